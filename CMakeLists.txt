@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.22)
+project(hlive VERSION 0.1.0 DESCRIPTION "A live tracer and monitor for Halide" LANGUAGES C)
+
+option(HLIVE_WINDOW "Build the window, which needs SDL2" ON)
+option(HLIVE_TOOLS "Build the hlive command and the relay; OFF leaves the shim alone" ON)
+option(HLIVE_EXAMPLES "Build the demo, if Halide is installed" ${PROJECT_IS_TOP_LEVEL})
+option(HLIVE_TESTS "Build the tests and the benchmark" OFF)
+option(HLIVE_WERROR "Treat compiler warnings as errors" OFF)
+set(HLIVE_SANITIZE "" CACHE STRING "Sanitizers for all but the preloaded shim, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The parts find each other side by side in the build tree.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(GNUInstallDirs)
+set(HLIVE_PARTS_DIR ${CMAKE_INSTALL_LIBDIR}/hlive)
+
+# Compiles a target as hlive's own C: includes from the top of the tree, and strict warnings.
+function(hlive_c_target target)
+    target_include_directories(${target} PRIVATE ${hlive_SOURCE_DIR})
+    target_compile_definitions(${target} PRIVATE _GNU_SOURCE HLIVE_VERSION="${hlive_VERSION}")
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes
+                           -fno-semantic-interposition $<$<BOOL:${HLIVE_WERROR}>:-Werror>)
+endfunction()
+
+# The same for code that runs in hlive's own processes, where a sanitizer's runtime can be had.
+function(hlive_tool_target target)
+    hlive_c_target(${target})
+    if(HLIVE_SANITIZE)
+        target_compile_options(${target} PRIVATE -fsanitize=${HLIVE_SANITIZE} -fno-sanitize-recover=all)
+        target_link_options(${target} PUBLIC -fsanitize=${HLIVE_SANITIZE})
+    endif()
+endfunction()
+
+if(HLIVE_TOOLS)
+    find_package(PkgConfig REQUIRED)
+    find_package(Threads REQUIRED)
+    add_subdirectory(proto)
+    add_subdirectory(monitor)
+endif()
+add_subdirectory(shim)
+if(HLIVE_EXAMPLES OR HLIVE_TESTS)
+    include(examples/halide.cmake)
+    add_subdirectory(examples)
+endif()
+if(HLIVE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,27 @@
+pkg_check_modules(MONITOR REQUIRED IMPORTED_TARGET libcjson libpng zlib)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/monitor/(ui/.*|view/.*|main\\.c)$")
+add_library(hlive_monitor STATIC ${sources})
+hlive_tool_target(hlive_monitor)
+target_link_libraries(hlive_monitor PUBLIC hlive_proto PkgConfig::MONITOR ${CMAKE_DL_LIBS})
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(parts.c PROPERTIES COMPILE_DEFINITIONS HLIVE_BIN_TO_LIB="${bin_to_lib}")
+
+# The window is a module that calls back into the command, so the command exports all of its libraries.
+add_executable(hlive main.c)
+hlive_tool_target(hlive)
+set_target_properties(hlive PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(hlive PRIVATE -Wl,--whole-archive hlive_monitor hlive_proto -Wl,--no-whole-archive)
+
+# Loading SDL2 and what it links takes longer than recording a small pipeline, so only a window pays for it.
+file(GLOB_RECURSE window_sources CONFIGURE_DEPENDS ui/*.c view/*.c)
+if(HLIVE_WINDOW AND window_sources)
+    pkg_check_modules(WINDOW REQUIRED IMPORTED_TARGET sdl2 SDL2_ttf fontconfig libcjson libpng)
+    add_library(hlive_views OBJECT ${window_sources})
+    hlive_tool_target(hlive_views)
+    target_link_libraries(hlive_views PUBLIC PkgConfig::WINDOW m)
+    add_library(hlive-window MODULE)
+    set_target_properties(hlive-window PROPERTIES PREFIX "")
+    target_link_libraries(hlive-window PRIVATE hlive_views hlive)
+endif()

@@ -1,0 +1,187 @@
+#include "monitor/cmd/command.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_LONG_CODE = 256 };
+
+static const hl_option help_option = {"help", 'h', NULL, "Show this help"};
+
+typedef HL_ARRAY(const hl_option *) option_list;
+
+static option_list all_options(const hl_command *command) {
+    option_list all = {0};
+    for (size_t i = 0; i < HL_MAX_OPTION_LISTS; i++)
+        for (const hl_option *option = command->options[i]; option && option->name; option++)
+            HL_PUSH(all, option);
+    HL_PUSH(all, &help_option);
+    return all;
+}
+
+static const hl_option *option_of_code(const option_list *all, int code) {
+    for (size_t i = 0; i < all->count; i++)
+        if (code == FIRST_LONG_CODE + (int)i || (code && code == all->items[i]->letter))
+            return all->items[i];
+    return NULL;
+}
+
+static bool refuse(const option_list *all, int code, const char *word, hl_error *error) {
+    const hl_option *option = option_of_code(all, optopt);
+    if (option && code == ':')
+        return hl_fail(error, "--%s needs a value: %s", option->name, option->value);
+    if (option)
+        return hl_fail(error, "--%s takes no value", option->name);
+    return optopt ? hl_fail(error, "unknown option -%c", optopt) : hl_fail(error, "unknown option %s", word);
+}
+
+bool hl_args_parse(hl_args *args, const hl_command *command, int argc, char **argv, hl_error *error) {
+    *args = (hl_args){.command = command};
+    option_list all = all_options(command);
+    struct option *longs = hl_alloc(all.count + 1, sizeof *longs);
+    char *letters = hl_alloc(2 * all.count + 3, 1), *end = stpcpy(letters, command->runs_program ? "+:" : ":");
+    for (size_t i = 0; i < all.count; i++) {
+        const hl_option *option = all.items[i];
+        int argument = option->value ? required_argument : no_argument;
+        longs[i] = (struct option){option->name, argument, NULL, FIRST_LONG_CODE + (int)i};
+        if (option->letter)
+            end += sprintf(end, "%c%s", option->letter, option->value ? ":" : "");
+    }
+    bool ok = true;
+    optind = 0;
+    for (int code; ok && (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
+        const hl_option *option = option_of_code(&all, code);
+        if (!option)
+            ok = refuse(&all, code, argv[optind - 1], error);
+        else if (option == &help_option)
+            args->help = true;
+        else
+            HL_PUSH(args->given, (hl_given){option, option->value ? optarg : ""});
+    }
+    args->operands = argv + optind;
+    args->operand_count = (size_t)(argc - optind);
+    free(letters);
+    free(longs);
+    free(all.items);
+    return ok;
+}
+
+void hl_args_fini(hl_args *args) {
+    free(args->given.items);
+}
+
+const char *hl_args_get(const hl_args *args, const char *name) {
+    for (size_t i = args->given.count; i-- > 0;)
+        if (strcmp(args->given.items[i].option->name, name) == 0)
+            return args->given.items[i].value;
+    return NULL;
+}
+
+const char *hl_args_nth(const hl_args *args, const char *name, size_t index) {
+    for (size_t i = 0; i < args->given.count; i++)
+        if (strcmp(args->given.items[i].option->name, name) == 0 && index-- == 0)
+            return args->given.items[i].value;
+    return NULL;
+}
+
+bool hl_args_integer(const hl_args *args, const char *name, int64_t min, int64_t max, int64_t *value, hl_error *error) {
+    const char *text = hl_args_get(args, name);
+    if (!text)
+        return true;
+    char *end;
+    errno = 0;
+    int64_t parsed = strtoll(text, &end, 10);
+    if (end == text || *end || errno || parsed < min || parsed > max) {
+        if (max == INT64_MAX)
+            return hl_fail(error, "--%s takes a whole number of at least %" PRId64 ", not '%s'", name, min, text);
+        return hl_fail(error, "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", name, min, max,
+                       text);
+    }
+    *value = parsed;
+    return true;
+}
+
+bool hl_args_number(const hl_args *args, const char *name, double min, double *value, hl_error *error) {
+    const char *text = hl_args_get(args, name);
+    if (!text)
+        return true;
+    char *end;
+    double parsed = strtod(text, &end);
+    if (end == text || *end || !isfinite(parsed) || parsed < min)
+        return hl_fail(error, "--%s takes a number of at least %g, not '%s'", name, min, text);
+    *value = parsed;
+    return true;
+}
+
+bool hl_args_size(const hl_args *args, const char *name, uint64_t *value, hl_error *error) {
+    static const char units[] = "KkMmGg";
+    const char *text = hl_args_get(args, name);
+    if (!text)
+        return true;
+    char *end;
+    double bytes = strtod(text, &end);
+    const char *unit = *end ? strchr(units, *end) : NULL;
+    if (unit) {
+        bytes = ldexp(bytes, 10 * (int)((unit - units) / 2 + 1));
+        end += end[1] == 'i' ? 2 : 1;
+    }
+    end += *end == 'B';
+    if (*end || !(bytes >= 1 && bytes < 0x1p62))
+        return hl_fail(error, "--%s takes a size such as 500K, 64M or 2G, not '%s'", name, text);
+    *value = (uint64_t)bytes;
+    return true;
+}
+
+bool hl_args_choice(const hl_args *args, const char *name, const char *const *choices, int *value, hl_error *error) {
+    const char *text = hl_args_get(args, name);
+    if (!text)
+        return true;
+    char known[512] = "";
+    for (int i = 0; choices[i]; i++) {
+        if (strcmp(text, choices[i]) == 0) {
+            *value = i;
+            return true;
+        }
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+    }
+    return hl_fail(error, "--%s takes %s, not '%s'", name, known, text);
+}
+
+static void print_lines(FILE *out, const char *prefix, const char *lines) {
+    for (const char *line = lines; *line;) {
+        int length = (int)strcspn(line, "\n");
+        fprintf(out, "  %s%.*s\n", prefix, length, line);
+        line += length + (line[length] == '\n');
+    }
+}
+
+static void print_options(FILE *out, const hl_command *command) {
+    option_list all = all_options(command);
+    size_t widest = 0;
+    for (size_t i = 0; i < all.count; i++)
+        widest = HL_MAX(widest, strlen(all.items[i]->name) + (all.items[i]->value ? strlen(all.items[i]->value) : 0));
+    for (size_t i = 0; i < all.count; i++) {
+        const hl_option *option = all.items[i];
+        char letter[] = {'-', option->letter, ',', 0};
+        fprintf(out, "  %3s --%s %-*s  %s\n", option->letter ? letter : "", option->name,
+                (int)(widest - strlen(option->name)), option->value ? option->value : "", option->help);
+    }
+    free(all.items);
+}
+
+void hl_command_help(const hl_command *command, FILE *out) {
+    char *prefix = hl_format("hlive %s ", command->name);
+    fprintf(out, "%s.\n\nUsage:\n", command->summary);
+    print_lines(out, prefix, command->usage);
+    free(prefix);
+    if (command->details)
+        fprintf(out, "\n%s\n", command->details);
+    fputs("\nOptions:\n", out);
+    print_options(out, command);
+    fputs("\nExamples:\n", out);
+    print_lines(out, "", command->examples);
+}

@@ -1,0 +1,12 @@
+/* Every command, in the order of --help. Each is defined, as hl_cmd_NAME, in the file of its name. */
+#pragma once
+
+#include "monitor/cmd/command.h"
+
+#define HL_COMMANDS(X)                                                                                                 \
+    X(demo)                                                                                                            \
+    X(run) X(record) X(attach) X(ps) X(serve) X(gen) X(replay) X(render) X(report) X(diff) X(list) X(stats) X(dot)     \
+        X(snapshot) X(info) X(dump) X(convert)
+
+#define HL_DECLARE_COMMAND(name) extern const hl_command hl_cmd_##name __attribute__((weak));
+HL_COMMANDS(HL_DECLARE_COMMAND)

@@ -1,0 +1,37 @@
+/* A source of events: a file, a pipe or a live program, all alike. One thread reads it. An implementation has this
+ * struct as its first member. */
+#pragma once
+
+#include "proto/stream.h"
+
+typedef enum hl_next {
+    HL_NEXT_EVENT,
+    HL_NEXT_IDLE, /* Nothing came for some tens of milliseconds; ask again. Only where `follows` is set. */
+    HL_NEXT_END,
+    HL_NEXT_ERROR,
+} hl_next;
+
+typedef struct hl_source hl_source;
+
+struct hl_source {
+    /* Points `*event` at the next event, which is good until the next call, and leaves `stream` just after it. */
+    hl_next (*next)(hl_source *source, const hl_event **event, hl_error *error);
+    /* Frees the source. A program that was waiting for it runs on. */
+    void (*close)(hl_source *source);
+    /* NULL unless the source is a program whose filter can be changed. Empty arguments clear it. Any thread. */
+    bool (*set_filter)(hl_source *source, const char *const *funcs, size_t func_count, const char *region,
+                       hl_error *error);
+
+    hl_stream stream;
+    char *label;   /* For people: the file's path or the program's command line. */
+    bool live;     /* A running program. It is kept from timing out for as long as the source is open. */
+    bool lossless; /* Of a live source: not calling `next` makes the program wait. */
+    bool follows;  /* More may come later: a program, or a file that is being followed. */
+    bool complete; /* After HL_NEXT_END: it was neither cut short nor damaged. */
+    uint64_t bytes_read, bytes_total; /* For progress; the total is 0 where unknown. */
+    HL_ARRAY(char *) warnings;        /* Sentences for the user, such as where damage was passed over. Only grows. */
+};
+
+/* For implementations: they set up and release the members from `stream` down. */
+void hl_source_init(hl_source *source, const char *label);
+void hl_source_fini(hl_source *source);

@@ -1,0 +1,16 @@
+/* Where a stream goes: a writer of one of the file formats. An implementation has this struct as its first member. */
+#pragma once
+
+#include "proto/stream.h"
+
+typedef struct hl_sink hl_sink;
+
+struct hl_sink {
+    /* `stream` is the state just after `event`, and the same object at every call. It may have a past (a late viewer's
+     * does), which the sink restates as its format allows. After a failure only `close` may be called. */
+    bool (*put)(hl_sink *sink, const hl_stream *stream, const hl_event *event, hl_error *error);
+    /* Hands all that was put to the operating system, so that a reader of the growing file sees it. */
+    bool (*flush)(hl_sink *sink, hl_error *error);
+    /* Finishes the file and frees the sink, whatever it returns. The stream must still exist. */
+    bool (*close)(hl_sink *sink, hl_error *error);
+};
