@@ -1,0 +1,51 @@
+import os
+import shutil
+import subprocess
+import tempfile
+
+import pytest
+from harness import environment, fixture_bytes
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """Gives each test its own working, runtime and cache folders, no display, and none of the user's settings."""
+    for name in list(os.environ):
+        is_setting = name.startswith(("HL_", "HLIVE_")) and not name.startswith("HLIVE_TEST_")
+        if is_setting or name in ("DISPLAY", "WAYLAND_DISPLAY"):
+            monkeypatch.delenv(name)
+    runtime = tempfile.mkdtemp(prefix="hl")  # Short, since a socket's path ends at 107 bytes.
+    monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    monkeypatch.setenv("HL_NUM_THREADS", "4")
+    monkeypatch.chdir(tmp_path)
+    yield
+    shutil.rmtree(runtime, ignore_errors=True)
+
+
+@pytest.fixture
+def trace(tmp_path):
+    """Unpacks a fixture: trace("halide22/diamond") is the path of its .hltrace."""
+
+    def unpack(name):
+        path = tmp_path / f"{name.replace('/', '-')}.hltrace"
+        path.write_bytes(fixture_bytes(name))
+        return path
+
+    return unpack
+
+
+@pytest.fixture
+def spawn():
+    """Starts a command with piped text streams, and kills it at the test's end if it still runs."""
+    started = []
+
+    def start(*command, env=None, **options):
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        started.append(subprocess.Popen([str(word) for word in command], env=environment(env), **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
