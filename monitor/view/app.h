@@ -1,0 +1,83 @@
+/* The monitor's screen, apart from any display: what is being watched, what the user has selected, and the frame that
+ * shows it. The window and `hlive render` each drive one. Panels get it with a rectangle to draw in, and are called
+ * while the model may be read. */
+#pragma once
+
+#include "monitor/ui/ui.h"
+#include "monitor/window.h"
+
+/* Coordinates of one Tuple component of a Func, which is an index into the model's Funcs. */
+typedef struct hl_spot {
+    uint32_t func;
+    int32_t value_index;
+    int32_t coords[HL_MAX_DIMS];
+} hl_spot;
+
+typedef struct hl_app {
+    hl_ui *ui;
+    struct hl_player *player;     /* NULL while there is no trace, as with a profile alone. */
+    const struct hl_model *model; /* At the cursor; NULL likewise, and outside a frame. */
+    struct hl_panels *panels;
+    uint64_t now; /* The frame's time, by which flashes fade. */
+
+    /* What the user picked. Change it with the functions below. */
+    bool has_func, has_element;
+    hl_spot picked;
+    uint64_t pick_count; /* Rises with each change, so that a panel can scroll to what was picked elsewhere. */
+    /* Elements that the canvas lights up: the loads that fed the picked one. The inspector keeps it up to date. */
+    HL_ARRAY(hl_spot) footprint;
+
+    struct hl_canvas *canvas;
+    struct hl_shell *shell; /* The toolbar, tabs and status line. */
+} hl_app;
+
+/* Fails if the options' .stmt or profile cannot be read, or there is no font. */
+hl_app *hl_app_create(const hl_window_options *options, hl_error *error);
+void hl_app_destroy(hl_app *app);
+/* Starts a player on the source, in place of any other, and closes the source in the end, even on failure. */
+bool hl_app_open(hl_app *app, hl_source *source, hl_error *error);
+
+/* For pictures: what a frame shows. */
+typedef enum hl_app_view {
+    HL_VIEW_WINDOW, /* Everything, with its controls. */
+    HL_VIEW_CANVAS, /* The canvas and its legend, always fitted. */
+} hl_app_view;
+void hl_app_set_view(hl_app *app, hl_app_view view);
+
+/* Draws a frame of that many pixels, for hl_ui_paint(app->ui, ...). Without a user, give an input that has only `time`
+ * and a negative `x` and `y`. */
+void hl_app_frame(hl_app *app, int width, int height, const hl_ui_input *input);
+
+/* ---- For panels ---- */
+
+void hl_app_pick_func(hl_app *app, uint32_t func);
+void hl_app_pick_element(hl_app *app, const hl_spot *element);
+void hl_app_pick_nothing(hl_app *app);
+/* Moves the canvas to the picked element or Func, if that is out of sight. */
+void hl_app_reveal(hl_app *app);
+/* The user's alias for the Func, or else its name. Good until the frame ends. */
+const char *hl_app_func_name(const hl_app *app, uint32_t func);
+/* Brings the side panel of that name to the front. */
+void hl_app_show_panel(hl_app *app, const char *name);
+/* Shows a sentence for some seconds: HL_COLOR_TEXT for news, HL_COLOR_WARNING or HL_COLOR_ERROR. */
+void hl_app_say(hl_app *app, hl_color color, const char *format, ...) HL_PRINTF(3, 4);
+
+/* ---- For pictures. Funcs go by name, and need not have arrived yet. ---- */
+
+/* Shows only the Funcs so named. */
+void hl_app_only_func(hl_app *app, const char *name);
+
+/* A Func's place as HalideTraceViz gives it, in canvas units, which the view scales to fit. */
+typedef struct hl_placement {
+    bool has_position;
+    float x, y; /* Of its first element. */
+    float zoom; /* Units an element, or 0. */
+    /* Dimension d moves an element by strides[d], times the zoom. */
+    int stride_count;
+    int strides[HL_MAX_DIMS][2];
+    int color_dim;     /* -1 for none, -2 to find it. */
+    double min, max;   /* The values of black and white, or NaN to find them. */
+    const char *label; /* In place of its name, or NULL. Copied. */
+    bool blank_on_end; /* Hide its values while it is not realized. */
+} hl_placement;
+void hl_app_place_func(hl_app *app, const char *name, const hl_placement *placement);
