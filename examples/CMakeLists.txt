@@ -1,0 +1,15 @@
+if(NOT TARGET hlive::halide)
+    return()
+endif()
+
+add_library(hlive_demo_pipelines OBJECT pipelines.cpp)
+target_include_directories(hlive_demo_pipelines PUBLIC .)
+target_link_libraries(hlive_demo_pipelines PUBLIC hlive::halide)
+
+get_filename_component(halide_libraries ${HLIVE_HALIDE_LIBRARY} DIRECTORY)
+find_library(HLIVE_AUTOSCHEDULER autoschedule_adams2019 HINTS ${halide_libraries} PATH_SUFFIXES halide14 NO_DEFAULT_PATH)
+add_executable(hlive-demo demo.cpp)
+target_link_libraries(hlive-demo PRIVATE hlive_demo_pipelines)
+target_compile_definitions(hlive-demo PRIVATE
+                           AUTOSCHEDULER="$<IF:$<BOOL:${HLIVE_AUTOSCHEDULER}>,${HLIVE_AUTOSCHEDULER},autoschedule_adams2019>")
+set_target_properties(hlive-demo PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
