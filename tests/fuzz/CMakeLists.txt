@@ -1,0 +1,20 @@
+# Each NAME_fuzz.c is a libFuzzer target where the build is for fuzzing (`./dev fuzz`). In any other build it is a test
+# that replays corpus/NAME/: the seeds, and every input that has ever failed.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_custom_target(fuzzers)
+
+file(GLOB targets CONFIGURE_DEPENDS *_fuzz.c)
+foreach(source ${targets})
+    get_filename_component(target ${source} NAME_WE)
+    string(REGEX REPLACE "_fuzz$" "" name ${target})
+    add_executable(${target} ${source})
+    hlive_tool_target(${target})
+    target_link_libraries(${target} PRIVATE hlive_test_support)
+    add_dependencies(fuzzers ${target})
+    if(HLIVE_SANITIZE MATCHES fuzzer)
+        target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+    else()
+        target_sources(${target} PRIVATE replay.c)
+        add_test(NAME ${target} COMMAND ${target} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
+    endif()
+endforeach()
