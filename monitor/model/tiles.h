@@ -1,0 +1,108 @@
+/* Sparse storage for cells addressed by 0 to 16 coordinates. Space is cut into tiles of 1,024 elements, made when first
+ * reached. A tile holds up to HL_MAX_PLANES arrays ("planes") of the user's, each made when first asked for, zeroed.
+ * A tile has room for 16 scattered elements at first and grows when a 17th comes, so that far-apart elements cost
+ * little. Tiles never move or go, but cells and planes move whenever an element is reached for the first time. */
+#pragma once
+
+#include "proto/alloc.h"
+#include "proto/event.h"
+#include "proto/map.h"
+
+enum {
+    HL_TILE_BITS = 10,
+    HL_TILE_CELLS = 1 << HL_TILE_BITS,
+    HL_SPARSE_CELLS = 16,
+    HL_MAX_PLANES = 10,
+    HL_MAX_COARSENESS = 3,
+    HL_RECENT_TILES = 32,
+};
+
+typedef struct hl_tile {
+    void *planes[HL_MAX_PLANES];
+    uint64_t changed, base; /* The user's; 0 at first. */
+    uint64_t key;           /* Its key in the store's index. */
+    uint16_t cells;         /* In use in each plane. */
+    bool dense;             /* Else cell i is the element at offsets[i]. */
+    uint16_t offsets[HL_SPARSE_CELLS];
+    int32_t origin[]; /* It covers 1 << bits[d] coordinates from origin[d]. */
+} hl_tile;
+
+typedef struct hl_tiles {
+    unsigned dims;
+    uint8_t bits[HL_MAX_DIMS], place[HL_MAX_DIMS]; /* Each dimension's field within an element's offset in its tile. */
+    uint16_t plane_bytes[HL_MAX_PLANES];           /* Of one cell. */
+    uint16_t wide;                                 /* A bit for each dimension that coarsening may thin. */
+    unsigned coarseness;                           /* One element in 4 to this power is kept. */
+    uint16_t skipped;                              /* An element is kept if its offset has none of these bits. */
+    uint16_t *kept_cell;                           /* If coarse: a dense tile's cell for each kept offset. */
+    bool closed;                                   /* Set by the user: no more tiles are made. */
+    uint64_t salt;                                 /* Set by the user before any tile is made: varies the keys. */
+    size_t bytes, *total_bytes;                    /* Held now. The user may point at a sum to be kept in step. */
+    HL_ARRAY(hl_tile *) all;                       /* In the order that they were made. */
+    hl_map index;
+    hl_tile *recent[HL_RECENT_TILES]; /* Only tiles with a cell for every element. */
+} hl_tiles;
+
+/* Where an element is. The next `room - 1` elements along dimension 0 are in the cells that follow. */
+typedef struct hl_spot {
+    hl_tile *tile; /* NULL if the element is not kept. */
+    uint32_t cell, room;
+} hl_spot;
+
+/* `extents` only guides the tiles' shape; it may be NULL, or 0 where unknown. */
+void hl_tiles_init(hl_tiles *tiles, unsigned dims, const int64_t *extents, const uint16_t *plane_bytes,
+                   size_t plane_count);
+void hl_tiles_fini(hl_tiles *tiles);
+
+/* The tile that covers the coordinates, or NULL. */
+hl_tile *hl_tiles_find(const hl_tiles *tiles, const int32_t *coords);
+/* The same, made if need be. */
+hl_tile *hl_tiles_make(hl_tiles *tiles, const int32_t *coords);
+uint32_t hl_tiles_offset(const hl_tiles *tiles, const int32_t *coords);
+/* The cell of the element at that offset, or of the kept one that stands for it; -1 if there is none. */
+int hl_tile_cell(const hl_tiles *tiles, const hl_tile *tile, uint32_t offset);
+/* The reverse, for a cell below tile->cells. */
+uint32_t hl_tile_offset(const hl_tiles *tiles, const hl_tile *tile, uint32_t cell);
+void hl_tile_coords(const hl_tiles *tiles, const hl_tile *tile, uint32_t cell, int32_t *coords);
+
+/* Releases the tile's planes: it is as new, but for `changed`. */
+void hl_tile_erase(hl_tiles *tiles, hl_tile *tile);
+/* Drops three elements of each four from every tile. Needs coarseness < HL_MAX_COARSENESS and dims > 0. */
+void hl_tiles_coarsen(hl_tiles *tiles);
+
+typedef HL_ARRAY(uint8_t) hl_blob;
+void hl_blob_add(hl_blob *blob, const void *bytes, size_t size);
+/* A tile as bytes, appended, and back into a store of the same shape, whatever the coarseness of either. */
+void hl_tile_save(const hl_tiles *tiles, const hl_tile *tile, hl_blob *blob);
+hl_tile *hl_tile_load(hl_tiles *tiles, const uint8_t *bytes);
+
+/* The slow halves of the two functions below. */
+hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned recent);
+void *hl_tile_add_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) HL_NONNULL;
+
+/* Finds or makes the element's cell. `dims` is tiles->dims: where it is a constant, the loops unroll. */
+static inline __attribute__((always_inline)) hl_spot hl_tiles_reach(hl_tiles *tiles, const int32_t *coords,
+                                                                    unsigned dims) {
+    uint32_t recent = 0;
+    for (unsigned d = 0; d < dims; d++)
+        recent = recent * 5 + ((uint32_t)coords[d] >> tiles->bits[d]);
+    recent %= HL_RECENT_TILES;
+    hl_tile *tile = tiles->recent[recent];
+    if (tile) {
+        uint32_t outside = 0, cell = 0, room = 1;
+        for (unsigned d = 0; d < dims; d++) {
+            uint32_t within = (uint32_t)coords[d] - (uint32_t)tile->origin[d];
+            outside |= within >> tiles->bits[d];
+            cell |= within << tiles->place[d];
+            if (d == 0)
+                room = (1U << tiles->bits[0]) - within;
+        }
+        if (!outside)
+            return (hl_spot){tile, cell, room};
+    }
+    return hl_tiles_reach_slowly(tiles, coords, recent);
+}
+
+static inline void *hl_tile_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) {
+    return tile->planes[plane] ? tile->planes[plane] : hl_tile_add_plane(tiles, tile, plane);
+}
