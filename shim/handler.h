@@ -1,0 +1,27 @@
+/* What the hooks call: the shim's start, and Halide's events. Every function may be called from any thread, keeps
+ * errno, prints nothing and cannot fail; what goes wrong is told to the viewer. Tasks are in tasks.h. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Once, before all else. It only sets a flag; until then the functions of hlive.h do nothing. */
+void hl_shim_init(void);
+
+/* A Halide runtime has been found: makes the process visible to `hlive ps`, and joins the session that the environment
+ * names. Later calls, and the first event if there was no call, do the same at no cost. False if the program asks for
+ * HL_TRACE_FILE and the shim cannot write it; Halide's own trace handler should then be left in place. */
+bool hl_shim_start(void);
+/* Whether HL_TRACE_FILE is the shim's to write. If it is set and this is false, a session has the events, and the file
+ * is written only if Halide's own handler is called too. */
+bool hl_shim_writes_trace_file(void);
+/* What hl_hook_mechanism and hl_hook_missing now say. The texts are copied. */
+void hl_shim_describe(const char *mechanism, const char *missing);
+
+/* A trace handler for every runtime and both event structs; install it as it is, since a wrapper costs a tenth. */
+int32_t hl_trace(void *user_context, const void *event);
+/* The same beside another handler, which has returned `id` for this event and whose ids are the event's parents. */
+void hl_trace_beside(const void *event, int32_t id);
+/* The calling thread's pipeline has reported an error and will emit no ends. Without this call, the next run is told
+ * from a nested one by its name and its place on the stack alone. */
+void hl_trace_failed(void);
