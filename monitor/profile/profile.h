@@ -56,7 +56,7 @@ typedef struct hl_profile_pipeline {
 } hl_profile_pipeline;
 
 typedef struct hl_profile {
-    HL_ARRAY(hl_profile_pipeline) pipelines; /* At least one. Reports of one pipeline's name are joined. */
+    HL_ARRAY(hl_profile_pipeline) pipelines; /* At least one. Text reports of one name are joined. */
 } hl_profile;
 
 /* A message names the line and column. On failure `profile` is left empty; zeroed is empty, too. */
@@ -68,3 +68,8 @@ void hl_profile_fini(hl_profile *profile);
 const hl_profile_pipeline *hl_profile_find(const hl_profile *profile, const char *pipeline);
 /* Sums the entries of a Func, found by its name, or else by its name less Halide's suffix. False if there are none. */
 bool hl_profile_func_cost(const hl_profile_pipeline *pipeline, const char *func, hl_profile_cost *cost);
+
+/* Whether the entry's name is a Func's. */
+static inline bool hl_profile_is_func(const hl_profile_entry *entry) {
+    return entry->kind == HL_PROFILE_FUNC || entry->kind == HL_PROFILE_ALLOCATION;
+}

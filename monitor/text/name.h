@@ -1,0 +1,8 @@
+/* Halide keeps names unique within a process by a suffix: a pipeline built again has the Func "blur_x$1", and is itself
+ * "blur_y_1". These compare names across such runs. */
+#pragma once
+
+#include <stdbool.h>
+
+bool hl_same_func_name(const char *a, const char *b);
+bool hl_same_pipeline_name(const char *a, const char *b);
