@@ -12,6 +12,7 @@
 #include "monitor/text/lines.h"
 #include "proto/map.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
