@@ -77,6 +77,7 @@ void hl_ui_end(hl_ui *ui);
 void hl_ui_paint(hl_ui *ui, uint32_t *pixels, int stride);
 /* No frame is drawn unless the user acts or the data changes, so whatever moves by itself asks for the next one. */
 void hl_ui_animate(hl_ui *ui);
+bool hl_ui_animating(const hl_ui *ui);
 const hl_ui_input *hl_ui_get_input(const hl_ui *ui);
 
 /* ---- Drawing ---- */
@@ -97,12 +98,12 @@ void hl_ui_pop_clip(hl_ui *ui);
 bool hl_ui_visible(const hl_ui *ui, hl_rect rect);
 
 /* At least a pixel wide and high, unless `rect` is empty. */
-void hl_ui_fill(hl_ui *ui, hl_rect rect, hl_color color);
-void hl_ui_round(hl_ui *ui, hl_rect rect, float radius, hl_color color);
+void hl_ui_fill(hl_ui *ui, hl_rect rect, hl_colour colour);
+void hl_ui_round(hl_ui *ui, hl_rect rect, float radius, hl_colour colour);
 /* Inside `rect`. */
-void hl_ui_outline(hl_ui *ui, hl_rect rect, float width, hl_color color);
-void hl_ui_line(hl_ui *ui, float x0, float y0, float x1, float y1, float width, hl_color color);
-void hl_ui_triangle(hl_ui *ui, float x0, float y0, float x1, float y1, float x2, float y2, hl_color color);
+void hl_ui_outline(hl_ui *ui, hl_rect rect, float width, hl_colour colour);
+void hl_ui_line(hl_ui *ui, float x0, float y0, float x1, float y1, float width, hl_colour colour);
+void hl_ui_triangle(hl_ui *ui, float x0, float y0, float x1, float y1, float x2, float y2, hl_colour colour);
 
 /* Opaque pixels for the caller to set, one for each of the screen's in the visible part of `rect`. */
 typedef struct hl_ui_picture {
@@ -112,15 +113,17 @@ typedef struct hl_ui_picture {
 hl_ui_picture hl_ui_pixels(hl_ui *ui, hl_rect rect);
 
 /* One line, centred vertically. Returns the width drawn. Text that had to be shortened gets itself as a tooltip. */
-float hl_ui_text(hl_ui *ui, hl_rect rect, int style, hl_color color, const char *format, ...) HL_PRINTF(5, 6);
+float hl_ui_text(hl_ui *ui, hl_rect rect, int style, hl_colour colour, const char *format, ...) HL_PRINTF(5, 6);
 /* The same, cut off the left of `*row`, with a gap after it. */
-void hl_ui_label(hl_ui *ui, hl_rect *row, int style, hl_color color, const char *format, ...) HL_PRINTF(5, 6);
+void hl_ui_label(hl_ui *ui, hl_rect *row, int style, hl_colour colour, const char *format, ...) HL_PRINTF(5, 6);
 /* Wraps at spaces and newlines, and cuts the lines off the top of `*area`. */
-void hl_ui_paragraph(hl_ui *ui, hl_rect *area, int style, hl_color color, const char *format, ...) HL_PRINTF(5, 6);
+void hl_ui_paragraph(hl_ui *ui, hl_rect *area, int style, hl_colour colour, const char *format, ...) HL_PRINTF(5, 6);
 float hl_ui_text_width(hl_ui *ui, int style, const char *text);
 float hl_ui_paragraph_height(hl_ui *ui, float width, int style, const char *text);
 /* An empty state: what is missing, and what to do next. */
 void hl_ui_empty(hl_ui *ui, hl_rect rect, const char *title, const char *advice);
+/* The ground of something that floats over what was drawn before. */
+void hl_ui_card(hl_ui *ui, hl_rect rect);
 /* Draws nothing, but names a place in the command list, so that a test can find what has no text. */
 void hl_ui_name(hl_ui *ui, hl_rect rect, const char *format, ...) HL_PRINTF(3, 4);
 
@@ -139,6 +142,8 @@ typedef struct hl_touch {
 /* Makes `rect` a control. The first control to be asked takes a press, so ask for what lies on top first. `id` may
  * be NULL if the rectangle stays still during a press. */
 hl_touch hl_ui_touch(hl_ui *ui, hl_rect rect, const void *id);
+/* While set, the pointer reaches no control: for what lies under a dialog. Returns what was set before. */
+bool hl_ui_block(hl_ui *ui, bool blocked);
 bool hl_ui_hovered(const hl_ui *ui, hl_rect rect);
 /* Takes the wheel's vertical movement, in notches away from the user, if the pointer is in `rect`. */
 float hl_ui_wheel(hl_ui *ui, hl_rect rect);
@@ -155,6 +160,17 @@ hl_rect hl_ui_cut_for(hl_ui *ui, hl_rect *row, const char *label);
 bool hl_ui_button(hl_ui *ui, hl_rect rect, const char *label, const char *tip);
 /* A button that is lit while `*on`. */
 bool hl_ui_toggle(hl_ui *ui, hl_rect rect, const char *label, bool *on, const char *tip);
+typedef enum hl_icon {
+    HL_ICON_PLAY,
+    HL_ICON_PAUSE,
+    HL_ICON_FIRST,
+    HL_ICON_LAST,
+    HL_ICON_BACK,
+    HL_ICON_FORWARD,
+    HL_ICON_CLOSE,
+} hl_icon;
+/* `name` is for hl_ui_name. */
+bool hl_ui_icon_button(hl_ui *ui, hl_rect rect, hl_icon icon, const char *name, const char *tip);
 /* A row of a list, for the caller to draw on: lit when hovered or selected. */
 hl_touch hl_ui_row(hl_ui *ui, hl_rect rect, bool selected);
 /* Shows `items[*choice]`, and drops the list down when clicked. */
@@ -163,23 +179,23 @@ bool hl_ui_slider(hl_ui *ui, hl_rect rect, double *value, double min, double max
 /* `tips` may be NULL. */
 bool hl_ui_tabs(hl_ui *ui, hl_rect rect, const char *const *labels, const char *const *tips, int count, int *choice);
 /* A bar filled to `share`, from 0 to 1. */
-void hl_ui_bar(hl_ui *ui, hl_rect rect, double share, hl_color color);
+void hl_ui_bar(hl_ui *ui, hl_rect rect, double share, hl_colour colour);
 
 typedef enum hl_side { HL_LEFT, HL_RIGHT, HL_TOP, HL_BOTTOM } hl_side;
 /* Cuts `*size` off that side of `*area`, with an edge that the user can drag. Each part keeps `least` if it can. */
 hl_rect hl_ui_split(hl_ui *ui, hl_rect *area, hl_side side, float *size, float least);
 
-typedef struct hl_field {
+typedef struct hl_text_field {
     char text[512];
     size_t cursor;
-} hl_field;
+} hl_text_field;
 typedef enum hl_edit { HL_EDIT_NONE, HL_EDIT_CHANGED, HL_EDIT_ENTERED, HL_EDIT_CANCELLED } hl_edit;
 /* One line of text. Enter and Escape give up the keyboard. `hint` shows while it is empty. */
-hl_edit hl_ui_field(hl_ui *ui, hl_rect rect, hl_field *field, const char *hint, const char *tip);
-void hl_field_set(hl_field *field, const char *text);
+hl_edit hl_ui_field(hl_ui *ui, hl_rect rect, hl_text_field *field, const char *hint, const char *tip);
+void hl_text_field_set(hl_text_field *field, const char *text);
 /* Gives the keyboard to the field, or to none. */
-void hl_ui_focus(hl_ui *ui, const hl_field *field);
-bool hl_ui_focused(const hl_ui *ui, const hl_field *field);
+void hl_ui_focus(hl_ui *ui, const hl_text_field *field);
+bool hl_ui_focused(const hl_ui *ui, const hl_text_field *field);
 
 typedef struct hl_scroll {
     float offset;
@@ -203,7 +219,7 @@ enum { HL_MAX_COLUMNS = 24 };
  *     hl_ui_begin_grid(ui, rect, &grid, columns, n, rows);
  *     for (size_t i = grid.first; i < grid.end; i++) {
  *         if (hl_ui_grid_row(ui, &grid, i, i == chosen).clicked) ...
- *         hl_ui_cell(ui, &grid, HL_COLOR_TEXT, "%s", ...);    and so on for each column
+ *         hl_ui_cell(ui, &grid, HL_COLOUR_TEXT, "%s", ...);    and so on for each column
  *     }
  *     hl_ui_end_grid(ui, &grid); */
 typedef struct hl_grid {
@@ -220,7 +236,7 @@ typedef struct hl_grid {
 } hl_grid;
 void hl_ui_begin_grid(hl_ui *ui, hl_rect rect, hl_grid *grid, const hl_column *columns, int count, size_t rows);
 hl_touch hl_ui_grid_row(hl_ui *ui, hl_grid *grid, size_t row, bool selected);
-void hl_ui_cell(hl_ui *ui, hl_grid *grid, hl_color color, const char *format, ...) HL_PRINTF(4, 5);
+void hl_ui_cell(hl_ui *ui, hl_grid *grid, hl_colour colour, const char *format, ...) HL_PRINTF(4, 5);
 /* The next cell, for the caller to draw in; it has no width if its column was left out. */
 hl_rect hl_grid_cell(hl_grid *grid);
 void hl_ui_end_grid(hl_ui *ui, hl_grid *grid);

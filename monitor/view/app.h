@@ -7,11 +7,11 @@
 #include "monitor/window.h"
 
 /* Coordinates of one Tuple component of a Func, which is an index into the model's Funcs. */
-typedef struct hl_spot {
+typedef struct hl_address {
     uint32_t func;
     int32_t value_index;
     int32_t coords[HL_MAX_DIMS];
-} hl_spot;
+} hl_address;
 
 typedef struct hl_app {
     hl_ui *ui;
@@ -22,10 +22,10 @@ typedef struct hl_app {
 
     /* What the user picked. Change it with the functions below. */
     bool has_func, has_element;
-    hl_spot picked;
+    hl_address picked;
     uint64_t pick_count; /* Rises with each change, so that a panel can scroll to what was picked elsewhere. */
     /* Elements that the canvas lights up: the loads that fed the picked one. The inspector keeps it up to date. */
-    HL_ARRAY(hl_spot) footprint;
+    HL_ARRAY(hl_address) footprint;
 
     struct hl_canvas *canvas;
     struct hl_shell *shell; /* The toolbar, tabs and status line. */
@@ -51,7 +51,7 @@ void hl_app_frame(hl_app *app, int width, int height, const hl_ui_input *input);
 /* ---- For panels ---- */
 
 void hl_app_pick_func(hl_app *app, uint32_t func);
-void hl_app_pick_element(hl_app *app, const hl_spot *element);
+void hl_app_pick_element(hl_app *app, const hl_address *element);
 void hl_app_pick_nothing(hl_app *app);
 /* Moves the canvas to the picked element or Func, if that is out of sight. */
 void hl_app_reveal(hl_app *app);
@@ -59,8 +59,8 @@ void hl_app_reveal(hl_app *app);
 const char *hl_app_func_name(const hl_app *app, uint32_t func);
 /* Brings the side panel of that name to the front. */
 void hl_app_show_panel(hl_app *app, const char *name);
-/* Shows a sentence for some seconds: HL_COLOR_TEXT for news, HL_COLOR_WARNING or HL_COLOR_ERROR. */
-void hl_app_say(hl_app *app, hl_color color, const char *format, ...) HL_PRINTF(3, 4);
+/* Shows a sentence for some seconds: HL_COLOUR_TEXT for news, HL_COLOUR_WARNING or HL_COLOUR_ERROR. */
+void hl_app_say(hl_app *app, hl_colour colour, const char *format, ...) HL_PRINTF(3, 4);
 
 /* ---- For pictures. Funcs go by name, and need not have arrived yet. ---- */
 
@@ -75,7 +75,7 @@ typedef struct hl_placement {
     /* Dimension d moves an element by strides[d], times the zoom. */
     int stride_count;
     int strides[HL_MAX_DIMS][2];
-    int color_dim;     /* -1 for none, -2 to find it. */
+    int colour_dim;    /* -1 for none, -2 to find it. */
     double min, max;   /* The values of black and white, or NaN to find them. */
     const char *label; /* In place of its name, or NULL. Copied. */
     bool blank_on_end; /* Hide its values while it is not realized. */

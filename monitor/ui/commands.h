@@ -1,0 +1,37 @@
+/* The list of drawing commands that a frame leaves, in the order of painting. Positions here are in pixels. */
+#pragma once
+
+#include "monitor/ui/font.h"
+#include "monitor/ui/ui.h"
+
+#include <stdio.h>
+
+typedef struct hl_pixel_box {
+    int x0, y0, x1, y1; /* The second corner is outside. */
+} hl_pixel_box;
+
+typedef enum hl_draw_kind {
+    HL_DRAW_FILL,
+    HL_DRAW_ROUND,
+    HL_DRAW_LINE,
+    HL_DRAW_TRIANGLE,
+    HL_DRAW_PICTURE,
+    HL_DRAW_TEXT,
+    HL_DRAW_NAME,
+} hl_draw_kind;
+
+typedef struct hl_draw {
+    hl_draw_kind kind;
+    hl_colour colour;
+    hl_pixel_box box;  /* All that it would cover. */
+    hl_pixel_box seen; /* What the clip leaves of that; never empty. */
+    int layer;         /* Rises with each thing that floats over what came before, such as a menu. */
+    hl_face face;
+    float radius, points[6];
+    const uint32_t *pixels;
+    char *text;
+} hl_draw;
+
+const hl_draw *hl_ui_commands(const hl_ui *ui, size_t *count);
+/* The frame's texts and named places, as a JSON array of {"text" or "name", "box", "colour", "layer"}. */
+void hl_ui_describe(const hl_ui *ui, FILE *out);
