@@ -1,0 +1,72 @@
+/* Breakpoints: conditions as the user writes them, and matching them against any stream of events.
+ *
+ *   nan                    a store of NaN or Inf; nan:FUNC for one Func
+ *   store:FUNC:X,Y,...     a store to that element; * or a missing coordinate matches any
+ *   range:FUNC:LOW..HIGH   a store of a value outside those bounds; one of them may be left out
+ *   produce:FUNC           the start of a production
+ *
+ * FUNC is a name, with or without Halide's "$1" suffix, or a glob. */
+#pragma once
+
+#include "monitor/player/access.h"
+
+enum { HL_MAX_BREAKPOINTS = 32 };
+
+/* For --help and tooltips. */
+#define HL_BREAK_SYNTAX "nan, nan:FUNC, store:FUNC:X,Y, range:FUNC:LOW..HIGH or produce:FUNC"
+
+typedef enum hl_break_kind { HL_BREAK_NAN, HL_BREAK_STORE, HL_BREAK_RANGE, HL_BREAK_PRODUCE } hl_break_kind;
+
+/* Plain data, so copy it freely. */
+typedef struct hl_condition {
+    hl_break_kind kind;
+    bool enabled;
+    char text[512]; /* As it was written. */
+    char func[512];
+    unsigned dims; /* The coordinates given; `any` has a bit for each *. */
+    uint32_t any;
+    int32_t coords[HL_MAX_DIMS];
+    long double low, high; /* Wide enough for every 64-bit integer. */
+} hl_condition;
+
+/* A failure is bad usage, and its message shows the right form. */
+bool hl_condition_parse(const char *text, hl_condition *condition, hl_error *error);
+
+typedef struct hl_hit {
+    hl_condition condition;
+    /* The store's first lane that met it. For a production, `kind` is HL_PRODUCE and there is no element or value. */
+    hl_access access;
+} hl_hit;
+
+/* ---- Matching alone ---- */
+
+typedef struct hl_matcher {
+    hl_condition conditions[HL_MAX_BREAKPOINTS];
+    size_t count;
+    HL_ARRAY(uint32_t) by_name; /* For each of the stream's names, a bit for each enabled condition on it. */
+    uint32_t tried;             /* A bit for each condition that some store or production was tested against. */
+} hl_matcher;
+
+/* Starts afresh with those conditions. A zeroed matcher has none. */
+void hl_matcher_set(hl_matcher *matcher, const hl_condition *conditions, size_t count);
+void hl_matcher_fini(hl_matcher *matcher);
+/* `stream` is the state just after `event`. */
+bool hl_matcher_test(hl_matcher *matcher, const hl_stream *stream, const hl_event *event, hl_hit *hit);
+
+/* A hit in words, which the caller frees: a line such as "NaN stored to f(3, 4)"; and the whole report, of several
+ * lines with no final newline. Names are as the program gave them, so print them with hl_say or hl_printable. */
+char *hl_hit_summary(const hl_hit *hit, const hl_stream *stream);
+char *hl_hit_report(const hl_hit *hit, const hl_stream *stream, const hl_accesses *loads, bool whole);
+
+/* ---- Matching with no player, as `record --break` does ---- */
+
+typedef struct hl_trap hl_trap;
+
+/* Fails, as bad usage, on a condition that does not parse. */
+hl_trap *hl_trap_new(const char *const *conditions, size_t count, hl_error *error);
+void hl_trap_free(hl_trap *trap);
+/* Takes every event, with the stream just after it. At a hit it returns the report, which the caller frees. */
+char *hl_trap_put(hl_trap *trap, const hl_stream *stream, const hl_event *event);
+/* After a stream with no hit: a sentence on a condition that was never even tested, because no such Func was stored or
+ * produced, or else NULL. The caller frees it. */
+char *hl_trap_untried(const hl_trap *trap, const hl_stream *stream);

@@ -1,0 +1,131 @@
+/* The player: a source of events, and a cursor in it with the model at that cursor. It treats a live program and a file
+ * alike. Its own threads read the source, keep the past in a bounded temporary file and move the cursor, so that no
+ * call here waits for them unless it says so. One thread, the one that draws, makes these calls.
+ *
+ * A *position* is a number of packets applied: at position N + 1 the model shows the state after packet N, and at 0 it
+ * is empty. timeline.h and inspect.h have the rest of what a player offers. */
+#pragma once
+
+#include "monitor/model/model.h"
+#include "monitor/source/source.h"
+
+/* A lossless source is read at most this many packets past the furthest that the cursor has been. */
+enum { HL_PLAYER_LEAD = 1 << 17 };
+
+typedef struct hl_player hl_player;
+
+/* Zeroed, it asks for the defaults. */
+typedef struct hl_player_options {
+    double speed;           /* Packets a second; 0 for auto, INFINITY for max. */
+    bool paused;            /* Add breakpoints to a paused player, and then play: else it may be past them already. */
+    uint64_t memory, spool; /* Limits in bytes, of the model's elements and of the temporary file. */
+    uint64_t interval;      /* The work between checkpoints, in scalar events. */
+    /* Called on another thread when there is something new to draw, once until the next hl_player_get_status. */
+    void (*wake)(void *context);
+    void *context;
+} hl_player_options;
+
+/* The player owns the source, and closes it even on failure. */
+hl_player *hl_player_open(hl_source *source, const hl_player_options *options, hl_error *error);
+/* Finishes a save that is under way. */
+void hl_player_close(hl_player *player);
+
+/* ---- Looking ---- */
+
+typedef struct hl_look {
+    /* The same object at every look. Its Funcs only grow and its clock only rises, seeks included. */
+    hl_model *model;
+    const hl_stream *stream; /* Names, threads, notes and open scopes; `packets` is the position. */
+    const hl_event *event;   /* The latest applied, or NULL. */
+    uint64_t jumps;          /* Rises when the cursor moves other than by playing or by a step forwards. */
+} hl_look;
+
+/* Holds the cursor still, after a wait of well under a millisecond as a rule. The pointers are good until
+ * hl_player_release. All other calls but hl_player_wait* and hl_player_close may be made meanwhile. */
+hl_look hl_player_look(hl_player *player);
+void hl_player_release(hl_player *player);
+
+typedef enum hl_player_state {
+    HL_PLAYER_PAUSED,
+    HL_PLAYER_BREAK, /* Paused by a breakpoint, and not moved since. */
+    HL_PLAYER_PLAYING,
+    HL_PLAYER_SEEKING, /* On its way to `target`, or making a step. */
+    HL_PLAYER_WAITING, /* Playing, but it has applied all that has come so far. */
+    HL_PLAYER_ENDED,   /* At the end of a source that has no more. */
+} hl_player_state;
+
+typedef struct hl_player_status {
+    hl_player_state state;
+    uint64_t changes; /* Rises whenever a frame could look different. */
+    bool playing;     /* What the play/pause button shows. */
+    double speed;     /* As asked for. */
+    double pace;      /* The packets a second that this comes to now; INFINITY if there is no limit. */
+    double rate;      /* Packets a second that the cursor really made, lately. */
+    double read_rate; /* Likewise for the source. */
+
+    uint64_t position, target;
+    uint64_t oldest, newest; /* The positions that can be reached. `oldest` rises when the past is given up. */
+    uint64_t time;           /* The stream's, at the cursor; 0 where it has none. */
+    uint64_t lost;           /* Up to `newest`. */
+
+    const char *label; /* The source's, as are these three. */
+    bool live, lossless, can_filter;
+    bool reading;    /* More may come. */
+    double progress; /* Of reading and indexing a file, from 0 to 1; negative where unknown. */
+    bool complete;   /* Once `reading` is false: neither cut short nor damaged. */
+    char ended[32];  /* How the first process ended (HL_NOTE_ENDED), once that has been read; else "". */
+    uint64_t spool_bytes, spool_limit;
+    bool saving;
+    double save_progress;
+
+    size_t message_count; /* For hl_player_message; only rises. */
+    const char *error;    /* Why reading or playing stopped short, or NULL. Good until the player is closed. */
+} hl_player_status;
+
+hl_player_status hl_player_get_status(hl_player *player);
+
+typedef enum hl_severity { HL_NEWS, HL_WARNING, HL_FAILURE } hl_severity;
+
+typedef struct hl_message {
+    hl_severity severity;
+    const char *text; /* A sentence, good until the player is closed. */
+} hl_message;
+
+/* The source's warnings, errors, that the oldest past was given up, and how each save ended. */
+hl_message hl_player_message(hl_player *player, size_t index);
+
+/* ---- Moving. These return at once; a newer request takes the place of one under way. ---- */
+
+/* At the end of a finished source, it starts again from the oldest position. */
+void hl_player_play(hl_player *player);
+void hl_player_pause(hl_player *player);
+void hl_player_set_speed(hl_player *player, double speed);
+/* Goes to the position, or as near as there is, waiting for the source if need be. It plays on from there if it was
+ * playing. Breakpoints on the way do not stop it. */
+void hl_player_seek(hl_player *player, uint64_t position);
+/* Goes to the newest position and plays. For a file, that is its end. */
+void hl_player_go_present(hl_player *player);
+
+typedef enum hl_step {
+    HL_STEP_PACKET,
+    HL_STEP_SCOPE, /* To the next packet that begins or ends any scope, */
+    HL_STEP_TASK,  /* or a parallel task, */
+    HL_STEP_RUN,   /* or a pipeline. */
+} hl_step;
+
+/* Pauses and makes one step. If there is no such packet it goes to that end of the stream. */
+void hl_player_step(hl_player *player, hl_step step, bool forwards);
+
+/* Writes all from `oldest` to `newest` as a recording, in the background: .hltrace by that ending, else .hlive. Fails
+ * if the path cannot be written or another save is under way. A message tells how it ended. */
+bool hl_player_save(hl_player *player, const char *path, hl_error *error);
+/* As hl_source's. Only if `can_filter`. */
+bool hl_player_set_filter(hl_player *player, const char *const *funcs, size_t func_count, const char *region,
+                          hl_error *error);
+
+/* ---- Waiting, for pictures and tests. Each fails with the status's `error`, if there is one. ---- */
+
+/* Until the source has ended, or can be read no further without the cursor moving. */
+bool hl_player_wait_read(hl_player *player, hl_error *error);
+/* Until the cursor is at rest (paused, at a breakpoint or ended), and no inquiry or save is under way. */
+bool hl_player_wait(hl_player *player, hl_error *error);

@@ -1,0 +1,75 @@
+/* The timeline's data: lanes of scopes, gaps and marks, and the realized-bytes curve, over all that the player has read
+ * and not given up. A query costs about as much as the pixels that it is for, however many scopes they cover. Any
+ * thread may ask, at any time; results are copies. */
+#pragma once
+
+#include "monitor/player/player.h"
+
+typedef struct hl_timeline hl_timeline;
+
+hl_timeline *hl_player_timeline(hl_player *player);
+
+/* On the first axis, packet N lies at N, so seek to N + 1 to see its effect. The second is the stream's time. */
+typedef enum hl_axis { HL_AXIS_PACKETS, HL_AXIS_TIME, HL_AXIS_COUNT } hl_axis;
+
+/* What the timeline covers, and the most bytes that were ever realized. Times are 0 where the source has none. */
+typedef struct hl_extent {
+    uint64_t from[HL_AXIS_COUNT], to[HL_AXIS_COUNT];
+    uint64_t peak_bytes;
+} hl_extent;
+
+hl_extent hl_timeline_extent(hl_timeline *timeline);
+/* From one axis to the other. Loads and stores have no times, so those are interpolated between scope events. */
+uint64_t hl_timeline_convert(hl_timeline *timeline, hl_axis from, uint64_t value);
+/* The stream's name of that index, also where the cursor has not yet come to it. Good until the player is closed. */
+const char *hl_timeline_name(hl_timeline *timeline, uint32_t name);
+
+typedef enum hl_lane_kind {
+    HL_LANE_THREAD, /* The scopes that one thread began, outer ones in lower rows. */
+    HL_LANE_FUNC,   /* One Func's realizations, in several rows where they overlap. */
+    HL_LANE_GAPS,
+    HL_LANE_MARKS,
+} hl_lane_kind;
+
+enum { HL_MAX_LANE_ROWS = 256 }; /* Scopes that would need more rows are left out, and counted. */
+
+typedef struct hl_lane {
+    hl_lane_kind kind;
+    uint32_t thread; /* Of a thread's lane: the stream's index, and the OS's ids. */
+    hl_thread ids;
+    uint32_t name, pipeline; /* Of a Func's lane: as its hl_func's name_id and pipeline_id. */
+    uint32_t rows;
+    uint64_t left_out;
+} hl_lane;
+typedef HL_ARRAY(hl_lane) hl_lanes;
+
+/* Replaces `lanes` with all of them, in the order that they appeared. A lane keeps its index. */
+void hl_timeline_lanes(hl_timeline *timeline, hl_lanes *lanes);
+
+typedef struct hl_span {
+    uint64_t begin[HL_AXIS_COUNT], end[HL_AXIS_COUNT]; /* The same for a gap or a mark. */
+    /* Of a realization: its bytes. Of a task: its loop index, zero-extended, plus one, or 0. Of a gap: packets lost. */
+    uint64_t amount;
+    uint32_t name, pipeline, thread;
+    uint8_t kind;    /* Of its begin, or HL_GAP or HL_MARK. */
+    bool open;       /* It has not ended yet; `end` is the end of what has been read. */
+    bool unfinished; /* It had no end of its own: an outer scope's end closed it, or its run failed. */
+    /* If above 1, this stands for that many small neighbours. `begin` and `end` cover them all, as does a gap's
+     * `amount`; the rest is the first's. */
+    uint64_t count;
+    char text[64]; /* Of a mark, cut to fit. */
+} hl_span;
+typedef HL_ARRAY(hl_span) hl_spans;
+
+/* From `from` to `to` inclusive, for a view in which `grain` is about a pixel or two. */
+typedef struct hl_stretch {
+    hl_axis axis;
+    uint64_t from, to, grain;
+} hl_stretch;
+
+/* Replaces `spans` with those of one row that touch the stretch, in order. Spans that begin and end within one grain
+ * come as one; with a grain of 0 none do. */
+void hl_timeline_spans(hl_timeline *timeline, size_t lane, uint32_t row, hl_stretch stretch, hl_spans *spans);
+
+/* Cuts the stretch into `columns` equal parts and gives the least and most bytes realized in each. Ignores `grain`. */
+void hl_timeline_bytes(hl_timeline *timeline, hl_stretch stretch, size_t columns, uint64_t *least, uint64_t *most);
