@@ -36,5 +36,5 @@ void hl_operands_free(hl_operands *operands);
 /* Takes every event, with the stream just after it. */
 void hl_operands_put(hl_operands *operands, const hl_stream *stream, const hl_event *event);
 /* Replaces `loads` with the operands of one lane of the store that was put last, oldest first. Returns false if there
- * were more than these, the newest HL_MAX_OPERANDS or so. */
+ * were more than these, of which it keeps the newest HL_MAX_OPERANDS, or if a gap may have taken some. */
 bool hl_operands_get(const hl_operands *operands, const hl_event *store, unsigned lane, hl_accesses *loads);
