@@ -3,11 +3,11 @@
 
 #include <stddef.h>
 
-typedef struct hl_tile {
+typedef struct hl_piece {
     double weight; /* Above 0. */
     size_t item;   /* The caller's. */
     double x, y, width, height;
-} hl_tile;
+} hl_piece;
 
-/* Sorts the tiles, heaviest first, and places them in a box at (0, 0). */
-void hl_treemap(hl_tile *tiles, size_t count, double width, double height);
+/* Sorts the pieces, heaviest first, and places them in a box at (0, 0). */
+void hl_treemap(hl_piece *pieces, size_t count, double width, double height);

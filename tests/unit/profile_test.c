@@ -115,20 +115,20 @@ static void faults_have_their_position(void **state) {
     assert_refused("f\n total time: 2 ms  samples: 2  runs: 1\n" HEAP "  f: 2.0ms (100%) peak:", "line 4, column 24");
 }
 
-static void treemap_tiles_fill_the_box_by_weight(void **state) {
+static void treemap_pieces_fill_the_box_by_weight(void **state) {
     (void)state;
-    hl_tile tiles[30];
+    hl_piece pieces[30];
     uint64_t seed = 1;
     double total = 0;
-    for (size_t i = 0; i < HL_COUNT(tiles); i++) {
-        tiles[i] = (hl_tile){.weight = (double)(1 + test_random(&seed) % 1000), .item = i};
-        total += tiles[i].weight;
+    for (size_t i = 0; i < HL_COUNT(pieces); i++) {
+        pieces[i] = (hl_piece){.weight = (double)(1 + test_random(&seed) % 1000), .item = i};
+        total += pieces[i].weight;
     }
-    hl_treemap(tiles, HL_COUNT(tiles), 300, 200);
-    for (const hl_tile *a = tiles; a < tiles + HL_COUNT(tiles); a++) {
+    hl_treemap(pieces, HL_COUNT(pieces), 300, 200);
+    for (const hl_piece *a = pieces; a < pieces + HL_COUNT(pieces); a++) {
         assert_near(a->width * a->height, a->weight / total * 300 * 200);
         assert_true(a->x + a->width < 300.001 && a->y + a->height < 200.001);
-        for (const hl_tile *b = tiles; b < a; b++)
+        for (const hl_piece *b = pieces; b < a; b++)
             assert_true(a->x > b->x + b->width - 0.001 || a->y > b->y + b->height - 0.001);
     }
 }
@@ -141,7 +141,7 @@ int main(void) {
         cmocka_unit_test(copies_are_not_the_funcs_own_time),
         cmocka_unit_test(reports_of_one_pipeline_are_averaged),
         cmocka_unit_test(faults_have_their_position),
-        cmocka_unit_test(treemap_tiles_fill_the_box_by_weight),
+        cmocka_unit_test(treemap_pieces_fill_the_box_by_weight),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
