@@ -7,11 +7,6 @@
 
 #include <stdbool.h>
 
-/* How the events are got, in a few words; empty while no runtime has been found. */
-const char *hl_hook_mechanism(void);
-/* What that cannot give, in sentences; empty if nothing. */
-const char *hl_hook_missing(void);
-
 /* Exported, for whoever loads the shim late: `hlive attach` and the Python module. Loading it already hooks every
  * compiled-in runtime and every pipeline compiled from then on; this adds the JIT pipelines compiled before. It may
  * wait for a compilation on another thread, so it must not be called from a constructor. Returns whether any Halide

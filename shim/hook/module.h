@@ -1,0 +1,47 @@
+/* A loaded ELF module (the executable or a library), and what the hooks ask of it. Its file is mapped only on demand,
+ * and is never trusted: it may have been replaced since it was loaded. Nothing here allocates or calls the loader. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct hl_module {
+    uintptr_t base;
+    const char *path; /* Empty for the executable. */
+    const Elf64_Phdr *segments;
+    size_t segment_count;
+
+    const Elf64_Sym *symbols; /* The dynamic ones. */
+    const char *strings;
+    const uint32_t *gnu_hash;
+    size_t unhashed; /* The first so many symbols, which include the imports, are not in `gnu_hash`. */
+    struct {
+        const Elf64_Rela *items;
+        size_t count;
+    } relocations[2];
+
+    const uint8_t *file; /* NULL until hl_module_open succeeds. */
+    size_t file_size;
+} hl_module;
+
+void hl_module_init(hl_module *module, const struct dl_phdr_info *info);
+void hl_module_fini(hl_module *module);
+/* Maps the file, if it can be read and is the one that was loaded. */
+void hl_module_open(hl_module *module);
+
+/* The loaded segment that holds all of these bytes and has all of `flags` (PF_*), or NULL. */
+const Elf64_Phdr *hl_module_segment(const hl_module *module, uintptr_t address, size_t size, unsigned flags);
+/* A segment's p_filesz bytes as the linker left them or, with no file, as they are now. */
+const uint8_t *hl_module_initial_bytes(const hl_module *module, const Elf64_Phdr *segment);
+/* What the loader first put in a variable that points into this module; 0 if that cannot be told. */
+uintptr_t hl_module_initial_pointer(const hl_module *module, uintptr_t variable);
+
+bool hl_module_imports(const hl_module *module, const char *name);
+/* Fills in each address that is still 0 and whose name the module defines: from the dynamic symbols and, once the file
+ * is open, from the full table. Every name is Halide's, and so starts with "halide_" or is in its namespace. */
+void hl_module_lookup(const hl_module *module, const char *const *names, uintptr_t *addresses, size_t count);
+/* Sends the module's calls of an imported function to `to`. Returns whether there were any. */
+bool hl_module_redirect(const hl_module *module, const char *name, uintptr_t to);
+bool hl_module_has_note(const hl_module *module, const char *owner);

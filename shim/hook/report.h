@@ -1,0 +1,24 @@
+/* Tells the monitor which mechanisms are in use in this process, and what they cannot give. Facts only accumulate. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum hl_fact {
+    HL_USES_SYMBOLS,
+    HL_USES_STRIPPED,
+    HL_USES_JIT,
+    HL_USES_JIT_DEFAULTS,
+    HL_LACKS_LATER_HANDLERS,
+    HL_LACKS_TASKS,
+    HL_LACKS_OVERRIDDEN_TRACE,
+    HL_LACKS_OVERRIDDEN_TASKS,
+    HL_LACKS_JIT_ASYNC,
+    HL_LACKS_JIT,
+    HL_LACKS_ROOM,
+    HL_LACKS_PAST,
+    HL_FACT_COUNT,
+} hl_fact;
+
+/* Any fact means that there is a Halide in the process, so the first one starts the shim. */
+void hl_report(hl_fact fact);
+bool hl_report_has_mechanism(void);
