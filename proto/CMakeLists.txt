@@ -1,6 +1,7 @@
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(URING REQUIRED IMPORTED_TARGET liburing)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(hlive_proto STATIC ${sources})
 hlive_tool_target(hlive_proto)
-target_link_libraries(hlive_proto PUBLIC PkgConfig::ZSTD Threads::Threads m)
+target_link_libraries(hlive_proto PUBLIC PkgConfig::ZSTD PkgConfig::URING Threads::Threads m)

@@ -125,15 +125,32 @@ static void link_scope(hl_scope *scope, hl_scope *outer) {
         scope->produce = scope;
 }
 
+hl_scope *hl_stream_restore_scope(hl_stream *stream, const hl_scope *scope, hl_scope *outer) {
+    size_t coord_bytes = scope->coord_count * sizeof *scope->coords;
+    hl_scope *copy = hl_realloc(NULL, 1, sizeof *copy + coord_bytes);
+    *copy = *scope;
+    copy->coords = (int32_t *)(copy + 1);
+    if (coord_bytes)
+        memcpy(copy->coords, scope->coords, coord_bytes);
+    link_scope(copy, outer);
+    stream->slots.items[copy->slot] = copy;
+    stream->open_count++;
+    return copy;
+}
+
+void hl_stream_index_slots(hl_stream *stream) {
+    stream->free_slots.count = 0;
+    for (uint32_t slot = 0; slot < stream->slots.count; slot++)
+        if (!stream->slots.items[slot])
+            HL_PUSH(stream->free_slots, slot); /* In rising order, which is a heap. */
+}
+
 static bool begin_scope(hl_stream *stream, hl_event *event, hl_error *error) {
     if (event->scope && event->scope->depth + 1 >= HL_MAX_DEPTH)
         return hl_fail(error, "scopes are nested more than %d deep, which is the limit", HL_MAX_DEPTH);
     if (stream->open_count >= HL_MAX_OPEN_SCOPES)
         return hl_fail(error, "more than %d scopes are open at once, which is the limit", HL_MAX_OPEN_SCOPES);
-    forget_closed(stream);
-    size_t coord_bytes = event->coord_count * sizeof *event->coords;
-    hl_scope *scope = hl_realloc(NULL, 1, sizeof *scope + coord_bytes);
-    *scope = (hl_scope){
+    hl_scope scope = {
         .serial = ++stream->scopes_begun,
         .slot = take_slot(stream),
         .kind = event->kind,
@@ -145,14 +162,11 @@ static bool begin_scope(hl_stream *stream, hl_event *event, hl_error *error) {
         .time = event->time,
         .count = event->count,
         .coord_count = event->coord_count,
-        .coords = (int32_t *)(scope + 1),
+        .coords = (int32_t *)event->coords,
     };
-    if (coord_bytes)
-        memcpy(scope->coords, event->coords, coord_bytes);
-    link_scope(scope, event->scope ? stream->slots.items[event->scope->slot] : NULL);
-    stream->slots.items[scope->slot] = scope;
-    stream->open_count++;
-    event->scope = scope;
+    hl_scope *outer = event->scope ? stream->slots.items[event->scope->slot] : NULL;
+    event->scope = hl_stream_restore_scope(stream, &scope, outer);
+    forget_closed(stream);
     return true;
 }
 
@@ -215,4 +229,27 @@ const char *hl_stream_note(const hl_stream *stream, int32_t pid, const char *key
             return note->text;
     }
     return NULL;
+}
+
+static int by_serial(const void *a, const void *b) {
+    uint64_t x = (*(const hl_scope *const *)a)->serial, y = (*(const hl_scope *const *)b)->serial;
+    return (x > y) - (x < y);
+}
+
+const hl_scope **hl_stream_scopes(const hl_stream *stream, const hl_event *before) {
+    const hl_scope **scopes = hl_alloc(stream->open_count + stream->closed.count + 1, sizeof *scopes);
+    const hl_scope *begun = before && hl_is_begin(before->kind) ? before->scope : NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < stream->slots.count; i++)
+        if (stream->slots.items[i] && stream->slots.items[i] != begun)
+            scopes[count++] = stream->slots.items[i];
+    for (size_t i = 0; before && hl_is_end(before->kind) && i < stream->closed.count; i++)
+        scopes[count++] = stream->closed.items[i];
+    qsort(scopes, count, sizeof *scopes, by_serial);
+    return scopes;
+}
+
+size_t hl_scope_tag_count(const hl_scope *scope, const hl_event *before) {
+    bool added = before && before->kind == HL_TAG && before->text && before->scope && before->scope->run == scope;
+    return scope->tags.count - added;
 }

@@ -80,6 +80,16 @@ bool hl_stream_apply(hl_stream *stream, hl_event *event, hl_error *error);
 /* The text of the note for that process, or for the first process that has one if `pid` is negative; or NULL. */
 const char *hl_stream_note(const hl_stream *stream, int32_t pid, const char *key);
 
+/* The open scopes, oldest first, in an array that ends in NULL and that the caller frees. In both of these, `before`
+ * is NULL, or the event that was applied last, to ask about the moment just before it. */
+const hl_scope **hl_stream_scopes(const hl_stream *stream, const hl_event *before);
+size_t hl_scope_tag_count(const hl_scope *scope, const hl_event *before);
+
+/* For decoders: opens a copy of `scope`, less its tags and links, inside `outer`. Its slot must be within `slots` and
+ * free. Call hl_stream_index_slots after the last. */
+hl_scope *hl_stream_restore_scope(hl_stream *stream, const hl_scope *scope, hl_scope *outer);
+void hl_stream_index_slots(hl_stream *stream);
+
 static inline const char *hl_stream_name(const hl_stream *stream, uint32_t name) {
     return stream->names.items[name];
 }
