@@ -257,8 +257,8 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
     uint64_t bits = hl_value_read(event->value, width);
     int32_t parent = parent_of_access(self, known, event);
     const int32_t *from = event->coords;
-    uint32_t *coords =
-        write_header(self->layout, hl_bytes_room(&self->output.buffer, size + TAIL), size, event, parent, (uint32_t)dims, 0);
+    uint32_t *coords = write_header(self->layout, hl_bytes_room(&self->output.buffer, size + TAIL), size, event, parent,
+                                    (uint32_t)dims, 0);
     for (size_t dim = 0; dim < dims; dim++)
         coords[dim] = (uint32_t)from[dim];
     memcpy(coords + dims, &bits, sizeof bits);

@@ -58,7 +58,8 @@ hl_next hl_file_finish(hl_file *file) {
 
 /* What a file that starts so is, for the message if it holds no packets. */
 static const char *suspect(const hl_cursor *start) {
-#define MAGIC(text, what) {text, sizeof(text) - 1, what}
+#define MAGIC(text, what)                                                                                              \
+    { text, sizeof(text) - 1, what }
     static const struct {
         const char *magic;
         size_t size;

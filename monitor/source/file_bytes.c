@@ -54,7 +54,8 @@ static bool may_grow(const hl_file_bytes *bytes, bool unfinished) {
     else if (errno == EAGAIN)
         return true;
     struct stat status;
-    return (unfinished || !leased) && fstat(bytes->fd, &status) == 0 && labs(time(NULL) - status.st_mtime) <= PATIENCE_S;
+    return (unfinished || !leased) && fstat(bytes->fd, &status) == 0 &&
+           labs(time(NULL) - status.st_mtime) <= PATIENCE_S;
 }
 
 static hl_next read_stored(hl_file_bytes *bytes, hl_bytes *into, bool unfinished, hl_error *error) {

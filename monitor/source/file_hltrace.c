@@ -10,8 +10,9 @@ static const char no_packets[] = "packets (the program's own output?)";
 static hl_next finish(hl_file *file) {
     uint64_t packets = file->source.stream.packets;
     if (hl_cursor_left(&file->bytes.window))
-        hl_file_warn(file, "is cut short: it ends within a packet that starts at byte %" PRIu64 ", after %" PRIu64
-                     " whole ones", hl_file_bytes_offset(&file->bytes), packets);
+        hl_file_warn(
+            file, "is cut short: it ends within a packet that starts at byte %" PRIu64 ", after %" PRIu64 " whole ones",
+            hl_file_bytes_offset(&file->bytes), packets);
     else if (!hl_hltrace_at_rest(file->hltrace))
         hl_file_warn(file, "is cut short, or its program stopped: it ends within a run, after %" PRIu64 " packets",
                      packets);
@@ -68,8 +69,8 @@ static HL_NOINLINE hl_next next_slowly(hl_source *source, hl_read read, const hl
 
 static hl_next next_packet(hl_source *source, const hl_event **event, hl_error *error) {
     hl_file *file = (hl_file *)source;
-    hl_read read = HL_UNLIKELY(file->skipping) ? HL_READ_SHORT
-                                               : hl_hltrace_read(file->hltrace, &file->bytes.window, event, error);
+    hl_read read =
+        HL_UNLIKELY(file->skipping) ? HL_READ_SHORT : hl_hltrace_read(file->hltrace, &file->bytes.window, event, error);
     return HL_LIKELY(read == HL_READ_EVENT) ? HL_NEXT_EVENT : next_slowly(source, read, event, error);
 }
 
