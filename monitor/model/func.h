@@ -45,9 +45,9 @@ typedef struct hl_figures {
     uint64_t nan_stores, inf_stores;
     uint64_t reuse_from_store, reuse_from_load; /* See hl_func_reuse_distance. */
     uint64_t realizations, live_points, peak_live_points;
-    uint64_t live_bytes; /* Of `live`. */
-    uint64_t produces, first_produced;
-    hl_range liveness; /* First begin_realization to last end_realization. */
+    uint64_t live_bytes;               /* Of `live`. */
+    uint64_t produces, first_produced; /* The latter: where its first produce scope with a store ended, or 0. */
+    hl_range liveness;                 /* First begin_realization to last end_realization. */
     hl_box declared, touched;
 } hl_figures;
 

@@ -71,6 +71,6 @@ hl_slice hl_func_slice(const hl_func *func);
 /* What the tile covers of the slice; false if nothing. */
 bool hl_tile_area(const hl_func *func, const hl_slice *slice, const hl_tile *tile, hl_area *area);
 /* Fills both arrays, row by row; an untouched sample is 0 in both. Over channels, counts are summed, values averaged,
- * and of the rest the greatest is taken: for one channel's values, pass a slice of that one. */
+ * the latest thread is taken, and of the rest the greatest. For one channel, pass a slice of that one. */
 void hl_func_read(const hl_func *func, const hl_slice *slice, hl_field field, hl_area area, double *numbers,
                   bool *touched);

@@ -4,7 +4,7 @@
  * little. Tiles never move or go, but cells and planes move whenever an element is reached for the first time. */
 #pragma once
 
-#include "proto/alloc.h"
+#include "proto/bytes.h"
 #include "proto/event.h"
 #include "proto/map.h"
 
@@ -23,6 +23,8 @@ typedef struct hl_tile {
     uint64_t key;           /* Its key in the store's index. */
     uint16_t cells;         /* In use in each plane. */
     bool dense;             /* Else cell i is the element at offsets[i]. */
+    bool borrowed;
+    uint8_t coarseness;
     uint16_t offsets[HL_SPARSE_CELLS];
     int32_t origin[]; /* It covers 1 << bits[d] coordinates from origin[d]. */
 } hl_tile;
@@ -70,19 +72,18 @@ void hl_tile_erase(hl_tiles *tiles, hl_tile *tile);
 /* Drops three elements of each four from every tile. Needs coarseness < HL_MAX_COARSENESS and dims > 0. */
 void hl_tiles_coarsen(hl_tiles *tiles);
 
-typedef HL_ARRAY(uint8_t) hl_blob;
-void hl_blob_add(hl_blob *blob, const void *bytes, size_t size);
 /* A tile as bytes, appended, and back into a store of the same shape, whatever the coarseness of either. */
-void hl_tile_save(const hl_tiles *tiles, const hl_tile *tile, hl_blob *blob);
-hl_tile *hl_tile_load(hl_tiles *tiles, const uint8_t *bytes);
+void hl_tile_save(const hl_tiles *tiles, const hl_tile *tile, hl_bytes *out);
+/* The tile borrows the bytes, which are aligned to 8, until it is next reached or hl_tile_own copies them. */
+hl_tile *hl_tile_borrow(hl_tiles *tiles, const uint8_t *bytes);
+void hl_tile_own(hl_tiles *tiles, hl_tile *tile);
 
 /* The slow halves of the two functions below. */
 hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned recent);
 void *hl_tile_add_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) HL_NONNULL;
 
 /* Finds or makes the element's cell. `dims` is tiles->dims: where it is a constant, the loops unroll. */
-static inline __attribute__((always_inline)) hl_spot hl_tiles_reach(hl_tiles *tiles, const int32_t *coords,
-                                                                    unsigned dims) {
+HL_INLINE hl_spot hl_tiles_reach(hl_tiles *tiles, const int32_t *coords, unsigned dims) {
     uint32_t recent = 0;
     for (unsigned d = 0; d < dims; d++)
         recent = recent * 5 + ((uint32_t)coords[d] >> tiles->bits[d]);
