@@ -14,6 +14,8 @@
 
 #include "monitor/cmd/command.h"
 #include "monitor/source/source.h"
+#include "proto/filter.h"
+#include "proto/recording.h"
 
 typedef enum hl_level {
     HL_LEVEL_DEFAULT,
@@ -23,8 +25,6 @@ typedef enum hl_level {
     HL_LEVEL_NONE
 } hl_level;
 
-enum { HL_MAX_FUNC_GLOBS = 64 };
-
 /* Zeroed, it asks for nothing special. It borrows its strings, which must outlive the launch. */
 typedef struct hl_launch_options {
     char *const *argv;  /* The program to start, ending in NULL; found through PATH. */
@@ -32,12 +32,9 @@ typedef struct hl_launch_options {
     bool lossless;      /* Of an attachment's source. A started program and a recording are always lossless. */
     double duration;    /* Of an attachment: detach after so many seconds; 0 for never. */
     hl_level level;     /* Of a started JIT program. The default is all, or realizations on a GPU target. */
-    const char *funcs[HL_MAX_FUNC_GLOBS];
-    size_t func_count;
-    const char *region;
-    const char *output;    /* The recording to make, or NULL. */
-    int layout;            /* Of an .hltrace: 24, 28, or 0 for the program's own. */
-    uint64_t last;         /* Keep only about so many of the recording's newest bytes; 0 for all. */
+    hl_filter filter;
+    const char *output; /* The recording to make, or NULL. */
+    hl_recording_options recording;
     bool stdout_to_stderr; /* For a command whose own stdout must be nothing but JSON. */
 } hl_launch_options;
 

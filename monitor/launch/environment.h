@@ -1,0 +1,19 @@
+/* The environment of a program that hlive starts: the user's own, with a few variables changed. */
+#pragma once
+
+#include "monitor/launch/launch.h"
+
+/* `items` ends in NULL, which `count` leaves out. */
+typedef HL_ARRAY(char *) hl_variables;
+
+void hl_variables_init(hl_variables *variables);
+void hl_variables_fini(hl_variables *variables);
+/* A NULL value removes the variable. */
+void hl_variables_set(hl_variables *variables, const char *name, const char *value);
+/* Sets HL_JIT_TARGET to the user's, or "host", with `features` ("-a-b", or "") in place of its trace features. */
+void hl_variables_set_target(hl_variables *variables, const char *features);
+
+/* Whether the user's HL_JIT_TARGET names a GPU API. */
+bool hl_target_has_gpu(void);
+/* Makes a program load the shim, emit at that level and join the session whose file is `session`. */
+bool hl_variables_trace(hl_variables *variables, hl_level level, const char *session, hl_error *error);

@@ -1,0 +1,21 @@
+/* Starting a program, and finding out about others. */
+#pragma once
+
+#include "proto/error.h"
+
+#include <spawn.h>
+
+/* Looks for `argv[0]` through PATH. `actions` may be NULL. */
+bool hl_program_start(char *const *argv, char *const *environment, const posix_spawn_file_actions_t *actions,
+                      pid_t *pid, hl_error *error);
+/* Returns the status as waitpid gives it. Signals are forwarded to the program for as long as it runs. */
+int hl_program_wait(pid_t pid);
+
+/* The caller frees these three. */
+
+/* "exited with status 3", "was killed by SIGSEGV (Segmentation fault)". */
+char *hl_program_ending(int status);
+/* The words as a shell would take them. */
+char *hl_program_command(char *const *argv);
+/* "12 (sleep), 13 (blur)": the processes from `first_pid` up that started with `entry` in their environment, or "". */
+char *hl_program_heirs(const char *entry, pid_t first_pid);
