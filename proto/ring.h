@@ -53,6 +53,7 @@ enum {
 typedef struct hl_ring {
     alignas(HL_LINE) _Atomic uint64_t head; /* Bytes ever written. */
     _Atomic uint64_t lost;                  /* Packets ever dropped. */
+    uint32_t backed;                        /* The leading bytes that have storage. */
     alignas(HL_LINE) _Atomic uint64_t tail; /* Bytes ever read. */
     _Atomic uint32_t waiting;               /* A futex: 1 while the writer waits for room. */
     _Atomic uint32_t taken;                 /* By a thread. The next one carries on where it stopped. */
@@ -139,6 +140,7 @@ enum {
     HL_SCOPE_RESTATED = 1, /* A begin or tag that the reader may have missed. */
     HL_SCOPE_GIVEN_UP = 2, /* The end of a failed run, which Halide never emitted. */
     HL_SCOPE_HOOKED = 4,   /* A task that Halide knows nothing of. */
+    HL_SCOPE_LATE = 8,     /* A begin written well after its time. */
 };
 
 /* A begin, end, tag or mark. Scopes have *uids*, unique in the process and never 0. */
@@ -153,8 +155,7 @@ typedef struct HL_RECORD hl_scope_record {
     uint32_t outer;  /* The scope around; after an end, the one that the thread is back in. */
     uint32_t parent; /* Halide's. */
     uint64_t count;  /* As in hl_event. */
-    uint32_t coord_count, name_bytes, text_bytes;
-    int32_t coords[]; /* Then the name and the text, without NULs. */
+    uint32_t coord_count, name_bytes, text_bytes; /* These follow, the last two without NULs. */
 } hl_scope_record;
 
 /* The ring is now this thread's, and of the scopes that it began only these are still open. Restated begins follow.

@@ -1,0 +1,24 @@
+# The shim links libc alone, so it compiles the few files of proto/ that it needs for itself.
+file(GLOB core_sources CONFIGURE_DEPENDS *.c)
+file(GLOB hook_sources CONFIGURE_DEPENDS hook/*.c)
+add_library(hlive_shim_objects OBJECT ${core_sources} ${hook_sources} ../proto/error.c ../proto/filter.c
+            ../proto/rundir.c)
+hlive_c_target(hlive_shim_objects)
+# Optimised in every build type, since it runs inside the user's inner loops.
+target_compile_options(hlive_shim_objects PRIVATE -O2 -fvisibility=hidden)
+
+add_library(hlive_shim SHARED $<TARGET_OBJECTS:hlive_shim_objects>)
+set_target_properties(hlive_shim PROPERTIES OUTPUT_NAME hlive)
+# Lazy binding would enter the loader from inside the handler.
+target_link_options(hlive_shim PRIVATE LINKER:-z,now LINKER:--no-undefined)
+include(hook/forms.cmake)
+
+if(HLIVE_TOOLS)
+    file(GLOB merge_sources CONFIGURE_DEPENDS relay/merge*.c)
+    add_library(hlive_merge STATIC ${merge_sources})
+    hlive_tool_target(hlive_merge)
+    target_link_libraries(hlive_merge PUBLIC hlive_proto)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/relay/CMakeLists.txt)
+        add_subdirectory(relay)
+    endif()
+endif()

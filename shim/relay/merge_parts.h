@@ -1,0 +1,129 @@
+/* What the merge's files share. merge.c picks the next record, merge_records.c turns records into events, and
+ * merge_processes.c keeps the session and its processes. */
+#pragma once
+
+#include "shim/relay/merge.h"
+
+typedef struct hl_member hl_member;
+
+typedef struct hl_read_site {
+    hl_event event;      /* All but what each record brings. */
+    uint32_t word;       /* Of its records with strides; 0 if undefined. */
+    uint32_t value_at;   /* In those, in words. */
+    uint32_t parent_uid; /* What the event's parent and scope were found from, */
+    uint8_t layout;
+    uint64_t shape; /* and the merge's shape at the time. */
+} hl_read_site;
+
+/* The reading end of one ring. */
+typedef struct hl_reader {
+    hl_member *member;
+    hl_ring *ring;
+    const uint8_t *bytes;
+    uint64_t tail, head, released; /* `head` is this round's; `released` is the tail that the writer knows. */
+    uint64_t time;                 /* Of the last stamp passed, or the one in front. */
+    uint64_t lost, reported;       /* The writer's count as this round began; how much of it has been given as gaps. */
+    bool synced;                   /* A sync record of this session has been read. */
+    uint32_t thread, current;      /* `current` is the uid of the thread's innermost scope. */
+    hl_read_site *sites;
+    const hl_read_site *last_site; /* Of the last load or store, while that still lies in the ring. */
+    hl_event last_access;          /* A copy of it from then on; no lanes if there was none. */
+    HL_ARRAY(int32_t) last_bytes;
+} hl_reader;
+
+/* A process of the session. */
+struct hl_member {
+    hl_segment *segment;
+    size_t size;
+    char *path;
+    int32_t pid;
+    uint32_t thread; /* The main thread, which stands for the process. */
+    uint32_t ring_bytes, max_rings, notes_version, troubles, flushes_seen, flushes_done;
+    uint64_t reported; /* Of the segment's `lost`. */
+    uint8_t layout;
+    bool dead, parting; /* Seen before this round's snapshot, which therefore holds all its events. */
+    HL_ARRAY(hl_reader *) readers;
+    hl_map scopes; /* From uid to slot, plus one. */
+};
+
+/* What the merge knows of an open scope, by its slot. */
+typedef struct hl_scope_origin {
+    hl_member *member;
+    uint32_t uid;
+    bool hooked;
+} hl_scope_origin;
+
+/* An event that waits its turn: a note, a gap or an implied end. */
+typedef struct hl_queued {
+    hl_event event;
+    char *text;
+    uint32_t slot;   /* Of the scope to end, */
+    uint64_t serial; /* unless it has been closed meanwhile. */
+} hl_queued;
+
+struct hl_merge {
+    /* The loads and stores at hand: a stretch of `reader`'s ring. */
+    const uint8_t *at, *end;
+    hl_read_site *sites;
+    const hl_read_site *last_site;
+    uint64_t shape; /* Changes whenever a scope opens or closes, or a thread moves to another. */
+    hl_stream stream;
+    hl_reader *reader;
+    const uint8_t *start;
+
+    HL_ARRAY(hl_reader *) ready; /* A heap, by time, of the readers with something left in this round. */
+    uint64_t now, horizon;       /* Stamps beyond the horizon wait for the next round. */
+    uint64_t held_back;          /* The latest stamp that did, or 0. */
+    bool in_round, busy_round, caught_up;
+    uint32_t bell;
+
+    hl_event event;
+    char *text; /* The event's, if it came from the queue. */
+    HL_ARRAY(uint32_t) record;
+    HL_ARRAY(hl_queued) queue;
+    size_t queue_at;
+    HL_ARRAY(hl_scope_origin) origins;
+    uint32_t implied_ids;
+
+    hl_merge_options options;
+    hl_rundir dir;
+    char path[HL_PATH_BYTES];
+    hl_session *session;
+    uint64_t id;
+    HL_ARRAY(hl_member *) members;
+    size_t joined;
+    uint32_t joins_seen, failures_seen;
+    uint64_t checked; /* When the processes were last checked for life. */
+    bool finishing;
+    char *trouble;
+};
+
+/* merge.c */
+void hl_merge_queue(hl_merge *merge, hl_queued queued);
+void hl_merge_queue_gap(hl_merge *merge, uint32_t thread, uint64_t count);
+void hl_merge_queue_end(hl_merge *merge, const hl_scope *scope);
+/* Stops taking the stretch at hand, so that what was queued comes first. */
+void hl_merge_interrupt(hl_merge *merge);
+
+/* merge_records.c */
+/* The event of a load's or store's record, not yet counted; NULL if the record is none. */
+hl_event *hl_read_access(hl_merge *merge, hl_reader *reader, const uint32_t *record, uint32_t word);
+bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *record, size_t size);
+void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *record, size_t size);
+typedef enum hl_outcome { HL_READ_EVENT, HL_READ_NOTHING, HL_READ_AGAIN, HL_READ_RUBBISH } hl_outcome;
+/* An event is left in `merge->event`, applied. With HL_READ_AGAIN, something was queued that must come first. */
+hl_outcome hl_read_scope(hl_merge *merge, hl_reader *reader, const void *record, size_t size);
+/* Applies `merge->event`. */
+bool hl_merge_apply(hl_merge *merge);
+void hl_reader_keep_last_access(hl_reader *reader);
+const hl_scope *hl_member_scope(const hl_merge *merge, const hl_member *member, uint32_t uid);
+uint32_t hl_merge_name(hl_merge *merge, const char *text, size_t limit);
+uint32_t hl_merge_thread(hl_merge *merge, int32_t pid, int32_t tid);
+
+/* merge_processes.c */
+/* Before a round's snapshot: takes in new processes and rings, and notes which processes are going. */
+void hl_merge_survey(hl_merge *merge);
+/* After a round that held nothing back: sees off one process that was going. False if there is none. */
+bool hl_merge_see_off(hl_merge *merge);
+void hl_merge_add_trouble(hl_merge *merge, int32_t pid, const char *text);
+void hl_member_add_readers(hl_member *member);

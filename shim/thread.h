@@ -1,0 +1,72 @@
+/* All that the shim keeps for one thread, and the slow path that every event but a plain load or store takes:
+ *
+ *     hl_guest *thread = hl_thread_enter();  ...  hl_thread_leave(thread);
+ *
+ * Entering catches up with the gate; leaving opens the fast path again if it may be. */
+#pragma once
+
+#include "shim/stack.h"
+#include "shim/writer.h"
+
+/* A place in the code that loads or stores, as far as its events tell. */
+typedef struct hl_site {
+    const char *func; /* NULL in a free entry. */
+    uint64_t key;
+    uint32_t word; /* Of its records when the lanes are evenly spaced; 0 until the relay has been told of it. */
+    uint32_t value_bytes;
+    uint16_t lanes, pitch;
+    uint8_t dims;
+    bool skipped, clipped; /* By --func; by --region. */
+} hl_site;
+
+typedef struct hl_guest {
+    hl_writer writer;
+    uint32_t to_drop; /* Loads and stores to count as lost before looking for room again. */
+    bool dropping;    /* The last load or store found no room. */
+    bool stale;       /* The relay's picture of this thread's scopes may be wrong. */
+    bool failed;      /* The innermost run has reported an error. */
+    int32_t tid;
+    uint32_t next_uid, runs_seen, filter_version, site_count, claim_delay;
+    uint64_t scope_head; /* The writer's head after the last scope event. */
+    hl_site sites[HL_SITES];
+    uint16_t used_sites[HL_SITES];
+    hl_filter filter;
+    hl_stack stack;
+} hl_guest;
+
+typedef struct hl_local {
+    uint64_t gate; /* While the gate equals this, the fast path is open. */
+    hl_guest *thread;
+} hl_local;
+
+extern HL_HIDDEN _Thread_local hl_local hl_this __attribute__((tls_model("initial-exec")));
+
+/* NULL if there is no memory for the thread; the event is then counted as lost. */
+hl_guest *hl_thread_enter(void);
+void hl_thread_leave(hl_guest *thread);
+void hl_thread_after_fork(void);
+
+static inline bool hl_thread_records(const hl_guest *thread) {
+    return thread->writer.view.session && hl_gate_records(thread->writer.view.gate);
+}
+
+/* Never 0. */
+static inline uint64_t hl_thread_era(const hl_guest *thread) {
+    return thread->writer.view.gate | (HL_GATE_ERA - 1);
+}
+
+/* Gets a ring and restates the open scopes, if the thread is stale. */
+bool hl_thread_sync(hl_guest *thread);
+/* Stamps and writes a record, or counts it as lost. The thread must be watched. */
+bool hl_thread_emit(hl_guest *thread, const hl_draft *draft);
+void hl_thread_count_loss(hl_guest *thread);
+void hl_thread_forget_sites(hl_guest *thread);
+uint32_t hl_thread_new_uid(hl_guest *thread);
+/* Pops the frames above `top`, without a word to the relay. */
+void hl_thread_unwind(hl_guest *thread, const hl_frame *top);
+
+/* A pipeline has begun, so a name pointer may have come to mean something else. */
+void hl_thread_begin_run(hl_guest *thread);
+/* A thread is working for a loop that the hooks did not see. With no launch and no join to order the rings by, every
+ * load and store gets a stamp until the runs have ended. */
+void hl_stamp_everything(void);
