@@ -299,6 +299,7 @@ void hl_merge_wait(hl_merge *merge, uint64_t nanoseconds) {
     merge->session->asleep = 1; /* With `bell`, the partner of hl_view_ring_bell. */
     hl_futex_wait(&merge->session->bell, merge->bell, nanoseconds);
     merge->session->asleep = 0;
+    merge->bell = merge->session->bell;
 }
 
 void hl_merge_wake(hl_merge *merge) {

@@ -363,7 +363,7 @@ size_t hl_merge_pids(hl_merge *merge, int32_t *pids, size_t capacity) {
 }
 
 size_t hl_merge_joined(const hl_merge *merge) {
-    return merge->joined;
+    return merge->joined + (merge->finishing ? 0 : merge->session->joined - merge->joins_seen);
 }
 
 const char *hl_merge_trouble(const hl_merge *merge) {
