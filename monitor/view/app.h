@@ -3,6 +3,7 @@
  * while the model may be read. */
 #pragma once
 
+#include "monitor/player/player.h"
 #include "monitor/ui/ui.h"
 #include "monitor/window.h"
 
@@ -15,10 +16,15 @@ typedef struct hl_address {
 
 typedef struct hl_app {
     hl_ui *ui;
-    struct hl_player *player;     /* NULL while there is no trace, as with a profile alone. */
-    const struct hl_model *model; /* At the cursor; NULL likewise, and outside a frame. */
+    hl_player *player; /* NULL while there is no trace, as with a profile alone. */
+    /* Within a frame, the player is held still, and these are at its cursor. Otherwise they are zero. */
+    const hl_model *model;
+    hl_look look;
+    hl_player_status status;
     struct hl_panels *panels;
     uint64_t now; /* The frame's time, by which flashes fade. */
+    /* A user is watching: things ease into place, and a frame leaves what does not fit in its time to the next. */
+    bool interactive;
 
     /* What the user picked. Change it with the functions below. */
     bool has_func, has_element;
@@ -43,6 +49,8 @@ typedef enum hl_app_view {
     HL_VIEW_CANVAS, /* The canvas and its legend, always fitted. */
 } hl_app_view;
 void hl_app_set_view(hl_app *app, hl_app_view view);
+/* Shows only the Funcs so named, which need not have arrived yet. */
+void hl_app_only_func(hl_app *app, const char *name);
 
 /* Draws a frame of that many pixels, for hl_ui_paint(app->ui, ...). Without a user, give an input that has only `time`
  * and a negative `x` and `y`. */
@@ -61,23 +69,3 @@ const char *hl_app_func_name(const hl_app *app, uint32_t func);
 void hl_app_show_panel(hl_app *app, const char *name);
 /* Shows a sentence for some seconds: HL_COLOUR_TEXT for news, HL_COLOUR_WARNING or HL_COLOUR_ERROR. */
 void hl_app_say(hl_app *app, hl_colour colour, const char *format, ...) HL_PRINTF(3, 4);
-
-/* ---- For pictures. Funcs go by name, and need not have arrived yet. ---- */
-
-/* Shows only the Funcs so named. */
-void hl_app_only_func(hl_app *app, const char *name);
-
-/* A Func's place as HalideTraceViz gives it, in canvas units, which the view scales to fit. */
-typedef struct hl_placement {
-    bool has_position;
-    float x, y; /* Of its first element. */
-    float zoom; /* Units an element, or 0. */
-    /* Dimension d moves an element by strides[d], times the zoom. */
-    int stride_count;
-    int strides[HL_MAX_DIMS][2];
-    int colour_dim;    /* -1 for none, -2 to find it. */
-    double min, max;   /* The values of black and white, or NaN to find them. */
-    const char *label; /* In place of its name, or NULL. Copied. */
-    bool blank_on_end; /* Hide its values while it is not realized. */
-} hl_placement;
-void hl_app_place_func(hl_app *app, const char *name, const hl_placement *placement);
