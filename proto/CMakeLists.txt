@@ -1,7 +1,8 @@
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(URING REQUIRED IMPORTED_TARGET liburing)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(hlive_proto STATIC ${sources})
 hlive_tool_target(hlive_proto)
-target_link_libraries(hlive_proto PUBLIC PkgConfig::ZSTD PkgConfig::URING Threads::Threads m)
+target_link_libraries(hlive_proto PUBLIC PkgConfig::ZSTD PkgConfig::URING PkgConfig::ZLIB Threads::Threads m)

@@ -1,5 +1,6 @@
-/* Batches: the one compact encoding of events, for the wire, the spool and the blocks of .hlive. A scalar access takes
- * a byte and its value. Batches are not compressed, but made so that zstd at level 1 or below does well on them.
+/* Batches: the one compact encoding of events, for the wire, the spool and the blocks of .hlive. An access takes
+ * a byte, one more a dimension, and its value if that is news. Batches are not compressed, but made so that zstd at
+ * level 1 or below does well on them.
  *
  * A batch defines the names and threads that are new in it, and its predictors start afresh. So it decodes on a stream
  * that has had every batch before it, or that was read from a snapshot taken between the last batch's last event and

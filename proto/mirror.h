@@ -7,9 +7,8 @@
 #include "proto/stream.h"
 
 typedef struct hl_mirror_pair {
-    const hl_scope *copy;
-    uint64_t serial; /* The original's. */
-    size_t tags;     /* How many of its tags the copy has. */
+    uint64_t serial, copy_serial; /* 0 where there is no scope. */
+    uint32_t copy_slot;
 } hl_mirror_pair;
 
 typedef struct hl_mirror {
@@ -20,7 +19,7 @@ typedef struct hl_mirror {
     size_t steps_done;
 } hl_mirror;
 
-/* `to` is empty, and only the mirror changes it. */
+/* `to` is empty, or an earlier state of the stream to be mirrored. From now on only the mirror changes it. */
 void hl_mirror_init(hl_mirror *mirror, hl_stream *to);
 void hl_mirror_fini(hl_mirror *mirror);
 

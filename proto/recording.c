@@ -1,5 +1,6 @@
 #include "proto/recording.h"
 
+#include "proto/hlive_write.h"
 #include "proto/hltrace_write.h"
 
 #include <unistd.h>
@@ -30,13 +31,10 @@ hl_sink *hl_recording_adopt(int fd, const char *path, const hl_recording_options
             close(fd);
         return NULL;
     }
-    if (format == HL_FORMAT_HLIVE) {
-        hl_fail(error, "this build cannot write .hlive");
-        return NULL;
-    }
     if (!hl_output_init(&output, fd, path, options->append, error))
         return NULL;
-    return hl_hltrace_sink_new(&output, options->layout);
+    return format == HL_FORMAT_HLIVE ? hl_hlive_sink_new(&output, options->last)
+                                     : hl_hltrace_sink_new(&output, options->layout);
 }
 
 hl_sink *hl_recording_open(const char *path, const hl_recording_options *options, hl_error *error) {

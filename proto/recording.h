@@ -30,7 +30,7 @@ enum { HL_MIN_LAST = 64 << 10 };
 /* The format that `path` and the options mean. Fails, as bad usage, if an option does not go with it. */
 bool hl_recording_format(const char *path, const hl_recording_options *options, hl_format_id *format, hl_error *error);
 
-/* `path` may be a pipe or a device, except with `last`. Opening a named pipe waits for its reader. */
+/* `path` may be a pipe or a device. Opening a named pipe waits for its reader. */
 hl_sink *hl_recording_open(const char *path, const hl_recording_options *options, hl_error *error);
 /* The same on a descriptor that another process opened, without O_TRUNC. The sink owns it, even on failure. `path` is
  * for messages and the format. */

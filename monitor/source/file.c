@@ -1,5 +1,6 @@
 #include "monitor/source/file_parts.h"
 
+#include "proto/hlive.h"
 #include "proto/hltrace_read.h"
 
 #include <inttypes.h>
@@ -120,11 +121,19 @@ static bool is_stump(const hl_cursor *all) {
             hl_packet_parse(28, all->at, hl_cursor_left(all), &packet) == HL_PARSE_SHORT);
 }
 
+static bool is_hlive(const hl_cursor *start, bool ended) {
+    size_t size = hl_cursor_left(start);
+    return size >= (ended ? 1 : sizeof(hl_hlive_header)) &&
+           memcmp(start->at, HL_HLIVE_MAGIC, HL_MIN(size, HL_HLIVE_MAGIC_SIZE)) == 0;
+}
+
 static hl_next identify(hl_source *source, const hl_event **event, hl_error *error) {
     hl_file *file = (hl_file *)source;
     hl_cursor *window = &file->bytes.window;
     for (;;) {
         bool at_start = hl_file_bytes_offset(&file->bytes) == 0, ended = file->bytes.ended;
+        if (at_start && is_hlive(window, ended))
+            return hl_file_start_hlive(file, event, error);
         if (at_start && ended && is_stump(window)) {
             hl_file_warn(file, "is cut short within its first packet");
             return hl_file_finish(file);
@@ -149,6 +158,7 @@ static hl_next identify(hl_source *source, const hl_event **event, hl_error *err
 static void close_file(hl_source *source) {
     hl_file *file = (hl_file *)source;
     hl_hltrace_reader_free(file->hltrace);
+    hl_file_blocks_free(file->blocks);
     hl_file_bytes_fini(&file->bytes);
     hl_source_fini(source);
     free(file);
@@ -167,6 +177,10 @@ hl_source *hl_file_open(const char *path, bool follow, hl_error *error) {
     file->bytes = bytes;
     file->facts.format = "hltrace";
     return &file->source;
+}
+
+void hl_file_skip_to(hl_source *source, uint64_t packet) {
+    ((hl_file *)source)->wanted = packet;
 }
 
 hl_file_facts hl_file_describe(const hl_source *source) {

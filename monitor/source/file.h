@@ -10,6 +10,10 @@
  * still has open for writing is not the end. Without it, `next` waits for a pipe, and a file ends where it ends now. */
 hl_source *hl_file_open(const char *path, bool follow, hl_error *error);
 
+/* Before the first `next`: the caller needs no packet before this one. A file with an index then starts nearer to it,
+ * with the stream's `packets` set so that every packet keeps its number. */
+void hl_file_skip_to(hl_source *source, uint64_t packet);
+
 /* Of a source from hl_file_open, after its first event. */
 typedef struct hl_file_facts {
     const char *format;      /* "hltrace" or "hlive" */

@@ -159,6 +159,15 @@ static hl_next sniff(hl_file_bytes *bytes, hl_error *error) {
     return read_compressed(bytes, true, error);
 }
 
+bool hl_file_bytes_seek(hl_file_bytes *bytes, uint64_t offset) {
+    if (offset > bytes->total || lseek(bytes->fd, (off_t)offset, SEEK_SET) < 0)
+        return false;
+    bytes->window.at = bytes->window.end;
+    bytes->read = bytes->end_offset = offset;
+    bytes->ended = false;
+    return true;
+}
+
 void hl_file_bytes_align(hl_file_bytes *bytes) {
     bytes->buffer.count = hl_cursor_left(&bytes->window);
     if (bytes->window.at != bytes->buffer.items)

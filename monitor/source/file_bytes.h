@@ -27,6 +27,8 @@ void hl_file_bytes_fini(hl_file_bytes *bytes);
 /* HL_NEXT_EVENT if it has added to the window, whose unread bytes it moves to an aligned place. `unfinished` says that
  * the bytes so far are no whole recording, which earns a followed file a moment's more patience. */
 hl_next hl_file_bytes_more(hl_file_bytes *bytes, bool unfinished, hl_error *error);
+/* Of a regular file with no compression: goes on from that offset, if it can. */
+bool hl_file_bytes_seek(hl_file_bytes *bytes, uint64_t offset);
 /* Only moves the unread bytes. */
 void hl_file_bytes_align(hl_file_bytes *bytes);
 

@@ -9,6 +9,7 @@ typedef struct hl_file {
     hl_file_bytes bytes;
     hl_file_facts facts;
     const char *suspicion; /* What the file is, should no packets turn up in it. */
+    uint64_t wanted;       /* The first packet that the caller needs. */
     bool flawed;
     bool skipping;         /* Looking for the end of some damage, */
     uint64_t damage_start; /* which began at this offset. */
@@ -28,3 +29,6 @@ hl_next hl_file_finish(hl_file *file);
 
 /* Each goes on from the window's start, and returns the first event. */
 hl_next hl_file_start_hltrace(hl_file *file, int layout, const hl_event **event, hl_error *error);
+hl_next hl_file_start_hlive(hl_file *file, const hl_event **event, hl_error *error);
+
+void hl_file_blocks_free(struct hl_file_blocks *self);

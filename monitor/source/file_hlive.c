@@ -1,0 +1,225 @@
+/* Reads an .hlive block by block, past damage, and up to where it was cut. */
+#include "monitor/source/file_parts.h"
+
+#include "proto/batch.h"
+#include "proto/hlive.h"
+#include "proto/mirror.h"
+#include "proto/snapshot.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zstd.h>
+
+typedef struct hl_file_blocks {
+    ZSTD_DCtx *zstd;
+    hl_bytes unpacked;
+    hl_decoder *decoder;
+    /* Blocks decode straight into the source's stream, until there is a past or a jump to hide. From then on they
+     * decode into `hidden`, and go through the mirror. */
+    hl_stream *stream, hidden;
+    hl_mirror mirror;
+    bool begun, jumping, restating;
+} blocks;
+
+void hl_file_blocks_free(blocks *self) {
+    if (!self)
+        return;
+    ZSTD_freeDCtx(self->zstd);
+    free(self->unpacked.items);
+    hl_decoder_free(self->decoder);
+    hl_stream_fini(&self->hidden);
+    hl_mirror_fini(&self->mirror);
+    free(self);
+}
+
+static uint64_t rise(uint64_t from, uint64_t to) {
+    return to > from ? to - from : 0;
+}
+
+static bool start_from(hl_file *file, const uint8_t *snapshot, size_t size, hl_error *error) {
+    blocks *self = file->blocks;
+    hl_stream *shown = &file->source.stream, *hidden = &self->hidden;
+    uint64_t packets = self->stream->packets, lost = self->stream->lost;
+    if (!hl_snapshot_read(hidden, snapshot, size, error))
+        return false;
+    if (!self->begun && !hidden->packets && !hidden->lost && !hidden->scopes_begun && !hidden->notes.count)
+        return hl_snapshot_read(shown, snapshot, size, error);
+    if (self->stream == shown)
+        hl_mirror_init(&self->mirror, shown);
+    self->stream = hidden;
+    self->restating = true;
+    hl_mirror_jump(&self->mirror, hidden, self->begun ? rise(packets, hidden->packets) + rise(lost, hidden->lost) : 0);
+    if (!self->begun)
+        file->facts.earlier = hidden->packets - shown->packets;
+    return true;
+}
+
+static bool open_block(hl_file *file, const hl_chunk *chunk, const uint8_t *body, hl_error *error) {
+    blocks *self = file->blocks;
+    /* Asked first, so that a false size in a small file costs no memory. */
+    if (ZSTD_getFrameContentSize(body, chunk->size) != chunk->unpacked_size)
+        return hl_fail(error, "a block's size is not what its header says");
+    uint8_t *bytes = hl_bytes_room(&self->unpacked, chunk->unpacked_size);
+    size_t size = ZSTD_decompressDCtx(self->zstd, bytes, chunk->unpacked_size, body, chunk->size);
+    if (ZSTD_isError(size))
+        return hl_fail(error, "a block does not decompress: %s", ZSTD_getErrorName(size));
+    hl_cursor in = hl_cursor_over(bytes, size);
+    size_t snapshot_size = hl_cursor_below(&in, size);
+    const uint8_t *snapshot = hl_cursor_take(&in, snapshot_size);
+    if (in.bad)
+        return hl_fail(error, "a block is malformed");
+    if ((!self->begun || self->jumping || chunk->first_packet != self->stream->packets) &&
+        !start_from(file, snapshot, snapshot_size, error))
+        return false;
+    self->begun = true;
+    self->jumping = false;
+    return hl_decoder_open(self->decoder, self->stream, in.at, hl_cursor_left(&in), error);
+}
+
+static void start_damage(hl_file *file, size_t bad_bytes) {
+    if (!file->skipping)
+        file->damage_start = hl_file_bytes_offset(&file->bytes);
+    file->skipping = file->blocks->jumping = true;
+    file->bytes.window.at += bad_bytes;
+}
+
+/* Whether a whole, sound chunk is at the window's start, once what is not one has been passed over. */
+static bool find_chunk(hl_file *file, hl_chunk *chunk) {
+    hl_cursor *window = &file->bytes.window;
+    for (;;) {
+        size_t skip = hl_chunk_find(window->at, hl_cursor_left(window));
+        if (skip)
+            start_damage(file, skip);
+        if (hl_cursor_left(window) < sizeof *chunk || !hl_chunk_read(window->at, chunk) ||
+            chunk->size > hl_cursor_left(window) - sizeof *chunk)
+            return false;
+        if (hl_chunk_body_is_sound(chunk, window->at + sizeof *chunk))
+            return true;
+        start_damage(file, sizeof *chunk);
+    }
+}
+
+static hl_next finish(hl_file *file, const hl_chunk *index) {
+    blocks *self = file->blocks;
+    hl_error ignored;
+    if (file->skipping)
+        hl_file_end_damage(file, "sound block");
+    if (!index)
+        hl_file_warn(file, "is cut short, or still being written: its last whole block ends after %" PRIu64 " packets",
+                     file->source.stream.packets);
+    else if (self->begun && index->first_packet > self->stream->packets)
+        hl_file_warn(file, "lacks its last %" PRIu64 " packets", index->first_packet - self->stream->packets);
+    /* Reading on to the end also checks any compression around the file. */
+    if (index && (hl_cursor_left(&file->bytes.window) ||
+                  (!file->source.follows && hl_file_more(file, false, &ignored) == HL_NEXT_EVENT)))
+        hl_file_warn(file, "has more after its end, at byte %" PRIu64 ", which is not read",
+                     hl_file_bytes_offset(&file->bytes));
+    return hl_file_finish(file);
+}
+
+static hl_next fail_at(hl_file *file, hl_error *error) {
+    hl_fail_within(error, "%s, before byte %" PRIu64, file->source.label, hl_file_bytes_offset(&file->bytes));
+    return HL_NEXT_ERROR;
+}
+
+/* HL_NEXT_EVENT once a block is open. */
+static hl_next next_block(hl_file *file, hl_error *error) {
+    for (hl_chunk chunk;;) {
+        if (!find_chunk(file, &chunk)) {
+            hl_next next = hl_file_more(file, true, error);
+            if (next == HL_NEXT_EVENT)
+                continue;
+            return next == HL_NEXT_END ? finish(file, NULL) : next;
+        }
+        if (file->skipping)
+            hl_file_end_damage(file, "sound block");
+        const uint8_t *body = file->bytes.window.at + sizeof chunk;
+        file->bytes.window.at = body + chunk.size;
+        if (chunk.type == HL_CHUNK_INDEX)
+            return finish(file, &chunk);
+        if (chunk.type == HL_CHUNK_BLOCK)
+            return open_block(file, &chunk, body, error) ? HL_NEXT_EVENT : fail_at(file, error);
+    }
+}
+
+static hl_next next_event(hl_source *source, const hl_event **event, hl_error *error) {
+    hl_file *file = (hl_file *)source;
+    blocks *self = file->blocks;
+    for (;;) {
+        if (HL_UNLIKELY(self->restating)) {
+            if (!hl_mirror_restate(&self->mirror, self->stream, event, error))
+                return fail_at(file, error);
+            if (*event)
+                return HL_NEXT_EVENT;
+            self->restating = false;
+        }
+        if (HL_UNLIKELY(!hl_decoder_next(self->decoder, event, error)))
+            return fail_at(file, error);
+        if (HL_LIKELY(*event)) {
+            bool ok = self->stream == &source->stream || hl_mirror_copy(&self->mirror, self->stream, event, error);
+            return ok ? HL_NEXT_EVENT : fail_at(file, error);
+        }
+        hl_next next = next_block(file, error);
+        if (next != HL_NEXT_EVENT)
+            return next;
+    }
+}
+
+/* The index's body, which the caller frees, or NULL if the file has none that is sound. */
+static uint8_t *read_index(const hl_file_bytes *bytes, hl_chunk *chunk) {
+    hl_index_end end;
+    uint8_t header[sizeof *chunk];
+    if (bytes->compression || bytes->total < sizeof end ||
+        pread(bytes->fd, &end, sizeof end, (off_t)(bytes->total - sizeof end)) != sizeof end ||
+        pread(bytes->fd, header, sizeof header, (off_t)end.offset) != sizeof header || !hl_chunk_read(header, chunk) ||
+        chunk->type != HL_CHUNK_INDEX || end.offset + sizeof header + chunk->size != bytes->total)
+        return NULL;
+    uint8_t *body = hl_alloc(chunk->size + 1, 1);
+    if (pread(bytes->fd, body, chunk->size, (off_t)(end.offset + sizeof header)) == chunk->size &&
+        hl_chunk_body_is_sound(chunk, body))
+        return body;
+    free(body);
+    return NULL;
+}
+
+static void seek_by_index(hl_file *file) {
+    hl_chunk chunk;
+    uint8_t *body = read_index(&file->bytes, &chunk);
+    if (!body)
+        return;
+    const hl_index_entry *entries = (const hl_index_entry *)body;
+    size_t count = chunk.size / sizeof *entries, found = 0;
+    while (found + 1 < count && entries[found + 1].first_packet - entries[0].first_packet < file->wanted)
+        found++;
+    if (found && hl_file_bytes_seek(&file->bytes, entries[found].offset))
+        file->source.stream.packets = entries[found].first_packet - entries[0].first_packet;
+    free(body);
+}
+
+hl_next hl_file_start_hlive(hl_file *file, const hl_event **event, hl_error *error) {
+    file->facts.format = "hlive";
+    hl_hlive_header header;
+    const uint8_t *bytes = hl_cursor_take(&file->bytes.window, sizeof header);
+    if (!bytes) {
+        hl_file_warn(file, "is cut short within its header");
+        return hl_file_finish(file);
+    }
+    memcpy(&header, bytes, sizeof header);
+    if (header.version > HL_HLIVE_VERSION) {
+        hl_fail(error, "%s is an .hlive of version %u, and this hlive reads up to version %d: it needs a newer hlive",
+                file->source.label, header.version, HL_HLIVE_VERSION);
+        return HL_NEXT_ERROR;
+    }
+    blocks *self = file->blocks = hl_alloc(1, sizeof *self);
+    *self = (blocks){.zstd = ZSTD_createDCtx(), .decoder = hl_decoder_new(), .stream = &file->source.stream};
+    hl_stream_init(&self->hidden);
+    if (!self->zstd) {
+        hl_fail(error, "no memory to decompress %s", file->source.label);
+        return HL_NEXT_ERROR;
+    }
+    if (file->wanted)
+        seek_by_index(file);
+    file->source.next = next_event;
+    return next_event(&file->source, event, error);
+}
