@@ -4,7 +4,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/monitor/(ui/.*|view/.*|main\\.c)$")
 add_library(hlive_monitor STATIC ${sources})
 hlive_tool_target(hlive_monitor)
-target_link_libraries(hlive_monitor PUBLIC hlive_proto PkgConfig::MONITOR ${CMAKE_DL_LIBS})
+target_link_libraries(hlive_monitor PUBLIC hlive_link hlive_proto PkgConfig::MONITOR ${CMAKE_DL_LIBS})
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(parts.c PROPERTIES COMPILE_DEFINITIONS HLIVE_BIN_TO_LIB="${bin_to_lib}")
 

@@ -25,6 +25,9 @@ typedef enum hl_level {
     HL_LEVEL_NONE
 } hl_level;
 
+/* What to append to a Halide target for that level: "-trace_all", or "" for none. */
+const char *hl_level_features(hl_level level);
+
 /* Zeroed, it asks for nothing special. It borrows its strings, which must outlive the launch. */
 typedef struct hl_launch_options {
     char *const *argv;  /* The program to start, ending in NULL; found through PATH. */

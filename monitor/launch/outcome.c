@@ -1,0 +1,96 @@
+#include "monitor/launch/outcome.h"
+
+#include "monitor/launch/environment.h"
+#include "monitor/launch/program.h"
+#include "monitor/text/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void tell_ending(const hl_outcome *outcome) {
+    const hl_reply *seen = &outcome->seen;
+    if (!WIFSIGNALED(outcome->status) && !seen->mid_pipeline) {
+        if (outcome->gone)
+            hl_say("the program has ended");
+        return;
+    }
+    char *how = outcome->options->argv ? hl_program_ending(outcome->status) : hl_strdup("has ended");
+    if (seen->mid_pipeline)
+        hl_say("the program %s, with a pipeline unfinished in %s", how, seen->backtrace);
+    else if (*seen->backtrace)
+        hl_say("the program %s, outside any traced pipeline. The last events of %s", how, seen->backtrace);
+    else
+        hl_say("the program %s", how);
+    free(how);
+}
+
+static void explain_compiler_failure(const hl_outcome *outcome) {
+    if (hl_target_has_gpu())
+        hl_say(
+            "the program failed while Halide was compiling a pipeline. For a GPU, Halide can trace realizations only "
+            "where every Func is computed at root, and never loads or stores; '--trace none' always compiles");
+    else if (outcome->level == HL_LEVEL_ALL)
+        hl_say("the program failed while Halide was compiling a pipeline. If the error is \"Repeated name\", that is a "
+               "fault of Halide's: it cannot trace the loads of an atomic() parallel update. '--trace stores' works");
+}
+
+static void explain_silence(const hl_outcome *outcome) {
+    static const char how_to_trace[] =
+        "\n  AOT: add trace_all to the generator's target, as in target=host-trace_all"
+        "\n  JIT: a target that is passed to realize() or compile_jit() overrides HL_JIT_TARGET; pass none, or add "
+        "trace_all to it"
+        "\n  One Func: call f.trace_stores(), f.trace_loads() or f.trace_realizations()";
+    const hl_reply *seen = &outcome->seen;
+    if (!outcome->options->argv)
+        hl_say("no events: the program ran no traced pipeline while hlive was attached. Tracing is turned on when a "
+               "pipeline is compiled:\n  JIT: start the program with HL_JIT_TARGET=host-trace_all"
+               "\n  AOT: add trace_all to the generator's target, as in target=host-trace_all");
+    else if (!seen->processes)
+        hl_say("no events: hlive found no Halide runtime that can trace in the program. It may have none, or have been "
+               "built without tracing; or it is setuid, or clears LD_PRELOAD before it starts the real program. To "
+               "turn tracing on:%s",
+               how_to_trace);
+    else if (outcome->level == HL_LEVEL_NONE)
+        hl_say("no events: with '--trace none' a program emits only what it asks for itself, and its parallel tasks. "
+               "'--trace all' turns tracing on for a JIT program");
+    else
+        hl_say("no events: the program has Halide in it, but ran no traced pipeline. To turn tracing on:%s",
+               how_to_trace);
+}
+
+/* Returns whether the events are all there. */
+static bool tell_losses(const hl_outcome *outcome) {
+    const hl_reply *seen = &outcome->seen;
+    const hl_launch_options *options = outcome->options;
+    bool promised = options->argv || options->output || options->lossless;
+    if (*seen->error.message)
+        hl_say("%s%s", options->output ? "the recording failed: " : "", seen->error.message);
+    if (seen->lost)
+        hl_say("%s events were lost, and %s delivered%s", hl_count_text(seen->lost).text,
+               hl_count_text(seen->packets).text, promised ? "" : "; with --lossless the program waits instead");
+    if (*seen->trouble)
+        hl_say("%s", seen->trouble);
+    return !*seen->error.message && !*seen->trouble && !(seen->lost && promised);
+}
+
+int hl_outcome_tell(const hl_outcome *outcome) {
+    const hl_reply *seen = &outcome->seen;
+    const char *output = outcome->options->output;
+    tell_ending(outcome);
+    bool whole = tell_losses(outcome), failed = outcome->status != 0;
+    if (failed && seen->compiling)
+        explain_compiler_failure(outcome);
+    else if (whole && seen->saw_end && !seen->packets && !seen->lost && !failed)
+        explain_silence(outcome);
+    if (seen->untouched)
+        hl_say("no events: the program failed before it ran any Halide, so %s was not written", output);
+    else if (output && whole && seen->packets && isatty(STDERR_FILENO))
+        hl_say("recorded %s events in %s", hl_count_text(seen->packets).text, output);
+    if (outcome->heirs && *outcome->heirs)
+        hl_say("still running, and no longer traced: %s", outcome->heirs);
+    if (failed)
+        return WIFSIGNALED(outcome->status) ? 128 + WTERMSIG(outcome->status) : WEXITSTATUS(outcome->status);
+    return whole ? HL_EXIT_OK : HL_EXIT_FAILED;
+}

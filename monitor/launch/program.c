@@ -1,0 +1,102 @@
+#include "monitor/launch/program.h"
+
+#include "monitor/launch/signals.h"
+#include "proto/bytes.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+bool hl_program_start(char *const *argv, char *const *environment, const posix_spawn_file_actions_t *actions,
+                      pid_t *pid, hl_error *error) {
+    /* Ignored, it would take the exit status with it. */
+    signal(SIGCHLD, SIG_DFL);
+    int failure = posix_spawnp(pid, argv[0], actions, NULL, argv, environment);
+    if (failure)
+        return hl_fail(error, "cannot start %s: %s%s", argv[0], strerror(failure),
+                       failure == ENOEXEC ? "; a script needs a first line such as #!/bin/sh" : "");
+    hl_signals_forward(*pid);
+    return true;
+}
+
+int hl_program_wait(pid_t pid) {
+    /* Until it is reaped, its pid cannot be another's. */
+    siginfo_t info;
+    while (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT) != 0 && errno == EINTR) {
+    }
+    hl_signals_forward(0);
+    int status = 0;
+    waitpid(pid, &status, 0);
+    return status;
+}
+
+char *hl_program_ending(int status) {
+    if (!WIFSIGNALED(status))
+        return hl_format("exited with status %d", WEXITSTATUS(status));
+    const char *name = sigabbrev_np(WTERMSIG(status));
+    if (!name)
+        return hl_format("was killed by signal %d", WTERMSIG(status));
+    return hl_format("was killed by SIG%s (signal %d, %s)", name, WTERMSIG(status), strsignal(WTERMSIG(status)));
+}
+
+static void add_text(hl_bytes *out, const char *text) {
+    hl_bytes_add(out, text, strlen(text));
+}
+
+char *hl_program_command(char *const *argv) {
+    hl_bytes out = {0};
+    for (char *const *word = argv; *word; word++) {
+        const char *quote = !**word || strpbrk(*word, " \t\n'\"\\$`|&;<>()*?[]{}#~!") ? "'" : "";
+        add_text(&out, word == argv ? "" : " ");
+        add_text(&out, quote);
+        for (const char *at = *word; *at; at++)
+            add_text(&out, *at == '\'' ? "'\\''" : (char[]){*at, 0});
+        add_text(&out, quote);
+    }
+    hl_bytes_byte(&out, 0);
+    return (char *)out.items;
+}
+
+/* The first item of /proc/PID/`file` that equals `wanted`, or any if that is NULL. The caller frees it. */
+static char *find_item(long pid, const char *file, char separator, const char *wanted) {
+    char path[64], *item = NULL;
+    snprintf(path, sizeof path, "/proc/%ld/%s", pid, file);
+    FILE *in = fopen(path, "re");
+    size_t capacity = 0;
+    bool found = false;
+    for (ssize_t length; in && !found && (length = getdelim(&item, &capacity, separator, in)) > 0;) {
+        if (item[length - 1] == separator)
+            item[length - 1] = 0;
+        found = !wanted || strcmp(item, wanted) == 0;
+    }
+    if (in)
+        fclose(in);
+    if (found)
+        return item;
+    free(item);
+    return NULL;
+}
+
+char *hl_program_heirs(const char *entry, pid_t first_pid) {
+    hl_bytes out = {0};
+    DIR *all = opendir("/proc");
+    for (const struct dirent *one; all && (one = readdir(all));) {
+        long pid = strtol(one->d_name, NULL, 10);
+        char *found = pid > 0 && pid >= first_pid ? find_item(pid, "environ", 0, entry) : NULL;
+        char *name = found ? find_item(pid, "comm", '\n', NULL) : NULL;
+        if (name) {
+            char *text = hl_format("%s%ld (%s)", out.count ? ", " : "", pid, name);
+            add_text(&out, text);
+            free(text);
+        }
+        free(name);
+        free(found);
+    }
+    if (all)
+        closedir(all);
+    hl_bytes_byte(&out, 0);
+    return (char *)out.items;
+}

@@ -1,0 +1,279 @@
+#include "monitor/source/live.h"
+
+#include "proto/batch.h"
+#include "proto/clock.h"
+#include "proto/mirror.h"
+#include "proto/net/link.h"
+#include "proto/snapshot.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+
+enum { IDLE_MS = 20 };
+
+#define FLUSH_PERIOD (250 * HL_MILLISECOND)
+#define LEAVE_PATIENCE (10 * HL_SECOND)
+
+typedef struct live {
+    hl_source source;
+    hl_link *link;
+    hl_sink *tap;
+    void (*closing)(void *context, const hl_source *source, const char *failure);
+    void *context;
+    char *failure;
+    hl_stream theirs; /* The relay's stream, which has a past and may jump. */
+    hl_mirror mirror;
+    hl_decoder *decoder;
+    hl_cursor batches; /* The rest of the latest answer. */
+    bool restating, asked, ended;
+    uint64_t flushed_at;
+
+    const atomic_bool *leave;
+    uint64_t leave_at;  /* Or 0. */
+    bool leaving;       /* The relay has been told. */
+    uint64_t waited_ms; /* In vain, since then. */
+
+    pthread_t pinger;
+    pthread_mutex_t lock;
+    pthread_cond_t woken;
+    bool pinging;
+} live;
+
+static bool tell(live *self, const hl_message *message) {
+    hl_bytes bytes = {0};
+    hl_wire_write(message, &bytes);
+    bool sent = hl_link_send(self->link, (hl_route){0}, bytes.items, bytes.count);
+    free(bytes.items);
+    return sent;
+}
+
+static void *ping(void *context) {
+    live *self = context;
+    pthread_mutex_lock(&self->lock);
+    while (self->pinging) {
+        uint64_t due = hl_now() + HL_PING_MS * HL_MILLISECOND;
+        struct timespec until = {(time_t)(due / HL_SECOND), (long)(due % HL_SECOND)};
+        if (pthread_cond_clockwait(&self->woken, &self->lock, CLOCK_MONOTONIC, &until) != 0)
+            tell(self, &(hl_message){.type = HL_MESSAGE_PING});
+    }
+    pthread_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+static bool start_pinging(live *self, hl_error *error) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    self->pinging = true;
+    int failure = pthread_create(&self->pinger, NULL, ping, self);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (failure)
+        self->pinging = false;
+    return !failure || hl_fail(error, "cannot start a thread: %s", strerror(failure));
+}
+
+static bool jump(live *self, hl_cursor snapshot, bool first, hl_error *error) {
+    uint64_t before = self->theirs.packets + self->theirs.lost;
+    if (!hl_snapshot_read(&self->theirs, snapshot.at, hl_cursor_left(&snapshot), error))
+        return false;
+    uint64_t after = self->theirs.packets + self->theirs.lost;
+    if (after < before)
+        return hl_fail(error, "the relay's stream went backwards");
+    hl_mirror_jump(&self->mirror, &self->theirs, first ? 0 : after - before);
+    self->restating = true;
+    return true;
+}
+
+static void end_with(live *self, const char *trouble) {
+    self->ended = true;
+    self->source.complete = !*trouble;
+    if (*trouble)
+        HL_PUSH(self->source.warnings, hl_strdup(trouble));
+}
+
+static bool take_answer(live *self, const hl_letter *letter, hl_error *error) {
+    hl_message message;
+    if (!hl_wire_read(letter->bytes, letter->size, &message, error))
+        return false;
+    self->source.bytes_read += letter->size;
+    /* Asking now lets the next answer travel while this one is read. */
+    self->asked = message.type != HL_MESSAGE_END && tell(self, &(hl_message){.type = HL_MESSAGE_READ});
+    switch (message.type) {
+    case HL_MESSAGE_BATCHES:
+        self->batches = message.payload;
+        return true;
+    case HL_MESSAGE_SNAPSHOT:
+        return jump(self, message.payload, false, error);
+    case HL_MESSAGE_END:
+        end_with(self, message.text);
+        return true;
+    case HL_MESSAGE_REFUSED:
+        return hl_fail(error, "%s", message.text);
+    default:
+        return hl_fail(error, "the relay sent a message that only a viewer may send");
+    }
+}
+
+/* Waits a little for the relay. HL_NEXT_EVENT means that something came. */
+static hl_next receive(live *self, hl_error *error) {
+    uint64_t now = hl_now();
+    if (self->tap && now - self->flushed_at > FLUSH_PERIOD) {
+        self->flushed_at = now;
+        if (!self->tap->flush(self->tap, error))
+            return HL_NEXT_ERROR;
+    }
+    if (!self->leaving && ((self->leave && *self->leave) || (self->leave_at && now >= self->leave_at)))
+        self->leaving = tell(self, &(hl_message){.type = HL_MESSAGE_LEAVE});
+    if (!self->asked)
+        self->asked = tell(self, &(hl_message){.type = HL_MESSAGE_READ});
+    hl_letter letter;
+    bool broken = hl_link_broken(self->link);
+    if (hl_link_receive(self->link, IDLE_MS, &letter)) {
+        self->waited_ms = 0;
+        return take_answer(self, &letter, error) ? HL_NEXT_EVENT : HL_NEXT_ERROR;
+    }
+    self->waited_ms += self->leaving ? IDLE_MS : 0;
+    if (broken)
+        end_with(self, "the connection to the relay was lost, so later events are missing; the program is unharmed");
+    else if (self->waited_ms * HL_MILLISECOND > LEAVE_PATIENCE)
+        end_with(self, "the relay does not answer, so the last events may be missing");
+    return self->ended ? HL_NEXT_END : HL_NEXT_IDLE;
+}
+
+static bool open_batch(live *self, hl_error *error) {
+    hl_cursor batch = hl_wire_next_batch(&self->batches);
+    if (batch.bad)
+        return hl_fail(error, "the relay sent a damaged message");
+    return hl_decoder_open(self->decoder, &self->theirs, batch.at, hl_cursor_left(&batch), error);
+}
+
+/* The next event of what has been received, or NULL. */
+static bool next_at_hand(live *self, const hl_event **event, hl_error *error) {
+    if (HL_UNLIKELY(self->restating)) {
+        if (!hl_mirror_restate(&self->mirror, &self->theirs, event, error))
+            return false;
+        self->restating = *event != NULL;
+        return true;
+    }
+    for (;;) {
+        if (!hl_decoder_next(self->decoder, event, error))
+            return false;
+        if (HL_LIKELY(*event))
+            return hl_mirror_copy(&self->mirror, &self->theirs, event, error);
+        if (!hl_cursor_left(&self->batches))
+            return true;
+        if (!open_batch(self, error))
+            return false;
+    }
+}
+
+static hl_next next_event(hl_source *source, const hl_event **event, hl_error *error) {
+    live *self = (live *)source;
+    hl_next result = HL_NEXT_EVENT;
+    while (result == HL_NEXT_EVENT) {
+        if (self->ended)
+            return HL_NEXT_END;
+        if (!next_at_hand(self, event, error))
+            result = HL_NEXT_ERROR;
+        else if (HL_UNLIKELY(!*event))
+            result = receive(self, error);
+        else if (self->tap && !self->tap->put(self->tap, &source->stream, *event, error))
+            result = HL_NEXT_ERROR;
+        else
+            return HL_NEXT_EVENT;
+    }
+    if (result == HL_NEXT_ERROR) {
+        self->ended = true;
+        self->failure = hl_strdup(error->message);
+    }
+    return result;
+}
+
+bool hl_live_filter(hl_filter *filter, const char *const *funcs, size_t func_count, const char *region,
+                    hl_error *error) {
+    *filter = (hl_filter){0};
+    for (size_t i = 0; i < func_count; i++)
+        if (!hl_filter_add_func(filter, funcs[i], error))
+            return false;
+    return !region || !*region || hl_filter_set_region(filter, region, error);
+}
+
+static bool set_filter(hl_source *source, const char *const *funcs, size_t func_count, const char *region,
+                       hl_error *error) {
+    hl_message message = {.type = HL_MESSAGE_FILTER};
+    if (!hl_live_filter(&message.filter, funcs, func_count, region, error))
+        return false;
+    live *self = (live *)source;
+    return (!hl_link_broken(self->link) && tell(self, &message)) ||
+           hl_fail(error, "the filter cannot be changed, since the relay is gone or does not answer");
+}
+
+static void close_live(hl_source *source) {
+    live *self = (live *)source;
+    pthread_mutex_lock(&self->lock);
+    bool was_pinging = self->pinging;
+    self->pinging = false;
+    pthread_cond_signal(&self->woken);
+    pthread_mutex_unlock(&self->lock);
+    if (was_pinging)
+        pthread_join(self->pinger, NULL);
+    hl_link_close(self->link);
+    if (self->closing)
+        self->closing(self->context, source, self->failure);
+    free(self->failure);
+    hl_decoder_free(self->decoder);
+    hl_mirror_fini(&self->mirror);
+    hl_stream_fini(&self->theirs);
+    hl_source_fini(source);
+    free(self);
+}
+
+static bool say_hello(live *self, const hl_live_options *options, bool *refused, hl_error *error) {
+    hl_message message = {
+        .type = HL_MESSAGE_HELLO, .lossless = options->lossless, .text = options->token, .filter = options->filter};
+    hl_bytes hello = {0};
+    hl_wire_write(&message, &hello);
+    hl_letter letter;
+    bool answered = hl_link_call(self->link, hello.items, hello.count, &letter, error);
+    free(hello.items);
+    if (!answered)
+        return false;
+    *refused = true;
+    if (!hl_wire_read(letter.bytes, letter.size, &message, error))
+        return false;
+    if (message.type != HL_MESSAGE_SNAPSHOT)
+        return hl_fail(error, "%s", message.type == HL_MESSAGE_REFUSED ? message.text : "the peer is no relay");
+    return jump(self, message.payload, true, error);
+}
+
+hl_source *hl_live_open(const hl_live_options *options, bool *refused, hl_error *error) {
+    *refused = false;
+    hl_link *link = hl_link_dial(options->url, HL_MAX_ANSWER, error);
+    if (!link)
+        return NULL;
+    live *self = hl_alloc(1, sizeof *self);
+    *self = (live){.link = link,
+                   .decoder = hl_decoder_new(),
+                   .leave = options->leave,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .woken = PTHREAD_COND_INITIALIZER};
+    hl_source *source = &self->source;
+    hl_source_init(source, options->label);
+    hl_stream_init(&self->theirs);
+    hl_mirror_init(&self->mirror, &source->stream);
+    if (!say_hello(self, options, refused, error) || !start_pinging(self, error)) {
+        close_live(source);
+        return NULL;
+    }
+    self->tap = options->tap;
+    self->closing = options->closing;
+    self->context = options->context;
+    self->leave_at = options->duration ? hl_now() + options->duration : 0;
+    source->next = next_event;
+    source->close = close_live;
+    source->set_filter = set_filter;
+    source->live = source->follows = true;
+    source->lossless = options->lossless;
+    return source;
+}

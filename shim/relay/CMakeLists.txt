@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/(merge[^/]*|main)\\.c$")
+add_library(hlive_relay STATIC ${sources})
+hlive_tool_target(hlive_relay)
+target_link_libraries(hlive_relay PUBLIC hlive_merge hlive_link hlive_proto)
+
+add_executable(hlive-relay main.c)
+hlive_tool_target(hlive-relay)
+target_link_libraries(hlive-relay PRIVATE hlive_relay)
+add_dependencies(hlive hlive-relay)

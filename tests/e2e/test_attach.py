@@ -1,0 +1,154 @@
+"""Viewers of a running program: `ps`, `record -p`, `attach`, and both kinds of flow."""
+
+import signal
+from pathlib import Path
+
+import reference
+from harness import HLIVE, hlive, hlive_json, stats, wait_until
+from live import (BEYOND_BUFFERS, STEPPER, ask, finish, info, is_quiet, packets, preloaded, read_line, recorder, run_dir, state, stop_recorder, summary, tell, viewer)  # fmt: skip
+
+
+def test_ps_lists_preloaded_programs_and_clears_up_after_them(spawn):
+    assert hlive_json("ps") == []
+    assert "LD_PRELOAD" in hlive("ps").stderr
+    program = preloaded(spawn)
+    [row] = hlive_json("ps")
+    assert (row["pid"], row["state"]) == (program.pid, "idle")
+    assert "stepper" in row["command"] and row["mechanism"]
+    assert str(program.pid) in hlive("ps").stdout
+    assert run_dir().stat().st_mode & 0o777 == 0o700
+    program.kill()
+    program.wait()
+    assert hlive_json("ps") == [] and not list(run_dir().iterdir())
+
+
+def test_a_recorder_gets_exactly_what_came_while_it_was_attached(spawn):
+    program = preloaded(spawn)
+    recording = recorder(spawn, program.pid, "x.hltrace")
+    assert state(program.pid) == "watched"
+    assert all(path.stat().st_mode & 0o077 == 0 for path in run_dir().iterdir())
+    ask(program, "run 3000")
+    assert stop_recorder(recording) == ""
+    wait_until(lambda: state(program.pid) == "idle", "the program to be idle")
+    ask(program, "run 5")
+    assert len(reference.read("x.hltrace")) == packets(3000)
+
+
+def test_a_recorder_stops_after_its_duration(spawn):
+    program = preloaded(spawn)
+    ask(program, "loop 100", "looping")
+    hlive("record", "-o", "x.hlive", "-p", program.pid, "--duration", "0.3")
+    ask(program)
+    found = info("x.hlive")
+    assert found["packets"] > 0 and found["lost"] == 0 and found["complete"]
+
+
+def test_a_recorder_ends_with_the_program_and_says_where_that_was(spawn):
+    program = preloaded(spawn)
+    recording = recorder(spawn, program.pid, "x.hlive")
+    tell(program, "segv 20 6")
+    assert "store source(5) = 105" in finish(recording)
+
+
+def test_a_late_viewer_gets_tags_and_open_scopes(spawn):
+    program = preloaded(spawn)
+    ask(program, "hold 100 40", "holding")
+    late = viewer(spawn, program.pid, "lossless")
+    tell(late, "go")
+    ask(program)
+    seen = summary(late, leave=True)
+    assert (seen["implied_begins"], seen["implied_tags"], seen["strays"], seen["open"]) == (4, 2, 0, 0)
+    rows = stats("seen.hlive")
+    assert (rows["source"]["stores"], rows["source"]["loads"], rows["source"]["min_coords"]) == (60, 100, [0])
+
+
+def test_viewers_come_and_go_beside_a_recording(spawn):
+    recording = spawn(HLIVE, "record", "-o", "x.hlive", STEPPER)
+    ask(recording, "hold 100 40", "holding")
+    [row] = hlive_json("ps")
+    first, second = viewer(spawn, row["pid"], "lossless", "1.hlive"), viewer(spawn, row["pid"], "never-block", "2.hlive")
+    tell(first, "go")
+    ask(recording)
+    early = summary(first, leave=True)
+    assert (early["implied_begins"], early["implied_tags"], early["strays"], early["lost"]) == (4, 2, 0, 0)
+    ask(recording, "run 500")
+    assert finish(recording) == ""
+    assert info("x.hlive")["packets"] == packets(100, 500)
+    tell(second, "go")
+    assert summary(second)["packets"] == early["packets"] + packets(500)
+
+
+def test_an_event_reaches_the_viewer_with_none_to_push_it(spawn):
+    program = preloaded(spawn)
+    watching = viewer(spawn, program.pid, "never-block")
+    tell(watching, "go")
+    for _ in range(3):
+        ask(program, "run 1")
+        assert read_line(watching.stdout) == "seen"
+
+
+def test_a_paused_lossless_viewer_holds_the_program_beyond_the_time_limit(spawn):
+    program = preloaded(spawn)
+    paused = viewer(spawn, program.pid, "lossless", env={"HLIVE_TIMEOUT": 2})
+    tell(program, f"run {BEYOND_BUFFERS}")
+    assert is_quiet(program, 3)
+    tell(paused, "go")
+    assert read_line(program.stdout) == "done"
+    seen = summary(paused, leave=True)
+    assert (seen["packets"], seen["lost"]) == (packets(BEYOND_BUFFERS), 0)
+
+
+def test_a_slow_viewer_gets_exact_gaps_and_costs_the_others_nothing(spawn):
+    program = preloaded(spawn)
+    slow = viewer(spawn, program.pid, "never-block")
+    recording = recorder(spawn, program.pid, "x.hlive")
+    ask(program, f"run {BEYOND_BUFFERS}")
+    ask(program, "hold 100 40", "holding")
+    stop_recorder(recording)
+    tell(slow, "go")
+    ask(program)
+    seen = summary(slow, leave=True)
+    assert seen["lost"] > 0 and seen["packets"] + seen["lost"] == packets(BEYOND_BUFFERS, 100)
+    assert (seen["strays"], seen["open"]) == (0, 0)
+    assert info("seen.hlive")["lost"] == seen["lost"] and info("x.hlive")["lost"] == 0
+
+
+def test_a_viewer_changes_the_filter(spawn):
+    program = preloaded(spawn)
+    watching = viewer(spawn, program.pid, "lossless")
+    tell(watching, "doub*")
+    ask(watching, "go", "filter --func doub*")
+    ask(program, "run 100")
+    seen = summary(watching, leave=True)
+    assert (seen["packets"], seen["lost"]) == (packets(0) + 100, 0)
+
+
+def test_fifty_attaches_in_mid_pipeline(spawn):
+    program = preloaded(spawn)
+    ask(program, "loop 2000", "looping")
+    for turn in range(50):
+        watching = viewer(spawn, program.pid, "lossless" if turn % 2 else "never-block")
+        ask(watching, "go", "seen")
+        if turn % 5 == 0:
+            watching.send_signal(signal.SIGKILL)
+            watching.wait()
+        else:
+            assert summary(watching, leave=True)["strays"] == 0
+    ask(program)
+    finish(program)
+    wait_until(lambda: hlive_json("ps") == [] and not list(run_dir().iterdir()), "the run directory to be empty")
+
+
+def test_attach_with_no_operand_offers_what_ps_finds(spawn):
+    assert "no running program" in hlive("attach", status=1).stderr
+    program = preloaded(spawn)
+    assert f"hlive attach {program.pid}" in hlive("attach", status=2).stderr
+    assert "hlive record" in hlive("attach", program.pid, status=1).stderr
+
+
+def test_a_missing_process_leaves_an_older_recording(spawn):
+    gone = spawn("true")
+    gone.wait()
+    Path("x.hlive").write_text("older")
+    assert f"no process {gone.pid}" in hlive("record", "-o", "x.hlive", "-p", gone.pid, status=1).stderr
+    assert Path("x.hlive").read_text() == "older"
