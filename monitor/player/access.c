@@ -25,7 +25,7 @@ hl_access hl_access_of(const hl_event *event, uint64_t packet, unsigned lane) {
     return access;
 }
 
-int hl_element_lane(const hl_element *element, const hl_event *event, unsigned from_lane) {
+int hl_element_lane(const hl_element_id *element, const hl_event *event, unsigned from_lane) {
     if (event->name != element->name || event->dims != element->dims || event->value_index != element->value_index)
         return -1;
     for (unsigned lane = from_lane; lane < event->lanes; lane++) {

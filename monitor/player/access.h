@@ -3,15 +3,15 @@
 
 #include "proto/stream.h"
 
-typedef struct hl_element {
+typedef struct hl_element_id {
     uint32_t name, pipeline; /* Among the stream's names: as an hl_func's name_id and pipeline_id. */
     int32_t value_index;
     uint32_t dims;
     int32_t coords[HL_MAX_DIMS];
-} hl_element;
+} hl_element_id;
 
 typedef struct hl_access {
-    hl_element element;
+    hl_element_id element;
     uint64_t packet;
     uint64_t bits; /* Its value, as in proto/value.h. */
     hl_type type;
@@ -23,7 +23,7 @@ typedef HL_ARRAY(hl_access) hl_accesses;
 
 hl_access hl_access_of(const hl_event *event, uint64_t packet, unsigned lane);
 /* The first lane of a load or store, from `from_lane` on, that is at the element; or -1. */
-int hl_element_lane(const hl_element *element, const hl_event *event, unsigned from_lane);
+int hl_element_lane(const hl_element_id *element, const hl_event *event, unsigned from_lane);
 
 /* A store's operands are the loads that its thread made in its scope since the store before. The components of a Tuple
  * share theirs. Of a load as wide as the store only the same lane counts; of any other, all do. */

@@ -164,7 +164,7 @@ bool hl_matcher_test(hl_matcher *matcher, const hl_stream *stream, const hl_even
             continue;
         matcher->tried |= bits & -bits;
         if (event->kind == HL_PRODUCE) {
-            hl_element func = {.name = event->name, .pipeline = event->scope->run ? event->scope->run->name : 0};
+            hl_element_id func = {.name = event->name, .pipeline = event->scope->run ? event->scope->run->name : 0};
             *hit = (hl_hit){*condition, {func, stream->packets - 1, .kind = HL_PRODUCE, .thread = event->thread}};
             return true;
         }

@@ -19,7 +19,7 @@ typedef struct hl_history {
 } hl_history;
 
 /* While the cursor plays or the source grows, the answer is renewed a few times a second at the most. */
-const hl_history *hl_player_history(hl_player *player, const hl_element *element);
+const hl_history *hl_player_history(hl_player *player, const hl_element_id *element);
 
 typedef struct hl_footprint {
     bool ready; /* Else the rest is empty. */

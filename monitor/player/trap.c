@@ -20,7 +20,7 @@ static char *finish(hl_bytes *out) {
     return (char *)out->items;
 }
 
-static void add_element(hl_bytes *out, const hl_stream *stream, const hl_element *element) {
+static void add_element(hl_bytes *out, const hl_stream *stream, const hl_element_id *element) {
     add(out, hl_format("%s(", hl_stream_name(stream, element->name)));
     for (unsigned d = 0; d < element->dims; d++)
         add(out, hl_format("%s%" PRId32, d ? ", " : "", element->coords[d]));
