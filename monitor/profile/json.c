@@ -14,6 +14,13 @@ typedef struct reader {
     bool failed; /* The first fault stays in `error`, so that a row of fields is read with one check. */
 } reader;
 
+static const char *skip_string(const char *quote) {
+    const char *end = quote + 1;
+    while (*end && *end != '"')
+        end += *end == '\\' && end[1] ? 2 : 1;
+    return end + (*end != 0);
+}
+
 /* cJSON keeps no positions. This counts the values that come before `wanted` in the text... */
 static bool count_before(const cJSON *value, const cJSON *wanted, size_t *count) {
     if (value == wanted)
@@ -32,13 +39,10 @@ static const char *skip_values(const char *at, size_t count) {
         if (!*at)
             return at;
         const char *end = at + 1;
-        if (*at == '"') {
-            while (*end && *end != '"')
-                end += *end == '\\' && end[1] ? 2 : 1;
-            end += *end != 0;
-        } else if (*at != '{' && *at != '[') {
+        if (*at == '"')
+            end = skip_string(at);
+        else if (*at != '{' && *at != '[')
             end += strcspn(end, " \t\r\n,]}");
-        }
         bool is_key = *at == '"' && end[strspn(end, " \t\r\n")] == ':';
         if (!is_key && count-- == 0)
             return at;
@@ -148,11 +152,19 @@ static void read_pipeline(reader *in, const cJSON *object, hl_profile_pipeline *
     reject_cycles(in, funcs, pipeline);
 }
 
+static bool leaves_brackets_open(const char *text) {
+    long open = 0;
+    for (const char *at = text; *at; at = *at == '"' ? skip_string(at) : at + 1)
+        open += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
+    return open > 0;
+}
+
 bool hl_profile_read_json(hl_profile *profile, const char *text, hl_error *error) {
     const char *end = text;
     cJSON *root = cJSON_ParseWithOpts(text, &end, true);
     if (!root) {
-        hl_fail(error, end[strspn(end, " \t\r\n")] ? "this is not valid JSON" : "the JSON is cut short");
+        hl_fail(error, "this is not valid JSON%s",
+                leaves_brackets_open(text) ? "; a bracket is never closed, so it may be cut short" : "");
         return hl_fail_at(error, text, end);
     }
     reader in = {.text = text, .root = root, .error = error};

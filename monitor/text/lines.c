@@ -53,10 +53,14 @@ char *hl_next_line(char **rest) {
         return NULL;
     while (*from && *from != '\n' && *from != '\r') {
         size_t code = from[0] == '\033' && from[1] == '[' ? 2 + strspn(from + 2, "0123456789;") : 0;
-        if (code && from[code] == 'm')
+        if (code && from[code] == 'm') {
             from += code + 1;
-        else
+        } else if (strncmp(from, "\xc2\xa0", 2) == 0) {
+            *to++ = ' ';
+            from += 2;
+        } else {
             *to++ = *from++;
+        }
     }
     *rest = from + (from[0] == '\r' && from[1] == '\n' ? 2 : *from != 0);
     while (to > line && (to[-1] == ' ' || to[-1] == '\t'))

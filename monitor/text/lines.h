@@ -12,7 +12,7 @@ char *hl_read_whole(const char *path, size_t limit, size_t *size, hl_error *erro
 char *hl_text_copy(const char *bytes, size_t size, hl_error *error);
 
 /* Cuts the next line out of `*rest`, in place, without its line end (LF, CRLF or CR), trailing blanks or a terminal's
- * colour codes. NULL after the last. */
+ * colour codes. No-break spaces, as in text copied from a web page, become spaces. NULL after the last. */
 char *hl_next_line(char **rest);
 
 /* Puts "line L, column C" of the byte `at` in `text` before the message in `error`. Returns false. */

@@ -85,8 +85,9 @@ static void copies_are_not_the_funcs_own_time(void **state) {
 
 static void reports_of_one_pipeline_are_averaged(void **state) {
     (void)state;
-    const char *text = "f\r\n total time: 2 ms  samples: 2  runs: 1\r\n" HEAP "  f: 2.0ms (100%)\r\n"
-                       "f\r\n total time: 18 ms  samples: 18  runs: 3\r\n" HEAP "  g: 4.0ms (66%)\n  f: 2.0ms (33%)";
+    const char *text =
+        "f\r\n total time: 2 ms  samples: 2  runs: 1\r\n" HEAP "  f: 2.0ms (100%)\r\n"
+        "f\r\n\xc2\xa0total time: 18 ms  samples: 18  runs: 3\r\n" HEAP "  g: 4.0ms (66%)\n  f: 2.0ms (33%)";
     hl_profile profile;
     hl_error error;
     assert_true(hl_profile_parse(&profile, text, strlen(text), &error));
@@ -106,6 +107,7 @@ static void faults_have_their_position(void **state) {
     assert_refused("hello", "no \"total time:\" line");
     assert_refused("{\"pipelines\":\n  [?]}", "line 2, column 4: this is not valid JSON");
     assert_refused("{\"pipelines\": []} x", "line 1, column 19");
+    assert_refused("{\"pipelines\": [{\"na", "may be cut short");
     assert_refused("{\"funcs\": 1}", "line 1, column 1: \"pipelines\" is missing");
     assert_refused(PIPELINE "{\"name\": \"a\\\"\", \"time_ns\": -1}]}]}", "line 2, column 28: \"time_ns\" must be");
     assert_refused(PIPELINE "{\"parent\": 1, \"name\": \"a\", \"time_ns\": 1}]}]}", "line 2, column 12: \"parent\"");
