@@ -6,6 +6,5 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(hlive_proto STATIC ${sources})
 hlive_tool_target(hlive_proto)
 target_link_libraries(hlive_proto PUBLIC PkgConfig::ZSTD PkgConfig::URING PkgConfig::ZLIB Threads::Threads m)
-target_link_libraries(hlive_proto PUBLIC PkgConfig::ZSTD PkgConfig::URING Threads::Threads m)
 
 add_subdirectory(net)

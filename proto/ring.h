@@ -66,7 +66,7 @@ typedef struct hl_segment {
     uint32_t ring_bytes, max_rings; /* The former is a power of two. */
     _Atomic uint32_t ring_count;    /* The most that were ever taken. */
     _Atomic uint64_t session;       /* Who is watching, or 0. Claimed by compare-and-swap. */
-    _Atomic uint32_t notes_version, troubles;
+    _Atomic uint32_t notes_version, troubles, compiling;
     _Atomic uint32_t flushes_asked, flushes_done; /* The latter is a futex. */
     char command[HL_NOTE_BYTES], mechanism[HL_NOTE_BYTES], missing[HL_NOTE_BYTES];
     alignas(HL_LINE) _Atomic uint64_t gate;

@@ -17,6 +17,8 @@ bool hl_shim_start(void);
 bool hl_shim_writes_trace_file(void);
 /* What hl_hook_mechanism and hl_hook_missing now say. The texts are copied. */
 void hl_shim_describe(const char *mechanism, const char *missing);
+/* Whether Halide is in the middle of compiling a pipeline, so that a failure there can be explained. */
+void hl_shim_compiling(bool compiling);
 
 /* A trace handler for every runtime and both event structs; install it as it is, since a wrapper costs a tenth. */
 int32_t hl_trace(void *user_context, const void *event);

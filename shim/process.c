@@ -265,6 +265,11 @@ void hl_shim_describe(const char *mechanism, const char *missing) {
     leave(saved);
 }
 
+void hl_shim_compiling(bool compiling) {
+    if (self.view.segment)
+        self.view.segment->compiling = compiling;
+}
+
 void hl_guest_nudge(void) {
     *hl_gate += HL_GATE_NUDGE;
 }

@@ -133,8 +133,10 @@ static hl_frame *push(hl_guest *thread, const hl_halide_event *event, hl_draft *
     frame->place = (uintptr_t)event;
     frame->alias = alias ? (uint32_t)*alias : draft->record.uid;
     frame->tagged = outer && outer->tagged && draft->record.kind != HL_BEGIN_PIPELINE;
-    if (draft->record.kind == HL_BEGIN_PIPELINE)
+    if (draft->record.kind == HL_BEGIN_PIPELINE) {
+        hl_shim_compiling(false);
         hl_thread_begin_run(thread);
+    }
     return frame;
 }
 

@@ -1,5 +1,6 @@
 #include "shim/hook/jit.h"
 
+#include "shim/handler.h"
 #include "shim/hook/report.h"
 
 #include <errno.h>
@@ -54,6 +55,9 @@ static char *watch_getenv(const char *name) {
         for (size_t i = 0; i < compiler_count; i++)
             if (hl_module_segment(&compilers[i].module, (uintptr_t)__builtin_return_address(0), 1, PF_X))
                 hook(&compilers[i], true);
+    /* Halide asks for the first as it lowers a pipeline, and its releases for the second once they have the code. */
+    if (strcmp(name, "HL_PERMIT_FAILED_UNROLL") == 0 || strcmp(name, "HL_GENBITCODE") == 0)
+        hl_shim_compiling(strcmp(name, "HL_GENBITCODE") != 0);
     return real_getenv(name);
 }
 

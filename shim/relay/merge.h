@@ -17,6 +17,8 @@
 
 /* A note, beside those of stream.h: why events of the process were lost, other than by never-block mode. */
 #define HL_NOTE_TROUBLE "trouble"
+/* Another, with no text: the process ended while Halide was compiling a pipeline. */
+#define HL_NOTE_COMPILING "compiling"
 
 typedef struct hl_merge hl_merge;
 

@@ -202,6 +202,8 @@ bool hl_merge_see_off(hl_merge *merge) {
     if (index == merge->members.count)
         return false;
     hl_member *member = merge->members.items[index];
+    if (member->dead && member->segment->compiling)
+        queue_note(merge, member->thread, HL_NOTE_COMPILING, hl_strdup(""));
     if (merge->options.on_gone)
         tell_last_words(merge, member);
     for (size_t slot = 0; slot < merge->stream.slots.count; slot++) {

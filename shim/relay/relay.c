@@ -247,7 +247,7 @@ static void send_result(relay *self) {
     reply->packets = self->stream->packets;
     reply->lost = self->stream->lost;
     reply->processes = hl_merge_joined(self->merge);
-    reply->compiling = hl_stream_note(self->stream, -1, "compiling") != NULL;
+    reply->compiling = hl_stream_note(self->stream, -1, HL_NOTE_COMPILING) != NULL;
     if (!reply->mid_pipeline && self->quiet_backtrace && *self->quiet_backtrace)
         add_backtrace(self, self->quiet_pid, self->quiet_backtrace);
     self->replied = true;

@@ -66,7 +66,8 @@ def test_the_streams_and_the_status_are_the_programs():
 
 
 def test_the_program_inherits_no_descriptor_and_no_signal_setting():
-    probe = ["sh", "-c", "ls /proc/$$/fd; exec grep -E '^Sig(Blk|Ign)' /proc/self/status"]
+    # Signals 1 to 28; posix_spawn, like system(), leaves two of libc's own ignored.
+    probe = ["sh", "-c", "ls /proc/$$/fd; exec sed -En 's/^Sig(Blk|Ign).*(.{7})/\\2/p' /proc/self/status"]
     assert hlive("record", "-o", "x.hlive", "--", *probe).stdout == run(*probe).stdout
 
 
