@@ -113,6 +113,7 @@ void __gmon_start__(void) {
 bool hlive_hook(void) {
     if (role != LEADING)
         return false;
+    hl_shim_start(); /* Also with no Halide yet: somebody is about to attach. */
     hl_jit_hook_now();
     if (hl_report_has_mechanism())
         hl_report(HL_LACKS_PAST);
