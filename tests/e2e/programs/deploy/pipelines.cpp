@@ -27,7 +27,9 @@ Pipeline define(const std::string &name) {
 void generate() {
     Target host = get_host_target().with_feature(Target::NoRuntime), arm("arm-64-linux-no_runtime");
     for (const auto &[prefix, target] : std::map<std::string, Target>{{"host", host}, {"arm", arm}}) {
-        Target traced = target.with_features({Target::TraceLoads, Target::TraceStores, Target::TraceRealizations});
+        Target traced = target.with_feature(Target::TraceLoads)
+                            .with_feature(Target::TraceStores)
+                            .with_feature(Target::TraceRealizations);
         define("blur").compile_to_object(prefix + "_blur.o", {}, "blur", traced);
         define("untraced").compile_to_object(prefix + "_untraced.o", {}, "untraced", target);
         define("async").compile_to_object(prefix + "_async.o", {}, "staged", traced);
