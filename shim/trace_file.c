@@ -16,7 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { FILE_FD = 3, ALIVE_FD = 4, STACK_BYTES = 64 << 10, MAX_VARIABLES = 32 };
+/* The relay keeps the descriptors up to its file, and closes the rest. */
+enum { ALIVE_FD = 3, FILE_FD = 4, STACK_BYTES = 64 << 10, MAX_VARIABLES = 32 };
 
 static char relay_path[PATH_MAX + 32];
 
@@ -74,7 +75,7 @@ bool hl_trace_file_is_possible(void) {
 }
 
 typedef struct launch {
-    int file, alive; /* Both above ALIVE_FD. */
+    int file, alive; /* Both above FILE_FD. */
     char *stack;
     char *arguments[6], *variables[MAX_VARIABLES + 1];
 } launch;
@@ -94,9 +95,9 @@ static int run_relay(void *argument) {
     dup2(plan->file, FILE_FD);
     dup2(plan->alive, ALIVE_FD);
     int null = (int)syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
-    for (int stream = 0; stream < FILE_FD; stream++)
+    for (int stream = 0; stream < ALIVE_FD; stream++)
         dup2(null, stream);
-    close_from(ALIVE_FD + 1);
+    close_from(FILE_FD + 1);
     for (int number = 1; number < NSIG; number++)
         sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     sigset_t none;
@@ -124,7 +125,7 @@ static void choose_variables(launch *plan) {
 static void spawn(int file, int alive) {
     char pid[16];
     snprintf(pid, sizeof pid, "%d", getpid());
-    launch plan = {file, alive, .arguments = {relay_path, "--append-fd", "3", "--pid", pid}};
+    launch plan = {file, alive, .arguments = {relay_path, "--append-fd", "4", "--pid", pid}};
     choose_variables(&plan);
     plan.stack = mmap(NULL, 2 * STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (plan.stack == MAP_FAILED)
@@ -145,7 +146,7 @@ static void spawn(int file, int alive) {
 static int move_up(int file) {
     if (file < 0)
         return file;
-    int moved = fcntl(file, F_DUPFD_CLOEXEC, ALIVE_FD + 1);
+    int moved = fcntl(file, F_DUPFD_CLOEXEC, FILE_FD + 1);
     close(file);
     return moved;
 }
