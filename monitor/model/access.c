@@ -307,10 +307,13 @@ HL_NOINLINE static void take_vector(const accessor *who, const hl_event *event) 
 
 HL_NOINLINE static void take_bounds(hl_func *func, const hl_event *event) {
     for (unsigned d = 0; d < event->dims; d++) {
+        int32_t min = INT32_MAX, max = INT32_MIN;
         for (unsigned lane = 0; lane < event->lanes; lane++) {
-            int64_t coord = hl_event_coord(event, d, lane);
-            hl_box_include(&func->figures.touched, d, coord, coord + 1);
+            int32_t coord = hl_event_coord(event, d, lane);
+            min = HL_MIN(min, coord);
+            max = HL_MAX(max, coord);
         }
+        hl_box_include(&func->figures.touched, d, min, (int64_t)max + 1);
     }
 }
 
@@ -365,7 +368,9 @@ bool hl_model_access(hl_model *model, const hl_stream *stream, const hl_event *e
         hl_edges_load(model, func, event);
     }
     func->changed = model->clock;
-    if (event->lanes == 1)
+    if (HL_UNLIKELY(model->options.no_elements))
+        take_bounds(func, event);
+    else if (event->lanes == 1)
         BY_SIZE(take_scalar_of, &who, event);
     else
         take_vector(&(accessor){model, func, part, who.packet, who.thread, who.store}, event);

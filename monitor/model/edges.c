@@ -145,13 +145,13 @@ static void refute_by(hl_model *model, hl_func *func, const hl_open *produce) {
     }
 }
 
-void hl_edges_close(hl_model *model, const hl_scope *scope) {
+void hl_edges_close(hl_model *model, const hl_scope *scope, bool ended) {
     hl_open *open = hl_model_open(model, hl_place(scope));
     const hl_func *producer = open->waiting.count ? hl_model_scope_func(model, scope->produce) : NULL;
     for (size_t i = 0; producer && i < open->waiting.count; i++)
         confirm(model, open->waiting.items[i].func, producer->index);
     forget_waiting(open);
-    if (scope->kind != HL_PRODUCE || open->is.serial != scope->serial)
+    if (!ended || scope->kind != HL_PRODUCE || open->is.serial != scope->serial)
         return;
     hl_func *func = model->funcs.items[open->is.func - 1];
     if (!func->figures.stores)

@@ -13,12 +13,13 @@ typedef struct hl_waiting {
 /* What the model keeps for an open scope. */
 typedef struct hl_open {
     struct hl_open_facts {
-        uint64_t serial, packet;
+        uint64_t serial;
+        uint64_t packet;       /* Of its begin; 0 if it was reopened. */
         uint64_t epoch;        /* Unique to this filling of `waiting`; 0 while it is empty. */
         size_t position;       /* In its Func's `live` or ranges. */
         uint32_t func;         /* Index + 1, or 0. */
         uint32_t older, newer; /* Places of its neighbours among all open produce scopes, or 0. */
-        uint8_t kind;
+        int32_t id;
         bool stored; /* Of a produce scope: its own Func was stored in it. */
     } is;
     HL_ARRAY(hl_waiting) waiting;
@@ -66,7 +67,8 @@ void hl_func_weigh(hl_model *model, hl_func *func);
 hl_edge *hl_model_edge(hl_model *model, uint32_t from, uint32_t to);
 void hl_edges_load(hl_model *model, hl_func *func, const hl_event *event);
 void hl_edges_store(hl_model *model, hl_func *func, const hl_event *event);
-void hl_edges_close(hl_model *model, const hl_scope *scope);
+/* `ended`: by its own end, not with a scope around it. */
+void hl_edges_close(hl_model *model, const hl_scope *scope, bool ended);
 
 /* budget.c */
 void hl_model_relieve(hl_model *model);

@@ -25,6 +25,7 @@ void hl_model_fini(hl_model *model) {
     hl_map_fini(&model->func_index);
     hl_map_fini(&model->edge_index);
     hl_map_fini(&model->tile_parts);
+    hl_map_fini(&model->cut_ranges);
     *model = (hl_model){0};
 }
 

@@ -10,6 +10,7 @@ typedef struct hl_model_options {
     bool detail;      /* Keep each element's reuse distance, threads and latest load: the window needs them. */
     bool checkpoints; /* Keep the list of changed tiles for save.h. */
     bool ranges;      /* Keep produce_ranges and consume_ranges, which grow with the stream. */
+    bool no_elements; /* Keep none: enough for names, bounds, totals and edges. */
     uint64_t budget;  /* Bytes for elements, past which the largest Funcs are coarsened; 0 for hl_default_budget(). */
 } hl_model_options;
 
@@ -46,7 +47,7 @@ typedef struct hl_model {
     HL_ARRAY(hl_func *) by_name;
     HL_ARRAY(struct hl_open) open;
     HL_ARRAY(uint32_t) gapped;
-    hl_map func_index, edge_index, tile_parts;
+    hl_map func_index, edge_index, tile_parts, cut_ranges;
     uint64_t clean_at, epoch, next_relief;
     size_t part_count;
     uint32_t newest_produce;

@@ -4,6 +4,8 @@
 /* Sizes come from the trace, so they stop here, where a million of them still add up without overflow. */
 #define MOST_POINTS (UINT64_C(1) << 43)
 
+enum { MOST_PASSED = 256 }; /* Bounds the work for one event. */
+
 static uint64_t times(uint64_t a, uint64_t b) {
     uint64_t product;
     return __builtin_mul_overflow(a, b, &product) ? MOST_POINTS : HL_MIN(product, MOST_POINTS);
@@ -36,7 +38,13 @@ void hl_func_weigh(hl_model *model, hl_func *func) {
         set_bytes(model, func, &func->live.items[i], times(func->live.items[i].points, each));
 }
 
-static void begin_realization(hl_model *model, hl_func *func, const hl_scope *scope, hl_open *open) {
+/* The reader of a 28-byte file closed this scope by a wrong guess, and takes that back. */
+static bool is_reopened(const hl_event *begin) {
+    return begin->flags & HL_IMPLIED && begin->flags & HL_GUESSED;
+}
+
+static void begin_realization(hl_model *model, hl_func *func, const hl_event *event, hl_open *open) {
+    const hl_scope *scope = event->scope;
     hl_realization realization = {.slot = scope->slot, .serial = scope->serial, .packet = scope->packet};
     realization.points = points_of(scope->coords, scope->coord_count);
     for (size_t d = 0; d < HL_MIN(scope->coord_count / 2, HL_MAX_DIMS); d++) {
@@ -46,6 +54,8 @@ static void begin_realization(hl_model *model, hl_func *func, const hl_scope *sc
     set_bytes(model, func, &realization, times(realization.points, point_bytes(func)));
     open->is.position = func->live.count;
     HL_PUSH(func->live, realization);
+    if (is_reopened(event))
+        return;
 
     hl_figures *figures = &func->figures;
     if (!figures->realizations++)
@@ -54,11 +64,19 @@ static void begin_realization(hl_model *model, hl_func *func, const hl_scope *sc
     figures->peak_live_points = HL_MAX(figures->peak_live_points, figures->live_points);
 }
 
-static void link_produce(hl_model *model, uint32_t place) {
-    model->open.items[place].is.older = model->newest_produce;
-    if (model->newest_produce)
-        model->open.items[model->newest_produce].is.newer = place;
-    model->newest_produce = place;
+/* A reopened scope goes back to its place, which its id tells. */
+static void link_produce(hl_model *model, uint32_t place, bool reopened) {
+    hl_open *all = model->open.items;
+    uint32_t newer = 0, older = model->newest_produce;
+    for (int i = 0; reopened && older && i < MOST_PASSED && all[older].is.id > all[place].is.id; i++) {
+        newer = older;
+        older = all[older].is.older;
+    }
+    all[place].is.older = older;
+    all[place].is.newer = newer;
+    if (older)
+        all[older].is.newer = place;
+    *(newer ? &all[newer].is.older : &model->newest_produce) = place;
 }
 
 static void unlink_produce(hl_model *model, const hl_open *open) {
@@ -74,6 +92,21 @@ static hl_ranges *ranges_of(hl_func *func, unsigned kind) {
     return kind == HL_PRODUCE ? &func->produce_ranges : &func->consume_ranges;
 }
 
+static uint64_t range_key(const hl_scope *scope) {
+    return hl_mix((uint64_t)scope->kind << 32 | scope->name) + (uint32_t)scope->id;
+}
+
+static size_t begin_range(hl_model *model, hl_func *func, const hl_event *event) {
+    hl_ranges *ranges = ranges_of(func, event->kind);
+    size_t cut = is_reopened(event) ? hl_map_get(&model->cut_ranges, range_key(event->scope)) : 0;
+    if (!cut || cut > ranges->count) {
+        HL_PUSH(*ranges, (hl_range){.start = event->scope->packet});
+        cut = ranges->count;
+    }
+    ranges->items[cut - 1].end = UINT64_MAX;
+    return cut - 1;
+}
+
 bool hl_model_begin(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
     const hl_scope *scope = event->scope;
     model->runs += event->kind == HL_BEGIN_PIPELINE;
@@ -86,24 +119,23 @@ bool hl_model_begin(hl_model *model, const hl_stream *stream, const hl_event *ev
         func->dims = HL_MIN(scope->coord_count / 2, HL_MAX_DIMS);
 
     hl_open *open = hl_model_open(model, hl_place(scope));
-    open->is = (struct hl_open_facts){
-        .serial = scope->serial, .packet = scope->packet, .func = func->index + 1, .kind = event->kind};
+    open->is = (struct hl_open_facts){.serial = scope->serial,
+                                      .packet = is_reopened(event) ? 0 : scope->packet,
+                                      .func = func->index + 1,
+                                      .id = scope->id};
     if (event->kind == HL_BEGIN_REALIZATION) {
-        begin_realization(model, func, scope, open);
+        begin_realization(model, func, event, open);
         return true;
     }
     if (event->kind == HL_PRODUCE) {
-        func->figures.produces++;
+        func->figures.produces += !is_reopened(event);
         func->figures.producing++;
-        link_produce(model, (uint32_t)hl_place(scope));
+        link_produce(model, (uint32_t)hl_place(scope), is_reopened(event));
     } else {
         func->figures.consuming++;
     }
-    if (model->options.ranges) {
-        hl_ranges *ranges = ranges_of(func, event->kind);
-        open->is.position = ranges->count;
-        HL_PUSH(*ranges, (hl_range){scope->packet, UINT64_MAX});
-    }
+    if (model->options.ranges)
+        open->is.position = begin_range(model, func, event);
     return true;
 }
 
@@ -121,7 +153,7 @@ static void close_realization(hl_model *model, hl_func *func, size_t position, b
 }
 
 static void close_scope(hl_model *model, const hl_scope *scope, const hl_event *end) {
-    hl_edges_close(model, scope);
+    hl_edges_close(model, scope, scope == end->scope);
     hl_open *open = hl_model_open(model, hl_place(scope));
     if (open->is.serial != scope->serial)
         return;
@@ -134,8 +166,11 @@ static void close_scope(hl_model *model, const hl_scope *scope, const hl_event *
     } else {
         func->figures.consuming--;
     }
-    if (model->options.ranges && scope->kind != HL_BEGIN_REALIZATION)
+    if (model->options.ranges && scope->kind != HL_BEGIN_REALIZATION) {
         ranges_of(func, scope->kind)->items[open->is.position].end = HL_MAX(model->packets, scope->packet + 1) - 1;
+        if (scope != end->scope)
+            hl_map_set(&model->cut_ranges, range_key(scope), open->is.position + 1);
+    }
     open->is = (struct hl_open_facts){0};
 }
 

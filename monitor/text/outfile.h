@@ -1,0 +1,10 @@
+/* A file that a command writes through stdio: write freely, and learn of any failure when closing it. */
+#pragma once
+
+#include "proto/error.h"
+
+#include <stdio.h>
+
+FILE *hl_outfile_open(const char *path, hl_error *error);
+/* Closes it, whatever it returns. */
+bool hl_outfile_close(FILE *file, const char *path, hl_error *error);
