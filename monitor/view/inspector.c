@@ -48,14 +48,14 @@ void hl_inspector_update(hl_app *app) {
 }
 
 static void draw_accesses(hl_ui *ui, hl_rect *area, const char *label, uint64_t count, uint64_t packet,
-                          uint32_t thread) {
+                          int32_t thread) {
     const char *tip = "Up to the cursor, with the packet and the thread of the latest.";
     if (count == 0)
         hl_fact(ui, area, label, tip, "0");
     else if (thread == 0)
         hl_fact(ui, area, label, tip, "%s, last at %s", hl_count_text(count).text, hl_count_text(packet).text);
     else
-        hl_fact(ui, area, label, tip, "%s, last at %s by thread %u", hl_count_text(count).text,
+        hl_fact(ui, area, label, tip, "%s, last at %s by thread %d", hl_count_text(count).text,
                 hl_count_text(packet).text, thread);
 }
 
@@ -79,8 +79,8 @@ static void draw_present(hl_app *app, hl_rect *area) {
                 hl_value_text(now.value.type, now.value.bits).text, hl_type_text(now.value.type).text);
     else
         hl_fact(ui, &box, "Value", "It has been neither stored nor loaded up to the cursor.", "none yet");
-    draw_accesses(ui, &box, "Stores", now.stores, now.stored_at, now.store_thread);
-    draw_accesses(ui, &box, "Loads", now.loads, now.loaded_at, now.load_thread);
+    draw_accesses(ui, &box, "Stores", now.stores, now.stored_at, hl_thread_id(app, now.store_thread));
+    draw_accesses(ui, &box, "Loads", now.loads, now.loaded_at, hl_thread_id(app, now.load_thread));
 }
 
 static void draw_entry(hl_app *app, hl_grid *grid, size_t row, const hl_access *access, bool latest) {
@@ -92,7 +92,8 @@ static void draw_entry(hl_app *app, hl_grid *grid, size_t row, const hl_access *
     hl_ui_cell(ui, grid, hl_fade(HL_COLOUR_TEXT, strength), "%s", hl_value_text(access->type, access->bits).text);
     hl_ui_cell(ui, grid, hl_fade(HL_COLOUR_TEXT, strength), "%s", hl_count_text(access->packet).text);
     if (access->thread)
-        hl_ui_cell(ui, grid, hl_fade(hl_colour_thread(access->thread), strength), "%u", access->thread);
+        hl_ui_cell(ui, grid, hl_fade(hl_colour_thread(access->thread), strength), "%d",
+                   hl_thread_id(app, access->thread));
     else
         hl_ui_cell(ui, grid, HL_COLOUR_FAINT, "-");
     if (touch.hovered)
@@ -109,7 +110,7 @@ static void draw_history(hl_app *app, hl_rect area, const hl_history *history) {
         {"Access", "Those after the cursor are dim. Click one to go there.", 0, false},
         {"Value", "Exactly as it was stored or loaded.", 130, true},
         {"Packet", "Its number in the trace.", 84, true},
-        {"Thread", "The thread that made it, where the trace says.", 60, true},
+        {"Thread", "The thread that made it, where the trace says.", 66, true},
     };
     hl_inspector_panel *panel = &app->panels->inspector;
     hl_rect title = hl_inset(hl_cut_top(&area, HL_ROW), HL_PAD, 0);

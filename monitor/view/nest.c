@@ -123,10 +123,11 @@ static void draw_marks(const nest_view *view, int line, hl_rect row, hl_rect gut
         hl_ui_fill(ui, row, hl_fade(HL_COLOUR_TEXT, 0.1F));
     for (size_t i = 0; i < count; i++) {
         hl_rect dot = hl_centered(hl_cut_right(&gutter, 9), solid[i] ? 8 : 4, solid[i] ? 8 : 4);
+        int32_t id = hl_thread_id(view->app, threads[i]);
         hl_ui_round(ui, dot, dot.w / 2, hl_colour_thread(threads[i]));
-        hl_ui_name(ui, dot, "thread %u %s line %d", threads[i], solid[i] ? "at" : "within", line + 1);
+        hl_ui_name(ui, dot, "thread %d %s line %d", id, solid[i] ? "at" : "within", line + 1);
         if (threads[i])
-            length += (size_t)snprintf(words + length, size - length, "\nThread %u is %s.", threads[i],
+            length += (size_t)snprintf(words + length, size - length, "\nThread %d is %s.", id,
                                        solid[i] ? "here" : "inside this");
         else if (i == 0)
             length += (size_t)snprintf(words + length, size - length, "\nOpen now. The trace names no thread.");

@@ -34,6 +34,16 @@ const char *hl_name_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name
     return func < 0 ? hl_timeline_name(hl_player_timeline(app->player), name) : hl_app_func_name(app, (uint32_t)func);
 }
 
+int32_t hl_thread_id(const hl_app *app, uint32_t thread) {
+    if (thread < app->look.stream->threads.count)
+        return app->look.stream->threads.items[thread].tid;
+    const hl_lanes *lanes = &app->panels->timeline.lanes;
+    for (size_t i = 0; i < lanes->count; i++)
+        if (lanes->items[i].kind == HL_LANE_THREAD && lanes->items[i].thread == thread)
+            return lanes->items[i].ids.tid;
+    return 0;
+}
+
 void hl_pick_named(hl_app *app, const char *pipeline, const char *name) {
     int func = hl_find_func(app, pipeline, name);
     if (func >= 0) {

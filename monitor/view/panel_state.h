@@ -15,8 +15,8 @@ typedef struct hl_timeline_panel {
     hl_scroll scroll;
     hl_map opened; /* The lanes, by index, that the user has made tall. */
     uint64_t pick_count;
-    hl_lanes lanes; /* This and the next: room for a frame's queries. */
-    hl_spans spans;
+    hl_lanes lanes; /* Renewed at each frame. */
+    hl_spans spans; /* Room for a query. */
 } hl_timeline_panel;
 
 typedef struct hl_funcs_panel {
@@ -90,6 +90,8 @@ int hl_find_func(const hl_app *app, const char *pipeline, const char *name);
 int hl_func_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name);
 /* The same Func's name, as the user knows it. */
 const char *hl_name_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name);
+/* The OS's id for one of the stream's threads, also where the cursor has not yet come to it. */
+int32_t hl_thread_id(const hl_app *app, uint32_t thread);
 /* Picks that Func, or just its name if the trace has none. */
 void hl_pick_named(hl_app *app, const char *pipeline, const char *name);
 /* Halide's name for what is picked, or NULL. */

@@ -61,6 +61,7 @@ bool hl_panels_has_profile(const hl_panels *panels) {
 void hl_panels_update(hl_app *app) {
     if (!app->model)
         return;
+    hl_timeline_lanes(hl_player_timeline(app->player), &app->panels->timeline.lanes);
     hl_breaks_update(app);
     hl_inspector_update(app);
 }

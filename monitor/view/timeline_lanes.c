@@ -86,7 +86,7 @@ static void describe(const hl_timeline_view *view, const hl_span *span, hl_rect 
         if (span->kind == HL_BEGIN_REALIZATION)
             fprintf(out, "\nRealized\t%s", hl_bytes_text((double)span->amount).text);
         if (span->thread)
-            fprintf(out, "\nThread\t%u", span->thread);
+            fprintf(out, "\nThread\t%d", hl_thread_id(view->app, span->thread));
         if (view->timed && !instant && span->end[HL_AXIS_TIME] >= span->begin[HL_AXIS_TIME])
             fprintf(out, "\nTraced time\t%s (structure, not production speed)",
                     hl_duration_text((double)(span->end[HL_AXIS_TIME] - span->begin[HL_AXIS_TIME])).text);
@@ -161,8 +161,8 @@ static void draw_label(hl_timeline_view *view, size_t index, hl_rect rect) {
         hl_ui_fill(app->ui, (hl_rect){rect.x + 2, rect.y, 3, rect.h}, hl_colour_thread(lane->thread));
         const char *action = "Its tasks and scopes, inner ones lower. Click for taller rows, with names.";
         if (lane->thread) {
-            hl_ui_text(app->ui, text, HL_TEXT_SMALL, HL_COLOUR_TEXT, "thread %u", lane->thread);
-            hl_ui_tooltip(app->ui, rect, "Thread %u\nThread id\t%d\n%s%s", lane->thread, lane->ids.tid, action, cut);
+            hl_ui_text(app->ui, text, HL_TEXT_SMALL, HL_COLOUR_TEXT, "thread %d", lane->ids.tid);
+            hl_ui_tooltip(app->ui, rect, "Thread %d\n%s%s", lane->ids.tid, action, cut);
         } else {
             hl_ui_text(app->ui, text, HL_TEXT_SMALL, HL_COLOUR_TEXT, "scopes");
             hl_ui_tooltip(app->ui, rect, "The trace does not say which thread these ran on. %s%s", action, cut);
@@ -273,7 +273,7 @@ static void draw_kind(hl_timeline_view *view, hl_lane_kind kind, hl_rect *rest, 
 void hl_timeline_draw_lanes(hl_timeline_view *view, hl_rect area) {
     hl_ui *ui = view->app->ui;
     hl_timeline_panel *panel = view->panel;
-    hl_timeline_lanes(view->data, &panel->lanes);
+
     if (panel->lanes.count == 0) {
         hl_ui_empty(ui, area, "No scopes in this trace", "Trace realizations too, as --trace all does.");
         return;
