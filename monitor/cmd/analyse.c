@@ -1,0 +1,53 @@
+#include "monitor/cmd/analyse.h"
+
+#include "monitor/report/print.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+bool hl_analyse_input(hl_analysis *analysis, hl_input *input, hl_error *error) {
+    bool ok = true;
+    for (const hl_event *event; ok && (event = hl_input_next(input));)
+        ok = hl_analysis_apply(analysis, &input->source->stream, event, error);
+    hl_analysis_end(analysis, &input->source->stream);
+    return hl_input_finish(input, error) && ok;
+}
+
+int hl_analyse_program(hl_analysis *analysis, const hl_launch_options *options, hl_error *error) {
+    hl_source *source;
+    hl_launch *launch = hl_launch_start(options, &source, error);
+    if (!launch)
+        return HL_EXIT_FAILED;
+    hl_input input;
+    hl_input_adopt(&input, source);
+    bool ok = hl_analyse_input(analysis, &input, error);
+    hl_input_close(&input);
+    int status = hl_launch_finish(launch, error);
+    return status == HL_EXIT_OK && !ok ? HL_EXIT_FAILED : status;
+}
+
+bool hl_load_profile_of(hl_profile *profile, const char *recording, const char *path, hl_error *error) {
+    if (path)
+        return hl_profile_load(profile, path, error);
+    char *beside = hl_format("%s" HL_PROFILE_ENDING, recording);
+    struct stat trace, measured;
+    bool ok = true;
+    if (stat(recording, &trace) == 0 && stat(beside, &measured) == 0) {
+        if (measured.st_mtime >= trace.st_mtime)
+            ok = hl_profile_load(profile, beside, error);
+        else
+            hl_say("%s is older than the recording, so it is not used; --profile would use it", beside);
+    }
+    free(beside);
+    return ok;
+}
+
+void hl_show_report(const hl_analysis *analysis, const hl_profile *profile, bool json) {
+    hl_report report;
+    hl_report_init(&report, analysis, profile);
+    if (json)
+        hl_report_print_json(&report, stdout);
+    else
+        hl_report_print(&report, stdout);
+    hl_report_fini(&report);
+}

@@ -1,0 +1,44 @@
+/* The state of each element of one Func in one run, and the counts that need it. */
+#pragma once
+
+#include "monitor/report/reuse.h"
+#include "monitor/report/tally.h"
+#include "proto/stream.h"
+
+/* Shared by all Funcs and runs. */
+typedef struct hl_element_pool {
+    hl_reuse reuse;
+    hl_caches caches;
+    uint64_t tiles_made;
+    size_t bytes, budget;
+    bool exhausted; /* Past the budget, elements that come later are left out. */
+} hl_element_pool;
+
+/* An open produce scope. */
+typedef struct hl_production {
+    uint64_t serial;
+    uint32_t stamp;   /* What it leaves in the elements that it stores. */
+    hl_map overtaken; /* Those of them that another thread's production has stamped since. */
+} hl_production;
+
+typedef struct hl_elements {
+    hl_tally *tally;
+    hl_element_pool *pool;
+    HL_ARRAY(hl_tiles *) parts;
+    HL_ARRAY(hl_production) productions;
+    uint32_t stamps_used;
+    /* Time is the count of the Func's own events. Summed from the start, `changes` gives the bytes in use at the end
+     * of each span of 2^shift of them. */
+    uint64_t now;
+    unsigned shift;
+    HL_ARRAY(int64_t) changes;
+} hl_elements;
+
+void hl_elements_init(hl_elements *elements, hl_tally *tally, hl_element_pool *pool);
+/* The run is over: completes the tally. */
+void hl_elements_fini(hl_elements *elements);
+
+void hl_elements_load(hl_elements *elements, const hl_part *part, const hl_event *load);
+/* `produce` is the serial of the Func's produce scope, or 0 if there is none. */
+void hl_elements_store(hl_elements *elements, const hl_part *part, const hl_event *store, uint64_t produce);
+void hl_elements_end_production(hl_elements *elements, uint64_t produce);

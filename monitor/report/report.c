@@ -1,0 +1,249 @@
+#include "monitor/report/report.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What the whole trace holds. */
+typedef struct context {
+    const hl_analysis *analysis;
+    hl_tally sum;
+    bool loads_attributed; /* It is known which Func each load was made for. */
+} context;
+
+static double ratio(double part, double whole) {
+    return whole > 0 ? part / whole : NAN;
+}
+
+static double known(bool is_known, double value) {
+    return is_known ? value : NAN;
+}
+
+static hl_role role_of(const hl_tally *tally) {
+    if (!tally->stores && !tally->produced_in_scopes)
+        return HL_ROLE_INPUT;
+    bool feeds_others = tally->consumer || tally->consumed || (tally->loads && !tally->produced_in_scopes);
+    return tally->first_realized || !feeds_others ? HL_ROLE_OUTPUT : HL_ROLE_STAGE;
+}
+
+static void work_figures(double *figures, const hl_tally *t, const context *all) {
+    bool has_loads = all->sum.loads > 0, complete = has_loads && !all->analysis->partial;
+    double stores = (double)t->stores, accesses = (double)(t->loads + t->stores);
+    double work = stores + (all->loads_attributed ? (double)t->loads_made : 0);
+    double all_work = (double)(all->sum.stores + (all->loads_attributed ? all->sum.loads_made : 0));
+    figures[HL_FIGURE_STORES] = known(all->sum.stores, stores);
+    figures[HL_FIGURE_LOADS] = known(has_loads, (double)t->loads);
+    figures[HL_FIGURE_ELEMENTS] = known(t->stores, (double)t->stored);
+    figures[HL_FIGURE_WORK_SHARE] = known(t->stores, ratio(work, all_work));
+    figures[HL_FIGURE_RECOMPUTE] = known(t->produced_in_scopes, ratio((double)t->produced, (double)t->stored));
+    figures[HL_FIGURE_LOADS_PER_STORE] = known(all->loads_attributed, ratio((double)t->loads_made, stores));
+    figures[HL_FIGURE_NEVER_LOADED] = known(complete && t->stores, (double)(t->stored - t->stored_and_loaded));
+    figures[HL_FIGURE_REDUNDANT] = known(complete && t->stores, (double)t->redundant_stores);
+    figures[HL_FIGURE_SCALAR_SHARE] = ratio((double)(t->scalar_loads + t->scalar_stores), accesses);
+    figures[HL_FIGURE_VECTOR_SHARE] = 1 - figures[HL_FIGURE_SCALAR_SHARE];
+    figures[HL_FIGURE_NAN] = known(t->stores, (double)t->nan_stores);
+    figures[HL_FIGURE_INF] = known(t->stores, (double)t->inf_stores);
+}
+
+static void locality_figures(double *figures, const hl_tally *t) {
+    uint64_t reuses = 0, nearer = 0;
+    for (int level = 0; level <= HL_CACHE_LEVELS; level++)
+        reuses += t->cache_hits[level];
+    for (int level = 0; level <= HL_CACHE_LEVELS; level++)
+        figures[HL_FIGURE_L1_SHARE + level] = ratio((double)t->cache_hits[level], (double)reuses);
+    int bin = 0;
+    while (bin + 1 < HL_DISTANCE_BINS && 2 * (nearer += t->distances[bin]) < reuses)
+        bin++;
+    figures[HL_FIGURE_MEDIAN_REUSE] = known(reuses, ldexp(1, bin));
+    figures[HL_FIGURE_BYTES_IN_USE] = known(t->loads, (double)t->peak_bytes_in_use);
+}
+
+static void parallel_figures(double *figures, const hl_tally *t, const context *all) {
+    bool visible = all->analysis->tasks_visible && t->events;
+    figures[HL_FIGURE_TASKS] = known(visible, (double)t->tasks);
+    figures[HL_FIGURE_THREADS] = known(visible, (double)t->threads.count);
+    figures[HL_FIGURE_IMBALANCE] = ratio(t->padded_events, t->balanced_events);
+    figures[HL_FIGURE_SERIAL_SHARE] = known(visible, ratio((double)t->serial_events, (double)t->events));
+}
+
+static void fill_figures(double *figures, const hl_tally *tally, const context *all) {
+    for (int i = 0; i < HL_FIGURE_COUNT; i++)
+        figures[i] = NAN;
+    work_figures(figures, tally, all);
+    locality_figures(figures, tally);
+    parallel_figures(figures, tally, all);
+}
+
+static void add_tally(hl_tally *sum, const hl_tally *t) {
+    bool is_stage = role_of(t) == HL_ROLE_STAGE;
+    sum->loads += t->loads;
+    sum->stores += t->stores;
+    sum->scalar_loads += t->scalar_loads;
+    sum->scalar_stores += t->scalar_stores;
+    sum->loads_made += t->loads_made;
+    sum->redundant_stores += t->redundant_stores;
+    sum->nan_stores += t->nan_stores;
+    sum->inf_stores += t->inf_stores;
+    sum->stored += t->stored;
+    sum->stored_and_loaded += is_stage ? t->stored_and_loaded : t->stored; /* The program reads the outputs. */
+    sum->produced += t->produced;
+    sum->peak_bytes_in_use += t->peak_bytes_in_use;
+    sum->events += t->events;
+    sum->serial_events += t->serial_events;
+    sum->balanced_events += t->balanced_events;
+    sum->padded_events += t->padded_events;
+    sum->produced_in_scopes |= t->produced_in_scopes;
+    for (int i = 0; i < HL_DISTANCE_BINS; i++)
+        sum->distances[i] += t->distances[i];
+    for (int i = 0; i <= HL_CACHE_LEVELS; i++)
+        sum->cache_hits[i] += t->cache_hits[i];
+    for (size_t i = 0; i < t->threads.capacity; i++)
+        if (t->threads.entries[i].value)
+            hl_map_set(&sum->threads, t->threads.entries[i].key, 1);
+}
+
+static uint64_t dataflow_rank(const hl_tally *tally) {
+    if (role_of(tally) == HL_ROLE_INPUT)
+        return 0;
+    return 1 + (tally->stores ? tally->first_store : tally->func->figures.first_produced);
+}
+
+static int in_dataflow_order(const void *a, const void *b) {
+    const hl_tally *first = *(const hl_tally *const *)a, *second = *(const hl_tally *const *)b;
+    if (dataflow_rank(first) != dataflow_rank(second))
+        return dataflow_rank(first) < dataflow_rank(second) ? -1 : 1;
+    int by_name = strcmp(first->func->name, second->func->name);
+    return by_name ? by_name : strcmp(first->func->pipeline, second->func->pipeline);
+}
+
+static void add_rows(hl_report *report, context *all) {
+    HL_ARRAY(const hl_tally *) sorted = {0};
+    HL_RESERVE(sorted, all->analysis->tallies.count);
+    for (size_t i = 0; i < all->analysis->tallies.count; i++) {
+        const hl_tally *tally = all->analysis->tallies.items[i];
+        if (tally) {
+            HL_PUSH(sorted, tally);
+            add_tally(&all->sum, tally);
+        }
+    }
+    all->sum.tasks = all->analysis->tasks;
+    all->loads_attributed = all->sum.loads && !all->analysis->guessed && !all->analysis->partial;
+    qsort(sorted.items, sorted.count, sizeof *sorted.items, in_dataflow_order);
+    for (size_t i = 0; i < sorted.count; i++) {
+        const hl_tally *tally = sorted.items[i];
+        const hl_func *func = tally->func;
+        hl_row row = {hl_strdup(func->name), hl_strdup(func->pipeline), func->index, role_of(tally), {0}, {0}};
+        fill_figures(row.figures, tally, all);
+        memcpy(row.distances, tally->distances, sizeof row.distances);
+        if (row.role == HL_ROLE_OUTPUT && !isnan(row.figures[HL_FIGURE_NEVER_LOADED]))
+            row.figures[HL_FIGURE_NEVER_LOADED] = 0;
+        HL_PUSH(report->rows, row);
+    }
+    fill_figures(report->totals, &all->sum, all);
+    free(sorted.items);
+}
+
+static void set_cost(double *figures, hl_profile_cost cost, double whole_time) {
+    figures[HL_FIGURE_TIME] = known(whole_time > 0, cost.time);
+    figures[HL_FIGURE_TIME_SHARE] = ratio(cost.time, whole_time);
+    figures[HL_FIGURE_ALLOCATIONS] = cost.allocations;
+    figures[HL_FIGURE_ALLOCATED] = cost.allocated_bytes;
+}
+
+static void add_note(hl_report *report, const char *text) {
+    HL_PUSH(report->notes, hl_strdup(text));
+}
+
+static void add_profile(hl_report *report, const hl_profile *profile) {
+    hl_profile_cost whole = {0}, cost;
+    hl_map counted = {0};
+    for (size_t i = 0; i < report->rows.count; i++) {
+        const hl_profile_pipeline *pipeline = hl_profile_find(profile, report->rows.items[i].pipeline);
+        if (pipeline && hl_profile_func_cost(pipeline, report->rows.items[i].name, &cost) &&
+            !hl_map_get(&counted, (uintptr_t)pipeline)) {
+            hl_map_set(&counted, (uintptr_t)pipeline, 1);
+            whole.time += pipeline->cost.time;
+            whole.allocations += pipeline->cost.allocations;
+            whole.allocated_bytes += pipeline->cost.allocated_bytes;
+        }
+    }
+    for (size_t i = 0; i < report->rows.count; i++) {
+        hl_row *row = &report->rows.items[i];
+        const hl_profile_pipeline *pipeline = hl_profile_find(profile, row->pipeline);
+        if (pipeline && hl_profile_func_cost(pipeline, row->name, &cost))
+            set_cost(row->figures, cost, whole.time);
+    }
+    if (!counted.count)
+        add_note(report, "The profile names none of the trace's Funcs, so there are no measured figures.");
+    else if (whole.time <= 0)
+        add_note(report, "The profiled run was too short for Halide's profiler to time: run it at its real size.");
+    if (counted.count)
+        set_cost(report->totals, whole, whole.time);
+    hl_map_fini(&counted);
+}
+
+static void add_notes(hl_report *report, const context *all) {
+    const hl_analysis *analysis = all->analysis;
+    if (!all->sum.stores)
+        add_note(report, "The trace has no stores, so work and parallelism are unknown: trace with --trace all.");
+    if (!all->sum.loads)
+        add_note(report, "The trace has no loads, so loads a store, unread elements, redundant stores and locality are "
+                         "unknown: trace with --trace all, or the target feature trace_all.");
+    if (all->sum.stores && !all->sum.produced_in_scopes)
+        add_note(report, "The trace has no produce events, so recomputation is unknown: add trace_realizations.");
+    if (!analysis->tasks_visible)
+        add_note(report, "This file cannot show parallel tasks, so parallelism is unknown: record to an .hlive file.");
+    if (analysis->guessed)
+        add_note(report, "Threads interleave in this file, which does not say whose each load is, so loads a store are "
+                         "unknown: record to an .hlive file.");
+    if (analysis->partial)
+        add_note(report, "Events were lost or filtered out, so all figures are partial, and loads a store, unread "
+                         "elements and redundant stores are unknown.");
+    if (analysis->pool.exhausted)
+        add_note(report, "The memory budget was reached, so the figures that follow elements leave out those that came "
+                         "later: raise it with --memory.");
+}
+
+void hl_report_init(hl_report *report, const hl_analysis *analysis, const hl_profile *profile) {
+    *report = (hl_report){
+        .caches = analysis->pool.caches,
+        .runs = analysis->runs,
+        .sample_rate = ldexp(1, -(int)analysis->pool.reuse.level),
+    };
+    context all = {.analysis = analysis};
+    add_rows(report, &all);
+    add_notes(report, &all);
+    if (profile && profile->pipelines.count)
+        add_profile(report, profile);
+    hl_report_find(report, analysis);
+    hl_map_fini(&all.sum.threads);
+}
+
+void hl_report_fini(hl_report *report) {
+    for (size_t i = 0; i < report->rows.count; i++) {
+        free(report->rows.items[i].name);
+        free(report->rows.items[i].pipeline);
+    }
+    for (size_t i = 0; i < report->findings.count; i++)
+        free(report->findings.items[i].message);
+    for (size_t i = 0; i < report->notes.count; i++)
+        free(report->notes.items[i]);
+    free(report->rows.items);
+    free(report->findings.items);
+    free(report->notes.items);
+    *report = (hl_report){0};
+}
+
+bool hl_report_has_group(const hl_report *report, const hl_figure_group *group) {
+    for (size_t i = 0; i < group->count; i++)
+        if (!isnan(report->totals[group->figures[i]]))
+            return true;
+    return false;
+}
+
+char *hl_row_label(const hl_report *report, const hl_row *row) {
+    for (size_t i = 0; i < report->rows.count; i++)
+        if (&report->rows.items[i] != row && strcmp(report->rows.items[i].name, row->name) == 0)
+            return hl_format("%s/%s", row->pipeline, row->name);
+    return hl_strdup(row->name);
+}

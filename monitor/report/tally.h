@@ -1,0 +1,38 @@
+/* What the analysis counts for one Func, over all runs. report.h makes the figures of these. */
+#pragma once
+
+#include "monitor/model/func.h"
+#include "monitor/report/caches.h"
+
+enum { HL_DISTANCE_BINS = 48 };
+
+typedef struct hl_tally {
+    const hl_func *func;
+
+    /* In lanes. */
+    uint64_t loads, stores, scalar_loads, scalar_stores;
+    uint64_t loads_made; /* Of any Func, to compute this one. */
+    uint64_t redundant_stores, nan_stores, inf_stores;
+
+    /* Distinct elements, summed over runs. */
+    uint64_t stored, stored_and_loaded;
+    uint64_t produced; /* Summed over produce scopes instead. */
+    uint64_t peak_bytes_in_use;
+
+    /* Loads of an element that was touched before, by reuse distance: under 2^i bytes, and by the cache that holds
+     * that much, with the memory last. */
+    uint64_t distances[HL_DISTANCE_BINS], cache_hits[HL_CACHE_LEVELS + 1];
+
+    /* An event here is a store, or a load made for one. */
+    uint64_t events, serial_events, tasks;
+    double balanced_events, padded_events; /* In parallel loops: as they were, and if each task were the largest. */
+    hl_map threads;
+    uint32_t latest_thread; /* Plus one. */
+
+    /* Its place in the pipeline. */
+    const struct hl_tally *consumer; /* The latest other Func that was computed from it. */
+    const struct hl_tally *outer;    /* The Func in whose loops it is computed, or NULL at the root. */
+    bool produced_in_scopes, consumed, updates_itself, first_realized;
+    uint64_t first_store, first_bad_store; /* Packets. A bad store is of NaN or Inf. */
+    int32_t bad_coords[HL_MAX_DIMS];
+} hl_tally;
