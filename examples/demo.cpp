@@ -1,5 +1,5 @@
 // The program behind `hlive demo`: an ordinary JIT program that knows nothing of hlive.
-// Usage: hlive-demo --list | hlive-demo [--time] SCHEDULE [WIDTHxHEIGHT]
+// Usage: hlive-demo --list | hlive-demo [--time | --check] SCHEDULE [WIDTHxHEIGHT]
 #include "pipelines.h"
 
 #include <chrono>
@@ -131,16 +131,23 @@ int main(int argc, char **argv) try {
             printf("%-14s %s\n", schedule.name, schedule.summary);
         return 0;
     }
-    bool timed = !words.empty() && words[0] == "--time";
-    words.erase(words.begin(), words.begin() + timed);
+    std::string mode = !words.empty() && (words[0] == "--time" || words[0] == "--check") ? words[0] : "";
+    words.erase(words.begin(), words.begin() + !mode.empty());
+    std::string known;
     for (const Schedule &schedule : schedules) {
+        known += std::string(known.empty() ? "" : ", ") + schedule.name;
+        if (words.empty() || words[0] != schedule.name)
+            continue;
         Size size = schedule.size;
-        if (!words.empty() && words[0] == schedule.name && (words.size() < 2 || parse_size(words[1].c_str(), size))) {
-            run(schedule, size, timed);
-            return 0;
+        if (words.size() > 1 && !parse_size(words[1].c_str(), size)) {
+            fputs("hlive: the demo's size is WIDTHxHEIGHT, each from 32 to 16384\n", stderr);
+            return 2;
         }
+        if (mode != "--check")
+            run(schedule, size, mode == "--time");
+        return 0;
     }
-    fputs("usage: hlive-demo --list | hlive-demo [--time] SCHEDULE [WIDTHxHEIGHT, each from 32 to 16384]\n", stderr);
+    fprintf(stderr, "hlive: the demo's schedules are %s\n", known.c_str());
     return 2;
 } catch (const Halide::Error &error) {
     fputs(error.what(), stderr);

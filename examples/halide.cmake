@@ -1,5 +1,5 @@
-# Finds Halide for the demo and the tests, as the target hlive::halide. Debian's package keeps its files under
-# versioned names, which Halide's own CMake package does not find. -DHLIVE_HALIDE_DIR=PREFIX picks another Halide.
+# Finds Halide for the demo and the tests, as the target hlive::halide. The header and the library are all that is
+# needed, and they are found alike in every version. -DHLIVE_HALIDE_DIR=PREFIX picks another Halide.
 set(HLIVE_HALIDE_DIR "" CACHE PATH "The prefix of the Halide to build the demo and the tests with")
 find_path(HLIVE_HALIDE_INCLUDE Halide.h HINTS ${HLIVE_HALIDE_DIR}/include PATH_SUFFIXES halide14)
 find_library(HLIVE_HALIDE_LIBRARY NAMES Halide Halide14 NAMES_PER_DIR HINTS ${HLIVE_HALIDE_DIR}/lib)

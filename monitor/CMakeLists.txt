@@ -1,7 +1,7 @@
 pkg_check_modules(MONITOR REQUIRED IMPORTED_TARGET libcjson libpng zlib)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/monitor/(ui/.*|view/.*|main\\.c)$")
+list(FILTER sources EXCLUDE REGEX "/monitor/(ui/.*|view/.*|manual/.*|main\\.c)$")
 add_library(hlive_monitor STATIC ${sources})
 hlive_tool_target(hlive_monitor)
 target_link_libraries(hlive_monitor PUBLIC hlive_link hlive_proto PkgConfig::MONITOR ${CMAKE_DL_LIBS})
@@ -26,4 +26,18 @@ if(HLIVE_WINDOW AND window_sources)
     add_library(hlive-window MODULE)
     set_target_properties(hlive-window PROPERTIES PREFIX "")
     target_link_libraries(hlive-window PRIVATE hlive_views hlive)
+endif()
+
+# Sources that `hlive gen` compiles against the user's Halide.
+foreach(source hlive-generator-main.cpp hlive-runner.cpp)
+    configure_file(gen/compiled/${source} ${PROJECT_BINARY_DIR}/${source} COPYONLY)
+endforeach()
+
+if(NOT CMAKE_CROSSCOMPILING)
+    add_executable(hlive-manual EXCLUDE_FROM_ALL manual/main.c)
+    hlive_tool_target(hlive-manual)
+    set_target_properties(hlive-manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/package)
+    target_link_libraries(hlive-manual PRIVATE -Wl,--whole-archive hlive_monitor -Wl,--no-whole-archive)
+    add_custom_command(TARGET hlive-manual POST_BUILD COMMAND hlive-manual hlive.1 hlive.bash
+                       WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/package)
 endif()

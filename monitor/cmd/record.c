@@ -1,5 +1,6 @@
+#include "monitor/cmd/record.h"
+
 #include "monitor/cmd/commands.h"
-#include "monitor/launch/launch.h"
 #include "monitor/player/breakpoint.h"
 #include "monitor/text/text.h"
 
@@ -76,15 +77,19 @@ static int record(const hl_launch_options *options, hl_trap *trap, hl_error *err
     return status == HL_EXIT_OK && !clean ? HL_EXIT_FAILED : status;
 }
 
-static int run(const hl_args *args, hl_error *error) {
-    hl_launch_options options;
+int hl_record(const hl_launch_options *options, const hl_args *args, hl_error *error) {
     hl_trap *trap;
-    if (!parse(&options, args, error) || !make_trap(args, &trap, error))
+    if (!make_trap(args, &trap, error))
         return HL_EXIT_USAGE;
-    int status = record(&options, trap, error);
+    int status = record(options, trap, error);
     if (trap)
         hl_trap_free(trap);
     return status;
+}
+
+static int run(const hl_args *args, hl_error *error) {
+    hl_launch_options options;
+    return parse(&options, args, error) ? hl_record(&options, args, error) : HL_EXIT_USAGE;
 }
 
 const hl_command hl_cmd_record = {

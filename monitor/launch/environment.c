@@ -1,6 +1,7 @@
 #include "monitor/launch/environment.h"
 
 #include "monitor/parts.h"
+#include "monitor/text/text.h"
 #include "proto/rundir.h"
 
 #include <errno.h>
@@ -56,17 +57,28 @@ void hl_variables_set_target(hl_variables *variables, const char *features) {
     free(words);
 }
 
-bool hl_target_has_gpu(void) {
+bool hl_target_has_gpu(const char *target) {
     static const char *const apis[] = {"cuda", "opencl", "metal", "vulkan", "webgpu", "openglcompute", "d3d12compute"};
-    char *target = hl_format("-%s-", user_target());
+    char *words = hl_format("-%s-", target ? target : user_target());
     bool found = false;
     for (size_t i = 0; i < HL_COUNT(apis); i++) {
         char word[32];
         snprintf(word, sizeof word, "-%s-", apis[i]);
-        found |= strstr(target, word) != NULL;
+        found |= strstr(words, word) != NULL;
     }
-    free(target);
+    free(words);
     return found;
+}
+
+hl_level hl_level_for_target(hl_level asked, const char *target) {
+    if (asked != HL_LEVEL_DEFAULT)
+        return asked;
+    if (!hl_target_has_gpu(target))
+        return HL_LEVEL_ALL;
+    hl_say("%s names a GPU, where tracing loads and stores crashes Halide's compiler, so the level is "
+           "'--trace realizations'",
+           target ? "the target" : "HL_JIT_TARGET");
+    return HL_LEVEL_REALIZATIONS;
 }
 
 /* LD_PRELOAD has no way to quote a space or a colon, so a shim under such a path is reached through a link. */

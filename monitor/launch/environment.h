@@ -13,7 +13,9 @@ void hl_variables_set(hl_variables *variables, const char *name, const char *val
 /* Sets HL_JIT_TARGET to the user's, or "host", with `features` ("-a-b", or "") in place of its trace features. */
 void hl_variables_set_target(hl_variables *variables, const char *features);
 
-/* Whether the user's HL_JIT_TARGET names a GPU API. */
-bool hl_target_has_gpu(void);
+/* Whether a target names a GPU API. For these two, a NULL target is the user's HL_JIT_TARGET. */
+bool hl_target_has_gpu(const char *target);
+/* Settles the default level, and says why if that is less than all. */
+hl_level hl_level_for_target(hl_level asked, const char *target);
 /* Makes a program load the shim, emit at that level and join the session whose file is `session`. */
 bool hl_variables_trace(hl_variables *variables, hl_level level, const char *session, hl_error *error);

@@ -60,16 +60,6 @@ static void note_viewer_losses(void *context, const hl_source *source, const cha
     launch->source = NULL;
 }
 
-static hl_level choose_level(hl_level asked) {
-    if (asked != HL_LEVEL_DEFAULT)
-        return asked;
-    if (!hl_target_has_gpu())
-        return HL_LEVEL_ALL;
-    hl_say("HL_JIT_TARGET names a GPU, where tracing loads and stores crashes Halide's compiler, so the level is "
-           "'--trace realizations'");
-    return HL_LEVEL_REALIZATIONS;
-}
-
 static bool spawn_program(hl_launch *launch, const char *session, hl_error *error) {
     hl_variables variables;
     hl_variables_init(&variables);
@@ -77,7 +67,7 @@ static bool spawn_program(hl_launch *launch, const char *session, hl_error *erro
     posix_spawn_file_actions_init(&actions);
     if (launch->options.stdout_to_stderr)
         posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    launch->outcome.level = choose_level(launch->options.level);
+    launch->outcome.level = hl_level_for_target(launch->options.level, NULL);
     launch->session_entry = hl_format(HL_SESSION_VARIABLE "=%s", session);
     launch->started_at = hl_now();
     launch->catching = true;

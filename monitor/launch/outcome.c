@@ -27,7 +27,7 @@ static void tell_ending(const hl_outcome *outcome) {
 }
 
 static void explain_compiler_failure(const hl_outcome *outcome) {
-    if (hl_target_has_gpu())
+    if (hl_target_has_gpu(NULL))
         hl_say(
             "the program failed while Halide was compiling a pipeline. For a GPU, Halide can trace realizations only "
             "where every Func is computed at root, and never loads or stores; '--trace none' always compiles");

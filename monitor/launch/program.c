@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 bool hl_program_start(char *const *argv, char *const *environment, const posix_spawn_file_actions_t *actions,
                       pid_t *pid, hl_error *error) {
@@ -31,6 +32,19 @@ int hl_program_wait(pid_t pid) {
     int status = 0;
     waitpid(pid, &status, 0);
     return status;
+}
+
+int hl_program_run(char *const *argv, hl_error *error) {
+    pid_t pid;
+    if (!hl_program_start(argv, environ, NULL, &pid, error))
+        return EXIT_FAILURE;
+    int status = hl_program_wait(pid);
+    if (WIFEXITED(status))
+        return WEXITSTATUS(status);
+    char *how = hl_program_ending(status);
+    hl_fail(error, "%s %s", argv[0], how);
+    free(how);
+    return EXIT_FAILURE;
 }
 
 char *hl_program_ending(int status) {

@@ -10,6 +10,8 @@ bool hl_program_start(char *const *argv, char *const *environment, const posix_s
                       pid_t *pid, hl_error *error);
 /* Returns the status as waitpid gives it. Signals are forwarded to the program for as long as it runs. */
 int hl_program_wait(pid_t pid);
+/* Runs a program that explains its own failures, in hlive's environment. Returns an exit status for the command. */
+int hl_program_run(char *const *argv, hl_error *error);
 
 /* The caller frees these three. */
 

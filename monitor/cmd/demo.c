@@ -1,0 +1,116 @@
+#include "monitor/cmd/commands.h"
+#include "monitor/cmd/input.h"
+#include "monitor/launch/program.h"
+#include "monitor/launch/watch.h"
+#include "monitor/parts.h"
+#include "monitor/text/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define RECORDING "hlive-demo.hlive"
+#define PICTURE "hlive-demo.png"
+
+static const hl_option options[] = {
+    {"list", 0, NULL, "Name the schedules"},
+    {"size", 0, "WxH", "The picture's size (default 192x128; for the pyramid, 384x256)"},
+    {"output", 'o', "FILE", "Record to this file, with no window"},
+    {"report", 0, NULL, "Print the schedule's report, measured, with no window"},
+    {"time", 0, NULL, "Print the time of an untraced run, with no window"},
+    {0},
+};
+
+static int run_command(const hl_command *command, char **argv, hl_error *error) {
+    int argc = 0;
+    while (argv[argc])
+        argc++;
+    hl_args args;
+    int status = hl_args_parse(&args, command, argc, argv, error) ? command->run(&args, error) : HL_EXIT_FAILED;
+    hl_args_fini(&args);
+    return status;
+}
+
+static int record(char *const *argv, const char *path, hl_error *error) {
+    hl_launch *launch = hl_launch_start(&(hl_launch_options){.argv = argv, .output = path}, NULL, error);
+    return launch ? hl_launch_finish(launch, error) : HL_EXIT_FAILED;
+}
+
+/* The picture is of a moment in mid-run, where the schedule shows. */
+static int draw(hl_error *error) {
+    hl_input input;
+    if (!hl_input_open(&input, RECORDING, error))
+        return HL_EXIT_FAILED;
+    while (hl_input_next(&input))
+        ;
+    char at[32];
+    snprintf(at, sizeof at, "%" PRIu64, input.source->stream.packets * 3 / 5);
+    bool ok = hl_input_finish(&input, error);
+    hl_input_close(&input);
+    return ok ? run_command(&hl_cmd_render, (char *[]){"render", "-t", RECORDING, "--at", at, PICTURE, NULL}, error)
+              : HL_EXIT_FAILED;
+}
+
+static int without_window(char *const *argv, hl_error *error) {
+    hl_say("%s", error->message);
+    hl_say("writing a recording and a picture instead");
+    error->message[0] = 0;
+    int status = record(argv, RECORDING, error);
+    if (status == HL_EXIT_OK)
+        status = draw(error);
+    if (status == HL_EXIT_OK)
+        hl_say("wrote " PICTURE " and " RECORDING ", which 'hlive replay " RECORDING "' plays");
+    return status;
+}
+
+static int perform(char *program, const hl_args *args, const hl_window_options *window, hl_error *error) {
+    char *schedule = args->operand_count ? args->operands[0] : "parallel", *size = (char *)hl_args_get(args, "size");
+    if (hl_args_get(args, "list"))
+        return hl_program_run((char *[]){program, "--list", NULL}, error);
+    if (hl_args_get(args, "time"))
+        return hl_program_run((char *[]){program, "--time", schedule, size, NULL}, error);
+    int status = hl_program_run((char *[]){program, "--check", schedule, size, NULL}, error);
+    if (status != HL_EXIT_OK)
+        return status;
+    char *argv[] = {program, schedule, size, NULL};
+    if (hl_args_get(args, "report"))
+        return run_command(&hl_cmd_report, (char *[]){"report", "--measure", program, schedule, size, NULL}, error);
+    if (hl_args_get(args, "output"))
+        return record(argv, hl_args_get(args, "output"), error);
+    if (!hl_window_check(error))
+        return without_window(argv, error);
+    return hl_watch(&(hl_launch_options){.argv = argv}, window, false, error);
+}
+
+static int run(const hl_args *args, hl_error *error) {
+    hl_window_options window;
+    if (!hl_window_options_parse(&window, args, error))
+        return HL_EXIT_USAGE;
+    if (args->operand_count > 1 ||
+        !!hl_args_get(args, "report") + !!hl_args_get(args, "output") + !!hl_args_get(args, "time") > 1) {
+        hl_fail(error, "give at most one schedule, and one of -o, --report and --time");
+        return HL_EXIT_USAGE;
+    }
+    char *program = hl_find_part("hlive-demo", error);
+    if (!program) {
+        hl_fail_within(error, "the demo is built only where Halide is installed (on Debian 12: libhalide14-0-dev)");
+        return HL_EXIT_FAILED;
+    }
+    int status = perform(program, args, &window, error);
+    free(program);
+    return status;
+}
+
+const hl_command hl_cmd_demo = {
+    .name = "demo",
+    .summary = "Watch a bundled pipeline under one of several schedules",
+    .usage = "[SCHEDULE] [OPTIONS]\n--list",
+    .details = "With no display it writes " PICTURE " and " RECORDING " into the current folder.",
+    .examples = "hlive demo\n"
+                "hlive demo tiled\n"
+                "hlive demo inline --size 2048x2048 --report",
+    .options = {options, hl_window_option_list},
+    .run = run,
+};
+#pragma weak hl_window_option_list   /* TEMPORARY */
+#pragma weak hl_window_options_parse /* TEMPORARY */
+#pragma weak hl_window_check         /* TEMPORARY */

@@ -1,0 +1,84 @@
+"""Questions to a recording."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ._command import Error, StrPath, reason, run
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A PNG, which a notebook shows inline."""
+
+    png: bytes = field(repr=False)
+
+    def _repr_png_(self) -> bytes:
+        return self.png
+
+    def save(self, path: StrPath) -> None:
+        Path(path).write_bytes(self.png)
+
+
+class Trace:
+    """A recording: the one that `record` makes, or any .hlive or .hltrace file."""
+
+    def __init__(self, path: StrPath) -> None:
+        self.path = Path(path).absolute()
+        self._unusable: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Trace({str(self.path)!r})"
+
+    def _ask(self, command: str, *arguments: StrPath) -> bytes:
+        if self._unusable is not None:
+            raise Error(self._unusable)
+        result = run(command, "-t", self.path, *arguments)
+        if result.stderr:
+            warnings.warn(reason(result.stderr), RuntimeWarning, stacklevel=3)
+        return result.stdout
+
+    def info(self) -> dict[str, Any]:
+        """What `hlive info --json` gives."""
+        return dict(json.loads(self._ask("info", "--json")))
+
+    def stats(self) -> dict[str, dict[str, Any]]:
+        """The rows of `hlive stats --json` by Func name, or by "pipeline/name" where several Funcs have one name."""
+        rows = json.loads(self._ask("stats", "--json"))
+        names = [row["name"] for row in rows]
+        return {(f"{row['pipeline']}/" if names.count(row["name"]) > 1 else "") + row["name"]: row for row in rows}
+
+    def report(self, profile: StrPath | None = None) -> dict[str, Any]:
+        """What `hlive report --json` gives."""
+        return dict(json.loads(self._ask("report", "--json", *([] if profile is None else ["--profile", profile]))))
+
+    def array(self, func: str, at: int | None = None) -> NDArray[Any]:
+        """A Func's values after packet `at`, by default the last, as `hlive snapshot` writes them to a .npy file."""
+        import numpy
+
+        with tempfile.TemporaryDirectory() as folder:
+            out = Path(folder, "values.npy")
+            self._ask("snapshot", "-f", func, *([] if at is None else ["-i", str(at)]), out)
+            return numpy.asarray(numpy.load(out))
+
+    def picture(
+        self,
+        mode: str | None = None,
+        func: str | None = None,
+        at: int | None = None,
+        size: tuple[int, int] | None = None,
+    ) -> Picture:
+        """The monitor's picture, as `hlive render` draws it."""
+        options = {"mode": mode, "func": func, "at": at, "size": size and f"{size[0]}x{size[1]}"}
+        with tempfile.TemporaryDirectory() as folder:
+            out = Path(folder, "picture.png")
+            self._ask("render", *(f"--{name}={value}" for name, value in options.items() if value is not None), out)
+            return Picture(out.read_bytes())
