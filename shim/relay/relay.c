@@ -29,7 +29,7 @@ typedef struct relay {
     hl_sink *sink;
     hl_server *server;
     hl_demand demand;
-    bool viewer_came, finishing;
+    bool viewer_came, started, finishing;
     uint64_t listen_at; /* 0 once it has been tried. */
     uint64_t flushed_at, flushed_packets;
     char *quiet_backtrace; /* Of the latest process that went with no scope open. */
@@ -160,6 +160,12 @@ static void flush_recording(relay *self, uint64_t now) {
     self->flushed_packets = self->stream->packets;
 }
 
+/* The first event replaces an older recording, so that gets none before the program is known to run. It finds the
+ * notes that it has missed in the stream. */
+static bool has_started(relay *self) {
+    return self->started || (self->started = self->finishing || hl_merge_joined(self->merge));
+}
+
 /* Moves some events. Returns whether it has caught up with the program. */
 static bool pump(relay *self) {
     hl_merge *merge = self->merge;
@@ -170,7 +176,7 @@ static bool pump(relay *self) {
         const hl_event *event = hl_merge_next(merge);
         if (!event)
             return true;
-        if (sink && HL_UNLIKELY(!sink->put(sink, stream, event, &self->reply.error))) {
+        if (sink && has_started(self) && HL_UNLIKELY(!sink->put(sink, stream, event, &self->reply.error))) {
             close_recording(self);
             sink = NULL;
         }
@@ -210,19 +216,11 @@ static bool should_finish(const relay *self) {
            (self->ended || abandoned || (!self->sink && self->demand == HL_DEMAND_NONE));
 }
 
-/* The first event replaces an older recording, so none is taken before the program is known to run. */
-static bool may_pump(const relay *self) {
-    if (self->finishing || hl_merge_joined(self->merge))
-        return true;
-    hl_merge_pids(self->merge, NULL, 0); /* Looks for newcomers. */
-    return hl_merge_joined(self->merge);
-}
-
 static void step(relay *self) {
     if (should_finish(self))
         finish(self);
     bool held = self->server && (awaits_viewer(self) || !hl_server_has_room(self->server));
-    bool caught_up = !held && (!may_pump(self) || pump(self));
+    bool caught_up = !held && pump(self);
     uint64_t now = hl_now();
     if (caught_up && hl_merge_wants_flush(self->merge)) {
         flush_recording(self, now);
