@@ -1,0 +1,111 @@
+#include "monitor/export/halide_text.h"
+
+#include "monitor/text/text.h"
+#include "proto/value.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void print_text(FILE *out, const char *text) {
+    const char *at = text;
+    while (*at >= ' ' && *at <= '~')
+        at++;
+    char *printable = *at ? hl_printable(text) : NULL;
+    fputs_unlocked(printable ? printable : text, out);
+    free(printable);
+}
+
+/* Several times faster than printf, which would take most of a dump's time. */
+static void print_unsigned(FILE *out, uint64_t number) {
+    char digits[20], *at = digits + sizeof digits;
+    do
+        *--at = (char)('0' + number % 10);
+    while (number /= 10);
+    while (at < digits + sizeof digits)
+        putc_unlocked(*at++, out);
+}
+
+static void print_signed(FILE *out, int64_t number) {
+    if (number < 0)
+        putc_unlocked('-', out);
+    print_unsigned(out, number < 0 ? -(uint64_t)number : (uint64_t)number);
+}
+
+static void print_value(FILE *out, hl_type type, uint64_t bits) {
+    if (type.code == HL_INT)
+        print_signed(out, hl_value_signed(type, bits));
+    else if (type.code == HL_UINT)
+        print_unsigned(out, bits);
+    else if (type.code == HL_HANDLE)
+        fprintf(out, "0x%" PRIx64, bits);
+    else
+        fprintf(out, type.code == HL_BFLOAT || type.bits == 32 ? "%f" : "%e", hl_value_double(type, bits));
+}
+
+static void print_coords(FILE *out, const hl_event *event) {
+    bool access = hl_is_access(event->kind), vector = event->lanes > 1;
+    unsigned lanes = HL_MAX(event->lanes, 1U), count = access ? event->dims * lanes : event->coord_count;
+    fputs_unlocked(vector ? "(<" : "(", out);
+    for (unsigned i = 0; i < count; i++) {
+        if (i)
+            fputs_unlocked(vector && i % lanes == 0 ? ">, <" : ", ", out);
+        print_signed(out, access ? hl_event_coord(event, i / lanes, i % lanes) : event->coords[i]);
+    }
+    fputs_unlocked(vector ? ">)" : ")", out);
+}
+
+static void print_values(FILE *out, const hl_event *access) {
+    fputs_unlocked(access->lanes > 1 ? " = <" : " = ", out);
+    for (unsigned lane = 0; lane < access->lanes; lane++) {
+        if (lane)
+            fputs_unlocked(", ", out);
+        print_value(out, access->type, hl_event_bits(access, lane));
+    }
+    if (access->lanes > 1)
+        putc_unlocked('>', out);
+}
+
+static void print_packet(FILE *out, const hl_stream *stream, const hl_event *event) {
+    static const char *const kinds[] = {
+        "Load ",
+        "Store ",
+        "Begin realization ",
+        "End realization ",
+        "Produce ",
+        "End produce ",
+        "Consume ",
+        "End consume ",
+        "Begin pipeline ",
+        "End pipeline ",
+        "Tag ",
+        "Begin parallel task ",
+        "End parallel task ",
+    };
+    fputs_unlocked(kinds[event->kind], out);
+    print_text(out, hl_stream_name(stream, event->name));
+    putc_unlocked('.', out);
+    print_signed(out, event->value_index);
+    print_coords(out, event);
+    if (hl_is_access(event->kind))
+        print_values(out, event);
+    if (event->text && *event->text) {
+        fputs_unlocked(" tag = \"", out);
+        print_text(out, event->text);
+        putc_unlocked('"', out);
+    }
+    if (event->kind == HL_BEGIN_TASK && stream->threads.items[event->thread].tid)
+        fprintf(out, " thread_id = %d", stream->threads.items[event->thread].tid);
+}
+
+void hl_print_event(FILE *out, const hl_stream *stream, const hl_event *event) {
+    if (event->kind == HL_GAP) {
+        fprintf(out, "Gap of %" PRIu64 " packets", event->count);
+    } else if (event->kind == HL_MARK) {
+        fputs("Mark \"", out);
+        print_text(out, event->text);
+        putc('"', out);
+    } else {
+        print_packet(out, stream, event);
+    }
+    putc_unlocked('\n', out);
+}
