@@ -50,10 +50,12 @@ static void vote(hl_model *model, uint32_t from, uint32_t to, uint32_t behind) {
         edge->behind = behind;
 }
 
-static uint32_t newest_producer(const hl_model *model, const hl_func *other_than) {
+/* Index + 1 of the Func, other than the loaded one, whose produce scope opened last in the load's run; or 0. */
+static uint32_t newest_producer(const hl_model *model, const hl_func *loaded, const hl_scope *scope) {
+    uint64_t run = scope && scope->run ? scope->run->serial : 0;
     uint32_t place = model->newest_produce;
     for (unsigned tries = 0; place && tries < MOST_SEARCHED; tries++, place = model->open.items[place].is.older)
-        if (model->open.items[place].is.func != other_than->index + 1)
+        if (model->open.items[place].is.func != loaded->index + 1 && model->open.items[place].is.run == run)
             return model->open.items[place].is.func;
     return 0;
 }
@@ -75,13 +77,23 @@ static void forget_waiting(hl_open *open) {
     open->is.epoch = 0;
 }
 
+/* The reader can be sure and wrong, if threads were mixed before it had learnt the loop nest. With one thread, the
+ * innermost produce scope is always the newest. */
+static bool is_doubtful(const hl_model *model, const hl_func *func, const hl_scope *scope) {
+    if (!model->inferring || !scope || !scope->produce || hl_place(scope->produce) == model->newest_produce)
+        return false;
+    const hl_func *produced = hl_model_scope_func(model, scope->produce);
+    return produced && produced != func && produced->index + 1 != newest_producer(model, func, scope);
+}
+
 void hl_edges_load(hl_model *model, hl_func *func, const hl_event *event) {
-    if (HL_UNLIKELY(event->flags & HL_GUESSED)) {
-        wait_in(model, &model->open.items[HL_GUESSED_SCOPE], func, newest_producer(model, func));
-        return;
-    }
     hl_open *open = hl_model_open(model, hl_place(event->scope));
-    if (!open->is.epoch || func->waiting_in != open->is.epoch)
+    bool guessed = event->flags & HL_GUESSED;
+    if (!guessed && open->is.epoch && func->waiting_in == open->is.epoch)
+        return;
+    if (HL_UNLIKELY(guessed || is_doubtful(model, func, event->scope)))
+        wait_in(model, &model->open.items[HL_GUESSED_SCOPE], func, newest_producer(model, func, event->scope));
+    else
         wait_in(model, open, func, 0);
 }
 
@@ -98,16 +110,19 @@ static hl_open *own_produce(hl_model *model, const hl_func *func, const hl_scope
 
 static void settle_guesses(hl_model *model, const hl_func *stored, const hl_open *produce) {
     hl_open *guesses = &model->open.items[HL_GUESSED_SCOPE];
+    size_t kept = 0;
     for (size_t i = 0; i < guesses->waiting.count; i++) {
         hl_waiting load = guesses->waiting.items[i];
-        if (!load.producer || load.producer == stored->index + 1)
+        if (model->funcs.items[load.func]->pipeline_id != stored->pipeline_id)
+            guesses->waiting.items[kept++] = load;
+        else if (!load.producer || load.producer == stored->index + 1)
             vote(model, load.func, stored->index, 0);
         else if (produce && produce->is.packet > load.packet) /* Hoisted out of the loop that this store is in. */
             vote(model, load.func, load.producer - 1, 0);
         else
             vote(model, load.func, stored->index, load.producer);
     }
-    forget_waiting(guesses);
+    guesses->waiting.count = kept < MOST_SEARCHED ? kept : 0;
 }
 
 void hl_edges_store(hl_model *model, hl_func *func, const hl_event *event) {

@@ -13,7 +13,7 @@ typedef struct hl_waiting {
 /* What the model keeps for an open scope. */
 typedef struct hl_open {
     struct hl_open_facts {
-        uint64_t serial;
+        uint64_t serial, run;
         uint64_t packet;       /* Of its begin; 0 if it was reopened. */
         uint64_t epoch;        /* Unique to this filling of `waiting`; 0 while it is empty. */
         size_t position;       /* In its Func's `live` or ranges. */

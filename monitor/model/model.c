@@ -81,6 +81,11 @@ static void take_gap(hl_model *model, const hl_stream *stream, const hl_event *e
         gap_everywhere(model);
 }
 
+static bool has_guessed_scopes(const hl_stream *stream) {
+    const char *layout = hl_stream_note(stream, -1, HL_NOTE_LAYOUT);
+    return layout && strcmp(layout, "28") == 0 && !hl_stream_note(stream, -1, HL_NOTE_ORIGIN);
+}
+
 HL_NOINLINE static bool take_other(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
     /* A gap that took the begin or end of a run may have taken whole runs of any pipeline. */
     bool of_run = event->kind == HL_BEGIN_PIPELINE || event->kind == HL_END_PIPELINE;
@@ -89,6 +94,8 @@ HL_NOINLINE static bool take_other(hl_model *model, const hl_stream *stream, con
     if (of_run && !(event->flags & HL_IMPLIED))
         model->after_gap = false;
 
+    if (event->kind == HL_BEGIN_PIPELINE)
+        model->inferring = has_guessed_scopes(stream);
     if (hl_is_begin(event->kind))
         return hl_model_begin(model, stream, event, error);
     if (hl_is_end(event->kind))

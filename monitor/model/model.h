@@ -51,7 +51,7 @@ typedef struct hl_model {
     uint64_t clean_at, epoch, next_relief;
     size_t part_count;
     uint32_t newest_produce;
-    bool all_gapped, after_gap;
+    bool all_gapped, after_gap, inferring;
 } hl_model;
 
 /* The model must not move after this. */

@@ -12,7 +12,9 @@
 
 /* The members that are saved as they are. */
 #define MODEL_MEMBERS(X)                                                                                               \
-    X(packets) X(lost) X(runs) X(live_bytes) X(peak_live_bytes) X(epoch) X(newest_produce) X(all_gapped) X(after_gap)
+    X(packets)                                                                                                         \
+    X(lost) X(runs) X(live_bytes) X(peak_live_bytes) X(epoch) X(newest_produce) X(all_gapped) X(after_gap)             \
+        X(inferring)
 
 typedef struct saved_part {
     int32_t value_index;

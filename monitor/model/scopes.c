@@ -120,6 +120,7 @@ bool hl_model_begin(hl_model *model, const hl_stream *stream, const hl_event *ev
 
     hl_open *open = hl_model_open(model, hl_place(scope));
     open->is = (struct hl_open_facts){.serial = scope->serial,
+                                      .run = scope->run ? scope->run->serial : 0,
                                       .packet = is_reopened(event) ? 0 : scope->packet,
                                       .func = func->index + 1,
                                       .id = scope->id};
