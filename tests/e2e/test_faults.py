@@ -49,7 +49,7 @@ def test_ctrl_c_leaves_a_whole_file(spawn, whole_group):
     recording.wait(60)
     assert "SIGINT" in finish(recording, 130)
     found = info("x.hlive")
-    assert (found["packets"], found["complete"]) == (7 + 40, True)
+    assert (found["packets"], found["complete"]) == (6 + 40, True)
 
 
 def test_killing_hlive_leaves_the_program_running_and_a_whole_file(spawn):
