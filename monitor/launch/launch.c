@@ -2,6 +2,7 @@
 
 #include "monitor/launch/environment.h"
 #include "monitor/launch/outcome.h"
+#include "monitor/launch/piped.h"
 #include "monitor/launch/program.h"
 #include "monitor/launch/relay.h"
 #include "monitor/launch/signals.h"
@@ -22,6 +23,7 @@ struct hl_launch {
     hl_live_options live;
     hl_source *source; /* Until it is closed. */
     bool catching;
+    hl_piped *piped; /* Of a static program, which does all in its own way. */
 
     /* Of a started program. */
     int control;
@@ -262,6 +264,12 @@ hl_launch *hl_launch_start(const hl_launch_options *options, hl_source **source,
     launch->options = *options;
     launch->outcome.options = &launch->options;
     launch->control = -1;
+    if (options->argv && hl_piped_is_needed(options->argv[0])) {
+        if ((launch->piped = hl_piped_start(&launch->options, source, error)))
+            return launch;
+        release(launch);
+        return NULL;
+    }
     bool started = hl_order_init(&launch->order, error);
     launch->order.filter = options->filter;
     if (started && (options->argv ? start_program(launch, source != NULL, error) : attach(launch, error))) {
@@ -279,7 +287,9 @@ hl_launch *hl_launch_start(const hl_launch_options *options, hl_source **source,
 
 int hl_launch_finish(hl_launch *launch, hl_error *error) {
     (void)error;
-    int status = launch->options.argv ? finish_program(launch) : finish_attachment(launch);
+    int status = launch->piped          ? hl_piped_finish(launch->piped)
+                 : launch->options.argv ? finish_program(launch)
+                                        : finish_attachment(launch);
     release(launch);
     return status;
 }

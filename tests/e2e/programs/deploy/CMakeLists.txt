@@ -24,8 +24,8 @@ target_link_libraries(deploy_jit PRIVATE deploy_main_o deploy_own_o hlive::halid
 set_target_properties(deploy_jit PROPERTIES OUTPUT_NAME jit)
 
 set(generated ${here}/host_blur.o ${here}/host_untraced.o ${here}/host_async.o ${here}/host_runtime.o)
-add_custom_command(OUTPUT ${generated} ${here}/blur.cpp COMMAND deploy_jit generate WORKING_DIRECTORY ${here}
-                   DEPENDS deploy_jit)
+add_custom_command(OUTPUT ${generated} ${here}/blur.cpp WORKING_DIRECTORY ${here} DEPENDS deploy_jit
+    COMMAND deploy_jit generate:blur COMMAND deploy_jit generate:untraced COMMAND deploy_jit generate:async)
 add_custom_target(deploy_generated DEPENDS ${generated})
 
 # deploy_link(NAME [LIBRARY] PARTS part... SOURCES file... LINK item...)
@@ -66,3 +66,4 @@ deploy_link(static_with_shim PARTS static_main aot own SOURCES ${generated} LINK
 list(REMOVE_AT generated 0)
 deploy_link(c_back_end PARTS main aot own SOURCES ${here}/blur.cpp ${generated})
 set_source_files_properties(${here}/blur.cpp PROPERTIES COMPILE_OPTIONS "-O0;-g0;-w")
+file(GENERATE OUTPUT ${here}/halide_include.txt CONTENT ${HLIVE_HALIDE_INCLUDE}) # For the test that cross-compiles.

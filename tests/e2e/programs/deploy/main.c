@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #ifdef NO_PIPELINES
@@ -91,6 +92,8 @@ static bool take(char *step) {
 #endif
     if (after(step, "wait:"))
         return wait_in(after(step, "wait:"));
+    if (strcmp(step, "private") == 0)
+        return prctl(PR_SET_DUMPABLE, 0) == 0;
     if (after(step, "set:"))
         return putenv(step + strlen("set:")) == 0;
     return step_function && step_function(step);

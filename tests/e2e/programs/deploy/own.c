@@ -17,7 +17,13 @@ void print_sum(const char *name, const int32_t *values) {
     long sum = 0;
     for (int i = 0; i < SIZE * SIZE; i++)
         sum += (long)values[i] * (i + 1);
-    printf("%s %ld\n", name, sum);
+    /* A program that loops while nobody reads its output must not fill the pipe. */
+    static long last;
+    static int repeats;
+    repeats = sum == last ? repeats + 1 : 0;
+    last = sum;
+    if (repeats < 100)
+        printf("%s %ld\n", name, sum);
 }
 
 int32_t own_trace(void *context, const struct halide_trace_event_t *event) {

@@ -1,4 +1,5 @@
-// The pipelines, the steps as a JIT program takes them, and the step "generate", which compiles them ahead of time.
+// The pipelines, the steps as a JIT program takes them, and the step "generate:NAME", which compiles them ahead of
+// time.
 #include "Halide.h"
 #include "deploy.h"
 
@@ -24,18 +25,19 @@ Pipeline define(const std::string &name) {
     return sums;
 }
 
-void generate() {
-    Target host = get_host_target().with_feature(Target::NoRuntime), arm("arm-64-linux-no_runtime");
-    for (const auto &[prefix, target] : std::map<std::string, Target>{{"host", host}, {"arm", arm}}) {
-        Target traced = target.with_feature(Target::TraceLoads)
-                            .with_feature(Target::TraceStores)
-                            .with_feature(Target::TraceRealizations);
-        define("blur").compile_to_object(prefix + "_blur.o", {}, "blur", traced);
-        define("untraced").compile_to_object(prefix + "_untraced.o", {}, "untraced", target);
-        define("async").compile_to_object(prefix + "_async.o", {}, "staged", traced);
-        compile_standalone_runtime(prefix + "_runtime.o", target.without_feature(Target::NoRuntime));
-        if (prefix == "host")
-            define("blur").compile_to_c("blur.cpp", {}, "blur", traced);
+// In a process of its own, since Halide gives the Funcs of a second definition other names.
+void generate(const std::string &name) {
+    Pipeline pipeline = define(name);
+    std::map<std::string, Target> targets = {{"host", get_host_target()}, {"arm", Target("arm-64-linux")}};
+    for (auto [prefix, target] : targets) {
+        if (name == "untraced")
+            compile_standalone_runtime(prefix + "_runtime.o", target);
+        else
+            target.set_features({Target::TraceLoads, Target::TraceStores, Target::TraceRealizations});
+        target.set_feature(Target::NoRuntime);
+        pipeline.compile_to_object(prefix + "_" + name + ".o", {}, name == "async" ? "staged" : name, target);
+        if (prefix == "host" && name == "blur")
+            pipeline.compile_to_c("blur.cpp", {}, name, target);
     }
 }
 
@@ -72,8 +74,8 @@ bool deploy_step(const char *text) {
         Internal::JITSharedRuntime::set_default_handlers(std::exchange(handlers, {}));
     else if (step == "release")
         Internal::JITSharedRuntime::release_all();
-    else if (step == "generate")
-        generate();
+    else if (step.rfind("generate:", 0) == 0)
+        generate(step.substr(step.find(':') + 1));
     else
         return own_step(text);
     return true;

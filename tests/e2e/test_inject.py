@@ -1,0 +1,159 @@
+"""Attaching to a program that was started without the shim, through ptrace."""
+
+import ctypes
+import os
+import platform
+import signal
+from pathlib import Path
+
+import pytest
+import reference
+from harness import HLIVE, PROGRAMS, PYTHON, ROOT, SHIM, hlive, run, wait_until
+
+DEPLOY = PROGRAMS / "deploy"
+JIT_PY = ROOT / "tests" / "e2e" / "programs" / "deploy" / "jit.py"
+TRACED = {"HL_JIT_TARGET": "host-trace_all", "HL_TRACE_FILE": os.devnull}
+PR_CAPBSET_DROP, PR_SET_PTRACER, CAP_SYS_PTRACE, PTRACE_SEIZE = 24, 0x59616D61, 19, 0x4206
+libc = ctypes.CDLL(None)
+yama = Path("/proc/sys/kernel/yama/ptrace_scope")
+
+pytestmark = [
+    pytest.mark.skipif(platform.machine() != "x86_64", reason="injection is for x86-64"),
+    pytest.mark.skipif(yama.exists() and int(yama.read_text()) > 1, reason="this system forbids ptrace"),
+]
+
+
+def allow_this_test():
+    """Yama lets only a process's ancestors trace it, unless it names another whose descendants may."""
+    libc.prctl(PR_SET_PTRACER, ctypes.c_ulong(os.getppid()), 0, 0, 0)
+
+
+@pytest.fixture
+def waiting(spawn):
+    """Starts a program without the shim, and returns once it has reached its first "wait:" step."""
+
+    def start(*command, env=None):
+        program = spawn(*command, env={**TRACED, **(env or {})}, preexec_fn=allow_this_test)
+        while (line := program.stdout.readline()) != "waiting\n":
+            assert line, program.stderr.read()
+        return program
+
+    return start
+
+
+def attach(spawn, program, output="out.hltrace"):
+    layout = ["--layout", "24"] if output.endswith(".hltrace") else []
+    recorder = spawn(HLIVE, "record", "-o", output, *layout, "-p", program.pid)
+    line = recorder.stderr.readline()
+    assert "recording" in line, line
+    return recorder
+
+
+def finish(program, recorder=None):
+    """Lets the program go on to its end, and returns the lines that it printed since it waited."""
+    program.stdin.write(".")
+    program.stdin.close()
+    lines = set(program.stdout)
+    assert program.wait(60) == 0, program.stderr.read()
+    assert not recorder or recorder.wait(60) == 0, recorder.stderr.read()
+    return lines
+
+
+@pytest.fixture
+def blur():
+    """The line that one blur prints, and the digest of its accesses."""
+    line = run(DEPLOY / "aot", "blur", env={"HL_TRACE_FILE": "stock.hltrace"}).stdout
+    return line, reference.digest(reference.read("stock.hltrace"))
+
+
+def assert_one_blur(program, recorder, blur):
+    assert finish(program, recorder) == {blur[0]}
+    packets = reference.read("out.hltrace")
+    assert reference.digest(packets) == blur[1]
+    assert reference.counts(packets)["begin_parallel_task"] == 4
+    assert reference.faults(packets) == []
+
+
+@pytest.mark.parametrize("way", ["read", "poll", "epoll", "malloc", "loader"])
+def test_the_program_is_unharmed_wherever_it_is(spawn, waiting, blur, way):
+    program = waiting(DEPLOY / "aot", f"wait:{way}", "blur")  # It has one thread, so that one must be borrowed.
+    assert_one_blur(program, attach(spawn, program), blur)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        [DEPLOY / "stripped", "blur", "wait:read", "blur"],
+        [DEPLOY / "opener", "wait:read", f"open:{DEPLOY / 'libhidden.so'}", "blur"],
+        [DEPLOY / "jit", "blur", "wait:read", "blur"],
+        [DEPLOY / "jit", "wait:read", "blur"],
+        [PYTHON, JIT_PY, "import", "blur", "wait:read", "blur"],
+    ],
+    ids=["stripped", "library-later", "jit-compiled", "jit-later", "python"],
+)
+def test_each_kind_of_program_can_be_attached_to(spawn, waiting, blur, command):
+    program = waiting(*command)
+    assert_one_blur(program, attach(spawn, program), blur)
+
+
+def test_the_program_keeps_its_own_trace_file(spawn, waiting, blur):
+    program = waiting(DEPLOY / "aot", "wait:read", "blur", env={"HL_TRACE_FILE": "own.hltrace"})
+    assert_one_blur(program, attach(spawn, program), blur)
+    assert reference.digest(reference.read("own.hltrace")) == blur[1]
+
+
+def test_a_handler_that_was_set_before_is_kept(spawn, waiting):
+    steps = ["own-trace", "own-task", "blur", "wait:read", "blur", "counts"]
+    program = waiting(DEPLOY / "stripped", *steps)
+    assert finish(program, attach(spawn, program)) == finish(waiting(DEPLOY / "stripped", *steps))
+    assert reference.counts(reference.read("out.hltrace"))["begin_pipeline"] == 1
+
+
+@pytest.mark.parametrize("name", ["aot", "jit"])
+def test_a_busy_program_is_recorded_and_left_running(waiting, blur, name):
+    program = waiting(DEPLOY / name, "blur", "wait:blur")
+
+    def records_a_whole_run():
+        hlive("record", "-o", "out.hlive", "-p", program.pid, "--duration", "0.05")
+        hlive("convert", "out.hlive", "out.hltrace", status=None)
+        return Path("out.hltrace").exists() and reference.counts(reference.read("out.hltrace")).get("end_pipeline", 0) > 1
+
+    wait_until(records_a_whole_run, "a recording with a whole run in it")
+    assert str(program.pid) in hlive("ps").stdout
+    assert finish(program) == {blur[0]}
+
+
+def refusal(program, **options):
+    message = hlive("record", "-o", "out.hlive", "-p", program.pid, status=1, **options).stderr
+    assert not Path("out.hlive").exists()
+    return message
+
+
+def test_a_refusal_says_what_to_do(waiting):
+    program = waiting(DEPLOY / "aot", "private", "wait:read")
+    message = refusal(program, preexec_fn=lambda: libc.prctl(PR_CAPBSET_DROP, CAP_SYS_PTRACE, 0, 0, 0))
+    assert "ptrace was refused" in message and f"LD_PRELOAD={SHIM}" in message
+    finish(program)
+
+
+def test_a_debugger_in_the_way_is_named(waiting):
+    program = waiting(DEPLOY / "aot", "wait:read")
+    assert libc.ptrace(PTRACE_SEIZE, program.pid, None, None) == 0
+    assert f"traced by process {os.getpid()}" in refusal(program)
+    finish(program)
+
+
+def test_a_stopped_program_stays_stopped(waiting):
+    program = waiting(DEPLOY / "aot", "wait:read")
+    program.send_signal(signal.SIGSTOP)
+    os.waitpid(program.pid, os.WUNTRACED)
+    assert "continue it first" in refusal(program)
+    wait_until(lambda: "T (stopped)" in Path(f"/proc/{program.pid}/status").read_text(), "the program to be stopped")
+    program.send_signal(signal.SIGCONT)
+    finish(program)
+
+
+def test_a_static_program_is_left_alone(waiting):
+    program = waiting(DEPLOY / "static", "wait:read")
+    assert "start it under `hlive run`" in refusal(program)
+    finish(program)
