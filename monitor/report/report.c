@@ -9,6 +9,7 @@ typedef struct context {
     const hl_analysis *analysis;
     hl_tally sum;
     bool loads_attributed; /* It is known which Func each load was made for. */
+    bool lone_func;        /* The one case where a trace with no loads may well lack none. */
 } context;
 
 static double ratio(double part, double whole) {
@@ -38,7 +39,7 @@ static void work_figures(double *figures, const hl_tally *t, const context *all)
     figures[HL_FIGURE_RECOMPUTE] = known(t->produced_in_scopes, ratio((double)t->produced, (double)t->stored));
     figures[HL_FIGURE_LOADS_PER_STORE] = known(all->loads_attributed, ratio((double)t->loads_made, stores));
     figures[HL_FIGURE_NEVER_LOADED] = known(complete && t->stores, (double)(t->stored - t->stored_and_loaded));
-    figures[HL_FIGURE_REDUNDANT] = known(complete && t->stores, (double)t->redundant_stores);
+    figures[HL_FIGURE_REDUNDANT] = known(t->stores && (complete || all->lone_func), (double)t->redundant_stores);
     figures[HL_FIGURE_SCALAR_SHARE] = ratio((double)(t->scalar_loads + t->scalar_stores), accesses);
     figures[HL_FIGURE_VECTOR_SHARE] = 1 - figures[HL_FIGURE_SCALAR_SHARE];
     figures[HL_FIGURE_NAN] = known(t->stores, (double)t->nan_stores);
@@ -128,6 +129,7 @@ static void add_rows(hl_report *report, context *all) {
     }
     all->sum.tasks = all->analysis->tasks;
     all->loads_attributed = all->sum.loads && !all->analysis->guessed && !all->analysis->partial;
+    all->lone_func = sorted.count == 1 && !all->analysis->partial;
     qsort(sorted.items, sorted.count, sizeof *sorted.items, in_dataflow_order);
     for (size_t i = 0; i < sorted.count; i++) {
         const hl_tally *tally = sorted.items[i];
@@ -187,8 +189,10 @@ static void add_notes(hl_report *report, const context *all) {
     if (!all->sum.stores)
         add_note(report, "The trace has no stores, so work and parallelism are unknown: trace with --trace all.");
     if (!all->sum.loads)
-        add_note(report, "The trace has no loads, so loads a store, unread elements, redundant stores and locality are "
-                         "unknown: trace with --trace all, or the target feature trace_all.");
+        add_note(
+            report,
+            "The trace has no loads. If the pipeline makes any, the figures that need them are unknown, and a store "
+            "that follows one may count as redundant: trace with --trace all, or the target feature trace_all.");
     if (all->sum.stores && !all->sum.produced_in_scopes)
         add_note(report, "The trace has no produce events, so recomputation is unknown: add trace_realizations.");
     if (!analysis->tasks_visible)

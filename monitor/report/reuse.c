@@ -7,7 +7,7 @@
 
 /* A followed touch costs some ten times a plain one, so a long stream is thinned even if its elements are few: one
  * level for so many touches, up to a level that still sees several samples within the smallest cache. */
-enum { TOUCHES_A_LEVEL = 1 << 21, THINNED_LEVEL = 5, FIRST_ROOM = 64 };
+enum { TOUCHES_A_LEVEL = 1 << 18, THINNED_LEVEL = 5, FIRST_ROOM = 64 };
 
 struct hl_reuse_touch {
     uint64_t element;

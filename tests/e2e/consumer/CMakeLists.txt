@@ -1,0 +1,27 @@
+# A user's project, which test_install.py builds outside the source tree.
+cmake_minimum_required(VERSION 3.22)
+project(consumer LANGUAGES C CXX)
+
+if(HLIVE_GIT)
+    include(FetchContent)
+    FetchContent_Declare(hlive GIT_REPOSITORY ${HLIVE_GIT} GIT_TAG main)
+    FetchContent_MakeAvailable(hlive)
+else()
+    find_package(hlive REQUIRED)
+endif()
+
+foreach(form shared static)
+    add_executable(marks_${form} marks.c)
+    target_link_libraries(marks_${form} PRIVATE hlive::${form})
+endforeach()
+
+if(GENERATOR_SOURCE)
+    set(CMAKE_CXX_STANDARD 17)
+    find_package(Halide REQUIRED)
+    add_executable(generators ${GENERATOR_SOURCE})
+    target_link_libraries(generators PRIVATE Halide::Generator)
+    add_halide_library(gamma_curve FROM generators FEATURES no_asserts)
+    hlive_add_traced_library(gamma_curve FROM generators FEATURES no_asserts)
+    add_executable(frames frames.c)
+    target_link_libraries(frames PRIVATE gamma_curve_traced)
+endif()

@@ -1,0 +1,89 @@
+"""hlive as it is installed, and as other projects build against it."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import BUILD, PYTHON, ROOT, SANITIZED, hlive, run, stats
+
+pytestmark = [pytest.mark.xdist_group("install"), pytest.mark.skipif(SANITIZED, reason="the plain build is what ships")]
+CONSUMER = ROOT / "tests" / "e2e" / "consumer"
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """An installation that has been moved since."""
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+def build_consumer(*definitions):
+    shutil.copytree(CONSUMER, "consumer")
+    run("cmake", "-S", "consumer", "-B", "out", "-G", "Ninja", *definitions)
+    run("cmake", "--build", "out", timeout=600)
+
+
+def marks_of(program, **options):
+    hlive("record", "-o", "marks.hlive", "--", "env", "-u", "LD_PRELOAD", program, **options)
+    hlive("convert", "marks.hlive", "marks.json")
+    return Path("marks.json").read_text()
+
+
+def test_the_installed_command_finds_its_parts(prefix):
+    run(prefix / "bin" / "hlive", "demo", "--size", "32x32")
+    assert stats("hlive-demo.hlive")["blur_y"]["stores"] == 32 * 32 * 3 and Path("hlive-demo.png").exists()
+    Path("empty.cpp").touch()
+    assert "registers no generator" in run(prefix / "bin" / "hlive", "gen", "empty.cpp", "--list", status=1).stderr
+    script = "import hlive; hlive.mark('loads the library'); print(hlive.Trace('hlive-demo.hlive').info()['runs'])"
+    assert run(PYTHON, "-c", script, env={"PYTHONPATH": prefix / "lib/python3/dist-packages"}).stdout == "1\n"
+
+
+def test_man_page_and_completion(prefix):
+    page = run("man", "--warnings", "-l", prefix / "share/man/man1/hlive.1", env={"LC_ALL": "C"})
+    assert "--max-regression FIGURE=PERCENT" in page.stdout and page.stderr == ""
+
+    def complete(*words):
+        script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _hlive; echo "${COMPREPLY[@]}"'
+        completion = prefix / "share/bash-completion/completions/hlive"
+        return run("bash", "-c", script, completion, prefix / "bin" / "hlive", *words).stdout.split()
+
+    assert complete("rep") == ["replay", "report"]
+    assert complete("diff", "a", "--tol") == ["--tolerance"]
+    assert complete("render", "--mode", "re") == ["redundant-stores", "reuse-distance"]
+    assert complete("demo", "sl") == ["sliding"]
+    assert complete("run", "--", "ls", "--") == []
+
+
+def test_pkg_config(prefix):
+    flags = run("pkg-config", "--cflags", "--libs", "hlive", env={"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}).stdout
+    run("cc", CONSUMER / "marks.c", *shlex.split(flags), f"-Wl,-rpath,{prefix}/lib", "-o", "marks")
+    assert "frame 12" in marks_of("./marks")
+
+
+def test_find_package_and_the_traced_twin(prefix):
+    build_consumer(f"-DCMAKE_PREFIX_PATH={prefix}", f"-DGENERATOR_SOURCE={ROOT}/examples/blur_generator.cpp")
+    assert "frame 12" in marks_of("out/marks_shared") and "frame 12" in marks_of("out/marks_static")
+    assert "frame 3" in marks_of("out/frames")
+    assert stats("marks.hlive")["corrected"]["stores"] == 2 * 6
+
+
+def test_fetch_content_builds_only_the_shim(tmp_path):
+    for folder in ("proto", "shim"):
+        shutil.copytree(ROOT / folder, tmp_path / "origin" / folder)
+    shutil.copy(ROOT / "CMakeLists.txt", "origin")
+    git = ["git", "-C", "origin", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for step in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "All"]):
+        run(*git, *step)
+    build_consumer(f"-DHLIVE_GIT=file://{tmp_path}/origin")
+    assert "frame 12" in marks_of("out/marks_shared") and "frame 12" in marks_of("out/marks_static")
+
+
+def test_the_deb_works_unpacked(tmp_path):
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, timeout=600)
+    (deb,) = tmp_path.glob("hlive_*.deb")
+    assert "libsdl2-2.0-0" in run("dpkg-deb", "--field", deb, "Depends").stdout
+    run("dpkg-deb", "--extract", deb, "root")
+    run("root/usr/bin/hlive", "demo", "--size", "32x32")
+    assert Path("hlive-demo.png").exists()

@@ -1,0 +1,75 @@
+"""The Python module, in a process that has no preloaded shim."""
+
+import os
+import textwrap
+
+from harness import BUILD, PYTHON, ROOT, hlive_json, run
+
+PRELUDE = """
+import os, warnings
+import halide as hl, hlive, numpy, pytest
+
+def ramp(name):
+    x, y = hl.Var("x"), hl.Var("y")
+    f = hl.Func(name)
+    f[x, y] = x + 10 * y
+    return f.parallel(y)
+"""
+
+
+def python(script, tmp_path):
+    """Runs a script with a copy of the module, so that it finds the build under test through the PATH."""
+    run("cp", "-r", ROOT / "shim" / "python" / "hlive", tmp_path)
+    env = {"PYTHONPATH": tmp_path, "PATH": f"{BUILD}:{os.environ['PATH']}"}
+    result = run(PYTHON, "-c", PRELUDE + textwrap.dedent(script), env=env)
+    assert result.stdout == result.stderr == ""
+
+
+def test_records_only_the_block_and_answers(tmp_path):
+    python(
+        """
+        ramp("before").realize([4, 3])
+        with hlive.record("first.hlive") as trace:
+            hlive.mark("frame 1")
+            inside = ramp("inside")
+            inside.realize([4, 3])
+            with hlive.paused():
+                inside.realize([4, 3])
+            with pytest.raises(hlive.Error, match="not finished"):
+                trace.stats()
+        assert "HL_JIT_TARGET" not in os.environ
+        inside.realize([4, 3])
+        assert {name: row["stores"] for name, row in trace.stats().items()} == {"inside": 12}
+        assert trace.array("inside").tolist() == [[0, 1, 2, 3], [10, 11, 12, 13], [20, 21, 22, 23]]
+        assert trace.report()["funcs"][0]["tasks"] == 3
+        assert trace.picture("store-frequency")._repr_png_().startswith(b"\\x89PNG")
+        with pytest.raises(hlive.Error, match="inside"):
+            trace.array("absent")
+
+        with pytest.raises(ZeroDivisionError), hlive.record("second.hltrace") as second:
+            inside.realize([2, 2])
+            1 / 0
+        assert second.stats()["inside"]["stores"] == 4
+        """,
+        tmp_path,
+    )
+    assert hlive_json("info", "-t", "first.hlive")["complete"]
+
+
+def test_says_why_nothing_was_traced_or_could_be(tmp_path):
+    python(
+        """
+        early = ramp("early")
+        early.realize([4, 3])
+        with pytest.warns(hlive.NothingTraced, match="earlier.*own target"), hlive.record("none.hlive") as trace:
+            early.realize([4, 3])
+            ramp("targeted").realize([4, 3], hl.get_host_target())
+        with pytest.raises(hlive.Error, match="nothing was traced"):
+            trace.stats()
+        with pytest.raises(hlive.Error, match="No such file"), hlive.record("absent/x.hlive"):
+            pass
+        with pytest.raises(hlive.Error, match="display"), hlive.watch():
+            pass
+        """,
+        tmp_path,
+    )

@@ -1,0 +1,168 @@
+"""`hlive report`: figures with known answers, and findings that follow from them."""
+
+import json
+import struct
+
+import pytest
+import reference
+from harness import BUILD, PROGRAMS, expected, fixture_names, fixture_path, hlive, hlive_json
+from reference import Packet
+
+VERSIONS = ["halide14", "halide22"]
+
+
+class Report:
+    def __init__(self, *arguments):
+        self.all = json.loads(hlive("report", "--json", *arguments).stdout)
+        self.funcs = {row["name"]: row for row in self.all["funcs"]}
+        self.findings = [(finding["kind"], finding["func"]) for finding in self.all["findings"]]
+        self.kinds = {kind for kind, _ in self.findings}
+        self.notes = " ".join(self.all["notes"])
+
+
+def pipeline(mode):
+    return Report("--", PROGRAMS / "schedules", mode)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize(
+    "case, ratio",
+    [("blur_root", 1), ("blur_sliding", 1), ("blur_rows", 3072 / 1088), ("blur_tiled", 1280 / 1088),
+     ("blur_parallel", 1280 / 1088), ("appended", 1)],
+)  # fmt: skip
+def test_recompute_ratio(trace, version, case, ratio):
+    report = Report("-t", trace(f"{version}/{case}"))
+    assert max(row["recompute_ratio"] or 0 for row in report.funcs.values() if row["name"] != "d") == ratio
+    assert (("recompute", "blur_x") in report.findings) == (case == "blur_rows")
+
+
+@pytest.mark.parametrize("case", ["twice", "redundant", "parallel_then_serial"])
+def test_a_second_run_or_stage_is_no_recomputation(trace, case):
+    assert Report("-t", trace(f"halide22/{case}")).funcs["f"]["recompute_ratio"] == 1
+
+
+def test_overlapping_productions_with_update_stages_count_once_each(tmp_path):
+    def store(scope):
+        return Packet("store", "f", parent=scope, coords=(0,), value=struct.pack("<i", scope))
+
+    packets = [Packet("begin_pipeline", "p", id=1)]
+    packets += [Packet("produce", "f", id=scope, parent=1, coords=(0, 1)) for scope in (2, 3)]
+    (tmp_path / "t.hltrace").write_bytes(reference.write(packets + [store(2), store(3), store(2), store(3)]))
+    assert Report("-t", "t.hltrace").funcs["f"]["recompute_ratio"] == 2
+
+
+@pytest.mark.parametrize("name", [n for n in fixture_names() if n.split("/")[1] not in ("concurrent", "pipeline_only")])
+def test_agrees_with_the_known_figures(trace, name):
+    known, report = expected(name), Report("-t", trace(name))
+    for func, figures in known["funcs"].items():
+        row = report.funcs[func]
+        assert (row["loads"] or 0, row["stores"]) == (figures["loads"], figures["stores"])
+        if report.all["runs"] == 1 and figures["stores"] and "load" in known["events"]:
+            assert row["elements_stored"] == figures["elements_stored"]
+            assert row["redundant_stores"] == figures["redundant_stores"]
+            assert row["nan_stores"] == figures["nan_stores"] and row["inf_stores"] == figures["inf_stores"]
+            assert row["elements_never_loaded"] == (figures["elements_never_loaded"] if row["role"] == "stage" else 0)
+    assert len(report.findings) <= 8
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_waste_is_found_in_the_func_that_has_it(trace, version):
+    unused = Report("-t", trace(f"{version}/unused"))
+    assert (unused.funcs["f"]["elements_never_loaded"], unused.funcs["f"]["elements_stored"]) == (161, 225)
+    assert ("unused", "f") in unused.findings and ("unused", "g") not in unused.findings
+    assert ("redundant_stores", "f") in Report("-t", trace(f"{version}/redundant")).findings
+    assert Report("-t", trace(f"{version}/nan_inf")).findings[:2] == [("nan", "root"), ("nan", "ratio")]
+
+
+def test_loads_a_store_and_vector_share(trace):
+    assert Report("-t", trace("halide14/blur_inline")).funcs["blur_y"]["loads_per_store"] == 9
+    parallel = Report("-t", trace("halide22/blur_parallel"))
+    row = parallel.funcs["blur_y"]
+    assert (row["loads_per_store"], row["vector_share"], row["serial_share"]) == (3, 1, 0)
+    assert (row["tasks"], row["threads"], row["imbalance"]) == (4, 2, 1)
+    assert parallel.findings == []
+
+
+def exact_locality(packets, func):
+    """The peak bytes in use and the reuse distances of one Func's loads, the slow way."""
+    recent, distances, spans, last = [], {}, [], {}
+    for now, p in enumerate(packets):
+        for coords, _ in p.by_lane() if p.is_access else []:
+            key = (p.func, coords)
+            if p.kind == "load" and p.func == func and key in last:
+                below = 2 ** (2 * recent[::-1].index(key)).bit_length()
+                distances[below] = distances.get(below, 0) + 1
+                spans += [(last[key], 2), (now, -2)]
+            if key in last:
+                recent.remove(key)
+            recent.append(key)
+            last[key] = now
+    peak = in_use = 0
+    for _, change in sorted(spans):
+        in_use += change
+        peak = max(peak, in_use)
+    return peak, distances
+
+
+@pytest.mark.parametrize("case", ["blur_root", "blur_sliding", "blur_tiled"])
+def test_locality_of_a_small_trace_is_exact(trace, case):
+    path = trace(f"halide22/{case}")
+    row = Report("-t", path).funcs["blur_x"]
+    measured = {step["below_bytes"]: step["loads"] for step in row["reuse_distances"]}
+    assert (row["bytes_in_use"], measured) == exact_locality(reference.read(path), "blur_x")
+
+
+def test_says_what_the_trace_cannot_tell(trace):
+    stores = Report("-t", trace("halide22/stores_only"))
+    assert "no loads" in stores.notes and stores.funcs["blur_x"]["loads_per_store"] is None
+    assert not stores.kinds & {"unused", "redundant_stores", "locality"}
+    old = Report("-t", trace("halide14/blur_root"))
+    assert "cannot show parallel tasks" in old.notes and old.funcs["blur_y"]["serial_share"] is None
+    assert "serial" not in old.kinds
+
+
+def test_reductions_histograms_and_outputs_are_no_waste():
+    report = pipeline("reductions")
+    assert set(report.funcs) >= {"histogram", "total", "out"}
+    assert not report.kinds & {"recompute", "unused", "redundant_stores", "inlining"}
+
+
+def test_a_program_streams_and_its_faults_are_named():
+    inlined = pipeline("inlined")
+    assert inlined.funcs["out"]["loads_per_store"] == 49
+    assert {("inlining", "out"), ("scalar", "out"), ("serial", "out")} == set(inlined.findings)
+    assert "compute_root()" in next(f["message"] for f in inlined.all["findings"] if f["kind"] == "inlining")
+    lopsided = pipeline("lopsided")
+    assert lopsided.funcs["out"]["imbalance"] > 1.5 and ("imbalance", "out") in lopsided.findings
+
+
+def test_a_root_stage_beyond_the_cache_is_a_finding_ranked_by_time():
+    report = Report("--measure", BUILD / "hlive-demo", "root-parallel", "1024x1024")
+    row = report.funcs["blur_x"]
+    assert row["bytes_in_use"] == pytest.approx(1024 * 1028 * 3 * 2, rel=0.001)
+    assert (("locality", "blur_x") in report.findings) == (report.all["cache_bytes"][1] < row["bytes_in_use"])
+    assert row["allocations"] == 1 and row["allocated_bytes"] >= row["bytes_in_use"]
+
+
+def test_a_profile_adds_times(trace):
+    profile = fixture_path("halide22/camera_pipe.profile.json")
+    report = Report("-t", trace("halide22/camera_pipe"), "--profile", profile)
+    assert 0.5 < sum(row["time_share"] or 0 for row in report.funcs.values()) <= 1
+    assert report.funcs["f28"]["allocations"] == 61
+
+
+def test_the_table_is_for_people(trace):
+    text = hlive("report", "-t", trace("halide22/blur_rows")).stdout
+    assert "2.82" in text and "recompute: blur_x" in text and "storage order" in text
+    assert max(len(line) for line in text.splitlines()) <= 100
+
+
+def test_a_memory_budget_is_kept_and_said(trace):
+    assert "memory budget" in Report("-t", trace("halide22/blur_root"), "--memory", "1K").notes
+
+
+def test_bad_usage_and_silent_programs(trace):
+    assert "either" in hlive("report", status=2).stderr
+    assert "--profile" in hlive("report", "-t", trace("halide22/diamond"), "--measure", status=2).stderr
+    assert hlive("report", "--", "true", status=1).stdout == ""
+    assert hlive_json("report", "-t", trace("halide22/pipeline_only"))["funcs"] == []
