@@ -71,6 +71,8 @@ typedef struct scope_logs {
 struct hl_operands {
     HL_ARRAY(scope_logs) scopes; /* By slot, plus one. */
     load_log *latest;
+    bool has_begun;
+    uint64_t first_packet; /* Loads before it were not seen. */
 };
 
 enum { MAX_LOG_BYTES = 4 << 20 };
@@ -114,6 +116,7 @@ static load_log *find_log(hl_operands *operands, const hl_event *event) {
     load_log *log = &scope->logs.items[scope->used++];
     log->thread = event->thread;
     clear_log(log);
+    log->cut = (event->scope ? event->scope->packet : 0) < operands->first_packet;
     return log;
 }
 
@@ -147,6 +150,10 @@ static void keep_load(load_log *log, const hl_event *load, uint64_t packet) {
 }
 
 void hl_operands_put(hl_operands *operands, const hl_stream *stream, const hl_event *event) {
+    if (!operands->has_begun) {
+        operands->has_begun = true;
+        operands->first_packet = stream->packets - hl_is_packet(event);
+    }
     if (event->kind == HL_GAP) {
         /* The store that the loads so far led to may be among the lost. */
         for (size_t i = 0; i < operands->scopes.capacity; i++)

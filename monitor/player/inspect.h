@@ -9,16 +9,16 @@
 enum { HL_MAX_HISTORY = 2000 };
 
 typedef struct hl_history {
-    bool ready; /* Else the rest is empty, or is the answer for an earlier position. */
+    bool ready; /* Else the search has not come to the cursor yet, and the rest is what it has found so far. */
     /* The element's stores and loads, in order, also those after the cursor. If there are more than HL_MAX_HISTORY,
      * those around the cursor. */
     hl_accesses accesses;
-    uint64_t stores, loads; /* In all that can be reached. */
+    uint64_t stores, loads; /* In all that has been searched. */
     bool has_store;
     hl_access store; /* The latest before the cursor. */
 } hl_history;
 
-/* While the cursor plays or the source grows, the answer is renewed a few times a second at the most. */
+/* The search goes on as the source grows, until another element is asked for, or NULL. */
 const hl_history *hl_player_history(hl_player *player, const hl_element_id *element);
 
 typedef struct hl_footprint {
@@ -27,7 +27,8 @@ typedef struct hl_footprint {
     hl_accesses loads;
 } hl_footprint;
 
-/* The operands of a store: one from a history, or a breakpoint's hit. */
+/* The operands of a store: one from a history, or a breakpoint's hit. The answers for the last four stores asked about
+ * stay good. */
 const hl_footprint *hl_player_footprint(hl_player *player, const hl_access *store);
 
 /* ---- Breakpoints. They stop a cursor that is playing or stepping forwards, on the very event. ---- */

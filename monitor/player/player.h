@@ -8,6 +8,7 @@
 
 #include "monitor/model/model.h"
 #include "monitor/source/source.h"
+#include "proto/sink.h"
 
 /* A lossless source is read at most this many packets past the furthest that the cursor has been. */
 enum { HL_PLAYER_LEAD = 1 << 17 };
@@ -20,7 +21,8 @@ typedef struct hl_player_options {
     bool paused;            /* Add breakpoints to a paused player, and then play: else it may be past them already. */
     uint64_t memory, spool; /* Limits in bytes, of the model's elements and of the temporary file. */
     uint64_t interval;      /* The work between checkpoints, in scalar events. */
-    /* Called on another thread when there is something new to draw, once until the next hl_player_get_status. */
+    /* Called on another thread when there is something new to draw, once until the next hl_player_get_status. It must
+     * not call the player. */
     void (*wake)(void *context);
     void *context;
 } hl_player_options;
@@ -75,7 +77,7 @@ typedef struct hl_player_status {
     bool complete;   /* Once `reading` is false: neither cut short nor damaged. */
     char ended[32];  /* How the first process ended (HL_NOTE_ENDED), once that has been read; else "". */
     uint64_t spool_bytes, spool_limit;
-    bool saving;
+    bool saving; /* Or feeding. */
     double save_progress;
 
     size_t message_count; /* For hl_player_message; only rises. */
@@ -103,7 +105,7 @@ void hl_player_set_speed(hl_player *player, double speed);
 /* Goes to the position, or as near as there is, waiting for the source if need be. It plays on from there if it was
  * playing. Breakpoints on the way do not stop it. */
 void hl_player_seek(hl_player *player, uint64_t position);
-/* Goes to the newest position and plays. For a file, that is its end. */
+/* Goes to the newest position and plays. At the auto speed it then stays there, unless the program waits for it. */
 void hl_player_go_present(hl_player *player);
 
 typedef enum hl_step {
@@ -119,6 +121,9 @@ void hl_player_step(hl_player *player, hl_step step, bool forwards);
 /* Writes all from `oldest` to `newest` as a recording, in the background: .hltrace by that ending, else .hlive. Fails
  * if the path cannot be written or another save is under way. A message tells how it ended. */
 bool hl_player_save(hl_player *player, const char *path, hl_error *error);
+/* The same into any sink, with a message only if it fails. The sink is closed, even on failure, as a rule on another
+ * thread. Closing the player cuts it short. */
+bool hl_player_feed(hl_player *player, hl_sink *sink, hl_error *error);
 /* As hl_source's. Only if `can_filter`. */
 bool hl_player_set_filter(hl_player *player, const char *const *funcs, size_t func_count, const char *region,
                           hl_error *error);

@@ -1,0 +1,297 @@
+/* The thread that moves the cursor. It plays the shown model forwards, a short turn at a time. To get anywhere else it
+ * plays a spare model from a checkpoint, out of sight, and then copies the difference: frames never see the cursor go
+ * back further than it was asked to. */
+#include "monitor/player/state.h"
+#include "proto/clock.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { NEAR_PACKETS = 1024, PACKETS_A_SIGNAL = HL_PLAYER_LEAD / 4 };
+#define TICK (8 * HL_MILLISECOND)
+#define AUTO_SECONDS 10.0
+#define LEAST_AUTO_PACE 20.0
+#define MOST_CREDIT_SECONDS 0.25
+
+typedef struct cursor {
+    hl_player *player;
+    hl_replica spare;
+    hl_matcher matcher;
+    uint64_t breaks_serial;
+    bool watching; /* Some breakpoint is enabled. */
+    double credit; /* Packets that may be played. */
+    uint64_t credited_at;
+    uint64_t signalled_position, signalled_segment;
+    hl_hit hit;
+    hl_error error;
+} cursor;
+
+/* What to do next, decided under the lock and done outside it. */
+typedef struct move {
+    enum { REST, PLAY, JUMP, CAST_OFF } kind;
+    hl_stop stop;
+    uint64_t segment; /* To jump from. */
+    uint64_t rest;    /* Nanoseconds, or 0 for until something changes. */
+    bool paced;
+} move;
+
+static void update_breaks(cursor *self) {
+    const hl_player *player = self->player;
+    if (self->breaks_serial == player->breaks_serial)
+        return;
+    self->breaks_serial = player->breaks_serial;
+    hl_matcher_set(&self->matcher, player->breaks.items, player->breaks.count);
+    self->watching = false;
+    for (size_t i = 0; i < player->breaks.count; i++)
+        self->watching |= player->breaks.items[i].enabled;
+}
+
+static double pace_now(const hl_player *player) {
+    if (player->speed > 0)
+        return player->speed;
+    if (player->following)
+        return INFINITY;
+    uint64_t known = hl_timeline_run_length(player->timeline, player->position);
+    return HL_MAX((known ? (double)known : player->forecast) / AUTO_SECONDS, LEAST_AUTO_PACE);
+}
+
+static move play_to(cursor *self, uint64_t position, uint32_t kinds, bool watch) {
+    return (move){PLAY, .stop = {position, kinds, watch && self->watching ? &self->matcher : NULL, &self->hit}};
+}
+
+static void finish_goal(hl_player *player) {
+    player->goal.is_set = false;
+    hl_player_announce(player);
+}
+
+static move plan_for_goal(cursor *self, hl_ahead ahead) {
+    hl_player *player = self->player;
+    const hl_goal *goal = &player->goal;
+    hl_spool_facts facts = hl_spool_describe(player->past.spool);
+    uint64_t position = player->position, segment = player->shown.tape->segment;
+    uint64_t target = player->reading ? goal->position : HL_MIN(goal->position, facts.newest);
+    if (target < position || segment == HL_NONE)
+        target = HL_MAX(target, segment == HL_NONE ? facts.oldest : HL_MIN(facts.oldest, position));
+
+    uint64_t way = hl_spool_way_to(player->past.spool, target);
+    bool sees_each_event = goal->kinds || (goal->is_step && self->watching);
+    bool is_far = way > segment + (target - position < NEAR_PACKETS) && !sees_each_event;
+    if (way != HL_NONE && (target < position || segment == HL_NONE || is_far))
+        return (move){JUMP, .stop = {HL_MIN(target, facts.newest)}, .segment = way};
+    if (target > position && ahead != HL_AHEAD_NOTHING)
+        return play_to(self, target, goal->kinds, goal->is_step);
+    if (target <= position || !player->reading)
+        finish_goal(player);
+    return (move){.kind = REST};
+}
+
+static move plan_for_pace(cursor *self) {
+    hl_player *player = self->player;
+    if (isinf(player->pace))
+        return play_to(self, UINT64_MAX, 0, true);
+    uint64_t now = hl_now();
+    if (self->credit < 1 && self->credited_at && now - self->credited_at < TICK)
+        return (move){REST, .rest = TICK - (now - self->credited_at), .paced = true};
+    if (self->credit < 1) {
+        double seconds = self->credited_at ? (double)(now - self->credited_at) / (double)HL_SECOND : 0;
+        self->credit = HL_MIN(self->credit + seconds * player->pace, 1 + MOST_CREDIT_SECONDS * player->pace);
+        self->credited_at = now;
+    }
+    if (self->credit < 1) {
+        double nanoseconds = (1 - self->credit) / player->pace * (double)HL_SECOND;
+        return (move){REST, .rest = (uint64_t)HL_MIN(nanoseconds, 1e12) + 1, .paced = true};
+    }
+    self->credit = HL_MIN(self->credit, 1 + MOST_CREDIT_SECONDS * player->pace);
+    move next = play_to(self, player->position + (uint64_t)HL_MIN(self->credit, 1e15), 0, true);
+    next.paced = true;
+    return next;
+}
+
+static move plan(cursor *self) {
+    hl_player *player = self->player;
+    hl_spool *spool = player->past.spool;
+    const hl_tape *tape = player->shown.tape;
+    hl_ahead ahead = hl_tape_peek(tape);
+    update_breaks(self);
+    player->pace = pace_now(player);
+    player->adrift = tape->adrift;
+    bool drained = ahead == HL_AHEAD_NOTHING && !tape->adrift;
+    if (drained != player->drained) {
+        player->drained = drained;
+        hl_player_announce(player);
+    }
+    if (tape->adrift && player->playing && !player->goal.is_set) {
+        player->goal = (hl_goal){true, .position = hl_spool_describe(spool).newest, .serial = player->goal.serial + 1};
+        player->following = true;
+    }
+    if (player->goal.is_set) {
+        move next = plan_for_goal(self, ahead);
+        if (player->goal.is_set)
+            return next;
+    }
+    /* The cursor must not stand in the way of a program that does not wait, if there is a later place to come back to.
+     */
+    if (player->crowded && player->source->live && !player->source->lossless && !tape->adrift) {
+        hl_spool_facts facts = hl_spool_describe(spool);
+        uint64_t later = hl_spool_way_to(spool, facts.newest);
+        if (tape->segment == facts.first && later != HL_NONE && later > tape->segment)
+            return (move){.kind = CAST_OFF};
+    }
+    if (ahead == HL_AHEAD_NOTHING) {
+        if (drained && !player->reading && player->playing) {
+            player->playing = player->following = false;
+            hl_player_announce(player);
+        }
+        return (move){.kind = REST};
+    }
+    if (player->playing)
+        return plan_for_pace(self);
+    /* What follows the last packet, such as how the program ended, belongs to the last position. */
+    if (!player->reading && player->position == hl_spool_describe(spool).newest)
+        return play_to(self, UINT64_MAX, 0, false);
+    return (move){.kind = REST};
+}
+
+static void show_position(hl_player *player) {
+    player->position = player->shown.tape->stream.packets;
+    player->time = player->shown.tape->stream.time;
+}
+
+static hl_played play(cursor *self, const hl_stop *stop) {
+    hl_player *player = self->player;
+    if (hl_tape_peek(player->shown.tape) == HL_AHEAD_SEGMENT)
+        hl_replica_cross(&player->shown);
+    hl_turn_take(&player->turns);
+    hl_played played = hl_replica_play(&player->shown, stop, &self->error);
+    show_position(player);
+    hl_turn_pass(&player->turns);
+    return played;
+}
+
+static void copying_turn(void *context, bool take) {
+    hl_player *player = context;
+    if (take) {
+        hl_turn_take(&player->turns);
+        return;
+    }
+    show_position(player);
+    player->jumps++;
+    hl_turn_pass(&player->turns);
+}
+
+static bool is_superseded(hl_player *player, uint64_t serial) {
+    pthread_mutex_lock(&player->lock);
+    bool superseded = player->goal.serial != serial;
+    pthread_mutex_unlock(&player->lock);
+    return superseded;
+}
+
+static hl_played jump(cursor *self, const move *next, uint64_t serial) {
+    hl_player *player = self->player;
+    hl_replica *spare = &self->spare;
+    if (!hl_replica_restore(spare, next->segment))
+        return HL_PLAYED_SOME;
+    /* The rest of a long way forwards is played in sight, which also frees the past behind it. */
+    hl_stop stop = next->stop;
+    bool backwards = stop.position < player->position;
+    if (!backwards && stop.position && hl_spool_segment_of(player->past.spool, stop.position - 1) > next->segment)
+        stop.position = spare->tape->stream.packets + 1;
+    hl_played played = HL_PLAYED_SOME;
+    bool given_up = false;
+    while (spare->tape->stream.packets < stop.position && played == HL_PLAYED_SOME && !given_up) {
+        if (hl_tape_peek(spare->tape) == HL_AHEAD_SEGMENT) {
+            /* A short way is finished even so, or dragging the scrubber would show nothing. */
+            given_up = player->closing || is_superseded(player, serial);
+            hl_replica_cross(spare);
+        }
+        played = hl_replica_play(spare, &stop, &self->error);
+    }
+    if (given_up)
+        hl_tape_let_go(spare->tape);
+    else
+        hl_replica_copy(&player->shown, spare, copying_turn, player);
+    return played;
+}
+
+static void cast_off(hl_player *player) {
+    hl_turn_take(&player->turns);
+    hl_model_own(&player->shown.model);
+    hl_tape_cast_off(player->shown.tape);
+    hl_turn_pass(&player->turns);
+}
+
+/* Needs the lock. */
+static void report(cursor *self, const move *made, hl_played played, uint64_t from, uint64_t serial) {
+    hl_player *player = self->player;
+    uint64_t advance = made->kind == PLAY ? player->position - from : 0;
+    player->played += advance;
+    self->credit -= made->paced ? (double)advance : 0;
+    player->furthest = HL_MAX(player->furthest, player->position);
+    if (played == HL_PLAYED_ERROR)
+        hl_player_fail(player, &self->error);
+    /* A hit counts even if the user has asked to pause or play meanwhile, but not to go elsewhere. */
+    if (played != HL_PLAYED_SOME && (player->goal.serial == serial || !player->goal.is_set)) {
+        player->goal.is_set = false;
+        if (played != HL_PLAYED_KIND)
+            player->playing = player->following = false;
+        player->has_hit = played == HL_PLAYED_HIT;
+        player->hit = self->hit;
+    }
+    hl_player_measure(player);
+    hl_player_redraw(player);
+    /* Waking the other threads after every turn would cost a tenth of the time. */
+    uint64_t segment = player->shown.tape->segment;
+    if (player->position - self->signalled_position >= PACKETS_A_SIGNAL || segment != self->signalled_segment) {
+        self->signalled_position = player->position;
+        self->signalled_segment = segment;
+        hl_player_signal(player);
+    }
+}
+
+/* Needs the lock. Signals only a change, lest two waiting threads keep waking each other. */
+static void declare(hl_player *player, const move *next) {
+    bool moving = next->kind != REST;
+    bool unpaced = player->goal.is_set || (player->playing && isinf(player->pace));
+    uint64_t newest = hl_spool_checkpoint(player->past.spool, hl_spool_describe(player->past.spool).frontier);
+    bool leading = unpaced && !player->shown.tape->adrift && player->shown.base == newest;
+    if (moving != player->moving || leading != player->leading)
+        hl_player_signal(player);
+    player->moving = moving;
+    player->leading = leading;
+}
+
+void *hl_cursor_run(void *context) {
+    hl_player *player = context;
+    cursor *self = hl_alloc(1, sizeof *self);
+    self->player = player;
+    hl_replica_init(&self->spare, &player->past);
+    pthread_mutex_lock(&player->lock);
+    while (!player->closing) {
+        move next = plan(self);
+        declare(player, &next);
+        if (!next.paced) {
+            self->credit = 0;
+            self->credited_at = 0;
+        }
+        if (next.kind == REST) {
+            hl_player_sleep(player, next.rest);
+            continue;
+        }
+        uint64_t from = player->position, serial = player->goal.serial;
+        pthread_mutex_unlock(&player->lock);
+        hl_played played = HL_PLAYED_SOME;
+        if (next.kind == PLAY)
+            played = play(self, &next.stop);
+        else if (next.kind == JUMP)
+            played = jump(self, &next, serial);
+        else
+            cast_off(player);
+        pthread_mutex_lock(&player->lock);
+        report(self, &next, played, from, serial);
+    }
+    pthread_mutex_unlock(&player->lock);
+    hl_replica_fini(&self->spare);
+    hl_matcher_fini(&self->matcher);
+    free(self);
+    return NULL;
+}

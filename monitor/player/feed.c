@@ -1,0 +1,123 @@
+/* Plays the spool into a sink, on a thread of its own: a save, or an analysis of what has been seen. */
+#include "monitor/player/state.h"
+#include "monitor/text/text.h"
+#include "proto/recording.h"
+
+#include <stdlib.h>
+
+struct hl_feed {
+    hl_player *player;
+    pthread_t thread;
+    hl_sink *sink;
+    hl_tape *tape;
+    char *path; /* Of a save, which is finished even if the player closes. */
+    uint64_t start, end;
+};
+
+static void show_progress(struct hl_feed *feed) {
+    hl_player *player = feed->player;
+    pthread_mutex_lock(&player->lock);
+    player->feed_share = (double)(feed->tape->stream.packets - feed->start) / (double)(feed->end - feed->start + 1);
+    hl_player_announce(player);
+    pthread_mutex_unlock(&player->lock);
+}
+
+/* It goes on to the end of a batch: a sink must be left with the stream just after its last event. */
+static bool pour(struct hl_feed *feed, hl_error *error) {
+    hl_tape *tape = feed->tape;
+    while (tape->stream.packets <= feed->end && hl_tape_peek(tape) != HL_AHEAD_NOTHING) {
+        if (feed->player->closing && !feed->path)
+            break;
+        do {
+            if (!hl_tape_next(tape, error) || !feed->sink->put(feed->sink, &tape->stream, tape->event, error))
+                return false;
+        } while (tape->left);
+        show_progress(feed);
+    }
+    return true;
+}
+
+static void *run(void *context) {
+    struct hl_feed *feed = context;
+    hl_player *player = feed->player;
+    hl_error error, later;
+    bool poured = pour(feed, &error);
+    bool done = feed->sink->close(feed->sink, poured ? &error : &later) && poured;
+    uint64_t packets = feed->tape->stream.packets - feed->start;
+    hl_tape_free(feed->tape);
+
+    pthread_mutex_lock(&player->lock);
+    if (!done)
+        hl_player_say(player, HL_FAILURE, "%s%s", feed->path ? "the recording is incomplete: " : "", error.message);
+    else if (feed->path && !packets)
+        hl_player_say(player, HL_WARNING, "there are no packets to save yet");
+    else if (feed->path)
+        hl_player_say(player, HL_NEWS, "saved %s packets to %s%s", hl_count_text(packets).text, feed->path,
+                      feed->start ? "; earlier ones had been given up" : "");
+    player->feeding = false;
+    hl_player_announce(player);
+    pthread_mutex_unlock(&player->lock);
+    return NULL;
+}
+
+void hl_feed_finish(hl_player *player) {
+    if (!player->feed)
+        return;
+    pthread_join(player->feed->thread, NULL);
+    free(player->feed->path);
+    free(player->feed);
+    player->feed = NULL;
+}
+
+static bool is_free(hl_player *player, hl_error *error) {
+    pthread_mutex_lock(&player->lock);
+    bool feeding = player->feeding;
+    pthread_mutex_unlock(&player->lock);
+    return !feeding || hl_fail(error, "the trace is still being saved or analysed; try again when that is done");
+}
+
+static void set_feeding(hl_player *player, bool feeding) {
+    pthread_mutex_lock(&player->lock);
+    player->feeding = feeding;
+    player->feed_share = 0;
+    hl_player_announce(player);
+    pthread_mutex_unlock(&player->lock);
+}
+
+static bool start(hl_player *player, hl_sink *sink, const char *path, hl_error *error) {
+    hl_feed_finish(player);
+    struct hl_feed *feed = hl_alloc(1, sizeof *feed);
+    *feed = (struct hl_feed){player, .sink = sink, .tape = hl_tape_new(player->past.spool)};
+    feed->path = path ? hl_strdup(path) : NULL;
+    hl_spool_facts facts;
+    do
+        facts = hl_spool_describe(player->past.spool);
+    while (!hl_tape_wind(feed->tape, facts.first));
+    feed->start = facts.start;
+    feed->end = facts.newest;
+    set_feeding(player, true);
+    if (hl_thread_start(&feed->thread, "hlive-feed", run, feed, error)) {
+        player->feed = feed;
+        return true;
+    }
+    hl_error ignored;
+    sink->close(sink, &ignored);
+    hl_tape_free(feed->tape);
+    free(feed->path);
+    free(feed);
+    set_feeding(player, false);
+    return false;
+}
+
+bool hl_player_feed(hl_player *player, hl_sink *sink, hl_error *error) {
+    if (is_free(player, error))
+        return start(player, sink, NULL, error);
+    hl_error ignored;
+    sink->close(sink, &ignored);
+    return false;
+}
+
+bool hl_player_save(hl_player *player, const char *path, hl_error *error) {
+    hl_sink *sink = is_free(player, error) ? hl_recording_open(path, &(hl_recording_options){0}, error) : NULL;
+    return sink && start(player, sink, path, error);
+}

@@ -1,0 +1,296 @@
+/* The thread that answers the inspector, and the calls that ask it. A history is found once, and then only extended as
+ * the spool grows; what it says of the cursor is worked out by the caller, at once. */
+#include "monitor/player/state.h"
+#include "proto/value.h"
+
+#include <stdlib.h>
+
+enum { MAX_FOUND = 1 << 19, STORE_QUESTIONS = 4 };
+
+/* An access to the element, in a third of the room. */
+typedef struct found {
+    uint64_t packet, bits;
+    uint32_t thread;
+    hl_type type;
+    uint16_t lane, lanes;
+    uint8_t kind;
+} found;
+typedef HL_ARRAY(found) founds;
+
+/* All the element's accesses from `from` up to `to`: of a very busy element, those around the cursor. */
+typedef struct element_search {
+    uint64_t serial; /* Of the question; 0 for none. */
+    hl_element_id element;
+    uint64_t around;
+    founds kept;
+    uint64_t from, to;
+    uint64_t scanned, stores, loads;
+    bool has_earlier_store;
+    found earlier_store; /* The last before `from`. */
+} element_search;
+
+typedef struct store_question {
+    uint64_t asked; /* When last, or 0. */
+    hl_access store;
+    hl_footprint answer;
+} store_question;
+
+struct hl_inquiry {
+    /* Under the player's lock. */
+    element_search search;
+    store_question stores[STORE_QUESTIONS]; /* Several panels may each be asking about one. */
+
+    /* The caller's own. */
+    hl_history history;
+    uint64_t questions;
+};
+
+struct hl_inquiry *hl_inquiry_new(void) {
+    return hl_alloc(1, sizeof(struct hl_inquiry));
+}
+
+void hl_inquiry_free(struct hl_inquiry *inquiry) {
+    free(inquiry->search.kept.items);
+
+    free(inquiry->history.accesses.items);
+    for (size_t i = 0; i < STORE_QUESTIONS; i++)
+        free(inquiry->stores[i].answer.loads.items);
+    free(inquiry);
+}
+
+static bool search_lags(const hl_player *player) {
+    const element_search *search = &player->inquiry->search;
+    return search->serial && search->scanned < hl_spool_describe(player->past.spool).newest;
+}
+
+static store_question *open_question(struct hl_inquiry *inquiry) {
+    for (size_t i = 0; i < STORE_QUESTIONS; i++)
+        if (inquiry->stores[i].asked && !inquiry->stores[i].answer.ready)
+            return &inquiry->stores[i];
+    return NULL;
+}
+
+bool hl_inquiry_is_busy(const hl_player *player) {
+    return open_question(player->inquiry) || search_lags(player);
+}
+
+/* ---- The thread ---- */
+
+static hl_footprint find_footprint(hl_spool *spool, const hl_access *store) {
+    hl_footprint footprint = {.ready = true};
+    hl_tape *tape = hl_tape_new(spool);
+    hl_operands *operands = hl_operands_new();
+    /* Its loads may lie at the end of the segment before. */
+    uint64_t segment = hl_spool_segment_of(spool, store->packet);
+    bool ok = (segment && hl_tape_wind(tape, segment - 1)) || hl_tape_wind(tape, segment);
+
+    hl_error error;
+    while (ok && tape->stream.packets <= store->packet && hl_tape_peek(tape) != HL_AHEAD_NOTHING)
+        if ((ok = hl_tape_next(tape, &error)))
+            hl_operands_put(operands, &tape->stream, tape->event);
+    const hl_event *event = tape->event;
+    if (ok && event && tape->stream.packets - 1 == store->packet && event->kind == HL_STORE &&
+        store->lane < event->lanes)
+        footprint.whole = hl_operands_get(operands, event, store->lane, &footprint.loads);
+    hl_operands_free(operands);
+    hl_tape_free(tape);
+    return footprint;
+}
+
+/* Scans one batch, or passes over segments without the Func. Returns how far it has come. */
+static uint64_t scan(hl_tape *tape, const hl_element_id *element, founds *out) {
+    hl_spool *spool = tape->spool;
+    hl_ahead ahead = hl_tape_peek(tape);
+    if (tape->segment == HL_NONE || ahead == HL_AHEAD_SEGMENT) {
+        uint64_t next = hl_spool_next_with(spool, tape->segment + 1, element->name);
+        if (tape->segment == HL_NONE || next != tape->segment + 1) {
+            hl_tape_wind(tape, next);
+            return tape->segment == HL_NONE ? 0 : tape->stream.packets;
+        }
+    }
+    hl_error error;
+    for (bool more = ahead != HL_AHEAD_NOTHING; more; more = tape->left) {
+        if (!hl_tape_next(tape, &error))
+            return UINT64_MAX;
+        const hl_event *event = tape->event;
+        if (event->name != element->name || !hl_is_access(event->kind))
+            continue;
+        for (int lane = -1; (lane = hl_element_lane(element, event, (unsigned)(lane + 1))) >= 0;)
+            HL_PUSH(*out, (found){tape->stream.packets - 1, hl_event_bits(event, (unsigned)lane), event->thread,
+                                  event->type, (uint16_t)lane, event->lanes, event->kind});
+    }
+    return tape->stream.packets;
+}
+
+static void drop_older_half(element_search *search) {
+    size_t half = search->kept.count / 2;
+    for (size_t i = 0; i < half; i++)
+        if (search->kept.items[i].kind == HL_STORE) {
+            search->earlier_store = search->kept.items[i];
+            search->has_earlier_store = true;
+        }
+    search->from = search->kept.items[half - 1].packet + 1;
+    memmove(search->kept.items, search->kept.items + half, (search->kept.count -= half) * sizeof(found));
+}
+
+static void keep(element_search *search, const founds *fresh, uint64_t scanned) {
+    for (size_t i = 0; i < fresh->count; i++) {
+        const found *access = &fresh->items[i];
+        *(access->kind == HL_STORE ? &search->stores : &search->loads) += 1;
+        if (search->to == UINT64_MAX && search->kept.count == MAX_FOUND) {
+            if (search->kept.items[MAX_FOUND / 4 * 3].packet < search->around)
+                drop_older_half(search);
+            else
+                search->to = access->packet;
+        }
+        if (search->to == UINT64_MAX)
+            HL_PUSH(search->kept, *access);
+    }
+    search->scanned = scanned;
+}
+
+/* Each of these two is entered and left with the lock. */
+static void answer_footprint(hl_player *player, store_question *question) {
+    hl_access store = question->store;
+    pthread_mutex_unlock(&player->lock);
+    hl_footprint footprint = find_footprint(player->past.spool, &store);
+    pthread_mutex_lock(&player->lock);
+    if (question->store.packet == store.packet && question->store.lane == store.lane)
+        question->answer = footprint;
+    else
+        free(footprint.loads.items);
+    hl_player_announce(player);
+}
+
+static void extend_search(hl_player *player, hl_tape *tape, uint64_t *tape_serial) {
+    element_search *search = &player->inquiry->search;
+    hl_element_id element = search->element;
+    bool afresh = *tape_serial != search->serial;
+    *tape_serial = search->serial;
+    pthread_mutex_unlock(&player->lock);
+    if (afresh)
+        hl_tape_let_go(tape);
+    founds fresh = {0};
+    uint64_t scanned = scan(tape, &element, &fresh);
+    pthread_mutex_lock(&player->lock);
+    if (search->serial == *tape_serial) {
+        bool passes_cursor = search->scanned < player->position && scanned >= player->position;
+        keep(search, &fresh, scanned);
+        if (fresh.count || passes_cursor || !search_lags(player))
+            hl_player_announce(player);
+        else
+            hl_player_signal(player); /* The reader may be waiting for the segment that the tape has left. */
+    }
+    free(fresh.items);
+}
+
+void *hl_inquiry_run(void *context) {
+    hl_player *player = context;
+    hl_tape *tape = hl_tape_new(player->past.spool);
+    uint64_t tape_serial = 0;
+    pthread_mutex_lock(&player->lock);
+    while (!player->closing) {
+        store_question *question = open_question(player->inquiry);
+        if (question) {
+            answer_footprint(player, question);
+        } else if (search_lags(player) || (player->inquiry->search.serial && hl_tape_peek(tape) != HL_AHEAD_NOTHING)) {
+            extend_search(player, tape, &tape_serial);
+        } else {
+            if (!player->inquiry->search.serial)
+                hl_tape_let_go(tape);
+            hl_player_sleep(player, 0);
+        }
+    }
+    pthread_mutex_unlock(&player->lock);
+    hl_tape_free(tape);
+    return NULL;
+}
+
+/* ---- The caller ---- */
+
+static bool same_element(const hl_element_id *a, const hl_element_id *b) {
+    return a->name == b->name && a->pipeline == b->pipeline && a->value_index == b->value_index && a->dims == b->dims &&
+           memcmp(a->coords, b->coords, a->dims * sizeof *a->coords) == 0;
+}
+
+static size_t count_before(const founds *kept, uint64_t position) {
+    size_t low = 0, high = kept->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (kept->items[middle].packet < position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static hl_access unpack(const element_search *search, const found *access) {
+    return (hl_access){search->element, access->packet, access->bits,  access->type,
+                       access->kind,    access->lane,   access->lanes, access->thread};
+}
+
+static void fill_history(hl_history *history, const element_search *search, uint64_t position) {
+    size_t past = count_before(&search->kept, position), count = HL_MIN(search->kept.count, HL_MAX_HISTORY);
+    /* The part that is shown moves in strides, so that a list does not shift under a pointer that clicks in it. */
+    size_t stride = HL_MAX_HISTORY / 4, first = HL_MAX(past / stride, 2) * stride - 2 * stride;
+    first = HL_MIN(first, search->kept.count - count);
+    HL_RESERVE(history->accesses, count);
+    for (size_t i = 0; i < count; i++)
+        history->accesses.items[i] = unpack(search, &search->kept.items[first + i]);
+    history->accesses.count = count;
+    history->stores = search->stores;
+    history->loads = search->loads;
+    history->ready = search->scanned >= position;
+
+    while (past && search->kept.items[past - 1].kind != HL_STORE)
+        past--;
+    history->has_store = history->ready && (past || search->has_earlier_store);
+    if (history->has_store)
+        history->store = unpack(search, past ? &search->kept.items[past - 1] : &search->earlier_store);
+}
+
+const hl_history *hl_player_history(hl_player *player, const hl_element_id *element) {
+    struct hl_inquiry *inquiry = player->inquiry;
+    element_search *asked = &inquiry->search;
+    pthread_mutex_lock(&player->lock);
+    uint64_t position = player->position;
+    if (!element || !asked->serial || !same_element(&asked->element, element) || position < asked->from ||
+        position > asked->to) {
+        bool changes = element || asked->serial;
+        *asked = (element_search){.kept = {asked->kept.items, 0, asked->kept.capacity}, .to = UINT64_MAX};
+        if (element) {
+            asked->serial = ++inquiry->questions;
+            asked->element = *element;
+        }
+        if (changes)
+            hl_player_signal(player);
+    }
+    asked->around = position;
+    fill_history(&inquiry->history, asked, position);
+    pthread_mutex_unlock(&player->lock);
+    return &inquiry->history;
+}
+
+const hl_footprint *hl_player_footprint(hl_player *player, const hl_access *store) {
+    struct hl_inquiry *inquiry = player->inquiry;
+    pthread_mutex_lock(&player->lock);
+    store_question *question = NULL, *stalest = inquiry->stores;
+    for (store_question *at = inquiry->stores; at < inquiry->stores + STORE_QUESTIONS; at++) {
+        if (at->asked && at->store.packet == store->packet && at->store.lane == store->lane)
+            question = at;
+        if (at->asked < stalest->asked)
+            stalest = at;
+    }
+    if (!question) {
+        question = stalest;
+        free(question->answer.loads.items);
+        *question = (store_question){.store = *store};
+        hl_player_signal(player);
+    }
+    question->asked = ++inquiry->questions;
+    static const hl_footprint not_yet;
+    const hl_footprint *answer = question->answer.ready ? &question->answer : &not_yet;
+    pthread_mutex_unlock(&player->lock);
+    return answer;
+}

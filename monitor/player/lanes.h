@@ -1,0 +1,49 @@
+/* The timeline from within: lanes.c builds it, on the thread that reads the source, and timeline.c answers. */
+#pragma once
+
+#include "monitor/player/series.h"
+
+#include <pthread.h>
+
+typedef struct hl_row {
+    hl_series ended;
+    bool is_open;
+    hl_entry open;
+    uint64_t free_since; /* The time at which its last entry ended. */
+} hl_row;
+
+typedef struct hl_lane_rows {
+    hl_lane lane;
+    HL_ARRAY(hl_row) rows;
+} hl_lane_rows;
+
+struct hl_timeline {
+    pthread_mutex_t lock; /* The builder, being the only writer, reads without it. */
+    hl_extent extent;
+    HL_ARRAY(char *) names;
+    HL_ARRAY(hl_lane_rows) lanes;
+    struct hl_implied_nest *nest;
+    hl_series points; /* One for each begin and end, with the bytes realized after it. */
+    hl_series runs;   /* The stretches in which any pipeline ran. */
+
+    /* The builder's own. */
+    hl_spill *spill;
+    hl_model sizes; /* Sees scopes and types but no elements: it knows what is realized. */
+    hl_map lane_index;
+    HL_ARRAY(struct hl_seats) seats; /* By scope slot. */
+    size_t open_runs;
+    uint64_t run_begin;
+};
+
+hl_timeline *hl_timeline_new(hl_spill *spill);
+void hl_timeline_free(hl_timeline *timeline);
+
+/* Takes every event that is no load or store, and the first access to each Func in a run, which tells its type. */
+bool hl_timeline_put(hl_timeline *timeline, const hl_stream *stream, const hl_event *event, hl_error *error);
+/* Extends it to the stream's end, and forgets what lies before the packet `start`. */
+void hl_timeline_cover(hl_timeline *timeline, const hl_stream *stream, uint64_t start);
+
+/* The first packet of one of those kinds (a bit for each) from `packet` on, or the last before it; else UINT64_MAX. */
+uint64_t hl_timeline_find(hl_timeline *timeline, uint64_t packet, uint32_t kinds, bool forwards);
+/* The packets in the run that holds the packet, or in the next; 0 if that has not ended. */
+uint64_t hl_timeline_run_length(hl_timeline *timeline, uint64_t packet);

@@ -1,0 +1,209 @@
+/* The player's life, and what it tells of itself. */
+#include "monitor/player/state.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* About 25 ms of playing, which is most of what a seek costs. */
+enum { DEFAULT_INTERVAL = 600000 };
+#define LIVE_SPOOL (UINT64_C(4) << 30)
+#define FILE_SPOOL (UINT64_C(32) << 30)
+
+static void init_locks(hl_player *player) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&player->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    pthread_mutex_init(&player->lock, NULL);
+    pthread_cond_init(&player->turns.passed, NULL);
+    pthread_mutex_init(&player->turns.lock, NULL);
+}
+
+static bool start_threads(hl_player *player, hl_error *error) {
+    static const struct {
+        const char *name;
+        void *(*run)(void *);
+    } threads[HL_COUNT(player->threads)] = {{"hlive-cursor", hl_cursor_run},
+                                            {"hlive-reader", hl_reader_run},
+                                            {"hlive-scout", hl_scout_run},
+                                            {"hlive-inquiry", hl_inquiry_run}};
+    for (size_t i = 0; i < HL_COUNT(threads); i++) {
+        if (!hl_thread_start(&player->threads[i], threads[i].name, threads[i].run, player, error))
+            return false;
+        player->thread_count++;
+    }
+    return true;
+}
+
+hl_player *hl_player_open(hl_source *source, const hl_player_options *options, hl_error *error) {
+    hl_player *player = hl_alloc(1, sizeof *player);
+    uint64_t limit = options->spool ? options->spool : source->live ? LIVE_SPOOL : FILE_SPOOL;
+    if (!hl_past_init(&player->past, &source->stream, limit, options->memory, error)) {
+        source->close(source);
+        free(player);
+        return NULL;
+    }
+    player->source = source;
+    player->options = *options;
+    player->options.interval = options->interval ? options->interval : DEFAULT_INTERVAL;
+    player->timeline = hl_timeline_new(player->past.spill);
+    player->inquiry = hl_inquiry_new();
+    player->reading = true;
+    player->read_share = -1;
+    player->speed = options->speed;
+    player->playing = !options->paused;
+    player->leading = player->playing && isinf(options->speed);
+    player->following = source->live && !source->lossless;
+    init_locks(player);
+    hl_replica_init(&player->shown, &player->past);
+    hl_replica_restore(&player->shown, 0);
+    player->position = player->furthest = player->shown.tape->stream.packets;
+    if (start_threads(player, error))
+        return player;
+    hl_player_close(player);
+    return NULL;
+}
+
+void hl_player_close(hl_player *player) {
+    if (!player)
+        return;
+    pthread_mutex_lock(&player->lock);
+    player->closing = true;
+    hl_player_signal(player);
+    pthread_mutex_unlock(&player->lock);
+    for (size_t i = 0; i < player->thread_count; i++)
+        pthread_join(player->threads[i], NULL);
+    player->source->close(player->source);
+    hl_feed_finish(player);
+
+    hl_replica_fini(&player->shown);
+    hl_inquiry_free(player->inquiry);
+    hl_timeline_free(player->timeline);
+    hl_past_fini(&player->past);
+    for (size_t i = 0; i < player->messages.count; i++)
+        free((char *)player->messages.items[i].text);
+    free(player->messages.items);
+    free(player->breaks.items);
+    pthread_cond_destroy(&player->changed);
+    pthread_mutex_destroy(&player->lock);
+    pthread_cond_destroy(&player->turns.passed);
+    pthread_mutex_destroy(&player->turns.lock);
+    free(player);
+}
+
+hl_look hl_player_look(hl_player *player) {
+    hl_turn_take(&player->turns);
+    return (hl_look){&player->shown.model, &player->shown.tape->stream, player->shown.tape->event, player->jumps};
+}
+
+void hl_player_release(hl_player *player) {
+    hl_turn_pass(&player->turns);
+}
+
+hl_timeline *hl_player_timeline(hl_player *player) {
+    return player->timeline;
+}
+
+static hl_player_state state_of(const hl_player *player) {
+    if (player->goal.is_set)
+        return HL_PLAYER_SEEKING;
+    if (player->has_hit)
+        return HL_PLAYER_BREAK;
+    if (player->drained && !player->reading)
+        return HL_PLAYER_ENDED;
+    if (!player->playing)
+        return HL_PLAYER_PAUSED;
+    return player->drained ? HL_PLAYER_WAITING : HL_PLAYER_PLAYING;
+}
+
+/* Reading and writing checkpoints count half each. */
+static double progress_of(const hl_player *player, const hl_spool_facts *facts) {
+    if (player->source->live || (player->reading && player->read_share < 0))
+        return -1;
+    double read = player->reading ? player->read_share : 1;
+    double indexed = player->scouting ? (double)facts->frontier / (double)HL_MAX(facts->last, 1) : 1;
+    return read * (1 + indexed) / 2;
+}
+
+hl_player_status hl_player_get_status(hl_player *player) {
+    const hl_source *source = player->source;
+    pthread_mutex_lock(&player->lock);
+    hl_spool_facts facts = hl_spool_describe(player->past.spool);
+    uint64_t position = player->position;
+    hl_player_status status = {
+        .state = state_of(player),
+        .changes = player->changes,
+        .playing = player->playing,
+        .speed = player->speed,
+        .pace = player->pace,
+        .rate = player->playing ? player->rate.rate : 0,
+        .read_rate = player->reading ? player->read_rate.rate : 0,
+        .position = position,
+        .target = player->goal.is_set ? HL_MIN(player->goal.position, facts.newest) : position,
+        .oldest = player->adrift ? facts.oldest : HL_MIN(facts.oldest, position),
+        .newest = facts.newest,
+        .time = player->time,
+        .lost = player->lost,
+        .label = source->label,
+        .live = source->live,
+        .lossless = source->lossless,
+        .can_filter = source->set_filter && player->reading,
+        .reading = player->reading,
+        .progress = progress_of(player, &facts),
+        .complete = player->complete,
+        .spool_bytes = hl_spill_used(player->past.spill),
+        .spool_limit = hl_spill_limit(player->past.spill),
+        .saving = player->feeding,
+        .save_progress = player->feed_share,
+        .message_count = player->messages.count,
+        .error = player->error,
+    };
+    memcpy(status.ended, player->ended, sizeof status.ended);
+    player->woken = false;
+    pthread_mutex_unlock(&player->lock);
+    return status;
+}
+
+hl_message hl_player_message(hl_player *player, size_t index) {
+    pthread_mutex_lock(&player->lock);
+    hl_message message = player->messages.items[index];
+    pthread_mutex_unlock(&player->lock);
+    return message;
+}
+
+bool hl_player_set_filter(hl_player *player, const char *const *funcs, size_t func_count, const char *region,
+                          hl_error *error) {
+    if (!player->source->set_filter)
+        return hl_fail(error, "only a running program's filter can be changed");
+    return player->source->set_filter(player->source, funcs, func_count, region, error);
+}
+
+static bool wait_until(hl_player *player, bool (*is_done)(const hl_player *), hl_error *error) {
+    pthread_mutex_lock(&player->lock);
+    while (!is_done(player))
+        hl_player_sleep(player, 0);
+    bool ok = !player->error || hl_fail(error, "%s", player->error);
+    pthread_mutex_unlock(&player->lock);
+    return ok;
+}
+
+static bool has_read(const hl_player *player) {
+    return !player->reading || (player->held && !player->scouting);
+}
+
+static bool is_at_rest(const hl_player *player) {
+    /* With the cursor at the last packet, it has yet to apply what follows that. */
+    bool unfinished = !player->reading && !player->drained && !player->adrift &&
+                      player->position == hl_spool_describe(player->past.spool).newest;
+    return !player->playing && !player->goal.is_set && !player->moving && !unfinished && !player->feeding &&
+           !hl_inquiry_is_busy(player);
+}
+
+bool hl_player_wait_read(hl_player *player, hl_error *error) {
+    return wait_until(player, has_read, error);
+}
+
+bool hl_player_wait(hl_player *player, hl_error *error) {
+    return wait_until(player, is_at_rest, error);
+}

@@ -1,0 +1,235 @@
+/* The thread that reads the source into the spool and the timeline. Not reading is how a lossless program is made to
+ * wait. */
+#include "monitor/player/forecast.h"
+#include "monitor/player/state.h"
+#include "monitor/text/text.h"
+#include "proto/clock.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    BATCH_WORK = 1 << 15,
+    SEGMENT_BATCHES = 4096,
+    SEGMENTS_IN_LIMIT = 64,   /* The past is given up a segment at a time, so one must be a small part of it. */
+    BYTES_A_SCOPE_EVENT = 96, /* In the timeline. */
+};
+#define MOST_DELAY (8 * HL_MILLISECOND)
+
+typedef struct reader {
+    hl_player *player;
+    hl_source *source;
+    hl_encoder *encoder;
+    hl_bytes bytes;
+    hl_forecast forecast;
+
+    uint32_t events; /* Of the open batch, as are these two. */
+    uint64_t work, began;
+    uint64_t work_limit;
+    size_t scope_events;
+
+    uint64_t segment_work, segment_bytes, segment_batches;
+    hl_name_set names;
+    /* For each name, `era` if it has been accessed since the segment or a run began. */
+    HL_ARRAY(uint64_t) accessed;
+    uint64_t era;
+
+    size_t warnings;
+    bool told_of_past, told_of_disk, told_of_room;
+} reader;
+
+static void pass_on_warnings(reader *self) {
+    hl_player *player = self->player;
+    const hl_past *past = &player->past;
+    for (; self->warnings < self->source->warnings.count; self->warnings++)
+        hl_player_say(player, HL_WARNING, "%s", self->source->warnings.items[self->warnings]);
+    hl_short_text limit = {{0}};
+    bool gave_up = !self->told_of_past && hl_spool_describe(past->spool).first > 0;
+    bool cramped = !self->told_of_room && past->cramped;
+    if (gave_up || cramped)
+        limit = hl_bytes_text((double)hl_spill_limit(past->spill));
+    if (gave_up)
+        hl_player_say(player, HL_WARNING,
+                      "the spool is full (%s), so the oldest past is being given up; --spool keeps more", limit.text);
+    if (cramped)
+        hl_player_say(player, HL_WARNING,
+                      "the spool (%s) has no room for some checkpoints, so seeking is slower or reaches less far back; "
+                      "raise --spool",
+                      limit.text);
+    if (!self->told_of_disk && hl_spill_failure(past->spill)) {
+        self->told_of_disk = true;
+        hl_player_say(player, HL_WARNING, "cannot write the spool (%s), so less of the past is kept; see TMPDIR",
+                      strerror(hl_spill_failure(past->spill)));
+    }
+    self->told_of_past |= gave_up;
+    self->told_of_room |= cramped;
+}
+
+static void cut_segment_if_due(reader *self) {
+    hl_player *player = self->player;
+    if (self->segment_work < player->options.interval && self->segment_batches < SEGMENT_BATCHES &&
+        self->segment_bytes < hl_spill_limit(player->past.spill) / SEGMENTS_IN_LIMIT)
+        return;
+    hl_spool_cut(player->past.spool, &self->source->stream);
+    self->segment_work = self->segment_bytes = self->segment_batches = 0;
+    self->names = (hl_name_set){0};
+    self->era++;
+}
+
+static void publish(reader *self) {
+    hl_player *player = self->player;
+    const hl_source *source = self->source;
+    bool has_batch = self->events > 0;
+    if (has_batch) {
+        self->bytes.count = 0;
+        hl_encoder_finish(self->encoder, &self->bytes);
+        hl_spool_add(player->past.spool, &self->bytes, self->events, source->stream.packets, &self->names);
+        self->segment_work += self->work;
+        self->segment_bytes += self->bytes.count + self->scope_events * BYTES_A_SCOPE_EVENT;
+        self->segment_batches++;
+        self->work = self->scope_events = self->events = 0;
+        cut_segment_if_due(self);
+        hl_timeline_cover(player->timeline, &source->stream, hl_spool_describe(player->past.spool).start);
+    }
+    double share = source->bytes_total ? HL_MIN((double)source->bytes_read / (double)source->bytes_total, 1) : -1;
+    const char *ended = hl_stream_note(&source->stream, -1, HL_NOTE_ENDED);
+
+    pthread_mutex_lock(&player->lock);
+    player->lost = source->stream.lost;
+    player->read_share = share;
+    player->forecast = hl_forecast_length(&self->forecast, &source->stream, HL_MAX(share, 0));
+    snprintf(player->ended, sizeof player->ended, "%s", ended ? ended : "");
+    player->drained &= !has_batch;
+    pass_on_warnings(self);
+    if (hl_player_measure(player) || has_batch)
+        hl_player_announce(player);
+    pthread_mutex_unlock(&player->lock);
+}
+
+/* Needs the lock. */
+static bool is_too_far_ahead(const reader *self) {
+    return self->source->live && self->source->lossless &&
+           self->source->stream.packets + BATCH_WORK > self->player->furthest + HL_PLAYER_LEAD;
+}
+
+static bool make_room(reader *self) {
+    hl_past *past = &self->player->past;
+    /* Each segment that goes lets some of the timeline go too. */
+    while (hl_spill_share(past->spill) > HL_SHARE_TO_READ) {
+        if (!hl_past_give_up(past))
+            return false;
+        hl_timeline_cover(self->player->timeline, &self->source->stream, hl_spool_describe(past->spool).start);
+    }
+    return true;
+}
+
+static void wait_for_leave(reader *self) {
+    hl_player *player = self->player;
+    for (bool waits = true; waits && !player->closing;) {
+        uint64_t signals = player->signals;
+        bool has_room = make_room(self);
+        pthread_mutex_lock(&player->lock);
+        /* A cursor that has nothing left to play must be fed, however full the spool is. */
+        bool crowded = !has_room && (!player->drained || player->feeding);
+        waits = crowded || is_too_far_ahead(self);
+        if (waits != player->held || crowded != player->crowded) {
+            player->held = waits;
+            player->crowded = crowded;
+            hl_player_signal(player);
+        }
+        pass_on_warnings(self);
+        if (waits && signals == player->signals) {
+            if (hl_player_measure(player))
+                hl_player_announce(player);
+            bool settled = player->read_rate.rate == 0 && player->rate.rate == 0;
+            hl_player_sleep(player, settled ? 0 : HL_SECOND / 2);
+        }
+        pthread_mutex_unlock(&player->lock);
+    }
+}
+
+static HL_NOINLINE bool index_event(reader *self, const hl_event *event, hl_error *error) {
+    if (hl_is_access(event->kind)) {
+        HL_RESERVE(self->accessed, (size_t)event->name + 1);
+        self->accessed.items[event->name] = self->era;
+        hl_name_set_add(&self->names, event->name);
+    } else {
+        hl_forecast_put(&self->forecast, &self->source->stream, event);
+        self->era += event->kind == HL_BEGIN_PIPELINE;
+        self->scope_events++;
+    }
+    return hl_timeline_put(self->player->timeline, &self->source->stream, event, error);
+}
+
+static bool take_event(reader *self, const hl_event *event, hl_error *error) {
+    hl_encoder_put(self->encoder, &self->source->stream, event);
+    self->work += hl_event_work(event);
+    self->events++;
+    if (hl_is_access(event->kind)) {
+        hl_forecast_count(&self->forecast, event);
+        if (event->name < self->accessed.capacity && self->accessed.items[event->name] == self->era)
+            return true;
+    }
+    return index_event(self, event, error);
+}
+
+/* The clock costs as much as an event, so a stream that runs fast is asked only now and then. */
+static bool is_due(reader *self) {
+    if (self->work >= self->work_limit)
+        return true;
+    if (self->events > 32 && self->events % 128 != 0)
+        return false;
+    if (self->events == 1)
+        self->began = hl_now();
+    return hl_encoder_size(self->encoder) + self->scope_events * BYTES_A_SCOPE_EVENT >
+               hl_spill_limit(self->player->past.spill) / SEGMENTS_IN_LIMIT ||
+           (self->source->follows && hl_now() - self->began > MOST_DELAY);
+}
+
+static hl_next read_batch(reader *self, hl_error *error) {
+    hl_source *source = self->source;
+    hl_next next;
+    const hl_event *event;
+    while ((next = source->next(source, &event, error)) == HL_NEXT_EVENT) {
+        if (!take_event(self, event, error))
+            return HL_NEXT_ERROR;
+        if (is_due(self))
+            break;
+    }
+    return next;
+}
+
+void *hl_reader_run(void *context) {
+    hl_player *player = context;
+    reader self = {player, player->source, hl_encoder_new(), .era = 1};
+    self.work_limit = HL_MIN(BATCH_WORK, player->options.interval / 2 + 1);
+    hl_error error;
+    hl_next next = HL_NEXT_IDLE;
+    while (next != HL_NEXT_END && next != HL_NEXT_ERROR) {
+        wait_for_leave(&self);
+        next = player->closing ? HL_NEXT_END : read_batch(&self, &error);
+        publish(&self);
+    }
+    /* A file is worth more whole than quick to seek in; a program's newest events matter most. */
+    player->past.growing = player->source->live;
+
+    pthread_mutex_lock(&player->lock);
+    if (next == HL_NEXT_ERROR)
+        hl_player_fail(player, &error);
+    player->complete = next == HL_NEXT_END && player->source->complete;
+    player->reading = player->held = player->crowded = false;
+    hl_player_announce(player);
+    /* The other threads may yet give up some past, or find no room. */
+    while (!player->closing) {
+        hl_timeline_cover(player->timeline, &player->source->stream, hl_spool_describe(player->past.spool).start);
+        pass_on_warnings(&self);
+        hl_player_sleep(player, 0);
+    }
+    pthread_mutex_unlock(&player->lock);
+
+    hl_encoder_free(self.encoder);
+    hl_forecast_fini(&self.forecast);
+    free(self.bytes.items);
+    free(self.accessed.items);
+    return NULL;
+}

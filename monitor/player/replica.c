@@ -1,0 +1,210 @@
+#include "monitor/player/replica.h"
+
+#include <stdlib.h>
+
+enum { WORK_A_TURN = 8192, BORROWS_A_TURN = 2048, COPIES_A_TURN = 64, MOST_PATIENCE = 64 };
+
+static hl_kept keep_head(hl_spill *spill, const hl_model *model) {
+    hl_bytes bytes = {0};
+    hl_model_save(model, &bytes);
+    hl_kept head = hl_spill_put(spill, bytes.items, bytes.count);
+    free(bytes.items);
+    return head;
+}
+
+bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64_t memory, hl_error *error) {
+    *past = (hl_past){.model_options = {.detail = true, .checkpoints = true, .budget = memory}, .growing = true};
+    if (!(past->spill = hl_spill_open(limit, error)))
+        return false;
+    past->spool = hl_spool_new(past->spill, stream);
+    past->checkpoints = hl_checkpoints_new(past->spill);
+    pthread_mutex_init(&past->writing, NULL);
+    hl_model empty;
+    hl_model_init(&empty, past->model_options);
+    hl_kept head = keep_head(past->spill, &empty);
+    hl_spool_set_checkpoint(past->spool, 0, hl_checkpoints_add(past->checkpoints, 0, head, &(hl_tile_versions){0}));
+    hl_model_fini(&empty);
+    return true;
+}
+
+void hl_past_fini(hl_past *past) {
+    hl_checkpoints_free(past->checkpoints);
+    hl_spool_free(past->spool);
+    hl_spill_close(past->spill);
+    pthread_mutex_destroy(&past->writing);
+}
+
+bool hl_past_give_up(hl_past *past) {
+    if (!hl_spool_give_up(past->spool))
+        return false;
+    hl_checkpoints_retire(past->checkpoints, hl_spool_describe(past->spool).first);
+    return true;
+}
+
+void hl_replica_init(hl_replica *replica, hl_past *past) {
+    *replica = (hl_replica){.past = past, .tape = hl_tape_new(past->spool)};
+    hl_model_init(&replica->model, past->model_options);
+}
+
+void hl_replica_fini(hl_replica *replica) {
+    hl_model_fini(&replica->model);
+    hl_tape_free(replica->tape);
+    free(replica->copied.items);
+}
+
+/* Moves the model's dirty keys into `copied`, each once, and returns that. */
+static const hl_keys *gather_changes(hl_replica *replica) {
+    hl_map known = {0};
+    size_t before = replica->copied.count;
+    for (size_t i = 0; i < before; i++)
+        hl_map_set(&known, replica->copied.items[i], 1);
+    for (size_t i = 0; i < replica->model.dirty.count; i++)
+        if (!before || !hl_map_get(&known, replica->model.dirty.items[i]))
+            HL_PUSH(replica->copied, replica->model.dirty.items[i]);
+    hl_map_fini(&known);
+    hl_model_clean(&replica->model);
+    return &replica->copied;
+}
+
+static void rebase(hl_replica *replica, uint64_t checkpoint) {
+    replica->base = checkpoint;
+    replica->copied.count = 0;
+    hl_model_clean(&replica->model);
+}
+
+static void set_tile(hl_model *model, hl_tile_version tile) {
+    if (tile.kept.bytes)
+        hl_model_borrow_tile(model, tile.kept.bytes);
+    else
+        hl_model_erase_tile(model, tile.key);
+}
+
+bool hl_replica_restore(hl_replica *replica, uint64_t segment) {
+    hl_past *past = replica->past;
+    if (!hl_tape_wind(replica->tape, segment))
+        return false;
+    if (!hl_checkpoints_has(past->checkpoints, replica->base)) {
+        /* What it borrowed may be gone. */
+        hl_model_fini(&replica->model);
+        hl_model_init(&replica->model, past->model_options);
+    }
+    uint64_t checkpoint = hl_spool_checkpoint(past->spool, segment);
+    hl_tile_versions tiles = {0};
+    hl_kept head = hl_checkpoints_plan(past->checkpoints, replica->base, gather_changes(replica), checkpoint, &tiles);
+    hl_model_load(&replica->model, head.bytes);
+    for (size_t i = 0; i < tiles.count; i++)
+        set_tile(&replica->model, tiles.items[i]);
+    free(tiles.items);
+    rebase(replica, checkpoint);
+    return true;
+}
+
+static bool has_room(hl_past *past) {
+    while (hl_spill_share(past->spill) > HL_SHARE_TO_CHECKPOINT)
+        if (!past->growing || !hl_past_give_up(past))
+            return false;
+    return true;
+}
+
+/* Returns its number, or HL_NONE if it does not fit. */
+static uint64_t write_checkpoint(hl_replica *replica, uint64_t segment) {
+    hl_past *past = replica->past;
+    const hl_keys *keys = gather_changes(replica);
+    hl_tile_versions tiles = {0};
+    hl_bytes bytes = {0};
+    bool fits = has_room(past);
+    for (size_t i = 0; i < keys->count && fits; i++) {
+        bytes.count = 0;
+        hl_model_save_tile(&replica->model, keys->items[i], &bytes);
+        HL_PUSH(tiles, (hl_tile_version){keys->items[i], hl_spill_put(past->spill, bytes.items, bytes.count)});
+        fits = has_room(past);
+    }
+    uint64_t checkpoint = HL_NONE;
+    if (fits) {
+        checkpoint = hl_checkpoints_add(past->checkpoints, segment, keep_head(past->spill, &replica->model), &tiles);
+        hl_spool_set_checkpoint(past->spool, segment, checkpoint);
+        replica->patience = 0;
+    } else {
+        for (size_t i = 0; i < tiles.count; i++)
+            hl_spill_release(past->spill, tiles.items[i].kept);
+        replica->patience = HL_MIN(2 * replica->patience + 1, MOST_PATIENCE);
+        replica->retry_at = segment + replica->patience;
+        past->cramped = true;
+    }
+    free(tiles.items);
+    free(bytes.items);
+    return checkpoint;
+}
+
+bool hl_replica_cross(hl_replica *replica) {
+    hl_past *past = replica->past;
+    uint64_t segment = replica->tape->segment + 1, checkpoint = hl_spool_checkpoint(past->spool, segment);
+    if (checkpoint == HL_NONE && segment >= replica->retry_at) {
+        pthread_mutex_lock(&past->writing);
+        checkpoint = hl_spool_checkpoint(past->spool, segment);
+        /* Its changes since `base` cover those since the newest checkpoint, should that be a later one. */
+        if (segment > hl_spool_describe(past->spool).frontier)
+            checkpoint = write_checkpoint(replica, segment);
+        pthread_mutex_unlock(&past->writing);
+    }
+    if (checkpoint != HL_NONE)
+        rebase(replica, checkpoint);
+    return checkpoint != HL_NONE;
+}
+
+hl_played hl_replica_play(hl_replica *replica, const hl_stop *stop, hl_error *error) {
+    hl_tape *tape = replica->tape;
+    const hl_stop until = *stop;
+    uint32_t work = 0;
+    do {
+        if (!hl_tape_next(tape, error) || !hl_model_apply(&replica->model, &tape->stream, tape->event, error))
+            return HL_PLAYED_ERROR;
+        const hl_event *event = tape->event;
+        if (until.matcher && hl_matcher_test(until.matcher, &tape->stream, event, until.hit))
+            return HL_PLAYED_HIT;
+        if (until.kinds >> event->kind & 1 && hl_is_packet(event))
+            return HL_PLAYED_KIND;
+        work += hl_event_work(event);
+    } while (tape->left && tape->stream.packets < until.position && work < WORK_A_TURN);
+    return HL_PLAYED_SOME;
+}
+
+void hl_replica_copy(hl_replica *to, hl_replica *from, void (*turn)(void *context, bool take), void *context) {
+    hl_tile_versions tiles = {0};
+    hl_checkpoints_plan(to->past->checkpoints, to->base, gather_changes(to), from->base, &tiles);
+    const hl_keys *changed = gather_changes(from);
+    hl_map is_changed = {0};
+    for (size_t i = 0; i < changed->count; i++)
+        hl_map_set(&is_changed, changed->items[i], 1);
+    hl_bytes bytes = {0};
+    hl_model_save(&from->model, &bytes);
+
+    turn(context, true);
+    hl_tape *old = to->tape;
+    to->tape = from->tape;
+    from->tape = old;
+    hl_model_load(&to->model, bytes.items);
+    /* A frame that comes between two turns sees some tiles as they were before: each is right for one end or other. */
+    for (size_t i = 0; i < tiles.count + changed->count; i++) {
+        if (i >= tiles.count) {
+            bytes.count = 0;
+            hl_model_save_tile(&from->model, changed->items[i - tiles.count], &bytes);
+            hl_model_load_tile(&to->model, bytes.items);
+        } else if (!hl_map_get(&is_changed, tiles.items[i].key)) {
+            set_tile(&to->model, tiles.items[i]);
+        }
+        if ((i + 1) % (i < tiles.count ? BORROWS_A_TURN : COPIES_A_TURN) == 0) {
+            turn(context, false);
+            turn(context, true);
+        }
+    }
+    rebase(to, from->base);
+    turn(context, false);
+
+    for (size_t i = 0; i < changed->count; i++)
+        HL_PUSH(to->copied, changed->items[i]);
+    hl_tape_let_go(old); /* Until now it kept what `to` had borrowed. */
+    hl_map_fini(&is_changed);
+    free(tiles.items);
+    free(bytes.items);
+}

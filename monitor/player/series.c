@@ -1,0 +1,128 @@
+#include "monitor/player/series.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void hl_series_fini(hl_series *series, hl_spill *spill) {
+    for (size_t i = 0; i < series->chunks.count; i++)
+        hl_spill_release(spill, series->chunks.items[i].kept);
+    free(series->chunks.items);
+    free(series->tail.items);
+}
+
+static const uint8_t *bytes_at(const hl_series *series, size_t index) {
+    size_t chunk = index / HL_CHUNK_ENTRIES;
+    const uint8_t *bytes = chunk < series->chunks.count ? series->chunks.items[chunk].kept.bytes : series->tail.items;
+    return bytes + index % HL_CHUNK_ENTRIES * series->entry_size;
+}
+
+static uint64_t word_at(const hl_series *series, size_t index, size_t offset) {
+    uint64_t word;
+    memcpy(&word, bytes_at(series, index) + offset, sizeof word);
+    return word;
+}
+
+static uint32_t kind_bit(const hl_series *series, size_t index) {
+    return 1U << bytes_at(series, index)[offsetof(hl_entry, kind)];
+}
+
+hl_entry hl_series_get(const hl_series *series, size_t index) {
+    hl_entry entry = {0};
+    memcpy(&entry, bytes_at(series, index), series->entry_size);
+    return entry;
+}
+
+uint64_t hl_series_end(const hl_series *series, size_t index, hl_axis axis) {
+    size_t offset = series->entry_size == HL_POINT_SIZE ? offsetof(hl_entry, begin) : offsetof(hl_entry, end);
+    return word_at(series, index, offset + axis * sizeof(uint64_t));
+}
+
+bool hl_series_add(hl_series *series, const hl_entry *entry) {
+    if (series->tail.capacity < series->tail.count + series->entry_size)
+        HL_RESERVE(series->tail, series->tail.count + series->entry_size);
+    memcpy(series->tail.items + series->tail.count, entry, series->entry_size);
+    series->tail.count += series->entry_size;
+    return ++series->count % HL_CHUNK_ENTRIES == 0;
+}
+
+void hl_series_seal(hl_series *series, hl_kept tail) {
+    size_t last = series->count - 1;
+    hl_chunk chunk = {tail,
+                      {hl_series_end(series, last, HL_AXIS_PACKETS), hl_series_end(series, last, HL_AXIS_TIME)},
+                      hl_series_summary(series, series->count - HL_CHUNK_ENTRIES, series->count)};
+    HL_PUSH(series->chunks, chunk);
+    series->tail.count = 0;
+}
+
+void hl_series_drop(hl_series *series, hl_spill *spill, uint64_t packet) {
+    hl_chunk *chunks = series->chunks.items;
+    size_t dropped = 0;
+    while (dropped < series->chunks.count && (dropped + 1) * HL_CHUNK_ENTRIES < series->count &&
+           hl_series_end(series, (dropped + 1) * HL_CHUNK_ENTRIES, HL_AXIS_PACKETS) < packet)
+        hl_spill_release(spill, chunks[dropped++].kept);
+    if (!dropped)
+        return;
+    series->chunks.count -= dropped;
+    series->count -= dropped * HL_CHUNK_ENTRIES;
+    memmove(chunks, chunks + dropped, series->chunks.count * sizeof *chunks);
+}
+
+/* The first chunk from `low` on that ends at or after `value`, or the tail. */
+static size_t find_chunk(const hl_series *series, size_t low, hl_axis axis, uint64_t value) {
+    const hl_chunk *chunks = series->chunks.items;
+    size_t high = low;
+    for (size_t leap = 1; high < series->chunks.count && chunks[high].end[axis] < value; leap *= 2) {
+        low = high + 1;
+        high = HL_MIN(high + leap, series->chunks.count);
+    }
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (chunks[middle].end[axis] < value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+size_t hl_series_find(const hl_series *series, size_t from, hl_axis axis, uint64_t value) {
+    size_t first = find_chunk(series, from / HL_CHUNK_ENTRIES, axis, value) * HL_CHUNK_ENTRIES;
+    size_t low = HL_MAX(from, first), high = HL_MIN(first + HL_CHUNK_ENTRIES, series->count);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (hl_series_end(series, middle, axis) < value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static const hl_chunk *chunk_of(const hl_series *series, size_t index) {
+    return index / HL_CHUNK_ENTRIES < series->chunks.count ? &series->chunks.items[index / HL_CHUNK_ENTRIES] : NULL;
+}
+
+hl_summary hl_series_summary(const hl_series *series, size_t from, size_t to) {
+    hl_summary all = {.least = UINT64_MAX};
+    for (size_t at = from; at < to;) {
+        const hl_chunk *chunk = at % HL_CHUNK_ENTRIES == 0 && at + HL_CHUNK_ENTRIES <= to ? chunk_of(series, at) : NULL;
+        uint64_t amount = chunk ? 0 : word_at(series, at, offsetof(hl_entry, amount));
+        hl_summary part = chunk ? chunk->summary : (hl_summary){amount, amount, amount, kind_bit(series, at)};
+        all = (hl_summary){HL_MIN(all.least, part.least), HL_MAX(all.most, part.most), all.sum + part.sum,
+                           all.kinds | part.kinds};
+        at += chunk ? HL_CHUNK_ENTRIES : 1;
+    }
+    return all;
+}
+
+size_t hl_series_find_kind(const hl_series *series, size_t at, uint32_t kinds, bool forwards) {
+    /* Going backwards, the index wraps to SIZE_MAX. */
+    for (size_t index = forwards ? at : at - 1; index < series->count; forwards ? index++ : index--) {
+        const hl_chunk *chunk = chunk_of(series, index);
+        if (chunk && !(chunk->summary.kinds & kinds))
+            index = index - index % HL_CHUNK_ENTRIES + (forwards ? HL_CHUNK_ENTRIES - 1 : 0);
+        else if (kind_bit(series, index) & kinds)
+            return index;
+    }
+    return SIZE_MAX;
+}

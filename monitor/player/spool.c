@@ -1,0 +1,270 @@
+#include "monitor/player/spool.h"
+
+#include "proto/snapshot.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+typedef struct spooled_batch {
+    hl_kept kept;
+    uint32_t events;
+} spooled_batch;
+
+typedef struct spooled_segment {
+    uint64_t start; /* The stream's `packets` before it. */
+    uint64_t checkpoint;
+    hl_kept snapshot;
+    hl_name_set names;
+    HL_ARRAY(spooled_batch) batches;
+} spooled_segment;
+
+struct hl_spool {
+    hl_spill *spill;
+    pthread_mutex_t lock; /* Also for each tape's `segment` and `adrift`, when another thread looks at them. */
+    HL_ARRAY(spooled_segment) segments;
+    uint64_t first, newest, frontier;
+    HL_ARRAY(hl_tape *) tapes;
+};
+
+static spooled_segment *segment_at(const hl_spool *spool, uint64_t number) {
+    return number >= spool->first && number - spool->first < spool->segments.count
+               ? &spool->segments.items[number - spool->first]
+               : NULL;
+}
+
+static uint64_t last_number(const hl_spool *spool) {
+    return spool->first + spool->segments.count - 1;
+}
+
+hl_spool *hl_spool_new(hl_spill *spill, const hl_stream *stream) {
+    hl_spool *spool = hl_alloc(1, sizeof *spool);
+    spool->spill = spill;
+    spool->newest = stream->packets;
+    pthread_mutex_init(&spool->lock, NULL);
+    hl_spool_cut(spool, stream);
+    return spool;
+}
+
+static void release_segment(hl_spill *spill, spooled_segment *segment) {
+    hl_spill_release(spill, segment->snapshot);
+    for (size_t i = 0; i < segment->batches.count; i++)
+        hl_spill_release(spill, segment->batches.items[i].kept);
+    free(segment->batches.items);
+}
+
+void hl_spool_free(hl_spool *spool) {
+    for (size_t i = 0; i < spool->segments.count; i++)
+        release_segment(spool->spill, &spool->segments.items[i]);
+    pthread_mutex_destroy(&spool->lock);
+    free(spool->segments.items);
+    free(spool->tapes.items);
+    free(spool);
+}
+
+void hl_spool_add(hl_spool *spool, const hl_bytes *batch, uint32_t events, uint64_t packets, const hl_name_set *names) {
+    hl_kept kept = hl_spill_put(spool->spill, batch->items, batch->count);
+    pthread_mutex_lock(&spool->lock);
+    spooled_segment *segment = &spool->segments.items[spool->segments.count - 1];
+    HL_PUSH(segment->batches, (spooled_batch){kept, events});
+    segment->names = *names;
+    spool->newest = packets;
+    pthread_mutex_unlock(&spool->lock);
+}
+
+void hl_spool_cut(hl_spool *spool, const hl_stream *stream) {
+    hl_bytes bytes = {0};
+    hl_snapshot_write(stream, NULL, &bytes);
+    hl_kept snapshot = hl_spill_put(spool->spill, bytes.items, bytes.count);
+    free(bytes.items);
+    pthread_mutex_lock(&spool->lock);
+    HL_PUSH(spool->segments, (spooled_segment){.start = stream->packets, .checkpoint = HL_NONE, .snapshot = snapshot});
+    pthread_mutex_unlock(&spool->lock);
+}
+
+/* How many segments start before the position. */
+static size_t count_before(const hl_spool *spool, uint64_t position) {
+    size_t low = 0, high = spool->segments.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (spool->segments.items[middle].start < position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A segment that starts at the very position will not do: it would leave no latest event, and the segment before may
+ * end in events that are no packets and belong after the position. */
+static uint64_t way_to(const hl_spool *spool, uint64_t position) {
+    size_t count = count_before(spool, HL_MIN(position, spool->newest));
+    for (size_t i = count ? count : spool->first == 0; i--;)
+        if (spool->segments.items[i].checkpoint != HL_NONE)
+            return spool->first + i;
+    return HL_NONE;
+}
+
+static bool is_needed(const hl_spool *spool) {
+    for (size_t i = 0; i < spool->tapes.count; i++) {
+        const hl_tape *tape = spool->tapes.items[i];
+        if (tape->segment == spool->first || (tape->adrift && way_to(spool, spool->newest) == spool->first))
+            return true;
+    }
+    return spool->segments.count == 1;
+}
+
+bool hl_spool_give_up(hl_spool *spool) {
+    pthread_mutex_lock(&spool->lock);
+    bool needed = is_needed(spool);
+    spooled_segment oldest = spool->segments.items[0];
+    if (!needed) {
+        memmove(spool->segments.items, spool->segments.items + 1, --spool->segments.count * sizeof oldest);
+        spool->first++;
+    }
+    pthread_mutex_unlock(&spool->lock);
+    if (!needed)
+        release_segment(spool->spill, &oldest);
+    return !needed;
+}
+
+hl_spool_facts hl_spool_describe(hl_spool *spool) {
+    pthread_mutex_lock(&spool->lock);
+    hl_spool_facts facts = {spool->first, last_number(spool), spool->segments.items[0].start, spool->newest,
+                            HL_NONE,      spool->frontier};
+    for (uint64_t number = spool->first; number <= spool->frontier && facts.oldest == HL_NONE; number++) {
+        const spooled_segment *segment = segment_at(spool, number);
+        if (segment->checkpoint != HL_NONE && (!number || segment->start < spool->newest))
+            facts.oldest = segment->start + (number > 0);
+    }
+    pthread_mutex_unlock(&spool->lock);
+    return facts;
+}
+
+uint64_t hl_spool_checkpoint(hl_spool *spool, uint64_t segment) {
+    pthread_mutex_lock(&spool->lock);
+    const spooled_segment *found = segment_at(spool, segment);
+    uint64_t checkpoint = found ? found->checkpoint : HL_NONE;
+    pthread_mutex_unlock(&spool->lock);
+    return checkpoint;
+}
+
+void hl_spool_set_checkpoint(hl_spool *spool, uint64_t segment, uint64_t checkpoint) {
+    pthread_mutex_lock(&spool->lock);
+    spool->segments.items[segment - spool->first].checkpoint = checkpoint;
+    spool->frontier = segment;
+    pthread_mutex_unlock(&spool->lock);
+}
+
+uint64_t hl_spool_way_to(hl_spool *spool, uint64_t position) {
+    pthread_mutex_lock(&spool->lock);
+    uint64_t segment = way_to(spool, position);
+    pthread_mutex_unlock(&spool->lock);
+    return segment;
+}
+
+uint64_t hl_spool_segment_of(hl_spool *spool, uint64_t packet) {
+    pthread_mutex_lock(&spool->lock);
+    size_t count = count_before(spool, packet + 1);
+    uint64_t segment = spool->first + (count ? count - 1 : 0);
+    pthread_mutex_unlock(&spool->lock);
+    return segment;
+}
+
+uint64_t hl_spool_next_with(hl_spool *spool, uint64_t segment, uint32_t name) {
+    pthread_mutex_lock(&spool->lock);
+    for (segment = HL_MAX(segment, spool->first); segment < last_number(spool); segment++) {
+        const hl_name_set *names = &spool->segments.items[segment - spool->first].names;
+        if (names->bits[name / 64 % HL_COUNT(names->bits)] >> name % 64 & 1)
+            break;
+    }
+    pthread_mutex_unlock(&spool->lock);
+    return segment;
+}
+
+hl_tape *hl_tape_new(hl_spool *spool) {
+    hl_tape *tape = hl_alloc(1, sizeof *tape);
+    *tape = (hl_tape){.spool = spool, .segment = HL_NONE, .decoder = hl_decoder_new()};
+    hl_stream_init(&tape->stream);
+    pthread_mutex_lock(&spool->lock);
+    HL_PUSH(spool->tapes, tape);
+    pthread_mutex_unlock(&spool->lock);
+    return tape;
+}
+
+void hl_tape_free(hl_tape *tape) {
+    hl_spool *spool = tape->spool;
+    pthread_mutex_lock(&spool->lock);
+    for (size_t i = 0; i < spool->tapes.count; i++)
+        if (spool->tapes.items[i] == tape)
+            spool->tapes.items[i] = spool->tapes.items[--spool->tapes.count];
+    pthread_mutex_unlock(&spool->lock);
+    hl_decoder_free(tape->decoder);
+    hl_stream_fini(&tape->stream);
+    free(tape);
+}
+
+static void place(hl_tape *tape, uint64_t segment, bool adrift) {
+    tape->segment = segment;
+    tape->adrift = adrift;
+    tape->event = NULL;
+    tape->batch = tape->left = 0;
+}
+
+bool hl_tape_wind(hl_tape *tape, uint64_t segment) {
+    pthread_mutex_lock(&tape->spool->lock);
+    const spooled_segment *found = segment_at(tape->spool, segment);
+    hl_kept snapshot = found ? found->snapshot : (hl_kept){0};
+    if (found)
+        place(tape, segment, false);
+    pthread_mutex_unlock(&tape->spool->lock);
+    hl_error ours; /* These bytes were written by this process. */
+    return found && hl_snapshot_read(&tape->stream, snapshot.bytes, snapshot.size, &ours);
+}
+
+void hl_tape_let_go(hl_tape *tape) {
+    pthread_mutex_lock(&tape->spool->lock);
+    place(tape, HL_NONE, false);
+    pthread_mutex_unlock(&tape->spool->lock);
+}
+
+bool hl_tape_cast_off(hl_tape *tape) {
+    pthread_mutex_lock(&tape->spool->lock);
+    uint64_t later = way_to(tape->spool, tape->spool->newest);
+    bool possible = later != HL_NONE && later > tape->segment;
+    if (possible)
+        place(tape, HL_NONE, true);
+    pthread_mutex_unlock(&tape->spool->lock);
+    return possible;
+}
+
+static hl_ahead peek(const hl_tape *tape) {
+    if (tape->segment == HL_NONE)
+        return HL_AHEAD_NOTHING;
+    if (tape->batch < tape->spool->segments.items[tape->segment - tape->spool->first].batches.count)
+        return HL_AHEAD_EVENT;
+    const spooled_segment *next = segment_at(tape->spool, tape->segment + 1);
+    return next && next->batches.count ? HL_AHEAD_SEGMENT : HL_AHEAD_NOTHING;
+}
+
+hl_ahead hl_tape_peek(const hl_tape *tape) {
+    if (tape->left)
+        return HL_AHEAD_EVENT;
+    pthread_mutex_lock(&tape->spool->lock);
+    hl_ahead ahead = peek(tape);
+    pthread_mutex_unlock(&tape->spool->lock);
+    return ahead;
+}
+
+bool hl_tape_open_batch(hl_tape *tape, hl_error *error) {
+    hl_spool *spool = tape->spool;
+    pthread_mutex_lock(&spool->lock);
+    if (peek(tape) == HL_AHEAD_SEGMENT)
+        place(tape, tape->segment + 1, false);
+    spooled_batch batch = spool->segments.items[tape->segment - spool->first].batches.items[tape->batch++];
+    pthread_mutex_unlock(&spool->lock);
+    tape->event = NULL;
+    if (!hl_decoder_open(tape->decoder, &tape->stream, batch.kept.bytes, batch.kept.size, error))
+        return hl_fail_within(error, "the spool cannot be read");
+    tape->left = batch.events;
+    return true;
+}

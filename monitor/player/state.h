@@ -1,0 +1,128 @@
+/* The player from within. Its threads, a file each:
+ *
+ *   reader.c    source -> spool and timeline
+ *   cursor.c    spool -> the model that is shown, at the pace or to the place that was asked for
+ *   scout.c     writes the checkpoints ahead of the cursor, unless the cursor is writing them itself
+ *   inquiry.c   histories and footprints
+ *   feed.c      spool -> a sink, while saving
+ *
+ * `lock` guards the plain members below, is held briefly, and is taken after a turn and before any other lock. Whoever
+ * changes what another may be waiting for, the spool included, then calls hl_player_signal. */
+#pragma once
+
+#include "monitor/player/inspect.h"
+#include "monitor/player/lanes.h"
+#include "monitor/player/replica.h"
+
+/* Turns at the shown model, first come first served: with a plain mutex, the cursor would take it again at once. */
+typedef struct hl_turns {
+    pthread_mutex_t lock;
+    pthread_cond_t passed;
+    uint64_t issued, served;
+} hl_turns;
+
+typedef struct hl_meter {
+    uint64_t since, count;
+    double rate;
+} hl_meter;
+
+/* Where the cursor is going, whether it is playing or not. */
+typedef struct hl_goal {
+    bool is_set;
+    bool is_step; /* Forwards: breakpoints count. */
+    uint64_t position;
+    uint32_t kinds;  /* Or to the next packet of one of these, which has not been read yet. */
+    uint64_t serial; /* Rises with each request. */
+} hl_goal;
+
+struct hl_player {
+    hl_source *source;
+    hl_player_options options;
+    hl_past past;
+    hl_timeline *timeline;
+    struct hl_inquiry *inquiry;
+    pthread_t threads[4];
+    size_t thread_count;
+    atomic_bool closing;
+
+    /* Changed only by the cursor's thread, in its turn. */
+    hl_turns turns;
+    hl_replica shown;
+    _Atomic uint64_t position, time, jumps;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    _Atomic uint64_t signals; /* Their count, for a thread that looks at the spool without the lock. */
+    uint64_t changes;
+    bool woken; /* The user has been, and has not asked for the status since. */
+    HL_ARRAY(hl_message) messages;
+    const char *error;
+
+    /* What the user asked for. */
+    bool playing;
+    bool following; /* A program that never waits sets the auto pace, until the user leaves the present. */
+    double speed;
+    hl_goal goal;
+    HL_ARRAY(hl_condition) breaks;
+    uint64_t breaks_serial;
+
+    /* The cursor's. */
+    bool moving;  /* It is not waiting. */
+    bool drained; /* It has applied all that has been read. */
+    bool has_hit;
+    hl_hit hit;
+    double pace;
+    bool adrift;       /* Its place has been given up, but it still shows it. */
+    uint64_t furthest; /* Position. */
+    uint64_t played;
+    bool leading; /* It is going at full speed from the newest checkpoint. */
+    hl_meter rate;
+
+    /* The reader's. */
+    bool reading, complete;
+    bool held;    /* It waits for the cursor, */
+    bool crowded; /* and for room that the cursor's segment takes. */
+    uint64_t lost;
+    double read_share; /* Negative where unknown. */
+    double forecast;
+    char ended[32];
+    hl_meter read_rate;
+
+    bool scouting;
+
+    struct hl_feed *feed;
+    bool feeding;
+    double feed_share;
+};
+
+void *hl_reader_run(void *player);
+void *hl_cursor_run(void *player);
+void *hl_scout_run(void *player);
+void *hl_inquiry_run(void *player);
+
+struct hl_inquiry *hl_inquiry_new(void);
+void hl_inquiry_free(struct hl_inquiry *inquiry);
+/* Waits for the feed's thread, if there is one. */
+void hl_feed_finish(hl_player *player);
+
+/* The thread takes no signals. */
+bool hl_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context, hl_error *error);
+
+void hl_turn_take(hl_turns *turns);
+void hl_turn_pass(hl_turns *turns);
+
+/* These need `lock`. */
+bool hl_inquiry_is_busy(const hl_player *player);
+/* Wakes the player's threads. */
+void hl_player_signal(hl_player *player);
+/* Tells the user that a frame could look different. */
+void hl_player_redraw(hl_player *player);
+/* Both. */
+void hl_player_announce(hl_player *player);
+/* Waits for a signal, but no longer than that, unless it is 0. */
+void hl_player_sleep(hl_player *player, uint64_t nanoseconds);
+void hl_player_say(hl_player *player, hl_severity severity, const char *format, ...) HL_PRINTF(3, 4);
+/* Says so, and makes it the status's error if there is none yet. */
+void hl_player_fail(hl_player *player, const hl_error *error);
+/* Brings both rates up to date, and returns whether they changed. */
+bool hl_player_measure(hl_player *player);

@@ -1,0 +1,149 @@
+#include "monitor/player/lanes.h"
+
+#include <string.h>
+
+hl_extent hl_timeline_extent(hl_timeline *timeline) {
+    pthread_mutex_lock(&timeline->lock);
+    hl_extent extent = timeline->extent;
+    pthread_mutex_unlock(&timeline->lock);
+    return extent;
+}
+
+static uint64_t add_within_range(uint64_t a, uint64_t b) {
+    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
+
+uint64_t hl_timeline_convert(hl_timeline *timeline, hl_axis from, uint64_t value) {
+    hl_axis to = from == HL_AXIS_TIME ? HL_AXIS_PACKETS : HL_AXIS_TIME;
+    pthread_mutex_lock(&timeline->lock);
+    const hl_series *points = &timeline->points;
+    hl_extent extent = timeline->extent;
+    value = HL_MIN(HL_MAX(value, extent.from[from]), extent.to[from]);
+    size_t next = hl_series_find(points, 0, from, value);
+    uint64_t low[HL_AXIS_COUNT], high[HL_AXIS_COUNT];
+    for (hl_axis axis = 0; axis < HL_AXIS_COUNT; axis++) {
+        low[axis] = HL_MAX(next ? hl_series_end(points, next - 1, axis) : 0, extent.from[axis]);
+        high[axis] = next < points->count ? hl_series_end(points, next, axis) : extent.to[axis];
+        high[axis] = HL_MAX(high[axis], low[axis]);
+    }
+    pthread_mutex_unlock(&timeline->lock);
+    if (value >= high[from])
+        return high[to];
+    double share = (double)(value - low[from]) / (double)(high[from] - low[from]);
+    return low[to] + (uint64_t)((long double)share * (high[to] - low[to]));
+}
+
+const char *hl_timeline_name(hl_timeline *timeline, uint32_t name) {
+    pthread_mutex_lock(&timeline->lock);
+    const char *text = name < timeline->names.count ? timeline->names.items[name] : "";
+    pthread_mutex_unlock(&timeline->lock);
+    return text;
+}
+
+struct hl_implied_nest *hl_timeline_nest(hl_timeline *timeline) {
+    return timeline->nest;
+}
+
+void hl_timeline_lanes(hl_timeline *timeline, hl_lanes *lanes) {
+    pthread_mutex_lock(&timeline->lock);
+    HL_RESERVE(*lanes, timeline->lanes.count);
+    for (lanes->count = 0; lanes->count < timeline->lanes.count; lanes->count++)
+        lanes->items[lanes->count] = timeline->lanes.items[lanes->count].lane;
+    pthread_mutex_unlock(&timeline->lock);
+}
+
+static hl_span *add_span(hl_spans *spans, const hl_entry *entry) {
+    HL_RESERVE(*spans, spans->count + 1);
+    hl_span *span = &spans->items[spans->count++];
+    *span = (hl_span){
+        .begin = {entry->begin[HL_AXIS_PACKETS], entry->begin[HL_AXIS_TIME]},
+        .end = {entry->end[HL_AXIS_PACKETS], entry->end[HL_AXIS_TIME]},
+        .amount = entry->amount,
+        .name = entry->name,
+        .pipeline = entry->pipeline,
+        .thread = entry->thread,
+        .kind = entry->kind,
+        .unfinished = entry->unfinished,
+        .count = 1,
+    };
+    memcpy(span->text, entry->text, sizeof span->text);
+    return span;
+}
+
+static void add_ended(const hl_series *series, hl_stretch stretch, hl_spans *spans) {
+    for (size_t at = hl_series_find(series, 0, stretch.axis, stretch.from), next; at < series->count; at = next) {
+        hl_entry entry = hl_series_get(series, at);
+        uint64_t begin = entry.begin[stretch.axis];
+        if (begin > stretch.to)
+            break;
+        hl_span *span = add_span(spans, &entry);
+        next = at + 1;
+        if (entry.end[stretch.axis] - begin >= stretch.grain)
+            continue;
+        /* Grains lie on a fixed grid, so that what is merged stays the same while the view pans. */
+        uint64_t grain_end = add_within_range(begin - begin % stretch.grain, stretch.grain);
+        next = hl_series_find(series, next, stretch.axis, grain_end);
+        span->count = next - at;
+        for (hl_axis axis = 0; axis < HL_AXIS_COUNT; axis++)
+            span->end[axis] = hl_series_end(series, next - 1, axis);
+        if (entry.kind == HL_GAP)
+            span->amount = hl_series_summary(series, at, next).sum;
+    }
+}
+
+void hl_timeline_spans(hl_timeline *timeline, size_t lane, uint32_t row, hl_stretch stretch, hl_spans *spans) {
+    spans->count = 0;
+    pthread_mutex_lock(&timeline->lock);
+    if (lane < timeline->lanes.count && row < timeline->lanes.items[lane].rows.count) {
+        const hl_row *found = &timeline->lanes.items[lane].rows.items[row];
+        add_ended(&found->ended, stretch, spans);
+        if (found->is_open && found->open.begin[stretch.axis] <= stretch.to &&
+            timeline->extent.to[stretch.axis] >= stretch.from) {
+            hl_span *span = add_span(spans, &found->open);
+            span->open = true;
+            span->unfinished = false;
+            memcpy(span->end, timeline->extent.to, sizeof span->end);
+        }
+    }
+    pthread_mutex_unlock(&timeline->lock);
+}
+
+void hl_timeline_bytes(hl_timeline *timeline, hl_stretch stretch, size_t columns, uint64_t *least, uint64_t *most) {
+    pthread_mutex_lock(&timeline->lock);
+    const hl_series *points = &timeline->points;
+    long double width = ((long double)(stretch.to - stretch.from) + 1) / columns;
+    size_t at = 0;
+    for (size_t i = 0; i < columns; i++) {
+        uint64_t from = stretch.from + (uint64_t)(width * i);
+        uint64_t to = HL_MAX(add_within_range(stretch.from, (uint64_t)(width * (i + 1))), add_within_range(from, 1));
+        /* The level at the column's start is that of the last point up to there. */
+        at = hl_series_find(points, at, stretch.axis, add_within_range(from, 1));
+        size_t end = hl_series_find(points, at, stretch.axis, to);
+        hl_summary summary = hl_series_summary(points, at ? at - 1 : 0, end);
+        bool beyond = from > timeline->extent.to[stretch.axis];
+        least[i] = at && !beyond ? summary.least : 0;
+        most[i] = beyond ? 0 : summary.most;
+    }
+    pthread_mutex_unlock(&timeline->lock);
+}
+
+uint64_t hl_timeline_find(hl_timeline *timeline, uint64_t packet, uint32_t kinds, bool forwards) {
+    pthread_mutex_lock(&timeline->lock);
+    const hl_series *points = &timeline->points;
+    size_t index = hl_series_find_kind(points, hl_series_find(points, 0, HL_AXIS_PACKETS, packet), kinds, forwards);
+    uint64_t found = index == SIZE_MAX ? UINT64_MAX : hl_series_end(points, index, HL_AXIS_PACKETS);
+    pthread_mutex_unlock(&timeline->lock);
+    return found;
+}
+
+uint64_t hl_timeline_run_length(hl_timeline *timeline, uint64_t packet) {
+    pthread_mutex_lock(&timeline->lock);
+    size_t index = hl_series_find(&timeline->runs, 0, HL_AXIS_PACKETS, packet);
+    uint64_t length = 0;
+    if (index < timeline->runs.count) {
+        hl_entry run = hl_series_get(&timeline->runs, index);
+        length = run.end[HL_AXIS_PACKETS] - run.begin[HL_AXIS_PACKETS] + 1;
+    }
+    pthread_mutex_unlock(&timeline->lock);
+    return length;
+}
