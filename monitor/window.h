@@ -6,6 +6,9 @@
 
 enum { HL_MAX_WINDOW_BREAKS = 32 };
 
+#define HL_LEAST_SCALE 0.5
+#define HL_MOST_SCALE 8.0
+
 /* Zeroed, it asks for nothing special. It borrows its strings. */
 typedef struct hl_window_options {
     double speed;        /* Packets a second; 0 for auto, INFINITY for max. */
@@ -24,6 +27,9 @@ extern const hl_option hl_window_option_list[];
 
 /* Zeroes `options` and fills in what was given. A failure is bad usage. */
 bool hl_window_options_parse(hl_window_options *options, const hl_args *args, hl_error *error);
+
+/* Opens a recording for the window, following it if it grows. Fails at once on a file that is no recording. */
+hl_source *hl_window_open_file(const char *path, hl_error *error);
 
 /* Whether a window could open: it fails if the module was not built or there is no display. Ask before starting a
  * program. */

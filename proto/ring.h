@@ -16,7 +16,7 @@ enum {
     HL_MIN_RING_BYTES = 16 << 10,
     HL_MAX_RING_BYTES = 1 << 30,
     HL_MAX_RINGS = 1 << 14,
-    HL_LINE = 128, /* Keeps two writers off each other's cache lines, which are fetched in pairs. */
+    HL_CACHE_LINE = 128, /* Keeps two writers off each other's cache lines, which are fetched in pairs. */
 };
 
 typedef struct hl_session {
@@ -29,7 +29,7 @@ typedef struct hl_session {
     _Atomic uint32_t failures;       /* Processes that could not join; the first writes `failure`. */
     char failure[HL_NOTE_BYTES];
     hl_filter filter;
-    alignas(HL_LINE) _Atomic uint32_t beat;
+    alignas(HL_CACHE_LINE) _Atomic uint32_t beat;
     _Atomic uint32_t bell;   /* A futex, rung by adding one: there is work. */
     _Atomic uint32_t asleep; /* The relay is waiting for the bell. */
 } hl_session;
@@ -51,12 +51,12 @@ enum {
 };
 
 typedef struct hl_ring {
-    alignas(HL_LINE) _Atomic uint64_t head; /* Bytes ever written. */
-    _Atomic uint64_t lost;                  /* Packets ever dropped. */
-    uint32_t backed;                        /* The leading bytes that have storage. */
-    alignas(HL_LINE) _Atomic uint64_t tail; /* Bytes ever read. */
-    _Atomic uint32_t waiting;               /* A futex: 1 while the writer waits for room. */
-    _Atomic uint32_t taken;                 /* By a thread. The next one carries on where it stopped. */
+    alignas(HL_CACHE_LINE) _Atomic uint64_t head; /* Bytes ever written. */
+    _Atomic uint64_t lost;                        /* Packets ever dropped. */
+    uint32_t backed;                              /* The leading bytes that have storage. */
+    alignas(HL_CACHE_LINE) _Atomic uint64_t tail; /* Bytes ever read. */
+    _Atomic uint32_t waiting;                     /* A futex: 1 while the writer waits for room. */
+    _Atomic uint32_t taken;                       /* By a thread. The next one carries on where it stopped. */
 } hl_ring;
 
 typedef struct hl_segment {
@@ -69,8 +69,8 @@ typedef struct hl_segment {
     _Atomic uint32_t notes_version, troubles, compiling;
     _Atomic uint32_t flushes_asked, flushes_done; /* The latter is a futex. */
     char command[HL_NOTE_BYTES], mechanism[HL_NOTE_BYTES], missing[HL_NOTE_BYTES];
-    alignas(HL_LINE) _Atomic uint64_t gate;
-    alignas(HL_LINE) _Atomic uint64_t lost; /* Packets of threads that got no ring. */
+    alignas(HL_CACHE_LINE) _Atomic uint64_t gate;
+    alignas(HL_CACHE_LINE) _Atomic uint64_t lost; /* Packets of threads that got no ring. */
     hl_ring rings[];
 } hl_segment;
 

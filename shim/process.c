@@ -22,7 +22,7 @@
 enum { DEFAULT_RING_KB = 1024, DEFAULT_RINGS = 256, DOZE_MS = 50, RELAY_START_MS = 10000 };
 
 static _Atomic uint64_t unstarted_gate = HL_GATE_WATCHED, closed_gate;
-alignas(HL_LINE) _Atomic uint64_t *_Atomic hl_gate = &unstarted_gate;
+alignas(HL_CACHE_LINE) _Atomic uint64_t *_Atomic hl_gate = &unstarted_gate;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Of all in `self` that is not atomic. */
 static struct {

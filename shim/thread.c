@@ -23,9 +23,9 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 static struct {
-    alignas(HL_LINE) _Atomic uint32_t begun, open;
+    alignas(HL_CACHE_LINE) _Atomic uint32_t begun, open;
     _Atomic bool stamp_everything;
-    alignas(HL_LINE) _Atomic uint32_t uids;
+    alignas(HL_CACHE_LINE) _Atomic uint32_t uids;
 } runs;
 
 uint32_t hl_thread_new_uid(hl_guest *thread) {

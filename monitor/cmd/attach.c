@@ -74,6 +74,3 @@ const hl_command hl_cmd_attach = {
     .options = {own_options, hl_filter_options, hl_output_options, hl_window_option_list},
     .run = run,
 };
-#pragma weak hl_window_option_list   /* TEMPORARY */
-#pragma weak hl_window_options_parse /* TEMPORARY */
-#pragma weak hl_window_check         /* TEMPORARY */

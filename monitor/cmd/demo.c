@@ -111,6 +111,3 @@ const hl_command hl_cmd_demo = {
     .options = {options, hl_window_option_list},
     .run = run,
 };
-#pragma weak hl_window_option_list   /* TEMPORARY */
-#pragma weak hl_window_options_parse /* TEMPORARY */
-#pragma weak hl_window_check         /* TEMPORARY */

@@ -237,6 +237,3 @@ const hl_command hl_cmd_gen = {
     .options = {options, hl_output_options, hl_level_options, hl_filter_options, hl_window_option_list},
     .run = run,
 };
-#pragma weak hl_window_option_list   /* TEMPORARY */
-#pragma weak hl_window_options_parse /* TEMPORARY */
-#pragma weak hl_window_check         /* TEMPORARY */

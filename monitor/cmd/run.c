@@ -41,6 +41,3 @@ const hl_command hl_cmd_run = {
     .runs_program = true,
     .run = run,
 };
-#pragma weak hl_window_option_list   /* TEMPORARY */
-#pragma weak hl_window_options_parse /* TEMPORARY */
-#pragma weak hl_window_check         /* TEMPORARY */

@@ -46,4 +46,3 @@ int hl_watch(const hl_launch_options *options, const hl_window_options *window, 
         close(profile);
     return status;
 }
-#pragma weak hl_window_show /* TEMPORARY */

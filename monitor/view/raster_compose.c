@@ -1,0 +1,119 @@
+/* Draws a raster's samples as pixels, with flashes and the marks of liveness. */
+#include "monitor/view/raster.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { STORE_STRENGTH = 235, LOAD_STRENGTH = 165, NOT_LIVE_DIMMING = 84, HATCH_PERIOD = 7 };
+
+#define BAR_COLOUR 0xffb9c2d0U
+
+static int sample_under(int pixel, double edge, double scale, int64_t origin, int64_t first, int64_t step, int count) {
+    double element = floor(((double)pixel + 0.5 - edge) / scale) + (double)(origin - first);
+    return (int)fmax(0, fmin(count - 1, floor(element / (double)step)));
+}
+
+static uint32_t fading(uint32_t flash, uint32_t now, uint32_t strength) {
+    if (!hl_flash_shows(flash, now))
+        return 0;
+    uint32_t left = HL_FLASH_MILLISECONDS - (now - flash);
+    return left * left * strength / (HL_FLASH_MILLISECONDS * HL_FLASH_MILLISECONDS);
+}
+
+/* Samples `from` to `to` of a row, with all that is laid over them. `height` is the row's on a bar's scale. */
+static void finish_row(const hl_raster *raster, const hl_composition *how, int row, int from, int to, uint32_t height,
+                       hl_colour *out) {
+    const hl_colour *colours = raster->colours + row * raster->samples.width;
+    for (int i = from; i <= to; i++)
+        out[i] = colours[i] | 0xff000000U;
+    for (int i = from; how->as_bars && i <= to; i++) {
+        uint32_t level = colours[i] >> 24;
+        bool gray = raster->shading.mode == HL_MODE_GRAYSCALE && (colours[i] & 0xffffffU) == level * 0x010101U;
+        if (level && level < height)
+            out[i] = 0xff000000U;
+        else if (level && height && gray)
+            out[i] = BAR_COLOUR;
+    }
+    for (int i = from; how->finish != HL_FINISH_PLAIN && i <= to; i++)
+        out[i] = hl_blend(out[i], HL_COLOUR_UNTOUCHED, NOT_LIVE_DIMMING);
+    uint32_t now = hl_millisecond(how->now);
+    const hl_flash *flashes = raster->flashes + row * raster->samples.width;
+    const hl_raster_block *blocks = raster->blocks + row / HL_RASTER_BLOCK * raster->block_columns;
+    for (int b = from / HL_RASTER_BLOCK; how->flashes && b <= to / HL_RASTER_BLOCK; b++) {
+        if (!hl_flash_shows(blocks[b].flashed, now))
+            continue;
+        for (int i = HL_MAX(from, b * HL_RASTER_BLOCK); i <= to && i < (b + 1) * HL_RASTER_BLOCK; i++) {
+            uint32_t load = fading(flashes[i].loaded, now, LOAD_STRENGTH);
+            uint32_t store = fading(flashes[i].stored, now, STORE_STRENGTH);
+            if (load | store)
+                out[i] = hl_blend(hl_blend(out[i], HL_COLOUR_LOAD, load), HL_COLOUR_STORE, store);
+        }
+    }
+}
+
+static hl_colour *pixel_at(const hl_ui_picture *picture, int x, int y) {
+    return picture->pixels + (ptrdiff_t)(y - picture->y) * picture->width + (x - picture->x);
+}
+
+static void hatch(const hl_composition *how) {
+    hl_pixel_box part = how->part;
+    int period = HATCH_PERIOD * how->grain;
+    for (int y = part.y0; y < part.y1; y++) {
+        hl_colour *row = pixel_at(&how->picture, part.x0, y);
+        for (int x = -((part.x0 + y) % period); x < part.x1 - part.x0; x += period)
+            for (int i = HL_MAX(x, 0); i < HL_MIN(x + how->grain, part.x1 - part.x0); i++)
+                row[i] = hl_blend(row[i], HL_COLOUR_GROUND, 130);
+    }
+}
+
+static void draw_dots(const hl_raster *raster, const hl_composition *how) {
+    const hl_mapping *map = &how->mapping;
+    hl_pixel_box part = how->part;
+    int reach = raster->samples.step_x > HL_RASTER_BLOCK ? 2 * how->grain : 0;
+    for (size_t i = 0; i < raster->dots.count; i++) {
+        hl_dot dot = raster->dots.items[i];
+        double x = map->left + ((double)(dot.x - map->bounds.x) + 0.5) * map->scale_x;
+        double y = map->top + ((double)(dot.y - map->bounds.y) + 0.5) * map->scale_y;
+        if (x < part.x0 - 1 || x > part.x1 + 1 || y < part.y0 - 1 || y > part.y1 + 1)
+            continue;
+        /* A light rim shows a dark dot. */
+        for (int py = HL_MAX(part.y0, (int)y - reach); py < HL_MIN(part.y1, (int)y + reach + 1); py++)
+            for (int px = HL_MAX(part.x0, (int)x - reach); px < HL_MIN(part.x1, (int)x + reach + 1); px++)
+                *pixel_at(&how->picture, px, py) = reach && HL_MAX(abs(px - (int)x), abs(py - (int)y)) == reach
+                                                       ? HL_COLOUR_DIM
+                                                       : dot.colour | 0xff000000U;
+    }
+}
+
+void hl_raster_compose(const hl_raster *raster, const hl_composition *how) {
+    const hl_mapping *map = &how->mapping;
+    hl_samples s = raster->samples;
+    hl_pixel_box part = how->part;
+    int width = part.x1 - part.x0;
+    if (width <= 0 || part.y1 <= part.y0)
+        return;
+    int *columns = hl_alloc((size_t)width, sizeof *columns);
+    hl_colour *finished = hl_alloc((size_t)s.width, sizeof *finished);
+    for (int x = 0; x < width; x++)
+        columns[x] = sample_under(part.x0 + x, map->left, map->scale_x, map->bounds.x, s.x, s.step_x, s.width);
+    for (int y = part.y0, previous = -1; y < part.y1; y++) {
+        int row = sample_under(y, map->top, map->scale_y, map->bounds.y, s.y, s.step_y, s.height);
+        hl_colour *out = pixel_at(&how->picture, part.x0, y);
+        if (row == previous && !how->as_bars) {
+            memcpy(out, out - how->picture.width, (size_t)width * sizeof *out);
+            continue;
+        }
+        /* The bars stand on a strip of the plain colours, a quarter of the height. */
+        double height = how->as_bars ? (0.75 - ((double)y + 0.5 - map->top) / map->scale_y) / 0.75 * 255 : 0;
+        finish_row(raster, how, row, columns[0], columns[width - 1], (uint32_t)fmax(0, ceil(height)), finished);
+        for (int x = 0; x < width; x++)
+            out[x] = finished[columns[x]];
+        previous = row;
+    }
+    if (how->finish == HL_FINISH_NOT_LIVE)
+        hatch(how);
+    draw_dots(raster, how);
+    free(columns);
+    free(finished);
+}
