@@ -81,8 +81,9 @@ static hl_goal step_from(hl_player *player, uint64_t position, hl_step step, boo
 void hl_player_step(hl_player *player, hl_step step, bool forwards) {
     pthread_mutex_lock(&player->lock);
     /* Steps that come faster than they are made add up. */
-    bool adds = player->goal.is_set && player->goal.position <= hl_spool_describe(player->past.spool).newest;
-    set_goal(player, step_from(player, adds ? player->goal.position : player->position, step, forwards));
+    uint64_t newest = hl_spool_describe(player->past.spool).newest;
+    uint64_t from = player->goal.is_set ? HL_MIN(player->goal.position, newest) : player->position;
+    set_goal(player, step_from(player, from, step, forwards));
     player->playing = false;
     post(player);
 }

@@ -1,0 +1,8 @@
+add_library(hlive_player_support STATIC script.c support.c)
+hlive_tool_target(hlive_player_support)
+target_link_libraries(hlive_player_support PUBLIC hlive_test_support)
+
+file(GLOB tests CONFIGURE_DEPENDS *_test.c)
+foreach(source ${tests})
+    hlive_unit_test(${source} hlive_player_support)
+endforeach()
