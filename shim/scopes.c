@@ -113,6 +113,9 @@ static const hl_frame *around_scope(hl_guest *thread, const hl_halide_event *beg
         drop_dangling(thread, begin->func);
     }
     hl_frame *top = thread->stack.top;
+    /* A task with no parent is in no other task: its thread has only taken it up while waiting. */
+    while (own_ids && record->kind == HL_BEGIN_TASK && !record->parent && top && top->record.kind == HL_BEGIN_TASK)
+        top = top->below;
     if (top && top->record.kind == HL_PRODUCE)
         top->busy = true;
     return top;

@@ -188,7 +188,10 @@ static void follow_gate(hl_guest *thread) {
     thread->writer.limit = 0;
     thread->to_drop = 0;
     bool new_reader = !view->session || session != view->session_id;
-    thread->stale |= new_reader || era != hl_thread_era(thread);
+    if (new_reader || era != hl_thread_era(thread)) {
+        thread->stale = true;
+        hl_thread_forget_sites(thread);
+    }
     if (view->session && (new_reader || thread->filter_version != view->session->filter_version))
         copy_filter(thread, view->session);
 }

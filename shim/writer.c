@@ -3,6 +3,7 @@
 enum {
     STRIDE = 8 << 10, /* The most that is written between two stamps, and so the grain at which threads interleave. */
     FIRST_BACKING = 64 << 10,
+    BACK_DELAY = 4096,
 };
 
 static uint64_t least(uint64_t a, uint64_t b) {
@@ -63,8 +64,12 @@ static uint64_t usable_bytes(hl_writer *writer, uint64_t wanted) {
     uint32_t whole = writer->view.ring_bytes, backed = (uint32_t)least(writer->ring->backed, whole);
     while (backed < whole && backed < wanted + 4) {
         uint32_t more = (uint32_t)least(backed ? backed : FIRST_BACKING, whole - backed);
-        if (!hl_guest_back(writer->offset + backed, more))
+        if (writer->back_delay && --writer->back_delay)
             break;
+        if (!hl_guest_back(writer->offset + backed, more)) {
+            writer->back_delay = BACK_DELAY;
+            break;
+        }
         writer->ring->backed = backed += more;
     }
     return backed == whole || !backed ? backed : backed - 4;

@@ -9,7 +9,8 @@ typedef struct hl_writer {
     uintptr_t lap;  /* Plus `head`: where the next record goes. */
     hl_ring *ring;  /* NULL until claimed. */
     uint64_t lost;
-    size_t offset; /* Of the ring's bytes in the segment. */
+    size_t offset;       /* Of the ring's bytes in the segment. */
+    uint32_t back_delay; /* After a refusal of storage: the tries to skip, each being a slow system call. */
     hl_view view;
 } hl_writer;
 

@@ -10,6 +10,7 @@
 
 /* The writer learns of freed room, and a round counts as busy, at this fraction of a ring. */
 enum { RELEASE_SHARE = 8 };
+enum { MAX_STRAGGLERS = 8 };
 
 void hl_merge_queue(hl_merge *merge, hl_queued queued) {
     HL_PUSH(merge->queue, queued);
@@ -69,15 +70,25 @@ static void report_loss(hl_merge *merge, hl_reader *reader, uint64_t lost) {
     }
 }
 
-/* How many packets were in what is skipped cannot be known; one stands for them, so that the stream is not whole. */
-static void skip_rubbish(hl_merge *merge, hl_reader *reader) {
-    reader->tail = reader->head;
-    if (!reader->synced)
-        return;
+/* How many packets it stood for cannot be known; one is counted, so that the stream is not taken for whole. */
+static void report_rubbish(hl_merge *merge, const hl_reader *reader) {
     hl_merge_add_trouble(merge, reader->member->pid,
                          "a ring held rubbish, and an unknown number of events were lost; the program may be writing "
                          "through a stray pointer");
     hl_merge_queue_gap(merge, reader->thread, 1);
+    reader->member->segment->gate += HL_GATE_ERA; /* Has the writers restate their sites and scopes. */
+}
+
+static void skip_rubbish(hl_merge *merge, hl_reader *reader) {
+    reader->tail = reader->head;
+    report_rubbish(merge, reader);
+}
+
+/* A thread may finish an event for the session before this one, but no more than that. */
+static void skip_straggler(hl_merge *merge, hl_reader *reader, uint32_t size) {
+    reader->tail += size;
+    if (++reader->stragglers == MAX_STRAGGLERS)
+        report_rubbish(merge, reader);
 }
 
 static void sift_down(hl_merge *merge, size_t at) {
@@ -204,7 +215,7 @@ static const hl_event *read_stamped(hl_merge *merge, hl_reader *reader, const vo
         outcome = HL_READ_AGAIN;
     else if (type == HL_RECORD_SYNC)
         hl_read_sync(merge, reader, record, size);
-    else if (type == HL_RECORD_SCOPE && reader->synced)
+    else if (type == HL_RECORD_SCOPE)
         outcome = hl_read_scope(merge, reader, record, size);
     if (outcome == HL_READ_RUBBISH)
         skip_rubbish(merge, reader);
@@ -224,9 +235,11 @@ static const hl_event *read_record(hl_merge *merge, hl_reader *reader) {
         reader->tail += room;
     } else if (!size || size % 4 || size > room || type == HL_RECORD_WRAP) {
         skip_rubbish(merge, reader);
+    } else if (!reader->synced && type != HL_RECORD_SYNC) {
+        skip_straggler(merge, reader, size);
     } else if (type >= HL_RECORD_STAMP) {
         return read_stamped(merge, reader, record, word);
-    } else if (!reader->synced || (type == HL_RECORD_SITE && hl_read_site_record(merge, reader, record, size))) {
+    } else if (type == HL_RECORD_SITE && hl_read_site_record(merge, reader, record, size)) {
         reader->tail += size;
     } else if (type < HL_RECORD_SITE && (access = hl_read_access(merge, reader, record, word))) {
         reader->tail += size;

@@ -25,6 +25,7 @@ typedef struct hl_reader {
     uint64_t lost, reported;       /* The writer's count as this round began; how much of it has been given as gaps. */
     bool synced;                   /* A sync record of this session has been read. */
     uint32_t thread, current;      /* `current` is the uid of the thread's innermost scope. */
+    uint32_t stragglers;           /* Records skipped before that. */
     hl_read_site *sites;
     const hl_read_site *last_site; /* Of the last load or store, while that still lies in the ring. */
     hl_event last_access;          /* A copy of it from then on; no lanes if there was none. */

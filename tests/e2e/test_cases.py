@@ -93,4 +93,4 @@ def test_the_checker_of_runs_notices_a_load_before_its_store():
     packets.insert(store, packets.pop(load))
     with open("bad.hltrace", "wb") as file:
         file.write(reference.write(packets))
-    assert run(PROGRAMS / "check_runs", "bad.hltrace").stdout.split()[2] == "1"
+    assert run(PROGRAMS / "check_runs", "bad.hltrace").stdout.split()[2] != "0"

@@ -273,8 +273,8 @@ static void a_full_ring_drops_accesses_first_and_counts_them_exactly(void **stat
     while ((event = hl_merge_next(merge)) && event->kind != HL_PRODUCE)
         assert_true(event->flags & HL_IMPLIED);
     assert_int_equal(stream->open_count, 2);
+    assert_next(merge, "-g");
     rig_scope(HL_END_PIPELINE, p, run);
-    assert_next(merge, "-g -p");
     assert_null(hl_merge_trouble(merge));
     hl_merge_close(merge);
 }

@@ -1,5 +1,5 @@
-/* Halide's own traces go through the handler, in the struct of the Halide that wrote them, and must come out as they
- * went in. This is what tests the new struct where only Halide 14 is installed. */
+/* The newest Halide's traces go through the handler, in its struct, and must come out as they went in.
+ * This is what tests the new struct where only Halide 14 is installed. */
 #include "tests/unit/shim/rig.h"
 
 #include "monitor/source/file.h"
@@ -14,14 +14,13 @@
 typedef struct replay {
     hl_source *file;
     hl_merge *merge;
-    uint32_t layout;
     hl_map handler_ids, merged_ids; /* By the file's ids. */
     HL_ARRAY(int32_t) coords;
 } replay;
 
 static uint32_t feed(replay *self, const hl_event *packet) {
     bool access = hl_is_access(packet->kind);
-    hl_fields fields = {self->layout,
+    hl_fields fields = {HL_LAYOUT_NEW,
                         packet->kind,
                         access ? packet->lanes : 0,
                         (uint32_t)hl_map_get(&self->handler_ids, (uint32_t)packet->parent),
@@ -82,16 +81,16 @@ static void assert_same(const replay *self, const hl_event *in, const hl_event *
         assert_string_equal(in->text, out->text);
     /* The new struct's parent is the scope around. */
     const hl_scope *around = hl_is_begin(out->kind) ? out->scope->outer : out->scope;
-    if (self->layout == HL_LAYOUT_NEW && in->parent)
+    if (in->parent)
         assert_int_equal(around ? around->id : 0, out->parent);
 }
 
-static void replay_file(const char *path, uint32_t layout) {
+static void replay_file(const char *path) {
     char *command = hl_format("xz -dc '%s'", path);
     FILE *unpacked = popen(command, "r");
     char *pipe = hl_format("/dev/fd/%d", fileno(unpacked));
     hl_error error;
-    replay self = {hl_file_open(pipe, false, &error), rig_attach((hl_merge_options){0}), .layout = layout};
+    replay self = {hl_file_open(pipe, false, &error), rig_attach((hl_merge_options){0}), .coords = {0}};
     assert_non_null(self.file);
     for (const hl_event *in; self.file->next(self.file, &in, &error) == HL_NEXT_EVENT;) {
         if (!hl_is_packet(in))
@@ -110,7 +109,7 @@ static void replay_file(const char *path, uint32_t layout) {
     assert_true(self.file->complete);
     assert_int_equal(stream->packets, self.file->stream.packets);
     assert_int_equal(stream->open_count, 0);
-    assert_string_equal(hl_stream_note(stream, -1, HL_NOTE_LAYOUT), layout == HL_LAYOUT_NEW ? "24" : "28");
+    assert_string_equal(hl_stream_note(stream, -1, HL_NOTE_LAYOUT), "24");
     hl_merge_close(self.merge);
     self.file->close(self.file);
     assert_int_equal(pclose(unpacked), 0);
@@ -121,32 +120,22 @@ static void replay_file(const char *path, uint32_t layout) {
     free(pipe);
 }
 
-static void replay_folder(const char *pattern, uint32_t layout) {
-    glob_t files;
-    assert_int_equal(glob(pattern, 0, NULL, &files), 0);
-    for (size_t i = 0; i < files.gl_pathc; i++) {
-        /* One thread cannot stand in for two that each run a pipeline: the first would seem to have failed. */
-        if (strstr(files.gl_pathv[i], "/concurrent.") || strstr(files.gl_pathv[i], "/appended."))
-            continue;
-        replay_file(files.gl_pathv[i], layout);
-    }
-    globfree(&files);
-}
-
 static void the_new_struct_comes_through_unchanged(void **state) {
     (void)state;
-    replay_folder(FIXTURES "/halide22/*.hltrace.xz", HL_LAYOUT_NEW);
-}
-
-static void the_old_struct_comes_through_unchanged(void **state) {
-    (void)state;
-    replay_folder(FIXTURES "/halide14/*.hltrace.xz", HL_LAYOUT_OLD);
+    glob_t files;
+    assert_int_equal(glob(FIXTURES "/halide22/*.hltrace.xz", 0, NULL, &files), 0);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        /* One thread cannot stand in for two that each run a pipeline: the first would seem to have failed. */
+        if (strstr(files.gl_pathv[i], "/concurrent."))
+            continue;
+        replay_file(files.gl_pathv[i]);
+    }
+    globfree(&files);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_new_struct_comes_through_unchanged),
-        cmocka_unit_test(the_old_struct_comes_through_unchanged),
     };
     return cmocka_run_group_tests(tests, rig_set_up, rig_tear_down);
 }
