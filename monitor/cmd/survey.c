@@ -44,8 +44,8 @@ static bool read_all(hl_survey *survey, const hl_survey_plan *plan, uint64_t wan
     const hl_stream *stream = &survey->input.source->stream;
     run_picker run = {.wanted = wanted_run};
     for (const hl_event *event; (event = hl_input_next(&survey->input));) {
-        if (plan->stops)
-            survey->model.bounds_only = stream->packets > plan->last + hl_is_packet(event);
+        if (HL_UNLIKELY(plan->stops) && stream->packets == plan->last + 2)
+            hl_model_freeze(&survey->model);
         if (wanted_run && !belongs(&run, event))
             continue;
         if (!hl_model_apply(&survey->model, stream, event, error))

@@ -1,232 +1,22 @@
-/* The hot path: loads and stores. A vector along dimension 0 is taken in runs that stay within a tile. The functions
- * for a run are inlined for each size of value, so that a scalar gets straight code and a vector loops that vectorise.
- */
-#include "monitor/model/cells.h"
-#include "monitor/model/inner.h"
+/* The hot path: loads and stores. The first access of a kind is looked up in full and leaves a track; those like it
+ * follow the track to a function made for their kind, size and dimensions. */
+#include "monitor/model/runs.h"
 #include "proto/value.h"
-
-typedef struct accessor {
-    hl_model *model;
-    hl_func *func;
-    hl_part *part;
-    uint64_t packet;
-    uint16_t thread;
-    bool store;
-} accessor;
-
-/* `count` cells, `step` apart, and a value of `size` bytes for each. */
-typedef struct run {
-    hl_tile *tile;
-    size_t first, count, step, size;
-    const uint8_t *values;
-    uint32_t now;
-} run;
-
-#define PLANE(type, plane) ((type *)hl_tile_plane(&who->part->tiles, r.tile, plane) + r.first)
-
-static const uint16_t no_counts[HL_TILE_CELLS];
-
-/* Keeps the tile's packets within 32 bits. Those more than 2^31 back become the oldest that fits. */
-HL_NOINLINE static void rebase(hl_tile *tile, uint64_t packet) {
-    uint64_t shift = packet - tile->base - (UINT64_C(1) << 31);
-    for (unsigned plane = HL_PLANE_SINCE; plane <= HL_PLANE_LOADED_AT; plane++) {
-        uint32_t *packets = tile->planes[plane];
-        for (size_t cell = 0; packets && cell < tile->cells; cell++)
-            packets[cell] = packets[cell] > shift ? (uint32_t)(packets[cell] - shift) : 0;
-    }
-    tile->base += shift;
-}
-
-/* For those of the cells whose count has just wrapped to 0. */
-HL_NOINLINE static void carry(hl_tiles *tiles, hl_tile *tile, unsigned plane, size_t first, size_t count, size_t step) {
-    uint16_t *counts = tile->planes[plane];
-    uint32_t *carries = hl_tile_plane(tiles, tile, HL_PLANE_CARRIES);
-    for (size_t cell = first; count; count--, cell += step) {
-        if (!counts[cell]) {
-            counts[cell] = plane == HL_PLANE_STORES ? HL_UNREAD | 1 : 1;
-            carries[cell * HL_COUNTS + plane - HL_PLANE_STORES]++;
-        }
-    }
-}
-
-HL_INLINE uint64_t weighted(const accessor *who, uint32_t elements) {
-    return (uint64_t)elements << 2 * who->part->tiles.coarseness;
-}
-
-HL_INLINE void note_thread(const accessor *who, run r, unsigned plane) {
-    if (!who->thread && !r.tile->planes[plane])
-        return;
-    uint16_t *threads = PLANE(uint16_t, plane), thread = who->thread;
-    for (size_t i = 0; i < r.count; i++)
-        threads[i * r.step] = thread;
-}
-
-HL_INLINE void put_values(uint8_t *restrict to, run r) {
-    const uint8_t *restrict from = r.values;
-    for (size_t i = 0; i < r.count; i++)
-        memcpy(to + i * r.step * r.size, from + i * r.size, r.size);
-}
-
-/* What a store does only where the element has a past. */
-HL_INLINE void store_again(const accessor *who, run r, const uint16_t *stores, const uint8_t *values) {
-    uint32_t *reuse = r.tile->planes[HL_PLANE_REUSE];
-    for (size_t i = 0, at = 0; i < r.count; i++, at += r.step) {
-        if (!stores[at] && reuse)
-            reuse[r.first + at] = 0;
-        if (!(stores[at] & HL_UNREAD) || memcmp(values + at * r.size, r.values + i * r.size, r.size) != 0)
-            continue;
-        who->func->figures.redundant_stores += weighted(who, 1);
-        if (!++PLANE(uint16_t, HL_PLANE_REDUNDANT)[at])
-            carry(&who->part->tiles, r.tile, HL_PLANE_REDUNDANT, r.first + at, 1, 1);
-    }
-}
-
-/* This and the two for loads return whether any element was new to them. */
-HL_INLINE bool store_run(const accessor *who, run r) {
-    uint8_t *values = (uint8_t *)hl_tile_plane(&who->part->tiles, r.tile, HL_PLANE_VALUE) + r.first * r.size;
-    uint16_t *restrict stores = PLANE(uint16_t, HL_PLANE_STORES);
-    uint32_t *restrict since = PLANE(uint32_t, HL_PLANE_SINCE);
-    const uint16_t *loads = r.tile->planes[HL_PLANE_LOADS];
-    loads = (loads ? loads : no_counts) + r.first;
-    uint16_t fresh = 0, unloaded = 0, past = 0, wrapped = 0;
-    for (size_t i = 0; i < r.count; i++) {
-        size_t at = i * r.step;
-        fresh = (uint16_t)(fresh + !stores[at]);
-        unloaded = (uint16_t)(unloaded + !(stores[at] | loads[at]));
-        past |= stores[at];
-    }
-    if (past & HL_UNREAD || fresh != unloaded)
-        store_again(who, r, stores, values);
-    for (size_t i = 0; i < r.count; i++) {
-        size_t at = i * r.step;
-        stores[at] = (uint16_t)((stores[at] | HL_UNREAD) + 1);
-        wrapped |= !stores[at];
-        since[at] = r.now;
-    }
-    put_values(values, r);
-    if (who->model->options.detail)
-        note_thread(who, r, HL_PLANE_STORE_THREAD);
-    if (HL_UNLIKELY(wrapped))
-        carry(&who->part->tiles, r.tile, HL_PLANE_STORES, r.first, r.count, r.step);
-    who->func->figures.elements_stored += weighted(who, fresh);
-    who->func->figures.elements_never_loaded += weighted(who, unloaded);
-    return unloaded;
-}
-
-/* The part of a load that concerns elements never stored: they take its value, and count from their first load. */
-HL_INLINE void load_unstored(const accessor *who, run r, const uint16_t *restrict loads) {
-    uint32_t *restrict since = PLANE(uint32_t, HL_PLANE_SINCE), oldest = r.now;
-    for (size_t i = 0; i < r.count; i++) {
-        size_t at = i * r.step;
-        uint32_t first = since[at];
-        since[at] = first = loads[at] ? first : r.now;
-        oldest = HL_MIN(oldest, first);
-    }
-    put_values((uint8_t *)hl_tile_plane(&who->part->tiles, r.tile, HL_PLANE_VALUE) + r.first * r.size, r);
-    hl_figures *figures = &who->func->figures;
-    figures->reuse_from_load = HL_MAX(figures->reuse_from_load, r.now - oldest);
-}
-
-HL_INLINE void load_stored(const accessor *who, run r, const uint16_t *restrict loads) {
-    uint16_t *restrict stores = (uint16_t *)r.tile->planes[HL_PLANE_STORES] + r.first, first_loads = 0;
-    const uint32_t *restrict since = (uint32_t *)r.tile->planes[HL_PLANE_SINCE] + r.first;
-    uint32_t oldest = r.now;
-    for (size_t i = 0; i < r.count; i++) {
-        size_t at = i * r.step;
-        stores[at] &= HL_UNREAD - 1;
-        first_loads = (uint16_t)(first_loads + !loads[at]);
-        oldest = HL_MIN(oldest, since[at]);
-    }
-    hl_figures *figures = &who->func->figures;
-    figures->reuse_from_store = HL_MAX(figures->reuse_from_store, r.now - oldest);
-    figures->elements_never_loaded -= HL_MIN(figures->elements_never_loaded, weighted(who, first_loads));
-}
-
-HL_INLINE void load_detail(const accessor *who, run r) {
-    const uint32_t *restrict since = (uint32_t *)r.tile->planes[HL_PLANE_SINCE] + r.first;
-    uint32_t *restrict loaded_at = PLANE(uint32_t, HL_PLANE_LOADED_AT);
-    uint32_t *restrict reuse = PLANE(uint32_t, HL_PLANE_REUSE);
-    for (size_t i = 0; i < r.count; i++) {
-        size_t at = i * r.step;
-        loaded_at[at] = r.now;
-        reuse[at] = HL_MAX(reuse[at], r.now - since[at]);
-    }
-    note_thread(who, r, HL_PLANE_LOAD_THREAD);
-}
-
-HL_INLINE bool load_run(const accessor *who, run r) {
-    uint16_t *loads = PLANE(uint16_t, HL_PLANE_LOADS), stored = 0, fresh = 0, wrapped = 0;
-    const uint16_t *stores = r.tile->planes[HL_PLANE_STORES];
-    for (size_t i = 0; stores && i < r.count; i++)
-        stored = (uint16_t)(stored + (stores[r.first + i * r.step] != 0));
-    if (!stores || !stored) {
-        load_unstored(who, r, loads);
-    } else if (stored == r.count) {
-        load_stored(who, r, loads);
-    } else {
-        for (size_t i = 0; i < r.count; i++) {
-            run one = {r.tile, r.first + i * r.step, 1, 1, r.size, r.values + i * r.size, r.now};
-            if (stores[one.first])
-                load_stored(who, one, loads + i * r.step);
-            else
-                load_unstored(who, one, loads + i * r.step);
-        }
-    }
-    for (size_t i = 0; i < r.count; i++) {
-        size_t at = i * r.step;
-        fresh = (uint16_t)(fresh + !loads[at]);
-        wrapped |= !++loads[at];
-    }
-    if (who->model->options.detail)
-        load_detail(who, r);
-    if (HL_UNLIKELY(wrapped))
-        carry(&who->part->tiles, r.tile, HL_PLANE_LOADS, r.first, r.count, r.step);
-    who->func->figures.elements_loaded += weighted(who, fresh);
-    return fresh && stored != r.count;
-}
-
-HL_INLINE void widen_touched(hl_func *func, const int32_t *coords, unsigned dims, size_t last_in_x) {
-    hl_box *box = &func->figures.touched;
-    for (unsigned d = 0; d < dims; d++) {
-        int64_t min = coords[d], max = min + (d ? 0 : (int64_t)last_in_x) + 1;
-        if (min < box->min[d] || max > box->max[d])
-            hl_box_include(box, d, min, max);
-    }
-}
-
-/* Takes as many of `lanes`, `step` apart along dimension 0, as lie in one tile, and returns how many that was. */
-HL_INLINE size_t take_run(const accessor *who, const int32_t *coords, unsigned dims, const uint8_t *values, size_t size,
-                          size_t lanes, size_t step) {
-    hl_spot spot = hl_tiles_reach(&who->part->tiles, coords, dims);
-    size_t count = lanes == 1 ? 1 : HL_MIN(lanes, (spot.room - 1) / step + 1);
-    bool fresh = true;
-    if (HL_LIKELY(spot.tile)) {
-        hl_model_change_tile(who->model, who->part, spot.tile);
-        if (HL_UNLIKELY(who->packet - spot.tile->base > UINT32_MAX))
-            rebase(spot.tile, who->packet);
-        run r = {spot.tile, spot.cell, count, step, size, values, (uint32_t)(who->packet - spot.tile->base)};
-        fresh = who->store ? store_run(who, r) : load_run(who, r);
-    }
-    if (fresh)
-        widen_touched(who->func, coords, dims, (count - 1) * step);
-    return count;
-}
 
 HL_INLINE uint64_t value_key(const hl_part *part, uint64_t bits, size_t size) {
     return bits ^ part->flip ^ (part->negate & -(bits >> (8 * size - 1)));
 }
 
 /* NaN and infinity sort outside every finite range, so they too come here. */
-HL_NOINLINE static void widen_values(const accessor *who, const hl_event *event) {
-    hl_part *part = who->part;
+HL_NOINLINE static void widen_values(hl_func *func, hl_part *part, const hl_event *event) {
     for (unsigned lane = 0; lane < event->lanes; lane++) {
         uint64_t bits = hl_event_bits(event, lane), key = value_key(part, bits, hl_type_bytes(part->type));
         if (key >= part->low && key <= part->high)
             continue;
         if (hl_value_is_nan(part->type, bits)) {
-            who->func->figures.nan_stores += who->store;
+            func->figures.nan_stores += event->kind == HL_STORE;
         } else if (hl_value_is_inf(part->type, bits)) {
-            who->func->figures.inf_stores += who->store;
+            func->figures.inf_stores += event->kind == HL_STORE;
         } else {
             part->low = HL_MIN(part->low, key);
             part->high = HL_MAX(part->high, key);
@@ -250,7 +40,7 @@ HL_INLINE void check_values(const accessor *who, const hl_event *event, size_t s
         }
     }
     if (HL_UNLIKELY(outside))
-        widen_values(who, event);
+        widen_values(who->func, who->part, event);
 }
 
 /* The step along dimension 0 if the lanes differ in nothing else and rise; else 0. */
@@ -280,31 +70,6 @@ HL_INLINE void take_vector_of(const accessor *who, const hl_event *event, size_t
     }
 }
 
-HL_INLINE void take_scalar_of(const accessor *who, const hl_event *event, size_t size) {
-    check_values(who, event, size, 1);
-    if (event->dims == 2)
-        take_run(who, event->coords, 2, event->value, size, 1, 1);
-    else
-        take_run(who, event->coords, event->dims, event->value, size, 1, 1);
-}
-
-#define BY_SIZE(function, who, event)                                                                                  \
-    do {                                                                                                               \
-        size_t size = hl_type_bytes((event)->type);                                                                    \
-        if (size == 4)                                                                                                 \
-            function(who, event, 4);                                                                                   \
-        else if (size == 2)                                                                                            \
-            function(who, event, 2);                                                                                   \
-        else if (size == 1)                                                                                            \
-            function(who, event, 1);                                                                                   \
-        else                                                                                                           \
-            function(who, event, 8);                                                                                   \
-    } while (0)
-
-HL_NOINLINE static void take_vector(const accessor *who, const hl_event *event) {
-    BY_SIZE(take_vector_of, who, event);
-}
-
 HL_NOINLINE static void take_bounds(hl_func *func, const hl_event *event) {
     for (unsigned d = 0; d < event->dims; d++) {
         int32_t min = INT32_MAX, max = INT32_MIN;
@@ -331,50 +96,126 @@ HL_INLINE uint16_t take_thread(hl_func *func, const hl_event *event) {
     return thread <= UINT16_MAX ? (uint16_t)thread : 0;
 }
 
-/* The part, if the access is like the latest one of its name. */
-HL_INLINE hl_part *usual_part(const hl_func *func, const hl_event *event) {
-    if (!func || func->dims != event->dims || (uint32_t)event->value_index >= func->parts.count)
-        return NULL;
-    if (event->scope && event->scope->run && event->scope->run->name != func->pipeline_id)
-        return NULL;
-    hl_part *part = func->parts.items[event->value_index];
-    return part->value_index == event->value_index && hl_type_equal(part->type, event->type) ? part : NULL;
-}
-
-bool hl_model_access(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
-    hl_func *func = event->name < model->by_name.count ? model->by_name.items[event->name] : NULL;
-    hl_part *part = usual_part(func, event);
-    if (HL_UNLIKELY(!part)) {
-        func = hl_model_meet(model, stream, event, event->dims, error);
-        part = func ? hl_func_meet_part(model, func, event->value_index, event->type, error) : NULL;
-        if (!part)
-            return false;
-    }
-    if (HL_UNLIKELY(model->bounds_only)) {
-        take_bounds(func, event);
-        return true;
-    }
-    accessor who = {model, func, part, stream->packets - 1, take_thread(func, event), event->kind == HL_STORE};
-    hl_figures *figures = &func->figures;
-    if (who.store) {
-        figures->stores += event->lanes;
-        figures->last_store = who.packet;
-        hl_edges_store(model, func, event);
+/* All that needs no elements. */
+HL_INLINE accessor tally(hl_model *model, const hl_track *track, const hl_event *event, bool store, uint16_t lanes) {
+    hl_func *func = track->func;
+    uint64_t packet = model->packets - 1;
+    if (store) {
+        func->figures.stores += lanes;
+        func->figures.last_store = packet;
+        hl_edges_store(model, track, event);
     } else {
-        if (HL_UNLIKELY(!figures->loads))
-            figures->first_load = who.packet;
-        figures->loads += event->lanes;
-        figures->last_load = who.packet;
-        hl_edges_load(model, func, event);
+        func->figures.loads += lanes;
+        func->figures.last_load = packet;
+        hl_edges_load(model, track, event);
     }
     func->changed = model->clock;
-    if (HL_UNLIKELY(model->options.no_elements))
-        take_bounds(func, event);
-    else if (event->lanes == 1)
-        BY_SIZE(take_scalar_of, &who, event);
-    else
-        take_vector(&(accessor){model, func, part, who.packet, who.thread, who.store}, event);
+    return (accessor){model, func, track->part, packet, track->element_thread, store};
+}
+
+HL_INLINE bool keep_to_budget(hl_model *model) {
     if (HL_UNLIKELY(model->bytes > model->next_relief))
         hl_model_relieve(model);
     return true;
+}
+
+static bool take_vector(hl_model *model, const hl_track *track, const hl_event *event) {
+    accessor who = tally(model, track, event, event->kind == HL_STORE, event->lanes);
+    size_t size = hl_type_bytes(event->type);
+    if (size == 4)
+        take_vector_of(&who, event, 4);
+    else if (size == 2)
+        take_vector_of(&who, event, 2);
+    else if (size == 1)
+        take_vector_of(&who, event, 1);
+    else
+        take_vector_of(&who, event, 8);
+    return keep_to_budget(model);
+}
+
+static bool take_without_elements(hl_model *model, const hl_track *track, const hl_event *event) {
+    tally(model, track, event, event->kind == HL_STORE, event->lanes);
+    take_bounds(track->func, event);
+    return true;
+}
+
+static bool take_bounds_only(hl_model *model, const hl_track *track, const hl_event *event) {
+    (void)model;
+    take_bounds(track->func, event);
+    return true;
+}
+
+/* Dimensions of 0 stand for any number. */
+#define FOR_DIMS(X, store, size) X(store, size, 0) X(store, size, 2) X(store, size, 3)
+#define FOR_SIZES(X, store) FOR_DIMS(X, store, 1) FOR_DIMS(X, store, 2) FOR_DIMS(X, store, 4) FOR_DIMS(X, store, 8)
+#define FOR_SCALARS(X) FOR_SIZES(X, 0) FOR_SIZES(X, 1)
+#define DEFINE_SCALAR(store, size, fixed_dims)                                                                         \
+    static bool take_##store##_##size##_##fixed_dims(hl_model *model, const hl_track *track, const hl_event *event) {  \
+        const accessor who = tally(model, track, event, store, 1);                                                     \
+        check_values(&who, event, size, 1);                                                                            \
+        take_run(&who, event->coords, (fixed_dims) ? (fixed_dims) : event->dims, event->value, size, 1, 1);            \
+        return keep_to_budget(model);                                                                                  \
+    }
+FOR_SCALARS(DEFINE_SCALAR)
+
+static hl_take *choose_take(const hl_model *model, const hl_event *event) {
+#define LIST_SCALAR(store, size, fixed_dims) [store][size][fixed_dims] = take_##store##_##size##_##fixed_dims,
+    static hl_take *const scalars[2][9][4] = {FOR_SCALARS(LIST_SCALAR)};
+    if (model->bounds_only)
+        return take_bounds_only;
+    if (model->options.no_elements)
+        return take_without_elements;
+    if (event->lanes != 1)
+        return take_vector;
+    return scalars[event->kind][hl_type_bytes(event->type)][event->dims == 2 || event->dims == 3 ? event->dims : 0];
+}
+
+/* The event's kind, flags, type, lanes and dimensions. */
+HL_INLINE uint64_t form_of(const hl_event *event) {
+    _Static_assert(offsetof(hl_event, name) == sizeof(uint64_t), "an event starts with its form");
+    uint64_t form;
+    memcpy(&form, event, sizeof form);
+    return form;
+}
+
+HL_INLINE bool is_alike(const hl_track *track, const hl_event *event) {
+    return track->form == form_of(event) && track->name == event->name && track->value_index == event->value_index;
+}
+
+HL_NOINLINE static bool lay_track(hl_model *model, hl_track *track, const hl_stream *stream, const hl_event *event,
+                                  hl_error *error) {
+    /* As a rule only the scope is new. */
+    hl_func *func = is_alike(track, event) ? track->func : NULL;
+    const hl_scope *pipeline = event->scope ? event->scope->run : NULL;
+    if (!func || func != model->by_name.items[event->name] || (pipeline && pipeline->name != func->pipeline_id)) {
+        func = hl_model_meet(model, stream, event, event->dims, error);
+        hl_part *part = func ? hl_func_meet_part(model, func, event->value_index, event->type, error) : NULL;
+        if (!part)
+            return false;
+        *track = (hl_track){
+            .form = form_of(event), .name = event->name, .value_index = event->value_index, .func = func, .part = part};
+    }
+    track->scope = event->scope;
+    track->thread = event->thread;
+    track->take = choose_take(model, event);
+    if (!model->bounds_only) {
+        track->element_thread = take_thread(func, event);
+        if (!func->figures.loads && event->kind == HL_LOAD)
+            func->figures.first_load = model->packets - 1;
+        hl_edges_prepare(model, track, event);
+    }
+    track->era = model->era;
+    return track->take(model, track, event);
+}
+
+bool hl_model_apply(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
+    model->clock++;
+    model->packets = stream->packets;
+    if (HL_UNLIKELY(!hl_is_access(event->kind)))
+        return hl_model_take_other(model, stream, event, error);
+    hl_track *track = &model->tracks[(event->name * 2 + event->kind + (uint32_t)event->value_index * 38) % HL_TRACKS];
+    if (HL_LIKELY(track->era == model->era && is_alike(track, event) && track->scope == event->scope &&
+                  track->thread == event->thread))
+        return track->take(model, track, event);
+    return lay_track(model, track, stream, event, error);
 }

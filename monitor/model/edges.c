@@ -7,7 +7,8 @@
  */
 #include "monitor/model/inner.h"
 
-enum { MOST_SEARCHED = 256 }; /* Bounds the work for one event. */
+/* Bounds on the work for one event. */
+enum { MOST_SEARCHED = 256, MOST_GUESSES = 1024, SHORT_LIST = 32 };
 
 hl_edge *hl_model_edge(hl_model *model, uint32_t from, uint32_t to) {
     hl_func *source = model->funcs.items[from];
@@ -25,12 +26,11 @@ hl_edge *hl_model_edge(hl_model *model, uint32_t from, uint32_t to) {
     return &model->edges.items[source->latest_edge - 1];
 }
 
-static void confirm(hl_model *model, uint32_t from, uint32_t to) {
-    if (from == to)
-        return;
-    hl_edge *edge = hl_model_edge(model, from, to);
+void hl_edges_confirm(hl_model *model, hl_waiting *load, uint32_t to) {
+    hl_edge *edge = hl_model_edge(model, load->func, to);
     edge->packet = model->packets - 1;
-    edge->certain++;
+    edge->certain = true;
+    *load = (hl_waiting){.func = load->func, .to = to + 1, .edge = (uint32_t)(edge - model->edges.items)};
 }
 
 /* A vote is weak if the scope of another Func, `behind` - 1, was newer than that of `to`. */
@@ -60,21 +60,43 @@ static uint32_t newest_producer(const hl_model *model, const hl_func *loaded, co
     return 0;
 }
 
-static void wait_in(hl_model *model, hl_open *open, hl_func *func, uint32_t producer) {
-    if (!open->is.epoch)
-        open->is.epoch = ++model->epoch;
-    func->waiting_in = open->is.epoch;
-    for (size_t i = 0; i < open->waiting.count; i++)
-        if (open->waiting.items[i].func == func->index && open->waiting.items[i].producer == producer)
+void hl_edges_guess(hl_model *model, const hl_func *loaded, const hl_scope *scope) {
+    hl_open *guesses = &model->open.items[HL_GUESSED_SCOPE];
+    uint32_t producer = newest_producer(model, loaded, scope);
+    for (size_t i = 0; i < guesses->waiting.count; i++)
+        if (guesses->waiting.items[i].func == loaded->index && guesses->waiting.items[i].producer == producer)
             return;
-    if (HL_UNLIKELY(open->waiting.count == open->waiting.capacity))
-        HL_RESERVE(open->waiting, open->waiting.count + 1);
-    open->waiting.items[open->waiting.count++] = (hl_waiting){func->index, producer, model->packets - 1};
+    if (guesses->waiting.count < MOST_GUESSES)
+        HL_PUSH(guesses->waiting,
+                (hl_waiting){.func = loaded->index, .producer = producer, .packet = model->packets - 1});
 }
 
-static void forget_waiting(hl_open *open) {
-    open->waiting.count = 0;
-    open->is.epoch = 0;
+/* Entries outlive their store, for the next round of the loop. Each store looks at all, so a long list is weeded. */
+static void make_room(hl_model *model, hl_open *open) {
+    if (open->waiting.count >= SHORT_LIST && open->waiting.count % SHORT_LIST == 0) {
+        size_t kept = 0;
+        for (size_t i = 0; i < open->waiting.count; i++)
+            if (open->waiting.items[i].pending)
+                open->waiting.items[kept++] = open->waiting.items[i];
+        open->waiting.count = kept;
+        model->era++;
+    }
+    if (open->waiting.count == open->waiting.capacity) {
+        HL_RESERVE(open->waiting, open->waiting.count + 1);
+        model->era++;
+    }
+}
+
+static hl_waiting *entry_for(hl_model *model, hl_open *open, hl_func *func) {
+    if (func->waiting_at < open->waiting.count && open->waiting.items[func->waiting_at].func == func->index)
+        return &open->waiting.items[func->waiting_at];
+    for (func->waiting_at = 0; func->waiting_at < open->waiting.count; func->waiting_at++)
+        if (open->waiting.items[func->waiting_at].func == func->index)
+            return &open->waiting.items[func->waiting_at];
+    make_room(model, open);
+    func->waiting_at = open->waiting.count++;
+    open->waiting.items[func->waiting_at] = (hl_waiting){.func = func->index};
+    return &open->waiting.items[func->waiting_at];
 }
 
 /* The reader can be sure and wrong, if threads were mixed before it had learnt the loop nest. With one thread, the
@@ -84,17 +106,6 @@ static bool is_doubtful(const hl_model *model, const hl_func *func, const hl_sco
         return false;
     const hl_func *produced = hl_model_scope_func(model, scope->produce);
     return produced && produced != func && produced->index + 1 != newest_producer(model, func, scope);
-}
-
-void hl_edges_load(hl_model *model, hl_func *func, const hl_event *event) {
-    hl_open *open = hl_model_open(model, hl_place(event->scope));
-    bool guessed = event->flags & HL_GUESSED;
-    if (!guessed && open->is.epoch && func->waiting_in == open->is.epoch)
-        return;
-    if (HL_UNLIKELY(guessed || is_doubtful(model, func, event->scope)))
-        wait_in(model, &model->open.items[HL_GUESSED_SCOPE], func, newest_producer(model, func, event->scope));
-    else
-        wait_in(model, open, func, 0);
 }
 
 /* The innermost produce scope of the Func around a store; with compute_with, others may lie within it. */
@@ -108,7 +119,8 @@ static hl_open *own_produce(hl_model *model, const hl_func *func, const hl_scope
     return NULL;
 }
 
-static void settle_guesses(hl_model *model, const hl_func *stored, const hl_open *produce) {
+void hl_edges_settle(hl_model *model, const hl_func *stored, const hl_scope *scope) {
+    const hl_open *produce = own_produce(model, stored, scope);
     hl_open *guesses = &model->open.items[HL_GUESSED_SCOPE];
     size_t kept = 0;
     for (size_t i = 0; i < guesses->waiting.count; i++) {
@@ -125,16 +137,17 @@ static void settle_guesses(hl_model *model, const hl_func *stored, const hl_open
     guesses->waiting.count = kept < MOST_SEARCHED ? kept : 0;
 }
 
-void hl_edges_store(hl_model *model, hl_func *func, const hl_event *event) {
-    hl_open *open = hl_model_open(model, hl_place(event->scope));
-    for (size_t i = 0; i < open->waiting.count; i++)
-        confirm(model, open->waiting.items[i].func, func->index);
-    forget_waiting(open);
-    hl_open *produce = own_produce(model, func, event->scope);
+void hl_edges_prepare(hl_model *model, hl_track *track, const hl_event *event) {
+    if (event->kind == HL_LOAD) {
+        bool guessed = event->flags & HL_GUESSED || is_doubtful(model, track->func, event->scope);
+        track->pending =
+            guessed ? NULL : &entry_for(model, hl_model_open(model, hl_place(event->scope)), track->func)->pending;
+        return;
+    }
+    hl_open *produce = own_produce(model, track->func, event->scope);
     if (produce)
         produce->is.stored = true;
-    if (HL_UNLIKELY(model->open.items[HL_GUESSED_SCOPE].waiting.count))
-        settle_guesses(model, func, produce);
+    track->open = hl_model_open(model, hl_place(event->scope));
 }
 
 /* Where a Func's stores are not traced, the guessed loads in its scope have no store to wait for. */
@@ -164,8 +177,9 @@ void hl_edges_close(hl_model *model, const hl_scope *scope, bool ended) {
     hl_open *open = hl_model_open(model, hl_place(scope));
     const hl_func *producer = open->waiting.count ? hl_model_scope_func(model, scope->produce) : NULL;
     for (size_t i = 0; producer && i < open->waiting.count; i++)
-        confirm(model, open->waiting.items[i].func, producer->index);
-    forget_waiting(open);
+        if (open->waiting.items[i].pending && open->waiting.items[i].func != producer->index)
+            hl_edges_confirm(model, &open->waiting.items[i], producer->index);
+    open->waiting.count = 0;
     if (!ended || scope->kind != HL_PRODUCE || open->is.serial != scope->serial)
         return;
     hl_func *func = model->funcs.items[open->is.func - 1];

@@ -72,7 +72,7 @@ typedef struct hl_func {
     /* The model's own. */
     uint32_t twin; /* Index + 1 of the next Func of this name and pipeline, with other dimensions. */
     uint32_t latest_edge;
-    uint64_t waiting_in;
+    size_t waiting_at;
     HL_ARRAY(uint32_t) edges_in, edges_out;
     struct hl_peak_cache *peak_cache;
 } hl_func;

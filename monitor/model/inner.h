@@ -3,10 +3,13 @@
 
 #include "monitor/model/model.h"
 
-/* A load that no store has followed yet. */
+/* A Func that was loaded in a scope. */
 typedef struct hl_waiting {
     uint32_t func;
-    uint32_t producer; /* Of a guessed load: index + 1 of the Func that was most likely being produced, or 0. */
+    bool pending;      /* No store has followed yet. */
+    uint32_t to, edge; /* Index + 1 of the Func that it last fed, or 0, and the index of that edge. */
+    /* Of a guessed load: index + 1 of the Func that was most likely being produced, or 0, and when. */
+    uint32_t producer;
     uint64_t packet;
 } hl_waiting;
 
@@ -14,8 +17,8 @@ typedef struct hl_waiting {
 typedef struct hl_open {
     struct hl_open_facts {
         uint64_t serial, run;
-        uint64_t packet;       /* Of its begin; 0 if it was reopened. */
-        uint64_t epoch;        /* Unique to this filling of `waiting`; 0 while it is empty. */
+        uint64_t packet; /* Of its begin; 0 if it was reopened. */
+
         size_t position;       /* In its Func's `live` or ranges. */
         uint32_t func;         /* Index + 1, or 0. */
         uint32_t older, newer; /* Places of its neighbours among all open produce scopes, or 0. */
@@ -24,6 +27,25 @@ typedef struct hl_open {
     } is;
     HL_ARRAY(hl_waiting) waiting;
 } hl_open;
+
+typedef struct hl_track hl_track;
+typedef bool hl_take(hl_model *model, const hl_track *track, const hl_event *event);
+
+/* All that was looked up for a load or store, kept for the next one like it. Good while `era` is the model's. */
+struct hl_track {
+    uint64_t era, form;
+    uint32_t name, thread;
+    int32_t value_index;
+    uint16_t element_thread;
+    const hl_scope *scope;
+    hl_take *take;
+    hl_func *func;
+    hl_part *part;
+    hl_open *open; /* Of a store. */
+    bool *pending; /* Of a load, unless its scope is a guess. */
+};
+
+enum { HL_TRACKS = 256 };
 
 /* Places in model->open. The scope in slot N has place HL_FIRST_SCOPE + N. */
 enum { HL_NO_SCOPE, HL_GUESSED_SCOPE, HL_FIRST_SCOPE };
@@ -36,6 +58,7 @@ static inline hl_open *hl_model_open(hl_model *model, size_t place) {
     if (HL_UNLIKELY(place >= model->open.count)) {
         HL_RESERVE(model->open, place + 1);
         model->open.count = place + 1;
+        model->era++;
     }
     return &model->open.items[place];
 }
@@ -54,8 +77,8 @@ void hl_box_include(hl_box *box, unsigned dim, int64_t min, int64_t max);
 /* peaks.c */
 void hl_peak_cache_free(struct hl_peak_cache *cache);
 
-/* access.c: loads and stores. */
-bool hl_model_access(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error);
+/* model.c: all events but loads and stores. */
+bool hl_model_take_other(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error);
 
 /* scopes.c: all that begins and ends. */
 bool hl_model_begin(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error);
@@ -65,10 +88,37 @@ void hl_func_weigh(hl_model *model, hl_func *func);
 
 /* edges.c */
 hl_edge *hl_model_edge(hl_model *model, uint32_t from, uint32_t to);
-void hl_edges_load(hl_model *model, hl_func *func, const hl_event *event);
-void hl_edges_store(hl_model *model, hl_func *func, const hl_event *event);
+/* Fills in the track's `open` and `pending`. */
+void hl_edges_prepare(hl_model *model, hl_track *track, const hl_event *event);
+void hl_edges_confirm(hl_model *model, hl_waiting *load, uint32_t to);
+void hl_edges_guess(hl_model *model, const hl_func *loaded, const hl_scope *scope);
+void hl_edges_settle(hl_model *model, const hl_func *stored, const hl_scope *scope);
 /* `ended`: by its own end, not with a scope around it. */
 void hl_edges_close(hl_model *model, const hl_scope *scope, bool ended);
+
+HL_INLINE void hl_edges_load(hl_model *model, const hl_track *track, const hl_event *event) {
+    if (HL_LIKELY(track->pending))
+        *track->pending = true;
+    else
+        hl_edges_guess(model, track->func, event->scope);
+}
+
+HL_INLINE void hl_edges_store(hl_model *model, const hl_track *track, const hl_event *event) {
+    hl_waiting *loads = track->open->waiting.items;
+    uint32_t to = track->func->index;
+    for (size_t i = 0, count = track->open->waiting.count; i < count; i++) {
+        if (!loads[i].pending || loads[i].func == to) {
+            loads[i].pending = false;
+        } else if (HL_LIKELY(loads[i].to == to + 1)) {
+            loads[i].pending = false;
+            model->edges.items[loads[i].edge].packet = model->packets - 1;
+        } else {
+            hl_edges_confirm(model, &loads[i], to);
+        }
+    }
+    if (HL_UNLIKELY(model->open.items[HL_GUESSED_SCOPE].waiting.count))
+        hl_edges_settle(model, track->func, event->scope);
+}
 
 /* budget.c */
 void hl_model_relieve(hl_model *model);

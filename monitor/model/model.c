@@ -7,7 +7,8 @@ enum { MOST_GAPPED = 64 }; /* With gaps in more pipelines than this, all count a
 
 void hl_model_init(hl_model *model, hl_model_options options) {
     options.budget = options.budget ? options.budget : hl_default_budget();
-    *model = (hl_model){.options = options, .next_relief = options.budget};
+    *model = (hl_model){.options = options, .next_relief = options.budget, .era = 1};
+    model->tracks = hl_alloc(HL_TRACKS, sizeof *model->tracks);
     hl_model_open(model, HL_GUESSED_SCOPE);
 }
 
@@ -22,11 +23,17 @@ void hl_model_fini(hl_model *model) {
     free(model->by_name.items);
     free(model->open.items);
     free(model->gapped.items);
+    free(model->tracks);
     hl_map_fini(&model->func_index);
     hl_map_fini(&model->edge_index);
     hl_map_fini(&model->tile_parts);
     hl_map_fini(&model->cut_ranges);
     *model = (hl_model){0};
+}
+
+void hl_model_freeze(hl_model *model) {
+    model->bounds_only = true;
+    model->era++;
 }
 
 static bool take_tag(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
@@ -86,7 +93,8 @@ static bool has_guessed_scopes(const hl_stream *stream) {
     return layout && strcmp(layout, "28") == 0 && !hl_stream_note(stream, -1, HL_NOTE_ORIGIN);
 }
 
-HL_NOINLINE static bool take_other(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
+bool hl_model_take_other(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
+    model->era++;
     /* A gap that took the begin or end of a run may have taken whole runs of any pipeline. */
     bool of_run = event->kind == HL_BEGIN_PIPELINE || event->kind == HL_END_PIPELINE;
     if (of_run && model->after_gap && event->flags & HL_IMPLIED)
@@ -105,12 +113,4 @@ HL_NOINLINE static bool take_other(hl_model *model, const hl_stream *stream, con
     if (event->kind == HL_GAP && event->count && !model->bounds_only)
         take_gap(model, stream, event);
     return true;
-}
-
-bool hl_model_apply(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
-    model->clock++;
-    model->packets = stream->packets;
-    if (HL_LIKELY(hl_is_access(event->kind)))
-        return hl_model_access(model, stream, event, error);
-    return take_other(model, stream, event, error);
 }

@@ -19,9 +19,9 @@ typedef struct hl_edge {
     uint32_t from, to;
     uint64_t packet; /* The latest that used it. */
     /* The evidence; all 0 after a seek to before the first. */
-    uint64_t certain, votes, weak_votes;
+    uint64_t votes, weak_votes;
     uint32_t behind;
-    bool refuted;
+    bool certain, refuted;
 } hl_edge;
 
 typedef enum hl_edge_state {
@@ -40,7 +40,8 @@ typedef struct hl_model {
     uint64_t live_bytes, peak_live_bytes; /* Realized, over all Funcs. */
     size_t bytes;                         /* Held for elements. */
     bool coarse;                          /* The budget was reached: tell the user hl_model_coarse_text. */
-    bool bounds_only;         /* Set by the user: from now on, loads and stores only widen their Func's bounds. */
+
+    bool bounds_only; /* Loads and stores only widen bounds. Set it before the first event, or hl_model_freeze. */
     HL_ARRAY(uint64_t) dirty; /* See save.h. */
 
     /* The rest is the model's own. */
@@ -48,7 +49,9 @@ typedef struct hl_model {
     HL_ARRAY(struct hl_open) open;
     HL_ARRAY(uint32_t) gapped;
     hl_map func_index, edge_index, tile_parts, cut_ranges;
-    uint64_t clean_at, epoch, next_relief;
+    struct hl_track *tracks;
+    uint64_t era; /* Rises whenever the tracks may be stale. */
+    uint64_t clean_at, next_relief;
     size_t part_count;
     uint32_t newest_produce;
     bool all_gapped, after_gap, inferring;
@@ -61,6 +64,9 @@ void hl_model_fini(hl_model *model);
 /* `stream` is the state just after `event`. It need not be the same object each time, but names, threads and scopes'
  * slots and serials must keep their numbers. Fails at the limits in func.h, and on a type that Halide does not have. */
 bool hl_model_apply(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error);
+
+/* From now on, loads and stores only widen their Func's bounds. */
+void hl_model_freeze(hl_model *model);
 
 /* The Func of a load, store, realization, produce, consume or tag that has been applied; else NULL. Quick. */
 hl_func *hl_model_func(const hl_model *model, const hl_event *event);

@@ -13,8 +13,7 @@
 /* The members that are saved as they are. */
 #define MODEL_MEMBERS(X)                                                                                               \
     X(packets)                                                                                                         \
-    X(lost) X(runs) X(live_bytes) X(peak_live_bytes) X(epoch) X(newest_produce) X(all_gapped) X(after_gap)             \
-        X(inferring)
+    X(lost) X(runs) X(live_bytes) X(peak_live_bytes) X(newest_produce) X(all_gapped) X(after_gap) X(inferring)
 
 typedef struct saved_part {
     int32_t value_index;
@@ -89,7 +88,7 @@ static void forget(hl_model *model) {
             memset(func->threads.items, 0, func->threads.count * sizeof *func->threads.items);
         func->figures = (hl_figures){0};
         func->live.count = func->threads.count = func->produce_ranges.count = func->consume_ranges.count = 0;
-        func->waiting_in = 0;
+
         func->changed = model->clock;
         model->by_name.items[func->name_id] = NULL;
         for (size_t j = 0; j < func->parts.count; j++) {
@@ -155,6 +154,7 @@ static void load_func(hl_model *model, size_t index, const uint8_t **at) {
 
 void hl_model_load(hl_model *model, const uint8_t *bytes) {
     model->clock++;
+    model->era++;
     forget(model);
     const uint8_t **at = &bytes;
 #define GET_MEMBER(name) GET(at, model->name);

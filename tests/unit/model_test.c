@@ -202,6 +202,13 @@ static void play(rig *it, uint64_t seed, int count) {
     }
 }
 
+static uint64_t edge_packet(const hl_model *model, hl_edge like) {
+    for (size_t i = 0; i < model->edges.count; i++)
+        if (model->edges.items[i].from == like.from && model->edges.items[i].to == like.to)
+            return model->edges.items[i].packet;
+    return UINT64_MAX;
+}
+
 static void assert_same(const hl_model *a, const hl_model *b) {
     for (size_t i = 0; i < b->funcs.count; i++) {
         const hl_func *f = a->funcs.items[i], *g = b->funcs.items[i];
@@ -214,7 +221,7 @@ static void assert_same(const hl_model *a, const hl_model *b) {
         }
     }
     for (size_t i = 0; i < b->edges.count; i++)
-        assert_int_equal(a->edges.items[i].certain, b->edges.items[i].certain);
+        assert_int_equal(edge_packet(a, b->edges.items[i]), b->edges.items[i].packet);
 }
 
 static void a_checkpoint_goes_on_as_the_model_did(void **state) {
