@@ -4,7 +4,8 @@
 
 #ifndef __x86_64__
 
-bool hl_inject(pid_t pid, const char *shim, hl_error *error) {
+bool hl_inject(pid_t pid, const char *shim, const atomic_bool *stop, hl_error *error) {
+    (void)stop;
     return hl_fail(error, "process %d has no shim, and only on x86-64 can one be loaded later; " PRELOAD_INSTEAD, pid,
                    shim);
 }
@@ -31,6 +32,7 @@ enum { DIRECTION_FLAG = 1 << 10 };
 typedef struct injection {
     hl_remote remote;
     const char *shim;
+    const atomic_bool *stop;
     hl_payload_block block;
     uint64_t syscall; /* The address of such an instruction. */
     uint64_t data;    /* Of the block, once the payload runs. */
@@ -80,11 +82,23 @@ static bool find_functions(injection *job) {
            (block->dlerror = hl_remote_libc_symbol(remote, "dlerror"));
 }
 
-static bool check_target(injection *job, hl_error *error) {
+static bool has_loader(const hl_remote *remote) {
+    for (size_t i = 0; i < remote->mappings.count; i++)
+        if (hl_mapping_is_loader(&remote->mappings.items[i]))
+            return true;
+    return false;
+}
+
+/* Done anew for each round of tries, since the process may call exec. */
+static bool open_target(injection *job, hl_error *error) {
     pid_t pid = job->remote.pid;
-    if (!find_functions(job))
+    hl_remote_fini(&job->remote);
+    if (!hl_remote_init(&job->remote, pid))
+        return errno == ENOENT || errno == ESRCH ? hl_fail(error, "there is no process %d", pid)
+                                                 : fail_refused(job, error);
+    if (!has_loader(&job->remote))
         return hl_fail(error,
-                       "process %d is no 64-bit program with a shared glibc, so nothing can be loaded into it: "
+                       "process %d is no x86-64 program with a shared glibc, so nothing can be loaded into it: "
                        "start it under `hlive run` or `hlive record`",
                        pid);
     /* A filter that hlive does not share may answer a system call of the payload's by killing the program. */
@@ -135,7 +149,6 @@ static bool launch_payload(injection *job) {
 typedef enum outcome { NOT_YET, LAUNCHED, REFUSED, FAILED } outcome;
 
 static outcome use_held_thread(injection *job, hl_error *error) {
-    /* After an exec the memory that was opened cannot be read, so this finds nothing. */
     if (!hl_reach_safe_point(&job->remote, &job->thread) || !find_functions(job) || !hl_tracee_borrow(&job->thread))
         return NOT_YET;
     bool launched = launch_payload(job) || hl_fail_errno(error, "cannot start a thread in process %d", job->remote.pid);
@@ -144,6 +157,9 @@ static outcome use_held_thread(injection *job, hl_error *error) {
 }
 
 static outcome try_thread(injection *job, pid_t id, hl_error *error) {
+    /* One in an uninterruptible sleep would keep hlive waiting for as long. */
+    if (hl_thread_is_stuck(id))
+        return NOT_YET;
     /* Ctrl-C must not end hlive while the thread has registers that are not its own. */
     sigset_t all, before;
     sigfillset(&all);
@@ -182,9 +198,12 @@ static outcome try_each_thread(injection *job, hl_error *error) {
 }
 
 static bool launch(injection *job, hl_error *error) {
-    outcome result;
-    while ((result = try_each_thread(job, error)) == NOT_YET && hl_now() < job->deadline)
-        usleep(PAUSE_MICROSECONDS);
+    outcome result = NOT_YET;
+    for (; result == NOT_YET && hl_now() < job->deadline; usleep(PAUSE_MICROSECONDS)) {
+        if (*job->stop)
+            return hl_fail(error, "interrupted; process %d was left as it is", job->remote.pid);
+        result = open_target(job, error) ? try_each_thread(job, error) : FAILED;
+    }
     if (result == REFUSED)
         return fail_refused(job, error);
     if (result == NOT_YET)
@@ -206,25 +225,22 @@ static bool await_payload(injection *job, hl_error *error) {
         if (block->state == HL_PAYLOAD_FAILED)
             return hl_fail(error, "process %d cannot load the shim: %.*s", pid, (int)sizeof block->message,
                            block->message);
-        if (hl_now() > job->deadline)
+        if (hl_now() > job->deadline || *job->stop)
             return hl_fail(error,
-                           "process %d has kept its loader busy for %d s; the shim will load when that ends, so "
+                           "process %d is keeping its loader busy; the shim will load when that ends, so "
                            "attach again then",
-                           pid, PATIENCE_SECONDS);
+                           pid);
     }
 }
 
-bool hl_inject(pid_t pid, const char *shim, hl_error *error) {
-    injection job = {
-        .shim = shim, .block.entry = "hlive_hook", .deadline = hl_now() + PATIENCE_SECONDS * 1000000000ULL};
+bool hl_inject(pid_t pid, const char *shim, const atomic_bool *stop, hl_error *error) {
+    injection job = {.remote = {.pid = pid, .memory = -1},
+                     .shim = shim,
+                     .stop = stop,
+                     .block.entry = "hlive_hook",
+                     .deadline = hl_now() + PATIENCE_SECONDS * HL_SECOND};
     snprintf(job.block.path, sizeof job.block.path, "%s", shim);
-    bool done;
-    if (hl_remote_init(&job.remote, pid))
-        done = check_target(&job, error) && launch(&job, error) && await_payload(&job, error);
-    else if (errno == ENOENT || errno == ESRCH)
-        done = hl_fail(error, "there is no process %d", pid);
-    else
-        done = fail_refused(&job, error);
+    bool done = launch(&job, error) && await_payload(&job, error);
     hl_remote_fini(&job.remote);
     return done;
 }

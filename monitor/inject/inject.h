@@ -7,8 +7,9 @@
 
 #include "proto/error.h"
 
+#include <stdatomic.h>
 #include <sys/types.h>
 
 /* `shim` is the absolute path of libhlive.so. Returns once the hooks are in place. If ptrace is refused, the message
- * says what to do. */
-bool hl_inject(pid_t pid, const char *shim, hl_error *error);
+ * says what to do. Setting `*stop` gives up the wait for a safe moment. */
+bool hl_inject(pid_t pid, const char *shim, const atomic_bool *stop, hl_error *error);

@@ -156,15 +156,26 @@ uint64_t hl_remote_libc_symbol(const hl_remote *remote, const char *name) {
     return address;
 }
 
-uint64_t hl_thread_status(pid_t thread, const char *key, int base) {
+enum { LINE_BYTES = 256 };
+
+/* What follows "key:" and a tab, within `line`; empty if that is not there. */
+static const char *status_text(pid_t thread, const char *key, char line[LINE_BYTES]) {
     FILE *file = open_proc(thread, "status");
-    if (!file)
-        return 0;
-    uint64_t value = 0;
     size_t length = strlen(key);
-    for (char line[256]; fgets(line, sizeof line, file);)
-        if (strncmp(line, key, length) == 0 && line[length] == ':')
-            value = strtoull(line + length + 1, NULL, base);
-    fclose(file);
-    return value;
+    bool found = false;
+    while (file && !found && fgets(line, LINE_BYTES, file))
+        found = strncmp(line, key, length) == 0 && strncmp(line + length, ":\t", 2) == 0;
+    if (file)
+        fclose(file);
+    return found ? line + length + 2 : "";
+}
+
+uint64_t hl_thread_status(pid_t thread, const char *key, int base) {
+    char line[LINE_BYTES];
+    return strtoull(status_text(thread, key, line), NULL, base);
+}
+
+bool hl_thread_is_stuck(pid_t thread) {
+    char line[LINE_BYTES];
+    return *status_text(thread, "State", line) == 'D';
 }

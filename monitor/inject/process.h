@@ -35,3 +35,5 @@ bool hl_mapping_is_loader(const hl_mapping *mapping);
 
 /* A number from a thread's /proc status, such as "SigCgt" in base 16; 0 if it is not there. */
 uint64_t hl_thread_status(pid_t thread, const char *key, int base);
+/* Whether it sleeps uninterruptibly, as for a disk or in vfork. */
+bool hl_thread_is_stuck(pid_t thread);

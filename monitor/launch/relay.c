@@ -1,6 +1,7 @@
 #include "monitor/launch/relay.h"
 
 #include "monitor/inject/inject.h"
+#include "monitor/launch/signals.h"
 #include "monitor/parts.h"
 
 #include <errno.h>
@@ -125,7 +126,7 @@ bool hl_relay_find_process(int32_t pid, hl_rundir *dir, hl_process *process, hl_
     if (hl_rundir_find(pid, dir, process, error))
         return check_version(process, error);
     char *shim = hl_find_part("libhlive.so", error);
-    bool injected = shim && hl_inject(pid, shim, error);
+    bool injected = shim && hl_inject(pid, shim, &hl_interrupted, error);
     free(shim);
     return injected && hl_rundir_find(pid, dir, process, error) && check_version(process, error);
 }
@@ -175,4 +176,3 @@ bool hl_parse_pid(const char *text, int32_t *pid) {
     *pid = (int32_t)number;
     return !*end && number > 0 && number <= INT32_MAX;
 }
-#pragma weak hl_inject /* TEMPORARY */

@@ -38,7 +38,7 @@ void hl_runtime_keep(hl_runtime *runtime, hl_entry entry, uintptr_t handler) {
     runtime->next[entry] = &runtime->kept[entry];
 }
 
-static uintptr_t next_of(const hl_runtime *runtime, hl_entry entry) {
+__attribute__((noinline)) static uintptr_t next_of(const hl_runtime *runtime, hl_entry entry) {
     uintptr_t handler;
     while (!(handler = __atomic_load_n(runtime->next[entry], __ATOMIC_ACQUIRE)) &&
            runtime->next[entry] == &runtime->kept[entry])
@@ -74,7 +74,7 @@ static inline int32_t trace(void *context, const void *event, hl_runtime *runtim
     return hl_runtime_trace(context, event, runtime, handler);
 }
 
-static void error(void *context, const char *message, uintptr_t next) {
+__attribute__((noinline)) static void error(void *context, const char *message, uintptr_t next) {
     hl_trace_failed();
     ((error_handler *)next)(context, message);
 }

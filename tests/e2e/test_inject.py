@@ -80,6 +80,12 @@ def test_the_program_is_unharmed_wherever_it_is(spawn, waiting, blur, way):
     assert_one_blur(program, attach(spawn, program), blur)
 
 
+@pytest.mark.parametrize("way", ["read", "malloc"])
+def test_signals_that_come_meanwhile_do_no_harm(spawn, waiting, blur, way):
+    program = waiting(DEPLOY / "aot", "timer", f"wait:{way}", "blur")
+    assert_one_blur(program, attach(spawn, program), blur)
+
+
 @pytest.mark.parametrize(
     "command",
     [

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #ifdef NO_PIPELINES
@@ -29,7 +30,7 @@ static bool has_input(int milliseconds) {
 static bool churn_heap(void) {
     static unsigned char *blocks[256];
     double sum = 0;
-    errno = EDOM;
+    *(volatile int *)&errno = EDOM;
     for (size_t i = 0; i < 100000; i++) {
         unsigned char **block = &blocks[i * 7 % 256], mark = (unsigned char)(block - blocks);
         if (*block && **block != mark)
@@ -39,7 +40,7 @@ static bool churn_heap(void) {
         **block = mark;
         sum += 0.5;
     }
-    return errno == EDOM && sum == 50000;
+    return *(volatile int *)&errno == EDOM && sum == 50000;
 }
 
 #ifndef FULLY_STATIC
@@ -81,6 +82,16 @@ static bool wait_in(const char *way) {
            !sigismember(&blocked, SIGUSR1);
 }
 
+static void tick(int number) {
+    (void)number;
+}
+
+static bool start_timer(void) {
+    struct itimerval often = {{.tv_usec = 1000}, {.tv_usec = 1000}};
+    return !sigaction(SIGALRM, &(struct sigaction){.sa_handler = tick, .sa_flags = SA_RESTART}, NULL) &&
+           !setitimer(ITIMER_REAL, &often, NULL);
+}
+
 static bool take(char *step) {
 #ifndef FULLY_STATIC
     if (after(step, "open:"))
@@ -92,6 +103,8 @@ static bool take(char *step) {
 #endif
     if (after(step, "wait:"))
         return wait_in(after(step, "wait:"));
+    if (strcmp(step, "timer") == 0)
+        return start_timer();
     if (strcmp(step, "private") == 0)
         return prctl(PR_SET_DUMPABLE, 0) == 0;
     if (after(step, "set:"))
