@@ -4,6 +4,7 @@
 #include "monitor/player/inspect.h"
 #include "monitor/player/timeline.h"
 #include "monitor/profile/profile.h"
+#include "monitor/report/job.h"
 #include "monitor/stmt/stmt.h"
 #include "monitor/view/panels.h"
 
@@ -60,6 +61,17 @@ typedef struct hl_profile_panel {
     uint64_t pick_count;
 } hl_profile_panel;
 
+typedef struct hl_report_panel {
+    hl_report_job *job; /* Under way, or NULL. */
+    uint64_t asked_at;  /* The newest position when the latest job began. */
+    hl_report report;
+    uint64_t packets; /* That the report covers; 0 while there is none. */
+    int tab;
+    hl_grid grid;
+    hl_scroll scroll;
+    float height; /* Of the findings, at the last frame. */
+} hl_report_panel;
+
 struct hl_panels {
     hl_stmt stmt;
     hl_profile profile;
@@ -73,6 +85,7 @@ struct hl_panels {
     hl_breaks_panel breaks;
     hl_nest_panel nest;
     hl_profile_panel profile_panel;
+    hl_report_panel report;
 };
 
 void hl_funcs_draw(hl_app *app, hl_rect area);
@@ -81,6 +94,7 @@ void hl_inspector_draw(hl_app *app, hl_rect area);
 void hl_breaks_update(hl_app *app);
 void hl_breaks_draw(hl_app *app, hl_rect area);
 void hl_nest_draw(hl_app *app, hl_rect area);
+void hl_report_draw(hl_app *app, hl_rect area);
 
 /* ---- Selection (panel_selection.c) ---- */
 

@@ -8,6 +8,7 @@ const hl_side_panel hl_side_panels[] = {
     {HL_PANEL_BREAKPOINTS, "Breakpoints: stop on a NaN, a store, a value or a production.", hl_breaks_draw},
     {HL_PANEL_NEST, "The loop nest, and where in it each thread is.", hl_nest_draw},
     {HL_PANEL_PROFILE, "Time and memory, as Halide's profiler measured them.", hl_profile_draw},
+    {HL_PANEL_REPORT, "What the schedule costs, and what to try.", hl_report_draw},
 };
 const int hl_side_panel_count = (int)HL_COUNT(hl_side_panels);
 
@@ -22,6 +23,8 @@ void hl_panels_reset(hl_panels *panels) {
     hl_map_fini(&panels->timeline.opened);
     free(panels->breaks.fed.loads.items);
     hl_stmt_fini(&panels->nest.implied);
+    hl_report_job_release(panels->report.job);
+    hl_report_fini(&panels->report.report);
     *panels = (hl_panels){.stmt = panels->stmt, .profile = panels->profile};
 }
 

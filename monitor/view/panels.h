@@ -29,6 +29,7 @@ void hl_profile_draw(hl_app *app, hl_rect area);
 #define HL_PANEL_BREAKPOINTS "Breaks"
 #define HL_PANEL_NEST "Loop nest"
 #define HL_PANEL_PROFILE "Profile"
+#define HL_PANEL_REPORT "Report"
 
 typedef struct hl_side_panel {
     const char *name, *tooltip;

@@ -1,0 +1,76 @@
+"""Large pipelines and long runs, and whether the report's advice pays."""
+
+import json
+from functools import partial
+
+from measure import DRIVER, HLIVE, ask, in_turn, require, run, show, show_ratio
+from tracing import record
+from watching import PLAYER, slow_end, watch_runs, window
+
+
+def advice() -> None:
+    """The tutorial's walk: the untraced demo blur at 2048x2048, following the report."""
+    steps = {"inline": {"scalar", "serial", "inlining"}, "root-parallel": {"locality"}, "parallel": set()}
+    for schedule, kinds in steps.items():
+        report = json.loads(run(HLIVE, "report", "--json", HLIVE.with_name("hlive-demo"), schedule, "2048x2048").output)
+        require({finding["kind"] for finding in report["findings"]} == kinds, f"{schedule} has the findings {kinds}")
+
+    def untraced(schedule: str) -> float:
+        return float(run(HLIVE, "demo", schedule, "--size", "2048x2048", "--time").output.split()[0]) / 1e3
+
+    times = in_turn({schedule: partial(untraced, schedule) for schedule in steps}, rounds=3)
+    show_ratio("No schedule / after the first advice", times["inline"], times["root-parallel"], ">= 1")
+    show_ratio("After the first advice / after the second", times["root-parallel"], times["parallel"], ">= 1")
+
+
+def pyramid() -> None:
+    """The eight-level pyramid at 1536x2560 in colour."""
+    times = in_turn(
+        {
+            "stock": lambda: run(DRIVER, "pyramid", 1, HL_TRACE_FILE="/dev/null").seconds,
+            "hlive": lambda: record("pyramid", "pyramid.hlive").seconds,
+        },
+        rounds=3,
+    )
+    result = run(HLIVE, "report", "-t", "pyramid.hlive", "--json")
+    report = json.loads(result.output)
+    lanes = report["totals"]["loads"] + report["totals"]["stores"]
+    require(report["funcs"][-1]["stores"] == 1536 * 2560 * 3 and not report["notes"], "the whole pyramid is recorded")
+    show("Lanes", lanes / 1e6, " M", ">= 500", f"{len(report['funcs'])} Funcs")
+    show_ratio("Record to .hlive / stock handler to /dev/null", times["hlive"], times["stock"], "<= 1")
+    show("Report, lanes a second", lanes / result.seconds / 1e6, " M", ">= 50")
+    show("Report, memory", result.peak_megabytes, " MB", "<= 4000")
+    oldest, _, _, slowest = run(PLAYER, "pyramid.hlive").last_line
+    show("Slowest of 40 seeks", slowest * 1e3, " ms", "<= 250", f"from packet {oldest:,.0f} on")
+    with window("run", "--speed", "max", "--", DRIVER, "pyramid", 1, "wait") as hlive:
+        drawn = watch_runs(hlive, 1)
+        seconds = (drawn[-1].shown_at - drawn[0].shown_at) / 1e9
+        show("Watched: 99th-percentile frame", slow_end([f.frame_ns for f in drawn]), " ms", "", f"{seconds:.0f} s in all")
+
+
+def many_funcs() -> None:
+    """A chain of 500 Funcs, and how time and memory grow with the length of a run."""
+
+    def whole(runs: int) -> float:
+        return record("chain", "chain.hlive", runs=runs).seconds + run(HLIVE, "report", "-t", "chain.hlive").seconds
+
+    times = in_turn({"1": partial(whole, 1), "8": partial(whole, 8)}, rounds=3)
+    require(len(ask("list", "-t", "chain.hlive")) == 501, "500 Funcs and an input are recorded")
+    show_ratio("Record and report 500 Funcs, eight runs / one", times["8"], times["1"], "<= 8.8")
+    peaks = [record("scalar", "long.hlive", runs=runs).peak_megabytes for runs in (2, 20)]
+    show("Memory of the largest process of record, 20 runs / 2", peaks[1] / peaks[0], "x", "<= 1.1", f"{peaks[1]:.0f} MB")
+    with window("run", "--speed", "max", "--", DRIVER, "chain", 8, "wait") as hlive:
+        show("Watched: 99th-percentile frame", slow_end([f.frame_ns for f in watch_runs(hlive, 8)]), " ms")
+
+
+def wrap() -> None:
+    """More than 2^31 events in one recording, so that Halide's 32-bit ids wrap."""
+    runs = 256
+    record("scalar", "one.hlive")
+    seconds = record("scalar", "long.hlive", runs=runs).seconds
+    one, long = ask("info", "-t", "one.hlive"), ask("info", "-t", "long.hlive")
+    require(long["packets"] == runs * one["packets"] > 2**31 and long["runs"] == runs, "every event is recorded")
+    first, last = ask("stats", "-t", "one.hlive"), ask("stats", "-t", "long.hlive", "--run", runs)
+    fields = ["loads", "stores", "elements_stored", "realizations", "max_reuse_distance"]
+    require(all(a[f] == b[f] for a, b in zip(first, last, strict=True) for f in fields), "the last run is as the first")
+    show("Events recorded a second", long["packets"] / seconds / 1e6, " M", "", f"{long['packets']:,} in all")
