@@ -53,11 +53,12 @@ static float draw_line(hl_ui *ui, hl_rect rect, int style, hl_colour colour, con
         free(shown);
         shown = shortened;
     }
-    int height = hl_fonts_height(ui->fonts, face);
+    /* Hinting can put an underscore just below the line. */
+    int height = hl_fonts_height(ui->fonts, face), descent = (int)ceilf(ui->scale);
     box.x0 += style & HL_TEXT_RIGHT ? room - width : style & HL_TEXT_CENTER ? (room - width) / 2 : 0;
     box.y0 += (box.y1 - box.y0 - height + 1) / 2;
     hl_draw *draw =
-        hl_ui_add(ui, HL_DRAW_TEXT, (hl_pixel_box){box.x0, box.y0, box.x0 + width, box.y0 + height}, colour);
+        hl_ui_add(ui, HL_DRAW_TEXT, (hl_pixel_box){box.x0, box.y0, box.x0 + width, box.y0 + height + descent}, colour);
     if (draw) {
         draw->face = face;
         draw->text = shown;

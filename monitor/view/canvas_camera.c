@@ -98,13 +98,15 @@ void hl_camera_project(const hl_canvas *canvas, hl_node *node) {
     node->room = room;
     node->visible = node->placed && room.x < canvas->view.x + canvas->view.w && room.x + room.w > canvas->view.x &&
                     room.y < canvas->view.y + canvas->view.h && room.y + room.h > canvas->view.y;
-    double text = room.h >= 96 ? 32 : room.h >= 46 ? 24 : room.h >= 21 ? 12 : 0;
-    double side = room.h * 0.085, top = fmax(text + room.h * 0.02, room.h * 0.125), bottom = room.h * 0.06;
+    double text = room.h >= 96 ? 30 : room.h >= 46 ? 24 : room.h >= 21 ? 12 : 0;
+    double side = room.h * (canvas->layout.rows > 1 ? 0.125 : 0.075), top = fmax(text + room.h * 0.04, room.h * 0.125),
+           bottom = room.h * 0.06;
     node->picture =
         fit_picture((hl_frame){room.x + side, room.y + top, room.w - 2 * side, room.h - top - bottom}, node);
     /* A label stays in view for as long as its picture's top edge does. */
-    double left = fmax(node->picture.x, canvas->view.x + 4), right = room.x + room.w - (room.h >= 96 ? side : 0);
-    node->label = (hl_rect){(float)left, (float)(node->picture.y - text - (text > 24 ? 2 : 1)),
+    double left = fmax(node->picture.x, canvas->view.x + 4),
+           right = room.x + room.w - (room.h >= 96 ? side / 2 : -side / 2);
+    node->label = (hl_rect){(float)left, (float)(node->picture.y - text - (text > 24 ? 4 : 1)),
                             (float)fmax(0, fmin(right, canvas->view.x + canvas->view.w) - left), (float)text};
 }
 

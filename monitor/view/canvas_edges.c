@@ -42,9 +42,9 @@ static route find_route(const hl_canvas *canvas, const hl_node *from, const hl_n
     hl_frame a = from->picture, b = to->picture, room = from->room;
     double clear = room.h >= 96 ? 4 : 2, lane = (double)(from->func->index * 2 % 5) - 2;
     point start = {a.x + a.w + clear, a.y + a.h / 2}, end = {b.x - clear, b.y + b.h / 2};
-    double out = room.x + room.w + (lane - 0.7) * room.h * 0.016, in = to->room.x + (lane - 0.7) * room.h * 0.016;
+    double out = room.x + room.w + (lane - 0.5) * room.h * 0.028, in = to->room.x + (lane - 0.5) * room.h * 0.028;
     bool same_column = fabs(to->room.x - room.x) < room.w / 2;
-    double down = fmin(a.x + a.w, b.x + b.w) - fmin(8, room.h * 0.06);
+    double down = fmin(a.x + a.w, b.x + b.w) - fmin(8, room.h * 0.04);
     if (same_column && fabs(to->room.y - room.y - room.h) < room.h / 4 && down > to->label_end + 5 &&
         down > fmax(a.x, b.x))
         return (route){{{down, a.y + a.h + clear}, {down, b.y - clear}}, 2};
@@ -148,7 +148,7 @@ void hl_canvas_draw_edges(hl_app *app) {
             hl_edge_state state = hl_edge_status(model, edge);
             if (state == HL_EDGE_NONE)
                 continue;
-            pen with = {app->ui, canvas->view, colours[pass], pass && from->room.h >= 60 ? 1.6F : 1,
+            pen with = {app->ui, canvas->view, colours[pass], pass && from->room.h >= 150 ? 1.6F : 1,
                         state == HL_EDGE_GUESSED};
             route way = find_route(canvas, from, to);
             draw_route(&with, way, fmax(3, fmin(8, from->room.h * 0.045)));

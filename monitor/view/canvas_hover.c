@@ -10,7 +10,7 @@
 hl_short_text hl_thread_text(const hl_stream *stream, uint32_t thread) {
     hl_short_text text = {"unknown"};
     if (thread && thread < stream->threads.count)
-        snprintf(text.text, sizeof text.text, "thread %u", thread);
+        snprintf(text.text, sizeof text.text, "%d", stream->threads.items[thread].tid);
     return text;
 }
 
@@ -81,8 +81,8 @@ static hl_short_text fact_text(const hl_stream *stream, const hl_element *elemen
 }
 
 static void write_element(FILE *out, const hl_app *app, const hl_node *node, hl_address at) {
-    static const char *const labels[FACT_COUNT] = {"Value",          "Stores",    "Loads",    "Redundant",
-                                                   "Reuse, packets", "Stored by", "Loaded by"};
+    static const char *const labels[FACT_COUNT] = {"Value",          "Stores",           "Loads",           "Redundant",
+                                                   "Reuse, packets", "Stored by thread", "Loaded by thread"};
     hl_element channels[4];
     size_t count = HL_MIN(HL_MAX(node->slice.channels, 1), HL_COUNT(channels));
     bool touched = false;

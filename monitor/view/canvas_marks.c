@@ -137,10 +137,10 @@ static void draw_frame(hl_app *app, const hl_node *node, hl_rect rect) {
     const hl_canvas *canvas = app->canvas;
     const hl_figures *figures = &node->func->figures;
     bool producing = canvas->activity && figures->producing, consuming = canvas->activity && figures->consuming;
-    float width = node->room.h >= 96 ? 2 : 1;
+    float width = node->room.h >= 150 ? 2 : 1;
     hl_ui_outline(app->ui, hl_inset(rect, -1, -1), 1, node == canvas->hovered ? HL_COLOUR_DIM : 0xff3a404cU);
     if (consuming) {
-        hl_ui_outline(app->ui, hl_inset(rect, -width - 1, -width - 1), width, HL_COLOUR_CONSUME);
+        hl_ui_outline(app->ui, hl_inset(rect, -width - 1, -width - 1), width, hl_fade(HL_COLOUR_CONSUME, 0.7F));
         hl_ui_name(app->ui, rect, "consuming %s", node->func->name);
     }
     if (producing) {
@@ -163,7 +163,7 @@ void hl_node_draw_marks(hl_app *app, hl_node *node) {
         if (!hl_node_live_bounds(node, &func->live.items[i], &live))
             continue;
         hl_rect region = hl_node_rect(canvas, node, live);
-        hl_ui_outline(app->ui, region, 1, HL_COLOUR_REALIZED);
+        hl_ui_outline(app->ui, region, 1, hl_fade(HL_COLOUR_REALIZED, 0.8F));
         hl_ui_name(app->ui, region, "realized %s", func->name);
     }
     draw_frame(app, node, rect);

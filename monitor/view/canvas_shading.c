@@ -115,7 +115,7 @@ static void survey_nodes(hl_app *app) {
             continue;
         }
         hl_survey_take(&canvas->scratch, node->func, &node->shading, node->bounds);
-        node->limits = hl_survey_limits(&canvas->scratch, node->func, &node->shading);
+        node->limits = hl_survey_limits(&canvas->scratch, node->func, &node->shading, !node->whole_range);
         node->surveyed = node->shading;
         node->surveyed_clock = app->model->clock;
         node->surveyed_time = app->now | 1;

@@ -23,7 +23,7 @@ typedef struct hl_node {
     /* The user's choices. */
     char *alias;
     int mode; /* An hl_mode plus one, or 0 for the canvas's. */
-    bool own_slice, cropped;
+    bool own_slice, cropped, whole_range;
     hl_slice slice;
 
     hl_shading shading, surveyed; /* What it is shown with, and what `limits` were found for. */

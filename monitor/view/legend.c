@@ -78,7 +78,9 @@ static void draw_scale(hl_app *app, const hl_node *node, hl_rect area) {
                    ramp_colour(&node->shading, (double)bin / (bins - 1)));
     bool cut_low = node->limits.cut_low, cut_high = node->limits.cut_high;
     if (cut_low || cut_high)
-        hl_ui_tooltip(ui, ticks, "A few numbers lie far from the rest, and take the colour of the nearer end.");
+        hl_ui_tooltip(ui, ticks,
+                      "Some numbers lie far from the rest, and take the colour of the nearer end. A Func's settings "
+                      "can include them.");
     float third = ticks.w / 3;
     hl_ui_text(ui, hl_cut_left(&ticks, third), HL_TEXT_SMALL, HL_COLOUR_DIM, "%s%s", cut_low ? "≤ " : "",
                hl_brief_number(scale.low, 4).text);
@@ -116,12 +118,12 @@ static void draw_threads(hl_app *app, hl_rect area) {
         hl_rect column = hl_cut_left(&area, width);
         hl_short_text name = hl_thread_text(app->look.stream, thread);
         bool greyed = canvas->only_thread && canvas->only_thread != thread;
-        hl_ui_name(app->ui, column, "bar %s", name.text);
+        hl_ui_name(app->ui, column, "bar of thread %s", name.text);
         if (draw_kind(app->ui, column, name.text, shares[thread], tallest,
                       hl_fade(hl_colour_thread(thread), greyed ? 0.25F : 1)))
             canvas->only_thread = canvas->only_thread == thread ? 0 : thread;
-        hl_ui_tooltip(app->ui, column, "Made by\t%s\nElements\t%s%.1f%%\n%s", name.text,
-                      survey->sampled ? "about " : "", 100 * shares[thread],
+        hl_ui_tooltip(app->ui, column, "Thread\t%s\nElements\t%s%.1f%%\n%s", name.text, survey->sampled ? "about " : "",
+                      100 * shares[thread],
                       thread ? "Click to show this thread alone" : "This trace does not say which thread made these");
     }
     free(shares);

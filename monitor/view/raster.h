@@ -80,7 +80,7 @@ typedef struct hl_composition {
 /* Does not read the model. */
 void hl_raster_compose(const hl_raster *raster, const hl_composition *how);
 
-enum { HL_RASTER_BLOCK = 32, HL_FLASH_MILLISECONDS = 512 };
+enum { HL_RASTER_BLOCK = 32, HL_FLASH_MILLISECONDS = 768 };
 
 static inline uint32_t hl_millisecond(uint64_t time) {
     return (uint32_t)(time / 1000000);

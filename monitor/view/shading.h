@@ -46,5 +46,5 @@ typedef struct hl_limits {
     bool cut_low, cut_high; /* Some numbers lie beyond. */
 } hl_limits;
 
-/* A round range for the survey's numbers, which leaves out the few that lie far from the rest. */
-hl_limits hl_survey_limits(const hl_survey *survey, const hl_func *func, const hl_shading *shading);
+/* A round range for the survey's numbers, which if `robust` leaves out those that lie far from the rest. */
+hl_limits hl_survey_limits(const hl_survey *survey, const hl_func *func, const hl_shading *shading, bool robust);

@@ -9,6 +9,8 @@ enum { WHOLE_LIMIT = 1 << 14, TILES_SAMPLED = 192, RUN = 1024, SORTED = 768 };
 
 /* A number is garbage if it lies this many times the bulk's width outside the bulk: all but 2% at each end. */
 #define FENCE 3.0
+/* Where the bulk is this many times as wide as its densest 60%, the fences go around that instead. */
+#define SPREAD 64.0
 
 static void read_run(hl_survey *survey, const hl_func *func, const hl_shading *shading, hl_area area) {
     double numbers[RUN];
@@ -74,8 +76,8 @@ static int compare_numbers(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The limits past which a number is garbage. */
-static void find_fences(const hl_survey *survey, double *low, double *high) {
+/* The limits past which a number is garbage, if there are any. A bulk within `least_width` is all data. */
+static void find_fences(const hl_survey *survey, double least_width, double *low, double *high) {
     double some[SORTED];
     size_t count = 0;
     for (size_t plane = 0; plane < HL_COUNT(survey->planes); plane++) {
@@ -83,8 +85,7 @@ static void find_fences(const hl_survey *survey, double *low, double *high) {
         for (size_t i = 0; i < wanted; i++)
             some[count++] = survey->planes[plane].items[wanted == have ? i : hl_mix(i + 1) % have];
     }
-    *low = -INFINITY;
-    *high = INFINITY;
+
     if (count < 16)
         return;
     qsort(some, count, sizeof *some, compare_numbers);
@@ -93,6 +94,16 @@ static void find_fences(const hl_survey *survey, double *low, double *high) {
     if (width > 0) {
         *low = some[few] - FENCE * width;
         *high = some[count - 1 - few] + FENCE * width;
+    }
+    /* Computing past the edge of an input can fill a third of a Func with garbage, far more widely spread. */
+    size_t most = count * 3 / 5, first = 0;
+    for (size_t i = 1; i + most < count; i++)
+        if (some[i + most] - some[i] < some[first + most] - some[first])
+            first = i;
+    double core = some[first + most] - some[first];
+    if (count >= 100 && core > 0 && width > SPREAD * core && width > least_width) {
+        *low = some[first] - FENCE * core;
+        *high = some[first + most] + FENCE * core;
     }
 }
 
@@ -115,9 +126,14 @@ static void round_out(hl_limits *limits, bool whole, bool values) {
     }
 }
 
-hl_limits hl_survey_limits(const hl_survey *survey, const hl_func *func, const hl_shading *shading) {
-    double low_fence, high_fence, least = INFINITY, most = -INFINITY;
-    find_fences(survey, &low_fence, &high_fence);
+hl_limits hl_survey_limits(const hl_survey *survey, const hl_func *func, const hl_shading *shading, bool robust) {
+    double low_fence = -INFINITY, high_fence = INFINITY, least = INFINITY, most = -INFINITY;
+    if (shading->slice.part >= func->parts.count)
+        return (hl_limits){.high = 1};
+    const hl_part *part = func->parts.items[shading->slice.part];
+    bool values = shading->field == HL_FIELD_VALUE, whole = !values || !hl_type_is_float(part->type);
+    if (robust)
+        find_fences(survey, !values ? INFINITY : whole ? 255 : 0, &low_fence, &high_fence);
     hl_limits limits = {.low = INFINITY, .high = -INFINITY};
     for (size_t plane = 0; plane < HL_COUNT(survey->planes); plane++) {
         for (size_t i = 0; i < survey->planes[plane].count; i++) {
@@ -132,8 +148,6 @@ hl_limits hl_survey_limits(const hl_survey *survey, const hl_func *func, const h
     }
     if (limits.low > limits.high)
         return (hl_limits){.high = 1};
-    const hl_part *part = func->parts.items[shading->slice.part];
-    bool values = shading->field == HL_FIELD_VALUE;
     hl_sample low, high;
     if (values && hl_part_range(part, &low, &high)) {
         least = hl_value_double(low.type, low.bits);
@@ -148,7 +162,7 @@ hl_limits hl_survey_limits(const hl_survey *survey, const hl_func *func, const h
         limits.low = fmin(limits.low, 0);
         limits.high = limits.high == 0 ? 1 : fmax(limits.high, 0);
     }
-    round_out(&limits, !values || !hl_type_is_float(part->type), values);
+    round_out(&limits, whole, values);
     limits.known = true;
     limits.cut_low = least < limits.low;
     limits.cut_high = most > limits.high;
