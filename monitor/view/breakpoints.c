@@ -22,21 +22,10 @@ void hl_breaks_update(hl_app *app) {
     hl_hit hit;
     bool was_stopped = panel->stopped;
     panel->stopped = hl_player_hit(app->player, &hit);
-    if (!panel->stopped)
-        return;
-    if (!was_stopped || hit.access.packet != panel->hit.access.packet) {
+    if (panel->stopped && (!was_stopped || hit.access.packet != panel->hit.access.packet)) {
         panel->hit = hit;
-        panel->fed.ready = false;
-        panel->fed.loads.count = 0;
         turn_to_hit(app, &hit.access);
     }
-    if (hit.access.kind != HL_STORE || panel->fed.ready)
-        return;
-    const hl_footprint *footprint = hl_player_footprint(app->player, &hit.access);
-    for (size_t i = 0; footprint->ready && i < footprint->loads.count; i++)
-        HL_PUSH(panel->fed.loads, footprint->loads.items[i]);
-    panel->fed.ready = footprint->ready;
-    panel->fed.whole = footprint->whole;
 }
 
 /* What the user picks is most likely what the next breakpoint is about. */
@@ -157,7 +146,7 @@ static void draw_hit(hl_app *app, hl_breaks_panel *panel, hl_rect area) {
                         "Unless a load below has it already, it arose here, or in a Func inlined into it.");
     hl_heading(ui, &text, "Loads that fed it", "What its thread loaded since the store before.");
     hl_cut_top(&area, text.y - area.y);
-    hl_loads_draw(app, area, &panel->loads_grid, &panel->fed);
+    hl_loads_draw(app, area, &panel->loads_grid, hl_player_footprint(app->player, access));
 }
 
 void hl_breaks_draw(hl_app *app, hl_rect area) {

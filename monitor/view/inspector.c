@@ -25,19 +25,15 @@ static bool same_element(const hl_element_id *a, const hl_element_id *b) {
 void hl_inspector_update(hl_app *app) {
     hl_inspector_panel *panel = &app->panels->inspector;
     const hl_breaks_panel *breaks = &app->panels->breaks;
-    panel->history = NULL;
     panel->footprint = NULL;
     app->footprint.count = 0;
+    hl_element_id element = app->has_element ? picked_element(app) : (hl_element_id){0};
+    panel->history = hl_player_history(app->player, app->has_element ? &element : NULL);
     if (!app->has_element)
         return;
-    hl_element_id element = picked_element(app);
-    bool at_store = breaks->stopped && breaks->hit.access.kind == HL_STORE;
-    /* The player answers one question of each kind at a time, and a breakpoint's comes first. */
-    if (at_store && !breaks->fed.ready)
-        return;
-    panel->history = hl_player_history(app->player, &element);
-    if (at_store && same_element(&element, &breaks->hit.access.element))
-        panel->footprint = &breaks->fed;
+    /* A breakpoint's store is known at once, while the history has to be searched for. */
+    if (breaks->stopped && breaks->hit.access.kind == HL_STORE && same_element(&element, &breaks->hit.access.element))
+        panel->footprint = hl_player_footprint(app->player, &breaks->hit.access);
     else if (panel->history->has_store)
         panel->footprint = hl_player_footprint(app->player, &panel->history->store);
     for (size_t i = 0; panel->footprint && i < panel->footprint->loads.count; i++) {

@@ -58,7 +58,7 @@ static void place_threads(nest_view *view) {
         rows[scope->slot] = marked ? row : within;
         if (!marked)
             continue;
-        if (outer_mark && view->marks.items[outer_mark - 1].thread == scope->thread)
+        if (outer_mark && view->marks.items && view->marks.items[outer_mark - 1].thread == scope->thread)
             view->marks.items[outer_mark - 1].innermost = false;
         HL_PUSH(view->marks, (mark){row, view->stmt->outline.items[row].line, scope->thread, true});
         marks[scope->slot] = view->marks.count;

@@ -42,7 +42,7 @@ typedef struct hl_breaks_panel {
     uint64_t pick_count;
     bool stopped; /* By `hit`. */
     hl_hit hit;
-    hl_footprint fed; /* A copy, since the user may go on to inspect other elements. */
+
     hl_grid loads_grid;
 } hl_breaks_panel;
 

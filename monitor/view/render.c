@@ -19,7 +19,7 @@ enum {
     DEFAULT_SECONDS = 6,
     MAX_TAGGED_FRAMES = 60 * FRAMES_A_SECOND, /* Of the pace and of the hold that tags ask for. */
     SETTLING_FRAMES = 3,
-    MAX_SETTLING_FRAMES = 16,
+
 };
 
 typedef struct renderer {
@@ -123,8 +123,8 @@ static void choose_size(renderer *render) {
     render->pixels = hl_alloc((size_t)render->width * (size_t)render->height, sizeof *render->pixels);
 }
 
-/* Panels learn their sizes in one frame and scroll in the next, and the canvas spreads its work over several. */
-static void draw(renderer *render, double half_life, int least_frames) {
+/* Panels learn their sizes in one frame and scroll in the next. */
+static void draw(renderer *render, double half_life, int frames) {
     hl_app *app = render->app;
     hl_ui_input input = {.time = render->time, .x = -1, .y = -1};
     if (render->by_tags) {
@@ -133,8 +133,7 @@ static void draw(renderer *render, double half_life, int least_frames) {
         hl_player_release(app->player);
         hl_ui_end(app->ui);
     }
-    for (int i = 0; !render->by_tags && (i < least_frames || (hl_ui_animating(app->ui) && i < MAX_SETTLING_FRAMES));
-         i++)
+    for (int i = 0; !render->by_tags && i < frames; i++)
         hl_app_frame(app, render->width, render->height, &input);
     hl_ui_paint(app->ui, render->pixels, render->width);
 }

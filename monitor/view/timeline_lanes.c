@@ -109,12 +109,13 @@ static void draw_span(hl_timeline_view *view, const hl_span *span, hl_rect row, 
     float to =
         instant ? hl_timeline_x(view, (double)span->end[view->axis]) + 3 : hl_timeline_x(view, hl_span_end(view, span));
     /* A hairline parts neighbours that are wide enough to spare it. */
-    hl_rect box = hl_intersect(row, (hl_rect){from, row.y, HL_MAX(to - from - (to - from > 4), 1), row.h});
+    hl_rect box =
+        hl_intersect(row, (hl_rect){from, row.y, HL_MAX(to - from - (to - from > 4 ? 1.0F : 0.0F), 1), row.h});
     if (box.w <= 0)
         return;
     hl_colour colour = colour_of(view, span);
     hl_rect target = hl_inset(box, box.w < 5 ? -2 : 0, 0);
-    box.h -= row.h >= 5;
+    box.h -= row.h >= 5 ? 1.0F : 0.0F;
     hl_ui_fill(ui, box, colour);
     hl_rect label = instant ? (hl_rect){to + 3, box.y, room - to - 6, box.h} : hl_inset(box, 3, 0);
     if (row.h >= LABEL_HEIGHT - 2 && label.w >= 40 && (span->count <= 1 || span->kind == HL_GAP)) {
