@@ -21,20 +21,20 @@ hl_rect hl_ui_cut_for(hl_ui *ui, hl_rect *row, const char *label) {
     return hl_centered(place, place.w, HL_ROW);
 }
 
-static bool labelled_button(hl_ui *ui, hl_rect rect, const char *label, bool lit, hl_colour ink, const char *tip) {
+static bool labelled_button(hl_ui *ui, hl_rect rect, const char *label, bool lit, const char *tip) {
     hl_touch touch = hl_ui_touch(ui, rect, NULL);
     hl_ui_plate(ui, rect, touch, lit);
-    hl_ui_text(ui, hl_inset(rect, 2, 0), HL_TEXT_CENTER, ink, "%s", label);
+    hl_ui_text(ui, hl_inset(rect, 2, 0), HL_TEXT_CENTER, HL_COLOUR_TEXT, "%s", label);
     offer_tip(ui, rect, tip);
     return touch.held && touch.hovered && ui->input.released;
 }
 
 bool hl_ui_button(hl_ui *ui, hl_rect rect, const char *label, const char *tip) {
-    return labelled_button(ui, rect, label, false, HL_COLOUR_TEXT, tip);
+    return labelled_button(ui, rect, label, false, tip);
 }
 
 bool hl_ui_toggle(hl_ui *ui, hl_rect rect, const char *label, bool *on, const char *tip) {
-    bool clicked = labelled_button(ui, rect, label, *on, *on ? HL_COLOUR_TEXT : HL_COLOUR_DIM, tip);
+    bool clicked = labelled_button(ui, rect, label, *on, tip);
     *on ^= clicked;
     return clicked;
 }

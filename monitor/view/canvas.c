@@ -28,7 +28,8 @@ void hl_canvas_reset(hl_canvas *canvas) {
     canvas->nodes.count = canvas->placed_count = canvas->pending.count = canvas->edge_used.capacity = 0;
     canvas->hovered = canvas->grabbed = canvas->subject = NULL;
     canvas->surveyed_node = canvas->card_node = NULL;
-    canvas->settled = canvas->card_open = false;
+    canvas->settled = canvas->previewed = canvas->card_open = false;
+    canvas->foreseen = 0;
     canvas->packets = canvas->jumps = canvas->only_thread = 0;
     canvas->fitted = true;
 }
@@ -39,6 +40,7 @@ void hl_canvas_free(hl_canvas *canvas) {
     hl_survey_fini(&canvas->scratch);
     free(canvas->nodes.items);
     free(canvas->pending.items);
+    free(canvas->known.items);
     free(canvas->only);
     free(canvas);
 }
@@ -120,24 +122,29 @@ static void follow_pointer(hl_app *app) {
         hl_camera_zoom(canvas, pow(ZOOM_A_NOTCH, notches), touch.x, touch.y);
 }
 
-/* The legend is about the Func under the pointer, or the picked one, or else the furthest downstream with data. */
+/* How much a Func has to show in its legend. */
+static int interest_of(const hl_node *node) {
+    const hl_figures *figures = &node->func->figures;
+    bool needs_loads = node->shading.field == HL_FIELD_LOADS || node->shading.field == HL_FIELD_REUSE;
+    if (!node->visible || !(figures->loads || (figures->stores && !needs_loads)))
+        return node->placed;
+    return node->bounds.width > 4 && node->bounds.height > 4 ? 3 : 2;
+}
+
+/* The legend is about the Func under the pointer, or the picked one, or else the last picture with data. */
 static hl_node *choose_subject(const hl_app *app) {
     const hl_canvas *canvas = app->canvas;
-    hl_node *subject = canvas->hovered ? canvas->hovered : hl_canvas_picked(app), *any = NULL;
-    for (size_t i = canvas->nodes.count; i-- && !subject;) {
-        hl_node *node = canvas->nodes.items[i];
-        if (node->visible && (node->func->figures.stores || node->func->figures.loads) &&
-            (node->shading.field != HL_FIELD_LOADS || node->func->figures.loads) &&
-            (node->shading.field != HL_FIELD_REUSE || node->func->figures.loads))
-            subject = node;
-        else if (node->placed && !any)
-            any = node;
-    }
-    return subject ? subject : any;
+    hl_node *chosen = canvas->hovered ? canvas->hovered : hl_canvas_picked(app), *best = NULL;
+    for (size_t i = canvas->nodes.count; i-- && !chosen;)
+        if (interest_of(canvas->nodes.items[i]) > (best ? interest_of(best) : 0))
+            best = canvas->nodes.items[i];
+    return chosen ? chosen : best;
 }
 
 static void draw_nothing(hl_app *app, hl_rect area) {
     const hl_player_status *status = &app->status;
+    if (app->canvas->nodes.count && !app->canvas->previewed)
+        return;
     if (status->error)
         hl_ui_empty(app->ui, area, "This cannot be shown", status->error);
     else if (status->position < status->newest && !status->playing)

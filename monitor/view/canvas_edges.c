@@ -43,14 +43,20 @@ static route find_route(const hl_canvas *canvas, const hl_node *from, const hl_n
     double clear = room.h >= 96 ? 4 : 2, lane = (double)(from->func->index * 2 % 5) - 2;
     point start = {a.x + a.w + clear, a.y + a.h / 2}, end = {b.x - clear, b.y + b.h / 2};
     double out = room.x + room.w + (lane - 0.5) * room.h * 0.028, in = to->room.x + (lane - 0.5) * room.h * 0.028;
+    out = fmax(out, start.x + room.h * 0.03);
+    in = fmin(in, end.x - room.h * 0.05);
     bool same_column = fabs(to->room.x - room.x) < room.w / 2;
     double down = fmin(a.x + a.w, b.x + b.w) - fmin(8, room.h * 0.04);
     if (same_column && fabs(to->room.y - room.y - room.h) < room.h / 4 && down > to->label_end + 5 &&
         down > fmax(a.x, b.x))
         return (route){{{down, a.y + a.h + clear}, {down, b.y - clear}}, 2};
     if (same_column) {
-        out = fmax(out, in + room.w);
-        end = (point){b.x + b.w + clear, b.y + b.h * 0.22};
+        /* Neighbours keep their edge close, and out of the lanes of those that go further. */
+        bool next = fabs(to->room.y - room.y) < room.h * 1.25;
+        double near =
+            fmax(fmax(a.x + a.w, b.x + b.w) + fmax(6, room.h * 0.09), (to->room.y > room.y ? to : from)->label_end + 3);
+        out = next ? near : fmax(near, fmax(out, in + room.w));
+        end = (point){b.x + b.w + clear, b.y + b.h * 0.25};
         return (route){{start, {out, start.y}, {out, end.y}, end}, 4};
     }
     if (in > out - room.w * 0.15 && (in < out + room.w / 2 || (canvas->nodes.count <= MOST_NODES_TO_AVOID &&
@@ -148,7 +154,9 @@ void hl_canvas_draw_edges(hl_app *app) {
             hl_edge_state state = hl_edge_status(model, edge);
             if (state == HL_EDGE_NONE)
                 continue;
-            pen with = {app->ui, canvas->view, colours[pass], pass && from->room.h >= 150 ? 1.6F : 1,
+            /* Among very small pictures, the edges would be all that one sees. */
+            hl_colour colour = !pass && from->room.h < 46 ? HL_COLOUR_BORDER : colours[pass];
+            pen with = {app->ui, canvas->view, colour, pass && from->room.h >= 150 ? 1.6F : 1,
                         state == HL_EDGE_GUESSED};
             route way = find_route(canvas, from, to);
             draw_route(&with, way, fmax(3, fmin(8, from->room.h * 0.045)));

@@ -1,4 +1,5 @@
 /* Gives each Func a node, and each node a place. */
+#include "monitor/player/preview.h"
 #include "monitor/view/canvas_state.h"
 #include "proto/clock.h"
 
@@ -7,6 +8,7 @@
 #include <string.h>
 
 #define CELL_HEIGHT 200.0
+#define LONGEST_LOOK_AHEAD (250 * HL_MILLISECOND)
 
 hl_node *hl_canvas_picked(const hl_app *app) {
     const hl_canvas *canvas = app->canvas;
@@ -98,16 +100,15 @@ static void place_batch(hl_app *app, hl_node **batch, size_t count, bool by_edge
         rank[batch[i]->func->index] = (uint32_t)i + 1;
     HL_ARRAY(hl_arc) arcs = {0};
     int least_column = 0;
-    for (size_t i = 0; i < app->model->edges.count; i++) {
-        const hl_edge *edge = &app->model->edges.items[i];
-        const hl_node *from = canvas->nodes.items[edge->from];
-        if (!rank[edge->to] || edge->from == edge->to || hl_edge_status(app->model, edge) == HL_EDGE_NONE)
+    for (size_t i = 0; i < canvas->known.count; i++) {
+        hl_arc edge = canvas->known.items[i];
+        if (HL_MAX(edge.from, edge.to) >= canvas->nodes.count || !rank[edge.to])
             continue;
-        if (rank[edge->from]) {
-            HL_PUSH(arcs, (hl_arc){rank[edge->from] - 1, rank[edge->to] - 1});
-            linked[rank[edge->from] - 1] = linked[rank[edge->to] - 1] = true;
-        } else if (from->placed) {
-            least_column = HL_MAX(least_column, from->place.column);
+        if (rank[edge.from]) {
+            HL_PUSH(arcs, (hl_arc){rank[edge.from] - 1, rank[edge.to] - 1});
+            linked[rank[edge.from] - 1] = linked[rank[edge.to] - 1] = true;
+        } else if (canvas->nodes.items[edge.from]->placed) {
+            least_column = HL_MAX(least_column, canvas->nodes.items[edge.from]->place.column);
         }
     }
     for (uint32_t i = 0; i < count; i++) {
@@ -134,8 +135,38 @@ static void place_batch(hl_app *app, hl_node **batch, size_t count, bool by_edge
     free(rank);
 }
 
+static void learn_edges(hl_canvas *canvas, const hl_model *model) {
+    for (size_t i = 0; i < model->edges.count; i++) {
+        const hl_edge *edge = &model->edges.items[i];
+        if (edge->from != edge->to && hl_edge_status(model, edge) != HL_EDGE_NONE)
+            HL_PUSH(canvas->known, (hl_arc){edge->from, edge->to});
+    }
+}
+
+/* The first layout waits a moment for the source to be read ahead, since it is better with edges and will stay. */
+static bool has_looked_ahead(hl_app *app) {
+    hl_canvas *canvas = app->canvas;
+    const hl_player_status *status = &app->status;
+    if (canvas->previewed || !canvas->nodes.count)
+        return canvas->previewed;
+    bool racing = app->interactive && status->playing && isinf(status->pace) && status->live;
+    if (!racing && app->interactive && status->reading && status->newest < HL_PLAYER_LEAD &&
+        app->now - canvas->nodes.items[0]->noticed < LONGEST_LOOK_AHEAD)
+        return false;
+    if (!racing) {
+        hl_model ahead;
+        hl_player_preview(app->player, &ahead);
+        learn_edges(canvas, &ahead);
+        hl_model_fini(&ahead);
+    }
+    canvas->foreseen = canvas->known.count;
+    return canvas->previewed = true;
+}
+
 static void place_nodes(hl_app *app, bool afresh, bool by_edges) {
     hl_canvas *canvas = app->canvas;
+    canvas->known.count = canvas->foreseen;
+    learn_edges(canvas, app->model);
     HL_ARRAY(hl_node *) batch = {0};
     for (size_t i = 0; i < canvas->nodes.count; i++) {
         hl_node *node = canvas->nodes.items[i];
@@ -169,6 +200,8 @@ void hl_canvas_sync(hl_app *app) {
         if (!node->placed && node->func->figures.seen && !canvas->only)
             hl_ui_animate(app->ui);
     }
+    if (!has_looked_ahead(app))
+        return;
     /* A run's tags may be spread over several frames, and are laid out together. */
     if (arrivals)
         place_nodes(app, !canvas->settled, false);

@@ -55,6 +55,9 @@ struct hl_canvas {
     hl_layout layout;
     double cell_width, cell_height;
     bool settled; /* Something has happened to a Func, so no node may move unasked. */
+    bool previewed;
+    HL_ARRAY(hl_arc) known; /* Edges to lay out by, between Funcs' indices. */
+    size_t foreseen;        /* The first so many are from past the cursor. */
     char *only;
 
     hl_rect view;

@@ -70,13 +70,15 @@ static void hatch(const hl_composition *how) {
 static void draw_dots(const hl_raster *raster, const hl_composition *how) {
     const hl_mapping *map = &how->mapping;
     hl_pixel_box part = how->part;
-    int reach = raster->samples.step_x > HL_RASTER_BLOCK ? 2 * how->grain : 0;
+    int reach = raster->samples.step_x > HL_RASTER_BLOCK ? 3 * how->grain : 0;
     for (size_t i = 0; i < raster->dots.count; i++) {
         hl_dot dot = raster->dots.items[i];
         double x = map->left + ((double)(dot.x - map->bounds.x) + 0.5) * map->scale_x;
         double y = map->top + ((double)(dot.y - map->bounds.y) + 0.5) * map->scale_y;
         if (x < part.x0 - 1 || x > part.x1 + 1 || y < part.y0 - 1 || y > part.y1 + 1)
             continue;
+        x = fmax(part.x0 + reach, fmin(part.x1 - 1 - reach, x));
+        y = fmax(part.y0 + reach, fmin(part.y1 - 1 - reach, y));
         /* A light rim shows a dark dot. */
         for (int py = HL_MAX(part.y0, (int)y - reach); py < HL_MIN(part.y1, (int)y + reach + 1); py++)
             for (int px = HL_MAX(part.x0, (int)x - reach); px < HL_MIN(part.x1, (int)x + reach + 1); px++)

@@ -93,10 +93,10 @@ static void chip(hl_ui *ui, hl_rect *row, float least, hl_colour colour, const c
     float width = fmaxf(least, fminf(260, hl_ui_text_width(ui, 0, text)));
     if (row->w - width - 21 < LEAST_LABEL)
         return;
+    hl_ui_fill(ui, hl_centered(hl_cut_right(row, 21), 1, 12), HL_COLOUR_BORDER);
     hl_rect place = hl_cut_right(row, width);
     hl_ui_text(ui, place, HL_TEXT_RIGHT, colour, "%s", text);
     hl_ui_tooltip(ui, place, "%s", tip);
-    hl_ui_fill(ui, hl_centered(hl_cut_right(row, 21), 1, 12), HL_COLOUR_BORDER);
 }
 
 static void draw_warnings(hl_app *app, hl_rect *row) {
@@ -169,8 +169,9 @@ void hl_status_draw(hl_app *app, hl_rect area) {
     draw_state(app, &row);
     char text[96], tip[256];
     snprintf(text, sizeof text, "%s lost", hl_count_text(status->lost).text);
-    chip(ui, &row, 0, status->lost ? HL_COLOUR_ERROR : HL_COLOUR_DIM, text,
-         "Events that the program emitted and that did not arrive.");
+    hl_rect lost = hl_cut_right(&row, hl_ui_text_width(ui, 0, text));
+    hl_ui_text(ui, lost, 0, status->lost ? HL_COLOUR_ERROR : HL_COLOUR_DIM, "%s", text);
+    hl_ui_tooltip(ui, lost, "Events that the program emitted and that did not arrive.");
     snprintf(text, sizeof text, "%s events/s", hl_rounded_text(status->playing ? round(status->rate) : 0).text);
     snprintf(tip, sizeof tip, "Shown\t%s a second\nRead\t%s a second\nPast kept\t%s of at most %s",
              hl_rounded_text(round(status->rate)).text, hl_rounded_text(round(status->read_rate)).text,
@@ -178,6 +179,7 @@ void hl_status_draw(hl_app *app, hl_rect area) {
     chip(ui, &row, 102, HL_COLOUR_DIM, text, tip);
     draw_caveats(app, &row);
     draw_source(app, &row);
+    hl_cut_right(&row, 2 * HL_PAD);
     const char *command = hl_stream_note(app->look.stream, -1, HL_NOTE_COMMAND);
     hl_ui_text(ui, row, 0, HL_COLOUR_DIM, "%s", status->label);
     hl_ui_tooltip(ui, row, "%s\t%s%s%s", status->live ? "Program" : "File", status->label,
