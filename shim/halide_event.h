@@ -46,11 +46,17 @@ static inline hl_fields hl_fields_of(const hl_halide_event *event, uint32_t layo
         layout, event->new.kind, event->new.lanes, event->new.parent, event->new.dimensions, event->new.value_index};
 }
 
+static inline bool hl_is_old_access(const hl_halide_event *event) {
+    return event->old_lanes && hl_is_access(event->old.kind);
+}
+
+static inline bool hl_is_new_access(const hl_halide_event *event) {
+    return !event->old_lanes && event->bits && hl_is_access(event->new.kind);
+}
+
 /* The layout if it is a load or a store; else 0. */
 static inline uint32_t hl_access_layout(const hl_halide_event *event) {
-    if (event->old_lanes)
-        return hl_is_access(event->old.kind) ? HL_LAYOUT_OLD : 0;
-    return event->bits && hl_is_access(event->new.kind) ? HL_LAYOUT_NEW : 0;
+    return hl_is_old_access(event) ? HL_LAYOUT_OLD : hl_is_new_access(event) ? HL_LAYOUT_NEW : 0;
 }
 
 /* The layout of any other event. `around` is that of the scope around it, or 0. */

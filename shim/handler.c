@@ -6,16 +6,19 @@
 #include "shim/scopes.h"
 
 #include <string.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #define INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-enum { DROP_BATCH = 256, SITE_BITS = 9 };
+enum { DROP_BATCH = 256, SITE_BITS = 9, PREFETCH_BYTES = 1024 };
 _Static_assert(HL_SITES == 1 << SITE_BITS, "the hash must cover the table");
 
-typedef uint32_t quad __attribute__((vector_size(16), aligned(4), may_alias));
+typedef uint32_t quad __attribute__((vector_size(16), aligned(1), may_alias));
 
 INLINE uint32_t first_site(const char *func, const hl_fields *fields) {
     uint32_t bits = (uint32_t)(uintptr_t)func * 2 + fields->kind + ((uint32_t)fields->value_index << 20);
@@ -28,11 +31,21 @@ INLINE uint64_t site_key(const hl_halide_event *event, const hl_fields *fields) 
            ((uint64_t)fields->dimensions << 29) + ((uint64_t)(uint32_t)fields->value_index << 49);
 }
 
+/* The relay read these lines last, so its core must give them up before they can be written. */
+INLINE void prefetch_ahead(const void *record) {
+#ifdef __x86_64__
+    __asm__("prefetchw %c1(%0)" : : "r"(record), "i"(PREFETCH_BYTES)); /* The builtin needs a newer -march. */
+#else
+    __builtin_prefetch((const char *)record + PREFETCH_BYTES, 1);
+#endif
+}
+
 INLINE void put_scalar(hl_writer *writer, const hl_site *site, const hl_halide_event *event, uint32_t parent) {
     uint32_t *record = hl_writer_cursor(writer), word = site->word, dims = site->dims, bytes = site->value_bytes;
     /* Volatile keeps these from becoming wide loads, which would stall on Halide's narrow stores. */
     const volatile int32_t *coords = event->coords;
     const void *value = event->value;
+    prefetch_ahead(record);
     record[0] = word;
     record[1] = parent;
     for (uint32_t d = 0; d < dims; d++)
@@ -67,6 +80,12 @@ INLINE bool put_strides(uint32_t *out, const hl_site *site, const int32_t *coord
     return !(odd | wrong[0] | wrong[1] | wrong[2] | wrong[3]);
 }
 
+/* A call to memcpy, which volatile keeps this from becoming, would cost as much as all the rest. */
+INLINE void put_quads(void *out, const void *value, size_t bytes) {
+    for (size_t i = 0; i < bytes / sizeof(quad); i++)
+        ((volatile quad *)out)[i] = ((const quad *)value)[i];
+}
+
 /* Of the site's larger form of record. */
 INLINE size_t largest_size(const hl_site *site) {
     return hl_access_size((size_t)site->dims * site->lanes, site->value_bytes);
@@ -81,9 +100,13 @@ INLINE void put_vector(hl_writer *writer, const hl_site *site, const hl_halide_e
             memcpy(out, event->coords + d * site->pitch, site->lanes * sizeof *out);
         word = hl_record_word(HL_RECORD_SCATTERED + hl_record_type(word), largest_size(site));
     }
+    prefetch_ahead(record);
     record[0] = word;
     record[1] = parent;
-    memcpy(out, event->value, site->value_bytes);
+    if (site->value_bytes % sizeof(quad) == 0)
+        put_quads(out, event->value, site->value_bytes);
+    else
+        memcpy(out, event->value, site->value_bytes);
     hl_writer_publish(writer, hl_record_size(word));
 }
 
@@ -94,6 +117,15 @@ static bool is_plain_scalar(const hl_site *site) {
 INLINE bool is_outside(const hl_guest *thread, const hl_site *site, const hl_halide_event *event) {
     return site->clipped &&
            !hl_region_keeps(&thread->filter.region, event->coords, site->dims, site->lanes, site->pitch);
+}
+
+static bool has_wide_vectors(void) {
+#ifdef __x86_64__
+    __builtin_cpu_init(); /* A pipeline can run before the shim's constructors. */
+    return __builtin_cpu_supports("avx2");
+#else
+    return false;
+#endif
 }
 
 static hl_site *add_site(hl_guest *thread, uint32_t index, const char *func, const hl_halide_event *event,
@@ -110,6 +142,7 @@ static hl_site *add_site(hl_guest *thread, uint32_t index, const char *func, con
         .lanes = (uint16_t)lanes,
         .pitch = (uint16_t)hl_lane_pitch(lanes),
         .dims = (uint8_t)(fields->dimensions / lanes),
+        .wide = lanes >= 8 && lanes == hl_lane_pitch(lanes) && lanes * bytes % sizeof(quad) == 0 && has_wide_vectors(),
         .skipped = !hl_filter_keeps_func(&thread->filter, func),
         .clipped = thread->filter.region.dims,
     };
@@ -210,77 +243,121 @@ OUT_OF_LINE int32_t access_vector(const hl_halide_event *event, uint32_t parent,
     return 0;
 }
 
-INLINE int32_t access_site(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site) {
-    if (!is_plain_scalar(site))
+#ifdef __x86_64__
+/* The common vector, in a third of the instructions: lanes in eights, evenly spaced, and a value of whole quads. */
+OUT_OF_LINE __attribute__((target("avx2"))) int32_t access_wide(const hl_halide_event *event, uint32_t parent,
+                                                                hl_guest *thread, const hl_site *site) {
+    uint32_t word = site->word, *record = hl_writer_cursor(&thread->writer), *out = record + 2;
+    if (UNLIKELY(!word || !hl_writer_has_room(&thread->writer, hl_record_size(word))))
+        return access_slowly(event, parent);
+    size_t dims = site->dims, lanes = site->lanes;
+    const int32_t *coords = event->coords;
+    __m256i wrong = _mm256_setzero_si256();
+    for (const uint32_t *end = out + dims; out < end; out++) {
+        uint32_t first = (uint32_t)coords[0], stride = (uint32_t)coords[1] - first;
+        out[0] = first;
+        out[dims] = stride;
+        __m256i step = _mm256_set1_epi32((int32_t)stride);
+        __m256i expected = _mm256_add_epi32(_mm256_set1_epi32((int32_t)first),
+                                            _mm256_mullo_epi32(step, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)));
+        step = _mm256_slli_epi32(step, 3);
+        const int32_t *last = coords + lanes;
+        do {
+            wrong |= expected ^ _mm256_loadu_si256((const void *)coords);
+            expected = _mm256_add_epi32(expected, step);
+        } while ((coords += 8) < last);
+    }
+    if (UNLIKELY(!_mm256_testz_si256(wrong, wrong)))
         return access_vector(event, parent, thread, site);
+    prefetch_ahead(record);
+    record[0] = word;
+    record[1] = parent;
+    put_quads(out + dims, event->value, site->value_bytes);
+    hl_writer_publish(&thread->writer, hl_record_size(word));
+    return 0;
+}
+#endif
+
+INLINE int32_t access_site(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site) {
+    if (!is_plain_scalar(site)) {
+#ifdef __x86_64__
+        if (site->wide)
+            return access_wide(event, parent, thread, site);
+#endif
+        return access_vector(event, parent, thread, site);
+    }
     if (UNLIKELY(!site->word || !hl_writer_has_room(&thread->writer, hl_record_size(site->word))))
         return access_slowly(event, parent);
     put_scalar(&thread->writer, site, event, parent);
     return 0;
 }
 
-OUT_OF_LINE int32_t access_clipped(const hl_halide_event *event, uint32_t parent, hl_guest *thread,
-                                   const hl_site *site) {
-    if (is_outside(thread, site, event))
+OUT_OF_LINE int32_t access_doubtful(const hl_halide_event *event, uint32_t parent, hl_guest *thread,
+                                    const hl_site *site) {
+    if (site->skipped || is_outside(thread, site, event))
         return 0;
     return thread->to_drop ? drop(thread) : access_site(event, parent, thread, site);
 }
 
-INLINE int32_t access_watched(const hl_halide_event *event, uint32_t layout, uint32_t parent) {
-    hl_guest *thread = hl_this.thread;
+/* Goes on from the first site that the event could be. */
+INLINE int32_t access_kept(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site,
+                           uint32_t layout) {
     hl_fields fields = hl_fields_of(event, layout);
-    const char *func = event->func;
-    for (uint32_t index = first_site(func, &fields);; index = (index + 1) % HL_SITES) {
-        const hl_site *site = &thread->sites[index];
-        if (LIKELY(site->func == func)) {
-            /* The name alone decides these two, so they need not wait for the key. */
-            if (site->skipped)
-                return 0;
-            if (UNLIKELY(thread->to_drop) && !site->clipped)
-                return drop(thread);
-            if (LIKELY(site->key == site_key(event, &fields)))
-                return site->clipped ? access_clipped(event, parent, thread, site)
-                                     : access_site(event, parent, thread, site);
-        }
+    uint64_t key = site_key(event, &fields);
+    while (UNLIKELY(site->func != event->func || site->key != key)) {
         if (!site->func)
             return access_slowly(event, parent);
+        site = &thread->sites[(site + 1 - thread->sites) % HL_SITES];
     }
+    if (UNLIKELY(site->skipped | site->clipped | thread->to_drop))
+        return access_doubtful(event, parent, thread, site);
+    return access_site(event, parent, thread, site);
 }
 
-/* Kept apart from hl_trace, so that the idle path saves no registers. */
-OUT_OF_LINE int32_t access_old(const hl_halide_event *event, uint32_t parent) {
-    return access_watched(event, HL_LAYOUT_OLD, parent);
+/* Kept apart from hl_trace, so that an event that is not recorded saves no registers. */
+OUT_OF_LINE int32_t access_old(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site) {
+    return access_kept(event, parent, thread, site, HL_LAYOUT_OLD);
 }
 
-OUT_OF_LINE int32_t access_new(const hl_halide_event *event, uint32_t parent) {
-    return access_watched(event, HL_LAYOUT_NEW, parent);
+OUT_OF_LINE int32_t access_new(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site) {
+    return access_kept(event, parent, thread, site, HL_LAYOUT_NEW);
 }
 
-INLINE int32_t access(const hl_halide_event *event, uint32_t layout, uint64_t gate, uint32_t parent) {
+INLINE int32_t access(const hl_halide_event *event, uint32_t layout, uint32_t parent) {
+    uint64_t gate = hl_gate_peek();
+    if (!hl_gate_records(gate))
+        return 0;
     if (UNLIKELY(gate != hl_this.gate))
         return access_slowly(event, parent);
-    return layout == HL_LAYOUT_OLD ? access_old(event, parent) : access_new(event, parent);
+    hl_guest *thread = hl_this.thread;
+    hl_fields fields = hl_fields_of(event, layout);
+    const hl_site *site = &thread->sites[first_site(event->func, &fields)];
+    /* The name alone decides these two, so they need not wait for the key. */
+    if (LIKELY(site->func == event->func)) {
+        if (site->skipped)
+            return 0;
+        if (thread->to_drop && !site->clipped)
+            return drop(thread);
+    }
+    return (layout == HL_LAYOUT_OLD ? access_old : access_new)(event, parent, thread, site);
 }
 
 __attribute__((aligned(64))) int32_t hl_trace(void *user_context, const void *halide_event) {
     (void)user_context;
     const hl_halide_event *event = halide_event;
-    uint32_t layout = hl_access_layout(event);
-    if (UNLIKELY(!layout))
-        return hl_scope_event(event, NULL);
-    uint64_t gate = hl_gate_peek();
-    if (LIKELY(!hl_gate_records(gate)))
-        return 0;
-    return access(event, layout, gate, hl_fields_of(event, layout).parent);
+    if (LIKELY(event->old_lanes) && LIKELY(hl_is_old_access(event)))
+        return access(event, HL_LAYOUT_OLD, event->old.parent);
+    if (LIKELY(hl_is_new_access(event)))
+        return access(event, HL_LAYOUT_NEW, event->new.parent);
+    return hl_scope_event(event, NULL);
 }
 
 void hl_trace_beside(const void *halide_event, int32_t id) {
     const hl_halide_event *event = halide_event;
     uint32_t layout = hl_access_layout(event);
-    uint64_t gate = hl_gate_peek();
     if (!layout)
         hl_scope_event(event, &id);
-    else if (hl_gate_records(gate))
-        access(event, layout, gate,
+    else if (hl_gate_records(hl_gate_peek()))
+        access(event, layout,
                hl_this.thread ? hl_scope_by_alias(hl_this.thread, hl_fields_of(event, layout).parent) : 0);
 }

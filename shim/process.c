@@ -367,7 +367,13 @@ void hl_guest_flush(void) {
 
 /* The mappings stay, since later destructors may still run pipelines. */
 __attribute__((destructor)) static void at_exit(void) {
-    int saved = enter();
+    /* A signal handler may have called exit while this very thread held the lock. */
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec++;
+    int saved = errno;
+    if (pthread_mutex_timedlock(&lock, &limit))
+        return;
     hl_segment *segment = self.view.segment;
     bool flush = self.file_opened;
     /* A relay removes the file once it has read it. */

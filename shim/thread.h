@@ -16,6 +16,7 @@ typedef struct hl_site {
     uint32_t value_bytes;
     uint16_t lanes, pitch;
     uint8_t dims;
+    bool wide;             /* Its vectors suit the processor's own. */
     bool skipped, clipped; /* By --func; by --region. */
 } hl_site;
 

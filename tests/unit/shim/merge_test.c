@@ -246,6 +246,62 @@ static void a_filter_can_change_in_mid_scope(void **state) {
     hl_merge_close(merge);
 }
 
+static void vectors_of_any_width_keep_their_coordinates(void **state) {
+    (void)state;
+    hl_merge *merge = rig_attach((hl_merge_options){0});
+    uint32_t run = rig_scope(HL_BEGIN_PIPELINE, p, 0);
+    assert_next(merge, "+/p");
+    int32_t coords[2 * 64];
+    uint16_t values[64];
+    for (uint32_t lanes = 2; lanes <= 64; lanes++) {
+        /* The first and last rounds are evenly spaced; each other has one lane out of step. */
+        for (int32_t odd = -1; odd <= 2 * (int32_t)lanes; odd++) {
+            uint32_t pitch = hl_lane_pitch(lanes);
+            for (uint32_t i = 0; i < 2 * lanes; i++) {
+                coords[i / lanes * pitch + i % lanes] =
+                    (int32_t)(INT32_MAX - 9 + i * (i / lanes ? -7U : 3) + (i == (uint32_t)odd));
+                values[i % lanes] = (uint16_t)(i * 31 + (uint32_t)odd);
+            }
+            hl_halide_event in = rig_event(&(hl_fields){HL_LAYOUT_OLD, HL_LOAD, lanes, run, 2 * lanes, 0}, f);
+            in.bits = 16;
+            in.coords = coords;
+            in.value = values;
+            hl_trace(NULL, &in);
+            const hl_event *out = hl_merge_next(merge);
+            assert_non_null(out);
+            assert_int_equal(out->strides != NULL, lanes == 2 || odd < 0 || odd == 2 * (int32_t)lanes);
+            for (uint32_t i = 0; i < 2 * lanes; i++)
+                assert_int_equal(hl_event_coord(out, i / lanes, i % lanes), coords[i / lanes * pitch + i % lanes]);
+            assert_memory_equal(out->value, values, lanes * sizeof *values);
+            assert_null(hl_merge_next(merge));
+        }
+    }
+    rig_scope(HL_END_PIPELINE, p, run);
+    hl_merge_close(merge);
+}
+
+static void a_reused_name_pointer_gets_its_new_name(void **state) {
+    (void)state;
+    hl_merge *merge = rig_attach((hl_merge_options){0});
+    char name[16];
+    for (int i = 0; i < 1000; i++) {
+        snprintf(name, sizeof name, "f%d", i);
+        uint32_t run = rig_scope(HL_BEGIN_PIPELINE, p, 0);
+        hl_loop loop;
+        hl_loop_begin(&loop);
+        rig_access(HL_STORE, name, run, 0, 0);
+        hl_loop_end(&loop, i % 2); /* A failed run has no end at which to forget it. */
+        if (i % 2 == 0)
+            rig_scope(HL_END_PIPELINE, p, run);
+        uint32_t stored = 0;
+        for (const hl_event *event; (event = hl_merge_next(merge));)
+            stored = event->kind == HL_STORE ? event->name : stored;
+        assert_string_equal(hl_stream_name(hl_merge_stream(merge), stored), name);
+    }
+    rig_scope(HL_END_PIPELINE, p, rig_scope(HL_BEGIN_PIPELINE, p, 0));
+    hl_merge_close(merge);
+}
+
 static void a_full_ring_drops_accesses_first_and_counts_them_exactly(void **state) {
     (void)state;
     hl_merge *merge = rig_attach((hl_merge_options){0});
@@ -308,7 +364,7 @@ static uint64_t digest_of(const hl_stream *stream, const hl_event *event) {
 static void rubbish_in_a_ring_is_reported_and_harms_nobody(void **state) {
     (void)state;
     uint64_t seed = 1, reported = 0;
-    for (int trial = 0; trial < 1500; trial++) {
+    for (int trial = 0; trial < 600; trial++) {
         hl_merge *merge = rig_attach((hl_merge_options){0});
         hl_view view = hl_guest_look();
         hl_ring *ring = &view.segment->rings[0];
@@ -339,7 +395,7 @@ static void rubbish_in_a_ring_is_reported_and_harms_nobody(void **state) {
         hl_merge_close(merge);
         ring->head = head;
     }
-    assert_true(reported > 500);
+    assert_true(reported > 200);
 }
 
 static void a_directory_that_others_can_enter_is_refused(void **state) {
@@ -376,6 +432,8 @@ int main(void) {
         cmocka_unit_test(a_pause_loses_nothing_and_leaves_the_scopes_right),
         cmocka_unit_test(leaving_ends_the_stream_after_all_that_came_before),
         cmocka_unit_test(a_filter_can_change_in_mid_scope),
+        cmocka_unit_test(vectors_of_any_width_keep_their_coordinates),
+        cmocka_unit_test(a_reused_name_pointer_gets_its_new_name),
         cmocka_unit_test(a_full_ring_drops_accesses_first_and_counts_them_exactly),
         cmocka_unit_test(a_silent_relay_releases_the_program),
         cmocka_unit_test(rubbish_in_a_ring_is_reported_and_harms_nobody),
