@@ -34,7 +34,7 @@ foreach(source hlive-generator-main.cpp hlive-runner.cpp)
 endforeach()
 
 if(NOT CMAKE_CROSSCOMPILING)
-    add_executable(hlive-manual EXCLUDE_FROM_ALL manual/main.c)
+    add_executable(hlive-manual manual/main.c)
     hlive_tool_target(hlive-manual)
     set_target_properties(hlive-manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/package)
     target_link_libraries(hlive-manual PRIVATE -Wl,--whole-archive hlive_monitor -Wl,--no-whole-archive)

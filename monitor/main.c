@@ -12,8 +12,7 @@ static void print_help(FILE *out) {
           "Commands:\n",
           out);
     for (size_t i = 0; i < HL_COUNT(commands); i++)
-        if (commands[i])
-            fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n  hlive demo\n  hlive run -- python3 blur.py\n  hlive record -o blur.hlive -- ./blur\n"
           "  hlive report -t blur.hlive\n\n'hlive COMMAND --help' has each command's options.\n",
           out);
@@ -21,7 +20,7 @@ static void print_help(FILE *out) {
 
 static const hl_command *find_command(const char *name) {
     for (size_t i = 0; i < HL_COUNT(commands); i++)
-        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+        if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
     return NULL;
 }

@@ -8,5 +8,5 @@
     X(run) X(record) X(attach) X(ps) X(serve) X(gen) X(replay) X(render) X(report) X(diff) X(list) X(stats) X(dot)     \
         X(snapshot) X(info) X(dump) X(convert)
 
-#define HL_DECLARE_COMMAND(name) extern const hl_command hl_cmd_##name __attribute__((weak));
+#define HL_DECLARE_COMMAND(name) extern const hl_command hl_cmd_##name;
 HL_COMMANDS(HL_DECLARE_COMMAND)
