@@ -39,9 +39,10 @@ void hl_runtime_keep(hl_runtime *runtime, hl_entry entry, uintptr_t handler) {
 }
 
 __attribute__((noinline)) static uintptr_t next_of(const hl_runtime *runtime, hl_entry entry) {
+    if (runtime->next[entry] != &runtime->kept[entry])
+        return __atomic_load_n(runtime->next[entry], __ATOMIC_RELAXED);
     uintptr_t handler;
-    while (!(handler = __atomic_load_n(runtime->next[entry], __ATOMIC_ACQUIRE)) &&
-           runtime->next[entry] == &runtime->kept[entry])
+    while (!(handler = __atomic_load_n(&runtime->kept[entry], __ATOMIC_ACQUIRE)))
         sched_yield();
     return handler;
 }
