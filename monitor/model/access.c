@@ -97,7 +97,7 @@ HL_INLINE uint16_t take_thread(hl_func *func, const hl_event *event) {
 }
 
 /* All that needs no elements. */
-HL_INLINE accessor tally(hl_model *model, const hl_track *track, const hl_event *event, bool store, uint16_t lanes) {
+HL_INLINE accessor tally(hl_model *model, hl_track *track, const hl_event *event, bool store, uint16_t lanes) {
     hl_func *func = track->func;
     uint64_t packet = model->packets - 1;
     if (store) {
@@ -110,7 +110,7 @@ HL_INLINE accessor tally(hl_model *model, const hl_track *track, const hl_event 
         hl_edges_load(model, track, event);
     }
     func->changed = model->clock;
-    return (accessor){model, func, track->part, packet, track->element_thread, store};
+    return (accessor){model, track, func, track->part, packet, track->element_thread, store};
 }
 
 HL_INLINE bool keep_to_budget(hl_model *model) {
@@ -119,7 +119,7 @@ HL_INLINE bool keep_to_budget(hl_model *model) {
     return true;
 }
 
-static bool take_vector(hl_model *model, const hl_track *track, const hl_event *event) {
+static bool take_vector(hl_model *model, hl_track *track, const hl_event *event) {
     accessor who = tally(model, track, event, event->kind == HL_STORE, event->lanes);
     size_t size = hl_type_bytes(event->type);
     if (size == 4)
@@ -133,13 +133,13 @@ static bool take_vector(hl_model *model, const hl_track *track, const hl_event *
     return keep_to_budget(model);
 }
 
-static bool take_without_elements(hl_model *model, const hl_track *track, const hl_event *event) {
+static bool take_without_elements(hl_model *model, hl_track *track, const hl_event *event) {
     tally(model, track, event, event->kind == HL_STORE, event->lanes);
     take_bounds(track->func, event);
     return true;
 }
 
-static bool take_bounds_only(hl_model *model, const hl_track *track, const hl_event *event) {
+static bool take_bounds_only(hl_model *model, hl_track *track, const hl_event *event) {
     (void)model;
     take_bounds(track->func, event);
     return true;
@@ -150,7 +150,7 @@ static bool take_bounds_only(hl_model *model, const hl_track *track, const hl_ev
 #define FOR_SIZES(X, store) FOR_DIMS(X, store, 1) FOR_DIMS(X, store, 2) FOR_DIMS(X, store, 4) FOR_DIMS(X, store, 8)
 #define FOR_SCALARS(X) FOR_SIZES(X, 0) FOR_SIZES(X, 1)
 #define DEFINE_SCALAR(store, size, fixed_dims)                                                                         \
-    static bool take_##store##_##size##_##fixed_dims(hl_model *model, const hl_track *track, const hl_event *event) {  \
+    static bool take_##store##_##size##_##fixed_dims(hl_model *model, hl_track *track, const hl_event *event) {        \
         const accessor who = tally(model, track, event, store, 1);                                                     \
         check_values(&who, event, size, 1);                                                                            \
         take_run(&who, event->coords, (fixed_dims) ? (fixed_dims) : event->dims, event->value, size, 1, 1);            \
@@ -195,6 +195,8 @@ HL_NOINLINE static bool lay_track(hl_model *model, hl_track *track, const hl_str
         *track = (hl_track){
             .form = form_of(event), .name = event->name, .value_index = event->value_index, .func = func, .part = part};
     }
+    if (track->era < model->tiles_moved)
+        track->size[0] = 0;
     track->scope = event->scope;
     track->thread = event->thread;
     track->take = choose_take(model, event);

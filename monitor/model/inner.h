@@ -28,8 +28,10 @@ typedef struct hl_open {
     HL_ARRAY(hl_waiting) waiting;
 } hl_open;
 
+enum { HL_TRACKS = 256, HL_TRACK_DIMS = 4 };
+
 typedef struct hl_track hl_track;
-typedef bool hl_take(hl_model *model, const hl_track *track, const hl_event *event);
+typedef bool hl_take(hl_model *model, hl_track *track, const hl_event *event);
 
 /* All that was looked up for a load or store, kept for the next one like it. Good while `era` is the model's. */
 struct hl_track {
@@ -43,9 +45,15 @@ struct hl_track {
     hl_part *part;
     hl_open *open; /* Of a store. */
     bool *pending; /* Of a load, unless its scope is a guess. */
+    /* The latest tile with a cell for every element; none if size[0] is 0. */
+    hl_tile *tile;
+    uint32_t origin[HL_TRACK_DIMS], size[HL_TRACK_DIMS], pitch[HL_TRACK_DIMS];
 };
 
-enum { HL_TRACKS = 256 };
+/* To be called when tiles were coarsened, erased or replaced. */
+static inline void hl_model_forget_tiles(hl_model *model) {
+    model->tiles_moved = ++model->era;
+}
 
 /* Places in model->open. The scope in slot N has place HL_FIRST_SCOPE + N. */
 enum { HL_NO_SCOPE, HL_GUESSED_SCOPE, HL_FIRST_SCOPE };

@@ -154,7 +154,7 @@ static void load_func(hl_model *model, size_t index, const uint8_t **at) {
 
 void hl_model_load(hl_model *model, const uint8_t *bytes) {
     model->clock++;
-    model->era++;
+    hl_model_forget_tiles(model);
     forget(model);
     const uint8_t **at = &bytes;
 #define GET_MEMBER(name) GET(at, model->name);
@@ -209,6 +209,7 @@ void hl_model_save_tile(const hl_model *model, uint64_t key, hl_bytes *out) {
 }
 
 static void stamp(hl_model *model, const hl_part *part, hl_tile *tile) {
+    hl_model_forget_tiles(model);
     tile->changed = model->funcs.items[part->func]->changed = ++model->clock;
 }
 
