@@ -53,23 +53,6 @@ static size_t step_of(const hl_event *event) {
     return (size_t)event->strides[0];
 }
 
-HL_INLINE void take_vector_of(const accessor *who, const hl_event *event, size_t size) {
-    check_values(who, event, size, event->lanes);
-    size_t step = step_of(event);
-    int32_t coords[HL_MAX_DIMS];
-    for (size_t lane = 0; lane < event->lanes;) {
-        for (unsigned d = 0; d < event->dims; d++)
-            coords[d] = hl_event_coord(event, d, (unsigned)lane);
-        const uint8_t *values = (const uint8_t *)event->value + lane * size;
-        if (step == 1)
-            lane += take_run(who, coords, event->dims, values, size, event->lanes - lane, 1);
-        else if (step)
-            lane += take_run(who, coords, event->dims, values, size, event->lanes - lane, step);
-        else
-            lane += take_run(who, coords, event->dims, values, size, 1, 1);
-    }
-}
-
 HL_NOINLINE static void take_bounds(hl_func *func, const hl_event *event) {
     for (unsigned d = 0; d < event->dims; d++) {
         int32_t min = INT32_MAX, max = INT32_MIN;
@@ -121,15 +104,27 @@ HL_INLINE bool keep_to_budget(hl_model *model) {
 
 static bool take_vector(hl_model *model, hl_track *track, const hl_event *event) {
     accessor who = tally(model, track, event, event->kind == HL_STORE, event->lanes);
-    size_t size = hl_type_bytes(event->type);
+    size_t size = hl_type_bytes(event->type), step = step_of(event);
     if (size == 4)
-        take_vector_of(&who, event, 4);
+        check_values(&who, event, 4, event->lanes);
     else if (size == 2)
-        take_vector_of(&who, event, 2);
+        check_values(&who, event, 2, event->lanes);
     else if (size == 1)
-        take_vector_of(&who, event, 1);
+        check_values(&who, event, 1, event->lanes);
     else
-        take_vector_of(&who, event, 8);
+        check_values(&who, event, 8, event->lanes);
+    int32_t coords[HL_MAX_DIMS];
+    for (size_t lane = 0; lane < event->lanes;) {
+        for (unsigned d = 0; d < event->dims; d++)
+            coords[d] = hl_event_coord(event, d, (unsigned)lane);
+        const uint8_t *values = (const uint8_t *)event->value + lane * size;
+        if (step == 1)
+            lane += take_run(&who, coords, event->dims, values, size, event->lanes - lane, 1);
+        else if (step)
+            lane += take_run(&who, coords, event->dims, values, size, event->lanes - lane, step);
+        else
+            lane += take_run(&who, coords, event->dims, values, size, 1, 1);
+    }
     return keep_to_budget(model);
 }
 
@@ -146,7 +141,7 @@ static bool take_bounds_only(hl_model *model, hl_track *track, const hl_event *e
 }
 
 /* Dimensions of 0 stand for any number. */
-#define FOR_DIMS(X, store, size) X(store, size, 0) X(store, size, 2) X(store, size, 3)
+#define FOR_DIMS(X, store, size) X(store, size, 0) X(store, size, 2)
 #define FOR_SIZES(X, store) FOR_DIMS(X, store, 1) FOR_DIMS(X, store, 2) FOR_DIMS(X, store, 4) FOR_DIMS(X, store, 8)
 #define FOR_SCALARS(X) FOR_SIZES(X, 0) FOR_SIZES(X, 1)
 #define DEFINE_SCALAR(store, size, fixed_dims)                                                                         \
@@ -160,14 +155,15 @@ FOR_SCALARS(DEFINE_SCALAR)
 
 static hl_take *choose_take(const hl_model *model, const hl_event *event) {
 #define LIST_SCALAR(store, size, fixed_dims) [store][size][fixed_dims] = take_##store##_##size##_##fixed_dims,
-    static hl_take *const scalars[2][9][4] = {FOR_SCALARS(LIST_SCALAR)};
+    static hl_take *const scalars[2][9][3] = {FOR_SCALARS(LIST_SCALAR)};
     if (model->bounds_only)
         return take_bounds_only;
     if (model->options.no_elements)
         return take_without_elements;
+
     if (event->lanes != 1)
         return take_vector;
-    return scalars[event->kind][hl_type_bytes(event->type)][event->dims == 2 || event->dims == 3 ? event->dims : 0];
+    return scalars[event->kind][hl_type_bytes(event->type)][event->dims == 2 ? 2 : 0];
 }
 
 /* The event's kind, flags, type, lanes and dimensions. */

@@ -43,6 +43,15 @@ static inline uint64_t cell_bits(const hl_part *part, const hl_tile *tile, size_
     return hl_value_read((const uint8_t *)tile->planes[HL_PLANE_VALUE] + cell * size, size);
 }
 
+/* The types of most pictures skip the general conversion. */
+HL_INLINE double cell_number(const hl_part *part, const hl_tile *tile, size_t cell) {
+    if (hl_type_equal(part->type, (hl_type){HL_FLOAT, 32}))
+        return ((const float *)tile->planes[HL_PLANE_VALUE])[cell];
+    uint64_t bits = cell_bits(part, tile, cell);
+    return part->type.code == HL_UINT && part->type.bits < 64 ? (double)(int64_t)bits
+                                                              : hl_value_double(part->type, bits);
+}
+
 /* Distances from a first load count only in an input. */
 static inline uint32_t cell_reuse(const hl_func *func, const hl_tile *tile, size_t cell, bool stored) {
     return stored || !func->figures.stores ? hl_cell_word(tile, HL_PLANE_REUSE, cell) : 0;
@@ -150,7 +159,7 @@ HL_INLINE void read_cell(const reader *from, const hl_tile *tile, size_t cell, h
     double *number = &from->numbers[at];
     switch (field) {
     case HL_FIELD_VALUE:
-        *number += hl_value_double(from->part->type, cell_bits(from->part, tile, cell));
+        *number += cell_number(from->part, tile, cell);
         break;
     case HL_FIELD_STORES:
     case HL_FIELD_LOADS:

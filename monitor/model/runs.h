@@ -1,9 +1,10 @@
-/* What a load or store does to elements, for a run of them within one tile. For access.c only, which inlines these for
- * each size of value, so that a scalar gets straight code and a vector loops that vectorise. */
+/* What a load or store does to elements, for a run of them within one tile. For access.c only, which inlines these, so
+ * that a scalar gets straight code and a vector loops that vectorise. */
 #pragma once
 
 #include "monitor/model/cells.h"
 #include "monitor/model/inner.h"
+#include "proto/value.h"
 
 typedef struct accessor {
     hl_model *model;
@@ -62,10 +63,24 @@ HL_INLINE void note_thread(const accessor *who, run r, unsigned plane) {
         threads[i * r.step] = thread;
 }
 
-HL_INLINE void put_values(uint8_t *restrict to, run r) {
-    const uint8_t *restrict from = r.values;
+HL_INLINE void copy_value(uint8_t *to, const uint8_t *from, size_t size) {
+    if (size == 4)
+        memcpy(to, from, 4);
+    else if (size == 2)
+        memcpy(to, from, 2);
+    else if (size == 1)
+        *to = *from;
+    else
+        memcpy(to, from, 8);
+}
+
+HL_INLINE void put_values(uint8_t *to, run r) {
+    if (r.step == 1 && r.count > 1) {
+        memcpy(to, r.values, r.count * r.size);
+        return;
+    }
     for (size_t i = 0; i < r.count; i++)
-        memcpy(to + i * r.step * r.size, from + i * r.size, r.size);
+        copy_value(to + i * r.step * r.size, r.values + i * r.size, r.size);
 }
 
 /* What a store does only where the element has a past. */
@@ -74,7 +89,8 @@ HL_INLINE void store_again(const accessor *who, run r, const uint16_t *stores, c
     for (size_t i = 0, at = 0; i < r.count; i++, at += r.step) {
         if (!stores[at] && reuse)
             reuse[r.first + at] = 0;
-        if (!(stores[at] & HL_UNREAD) || memcmp(values + at * r.size, r.values + i * r.size, r.size) != 0)
+        if (!(stores[at] & HL_UNREAD) ||
+            hl_value_read(values + at * r.size, r.size) != hl_value_read(r.values + i * r.size, r.size))
             continue;
         who->func->figures.redundant_stores += weighted(who, 1);
         if (!++PLANE(uint16_t, HL_PLANE_REDUNDANT)[at])
@@ -121,9 +137,8 @@ HL_INLINE void load_unstored(const accessor *who, run r, const uint16_t *restric
     uint32_t *restrict since = PLANE(uint32_t, HL_PLANE_SINCE), oldest = r.now;
     for (size_t i = 0; i < r.count; i++) {
         size_t at = i * r.step;
-        uint32_t first = since[at];
-        since[at] = first = loads[at] ? first : r.now;
-        oldest = HL_MIN(oldest, first);
+        since[at] |= r.now & -(uint32_t)!loads[at]; /* It is 0 until then. */
+        oldest = HL_MIN(oldest, since[at]);
     }
     put_values((uint8_t *)hl_tile_plane(&who->part->tiles, r.tile, HL_PLANE_VALUE) + r.first * r.size, r);
     hl_figures *figures = &who->func->figures;
