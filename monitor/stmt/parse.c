@@ -85,7 +85,8 @@ static void classify(hl_stmt_line *line, bool opens) {
     } else if ((rest = after(text, "free"))) {
         line->own_func = func_of_buffer(rest);
     } else if (opens) {
-        if (!read_loop(line))
+        /* The whole pipeline lies in a branch that only says it is no bounds query. */
+        if (!read_loop(line) && !strstr(text, "_halide_buffer_is_bounds_query"))
             line->kind = HL_STMT_BRANCH;
     } else if (*text != '[' && text[strcspn(text, NAME_ENDS)] == '[' && strstr(text, "] =")) {
         line->kind = HL_STMT_STORE;

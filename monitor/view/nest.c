@@ -36,6 +36,24 @@ static bool belongs(const hl_scope *scope, const int *rows, bool some_run_matche
     return !scope->run || scope->run == scope || rows[scope->run->slot] >= 0 || !some_run_matches;
 }
 
+/* Sliding windows leave scopes open. Of a thread's productions and consumptions of one Func, in one realization or
+ * task, only the newest is real. */
+static uint64_t step_key(const hl_scope *scope) {
+    const hl_scope *around = scope;
+    while (around && (around->kind == HL_PRODUCE || around->kind == HL_CONSUME))
+        around = around->outer;
+    return hl_mix((uint64_t)scope->thread << 32 | scope->name) + (around ? around->serial : 0);
+}
+
+static void add_mark(nest_view *view, int row, uint32_t thread, size_t outer_mark) {
+    for (size_t i = 0; i < view->marks.count; i++) {
+        mark *earlier = &view->marks.items[i];
+        if (earlier->thread ? earlier->thread == thread : i + 1 == outer_mark)
+            earlier->innermost = false;
+    }
+    HL_PUSH(view->marks, (mark){row, view->stmt->outline.items[row].line, thread, true});
+}
+
 static void place_threads(nest_view *view) {
     const hl_stream *stream = view->app->look.stream;
     const hl_scope **scopes = hl_alloc(stream->slots.count, sizeof *scopes);
@@ -45,11 +63,17 @@ static void place_threads(nest_view *view) {
         if (stream->slots.items[slot])
             scopes[count++] = stream->slots.items[slot];
     qsort((void *)scopes, count, sizeof *scopes, outer_first);
+    count = HL_MIN(count, MAX_PLACED_SCOPES);
+    hl_map newest = {0};
+    for (size_t i = 0; i < count; i++)
+        hl_map_set(&newest, step_key(scopes[i]), scopes[i]->serial);
     bool some_run_matches = false;
-    for (size_t i = 0; i < count && i < MAX_PLACED_SCOPES; i++) {
+    for (size_t i = 0; i < count; i++) {
         const hl_scope *scope = scopes[i];
         int within = scope->outer ? rows[scope->outer->slot] : -1, row = -1;
-        if (belongs(scope, rows, some_run_matches))
+        bool left_open = (scope->kind == HL_PRODUCE || scope->kind == HL_CONSUME) &&
+                         hl_map_get(&newest, step_key(scope)) != scope->serial;
+        if (!left_open && belongs(scope, rows, some_run_matches))
             row = hl_stmt_find(view->stmt, within, hl_stmt_kind_of(scope->kind), hl_stream_name(stream, scope->name));
         some_run_matches |= scope->kind == HL_BEGIN_PIPELINE && row >= 0;
         /* An allocation is a line of a .stmt, and no block. */
@@ -58,11 +82,10 @@ static void place_threads(nest_view *view) {
         rows[scope->slot] = marked ? row : within;
         if (!marked)
             continue;
-        if (outer_mark && view->marks.items && view->marks.items[outer_mark - 1].thread == scope->thread)
-            view->marks.items[outer_mark - 1].innermost = false;
-        HL_PUSH(view->marks, (mark){row, view->stmt->outline.items[row].line, scope->thread, true});
+        add_mark(view, row, scope->thread, outer_mark);
         marks[scope->slot] = view->marks.count;
     }
+    hl_map_fini(&newest);
     free(marks);
     free(rows);
     free((void *)scopes);
@@ -238,7 +261,8 @@ static void draw_lines(const nest_view *view, hl_rect area) {
         if (panel->all_lines)
             draw_line(view, row, (int)i, stmt->lines.items[i].indent);
         else
-            draw_line(view, row, stmt->outline.items[i].line, stmt->outline.items[i].depth);
+            draw_line(view, row, stmt->outline.items[i].line,
+                      stmt->outline.items[i].depth * (stmt == &panel->implied ? 2 : 1));
     }
     hl_ui_end_scroll(ui, &panel->scroll);
 }

@@ -106,9 +106,9 @@ static hl_short_text fixed_text(const char *unit, double number) {
     return text;
 }
 
-static void draw_row(const hl_profile_view *view, hl_grid *grid, size_t index) {
+static void draw_row(const hl_profile_view *view, hl_grid *grid, size_t index, const hl_profile_entry *entry) {
     hl_ui *ui = view->app->ui;
-    const hl_profile_entry *entry = &view->pipeline->entries.items[index];
+
     const hl_profile_cost *cost = &entry->cost;
     hl_touch touch = hl_ui_grid_row(ui, grid, index, hl_profile_is_picked(view, entry));
     hl_rect row = grid->row, name = hl_grid_cell(grid);
@@ -150,11 +150,25 @@ static void draw_table(const hl_profile_view *view, hl_rect area) {
     };
     const hl_profile_pipeline *pipeline = view->pipeline;
     hl_grid *grid = &view->app->panels->profile_panel.grid;
+    HL_ARRAY(const hl_profile_entry *) rows = {0};
+    size_t picked = 0;
+    for (size_t i = 0; i < pipeline->entries.count; i++) {
+        const hl_profile_entry *entry = &pipeline->entries.items[i];
+        /* The profiler's own rows matter only if they took time. */
+        if (hl_profile_is_func(entry) || entry->nested_time > 0)
+            HL_PUSH(rows, entry);
+        picked = !picked && hl_profile_is_picked(view, entry) ? rows.count : picked;
+    }
     hl_ui_begin_grid(view->app->ui, area, grid, columns, (int)HL_COUNT(columns) - (pipeline->nested ? 0 : 2),
-                     pipeline->entries.count);
-    for (size_t i = grid->first; i < grid->end; i++)
-        draw_row(view, grid, i);
+                     rows.count);
+    for (size_t i = grid->first; i < grid->end && i < rows.count; i++)
+        draw_row(view, grid, i, rows.items[i]);
     hl_ui_end_grid(view->app->ui, grid);
+    if (picked && view->newly_picked && !hl_ui_hovered(view->app->ui, area)) {
+        hl_scroll_reveal(&grid->scroll, (float)(picked - 1) * HL_ROW, HL_ROW);
+        hl_ui_animate(view->app->ui);
+    }
+    free((void *)rows.items);
 }
 
 /* The picked Func's entry: the one of its very name, or else of its name but for Halide's suffix. */
@@ -237,8 +251,7 @@ void hl_profile_draw(hl_app *app, hl_rect area) {
     hl_profile_view view = {.app = app, .pipeline = &app->panels->profile.pipelines.items[panel->pipeline]};
     const hl_profile_entry *picked = picked_entry(app, view.pipeline);
     view.picked = picked ? picked->name : NULL;
-    if (picked && newly_picked && !hl_ui_hovered(app->ui, panel->grid.scroll.view))
-        hl_scroll_reveal(&panel->grid.scroll, (float)(picked - view.pipeline->entries.items) * HL_ROW, HL_ROW);
+    view.newly_picked = newly_picked;
     draw_overview(&view, &area);
     if (view.pipeline->entries.count == 0)
         hl_ui_empty(app->ui, area, "No Func was sampled", "Run the pipeline for longer, or on a larger picture.");

@@ -8,6 +8,7 @@ typedef struct hl_profile_view {
     hl_app *app;
     const hl_profile_pipeline *pipeline;
     const char *picked; /* The name of the selected entries, or NULL. */
+    bool newly_picked;
 } hl_profile_view;
 
 /* Of the pipeline's time, from 0 to 1. */

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #define LABEL_HEIGHT 14.0F /* Also that of a row with names in it. */
-#define LEAST_ROW_HEIGHT 3.0F
+#define LEAST_NAMED_HEIGHT 11.0F
+#define LEAST_THREAD_ROW 6.0F
+#define LEAST_FUNC_ROW 3.0F
 #define BYTES_HEIGHT 28.0F
 #define LANE_GAP 2.0F
 #define GRAIN 2.0 /* Points within which spans are drawn as one. */
@@ -17,6 +19,10 @@ static hl_stretch stretch_of(const hl_timeline_view *view) {
 
 static bool is_of_func(const hl_span *span) {
     return span->kind == HL_BEGIN_REALIZATION || span->kind == HL_PRODUCE || span->kind == HL_CONSUME;
+}
+
+static bool is_instant(const hl_span *span) {
+    return span->kind == HL_GAP || span->kind == HL_MARK;
 }
 
 static bool is_picked(const hl_app *app, uint32_t pipeline, uint32_t name) {
@@ -45,7 +51,7 @@ static hl_colour colour_of(const hl_timeline_view *view, const hl_span *span) {
     default:
         return HL_COLOUR_HOVER;
     }
-    return hl_blend(HL_COLOUR_GROUND, colour, is_picked(view->app, span->pipeline, span->name) ? 256 : 140);
+    return hl_blend(HL_COLOUR_GROUND, colour, is_picked(view->app, span->pipeline, span->name) ? 200 : 125);
 }
 
 /* "produce blur_x", "task 3 of blur_y.s0.y". The caller frees it. */
@@ -73,7 +79,7 @@ static void describe(const hl_timeline_view *view, const hl_span *span, hl_rect 
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     if (out) {
-        bool instant = span->kind == HL_GAP || span->kind == HL_MARK;
+        bool instant = is_instant(span);
         uint64_t begin = span->begin[HL_AXIS_PACKETS], end = span->end[HL_AXIS_PACKETS];
         fputs(title, out);
         if (span->count > 1)
@@ -101,10 +107,10 @@ static void describe(const hl_timeline_view *view, const hl_span *span, hl_rect 
     free(title);
 }
 
-/* A span's name goes inside it; a mark's or a gap's goes after it, up to `room`. */
-static void draw_span(hl_timeline_view *view, const hl_span *span, hl_rect row, float room) {
+/* Returns its box, which has no width if it is out of sight. */
+static hl_rect draw_span(hl_timeline_view *view, const hl_span *span, hl_rect row) {
     hl_ui *ui = view->app->ui;
-    bool instant = span->kind == HL_GAP || span->kind == HL_MARK;
+    bool instant = is_instant(span);
     float from = hl_timeline_x(view, (double)span->begin[view->axis]);
     float to =
         instant ? hl_timeline_x(view, (double)span->end[view->axis]) + 3 : hl_timeline_x(view, hl_span_end(view, span));
@@ -112,37 +118,64 @@ static void draw_span(hl_timeline_view *view, const hl_span *span, hl_rect row, 
     hl_rect box =
         hl_intersect(row, (hl_rect){from, row.y, HL_MAX(to - from - (to - from > 4 ? 1.0F : 0.0F), 1), row.h});
     if (box.w <= 0)
-        return;
+        return box;
     hl_colour colour = colour_of(view, span);
     hl_rect target = hl_inset(box, box.w < 5 ? -2 : 0, 0);
     box.h -= row.h >= 5 ? 1.0F : 0.0F;
     hl_ui_fill(ui, box, colour);
-    hl_rect label = instant ? (hl_rect){to + 3, box.y, room - to - 6, box.h} : hl_inset(box, 3, 0);
-    if (row.h >= LABEL_HEIGHT - 2 && label.w >= 40 && (span->count <= 1 || span->kind == HL_GAP)) {
-        char *title = title_of(view, span);
-        hl_ui_text(ui, label, HL_TEXT_SMALL, instant ? colour : hl_ink_for(colour), "%s", title);
-        free(title);
-    }
     if (hl_ui_hovered(ui, target)) {
         hl_ui_fill(ui, box, hl_fade(HL_COLOUR_TEXT, 0.25F));
         describe(view, span, target);
         view->pointed = true;
         view->span = *span;
     }
+    return box;
+}
+
+/* A scope's name goes inside it; a mark's or a gap's goes after it, up to `room`. */
+static void name_span(const hl_timeline_view *view, const hl_span *span, hl_rect box, float room) {
+    float after = box.x + box.w + 3;
+    hl_rect label = is_instant(span) ? (hl_rect){after, box.y, room - after - 3, box.h} : hl_inset(box, 3, 0);
+    if (box.w <= 0 || box.h < LEAST_NAMED_HEIGHT || label.w < 40 || (span->count > 1 && span->kind != HL_GAP))
+        return;
+    char *title = title_of(view, span);
+    hl_colour colour = colour_of(view, span);
+    hl_ui_text(view->app->ui, label, HL_TEXT_SMALL, is_instant(span) ? colour : hl_ink_for(colour), "%s", title);
+    free(title);
+    /* In place of the tooltip that shortened text gets. */
+    if (hl_ui_hovered(view->app->ui, label))
+        describe(view, span, label);
+}
+
+static void draw_row(hl_timeline_view *view, size_t index, uint32_t row, hl_rect strip) {
+    hl_spans *spans = &view->panel->spans;
+    hl_timeline_spans(view->data, index, row, stretch_of(view), spans);
+    for (size_t i = 0; i < spans->count; i++) {
+        double next = i + 1 < spans->count ? (double)spans->items[i + 1].begin[view->axis] : view->to;
+        name_span(view, &spans->items[i], draw_span(view, &spans->items[i], strip),
+                  hl_timeline_x(view, fmin(next, view->to)));
+    }
 }
 
 static void draw_rows(hl_timeline_view *view, size_t index, hl_rect rect) {
-    hl_spans *spans = &view->panel->spans;
     uint32_t rows = HL_MAX(view->panel->lanes.items[index].rows, 1);
     for (uint32_t row = 0; row < rows; row++) {
         hl_rect strip = {view->left, rect.y + rect.h * (float)row / (float)rows, view->width, rect.h / (float)rows};
-        if (!hl_ui_visible(view->app->ui, strip))
-            continue;
+        if (hl_ui_visible(view->app->ui, strip))
+            draw_row(view, index, row, strip);
+    }
+}
+
+/* For a thread that has no room for its rows: its tasks, over a strip in which inner scopes cover outer ones. */
+static void draw_folded(hl_timeline_view *view, size_t index, hl_rect rect) {
+    const hl_lane *lane = &view->panel->lanes.items[index];
+    hl_spans *spans = &view->panel->spans;
+    hl_rect scopes = {view->left, rect.y, view->width, rect.h};
+    hl_rect tasks = hl_cut_top(&scopes, lane->thread ? floorf(rect.h * 0.55F) : 0);
+    for (uint32_t row = 0; row < lane->rows; row++) {
         hl_timeline_spans(view->data, index, row, stretch_of(view), spans);
-        for (size_t i = 0; i < spans->count; i++) {
-            double next = i + 1 < spans->count ? (double)spans->items[i + 1].begin[view->axis] : view->to;
-            draw_span(view, &spans->items[i], strip, hl_timeline_x(view, fmin(next, view->to)));
-        }
+        for (const hl_span *span = spans->items; span < spans->items + spans->count; span++)
+            draw_span(view, span, span->kind == HL_BEGIN_TASK && tasks.h > 0 ? tasks : scopes);
     }
 }
 
@@ -160,7 +193,7 @@ static void draw_label(hl_timeline_view *view, size_t index, hl_rect rect) {
     const char *cut = lane->left_out ? "\nSome scopes would need too many rows, and are left out." : "";
     if (of_thread) {
         hl_ui_fill(app->ui, (hl_rect){rect.x + 2, rect.y, 3, rect.h}, hl_colour_thread(lane->thread));
-        const char *action = "Its tasks and scopes, inner ones lower. Click for taller rows, with names.";
+        const char *action = "Its tasks and scopes, inner ones lower. Click to open or fold its rows.";
         if (lane->thread) {
             hl_ui_text(app->ui, text, HL_TEXT_SMALL, HL_COLOUR_TEXT, "thread %d", lane->ids.tid);
             hl_ui_tooltip(app->ui, rect, "Thread %d\n%s%s", lane->ids.tid, action, cut);
@@ -224,39 +257,57 @@ static void draw_bytes(const hl_timeline_view *view, hl_rect rect) {
     free(least);
 }
 
-static float lane_height(const hl_timeline_panel *panel, size_t index, float row_height) {
-    const hl_lane *lane = &panel->lanes.items[index];
-    if (hl_map_get(&panel->opened, index))
-        row_height = LABEL_HEIGHT;
-    else if (lane->kind != HL_LANE_THREAD)
-        row_height = LEAST_ROW_HEIGHT;
-    return HL_MAX((float)lane->rows * row_height, LABEL_HEIGHT);
+/* How tall the threads are: each of their rows, or, if that is 0, each whole lane, folded. */
+typedef struct heights {
+    float row, folded;
+} heights;
+
+static bool is_folded(const hl_timeline_panel *panel, size_t index, heights threads) {
+    return panel->lanes.items[index].kind == HL_LANE_THREAD && threads.row == 0 && !hl_map_get(&panel->opened, index);
 }
 
-static float total_height(const hl_timeline_view *view, float row_height, bool with_funcs) {
+static float lane_height(const hl_timeline_panel *panel, size_t index, heights threads) {
+    const hl_lane *lane = &panel->lanes.items[index];
+    if (is_folded(panel, index, threads))
+        return lane->thread ? threads.folded : LABEL_HEIGHT;
+    float row = hl_map_get(&panel->opened, index) ? LABEL_HEIGHT
+                : lane->kind == HL_LANE_THREAD    ? threads.row
+                                                  : LEAST_FUNC_ROW;
+    return HL_MAX((float)lane->rows * row, LABEL_HEIGHT);
+}
+
+static float total_height(const hl_timeline_view *view, heights threads) {
     float height = view->extent.peak_bytes ? BYTES_HEIGHT + LANE_GAP : 0;
     for (size_t i = 0; i < view->panel->lanes.count; i++)
-        if (with_funcs || view->panel->lanes.items[i].kind != HL_LANE_FUNC)
-            height += lane_height(view->panel, i, row_height) + LANE_GAP;
+        height += lane_height(view->panel, i, threads) + LANE_GAP;
     return height;
 }
 
-/* The threads' rows are as tall as lets all lanes be seen at once, or else all threads and the first Func or two. */
-static float fitting_row_height(const hl_timeline_view *view, float room) {
-    int height = (int)LABEL_HEIGHT;
-    while (height > (int)LEAST_ROW_HEIGHT && total_height(view, (float)height, true) > room &&
-           total_height(view, (float)height, false) > room - 3 * LABEL_HEIGHT)
-        height--;
-    return (float)height;
+/* The threads share what is left by the other lanes, of which only the first few Funcs need be in sight. */
+static heights fitting_heights(const hl_timeline_view *view, float room) {
+    float rows = 0, threads = 0, funcs = 0;
+    room -= view->extent.peak_bytes ? BYTES_HEIGHT + LANE_GAP : 0;
+    for (size_t i = 0; i < view->panel->lanes.count; i++) {
+        const hl_lane *lane = &view->panel->lanes.items[i];
+        if (lane->kind == HL_LANE_THREAD) {
+            rows += (float)lane->rows;
+            threads++;
+            room -= LANE_GAP;
+        } else if (lane->kind != HL_LANE_FUNC || ++funcs <= 2) {
+            room -= LABEL_HEIGHT + LANE_GAP;
+        }
+    }
+    float row = fminf(floorf(room / fmaxf(rows, 1)), LABEL_HEIGHT), folded = floorf(room / fmaxf(threads, 1));
+    return (heights){row >= LEAST_THREAD_ROW ? row : 0, fminf(fmaxf(folded, LABEL_HEIGHT), 24)};
 }
 
-static void draw_kind(hl_timeline_view *view, hl_lane_kind kind, hl_rect *rest, float top, float row_height) {
+static void draw_kind(hl_timeline_view *view, hl_lane_kind kind, hl_rect *rest, float top, heights threads) {
     hl_timeline_panel *panel = view->panel;
     for (size_t i = 0; i < panel->lanes.count; i++) {
         const hl_lane *lane = &panel->lanes.items[i];
         if (lane->kind != kind)
             continue;
-        hl_rect rect = hl_cut_top(rest, lane_height(panel, i, row_height));
+        hl_rect rect = hl_cut_top(rest, lane_height(panel, i, threads));
         hl_cut_top(rest, LANE_GAP);
         if (kind == HL_LANE_FUNC && panel->pick_count != view->app->pick_count &&
             is_picked(view->app, lane->pipeline, lane->name)) {
@@ -267,7 +318,7 @@ static void draw_kind(hl_timeline_view *view, hl_lane_kind kind, hl_rect *rest, 
             continue;
         hl_ui_fill(view->app->ui, (hl_rect){view->left, rect.y, view->width, rect.h}, hl_fade(HL_COLOUR_TEXT, 0.03F));
         draw_label(view, i, (hl_rect){rect.x, rect.y, HL_LANE_LABEL_WIDTH - 2, rect.h});
-        draw_rows(view, i, rect);
+        (is_folded(panel, i, threads) ? draw_folded : draw_rows)(view, i, rect);
     }
 }
 
@@ -279,17 +330,17 @@ void hl_timeline_draw_lanes(hl_timeline_view *view, hl_rect area) {
         hl_ui_empty(ui, area, "No scopes in this trace", "Trace realizations too, as --trace all does.");
         return;
     }
-    float row_height = fitting_row_height(view, area.h);
-    hl_rect rest = hl_ui_begin_scroll(ui, area, &panel->scroll, total_height(view, row_height, true));
+    heights threads = fitting_heights(view, area.h);
+    hl_rect rest = hl_ui_begin_scroll(ui, area, &panel->scroll, total_height(view, threads));
     float top = rest.y;
-    draw_kind(view, HL_LANE_MARKS, &rest, top, row_height);
-    draw_kind(view, HL_LANE_GAPS, &rest, top, row_height);
+    draw_kind(view, HL_LANE_MARKS, &rest, top, threads);
+    draw_kind(view, HL_LANE_GAPS, &rest, top, threads);
     if (view->extent.peak_bytes) {
         draw_bytes(view, hl_cut_top(&rest, BYTES_HEIGHT));
         hl_cut_top(&rest, LANE_GAP);
     }
-    draw_kind(view, HL_LANE_THREAD, &rest, top, row_height);
-    draw_kind(view, HL_LANE_FUNC, &rest, top, row_height);
+    draw_kind(view, HL_LANE_THREAD, &rest, top, threads);
+    draw_kind(view, HL_LANE_FUNC, &rest, top, threads);
     hl_ui_end_scroll(ui, &panel->scroll);
     panel->pick_count = view->app->pick_count;
 }

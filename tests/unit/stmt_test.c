@@ -27,7 +27,7 @@ static void every_form_gives_the_blurs_nest(void **state) {
         hl_stmt stmt = load(paths[i]);
         int output = inside(&stmt, inside(&stmt, -1, HL_STMT_PIPELINE, "blur_y_1"), HL_STMT_PRODUCE, "blur_y");
         int task = inside(&stmt, output, HL_STMT_PARALLEL, "blur_y.s0.y.yo");
-        assert_int_equal(task, output + 1);
+        assert_int_equal(task, 2);
         assert_int_equal(hl_stmt_find(&stmt, output, HL_STMT_PARALLEL, ""), task);
         inside(&stmt, task, HL_STMT_ALLOCATE, "blur_x");
         int produce = inside(&stmt, task, HL_STMT_PRODUCE, "blur_x$1");
