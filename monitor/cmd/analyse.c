@@ -22,7 +22,7 @@ int hl_analyse_program(hl_analysis *analysis, const hl_launch_options *options, 
     hl_input_adopt(&input, source);
     bool ok = hl_analyse_input(analysis, &input, error);
     hl_input_close(&input);
-    int status = hl_launch_finish(launch, error);
+    int status = hl_launch_finish(launch);
     return status == HL_EXIT_OK && !ok ? HL_EXIT_FAILED : status;
 }
 

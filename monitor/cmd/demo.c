@@ -32,7 +32,7 @@ static int run_command(const hl_command *command, char **argv, hl_error *error) 
 
 static int record(char *const *argv, const char *path, hl_error *error) {
     hl_launch *launch = hl_launch_start(&(hl_launch_options){.argv = argv, .output = path}, NULL, error);
-    return launch ? hl_launch_finish(launch, error) : HL_EXIT_FAILED;
+    return launch ? hl_launch_finish(launch) : HL_EXIT_FAILED;
 }
 
 /* The picture is of a moment in mid-run, where the schedule shows. */

@@ -73,7 +73,7 @@ static int record(const hl_launch_options *options, hl_trap *trap, hl_error *err
     bool clean = !source || hunt(source, trap, options->target && options->output);
     if (source)
         source->close(source);
-    int status = hl_launch_finish(launch, error);
+    int status = hl_launch_finish(launch);
     return status == HL_EXIT_OK && !clean ? HL_EXIT_FAILED : status;
 }
 

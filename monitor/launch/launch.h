@@ -8,7 +8,7 @@
  *     hl_source *source;
  *     hl_launch *launch = hl_launch_start(&options, &source, error);
  *     ... read the source, then close it ...
- *     return hl_launch_finish(launch, error);
+ *     return hl_launch_finish(launch);
  */
 #pragma once
 
@@ -55,10 +55,10 @@ typedef struct hl_launch hl_launch;
 hl_launch *hl_launch_start(const hl_launch_options *options, hl_source **source, hl_error *error);
 
 /* Call it after closing the source. Waits for a started program to exit, or for an attachment that records to end,
- * and for the recording to be whole. Says on stderr what the user should know: how a program died and where, why
+ * and for the recording to be whole. By then stderr has what the user should know: how a program died and where, why
  * there were no events, what was lost. Frees the launch, and returns the exit status for the command: the program's
  * (128 + a signal), or else 1 if the recording failed or lost events. */
-int hl_launch_finish(hl_launch *launch, hl_error *error);
+int hl_launch_finish(hl_launch *launch);
 
 /* Runs a JIT program once more, untraced and with Halide's profiler on, and gives the profile's text, which the caller
  * frees: JSON from a Halide that writes it, else the report that a release prints. The program's output is dropped. */

@@ -9,14 +9,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void tell_ending(const hl_outcome *outcome) {
+static void tell_ending(const hl_launch_options *options, const hl_outcome *outcome) {
     const hl_reply *seen = &outcome->seen;
     if (!WIFSIGNALED(outcome->status) && !seen->mid_pipeline) {
         if (outcome->gone)
             hl_say("the program has ended");
         return;
     }
-    char *how = outcome->options->argv ? hl_program_ending(outcome->status) : hl_strdup("has ended");
+    char *how = options->argv ? hl_program_ending(outcome->status) : hl_strdup("has ended");
     if (seen->mid_pipeline)
         hl_say("the program %s, with a pipeline unfinished in %s", how, seen->backtrace);
     else if (*seen->backtrace)
@@ -36,14 +36,14 @@ static void explain_compiler_failure(const hl_outcome *outcome) {
                "fault of Halide's: it cannot trace the loads of an atomic() parallel update. '--trace stores' works");
 }
 
-static void explain_silence(const hl_outcome *outcome) {
+static void explain_silence(const hl_launch_options *options, const hl_outcome *outcome) {
     static const char how_to_trace[] =
         "\n  AOT: add trace_all to the generator's target, as in target=host-trace_all"
         "\n  JIT: a target that is passed to realize() or compile_jit() overrides HL_JIT_TARGET; pass none, or add "
         "trace_all to it"
         "\n  One Func: call f.trace_stores(), f.trace_loads() or f.trace_realizations()";
     const hl_reply *seen = &outcome->seen;
-    if (!outcome->options->argv)
+    if (!options->argv)
         hl_say("no events: the program ran no traced pipeline while hlive was attached. Tracing is turned on when a "
                "pipeline is compiled:\n  JIT: start the program with HL_JIT_TARGET=host-trace_all"
                "\n  AOT: add trace_all to the generator's target, as in target=host-trace_all");
@@ -61,9 +61,8 @@ static void explain_silence(const hl_outcome *outcome) {
 }
 
 /* Returns whether the events are all there. */
-static bool tell_losses(const hl_outcome *outcome) {
+static bool tell_losses(const hl_launch_options *options, const hl_outcome *outcome) {
     const hl_reply *seen = &outcome->seen;
-    const hl_launch_options *options = outcome->options;
     bool promised = options->argv || options->output || options->lossless;
     if (*seen->error.message)
         hl_say("%s%s", options->output ? "the recording failed: " : "", seen->error.message);
@@ -75,15 +74,15 @@ static bool tell_losses(const hl_outcome *outcome) {
     return !*seen->error.message && !*seen->trouble && !(seen->lost && promised);
 }
 
-int hl_outcome_tell(const hl_outcome *outcome) {
+int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome) {
     const hl_reply *seen = &outcome->seen;
-    const char *output = outcome->options->output;
-    tell_ending(outcome);
-    bool whole = tell_losses(outcome), failed = outcome->status != 0;
+    const char *output = options->output;
+    tell_ending(options, outcome);
+    bool whole = tell_losses(options, outcome), failed = outcome->status != 0;
     if (failed && seen->compiling)
         explain_compiler_failure(outcome);
     else if (whole && seen->saw_end && !seen->packets && !seen->lost && !failed)
-        explain_silence(outcome);
+        explain_silence(options, outcome);
     if (seen->untouched)
         hl_say("no events: the program failed before it ran any Halide, so %s was not written", output);
     else if (output && whole && seen->packets && isatty(STDERR_FILENO))

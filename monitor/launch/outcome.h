@@ -6,7 +6,6 @@
 #include "proto/control.h"
 
 typedef struct hl_outcome {
-    const hl_launch_options *options;
     hl_level level;    /* As it was used. */
     int status;        /* Of a started program, as from waitpid. */
     const char *heirs; /* Its descendants that still run, as text. */
@@ -15,4 +14,4 @@ typedef struct hl_outcome {
 } hl_outcome;
 
 /* Returns the command's exit status. */
-int hl_outcome_tell(const hl_outcome *outcome);
+int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome);

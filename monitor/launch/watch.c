@@ -29,7 +29,7 @@ static int show(const hl_launch_options *options, const hl_window_options *windo
     bool shown = hl_window_show(window, source, &failure);
     if (!shown)
         hl_say("%s", failure.message);
-    int status = hl_launch_finish(launch, error);
+    int status = hl_launch_finish(launch);
     return status == HL_EXIT_OK && !shown ? HL_EXIT_FAILED : status;
 }
 

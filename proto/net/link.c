@@ -118,17 +118,39 @@ hl_link *hl_link_listen(const char *url, size_t max_size, hl_error *error) {
     return link;
 }
 
+static int dial_tcp(hl_link *link, const char *url) {
+    nng_dialer dialer;
+    int failure = nng_dialer_create(&dialer, link->socket, url);
+    if (failure || (failure = nng_dialer_set_bool(dialer, NNG_OPT_TCP_KEEPALIVE, true)))
+        return failure;
+    return nng_dialer_start(dialer, 0);
+}
+
+/* A listener that has gone deaf (see may_be_deaf) would keep a dialer waiting after another has taken its path. */
+static int dial_path(hl_link *link, const char *url) {
+    for (uint64_t patience = 2 * CHECKUP_PERIOD; patience < CALL_PATIENCE / 2; patience *= 2) {
+        if (access(socket_path(url), F_OK) != 0)
+            return NNG_ECONNREFUSED;
+        nng_dialer dialer;
+        int failure = nng_dial(link->socket, url, &dialer, NNG_FLAG_NONBLOCK);
+        uint64_t deadline = hl_now() + patience;
+        while (!failure && !link->peers && !link->parted && hl_now() < deadline)
+            usleep(250);
+        if (failure || link->peers || link->parted)
+            return failure;
+        nng_dialer_close(dialer);
+    }
+    return NNG_ETIMEDOUT;
+}
+
 hl_link *hl_link_dial(const char *url, size_t max_size, hl_error *error) {
     hl_link *link = open_link(nng_req0_open_raw, max_size, error);
     if (!link)
         return NULL;
-    nng_dialer dialer;
     char *address = short_url(link, url);
-    int failure = nng_dialer_create(&dialer, link->socket, address);
+    int failure = socket_path(url) ? dial_path(link, address) : dial_tcp(link, address);
     free(address);
-    if (!failure && !socket_path(url))
-        failure = nng_dialer_set_bool(dialer, NNG_OPT_TCP_KEEPALIVE, true);
-    if (failure || (failure = nng_dialer_start(dialer, 0))) {
+    if (failure) {
         hl_fail(error, "cannot connect to %s: %s", url, nng_strerror(failure));
         hl_link_close(link);
         return NULL;

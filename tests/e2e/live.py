@@ -67,7 +67,8 @@ def preloaded(spawn, env=None):
 def recorder(spawn, target, path, *options, env=None):
     """`hlive record -p`, once it is attached."""
     process = spawn(HLIVE, "record", "-o", path, "-p", target, *options, env=env)
-    assert "recording;" in read_line(process.stderr)
+    first_line = read_line(process.stderr)
+    assert "recording;" in first_line
     return process
 
 

@@ -60,5 +60,5 @@ int main(int argc, char **argv) {
            source->stream.open_count, source->complete ? "true" : "false");
     check(sink->close(sink, &error));
     source->close(source);
-    return hl_launch_finish(launch, &error);
+    return hl_launch_finish(launch);
 }

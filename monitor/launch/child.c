@@ -1,0 +1,178 @@
+/* A launch that starts its program. The relay makes the recording, so that the window may close before the end. */
+#include "monitor/launch/environment.h"
+#include "monitor/launch/kinds.h"
+#include "monitor/launch/program.h"
+#include "monitor/launch/relay.h"
+#include "monitor/launch/signals.h"
+#include "monitor/source/live.h"
+#include "monitor/text/text.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+typedef struct child {
+    hl_launch launch;
+    int control;
+    char *session_entry; /* As in the program's environment. */
+    pid_t pid;
+    uint64_t started_at;
+    _Atomic uint64_t exited_at;
+    uint64_t viewer_lost;
+    pthread_t waiter, teller;
+    atomic_bool finishing;
+    int status; /* The command's. */
+} child;
+
+static void *wait_for_program(void *context) {
+    child *self = context;
+    hl_ending ending = {self->pid, hl_program_wait(self->pid)};
+    self->launch.outcome.status = ending.status;
+    self->exited_at = hl_now();
+    send(self->control, &ending, sizeof ending, MSG_NOSIGNAL);
+    return NULL;
+}
+
+static bool await_result(child *self, hl_error *error) {
+    uint64_t heard_at = hl_now();
+    for (bool gone = false; !gone;) {
+        struct pollfd control = {self->control, POLLIN, 0};
+        bool readable = poll(&control, 1, 100) > 0;
+        if (readable && hl_relay_hear(self->control, &self->launch.outcome.seen, &gone))
+            return true;
+        uint64_t exited_at = self->exited_at, now = hl_now();
+        if (readable || !exited_at)
+            heard_at = now;
+        if (now - heard_at > self->launch.order.patience)
+            return hl_fail(error, "the relay has stopped, so the last events are missing until it is continued");
+        /* The signal that ended the program, or closed the window, must not end the wait too. */
+        if (!self->finishing || !exited_at || now - exited_at < HL_SECOND)
+            hl_interrupted = false;
+        else if (hl_interrupted)
+            return hl_fail(error, "interrupted while the relay was still writing");
+    }
+    return hl_fail(error, "the relay was killed or has crashed, so later events are missing");
+}
+
+/* On a thread of its own, so that a crash is reported at once, and not when the window is closed. */
+static void *tell_outcome(void *context) {
+    child *self = context;
+    hl_outcome *outcome = &self->launch.outcome;
+    hl_error failure;
+    if (!await_result(self, &failure))
+        outcome->seen.error = failure;
+    if (!self->exited_at && *outcome->seen.error.message)
+        hl_say("tracing has stopped; the program runs on");
+    pthread_join(self->waiter, NULL);
+    /* Looking at every process takes longer than a short recording, within which pids do not come round. */
+    bool brief = self->exited_at - self->started_at < HL_SECOND;
+    char *heirs = hl_program_heirs(self->session_entry, brief ? self->pid : 0);
+    outcome->heirs = heirs;
+    self->status = hl_outcome_tell(&self->launch.options, outcome);
+    free(heirs);
+    return NULL;
+}
+
+static void note_viewer_losses(void *context, const hl_source *source, const char *failure) {
+    (void)failure; /* The reader has had it. */
+    child *self = context;
+    self->viewer_lost = source->stream.lost;
+    self->launch.source = NULL;
+}
+
+static bool spawn_program(child *self, const char *session, hl_error *error) {
+    hl_variables variables;
+    hl_variables_init(&variables);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (self->launch.options.stdout_to_stderr)
+        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    self->launch.outcome.level = hl_level_for_target(self->launch.options.level, NULL);
+    self->session_entry = hl_format(HL_SESSION_VARIABLE "=%s", session);
+    self->started_at = hl_now();
+    hl_signals_catch();
+    bool started = hl_variables_trace(&variables, self->launch.outcome.level, session, error) &&
+                   hl_program_start(self->launch.options.argv, variables.items, &actions, &self->pid, error);
+    posix_spawn_file_actions_destroy(&actions);
+    hl_variables_fini(&variables);
+    if (started && (pthread_create(&self->waiter, NULL, wait_for_program, self) != 0 ||
+                    pthread_create(&self->teller, NULL, tell_outcome, self) != 0)) {
+        hl_say("cannot start a thread; the program runs on");
+        _exit(HL_EXIT_FAILED);
+    }
+    if (!started)
+        hl_signals_restore();
+    return started;
+}
+
+static bool watch_new_relay(child *self, const char *socket, const char *label, hl_error *error) {
+    char *url = hl_format("ipc://%s", socket);
+    hl_live_options options = {
+        .url = url, .label = label, .lossless = true, .closing = note_viewer_losses, .context = self};
+    bool refused;
+    self->launch.source = hl_live_open(&options, &refused, error);
+    free(url);
+    return self->launch.source;
+}
+
+static bool start_program(child *self, bool watched, hl_error *error) {
+    const hl_launch_options *options = &self->launch.options;
+    hl_order *order = &self->launch.order;
+    const char *output = options->output ? options->output : "";
+    if (strlen(output) >= sizeof order->output)
+        return hl_fail(error, "the recording's path is too long");
+    HL_COPY_TEXT(order->output, output);
+    char *command = hl_program_command(options->argv);
+    HL_COPY_TEXT(order->command, command);
+    free(command);
+    order->recording = options->recording;
+    order->lossless = true;
+    order->viewer_comes = watched;
+    hl_reply *ready = &self->launch.outcome.seen;
+    self->control = hl_relay_start(order, ready, error);
+    return self->control >= 0 && (!watched || watch_new_relay(self, ready->socket, order->command, error)) &&
+           spawn_program(self, ready->session, error);
+}
+
+static void release(child *self) {
+    if (self->control >= 0)
+        close(self->control);
+    free(self->session_entry);
+    free(self);
+}
+
+static int finish(hl_launch *launch) {
+    child *self = (child *)launch;
+    if (self->launch.order.viewer_comes && !self->exited_at && !hl_interrupted && isatty(STDERR_FILENO))
+        hl_say("waiting for the program to finish");
+    hl_interrupted = false;
+    self->finishing = true;
+    pthread_join(self->teller, NULL);
+    hl_signals_restore();
+    int status = self->status;
+    if (self->viewer_lost > launch->outcome.seen.lost) {
+        hl_say("%s events were lost to this viewer while it was stopped", hl_count_text(self->viewer_lost).text);
+        status = status == HL_EXIT_OK ? HL_EXIT_FAILED : status;
+    }
+    release(self);
+    return status;
+}
+
+hl_launch *hl_child_start(const hl_launch *plan, bool watched, hl_error *error) {
+    child *self = hl_alloc(1, sizeof *self);
+    self->launch = *plan;
+    self->launch.finish = finish;
+    self->control = -1;
+    if (start_program(self, watched, error))
+        return &self->launch;
+    if (self->launch.source)
+        self->launch.source->close(self->launch.source);
+    /* The relay removes the file that it made for a program that never started, and then answers. */
+    hl_error unused;
+    if (self->control >= 0 && shutdown(self->control, SHUT_WR) == 0)
+        await_result(self, &unused);
+    release(self);
+    return NULL;
+}

@@ -1,0 +1,19 @@
+/* The two kinds of launch. Each has this struct as its first member. */
+#pragma once
+
+#include "monitor/launch/outcome.h"
+
+struct hl_launch {
+    /* Returns the exit status, and frees the launch. */
+    int (*finish)(hl_launch *launch);
+    hl_launch_options options;
+    hl_order order;
+    hl_outcome outcome;
+    hl_source *source; /* Until it is closed. */
+};
+
+/* Each takes a launch that has its options and order, and returns a larger copy. */
+hl_launch *hl_child_start(const hl_launch *plan, bool watched, hl_error *error);
+hl_launch *hl_attachment_start(const hl_launch *plan, hl_error *error);
+
+#define HL_COPY_TEXT(array, text) snprintf(array, sizeof(array), "%s", text)
