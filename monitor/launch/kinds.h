@@ -1,4 +1,4 @@
-/* The two kinds of launch. Each has this struct as its first member. */
+/* The kinds of launch that go through a relay. Each has this struct as its first member. */
 #pragma once
 
 #include "monitor/launch/outcome.h"

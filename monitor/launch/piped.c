@@ -204,7 +204,7 @@ static void release(hl_piped *launch, bool has_heirs) {
 
 hl_piped *hl_piped_start(const hl_launch_options *options, hl_source **source, hl_error *error) {
     hl_piped *launch = hl_alloc(1, sizeof *launch);
-    launch->options = launch->outcome.options = options;
+    launch->options = options;
     hl_signals_catch();
     bool can_record =
         !options->output || (launch->recording = hl_recording_open(options->output, &options->recording, error));
@@ -235,7 +235,7 @@ int hl_piped_finish(hl_piped *launch) {
     pthread_join(launch->waiter, NULL);
     char *heirs = hl_program_heirs(launch->entry, 0);
     launch->outcome.heirs = heirs;
-    int status = hl_outcome_tell(&launch->outcome);
+    int status = hl_outcome_tell(launch->options, &launch->outcome);
     release(launch, *heirs);
     free(heirs);
     return status;
