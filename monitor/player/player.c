@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* About 25 ms of playing, which is most of what a seek costs. */
-enum { DEFAULT_INTERVAL = 600000 };
+/* Playing this much is most of what a seek costs; less would make checkpoints a large part of playing. */
+enum { DEFAULT_INTERVAL = 400000 };
 #define LIVE_SPOOL (UINT64_C(4) << 30)
 #define FILE_SPOOL (UINT64_C(32) << 30)
 

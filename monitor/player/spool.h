@@ -88,5 +88,5 @@ static inline bool hl_tape_next(hl_tape *tape, hl_error *error) {
 
 /* What an event costs to play, in scalar accesses. Batches, segments and the cursor's turns are measured in it. */
 static inline uint32_t hl_event_work(const hl_event *event) {
-    return hl_is_access(event->kind) ? 1 + event->lanes / (event->strides ? 3U : 2U) : 3;
+    return hl_is_access(event->kind) ? 1U + (event->lanes >> (event->strides ? 2 : 1)) : 3;
 }

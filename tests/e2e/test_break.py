@@ -1,0 +1,69 @@
+"""`hlive record --break` on real pipelines: which event it stops on, and what it says fed it."""
+
+import re
+
+import pytest
+import reference
+from harness import PROGRAMS, PYTHON, hlive
+
+CASES = PROGRAMS / "cases"
+BAD_PIXEL = """
+import halide as hl, numpy as np
+pixels = np.ones((32, 64), np.float32)
+pixels[20, 37] = np.nan
+source = hl.Buffer(pixels.T, name="source")
+x, y, halved, sharp = hl.Var("x"), hl.Var("y"), hl.Func("halved"), hl.Func("sharp")
+halved[x, y] = source[x, y] / 2
+sharp[x, y] = hl.strict_float(halved[x, y] - halved[x + 1, y])
+sharp.vectorize(x, 8).parallel(y)
+sharp.realize([56, 32])
+"""
+
+
+def report(condition, *program):
+    return hlive("record", "--break", condition, "--", *program, status=1).stderr
+
+
+def operands(text):
+    return sorted(re.findall(r"^    (\S+\(.*\)\S*) = (\S+)$", text, re.MULTILINE))
+
+
+def test_nan_stops_at_the_first_value_that_is_not_finite():
+    text = report("nan", CASES, "nan_inf")
+    assert "Inf stored to ratio(0, 0)" in text
+    assert operands(text) == [("input(0, 0)", "0")]
+    assert "here, or in a Func inlined into it" in text
+
+
+def test_one_func_can_be_watched_and_the_cause_lies_before_it():
+    text = report("nan:root", CASES, "nan_inf")
+    assert "Inf stored to root(0, 0)" in text
+    assert operands(text) == [("ratio(0, 0)", "inf")]
+    assert "loaded from ratio was not finite already" in text
+
+
+def test_a_vector_in_a_parallel_loop_reports_only_its_own_lane():
+    text = report("nan", PYTHON, "-c", BAD_PIXEL)
+    assert "NaN stored to sharp(36, 20)" in text
+    assert [value for _, value in operands(text)] == ["1", "nan"]
+    assert [name.partition("(")[2] for name, _ in operands(text)] == ["36, 20)", "37, 20)"]
+
+
+def test_a_store_shows_its_stencil_and_its_packet_in_the_recording():
+    text = hlive("record", "-o", "x.hltrace", "--break", "store:blur_y:5,7", CASES, "blur_root", status=1).stderr
+    assert [name for name, _ in operands(text)] == ["blur_x(5, 7)", "blur_x(5, 8)", "blur_x(5, 9)"]
+    packet = reference.read("x.hltrace")[int(re.search(r"at packet (\d+)", text)[1])]
+    assert (packet.func, list(packet.coords)) == ("blur_y", [5, 7])
+
+
+@pytest.mark.parametrize(
+    ("condition", "words"),
+    [("range:ratio:0..", "-1 stored to ratio(0, 1), outside 0.."), ("produce:ro*", "production of root begins")],
+)
+def test_the_other_conditions(condition, words):
+    assert words in report(condition, CASES, "nan_inf")
+
+
+def test_a_condition_that_nothing_could_meet_is_pointed_out():
+    assert "never tested" in hlive("record", "--break", "store:blur_x:0,0", CASES, "blur_inline").stderr
+    assert "no floating-point store" in hlive("record", "--break", "nan", CASES, "blur_root").stderr
