@@ -6,6 +6,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct attachment {
     hl_launch launch;
@@ -69,7 +70,12 @@ static bool attach_to_url(attachment *self, hl_error *error) {
     char *url = hl_format("%.*s", (int)(slash - target), target);
     self->live.label = url;
     self->live.token = slash + 1;
-    bool refused, opened = open_source(self, url, &refused, error);
+    /* The server may be replacing its listener, which cuts off whoever is just connecting. */
+    bool refused = false, opened = false;
+    for (unsigned tries = 0; tries < 3 && !opened && !refused; tries++) {
+        usleep(tries * 100000);
+        opened = open_source(self, url, &refused, error);
+    }
     free(url);
     return opened;
 }

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -27,9 +28,14 @@ struct hl_link {
     atomic_int peers;
     atomic_bool parted; /* Some peer has gone. */
 
+    /* Of a dialer. */
+    char *dialed;
+    ino_t inode; /* Of the socket file, then. */
+
     /* Of a listener. */
     char *url;
     int port;
+    bool listening;
     nng_listener listener;
     HL_ARRAY(nng_listener) deaf; /* Replaced, but kept open for the peers that came through them. */
     uint64_t checked_at;
@@ -95,6 +101,7 @@ static int start_listener(hl_link *link) {
     }
     if (failure || (failure = nng_listener_start(link->listener, 0)))
         nng_listener_close(link->listener);
+    link->listening = !failure;
     return failure;
 }
 
@@ -118,39 +125,22 @@ hl_link *hl_link_listen(const char *url, size_t max_size, hl_error *error) {
     return link;
 }
 
-static int dial_tcp(hl_link *link, const char *url) {
-    nng_dialer dialer;
-    int failure = nng_dialer_create(&dialer, link->socket, url);
-    if (failure || (failure = nng_dialer_set_bool(dialer, NNG_OPT_TCP_KEEPALIVE, true)))
-        return failure;
-    return nng_dialer_start(dialer, 0);
-}
-
-/* A listener that has gone deaf (see may_be_deaf) would keep a dialer waiting after another has taken its path. */
-static int dial_path(hl_link *link, const char *url) {
-    for (uint64_t patience = 2 * CHECKUP_PERIOD; patience < CALL_PATIENCE / 2; patience *= 2) {
-        if (access(socket_path(url), F_OK) != 0)
-            return NNG_ECONNREFUSED;
-        nng_dialer dialer;
-        int failure = nng_dial(link->socket, url, &dialer, NNG_FLAG_NONBLOCK);
-        uint64_t deadline = hl_now() + patience;
-        while (!failure && !link->peers && !link->parted && hl_now() < deadline)
-            usleep(250);
-        if (failure || link->peers || link->parted)
-            return failure;
-        nng_dialer_close(dialer);
-    }
-    return NNG_ETIMEDOUT;
+static ino_t inode_at(const char *path) {
+    struct stat about;
+    return path && stat(path, &about) == 0 ? about.st_ino : 0;
 }
 
 hl_link *hl_link_dial(const char *url, size_t max_size, hl_error *error) {
     hl_link *link = open_link(nng_req0_open_raw, max_size, error);
     if (!link)
         return NULL;
-    char *address = short_url(link, url);
-    int failure = socket_path(url) ? dial_path(link, address) : dial_tcp(link, address);
-    free(address);
-    if (failure) {
+    link->dialed = short_url(link, url);
+    link->inode = inode_at(socket_path(link->dialed));
+    nng_dialer dialer;
+    int failure = nng_dialer_create(&dialer, link->socket, link->dialed);
+    if (!failure && !socket_path(url))
+        failure = nng_dialer_set_bool(dialer, NNG_OPT_TCP_KEEPALIVE, true);
+    if (failure || (failure = nng_dialer_start(dialer, 0))) {
         hl_fail(error, "cannot connect to %s: %s", url, nng_strerror(failure));
         hl_link_close(link);
         return NULL;
@@ -168,6 +158,7 @@ void hl_link_close(hl_link *link) {
         close(link->folder);
     free(link->deaf.items);
     free(link->url);
+    free(link->dialed);
     free(link);
 }
 
@@ -175,14 +166,24 @@ int hl_link_port(const hl_link *link) {
     return link->port;
 }
 
+/* nng_stat_find_listener finds nothing in 1.5. */
+static nng_stat *find_counts(nng_stat *all, nng_listener listener) {
+    for (nng_stat *scope = nng_stat_child(all); scope; scope = nng_stat_next(scope)) {
+        nng_stat *id = strcmp(nng_stat_name(scope), "listener") == 0 ? nng_stat_find(scope, "id") : NULL;
+        if (id && nng_stat_value(id) == listener.id)
+            return scope;
+    }
+    return NULL;
+}
+
 /* Before NNG 1.6, a client that hangs up before the handshake can stop a listener for good. This count is the only
- * sign of it. A listener that could not be started has no counts. */
+ * sign of it. */
 static bool may_be_deaf(nng_listener listener) {
     nng_stat *all;
     if (nng_stats_get(&all) != 0)
         return false;
-    nng_stat *own = nng_stat_find_listener(all, listener), *other = own ? nng_stat_find(own, "other") : NULL;
-    bool deaf = !own || (other && nng_stat_value(other) > 0);
+    nng_stat *own = find_counts(all, listener), *other = own ? nng_stat_find(own, "other") : NULL;
+    bool deaf = other && nng_stat_value(other) > 0;
     nng_stats_free(all);
     return deaf;
 }
@@ -194,9 +195,10 @@ static void revive_listener(hl_link *link) {
     link->checked_at = now;
     /* Closing a listener cuts off its peers, and only a path can be taken from one that is still open. */
     bool alone = link->peers <= 0;
-    if (!(alone || socket_path(link->url)) || !may_be_deaf(link->listener))
+    if (link->listening && (!(alone || socket_path(link->url)) || !may_be_deaf(link->listener)))
         return;
-    HL_PUSH(link->deaf, link->listener);
+    if (link->listening)
+        HL_PUSH(link->deaf, link->listener);
     while (alone && link->deaf.count)
         nng_listener_close(link->deaf.items[--link->deaf.count]);
     start_listener(link);
@@ -244,9 +246,12 @@ bool hl_link_send(hl_link *link, hl_route route, const void *bytes, size_t size)
 bool hl_link_call(hl_link *link, const void *bytes, size_t size, hl_letter *answer, hl_error *error) {
     uint64_t deadline = hl_now() + CALL_PATIENCE;
     hl_link_send(link, (hl_route){0}, bytes, size);
-    for (bool broken = false; !hl_link_receive(link, 20, answer); broken = link->parted)
+    for (bool broken = false; !hl_link_receive(link, 20, answer);) {
         if (broken || hl_now() > deadline)
             return hl_fail(error, "the relay %s", broken ? "hung up" : "does not answer");
+        /* A deaf listener still shakes hands. Its successor is a new file. */
+        broken = link->parted || inode_at(socket_path(link->dialed)) != link->inode;
+    }
     return true;
 }
 

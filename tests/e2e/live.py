@@ -68,7 +68,7 @@ def recorder(spawn, target, path, *options, env=None):
     """`hlive record -p`, once it is attached."""
     process = spawn(HLIVE, "record", "-o", path, "-p", target, *options, env=env)
     first_line = read_line(process.stderr)
-    assert "recording;" in first_line
+    assert "recording;" in first_line, first_line
     return process
 
 
