@@ -76,3 +76,11 @@ static inline uint32_t hl_scope_layout(const hl_halide_event *event, uint32_t ar
 static inline uint32_t hl_lane_pitch(uint32_t lanes) {
     return lanes <= 1 ? 1 : 2U << (31 - __builtin_clz(lanes - 1));
 }
+
+/* The C back end pads only under Clang. Halide's LLVM back end, which always does, aligns its strings to 32 bytes. */
+static inline bool hl_may_be_packed(const hl_halide_event *event, uint32_t lanes) {
+    return lanes & (lanes - 1) && ((uintptr_t)event->func | (uintptr_t)event->tag) % 32;
+}
+
+/* For such an event: `lanes` if that leaves more of its vectors evenly spaced, or else the padded pitch. */
+uint32_t hl_guess_pitch(const int32_t *coords, uint32_t dims, uint32_t lanes);

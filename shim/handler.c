@@ -63,10 +63,10 @@ INLINE void put_scalar(hl_writer *writer, const hl_site *site, const hl_halide_e
 }
 
 /* Writes each dimension's first coordinate and stride, and says whether they give all the lanes. */
-INLINE bool put_strides(uint32_t *out, const hl_site *site, const int32_t *coords) {
+INLINE bool put_strides(uint32_t *out, const hl_site *site, const int32_t *coords, uint32_t pitch) {
     uint32_t dims = site->dims, lanes = site->lanes, odd = 0;
     quad wrong = {0};
-    for (uint32_t d = 0; d < dims; d++, coords += site->pitch) {
+    for (uint32_t d = 0; d < dims; d++, coords += pitch) {
         uint32_t first = (uint32_t)coords[0], stride = (uint32_t)coords[1] - first, lane = 0;
         out[d] = first;
         out[dims + d] = stride;
@@ -91,13 +91,18 @@ INLINE size_t largest_size(const hl_site *site) {
     return hl_access_size((size_t)site->dims * site->lanes, site->value_bytes);
 }
 
+INLINE uint32_t pitch_of(const hl_site *site, const hl_halide_event *event) {
+    return site->pitch ? site->pitch : hl_guess_pitch(event->coords, site->dims, site->lanes);
+}
+
 INLINE void put_vector(hl_writer *writer, const hl_site *site, const hl_halide_event *event, uint32_t parent) {
     uint32_t *record = hl_writer_cursor(writer), *out = record + 2, word = site->word;
-    if (LIKELY(site->lanes > 1 && put_strides(out, site, event->coords))) {
+    uint32_t pitch = pitch_of(site, event);
+    if (LIKELY(put_strides(out, site, event->coords, pitch))) {
         out += 2 * site->dims;
     } else {
         for (size_t d = 0; d < site->dims; d++, out += site->lanes)
-            memcpy(out, event->coords + d * site->pitch, site->lanes * sizeof *out);
+            memcpy(out, event->coords + d * pitch, site->lanes * sizeof *out);
         word = hl_record_word(HL_RECORD_SCATTERED + hl_record_type(word), largest_size(site));
     }
     prefetch_ahead(record);
@@ -110,13 +115,13 @@ INLINE void put_vector(hl_writer *writer, const hl_site *site, const hl_halide_e
     hl_writer_publish(writer, hl_record_size(word));
 }
 
-static bool is_plain_scalar(const hl_site *site) {
-    return site->pitch == 1;
+static bool is_scalar(const hl_site *site) {
+    return site->lanes == 1;
 }
 
 INLINE bool is_outside(const hl_guest *thread, const hl_site *site, const hl_halide_event *event) {
     return site->clipped &&
-           !hl_region_keeps(&thread->filter.region, event->coords, site->dims, site->lanes, site->pitch);
+           !hl_region_keeps(&thread->filter.region, event->coords, site->dims, site->lanes, pitch_of(site, event));
 }
 
 static bool has_wide_vectors(void) {
@@ -140,7 +145,7 @@ static hl_site *add_site(hl_guest *thread, uint32_t index, const char *func, con
         .key = site_key(event, fields),
         .value_bytes = lanes * bytes,
         .lanes = (uint16_t)lanes,
-        .pitch = (uint16_t)hl_lane_pitch(lanes),
+        .pitch = hl_may_be_packed(event, lanes) ? 0 : (uint16_t)hl_lane_pitch(lanes),
         .dims = (uint8_t)(fields->dimensions / lanes),
         .wide = lanes >= 8 && lanes == hl_lane_pitch(lanes) && lanes * bytes % sizeof(quad) == 0 && has_wide_vectors(),
         .skipped = !hl_filter_keeps_func(&thread->filter, func),
@@ -192,7 +197,7 @@ static bool put_stamped(hl_guest *thread, hl_site *site, const hl_halide_event *
     hl_writer_publish(writer, sizeof *stamp);
     if (site_size)
         put_site(thread, site, event, fields, site_size);
-    if (is_plain_scalar(site))
+    if (is_scalar(site))
         put_scalar(writer, site, event, fields->parent);
     else
         put_vector(writer, site, event, fields->parent);
@@ -279,7 +284,7 @@ OUT_OF_LINE __attribute__((target("avx2"))) int32_t access_wide(const hl_halide_
 #endif
 
 INLINE int32_t access_site(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site) {
-    if (!is_plain_scalar(site)) {
+    if (!is_scalar(site)) {
 #ifdef __x86_64__
         if (site->wide)
             return access_wide(event, parent, thread, site);

@@ -54,3 +54,7 @@ void hlive_leave(void) {
     if (hl_guest_is_ready())
         hl_guest_leave();
 }
+
+unsigned long hlive_runs(void) {
+    return hl_runs_begun();
+}

@@ -310,6 +310,10 @@ bool hl_guest_back(size_t offset, size_t size) {
     return backed;
 }
 
+bool hl_view_is_current(const hl_view *view) {
+    return view->segment->gate & HL_GATE_WATCHED && view->segment->session == view->session_id;
+}
+
 void hl_view_trouble(const hl_view *view, uint32_t trouble) {
     if (!(view->segment->troubles & trouble))
         view->segment->troubles |= trouble;
@@ -330,7 +334,7 @@ bool hl_view_waits(const hl_view *view) {
 
 bool hl_view_doze(const hl_view *view, hl_patience *patience, _Atomic uint32_t *word, uint32_t expected) {
     uint64_t gate = view->segment->gate, now = hl_now();
-    if (!(gate & HL_GATE_WATCHED) || view->segment->session != view->session_id)
+    if (!hl_view_is_current(view))
         return false;
     int saved = errno;
     bool worthwhile = true;

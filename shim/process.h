@@ -41,6 +41,8 @@ bool hl_guest_back(size_t offset, size_t size);
 /* Called when a run has ended: waits until HL_TRACE_FILE, if it is the shim's, holds all that was emitted. */
 void hl_guest_flush(void);
 
+/* Whether its session is still the one that watches. */
+bool hl_view_is_current(const hl_view *view);
 void hl_view_trouble(const hl_view *view, uint32_t trouble);
 void hl_view_ring_bell(const hl_view *view);
 /* Whether a full ring should make the program wait. */

@@ -152,9 +152,12 @@ static uint32_t join_task(hl_guest *thread, const hl_halide_event *event, hl_dra
     }
     draft->record.count = hooked->record.count;
     hl_thread_unwind(thread, hooked->below);
+    bool joined = hooked->joined;
     hl_frame *frame = push(thread, event, draft, hooked->outer, alias);
-    if (frame)
+    if (frame) {
         frame->bracket = true;
+        frame->joined = joined;
+    }
     hl_scope_announce(thread);
     return draft->record.uid;
 }
@@ -174,18 +177,44 @@ static bool is_hooked_task(const hl_frame *frame) {
     return frame && frame->record.flags & HL_SCOPE_HOOKED;
 }
 
+/* Beside another handler, whose ids may be anything, an end is known by its name. */
+static bool ends(const hl_halide_event *event, const hl_scope_record *end, const hl_frame *frame, bool own_ids) {
+    return frame->record.kind + 1 == end->kind &&
+           (own_ids ? frame->record.uid == end->parent : frame->func == event->func || frame->bracket);
+}
+
+/* async() ends a realization from within one of the two tasks inside it, while the other may still run. Such an end
+ * is left for the thread that began the scope to emit, once the tasks have been joined. */
+static bool defer_end(const hl_guest *thread, const hl_halide_event *event, const hl_scope_record *end, bool own_ids) {
+    hl_frame *launcher = NULL;
+    for (hl_frame *frame = thread->stack.top; frame; frame = (hl_frame *)frame->outer) {
+        if (launcher && !frame->bracket && ends(event, end, frame, own_ids)) {
+            frame->ended = launcher->holds_ended = true;
+            return true;
+        }
+        if (frame->bracket)
+            launcher = frame->joined ? (hl_frame *)frame->outer : NULL;
+    }
+    return false;
+}
+
+void hl_scope_emit_deferred_ends(hl_guest *thread) {
+    thread->stack.top->holds_ended = false;
+    for (hl_frame *frame = thread->stack.top; frame && !frame->bracket; frame = frame->below)
+        if (frame->ended)
+            hl_scope_close(thread, frame, 0);
+}
+
 static void end(hl_guest *thread, const hl_halide_event *event, hl_draft *draft, bool own_ids) {
     hl_scope_record *record = &draft->record;
     hl_frame *frame = thread->stack.top;
-    for (; frame; frame = frame->bracket ? NULL : frame->below)
-        if (frame->record.kind + 1 == record->kind &&
-            (own_ids ? frame->record.uid == record->parent : frame->func == event->func || frame->bracket))
-            break;
+    while (frame && !ends(event, record, frame, own_ids))
+        frame = frame->bracket ? NULL : frame->below;
     if (is_hooked_task(frame))
         return;
     if (frame) {
         emit_end(thread, frame, draft);
-    } else if (hl_thread_records(thread)) {
+    } else if (!defer_end(thread, event, record, own_ids) && hl_thread_records(thread)) {
         record->uid = record->parent;
         record->outer = uid_of(thread->stack.top);
         hl_thread_emit(thread, draft);

@@ -14,5 +14,7 @@ uint32_t hl_scope_by_alias(const hl_guest *thread, uint32_t alias);
 void hl_scope_announce(hl_guest *thread);
 /* Emits an end for the frame that Halide did not, and pops it. */
 void hl_scope_close(hl_guest *thread, hl_frame *frame, uint8_t flags);
+/* After a loop, if the top frame `holds_ended`. */
+void hl_scope_emit_deferred_ends(hl_guest *thread);
 /* Gives up on the innermost run if it has reported an error. */
 void hl_scope_drop_failed_run(hl_guest *thread);

@@ -27,10 +27,13 @@ typedef struct hl_frame {
     uint32_t tags;                /* Of a pipeline: how many it has had. */
     bool tagged;                  /* Its run has tags, so Halide traces something in it. */
     bool bracket;                 /* A task that the hooks will end: nothing inside can close it or what is below. */
+    bool joined;                  /* A task whose loop the hooks will end too. */
     bool pending;                 /* Its begin has not been emitted yet. */
     bool stated;                  /* The relay was told of it. */
     bool busy;                    /* A scope other than a pipeline has begun directly inside. */
-    hl_scope_record record;       /* Its variable parts follow, then the records of its tags. */
+    /* The only members that tasks write: one has emitted this scope's end; that of this or one below. */
+    _Atomic bool ended, holds_ended;
+    hl_scope_record record; /* Its variable parts follow, then the records of its tags. */
 } hl_frame;
 
 enum { HL_STACK_BYTES = 1 << 20 };

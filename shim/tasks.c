@@ -19,10 +19,13 @@ void hl_loop_begin(hl_loop *loop) {
 }
 
 void hl_loop_end(hl_loop *loop, int result) {
-    (void)loop;
     hl_guest *thread = hl_this.thread;
     if (!thread)
         return;
+    if (loop->outer && loop->outer == thread->stack.top && loop->outer->holds_ended) {
+        hl_scope_emit_deferred_ends(hl_thread_enter());
+        hl_thread_leave(thread);
+    }
     /* The join: this thread's next load takes the slow path, whose stamp puts it after the tasks' stores. */
     thread->writer.limit = 0;
     thread->failed = result != 0;
@@ -73,6 +76,8 @@ void hl_task_begin(hl_task *task, const hl_loop *loop, const hl_task_info *info)
     else if (loop->outer && loop->era != hl_thread_era(thread))
         thread->stale = true;
     hl_frame *frame = task->frame = push_task(thread, loop ? loop->outer : thread->stack.top, info);
+    if (frame)
+        frame->joined = loop;
     if (!frame) {
         hl_stamp_everything();
     } else if (frame->record.layout != HL_LAYOUT_NEW || !frame->tagged || info->async) {

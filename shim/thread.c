@@ -56,6 +56,10 @@ void hl_thread_begin_run(hl_guest *thread) {
     }
 }
 
+uint32_t hl_runs_begun(void) {
+    return runs.begun;
+}
+
 void hl_stamp_everything(void) {
     if (!runs.stamp_everything && !atomic_exchange(&runs.stamp_everything, true))
         hl_guest_nudge();
@@ -147,6 +151,9 @@ bool hl_thread_sync(hl_guest *thread) {
 }
 
 void hl_thread_count_loss(hl_guest *thread) {
+    /* An event that was waiting for room when the relay left comes after the recording, and is no hole in it. */
+    if (!hl_view_is_current(&thread->writer.view))
+        return;
     if (thread->writer.ring)
         hl_writer_count_loss(&thread->writer);
     else

@@ -14,7 +14,7 @@ typedef struct hl_site {
     uint64_t key;
     uint32_t word; /* Of its records when the lanes are evenly spaced; 0 until the relay has been told of it. */
     uint32_t value_bytes;
-    uint16_t lanes, pitch;
+    uint16_t lanes, pitch; /* The latter is 0 where each event must show it. */
     uint8_t dims;
     bool wide;             /* Its vectors suit the processor's own. */
     bool skipped, clipped; /* By --func; by --region. */
@@ -68,6 +68,7 @@ void hl_thread_unwind(hl_guest *thread, const hl_frame *top);
 
 /* A pipeline has begun, so a name pointer may have come to mean something else. */
 void hl_thread_begin_run(hl_guest *thread);
+uint32_t hl_runs_begun(void);
 /* A thread is working for a loop that the hooks did not see. With no launch and no join to order the rings by, every
  * load and store gets a stamp until the runs have ended. */
 void hl_stamp_everything(void);

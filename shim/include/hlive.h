@@ -25,6 +25,9 @@ const char *hlive_listen(void);
 int hlive_wait(int milliseconds);
 void hlive_leave(void);
 
+/* How many traced pipeline runs the process has begun, watched or not. Only differences mean anything: it may wrap. */
+unsigned long hlive_runs(void);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

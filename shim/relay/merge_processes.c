@@ -254,6 +254,7 @@ static bool attach(hl_merge *merge, const hl_process *process, hl_error *error) 
     if (hl_session_is_alive(&merge->dir, former) ||
         !atomic_compare_exchange_strong(&segment->session, &former, merge->id))
         return hl_fail(error, "process %d already has a relay", process->pid);
+    detach(merge, member); /* A relay that was killed has left the gate open. */
     skip_past(member);
     uint64_t gate = segment->gate;
     while (!atomic_compare_exchange_weak(&segment->gate, &gate, (gate + HL_GATE_ERA) | HL_GATE_WATCHED)) {

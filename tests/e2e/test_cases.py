@@ -34,6 +34,7 @@ def test_a_recording_has_halides_own_events_in_causal_order(name, layout):
         assert reference.digest(packets) == known["access_digest"]
     if layout == 24:
         assert [list(edge) for edge in reference.edges(packets)] == expected(f"halide22/{name}")["edges"]
+        assert counts.get("begin_parallel_task") == counts.get("end_parallel_task")
 
 
 def test_odd_lane_counts_get_their_true_coordinates():

@@ -4,6 +4,7 @@ add_library(hlive_test_shim STATIC ${core} rig.c)
 hlive_tool_target(hlive_test_shim)
 target_link_libraries(hlive_test_shim PUBLIC hlive_merge hlive_test_support)
 
+hlive_unit_test(vector_test.c hlive_test_shim)
 hlive_unit_test(merge_test.c hlive_test_shim)
 hlive_unit_test(replay_test.c hlive_test_shim)
 

@@ -246,40 +246,6 @@ static void a_filter_can_change_in_mid_scope(void **state) {
     hl_merge_close(merge);
 }
 
-static void vectors_of_any_width_keep_their_coordinates(void **state) {
-    (void)state;
-    hl_merge *merge = rig_attach((hl_merge_options){0});
-    uint32_t run = rig_scope(HL_BEGIN_PIPELINE, p, 0);
-    assert_next(merge, "+/p");
-    int32_t coords[2 * 64];
-    uint16_t values[64];
-    for (uint32_t lanes = 2; lanes <= 64; lanes++) {
-        /* The first and last rounds are evenly spaced; each other has one lane out of step. */
-        for (int32_t odd = -1; odd <= 2 * (int32_t)lanes; odd++) {
-            uint32_t pitch = hl_lane_pitch(lanes);
-            for (uint32_t i = 0; i < 2 * lanes; i++) {
-                coords[i / lanes * pitch + i % lanes] =
-                    (int32_t)(INT32_MAX - 9 + i * (i / lanes ? -7U : 3) + (i == (uint32_t)odd));
-                values[i % lanes] = (uint16_t)(i * 31 + (uint32_t)odd);
-            }
-            hl_halide_event in = rig_event(&(hl_fields){HL_LAYOUT_OLD, HL_LOAD, lanes, run, 2 * lanes, 0}, f);
-            in.bits = 16;
-            in.coords = coords;
-            in.value = values;
-            hl_trace(NULL, &in);
-            const hl_event *out = hl_merge_next(merge);
-            assert_non_null(out);
-            assert_int_equal(out->strides != NULL, lanes == 2 || odd < 0 || odd == 2 * (int32_t)lanes);
-            for (uint32_t i = 0; i < 2 * lanes; i++)
-                assert_int_equal(hl_event_coord(out, i / lanes, i % lanes), coords[i / lanes * pitch + i % lanes]);
-            assert_memory_equal(out->value, values, lanes * sizeof *values);
-            assert_null(hl_merge_next(merge));
-        }
-    }
-    rig_scope(HL_END_PIPELINE, p, run);
-    hl_merge_close(merge);
-}
-
 static void a_reused_name_pointer_gets_its_new_name(void **state) {
     (void)state;
     hl_merge *merge = rig_attach((hl_merge_options){0});
@@ -346,6 +312,30 @@ static void a_silent_relay_releases_the_program(void **state) {
     }
     assert_int_equal(hl_merge_stream(merge)->packets + hl_merge_stream(merge)->lost, 50002);
     assert_non_null(strstr(hl_merge_trouble(merge), "silent"));
+    hl_merge_close(merge);
+}
+
+static void *overfill(void *unused) {
+    uint32_t run = rig_scope(HL_BEGIN_PIPELINE, p, 0);
+    for (int32_t x = 0; x < 5000; x++)
+        rig_access(HL_STORE, f, run, x, 0);
+    rig_scope(HL_END_PIPELINE, p, run);
+    return unused;
+}
+
+static void detaching_from_a_waiting_program_leaves_no_gap(void **state) {
+    (void)state;
+    hl_merge *merge = rig_attach((hl_merge_options){.lossless = true, .timeout_ms = 600000});
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, overfill, NULL), 0);
+    for (const hl_ring *rings = hl_guest_look().segment->rings; !rings[0].waiting && !rings[1].waiting;)
+        usleep(1000);
+    hl_merge_finish(merge);
+    pthread_join(thread, NULL);
+    while (!hl_merge_is_done(merge))
+        hl_merge_next(merge);
+    assert_true(hl_merge_stream(merge)->packets > 0);
+    assert_int_equal(hl_merge_stream(merge)->lost, 0);
     hl_merge_close(merge);
 }
 
@@ -432,10 +422,10 @@ int main(void) {
         cmocka_unit_test(a_pause_loses_nothing_and_leaves_the_scopes_right),
         cmocka_unit_test(leaving_ends_the_stream_after_all_that_came_before),
         cmocka_unit_test(a_filter_can_change_in_mid_scope),
-        cmocka_unit_test(vectors_of_any_width_keep_their_coordinates),
         cmocka_unit_test(a_reused_name_pointer_gets_its_new_name),
         cmocka_unit_test(a_full_ring_drops_accesses_first_and_counts_them_exactly),
         cmocka_unit_test(a_silent_relay_releases_the_program),
+        cmocka_unit_test(detaching_from_a_waiting_program_leaves_no_gap),
         cmocka_unit_test(rubbish_in_a_ring_is_reported_and_harms_nobody),
         cmocka_unit_test(a_directory_that_others_can_enter_is_refused),
         cmocka_unit_test(a_process_has_one_relay_at_a_time),
