@@ -5,20 +5,25 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-typedef struct site {
+typedef struct site site;
+/* The cursor is at the access's op. */
+typedef bool access_reader(hl_decoder *decoder, const hl_event **event, hl_error *error, site *known);
+
+struct site {
     hl_event event;
+    access_reader *read;
     uint32_t value_size, salt;
     bool gathered;
     uint32_t coords[HL_MAX_DIMS], pitches[HL_MAX_DIMS];
     int32_t strides[HL_MAX_DIMS];
-} site;
+};
 
 struct hl_decoder {
     hl_stream *stream;
     hl_cursor code, times, values;
     uint64_t end_packet;
     HL_ARRAY(site) sites;
-    size_t near_sites; /* Those whose op is their number. */
+    site *by_op[256]; /* The sites whose op is their number, or NULL. */
     HL_ARRAY(uint32_t) coords;
     hl_event event;
     hl_batch_state state;
@@ -77,17 +82,122 @@ bool hl_decoder_open(hl_decoder *decoder, hl_stream *stream, const void *bytes, 
     decoder->times = columns[1];
     decoder->values = columns[2];
     decoder->end_packet = info.first_packet + info.packets;
-    decoder->sites.count = decoder->near_sites = 0;
+    decoder->sites.count = 0;
+    memset(decoder->by_op, 0, sizeof decoder->by_op);
     memset(&decoder->state, 0, sizeof decoder->state);
     return true;
+}
+
+HL_INLINE uint32_t short_step(uint8_t byte) {
+    return (uint32_t)(int8_t)byte;
 }
 
 HL_INLINE uint32_t read_step(hl_cursor *in) {
     uint8_t byte = hl_cursor_byte(in);
     if (HL_LIKELY(byte != HL_LONG_STEP))
-        return (uint32_t)(int8_t)byte;
+        return short_step(byte);
     const uint8_t *step = hl_cursor_take(in, sizeof(uint32_t));
     return step ? (uint32_t)hl_value_read(step, sizeof(uint32_t)) : 0;
+}
+
+static HL_NOINLINE uint32_t read_gathered(hl_decoder *decoder, site *known) {
+    size_t lanes = known->event.lanes, count = known->event.dims * lanes;
+    uint32_t place = known->salt;
+    decoder->code.bad |= count > hl_cursor_left(&decoder->code);
+    HL_RESERVE(decoder->coords, decoder->code.bad ? 1 : count + 1);
+    uint32_t *coords = decoder->coords.items;
+    known->event.coords = (const int32_t *)coords;
+    for (size_t dim = 0; dim < known->event.dims && !decoder->code.bad; dim++) {
+        uint32_t coord = *coords++ = known->coords[dim] += read_step(&decoder->code);
+        place += coord * known->pitches[dim];
+        for (size_t lane = 1; lane < lanes; lane++)
+            *coords++ = coord += read_step(&decoder->code);
+    }
+    return place;
+}
+
+HL_INLINE bool hand_over(hl_decoder *decoder, const hl_event **event, site *known, const uint8_t *value) {
+    hl_event *access = &known->event;
+    access->value = value;
+    access->id = (int32_t)++decoder->state.id;
+    access->thread = decoder->state.thread;
+    access->scope = decoder->state.scope;
+    decoder->stream->packets++;
+    *event = access;
+    return true;
+}
+
+static HL_NOINLINE bool read_any_access(hl_decoder *decoder, const hl_event **event, hl_error *error, site *known) {
+    unsigned op = hl_cursor_byte(&decoder->code);
+    if (op % HL_OP_REMEMBERED == HL_OP_FAR_SITE)
+        hl_cursor_take(&decoder->code, 2);
+    uint32_t place = known->gathered ? read_gathered(decoder, known) : known->salt;
+    hl_cursor in = decoder->code;
+    for (size_t dim = 0, dims = known->gathered ? 0 : known->event.dims; dim < dims; dim++)
+        place += (known->coords[dim] += read_step(&in)) * known->pitches[dim];
+    decoder->code.at = in.at;
+    bool remembered = op & HL_OP_REMEMBERED, fits = known->value_size <= HL_MAX_REMEMBERED;
+    uint8_t *memory = decoder->state.memory + place % HL_MEMORY;
+    const uint8_t *value = remembered ? memory : hl_cursor_take(&decoder->values, known->value_size);
+    if (HL_UNLIKELY(!value || in.bad || (remembered && !fits)))
+        return malformed(error);
+    if (!remembered && fits)
+        memcpy(memory, value, known->value_size);
+    return hand_over(decoder, event, known, value);
+}
+
+HL_INLINE bool read_scalar(hl_decoder *decoder, const hl_event **event, hl_error *error, site *known, uint32_t dims,
+                           uint32_t size) {
+    const uint8_t *op = decoder->code.at, *news = decoder->values.at;
+    if (HL_UNLIKELY(hl_cursor_left(&decoder->code) <= dims || hl_cursor_left(&decoder->values) < size))
+        return read_any_access(decoder, event, error, known);
+#pragma GCC unroll 4
+    for (uint32_t dim = 0; dim < dims; dim++)
+        if (HL_UNLIKELY(op[1 + dim] == HL_LONG_STEP))
+            return read_any_access(decoder, event, error, known);
+    uint32_t place = known->salt;
+#pragma GCC unroll 4
+    for (uint32_t dim = 0; dim < dims; dim++) {
+        uint32_t coord = known->coords[dim] + short_step(op[1 + dim]);
+        known->coords[dim] = coord;
+        place += coord * hl_memory_pitch(dim, size);
+    }
+    uint8_t *memory = decoder->state.memory + place % HL_MEMORY;
+    decoder->code.at = op + 1 + dims;
+    if (!(*op & HL_OP_REMEMBERED)) {
+        decoder->values.at = news + size;
+        memcpy(memory, news, size);
+    }
+    return hand_over(decoder, event, known, memory);
+}
+
+#define DEFINE_READER(dims, size)                                                                                      \
+    static bool read_##dims##_##size(hl_decoder *decoder, const hl_event **event, hl_error *error, site *known) {      \
+        return read_scalar(decoder, event, error, known, dims, size);                                                  \
+    }
+HL_COMMON_SCALARS(DEFINE_READER)
+
+static access_reader *reader_for(const site *known) {
+#define LIST_READER(dims, size) [dims][size] = read_##dims##_##size,
+    static access_reader *const readers[HL_MAX_DIMS + 1][9] = {HL_COMMON_SCALARS(LIST_READER)};
+    access_reader *special = known->event.lanes == 1 ? readers[known->event.dims][known->value_size] : NULL;
+    return special ? special : read_any_access;
+}
+
+static void add_site(hl_decoder *decoder, const site *fresh) {
+    if (decoder->sites.count == HL_BATCH_SITES) {
+        decoder->sites.count = 0;
+        memset(decoder->by_op, 0, sizeof decoder->by_op);
+    }
+    bool moves = decoder->sites.count == decoder->sites.capacity;
+    HL_PUSH(decoder->sites, *fresh);
+    for (size_t i = moves ? 0 : decoder->sites.count - 1; i < decoder->sites.count; i++) {
+        site *known = &decoder->sites.items[i];
+        known->event.coords = (const int32_t *)known->coords;
+        known->event.strides = known->event.lanes > 1 && !known->gathered ? known->strides : NULL;
+        if (i < HL_OP_FAR_SITE)
+            decoder->by_op[i] = decoder->by_op[i + HL_OP_REMEMBERED] = known;
+    }
 }
 
 static int32_t read_parent(hl_decoder *decoder) {
@@ -122,16 +232,8 @@ static void read_site(hl_decoder *decoder) {
     fresh.salt = hl_memory_salt(access->name, access->value_index);
     for (uint32_t dim = 0; dim < access->dims; dim++)
         fresh.pitches[dim] = hl_memory_pitch(dim, (uint32_t)hl_type_bytes(access->type));
-    if (decoder->sites.count == HL_BATCH_SITES)
-        decoder->sites.count = 0;
-    const site *before = decoder->sites.count ? decoder->sites.items : NULL;
-    HL_PUSH(decoder->sites, fresh);
-    decoder->near_sites = HL_MIN(decoder->sites.count, HL_OP_FAR_SITE);
-    for (size_t i = before == decoder->sites.items ? decoder->sites.count - 1 : 0; i < decoder->sites.count; i++) {
-        site *known = &decoder->sites.items[i];
-        known->event.coords = (const int32_t *)known->coords;
-        known->event.strides = known->event.lanes > 1 && !known->gathered ? known->strides : NULL;
-    }
+    fresh.read = reader_for(&fresh);
+    add_site(decoder, &fresh);
 }
 
 static void read_site_field(hl_decoder *decoder, unsigned op) {
@@ -214,61 +316,6 @@ static bool read_other(hl_decoder *decoder, hl_error *error) {
     return true;
 }
 
-static HL_NOINLINE uint32_t read_gathered(hl_decoder *decoder, site *known) {
-    size_t lanes = known->event.lanes, count = known->event.dims * lanes;
-    uint32_t place = known->salt;
-    decoder->code.bad |= count > hl_cursor_left(&decoder->code);
-    HL_RESERVE(decoder->coords, decoder->code.bad ? 1 : count + 1);
-    uint32_t *coords = decoder->coords.items;
-    known->event.coords = (const int32_t *)coords;
-    for (size_t dim = 0; dim < known->event.dims && !decoder->code.bad; dim++) {
-        uint32_t coord = *coords++ = known->coords[dim] += read_step(&decoder->code);
-        place += coord * known->pitches[dim];
-        for (size_t lane = 1; lane < lanes; lane++)
-            *coords++ = coord += read_step(&decoder->code);
-    }
-    return place;
-}
-
-HL_INLINE void remember(uint8_t *memory, const uint8_t *value, size_t size) {
-    if (size == 4)
-        memcpy(memory, value, 4);
-    else if (size == 2)
-        memcpy(memory, value, 2);
-    else if (size == 1)
-        *memory = *value;
-    else if (size <= HL_MAX_REMEMBERED)
-        memcpy(memory, value, size);
-}
-
-HL_INLINE bool read_access(hl_decoder *decoder, site *known, bool remembered, const hl_event **out, hl_error *error) {
-    hl_event *access = &known->event;
-    uint32_t place = known->salt;
-    if (HL_UNLIKELY(known->gathered)) {
-        place = read_gathered(decoder, known);
-    } else {
-        hl_cursor in = decoder->code;
-        for (size_t dim = 0, dims = access->dims; dim < dims; dim++)
-            place += (known->coords[dim] += read_step(&in)) * known->pitches[dim];
-        decoder->code.at = in.at;
-        if (HL_UNLIKELY(in.bad))
-            return malformed(error);
-    }
-    uint8_t *memory = decoder->state.memory + place % HL_MEMORY;
-    const uint8_t *value = remembered ? memory : hl_cursor_take(&decoder->values, known->value_size);
-    if (HL_UNLIKELY(!value || decoder->code.bad || (remembered && known->value_size > HL_MAX_REMEMBERED)))
-        return malformed(error);
-    if (!remembered)
-        remember(memory, value, known->value_size);
-    access->value = value;
-    access->id = (int32_t)++decoder->state.id;
-    access->thread = decoder->state.thread;
-    access->scope = decoder->state.scope;
-    decoder->stream->packets++;
-    *out = access;
-    return true;
-}
-
 static bool read_setting(hl_decoder *decoder, unsigned op, hl_error *error) {
     hl_cursor *in = &decoder->code;
     switch (op) {
@@ -304,23 +351,21 @@ static HL_NOINLINE bool next_slowly(hl_decoder *decoder, const hl_event **event,
     hl_cursor *in = &decoder->code;
     *event = NULL;
     while (hl_cursor_left(in) && !in->bad) {
-        unsigned op = hl_cursor_byte(in), number = op % HL_OP_REMEMBERED;
+        size_t number = *in->at % HL_OP_REMEMBERED;
+        if (number <= HL_OP_FAR_SITE) {
+            if (number == HL_OP_FAR_SITE)
+                number = hl_cursor_left(in) > 2 ? hl_value_read(in->at + 1, 2) : SIZE_MAX;
+            if (number >= decoder->sites.count)
+                return malformed(error);
+            return read_any_access(decoder, event, error, &decoder->sites.items[number]);
+        }
+        unsigned op = hl_cursor_byte(in);
         if (op == HL_OP_EVENT) {
             *event = &decoder->event;
             return read_other(decoder, error);
         }
-        if (number > HL_OP_FAR_SITE) {
-            if (!read_setting(decoder, op, error))
-                return false;
-            continue;
-        }
-        if (number == HL_OP_FAR_SITE) {
-            number = hl_cursor_byte(in);
-            number |= (unsigned)hl_cursor_byte(in) << 8;
-        }
-        if (number >= decoder->sites.count)
-            return malformed(error);
-        return read_access(decoder, &decoder->sites.items[number], op & HL_OP_REMEMBERED, event, error);
+        if (!read_setting(decoder, op, error))
+            return false;
     }
     if (in->bad || (decoder->stream && decoder->stream->packets != decoder->end_packet))
         return malformed(error);
@@ -329,11 +374,8 @@ static HL_NOINLINE bool next_slowly(hl_decoder *decoder, const hl_event **event,
 }
 
 bool hl_decoder_next(hl_decoder *decoder, const hl_event **event, hl_error *error) {
-    const uint8_t *op = decoder->code.at;
-    if (HL_UNLIKELY(op == decoder->code.end || *op % HL_OP_REMEMBERED >= decoder->near_sites))
-        return next_slowly(decoder, event, error);
-    decoder->code.at++;
-    return read_access(decoder, &decoder->sites.items[*op % HL_OP_REMEMBERED], *op & HL_OP_REMEMBERED, event, error);
+    site *known = hl_cursor_left(&decoder->code) ? decoder->by_op[*decoder->code.at] : NULL;
+    return HL_LIKELY(known) ? known->read(decoder, event, error, known) : next_slowly(decoder, event, error);
 }
 
 bool hl_decoder_skip(hl_decoder *decoder, uint64_t packets, hl_error *error) {

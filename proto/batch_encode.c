@@ -1,8 +1,10 @@
 #include "proto/batch_code.h"
 
+#include "proto/value.h"
+
 #include <stdlib.h>
 
-enum { TABLE_BITS = 15, GATHERED = 1 << 30 };
+enum { TABLE_BITS = 15, RECENT_SITES = 1024, GATHERED = 1 << 30 };
 
 /* The first eight bytes of an event are its kind, flags, type, lanes and dimensions. */
 _Static_assert(offsetof(hl_event, name) == 8, "a site's key starts with the event's first eight bytes");
@@ -11,32 +13,44 @@ typedef struct site_key {
     uint64_t form, func;
 } site_key;
 
-typedef struct site {
+typedef struct site site;
+typedef size_t access_writer(hl_encoder *encoder, site *known, const hl_event *access);
+
+struct site {
     site_key key;
     int32_t parent;
     uint32_t number, salt;
+    access_writer *write;
     uint32_t coords[HL_MAX_DIMS], pitches[HL_MAX_DIMS];
     int32_t strides[HL_MAX_DIMS];
-} site;
+};
 
 struct hl_encoder {
     hl_bytes code, times, values;
     uint64_t first_packet, first_scope, packets;
     size_t names_sent, threads_sent;
     HL_ARRAY(site) sites;            /* By number plus one; the first matches nothing. */
+    site *recent[RECENT_SITES];      /* The last site found, by a quicker hash. */
     uint16_t table[1 << TABLE_BITS]; /* Indices into `sites` by hash, probed linearly. */
     hl_batch_state state;
 };
 
+static void forget_recent(hl_encoder *encoder) {
+    for (size_t i = 0; i < RECENT_SITES; i++)
+        encoder->recent[i] = encoder->sites.items;
+}
+
 static void forget_sites(hl_encoder *encoder) {
     encoder->sites.count = 1;
     memset(encoder->table, 0, sizeof encoder->table);
+    forget_recent(encoder);
 }
 
 hl_encoder *hl_encoder_new(void) {
     hl_encoder *encoder = hl_alloc(1, sizeof *encoder);
     encoder->names_sent = encoder->threads_sent = 1;
     HL_PUSH(encoder->sites, (site){.key = {UINT64_MAX, UINT64_MAX}});
+    forget_recent(encoder);
     return encoder;
 }
 
@@ -139,7 +153,7 @@ static void write_bounds(hl_encoder *encoder, const hl_event *event) {
     encoder->code.count = (size_t)(at - encoder->code.items);
 }
 
-static HL_NOINLINE void put_other(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
+static void put_other(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
     hl_bytes *code = &encoder->code;
     write_news(encoder, stream, event);
     write_context(encoder, event, hl_is_begin(event->kind) ? event->scope->outer : event->scope);
@@ -172,6 +186,103 @@ static HL_NOINLINE void put_other(hl_encoder *encoder, const hl_stream *stream, 
     encoder->packets += hl_is_packet(event);
 }
 
+/* Returns the op's flag. With a constant size, the comparison and the copies are single instructions. */
+HL_INLINE unsigned write_value(hl_encoder *encoder, uint32_t place, const void *value, size_t size) {
+    uint8_t *remembered = encoder->state.memory + place % HL_MEMORY,
+            *news = encoder->values.items + encoder->values.count;
+    if (size <= HL_MAX_REMEMBERED && memcmp(remembered, value, size) == 0)
+        return HL_OP_REMEMBERED;
+    encoder->values.count += size;
+    memcpy(news, value, size);
+    if (size <= HL_MAX_REMEMBERED)
+        memcpy(remembered, value, size);
+    return 0;
+}
+
+/* `row` is how many coordinates each dimension has. Each after the first is a step from the lane before. */
+static size_t write_coords_and_value(hl_encoder *encoder, site *known, const hl_event *access, size_t row) {
+    size_t dims = access->dims, size = access->lanes * hl_type_bytes(access->type);
+    uint8_t *op = hl_bytes_room(&encoder->code, 3 + 5 * dims * row), *at = op + 1;
+    unsigned number = known->number;
+    if (HL_UNLIKELY(number >= HL_OP_FAR_SITE)) {
+        *at++ = (uint8_t)number;
+        *at++ = (uint8_t)(number >> 8);
+        number = HL_OP_FAR_SITE;
+    }
+    const uint32_t *coords = (const uint32_t *)access->coords;
+    uint32_t place = known->salt;
+    for (size_t dim = 0; dim < dims; dim++, coords += row) {
+        uint32_t first = coords[0], step = first - known->coords[dim];
+        known->coords[dim] = first;
+        place += first * known->pitches[dim];
+        at = write_step(at, step);
+        for (size_t lane = 1; lane < row; lane++)
+            at = write_step(at, coords[lane] - coords[lane - 1]);
+    }
+    encoder->code.count += (size_t)(at - op);
+    hl_bytes_room(&encoder->values, size);
+    *op = (uint8_t)(number | write_value(encoder, place, access->value, size));
+    return hl_encoder_size(encoder);
+}
+
+static HL_NOINLINE void write_strides(hl_encoder *encoder, site *known, const hl_event *access) {
+    write_op(encoder, HL_OP_STRIDES, known->number);
+    for (unsigned dim = 0; dim < access->dims; dim++)
+        hl_bytes_signed(&encoder->code, known->strides[dim] = access->strides[dim]);
+}
+
+static HL_NOINLINE size_t write_any_access(hl_encoder *encoder, site *known, const hl_event *access) {
+    bool strided = access->lanes > 1 && access->strides;
+    for (unsigned dim = 0; strided && dim < access->dims; dim++)
+        if (known->strides[dim] != access->strides[dim])
+            write_strides(encoder, known, access);
+    return write_coords_and_value(encoder, known, access, strided ? 1 : access->lanes);
+}
+
+/* All is read before anything is written, so that no load waits for a store. */
+HL_INLINE size_t write_scalar(hl_encoder *encoder, site *known, const hl_event *access, uint32_t dims, uint32_t size) {
+    uint32_t coords[4], place = known->salt, long_steps = 0;
+    uint64_t code = known->number, bits = hl_value_read(access->value, size);
+#pragma GCC unroll 4
+    for (uint32_t dim = 0; dim < dims; dim++) {
+        coords[dim] = (uint32_t)access->coords[dim];
+        uint32_t step = coords[dim] - known->coords[dim];
+        place += coords[dim] * hl_memory_pitch(dim, size);
+        long_steps |= step + 127 >= 255;
+        code |= (uint64_t)(uint8_t)step << (8 + 8 * dim);
+    }
+    size_t code_size = encoder->code.count, values_size = encoder->values.count;
+    if (HL_UNLIKELY(long_steps || code_size + 8 > encoder->code.capacity || values_size + 8 > encoder->values.capacity))
+        return write_any_access(encoder, known, access);
+    uint8_t *remembered = encoder->state.memory + place % HL_MEMORY, *op = encoder->code.items + code_size;
+    if (hl_value_read(remembered, size) == bits) {
+        code |= HL_OP_REMEMBERED;
+    } else {
+        memcpy(encoder->values.items + values_size, &bits, size);
+        memcpy(remembered, &bits, size);
+        encoder->values.count = values_size += size;
+    }
+    memcpy(op, &code, sizeof code);
+#pragma GCC unroll 4
+    for (uint32_t dim = 0; dim < dims; dim++)
+        known->coords[dim] = coords[dim];
+    encoder->code.count = code_size += 1 + dims;
+    return code_size + values_size + encoder->times.count;
+}
+
+#define DEFINE_WRITER(dims, size)                                                                                      \
+    static size_t write_##dims##_##size(hl_encoder *encoder, site *known, const hl_event *access) {                    \
+        return write_scalar(encoder, known, access, dims, size);                                                       \
+    }
+HL_COMMON_SCALARS(DEFINE_WRITER)
+
+static access_writer *writer_for(const hl_event *access, uint32_t number) {
+#define LIST_WRITER(dims, size) [dims][size] = write_##dims##_##size,
+    static access_writer *const writers[HL_MAX_DIMS + 1][9] = {HL_COMMON_SCALARS(LIST_WRITER)};
+    access_writer *special = writers[access->dims][hl_type_bytes(access->type)];
+    return special && access->lanes == 1 && number < HL_OP_FAR_SITE ? special : write_any_access;
+}
+
 HL_INLINE site_key key_of(const hl_event *access) {
     site_key key = {0, (uint64_t)(uint32_t)access->value_index << 32 | access->name};
     memcpy(&key.form, access, sizeof key.form);
@@ -184,14 +295,25 @@ HL_INLINE size_t hash_of(site_key key) {
     return (key.form * 0x9e3779b97f4a7c15U + key.func * 0xd1b54a32d192ed03U) >> (64 - TABLE_BITS);
 }
 
+HL_INLINE site **recent_site(hl_encoder *encoder, const hl_event *event) {
+    return &encoder
+                ->recent[(event->name * 8 + (uint32_t)event->value_index * 130 + event->lanes % 8 * 2U + event->kind) %
+                         RECENT_SITES];
+}
+
 HL_INLINE bool has_key(const site *known, site_key key) {
     return known->key.form == key.form && known->key.func == key.func;
 }
 
 static site *define_site(hl_encoder *encoder, const hl_event *access, site_key key) {
+    if (encoder->sites.count == encoder->sites.capacity) {
+        HL_RESERVE(encoder->sites, encoder->sites.count + 1);
+        forget_recent(encoder);
+    }
     HL_PUSH(encoder->sites, (site){.key = key, .salt = hl_memory_salt(access->name, access->value_index)});
     site *fresh = &encoder->sites.items[encoder->sites.count - 1];
     fresh->number = (uint32_t)encoder->sites.count - 2;
+    fresh->write = writer_for(access, fresh->number);
     for (uint32_t dim = 0; dim < access->dims; dim++)
         fresh->pitches[dim] = hl_memory_pitch(dim, (uint32_t)hl_type_bytes(access->type));
     write_op(encoder, HL_OP_SITE, access->kind | (key.func & GATHERED ? 2U : 0U) | (access->text ? 4U : 0U));
@@ -222,7 +344,7 @@ static site *find_site(hl_encoder *encoder, const hl_event *access) {
 }
 
 /* Writes all that the access does not share with what came before it. */
-static HL_NOINLINE site *prepare(hl_encoder *encoder, const hl_stream *stream, const hl_event *access) {
+static site *prepare(hl_encoder *encoder, const hl_stream *stream, const hl_event *access) {
     write_news(encoder, stream, access);
     write_context(encoder, access, access->scope);
     site *known = find_site(encoder, access);
@@ -231,88 +353,29 @@ static HL_NOINLINE site *prepare(hl_encoder *encoder, const hl_stream *stream, c
         write_op(encoder, HL_OP_PARENT, known->number);
         write_parent(encoder, access);
     }
+    if (!access->text)
+        *recent_site(encoder, access) = known;
     return known;
 }
 
-/* Returns the op's flag. With a constant size, the comparison and the copies are single instructions. */
-HL_INLINE unsigned write_value(hl_encoder *encoder, uint32_t place, const void *value, size_t size) {
-    uint8_t *remembered = encoder->state.memory + place % HL_MEMORY;
-    if (size <= HL_MAX_REMEMBERED) {
-        if (memcmp(remembered, value, size) == 0)
-            return HL_OP_REMEMBERED;
-        memcpy(remembered, value, size);
-    }
-    hl_bytes_add(&encoder->values, value, size);
-    return 0;
-}
-
-HL_INLINE unsigned write_any_value(hl_encoder *encoder, uint32_t place, const hl_event *access) {
-    size_t size = access->lanes * hl_type_bytes(access->type);
-    if (size == 4)
-        return write_value(encoder, place, access->value, 4);
-    if (size == 2)
-        return write_value(encoder, place, access->value, 2);
-    if (size == 1)
-        return write_value(encoder, place, access->value, 1);
-    return write_value(encoder, place, access->value, size);
-}
-
-static HL_NOINLINE void write_strides(hl_encoder *encoder, site *known, const hl_event *access) {
-    write_op(encoder, HL_OP_STRIDES, known->number);
-    for (unsigned dim = 0; dim < access->dims; dim++)
-        hl_bytes_signed(&encoder->code, known->strides[dim] = access->strides[dim]);
-}
-
-/* `row` is how many coordinates each dimension has. Each after the first is a step from the lane before. */
-HL_INLINE void write_access(hl_encoder *encoder, site *known, const hl_event *access, size_t row) {
-    size_t dims = access->dims;
-    uint8_t *op = hl_bytes_room(&encoder->code, 3 + 5 * dims * row), *at = op + 1;
-    unsigned number = known->number;
-    if (HL_UNLIKELY(number >= HL_OP_FAR_SITE)) {
-        *at++ = (uint8_t)number;
-        *at++ = (uint8_t)(number >> 8);
-        number = HL_OP_FAR_SITE;
-    }
-    const uint32_t *coords = (const uint32_t *)access->coords;
-    uint32_t place = known->salt;
-    for (size_t dim = 0; dim < dims; dim++) {
-        uint32_t first = coords[dim * row], step = first - known->coords[dim];
-        known->coords[dim] = first;
-        place += first * known->pitches[dim];
-        at = write_step(at, step);
-        for (size_t lane = dim * row + 1; lane < (dim + 1) * row; lane++)
-            at = write_step(at, coords[lane] - coords[lane - 1]);
-    }
-    encoder->code.count += (size_t)(at - op);
-    *op = (uint8_t)(number | write_any_value(encoder, place, access));
-}
-
-static HL_NOINLINE void write_vector(hl_encoder *encoder, site *known, const hl_event *access) {
-    if (!access->strides) {
-        write_access(encoder, known, access, access->lanes);
-        return;
-    }
-    for (unsigned dim = 0; dim < access->dims; dim++)
-        if (known->strides[dim] != access->strides[dim])
-            write_strides(encoder, known, access);
-    write_access(encoder, known, access, 1);
-}
-
-void hl_encoder_put(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
-    if (HL_UNLIKELY(!hl_is_access(event->kind))) {
+static HL_NOINLINE size_t put_slowly(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
+    if (!hl_is_access(event->kind)) {
         put_other(encoder, stream, event);
-        return;
+        return hl_encoder_size(encoder);
     }
-    hl_batch_state *state = &encoder->state;
-    site_key key = key_of(event);
-    site *known = &encoder->sites.items[encoder->table[hash_of(key)]];
-    if (HL_UNLIKELY(!has_key(known, key) || event->parent != known->parent || event->scope != state->scope ||
-                    event->thread != state->thread || (uint32_t)event->id != state->id + 1 || event->text))
-        known = prepare(encoder, stream, event);
-    state->id = (uint32_t)event->id;
+    site *known = prepare(encoder, stream, event);
+    encoder->state.id = (uint32_t)event->id;
     encoder->packets++;
-    if (event->lanes == 1)
-        write_access(encoder, known, event, 1);
-    else
-        write_vector(encoder, known, event);
+    return known->write(encoder, known, event);
+}
+
+size_t hl_encoder_put(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
+    hl_batch_state *state = &encoder->state;
+    site *known = *recent_site(encoder, event);
+    if (HL_UNLIKELY(!has_key(known, key_of(event)) || event->parent != known->parent || event->scope != state->scope ||
+                    event->thread != state->thread || (uint32_t)event->id != state->id + 1 || event->text))
+        return put_slowly(encoder, stream, event);
+    state->id++;
+    encoder->packets++;
+    return known->write(encoder, known, event);
 }

@@ -54,8 +54,7 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
     writer *self = (writer *)sink;
     if (HL_UNLIKELY(!self->limit) && !open_block(self, stream, event, error))
         return false;
-    hl_encoder_put(self->encoder, stream, event);
-    return HL_LIKELY(hl_encoder_size(self->encoder) < self->limit) || close_block(self, false, error);
+    return HL_LIKELY(hl_encoder_put(self->encoder, stream, event) < self->limit) || close_block(self, false, error);
 }
 
 /* Nobody can read a flight recording before its end, and small blocks would only waste its room. */

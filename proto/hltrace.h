@@ -19,6 +19,14 @@ typedef struct hl_packet {
     uint32_t value_at, name_at, name_length, tag_at; /* From the packet's start. The coordinates follow the header. */
 } hl_packet;
 
+/* Four coordinates or header words, which the compiler keeps in one vector register. */
+typedef uint32_t hl_four_words __attribute__((vector_size(16)));
+
+static inline bool hl_four_words_are_zero(hl_four_words words) {
+    typedef uint64_t two_halves __attribute__((vector_size(16)));
+    return !(((two_halves)words)[0] | ((two_halves)words)[1]);
+}
+
 typedef enum hl_parse {
     HL_PARSE_OK,
     HL_PARSE_SHORT,     /* It may be a packet, once there are more bytes. */

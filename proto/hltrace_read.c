@@ -1,36 +1,10 @@
 #include "proto/hltrace_read.h"
 
-#include "proto/hltrace_nest.h"
-
 #include <stdlib.h>
 
-enum { SITES = 1024, SHORT_NAME = 16 };
+typedef hl_packet_site site;
 
-/* Loads or stores that differ only in id, parent, coordinates and value. Nearly every packet is of one of the two sites
- * that followed the previous packet's before, and so is checked by a few comparisons and never parsed. */
-typedef struct site {
-    uint32_t size; /* 0 while unused. */
-    uint32_t type, index, coord_count, kind;
-    uint32_t value_at, name_at, name_size; /* The last counts the NULs of the name and of the empty tag. */
-    uint64_t name_words[2], name_masks[2];
-    const char *name;
-    struct site *next[2];
-    uint64_t epoch;
-    hl_event event;
-} site;
-
-struct hl_hltrace_reader {
-    hl_stream *stream;
-    int layout;
-    bool announce;
-    int32_t id;
-    site *latest; /* `none` while something other than a packet is due. */
-    hl_nest nest;
-    hl_event event;
-    int32_t bases[HL_MAX_DIMS], strides[HL_MAX_DIMS];
-    site none;
-    site sites[SITES];
-};
+enum { SHORT_NAME = sizeof(hl_four_words) };
 
 hl_hltrace_reader *hl_hltrace_reader_new(hl_stream *stream) {
     hl_hltrace_reader *reader = hl_alloc(1, sizeof *reader);
@@ -49,7 +23,7 @@ void hl_hltrace_reader_free(hl_hltrace_reader *reader) {
 void hl_hltrace_set_layout(hl_hltrace_reader *reader, int layout) {
     if (reader->layout == layout)
         return;
-    for (size_t i = 0; reader->layout && i < SITES; i++)
+    for (size_t i = 0; reader->layout && i < HL_COUNT(reader->sites); i++)
         reader->sites[i].size = 0;
     reader->layout = layout;
     reader->announce = true;
@@ -60,66 +34,66 @@ bool hl_hltrace_at_rest(const hl_hltrace_reader *reader) {
     return hl_nest_at_rest(&reader->nest);
 }
 
-typedef uint32_t four_lanes __attribute__((vector_size(16), aligned(4), may_alias));
-
-static void find_strides(hl_hltrace_reader *reader, hl_event *access) {
-    const uint32_t *row = (const uint32_t *)access->coords;
-    unsigned lanes = access->lanes;
-    four_lanes off = {0};
-    for (unsigned dim = 0; dim < access->dims; dim++, row += lanes) {
+void hl_hltrace_find_strides(hl_hltrace_reader *reader, hl_event *vector) {
+    const uint32_t *row = (const uint32_t *)vector->coords;
+    unsigned lanes = vector->lanes, dims = vector->dims;
+    hl_four_words off = {0};
+    uint32_t odd_off = 0;
+    for (unsigned dim = 0; dim < dims; dim++, row += lanes) {
         uint32_t base = row[0], stride = row[1] - base;
-        four_lanes expected = {base, base + stride, base + 2 * stride, base + 3 * stride};
+        hl_four_words expected = {base, base + stride, base + 2 * stride, base + 3 * stride}, four;
         unsigned lane = 0;
-        for (; lane + 4 <= lanes; lane += 4, expected += 4 * stride)
-            off |= *(const four_lanes *)(row + lane) ^ expected;
+        for (; lane + 4 <= lanes; lane += 4, expected += 4 * stride) {
+            memcpy(&four, row + lane, sizeof four);
+            off |= four ^ expected;
+        }
         for (; lane < lanes; lane++)
-            off[0] |= row[lane] ^ (base + lane * stride);
+            odd_off |= row[lane] ^ (base + lane * stride);
         reader->bases[dim] = (int32_t)base;
         reader->strides[dim] = (int32_t)stride;
     }
-    access->strides = off[0] | off[1] | off[2] | off[3] ? NULL : reader->strides;
-    if (access->strides)
-        access->coords = reader->bases;
+    vector->strides = odd_off || !hl_four_words_are_zero(off) ? NULL : reader->strides;
+    if (vector->strides)
+        vector->coords = reader->bases;
 }
 
-HL_INLINE bool is_of_site(const site *known, const hl_cursor *in, int layout) {
-    const uint32_t *words = (const uint32_t *)in->at;
-    if (words[0] != known->size || words[layout == 28 ? HL_28_KIND : HL_24_KIND] != known->kind ||
-        (size_t)known->size - 1 >= hl_cursor_left(in))
+static bool is_of_site(const hl_hltrace_reader *reader, const site *known, const hl_cursor *in) {
+    if (!hl_site_fits(known, in, reader->layout))
         return false;
-    uint64_t name[2];
-    memcpy(name, in->at + known->name_at, sizeof name);
-    uint64_t off = ((name[0] ^ known->name_words[0]) & known->name_masks[0]) |
-                   ((name[1] ^ known->name_words[1]) & known->name_masks[1]) |
-                   (words[layout == 28 ? HL_28_TYPE : HL_24_TYPE] ^ known->type) |
-                   (words[layout == 28 ? HL_28_INDEX : HL_24_INDEX] ^ known->index) |
-                   (words[layout == 28 ? HL_28_COORDS : HL_24_COORDS] ^ known->coord_count);
-    if (off)
-        return false;
-    return HL_LIKELY(known->name_size <= SHORT_NAME) ||
-           (memcmp(in->at + known->name_at, known->name, known->name_size - 1) == 0 &&
-            !in->at[known->name_at + known->name_size - 1]);
+    const uint8_t *name = in->at + known->name_at;
+    return known->name_size <= SHORT_NAME ||
+           (memcmp(name, hl_stream_name(reader->stream, known->event.name), known->name_size - 1) == 0 &&
+            !name[known->name_size - 1]);
 }
 
-HL_INLINE hl_read take_access(hl_hltrace_reader *reader, site *known, hl_cursor *in, int layout, const hl_event **out) {
-    const int32_t *words = (const int32_t *)in->at;
+static hl_read take_access(hl_hltrace_reader *reader, site *known, hl_cursor *in, const hl_event **event) {
     hl_event *access = &known->event;
-    int32_t parent = words[layout == 28 ? HL_28_PARENT : HL_24_PARENT];
-    access->id = reader->id = layout == 28 ? words[HL_28_ID] : (int32_t)((uint32_t)reader->id + 1);
-    access->coords = words + layout / 4;
-    access->value = in->at + known->value_at;
-    in->at += known->size;
-    reader->latest = known;
-    *out = access;
-    if (HL_UNLIKELY(parent != access->parent || known->epoch != reader->nest.epoch)) {
+    int32_t parent = hl_packet_parent(in, reader->layout);
+    if (parent != access->parent || known->epoch != reader->nest.epoch) {
         access->parent = parent;
-        hl_nest_place(&reader->nest, layout, access);
+        hl_nest_place(&reader->nest, reader->layout, access);
         known->epoch = reader->nest.epoch;
     }
-    reader->stream->packets++;
+    hl_site_take(reader, known, in, reader->layout);
     if (access->lanes > 1)
-        find_strides(reader, access);
+        hl_hltrace_find_strides(reader, access);
+    *event = access;
     return HL_READ_EVENT;
+}
+
+static void set_pattern(site *known, const uint8_t *bytes, int layout) {
+    uint32_t mask[7];
+    memset(mask, 0xff, sizeof mask);
+    mask[layout == 28 ? HL_28_PARENT : HL_24_PARENT] = 0;
+    if (layout == 28)
+        mask[HL_28_ID] = 0;
+    size_t piece = sizeof(hl_four_words), tail_at = (size_t)layout - piece;
+    memcpy(&known->expected[0], bytes, piece);
+    memcpy(&known->masks[0], mask, piece);
+    memcpy(&known->expected[1], bytes + tail_at, piece);
+    memcpy(&known->masks[1], (const uint8_t *)mask + tail_at, piece);
+    memcpy(&known->expected[2], bytes + known->name_at, HL_MIN(known->name_size, piece));
+    memset(&known->masks[2], 0xff, HL_MIN(known->name_size, piece));
 }
 
 static bool learn_site(hl_hltrace_reader *reader, site *known, const uint8_t *bytes, const hl_packet *packet,
@@ -129,14 +103,9 @@ static bool learn_site(hl_hltrace_reader *reader, site *known, const uint8_t *by
         return false;
     *known = (site){
         .size = packet->size,
-        .type = hl_packet_type_word(packet->type, packet->lanes),
-        .index = (uint32_t)packet->value_index,
-        .coord_count = packet->coord_count,
-        .kind = packet->kind,
         .value_at = packet->value_at,
         .name_at = packet->name_at,
         .name_size = packet->name_length + 2,
-        .name = hl_stream_name(reader->stream, name),
         .next = {&reader->none, &reader->none},
         .event = {.kind = packet->kind,
                   .type = packet->type,
@@ -145,19 +114,18 @@ static bool learn_site(hl_hltrace_reader *reader, site *known, const uint8_t *by
                   .name = name,
                   .value_index = packet->value_index},
     };
-    memcpy(known->name_words, bytes + packet->name_at, HL_MIN(known->name_size, SHORT_NAME));
-    memset(known->name_masks, 0xff, HL_MIN(known->name_size, SHORT_NAME));
+    set_pattern(known, bytes, reader->layout);
     return true;
 }
 
 static hl_read read_access(hl_hltrace_reader *reader, hl_cursor *in, const hl_packet *packet, const hl_event **event,
                            hl_error *error) {
     uint64_t traits = (uint64_t)packet->size << 40 ^ (uint64_t)packet->value_index << 8 ^ packet->kind;
-    size_t at = hl_mix(hl_hash(in->at + packet->name_at, packet->name_length) ^ traits) % SITES;
+    size_t at = hl_mix(hl_hash(in->at + packet->name_at, packet->name_length) ^ traits) % HL_COUNT(reader->sites);
     /* Two places for each, so that two busy sites seldom push each other out. */
     site *known = &reader->sites[at], *other = &reader->sites[at ^ 1];
-    if (!is_of_site(known, in, reader->layout)) {
-        bool found = is_of_site(other, in, reader->layout);
+    if (!is_of_site(reader, known, in)) {
+        bool found = is_of_site(reader, other, in);
         if (found || (known->size && (!other->size || other->epoch < known->epoch)))
             known = other;
         if (!found && !learn_site(reader, known, in->at, packet, error))
@@ -168,7 +136,7 @@ static hl_read read_access(hl_hltrace_reader *reader, hl_cursor *in, const hl_pa
         reader->latest->next[0] = known;
     }
     const char *tag = (const char *)in->at + packet->tag_at;
-    take_access(reader, known, in, reader->layout, event);
+    take_access(reader, known, in, event);
     if (*tag) {
         known->event.text = tag;
         known->size = 0;
@@ -210,8 +178,10 @@ static bool announce_layout(hl_hltrace_reader *reader, hl_error *error) {
            hl_stream_apply(reader->stream, &reader->event, error);
 }
 
-static HL_NOINLINE hl_read read_slowly(hl_hltrace_reader *reader, hl_cursor *in, const hl_event **event,
-                                       hl_error *error) {
+hl_read hl_hltrace_read(hl_hltrace_reader *reader, hl_cursor *in, const hl_event **event, hl_error *error) {
+    for (size_t i = 0; i < HL_COUNT(reader->latest->next); i++)
+        if (is_of_site(reader, reader->latest->next[i], in))
+            return take_access(reader, reader->latest->next[i], in, event);
     *event = &reader->event;
     if (reader->announce)
         return announce_layout(reader, error) ? HL_READ_EVENT : HL_READ_FAILED;
@@ -233,19 +203,4 @@ static HL_NOINLINE hl_read read_slowly(hl_hltrace_reader *reader, hl_cursor *in,
     default:
         return HL_READ_DAMAGED;
     }
-}
-
-HL_INLINE hl_read read_packet(hl_hltrace_reader *reader, hl_cursor *in, int layout, const hl_event **event,
-                              hl_error *error) {
-    site *known = reader->latest->next[0];
-    if (!is_of_site(known, in, layout)) {
-        known = reader->latest->next[1];
-        if (HL_UNLIKELY(!is_of_site(known, in, layout)))
-            return read_slowly(reader, in, event, error);
-    }
-    return take_access(reader, known, in, layout, event);
-}
-
-hl_read hl_hltrace_read(hl_hltrace_reader *reader, hl_cursor *in, const hl_event **event, hl_error *error) {
-    return reader->layout == 28 ? read_packet(reader, in, 28, event, error) : read_packet(reader, in, 24, event, error);
 }

@@ -117,8 +117,6 @@ HL_INLINE uint32_t *write_header(int layout, uint8_t *at, size_t size, const hl_
     return words + 6;
 }
 
-typedef uint32_t four_lanes __attribute__((vector_size(16), aligned(4), may_alias));
-
 /* May write three words too many, which what follows covers. */
 static void write_lanes(uint32_t *coords, const hl_event *access) {
     if (!access->strides) {
@@ -128,9 +126,9 @@ static void write_lanes(uint32_t *coords, const hl_event *access) {
     }
     for (unsigned dim = 0, lanes = access->lanes; dim < access->dims; dim++, coords += lanes) {
         uint32_t base = (uint32_t)access->coords[dim], stride = (uint32_t)access->strides[dim];
-        four_lanes four = {base, base + stride, base + 2 * stride, base + 3 * stride};
+        hl_four_words four = {base, base + stride, base + 2 * stride, base + 3 * stride};
         for (unsigned lane = 0; lane < lanes; lane += 4, four += 4 * stride)
-            *(four_lanes *)(coords + lane) = four;
+            memcpy(coords + lane, &four, sizeof four);
     }
 }
 

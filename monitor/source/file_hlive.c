@@ -143,7 +143,7 @@ static hl_next next_block(hl_file *file, hl_error *error) {
     }
 }
 
-static hl_next next_event(hl_source *source, const hl_event **event, hl_error *error) {
+static HL_NOINLINE hl_next next_slowly(hl_source *source, const hl_event **event, hl_error *error) {
     hl_file *file = (hl_file *)source;
     blocks *self = file->blocks;
     for (;;) {
@@ -164,6 +164,15 @@ static hl_next next_event(hl_source *source, const hl_event **event, hl_error *e
         if (next != HL_NEXT_EVENT)
             return next;
     }
+}
+
+static hl_next next_event(hl_source *source, const hl_event **event, hl_error *error) {
+    hl_file *file = (hl_file *)source;
+    if (HL_UNLIKELY(file->blocks->stream != &source->stream))
+        return next_slowly(source, event, error);
+    if (HL_UNLIKELY(!hl_decoder_next(file->blocks->decoder, event, error)))
+        return fail_at(file, error);
+    return HL_LIKELY(*event) ? HL_NEXT_EVENT : next_slowly(source, event, error);
 }
 
 /* The index's body, which the caller frees, or NULL if the file has none that is sound. */
