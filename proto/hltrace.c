@@ -56,10 +56,18 @@ hl_parse hl_packet_parse(int layout, const uint8_t *bytes, size_t available, hl_
     return wide ? HL_PARSE_TOO_WIDE : HL_PARSE_OK;
 }
 
+bool hl_packet_is_wreck(int layout, const uint8_t *bytes, size_t available, const hl_packet *packet) {
+    bool odd = !packet->name_length || (packet->kind != HL_TAG && bytes[packet->tag_at]);
+    for (uint32_t i = 0; i < packet->name_length; i++)
+        odd |= bytes[packet->name_at + i] < ' ';
+    hl_packet next;
+    return odd && hl_packet_parse(layout, bytes + packet->size, available - packet->size, &next) == HL_PARSE_BAD;
+}
+
 static hl_parse starts_packets(int layout, const uint8_t *bytes, size_t available, bool ended) {
     hl_packet first, second;
     hl_parse parse = hl_packet_parse(layout, bytes, available, &first);
-    if (parse != HL_PARSE_OK || !first.name_length)
+    if (parse != HL_PARSE_OK || !first.name_length || hl_packet_is_wreck(layout, bytes, available, &first))
         return parse == HL_PARSE_SHORT && !ended ? HL_PARSE_SHORT : HL_PARSE_BAD;
     /* These two have so little freedom that they prove themselves, and text may well come after either. */
     if ((first.kind == HL_BEGIN_PIPELINE || first.kind == HL_END_PIPELINE) && !first.coord_count)
@@ -72,7 +80,7 @@ int hl_packet_find(const uint8_t *bytes, size_t available, bool ended, size_t *s
     for (*skip = 0; *skip < available; ++*skip) {
         const uint8_t *at = bytes + *skip;
         size_t left = available - *skip;
-        if (left >= 4 && (at[3] || at[0] % 4))
+        if (left >= 4 && (at[3] || at[0] % 4 || hl_value_read(at, 4) <= 24))
             continue;
         hl_parse new = starts_packets(24, at, left, ended), old = starts_packets(28, at, left, ended);
         if (new == HL_PARSE_OK || old == HL_PARSE_OK)

@@ -38,6 +38,10 @@ typedef enum hl_parse {
 /* Strict, since a file has no other structure by which to tell packets from damage, or one layout from the other. */
 hl_parse hl_packet_parse(int layout, const uint8_t *bytes, size_t available, hl_packet *packet);
 
+/* Whether a packet that parses is more likely the wreck of one with text spliced into it: it has strings that Halide
+ * would not write, and what follows it is no packet. */
+bool hl_packet_is_wreck(int layout, const uint8_t *bytes, size_t available, const hl_packet *packet);
+
 /* Finds the first place where packets start: one that is followed by another or, if `ended`, by the end of the bytes.
  * Returns its layout, or 0 if there is none yet; either way `*skip` bytes are no packets. */
 int hl_packet_find(const uint8_t *bytes, size_t available, bool ended, size_t *skip);

@@ -190,6 +190,8 @@ hl_read hl_hltrace_read(hl_hltrace_reader *reader, hl_cursor *in, const hl_event
     hl_packet packet;
     switch (hl_packet_parse(reader->layout, in->at, hl_cursor_left(in), &packet)) {
     case HL_PARSE_OK:
+        if (hl_packet_is_wreck(reader->layout, in->at, hl_cursor_left(in), &packet))
+            return HL_READ_DAMAGED;
         return hl_is_access(packet.kind) ? read_access(reader, in, &packet, event, error)
                                          : read_other(reader, in, &packet, error);
     case HL_PARSE_SHORT:

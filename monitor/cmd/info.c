@@ -108,6 +108,9 @@ static void print_notes(const hl_stream *stream) {
     for (size_t i = 0; i < stream->notes.count; i++) {
         const hl_note *note = &stream->notes.items[i];
         const char *key = hl_stream_name(stream, note->key);
+        const char *general = note->pid ? hl_stream_note(stream, 0, key) : NULL;
+        if (general && strcmp(general, note->text) == 0)
+            continue;
         if (*note->text && strcmp(key, HL_NOTE_LAYOUT) != 0 && strcmp(key, HL_NOTE_ORIGIN) != 0)
             print_row(key, note->pid ? hl_format("%s (process %d)", note->text, note->pid) : hl_strdup(note->text));
     }

@@ -1,0 +1,68 @@
+#include "tests/unit/support/consume.h"
+
+#include "monitor/export/halide_text.h"
+#include "monitor/export/perfetto.h"
+#include "monitor/source/file.h"
+#include "proto/batch.h"
+#include "proto/recording.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A few bytes can stand for very many lanes, which take time and show nothing new. */
+enum { MOST_LANES = 1 << 18 };
+
+static void check_decodes(hl_encoder *encoder) {
+    hl_bytes batch = {0};
+    hl_stream stream;
+    hl_error error;
+    hl_decoder *decoder = hl_decoder_new();
+    hl_encoder_finish(encoder, &batch);
+    hl_stream_init(&stream);
+    if (!hl_decoder_open(decoder, &stream, batch.items, batch.count, &error) ||
+        !hl_decoder_skip(decoder, UINT64_MAX, &error))
+        abort();
+    hl_stream_fini(&stream);
+    hl_decoder_free(decoder);
+    free(batch.items);
+}
+
+void consume_source(hl_source *source) {
+    hl_error error;
+    hl_encoder *encoder = hl_encoder_new();
+    FILE *nowhere = fopen("/dev/null", "we");
+    hl_sink *sinks[] = {
+        hl_recording_open("/dev/null", &(hl_recording_options){.format = HL_FORMAT_HLTRACE, .layout = 24}, &error),
+        hl_recording_open("/dev/null", &(hl_recording_options){.format = HL_FORMAT_HLTRACE, .layout = 28}, &error),
+        hl_perfetto_new("/dev/null"),
+    };
+    bool failed[HL_COUNT(sinks)] = {false};
+    const hl_event *event;
+    for (size_t lanes = 0; lanes < MOST_LANES && source->next(source, &event, &error) == HL_NEXT_EVENT;) {
+        lanes += event->lanes + 1U;
+        hl_encoder_put(encoder, &source->stream, event);
+        if (event->kind != HL_NOTE)
+            hl_print_event(nowhere, &source->stream, event);
+        for (size_t i = 0; i < HL_COUNT(sinks); i++)
+            failed[i] = failed[i] || !sinks[i]->put(sinks[i], &source->stream, event, &error);
+    }
+    check_decodes(encoder);
+    for (size_t i = 0; i < HL_COUNT(sinks); i++)
+        sinks[i]->close(sinks[i], &error);
+    fclose(nowhere);
+    hl_encoder_free(encoder);
+    source->close(source);
+}
+
+void consume_file(const uint8_t *bytes, size_t size) {
+    int fd = memfd_create("input", MFD_CLOEXEC);
+    char *path = hl_format("/proc/self/fd/%d", fd);
+    hl_error error;
+    hl_source *source = write(fd, bytes, size) == (ssize_t)size ? hl_file_open(path, false, &error) : NULL;
+    if (!source)
+        abort();
+    consume_source(source);
+    free(path);
+    close(fd);
+}
