@@ -60,5 +60,5 @@ bool hl_rundir_is_held(const char *path);
 /* Calls `visit` with the path of each file whose name has that ending. */
 void hl_rundir_walk(const hl_rundir *dir, const char *ending, void (*visit)(void *context, const char *path),
                     void *context);
-/* The value of an environment variable, or NULL. It does not call getenv, which the shim interposes. */
+/* The value of an environment variable, or NULL. It does not call getenv, which the shim may have redirected. */
 const char *hl_environment(const char *name);

@@ -49,7 +49,8 @@ static void explain_silence(const hl_launch_options *options, const hl_outcome *
                "\n  AOT: add trace_all to the generator's target, as in target=host-trace_all");
     else if (!seen->processes)
         hl_say("no events: hlive found no Halide runtime that can trace in the program. It may have none, or have been "
-               "built without tracing; or it is setuid, or clears LD_PRELOAD before it starts the real program. To "
+               "built without tracing; or it is setuid, is static and behind a script, or clears LD_PRELOAD before it "
+               "starts the real program. To "
                "turn tracing on:%s",
                how_to_trace);
     else if (outcome->level == HL_LEVEL_NONE)

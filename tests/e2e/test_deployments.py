@@ -1,6 +1,7 @@
 """Every way in which Halide is deployed gives hlive the events that Halide itself would write, and the program does
 what it does without hlive. The programs take steps as arguments; see programs/deploy/deploy.h."""
 
+import ctypes
 import os
 import platform
 import re
@@ -149,6 +150,18 @@ def test_handlers_set_by_the_program_see_everything_beside_hlive(command):
     assert reference.edges(packets) == [["ramp", "sums"]]
 
 
+def test_a_system_that_forbids_writable_code_still_gives_the_events():
+    libc, set_mdwe, get_mdwe = ctypes.CDLL(None), 65, 66
+    if libc.prctl(get_mdwe, 0, 0, 0, 0) < 0:
+        pytest.skip("needs Linux 6.3")
+    steps = ["blur", opened("default", "-global"), opened("symbolic"), "blur"]
+    command = ["record", "-o", "out.hlive", "--", DEPLOY / "aot", *steps]
+    hlive(*command, preexec_fn=lambda: libc.prctl(set_mdwe, 1, 0, 0, 0))
+    assert "displaces hlive's" in hlive("info", "-t", "out.hlive").stdout
+    hlive("convert", "out.hlive", "out.hltrace")
+    assert summary(reference.read("out.hltrace")) == summary(by_halide(*BLUR, "blur")[1])
+
+
 @x86_only
 def test_a_program_that_defines_halide_trace_is_recorded():
     output, packets = by_hlive(DEPLOY / "override", "blur", "counts")
@@ -277,7 +290,7 @@ def test_the_shim_links_libc_alone_and_exports_only_its_list():
     reason="needs gcc-aarch64-linux-gnu and qemu-user",
 )
 def test_an_aarch64_program_is_recorded_under_qemu():
-    options = ["SYSTEM_NAME=Linux", "SYSTEM_PROCESSOR=aarch64", "C_COMPILER=aarch64-linux-gnu-gcc", "BUILD_TYPE=Release"]
+    options = ["SYSTEM_NAME=Linux", "SYSTEM_PROCESSOR=aarch64", "C_COMPILER=aarch64-linux-gnu-gcc", "BUILD_TYPE=None"]
     run("cmake", "-S", ROOT, "-B", "arm", "-DHLIVE_TOOLS=OFF", "-DHLIVE_EXAMPLES=OFF", "-DHLIVE_WERROR=ON",
         *(f"-DCMAKE_{option}" for option in options))  # fmt: skip
     run("cmake", "--build", "arm", "-j2")

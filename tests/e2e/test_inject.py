@@ -121,8 +121,9 @@ def test_a_busy_program_is_recorded_and_left_running(waiting, blur, name):
 
     def records_a_whole_run():
         hlive("record", "-o", "out.hlive", "-p", program.pid, "--duration", "0.05")
-        hlive("convert", "out.hlive", "out.hltrace", status=None)
-        return Path("out.hltrace").exists() and reference.counts(reference.read("out.hltrace")).get("end_pipeline", 0) > 1
+        hlive("convert", "out.hlive", "out.hltrace", "--layout", "24", status=None)
+        packets = reference.read("out.hltrace", 24) if Path("out.hltrace").exists() else []
+        return reference.counts(packets).get("end_pipeline", 0) > 1
 
     wait_until(records_a_whole_run, "a recording with a whole run in it")
     assert str(program.pid) in hlive("ps").stdout
