@@ -172,8 +172,10 @@ static void extend(hl_timeline *timeline, const hl_stream *stream) {
 }
 
 static void add_point(hl_timeline *timeline, const hl_stream *stream, const hl_event *event) {
+    /* A mark dates the packet before it: the next one may come much later. */
+    bool after_packet = hl_is_packet(event) || (event->kind == HL_MARK && stream->packets > 0);
     hl_entry point = {
-        .begin = {stream->packets - hl_is_packet(event), stream->time},
+        .begin = {stream->packets - after_packet, stream->time},
         .amount = timeline->sizes.live_bytes,
         .kind = hl_is_packet(event) ? event->kind : HL_NOTE, /* No step stops on what is no packet. */
     };

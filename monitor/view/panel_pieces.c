@@ -70,10 +70,12 @@ void hl_loads_draw(hl_app *app, hl_rect area, hl_grid *grid, const hl_footprint 
     for (size_t i = grid->first; i < grid->end; i++) {
         const hl_access *load = &footprint->loads.items[i];
         char *label = hl_element_label(app, &load->element);
-        bool finite = !hl_value_is_nan(load->type, load->bits) && !hl_value_is_inf(load->type, load->bits);
+        hl_colour colour = hl_value_is_nan(load->type, load->bits)   ? HL_COLOUR_NAN
+                           : hl_value_is_inf(load->type, load->bits) ? HL_COLOUR_INF
+                                                                     : HL_COLOUR_TEXT;
         hl_touch touch = hl_ui_grid_row(ui, grid, i, false);
         hl_ui_cell(ui, grid, HL_COLOUR_TEXT, "%s", label);
-        hl_ui_cell(ui, grid, finite ? HL_COLOUR_TEXT : HL_COLOUR_NAN, "%s", hl_value_text(load->type, load->bits).text);
+        hl_ui_cell(ui, grid, colour, "%s", hl_value_text(load->type, load->bits).text);
         hl_ui_cell(ui, grid, HL_COLOUR_DIM, "%s", hl_count_text(load->packet).text);
         if (touch.hovered)
             hl_ui_tooltip(ui, grid->row, "%s = %s\nClick to see where this value came from.", label,

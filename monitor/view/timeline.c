@@ -138,7 +138,7 @@ static void draw_scrubber(const hl_timeline_view *view, hl_rect row) {
     whole.from = view->first;
     whole.to = view->last;
     hl_rect track = {view->left, row.y, view->width, row.h}, grip = hl_inset(track, -6, 0);
-    hl_touch touch = hl_ui_touch(ui, grip, &view->panel->cursor);
+    hl_touch touch = hl_ui_touch(ui, grip, NULL);
     hl_ui_name(ui, track, "scrubber");
     float cursor = hl_timeline_x(&whole, cursor_place(view));
     hl_ui_round(ui, hl_centered(track, track.w, 4), 2, HL_COLOUR_HOVER);
@@ -192,7 +192,7 @@ static void draw_ruler(const hl_timeline_view *view, hl_rect row) {
         if (label.x + label.w <= ruler.x + ruler.w)
             hl_ui_text(ui, label, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s", text.text);
     }
-    hl_touch touch = hl_ui_touch(ui, ruler, &view->panel->axis);
+    hl_touch touch = hl_ui_touch(ui, ruler, NULL);
     if (touch.pressed || touch.held)
         seek(view, fmin(fmax(hl_timeline_place(view, touch.x), view->from), view->to));
     hl_ui_tooltip(ui, ruler, "%s Click or drag to move the cursor; turn the wheel to zoom.",
@@ -272,7 +272,7 @@ void hl_timeline_draw(hl_app *app, hl_rect area) {
         return;
     }
     hl_rect ruler = hl_cut_top(&area, RULER_HEIGHT), plot = {view.left, area.y, view.width, area.h};
-    hl_touch touch = hl_ui_touch(app->ui, plot, panel);
+    hl_touch touch = hl_ui_touch(app->ui, plot, NULL);
     hl_ui_name(app->ui, plot, "lanes");
     navigate(&view, plot, touch);
     draw_scrubber(&view, scrubber);

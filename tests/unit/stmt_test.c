@@ -25,9 +25,12 @@ static void every_form_gives_the_blurs_nest(void **state) {
                                         FIXTURES "/halide22/blur_parallel.stmt", FIXTURES "/stmt/conceptual.stmt"};
     for (size_t i = 0; i < HL_COUNT(paths); i++) {
         hl_stmt stmt = load(paths[i]);
-        int output = inside(&stmt, inside(&stmt, -1, HL_STMT_PIPELINE, "blur_y_1"), HL_STMT_PRODUCE, "blur_y");
+        /* A conceptual statement has no function around it. */
+        int pipeline = hl_stmt_find(&stmt, -1, HL_STMT_PIPELINE, "blur_y_1");
+        assert_int_equal(pipeline, i < 2 ? 0 : -1);
+        int output = inside(&stmt, pipeline, HL_STMT_PRODUCE, "blur_y");
         int task = inside(&stmt, output, HL_STMT_PARALLEL, "blur_y.s0.y.yo");
-        assert_int_equal(task, 2);
+        assert_int_equal(task, pipeline + 2);
         assert_int_equal(hl_stmt_find(&stmt, output, HL_STMT_PARALLEL, ""), task);
         inside(&stmt, task, HL_STMT_ALLOCATE, "blur_x");
         int produce = inside(&stmt, task, HL_STMT_PRODUCE, "blur_x$1");

@@ -1,0 +1,3 @@
+add_executable(timed-recording timed_recording.c)
+hlive_tool_target(timed-recording)
+target_link_libraries(timed-recording PRIVATE hlive_proto)
