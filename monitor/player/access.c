@@ -56,7 +56,7 @@ typedef struct load_log {
     uint32_t thread;
     hl_bytes bytes;
     size_t count;
-    bool cut;
+    bool cut, guessed;
     bool stored; /* A store has followed them, which was of: */
     uint32_t name;
     int32_t value_index;
@@ -96,7 +96,7 @@ void hl_operands_free(hl_operands *operands) {
 
 static void clear_log(load_log *log) {
     log->bytes.count = log->count = 0;
-    log->cut = log->stored = false;
+    log->cut = log->guessed = log->stored = false;
 }
 
 static load_log *find_log(hl_operands *operands, const hl_event *event) {
@@ -147,6 +147,7 @@ static void keep_load(load_log *log, const hl_event *load, uint64_t packet) {
     memcpy(at, load->value, value_bytes);
     log->bytes.count += size;
     log->count++;
+    log->guessed |= (load->flags & HL_GUESSED) != 0;
 }
 
 void hl_operands_put(hl_operands *operands, const hl_stream *stream, const hl_event *event) {
@@ -175,6 +176,7 @@ void hl_operands_put(hl_operands *operands, const hl_stream *stream, const hl_ev
     if (log->stored && !(log->name == event->name && event->value_index > log->value_index))
         clear_log(log);
     log->stored = true;
+    log->guessed |= (event->flags & HL_GUESSED) != 0;
     log->name = event->name;
     log->value_index = event->value_index;
 }
@@ -208,4 +210,8 @@ bool hl_operands_get(const hl_operands *operands, const hl_event *store, unsigne
     memmove(loads->items, loads->items + loads->count - HL_MAX_OPERANDS, HL_MAX_OPERANDS * sizeof *loads->items);
     loads->count = HL_MAX_OPERANDS;
     return false;
+}
+
+bool hl_operands_are_guessed(const hl_operands *operands) {
+    return operands->latest->guessed;
 }

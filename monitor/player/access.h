@@ -38,3 +38,5 @@ void hl_operands_put(hl_operands *operands, const hl_stream *stream, const hl_ev
 /* Replaces `loads` with the operands of one lane of the store that was put last, oldest first. Returns false if there
  * were more than these, of which it keeps the newest HL_MAX_OPERANDS, or if a gap may have taken some. */
 bool hl_operands_get(const hl_operands *operands, const hl_event *store, unsigned lane, hl_accesses *loads);
+/* Whether it is a guess that those loads and that store came from one thread. */
+bool hl_operands_are_guessed(const hl_operands *operands);

@@ -1,13 +1,13 @@
-/* The thread that moves the cursor. It plays the shown model forwards, a short turn at a time. To get anywhere else it
- * plays a spare model from a checkpoint, out of sight, and then copies the difference: frames never see the cursor go
- * back further than it was asked to. */
+/* The thread that moves the cursor. It plays the shown model forwards, a short turn at a time, and leaps to a
+ * checkpoint to go far. To go a little way back it plays a spare model from the checkpoint, out of sight, and then
+ * copies the difference: else each step back would flicker. */
 #include "monitor/player/state.h"
 #include "proto/clock.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { NEAR_PACKETS = 1024, PACKETS_A_SIGNAL = HL_PLAYER_LEAD / 4 };
+enum { NEAR_PACKETS = 1024, NEAR_SEGMENTS = 4, PACKETS_A_SIGNAL = HL_PLAYER_LEAD / 4 };
 #define TICK (8 * HL_MILLISECOND)
 #define AUTO_SECONDS 10.0
 #define LEAST_AUTO_PACE 20.0
@@ -28,9 +28,9 @@ typedef struct cursor {
 
 /* What to do next, decided under the lock and done outside it. */
 typedef struct move {
-    enum { REST, PLAY, JUMP, CAST_OFF } kind;
+    enum { REST, PLAY, LEAP, REWIND, CAST_OFF } kind;
     hl_stop stop;
-    uint64_t segment; /* To jump from. */
+    uint64_t segment; /* Whose checkpoint a leap or a rewind starts from. */
     uint64_t rest;    /* Nanoseconds, or 0 for until something changes. */
     bool paced;
 } move;
@@ -76,8 +76,9 @@ static move plan_for_goal(cursor *self, hl_ahead ahead) {
     uint64_t way = hl_spool_way_to(player->past.spool, target);
     bool sees_each_event = goal->kinds || (goal->is_step && self->watching);
     bool is_far = way > segment + (target - position < NEAR_PACKETS) && !sees_each_event;
+    bool is_just_behind = target < position && segment != HL_NONE && segment - way <= NEAR_SEGMENTS;
     if (way != HL_NONE && (target < position || segment == HL_NONE || is_far))
-        return (move){JUMP, .stop = {HL_MIN(target, facts.newest)}, .segment = way};
+        return (move){is_just_behind ? REWIND : LEAP, .stop = {HL_MIN(target, facts.newest)}, .segment = way};
     if (target > position && ahead != HL_AHEAD_NOTHING)
         return play_to(self, target, goal->kinds, goal->is_step);
     if (target <= position || !player->reading)
@@ -168,12 +169,12 @@ static hl_played play(cursor *self, const hl_stop *stop) {
     return played;
 }
 
-static void copying_turn(void *context, bool take) {
+static void take_turn(void *player) {
+    hl_turn_take(&((hl_player *)player)->turns);
+}
+
+static void pass_turn_in_a_jump(void *context) {
     hl_player *player = context;
-    if (take) {
-        hl_turn_take(&player->turns);
-        return;
-    }
     show_position(player);
     player->jumps++;
     hl_turn_pass(&player->turns);
@@ -186,16 +187,20 @@ static bool is_superseded(hl_player *player, uint64_t serial) {
     return superseded;
 }
 
-static hl_played jump(cursor *self, const move *next, uint64_t serial) {
+/* To the checkpoint, and a little on; the rest of the way is played in sight. */
+static hl_played leap(cursor *self, const move *next) {
+    hl_player *player = self->player;
+    hl_turn_taker turns = {take_turn, pass_turn_in_a_jump, player};
+    bool has_leapt = hl_replica_leap(&player->shown, &self->spare, next->segment, turns);
+    return has_leapt && player->position < next->stop.position ? play(self, &next->stop) : HL_PLAYED_SOME;
+}
+
+static hl_played rewind_unseen(cursor *self, const move *next, uint64_t serial) {
     hl_player *player = self->player;
     hl_replica *spare = &self->spare;
     if (!hl_replica_restore(spare, next->segment))
         return HL_PLAYED_SOME;
-    /* The rest of a long way forwards is played in sight, which also frees the past behind it. */
     hl_stop stop = next->stop;
-    bool backwards = stop.position < player->position;
-    if (!backwards && stop.position && hl_spool_segment_of(player->past.spool, stop.position - 1) > next->segment)
-        stop.position = spare->tape->stream.packets + 1;
     hl_played played = HL_PLAYED_SOME;
     bool given_up = false;
     while (spare->tape->stream.packets < stop.position && played == HL_PLAYED_SOME && !given_up) {
@@ -209,7 +214,7 @@ static hl_played jump(cursor *self, const move *next, uint64_t serial) {
     if (given_up)
         hl_tape_let_go(spare->tape);
     else
-        hl_replica_copy(&player->shown, spare, copying_turn, player);
+        hl_replica_copy(&player->shown, spare, (hl_turn_taker){take_turn, pass_turn_in_a_jump, player});
     return played;
 }
 
@@ -282,8 +287,10 @@ void *hl_cursor_run(void *context) {
         hl_played played = HL_PLAYED_SOME;
         if (next.kind == PLAY)
             played = play(self, &next.stop);
-        else if (next.kind == JUMP)
-            played = jump(self, &next, serial);
+        else if (next.kind == LEAP)
+            played = leap(self, &next);
+        else if (next.kind == REWIND)
+            played = rewind_unseen(self, &next, serial);
         else
             cast_off(player);
         pthread_mutex_lock(&player->lock);

@@ -90,8 +90,10 @@ static hl_footprint find_footprint(hl_spool *spool, const hl_access *store) {
             hl_operands_put(operands, &tape->stream, tape->event);
     const hl_event *event = tape->event;
     if (ok && event && tape->stream.packets - 1 == store->packet && event->kind == HL_STORE &&
-        store->lane < event->lanes)
+        store->lane < event->lanes) {
         footprint.whole = hl_operands_get(operands, event, store->lane, &footprint.loads);
+        footprint.guessed = hl_operands_are_guessed(operands);
+    }
     hl_operands_free(operands);
     hl_tape_free(tape);
     return footprint;

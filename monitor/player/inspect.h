@@ -22,8 +22,9 @@ typedef struct hl_history {
 const hl_history *hl_player_history(hl_player *player, const hl_element_id *element);
 
 typedef struct hl_footprint {
-    bool ready; /* Else the rest is empty. */
-    bool whole; /* Else earlier loads are missing. */
+    bool ready;   /* Else the rest is empty. */
+    bool whole;   /* Else earlier loads are missing. */
+    bool guessed; /* The trace does not tell threads apart, so some may have fed another store. */
     hl_accesses loads;
 } hl_footprint;
 

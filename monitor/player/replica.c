@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { WORK_A_TURN = 8192, BORROWS_A_TURN = 2048, COPIES_A_TURN = 64, MOST_PATIENCE = 64 };
+enum { WORK_A_TURN = 8192, BORROWS_A_TURN = 1024, COPIES_A_TURN = 64, MOST_PATIENCE = 64 };
 
 static hl_kept keep_head(hl_spill *spill, const hl_model *model) {
     hl_bytes bytes = {0};
@@ -169,42 +169,69 @@ hl_played hl_replica_play(hl_replica *replica, const hl_stop *stop, hl_error *er
     return HL_PLAYED_SOME;
 }
 
-void hl_replica_copy(hl_replica *to, hl_replica *from, void (*turn)(void *context, bool take), void *context) {
+static void yield_now_and_then(hl_turn_taker turns, size_t done, size_t a_turn) {
+    if (done % a_turn == 0) {
+        turns.pass(turns.context);
+        turns.take(turns.context);
+    }
+}
+
+/* Takes a turn and the spare's tape, and then the head and the tiles that `skipped` does not have. */
+static void begin_change(hl_replica *shown, hl_replica *spare, const uint8_t *head, const hl_tile_versions *tiles,
+                         const hl_map *skipped, hl_turn_taker turns) {
+    turns.take(turns.context);
+    hl_tape *old = shown->tape;
+    shown->tape = spare->tape;
+    spare->tape = old;
+    hl_model_load(&shown->model, head);
+    for (size_t i = 0; i < tiles->count; i++) {
+        if (!hl_map_get(skipped, tiles->items[i].key))
+            set_tile(&shown->model, tiles->items[i]);
+        yield_now_and_then(turns, i + 1, BORROWS_A_TURN);
+    }
+}
+
+static void end_change(hl_replica *shown, hl_replica *spare, uint64_t base, hl_turn_taker turns) {
+    rebase(shown, base);
+    turns.pass(turns.context);
+    hl_tape_let_go(spare->tape); /* Until now it kept what `shown` had borrowed. */
+}
+
+void hl_replica_copy(hl_replica *shown, hl_replica *spare, hl_turn_taker turns) {
     hl_tile_versions tiles = {0};
-    hl_checkpoints_plan(to->past->checkpoints, to->base, gather_changes(to), from->base, &tiles);
-    const hl_keys *changed = gather_changes(from);
+    hl_checkpoints_plan(shown->past->checkpoints, shown->base, gather_changes(shown), spare->base, &tiles);
+    const hl_keys *changed = gather_changes(spare);
     hl_map is_changed = {0};
     for (size_t i = 0; i < changed->count; i++)
         hl_map_set(&is_changed, changed->items[i], 1);
     hl_bytes bytes = {0};
-    hl_model_save(&from->model, &bytes);
+    hl_model_save(&spare->model, &bytes);
 
-    turn(context, true);
-    hl_tape *old = to->tape;
-    to->tape = from->tape;
-    from->tape = old;
-    hl_model_load(&to->model, bytes.items);
-    /* A frame that comes between two turns sees some tiles as they were before: each is right for one end or other. */
-    for (size_t i = 0; i < tiles.count + changed->count; i++) {
-        if (i >= tiles.count) {
-            bytes.count = 0;
-            hl_model_save_tile(&from->model, changed->items[i - tiles.count], &bytes);
-            hl_model_load_tile(&to->model, bytes.items);
-        } else if (!hl_map_get(&is_changed, tiles.items[i].key)) {
-            set_tile(&to->model, tiles.items[i]);
-        }
-        if ((i + 1) % (i < tiles.count ? BORROWS_A_TURN : COPIES_A_TURN) == 0) {
-            turn(context, false);
-            turn(context, true);
-        }
+    begin_change(shown, spare, bytes.items, &tiles, &is_changed, turns);
+    for (size_t i = 0; i < changed->count; i++) {
+        bytes.count = 0;
+        hl_model_save_tile(&spare->model, changed->items[i], &bytes);
+        hl_model_load_tile(&shown->model, bytes.items);
+        yield_now_and_then(turns, i + 1, COPIES_A_TURN);
     }
-    rebase(to, from->base);
-    turn(context, false);
+    end_change(shown, spare, spare->base, turns);
 
     for (size_t i = 0; i < changed->count; i++)
-        HL_PUSH(to->copied, changed->items[i]);
-    hl_tape_let_go(old); /* Until now it kept what `to` had borrowed. */
+        HL_PUSH(shown->copied, changed->items[i]);
     hl_map_fini(&is_changed);
     free(tiles.items);
     free(bytes.items);
+}
+
+bool hl_replica_leap(hl_replica *shown, hl_replica *spare, uint64_t segment, hl_turn_taker turns) {
+    hl_past *past = shown->past;
+    if (!hl_tape_wind(spare->tape, segment))
+        return false;
+    uint64_t checkpoint = hl_spool_checkpoint(past->spool, segment);
+    hl_tile_versions tiles = {0};
+    hl_kept head = hl_checkpoints_plan(past->checkpoints, shown->base, gather_changes(shown), checkpoint, &tiles);
+    begin_change(shown, spare, head.bytes, &tiles, &(hl_map){0}, turns);
+    end_change(shown, spare, checkpoint, turns);
+    free(tiles.items);
+    return true;
 }

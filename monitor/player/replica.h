@@ -63,6 +63,14 @@ typedef enum hl_played { HL_PLAYED_SOME, HL_PLAYED_KIND, HL_PLAYED_HIT, HL_PLAYE
 /* Applies events for a fraction of a millisecond, never beyond a batch. Something must be ahead of the tape. */
 hl_played hl_replica_play(hl_replica *replica, const hl_stop *stop, hl_error *error);
 
-/* Makes `to` equal to `from`, whose tape it takes; `from` must be restored before it plays again. `turn` is called
- * with true before `to` is changed, and with false whenever others may have a look at it. */
-void hl_replica_copy(hl_replica *to, hl_replica *from, void (*turn)(void *context, bool take), void *context);
+/* The next two move a replica that is on show. They change it only in turns, and pass those on often; a frame that
+ * comes between sees some tiles as they were before. `spare` must be restored before it plays again. */
+typedef struct hl_turn_taker {
+    void (*take)(void *context), (*pass)(void *context);
+    void *context;
+} hl_turn_taker;
+
+/* Makes it equal to `spare`. */
+void hl_replica_copy(hl_replica *shown, hl_replica *spare, hl_turn_taker turns);
+/* As hl_replica_restore. It uses only the tape of `spare`. */
+bool hl_replica_leap(hl_replica *shown, hl_replica *spare, uint64_t segment, hl_turn_taker turns);

@@ -63,9 +63,10 @@ void hl_loads_draw(hl_app *app, hl_rect area, hl_grid *grid, const hl_footprint 
                                          : "Looking for them…");
         return;
     }
-    if (!footprint->whole)
+    if (!footprint->whole || footprint->guessed)
         hl_ui_text(ui, hl_inset(hl_cut_top(&area, HL_LINE), HL_PAD, 0), HL_TEXT_SMALL, HL_COLOUR_WARNING,
-                   "Only the latest are known.");
+                   footprint->guessed ? "A guess: this file does not tell threads apart."
+                                      : "Only the latest are known.");
     hl_ui_begin_grid(ui, area, grid, columns, (int)HL_COUNT(columns), footprint->loads.count);
     for (size_t i = grid->first; i < grid->end; i++) {
         const hl_access *load = &footprint->loads.items[i];

@@ -74,6 +74,24 @@ static void a_long_history_is_shown_around_the_cursor(void **state) {
     hl_player_close(player);
 }
 
+static void a_footprint_is_a_guess_where_threads_are_not_told_apart(void **state) {
+    (void)state;
+    static const char *const paths[] = {FIXTURES "/halide14/blur_root.hltrace.xz",
+                                        FIXTURES "/halide22/blur_parallel.hltrace.xz",
+                                        FIXTURES "/halide14/blur_parallel.hltrace.xz"};
+    for (size_t i = 0; i < HL_COUNT(paths); i++) {
+        hl_player *player = open_and_read(open_packed(paths[i]), (hl_player_options){0});
+        uint64_t middle = hl_player_get_status(player).newest / 2, guesses = 0;
+        for (hl_access store = {.packet = middle}; store.packet < middle + 40; store.packet++) {
+            hl_player_footprint(player, &store);
+            settle(player);
+            guesses += hl_player_footprint(player, &store)->guessed;
+        }
+        assert_int_equal(guesses > 0, i == 2);
+        hl_player_close(player);
+    }
+}
+
 static hl_hit run_to(hl_player *player, const char *text) {
     hl_condition condition;
     while (hl_player_break(player, 0))
@@ -177,6 +195,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_history_lists_each_access_and_follows_the_cursor),
         cmocka_unit_test(a_long_history_is_shown_around_the_cursor),
+        cmocka_unit_test(a_footprint_is_a_guess_where_threads_are_not_told_apart),
         cmocka_unit_test(the_cursor_stops_on_the_very_event),
         cmocka_unit_test(a_bad_condition_is_told_the_right_form),
         cmocka_unit_test(conditions_are_exact),
