@@ -1,0 +1,7 @@
+if(NOT TARGET hlive_views)
+    return()
+endif()
+file(GLOB tests CONFIGURE_DEPENDS *_test.c)
+foreach(source ${tests})
+    hlive_unit_test(${source} hlive_views)
+endforeach()
