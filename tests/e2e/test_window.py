@@ -4,7 +4,8 @@ import re
 import shutil
 
 import pytest
-from harness import BUILD, HLIVE, expected, hlive, hlive_json, run, stats, wait_until
+import reference
+from harness import BUILD, HLIVE, expected, fixture_bytes, hlive, hlive_json, run, stats, wait_until
 from live import BEYOND_BUFFERS, STEPPER, ask, packets, preloaded
 from synthetic import Trace
 from window_driver import open_window, x_server  # noqa: F401 (fixtures)
@@ -61,7 +62,7 @@ def test_transport_moves_the_cursor_and_the_canvas_follows(open_window, trace):
     window.wait_position(2)
     window.click("back")
     window.wait_position(1)
-    window.key("shift+Right", "shift+Right", "shift+Right", "shift+Right", "Right")
+    window.key("shift+Right", "shift+Right", "shift+Right", "Right")
     for name in ("producing blur_x", "realized blur_x", "load input"):
         window.wait_for(name)
     assert not window.items("consuming blur_x")
@@ -89,7 +90,10 @@ def test_transport_moves_the_cursor_and_the_canvas_follows(open_window, trace):
 def test_modes_paint_what_their_legends_say(ended):
     window = ended("halide22/unused")
     read, unread = (element(window, "f", x, 2, 15, 15) for x in (2, 3))
-    assert facts(window, read) == ("f(2, 2)", {"Value": "4", "Stores": "1", "Loads": "1", "Reuse, packets": "213"})
+    accesses = enumerate(reference.read(fixture_bytes("halide22/unused")))
+    stored, loaded = (number for number, packet in accesses if (packet.func, tuple(packet.coords)) == ("f", (2, 2)))
+    about = {"Value": "4", "Stores": "1", "Loads": "1", "Reuse, packets": str(loaded - stored)}
+    assert facts(window, read) == ("f(2, 2)", about)
     window.click(window.wait_for("f", within=window.wait_for("canvas")))
     for number, mode in enumerate(MODES, 1):
         window.key(str(number))
@@ -237,7 +241,7 @@ def test_a_hundred_funcs_stay_readable_and_put(open_window):
     window.rest()
     before = pictures(window)
     labels = window.texts(canvas)
-    assert {f"f{i}" for i in range(100)} <= set(labels) and labels.count("i32 8×6") == 100
+    assert {f"f{i}" for i in range(100)} <= set(labels) and labels.count("int32 8×6") == 100
     assert not window.overlaps()
     window.key("End")
     window.wait_for("func late")

@@ -105,7 +105,8 @@ class Window:
         self._act(len(keys), "key", "--delay", 0, *keys)
 
     def type(self, text):
-        self._act(len(text), "type", "--delay", 2, "--", text)
+        """A newline is the Return key."""
+        self._act(len(text), "type", "--delay", 2, "--", text.replace("\n", "\r"))
 
     def move(self, target):
         """Moves the pointer to a point, an item, or the item with that text."""
