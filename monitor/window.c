@@ -61,7 +61,7 @@ hl_source *hl_window_open_file(const char *path, hl_error *error) {
     struct stat about;
     /* A pipe cannot be read twice, and an empty file may be about to grow: those fail in the window instead. */
     if (strcmp(path, "-") != 0 && stat(path, &about) == 0 && S_ISREG(about.st_mode)) {
-        hl_source *probe = hl_file_open(path, true, error);
+        hl_source *probe = hl_file_open(path, about.st_size == 0, error);
         const hl_event *event;
         if (!probe)
             return NULL;

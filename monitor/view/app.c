@@ -93,6 +93,7 @@ bool hl_app_open(hl_app *app, hl_source *source, hl_error *error) {
     }
     if (!options->paused)
         hl_player_play(app->player);
+    app->status = hl_player_get_status(app->player);
     return true;
 }
 

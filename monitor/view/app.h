@@ -17,7 +17,7 @@ typedef struct hl_address {
 typedef struct hl_app {
     hl_ui *ui;
     hl_player *player; /* NULL while there is no trace, as with a profile alone. */
-    /* Within a frame, the player is held still, and these are at its cursor. Otherwise they are zero. */
+    /* Within a frame, the player is held still, and these are at its cursor. Otherwise only `status` is good. */
     const hl_model *model;
     hl_look look;
     hl_player_status status;

@@ -111,6 +111,7 @@ def test_modes_paint_what_their_legends_say(ended):
     window.key("g", "o")
     window.choose("setting Mode", "Load frequency")
     window.wait_for("legend f load-frequency")
+    window.key("o")
     window.move("func g")
     window.wait_for("legend g grayscale")
 
@@ -316,7 +317,7 @@ def test_a_live_program_is_watched_filtered_and_saved(open_window):
 
     window.key("ctrl+s", "ctrl+u")
     window.type("seen.hlive\n")
-    window.wait_for(re.compile("Saved.*seen.hlive.*"))
+    window.wait_for(re.compile("saved.*seen.hlive.*"))
     assert [row["stores"] for row in stats("seen.hlive").values()] == [100, 50]
     window.key("ctrl+s", "ctrl+u")
     window.type("seen.hlive\n")
