@@ -216,6 +216,8 @@ static void print_footnotes(const hl_survey *survey) {
         puts("* partial: events were lost while its pipeline ran");
     if (coarse)
         puts("~ estimated from a sample of the elements, to stay within the memory budget");
+    if (survey->model.inferring && (loads || stores))
+        puts("This file's layout has no threads, so every Func shows 1; `hlive record` keeps them.");
     if (survey->func_count && !loads)
         puts(stores ? "The recording has no loads, so nothing counts as loaded and any repeated store as redundant."
                     : "The recording has no loads or stores. Record with --trace all to get them.");

@@ -41,6 +41,7 @@ typedef struct hl_model {
     size_t bytes;                         /* Held for elements. */
     bool coarse;                          /* The budget was reached: tell the user hl_model_coarse_text. */
 
+    bool inferring;   /* The stream is of Halide's own 28-byte file, which has no threads. */
     bool bounds_only; /* Loads and stores only widen bounds. Set it before the first event, or hl_model_freeze. */
     HL_ARRAY(uint64_t) dirty; /* See save.h. */
 
@@ -54,7 +55,7 @@ typedef struct hl_model {
     uint64_t clean_at, next_relief;
     size_t part_count;
     uint32_t newest_produce;
-    bool all_gapped, after_gap, inferring;
+    bool all_gapped, after_gap;
 } hl_model;
 
 /* The model must not move after this. */

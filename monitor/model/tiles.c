@@ -199,8 +199,8 @@ static void repack(hl_tiles *tiles, hl_tile *tile, bool dense) {
 void hl_tiles_coarsen(hl_tiles *tiles) {
     tiles->skipped = skipped_at(tiles, ++tiles->coarseness);
     tiles->kept_cell = hl_realloc(tiles->kept_cell, HL_TILE_CELLS, sizeof *tiles->kept_cell);
-    for (uint16_t offset = 0, cell = 0; offset < HL_TILE_CELLS; offset++)
-        tiles->kept_cell[offset] = offset & tiles->skipped ? 0 : cell++;
+    for (unsigned offset = 0, cell = 0; offset < HL_TILE_CELLS; offset++)
+        tiles->kept_cell[offset] = (uint16_t)(offset & tiles->skipped ? 0 : cell++);
     for (size_t i = 0; i < tiles->all.count; i++)
         repack(tiles, tiles->all.items[i], tiles->all.items[i]->dense);
 }

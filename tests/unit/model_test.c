@@ -198,7 +198,7 @@ static void play(rig *it, uint64_t seed, int count) {
         uint64_t r = test_random(&seed);
         it->thread = r >> 40 & 3;
         touch(it, r & 1, (const char *[]){"f", "g", "h", "f"}[r >> 1 & 3], (int32_t)(r >> 8 & 127) - 64,
-              (int32_t)(r >> 16 & 31) - 16, r >> 24 & 1 ? 1 : 9, r >> 32 & 1);
+              (int32_t)(r >> 16 & 31) - 16, r >> 24 & 1 ? 1 : 9, (int32_t)(r >> 32 & 1));
     }
 }
 
