@@ -91,7 +91,8 @@ const Schedule schedules[] = {
     {"root-parallel", "as root, with vectors and on all cores", root_parallel},
     {"auto", "what Halide's Adams2019 autoscheduler makes of the blur", automatic},
     {"pyramid", "another pipeline: contrast enhancement on an eight-level pyramid",
-     [](const ImageParam &input, Size) { return demo::pyramid(input); }, Size{384, 256}, 0},
+     [](const ImageParam &input, Size size) { return demo::pyramid(input, size.width, size.height); }, Size{384, 256},
+     0},
 };
 
 double best_milliseconds(const std::function<void()> &work) {

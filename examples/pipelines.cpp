@@ -17,26 +17,30 @@ namespace {
 
 class Pyramid {
   public:
-    Func build(const ImageParam &input) {
+    // Known sizes make every bound a constant, which cuts the time to compile severalfold.
+    Func build(const ImageParam &input, int width, int height) {
         constexpr int levels = 8;
+        // Each level repeats its own edges, or the margins would double with every level.
+        auto within = [](const Expr &at, int extent, int level) { return clamp(at, 0, (extent - 1) >> level); };
         std::array<Func, levels> gauss;
-        Expr edge_x = clamp(x, 0, input.width() - 1), edge_y = clamp(y, 0, input.height() - 1);
-        gauss[0] = stage("gauss", 0, input(edge_x, edge_y, c) / 255.0f);
+        gauss[0] = stage("gauss", 0, input(within(x, width, 0), within(y, height, 0), c) / 255.0F);
         for (int level = 1; level < levels; level++) {
-            Func narrow = stage("down_x", level, smooth([&](int i) { return gauss[level - 1](2 * x + i, y, c); }));
-            gauss[level] = stage("gauss", level, smooth([&](int i) { return narrow(x, 2 * y + i, c); }));
+            Func narrow = stage("down_x", level,
+                                smooth([&](int i) { return gauss[level - 1](2 * within(x, width, level) + i, y, c); }));
+            gauss[level] =
+                stage("gauss", level, smooth([&](int i) { return narrow(x, 2 * within(y, height, level) + i, c); }));
         }
         Func merged = gauss[levels - 1];
         for (int level = levels - 2; level >= 0; level--) {
             Func detail = stage("detail", level, gauss[level](x, y, c) - enlarge("gauss_up", level, gauss[level + 1]));
             Func energy = stage("energy", level, smooth([&](int i) { return abs(detail(x + i, y, c)); }));
-            Expr gain = 1 + 0.02f / (0.03f + smooth([&](int i) { return energy(x, y + i, c); }));
+            Expr gain = 1 + 0.02F / (0.03F + smooth([&](int i) { return energy(x, y + i, c); }));
             merged = stage("merged", level, enlarge("merged_up", level, merged) + gain * detail(x, y, c));
         }
         Func enhanced("enhanced");
         enhanced(x, y, c) = cast<uint8_t>(clamp(merged(x, y, c), 0, 1) * 255);
-        enhanced.vectorize(x, lanes).parallel(y, rows_a_task);
-        return enhanced;
+        enhanced.bound(x, 0, width).bound(y, 0, height).bound(c, 0, 3);
+        return enhanced.vectorize(x, lanes).parallel(y, rows_a_task);
     }
 
   private:
@@ -47,9 +51,7 @@ class Pyramid {
         Func f(name + "_" + std::to_string(level));
         f(x, y, c) = value;
         f.compute_root().vectorize(x, lanes, TailStrategy::RoundUp);
-        if (level < 4)
-            f.parallel(y, rows_a_task, TailStrategy::RoundUp);
-        return f;
+        return level < 3 ? f.parallel(y, rows_a_task, TailStrategy::RoundUp) : f;
     }
 
     static Expr smooth(const std::function<Expr(int)> &at) {
@@ -57,10 +59,9 @@ class Pyramid {
     }
 
     // Cubic interpolation at half of `position`.
-    static Expr between(const Expr &position, const std::function<Expr(Expr)> &at) {
-        Expr left = position / 2;
-        Expr middle = (9 * (at(left) + at(left + 1)) - at(left - 1) - at(left + 2)) / 16;
-        return select(position % 2 == 0, at(left), middle);
+    static Expr between(const Expr &position, const std::function<Expr(const Expr &)> &at) {
+        Expr left = position / 2, odd = cast<float>(position % 2);
+        return at(left) * (1 - odd * 7 / 16) + (9 * at(left + 1) - at(left - 1) - at(left + 2)) * odd / 16;
     }
 
     Expr enlarge(const std::string &name, int level, const Func &small) {
@@ -95,8 +96,8 @@ Colour landscape(double u, double v) {
 
 } // namespace
 
-Func pyramid(const ImageParam &input) {
-    return Pyramid().build(input);
+Func pyramid(const ImageParam &input, int width, int height) {
+    return Pyramid().build(input, width, height);
 }
 
 Buffer<uint8_t> picture(int width, int height) {

@@ -15,7 +15,7 @@ struct Blur {
 };
 
 // Local contrast enhancement on an eight-level Laplacian pyramid, vectorized and parallel.
-Halide::Func pyramid(const Halide::ImageParam &input);
+Halide::Func pyramid(const Halide::ImageParam &input, int width, int height);
 
 // A landscape with hard edges and fine detail, so that a blur shows.
 Halide::Buffer<uint8_t> picture(int width, int height);

@@ -9,7 +9,7 @@
 #include <string.h>
 
 typedef int pipeline(halide_buffer_t *input, halide_buffer_t *output);
-pipeline scalar, lanes, parallel, tasks, pyramid, chain;
+pipeline scalar, lanes, parallel, tasks, pyramid, tree;
 
 static const struct workload {
     const char *name;
@@ -18,7 +18,7 @@ static const struct workload {
 } workloads[] = {
     {"scalar", scalar, 1024, 1024, 0, 2},     {"lanes", lanes, 1024, 1024, 0, 2},
     {"parallel", parallel, 1024, 1024, 0, 2}, {"tasks", tasks, 1024, 4096, 0, 0},
-    {"pyramid", pyramid, 1536, 2560, 3, 0},   {"chain", chain, 96, 64, 0, 0},
+    {"pyramid", pyramid, 1536, 2560, 3, 0},   {"tree", tree, 96, 64, 0, 0},
 };
 
 static int32_t empty_handler(void *context, const struct halide_trace_event_t *event) {

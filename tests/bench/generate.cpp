@@ -32,14 +32,18 @@ Func tasks(const ImageParam &input) {
     return churn.parallel(y);
 }
 
-Func chain(const ImageParam &input) {
-    Func last = BoundaryConditions::repeat_edge(input);
-    for (int i = 0; i < 500; i++) {
-        Func next("f" + std::to_string(i));
-        next(x, y) = last(x, y) + 1;
-        last = next.compute_root();
+// 500 root Funcs: a tree, five to a node, since Halide takes many minutes to compile a chain of that length.
+Func tree(const ImageParam &input) {
+    std::vector<Func> funcs(500);
+    for (size_t i = funcs.size(); i-- > 0;) {
+        Expr sum = input(x, y);
+        for (size_t child = 5 * i + 1; child <= 5 * i + 5 && child < funcs.size(); child++)
+            sum += funcs[child](x, y);
+        funcs[i] = Func("node" + std::to_string(i));
+        funcs[i](x, y) = sum;
+        funcs[i].compute_root();
     }
-    return last;
+    return funcs[0].bound(x, 0, 96).bound(y, 0, 64);
 }
 
 } // namespace
@@ -52,9 +56,9 @@ int main(int, char **argv) try {
         return 0;
     }
     ImageParam input(name == "pyramid" ? UInt(8) : UInt(16), name == "pyramid" ? 3 : 2, "input");
-    Func output = name == "pyramid" ? demo::pyramid(input)
+    Func output = name == "pyramid" ? demo::pyramid(input, 1536, 2560)
                   : name == "tasks" ? tasks(input)
-                  : name == "chain" ? chain(input)
+                  : name == "tree"  ? tree(input)
                                     : blur(input, name == "lanes" ? 16 : 1, name == "parallel");
     target.set_feature(Target::NoRuntime);
     if (name != "tasks")

@@ -49,17 +49,17 @@ def pyramid() -> None:
 
 
 def many_funcs() -> None:
-    """A chain of 500 Funcs, and how time and memory grow with the length of a run."""
+    """A tree of 500 Funcs, and how time and memory grow with the length of a run."""
 
     def whole(runs: int) -> float:
-        return record("chain", "chain.hlive", runs=runs).seconds + run(HLIVE, "report", "-t", "chain.hlive").seconds
+        return record("tree", "tree.hlive", runs=runs).seconds + run(HLIVE, "report", "-t", "tree.hlive").seconds
 
     times = in_turn({"1": partial(whole, 1), "8": partial(whole, 8)}, rounds=3)
-    require(len(ask("list", "-t", "chain.hlive")) == 501, "500 Funcs and an input are recorded")
+    require(len(ask("list", "-t", "tree.hlive")) == 501, "500 Funcs and an input are recorded")
     show_ratio("Record and report 500 Funcs, eight runs / one", times["8"], times["1"], "<= 8.8")
     peaks = [record("scalar", "long.hlive", runs=runs).peak_megabytes for runs in (2, 20)]
     show("Memory of the largest process of record, 20 runs / 2", peaks[1] / peaks[0], "x", "<= 1.1", f"{peaks[1]:.0f} MB")
-    with window("run", "--speed", "max", "--", DRIVER, "chain", 8, "wait") as hlive:
+    with window("run", "--speed", "max", "--", DRIVER, "tree", 8, "wait") as hlive:
         show("Watched: 99th-percentile frame", slow_end([f.frame_ns for f in watch_runs(hlive, 8)]), " ms")
 
 
