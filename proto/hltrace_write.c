@@ -153,6 +153,9 @@ static HL_NOINLINE bool write_any(writer *self, const hl_stream *stream, const h
     int32_t parent = access ? parent_of_access(self, known, event) : parent_of_other(self, event);
     int32_t tid = event->kind == HL_BEGIN_TASK ? stream->threads.items[event->thread].tid : 0;
     uint32_t *coords = write_header(self->layout, at, size, event, parent, coord_count, tid);
+    /* Halide gives a packet with no value the type handle, of no bits. */
+    if (self->parents == CHECKED && !event->lanes)
+        ((uint32_t *)at)[HL_28_TYPE] = HL_HANDLE;
     if (access)
         write_lanes(coords, event);
     else if (coord_count)

@@ -5,8 +5,10 @@ import gzip
 import hashlib
 import json
 import lzma
+import math
 import os
 import random
+import re
 import resource
 import struct
 import zlib
@@ -122,6 +124,42 @@ def test_the_28_byte_layout_gets_no_tasks_and_stays_valid(case, trace):
     packets = reference.read(convert(trace(f"halide22/{case}"), "x.hltrace", "--layout", 28), 28)
     assert reference.digest(packets) == expected(f"halide22/{case}")["access_digest"]
     assert not reference.faults(packets) and not any("task" in p.kind for p in packets)
+
+
+def as_if_on_eight_cores(packets):
+    """A 24-byte trace as an older Halide would write it, with eight tasks at a time taking turns at random."""
+    mixed, tasks, choose = [], {}, random.Random(1).choice
+    for p, stack in reference.with_stacks(packets):
+        if "task" in p.kind:
+            continue
+        if stack and not p.is_end:
+            own = [s for s in stack if s.func == p.func and (p.is_access or s.kind == "begin_realization")]
+            p = dataclasses.replace(p, parent=(own or stack[-1:])[0].id)
+        if around := [s.id for s in stack if "task" in s.kind]:
+            tasks.setdefault(around[-1], []).append(p)
+            continue
+        while tasks:
+            mixed.append(tasks[turn := choose(list(tasks)[:8])].pop(0))
+            if not tasks[turn]:
+                del tasks[turn]
+        mixed.append(p)
+    return mixed
+
+
+@pytest.mark.parametrize("name", ["halide22/blur_parallel", "halide22/harris"])
+def test_finely_interleaved_threads_keep_their_realizations_and_edges(name, trace):
+    mixed = as_if_on_eight_cores(reference.read(trace(name)))
+    save(reference.write(mixed, 28))
+    for row in hlive_json("stats", "-t", "x.hltrace"):
+        live = peak = 0
+        for p in mixed:
+            if p.func == row["name"] and "realization" in p.kind:
+                live += math.prod(p.coords[1::2]) * (-1 if p.is_end else 1)
+                peak = max(peak, live)
+        assert row["realizations"] == expected(name)["funcs"][row["name"]]["realizations"]
+        assert row["peak_live_points"] == peak
+    edges = re.findall(r'"(.*)" -> "([^"]*)"', hlive("dot", "-t", "x.hltrace").stdout)
+    assert sorted(map(list, edges)) == expected(name)["edges"]
 
 
 @pytest.mark.parametrize("header", [24, 28])
