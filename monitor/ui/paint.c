@@ -24,7 +24,7 @@ static void cover(uint32_t *pixel, hl_colour colour, float coverage) {
         *pixel = hl_blend(*pixel, colour, (uint32_t)((float)opacity(colour) * HL_MIN(coverage, 1)));
 }
 
-static void span(uint32_t *row, int x0, int x1, hl_colour colour) {
+HL_VECTORIZED static void span(uint32_t *row, int x0, int x1, hl_colour colour) {
     _Static_assert(sizeof(wchar_t) == sizeof(uint32_t), "wmemset is libc's vectorized fill of 32-bit words");
     uint32_t amount = opacity(colour);
     if (amount == 256 && x0 < x1)
@@ -124,35 +124,48 @@ static void paint_text(surface out, const hl_draw *draw, hl_fonts *fonts) {
     }
 }
 
-void hl_ui_paint(hl_ui *ui, uint32_t *pixels, int stride) {
-    surface out = {pixels, stride};
-    for (size_t i = 0; i < ui->commands.count; i++) {
-        const hl_draw *draw = &ui->commands.items[i];
-        hl_pixel_box seen = draw->seen;
-        size_t width = (size_t)(seen.x1 - seen.x0);
-        switch (draw->kind) {
-        case HL_DRAW_FILL:
-            for (int y = seen.y0; y < seen.y1; y++)
-                span(row_of(out, y), seen.x0, seen.x1, draw->colour);
-            break;
-        case HL_DRAW_PICTURE:
-            for (int y = seen.y0; y < seen.y1; y++)
-                memcpy(row_of(out, y) + seen.x0, draw->pixels + (size_t)(y - seen.y0) * width, width * sizeof *pixels);
-            break;
-        case HL_DRAW_ROUND:
-            paint_round(out, draw);
-            break;
-        case HL_DRAW_LINE:
-            paint_line(out, draw);
-            break;
-        case HL_DRAW_TRIANGLE:
-            paint_triangle(out, draw);
-            break;
-        case HL_DRAW_TEXT:
-            paint_text(out, draw, ui->fonts);
-            break;
-        case HL_DRAW_NAME:
-            break;
-        }
+static void paint_command(surface out, const hl_draw *draw, hl_pixel_box whole, hl_fonts *fonts) {
+    hl_pixel_box seen = draw->seen;
+    switch (draw->kind) {
+    case HL_DRAW_FILL:
+        for (int y = seen.y0; y < seen.y1; y++)
+            span(row_of(out, y), seen.x0, seen.x1, draw->colour);
+        break;
+    case HL_DRAW_PICTURE:
+        for (int y = seen.y0; y < seen.y1; y++)
+            memcpy(row_of(out, y) + seen.x0,
+                   draw->pixels + (ptrdiff_t)(y - whole.y0) * (whole.x1 - whole.x0) + (seen.x0 - whole.x0),
+                   (size_t)(seen.x1 - seen.x0) * sizeof *out.pixels);
+        break;
+    case HL_DRAW_ROUND:
+        paint_round(out, draw);
+        break;
+    case HL_DRAW_LINE:
+        paint_line(out, draw);
+        break;
+    case HL_DRAW_TRIANGLE:
+        paint_triangle(out, draw);
+        break;
+    case HL_DRAW_TEXT:
+        paint_text(out, draw, fonts);
+        break;
+    case HL_DRAW_NAME:
+        break;
     }
+}
+
+void hl_ui_paint_part(hl_ui *ui, uint32_t *pixels, int stride, hl_pixel_box part) {
+    for (size_t i = 0; i < ui->commands.count; i++) {
+        hl_pixel_box seen = ui->commands.items[i].seen;
+        if (seen.y1 <= part.y0 || seen.y0 >= part.y1 || seen.x1 <= part.x0 || seen.x0 >= part.x1)
+            continue;
+        hl_draw clipped = ui->commands.items[i];
+        clipped.seen = (hl_pixel_box){HL_MAX(seen.x0, part.x0), HL_MAX(seen.y0, part.y0), HL_MIN(seen.x1, part.x1),
+                                      HL_MIN(seen.y1, part.y1)};
+        paint_command((surface){pixels, stride}, &clipped, seen, ui->fonts);
+    }
+}
+
+void hl_ui_paint(hl_ui *ui, uint32_t *pixels, int stride) {
+    hl_ui_paint_part(ui, pixels, stride, hl_ui_box(ui, ui->screen));
 }

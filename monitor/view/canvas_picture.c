@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#define READING_BUDGET (5.0 * HL_MILLISECOND)
+#define READING_BUDGET (4.0 * HL_MILLISECOND)
 
 enum { MOST_LIVE_BOXES = 256 };
 

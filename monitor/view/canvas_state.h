@@ -49,6 +49,14 @@ typedef struct hl_pending_picture {
     hl_composition how;
 } hl_pending_picture;
 
+enum { HL_MOST_BINS = 64 };
+
+typedef struct hl_histogram {
+    int bins; /* 0 if it must be counted again. */
+    hl_scale scale;
+    double shares[3][HL_MOST_BINS], tallest;
+} hl_histogram;
+
 struct hl_canvas {
     HL_ARRAY(hl_node *) nodes;
     size_t placed_count;
@@ -80,6 +88,7 @@ struct hl_canvas {
     /* The legend's, which is about one Func. */
     hl_node *subject;
     hl_survey survey, scratch;
+    hl_histogram histogram;
     const hl_node *surveyed_node;
     hl_shading surveyed;
     uint64_t surveyed_clock, surveyed_time;

@@ -1,6 +1,7 @@
 /* The window itself: SDL's events in, the app's pixels out, and no frame unless something changed. */
 #include "monitor/view/display.h"
 
+#include "monitor/ui/damage.h"
 #include "monitor/view/shell.h"
 #include "proto/clock.h"
 
@@ -19,7 +20,9 @@ typedef struct display {
     hl_app *app;
     hl_display_input input;
     hl_probe probe;
-    float scale; /* Pixels a point, over what the display itself multiplies by. */
+    hl_damage damage;
+    const void *pixels; /* Those that the damage is about. */
+    float scale;        /* Pixels a point, over what the display itself multiplies by. */
     bool scale_given;
     bool stale, urgent;
     uint64_t next_frame;
@@ -128,6 +131,9 @@ static void handle(display *self, const SDL_Event *event) {
     self->stale = true;
     if (event->type == SDL_QUIT)
         self->app->shell->closing = true;
+    /* The window may have been uncovered, or have a new surface. */
+    if (event->type == SDL_WINDOWEVENT)
+        hl_damage_fini(&self->damage);
     if (event->type == SDL_DROPFILE)
         open_dropped(self->app, event->drop.file);
     if (event->type == SDL_DROPTEXT)
@@ -168,8 +174,20 @@ static bool paint(display *self, SDL_Surface *surface) {
         if (!(target = self->spare))
             return false;
     }
-    hl_ui_paint(self->app->ui, target->pixels, target->pitch / 4);
-    return target == surface || SDL_BlitSurface(target, NULL, surface, NULL) == 0;
+    hl_damage_find(&self->damage, self->app->ui, surface->w, surface->h);
+    size_t count = self->damage.parts.count;
+    SDL_Rect *rects = hl_alloc(count + 1, sizeof *rects);
+    for (size_t i = 0; i < count; i++) {
+        hl_pixel_box part = self->damage.parts.items[i];
+        hl_ui_paint_part(self->app->ui, target->pixels, target->pitch / 4, part);
+        rects[i] = (SDL_Rect){part.x0, part.y0, part.x1 - part.x0, part.y1 - part.y0};
+    }
+    bool ok = target == surface || SDL_BlitSurface(target, NULL, surface, NULL) == 0;
+    /* This fails when a resize has overtaken the frame, and then another is due anyway. */
+    if (ok && count)
+        SDL_UpdateWindowSurfaceRects(self->window, rects, (int)count);
+    free(rects);
+    return ok;
 }
 
 static void set_title(const display *self) {
@@ -189,15 +207,18 @@ static bool draw_frame(display *self, hl_error *error) {
     int units;
     SDL_GetWindowSize(self->window, &units, NULL);
     float pixels_a_unit = roundf(4.0F * (float)surface->w / (float)HL_MAX(units, 1)) / 4;
+    float before = hl_ui_scale(app->ui);
     hl_ui_set_scale(app->ui, self->scale_given ? self->scale : bounded_scale(self->scale * pixels_a_unit));
+    if (hl_ui_scale(app->ui) != before || surface->pixels != self->pixels)
+        hl_damage_fini(&self->damage);
+    self->pixels = surface->pixels;
     self->input.points_a_unit = pixels_a_unit / hl_ui_scale(app->ui);
     uint64_t start = self->input.now.time = hl_now();
     hl_app_frame(app, surface->w, surface->h, &self->input.now);
     hl_display_input_done(&self->input);
     if (!paint(self, surface))
         return hl_fail(error, "cannot draw in the window: %s", SDL_GetError());
-    /* This fails when a resize has overtaken the frame, and then another is due anyway. */
-    SDL_UpdateWindowSurface(self->window);
+
     set_title(self);
     /* What a click or key changed may have been drawn before it was known. */
     self->stale = self->urgent || hl_ui_animating(app->ui);
@@ -243,6 +264,7 @@ bool hl_display_show(const hl_window_options *options, hl_source *source, hl_err
         SDL_HideWindow(self.window);
     /* The player's threads post events until it is closed. */
     hl_app_destroy(self.app);
+    hl_damage_fini(&self.damage);
     SDL_FreeSurface(self.spare);
     if (self.window)
         SDL_DestroyWindow(self.window);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_BINS = 64, MOST_THREADS = 256 };
+enum { MOST_THREADS = 256 };
 
 #define KEY_WIDTH 292.0F
 #define CONTROLS_WIDTH 112.0F
@@ -15,6 +15,7 @@ static void refresh_survey(hl_app *app, const hl_node *node) {
         !hl_survey_is_due(app, node, &canvas->surveyed, canvas->surveyed_clock, canvas->surveyed_time))
         return;
     hl_survey_take(&canvas->survey, node->func, &node->shading, node->bounds);
+    canvas->histogram.bins = 0;
     canvas->surveyed_node = node;
     canvas->surveyed = node->shading;
     canvas->surveyed_clock = app->model->clock;
@@ -25,23 +26,30 @@ static hl_colour ramp_colour(const hl_shading *shading, double fraction) {
     return shading->field == HL_FIELD_VALUE ? hl_colour_gray(fraction) : hl_colour_heat(fraction);
 }
 
+static void count_bins(hl_histogram *histogram, const hl_survey *survey, hl_scale scale, int bins, bool one_a_number) {
+    if (histogram->bins == bins && histogram->scale.low == scale.low && histogram->scale.high == scale.high &&
+        histogram->scale.log == scale.log)
+        return;
+    *histogram = (hl_histogram){.bins = bins, .scale = scale};
+    for (size_t p = 0; p < HL_COUNT(survey->planes); p++) {
+        size_t count = survey->planes[p].count;
+        for (size_t i = 0; i < count; i++) {
+            double fraction = hl_scale_fraction(scale, survey->planes[p].items[i]);
+            int bin = one_a_number ? (int)lround(fraction * (bins - 1)) : HL_MIN(bins - 1, (int)(fraction * bins));
+            histogram->shares[p][bin] += 1.0 / (double)count;
+            histogram->tallest = HL_MAX(histogram->tallest, histogram->shares[p][bin]);
+        }
+    }
+}
+
 static void draw_histogram(hl_app *app, const hl_node *node, hl_rect plot, int bins, bool one_a_number) {
     static const hl_colour channel_colours[] = {0xa0ff5a5aU, 0x9050e070U, 0x905a8cffU};
     static const char *const channel_names[] = {"Red", "Green", "Blue"};
     const hl_survey *survey = &app->canvas->survey;
     hl_scale scale = node->shading.scale;
     unsigned planes = hl_shading_planes(&node->shading);
-    double shares[3][MOST_BINS] = {{0}}, tallest = 0;
-    for (unsigned p = 0; p < planes; p++) {
-        /* A histogram this small needs only a few thousand numbers. */
-        size_t count = survey->planes[p].count, taken = HL_MIN(count, 4096);
-        for (size_t i = 0; i < taken; i++) {
-            double fraction =
-                hl_scale_fraction(scale, survey->planes[p].items[taken < count ? hl_mix(i + 1) % count : i]);
-            int bin = one_a_number ? (int)lround(fraction * (bins - 1)) : HL_MIN(bins - 1, (int)(fraction * bins));
-            tallest = fmax(tallest, shares[p][bin] += 1.0 / (double)taken);
-        }
-    }
+    const hl_histogram *histogram = &app->canvas->histogram;
+    count_bins(&app->canvas->histogram, survey, scale, bins, one_a_number);
     float width = plot.w / (float)bins;
     for (int bin = 0; bin < bins; bin++) {
         hl_rect column = {plot.x + (float)bin * width, plot.y, width, plot.h};
@@ -52,12 +60,14 @@ static void draw_histogram(hl_app *app, const hl_node *node, hl_rect plot, int b
                 : snprintf(tip, sizeof tip, "%s\t%.4g to %.4g", hl_mode_unit(node->shading.mode),
                            hl_scale_number(scale, (double)bin / bins), hl_scale_number(scale, (bin + 1.0) / bins));
         for (unsigned p = 0; p < planes; p++) {
-            float height = shares[p][bin] > 0 ? fmaxf(1, plot.h * (float)(shares[p][bin] / tallest)) : 0;
+            float height = histogram->shares[p][bin] > 0
+                               ? fmaxf(1, plot.h * (float)(histogram->shares[p][bin] / histogram->tallest))
+                               : 0;
             hl_ui_fill(app->ui, (hl_rect){column.x, plot.y + plot.h - height, width - (width > 6 ? 1.0F : 0), height},
                        planes > 1 ? channel_colours[p] : 0xff7c8698U);
             length += snprintf(tip + length, sizeof tip - (size_t)length, "\n%s\t%s%.1f%%",
-                               planes > 1 ? channel_names[p] : "elements",
-                               survey->sampled || survey->planes[p].count > 4096 ? "about " : "", 100 * shares[p][bin]);
+                               planes > 1 ? channel_names[p] : "elements", survey->sampled ? "about " : "",
+                               100 * histogram->shares[p][bin]);
         }
         hl_ui_tooltip(app->ui, column, "%s", tip);
     }
@@ -70,8 +80,8 @@ static void draw_scale(hl_app *app, const hl_node *node, hl_rect area) {
     hl_rect ticks = hl_cut_bottom(&area, 13), ramp = hl_cut_bottom(&area, 7);
     hl_cut_bottom(&area, 1);
     bool whole = node->shading.field != HL_FIELD_VALUE;
-    bool one_a_number = whole && !scale.log && scale.high - scale.low < MOST_BINS / 2.0;
-    int bins = one_a_number ? HL_MAX(2, (int)(scale.high - scale.low) + 1) : MOST_BINS;
+    bool one_a_number = whole && !scale.log && scale.high - scale.low < HL_MOST_BINS / 2.0;
+    int bins = one_a_number ? HL_MAX(2, (int)(scale.high - scale.low) + 1) : HL_MOST_BINS;
     draw_histogram(app, node, area, bins, one_a_number);
     for (int bin = 0; bin < bins; bin++)
         hl_ui_fill(ui, (hl_rect){ramp.x + ramp.w * (float)bin / (float)bins, ramp.y, ramp.w / (float)bins, ramp.h},

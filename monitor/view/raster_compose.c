@@ -9,46 +9,70 @@ enum { STORE_STRENGTH = 235, LOAD_STRENGTH = 165, NOT_LIVE_DIMMING = 84, HATCH_P
 
 #define BAR_COLOUR 0xffb9c2d0U
 
-static int sample_under(int pixel, double edge, double scale, int64_t origin, int64_t first, int64_t step, int count) {
-    double element = floor(((double)pixel + 0.5 - edge) / scale) + (double)(origin - first);
-    return (int)fmax(0, fmin(count - 1, floor(element / (double)step)));
+/* Along one axis: the sample under pixel p is the whole part of p * slope + offset. */
+typedef struct ruler {
+    double slope, offset, last;
+} ruler;
+
+static ruler ruler_of(double edge, double scale, int64_t origin, int64_t first, int64_t step, int count) {
+    return (ruler){1 / (scale * (double)step), ((0.5 - edge) / scale + (double)(origin - first)) / (double)step,
+                   count - 1};
 }
 
-static uint32_t fading(uint32_t flash, uint32_t now, uint32_t strength) {
-    if (!hl_flash_shows(flash, now))
-        return 0;
-    uint32_t left = HL_FLASH_MILLISECONDS - (now - flash);
-    return left * left * strength / (HL_FLASH_MILLISECONDS * HL_FLASH_MILLISECONDS);
+static int sample_under(ruler along, int pixel) {
+    double sample = pixel * along.slope + along.offset;
+    return (int)HL_MAX(0, HL_MIN(along.last, sample));
+}
+
+/* Free of branches, so that it vectorizes. */
+static inline uint32_t fading(uint32_t flash, uint32_t now, uint32_t strength) {
+    uint32_t age = (now - flash) | (0U - (flash == 0));
+    uint32_t left = (HL_FLASH_MILLISECONDS - HL_MIN(age, HL_FLASH_MILLISECONDS)) * (65536 / HL_FLASH_MILLISECONDS) >> 8;
+    return left * left * strength >> 16;
+}
+
+HL_VECTORIZED static void add_flashes(hl_colour *restrict out, const hl_flash *restrict flashes, int count,
+                                      uint32_t now) {
+    for (int i = 0; i < count; i++)
+        out[i] = hl_blend(hl_blend(out[i], HL_COLOUR_LOAD, fading(flashes[i].loaded, now, LOAD_STRENGTH)),
+                          HL_COLOUR_STORE, fading(flashes[i].stored, now, STORE_STRENGTH));
+}
+
+HL_VECTORIZED static void copy_dimmed(hl_colour *restrict out, const hl_colour *restrict colours, int count,
+                                      uint32_t dimming) {
+    if (dimming)
+        for (int i = 0; i < count; i++)
+            out[i] = hl_blend(colours[i], HL_COLOUR_UNTOUCHED, dimming);
+    else
+        for (int i = 0; i < count; i++)
+            out[i] = colours[i] | 0xff000000U;
+}
+
+HL_VECTORIZED static void spread(hl_colour *restrict out, const hl_colour *restrict samples,
+                                 const int *restrict columns, int count) {
+    for (int x = 0; x < count; x++)
+        out[x] = samples[columns[x]];
 }
 
 /* Samples `from` to `to` of a row, with all that is laid over them. `height` is the row's on a bar's scale. */
 static void finish_row(const hl_raster *raster, const hl_composition *how, int row, int from, int to, uint32_t height,
                        hl_colour *out) {
     const hl_colour *colours = raster->colours + row * raster->samples.width;
-    for (int i = from; i <= to; i++)
-        out[i] = colours[i] | 0xff000000U;
-    for (int i = from; how->as_bars && i <= to; i++) {
+    uint32_t dimming = how->finish == HL_FINISH_NOT_LIVE ? NOT_LIVE_DIMMING : 0;
+    copy_dimmed(out + from, colours + from, to - from + 1, dimming);
+    for (int i = from; height && i <= to; i++) {
         uint32_t level = colours[i] >> 24;
         bool gray = raster->shading.mode == HL_MODE_GRAYSCALE && (colours[i] & 0xffffffU) == level * 0x010101U;
-        if (level && level < height)
-            out[i] = 0xff000000U;
-        else if (level && height && gray)
-            out[i] = BAR_COLOUR;
+        if (level && (level < height || gray))
+            out[i] = hl_blend(level < height ? 0xff000000U : BAR_COLOUR, HL_COLOUR_UNTOUCHED, dimming);
     }
-    for (int i = from; how->finish != HL_FINISH_PLAIN && i <= to; i++)
-        out[i] = hl_blend(out[i], HL_COLOUR_UNTOUCHED, NOT_LIVE_DIMMING);
     uint32_t now = hl_millisecond(how->now);
     const hl_flash *flashes = raster->flashes + row * raster->samples.width;
     const hl_raster_block *blocks = raster->blocks + row / HL_RASTER_BLOCK * raster->block_columns;
     for (int b = from / HL_RASTER_BLOCK; how->flashes && b <= to / HL_RASTER_BLOCK; b++) {
-        if (!hl_flash_shows(blocks[b].flashed, now))
-            continue;
-        for (int i = HL_MAX(from, b * HL_RASTER_BLOCK); i <= to && i < (b + 1) * HL_RASTER_BLOCK; i++) {
-            uint32_t load = fading(flashes[i].loaded, now, LOAD_STRENGTH);
-            uint32_t store = fading(flashes[i].stored, now, STORE_STRENGTH);
-            if (load | store)
-                out[i] = hl_blend(hl_blend(out[i], HL_COLOUR_LOAD, load), HL_COLOUR_STORE, store);
-        }
+        int first = HL_MAX(from, b * HL_RASTER_BLOCK), end = HL_MIN(to + 1, (b + 1) * HL_RASTER_BLOCK);
+        if (hl_flash_shows(blocks[b].flashed, now))
+            add_flashes(out + first, flashes + first, end - first, now);
     }
 }
 
@@ -97,10 +121,12 @@ void hl_raster_compose(const hl_raster *raster, const hl_composition *how) {
         return;
     int *columns = hl_alloc((size_t)width, sizeof *columns);
     hl_colour *finished = hl_alloc((size_t)s.width, sizeof *finished);
+    ruler across = ruler_of(map->left, map->scale_x, map->bounds.x, s.x, s.step_x, s.width);
+    ruler down = ruler_of(map->top, map->scale_y, map->bounds.y, s.y, s.step_y, s.height);
     for (int x = 0; x < width; x++)
-        columns[x] = sample_under(part.x0 + x, map->left, map->scale_x, map->bounds.x, s.x, s.step_x, s.width);
+        columns[x] = sample_under(across, part.x0 + x);
     for (int y = part.y0, previous = -1; y < part.y1; y++) {
-        int row = sample_under(y, map->top, map->scale_y, map->bounds.y, s.y, s.step_y, s.height);
+        int row = sample_under(down, y);
         hl_colour *out = pixel_at(&how->picture, part.x0, y);
         if (row == previous && !how->as_bars) {
             memcpy(out, out - how->picture.width, (size_t)width * sizeof *out);
@@ -108,9 +134,8 @@ void hl_raster_compose(const hl_raster *raster, const hl_composition *how) {
         }
         /* The bars stand on a strip of the plain colours, a quarter of the height. */
         double height = how->as_bars ? (0.75 - ((double)y + 0.5 - map->top) / map->scale_y) / 0.75 * 255 : 0;
-        finish_row(raster, how, row, columns[0], columns[width - 1], (uint32_t)fmax(0, ceil(height)), finished);
-        for (int x = 0; x < width; x++)
-            out[x] = finished[columns[x]];
+        finish_row(raster, how, row, columns[0], columns[width - 1], height > 0 ? (uint32_t)height + 1 : 0, finished);
+        spread(out, finished, columns, width);
         previous = row;
     }
     if (how->finish == HL_FINISH_NOT_LIVE)

@@ -1,6 +1,6 @@
 #include "tests/unit/support/test.h"
 
-#include "monitor/ui/commands.h"
+#include "monitor/ui/damage.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -189,6 +189,32 @@ static void painting_blends_and_stays_within_the_clip(void **state) {
     free(pixels);
 }
 
+static void painting_only_the_damage_gives_the_whole_picture(void **state) {
+    hl_ui *ui = *state;
+    uint32_t *kept = hl_alloc((size_t)WIDTH * HEIGHT, sizeof *kept),
+             *whole = hl_alloc((size_t)WIDTH * HEIGHT, sizeof *whole);
+    hl_damage damage = {0};
+    for (int frame = 0; frame < 40; frame++) {
+        int step = frame / 2;
+        float at = (float)step * 13.3F;
+        hl_ui_fill(ui, hl_ui_begin(ui, WIDTH, HEIGHT, NULL), HL_COLOUR_GROUND);
+        hl_ui_fill(ui, (hl_rect){5, 200, at, 50}, 0x80ff8000U);
+        hl_ui_round(ui, (hl_rect){at, 20, 90, 50}, 12, HL_COLOUR_ACCENT);
+        hl_ui_line(ui, 10, 290, 390, at, 2, HL_COLOUR_GOOD);
+        hl_ui_text(ui, (hl_rect){50, 120, 200, HL_ROW}, 0, HL_COLOUR_TEXT, "step number %d", step);
+        hl_ui_end(ui);
+        hl_damage_find(&damage, ui, WIDTH, HEIGHT);
+        assert_int_equal(damage.parts.count == 0, frame % 2);
+        for (size_t i = 0; i < damage.parts.count; i++)
+            hl_ui_paint_part(ui, kept, WIDTH, damage.parts.items[i]);
+        hl_ui_paint(ui, whole, WIDTH);
+        assert_memory_equal(kept, whole, sizeof(uint32_t[WIDTH * HEIGHT]));
+    }
+    hl_damage_fini(&damage);
+    free(kept);
+    free(whole);
+}
+
 #define WITH_UI(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
@@ -197,7 +223,7 @@ int main(void) {
         WITH_UI(text_stays_in_its_rectangle_at_any_scale),   WITH_UI(paragraphs_wrap_at_spaces),
         WITH_UI(a_menu_takes_the_click_from_what_it_covers), WITH_UI(a_field_keeps_the_keys_and_edits_whole_characters),
         WITH_UI(a_table_draws_only_what_is_in_view),         WITH_UI(a_splitter_follows_a_drag_within_its_limits),
-        WITH_UI(painting_blends_and_stays_within_the_clip),
+        WITH_UI(painting_blends_and_stays_within_the_clip),  WITH_UI(painting_only_the_damage_gives_the_whole_picture),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
