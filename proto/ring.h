@@ -29,7 +29,7 @@ typedef struct hl_session {
     _Atomic uint32_t failures;       /* Processes that could not join; the first writes `failure`. */
     char failure[HL_NOTE_BYTES];
     hl_filter filter;
-    alignas(HL_CACHE_LINE) _Atomic uint32_t beat;
+    _Atomic uint32_t beat;
     _Atomic uint32_t bell;   /* A futex, rung by adding one: there is work. */
     _Atomic uint32_t asleep; /* The relay is waiting for the bell. */
 } hl_session;

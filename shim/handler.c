@@ -328,13 +328,15 @@ OUT_OF_LINE int32_t access_new(const hl_halide_event *event, uint32_t parent, hl
     return access_kept(event, parent, thread, site, HL_LAYOUT_NEW);
 }
 
-INLINE int32_t access(const hl_halide_event *event, uint32_t layout, uint32_t parent) {
+INLINE int32_t on_access(const hl_halide_event *event, uint32_t layout, uint32_t parent) {
     uint64_t gate = hl_gate_peek();
     if (!hl_gate_records(gate))
         return 0;
     if (UNLIKELY(gate != hl_this.gate))
         return access_slowly(event, parent);
     hl_guest *thread = hl_this.thread;
+    if (!thread)
+        __builtin_unreachable(); /* Only a thread opens the fast path. */
     hl_fields fields = hl_fields_of(event, layout);
     const hl_site *site = &thread->sites[first_site(event->func, &fields)];
     /* The name alone decides these two, so they need not wait for the key. */
@@ -351,9 +353,9 @@ __attribute__((aligned(64))) int32_t hl_trace(void *user_context, const void *ha
     (void)user_context;
     const hl_halide_event *event = halide_event;
     if (LIKELY(event->old_lanes) && LIKELY(hl_is_old_access(event)))
-        return access(event, HL_LAYOUT_OLD, event->old.parent);
+        return on_access(event, HL_LAYOUT_OLD, event->old.parent);
     if (LIKELY(hl_is_new_access(event)))
-        return access(event, HL_LAYOUT_NEW, event->new.parent);
+        return on_access(event, HL_LAYOUT_NEW, event->new.parent);
     return hl_scope_event(event, NULL);
 }
 
@@ -363,6 +365,6 @@ void hl_trace_beside(const void *halide_event, int32_t id) {
     if (!layout)
         hl_scope_event(event, &id);
     else if (hl_gate_records(hl_gate_peek()))
-        access(event, layout,
-               hl_this.thread ? hl_scope_by_alias(hl_this.thread, hl_fields_of(event, layout).parent) : 0);
+        on_access(event, layout,
+                  hl_this.thread ? hl_scope_by_alias(hl_this.thread, hl_fields_of(event, layout).parent) : 0);
 }

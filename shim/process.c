@@ -168,7 +168,8 @@ static void after_fork(void) {
         munmap(segment, segment_bytes(self.view.max_rings));
     }
     self.view.segment = NULL;
-    self.started = self.file_opened = self.file_failed = self.writes_file = false;
+    self.started = self.file_opened = self.file_failed = false;
+    self.writes_file = false;
     hl_thread_after_fork();
     errno = saved;
 }

@@ -231,10 +231,12 @@ static const hl_event *read_record(hl_merge *merge, hl_reader *reader) {
     const uint32_t *record = (const uint32_t *)(reader->bytes + place);
     uint32_t word = *(const volatile uint32_t *)record, type = hl_record_type(word), size = hl_record_size(word);
     hl_event *access;
-    if (type == HL_RECORD_WRAP && room == ring_bytes - place) {
-        reader->tail += room;
-    } else if (!size || size % 4 || size > room || type == HL_RECORD_WRAP) {
+    if (type == HL_RECORD_WRAP ? room != ring_bytes - place : !size || size % 4 || size > room) {
         skip_rubbish(merge, reader);
+        return NULL;
+    }
+    if (type == HL_RECORD_WRAP) {
+        reader->tail += room;
     } else if (!reader->synced && type != HL_RECORD_SYNC) {
         skip_straggler(merge, reader, size);
     } else if (type >= HL_RECORD_STAMP) {

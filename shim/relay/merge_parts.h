@@ -109,11 +109,11 @@ void hl_merge_interrupt(hl_merge *merge);
 /* merge_records.c */
 /* The event of a load's or store's record, not yet counted; NULL if the record is none. */
 hl_event *hl_read_access(hl_merge *merge, hl_reader *reader, const uint32_t *record, uint32_t word);
-bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *record, size_t size);
-void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *record, size_t size);
+bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size);
+void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size);
 typedef enum hl_outcome { HL_READ_EVENT, HL_READ_NOTHING, HL_READ_AGAIN, HL_READ_RUBBISH } hl_outcome;
 /* An event is left in `merge->event`, applied. With HL_READ_AGAIN, something was queued that must come first. */
-hl_outcome hl_read_scope(hl_merge *merge, hl_reader *reader, const void *record, size_t size);
+hl_outcome hl_read_scope(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size);
 /* Applies `merge->event`. */
 bool hl_merge_apply(hl_merge *merge);
 void hl_reader_keep_last_access(hl_reader *reader);

@@ -14,7 +14,8 @@ set(proto alloc.c error.c filter.c map.c rundir.c stream.c)
 list(TRANSFORM proto PREPEND ${PROJECT_SOURCE_DIR}/proto/)
 add_executable(race_test race_test.c rig.c ${core} ${merge} ${proto})
 hlive_c_target(race_test)
-target_compile_options(race_test PRIVATE -fsanitize=thread $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
+# GCC warns that it cannot follow the fences around the filter, which this test never changes.
+target_compile_options(race_test PRIVATE -fsanitize=thread -Wno-unknown-warning-option -Wno-tsan)
 target_link_options(race_test PRIVATE -fsanitize=thread
                     LINKER:--wrap=hl_rundir_create,--wrap=hl_rundir_map,--wrap=munmap)
 target_link_libraries(race_test PRIVATE PkgConfig::CMOCKA Threads::Threads)

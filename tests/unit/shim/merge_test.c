@@ -79,7 +79,7 @@ static void run_on_another_thread(void *(*work)(void *), void *argument) {
     pthread_join(thread, NULL);
 }
 
-static void a_task_restates_the_scopes_of_a_quiet_launcher(void **state) {
+static void a_task_lies_between_its_launchers_events_and_restates_its_scopes(void **state) {
     (void)state;
     uint32_t run = rig_scope(HL_BEGIN_PIPELINE, p, 0), produce = rig_scope(HL_PRODUCE, f, run);
     hl_loop loop;
@@ -88,8 +88,16 @@ static void a_task_restates_the_scopes_of_a_quiet_launcher(void **state) {
     run_on_another_thread(run_task, &loop);
     hl_loop_end(&loop, 0);
     rig_access(HL_LOAD, f, produce, 0, 0);
+    assert_next(merge, "(+/p) (+/p/f) +/p/f/#f S/p/f/#f -f L/p/f");
+
+    /* Nothing but the loop's return now lies between the two loads. */
+    rig_access(HL_LOAD, f, produce, 0, 0);
+    hl_loop_begin(&loop);
+    run_on_another_thread(run_task, &loop);
+    hl_loop_end(&loop, 0);
+    rig_access(HL_LOAD, f, produce, 0, 0);
     rig_scope(HL_END_PIPELINE, p, run);
-    assert_next(merge, "(+/p) (+/p/f) +/p/f/#f S/p/f/#f -f L/p/f -p");
+    assert_next(merge, "L/p/f +/p/f/#f S/p/f/#f -f L/p/f -p");
     hl_merge_close(merge);
 }
 
@@ -413,7 +421,7 @@ static void a_process_has_one_relay_at_a_time(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_late_viewer_gets_tags_and_open_scopes),
-        cmocka_unit_test(a_task_restates_the_scopes_of_a_quiet_launcher),
+        cmocka_unit_test(a_task_lies_between_its_launchers_events_and_restates_its_scopes),
         cmocka_unit_test(order_holds_where_no_hook_sees_the_loop),
         cmocka_unit_test(a_scope_that_a_sliding_window_leaves_open_holds_nothing_later),
         cmocka_unit_test(only_an_extern_stage_nests_a_pipeline),
