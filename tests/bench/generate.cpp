@@ -32,20 +32,6 @@ Func tasks(const ImageParam &input) {
     return churn.parallel(y);
 }
 
-// 500 root Funcs: a tree, five to a node, since Halide takes many minutes to compile a chain of that length.
-Func tree(const ImageParam &input) {
-    std::vector<Func> funcs(500);
-    for (size_t i = funcs.size(); i-- > 0;) {
-        Expr sum = input(x, y);
-        for (size_t child = 5 * i + 1; child <= 5 * i + 5 && child < funcs.size(); child++)
-            sum += funcs[child](x, y);
-        funcs[i] = Func("node" + std::to_string(i));
-        funcs[i](x, y) = sum;
-        funcs[i].compute_root();
-    }
-    return funcs[0].bound(x, 0, 96).bound(y, 0, 64);
-}
-
 } // namespace
 
 int main(int, char **argv) try {
@@ -58,7 +44,6 @@ int main(int, char **argv) try {
     ImageParam input(name == "pyramid" ? UInt(8) : UInt(16), name == "pyramid" ? 3 : 2, "input");
     Func output = name == "pyramid" ? demo::pyramid(input, 1536, 2560)
                   : name == "tasks" ? tasks(input)
-                  : name == "tree"  ? tree(input)
                                     : blur(input, name == "lanes" ? 16 : 1, name == "parallel");
     target.set_feature(Target::NoRuntime);
     if (name != "tasks")
