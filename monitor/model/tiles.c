@@ -205,13 +205,24 @@ void hl_tiles_coarsen(hl_tiles *tiles) {
         repack(tiles, tiles->all.items[i], tiles->all.items[i]->dense);
 }
 
+static bool covers(const hl_tiles *tiles, const hl_tile *tile, const int32_t *coords) {
+    uint32_t outside = 0;
+    for (unsigned d = 0; d < tiles->dims; d++)
+        outside |= ((uint32_t)coords[d] ^ (uint32_t)tile->origin[d]) >> tiles->bits[d];
+    return !outside;
+}
+
 hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned recent) {
     uint32_t offset = hl_tiles_offset(tiles, coords);
-    if (offset & tiles->skipped)
-        return (hl_spot){.room = 1};
-    hl_tile *tile = tiles->closed ? hl_tiles_find(tiles, coords) : hl_tiles_make(tiles, coords);
+    uint32_t row = 1U << tiles->bits[0], room = row - offset % row, skipped = offset & tiles->skipped;
+    if (skipped)
+        return (hl_spot){.room = skipped >= row ? room : (tiles->skipped & (row - 1)) + 1 - skipped};
+    hl_tile *tile = tiles->latest;
+    if (!tile || !covers(tiles, tile, coords))
+        tile = tiles->closed ? hl_tiles_find(tiles, coords) : hl_tiles_make(tiles, coords);
     if (!tile)
-        return (hl_spot){.room = 1};
+        return (hl_spot){.room = room};
+    tiles->latest = tile;
     hl_tile_own(tiles, tile);
     if (hl_tile_cell(tiles, tile, offset) < 0) {
         if (tile->cells < HL_SPARSE_CELLS)
@@ -222,8 +233,7 @@ hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned r
     if (!tile->dense || tiles->skipped)
         return (hl_spot){tile, (uint32_t)hl_tile_cell(tiles, tile, offset), 1};
     tiles->recent[recent] = tile;
-    uint32_t row = 1U << tiles->bits[0];
-    return (hl_spot){tile, offset, row - offset % row};
+    return (hl_spot){tile, offset, room};
 }
 
 void hl_tile_save(const hl_tiles *tiles, const hl_tile *tile, hl_bytes *out) {

@@ -42,12 +42,13 @@ typedef struct hl_tiles {
     size_t bytes, *total_bytes;                    /* Held now. The user may point at a sum to be kept in step. */
     HL_ARRAY(hl_tile *) all;                       /* In the order that they were made. */
     hl_map index;
+    hl_tile *latest;                  /* That the slow way found. */
     hl_tile *recent[HL_RECENT_TILES]; /* Only tiles with a cell for every element. */
 } hl_tiles;
 
 /* Where an element is. The next `room - 1` elements along dimension 0 are in the cells that follow. */
 typedef struct hl_spot {
-    hl_tile *tile; /* NULL if the element is not kept. */
+    hl_tile *tile; /* NULL if the element is not kept; nor, then, are those others. */
     uint32_t cell, room;
 } hl_spot;
 
