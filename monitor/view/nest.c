@@ -3,6 +3,7 @@
 #include "monitor/text/name.h"
 #include "monitor/view/panel_state.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -167,7 +168,7 @@ static const char *pipeline_of(const hl_stmt *stmt, int line) {
     return line < 0 ? NULL : stmt->lines.items[line].name;
 }
 
-static void draw_line(const nest_view *view, hl_rect row, int number, int indent) {
+static void draw_line(const nest_view *view, hl_rect row, int number, float indent) {
     hl_ui *ui = view->app->ui;
     const hl_stmt_line *line = &view->stmt->lines.items[number];
     const char *func = hl_stmt_func(view->stmt, number);
@@ -181,9 +182,9 @@ static void draw_line(const nest_view *view, hl_rect row, int number, int indent
         hl_ui_name(ui, edge, "picked line %d", number + 1);
     }
     const char *shown = line->summary && !view->panel->all_lines ? line->summary : line->text;
-    int hidden = view->panel->first_column - indent;
+    float hidden = (float)view->panel->first_column - indent;
     shown += hidden > 0 ? strnlen(shown, (size_t)hidden) : 0;
-    hl_cut_left(&text, (float)HL_MAX(-hidden, 0) * hl_ui_text_width(ui, HL_TEXT_MONO, " "));
+    hl_cut_left(&text, HL_MAX(-hidden, 0) * hl_ui_text_width(ui, HL_TEXT_MONO, " "));
     hl_ui_text(ui, text, HL_TEXT_MONO, colour_of(line->kind), "%.*s", MAX_SHOWN_BYTES, shown);
     if (touch.hovered) {
         char place[32] = "";
@@ -244,6 +245,10 @@ static void draw_controls(const nest_view *view, hl_rect *area) {
         hl_ui_text(ui, row, HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_DIM, "Shift + wheel scrolls sideways.");
 }
 
+static int depth_at(const nest_view *view, size_t place) {
+    return view->panel->all_lines ? view->stmt->lines.items[place].indent : view->stmt->outline.items[place].depth;
+}
+
 static void draw_lines(const nest_view *view, hl_rect area) {
     hl_ui *ui = view->app->ui;
     hl_nest_panel *panel = view->panel;
@@ -254,16 +259,21 @@ static void draw_lines(const nest_view *view, hl_rect area) {
         panel->first_column = HL_MAX(0, panel->first_column + (int)(6 * (sideways + input->wheel_x)));
     size_t count = panel->all_lines ? stmt->lines.count : stmt->outline.count;
     hl_rect content = hl_ui_begin_scroll(ui, area, &panel->scroll, (float)count * HL_LINE);
-    for (size_t i = (size_t)(HL_MAX(panel->scroll.offset, 0) / HL_LINE); i < count; i++) {
-        hl_rect row = {content.x, content.y + (float)i * HL_LINE, content.w, HL_LINE};
-        if (row.y > area.y + area.h)
-            break;
-        if (panel->all_lines)
-            draw_line(view, row, (int)i, stmt->lines.items[i].indent);
-        else
-            draw_line(view, row, stmt->outline.items[i].line,
-                      stmt->outline.items[i].depth * (stmt == &panel->implied ? 2 : 1));
+    size_t first = (size_t)(HL_MAX(panel->scroll.offset, 0) / HL_LINE);
+    size_t end = HL_MIN(first + (size_t)(HL_MAX(area.h, 0) / HL_LINE) + 2, count);
+    /* Each Func at root nests all later ones, so the true indentation soon leaves any panel. */
+    int least = INT_MAX, most = 0;
+    for (size_t i = first; i < end; i++) {
+        if (panel->all_lines && !*stmt->lines.items[i].text)
+            continue;
+        least = HL_MIN(least, depth_at(view, i));
+        most = HL_MAX(most, depth_at(view, i));
     }
+    float room = 0.3F * area.w / hl_ui_text_width(ui, HL_TEXT_MONO, " ");
+    float step = HL_MIN(stmt == &panel->implied ? 2.0F : 1.0F, room / (float)HL_MAX(most - least, 1));
+    for (size_t i = first; i < end; i++)
+        draw_line(view, (hl_rect){content.x, content.y + (float)i * HL_LINE, content.w, HL_LINE},
+                  panel->all_lines ? (int)i : stmt->outline.items[i].line, step * (float)(depth_at(view, i) - least));
     hl_ui_end_scroll(ui, &panel->scroll);
 }
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from harness import FIXTURES, PROGRAMS, fixture_path, hlive, hlive_json, run, stats
+from live import STEPPER, packets, tell
 from window_driver import open_window, x_server  # noqa: F401 (fixtures)
 
 PANELS = ["Funcs", "Inspector", "Breaks", "Loop nest", "Profile"]
@@ -49,11 +50,11 @@ def packet_at(window, x):
 
 def test_the_timeline_seeks_zooms_around_the_pointer_and_pans(open_window, trace):
     path = trace("halide22/blur_parallel")
-    packets = hlive_json("info", "-t", path)["packets"]
+    total = hlive_json("info", "-t", path)["packets"]
     window = at_end(open_window, path)
     scrubber, lanes = window.wait_for("scrubber"), window.wait_for("lanes")
     window.click(scrubber.at(0.25))
-    window.wait(lambda: abs(window.frame["position"] - packets / 4) < 4, "a quarter of the way")
+    window.wait(lambda: abs(window.frame["position"] - total / 4) < 4, "a quarter of the way")
     window.drag(scrubber.at(0.3), (1, scrubber.at()[1]))
     window.wait_position(0)
 
@@ -61,9 +62,9 @@ def test_the_timeline_seeks_zooms_around_the_pointer_and_pans(open_window, trace
     whole = ticks(window)
     window.wheel(pointer, 6)
     assert ticks(window)[1][0] - ticks(window)[0][0] < (whole[1][0] - whole[0][0]) / 3
-    assert packet_at(window, pointer[0]) == pytest.approx(packets * 0.7, abs=3)
+    assert packet_at(window, pointer[0]) == pytest.approx(total * 0.7, abs=3)
     window.drag(pointer, lanes.at(0.2, 0.1))
-    assert packet_at(window, lanes.at(0.2)[0]) == pytest.approx(packets * 0.7, abs=3)
+    assert packet_at(window, lanes.at(0.2)[0]) == pytest.approx(total * 0.7, abs=3)
     assert window.frame["position"] == 0, "a drag is no click"
 
     wanted = packet_at(window, lanes.at(0.5)[0])
@@ -98,6 +99,25 @@ def test_lanes_show_threads_realizations_marks_and_gaps_in_time(open_window):
     window.wait_for("Type, bounds")
     window.click("Packets")
     assert starts(re.compile("task 1 .*")) > 0.9
+
+
+def test_the_panels_work_on_a_running_program(open_window):
+    window = open_window("run", "--speed", "max", "--", STEPPER)
+    window.wait_for("No events yet")
+    panel = show(window, "Breaks")
+    window.choose("A NaN or Inf is stored", "A production starts")
+    window.click("in which Func")
+    window.type("doubled")
+    window.key("Return")
+    tell(window.process, "run 50")
+    window.wait_for("production of doubled begins", panel)
+    window.wait_for("Time", window.wait_for("timeline"))
+    window.wait_for(re.compile(r"thread \d+"), window.wait_for("timeline"))
+    panel = show(window, "Loop nest")
+    assert row_of(window, window.wait_for(re.compile(r"thread \d+ at line .*")), panel) == ["produce doubled"]
+    show(window, "Breaks")
+    window.click("Continue")
+    window.wait_position(packets(50))
 
 
 def test_the_funcs_panel_has_the_figures_of_stats_at_the_cursor(open_window, trace):
@@ -139,6 +159,13 @@ def test_the_inspector_shows_history_and_footprint(open_window, trace):
     window.wait_for(f"1, last at {accesses[1]:,}", panel)
     window.click(window.wait_for("input(6, 7)", panel))
     window.wait_for("picked input")
+
+
+@pytest.mark.parametrize("version, warned", [("halide14", True), ("halide22", False)])
+def test_a_guessed_footprint_says_so(open_window, trace, version, warned):
+    window = open_window("replay", trace(f"{version}/blur_parallel"), "--speed", "max", "--break", "store:blur_y:3,9")
+    window.wait_for("Loaded")
+    assert bool(window.items(re.compile("A guess: .*"))) == warned
 
 
 def test_each_kind_of_breakpoint_stops_on_its_event(open_window, trace):
@@ -229,6 +256,15 @@ def test_with_no_file_the_nest_is_the_traces(open_window, trace):
         (5, "produce blur_x"),
         (5, "consume blur_x"),
     ]
+
+
+def test_a_deep_nest_stays_readable(open_window, trace, tmp_path):
+    opening = [f"{' ' * depth}consume f{depth} {{" for depth in range(120)]
+    (tmp_path / "deep.stmt").write_text("\n".join([*opening, " " * 120 + "produce blur_x {", *["}"] * 121]))
+    window = at_end(open_window, trace("halide22/blur_root"), "--stmt", "deep.stmt")
+    window.wait_for(re.compile("consume f20 ?"))
+    window.click(window.wait_for("blur_x", window.wait_for("canvas")).at(0.2))
+    window.wait_for(re.compile("produce blur_x ?"), window.wait_for("panel Loop nest"))
 
 
 def test_a_profile_beside_a_trace_shares_its_selection(open_window, trace):
