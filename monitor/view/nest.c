@@ -40,10 +40,11 @@ static bool belongs(const hl_scope *scope, const int *rows, bool some_run_matche
 /* Sliding windows leave scopes open. Of a thread's productions and consumptions of one Func, in one realization or
  * task, only the newest is real. */
 static uint64_t step_key(const hl_scope *scope) {
+    uint64_t key = hl_mix((uint64_t)scope->thread << 32 | scope->name);
     const hl_scope *around = scope;
     while (around && (around->kind == HL_PRODUCE || around->kind == HL_CONSUME))
         around = around->outer;
-    return hl_mix((uint64_t)scope->thread << 32 | scope->name) + (around ? around->serial : 0);
+    return key + (around ? around->serial : 0);
 }
 
 static void add_mark(nest_view *view, int row, uint32_t thread, size_t outer_mark) {

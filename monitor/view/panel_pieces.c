@@ -5,6 +5,7 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 hl_rect hl_heading(hl_ui *ui, hl_rect *area, const char *title, const char *tip) {
     hl_rect row = hl_cut_top(area, HL_ROW), whole = row;
@@ -49,6 +50,18 @@ char *hl_element_label(const hl_app *app, const hl_element_id *element) {
     return hl_format("%s(%s)%s", hl_name_with_ids(app, element->pipeline, element->name), coords, component);
 }
 
+static const char *doubt_about(const hl_app *app, const hl_footprint *footprint) {
+    if (footprint->guessed)
+        return "A guess: this file does not tell threads apart.";
+    if (!footprint->whole)
+        return "Only the latest are known.";
+    /* In a 28-byte file, two threads that compute the same Func may leave no sign of being two. */
+    const char *layout = hl_stream_note(app->look.stream, -1, HL_NOTE_LAYOUT);
+    if (layout && strcmp(layout, "28") == 0 && !hl_stream_note(app->look.stream, -1, HL_NOTE_ORIGIN))
+        return "A guess if it ran in parallel: this file names no threads.";
+    return NULL;
+}
+
 void hl_loads_draw(hl_app *app, hl_rect area, hl_grid *grid, const hl_footprint *footprint) {
     static const hl_column columns[] = {
         {"Loaded", "They are lit up in their Funcs on the canvas. Click one to inspect it in turn.", 0, false},
@@ -63,10 +76,9 @@ void hl_loads_draw(hl_app *app, hl_rect area, hl_grid *grid, const hl_footprint 
                                          : "Looking for them…");
         return;
     }
-    if (!footprint->whole || footprint->guessed)
-        hl_ui_text(ui, hl_inset(hl_cut_top(&area, HL_LINE), HL_PAD, 0), HL_TEXT_SMALL, HL_COLOUR_WARNING,
-                   footprint->guessed ? "A guess: this file does not tell threads apart."
-                                      : "Only the latest are known.");
+    const char *doubt = doubt_about(app, footprint);
+    if (doubt)
+        hl_ui_text(ui, hl_inset(hl_cut_top(&area, HL_LINE), HL_PAD, 0), HL_TEXT_SMALL, HL_COLOUR_WARNING, "%s", doubt);
     hl_ui_begin_grid(ui, area, grid, columns, (int)HL_COUNT(columns), footprint->loads.count);
     for (size_t i = grid->first; i < grid->end; i++) {
         const hl_access *load = &footprint->loads.items[i];

@@ -127,7 +127,8 @@ def test_the_funcs_panel_has_the_figures_of_stats_at_the_cursor(open_window, tra
     for name, row in stats(path).items():
         assert row_of(window, window.wait_for(name, panel), panel)[1:3] == [f"{row['stores']:,}", f"{row['loads']:,}"]
     window.click(window.wait_for("Stores", panel))
-    assert [text for text in window.texts(panel) if text in ("input", "blur_x", "blur_y")] == ["blur_x", "blur_y", "input"]
+    names = window.items(re.compile("input|blur_."), panel)
+    assert [name.text for name in names] == ["blur_x", "blur_y", "input"]
     window.click(window.wait_for("blur_x", panel))
     window.wait_for("3,072, to 1,088 elements", panel)
 
@@ -165,7 +166,7 @@ def test_the_inspector_shows_history_and_footprint(open_window, trace):
 def test_a_guessed_footprint_says_so(open_window, trace, version, warned):
     window = open_window("replay", trace(f"{version}/blur_parallel"), "--speed", "max", "--break", "store:blur_y:3,9")
     window.wait_for("Loaded")
-    assert bool(window.items(re.compile("A guess: .*"))) == warned
+    assert bool(window.items(re.compile("A guess.*"))) == warned
 
 
 def test_each_kind_of_breakpoint_stops_on_its_event(open_window, trace):

@@ -116,7 +116,7 @@ def test_tags_can_turn_and_blank_a_func(trace):
 def test_tags_can_ask_for_a_grid_and_a_colour_for_fresh_memory(trace):
     path = trace("halide22/viz_tags")
     retag(path, b"250 64 0 -1 -1 32 32 4294967295", b"250 64 1 3 1 32 32 255")
-    retag(path, b"4 -1 -1 220 40 0  -2 0 1000 1 result 0 0 0 1  -1 4294967295", b"4 -1 -1 150 40 0 -2 0 1000 0 -1 65280")
+    retag(path, b"220 40 0  -2 0 1000 1 result 0 0 0 1  -1 4294967295", b"150 40 0 -2 0 1000 0 -1 65280")
     picture = render("-t", path, "--at", "100")
     assert tuple(picture[165, 275]) == (0, 255, 0), "blur_y's own colour"
     assert (picture[:, :150] == (255, 0, 0)).all(axis=2).any(), "the default colour"
