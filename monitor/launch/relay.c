@@ -155,7 +155,7 @@ bool hl_relay_reach(hl_order *order, hl_greeter *greet, void *context, hl_error 
     uint64_t deadline = hl_now() + REACH_PATIENCE;
     for (int relays = 0;; usleep(20000)) {
         hl_rundir dir;
-        hl_process process;
+        hl_process process = {0};
         char socket[HL_PATH_BYTES];
         bool refused = false;
         if (!hl_relay_find_process(order->pid, &dir, &process, error))

@@ -174,14 +174,13 @@ static hl_next next_event(hl_source *source, const hl_event **event, hl_error *e
     while (result == HL_NEXT_EVENT) {
         if (self->ended)
             return HL_NEXT_END;
-        if (!next_at_hand(self, event, error))
+        if (!next_at_hand(self, event, error) ||
+            (*event && self->tap && !self->tap->put(self->tap, &source->stream, *event, error)))
             result = HL_NEXT_ERROR;
-        else if (HL_UNLIKELY(!*event))
-            result = receive(self, error);
-        else if (self->tap && !self->tap->put(self->tap, &source->stream, *event, error))
-            result = HL_NEXT_ERROR;
-        else
+        else if (HL_LIKELY(*event))
             return HL_NEXT_EVENT;
+        else
+            result = receive(self, error);
     }
     if (result == HL_NEXT_ERROR) {
         self->ended = true;
