@@ -218,7 +218,7 @@ static void record_access(hl_guest *thread, const hl_halide_event *event, const 
         if (thread->dropping)
             hl_thread_count_loss(thread);
         /* Where the program waits for room, a refusal is about this event alone. */
-        thread->to_drop = thread->dropping && !hl_view_waits(&thread->writer.view) ? DROP_BATCH : 0;
+        thread->counting = thread->dropping && !hl_view_waits(&thread->writer.view);
     }
 }
 
@@ -235,8 +235,8 @@ OUT_OF_LINE int32_t access_slowly(const hl_halide_event *event, uint32_t parent)
 }
 
 INLINE int32_t drop(hl_guest *thread) {
-    thread->to_drop--;
-    hl_writer_count_loss(&thread->writer);
+    if (UNLIKELY(hl_writer_count_loss(&thread->writer) % DROP_BATCH == 0))
+        thread->counting = false;
     return 0;
 }
 
@@ -301,7 +301,7 @@ OUT_OF_LINE int32_t access_doubtful(const hl_halide_event *event, uint32_t paren
                                     const hl_site *site) {
     if (site->skipped || is_outside(thread, site, event))
         return 0;
-    return thread->to_drop ? drop(thread) : access_site(event, parent, thread, site);
+    return thread->counting ? drop(thread) : access_site(event, parent, thread, site);
 }
 
 /* Goes on from the first site that the event could be. */
@@ -314,7 +314,7 @@ INLINE int32_t access_kept(const hl_halide_event *event, uint32_t parent, hl_gue
             return access_slowly(event, parent);
         site = &thread->sites[(site + 1 - thread->sites) % HL_SITES];
     }
-    if (UNLIKELY(site->skipped | site->clipped | thread->to_drop))
+    if (UNLIKELY(site->skipped | site->clipped | thread->counting))
         return access_doubtful(event, parent, thread, site);
     return access_site(event, parent, thread, site);
 }
@@ -343,7 +343,7 @@ INLINE int32_t on_access(const hl_halide_event *event, uint32_t layout, uint32_t
     if (LIKELY(site->func == event->func)) {
         if (site->skipped)
             return 0;
-        if (thread->to_drop && !site->clipped)
+        if (LIKELY(thread->counting > site->clipped))
             return drop(thread);
     }
     return (layout == HL_LAYOUT_OLD ? access_old : access_new)(event, parent, thread, site);

@@ -193,7 +193,7 @@ static void follow_gate(hl_guest *thread) {
     uint64_t era = hl_thread_era(thread), session = view->session ? view->session_id : 0;
     *view = hl_guest_look();
     thread->writer.limit = 0;
-    thread->to_drop = 0;
+    thread->counting = false;
     bool new_reader = !view->session || session != view->session_id;
     if (new_reader || era != hl_thread_era(thread)) {
         thread->stale = true;

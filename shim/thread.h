@@ -22,10 +22,10 @@ typedef struct hl_site {
 
 typedef struct hl_guest {
     hl_writer writer;
-    uint32_t to_drop; /* Loads and stores to count as lost before looking for room again. */
-    bool dropping;    /* The last load or store found no room. */
-    bool stale;       /* The relay's picture of this thread's scopes may be wrong. */
-    bool failed;      /* The innermost run has reported an error. */
+    bool counting; /* The next few loads and stores are counted as lost without a look for room. */
+    bool dropping; /* The last load or store found no room. */
+    bool stale;    /* The relay's picture of this thread's scopes may be wrong. */
+    bool failed;   /* The innermost run has reported an error. */
     int32_t tid;
     uint32_t next_uid, runs_seen, filter_version, site_count, claim_delay;
     uint64_t scope_head; /* The writer's head after the last scope event. */

@@ -38,7 +38,10 @@ static inline void hl_writer_publish(hl_writer *writer, size_t size) {
     atomic_store_explicit(&writer->ring->head, writer->head, memory_order_release);
 }
 
-static inline void hl_writer_count_loss(hl_writer *writer) {
+/* Returns the count. */
+static inline uint64_t hl_writer_count_loss(hl_writer *writer) {
+    uint64_t lost = ++writer->lost;
     /* Released, so that a reader who sees the loss also sees all records before it. */
-    atomic_store_explicit(&writer->ring->lost, ++writer->lost, memory_order_release);
+    atomic_store_explicit(&writer->ring->lost, lost, memory_order_release);
+    return lost;
 }
