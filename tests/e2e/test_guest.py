@@ -117,7 +117,9 @@ def test_errno_is_preserved(how):
 
 def test_names_stay_right_while_jit_code_is_freed_and_recompiled_a_thousand_times():
     hlive("record", "-o", "out.hltrace", "--", PROGRAMS / "cases", "recompiled", 1, 1000, timeout=900)
-    stores = [(p.func, int.from_bytes(p.value, "little")) for p in reference.read("out.hltrace") if p.is_access]
+    packets = reference.read("out.hltrace")
+    # Halide adds a suffix to a name whose hash it has seen before.
+    stores = [(p.func.split("$")[0], int.from_bytes(p.value, "little")) for p in packets if p.is_access]
     assert stores == [(f"f_{number}_", number) for number in range(1000)]
 
 
