@@ -3,10 +3,17 @@
 
 #include "proto/clock.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK = HL_RASTER_BLOCK, BLOCK_CELLS = BLOCK * BLOCK, MAX_DOTS = 8192, LEAST_DOT_STEP = 4 };
+enum {
+    BLOCK = HL_RASTER_BLOCK,
+    BLOCK_CELLS = BLOCK * BLOCK,
+    MAX_DOTS = 8192,
+    LEAST_DOT_STEP = 4,
+    MOST_FAULT_STEP = 32
+};
 
 void hl_raster_fini(hl_raster *raster) {
     free(raster->colours);
@@ -60,11 +67,11 @@ static void resample(hl_raster *raster, hl_samples to) {
         raster->blocks[i] = block;
 }
 
-/* The blocks that hold samples of `length` elements from `start`, along one axis. */
+/* The blocks whose samples stand for `length` elements from `start`, along one axis. */
 static bool blocks_over(int64_t start, int64_t length, int64_t first, int64_t step, int count, int *from, int *to) {
     if (start + length <= first)
         return false;
-    int64_t low = (HL_MAX(0, start - first) + step - 1) / step;
+    int64_t low = HL_MAX(0, start - first) / step;
     int64_t high = HL_MIN((start + length - 1 - first) / step, count - 1);
     *from = (int)(HL_MIN(low, count) / BLOCK);
     *to = (int)(high / BLOCK);
@@ -137,6 +144,33 @@ static void read_flashes(hl_raster *raster, const hl_func *func, hl_raster_block
     }
 }
 
+static void blot(hl_colour *colours, int stride, hl_samples s, int i, int j, hl_colour colour) {
+    for (int y = HL_MAX(j - 1, 0); y <= HL_MIN(j + 1, s.height - 1); y++)
+        for (int x = HL_MAX(i - 1, 0); x <= HL_MIN(i + 1, s.width - 1); x++)
+            colours[y * stride + x] = colour;
+}
+
+/* One NaN is what the user is looking for, so it must not fall between samples: a Func that has any is read in full. */
+static void mark_faults(const hl_func *func, const hl_shading *shading, hl_samples s, hl_colour *colours, int stride) {
+    double numbers[BLOCK_CELLS];
+    bool touched[BLOCK_CELLS];
+    int64_t step = HL_MAX(s.step_x, s.step_y), width = s.width * s.step_x, height = s.height * s.step_y;
+    if (!shading->overlays || shading->field != HL_FIELD_VALUE || step == 1 || step > MOST_FAULT_STEP ||
+        !(func->figures.nan_stores || func->figures.inf_stores))
+        return;
+    for (int64_t top = 0; top < height; top += BLOCK) {
+        for (int64_t left = 0; left < width; left += BLOCK) {
+            hl_area area = {s.x + left, s.y + top, (uint32_t)HL_MIN(BLOCK, width - left),
+                            (uint32_t)HL_MIN(BLOCK, height - top), 1};
+            hl_func_read(func, &shading->slice, HL_FIELD_VALUE, area, numbers, touched);
+            for (uint32_t n = 0; n < area.width * area.height; n++)
+                if (!isfinite(numbers[n]))
+                    blot(colours, stride, s, (int)((left + n % area.width) / s.step_x),
+                         (int)((top + n / area.width) / s.step_y), isnan(numbers[n]) ? HL_COLOUR_NAN : HL_COLOUR_INF);
+        }
+    }
+}
+
 static void read_block(hl_raster *raster, const hl_func *func, int index, const hl_moment *moment) {
     hl_raster_block *block = &raster->blocks[index];
     hl_samples s = raster->samples;
@@ -146,6 +180,8 @@ static void read_block(hl_raster *raster, const hl_func *func, int index, const 
     s.width = HL_MIN(BLOCK, s.width - i);
     s.height = HL_MIN(BLOCK, s.height - j);
     read_colours(func, &raster->shading, s, raster->colours + first, raster->samples.width);
+    if (func)
+        mark_faults(func, &raster->shading, s, raster->colours + first, raster->samples.width);
     block->stale = false;
     if (!func || !moment->flashes || moment->model->packets <= block->packets)
         return;

@@ -279,6 +279,20 @@ def test_a_4096_by_4096_func_can_be_zoomed_to_one_element(ended):
     assert str(x + y + 3) in window.texts()
 
 
+def test_the_status_line_owns_up_to_what_is_missing(ended, tmp_path):
+    made = Trace()
+    with made.run():
+        for y in range(512):
+            made.access("store", "big", [(x, y) for x in range(512)], [y] * 512)
+    path = tmp_path / made.save()
+    path.write_bytes(path.read_bytes()[:-9])
+    window = ended(str(path), "--memory", "2M")
+    for name in ("coarsened", "incomplete"):
+        window.wait_for(name)
+    window.wait_for("coarse", within=window.wait_for("canvas"))
+    assert "big" in " ".join(window.tooltip("coarsened"))
+
+
 @pytest.mark.parametrize("name, scale", [("blur_parallel", 2), ("camera_pipe", 1)])
 def test_no_text_overlaps_at_any_size(ended, name, scale):
     window = ended(f"halide22/{name}", size=(1280 * scale, 720 * scale), env={"HLIVE_SCALE": scale})

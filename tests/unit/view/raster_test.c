@@ -97,6 +97,17 @@ static void zero_untouched_not_live_nan_and_inf_all_differ(void **state) {
     assert_int_equal(pixel(it, 3, HL_FINISH_PLAIN), HL_COLOUR_INF);
 }
 
+static void a_lone_nan_shows_though_it_lies_between_samples(void **state) {
+    rig *it = *state;
+    for (int i = 0; i < 64 * 64; i++)
+        touch(it, HL_STORE, i % 64, i / 64, 255);
+    update(it, (hl_samples){0, 0, 3, 3, 22, 22}, 0);
+    touch(it, HL_STORE, 40, 41, NAN);
+    update(it, (hl_samples){0, 0, 3, 3, 22, 22}, 0);
+    assert_int_equal(hl_raster_colour(&it->raster, 40, 41), HL_COLOUR_NAN);
+    assert_int_equal(hl_raster_colour(&it->raster, 20, 41), 0xffffffffU);
+}
+
 /* A deadline long past allows one block a frame. */
 static void hurried_updates_come_to_the_same_picture(void **state) {
     rig *it = *state;
@@ -153,6 +164,7 @@ int main(void) {
         WITH_RIG(stores_flash_orange_and_loads_blue_and_both_fade),
         WITH_RIG(zero_untouched_not_live_nan_and_inf_all_differ),
         WITH_RIG(hurried_updates_come_to_the_same_picture),
+        WITH_RIG(a_lone_nan_shows_though_it_lies_between_samples),
         WITH_RIG(garbage_does_not_ruin_the_range),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
