@@ -21,12 +21,12 @@ struct hl_fonts {
     hl_map index; /* From face and character to a glyph's index plus one. */
 };
 
-static TTF_Font *open_face(const char *name, hl_error *error) {
+static TTF_Font *open_face(FcConfig *config, const char *name, hl_error *error) {
     FcPattern *pattern = FcNameParse((const FcChar8 *)name);
-    FcConfigSubstitute(NULL, pattern, FcMatchPattern);
+    FcConfigSubstitute(config, pattern, FcMatchPattern);
     FcDefaultSubstitute(pattern);
     FcResult result;
-    FcPattern *match = FcFontMatch(NULL, pattern, &result);
+    FcPattern *match = FcFontMatch(config, pattern, &result);
     FcChar8 *path = NULL;
     TTF_Font *font = NULL;
     if (!match || FcPatternGetString(match, FC_FILE, 0, &path) != FcResultMatch)
@@ -45,11 +45,18 @@ hl_fonts *hl_fonts_open(float scale, hl_error *error) {
         return NULL;
     }
     hl_fonts *fonts = hl_alloc(1, sizeof *fonts);
-    for (int face = 0; face < HL_FACE_COUNT; face++) {
-        if (!(fonts->faces[face] = open_face(faces[face].pattern, error))) {
-            hl_fonts_close(fonts);
-            return NULL;
-        }
+    /* Not the shared one, which the window's decorations may be using. */
+    FcConfig *config = FcInitLoadConfigAndFonts();
+    bool ok = true;
+    for (int face = 0; ok && face < HL_FACE_COUNT; face++) {
+        fonts->faces[face] = open_face(config, faces[face].pattern, error);
+        ok = fonts->faces[face] != NULL;
+    }
+    if (config)
+        FcConfigDestroy(config);
+    if (!ok) {
+        hl_fonts_close(fonts);
+        return NULL;
     }
     hl_fonts_set_scale(fonts, scale);
     return fonts;
@@ -69,7 +76,7 @@ void hl_fonts_close(hl_fonts *fonts) {
         if (fonts->faces[face])
             TTF_CloseFont(fonts->faces[face]);
     free(fonts);
-    FcFini();
+
     TTF_Quit();
 }
 
