@@ -223,6 +223,11 @@ def test_tuples_and_files_opened_from_the_window(ended, trace, tmp_path):
     heading, about = facts(window, window.wait_for("func f").at(3 / 7, 4 / 7))
     assert (heading, about["Value"]) == ("f(300000000, -300000000)", "600000000")
 
+    window.drop(tmp_path / "junk")
+    window.wait_for(re.compile(".*junk.+"))
+    window.drop(trace("halide22/diamond"))
+    window.wait_for("edge d -> e")
+
 
 def test_a_hundred_funcs_stay_readable_and_put(open_window):
     made = Trace()

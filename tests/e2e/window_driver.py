@@ -11,6 +11,7 @@ An item is a text that was drawn, or a place named with hl_ui_name, such as "fun
 whole text, or by a compiled pattern. Each action returns once the window has drawn its result.
 """
 
+import ctypes
 import json
 import os
 import re
@@ -141,9 +142,25 @@ class Window:
         card = self.wait_for("tooltip")
         return [item.text for item in self.items() if item.drawn and item.layer == card.layer]
 
+    def _id(self):
+        return int(self.xdotool("search", "--onlyvisible", "--pid", self.process.pid).split()[0])
+
+    def drop(self, path):
+        """Drops a file by X's drag-and-drop messages, with the data put in advance where SDL will ask for it."""
+        xlib, long = ctypes.CDLL("libX11.so.6"), ctypes.c_long
+        xlib.XOpenDisplay.restype = xlib.XInternAtom.restype = long
+        display, window = long(xlib.XOpenDisplay(self.display.encode())), self._id()
+        names = (b"XdndEnter", b"XdndDrop", b"text/uri-list", b"PRIMARY")
+        enter, drop, kind, place = (xlib.XInternAtom(display, name, 0) for name in names)
+        data = f"{path.as_uri()}\r\n".encode()
+        xlib.XChangeProperty(display, long(window), long(place), long(kind), 8, 0, data, len(data))
+        for message in (enter, drop):
+            client_message = (long * 24)(33, 0, 0, 0, window, message, 32, window, 5 << 24, kind * (message == enter))
+            xlib.XSendEvent(display, long(window), 0, long(0), client_message)
+        xlib.XCloseDisplay(display)
+
     def resize(self, width, height):
-        window = self.xdotool("search", "--onlyvisible", "--pid", self.process.pid).split()[0]
-        self.xdotool("windowsize", window, width, height)
+        self.xdotool("windowsize", self._id(), width, height)
         self.wait(lambda: self.frame["size"] == [width, height], "the new size")
 
     def screenshot(self):
