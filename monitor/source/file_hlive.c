@@ -20,6 +20,9 @@ typedef struct hl_file_blocks {
     hl_stream *stream, hidden;
     hl_mirror mirror;
     bool begun, jumping, restating;
+    /* The stream's packets before the file's first block, where that is damaged; 0 if its header is too. */
+    uint64_t damaged_start;
+    hl_event last_gap;
 } blocks;
 
 void hl_file_blocks_free(blocks *self) {
@@ -40,18 +43,22 @@ static uint64_t rise(uint64_t from, uint64_t to) {
 static bool start_from(hl_file *file, const uint8_t *snapshot, size_t size, hl_error *error) {
     blocks *self = file->blocks;
     hl_stream *shown = &file->source.stream, *hidden = &self->hidden;
-    uint64_t packets = self->stream->packets, lost = self->stream->lost;
+    uint64_t packets = self->stream->packets, lost = self->stream->lost, missed = 0;
     if (!hl_snapshot_read(hidden, snapshot, size, error))
         return false;
+    if (self->begun)
+        missed = rise(packets, hidden->packets) + rise(lost, hidden->lost);
+    else if (self->jumping && !shown->packets)
+        missed = rise(self->damaged_start, hidden->packets);
     if (!self->begun && !hidden->packets && !hidden->lost && !hidden->scopes_begun && !hidden->notes.count)
         return hl_snapshot_read(shown, snapshot, size, error);
     if (self->stream == shown)
         hl_mirror_init(&self->mirror, shown);
     self->stream = hidden;
     self->restating = true;
-    hl_mirror_jump(&self->mirror, hidden, self->begun ? rise(packets, hidden->packets) + rise(lost, hidden->lost) : 0);
+    hl_mirror_jump(&self->mirror, hidden, missed);
     if (!self->begun)
-        file->facts.earlier = hidden->packets - shown->packets;
+        file->facts.earlier = hidden->packets - shown->packets - missed;
     return true;
 }
 
@@ -96,26 +103,44 @@ static bool find_chunk(hl_file *file, hl_chunk *chunk) {
             return false;
         if (hl_chunk_body_is_sound(chunk, window->at + sizeof *chunk))
             return true;
+        if (!file->skipping && !file->blocks->begun && chunk->type == HL_CHUNK_BLOCK)
+            file->blocks->damaged_start = chunk->first_packet;
         start_damage(file, sizeof *chunk);
     }
 }
 
-static hl_next finish(hl_file *file, const hl_chunk *index) {
+/* The packets between the last sound block and the index. */
+static uint64_t missing_at_end(const hl_file *file, const hl_chunk *index) {
+    const blocks *self = file->blocks;
+    if (self->begun)
+        return rise(self->stream->packets, index->first_packet);
+    return self->jumping && !file->source.stream.packets ? rise(self->damaged_start, index->first_packet) : 0;
+}
+
+/* HL_NEXT_EVENT where the file ends in a gap, which is then `*event`. */
+static hl_next finish(hl_file *file, const hl_chunk *index, const hl_event **event) {
     blocks *self = file->blocks;
+    uint64_t missing = index ? missing_at_end(file, index) : 0;
     hl_error ignored;
     if (file->skipping)
         hl_file_end_damage(file, "sound block");
     if (!index)
         hl_file_warn(file, "is cut short, or still being written: its last whole block ends after %" PRIu64 " packets",
                      file->source.stream.packets);
-    else if (self->begun && index->first_packet > self->stream->packets)
-        hl_file_warn(file, "lacks its last %" PRIu64 " packets", index->first_packet - self->stream->packets);
+    else if (missing)
+        hl_file_warn(file, "lacks its last %" PRIu64 " packets", missing);
     /* Reading on to the end also checks any compression around the file. */
     if (index && (hl_cursor_left(&file->bytes.window) ||
                   (!file->source.follows && hl_file_more(file, false, &ignored) == HL_NEXT_EVENT)))
         hl_file_warn(file, "has more after its end, at byte %" PRIu64 ", which is not read",
                      hl_file_bytes_offset(&file->bytes));
-    return hl_file_finish(file);
+    hl_file_finish(file);
+    if (!missing)
+        return HL_NEXT_END;
+    self->last_gap = (hl_event){.kind = HL_GAP, .count = missing, .time = file->source.stream.time};
+    hl_stream_apply(&file->source.stream, &self->last_gap, &ignored);
+    *event = &self->last_gap;
+    return HL_NEXT_EVENT;
 }
 
 static hl_next fail_at(hl_file *file, hl_error *error) {
@@ -123,21 +148,21 @@ static hl_next fail_at(hl_file *file, hl_error *error) {
     return HL_NEXT_ERROR;
 }
 
-/* HL_NEXT_EVENT once a block is open. */
-static hl_next next_block(hl_file *file, hl_error *error) {
+/* HL_NEXT_EVENT once a block is open, or with `*event` set as by `finish`. */
+static hl_next next_block(hl_file *file, const hl_event **event, hl_error *error) {
     for (hl_chunk chunk;;) {
         if (!find_chunk(file, &chunk)) {
             hl_next next = hl_file_more(file, true, error);
             if (next == HL_NEXT_EVENT)
                 continue;
-            return next == HL_NEXT_END ? finish(file, NULL) : next;
+            return next == HL_NEXT_END ? finish(file, NULL, event) : next;
         }
         if (file->skipping)
             hl_file_end_damage(file, "sound block");
         const uint8_t *body = file->bytes.window.at + sizeof chunk;
         file->bytes.window.at = body + chunk.size;
         if (chunk.type == HL_CHUNK_INDEX)
-            return finish(file, &chunk);
+            return finish(file, &chunk, event);
         if (chunk.type == HL_CHUNK_BLOCK)
             return open_block(file, &chunk, body, error) ? HL_NEXT_EVENT : fail_at(file, error);
     }
@@ -160,8 +185,8 @@ static HL_NOINLINE hl_next next_slowly(hl_source *source, const hl_event **event
             bool ok = self->stream == &source->stream || hl_mirror_copy(&self->mirror, self->stream, event, error);
             return ok ? HL_NEXT_EVENT : fail_at(file, error);
         }
-        hl_next next = next_block(file, error);
-        if (next != HL_NEXT_EVENT)
+        hl_next next = next_block(file, event, error);
+        if (next != HL_NEXT_EVENT || *event)
             return next;
     }
 }
