@@ -45,7 +45,11 @@ static uint32_t choose(hl_tracks *tracks, const hl_stream *stream, const hl_scop
         if (top == scope->outer)
             return track;
     }
-    return free_track(tracks, 0, false, time);
+    if (tracks->crowded)
+        return tracks->crowded - 1;
+    uint32_t track = free_track(tracks, 0, false, time);
+    tracks->crowded = tracks->tracks.items[track].rank == MAX_RANK ? track + 1 : 0;
+    return track;
 }
 
 void hl_tracks_begin(hl_tracks *tracks, const hl_stream *stream, const hl_scope *scope, uint64_t time) {
@@ -64,6 +68,8 @@ uint32_t hl_tracks_end(hl_tracks *tracks, const hl_scope *scope, uint64_t time) 
         tracks->open.items[ended.below - 1].above = ended.above;
     if (!ended.above) {
         tracks->tracks.items[ended.track].top = ended.below;
+        if (!ended.below)
+            tracks->crowded = 0;
         return ended.track;
     }
     tracks->open.items[ended.above - 1].below = ended.below;

@@ -23,6 +23,7 @@ typedef struct hl_tracks {
     HL_ARRAY(hl_track) tracks;
     HL_ARRAY(uint32_t) first;  /* By thread: its first track, plus one. */
     HL_ARRAY(hl_tracked) open; /* By slot. */
+    uint32_t crowded;          /* The unknown thread's last track plus one, while all before it are in use. */
 } hl_tracks;
 
 void hl_tracks_fini(hl_tracks *tracks);
