@@ -155,6 +155,9 @@ static int run(const hl_args *args, hl_error *error) {
     fflush(stdout);
     const hl_stream *stream = &input.source->stream;
     bool ok = hl_input_finish(&input, error) && (!to_end || check_patterns(&wanted, stream, error));
+    /* The Func may yet come after the range, so this is no failure. */
+    if (ok && !to_end && !ferror(stdout) && !check_patterns(&wanted, stream, error))
+        hl_say("note: up to packet %" PRIu64 ", %s", wanted.end, error->message);
     if (ok && wanted.first && wanted.first >= stream->packets)
         ok = hl_fail(error, "%s has only %" PRIu64 " packets", input.source->label, stream->packets);
     free(wanted.names.items);

@@ -34,6 +34,8 @@ static bool parse(request *wanted, const hl_args *args, hl_error *error) {
         return false;
     if (args->operand_count != 1)
         return hl_fail(error, "name one place to write to: a file with -f NAME, or a folder for every Func");
+    if (strcmp(wanted->out, "-") == 0)
+        return hl_fail(error, "name a file or a folder to write to; the standard output is /dev/stdout, with --format");
     int ending = format_of(wanted->out);
     if (!hl_args_get(args, "func")) {
         wanted->format = wanted->format < 0 ? HL_SHOT_NPY : wanted->format;
@@ -129,10 +131,17 @@ static bool write_into(const char *folder, const hl_shot *shot, const char *stem
     return written;
 }
 
+static bool is_wanted(const request *wanted, const hl_func *func, size_t part) {
+    return was_accessed(func) && (wanted->component < 0 || func->parts.items[part]->value_index == wanted->component);
+}
+
 static bool write_all(const hl_survey *survey, const request *wanted, hl_shot shot, hl_error *error) {
     bool any = false, ok = true;
     for (size_t i = 0; i < survey->func_count; i++)
-        any |= was_accessed(survey->funcs[i]);
+        for (size_t part = 0; part < survey->funcs[i]->parts.count; part++)
+            any |= is_wanted(wanted, survey->funcs[i], part);
+    if (!any && wanted->component > 0)
+        return hl_fail(error, "no Func has a component %d; they are numbered from 0", (int)wanted->component);
     if (!any)
         return hl_fail(error, "the recording has no loads or stores; record with --trace all or --trace stores");
     if (mkdir(wanted->out, 0777) != 0 && errno != EEXIST)
@@ -143,8 +152,8 @@ static bool write_all(const hl_survey *survey, const request *wanted, hl_shot sh
     for (size_t i = 0; ok && i < survey->func_count; i++) {
         const hl_func *func = shot.func = survey->funcs[i], *next = survey->funcs[i + 1];
         bool shared = (i && survey->funcs[i - 1]->name_id == func->name_id) || (next && next->name_id == func->name_id);
-        for (shot.part = 0; ok && was_accessed(func) && shot.part < func->parts.count; shot.part++) {
-            if (wanted->component >= 0 && func->parts.items[shot.part]->value_index != wanted->component)
+        for (shot.part = 0; ok && shot.part < func->parts.count; shot.part++) {
+            if (!is_wanted(wanted, func, shot.part))
                 continue;
             char *stem = file_stem(&shot, shared, &taken);
             ok = write_into(wanted->out, &shot, stem, &table, error);

@@ -213,7 +213,7 @@ static void print_footnotes(const hl_survey *survey) {
         stores |= survey->model.funcs.items[i]->figures.stores > 0;
     }
     if (partial)
-        puts("* partial: events were lost while its pipeline ran");
+        puts("* partial: the recording lacks some events of its pipeline");
     if (coarse)
         puts("~ estimated from a sample of the elements, to stay within the memory budget");
     if (survey->model.inferring && (loads || stores))

@@ -1,5 +1,6 @@
 #include "monitor/cmd/survey.h"
 
+#include "monitor/source/file.h"
 #include "monitor/text/text.h"
 #include "proto/value.h"
 
@@ -23,12 +24,14 @@ const hl_option hl_pick_options[] = {
 typedef struct run_picker {
     uint64_t wanted, begun;
     uint64_t serial; /* Of the wanted run's scope, once it has begun. */
+    uint64_t packet; /* The first in that run. */
     uint32_t slot;
 } run_picker;
 
 static bool belongs(run_picker *run, const hl_event *event) {
     if (event->kind == HL_BEGIN_PIPELINE && ++run->begun == run->wanted) {
         run->serial = event->scope->serial;
+        run->packet = event->scope->packet;
         run->slot = event->scope->slot;
     }
     bool placed = event->kind != HL_GAP && event->scope && event->scope->run;
@@ -61,6 +64,9 @@ static bool read_all(hl_survey *survey, const hl_survey_plan *plan, uint64_t wan
     if (plan->stops && plan->last >= stream->packets)
         return hl_fail(error, "there is no packet %" PRIu64 ": the recording has %" PRIu64 ", numbered from 0",
                        plan->last, stream->packets);
+    if (plan->stops && plan->last < run.packet)
+        return hl_fail(error, "packet %" PRIu64 " is before run %" PRIu64 ", which begins at packet %" PRIu64,
+                       plan->last, wanted_run, run.packet);
     return true;
 }
 
@@ -108,11 +114,23 @@ static bool pick(hl_survey *survey, const char *wanted, bool pipeline, hl_error 
     return true;
 }
 
+static bool any_partial(hl_func *const *funcs) {
+    while (*funcs && !(*funcs)->figures.partial)
+        funcs++;
+    return *funcs;
+}
+
 static void say_what_is_missing(const hl_survey *survey) {
     const hl_model *model = &survey->model;
     if (model->lost)
         hl_say("warning: %s packets were lost in gaps, so the figures that they touch are partial",
                hl_count_text(model->lost).text);
+    else if (any_partial(survey->funcs))
+        hl_say("warning: the start of a run is not in the recording, so the figures of its pipeline are partial");
+    uint64_t earlier = hl_file_describe(survey->input.source).earlier;
+    if (earlier)
+        hl_say("note: this is the newest part of a recording; %s earlier packets were let go",
+               hl_count_text(earlier).text);
     char *coarse = hl_model_coarse_text(model);
     if (coarse)
         hl_say("warning: %s", coarse);
@@ -144,6 +162,7 @@ int hl_survey_run(hl_survey_plan plan, const hl_args *args, hl_error *error) {
     int status = hl_input_from_args(&survey.input, args, error);
     if (status != HL_EXIT_OK)
         return status;
+    plan.model.whole_runs = true;
     hl_model_init(&survey.model, plan.model);
     status = read_all(&survey, &plan, (uint64_t)run, error) ? answer(&survey, &plan, args, error) : HL_EXIT_FAILED;
     free(survey.funcs);

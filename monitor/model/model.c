@@ -102,6 +102,8 @@ bool hl_model_take_other(hl_model *model, const hl_stream *stream, const hl_even
     if (of_run && !(event->flags & HL_IMPLIED))
         model->after_gap = false;
 
+    if (event->kind == HL_BEGIN_PIPELINE && event->flags & HL_IMPLIED && model->options.whole_runs)
+        gap_in(model, event->name);
     if (event->kind == HL_BEGIN_PIPELINE)
         model->inferring = has_guessed_scopes(stream);
     if (hl_is_begin(event->kind))

@@ -11,6 +11,7 @@ typedef struct hl_model_options {
     bool checkpoints; /* Keep the list of changed tiles for save.h. */
     bool ranges;      /* Keep produce_ranges and consume_ranges, which grow with the stream. */
     bool no_elements; /* Keep none: enough for names, bounds, totals and edges. */
+    bool whole_runs;  /* A run that began before the stream makes its pipeline partial, as a gap does. */
     uint64_t budget;  /* Bytes for elements, past which the largest Funcs are coarsened; 0 for hl_default_budget(). */
 } hl_model_options;
 

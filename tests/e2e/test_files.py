@@ -211,6 +211,7 @@ def test_dump_filters(trace):
     assert dump(path, "--packets", "10:13", "-n") == [f"{i} {lines[i]}" for i in (10, 11, 12)]
     assert dump(path, "--packets", "7") == [lines[7]] and dump(path, "--packets", "900:") == lines[900:]
     assert "a, b, d" in hlive("dump", "-t", path, "--func", "nope", status=1).stderr
+    assert "no Func matches" in hlive("dump", "-t", path, "--func", "nope", "--packets", ":50").stderr
     assert "begin_realization" in hlive("dump", "-t", path, "--event", "nope", status=2).stderr
     assert "FIRST:END" in hlive("dump", "-t", path, "--packets", "9:3", status=2).stderr
     assert f"only {len(lines)} packets" in hlive("dump", "-t", path, "--packets", "5000:", status=1).stderr
