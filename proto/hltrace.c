@@ -30,6 +30,11 @@ static bool read_header(int layout, const uint8_t *bytes, hl_packet *packet) {
                                    packet->coord_count % packet->lanes == 0);
 }
 
+/* A few bytes of the program's output before a packet can pass for a huge size, with the rest of a header after it. */
+static bool may_be_text(const uint8_t word[4]) {
+    return !memchr(word, 0, 4) && !memchr(word, 0xff, 4);
+}
+
 hl_parse hl_packet_parse(int layout, const uint8_t *bytes, size_t available, hl_packet *packet) {
     if (available < (size_t)layout)
         return available && bytes[0] % 4 ? HL_PARSE_BAD : HL_PARSE_SHORT;
@@ -40,7 +45,7 @@ hl_parse hl_packet_parse(int layout, const uint8_t *bytes, size_t available, hl_
     if (name_at + 2 > packet->size)
         return HL_PARSE_BAD;
     if (packet->size > HL_MAX_PACKET)
-        return HL_PARSE_TOO_LARGE;
+        return may_be_text(bytes) ? HL_PARSE_BAD : HL_PARSE_TOO_LARGE;
     if (packet->size > available)
         return HL_PARSE_SHORT;
     const uint8_t *end = bytes + packet->size;

@@ -350,6 +350,16 @@ def test_the_programs_own_text_is_read_past(version, trace):
     assert (facts["packets"], facts["complete"], len(facts["warnings"])) == (len(lines), False, 11)
 
 
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("text", [b"0", b"0\n", b"42\n", b"0.5\n", b"time 12\n"])
+def test_a_little_text_before_every_other_packet_costs_none(version, text):
+    data = fixture_bytes(f"{version}/tuple")
+    starts = offsets(data)
+    cuts = [*starts[:-2:2], len(data)]
+    facts = info(text.join(data[start:end] for start, end in zip(cuts, cuts[1:])))
+    assert facts["packets"] == len(starts) - 1 and not facts["complete"]
+
+
 def test_both_layouts_may_be_appended_to_one_file():
     facts = info(fixture_bytes("halide14/diamond") + fixture_bytes("halide22/diamond"))
     assert (facts["runs"], facts["complete"]) == (2, True)
