@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import reference
-from harness import HLIVE, SHIM, hlive, run, wait_until
+from harness import HLIVE, SHIM, hlive, run, stats, wait_until
 from live import (BEYOND_BUFFERS, STEPPER, ask, child, connect, finish, info, packets, preloaded, read_line, recorder, relay_socket, request, stop_recorder, summary, tell, viewer)  # fmt: skip
 
 IMPATIENT = {"HLIVE_TIMEOUT": 0.5}
@@ -81,6 +81,7 @@ def test_a_stopped_relay_releases_the_program_and_counts_the_gap(spawn):
     assert "were lost" in finish(recording, 1)
     found = info("x.hlive")
     assert found["lost"] > 0 and found["packets"] + found["lost"] == packets(100, BEYOND_BUFFERS)
+    assert {row["partial"] for row in stats("x.hlive").values()} == {True}
 
 
 def test_record_does_not_wait_for_ever_on_a_stopped_relay(spawn):
