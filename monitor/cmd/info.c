@@ -1,6 +1,7 @@
 #include "monitor/cmd/input.h"
 #include "monitor/source/file.h"
 #include "monitor/text/text.h"
+#include "proto/control.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -104,6 +105,15 @@ static void print_row(const char *key, char *value) {
     free(value);
 }
 
+static void print_backtrace(const hl_note *note) {
+    print_row(HL_NOTE_BACKTRACE, hl_format("of process %d", note->pid));
+    for (const char *line = note->text; *line; line += *line == '\n') {
+        size_t length = strcspn(line, "\n");
+        print_row("", hl_format("%.*s", (int)length, line));
+        line += length;
+    }
+}
+
 static void print_notes(const hl_stream *stream) {
     for (size_t i = 0; i < stream->notes.count; i++) {
         const hl_note *note = &stream->notes.items[i];
@@ -111,7 +121,9 @@ static void print_notes(const hl_stream *stream) {
         const char *general = note->pid ? hl_stream_note(stream, 0, key) : NULL;
         if (general && strcmp(general, note->text) == 0)
             continue;
-        if (*note->text && strcmp(key, HL_NOTE_LAYOUT) != 0 && strcmp(key, HL_NOTE_ORIGIN) != 0)
+        if (strcmp(key, HL_NOTE_BACKTRACE) == 0)
+            print_backtrace(note);
+        else if (*note->text && strcmp(key, HL_NOTE_LAYOUT) != 0 && strcmp(key, HL_NOTE_ORIGIN) != 0)
             print_row(key, note->pid ? hl_format("%s (process %d)", note->text, note->pid) : hl_strdup(note->text));
     }
 }

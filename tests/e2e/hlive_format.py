@@ -9,7 +9,7 @@ from harness import run
 
 HEADER = b"\x89HLIVE\r\n" + struct.pack("<II", 1, 0)
 BLOCK, INDEX = 1, 2
-STORE, BEGIN_PIPELINE, END_PIPELINE, GAP = 1, 8, 9, 13
+BEGIN_PIPELINE, END_PIPELINE, GAP, NOTE = 8, 9, 13, 15
 BEGINS = (2, 4, 6, 8, 11)
 IMPLIED = 1
 
@@ -202,6 +202,10 @@ def varints(*numbers):
     return b"".join(bytes([n]) if n < 128 else bytes([n % 128 + 128]) + varints(n >> 7) for n in numbers)
 
 
+def counted(text):
+    return varints(len(text.encode())) + text.encode() + b"\0"
+
+
 def chunk(kind, body, unpacked_size, first_packet):
     header = struct.pack("<4sIIIQI", b"\xb7HLC", kind, len(body), unpacked_size, first_packet, zlib.crc32(body))
     return header + struct.pack("<I", zlib.crc32(header)) + body
@@ -221,8 +225,9 @@ class Writer:
         self.names += [] if text in self.names else [text]
         return self.names.index(text)
 
-    def event(self, kind, name="", flags=0, count=0):
-        self.code += b"\x77" + varints(kind) + bytes([flags]) + varints(8, self.name(name), 0, 0, count)
+    def event(self, kind, name="", flags=0, count=0, text=""):
+        self.code += b"\x77" + varints(kind) + bytes([flags]) + varints(4 | 8, self.name(name), 0, 0)
+        self.code += counted(text) + varints(count)
         self.packets += kind <= 12 and not flags & IMPLIED
 
     def store(self, func, flags=0):
@@ -232,7 +237,7 @@ class Writer:
 
     def bytes(self, extra=b""):
         """`extra` goes after the snapshot and after the batch."""
-        names = b"".join(varints(len(name)) + name.encode() + b"\0" for name in self.names[1:])
+        names = b"".join(counted(name) for name in self.names[1:])
         snapshot = varints(0, 0, 0, 0, len(self.names) - 1) + names + varints(0, 0, 0, 0) + extra
         batch = varints(0, self.packets, 0, len(self.code), 0, len(self.values)) + self.code + self.values + extra
         block = varints(len(snapshot)) + snapshot + batch

@@ -8,7 +8,7 @@ import hlive_format
 import pytest
 import reference
 from harness import FIXTURES, PROGRAMS, ROOT, hlive, hlive_json, stats
-from hlive_format import BEGIN_PIPELINE, END_PIPELINE, GAP, IMPLIED, Writer
+from hlive_format import BEGIN_PIPELINE, END_PIPELINE, GAP, IMPLIED, NOTE, Writer
 
 
 def save(data):
@@ -68,12 +68,19 @@ def test_what_a_later_hlive_may_add_is_passed_over():
     file.event(BEGIN_PIPELINE, "p", flags=0x40)
     file.code += b"\x7a\x03\x77\xff\x00"
     file.store("f", flags=0x80)
-    file.event(15, "a new key")
+    file.event(NOTE, "a new key")
     file.event(END_PIPELINE, "p")
     result = hlive("dump", "-t", save(file.bytes(extra=b"\xffmore")))
     assert (result.stdout, result.stderr) == ("Begin pipeline p.0()\nStore f.0(0) = 7\nEnd pipeline p.0()\n", "")
     facts = hlive_json("info", "-t", "x.hlive")
     assert facts["complete"] and facts["notes"][0]["key"] == "a new key"
+
+
+def test_info_shows_a_backtrace_as_lines():
+    file = Writer()
+    file.event(NOTE, "backtrace", text="thread 5\n  in produce \x1b")
+    lines = hlive("info", "-t", save(file.bytes())).stdout.splitlines()
+    assert [line.strip() for line in lines[-2:]] == ["thread 5", "in produce \\x1b"]
 
 
 def test_a_gap_makes_the_figures_of_its_pipeline_partial():
