@@ -83,19 +83,16 @@ static void note_viewer_losses(void *context, const hl_source *source, const cha
 }
 
 static bool spawn_program(child *self, const char *session, hl_error *error) {
+    const hl_launch_options *options = &self->launch.options;
     hl_variables variables;
     hl_variables_init(&variables);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (self->launch.options.stdout_to_stderr)
-        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    self->launch.outcome.level = hl_level_for_target(self->launch.options.level, NULL);
+    self->launch.outcome.level = hl_level_for_target(options->level, NULL);
     self->session_entry = hl_format(HL_SESSION_VARIABLE "=%s", session);
     self->started_at = hl_now();
     hl_signals_catch();
-    bool started = hl_variables_trace(&variables, self->launch.outcome.level, session, error) &&
-                   hl_program_start(self->launch.options.argv, variables.items, &actions, &self->pid, error);
-    posix_spawn_file_actions_destroy(&actions);
+    bool started =
+        hl_variables_trace(&variables, self->launch.outcome.level, session, error) &&
+        hl_program_start_beside(options->argv, variables.items, options->stdout_to_stderr, &self->pid, error);
     hl_variables_fini(&variables);
     if (started && (pthread_create(&self->waiter, NULL, wait_for_program, self) != 0 ||
                     pthread_create(&self->teller, NULL, tell_outcome, self) != 0)) {

@@ -38,7 +38,7 @@ typedef struct hl_launch_options {
     hl_filter filter;
     const char *output; /* The recording to make, or NULL. */
     hl_recording_options recording;
-    bool stdout_to_stderr; /* For a command whose own stdout must be nothing but JSON. */
+    bool stdout_to_stderr; /* For a command whose own stdout must be nothing but JSON, or a recording. */
 } hl_launch_options;
 
 /* Lists for hl_command.options. */

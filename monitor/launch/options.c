@@ -1,6 +1,7 @@
 #include "monitor/launch/launch.h"
 
 #include <string.h>
+#include <unistd.h>
 
 const hl_option hl_level_options[] = {
     {"trace", 0, "LEVEL", "What a JIT program emits: all (the default), stores, realizations or none"},
@@ -54,6 +55,10 @@ static bool parse_output(hl_launch_options *options, const hl_args *args, hl_err
         return hl_fail(error, "-o needs the name of a file");
     if (strcmp(path, "-") == 0)
         path = options->output = "/dev/stdout";
+    /* What the program prints would land in the middle of the recording. */
+    options->stdout_to_stderr = strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/fd/1") == 0;
+    if (options->stdout_to_stderr && isatty(STDOUT_FILENO))
+        return hl_fail(error, "a recording is binary, and stdout is a terminal; pipe it, or give -o a file");
     /* A pipe has no ending to go by. */
     const char *name = strrchr(path, '/');
     if (recording->layout && !strchr(name ? name : path, '.'))

@@ -167,12 +167,8 @@ static bool start_program(hl_piped *launch, hl_error *error) {
     hl_variables_init(&variables);
     hl_variables_set(&variables, "HL_TRACE_FILE", launch->path);
     hl_variables_set_target(&variables, hl_level_features(launch->options->level));
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (launch->options->stdout_to_stderr)
-        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    bool started = hl_program_start(launch->options->argv, variables.items, &actions, &launch->pid, error);
-    posix_spawn_file_actions_destroy(&actions);
+    bool started = hl_program_start_beside(launch->options->argv, variables.items, launch->options->stdout_to_stderr,
+                                           &launch->pid, error);
     hl_variables_fini(&variables);
     if (!started)
         return false;

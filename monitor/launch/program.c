@@ -23,6 +23,17 @@ bool hl_program_start(char *const *argv, char *const *environment, const posix_s
     return true;
 }
 
+bool hl_program_start_beside(char *const *argv, char *const *environment, bool stdout_to_stderr, pid_t *pid,
+                             hl_error *error) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (stdout_to_stderr)
+        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    bool started = hl_program_start(argv, environment, &actions, pid, error);
+    posix_spawn_file_actions_destroy(&actions);
+    return started;
+}
+
 int hl_program_wait(pid_t pid) {
     /* Until it is reaped, its pid cannot be another's. */
     siginfo_t info;

@@ -8,6 +8,9 @@
 /* Looks for `argv[0]` through PATH. `actions` may be NULL. */
 bool hl_program_start(char *const *argv, char *const *environment, const posix_spawn_file_actions_t *actions,
                       pid_t *pid, hl_error *error);
+/* The same with hlive's own streams, except that stdout may be sent to stderr. */
+bool hl_program_start_beside(char *const *argv, char *const *environment, bool stdout_to_stderr, pid_t *pid,
+                             hl_error *error);
 /* Returns the status as waitpid gives it. Signals are forwarded to the program for as long as it runs. */
 int hl_program_wait(pid_t pid);
 /* Runs a program that explains its own failures, in hlive's environment. Returns an exit status for the command. */

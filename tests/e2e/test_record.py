@@ -173,6 +173,13 @@ def test_a_recording_may_go_to_a_pipe(spawn):
     assert len(reference.read("x.hltrace")) == packets(5000)
 
 
+def test_a_recording_on_stdout_is_not_mixed_with_what_the_program_prints():
+    result = hlive("record", "-o", "-", STEPPER, "run 100", text=False)
+    assert result.stderr == b"done\n"
+    Path("x.hlive").write_bytes(result.stdout)
+    assert (info("x.hlive")["packets"], info("x.hlive")["complete"]) == (packets(100), True)
+
+
 def test_bare_preloading_appends_to_the_trace_file():
     stock_trace("run 300", "run 40")
     for size in (300, 40):
