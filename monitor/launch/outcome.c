@@ -4,6 +4,7 @@
 #include "monitor/launch/program.h"
 #include "monitor/text/text.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -26,13 +27,28 @@ static void tell_ending(const hl_launch_options *options, const hl_outcome *outc
     free(how);
 }
 
+static int exit_status(int status) {
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+/* By a signal from outside, also as a shell reports that. */
+static bool was_told_to_stop(int status) {
+    int number = exit_status(status) - 128;
+    return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGKILL || number == SIGALRM ||
+           number == SIGTERM;
+}
+
+/* Halide's main branch gives no sign that a compilation is over, short of running the pipeline. */
+#define WHILE_COMPILING "the program failed while Halide was compiling a pipeline, or before that ran. "
+
 static void explain_compiler_failure(const hl_outcome *outcome) {
     if (hl_target_has_gpu(NULL))
-        hl_say(
-            "the program failed while Halide was compiling a pipeline. For a GPU, Halide can trace realizations only "
-            "where every Func is computed at root, and never loads or stores; '--trace none' always compiles");
+        hl_say(WHILE_COMPILING
+               "For a GPU, Halide can trace realizations only "
+               "where every Func is computed at root, and never loads or stores; '--trace none' always compiles");
     else if (outcome->level == HL_LEVEL_ALL)
-        hl_say("the program failed while Halide was compiling a pipeline. If the error is \"Repeated name\", that is a "
+        hl_say(WHILE_COMPILING
+               "If the error is \"Repeated name\", that is a "
                "fault of Halide's: it cannot trace the loads of an atomic() parallel update. '--trace stores' works");
 }
 
@@ -80,7 +96,7 @@ int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome)
     const char *output = options->output;
     tell_ending(options, outcome);
     bool whole = tell_losses(options, outcome), failed = outcome->status != 0;
-    if (failed && seen->compiling)
+    if (failed && seen->compiling && !was_told_to_stop(outcome->status))
         explain_compiler_failure(outcome);
     else if (whole && seen->saw_end && !seen->packets && !seen->lost && !failed)
         explain_silence(options, outcome);
@@ -91,6 +107,6 @@ int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome)
     if (outcome->heirs && *outcome->heirs)
         hl_say("still running, and no longer traced: %s", outcome->heirs);
     if (failed)
-        return WIFSIGNALED(outcome->status) ? 128 + WTERMSIG(outcome->status) : WEXITSTATUS(outcome->status);
+        return exit_status(outcome->status);
     return whole ? HL_EXIT_OK : HL_EXIT_FAILED;
 }

@@ -98,6 +98,12 @@ def test_the_atomic_failure_is_explained_and_the_advice_works():
     assert (cured.stdout, cured.stderr) == ("64\n", "")
 
 
+def test_a_program_that_is_told_to_stop_while_compiling_is_not_blamed_on_atomic():
+    stop = "import os, sys; sys.excepthook = lambda *_: os.kill(os.getpid(), 15)"
+    errors = hlive("record", "-o", "x.hlive", PYTHON, "-c", stop + ATOMIC, status=143).stderr
+    assert "SIGTERM" in errors and "atomic()" not in errors
+
+
 def test_a_program_with_no_events_is_told_how_to_trace():
     no_halide = hlive("record", "-o", "x.hlive", "true").stderr
     assert "no Halide runtime" in no_halide and "trace_all" in no_halide
