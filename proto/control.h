@@ -48,7 +48,7 @@ typedef struct hl_reply {
     char session[HL_PATH_BYTES], socket[HL_PATH_BYTES];
     /* In the result. */
     bool saw_end;   /* It was still watching when the program ended. */
-    bool untouched; /* The program failed before it met Halide, so the recording's path was left as it was. */
+    bool untouched; /* The program failed before its first event, so the recording's path was left as it was. */
     bool compiling; /* A process went while Halide was compiling a pipeline. */
     uint64_t packets, lost, processes;
     char trouble[HL_NOTE_BYTES];

@@ -101,7 +101,7 @@ int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome)
     else if (whole && seen->saw_end && !seen->packets && !seen->lost && !failed)
         explain_silence(options, outcome);
     if (seen->untouched)
-        hl_say("no events: the program failed before it ran any Halide, so %s was not written", output);
+        hl_say("no events: the program failed before it ran a traced pipeline, so %s was not written", output);
     else if (output && whole && seen->packets && isatty(STDERR_FILENO))
         hl_say("recorded %s events in %s", hl_count_text(seen->packets).text, output);
     if (outcome->heirs && *outcome->heirs)

@@ -160,10 +160,10 @@ static void flush_recording(relay *self, uint64_t now) {
     self->flushed_packets = self->stream->packets;
 }
 
-/* The first event replaces an older recording, so that gets none before the program is known to run. It finds the
- * notes that it has missed in the stream. */
-static bool has_started(relay *self) {
-    return self->started || (self->started = self->finishing || hl_merge_joined(self->merge));
+/* The first event replaces an older recording, so that gets none until there is more than notes to record, or the
+ * program has succeeded. It finds the notes that it has missed in the stream. */
+static bool has_started(relay *self, const hl_event *event) {
+    return self->started || (self->started = event->kind != HL_NOTE);
 }
 
 /* Moves some events. Returns whether it has caught up with the program. */
@@ -176,7 +176,7 @@ static bool pump(relay *self) {
         const hl_event *event = hl_merge_next(merge);
         if (!event)
             return true;
-        if (sink && has_started(self) && HL_UNLIKELY(!sink->put(sink, stream, event, &self->reply.error))) {
+        if (sink && has_started(self, event) && HL_UNLIKELY(!sink->put(sink, stream, event, &self->reply.error))) {
             close_recording(self);
             sink = NULL;
         }
@@ -190,11 +190,7 @@ static void finish(relay *self) {
     self->finishing = true;
     self->reply.saw_end = self->ended;
     hl_merge_finish(self->merge);
-    /* A program that fails before it meets Halide never really started, so an older recording stays. */
-    if (!hl_merge_joined(self->merge) && !(self->reply.saw_end && self->ending.status == 0)) {
-        self->reply.untouched = self->sink != NULL;
-        close_recording(self);
-    }
+    self->started |= self->reply.saw_end && self->ending.status == 0;
 }
 
 static void note_ending(relay *self) {
@@ -286,6 +282,7 @@ static void work(relay *self) {
         step(self);
     if (self->reply.saw_end)
         note_ending(self);
+    self->reply.untouched = self->sink && !self->started;
     close_recording(self);
     hl_merge_flushed(self->merge);
     send_result(self);

@@ -93,7 +93,9 @@ def test_a_gpu_target_gets_a_level_that_compiles():
 
 
 def test_the_atomic_failure_is_explained_and_the_advice_works():
+    Path("x.hlive").write_text("older")
     assert "atomic()" in hlive("record", "-o", "x.hlive", PYTHON, "-c", ATOMIC, status=1).stderr
+    assert Path("x.hlive").read_text() == "older"
     cured = hlive("record", "-o", "x.hlive", "--trace", "stores", PYTHON, "-c", ATOMIC + "exit(5)", status=5)
     assert (cured.stdout, cured.stderr) == ("64\n", "")
 
