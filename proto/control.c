@@ -1,6 +1,24 @@
 #include "proto/control.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+static bool matches_a_name(const char *glob, const hl_stream *stream) {
+    hl_filter alone = {0};
+    hl_error unfit;
+    hl_filter_add_func(&alone, glob, &unfit);
+    for (size_t i = 1; i < stream->names.count; i++)
+        if (hl_filter_keeps_func(&alone, stream->names.items[i]))
+            return true;
+    return false;
+}
+
+void hl_reply_check_funcs(hl_reply *reply, const hl_filter *filter, const hl_stream *stream) {
+    for (const char *glob = filter->globs; *glob && !*reply->unmatched; glob += strlen(glob) + 1)
+        if (!matches_a_name(glob, stream))
+            snprintf(reply->unmatched, sizeof reply->unmatched, "%.255s", glob);
+}
 
 bool hl_patience(uint64_t *nanoseconds, hl_error *error) {
     *nanoseconds = 5 * HL_SECOND;

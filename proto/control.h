@@ -47,14 +47,19 @@ typedef struct hl_reply {
     /* When ready. */
     char session[HL_PATH_BYTES], socket[HL_PATH_BYTES];
     /* In the result. */
-    bool saw_end;   /* It was still watching when the program ended. */
-    bool untouched; /* The program failed before its first event, so the recording's path was left as it was. */
-    bool compiling; /* A process went while Halide was compiling a pipeline. */
+    bool saw_end;        /* It was still watching when the program ended. */
+    bool untouched;      /* The program failed before its first event, so the recording's path was left as it was. */
+    bool compiling;      /* A process went while Halide was compiling a pipeline. */
+    bool refiltered;     /* The recording was made, in part, under another viewer's filter. */
+    char unmatched[256]; /* A --func pattern that no Func has matched, or empty. */
     uint64_t packets, lost, processes;
     char trouble[HL_NOTE_BYTES];
     bool mid_pipeline; /* Some process went with scopes open. */
     char backtrace[16 << 10];
 } hl_reply;
+
+/* Sets `unmatched`. */
+void hl_reply_check_funcs(hl_reply *reply, const hl_filter *filter, const hl_stream *stream);
 
 /* Reads HLIVE_TIMEOUT, and gives the default where that is not set or fails. */
 bool hl_patience(uint64_t *nanoseconds, hl_error *error);

@@ -27,12 +27,14 @@ static void sum_up_attachment(void *context, const hl_source *source, const char
     seen->packets = stream->packets;
     seen->lost = stream->lost;
     seen->saw_end = true;
+    hl_reply_check_funcs(seen, &self->launch.options.filter, stream);
     if (source->warnings.count)
         HL_COPY_TEXT(seen->trouble, source->warnings.items[source->warnings.count - 1]);
     for (size_t i = 0; i < stream->notes.count; i++) {
         const hl_note *note = &stream->notes.items[i];
         const char *key = hl_stream_name(stream, note->key);
         self->launch.outcome.gone |= strcmp(key, HL_NOTE_ENDED) == 0;
+        seen->processes += strcmp(key, HL_NOTE_MECHANISM) == 0 && *note->text;
         if (strcmp(key, HL_NOTE_BACKTRACE) == 0) {
             seen->mid_pipeline = true;
             snprintf(seen->backtrace, sizeof seen->backtrace, "process %d:\n%s", note->pid, note->text);
@@ -105,15 +107,28 @@ static bool attach(attachment *self, hl_error *error) {
     return attached;
 }
 
-static int finish(hl_launch *launch) {
+static void record_to_end(hl_launch *launch) {
     hl_source *source = launch->source;
-    if (source) {
-        const hl_event *event;
-        hl_error seen_on_closing;
-        for (hl_next next = HL_NEXT_IDLE; next == HL_NEXT_EVENT || next == HL_NEXT_IDLE;)
-            next = source->next(source, &event, &seen_on_closing);
-        source->close(source);
+    char own_filter[HL_FILTER_TEXT_BYTES];
+    hl_filter_describe(&launch->options.filter, own_filter);
+    const hl_event *event;
+    hl_error seen_on_closing;
+    bool foreign = false;
+    for (hl_next next;
+         (next = source->next(source, &event, &seen_on_closing)) != HL_NEXT_END && next != HL_NEXT_ERROR;) {
+        if (next == HL_NEXT_IDLE)
+            continue;
+        if (event->kind == HL_NOTE && strcmp(hl_stream_name(&source->stream, event->name), HL_NOTE_FILTER) == 0)
+            foreign = *event->text && strcmp(event->text, own_filter) != 0;
+        else if (HL_UNLIKELY(foreign) && hl_is_packet(event))
+            launch->outcome.seen.refiltered = true;
     }
+    source->close(source);
+}
+
+static int finish(hl_launch *launch) {
+    if (launch->source)
+        record_to_end(launch);
     hl_signals_restore();
     int status = hl_outcome_tell(&launch->options, &launch->outcome);
     free(launch);

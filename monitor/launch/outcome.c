@@ -59,7 +59,10 @@ static void explain_silence(const hl_launch_options *options, const hl_outcome *
         "trace_all to it"
         "\n  One Func: call f.trace_stores(), f.trace_loads() or f.trace_realizations()";
     const hl_reply *seen = &outcome->seen;
-    if (!options->argv)
+    if (!options->argv && !seen->processes)
+        hl_say("no events: hlive found no Halide runtime that can trace in that process. If it is a script or a "
+               "launcher, attach to the process that it started");
+    else if (!options->argv)
         hl_say("no events: the program ran no traced pipeline while hlive was attached. Tracing is turned on when a "
                "pipeline is compiled:\n  JIT: start the program with HL_JIT_TARGET=host-trace_all"
                "\n  AOT: add trace_all to the generator's target, as in target=host-trace_all");
@@ -100,6 +103,11 @@ int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome)
         explain_compiler_failure(outcome);
     else if (whole && seen->saw_end && !seen->packets && !seen->lost && !failed)
         explain_silence(options, outcome);
+    if (*seen->unmatched && seen->packets)
+        hl_say("--func '%s' matched no traced Func; an inlined Func has no events, and 'hlive list' names the others",
+               seen->unmatched);
+    if (seen->refiltered)
+        hl_say("another viewer set the program's filter for a time, so the recording may lack loads and stores");
     if (seen->untouched)
         hl_say("no events: the program failed before it ran a traced pipeline, so %s was not written", output);
     else if (output && whole && seen->packets && isatty(STDERR_FILENO))

@@ -222,6 +222,8 @@ int hl_piped_finish(hl_piped *launch) {
         next_event(&launch->source, &event, &kept_in_seen);
     seen->processes = 1;
     seen->packets = launch->source.stream.packets;
+    if (seen->saw_end)
+        hl_reply_check_funcs(seen, &launch->options->filter, &launch->packets->stream);
     if (launch->keeper->gave_up)
         snprintf(seen->trouble, sizeof seen->trouble,
                  "hlive was stopped for too long, so the program was released and the rest of its events were lost");

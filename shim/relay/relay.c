@@ -120,7 +120,12 @@ static void on_demand(void *context, hl_demand demand) {
 }
 
 static void on_filter(void *context, const hl_filter *filter) {
-    hl_merge_set_filter(((relay *)context)->merge, filter);
+    static const hl_filter none;
+    relay *self = context;
+    /* The window of `run` is the recording's own user. */
+    self->reply.refiltered |= filter && self->sink && !self->order->viewer_comes;
+    /* An attachment's order has its first viewer's filter, which goes with that viewer. */
+    hl_merge_set_filter(self->merge, filter ? filter : self->order->pid ? &none : &self->order->filter);
 }
 
 static bool start_server(relay *self, hl_error *error) {
@@ -242,6 +247,7 @@ static void send_result(relay *self) {
     reply->lost = self->stream->lost;
     reply->processes = hl_merge_joined(self->merge);
     reply->compiling = hl_stream_note(self->stream, -1, HL_NOTE_COMPILING) != NULL;
+    hl_reply_check_funcs(reply, &self->order->filter, self->stream);
     if (!reply->mid_pipeline && self->quiet_backtrace && *self->quiet_backtrace)
         add_backtrace(self, self->quiet_pid, self->quiet_backtrace);
     self->replied = true;

@@ -33,6 +33,8 @@ typedef struct viewer {
     uint64_t heard_at;
     uint64_t position, last_position;   /* Of its next batch, and of its stream's end, or NEVER. */
     uint64_t leave_time, leave_packets; /* When it asked to leave, or 0. */
+    uint64_t filter_turn;               /* Higher for a later one; 0 if it has set none. */
+    hl_filter filter;
 } viewer;
 
 struct hl_server {
@@ -44,6 +46,7 @@ struct hl_server {
     HL_ARRAY(batch) history; /* Oldest first. */
     uint64_t position;       /* Of the batch in the encoder. */
     uint64_t sealed_at, tended_at;
+    uint64_t filter_turns, filter_turn; /* So far, and of the filter in force. */
     bool room, ended;
     char *trouble;
     hl_bytes out;
@@ -149,6 +152,27 @@ static void update_demand(hl_server *server) {
     server->options.demand(server->options.context, demand);
 }
 
+static void update_filter(hl_server *server) {
+    uint64_t turn = 0;
+    const hl_filter *filter = NULL;
+    for (size_t i = 0; i < server->viewers.count; i++) {
+        const viewer *one = &server->viewers.items[i];
+        if (!one->done && one->filter_turn > turn) {
+            turn = one->filter_turn;
+            filter = &one->filter;
+        }
+    }
+    if (turn != server->filter_turn && !server->ended)
+        server->options.filter(server->options.context, filter);
+    server->filter_turn = turn;
+}
+
+static void set_filter(hl_server *server, viewer *one, const hl_filter *filter) {
+    one->filter = *filter;
+    one->filter_turn = ++server->filter_turns;
+    update_filter(server);
+}
+
 static void send_text(hl_server *server, hl_route route, hl_message_type type, const char *text) {
     hl_wire_write(&(hl_message){.type = type, .text = text}, &server->out);
     hl_link_send(server->link, route, server->out.items, server->out.count);
@@ -198,15 +222,16 @@ static void welcome(hl_server *server, hl_route route, const hl_message *hello) 
         send_text(server, route, HL_MESSAGE_REFUSED, "the program has too many viewers already");
         return;
     }
-    if (*hello->filter.globs || hello->filter.region.dims)
-        server->options.filter(server->options.context, &hello->filter);
     HL_PUSH(server->viewers, (viewer){.route = route,
                                       .lossless = hello->lossless,
                                       .heard_at = hl_now(),
                                       .position = server->position,
                                       .last_position = NEVER});
+    viewer *one = &server->viewers.items[server->viewers.count - 1];
+    if (*hello->filter.globs || hello->filter.region.dims)
+        set_filter(server, one, &hello->filter);
     update_demand(server);
-    send_snapshot(server, &server->viewers.items[server->viewers.count - 1]);
+    send_snapshot(server, one);
 }
 
 static viewer *find_viewer(const hl_server *server, uint32_t peer) {
@@ -236,7 +261,7 @@ static void take_letter(hl_server *server, const hl_letter *letter) {
         one->route = letter->route;
         one->waiting = !one->done;
     } else if (message.type == HL_MESSAGE_FILTER) {
-        server->options.filter(server->options.context, &message.filter);
+        set_filter(server, one, &message.filter);
     } else if (message.type == HL_MESSAGE_LEAVE && !one->leave_time) {
         one->leave_time = one->heard_at;
         one->leave_packets = server->options.stream->packets;
@@ -293,6 +318,7 @@ static void answer_viewers(hl_server *server, bool caught_up) {
         answer(server, one);
     }
     update_demand(server);
+    update_filter(server);
     trim_history(server);
 }
 

@@ -19,6 +19,7 @@ typedef struct hl_server_options {
     void *context;
     /* Called when what the viewers need has changed, before a new one is answered. */
     void (*demand)(void *context, hl_demand demand);
+    /* Called with the filter that was set last by a viewer who is still there, or NULL once there is none. */
     void (*filter)(void *context, const hl_filter *filter);
 } hl_server_options;
 

@@ -4,8 +4,8 @@ import signal
 from pathlib import Path
 
 import reference
-from harness import HLIVE, hlive, hlive_json, stats, wait_until
-from live import (BEYOND_BUFFERS, STEPPER, ask, finish, info, is_quiet, packets, preloaded, read_line, recorder, run_dir, state, stop_recorder, summary, tell, viewer)  # fmt: skip
+from harness import HLIVE, PYTHON, SHIM, hlive, hlive_json, stats, wait_until
+from live import (BEYOND_BUFFERS, STEPPER, ask, child, finish, info, is_quiet, packets, preloaded, read_line, recorder, run_dir, state, stop_recorder, summary, tell, viewer)  # fmt: skip
 
 
 def test_ps_lists_preloaded_programs_and_clears_up_after_them(spawn):
@@ -121,6 +121,28 @@ def test_a_viewer_changes_the_filter(spawn):
     ask(program, "run 100")
     seen = summary(watching, leave=True)
     assert (seen["packets"], seen["lost"]) == (packets(0) + 100, 0)
+
+
+def test_a_filter_leaves_with_its_viewer_and_the_recorders_say_that_it_was_there(spawn):
+    started = spawn(HLIVE, "record", "-o", "started.hlive", "--region", "0:50", STEPPER)
+    ask(started, "run 100")
+    pid = child(started, "stepper")
+    attached = recorder(spawn, pid, "attached.hlive", "--region", "0:50")
+    narrow = recorder(spawn, pid, "narrow.hlive", "--func", "doubled")
+    ask(started, "run 100")
+    assert stop_recorder(narrow) == ""
+    assert "another viewer" in stop_recorder(attached)
+    ask(started, "run 100")
+    assert "another viewer" in finish(started)
+    assert info("started.hlive")["packets"] == packets(50, 0, 50) + 100
+
+
+def test_a_process_with_no_halide_is_called_so(spawn):
+    program = spawn(PYTHON, "-c", f"import ctypes; ctypes.CDLL('{SHIM}').hlive_listen(); print('up', flush=True); input()")
+    assert read_line(program.stdout) == "up"
+    assert "no Halide runtime" in hlive("record", "-o", "x.hlive", "-p", program.pid, "--duration", 0.01).stderr
+    traced = preloaded(spawn)
+    assert "no traced pipeline" in hlive("record", "-o", "x.hlive", "-p", traced.pid, "--duration", 0.01).stderr
 
 
 def test_fifty_attaches_in_mid_pipeline(spawn):

@@ -119,6 +119,12 @@ def test_filters_reach_the_shim():
     assert [access[:3] for access in accesses("x.hltrace")] == [("store", "doubled", (10,)), ("store", "doubled", (11,))]
 
 
+def test_a_pattern_that_matches_no_func_is_named():
+    errors = hlive("record", "-o", "x.hlive", "--func", "sou*", "--func", "dubbled", STEPPER, "run 10").stderr
+    assert "'dubbled' matched no" in errors
+    assert hlive("record", "-o", "x.hlive", "--func", "sou*", STEPPER, "run 10").stderr == ""
+
+
 def test_descendants_that_outlive_the_program_are_named():
     result = hlive("record", "-o", "x.hlive", "sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!")
     os.kill(int(result.stdout), signal.SIGKILL)
