@@ -34,13 +34,19 @@ const char *hl_process_state_name(const hl_process *process) {
 
 void hl_processes_print(const hl_processes *processes, FILE *out) {
     hl_table table;
-    hl_table_init(&table, (const char *const[]){">PID", "State", "Mechanism", "Command", NULL});
+    bool limited = false;
+    for (size_t i = 0; i < processes->count; i++)
+        limited |= *processes->items[i].missing != 0;
+    hl_table_init(&table,
+                  (const char *const[]){">PID", "State", "Mechanism", "Command", limited ? "Limits" : NULL, NULL});
     for (size_t i = 0; i < processes->count; i++) {
         const hl_process *process = &processes->items[i];
         hl_table_cell(&table, "%d", process->pid);
         hl_table_cell(&table, "%s", hl_process_state_name(process));
-        hl_table_cell(&table, "%s", process->mechanism);
+        hl_table_cell(&table, "%s", *process->mechanism ? process->mechanism : "no Halide yet");
         hl_table_cell(&table, "%s", process->command);
+        if (limited)
+            hl_table_cell(&table, "%s", process->missing);
     }
     hl_table_finish(&table, out);
 }

@@ -22,6 +22,13 @@ def test_ps_lists_preloaded_programs_and_clears_up_after_them(spawn):
     assert hlive_json("ps") == [] and not list(run_dir().iterdir())
 
 
+def test_ps_says_what_a_mechanism_cannot_give(spawn):
+    code = f"import ctypes, halide; ctypes.CDLL('{SHIM}').hlive_hook(); print('up', flush=True); input()"
+    assert read_line(spawn(PYTHON, "-c", code).stdout) == "up"
+    [row] = hlive_json("ps")
+    assert "under way" in row["missing"] and row["missing"] in hlive("ps").stdout
+
+
 def test_a_recorder_gets_exactly_what_came_while_it_was_attached(spawn):
     program = preloaded(spawn)
     recording = recorder(spawn, program.pid, "x.hltrace")
@@ -140,6 +147,7 @@ def test_a_filter_leaves_with_its_viewer_and_the_recorders_say_that_it_was_there
 def test_a_process_with_no_halide_is_called_so(spawn):
     program = spawn(PYTHON, "-c", f"import ctypes; ctypes.CDLL('{SHIM}').hlive_listen(); print('up', flush=True); input()")
     assert read_line(program.stdout) == "up"
+    assert "no Halide yet" in hlive("ps").stdout
     assert "no Halide runtime" in hlive("record", "-o", "x.hlive", "-p", program.pid, "--duration", 0.01).stderr
     traced = preloaded(spawn)
     assert "no traced pipeline" in hlive("record", "-o", "x.hlive", "-p", traced.pid, "--duration", 0.01).stderr
