@@ -3,7 +3,6 @@
 #include "monitor/launch/watch.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { ANSWER_BYTES = 64 };
@@ -13,12 +12,23 @@ static const hl_option own_options[] = {
     {0},
 };
 
+static bool check_window(hl_error *error) {
+    hl_error why;
+    return hl_window_check(&why) ||
+           hl_fail(error,
+                   "%s\nWith no window, 'hlive record -o FILE -p PID' records, and 'hlive serve PID' offers the "
+                   "program to another machine.",
+                   why.message);
+}
+
 static bool ask(int32_t suggested, char answer[ANSWER_BYTES], hl_error *error) {
     fprintf(stderr, "Attach to [%d]: ", suggested);
-    if (!fgets(answer, ANSWER_BYTES, stdin))
+    char line[ANSWER_BYTES];
+    if (!fgets(line, sizeof line, stdin)) {
+        fputc('\n', stderr);
         return hl_fail(error, "no program was chosen");
-    answer[strcspn(answer, "\n")] = 0;
-    if (!*answer)
+    }
+    if (sscanf(line, "%63s", answer) != 1)
         snprintf(answer, ANSWER_BYTES, "%d", suggested);
     return true;
 }
@@ -32,7 +42,7 @@ static int offer_programs(char answer[ANSWER_BYTES], hl_error *error) {
     int32_t newest = found.items[found.count - 1].pid;
     free(found.items);
     if (isatty(STDIN_FILENO))
-        return ask(newest, answer, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
+        return check_window(error) && ask(newest, answer, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
     hl_fail(error, "name one of these, as in 'hlive attach %d'", newest);
     return HL_EXIT_USAGE;
 }
@@ -45,17 +55,11 @@ static int run(const hl_args *args, hl_error *error) {
     if (!usable)
         return HL_EXIT_USAGE;
     char answer[ANSWER_BYTES];
+    if (args->operand_count && !check_window(error))
+        return HL_EXIT_FAILED;
     int status = args->operand_count ? HL_EXIT_OK : offer_programs(answer, error);
     if (status != HL_EXIT_OK)
         return status;
-    hl_error why;
-    if (!hl_window_check(&why)) {
-        hl_fail(error,
-                "%s\nWith no window, 'hlive record -o FILE -p PID' records, and 'hlive serve PID' offers the "
-                "program to another machine.",
-                why.message);
-        return HL_EXIT_FAILED;
-    }
     options.target = args->operand_count ? args->operands[0] : answer;
     options.lossless = hl_args_get(args, "lossless");
     return hl_watch(&options, &window, false, error);

@@ -1,11 +1,13 @@
 """`hlive run` and `hlive attach` in the real window: what they do to the program."""
 
+import os
 import re
 import signal
 
-from harness import PROGRAMS, wait_until
+import pytest
+from harness import BUILD, HLIVE, PROGRAMS, hlive_json, wait_until
 from live import BEYOND_BUFFERS, STEPPER, ask, finish, info, is_quiet, packets, preloaded, read_line, state, tell
-from window_driver import open_window, x_server  # noqa: F401 (fixtures)
+from window_driver import Window, open_window, x_server  # noqa: F401 (fixtures)
 
 
 def test_closing_a_paused_window_lets_the_program_and_the_recording_finish(open_window):
@@ -47,3 +49,28 @@ def test_a_breakpoint_holds_an_attached_program_until_the_window_closes(open_win
     assert window.close()[0] == 0
     assert read_line(program.stdout) == "done"
     wait_until(lambda: state(program.pid) == "idle", "the program to be idle")
+
+
+@pytest.mark.skipif(not (BUILD / "hlive-window.so").exists(), reason="this build has no window")
+def test_a_program_is_chosen_at_a_terminal_and_filtered_from_the_window(x_server, spawn, tmp_path):
+    program, other = preloaded(spawn), preloaded(spawn)
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, f" {program.pid} \n".encode())
+    display, frame = x_server(1280, 720), tmp_path / "frame.json"
+    settings = {"DISPLAY": display, "HLIVE_TEST_FRAME": frame, "HLIVE_TEST_SIZE": "1280x720", "SDL_VIDEODRIVER": None}
+    process = spawn(HLIVE, "attach", "--speed", "max", stdin=terminal, env=settings)
+    window = Window(process, display, frame)
+    os.close(terminal)
+    os.close(keyboard)
+    ask(program, "run 50")
+    window.wait_position(packets(50))
+    window.wait_for(hlive_json("ps")[0]["mechanism"])
+    assert (state(program.pid), state(other.pid)) == ("watched", "idle")
+
+    window.click("Filter")
+    window.type("source\t0:10\n")
+    window.wait_for("--func source --region 0:10")
+    ask(program, "run 50")
+    window.wait_position(packets(50, 0) + 20)
+    status, _, errors = window.close()
+    assert status == 0 and str(other.pid) in errors and "Attach to" in errors
