@@ -5,11 +5,14 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { ENVIRONMENT_BYTES = 2 << 20, EXEC_MILLISECONDS = 100 };
 
 bool hl_program_start(char *const *argv, char *const *environment, const posix_spawn_file_actions_t *actions,
                       pid_t *pid, hl_error *error) {
@@ -85,41 +88,57 @@ char *hl_program_command(char *const *argv) {
     return (char *)out.items;
 }
 
-/* The first item of /proc/PID/`file` that equals `wanted`, or any if that is NULL. The caller frees it. */
-static char *find_item(long pid, const char *file, char separator, const char *wanted) {
-    char path[64], *item = NULL;
+/* The start of /proc/PID/`file`, with a NUL after it. One read, since an exec would cut off a second. */
+static size_t read_about(long pid, const char *file, char *text, size_t capacity) {
+    char path[64];
     snprintf(path, sizeof path, "/proc/%ld/%s", pid, file);
-    FILE *in = fopen(path, "re");
-    size_t capacity = 0;
-    bool found = false;
-    for (ssize_t length; in && !found && (length = getdelim(&item, &capacity, separator, in)) > 0;) {
-        if (item[length - 1] == separator)
-            item[length - 1] = 0;
-        found = !wanted || strcmp(item, wanted) == 0;
-    }
-    if (in)
-        fclose(in);
-    if (found)
-        return item;
-    free(item);
-    return NULL;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? -1 : read(fd, text, capacity - 1);
+    if (fd >= 0)
+        close(fd);
+    text[HL_MAX(size, 0)] = 0;
+    return size < 0 ? SIZE_MAX : (size_t)size;
+}
+
+/* Neither asleep, dead nor the kernel's. */
+static bool may_be_in_exec(long pid) {
+    char text[128], path[64];
+    snprintf(path, sizeof path, "/proc/%ld/exe", pid);
+    if (readlink(path, text, sizeof text) < 0)
+        return false;
+    read_about(pid, "stat", text, sizeof text);
+    const char *name_end = strrchr(text, ')');
+    return name_end && name_end[1] && (name_end[2] == 'R' || name_end[2] == 'D');
+}
+
+static bool has_entry(long pid, const char *entry, char *environment) {
+    /* In the middle of an exec, which is where a child that was just started tends to be, it reads as empty. */
+    size_t size = 0;
+    bool again = true;
+    for (int tries = 0; !(size = read_about(pid, "environ", environment, ENVIRONMENT_BYTES)) && again; tries++)
+        if ((again = tries < EXEC_MILLISECONDS && may_be_in_exec(pid)))
+            usleep(1000);
+    for (size_t at = 0; size != SIZE_MAX && at < size; at += strlen(environment + at) + 1)
+        if (strcmp(environment + at, entry) == 0)
+            return true;
+    return false;
 }
 
 char *hl_program_heirs(const char *entry, pid_t first_pid) {
     hl_bytes out = {0};
+    char *environment = hl_alloc(ENVIRONMENT_BYTES, 1), name[32];
     DIR *all = opendir("/proc");
     for (const struct dirent *one; all && (one = readdir(all));) {
         long pid = strtol(one->d_name, NULL, 10);
-        char *found = pid > 0 && pid >= first_pid ? find_item(pid, "environ", 0, entry) : NULL;
-        char *name = found ? find_item(pid, "comm", '\n', NULL) : NULL;
-        if (name) {
+        if (pid > 0 && pid >= first_pid && has_entry(pid, entry, environment) &&
+            read_about(pid, "comm", name, sizeof name) != SIZE_MAX) {
+            name[strcspn(name, "\n")] = 0;
             char *text = hl_format("%s%ld (%s)", out.count ? ", " : "", pid, name);
             add_text(&out, text);
             free(text);
         }
-        free(name);
-        free(found);
     }
+    free(environment);
     if (all)
         closedir(all);
     hl_bytes_byte(&out, 0);
