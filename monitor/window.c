@@ -73,9 +73,19 @@ hl_source *hl_window_open_file(const char *path, hl_error *error) {
     return hl_file_open(path, true, error);
 }
 
+static const char module_name[] = "hlive-window.so";
+
+bool hl_window_is_built(void) {
+    hl_error unused;
+    char *path = hl_find_part(module_name, &unused);
+    bool found = path;
+    free(path);
+    return found;
+}
+
 /* The module stays loaded, since the libraries that it brings leave handlers behind. */
 static void *find_entry(const char *name, hl_error *error) {
-    char *path = hl_find_part("hlive-window.so", error);
+    char *path = hl_find_part(module_name, error);
     if (!path) {
         hl_fail_within(error,
                        "this hlive was built without its window (HLIVE_WINDOW), so it can only record and print");

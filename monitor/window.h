@@ -31,6 +31,9 @@ bool hl_window_options_parse(hl_window_options *options, const hl_args *args, hl
 /* Opens a recording for the window, following it if it grows. Fails at once on a file that is no recording. */
 hl_source *hl_window_open_file(const char *path, hl_error *error);
 
+/* Whether the module is there, without which `render` fails too. */
+bool hl_window_is_built(void);
+
 /* Whether a window could open: it fails if the module was not built or there is no display. Ask before starting a
  * program. */
 bool hl_window_check(hl_error *error);

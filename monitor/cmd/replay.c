@@ -23,8 +23,9 @@ static int run(const hl_args *args, hl_error *error) {
         return hl_window_show(&window, source, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
     hl_error cause = *error;
     hl_fail(error, "%s\n%s", cause.message,
-            source ? "With no window, 'hlive render' draws a recording, and 'hlive stats' prints its figures."
-                   : "'hlive --help' lists the commands that need no window.");
+            source && hl_window_is_built()
+                ? "With no window, 'hlive render' draws a recording, and 'hlive stats' prints its figures."
+                : "'hlive --help' lists the commands that need no window.");
     if (source)
         source->close(source);
     return HL_EXIT_FAILED;

@@ -18,9 +18,9 @@ static int run(const hl_args *args, hl_error *error) {
     hl_error why;
     if (!hl_window_check(&why)) {
         hl_fail(error,
-                "%s\nWith no window, 'hlive record -o FILE -- PROGRAM' records, for 'hlive replay' elsewhere or "
-                "'hlive render' here,\nand 'hlive report -- PROGRAM' reports as text.",
-                why.message);
+                "%s\nWith no window, 'hlive record -o FILE -- PROGRAM' records, for 'hlive replay' elsewhere%s,\n"
+                "and 'hlive report -- PROGRAM' reports as text.",
+                why.message, hl_window_is_built() ? " or 'hlive render' here" : "");
         return HL_EXIT_FAILED;
     }
     options.argv = args->operands;

@@ -25,4 +25,4 @@ def test_it_records_and_prints_and_says_why_it_cannot_draw():
     assert f'"packets": {packets(10)}' in run("./hlive", "info", "-t", "x.hlive", "--json").stdout
     for command in (["run", STEPPER, "run 1"], ["attach", STEPPER], ["replay", "x.hlive"], ["render", "-t", "x.hlive", "x.png"]):
         result = run("./hlive", *command, status=1)
-        assert "HLIVE_WINDOW" in result.stderr and not result.stdout
+        assert "HLIVE_WINDOW" in result.stderr and "'hlive render'" not in result.stderr and not result.stdout
