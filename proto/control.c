@@ -3,6 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+
+void hl_ending_describe(int status, char text[HL_ENDING_BYTES]) {
+    snprintf(text, HL_ENDING_BYTES, WIFSIGNALED(status) ? "signal %d" : "exit %d",
+             WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+}
 
 static bool matches_a_name(const char *glob, const hl_stream *stream) {
     hl_filter alone = {0};

@@ -34,6 +34,10 @@ typedef struct hl_ending {
     int status; /* As from waitpid. */
 } hl_ending;
 
+/* The text of HL_NOTE_ENDED for a status from waitpid. */
+enum { HL_ENDING_BYTES = 32 };
+void hl_ending_describe(int status, char text[HL_ENDING_BYTES]);
+
 typedef enum hl_reply_kind {
     HL_REPLY_READY,
     HL_REPLY_FAILED,

@@ -18,7 +18,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_NOTES = 4, BEAT_MS = 10 };
+enum { MAX_NOTES = 5, BEAT_MS = 10 };
+
+#define ENDING_PATIENCE (2 * HL_SECOND)
 
 struct hl_piped {
     /* What the caller reads. Its stream is a view of that of `packets`, and its label and warnings are borrowed. */
@@ -32,6 +34,10 @@ struct hl_piped {
     const char *path;
     pid_t pid;
     pthread_t waiter;
+    atomic_bool exited;
+    uint64_t drained_at; /* When the packets ended, or 0. */
+    bool started;        /* The recording has replaced any older one. */
+    char ending[HL_ENDING_BYTES];
 
     struct {
         const char *key, *text;
@@ -50,7 +56,13 @@ static void *beat_and_wait(void *context) {
     }
     launch->keeper->beat = UINT64_MAX / 2; /* There is no program left to release. */
     launch->outcome.status = hl_program_wait(launch->pid);
+    launch->exited = true;
     return NULL;
+}
+
+static void add_note(hl_piped *launch, const char *key, const char *text) {
+    launch->notes[launch->note_count].key = key;
+    launch->notes[launch->note_count++].text = text;
 }
 
 static hl_next next_note(hl_piped *launch, const hl_event **event, hl_error *error) {
@@ -85,6 +97,31 @@ static hl_next next_packet(hl_piped *launch, const hl_event **event, hl_error *e
     return next == HL_NEXT_ERROR && !launch->keeper->has_bytes ? HL_NEXT_END : next;
 }
 
+/* If the pipe has closed, the waiter is about to see the program's end. If its bytes were damaged, it may never. */
+static hl_next next_ending(hl_piped *launch, const hl_event **event, hl_error *error) {
+    if (!launch->exited) {
+        poll(NULL, 0, 1);
+        return hl_now() - launch->drained_at < ENDING_PATIENCE ? HL_NEXT_IDLE : HL_NEXT_END;
+    }
+    launch->started |= launch->outcome.status == 0;
+    hl_ending_describe(launch->outcome.status, launch->ending);
+    add_note(launch, HL_NOTE_ENDED, launch->ending);
+    return next_note(launch, event, error);
+}
+
+static hl_next next_of_any_kind(hl_piped *launch, const hl_event **event, hl_error *error) {
+    if (launch->notes_given < launch->note_count)
+        return next_note(launch, event, error);
+    if (!launch->drained_at) {
+        hl_next next = next_packet(launch, event, error);
+        launch->started |= next == HL_NEXT_EVENT && (*event)->kind != HL_NOTE;
+        if (next != HL_NEXT_END)
+            return next;
+        launch->drained_at = hl_now();
+    }
+    return *launch->ending || launch->keeper->gave_up ? HL_NEXT_END : next_ending(launch, event, error);
+}
+
 static void end_recording(hl_piped *launch) {
     hl_error *failure = &launch->outcome.seen.error, later;
     if (launch->recording)
@@ -97,9 +134,8 @@ static hl_next next_event(hl_source *source, const hl_event **event, hl_error *e
     hl_reply *seen = &launch->outcome.seen;
     if (seen->saw_end)
         return HL_NEXT_END;
-    hl_next next =
-        launch->notes_given < launch->note_count ? next_note(launch, event, error) : next_packet(launch, event, error);
-    hl_sink *recording = launch->recording;
+    hl_next next = next_of_any_kind(launch, event, error);
+    hl_sink *recording = launch->started ? launch->recording : NULL;
     if (recording &&
         ((next == HL_NEXT_EVENT && !recording->put(recording, &launch->packets->stream, *event, &seen->error)) ||
          (next == HL_NEXT_IDLE && !recording->flush(recording, &seen->error))))
@@ -116,11 +152,6 @@ static hl_next next_event(hl_source *source, const hl_event **event, hl_error *e
 /* The launch goes on reading if it records, and frees all when it finishes. */
 static void close_source(hl_source *source) {
     (void)source;
-}
-
-static void add_note(hl_piped *launch, const char *key, const char *text) {
-    launch->notes[launch->note_count].key = key;
-    launch->notes[launch->note_count++].text = text;
 }
 
 static void describe(hl_piped *launch) {
@@ -221,6 +252,7 @@ int hl_piped_finish(hl_piped *launch) {
     while (launch->recording && !seen->saw_end)
         next_event(&launch->source, &event, &kept_in_seen);
     seen->processes = 1;
+    seen->untouched = launch->recording && !launch->started;
     seen->packets = launch->source.stream.packets;
     if (seen->saw_end)
         hl_reply_check_funcs(seen, &launch->options->filter, &launch->packets->stream);

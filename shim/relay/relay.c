@@ -11,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { SLICE_EVENTS = 8192, BEAT_MS = 50 };
@@ -199,10 +198,8 @@ static void finish(relay *self) {
 }
 
 static void note_ending(relay *self) {
-    int status = self->ending.status;
-    char text[32];
-    snprintf(text, sizeof text, WIFSIGNALED(status) ? "signal %d" : "exit %d",
-             WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+    char text[HL_ENDING_BYTES];
+    hl_ending_describe(self->ending.status, text);
     hl_merge_note(self->merge, 0, HL_NOTE_ENDED, text);
     pump(self);
 }

@@ -256,6 +256,15 @@ def test_the_pipe_is_filtered():
     assert kept == [("sums", x, y) for x in range(4) for y in range(2)]
 
 
+def test_the_pipe_tells_how_the_program_ended_and_spares_an_older_recording():
+    hlive("record", "-o", "out.hlive", "--", DEPLOY / "static", "blur")
+    before = hlive("info", "-t", "out.hlive").stdout
+    assert "exit 0" in before and "a pipe as HL_TRACE_FILE" in before
+    failed = hlive("record", "-o", "out.hlive", "--", DEPLOY / "static", "no such step", status=None)
+    assert failed.returncode and "was not written" in failed.stderr
+    assert hlive("info", "-t", "out.hlive").stdout == before
+
+
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_static_program_outlives_hlive(spawn, fate):
     steps = ["blur", "wait:read", *["blur"] * 40, "wait:read"]  # Several times what the pipes hold.
