@@ -102,13 +102,23 @@ static char *describe(const hl_comparison *comparison) {
         end += sprintf(end, "%s%" PRId32, i ? ", " : "", d->coords[i]);
     sprintf(end, func_of(comparison, d->pair, 0)->parts.count > 1 ? ")[%" PRId32 "]" : ")", d->value_index);
     hl_value_string values[2] = {{"not computed"}, {"not computed"}};
-    for (int side = 0; side < 2; side++)
+    for (int side = 0; side < 2; side++) {
         if (d->present[side])
             values[side] = hl_value_text(d->values[side].type, d->values[side].bits);
+        else if (comparison->sides[side].analysis.partial)
+            values[side] = (hl_value_string){"filtered out or absent"};
+    }
     const char *name = d->pair->rows[0]->name;
     return hl_format(
         "The outputs differ. The first Func that does is %s, in %s element%s: %s%s is %s in A and %s in B.", name,
         hl_count_text(d->count).text, d->count == 1 ? "" : "s", name, place, values[0].text, values[1].text);
+}
+
+static char *describe_agreement(const hl_comparison *comparison, double tolerance) {
+    bool filtered = comparison->sides[0].analysis.partial || comparison->sides[1].analysis.partial;
+    return hl_format("The outputs agree in %s %s elements%s%s.", filtered ? "the" : "all",
+                     hl_count_text(comparison->compared).text, filtered ? " that the filter let through" : "",
+                     tolerance > 0 ? ", within the tolerance" : "");
 }
 
 /* Why an output's values cannot be compared, or NULL. */
@@ -167,9 +177,7 @@ static void judge(hl_comparison *comparison, double tolerance) {
         comparison->summary = hl_format("The outputs differ: the other run has no output like %s of %s.",
                                         single->rows[!single->rows[0]]->name, single->rows[0] ? "A" : "B");
     else
-        comparison->summary =
-            hl_format("The outputs agree in all %s elements%s.", hl_count_text(comparison->compared).text,
-                      tolerance > 0 ? ", within the tolerance" : "");
+        comparison->summary = describe_agreement(comparison, tolerance);
 }
 
 void hl_comparison_init(hl_comparison *comparison, const hl_compared sides[2], double tolerance) {

@@ -103,10 +103,14 @@ static void add_tally(hl_tally *sum, const hl_tally *t) {
             hl_map_set(&sum->threads, t->threads.entries[i].key, 1);
 }
 
+/* A Func's first production ends after those of all that feed it. Its first store may come before theirs, if they are
+ * computed inside an update stage. */
 static uint64_t dataflow_rank(const hl_tally *tally) {
     if (role_of(tally) == HL_ROLE_INPUT)
         return 0;
-    return 1 + (tally->stores ? tally->first_store : tally->func->figures.first_produced);
+    if (tally->func->figures.first_produced)
+        return 1 + tally->func->figures.first_produced;
+    return (tally->produced_in_scopes ? UINT64_MAX / 2 : 1) + tally->first_store;
 }
 
 static int in_dataflow_order(const void *a, const void *b) {

@@ -78,7 +78,7 @@ typedef struct hl_finding {
 } hl_finding;
 
 typedef struct hl_report {
-    HL_ARRAY(hl_row) rows;          /* In dataflow order: inputs, then by first store. */
+    HL_ARRAY(hl_row) rows;          /* In dataflow order: inputs, then each Func after those it reads. */
     double totals[HL_FIGURE_COUNT]; /* Of all Funcs together; NaN where that has no meaning. */
     HL_ARRAY(hl_finding) findings;  /* The most important first. */
     HL_ARRAY(char *) notes;         /* What the trace cannot tell, and why. */

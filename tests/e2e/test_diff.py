@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 import reference
-from harness import fixture_bytes, hlive, hlive_json
+import synthetic
+from harness import BUILD, fixture_bytes, hlive, hlive_json
 
 
 def altered(name, change):
@@ -48,6 +49,21 @@ def test_names_the_first_func_that_differs(trace):
     }  # fmt: skip
     text = " ".join(hlive("diff", trace("halide22/blur_root"), bad, status=1).stdout.split())
     assert "blur_x(5, 7) is 637 in A and 1 in B" in text
+
+
+def test_a_stage_inside_an_update_comes_before_the_func_that_it_feeds():
+    for value in (1, 2):
+        made = synthetic.Trace()
+        with made.run(), made.scope("produce", "total"):
+            made.store("total", (0,), 0)
+            with made.scope("produce", "term"):
+                made.store("term", (0,), value)
+            with made.scope("consume", "term"):
+                made.load("total", (0,), 0)
+                made.load("term", (0,), value)
+                made.store("total", (0,), value)
+        made.save(f"{value}.hltrace")
+    assert hlive_json("diff", "1.hltrace", "2.hltrace", status=1)["first_difference"]["func"] == "term"
 
 
 def test_a_stage_that_differs_does_not_matter_if_the_outputs_agree(trace):
@@ -112,3 +128,9 @@ def test_does_not_vouch_for_what_it_cannot_see(trace):
     empty = trace("halide22/pipeline_only")
     assert "no stores" in hlive("diff", empty, empty, status=1).stdout
     assert "missing.hlive" in hlive("diff", whole, "missing.hlive", status=1).stderr
+
+
+def test_does_not_vouch_for_elements_that_a_filter_left_out():
+    hlive("record", "-o", "corner.hlive", "--region", "0:4,0:4", "--", BUILD / "hlive-demo", "root", "32x32")
+    result = hlive_json("diff", "corner.hlive", "corner.hlive")
+    assert "filter" in result["summary"] and "in all" not in result["summary"]
