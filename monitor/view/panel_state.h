@@ -67,6 +67,7 @@ typedef struct hl_report_panel {
     hl_report report;
     uint64_t packets; /* That the report covers; 0 while there is none. */
     int tab;
+    size_t first_figure; /* Of the tab's, the first in view. */
     hl_grid grid;
     hl_scroll scroll;
     float height; /* Of the findings, at the last frame. */

@@ -99,14 +99,15 @@ static void draw_group(hl_app *app, hl_report_panel *panel, const hl_figure_grou
     }
     hl_column columns[HL_COUNT(group->figures) + 1] = {
         {"Func", "In dataflow order. Click one to select it.", 0, false}};
-    for (size_t i = 0; i < group->count; i++) {
+    size_t first = panel->first_figure < group->count ? panel->first_figure : 0;
+    for (size_t i = first; i < group->count; i++) {
         const hl_figure_info *info = &hl_figure_infos[group->figures[i]];
         float width = hl_ui_text_width(app->ui, HL_TEXT_BOLD, info->heading) + HL_PAD;
-        columns[i + 1] =
-            (hl_column){info->heading, info->help, HL_MAX(width, info->unit == HL_UNIT_SHARE ? 46.0F : 70.0F), true};
+        width = HL_MAX(width, info->unit == HL_UNIT_SHARE ? 46.0F : 70.0F);
+        columns[i - first + 1] = (hl_column){info->heading, info->help, width, true};
     }
     hl_grid *grid = &panel->grid;
-    hl_ui_begin_grid(app->ui, area, grid, columns, (int)group->count + 1, report->rows.count);
+    hl_ui_begin_grid(app->ui, area, grid, columns, (int)(group->count - first) + 1, report->rows.count);
     for (size_t r = grid->first; r < grid->end; r++) {
         const hl_row *row = &report->rows.items[r];
         int func = hl_find_func(app, row->pipeline, row->name);
@@ -117,7 +118,9 @@ static void draw_group(hl_app *app, hl_report_panel *panel, const hl_figure_grou
         for (size_t i = 0; i < group->count; i++) {
             double value = row->figures[group->figures[i]];
             hl_short_text text = hl_figure_text(group->figures[i], value);
-            end += sprintf(end, "\n%s\t%s", columns[i + 1].title, text.text);
+            end += sprintf(end, "\n%s\t%s", hl_figure_infos[group->figures[i]].heading, text.text);
+            if (i < first)
+                continue;
             if (value >= 1e6 && hl_figure_infos[group->figures[i]].unit == HL_UNIT_COUNT)
                 text = hl_rounded_text(value);
             hl_ui_cell(app->ui, grid, value > 0 ? HL_COLOUR_TEXT : HL_COLOUR_FAINT, "%s", text.text);
@@ -127,6 +130,21 @@ static void draw_group(hl_app *app, hl_report_panel *panel, const hl_figure_grou
     hl_ui_end_grid(app->ui, grid);
 }
 
+/* The grid leaves out the columns that do not fit, and this button turns to them. */
+static void draw_pager(hl_app *app, hl_report_panel *panel, const hl_figure_group *group, hl_rect row) {
+    size_t shown = 1;
+    while ((int)shown + 1 < panel->grid.column_count && panel->grid.widths[shown + 1] > 0)
+        shown++;
+    if (shown >= group->count)
+        return;
+    bool more = panel->first_figure + shown < group->count;
+    const char *label = more ? "More columns" : "First columns";
+    if (hl_ui_button(app->ui, row, label, "The panel is too narrow for all of them.")) {
+        panel->first_figure = more ? panel->first_figure + shown : 0;
+        hl_ui_animate(app->ui);
+    }
+}
+
 void hl_report_draw(hl_app *app, hl_rect area) {
     hl_report_panel *panel = &app->panels->report;
     if (!app->model || !app->status.newest) {
@@ -134,7 +152,9 @@ void hl_report_draw(hl_app *app, hl_rect area) {
         return;
     }
     update(app, panel);
-    draw_state(app, panel, hl_inset(hl_cut_top(&area, HL_ROW + HL_PAD), HL_PAD, HL_GAP_SIZE));
+    hl_rect top = hl_inset(hl_cut_top(&area, HL_ROW + HL_PAD), HL_PAD, HL_GAP_SIZE);
+    hl_rect pager = hl_cut_right(&top, panel->tab ? hl_ui_text_width(app->ui, 0, "More columns") + 2 * HL_PAD : 0);
+    draw_state(app, panel, top);
     if (!panel->packets)
         return;
     const hl_figure_group *groups[HL_FIGURE_GROUPS + 1] = {NULL};
@@ -148,10 +168,15 @@ void hl_report_draw(hl_app *app, hl_rect area) {
     }
     panel->tab = HL_MIN(panel->tab, count - 1);
     hl_rect tabs = hl_cut_top(&area, HL_ROW + 2);
-    hl_ui_tabs(app->ui, tabs, labels, NULL, count, &panel->tab);
+    if (hl_ui_tabs(app->ui, tabs, labels, NULL, count, &panel->tab)) {
+        panel->first_figure = 0;
+        hl_ui_animate(app->ui);
+    }
     hl_ui_tooltip(app->ui, tabs, "What to try, and the figures that it comes from.");
-    if (groups[panel->tab])
+    if (groups[panel->tab]) {
         draw_group(app, panel, groups[panel->tab], area);
-    else
+        draw_pager(app, panel, groups[panel->tab], pager);
+    } else {
         draw_findings(app, panel, area);
+    }
 }

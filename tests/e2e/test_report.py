@@ -1,12 +1,14 @@
 """`hlive report`: figures with known answers, and findings that follow from them."""
 
 import json
+import re
 import struct
 
 import pytest
 import reference
 from harness import BUILD, PROGRAMS, expected, fixture_names, fixture_path, hlive, hlive_json
 from reference import Packet
+from window_driver import open_window, x_server  # noqa: F401 (fixtures)
 
 VERSIONS = ["halide14", "halide22"]
 
@@ -166,3 +168,29 @@ def test_bad_usage_and_silent_programs(trace):
     assert "--profile" in hlive("report", "-t", trace("halide22/diamond"), "--measure", status=2).stderr
     assert hlive("report", "--", "true", status=1).stdout == ""
     assert hlive_json("report", "-t", trace("halide22/pipeline_only"))["funcs"] == []
+
+
+def test_the_window_has_the_same_findings_and_every_column(open_window, trace):
+    path = trace("halide22/blur_rows")
+    window = open_window("replay", path, "--speed", "max")
+    window.wait_for("state Ended")
+    window.click("Report")
+    panel = window.wait_for("panel Report")
+    window.wait_for("Findings", panel)
+    window.rest()
+    titles = [item.text for item in window.items(re.compile(r"\d\. \w+"), panel)]
+    assert len(titles) > 2 and window.overlaps() == []
+    assert titles == [f"{n + 1}. {kind}" for n, (kind, _) in enumerate(Report("-t", path).findings)][: len(titles)]
+    window.click(window.wait_for("blur_x", panel))
+    window.wait_for("legend blur_x grayscale")
+
+    window.click("Work")
+    window.wait_for("2.82", panel)
+    seen = set(window.texts(panel))
+    while window.items("More columns"):
+        window.click("More columns")
+        window.rest()
+        seen |= set(window.texts(panel))
+    assert seen >= {"Stores", "Recompute", "Loads/store", "Never read", "Redundant", "Vector"}
+    window.click("First columns")
+    window.wait_for("2.82", panel)
