@@ -29,13 +29,15 @@ class Blur : public Generator<Blur> {
 
 class Gamma : public Generator<Gamma> {
   public:
+    enum class Way { Decode, Encode };
+    GeneratorParam<Way> way{"way", Way::Decode, {{"decode", Way::Decode}, {"encode", Way::Encode}}};
     Input<Buffer<float>> input{"input", 2};
     Input<float> exponent{"exponent", 2.0F};
     Output<Buffer<float>> corrected{"corrected", 2};
 
     void generate() {
         Var x("x"), y("y");
-        corrected(x, y) = pow(input(x, y), exponent);
+        corrected(x, y) = pow(input(x, y), way == Way::Decode ? Expr(exponent) : 1 / exponent);
     }
 };
 

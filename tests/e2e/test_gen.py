@@ -1,6 +1,7 @@
 """`hlive gen`: from a generator's source to a recording, a report or the window."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy
 import pytest
 from harness import ROOT, hlive, hlive_json, stats
 from PIL import Image
+from window_driver import open_window, x_server  # noqa: F401 (fixtures)
 
 pytestmark = pytest.mark.xdist_group("gen")
 
@@ -36,6 +38,7 @@ def test_lists_and_describes(source):
     assert "strip: int32_t, default 16" in described
     assert "input: uint8, 3-D buffer, estimate 768x512x3" in described.split("Outputs:")[0]
     assert "blur_y: uint8" in described.split("Outputs:")[1]
+    assert "way: decode|encode, default decode\n" in hlive("gen", source, "-g", "gamma_curve", "--describe").stdout
 
 
 def test_runs_at_the_estimates_and_reports_measured_time(source):
@@ -55,6 +58,21 @@ def test_a_picture_sets_the_size_and_builds_are_cached(source):
     again = hlive(*command, "--size", "24x20", "-o", "half.hlive")
     assert "compiling" not in again.stderr and "generating" not in again.stderr
     assert values("half.hlive", "corrected") == pytest.approx((picture[::2, ::2] / 255) ** 3, abs=1e-5)
+
+
+def test_the_window_opens_with_the_stmt_and_the_profile(source, open_window):
+    gamma = ["gen", source, "-g", "gamma_curve", "--size", "24x20"]
+    hlive(*gamma, "-o", "built.hlive")  # The window is waited for less long than a build may take.
+    window = open_window(*gamma, "--speed", "max")
+    window.wait_for("state Ended")
+    window.wait_for("func corrected")
+    window.click("Loop nest")
+    window.wait_for(re.compile(r".*corrected\.s0\.y.*"), window.wait_for("panel Loop nest"))
+    window.click("Profile")
+    window.wait_for("corrected", window.wait_for("panel Profile"))
+    window.click("Report")
+    window.wait_for("Measured")
+    assert window.close()[0] == 0
 
 
 def test_parameters_and_an_autoscheduler_change_the_schedule_only(source):

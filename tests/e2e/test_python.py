@@ -4,6 +4,7 @@ import os
 import textwrap
 
 from harness import BUILD, PYTHON, ROOT, hlive_json, run
+from window_driver import Window, x_server  # noqa: F401 (fixture)
 
 PRELUDE = """
 import os, warnings
@@ -17,11 +18,14 @@ def ramp(name):
 """
 
 
+def module_in(folder):
+    """The environment for a copy of the module, which finds the build under test through the PATH."""
+    run("cp", "-r", ROOT / "shim" / "python" / "hlive", folder)
+    return {"PYTHONPATH": folder, "PATH": f"{BUILD}:{os.environ['PATH']}"}
+
+
 def python(script, tmp_path):
-    """Runs a script with a copy of the module, so that it finds the build under test through the PATH."""
-    run("cp", "-r", ROOT / "shim" / "python" / "hlive", tmp_path)
-    env = {"PYTHONPATH": tmp_path, "PATH": f"{BUILD}:{os.environ['PATH']}"}
-    result = run(PYTHON, "-c", PRELUDE + textwrap.dedent(script), env=env)
+    result = run(PYTHON, "-c", PRELUDE + textwrap.dedent(script), env=module_in(tmp_path))
     assert result.stdout == result.stderr == ""
 
 
@@ -73,3 +77,24 @@ def test_says_why_nothing_was_traced_or_could_be(tmp_path):
         """,
         tmp_path,
     )
+
+
+def test_watch_opens_a_window_that_outlives_the_block(x_server, spawn, tmp_path):
+    script = """
+        with hlive.watch(speed="max"):
+            ramp("inside").realize([4, 3])
+        ramp("after").realize([4, 3])
+        print("done", flush=True)
+        input()
+        """
+    display, frame = x_server(1280, 720), tmp_path / "frame.json"
+    run("xdotool", "mousemove", 640, 360, env={"DISPLAY": display})
+    env = {**module_in(tmp_path), "DISPLAY": display, "HLIVE_TEST_FRAME": frame, "HLIVE_TEST_SIZE": "1280x720"}
+    notebook = spawn(PYTHON, "-c", PRELUDE + textwrap.dedent(script), env=env)
+    window = Window(notebook, display, frame)
+    assert notebook.stdout.readline() == "done\n"
+    window.wait_for("func inside")
+    window.wait_for("state Ended")
+    assert not window.items("func after")
+    window.xdotool("key", "ctrl+q")
+    assert notebook.communicate("\n") == ("", "") and notebook.returncode == 0
