@@ -117,13 +117,18 @@ const char *hl_build_names(hl_build *build, hl_error *error) {
 }
 
 /* Halide 14 takes an autoscheduler by -s, and later ones by a parameter; this takes the parameter for both. */
-static void add_autoscheduler(hl_build *build, hl_words *command, const char *parameter) {
+static bool add_autoscheduler(hl_build *build, hl_words *command, const char *parameter, hl_error *error) {
     const char *name = strchr(parameter, '=') + 1;
     char *plugin = hl_format("%s%slibautoschedule_%s.so", build->halide.plugins ? build->halide.plugins : "",
                              build->halide.plugins ? "/" : "", name);
     for (char *at = plugin + strlen(plugin) - strlen(name) - strlen(".so"); *at; at++)
         *at = (char)tolower((unsigned char)*at);
     hl_words_add(command, "-p", hl_workshop_keep(&build->shop, plugin), NULL);
+    if (access(plugin, R_OK) != 0)
+        return hl_fail(error,
+                       "this Halide has no autoscheduler '%s': there is no %s. Halide's own are Adams2019, Li2018 and "
+                       "Mullapudi2016",
+                       name, plugin);
     hl_error ignored;
     size_t size;
     char *header = hl_read_whole(TEXT(build, "%s/Halide.h", build->halide.include), 64 << 20, &size, &ignored);
@@ -132,6 +137,7 @@ static void add_autoscheduler(hl_build *build, hl_words *command, const char *pa
     else
         hl_words_add(command, "-s", name, "auto_schedule=true", NULL);
     free(header);
+    return true;
 }
 
 static const char *generate(hl_build *build, const char *emit, const char *features, hl_step_plan plan,
@@ -143,10 +149,12 @@ static const char *generate(hl_build *build, const char *emit, const char *featu
         hl_words_add(&command, TEXT(build, "target=%s%s", build->target, features), NULL);
         for (size_t i = 0; i < build->parameters.count; i++) {
             const char *parameter = build->parameters.items[i];
-            if (strncmp(parameter, "autoscheduler=", strlen("autoscheduler=")) == 0)
-                add_autoscheduler(build, &command, parameter);
-            else
+            if (strncmp(parameter, "autoscheduler=", strlen("autoscheduler=")) != 0) {
                 hl_words_add(&command, parameter, NULL);
+            } else if (!add_autoscheduler(build, &command, parameter, error)) {
+                free(command.items);
+                return NULL;
+            }
         }
     }
     return hl_workshop_make(&build->shop, &command, plan, error);

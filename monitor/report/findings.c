@@ -30,7 +30,7 @@ static hl_short_text text_of(const subject *s, hl_figure figure) {
 }
 
 static double weight_of(const hl_report *report, const hl_row *row) {
-    double weight = row->figures[report->totals[HL_FIGURE_TIME] > 0 ? HL_FIGURE_TIME_SHARE : HL_FIGURE_WORK_SHARE];
+    double weight = row->figures[report->ranked_by_time ? HL_FIGURE_TIME_SHARE : HL_FIGURE_WORK_SHARE];
     return isnan(weight) ? 0 : weight;
 }
 

@@ -83,8 +83,10 @@ void hl_report_print(const hl_report *report, FILE *out) {
         fputc('\n', out);
     if (!report->findings.count)
         fputs("No findings: none of these figures stands out.\n", out);
-    else if (report->totals[HL_FIGURE_TIME] > 0)
+    else if (report->ranked_by_time)
         fputs("Findings, by the measured time at stake\n", out);
+    else if (!isnan(report->totals[HL_FIGURE_ALLOCATIONS]))
+        fputs("Findings, by the share of the work at stake\n", out);
     else
         fputs("Findings, by the share of the work at stake (--measure or --profile ranks them by time)\n", out);
     for (size_t i = 0; i < report->findings.count; i++) {

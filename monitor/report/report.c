@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* With fewer of the profiler's samples, a Func that matters may well get none, and would lose its findings. */
+enum { LEAST_SAMPLES = 10 };
+
 /* What the whole trace holds. */
 typedef struct context {
     const hl_analysis *analysis;
@@ -163,11 +166,13 @@ static void add_note(hl_report *report, const char *text) {
 static void add_profile(hl_report *report, const hl_profile *profile) {
     hl_profile_cost whole = {0}, cost;
     hl_map counted = {0};
+    uint64_t samples = 0;
     for (size_t i = 0; i < report->rows.count; i++) {
         const hl_profile_pipeline *pipeline = hl_profile_find(profile, report->rows.items[i].pipeline);
         if (pipeline && hl_profile_func_cost(pipeline, report->rows.items[i].name, &cost) &&
             !hl_map_get(&counted, (uintptr_t)pipeline)) {
             hl_map_set(&counted, (uintptr_t)pipeline, 1);
+            samples += pipeline->samples;
             whole.time += pipeline->cost.time;
             whole.allocations += pipeline->cost.allocations;
             whole.allocated_bytes += pipeline->cost.allocated_bytes;
@@ -183,6 +188,13 @@ static void add_profile(hl_report *report, const hl_profile *profile) {
         add_note(report, "The profile names none of the trace's Funcs, so there are no measured figures.");
     else if (whole.time <= 0)
         add_note(report, "The profiled run was too short for Halide's profiler to time: run it at its real size.");
+    else if (samples < LEAST_SAMPLES)
+        HL_PUSH(report->notes,
+                hl_format("The profile has only %u sample%s, about one a millisecond, so its times may be far off, and "
+                          "the findings are ranked by work: run the pipeline more often, or larger.",
+                          (unsigned)samples, samples == 1 ? "" : "s"));
+    else
+        report->ranked_by_time = true;
     if (counted.count)
         set_cost(report->totals, whole, whole.time);
     hl_map_fini(&counted);

@@ -84,7 +84,8 @@ typedef struct hl_report {
     HL_ARRAY(char *) notes;         /* What the trace cannot tell, and why. */
     hl_caches caches;
     uint64_t runs;
-    double sample_rate; /* The share of the elements whose reuse was followed, at its lowest. */
+    bool ranked_by_time; /* There is a profile, with samples enough. */
+    double sample_rate;  /* The share of the elements whose reuse was followed, at its lowest. */
 } hl_report;
 
 /* `profile` may be NULL or empty. */

@@ -38,7 +38,8 @@ def test_lists_and_describes(source):
     assert "strip: int32_t, default 16" in described
     assert "input: uint8, 3-D buffer, estimate 768x512x3" in described.split("Outputs:")[0]
     assert "blur_y: uint8" in described.split("Outputs:")[1]
-    assert "way: decode|encode, default decode\n" in hlive("gen", source, "-g", "gamma_curve", "--describe").stdout
+    gamma = hlive("gen", source, "-g", "gamma_curve", "--describe").stdout
+    assert "way: decode|encode, default decode\n" in gamma and "input: float32, 2-D buffer\n" in gamma
 
 
 def test_runs_at_the_estimates_and_reports_measured_time(source):
@@ -88,6 +89,7 @@ def test_bad_inputs_are_named(source):
     gamma = ["gen", source, "-g", "gamma_curve", "-o", "x.hlive"]
     assert "--size" in hlive(*gamma, status=2).stderr
     assert "no parameter or input 'colour'" in hlive(*gamma, "colour=red", status=2).stderr
+    assert "no autoscheduler 'Adams'" in hlive(*gamma, "autoscheduler=Adams", status=1).stderr
     assert "takes a number" in hlive(*gamma, "exponent=high", status=2).stderr
     assert "absent.png: No such file" in hlive(*gamma, "input=absent.png", status=1).stderr
     assert "NaN" in hlive(*gamma, "--size", "8x8", "input=-1", "exponent=0.5", "--break", "nan", status=1).stderr

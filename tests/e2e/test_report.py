@@ -153,6 +153,17 @@ def test_a_profile_adds_times(trace):
     assert report.funcs["f28"]["allocations"] == 61
 
 
+@pytest.mark.parametrize("samples", [1, 100])
+def test_a_profile_of_too_few_samples_hides_no_finding(trace, tmp_path, samples):
+    (tmp_path / "profile").write_text(
+        f"blur_y\n total time: {samples} ms  samples: {samples}  runs: 1  time/run: {samples} ms\n"
+        " heap allocations: 0  peak heap usage: 0 bytes\n"
+        f"  blur_y:                {samples}.000ms   (100%)\n  blur_x:                0.000ms   (0%)\n"
+    )
+    report = Report("-t", trace("halide22/blur_rows"), "--profile", "profile")
+    assert (("recompute", "blur_x") in report.findings) == ("only 1 sample," in report.notes) == (samples == 1)
+
+
 def test_the_table_is_for_people(trace):
     text = hlive("report", "-t", trace("halide22/blur_rows")).stdout
     assert "2.82" in text and "recompute: blur_x" in text and "storage order" in text

@@ -137,7 +137,10 @@ void describe(const Argument &argument) {
     std::cout << "  " << info.name << ": " << type_text(info.type);
     if (!argument.is_scalar())
         std::cout << ", " << info.dimensions << "-D buffer";
-    for (int d = 0; d < info.dimensions && info.buffer_estimates; d++)
+    bool estimated = false;
+    for (int d = 0; d < info.dimensions; d++)
+        estimated = estimated || argument.estimate(d, 1);
+    for (int d = 0; d < info.dimensions && estimated; d++)
         std::cout << (d ? "x" : ", estimate ")
                   << (argument.estimate(d, 1) ? std::to_string(*argument.estimate(d, 1)) : "?");
     const std::pair<const char *, const halide_scalar_value_t *> values[] = {{"default", info.scalar_def},
