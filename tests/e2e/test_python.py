@@ -3,6 +3,7 @@
 import os
 import textwrap
 
+import synthetic
 from harness import BUILD, PYTHON, ROOT, hlive_json, run
 from window_driver import Window, x_server  # noqa: F401 (fixture)
 
@@ -58,6 +59,20 @@ def test_records_only_the_block_and_answers(tmp_path):
         tmp_path,
     )
     assert hlive_json("info", "-t", "first.hlive")["complete"]
+
+
+def test_an_array_is_of_a_chosen_component_and_moment(tmp_path):
+    made = synthetic.Trace()
+    with made.run():
+        for index, value in [(0, 5), (1, 6), (1, 7)]:
+            made.store("pair", (0, 0), value, index=index)
+    python(
+        f"""
+        trace = hlive.Trace({made.save()!r})
+        assert [trace.array("pair", at, part).item() for at, part in [(None, 0), (None, 1), (2, 1)]] == [5, 7, 6]
+        """,
+        tmp_path,
+    )
 
 
 def test_says_why_nothing_was_traced_or_could_be(tmp_path):

@@ -7,7 +7,7 @@ import tempfile
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Mapping
 
 from ._command import Error, StrPath, reason, run
 
@@ -26,6 +26,10 @@ class Picture:
 
     def save(self, path: StrPath) -> None:
         Path(path).write_bytes(self.png)
+
+
+def _flags(options: Mapping[str, object]) -> list[str]:
+    return [f"--{name}={value}" for name, value in options.items() if value is not None]
 
 
 class Trace:
@@ -60,13 +64,13 @@ class Trace:
         """What `hlive report --json` gives."""
         return dict(json.loads(self._ask("report", "--json", *([] if profile is None else ["--profile", profile]))))
 
-    def array(self, func: str, at: int | None = None) -> NDArray[Any]:
+    def array(self, func: str, at: int | None = None, component: int | None = None) -> NDArray[Any]:
         """A Func's values after packet `at`, by default the last, as `hlive snapshot` writes them to a .npy file."""
         import numpy
 
         with tempfile.TemporaryDirectory() as folder:
             out = Path(folder, "values.npy")
-            self._ask("snapshot", "-f", func, *([] if at is None else ["-i", str(at)]), out)
+            self._ask("snapshot", *_flags({"func": func, "packet-index": at, "component": component}), out)
             return numpy.asarray(numpy.load(out))
 
     def picture(
@@ -80,5 +84,5 @@ class Trace:
         options = {"mode": mode, "func": func, "at": at, "size": size and f"{size[0]}x{size[1]}"}
         with tempfile.TemporaryDirectory() as folder:
             out = Path(folder, "picture.png")
-            self._ask("render", *(f"--{name}={value}" for name, value in options.items() if value is not None), out)
+            self._ask("render", *_flags(options), out)
             return Picture(out.read_bytes())
