@@ -127,7 +127,7 @@ static void take_load(hl_analysis *analysis, instance *in, const hl_part *part, 
     hl_elements_load(&in->elements, part, load);
 }
 
-static void count_bad_values(hl_tally *tally, const hl_event *store, uint64_t packet) {
+static void count_bad_values(hl_tally *tally, const hl_event *store, uint64_t packet, bool after_loads) {
     unsigned fraction = store->type.bits == 64         ? 52
                         : store->type.bits == 32       ? 23
                         : store->type.code == HL_FLOAT ? 10
@@ -137,13 +137,15 @@ static void count_bad_values(hl_tally *tally, const hl_event *store, uint64_t pa
         uint64_t bits = hl_event_bits(store, lane);
         if ((bits & exponent) != exponent)
             continue;
-        if (!tally->nan_stores && !tally->inf_stores) {
+        bool is_nan = hl_value_is_nan(store->type, bits);
+        if (!tally->nan_stores && (!tally->inf_stores || (is_nan && tally->bad_is_constant))) {
+            tally->bad_is_constant = !is_nan && !after_loads;
             tally->first_bad_store = packet;
             for (unsigned d = 0; d < store->dims; d++)
                 tally->bad_coords[d] = hl_event_coord(store, d, lane);
         }
-        tally->nan_stores += hl_value_is_nan(store->type, bits);
-        tally->inf_stores += hl_value_is_inf(store->type, bits);
+        tally->nan_stores += is_nan;
+        tally->inf_stores += !is_nan;
     }
 }
 
@@ -167,7 +169,7 @@ static void take_store(hl_analysis *analysis, instance *in, const hl_part *part,
     tally->stores += store->lanes;
     tally->scalar_stores += store->lanes == 1;
     if (hl_type_is_float(store->type))
-        count_bad_values(tally, store, packet);
+        count_bad_values(tally, store, packet, frame_of(analysis, store->scope)->loads > 0);
     credit_work(analysis, store->scope, tally, 1);
     hl_elements_store(&in->elements, part, store, in->produce);
 }

@@ -48,16 +48,21 @@ static double nested_weight(const subject *s, const hl_tally *func) {
     return weight;
 }
 
+/* A reduction that starts from an infinity, as minimum() and maximum() do, means to. */
+static bool has_bad_values(const hl_tally *t) {
+    return t->nan_stores || (t->inf_stores && !(t->bad_is_constant && t->updates_itself));
+}
+
 /* The Funcs after the first only pass its values on. */
 static char *nan_rule(const subject *s, double *score) {
     const hl_tally *t = s->tally;
-    if (!t->nan_stores && !t->inf_stores)
+    if (!has_bad_values(t))
         return NULL;
     for (size_t i = 0; i < s->analysis->tallies.count; i++) {
         const hl_tally *other = s->analysis->tallies.items[i];
         bool earlier =
             other && other->first_bad_store < t->first_bad_store && other->func->pipeline_id == t->func->pipeline_id;
-        if (earlier && (other->nan_stores || (other->inf_stores && !t->nan_stores)))
+        if (earlier && has_bad_values(other) && (other->nan_stores || !t->nan_stores))
             return NULL;
     }
     char place[HL_MAX_DIMS * 16] = "", *end = place;

@@ -35,4 +35,5 @@ typedef struct hl_tally {
     bool produced_in_scopes, consumed, updates_itself, first_realized;
     uint64_t first_store, first_bad_store; /* Packets. A bad store is of NaN or Inf. */
     int32_t bad_coords[HL_MAX_DIMS];
+    bool bad_is_constant; /* That store is of an Inf that no load fed, and gives way to the first of a NaN. */
 } hl_tally;

@@ -126,7 +126,8 @@ def test_says_what_the_trace_cannot_tell(trace):
 def test_reductions_histograms_and_outputs_are_no_waste():
     report = pipeline("reductions")
     assert set(report.funcs) >= {"histogram", "total", "out"}
-    assert not report.kinds & {"recompute", "unused", "redundant_stores", "inlining"}
+    assert report.funcs["minimum"]["inf_stores"] == 1
+    assert not report.kinds & {"recompute", "unused", "redundant_stores", "inlining", "nan"}
 
 
 def test_a_program_streams_and_its_faults_are_named():

@@ -31,7 +31,10 @@ int main(int argc, char **argv) try {
         histogram(clamp(input(r.x, r.y), 0, 255)) += 1;
         total() = 0;
         total() += input(r.x, r.y) / 100;
-        out(x, y) = histogram(x % 4) + total();
+        Func least("least"); // It starts from an infinity.
+        least() = minimum(cast<float>(input(r.x, r.y)));
+        out(x, y) = histogram(x % 4) + total() + least();
+        least.compute_root();
         histogram.compute_root();
         total.compute_root();
     } else {
