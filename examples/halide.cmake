@@ -7,6 +7,7 @@ find_library(HLIVE_HALIDE_LIBRARY NAMES Halide Halide14 NAMES_PER_DIR HINTS ${HL
 if(HLIVE_HALIDE_INCLUDE AND HLIVE_HALIDE_LIBRARY)
     enable_language(CXX)
     set(CMAKE_CXX_STANDARD 17)
+    set(CMAKE_CXX_EXTENSIONS OFF)
     find_package(Threads REQUIRED)
     add_library(hlive::halide INTERFACE IMPORTED)
     target_include_directories(hlive::halide INTERFACE ${HLIVE_HALIDE_INCLUDE})

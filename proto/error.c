@@ -6,7 +6,7 @@
 #include <string.h>
 
 static void compose(hl_error *error, const char *cause, const char *format, va_list args) {
-    hl_error composed;
+    hl_error composed; /* An argument may be the message itself. */
     vsnprintf(composed.message, sizeof composed.message, format, args);
     size_t used = strlen(composed.message);
     if (cause && used + 3 < sizeof composed.message) {
@@ -37,7 +37,8 @@ bool hl_fail_errno(hl_error *error, const char *format, ...) {
 bool hl_fail_within(hl_error *error, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    compose(error, error->message, format, args);
+    hl_error cause = *error;
+    compose(error, cause.message, format, args);
     va_end(args);
     return false;
 }

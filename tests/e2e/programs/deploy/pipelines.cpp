@@ -29,13 +29,14 @@ Pipeline define(const std::string &name) {
 void generate(const std::string &name) {
     Pipeline pipeline = define(name);
     std::map<std::string, Target> targets = {{"host", get_host_target()}, {"arm", Target("arm-64-linux")}};
+    std::string object = "_" + name + ".o";
     for (auto [prefix, target] : targets) {
         if (name == "untraced")
             compile_standalone_runtime(prefix + "_runtime.o", target);
         else
             target.set_features({Target::TraceLoads, Target::TraceStores, Target::TraceRealizations});
         target.set_feature(Target::NoRuntime);
-        pipeline.compile_to_object(prefix + "_" + name + ".o", {}, name == "async" ? "staged" : name, target);
+        pipeline.compile_to_object(prefix + object, {}, name == "async" ? "staged" : name, target);
         if (prefix == "host" && name == "blur")
             pipeline.compile_to_c("blur.cpp", {}, name, target);
     }
@@ -60,23 +61,23 @@ void set(Handler &handler, Own own) {
 
 } // namespace
 
-bool deploy_step(const char *text) {
-    std::string step = text;
-    if (step == "blur" || step == "untraced" || step == "async")
-        run(step);
-    else if (step == "own-trace")
+bool deploy_step(const char *step) {
+    std::string word = step;
+    if (word == "blur" || word == "untraced" || word == "async")
+        run(word);
+    else if (word == "own-trace")
         set(handlers.custom_trace, own_trace);
-    else if (step == "own-task")
+    else if (word == "own-task")
         set(handlers.custom_do_task, own_task);
-    else if (step == "own-pool")
+    else if (word == "own-pool")
         set(handlers.custom_do_par_for, own_pool);
-    else if (step == "as-defaults")
+    else if (word == "as-defaults")
         Internal::JITSharedRuntime::set_default_handlers(std::exchange(handlers, {}));
-    else if (step == "release")
+    else if (word == "release")
         Internal::JITSharedRuntime::release_all();
-    else if (step.rfind("generate:", 0) == 0)
-        generate(step.substr(step.find(':') + 1));
+    else if (word.rfind("generate:", 0) == 0)
+        generate(word.substr(word.find(':') + 1));
     else
-        return own_step(text);
+        return own_step(step);
     return true;
 }

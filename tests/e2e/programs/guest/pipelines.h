@@ -1,6 +1,7 @@
 #pragma once
 
-/* Runs doubled(x) = 2 * source(x) over `size` elements, in tasks of eight if `parallel`. Exits if the result is wrong. */
+/* Runs doubled(x) = 2 * source(x) over `size` elements, in tasks of eight if `parallel`. Exits if the result is wrong.
+ */
 void run_pipeline(int size, int parallel);
 
 /* If set, it is called just before each source(x) is stored. */
