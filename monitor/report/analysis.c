@@ -240,6 +240,9 @@ bool hl_analysis_apply(hl_analysis *analysis, const hl_stream *stream, const hl_
         close_scope(analysis, stream->closed.items[i]);
     if (!hl_model_apply(&analysis->model, stream, event, error))
         return false;
+    analysis->runs_joined +=
+        event->kind == HL_BEGIN_PIPELINE && (event->flags & (HL_IMPLIED | HL_GUESSED)) == HL_IMPLIED;
+    analysis->runs_ended += event->kind == HL_END_PIPELINE && !(event->flags & HL_IMPLIED);
     if (hl_is_access(event->kind))
         take_access(analysis, event, stream->packets - 1);
     else if (hl_is_begin(event->kind))

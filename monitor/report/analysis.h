@@ -14,9 +14,10 @@ typedef struct hl_analysis {
     HL_ARRAY(hl_tally *) tallies; /* By the model's index; NULL for a Func with neither accesses nor scopes. */
     hl_element_pool pool;
     uint64_t runs, tasks;
-    bool tasks_visible; /* The source would show parallel tasks if there were any. */
-    bool partial;       /* Events were lost or filtered out. */
-    bool guessed;       /* Threads interleave, and the source does not say which made a load. */
+    uint64_t runs_joined, runs_ended; /* Those that began before the stream did, and those seen to end. */
+    bool tasks_visible;               /* The source would show parallel tasks if there were any. */
+    bool partial;                     /* Events were lost or filtered out. */
+    bool guessed;                     /* Threads interleave, and the source does not say which made a load. */
 
     HL_ARRAY(struct hl_frame) frames; /* By slot plus one; the first is for events outside all scopes. */
     size_t runs_open;

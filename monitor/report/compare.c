@@ -142,6 +142,8 @@ static char *first_obstacle(const hl_comparison *comparison) {
             has_output |= run->report.rows.items[i].role == HL_ROLE_OUTPUT;
         if (!run->whole)
             return hl_format("%s is cut short or has gaps", run->label);
+        if (run->analysis.runs_joined)
+            return hl_format("%s begins in mid-run", run->label);
         if (!has_output)
             return hl_format("%s has no stores of an output: trace with --trace all or stores", run->label);
     }

@@ -103,7 +103,9 @@ static char *inlining_rule(const subject *s, double *score) {
  * looks at a Func that reads itself. */
 static char *unused_rule(const subject *s, double *score) {
     double share = s->figures[HL_FIGURE_NEVER_LOADED] / s->figures[HL_FIGURE_ELEMENTS];
-    if (!(share >= 0.25) || !s->tally->consumer || s->tally->updates_itself)
+    /* In a run that is not over, what is still to be read looks unread. */
+    bool mostly_ended = 10 * s->analysis->runs_ended >= 9 * s->analysis->runs;
+    if (!(share >= 0.25) || !mostly_ended || !s->tally->consumer || s->tally->updates_itself)
         return NULL;
     *score = s->weight * share;
     return hl_format("%s computes %s elements, of which %s are never read (%.0f%%). Compute less than the box around "

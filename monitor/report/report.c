@@ -219,6 +219,12 @@ static void add_notes(hl_report *report, const context *all) {
     if (analysis->partial)
         add_note(report, "Events were lost or filtered out, so all figures are partial, and loads a store, unread "
                          "elements and redundant stores are unknown.");
+    if (analysis->runs_joined)
+        add_note(report, "The trace begins in mid-run, so that run's figures are partial, and what it computed earlier "
+                         "looks like an input.");
+    if (analysis->runs_ended < analysis->runs)
+        add_note(report, "A run does not end in the trace, so its figures are partial, and elements that were still to "
+                         "be read count as never read.");
     if (analysis->pool.exhausted)
         add_note(report, "The memory budget was reached, so the figures that follow elements leave out those that came "
                          "later: raise it with --memory.");

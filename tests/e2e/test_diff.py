@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import reference
 import synthetic
-from harness import BUILD, fixture_bytes, hlive, hlive_json
+from harness import BUILD, PROGRAMS, fixture_bytes, hlive, hlive_json
 
 
 def altered(name, change):
@@ -134,3 +134,9 @@ def test_does_not_vouch_for_elements_that_a_filter_left_out():
     hlive("record", "-o", "corner.hlive", "--region", "0:4,0:4", "--", BUILD / "hlive-demo", "root", "32x32")
     result = hlive_json("diff", "corner.hlive", "corner.hlive")
     assert "filter" in result["summary"] and "in all" not in result["summary"]
+
+
+def test_a_recording_that_begins_in_mid_run_is_not_taken_for_whole():
+    hlive("record", "-o", "end.hlive", "--last", "64K", "--", PROGRAMS / "cases", "blur_sliding", 128)
+    assert "begins in mid-run" in " ".join(hlive_json("report", "-t", "end.hlive")["notes"])
+    assert hlive_json("diff", "end.hlive", "end.hlive", status=1)["outputs_agree"] is None

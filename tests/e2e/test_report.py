@@ -123,6 +123,16 @@ def test_says_what_the_trace_cannot_tell(trace):
     assert "serial" not in old.kinds
 
 
+def test_what_a_cut_run_had_still_to_read_is_not_called_unused(trace):
+    path = trace("halide22/blur_root")
+    assert "does not end" not in Report("-t", path).notes
+    packets = reference.read(path)
+    first_of_blur_y = next(n for n, p in enumerate(packets) if p.kind == "store" and p.func == "blur_y")
+    path.write_bytes(reference.write(packets[: first_of_blur_y + 100]))
+    report = Report("-t", path)
+    assert "unused" not in report.kinds and "does not end" in report.notes
+
+
 def test_reductions_histograms_and_outputs_are_no_waste():
     report = pipeline("reductions")
     assert set(report.funcs) >= {"histogram", "total", "out"}
