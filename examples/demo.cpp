@@ -112,6 +112,9 @@ void run(const Schedule &schedule, Size size, bool timed) {
     Func output = schedule.build(input, size);
     Buffer<uint8_t> result(size.width, size.height, 3);
     output.realize(result);
+    // Halide's profiler takes a sample a millisecond, so one run tells it little.
+    for (int i = 0; i < 30 && get_jit_target_from_environment().has_feature(Target::Profile); i++)
+        output.realize(result);
     if (timed)
         printf("%.3f ms\n", best_milliseconds([&] { output.realize(result); }));
 }

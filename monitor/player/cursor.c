@@ -78,7 +78,8 @@ static move plan_for_goal(cursor *self, hl_ahead ahead) {
     bool is_far = way > segment + (target - position < NEAR_PACKETS) && !sees_each_event;
     bool is_just_behind = target < position && segment != HL_NONE && segment - way <= NEAR_SEGMENTS;
     if (way != HL_NONE && (target < position || segment == HL_NONE || is_far))
-        return (move){is_just_behind ? REWIND : LEAP, .stop = {HL_MIN(target, facts.newest)}, .segment = way};
+        return (move){is_just_behind ? REWIND : LEAP, .stop = {.position = HL_MIN(target, facts.newest)},
+                      .segment = way};
     if (target > position && ahead != HL_AHEAD_NOTHING)
         return play_to(self, target, goal->kinds, goal->is_step);
     if (target <= position || !player->reading)

@@ -118,8 +118,8 @@ hl_summary hl_series_summary(const hl_series *series, size_t from, size_t to) {
 size_t hl_series_find_kind(const hl_series *series, size_t at, uint32_t kinds, bool forwards) {
     /* Going backwards, the index wraps to SIZE_MAX. */
     for (size_t index = forwards ? at : at - 1; index < series->count; forwards ? index++ : index--) {
-        const hl_chunk *chunk = chunk_of(series, index);
-        if (chunk && !(chunk->summary.kinds & kinds))
+        size_t chunk = index / HL_CHUNK_ENTRIES;
+        if (chunk < series->chunks.count && !(series->chunks.items[chunk].summary.kinds & kinds))
             index = index - index % HL_CHUNK_ENTRIES + (forwards ? HL_CHUNK_ENTRIES - 1 : 0);
         else if (kind_bit(series, index) & kinds)
             return index;

@@ -95,10 +95,10 @@ struct hl_player {
     double feed_share;
 };
 
-void *hl_reader_run(void *player);
-void *hl_cursor_run(void *player);
-void *hl_scout_run(void *player);
-void *hl_inquiry_run(void *player);
+void *hl_reader_run(void *context);
+void *hl_cursor_run(void *context);
+void *hl_scout_run(void *context);
+void *hl_inquiry_run(void *context);
 
 struct hl_inquiry *hl_inquiry_new(void);
 void hl_inquiry_free(struct hl_inquiry *inquiry);

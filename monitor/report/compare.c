@@ -88,6 +88,8 @@ static bool is_comparable(const hl_comparison *comparison, const hl_pair *pair) 
 
 static scan scan_pair(const hl_comparison *comparison, const hl_pair *pair, double tolerance) {
     scan s = {{func_of(comparison, pair, 0), func_of(comparison, pair, 1)}, is_output(pair), tolerance, 0, {0}};
+    if (!s.funcs[0] || !s.funcs[1])
+        return s;
     s.difference = (hl_difference){.pair = pair, .dims = s.funcs[0]->dims};
     for (int side = 0; side <= s.is_output; side++)
         for (size_t i = 0; i < s.funcs[side]->parts.count; i++)

@@ -87,9 +87,8 @@ static float bounded_scale(double scale) {
 }
 
 static void choose_scale(display *self, const hl_window_options *options, SDL_Rect screen) {
-    double asked = options->scale > 0      ? options->scale
-                   : is_set("HLIVE_SCALE") ? strtod(getenv("HLIVE_SCALE"), NULL)
-                                           : 0;
+    const char *variable = getenv("HLIVE_SCALE");
+    double asked = options->scale > 0 ? options->scale : variable ? strtod(variable, NULL) : 0;
     float dots = 0;
     self->scale_given = asked > 0;
     self->scale = self->scale_given ? bounded_scale(asked) : 1;

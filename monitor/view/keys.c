@@ -92,9 +92,9 @@ void hl_keys_list_draw(hl_app *app, hl_rect area) {
                 continue;
             }
             hl_ui_text(app->ui,
-                       hl_cut_left(&row, group == 1 || !across ? 112
-                                         : group               ? 44
-                                                               : 84),
+                       hl_cut_left(&row, group == 1 || !across ? 112.0F
+                                         : group               ? 44.0F
+                                                               : 84.0F),
                        HL_TEXT_MONO, HL_COLOUR_ACCENT, "%s", line->keys);
             hl_ui_text(app->ui, row, 0, HL_COLOUR_DIM, "%s", line->meaning);
         }

@@ -115,7 +115,7 @@ static void a_trickle_is_shown_without_waiting_for_more(void **state) {
         int before = wakes;
         hl_player_get_status(player);
         allowed += 3;
-        EVENTUALLY(wakes > before);
+        EVENTUALLY(atomic_load(&wakes) > before);
         EVENTUALLY(hl_player_get_status(player).position == allowed);
     }
     EVENTUALLY(hl_player_get_status(player).state == HL_PLAYER_WAITING);

@@ -64,8 +64,8 @@ static void rough_streams_seek_as_they_play(void **state) {
         uint64_t seed = round;
         places chosen = choose_places(script_open(script), script_open(script), &seed);
         script.live = script.lossless = round % 2;
-        hl_player *player =
-            open_player(script_open(script), (hl_player_options){.paused = true, .interval = 300 << round % 5});
+        hl_player *player = open_player(script_open(script),
+                                        (hl_player_options){.paused = true, .interval = UINT64_C(300) << round % 5});
         for (int k = 0; k < 2 * PLACES; k++) {
             hl_player_seek(player, test_random(&seed) % chosen.packets); /* Never waited for. */
             assert_true(visit(player, &chosen, test_random(&seed) % PLACES));
