@@ -138,7 +138,8 @@ static void wait_for_leave(reader *self) {
             hl_player_signal(player);
         }
         pass_on_warnings(self);
-        if (waits && signals == player->signals) {
+        /* Closing is signalled once, perhaps just before `signals` was read. */
+        if (waits && signals == player->signals && !player->closing) {
             if (hl_player_measure(player))
                 hl_player_announce(player);
             bool settled = player->read_rate.rate == 0 && player->rate.rate == 0;
