@@ -4,6 +4,8 @@
 #include "monitor/cmd/command.h"
 #include "monitor/source/source.h"
 
+#include <stdatomic.h>
+
 enum { HL_MAX_WINDOW_BREAKS = 32 };
 
 #define HL_LEAST_SCALE 0.5
@@ -18,8 +20,9 @@ typedef struct hl_window_options {
     const char *profile; /* JSON or text. */
     const char *breaks[HL_MAX_WINDOW_BREAKS];
     size_t break_count;
-    uint64_t memory, spool; /* Limits in bytes; 0 for the default. */
-    double scale;           /* Pixels a point; 0 to ask HLIVE_SCALE, then the display. */
+    uint64_t memory, spool;  /* Limits in bytes; 0 for the default. */
+    double scale;            /* Pixels a point; 0 to ask HLIVE_SCALE, then the display. */
+    const atomic_bool *stop; /* Closes the window once set, as by a signal that came before it opened; or NULL. */
 } hl_window_options;
 
 /* For hl_command.options: --speed, --paused, --mode, --stmt, --profile, --break, --memory, --spool, --scale. */

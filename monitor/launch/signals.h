@@ -8,6 +8,8 @@
 
 /* Set by each of them. */
 extern atomic_bool hl_interrupted;
+/* Likewise, but only hl_signals_catch clears it. */
+extern atomic_bool hl_ever_interrupted;
 
 void hl_signals_catch(void);
 void hl_signals_restore(void);

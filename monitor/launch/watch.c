@@ -1,5 +1,6 @@
 #include "monitor/launch/watch.h"
 
+#include "monitor/launch/signals.h"
 #include "monitor/text/text.h"
 
 #include <stdlib.h>
@@ -36,12 +37,13 @@ static int show(const hl_launch_options *options, const hl_window_options *windo
 int hl_watch(const hl_launch_options *options, const hl_window_options *window, bool measure, hl_error *error) {
     int profile = measure ? measure_to_file(options->argv) : -1;
     char path[32];
-    hl_window_options with_profile = *window;
+    hl_window_options shown = *window;
+    shown.stop = &hl_ever_interrupted;
     if (profile >= 0) {
         snprintf(path, sizeof path, "/proc/self/fd/%d", profile);
-        with_profile.profile = path;
+        shown.profile = path;
     }
-    int status = show(options, &with_profile, error);
+    int status = show(options, &shown, error);
     if (profile >= 0)
         close(profile);
     return status;

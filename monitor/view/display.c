@@ -146,10 +146,15 @@ static void handle(display *self, const SDL_Event *event) {
         self->scale = bounded_scale(self->scale + (key == (HL_CTRL | '-') ? -0.25 : 0.25));
 }
 
+static bool is_over(const display *self) {
+    const hl_shell *shell = self->app->shell;
+    return stopped || shell->closing || (shell->options.stop && *shell->options.stop);
+}
+
 /* Takes events until it is time for a frame. */
 static void wait_for_frame(display *self) {
     const hl_shell *shell = self->app->shell;
-    while (!self->urgent && !stopped && !shell->closing) {
+    while (!self->urgent && !is_over(self)) {
         uint64_t now = hl_now(), due = self->stale        ? self->next_frame
                                        : shell->frame_due ? shell->frame_due
                                                           : UINT64_MAX;
@@ -235,7 +240,7 @@ static bool run(display *self, hl_error *error) {
     stopped = 0;
     catch_signals(true);
     hl_probe_init(&self->probe);
-    while (ok && !stopped && !self->app->shell->closing) {
+    while (ok && !is_over(self)) {
         ok = draw_frame(self, error);
         if (ok)
             wait_for_frame(self);

@@ -5,7 +5,7 @@ import re
 import signal
 
 import pytest
-from harness import BUILD, HLIVE, PROGRAMS, hlive_json, wait_until
+from harness import BUILD, HLIVE, PROGRAMS, hlive, hlive_json, wait_until
 from live import BEYOND_BUFFERS, STEPPER, ask, finish, info, is_quiet, packets, preloaded, read_line, state, tell
 from window_driver import Window, open_window, x_server  # noqa: F401 (fixtures)
 
@@ -31,6 +31,16 @@ def test_a_signal_closes_the_window_and_reaches_the_program(open_window):
     window.process.wait(60)
     assert "SIGTERM" in finish(window.process, 143)
     assert info("x.hlive")["complete"]
+
+
+def test_a_signal_that_comes_before_the_window_has_opened_closes_it_too(x_server):
+    hlive("run", "--", "sh", "-c", "kill $PPID; exit 3", env={"DISPLAY": x_server(640, 400)}, status=3)
+
+
+def test_a_hang_up_closes_the_window(open_window):
+    window = open_window("run", "--", STEPPER)
+    window.process.send_signal(signal.SIGHUP)
+    assert window.process.wait(60) == 128 + signal.SIGHUP
 
 
 def test_measure_shows_the_profile_of_an_untraced_run(open_window):
