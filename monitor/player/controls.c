@@ -47,8 +47,10 @@ void hl_player_seek(hl_player *player, uint64_t position) {
 void hl_player_go_present(hl_player *player) {
     const hl_source *source = player->source;
     pthread_mutex_lock(&player->lock);
-
-    set_goal(player, (hl_goal){.position = hl_spool_describe(player->past.spool).newest});
+    /* A program has been read ahead of the cursor, and the first NaN may lie just there. */
+    set_goal(player, (hl_goal){.is_step = source->live,
+                               .seen = player->furthest,
+                               .position = hl_spool_describe(player->past.spool).newest});
     player->playing = true;
     player->following = !(source->live && source->lossless);
     post(player);

@@ -70,18 +70,21 @@ static move plan_for_goal(cursor *self, hl_ahead ahead) {
     hl_spool_facts facts = hl_spool_describe(player->past.spool);
     uint64_t position = player->position, segment = player->shown.tape->segment;
     uint64_t target = player->reading ? goal->position : HL_MIN(goal->position, facts.newest);
+    bool watches = goal->is_step && self->watching && position >= goal->seen;
+    if (self->watching && position < goal->seen)
+        target = HL_MIN(target, goal->seen);
     if (target < position || segment == HL_NONE)
         target = HL_MAX(target, segment == HL_NONE ? facts.oldest : HL_MIN(facts.oldest, position));
 
     uint64_t way = hl_spool_way_to(player->past.spool, target);
-    bool sees_each_event = goal->kinds || (goal->is_step && self->watching);
+    bool sees_each_event = goal->kinds || watches;
     bool is_far = way > segment + (target - position < NEAR_PACKETS) && !sees_each_event;
     bool is_just_behind = target < position && segment != HL_NONE && segment - way <= NEAR_SEGMENTS;
     if (way != HL_NONE && (target < position || segment == HL_NONE || is_far))
         return (move){is_just_behind ? REWIND : LEAP, .stop = {.position = HL_MIN(target, facts.newest)},
                       .segment = way};
     if (target > position && ahead != HL_AHEAD_NOTHING)
-        return play_to(self, target, goal->kinds, goal->is_step);
+        return play_to(self, target, goal->kinds, watches);
     if (target <= position || !player->reading)
         finish_goal(player);
     return (move){.kind = REST};

@@ -29,7 +29,8 @@ typedef struct hl_meter {
 /* Where the cursor is going, whether it is playing or not. */
 typedef struct hl_goal {
     bool is_set;
-    bool is_step; /* Forwards: breakpoints count. */
+    bool is_step;  /* Forwards: breakpoints count, */
+    uint64_t seen; /* but only past this position. */
     uint64_t position;
     uint32_t kinds;  /* Or to the next packet of one of these, which has not been read yet. */
     uint64_t serial; /* Rises with each request. */

@@ -343,6 +343,23 @@ def test_a_live_program_is_watched_filtered_and_saved(open_window):
     window.wait_for("That file exists. Save again to replace it.")
 
 
+def test_returning_to_the_present_stops_at_a_breakpoint_that_the_cursor_has_not_passed(open_window):
+    window = open_window("run", "--paused", "--speed", "max", "--break", "store:source:9", "--", STEPPER)
+    ask(window.process, "run 50")
+    ask(window.process, "run 50")
+    window.wait_for(re.compile(f"0 of {packets(50, 50)} packets"))
+    window.key("End")
+    window.wait_for("state Breakpoint")
+    window.wait_position(6 + 10)
+    window.key("Home")
+    window.wait_position(0)
+    window.key("End")
+    window.wait_position(packets(50) + 6 + 10)
+    window.key("End")
+    window.wait_position(packets(50, 50))
+    window.wait_for("state Live")
+
+
 def test_closing_the_window_lets_a_paused_program_finish(open_window):
     window = open_window("run", "--paused", "--", STEPPER, f"run {BEYOND_BUFFERS}")
     window.key("Right")
