@@ -193,6 +193,11 @@ static void join(hl_profile_pipeline *sum, hl_profile_pipeline *part) {
     sum->samples += part->samples;
 }
 
+/* It may still have rows: a Func's stack is reported even if the Func never ran. */
+static bool is_empty(const hl_profile_pipeline *report) {
+    return report->samples == 0 && report->cost.time == 0 && report->cost.allocations == 0;
+}
+
 /* A JIT program prints a report after every call, and for its bounds query an empty one that is no run. */
 static bool finish_report(reader *in) {
     if (!in->report.name)
@@ -203,11 +208,11 @@ static bool finish_report(reader *in) {
     if (!index) {
         HL_PUSH(in->profile->pipelines, in->report);
         hl_map_set(&in->by_name, key, in->profile->pipelines.count);
-    } else if (in->profile->pipelines.items[index - 1].entries.count == 0) {
+    } else if (is_empty(&in->profile->pipelines.items[index - 1])) {
         hl_profile_pipeline_fini(&in->profile->pipelines.items[index - 1]);
         in->profile->pipelines.items[index - 1] = in->report;
     } else {
-        if (in->report.entries.count > 0)
+        if (!is_empty(&in->report))
             join(&in->profile->pipelines.items[index - 1], &in->report);
         hl_profile_pipeline_fini(&in->report);
     }

@@ -63,18 +63,26 @@ void hl_profile_respond(const hl_profile_view *view, const hl_profile_entry *ent
                   hl_rounded_text(cost->allocations).text, hl_bytes_text(cost->allocated_bytes).text);
 }
 
+static hl_short_text fixed_text(const char *unit, double number) {
+    hl_short_text text;
+    snprintf(text.text, sizeof text.text, "%.2f%s", fmin(number, 1e12), unit);
+    return text;
+}
+
 static void draw_overview(const hl_profile_view *view, hl_rect *area) {
     hl_ui *ui = view->app->ui;
     const hl_profile_pipeline *pipeline = view->pipeline;
-    hl_short_text threads;
-    snprintf(threads.text, sizeof threads.text, "%.2f", pipeline->cost.threads);
+    bool timed = pipeline->cost.time > 0;
+    hl_short_text unknown = {"-"};
     const struct {
         const char *label;
         hl_short_text value;
         const char *tip;
     } cards[] = {
-        {"time a run", hl_duration_text(pipeline->cost.time), "Measured with no tracing: the pipeline's real speed."},
-        {"threads", threads, "The threads that were at work, on average."},
+        {"time a run", timed ? hl_duration_text(pipeline->cost.time) : unknown,
+         "Measured with no tracing: the pipeline's real speed."},
+        {"threads", pipeline->cost.threads > 0 ? fixed_text("", pipeline->cost.threads) : unknown,
+         "The threads that were at work, on average."},
         {"peak heap", hl_bytes_text(pipeline->cost.heap_peak), "The most heap memory that it held at once."},
         {"allocations a run", hl_rounded_text(pipeline->cost.allocations), "Calls of halide_malloc."},
         {"runs", hl_count_text(pipeline->runs), "How often the pipeline was called."},
@@ -91,19 +99,14 @@ static void draw_overview(const hl_profile_view *view, hl_rect *area) {
         hl_ui_tooltip(ui, card, "%s", cards[i].tip);
     }
     if (pipeline->samples < FEW_SAMPLES)
-        hl_ui_paragraph(ui, area, HL_TEXT_SMALL, HL_COLOUR_WARNING,
-                        "With so few samples the shares are rough. Run the pipeline more often.");
+        hl_ui_paragraph(ui, area, HL_TEXT_SMALL, HL_COLOUR_WARNING, "%s",
+                        timed ? "With so few samples the shares are rough. Run the pipeline more often."
+                              : "It ended before the profiler took a sample. Give it a larger input.");
     hl_cut_top(area, HL_GAP_SIZE);
 }
 
 static void figure_cell(hl_ui *ui, hl_grid *grid, double figure, hl_short_text text) {
     hl_ui_cell(ui, grid, figure > 0 ? HL_COLOUR_TEXT : HL_COLOUR_FAINT, "%s", figure > 0 ? text.text : "-");
-}
-
-static hl_short_text fixed_text(const char *unit, double number) {
-    hl_short_text text;
-    snprintf(text.text, sizeof text.text, "%.2f%s", fmin(number, 1e12), unit);
-    return text;
 }
 
 static void draw_row(const hl_profile_view *view, hl_grid *grid, size_t index, const hl_profile_entry *entry) {

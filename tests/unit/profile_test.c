@@ -99,6 +99,20 @@ static void reports_of_one_pipeline_are_averaged(void **state) {
     hl_profile_fini(&profile);
 }
 
+#define QUERY "f\n total time: 0 ms  samples: 0  runs: 1\n" HEAP "  f: 0.0ms (0%) stack: 256\n"
+#define RUN "f\n total time: 4 ms  samples: 4  runs: 1\n" HEAP "  f: 4.0ms (100%) stack: 256\n"
+
+static void a_bounds_query_is_no_run_even_if_it_has_rows(void **state) {
+    (void)state;
+    const char *text = QUERY RUN QUERY RUN;
+    hl_profile profile;
+    hl_error error;
+    assert_true(hl_profile_parse(&profile, text, strlen(text), &error));
+    assert_int_equal(profile.pipelines.items->runs, 2);
+    assert_near(profile.pipelines.items->cost.time, 4e6);
+    hl_profile_fini(&profile);
+}
+
 #define PIPELINE "{\"pipelines\": [{\"name\": \"p\", \"time_ns\": 1, \"funcs\": [\n"
 
 static void faults_have_their_position(void **state) {
@@ -142,6 +156,7 @@ int main(void) {
         cmocka_unit_test(report_is_found_among_other_output),
         cmocka_unit_test(copies_are_not_the_funcs_own_time),
         cmocka_unit_test(reports_of_one_pipeline_are_averaged),
+        cmocka_unit_test(a_bounds_query_is_no_run_even_if_it_has_rows),
         cmocka_unit_test(faults_have_their_position),
         cmocka_unit_test(treemap_pieces_fill_the_box_by_weight),
     };
