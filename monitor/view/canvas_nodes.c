@@ -64,9 +64,12 @@ static uint64_t order_of(const hl_func *func) {
     bool tagged =
         is_declared(func) && (!func->dims || figures->declared.max[0] > figures->declared.min[0] || !has_worked(func));
     if (tagged)
+        return HL_MAX_FUNCS + func->index;
+    /* A Buffer that a JIT pipeline uses directly has no tag, and comes before the Funcs that read it. */
+    if (hl_func_is_input(func) && !figures->first_produced)
         return func->index;
     if (figures->first_produced || figures->loads)
-        return HL_MAX_FUNCS + (figures->first_produced ? figures->first_produced : figures->first_load);
+        return 2 * (uint64_t)HL_MAX_FUNCS + (figures->first_produced ? figures->first_produced : figures->first_load);
     return UINT64_MAX - func->index;
 }
 

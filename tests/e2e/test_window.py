@@ -266,6 +266,17 @@ def test_a_hundred_funcs_stay_readable_and_put(open_window):
     assert not window.items("f73", within=canvas)
 
 
+def test_an_input_with_no_tag_comes_before_its_consumer(ended):
+    made = Trace()
+    with made.run():
+        for name in ("first", "unreached"):
+            declared(made, name, 8, 6)
+        made.load("buffer", (0, 0))
+        made.store("first", (0, 0))
+    shown = pictures(ended(made.save()))
+    assert shown["buffer"].box[2] < shown["first"].box[0] or shown["buffer"].box[3] < shown["first"].box[1]
+
+
 def test_a_4096_by_4096_func_can_be_zoomed_to_one_element(ended):
     made = Trace()
     with made.run():
