@@ -63,9 +63,11 @@ static void make_tables(void) {
         /* A screen has few strong teals, so the chroma dips in the middle. */
         heat[i] = from_oklab(0.30 + 0.62 * t, 0.095 + 0.24 * (t - 0.42) * (t - 0.42), 315 - 213 * t);
     }
-    /* Okabe and Ito's set, which colour-blind people can tell apart; then hues and lightnesses spread far apart. */
-    static const hl_colour first[] = {0xff8a909c, 0xff56b4e9, 0xffe69f00, 0xff009e73,
-                                      0xffcc79a7, 0xfff0e442, 0xff0072b2, 0xffd55e00};
+    /* Okabe and Ito's set, which colour-blind people can tell apart, with a violet and a white; then hues and
+     * lightnesses spread far apart. Orange, blue and green come late, since they also mean produce, consume and
+     * realize. */
+    static const hl_colour first[] = {0xff8a909c, 0xffcc79a7, 0xfff0e442, 0xff6f4fe0, 0xffeeeaf2,
+                                      0xffd55e00, 0xff009e73, 0xff56b4e9, 0xffe69f00, 0xff0072b2};
     for (int i = 0; i < THREAD_COLOURS; i++)
         threads[i] = i < (int)HL_COUNT(first) ? first[i] : from_oklab(0.58 + 0.14 * (i % 3), 0.12, 137.5 * i);
 }
