@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { LONGEST_LIST = 700 }; /* Of names in a message. */
-
 const hl_option hl_survey_options[] = {
     {"run", 0, "N", "Only the Nth run of a pipeline in the recording, from 1 (default: all runs)"},
     {"memory", 0, "SIZE", "Coarsen past this much memory, such as 500M (default: half of the machine's)"},
@@ -68,24 +66,6 @@ static bool read_all(hl_survey *survey, const hl_survey_plan *plan, uint64_t wan
         return hl_fail(error, "packet %" PRIu64 " is before run %" PRIu64 ", which begins at packet %" PRIu64,
                        plan->last, wanted_run, run.packet);
     return true;
-}
-
-char *hl_func_names(hl_func *const *funcs, bool pipelines) {
-    hl_bytes text = {0};
-    hl_map listed = {0};
-    for (; *funcs && text.count < LONGEST_LIST; funcs++) {
-        uint32_t id = pipelines ? (*funcs)->pipeline_id : (*funcs)->name_id;
-        const char *name = pipelines ? (*funcs)->pipeline : (*funcs)->name;
-        if (hl_map_get(&listed, id))
-            continue;
-        hl_bytes_add(&text, ", ", listed.count ? 2 : 0);
-        hl_bytes_add(&text, name, strlen(name));
-        hl_map_set(&listed, id, 1);
-    }
-    const char *end = *funcs ? ", ... (`hlive list` names them all)" : listed.count ? "" : "none";
-    hl_bytes_add(&text, end, strlen(end) + 1);
-    hl_map_fini(&listed);
-    return (char *)text.items;
 }
 
 char *hl_func_size_text(const hl_func *func) {

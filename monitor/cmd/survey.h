@@ -29,8 +29,6 @@ typedef struct hl_survey_plan {
 /* Returns an exit status. */
 int hl_survey_run(hl_survey_plan plan, const hl_args *args, hl_error *error);
 
-/* "f, g, h", cut short if there are very many; with `pipelines`, the names of their pipelines. The caller frees it. */
-char *hl_func_names(hl_func *const *funcs, bool pipelines);
 /* Such as "32x34", or "scalar". The caller frees it. */
 char *hl_func_size_text(const hl_func *func);
 /* Returns HL_EXIT_USAGE. */

@@ -78,6 +78,8 @@ hl_func *hl_model_scope_func(const hl_model *model, const hl_scope *scope);
 hl_part *hl_func_part(const hl_func *func, const hl_event *access);
 /* The Funcs seen so far, by name and then pipeline, ending in NULL. The caller frees the array. */
 hl_func **hl_model_sorted(const hl_model *model);
+/* "f, g, h", cut short if there are very many; with `pipelines`, the names of their pipelines. The caller frees it. */
+char *hl_func_names(hl_func *const *funcs, bool pipelines);
 
 hl_edge_state hl_edge_status(const hl_model *model, const hl_edge *edge);
 

@@ -2,9 +2,12 @@
  * where two programs in one file disagree on it. */
 #include "monitor/model/cells.h"
 #include "monitor/model/inner.h"
+#include "proto/bytes.h"
 #include "proto/value.h"
 
 #include <stdlib.h>
+
+enum { LONGEST_LIST = 700 }; /* Of names in a message. */
 
 static uint64_t func_key(uint32_t pipeline, uint32_t name) {
     return (uint64_t)pipeline << 32 | name;
@@ -192,4 +195,22 @@ hl_func **hl_model_sorted(const hl_model *model) {
             sorted[count++] = model->funcs.items[i];
     qsort(sorted, count, sizeof *sorted, by_name);
     return sorted;
+}
+
+char *hl_func_names(hl_func *const *funcs, bool pipelines) {
+    hl_bytes text = {0};
+    hl_map listed = {0};
+    for (; *funcs && text.count < LONGEST_LIST; funcs++) {
+        uint32_t id = pipelines ? (*funcs)->pipeline_id : (*funcs)->name_id;
+        const char *name = pipelines ? (*funcs)->pipeline : (*funcs)->name;
+        if (hl_map_get(&listed, id))
+            continue;
+        hl_bytes_add(&text, ", ", listed.count ? 2 : 0);
+        hl_bytes_add(&text, name, strlen(name));
+        hl_map_set(&listed, id, 1);
+    }
+    const char *end = *funcs ? ", ... (`hlive list` names them all)" : listed.count ? "" : "none";
+    hl_bytes_add(&text, end, strlen(end) + 1);
+    hl_map_fini(&listed);
+    return (char *)text.items;
 }

@@ -1,6 +1,5 @@
 #include "monitor/view/render.h"
 
-#include "monitor/cmd/survey.h"
 #include "monitor/image/movie.h"
 #include "monitor/image/png.h"
 #include "monitor/source/file.h"
@@ -19,7 +18,6 @@ enum {
     DEFAULT_SECONDS = 6,
     MAX_TAGGED_FRAMES = 60 * FRAMES_A_SECOND, /* Of the pace and of the hold that tags ask for. */
     SETTLING_FRAMES = 3,
-
 };
 
 typedef struct renderer {
