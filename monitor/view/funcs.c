@@ -105,8 +105,9 @@ static void draw_row(hl_app *app, hl_grid *grid, size_t index, const row *shown)
     char *shape = shape_text(func, false);
     for (int column = STORES; column < COLUMN_COUNT; column++) {
         uint64_t value = figure(func, column);
+        uint64_t fits = figures->partial ? 10000 : 1000000; /* The ~ takes room. */
         hl_short_text text = column == REALIZED ? hl_bytes_text((double)value)
-                             : value < 1000000  ? hl_count_text(value)
+                             : value < fits     ? hl_count_text(value)
                                                 : hl_rounded_text((double)value);
         if (column == SHAPE)
             hl_ui_cell(app->ui, grid, HL_COLOUR_DIM, "%s", shape);
@@ -186,7 +187,10 @@ void hl_funcs_draw(hl_app *app, hl_rect area) {
     size_t count = 0;
     row *rows = app->model ? sorted_rows(app, grid, &count) : NULL;
     if (count == 0) {
-        hl_ui_empty(app->ui, area, "No Funcs yet", "Each appears with its first event. Press Space to play.");
+        bool held = !app->status.playing && app->status.position < app->status.newest;
+        hl_ui_empty(app->ui, area, "No Funcs yet",
+                    held ? "Each appears with its first event. Press Space to play."
+                         : "Each appears with its first event.");
         free(rows);
         return;
     }
