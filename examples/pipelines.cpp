@@ -50,8 +50,9 @@ class Pyramid {
     Func stage(const std::string &name, int level, const Expr &value) {
         Func f(name + "_" + std::to_string(level));
         f(x, y, c) = value;
-        f.compute_root().vectorize(x, lanes, TailStrategy::RoundUp);
-        return level < 3 ? f.parallel(y, rows_a_task, TailStrategy::RoundUp) : f;
+        // Rounding up alone would compute the last lanes from uninitialized memory, which shows as NaNs.
+        f.compute_root().align_extent(x, lanes).vectorize(x, lanes, TailStrategy::RoundUp);
+        return level < 3 ? f.parallel(y, rows_a_task, TailStrategy::GuardWithIf) : f;
     }
 
     static Expr smooth(const std::function<Expr(int)> &at) {
