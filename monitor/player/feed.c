@@ -76,9 +76,10 @@ static bool is_free(hl_player *player, hl_error *error) {
     return !feeding || hl_fail(error, "the trace is still being saved or analysed; try again when that is done");
 }
 
-static void set_feeding(hl_player *player, bool feeding) {
+static void set_feeding(hl_player *player, bool feeding, bool analysing) {
     pthread_mutex_lock(&player->lock);
     player->feeding = feeding;
+    player->analysing = analysing;
     player->feed_share = 0;
     hl_player_announce(player);
     pthread_mutex_unlock(&player->lock);
@@ -95,7 +96,7 @@ static bool start(hl_player *player, hl_sink *sink, const char *path, hl_error *
     while (!hl_tape_wind(feed->tape, facts.first));
     feed->start = facts.start;
     feed->end = facts.newest;
-    set_feeding(player, true);
+    set_feeding(player, true, !path);
     if (hl_thread_start(&feed->thread, "hlive-feed", run, feed, error)) {
         player->feed = feed;
         return true;
@@ -105,7 +106,7 @@ static bool start(hl_player *player, hl_sink *sink, const char *path, hl_error *
     hl_tape_free(feed->tape);
     free(feed->path);
     free(feed);
-    set_feeding(player, false);
+    set_feeding(player, false, false);
     return false;
 }
 

@@ -155,6 +155,7 @@ hl_player_status hl_player_get_status(hl_player *player) {
         .spool_bytes = hl_spill_used(player->past.spill),
         .spool_limit = hl_spill_limit(player->past.spill),
         .saving = player->feeding,
+        .analysing = player->feeding && player->analysing,
         .save_progress = player->feed_share,
         .message_count = player->messages.count,
         .error = player->error,

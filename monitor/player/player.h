@@ -77,7 +77,8 @@ typedef struct hl_player_status {
     bool complete;   /* Once `reading` is false: neither cut short nor damaged. */
     char ended[32];  /* How the first process ended (HL_NOTE_ENDED), once that has been read; else "". */
     uint64_t spool_bytes, spool_limit;
-    bool saving; /* Or feeding. */
+    bool saving;    /* Or feeding. */
+    bool analysing; /* What is saving is a sink of hl_player_feed, not a file. */
     double save_progress;
 
     size_t message_count; /* For hl_player_message; only rises. */

@@ -93,6 +93,7 @@ struct hl_player {
 
     struct hl_feed *feed;
     bool feeding;
+    bool analysing; /* The feed is no save. */
     double feed_share;
 };
 

@@ -137,7 +137,10 @@ static void draw_source(hl_app *app, hl_rect *row) {
     const char *missing = hl_stream_note(app->look.stream, -1, HL_NOTE_MISSING);
     char text[320], tip[2048];
     if (status->saving || (status->reading && !status->live && status->progress >= 0 && status->progress < 1)) {
-        snprintf(text, sizeof text, "%s %.0f%%", status->saving ? "saving" : "reading",
+        snprintf(text, sizeof text, "%s %.0f%%",
+                 status->analysing ? "analysing"
+                 : status->saving  ? "saving"
+                                   : "reading",
                  100 * (status->saving ? status->save_progress : status->progress));
         chip(app->ui, row, 84, HL_COLOUR_ACCENT, text, "This goes on in the background.");
     }
