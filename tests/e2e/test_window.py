@@ -277,6 +277,29 @@ def test_an_input_with_no_tag_comes_before_its_consumer(ended):
     assert shown["buffer"].box[2] < shown["first"].box[0] or shown["buffer"].box[3] < shown["first"].box[1]
 
 
+def test_a_guessed_edge_is_dashed(ended):
+    made = Trace()
+    with made.run():
+        for _ in range(2):  # Two threads, of which one has gone on to produce b.
+            made.add("begin_realization", "b", coords=(0, 4))
+        made.stack.append(made.packets[-1].id)
+        with made.scope("produce", "b", (0, 4)):
+            made.stack.append(1)
+            made.load("a", (0,))
+            made.stack.pop()
+            made.store("b", (0,))
+        made.stack.pop()
+    window = ended(made.save(header=28))
+    head = window.wait_for(re.compile(".*edge a -> b"))
+    assert "probably" in " ".join(window.tooltip(head))
+    window.move((0, 0))
+    window.rest()
+    screen, (_, y) = window.screenshot(), head.at()
+    shaft = screen.crop((window.wait_for("func a").box[2] + 8, y - 2, head.box[0], y + 3))
+    inked = [len({shaft.getpixel((x, row)) for row in range(shaft.height)}) > 1 for x in range(shaft.width)]
+    assert sum(left != right for left, right in zip(inked, inked[1:])) >= 3
+
+
 def test_a_4096_by_4096_func_can_be_zoomed_to_one_element(ended):
     made = Trace()
     with made.run():
