@@ -1,7 +1,7 @@
 /* The way into the window, which is a module, hlive-window.so, so that only the commands that draw load SDL2. */
 #pragma once
 
-#include "monitor/cmd/command.h"
+#include "monitor/cli/command.h"
 #include "monitor/source/source.h"
 
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 /* Every command, in the order of --help. Each is defined, as hl_cmd_NAME, in the file of its name. */
 #pragma once
 
-#include "monitor/cmd/command.h"
+#include "monitor/cli/command.h"
 
 // clang-format off
 #define HL_COMMANDS(X)                                                \

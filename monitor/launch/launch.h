@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "monitor/cmd/command.h"
+#include "monitor/cli/command.h"
 #include "monitor/source/source.h"
 #include "proto/filter.h"
 #include "proto/recording.h"

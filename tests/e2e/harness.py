@@ -20,7 +20,6 @@ SAMPLE_APPS = Path(os.environ.get("HLIVE_TEST_SAMPLES", ROOT.parent / "shared" /
 SAMPLE_APP_NAMES = ["camera_pipe", "harris", "unsharp"]
 PYTHON = "/usr/bin/python3"  # Debian's, for which python3-halide is built.
 TIMEOUT = 180
-SANITIZED = "HLIVE_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
 
 
 def environment(extra=None):

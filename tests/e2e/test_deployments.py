@@ -298,6 +298,7 @@ def test_the_shim_links_libc_alone_and_exports_only_its_list():
     not (shutil.which("aarch64-linux-gnu-gcc") and shutil.which("qemu-aarch64")),
     reason="needs gcc-aarch64-linux-gnu and qemu-user",
 )
+@pytest.mark.plain_only
 def test_an_aarch64_program_is_recorded_under_qemu():
     options = ["SYSTEM_NAME=Linux", "SYSTEM_PROCESSOR=aarch64", "C_COMPILER=aarch64-linux-gnu-gcc", "BUILD_TYPE=None"]
     run("cmake", "-S", ROOT, "-B", "arm", "-DHLIVE_TOOLS=OFF", "-DHLIVE_EXAMPLES=OFF", "-DHLIVE_WERROR=ON",

@@ -115,6 +115,7 @@ def test_errno_is_preserved(how):
         assert run(GUEST, "errno", 20000, env={"LD_PRELOAD": SHIM, **extra}).stdout == ""
 
 
+@pytest.mark.plain_only
 def test_names_stay_right_while_jit_code_is_freed_and_recompiled_a_thousand_times():
     hlive("record", "-o", "out.hltrace", "--", PROGRAMS / "cases", "recompiled", 1, 1000, timeout=900)
     packets = reference.read("out.hltrace")

@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PYTHON, ROOT, SANITIZED, hlive, run, stats
+from harness import BUILD, PYTHON, ROOT, hlive, run, stats
 
-pytestmark = [pytest.mark.xdist_group("install"), pytest.mark.skipif(SANITIZED, reason="the plain build is what ships")]
+pytestmark = [pytest.mark.xdist_group("install"), pytest.mark.plain_only]
 CONSUMER = ROOT / "tests" / "e2e" / "consumer"
 
 

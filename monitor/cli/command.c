@@ -1,4 +1,4 @@
-#include "monitor/cmd/command.h"
+#include "monitor/cli/command.h"
 
 #include <errno.h>
 #include <getopt.h>
