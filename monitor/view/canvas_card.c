@@ -100,7 +100,7 @@ static void draw_settings(hl_app *app, hl_node *node, hl_rect *area) {
     choose_axis(ui, node, labelled_row(ui, area, "Colour"), &slice->channel_axis,
                 "The dimension whose first coordinates are red, green and blue");
     for (int d = 0; d < (int)dims; d++) {
-        char label[16];
+        char label[24];
         snprintf(label, sizeof label, "Dim. %d", d);
         if (d != slice->x_axis && d != slice->y_axis && d != slice->channel_axis)
             choose_coordinate(ui, node, labelled_row(ui, area, label), (unsigned)d);

@@ -26,7 +26,7 @@ Func blur(const ImageParam &input, int lanes, bool parallel) {
 Func tasks(const ImageParam &input) {
     Func churn("churn");
     Expr value = cast<uint32_t>(input(x, y));
-    for (int i = 0; i < 96; i++)
+    for (int i = 0; i < 192; i++)
         value = (value ^ (value >> 7)) * 2057 + i;
     churn(x, y) = cast<uint16_t>(value);
     return churn.parallel(y);

@@ -9,6 +9,7 @@ from measure import BUILD, DRIVER, HLIVE, Result, Word, ask, child_named, in_tur
 
 BLURS = {"scalar": "scalar", "lanes": "16 lanes", "parallel": "scalar, parallel"}
 WALL, PROCESSOR = 0, 1
+QUIETLY = ("sh", "-c", 'exec "$@" 2>/dev/null', "sh")  # For a command whose warning is expected.
 
 
 def stock(name: str, path: str, runs: int = 1) -> Result:
@@ -16,9 +17,9 @@ def stock(name: str, path: str, runs: int = 1) -> Result:
     return run(DRIVER, name, runs, HL_TRACE_FILE=path)
 
 
-def record(name: str, path: str, *options: Word, runs: int = 1, **variables: Word) -> Result:
+def record(name: str, path: str, *options: Word, runs: int = 1, quiet: bool = False, **variables: Word) -> Result:
     Path(path).unlink(missing_ok=True)
-    return run(HLIVE, "record", "-o", path, *options, "--", DRIVER, name, runs, **variables)
+    return run(*(QUIETLY if quiet else ()), HLIVE, "record", "-o", path, *options, "--", DRIVER, name, runs, **variables)
 
 
 def empty(name: str) -> float:
@@ -32,7 +33,7 @@ def idle(name: str) -> float:
 def with_full_rings() -> float:
     """The relay is stopped after one run. The next fills the rings and gives up on it, and the third is timed."""
     seconds = 0.0
-    with start("sh", "-c", 'exec "$@" 2>/dev/null', "sh", HLIVE, "record", "-o", "full.hlive", "--", DRIVER, "scalar", 3, "wait", HLIVE_TIMEOUT="0.5") as recorder:  # fmt: skip
+    with start(*QUIETLY, HLIVE, "record", "-o", "full.hlive", "--", DRIVER, "scalar", 3, "wait", HLIVE_TIMEOUT="0.5") as recorder:  # fmt: skip
         assert recorder.stdin and recorder.stdout
         for turn in range(3):
             print(file=recorder.stdin, end="\n", flush=True)
@@ -45,13 +46,13 @@ def with_full_rings() -> float:
 def shim() -> None:
     """The handler's cost inside the pipeline."""
     for name, title in BLURS.items():
-        times = in_turn({"empty": partial(empty, name), "idle": partial(idle, name)})
+        times = in_turn({"empty": partial(empty, name), "idle": partial(idle, name)}, rounds=15)
         show_ratio(f"Idle shim / empty handler, {title}", times["idle"], times["empty"], "<= 1.15")
 
     times = in_turn(
         {
             "empty": partial(empty, "scalar"),
-            "func": lambda: record("scalar", "filtered.hlive", "--func", "none", runs=2).last_line[WALL],
+            "func": lambda: record("scalar", "filtered.hlive", "--func", "none", runs=2, quiet=True).last_line[WALL],
             "region": lambda: record("scalar", "filtered.hlive", "--region", "0:8,0:8", runs=2).last_line[WALL],
             "full": with_full_rings,
         }
