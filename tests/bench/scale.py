@@ -12,7 +12,8 @@ def advice() -> None:
     """The tutorial's walk: the untraced demo blur at 2048x2048, following the report."""
     steps = {"inline": {"scalar", "serial", "inlining"}, "root-parallel": {"locality"}, "parallel": set()}
     for schedule, kinds in steps.items():
-        report = json.loads(run(HLIVE, "report", "--json", HLIVE.with_name("hlive-demo"), schedule, "2048x2048").output)
+        size = "512x512" if schedule == "inline" else "2048x2048"  # At full size, its 327 M events take minutes.
+        report = json.loads(run(HLIVE, "report", "--json", HLIVE.with_name("hlive-demo"), schedule, size).output)
         require({finding["kind"] for finding in report["findings"]} == kinds, f"{schedule} has the findings {kinds}")
 
     def untraced(schedule: str) -> float:
