@@ -105,7 +105,9 @@ static inline stretch reach(hl_element_pool *pool, hl_tiles *tiles, const hl_eve
 }
 
 static void count_reuse(hl_elements *elements, hl_reuse_sample sample) {
-    unsigned bin = sample.distance ? 64 - (unsigned)__builtin_clzll(sample.distance) : 0, level = 0;
+    /* With no followed element in between, all that is known is that there were few of any. */
+    uint64_t distance = sample.distance || !sample.weight ? sample.distance : sample.weight - 1;
+    unsigned bin = distance ? 64 - (unsigned)__builtin_clzll(distance) : 0, level = 0;
     while (level < HL_CACHE_LEVELS && sample.distance >= elements->pool->caches.bytes[level])
         level++;
     elements->tally->distances[HL_MIN(bin, HL_DISTANCE_BINS - 1)] += sample.weight;
