@@ -98,19 +98,17 @@ size_t hl_series_find(const hl_series *series, size_t from, hl_axis axis, uint64
     return low;
 }
 
-static const hl_chunk *chunk_of(const hl_series *series, size_t index) {
-    return index / HL_CHUNK_ENTRIES < series->chunks.count ? &series->chunks.items[index / HL_CHUNK_ENTRIES] : NULL;
-}
-
 hl_summary hl_series_summary(const hl_series *series, size_t from, size_t to) {
     hl_summary all = {.least = UINT64_MAX};
     for (size_t at = from; at < to;) {
-        const hl_chunk *chunk = at % HL_CHUNK_ENTRIES == 0 && at + HL_CHUNK_ENTRIES <= to ? chunk_of(series, at) : NULL;
-        uint64_t amount = chunk ? 0 : word_at(series, at, offsetof(hl_entry, amount));
-        hl_summary part = chunk ? chunk->summary : (hl_summary){amount, amount, amount, kind_bit(series, at)};
+        size_t chunk = at / HL_CHUNK_ENTRIES;
+        bool whole = at % HL_CHUNK_ENTRIES == 0 && at + HL_CHUNK_ENTRIES <= to && chunk < series->chunks.count;
+        uint64_t amount = whole ? 0 : word_at(series, at, offsetof(hl_entry, amount));
+        hl_summary part =
+            whole ? series->chunks.items[chunk].summary : (hl_summary){amount, amount, amount, kind_bit(series, at)};
         all = (hl_summary){HL_MIN(all.least, part.least), HL_MAX(all.most, part.most), all.sum + part.sum,
                            all.kinds | part.kinds};
-        at += chunk ? HL_CHUNK_ENTRIES : 1;
+        at += whole ? HL_CHUNK_ENTRIES : 1;
     }
     return all;
 }
