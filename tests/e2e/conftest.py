@@ -4,7 +4,7 @@ import subprocess
 import tempfile
 
 import pytest
-from harness import environment, fixture_bytes
+from harness import ROOT, environment, fixture_bytes
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +18,7 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
     monkeypatch.setenv("HL_NUM_THREADS", "4")
+    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={ROOT}/tests/e2e/window_leaks.supp:print_suppressions=0")
     monkeypatch.chdir(tmp_path)
     yield
     shutil.rmtree(runtime, ignore_errors=True)

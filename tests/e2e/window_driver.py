@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import pytest
-from harness import BUILD, HLIVE, ROOT, TIMEOUT, run, wait_until
+from harness import BUILD, HLIVE, TIMEOUT, run, wait_until
 from PIL import Image
 
 
@@ -221,7 +221,6 @@ def open_window(x_server, spawn, tmp_path):
         display, frame = x_server(*size), tmp_path / f"frame-{len(windows)}.json"
         run("xdotool", "mousemove", size[0] - 1, size[1] - 1, env={"DISPLAY": display})
         settings = {"DISPLAY": display, "HLIVE_TEST_FRAME": frame, "HLIVE_TEST_SIZE": "{}x{}".format(*size)}
-        settings["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/e2e/window_leaks.supp:print_suppressions=0"
         settings |= {"SDL_VIDEODRIVER": None, "XMODIFIERS": None, **(env or {})}
         windows.append(Window(spawn(HLIVE, *arguments, env=settings), display, frame))
         return windows[-1]
