@@ -15,7 +15,7 @@ bool hl_shim_start(void);
 /* Whether HL_TRACE_FILE is the shim's to write. If it is set and this is false, a session has the events, and the file
  * is written only if Halide's own handler is called too. */
 bool hl_shim_writes_trace_file(void);
-/* What hl_hook_mechanism and hl_hook_missing now say. The texts are copied. */
+/* For the viewer: how the events are got, and what that cannot give. The texts are copied. */
 void hl_shim_describe(const char *mechanism, const char *missing);
 /* Whether Halide is in the middle of compiling a pipeline, so that a failure there can be explained. */
 void hl_shim_compiling(bool compiling);

@@ -1,0 +1,11 @@
+/* The file that holds the process's rings: how large it is, and how it gets storage. */
+#pragma once
+
+#include "shim/session.h"
+
+/* Chooses the view's sizes, and makes the file, whose name goes to `path`. The caller sets the session and the gate,
+ * and then the magic number. */
+hl_segment *hl_segment_make(hl_view *view, char path[HL_PATH_BYTES], hl_error *error);
+void hl_segment_unmap(const hl_view *view);
+/* Gives storage to those bytes, which start at a page. Keeps errno. */
+bool hl_segment_back(hl_segment *segment, const char *path, size_t offset, size_t size);

@@ -1,0 +1,39 @@
+/* The shim's dealings with the relay that watches it: mapping its session, waking it, and waiting for it. */
+#pragma once
+
+#include "proto/rundir.h"
+
+/* What a thread needs in order to write. The pointers are good for the life of the process. */
+typedef struct hl_view {
+    uint64_t gate;
+    hl_segment *segment;
+    hl_session *session; /* NULL if nobody is watching. */
+    uint64_t session_id;
+    const hl_rundir *dir;
+    uint32_t ring_bytes, max_rings;
+} hl_view;
+
+/* Sets the view's session. Callers take turns, and save errno. */
+bool hl_view_map_session(hl_view *view, const char *path);
+/* Tells the relay why this process cannot join. */
+void hl_session_tell_failure(hl_session *session, const char *cause);
+/* Goes idle, unless somebody else has attached since the gate was read. */
+void hl_gate_close(hl_segment *segment, uint64_t gate);
+
+/* The rest may be called from any thread, and keep errno. */
+
+/* Whether its session is still the one that watches. */
+bool hl_view_is_current(const hl_view *view);
+void hl_view_trouble(const hl_view *view, uint32_t trouble);
+void hl_view_ring_bell(const hl_view *view);
+/* Whether a full ring should make the program wait. */
+bool hl_view_waits(const hl_view *view);
+
+/* Times a wait for the relay. Zero it first. */
+typedef struct hl_patience {
+    uint64_t since;
+    uint32_t beat;
+} hl_patience;
+
+/* Sleeps a little while `*word` is `expected`. False when the relay has left, died or been silent for too long. */
+bool hl_view_doze(const hl_view *view, hl_patience *patience, _Atomic uint32_t *word, uint32_t expected);
