@@ -19,6 +19,7 @@ enum {
     HL_CACHE_LINE = 128, /* Keeps two writers off each other's cache lines, which are fetched in pairs. */
 };
 
+/* Its members up to `failure` stay where they are in every version, so that a shim of another can say so. */
 typedef struct hl_session {
     uint32_t magic, version;
     uint64_t id;
@@ -33,6 +34,7 @@ typedef struct hl_session {
     _Atomic uint32_t bell;   /* A futex, rung by adding one: there is work. */
     _Atomic uint32_t asleep; /* The relay is waiting for the bell. */
 } hl_session;
+_Static_assert(offsetof(hl_session, failures) == 32 && offsetof(hl_session, failure) == 36, "as in version 1");
 
 /* The gate is the one shared word that every event reads. Any change to it sends each thread down the slow path. */
 #define HL_GATE_WATCHED UINT64_C(1)

@@ -7,6 +7,9 @@
 
 /* Once, before all else. It only sets a flag; until then the functions of hlive.h do nothing. */
 void hl_shim_init(void);
+/* In its place, if a copy of the shim whose rings have that other version is in charge of the process. Tells the
+ * session that the environment names if that copy cannot join it, since the copy may be too old to say so itself. */
+void hl_shim_displaced(uint32_t version);
 
 /* A Halide runtime has been found: makes the process visible to `hlive ps`, and joins the session that the environment
  * names. Later calls, and the first event if there was no call, do the same at no cost. False if the program asks for

@@ -58,10 +58,18 @@ static bool make_segment(uint64_t session) {
     return true;
 }
 
-/* True if there is a living session to join, whether or not that then works. */
+static bool is_living(const char *session_path) {
+    return session_path && *session_path && hl_rundir_is_held(session_path);
+}
+
+/* True if there is a living session of this version to join, whether or not that then works. */
 static bool join(const char *path) {
-    if (!path || !*path || !hl_rundir_is_held(path) || !hl_view_map_session(&self.view, path))
+    if (!is_living(path))
         return false;
+    if (!hl_view_map_session(&self.view, path)) {
+        hl_session_check_version(path, HL_RING_VERSION);
+        return false;
+    }
     if (hl_rundir_open_around(&self.dir, path, &self.failure) && make_segment(self.view.session_id))
         self.view.session->joined++;
     else
@@ -139,6 +147,14 @@ hl_view hl_guest_look(void) {
 
 void hl_shim_init(void) {
     self.ready = true;
+}
+
+void hl_shim_displaced(uint32_t version) {
+    int saved = errno;
+    const char *path = hl_environment(HL_SESSION_VARIABLE);
+    if (is_living(path))
+        hl_session_check_version(path, version);
+    errno = saved;
 }
 
 bool hl_guest_is_ready(void) {

@@ -38,6 +38,23 @@ void hl_session_tell_failure(hl_session *session, const char *cause) {
     session->failures++;
 }
 
+/* The bell lies elsewhere in each version, so it is not rung: the relay looks again before it ends. */
+void hl_session_check_version(const char *path, uint32_t version) {
+    size_t size = offsetof(hl_session, failure) + HL_NOTE_BYTES;
+    hl_error error;
+    hl_session *session = hl_rundir_map(path, &size, &error);
+    if (!session)
+        return;
+    if (session->magic == HL_SESSION_MAGIC && session->version != version) {
+        hl_fail(&error,
+                "it has the shim of another hlive (its rings are version %u, ours %u); use that hlive, or link the "
+                "program with this one",
+                version, session->version);
+        hl_session_tell_failure(session, error.message);
+    }
+    munmap(session, size);
+}
+
 void hl_gate_close(hl_segment *segment, uint64_t gate) {
     atomic_compare_exchange_strong(&segment->gate, &gate, gate & ~HL_GATE_WATCHED);
 }

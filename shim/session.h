@@ -17,6 +17,8 @@ typedef struct hl_view {
 bool hl_view_map_session(hl_view *view, const char *path);
 /* Tells the relay why this process cannot join. */
 void hl_session_tell_failure(hl_session *session, const char *cause);
+/* Does so if the session at `path` is not for a shim whose rings have that version. */
+void hl_session_check_version(const char *path, uint32_t version);
 /* Goes idle, unless somebody else has attached since the gate was read. */
 void hl_gate_close(hl_segment *segment, uint64_t gate);
 

@@ -1,4 +1,5 @@
 #include "monitor/launch/piped.h"
+#include "proto/shim_note.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -40,16 +41,17 @@ static bool is_static(int fd) {
     return true;
 }
 
-/* A static shell or emulator has no Halide, and what it starts may well take the shim. */
+/* A static shell or emulator has no Halide, and what it starts may well take the shim. A shim whose
+ * rings have another version is as good as none. */
 static bool has_halide_and_no_shim(int fd) {
     static const char message[] = "Could not write to trace file";
-    static const char shim_note[] = "\6\0\0\0\0\0\0\0\1\0\0\0hlive"; /* As in shim/hook/hook.c. */
+    static const hl_shim_note note = HL_SHIM_NOTE;
     struct stat about;
     void *bytes = fstat(fd, &about) ? MAP_FAILED : mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bytes == MAP_FAILED)
         return false;
     size_t size = (size_t)about.st_size;
-    bool found = memmem(bytes, size, message, sizeof message - 1) && !memmem(bytes, size, shim_note, sizeof shim_note);
+    bool found = memmem(bytes, size, message, sizeof message - 1) && !memmem(bytes, size, &note, sizeof note);
     munmap(bytes, size);
     return found;
 }

@@ -134,7 +134,7 @@ void hl_compiled_hook(const hl_module *module, bool is_running) {
 
 static int mark_loaded(struct dl_phdr_info *info, size_t size, void *unused) {
     (void)size, (void)unused;
-    hl_module module = {.base = info->dlpi_addr, .segments = info->dlpi_phdr, .segment_count = info->dlpi_phnum};
+    hl_module module = hl_module_outline(info);
     for (hooked *old = all; old < all + HL_MAX_RUNTIMES; old++)
         old->is_loaded |= old->runtime && hl_module_segment(&module, old->variable, sizeof(uintptr_t), PF_W);
     return 0;

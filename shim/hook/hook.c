@@ -1,5 +1,6 @@
 #include "shim/hook/hook.h"
 
+#include "proto/shim_note.h"
 #include "shim/handler.h"
 #include "shim/hook/compiled.h"
 #include "shim/hook/jit.h"
@@ -9,12 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Copies of the shim know each other by this note, which outlives stripping and static linking. */
-#define NOTE_OWNER "hlive"
-__attribute__((section(".note.hlive"), used, aligned(4))) static const struct {
-    Elf64_Nhdr header;
-    char owner[8];
-} note = {{sizeof NOTE_OWNER, 0, 1}, NOTE_OWNER};
+__attribute__((section(".note.hlive"), used, aligned(4))) static const hl_shim_note note = HL_SHIM_NOTE;
 
 extern char __libc_single_threaded __attribute__((weak)); /* Since glibc 2.32. */
 
@@ -66,10 +62,13 @@ static int count_module(struct dl_phdr_info *info, size_t size, void *data) {
 
 static int find_earlier_copy(struct dl_phdr_info *info, size_t size, void *unused) {
     (void)size, (void)unused;
-    hl_module module = {.base = info->dlpi_addr, .segments = info->dlpi_phdr, .segment_count = info->dlpi_phnum};
+    hl_module module = hl_module_outline(info);
     if (hl_module_segment(&module, (uintptr_t)&note, 1, 0))
         return LEADING;
-    return hl_module_has_note(&module, NOTE_OWNER) ? INERT : 0;
+    const Elf64_Nhdr *earlier = hl_module_note(&module, HL_SHIM_NOTE_OWNER);
+    if (earlier && earlier->n_type != HL_RING_VERSION)
+        hl_shim_displaced(earlier->n_type);
+    return earlier ? INERT : 0;
 }
 
 /* Runs as a callback for the sake of the loader's lock on its list, which is recursive. New modules are at the list's

@@ -49,11 +49,15 @@ static void read_dynamic_entry(hl_module *module, const Elf64_Dyn *entry) {
     }
 }
 
+hl_module hl_module_outline(const struct dl_phdr_info *info) {
+    return (hl_module){.base = info->dlpi_addr,
+                       .path = info->dlpi_name ? info->dlpi_name : "",
+                       .segments = info->dlpi_phdr,
+                       .segment_count = info->dlpi_phnum};
+}
+
 void hl_module_init(hl_module *module, const struct dl_phdr_info *info) {
-    *module = (hl_module){.base = info->dlpi_addr,
-                          .path = info->dlpi_name ? info->dlpi_name : "",
-                          .segments = info->dlpi_phdr,
-                          .segment_count = info->dlpi_phnum};
+    *module = hl_module_outline(info);
     const Elf64_Phdr *dynamic = segment_of_type(module, PT_DYNAMIC);
     if (!dynamic)
         return;
@@ -245,7 +249,7 @@ bool hl_module_redirect(const hl_module *module, const char *name, uintptr_t to)
     return done;
 }
 
-bool hl_module_has_note(const hl_module *module, const char *owner) {
+const Elf64_Nhdr *hl_module_note(const hl_module *module, const char *owner) {
     size_t length = strlen(owner) + 1;
     for (size_t i = 0; i < module->segment_count; i++) {
         const Elf64_Phdr *segment = &module->segments[i];
@@ -255,9 +259,9 @@ bool hl_module_has_note(const hl_module *module, const char *owner) {
         while (at + sizeof(Elf64_Nhdr) + length <= end) {
             const Elf64_Nhdr *note = (const void *)at;
             if (note->n_namesz == length && memcmp(note + 1, owner, length) == 0)
-                return true;
+                return note;
             at += sizeof *note + ((note->n_namesz + 3UL) & ~3UL) + ((note->n_descsz + 3UL) & ~3UL);
         }
     }
-    return false;
+    return NULL;
 }

@@ -26,6 +26,8 @@ typedef struct hl_module {
     size_t file_size;
 } hl_module;
 
+/* Only its place and segments, which is enough for hl_module_segment and hl_module_note, and needs no fini. */
+hl_module hl_module_outline(const struct dl_phdr_info *info);
 void hl_module_init(hl_module *module, const struct dl_phdr_info *info);
 void hl_module_fini(hl_module *module);
 /* Maps the file, if it can be read and is the one that was loaded. */
@@ -44,4 +46,5 @@ bool hl_module_imports(const hl_module *module, const char *name);
 void hl_module_lookup(const hl_module *module, const char *const *names, uintptr_t *addresses, size_t count);
 /* Sends the module's calls of an imported function to `to`. Returns whether there were any. */
 bool hl_module_redirect(const hl_module *module, const char *name, uintptr_t to);
-bool hl_module_has_note(const hl_module *module, const char *owner);
+/* The first note of that owner, or NULL. */
+const Elf64_Nhdr *hl_module_note(const hl_module *module, const char *owner);

@@ -2,11 +2,13 @@
 what it does without hlive. The programs take steps as arguments; see programs/deploy/deploy.h."""
 
 import ctypes
+import fcntl
 import os
 import platform
 import re
 import shutil
 import signal
+import struct
 from pathlib import Path
 
 import pytest
@@ -240,6 +242,41 @@ def test_a_trace_file_is_still_written_under_record(program):
 def test_a_trace_file_that_the_program_names_in_main_is_written():
     run(DEPLOY / "aot", "set:HL_TRACE_FILE=own.hltrace", "blur", env={"LD_PRELOAD": SHIM})
     assert summary(reference.read("own.hltrace")) == summary(by_halide(*BLUR)[1])
+
+
+# ---- A shim of another hlive ----
+
+
+def with_other_shim(program):
+    """A copy of the program whose shim claims that its rings are version 99."""
+    note = re.compile(rb"(\x06\0{7})[^\0]\0{3}(hlive\0)")
+    changed, count = note.subn(rb"\1c\0\0\0\2", (DEPLOY / program).read_bytes())
+    assert count == 1
+    Path(program).write_bytes(changed)
+    Path(program).chmod(0o755)
+    return f"./{program}"
+
+
+def test_the_preloaded_shim_tells_of_a_linked_one_of_another_version():
+    result = hlive("record", "-o", "out.hlive", "--", with_other_shim("with_static_shim"), "blur", status=1)
+    assert "was not traced: it has the shim of another hlive (its rings are version 99, ours " in result.stderr
+
+
+def test_a_static_program_with_a_shim_of_another_version_takes_the_pipe():
+    assert "a pipe as HL_TRACE_FILE" in described(with_other_shim("static_with_shim"), "blur")
+
+
+def test_a_shim_tells_a_session_of_another_version_why_it_does_not_join():
+    path = Path(os.environ["XDG_RUNTIME_DIR"]) / "other.session"
+    head, rest = struct.pack("<4sI24x", b"sess", 99), bytes(4096)
+    path.write_bytes(head + bytes(4 + 1024) + rest)
+    with path.open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        result = run(DEPLOY / "with_static_shim", "blur", env={"HLIVE_SESSION": path})
+    assert (result.stdout, result.stderr) == (by_halide(*BLUR)[0], "")
+    head_after, failures, failure, rest_after = struct.unpack("<32sI1024s4096s", path.read_bytes())
+    assert (head_after, failures, rest_after) == (head, 1, rest)
+    assert b"has the shim of another hlive" in failure and b"ours 99)" in failure
 
 
 # ---- The pipe, for a fully static program ----
