@@ -29,7 +29,7 @@ void hl_canvas_reset(hl_canvas *canvas) {
     canvas->hovered = canvas->grabbed = canvas->subject = NULL;
     canvas->surveyed_node = canvas->card_node = NULL;
     canvas->settled = canvas->previewed = canvas->card_open = false;
-    canvas->foreseen = 0;
+    canvas->known.count = canvas->foreseen = 0;
     canvas->packets = canvas->jumps = canvas->only_thread = 0;
     canvas->fitted = true;
 }

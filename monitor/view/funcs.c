@@ -181,16 +181,24 @@ static void draw_details(hl_app *app, const hl_func *func, hl_rect area) {
     hl_ui_end_scroll(ui, scroll);
 }
 
+static void draw_nothing(hl_app *app, hl_rect area) {
+    const hl_player_status *status = &app->status;
+    bool ahead = status->position < status->newest;
+    if (!ahead && !status->reading)
+        hl_ui_empty(app->ui, area, "No Funcs", "None was traced. Add trace_all to the pipeline's target.");
+    else
+        hl_ui_empty(app->ui, area, "No Funcs yet",
+                    ahead && !status->playing ? "Each appears with its first event. Press Space to play."
+                                              : "Each appears with its first event.");
+}
+
 void hl_funcs_draw(hl_app *app, hl_rect area) {
     hl_funcs_panel *panel = &app->panels->funcs;
     hl_grid *grid = &panel->grid;
     size_t count = 0;
     row *rows = app->model ? sorted_rows(app, grid, &count) : NULL;
     if (count == 0) {
-        bool held = !app->status.playing && app->status.position < app->status.newest;
-        hl_ui_empty(app->ui, area, "No Funcs yet",
-                    held ? "Each appears with its first event. Press Space to play."
-                         : "Each appears with its first event.");
+        draw_nothing(app, area);
         free(rows);
         return;
     }

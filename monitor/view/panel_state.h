@@ -63,7 +63,7 @@ typedef struct hl_profile_panel {
 
 typedef struct hl_report_panel {
     hl_report_job *job; /* Under way, or NULL. */
-    uint64_t asked_at;  /* The newest position when the latest job began. */
+    uint64_t asked_at;  /* The newest position when the latest job began; 0 if a report is due. */
     hl_report report;
     uint64_t packets; /* That the report covers; 0 while there is none. */
     int tab;

@@ -54,6 +54,9 @@ bool hl_panels_load_profile(hl_panels *panels, const char *path, hl_error *error
     hl_profile_fini(&panels->profile);
     panels->profile = profile;
     panels->profile_panel = (hl_profile_panel){0};
+    /* The report is ranked by the profile, so it is made again. One that is under way takes up the new one. */
+    if (!panels->report.job)
+        panels->report.asked_at = 0;
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define LABEL_HEIGHT 14.0F /* Also that of a row with names in it. */
 #define LEAST_NAMED_HEIGHT 11.0F
@@ -69,6 +70,8 @@ static char *title_of(const hl_timeline_view *view, const hl_span *span) {
     const char *name = hl_timeline_name(view->data, span->name);
     if (span->kind == HL_BEGIN_PIPELINE)
         return hl_format("pipeline %s", name);
+    /* The shim's name for a task with no traced scope around it. */
+    name = strcmp(name, "task") == 0 ? "" : name;
     if (span->amount == 0)
         return hl_format("task%s%s", *name ? " of " : "", name);
     return hl_format("task %d%s%s", (int32_t)(uint32_t)(span->amount - 1), *name ? " of " : "", name);
