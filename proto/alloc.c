@@ -30,13 +30,17 @@ char *hl_strdup(const char *text) {
     return hl_memdup(text, strlen(text) + 1);
 }
 
+char *hl_vformat(const char *format, va_list args) {
+    char *text;
+    return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
 char *hl_format(const char *format, ...) {
-    char *text = NULL;
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    char *text = hl_vformat(format, args);
     va_end(args);
-    return checked(length < 0 ? NULL : text);
+    return text;
 }
 
 void *hl_grow(void *items, size_t *capacity, size_t needed, size_t size) {

@@ -4,6 +4,7 @@
 
 #include "proto/error.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define HL_COUNT(array) (sizeof(array) / sizeof *(array))
@@ -17,6 +18,7 @@ void *hl_realloc(void *memory, size_t count, size_t size) HL_NONNULL;
 void *hl_memdup(const void *bytes, size_t size) HL_NONNULL;
 char *hl_strdup(const char *text) HL_NONNULL;
 char *hl_format(const char *format, ...) HL_PRINTF(1, 2) HL_NONNULL;
+char *hl_vformat(const char *format, va_list args) HL_PRINTF(1, 0) HL_NONNULL;
 /* Returns `items` with room for at least `needed`; new room is zeroed. */
 void *hl_grow(void *items, size_t *capacity, size_t needed, size_t size) HL_NONNULL;
 

@@ -1,9 +1,9 @@
 #include "proto/hlive_store.h"
 
 #include "proto/hlive.h"
+#include "proto/thread_start.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <zstd.h>
 
@@ -141,13 +141,9 @@ static void *work(void *context) {
     return NULL;
 }
 
-/* With every signal blocked, so that they still reach the threads that expect them. */
 static bool start_worker(hl_store *store) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    store->has_worker = pthread_create(&store->worker, NULL, work, store) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    hl_error unheard; /* The caller does the work itself. */
+    store->has_worker = hl_thread_start(&store->worker, "hlive-store", work, store, &unheard);
     return store->has_worker;
 }
 

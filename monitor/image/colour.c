@@ -38,7 +38,7 @@ hl_colour hl_colour_gray(double fraction) {
     return UINT32_C(0xff000000) | byte_of(fraction) * 0x10101;
 }
 
-hl_colour hl_colour_rgb(double red, double green, double blue) {
+static hl_colour from_rgb(double red, double green, double blue) {
     return UINT32_C(0xff000000) | byte_of(red) << 16 | byte_of(green) << 8 | byte_of(blue);
 }
 
@@ -52,9 +52,9 @@ static hl_colour from_oklab(double lightness, double chroma, double hue) {
     double l = pow(lightness + 0.3963377774 * a + 0.2158037573 * b, 3);
     double m = pow(lightness - 0.1055613458 * a - 0.0638541728 * b, 3);
     double s = pow(lightness - 0.0894841775 * a - 1.2914855480 * b, 3);
-    return hl_colour_rgb(encode(4.0767416621 * l - 3.3077115913 * m + 0.2309699292 * s),
-                         encode(-1.2684380046 * l + 2.6097574011 * m - 0.3413193965 * s),
-                         encode(-0.0041960863 * l - 0.7034186147 * m + 1.7076147010 * s));
+    return from_rgb(encode(4.0767416621 * l - 3.3077115913 * m + 0.2309699292 * s),
+                    encode(-1.2684380046 * l + 2.6097574011 * m - 0.3413193965 * s),
+                    encode(-0.0041960863 * l - 0.7034186147 * m + 1.7076147010 * s));
 }
 
 static void make_tables(void) {

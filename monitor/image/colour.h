@@ -25,7 +25,6 @@ double hl_scale_number(hl_scale scale, double fraction);
 
 /* Fractions are clamped to 0 .. 1. */
 hl_colour hl_colour_gray(double fraction);
-hl_colour hl_colour_rgb(double red, double green, double blue);
 /* Violet through teal to yellow. Lightness rises evenly, so it reads without colour vision. */
 hl_colour hl_colour_heat(double fraction);
 /* Of an index among the stream's threads; grey for 0, the unknown one. */

@@ -13,6 +13,7 @@
 #include "monitor/player/inspect.h"
 #include "monitor/player/lanes.h"
 #include "monitor/player/replica.h"
+#include "proto/thread_start.h"
 
 /* Turns at the shown model, first come first served: with a plain mutex, the cursor would take it again at once. */
 typedef struct hl_turns {
@@ -106,9 +107,6 @@ struct hl_inquiry *hl_inquiry_new(void);
 void hl_inquiry_free(struct hl_inquiry *inquiry);
 /* Waits for the feed's thread, if there is one. */
 void hl_feed_finish(hl_player *player);
-
-/* The thread takes no signals. */
-bool hl_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context, hl_error *error);
 
 void hl_turn_take(hl_turns *turns);
 void hl_turn_pass(hl_turns *turns);

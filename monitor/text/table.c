@@ -15,14 +15,12 @@ void hl_table_init(hl_table *table, const char *const *headings) {
 }
 
 void hl_table_cell(hl_table *table, const char *format, ...) {
-    char *text = NULL;
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    char *text = hl_vformat(format, args);
     va_end(args);
-    HL_PUSH(table->cells, hl_printable(length < 0 ? "?" : text));
-    if (length >= 0)
-        free(text);
+    HL_PUSH(table->cells, hl_printable(text));
+    free(text);
 }
 
 static int width_of(const char *text) {

@@ -67,16 +67,13 @@ void hl_json_number(FILE *out, double number) {
 }
 
 void hl_say(const char *format, ...) {
-    char *message = NULL;
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&message, format, args);
+    char *message = hl_vformat(format, args), *safe = printable(message, true);
     va_end(args);
-    char *safe = printable(length < 0 ? format : message, true);
     fprintf(stderr, "hlive: %s\n", safe);
     free(safe);
-    if (length >= 0)
-        free(message);
+    free(message);
 }
 
 hl_short_text hl_count_text(uint64_t count) {

@@ -1,0 +1,9 @@
+/* Starts a thread that takes no signals but its own faults, so that they still reach the threads that expect them. */
+#pragma once
+
+#include "proto/error.h"
+
+#include <pthread.h>
+
+/* `name`, of at most 15 bytes, is for debuggers and profilers. */
+bool hl_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context, hl_error *error);
