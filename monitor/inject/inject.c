@@ -14,6 +14,7 @@ bool hl_inject(pid_t pid, const char *shim, const atomic_bool *stop, hl_error *e
 
 #include "monitor/inject/payload.h"
 #include "monitor/inject/safe_point.h"
+#include "monitor/inject/symbols.h"
 #include "proto/clock.h"
 
 #include <dirent.h>

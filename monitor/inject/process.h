@@ -1,4 +1,4 @@
-/* Another process, read through /proc: its mappings, its memory, and the symbols that its modules export. */
+/* Another process, read through /proc: its mappings, its memory and the state of its threads. */
 #pragma once
 
 #include "proto/alloc.h"
@@ -26,10 +26,6 @@ void hl_remote_read_mappings(hl_remote *remote);
 
 bool hl_remote_read(const hl_remote *remote, uint64_t address, void *bytes, size_t size);
 const hl_mapping *hl_remote_mapping_at(const hl_remote *remote, uint64_t address);
-/* The address of what a module defines and exports under this name, or 0. */
-uint64_t hl_remote_symbol(const hl_remote *remote, uint64_t module, const char *name);
-/* The same, from whichever part of glibc has it. */
-uint64_t hl_remote_libc_symbol(const hl_remote *remote, const char *name);
 bool hl_mapping_is_libc(const hl_mapping *mapping);
 bool hl_mapping_is_loader(const hl_mapping *mapping);
 

@@ -1,6 +1,8 @@
 #ifdef __x86_64__
 #include "monitor/inject/safe_point.h"
 
+#include "monitor/inject/symbols.h"
+
 #include <link.h>
 #include <linux/futex.h>
 #include <signal.h>
