@@ -17,9 +17,9 @@ set_target_properties(hlive PROPERTIES ENABLE_EXPORTS ON)
 target_link_libraries(hlive PRIVATE -Wl,--whole-archive hlive_monitor hlive_proto -Wl,--no-whole-archive)
 
 # Loading SDL2 and what it links takes longer than recording a small pipeline, so only a window pays for it.
-file(GLOB_RECURSE window_sources CONFIGURE_DEPENDS ui/*.c view/*.c)
-if(HLIVE_WINDOW AND window_sources)
-    pkg_check_modules(WINDOW REQUIRED IMPORTED_TARGET sdl2 SDL2_ttf fontconfig libcjson libpng)
+if(HLIVE_WINDOW)
+    file(GLOB window_sources CONFIGURE_DEPENDS ui/*.c view/*.c)
+    pkg_check_modules(WINDOW REQUIRED IMPORTED_TARGET sdl2 SDL2_ttf fontconfig)
     add_library(hlive_views OBJECT ${window_sources})
     hlive_tool_target(hlive_views)
     target_link_libraries(hlive_views PUBLIC PkgConfig::WINDOW m)

@@ -124,3 +124,12 @@ hl_short_text hl_number_text(double number) {
     }
     return result;
 }
+
+hl_short_text hl_brief_number(double number, int digits) {
+    hl_short_text brief;
+    if (number == floor(number) && fabs(number) < pow(10, digits + 2))
+        snprintf(brief.text, sizeof brief.text, "%.0f", number + 0.0);
+    else
+        snprintf(brief.text, sizeof brief.text, "%.*g", digits, isnan(number) ? NAN : number);
+    return brief;
+}

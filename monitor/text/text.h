@@ -1,4 +1,5 @@
-/* Users' text, such as a Func's name, may hold any bytes. These keep it text wherever it goes. */
+/* Text for people and for JSON. Users' text, such as a Func's name, may hold any bytes, and stays text wherever it
+ * goes; numbers are written the same way everywhere. */
 #pragma once
 
 #include "proto/error.h"
@@ -27,3 +28,5 @@ hl_short_text hl_rounded_text(double count);        /* 1.23 M */
 hl_short_text hl_bytes_text(double bytes);          /* 1.18 MiB */
 hl_short_text hl_duration_text(double nanoseconds); /* 1.23 ms */
 hl_short_text hl_number_text(double number);        /* The fewest digits that read back the same. */
+/* So many significant digits; a whole number keeps up to two more. */
+hl_short_text hl_brief_number(double number, int digits);

@@ -111,7 +111,7 @@ hl_edit hl_ui_field(hl_ui *ui, hl_rect rect, hl_text_field *field, const char *h
     else if (hint)
         hl_ui_text(ui, inside, 0, HL_COLOUR_FAINT, "%s", hint);
     hl_ui_pop_clip(ui);
-    if (tip && !focused)
-        hl_ui_tooltip(ui, rect, "%s", tip);
+    if (!focused)
+        hl_ui_offer_tip(ui, rect, tip);
     return result;
 }

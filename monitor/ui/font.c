@@ -76,7 +76,6 @@ void hl_fonts_close(hl_fonts *fonts) {
         if (fonts->faces[face])
             TTF_CloseFont(fonts->faces[face]);
     free(fonts);
-
     TTF_Quit();
 }
 

@@ -17,8 +17,7 @@ void hl_ui_close_menu(hl_ui *ui) {
 
 static void open_menu(hl_ui *ui, hl_rect button, const char *const *items, int count, int choice) {
     hl_open_menu *menu = &ui->menu;
-    *menu = (hl_open_menu){
-        .owner = hl_ui_identify(button, NULL), .button = button, .current = choice, .lit = choice, .chosen = -1};
+    *menu = (hl_open_menu){.owner = hl_ui_identify(button, NULL), .current = choice, .lit = choice, .chosen = -1};
     float width = button.w;
     for (int i = 0; i < count; i++) {
         HL_PUSH(menu->items, hl_strdup(items[i]));
@@ -53,8 +52,7 @@ bool hl_ui_menu(hl_ui *ui, hl_rect rect, const char *const *items, int count, in
     float x = arrow.x + 7.5F, y = arrow.y + arrow.h / 2;
     if (arrow.w >= 11)
         hl_ui_triangle(ui, x - 3.5F, y - 1.5F, x + 3.5F, y - 1.5F, x, y + 2.5F, HL_COLOUR_DIM);
-    if (tip)
-        hl_ui_tooltip(ui, rect, "%s", tip);
+    hl_ui_offer_tip(ui, rect, tip);
     return *choice != before;
 }
 

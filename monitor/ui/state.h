@@ -16,7 +16,7 @@
 typedef struct hl_open_menu {
     uint64_t owner; /* 0 if none is open. */
     bool seen;      /* Its button was drawn in this frame. */
-    hl_rect button, list;
+    hl_rect list;
     HL_ARRAY(char *) items;
     int current, lit, first; /* The owner's choice, the row under the pointer or keys, and the top row in view. */
     int chosen;              /* For the owner to take, or -1. */
@@ -53,6 +53,8 @@ hl_pixel_box hl_ui_box(const hl_ui *ui, hl_rect rect);
 /* NULL if none of `box` can be seen. */
 hl_draw *hl_ui_add(hl_ui *ui, hl_draw_kind kind, hl_pixel_box box, hl_colour colour);
 uint64_t hl_ui_identify(hl_rect rect, const void *id);
+/* A widget's tooltip, which may be NULL. */
+void hl_ui_offer_tip(hl_ui *ui, hl_rect rect, const char *tip);
 /* A button's face. */
 void hl_ui_plate(hl_ui *ui, hl_rect rect, hl_touch touch, bool lit);
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static void offer_tip(hl_ui *ui, hl_rect rect, const char *tip) {
+void hl_ui_offer_tip(hl_ui *ui, hl_rect rect, const char *tip) {
     if (tip)
         hl_ui_tooltip(ui, rect, "%s", tip);
 }
@@ -25,7 +25,7 @@ static bool labelled_button(hl_ui *ui, hl_rect rect, const char *label, bool lit
     hl_touch touch = hl_ui_touch(ui, rect, NULL);
     hl_ui_plate(ui, rect, touch, lit);
     hl_ui_text(ui, hl_inset(rect, 2, 0), HL_TEXT_CENTER, HL_COLOUR_TEXT, "%s", label);
-    offer_tip(ui, rect, tip);
+    hl_ui_offer_tip(ui, rect, tip);
     return touch.held && touch.hovered && ui->input.released;
 }
 
@@ -105,7 +105,7 @@ bool hl_ui_slider(hl_ui *ui, hl_rect rect, double *value, double min, double max
     hl_ui_round(ui, (hl_rect){track.x, track.y, filled, track.h}, 2, hl_fade(HL_COLOUR_ACCENT, 0.6F));
     hl_ui_round(ui, (hl_rect){track.x + filled - 6, track.y - 4, 12, 12}, 6,
                 touch.hovered || touch.held ? HL_COLOUR_TEXT : HL_COLOUR_ACCENT);
-    offer_tip(ui, rect, tip);
+    hl_ui_offer_tip(ui, rect, tip);
     return *value != before;
 }
 
@@ -131,7 +131,7 @@ bool hl_ui_tabs(hl_ui *ui, hl_rect rect, const char *const *labels, const char *
             *choice = i;
         hl_colour ink = i == before || touch.hovered ? HL_COLOUR_TEXT : HL_COLOUR_DIM;
         hl_ui_text(ui, hl_inset(tab, 1, 0), style | HL_TEXT_CENTER, ink, "%s", labels[i]);
-        offer_tip(ui, tab, tips ? tips[i] : NULL);
+        hl_ui_offer_tip(ui, tab, tips ? tips[i] : NULL);
         if (i == before)
             hl_ui_fill(ui, hl_cut_bottom(&tab, 2), HL_COLOUR_ACCENT);
     }

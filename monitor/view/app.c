@@ -201,7 +201,7 @@ static void draw_trace(hl_app *app, hl_rect area) {
     if (!shell->side_hidden)
         draw_side(app, split(ui, &area, HL_RIGHT, &shell->side_width, fmaxf(340, fminf(480, area.w * 0.29F)), 200));
     hl_canvas_draw(app, area, true);
-    hl_cut_bottom(&area, 58);
+    hl_cut_bottom(&area, HL_LEGEND_HEIGHT);
     hl_notices_draw(app, area);
 }
 

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LEGEND_HEIGHT 58.0F
 #define ZOOM_A_NOTCH 1.3
 
 hl_canvas *hl_canvas_new(hl_mode mode) {
@@ -164,7 +163,7 @@ static void draw_nothing(hl_app *app, hl_rect area) {
 void hl_canvas_draw(hl_app *app, hl_rect area, bool controls) {
     hl_canvas *canvas = app->canvas;
     hl_ui_fill(app->ui, area, HL_COLOUR_GROUND);
-    hl_rect whole = area, legend = hl_cut_bottom(&area, area.h > 3 * LEGEND_HEIGHT ? LEGEND_HEIGHT : 0);
+    hl_rect whole = area, legend = hl_cut_bottom(&area, area.h > 3 * HL_LEGEND_HEIGHT ? HL_LEGEND_HEIGHT : 0);
     canvas->view = area;
     hl_canvas_sync(app);
     if (!canvas->placed_count) {

@@ -4,6 +4,8 @@
 #include "monitor/model/read.h"
 #include "monitor/view/app.h"
 
+#define HL_LEGEND_HEIGHT 58.0F
+
 typedef struct hl_canvas hl_canvas;
 
 hl_canvas *hl_canvas_new(hl_mode mode);

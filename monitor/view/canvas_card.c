@@ -102,7 +102,7 @@ static void draw_settings(hl_app *app, hl_node *node, hl_rect *area) {
     for (int d = 0; d < (int)dims; d++) {
         char label[24];
         snprintf(label, sizeof label, "Dim. %d", d);
-        if (d != slice->x_axis && d != slice->y_axis && d != slice->channel_axis)
+        if (hl_is_free_axis(slice, d))
             choose_coordinate(ui, node, labelled_row(ui, area, label), (unsigned)d);
     }
     hl_ui_toggle(ui, labelled_row(ui, area, "Bounds"), "Only what was touched", &node->cropped,

@@ -11,15 +11,6 @@ enum { MOST_OUTLINES = 256, VALUE_LINE = 12 };
 #define FOOTPRINT_COLOUR 0xffffe95cU
 #define SHADOW 0xc0000000U
 
-hl_short_text hl_brief_number(double number, int digits) {
-    hl_short_text brief;
-    if (number == floor(number) && fabs(number) < pow(10, digits + 2))
-        snprintf(brief.text, sizeof brief.text, "%.0f", number + 0.0);
-    else
-        snprintf(brief.text, sizeof brief.text, "%.*g", digits, isnan(number) ? NAN : number);
-    return brief;
-}
-
 /* The elements along one axis that are in view. */
 static void in_view(double start, double length, float view_start, float view_length, int64_t count, int64_t *first,
                     int64_t *end) {

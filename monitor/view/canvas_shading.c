@@ -46,16 +46,12 @@ void hl_node_choose_slice(hl_node *node) {
     axis_bounds(node, slice->y_axis, &node->bounds.y, &node->bounds.height);
 }
 
-static bool is_free_axis(const hl_slice *slice, int dim) {
-    return dim != slice->x_axis && dim != slice->y_axis && dim != slice->channel_axis;
-}
-
 bool hl_node_shows(const hl_node *node, const hl_address *element) {
     const hl_func *func = node->func;
     bool shown = node->slice.part < func->parts.count &&
                  func->parts.items[node->slice.part]->value_index == element->value_index;
     for (int d = 0; d < (int)func->dims; d++)
-        shown &= !is_free_axis(&node->slice, d) || node->slice.at[d] == element->coords[d];
+        shown &= !hl_is_free_axis(&node->slice, d) || node->slice.at[d] == element->coords[d];
     return shown;
 }
 
@@ -67,7 +63,7 @@ void hl_node_turn_to(hl_node *node, const hl_address *element) {
         if (node->func->parts.items[i]->value_index == element->value_index)
             node->slice.part = i;
     for (int d = 0; d < (int)node->func->dims; d++)
-        if (is_free_axis(&node->slice, d))
+        if (hl_is_free_axis(&node->slice, d))
             node->slice.at[d] = element->coords[d];
 }
 

@@ -104,6 +104,11 @@ static inline hl_rect hl_rect_of(hl_frame frame) {
     return (hl_rect){(float)frame.x, (float)frame.y, (float)frame.w, (float)frame.h};
 }
 
+/* Whether the slice holds one coordinate of that dimension, which is then neither across, down nor colour. */
+static inline bool hl_is_free_axis(const hl_slice *slice, int dim) {
+    return dim != slice->x_axis && dim != slice->y_axis && dim != slice->channel_axis;
+}
+
 /* canvas_nodes.c: which nodes there are, and where in the world. */
 void hl_canvas_sync(hl_app *app);
 void hl_canvas_arrange(hl_app *app);
@@ -137,8 +142,6 @@ bool hl_node_live_bounds(const hl_node *node, const hl_realization *realization,
 /* canvas_marks.c: what is drawn on and around a picture. */
 void hl_node_draw_marks(hl_app *app, hl_node *node);
 
-/* A number as briefly as `digits` allow. */
-hl_short_text hl_brief_number(double number, int digits);
 /* canvas_label.c */
 void hl_node_draw_label(hl_app *app, hl_node *node);
 /* canvas_hover.c */
@@ -151,5 +154,7 @@ void hl_canvas_draw_edges(hl_app *app);
 void hl_canvas_draw_card(hl_app *app);
 /* legend.c */
 void hl_legend_draw(hl_app *app, hl_rect area, bool controls);
+/* legend_key.c */
+void hl_legend_draw_key(hl_app *app, hl_rect area);
 
 extern const char *const hl_mode_titles[HL_MODE_COUNT];

@@ -1,4 +1,5 @@
-/* The module's entry points, which monitor/window.c looks up and describes, and the parts of the window itself. */
+/* The module's entry points, which monitor/window.c looks up and window.h describes, and the parts of the window
+ * itself. */
 #pragma once
 
 #include "monitor/view/app.h"

@@ -19,7 +19,7 @@ typedef struct hl_layout {
 } hl_layout;
 
 /* Finds room for `count` more nodes, from `least_column` on. `links` are among these alone; with none, the nodes are
- * taken to be in dataflow order, as Halide's tags are. `shape` is the columns a row that would fill the view. */
+ * taken to be in dataflow order, as Halide's tags are. `shape` is the view's width over its height, in cells. */
 void hl_layout_add(hl_layout *layout, size_t count, const hl_arc *links, size_t link_count, double shape,
                    int least_column, hl_place *places);
 /* Leaves it empty and usable. */

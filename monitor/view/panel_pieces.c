@@ -15,7 +15,7 @@ hl_rect hl_heading(hl_ui *ui, hl_rect *area, const char *title, const char *tip)
     return row;
 }
 
-void hl_key(hl_ui *ui, hl_rect *row, hl_colour colour, const char *label, const char *tip) {
+void hl_legend_entry(hl_ui *ui, hl_rect *row, hl_colour colour, const char *label, const char *tip) {
     float width = hl_ui_text_width(ui, HL_TEXT_SMALL, label) + 13 + HL_PAD;
     if (width > row->w)
         return;

@@ -42,7 +42,6 @@ typedef struct hl_breaks_panel {
     uint64_t pick_count;
     bool stopped; /* By `hit`. */
     hl_hit hit;
-
     hl_grid loads_grid;
 } hl_breaks_panel;
 
@@ -107,7 +106,7 @@ int hl_func_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name);
 const char *hl_name_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name);
 /* The OS's id for one of the stream's threads, also where the cursor has not yet come to it. */
 int32_t hl_thread_id(const hl_app *app, uint32_t thread);
-/* Picks that Func, or just its name if the trace has none. */
+/* Picks that Func and reveals it, or just its name if the trace has none. */
 void hl_pick_named(hl_app *app, const char *pipeline, const char *name);
 /* Halide's name for what is picked, or NULL. */
 const char *hl_picked_name(const hl_app *app);
@@ -120,7 +119,7 @@ void hl_pick_element_id(hl_app *app, const hl_element_id *element);
 /* Cuts a title off the top of `*area`, and returns the room beside it. */
 hl_rect hl_heading(hl_ui *ui, hl_rect *area, const char *title, const char *tip);
 /* Cuts an entry of a legend off the right of `*row`, if it fits. */
-void hl_key(hl_ui *ui, hl_rect *row, hl_colour colour, const char *label, const char *tip);
+void hl_legend_entry(hl_ui *ui, hl_rect *row, hl_colour colour, const char *label, const char *tip);
 /* Cuts a line with a label and a value off the top of `*area`. */
 void hl_fact(hl_ui *ui, hl_rect *area, const char *label, const char *tip, const char *format, ...) HL_PRINTF(5, 6);
 /* "blur_x(3, 4)", or "pair(3, 4)[1]". The caller frees it. */

@@ -21,7 +21,6 @@ void hl_panels_reset(hl_panels *panels) {
     free(panels->timeline.lanes.items);
     free(panels->timeline.spans.items);
     hl_map_fini(&panels->timeline.opened);
-
     hl_stmt_fini(&panels->nest.implied);
     hl_report_job_release(panels->report.job);
     hl_report_fini(&panels->report.report);

@@ -111,7 +111,6 @@ static void figure_cell(hl_ui *ui, hl_grid *grid, double figure, hl_short_text t
 
 static void draw_row(const hl_profile_view *view, hl_grid *grid, size_t index, const hl_profile_entry *entry) {
     hl_ui *ui = view->app->ui;
-
     const hl_profile_cost *cost = &entry->cost;
     hl_touch touch = hl_ui_grid_row(ui, grid, index, hl_profile_is_picked(view, entry));
     hl_rect row = grid->row, name = hl_grid_cell(grid);

@@ -90,8 +90,8 @@ void hl_profile_draw_treemap(const hl_profile_view *view, hl_rect area) {
     const hl_colour stack = hl_blend(HL_COLOUR_PANEL, HL_COLOUR_ACCENT, 120);
     hl_rect key = hl_heading(ui, &area, "Peak memory",
                              "Each box's area is the most memory that a Func held. The peaks need not fall together.");
-    hl_key(ui, &key, heap, "heap", "Mostly on the heap.");
-    hl_key(ui, &key, stack, "stack", "Mostly on the stack, in each thread.");
+    hl_legend_entry(ui, &key, heap, "heap", "Mostly on the heap.");
+    hl_legend_entry(ui, &key, stack, "stack", "Mostly on the stack, in each thread.");
     size_t count;
     hl_piece *pieces = rank(view, peak_memory, area, &count);
     for (const hl_piece *piece = pieces; piece < pieces + count; piece++) {

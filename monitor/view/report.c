@@ -50,18 +50,13 @@ static void draw_state(hl_app *app, hl_report_panel *panel, hl_rect row) {
                   "elements that are still to be read count as never read.");
 }
 
-static void pick(hl_app *app, const hl_row *row) {
-    hl_pick_named(app, row->pipeline, row->name);
-    hl_app_reveal(app);
-}
-
 static void draw_finding(hl_app *app, const hl_report *report, size_t index, hl_rect *area) {
     const hl_finding *finding = &report->findings.items[index];
     const hl_row *row = &report->rows.items[finding->row];
     float height = HL_LINE + hl_ui_paragraph_height(app->ui, area->w - 2 * HL_PAD, 0, finding->message) + HL_PAD;
     hl_rect card = hl_cut_top(area, height), inside = hl_inset(card, HL_PAD, HL_GAP_SIZE);
     if (hl_ui_row(app->ui, card, false).clicked)
-        pick(app, row);
+        hl_pick_named(app, row->pipeline, row->name);
     hl_ui_tooltip(app->ui, card, "Click to select %s.", row->name);
     hl_rect title = hl_cut_top(&inside, HL_LINE);
     hl_ui_label(app->ui, &title, HL_TEXT_BOLD, HL_COLOUR_WARNING, "%zu. %s", index + 1, finding->kind);
@@ -112,7 +107,7 @@ static void draw_group(hl_app *app, hl_report_panel *panel, const hl_figure_grou
         const hl_row *row = &report->rows.items[r];
         int func = hl_find_func(app, row->pipeline, row->name);
         if (hl_ui_grid_row(app->ui, grid, r, app->has_func && (int)app->picked.func == func).clicked)
-            pick(app, row);
+            hl_pick_named(app, row->pipeline, row->name);
         hl_ui_cell(app->ui, grid, HL_COLOUR_TEXT, "%s", func < 0 ? row->name : hl_app_func_name(app, (uint32_t)func));
         char tip[1024] = "", *end = tip;
         for (size_t i = 0; i < group->count; i++) {

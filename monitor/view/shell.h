@@ -23,7 +23,7 @@ typedef struct hl_shell {
     bool closing;
     char *command[2]; /* What to run in this process's place, as "hlive demo tiled". */
 
-    int tab, step;
+    int tab, step; /* An index of hl_side_panels; the hl_step of the toolbar's buttons. */
     float side_width, timeline_height;
     bool side_hidden, timeline_hidden;
     HL_ARRAY(hl_notice) notices;
@@ -47,7 +47,7 @@ bool hl_app_open_path(hl_app *app, const char *path, hl_error *error);
 void hl_app_draw_by(hl_app *app, uint64_t time);
 
 void hl_toolbar_draw(hl_app *app, hl_rect area);
-/* Doubles or halves the pace. */
+/* Multiplies the pace. */
 void hl_toolbar_change_speed(hl_app *app, double factor);
 void hl_toolbar_toggle_play(hl_app *app);
 
@@ -56,7 +56,7 @@ void hl_status_draw(hl_app *app, hl_rect area);
 void hl_notices_draw(hl_app *app, hl_rect area);
 
 void hl_keys_handle(hl_app *app);
-/* Returns the height that the list wants at that width. */
+/* The height that the list wants at that width. */
 float hl_keys_list_height(float width);
 void hl_keys_list_draw(hl_app *app, hl_rect area);
 

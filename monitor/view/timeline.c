@@ -126,9 +126,9 @@ static void draw_header(hl_timeline_view *view, hl_rect row) {
     if (view->timed)
         hl_ui_text(ui, hl_inset(note, HL_PAD, 0), HL_TEXT_SMALL,
                    view->axis == HL_AXIS_TIME ? HL_COLOUR_WARNING : HL_COLOUR_DIM, HL_TRACED_TIME_NOTE);
-    hl_key(ui, &row, HL_COLOUR_CONSUME, "consume", "A Func is being read by those that need it.");
-    hl_key(ui, &row, HL_COLOUR_PRODUCE, "produce", "A Func is being computed.");
-    hl_key(ui, &row, HL_COLOUR_REALIZED, "realize", "A Func has storage.");
+    hl_legend_entry(ui, &row, HL_COLOUR_CONSUME, "consume", "A Func is being read by those that need it.");
+    hl_legend_entry(ui, &row, HL_COLOUR_PRODUCE, "produce", "A Func is being computed.");
+    hl_legend_entry(ui, &row, HL_COLOUR_REALIZED, "realize", "A Func has storage.");
 }
 
 /* Always the whole trace, with the part that the lanes show. */
@@ -239,8 +239,8 @@ static void respond_to_click(hl_timeline_view *view, hl_touch touch) {
         hl_ui_animate(view->app->ui);
     } else if (touch.clicked) {
         seek(view, hl_timeline_place(view, touch.x));
-        bool of_func = span->kind == HL_BEGIN_REALIZATION || span->kind == HL_PRODUCE || span->kind == HL_CONSUME;
-        int func = view->pointed && of_func ? hl_func_with_ids(view->app, span->pipeline, span->name) : -1;
+        int func =
+            view->pointed && hl_span_is_of_func(span) ? hl_func_with_ids(view->app, span->pipeline, span->name) : -1;
         /* An element that is being inspected stays picked while the user moves through time. */
         if (func >= 0 && !view->app->has_element)
             hl_app_pick_func(view->app, (uint32_t)func);

@@ -28,5 +28,9 @@ double hl_timeline_place(const hl_timeline_view *view, float x);
 hl_short_text hl_timeline_place_text(const hl_timeline_view *view, double place);
 double hl_span_end(const hl_timeline_view *view, const hl_span *span);
 
+static inline bool hl_span_is_of_func(const hl_span *span) {
+    return span->kind == HL_BEGIN_REALIZATION || span->kind == HL_PRODUCE || span->kind == HL_CONSUME;
+}
+
 /* Draws the labels at the left of `area` and the lanes beside them. Sets `pointed` and `span`. */
 void hl_timeline_draw_lanes(hl_timeline_view *view, hl_rect area);

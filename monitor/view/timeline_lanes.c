@@ -18,10 +18,6 @@ static hl_stretch stretch_of(const hl_timeline_view *view) {
                         (uint64_t)((view->to - view->from) * GRAIN / view->width)};
 }
 
-static bool is_of_func(const hl_span *span) {
-    return span->kind == HL_BEGIN_REALIZATION || span->kind == HL_PRODUCE || span->kind == HL_CONSUME;
-}
-
 static bool is_instant(const hl_span *span) {
     return span->kind == HL_GAP || span->kind == HL_MARK;
 }
@@ -61,7 +57,7 @@ static char *title_of(const hl_timeline_view *view, const hl_span *span) {
         return hl_strdup(span->text);
     if (span->kind == HL_GAP)
         return hl_format("%s packets lost", hl_count_text(span->amount).text);
-    if (is_of_func(span))
+    if (hl_span_is_of_func(span))
         return hl_format("%s %s",
                          span->kind == HL_PRODUCE   ? "produce"
                          : span->kind == HL_CONSUME ? "consume"
@@ -328,7 +324,6 @@ static void draw_kind(hl_timeline_view *view, hl_lane_kind kind, hl_rect *rest, 
 void hl_timeline_draw_lanes(hl_timeline_view *view, hl_rect area) {
     hl_ui *ui = view->app->ui;
     hl_timeline_panel *panel = view->panel;
-
     if (panel->lanes.count == 0) {
         hl_ui_empty(ui, area, "No scopes in this trace", "Trace realizations too, as --trace all does.");
         return;

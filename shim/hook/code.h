@@ -1,4 +1,5 @@
-/* All that the hooks know about machine code: x86-64 and aarch64. On another processor nothing is recognised.
+/* All that the hooks know about machine code: x86-64 and aarch64. Any other processor gets the latter's
+ * patterns, which match nothing there.
  *
  * A *dispatcher* is one of Halide's entry points, such as halide_trace, whose whole body is a jump through a variable
  * that the program may set. */
