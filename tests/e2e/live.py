@@ -117,6 +117,11 @@ def run_dir():
     return Path(os.environ["XDG_RUNTIME_DIR"]) / "hlive"
 
 
+def left_behind():
+    """The names of all files in the runtime folder."""
+    return sorted(path.name for path in run_dir().parent.rglob("*") if not path.is_dir())
+
+
 def relay_socket():
     return str(wait_until(lambda: next(run_dir().glob("*.sock"), None), "the relay's socket"))
 

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 import reference
 from harness import HLIVE, PROGRAMS, PYTHON, ROOT, SHIM, hlive, run
+from live import left_behind
 
 DEPLOY = PROGRAMS / "deploy"
 JIT_PY = ROOT / "tests" / "e2e" / "programs" / "deploy" / "jit.py"
@@ -284,7 +285,7 @@ def test_a_shim_tells_a_session_of_another_version_why_it_does_not_join():
 
 def test_a_static_program_is_recorded_through_a_pipe():
     assert_same_as_halide(DEPLOY / "static", "blur", "async")
-    assert [path for path in Path(os.environ["XDG_RUNTIME_DIR"]).rglob("*") if not path.is_dir()] == []
+    assert left_behind() == []
 
 
 def test_the_pipe_is_filtered():

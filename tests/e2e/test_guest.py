@@ -9,15 +9,12 @@ from pathlib import Path
 import pytest
 import reference
 from harness import HLIVE, PROGRAMS, SHIM, hlive, hlive_json, run, wait_until
+from live import left_behind
+from live import packets as packets_of_run
 
 GUEST = PROGRAMS / "guest"
 TINY = {"HLIVE_RING_KB": 16}
 BARE = {"LD_PRELOAD": SHIM, "HL_TRACE_FILE": "out.hltrace"}
-
-
-def packets_of_run(size):
-    """Twelve begins and ends, two tags, and two stores and a load for each element."""
-    return 14 + 3 * size
 
 
 def record(*arguments, options=(), output="out.hltrace", **more):
@@ -32,10 +29,6 @@ def sizes_of_runs(path="out.hltrace"):
     )
     assert len(packets) == sum(packets_of_run(size) for size in stores.values())
     return sorted(stores.values())
-
-
-def left_behind():
-    return sorted(path.name for path in Path(os.environ["XDG_RUNTIME_DIR"]).rglob("*") if not path.is_dir())
 
 
 @pytest.mark.parametrize(("how", "status"), [("_exit", 3), ("abort", 134), ("segv", 139), ("kill", 137)])
