@@ -1,0 +1,53 @@
+"""The folders depend on each other one way, in the order of the table in docs/architecture.md."""
+
+import posixpath
+import re
+from fnmatch import fnmatch
+
+from harness import ROOT
+
+TABLE = (ROOT / "docs" / "architecture.md").read_text().partition("## Folders")[2].partition("\n## ")[0]
+LAYERS = [layer for cell in re.findall(r"^\| (`.*?) \|", TABLE, re.M) for layer in re.findall(r"`(.*?)`", cell)]
+CONFINED = {"nng/": ("proto/net/",), "SDL": ("monitor/ui/", "monitor/view/")}
+
+
+def layer_of(path):
+    return max((layer for layer in LAYERS if fnmatch(path, f"{layer}*")), key=len, default=None)
+
+
+def fault(path, include):
+    """What is wrong with that file's including "this" or <that>, if anything."""
+    own, name = layer_of(path), include[1:-1]
+    if not own:
+        return "it is in no row of the table"
+    if include.startswith("<") or "/" not in name:
+        homes = [homes for start, homes in CONFINED.items() if name.startswith(start)]
+        return f"that is for {' and '.join(homes[0])} alone" if homes and own not in homes[0] else None
+    used = layer_of(posixpath.normpath(name))
+    if not used or LAYERS.index(used) > LAYERS.index(own):
+        return f"that does not come before {own} in the table"
+    if own.startswith("monitor/") and used.startswith("shim/"):
+        return "the monitor does not use the shim"
+    return None
+
+
+def test_each_folder_uses_only_those_before_it():
+    sources = [path for top in ("proto", "shim", "monitor") for path in (ROOT / top).rglob("*.[ch]")]
+    includes = [
+        (path.relative_to(ROOT).as_posix(), include)
+        for path in sources
+        for include in re.findall(r'^#\s*include\s*(".*?"|<.*?>)', path.read_text(), re.M)
+    ]
+    assert len(includes) > len(sources) > 0
+    assert [f"{path} includes {include}: {why}" for path, include in includes if (why := fault(path, include))] == []
+
+
+def test_the_check_finds_each_kind_of_fault():
+    assert not fault("monitor/view/x.c", '"monitor/model/model.h"') and not fault("monitor/ui/x.c", "<SDL.h>")
+    assert fault("monitor/model/x.c", '"monitor/view/app.h"')
+    assert fault("monitor/model/x.c", '"../view/app.h"')
+    assert fault("monitor/ui/x.c", '"monitor/view/app.h"')
+    assert fault("shim/x.c", '"shim/hook/jit.h"')
+    assert fault("shim/x.c", '"monitor/text/text.h"') and fault("monitor/cmd/x.c", '"shim/stack.h"')
+    assert fault("monitor/new/x.c", "<stdio.h>")
+    assert fault("monitor/cmd/x.c", "<SDL.h>") and fault("shim/relay/x.c", "<nng/nng.h>")
