@@ -1,5 +1,5 @@
-/* What the model knows of one Func of one pipeline. docs/figures.md defines the figures. Only the model writes these.
- */
+/* What the model knows of one Func of one pipeline. docs/figures.md defines the figures. Only the model writes
+ * these. */
 #pragma once
 
 #include "monitor/model/tiles.h"
@@ -10,6 +10,9 @@ enum { HL_MAX_FUNCS = 1 << 16, HL_MAX_FUNC_PARTS = 1 << 10, HL_MAX_PARTS = 1 << 
 typedef struct hl_box {
     int64_t min[HL_MAX_DIMS], max[HL_MAX_DIMS];
 } hl_box;
+
+/* Widens one dimension. An empty range changes nothing. */
+void hl_box_include(hl_box *box, unsigned dim, int64_t min, int64_t max);
 
 /* One Tuple component, or the whole of a plain Func. A component seen with two types is two parts. */
 typedef struct hl_part {

@@ -80,8 +80,6 @@ void hl_model_file_func(hl_model *model, hl_func *func, uint32_t pipeline_id, co
 hl_part *hl_func_add_part(hl_model *model, hl_func *func, int32_t value_index, hl_type type);
 void hl_func_free(hl_func *func);
 
-/* func.c */
-void hl_box_include(hl_box *box, unsigned dim, int64_t min, int64_t max);
 /* peaks.c */
 void hl_peak_cache_free(struct hl_peak_cache *cache);
 

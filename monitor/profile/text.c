@@ -6,8 +6,8 @@
  *    heap allocations: 190  peak heap usage: 18072048 bytes
  *     blur_x:   37.630ms  (40%)   threads: 2.000  peak: 9030024  num: 1   avg: 9030024 stack: 64
  *
- * From 17 on, headings such as "[buffer copies to host :::" may divide the rows. All other lines are the program's own.
- */
+ * From 17 on, headings such as "[buffer copies to host :::" may divide the rows. All other lines are the
+ * program's own. */
 #include "monitor/profile/forms.h"
 #include "monitor/text/lines.h"
 #include "proto/map.h"

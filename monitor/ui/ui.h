@@ -4,8 +4,8 @@
  *
  * Positions are in points: a point is `scale` pixels, and text is about 12 points high. Lay out by cutting strips off
  * a rectangle. Text may be any bytes; it is made printable, and shortened with an ellipsis to fit its rectangle. The
- * state of a scroll area, table, menu or field is the caller's, is ready when zeroed, and its address is its identity.
- */
+ * state of a scroll area, table, menu or field is the caller's, is ready when zeroed, and its address is its
+ * identity. */
 #pragma once
 
 #include "monitor/ui/theme.h"

@@ -31,21 +31,13 @@ static bool has_worked(const hl_func *func) {
 }
 
 static void widen(hl_node *node) {
-    hl_box now = hl_func_bounds(node->func), *box = &node->box;
     const hl_func *func = node->func;
+    hl_box now = hl_func_bounds(func);
     for (unsigned d = 0; d < func->dims; d++) {
+        hl_box_include(&node->box, d, now.min[d], now.max[d]);
         /* With realizations alone, they are all that is known of the bounds. */
-        for (size_t i = 0; !is_declared(func) && i < func->live.count; i++) {
-            const hl_box *live = &func->live.items[i].box;
-            bool first = now.max[d] <= now.min[d];
-            now.min[d] = first ? live->min[d] : HL_MIN(now.min[d], live->min[d]);
-            now.max[d] = first ? live->max[d] : HL_MAX(now.max[d], live->max[d]);
-        }
-        if (now.max[d] <= now.min[d])
-            continue;
-        bool first = box->max[d] <= box->min[d];
-        box->min[d] = first ? now.min[d] : HL_MIN(box->min[d], now.min[d]);
-        box->max[d] = first ? now.max[d] : HL_MAX(box->max[d], now.max[d]);
+        for (size_t i = 0; !is_declared(func) && i < func->live.count; i++)
+            hl_box_include(&node->box, d, func->live.items[i].box.min[d], func->live.items[i].box.max[d]);
     }
 }
 
