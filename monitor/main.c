@@ -4,24 +4,21 @@
 
 #include <string.h>
 
-#define ADDRESS_OF(name) &hl_cmd_##name,
-static const hl_command *const commands[] = {HL_COMMANDS(ADDRESS_OF)};
-
 static void print_help(FILE *out) {
     fputs("hlive traces Halide pipelines and shows them as they run.\n\nUsage:\n  hlive COMMAND [OPTIONS]\n\n"
           "Commands:\n",
           out);
-    for (size_t i = 0; i < HL_COUNT(commands); i++)
-        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    for (size_t i = 0; hl_commands[i]; i++)
+        fprintf(out, "  %-9s %s\n", hl_commands[i]->name, hl_commands[i]->summary);
     fputs("\nExamples:\n  hlive demo\n  hlive run -- python3 blur.py\n  hlive record -o blur.hlive -- ./blur\n"
           "  hlive report -t blur.hlive\n\n'hlive COMMAND --help' has each command's options.\n",
           out);
 }
 
 static const hl_command *find_command(const char *name) {
-    for (size_t i = 0; i < HL_COUNT(commands); i++)
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
+    for (size_t i = 0; hl_commands[i]; i++)
+        if (strcmp(hl_commands[i]->name, name) == 0)
+            return hl_commands[i];
     return NULL;
 }
 

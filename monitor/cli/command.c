@@ -11,10 +11,8 @@ enum { FIRST_LONG_CODE = 256 };
 
 static const hl_option help_option = {"help", 'h', NULL, "Show this help"};
 
-typedef HL_ARRAY(const hl_option *) option_list;
-
-static option_list all_options(const hl_command *command) {
-    option_list all = {0};
+hl_option_list hl_command_options(const hl_command *command) {
+    hl_option_list all = {0};
     for (size_t i = 0; i < HL_MAX_OPTION_LISTS; i++)
         for (const hl_option *option = command->options[i]; option && option->name; option++)
             HL_PUSH(all, option);
@@ -22,14 +20,14 @@ static option_list all_options(const hl_command *command) {
     return all;
 }
 
-static const hl_option *option_of_code(const option_list *all, int code) {
+static const hl_option *option_of_code(const hl_option_list *all, int code) {
     for (size_t i = 0; i < all->count; i++)
         if (code == FIRST_LONG_CODE + (int)i || (code && code == all->items[i]->letter))
             return all->items[i];
     return NULL;
 }
 
-static bool refuse(const option_list *all, int code, const char *word, hl_error *error) {
+static bool refuse(const hl_option_list *all, int code, const char *word, hl_error *error) {
     const hl_option *option = option_of_code(all, optopt);
     if (option && code == ':')
         return hl_fail(error, "--%s needs a value: %s", option->name, option->value);
@@ -40,7 +38,7 @@ static bool refuse(const option_list *all, int code, const char *word, hl_error 
 
 bool hl_args_parse(hl_args *args, const hl_command *command, int argc, char **argv, hl_error *error) {
     *args = (hl_args){.command = command};
-    option_list all = all_options(command);
+    hl_option_list all = hl_command_options(command);
     struct option *longs = hl_alloc(all.count + 1, sizeof *longs);
     char *letters = hl_alloc(2 * all.count + 3, 1), *end = stpcpy(letters, command->runs_program ? "+:" : ":");
     for (size_t i = 0; i < all.count; i++) {
@@ -149,39 +147,4 @@ bool hl_args_choice(const hl_args *args, const char *name, const char *const *ch
         snprintf(known + used, sizeof known - used, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
     }
     return hl_fail(error, "--%s takes %s, not '%s'", name, known, text);
-}
-
-static void print_lines(FILE *out, const char *prefix, const char *lines) {
-    for (const char *line = lines; *line;) {
-        int length = (int)strcspn(line, "\n");
-        fprintf(out, "  %s%.*s\n", prefix, length, line);
-        line += length + (line[length] == '\n');
-    }
-}
-
-static void print_options(FILE *out, const hl_command *command) {
-    option_list all = all_options(command);
-    size_t widest = 0;
-    for (size_t i = 0; i < all.count; i++)
-        widest = HL_MAX(widest, strlen(all.items[i]->name) + (all.items[i]->value ? strlen(all.items[i]->value) : 0));
-    for (size_t i = 0; i < all.count; i++) {
-        const hl_option *option = all.items[i];
-        char letter[] = {'-', option->letter, ',', 0};
-        fprintf(out, "  %3s --%s %-*s  %s\n", option->letter ? letter : "", option->name,
-                (int)(widest - strlen(option->name)), option->value ? option->value : "", option->help);
-    }
-    free(all.items);
-}
-
-void hl_command_help(const hl_command *command, FILE *out) {
-    char *prefix = hl_format("hlive %s ", command->name);
-    fprintf(out, "%s.\n\nUsage:\n", command->summary);
-    print_lines(out, prefix, command->usage);
-    free(prefix);
-    if (command->details)
-        fprintf(out, "\n%s\n", command->details);
-    fputs("\nOptions:\n", out);
-    print_options(out, command);
-    fputs("\nExamples:\n", out);
-    print_lines(out, "", command->examples);
 }

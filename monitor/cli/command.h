@@ -31,6 +31,11 @@ typedef struct hl_command {
     int (*run)(const hl_args *args, hl_error *error);
 } hl_command;
 
+typedef HL_ARRAY(const hl_option *) hl_option_list;
+
+/* Those of all its lists, and then --help. The caller frees `items`. */
+hl_option_list hl_command_options(const hl_command *command);
+
 typedef struct hl_given {
     const hl_option *option;
     const char *value;

@@ -12,3 +12,6 @@
 
 #define HL_DECLARE_COMMAND(name) extern const hl_command hl_cmd_##name;
 HL_COMMANDS(HL_DECLARE_COMMAND)
+
+/* Ends in NULL. */
+extern const hl_command *const hl_commands[];

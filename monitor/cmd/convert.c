@@ -1,6 +1,6 @@
 #include "monitor/cmd/input.h"
 #include "monitor/export/perfetto.h"
-#include "proto/recording.h"
+#include "monitor/launch/launch.h"
 
 #include <signal.h>
 #include <string.h>
@@ -19,14 +19,11 @@ static bool is_same_file(const char *in, const char *out) {
 }
 
 static bool parse(const hl_args *args, hl_recording_options *options, hl_error *error) {
-    static const char *const layouts[] = {"24", "28", NULL};
     if (args->operand_count != 2)
         return hl_fail(error, "name the recording to read and the file to write");
     const char *out = args->operands[1];
-    int layout = -1;
-    if (!hl_args_choice(args, "layout", layouts, &layout, error))
+    if (!hl_layout_parse(options, args, error))
         return false;
-    options->layout = layout < 0 ? 0 : layout ? 28 : 24;
     if (!ends_in(out, ".hlive") && !ends_in(out, ".hltrace") && !ends_in(out, ".json"))
         return hl_fail(error, "the name %s must end in .hlive, .hltrace or .json, which chooses its format", out);
     if (is_same_file(args->operands[0], out))
@@ -71,12 +68,11 @@ const hl_command hl_cmd_convert = {
     .name = "convert",
     .summary = "Convert between .hltrace and .hlive, or to Perfetto's JSON",
     .usage = "IN OUT [--layout 24|28]",
-    .details =
-        "OUT's ending chooses the format: .hlive, .hltrace or .json. IN may be compressed, or - for stdin.\n"
-        "\n"
-        "Within a layout every packet and field is kept. An .hltrace has no times and cannot mark a gap, so it\n"
-        "ends at the first, with a message and status 1. A .json opens at ui.perfetto.dev, with a track a thread,\n"
-        "a slice a scope, and a counter of realized bytes.",
+    .details = "OUT's ending chooses the format: .hlive, .hltrace or .json. IN may be compressed, or - for stdin.\n"
+               "\n"
+               "Within a layout every packet and field is kept. An .hltrace has no times and cannot mark a gap, so\n"
+               "it ends at the first, with a message and status 1. A .json opens at ui.perfetto.dev, with a track a\n"
+               "thread, a slice a scope, and a counter of realized bytes.",
     .examples = "hlive convert blur.hltrace blur.hlive\n"
                 "hlive convert blur.hlive blur.hltrace --layout 24\n"
                 "hlive convert blur.hlive blur.json",

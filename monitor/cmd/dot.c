@@ -106,7 +106,7 @@ static int write_graph(const hl_survey *survey, const hl_args *args, hl_error *e
 static int run(const hl_args *args, hl_error *error) {
     const char *path = args->operands[0];
     if (path && (args->operand_count > 1 || !hl_args_get(args, "trace")))
-        return hl_survey_refuse_operand(args->operands[args->operand_count - 1], error);
+        return hl_input_refuse_operand(args->operands[args->operand_count - 1], error);
     const char *ending = path && strrchr(path, '.') ? strrchr(path, '.') : "";
     if (path && strcmp(ending, ".dot") != 0 && strcmp(ending, ".gv") != 0 && strcmp(ending, ".txt") != 0) {
         hl_fail(error, "%s must end in .dot, .gv or .txt; for a picture, pipe to `dot -Tpng`", path);

@@ -142,8 +142,8 @@ static int run(const hl_args *args, hl_error *error) {
     selection wanted = {
         .args = args, .end = UINT64_MAX, .by_name = hl_args_get(args, "func"), .numbers = hl_args_get(args, "numbers")};
     if (args->operand_count)
-        hl_fail(error, "unexpected %s; name the recording with -t FILE", args->operands[0]);
-    if (args->operand_count || !parse_kinds(&wanted, error) || !parse_range(&wanted, error))
+        return hl_input_refuse_operand(args->operands[0], error);
+    if (!parse_kinds(&wanted, error) || !parse_range(&wanted, error))
         return HL_EXIT_USAGE;
     hl_input input;
     int status = hl_input_from_args(&input, args, error);

@@ -158,10 +158,8 @@ static void print_text(const hl_source *source, const totals *sum) {
 }
 
 static int run(const hl_args *args, hl_error *error) {
-    if (args->operand_count) {
-        hl_fail(error, "unexpected %s; name the recording with -t FILE", args->operands[0]);
-        return HL_EXIT_USAGE;
-    }
+    if (args->operand_count)
+        return hl_input_refuse_operand(args->operands[0], error);
     hl_input input;
     int status = hl_input_from_args(&input, args, error);
     if (status != HL_EXIT_OK)
@@ -185,9 +183,8 @@ const hl_command hl_cmd_info = {
     .name = "info",
     .summary = "Say what a recording holds, and whether it is whole",
     .usage = "-t FILE [--json]",
-    .details =
-        "Counts the packets, the packets lost, the threads and the runs. A recording is complete unless it is cut\n"
-        "short or damaged. An .hlive also has the command line, and how the program ended.",
+    .details = "Counts the packets, the packets lost, the threads and the runs. A recording is complete unless it is\n"
+               "cut short or damaged. An .hlive also has the command line, and how the program ended.",
     .examples = "hlive info -t blur.hlive\n"
                 "xz -dc blur.hltrace.xz | hlive info -t - --json",
     .options = {hl_input_options, options},

@@ -36,6 +36,11 @@ int hl_input_from_args(hl_input *input, const hl_args *args, hl_error *error) {
     return open_file(input, path, hl_args_get(args, "follow"), error) ? HL_EXIT_OK : HL_EXIT_FAILED;
 }
 
+int hl_input_refuse_operand(const char *operand, hl_error *error) {
+    hl_fail(error, "unexpected %s; name the recording with -t FILE", operand);
+    return HL_EXIT_USAGE;
+}
+
 const hl_event *hl_input_attend(hl_input *input, hl_next next, const hl_event *event) {
     hl_source *source = input->source;
     input->until_progress = EVENTS_BETWEEN_UPDATES;

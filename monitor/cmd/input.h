@@ -28,9 +28,10 @@ typedef struct hl_input {
     hl_error failure;
 } hl_input;
 
-/* Returns an exit status; there is nothing to close unless it is HL_EXIT_OK. Without -t, a lone operand is not taken
- * for the file: commands differ in what their operands mean. */
+/* Returns an exit status; there is nothing to close unless it is HL_EXIT_OK. */
 int hl_input_from_args(hl_input *input, const hl_args *args, hl_error *error);
+/* For an operand that the command has no use for. Returns HL_EXIT_USAGE. */
+int hl_input_refuse_operand(const char *operand, hl_error *error);
 bool hl_input_open(hl_input *input, const char *path, hl_error *error);
 /* Takes over any source, such as a program. */
 void hl_input_adopt(hl_input *input, hl_source *source);

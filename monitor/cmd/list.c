@@ -39,7 +39,7 @@ static int print(const hl_survey *survey, const hl_args *args, hl_error *error) 
 
 static int run(const hl_args *args, hl_error *error) {
     if (args->operand_count)
-        return hl_survey_refuse_operand(args->operands[0], error);
+        return hl_input_refuse_operand(args->operands[0], error);
     return hl_survey_run((hl_survey_plan){.model.no_elements = true, .then = print}, args, error);
 }
 

@@ -93,7 +93,7 @@ static int run(const hl_args *args, hl_error *error) {
 const hl_command hl_cmd_render = {
     .name = "render",
     .summary = "Write the monitor's picture, or an animation, with no display",
-    .usage = "-t FILE [options] OUT\n--profile FILE [options] OUT.png",
+    .usage = "-t FILE [OPTIONS] OUT\n--profile FILE [OPTIONS] OUT.png",
     .details = "OUT ends in .png, .gif or .mp4; the last two need ffmpeg. A trace with HalideTraceViz's layout tags\n"
                "is drawn as they ask, unless an option asks for more than they can show.",
     .examples = "hlive render -t blur.hlive blur.png\n"

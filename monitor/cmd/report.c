@@ -74,7 +74,7 @@ const hl_command hl_cmd_report = {
     .name = "report",
     .summary = "Say what a schedule costs and what to try",
     .usage = "-t FILE [--profile FILE] [--json]\n"
-             "[--measure | --profile FILE] [--json] -- PROGRAM [ARGS]",
+             "[--measure | --profile FILE] [--json] -- PROGRAM [ARGUMENTS]",
     .details = "Measures each Func's work, locality and parallelism, and ranks what stands out. Run the program\n"
                "at its real size: caches make a shrunken image misleading, and a program's events need no file.",
     .examples = "hlive report --measure -- python3 blur.py\n"

@@ -254,7 +254,7 @@ static int print(const hl_survey *survey, const hl_args *args, hl_error *error) 
 
 static int run(const hl_args *args, hl_error *error) {
     if (args->operand_count)
-        return hl_survey_refuse_operand(args->operands[0], error);
+        return hl_input_refuse_operand(args->operands[0], error);
     hl_survey_plan plan = {.model.ranges = hl_args_get(args, "ranges") != NULL, .picks = true, .then = print};
     return hl_survey_run(plan, args, error);
 }

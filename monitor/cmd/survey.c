@@ -151,11 +151,6 @@ int hl_survey_run(hl_survey_plan plan, const hl_args *args, hl_error *error) {
     return status;
 }
 
-int hl_survey_refuse_operand(const char *operand, hl_error *error) {
-    hl_fail(error, "unexpected %s; name the recording with -t FILE", operand);
-    return HL_EXIT_USAGE;
-}
-
 void hl_json_sample(FILE *out, hl_sample sample) {
     if (hl_type_is_float(sample.type))
         hl_json_number(out, hl_value_double(sample.type, sample.bits));

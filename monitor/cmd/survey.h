@@ -31,7 +31,5 @@ int hl_survey_run(hl_survey_plan plan, const hl_args *args, hl_error *error);
 
 /* Such as "32x34", or "scalar". The caller frees it. */
 char *hl_func_size_text(const hl_func *func);
-/* Returns HL_EXIT_USAGE. */
-int hl_survey_refuse_operand(const char *operand, hl_error *error);
 /* The exact value as a JSON number; null for NaN and infinity. */
 void hl_json_sample(FILE *out, hl_sample sample);

@@ -1,5 +1,6 @@
 #include "monitor/gen/build.h"
 
+#include "monitor/gen/stub.h"
 #include "monitor/parts.h"
 #include "monitor/text/lines.h"
 
@@ -9,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TEXT(build, ...) hl_workshop_keep(&(build)->shop, hl_format(__VA_ARGS__))
+#define TEXT(build, ...) HL_KEPT_TEXT(&(build)->shop, __VA_ARGS__)
 
 static void add_all(hl_words *words, const hl_words *more) {
     for (size_t i = 0; i < more->count; i++)
@@ -160,52 +161,14 @@ static const char *generate(hl_build *build, const char *emit, const char *featu
     return hl_workshop_make(&build->shop, &command, plan, error);
 }
 
-/* The values of "enum class TYPE {", which has one a line, as "a|b"; or else the type itself. */
-static const char *choices_of(hl_build *build, const char *stub, const char *type) {
-    const char *opening = TEXT(build, "enum class %s {\n", type), *at = strstr(stub, opening), *choices = NULL;
-    for (at = at ? at + strlen(opening) : ""; *at == ' '; at += strspn(at, ",\n")) {
-        at += strspn(at, " ");
-        int length = (int)strcspn(at, ",\n");
-        choices = TEXT(build, "%s%s%.*s", choices ? choices : "", choices ? "|" : "", length, at);
-        at += length;
-    }
-    return choices ? choices : type;
-}
-
-/* A default as the command line spells it, where C++ has 1.5f or Enum_way::root. */
-static const char *as_typed(const char *type, char *value) {
-    size_t length = strlen(value);
-    if (strcmp(type, "float") == 0 && length > 1 && value[length - 1] == 'f' && value[length - 2] != 'n')
-        value[length - 1] = 0;
-    bool is_enum = strncmp(type, "Enum_", strlen("Enum_")) == 0 && strrchr(value, ':');
-    return is_enum ? strrchr(value, ':') + 1 : value;
-}
-
-/* Only a generator's C++ stub tells its parameters, as lines of "TYPE NAME{ DEFAULT };" in a struct. */
 const char *hl_build_parameters(hl_build *build, hl_error *error) {
     const char *path = generate(build, "cpp_stub", NULL, (hl_step_plan){.product = "pipeline.stub.h"}, error);
     size_t size;
     char *bytes = path ? hl_read_whole(path, 64 << 20, &size, error) : NULL;
     char *stub = bytes ? hl_text_copy(bytes, size, error) : NULL;
     free(bytes);
-    if (!stub)
-        return NULL;
-    const char *list = "";
-    char *rest = strstr(hl_workshop_keep(&build->shop, stub), "struct GeneratorParams");
-    if (rest)
-        hl_next_line(&rest);
-    for (char *line; rest && (line = hl_next_line(&rest));) {
-        char *open = strstr(line, "{ "), *close = strrchr(line, '}'), *name = open;
-        if (!open || !close || close < open + 3)
-            break;
-        *open = close[-1] = 0;
-        while (name > line && name[-1] != ' ')
-            name--;
-        line += strspn(line, " ");
-        const char *type = TEXT(build, "%.*s", (int)(name - line) - 1, line);
-        list = TEXT(build, "%s  %s: %s, default %s\n", list, name, choices_of(build, stub, type),
-                    as_typed(type, open + 2));
-    }
+    const char *list = stub ? hl_stub_parameters(&build->shop, stub) : NULL;
+    free(stub);
     return list;
 }
 

@@ -22,6 +22,7 @@ void hl_workshop_fini(hl_workshop *shop);
 
 /* Keeps allocated text until the workshop ends, and returns it. All text that this file returns is kept so. */
 const char *hl_workshop_keep(hl_workshop *shop, char *text);
+#define HL_KEPT_TEXT(shop, ...) hl_workshop_keep(shop, hl_format(__VA_ARGS__))
 const char *hl_workshop_scratch(hl_workshop *shop, const char *name);
 
 /* Each of these three runs the command with the user's stderr, and releases the words. */

@@ -1,5 +1,6 @@
 /* A launch that starts its program. The relay makes the recording, so that the window may close before the end. */
 #include "monitor/launch/environment.h"
+#include "monitor/launch/heirs.h"
 #include "monitor/launch/kinds.h"
 #include "monitor/launch/program.h"
 #include "monitor/launch/relay.h"
@@ -68,7 +69,7 @@ static void *tell_outcome(void *context) {
     pthread_join(self->waiter, NULL);
     /* Looking at every process takes longer than a short recording, within which pids do not come round. */
     bool brief = self->exited_at - self->started_at < HL_SECOND;
-    char *heirs = hl_program_heirs(self->session_entry, brief ? self->pid : 0);
+    char *heirs = hl_heirs_text(self->session_entry, brief ? self->pid : 0);
     outcome->heirs = heirs;
     self->status = hl_outcome_tell(&self->launch.options, outcome);
     free(heirs);

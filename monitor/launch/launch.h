@@ -46,6 +46,12 @@ extern const hl_option hl_level_options[];  /* --trace */
 extern const hl_option hl_filter_options[]; /* --func, --region */
 extern const hl_option hl_output_options[]; /* -o, --layout, --last */
 
+/* The values of --trace, from HL_LEVEL_ALL on, and of --layout. Each ends in NULL. */
+extern const char *const hl_level_names[];
+extern const char *const hl_layout_names[];
+
+/* Reads --layout alone. */
+bool hl_layout_parse(hl_recording_options *recording, const hl_args *args, hl_error *error);
 /* Zeroes `options` and fills in what was given of the three lists. A failure is bad usage. */
 bool hl_launch_options_parse(hl_launch_options *options, const hl_args *args, hl_error *error);
 

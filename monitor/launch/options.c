@@ -21,6 +21,10 @@ const hl_option hl_output_options[] = {
     {0},
 };
 
+const char *const hl_level_names[] = {"all", "stores", "realizations", "none", NULL};
+const char *const hl_layout_names[] = {"24", "28", NULL};
+
+/* The Python module and the CMake function have this table too; tests/e2e/test_levels.py holds the three equal. */
 const char *hl_level_features(hl_level level) {
     static const char *const features[] = {
         [HL_LEVEL_DEFAULT] = "-trace_all",
@@ -40,14 +44,18 @@ static bool parse_filter(hl_filter *filter, const hl_args *args, hl_error *error
     return !region || hl_filter_set_region(filter, region, error);
 }
 
-static bool parse_output(hl_launch_options *options, const hl_args *args, hl_error *error) {
-    static const char *const layouts[] = {"24", "28", NULL};
-    hl_recording_options *recording = &options->recording;
+bool hl_layout_parse(hl_recording_options *recording, const hl_args *args, hl_error *error) {
     int layout = -1;
-    if (!hl_args_choice(args, "layout", layouts, &layout, error) ||
-        !hl_args_size(args, "last", &recording->last, error))
+    if (!hl_args_choice(args, "layout", hl_layout_names, &layout, error))
         return false;
-    recording->layout = layout < 0 ? 0 : 24 + 4 * layout;
+    recording->layout = layout < 0 ? 0 : layout ? 28 : 24;
+    return true;
+}
+
+static bool parse_output(hl_launch_options *options, const hl_args *args, hl_error *error) {
+    hl_recording_options *recording = &options->recording;
+    if (!hl_layout_parse(recording, args, error) || !hl_args_size(args, "last", &recording->last, error))
+        return false;
     const char *path = options->output = hl_args_get(args, "output");
     if (!path)
         return !(recording->layout || recording->last) || hl_fail(error, "--layout and --last need -o FILE");
@@ -67,10 +75,9 @@ static bool parse_output(hl_launch_options *options, const hl_args *args, hl_err
 }
 
 bool hl_launch_options_parse(hl_launch_options *options, const hl_args *args, hl_error *error) {
-    static const char *const levels[] = {"all", "stores", "realizations", "none", NULL};
     *options = (hl_launch_options){0};
     int level = -1;
-    if (!hl_args_choice(args, "trace", levels, &level, error))
+    if (!hl_args_choice(args, "trace", hl_level_names, &level, error))
         return false;
     options->level = level < 0 ? HL_LEVEL_DEFAULT : (hl_level)(HL_LEVEL_ALL + level);
     return parse_filter(&options->filter, args, error) && parse_output(options, args, error);

@@ -1,4 +1,4 @@
-/* Starting a program, and finding out about others. */
+/* Starting a program and waiting for it. */
 #pragma once
 
 #include "proto/error.h"
@@ -16,11 +16,9 @@ int hl_program_wait(pid_t pid);
 /* Runs a program that explains its own failures, in hlive's environment. Returns an exit status for the command. */
 int hl_program_run(char *const *argv, hl_error *error);
 
-/* The caller frees these three. */
+/* The caller frees these two. */
 
 /* "exited with status 3", "was killed by SIGSEGV (Segmentation fault)". */
 char *hl_program_ending(int status);
 /* The words as a shell would take them. */
 char *hl_program_command(char *const *argv);
-/* "12 (sleep), 13 (blur)": the processes from `first_pid` up that started with `entry` in their environment, or "". */
-char *hl_program_heirs(const char *entry, pid_t first_pid);

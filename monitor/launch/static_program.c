@@ -1,4 +1,5 @@
-#include "monitor/launch/piped.h"
+#include "monitor/launch/static_program.h"
+#include "proto/alloc.h"
 #include "proto/shim_note.h"
 
 #include <elf.h>
@@ -56,7 +57,7 @@ static bool has_halide_and_no_shim(int fd) {
     return found;
 }
 
-bool hl_piped_is_needed(const char *program) {
+bool hl_program_needs_pipe(const char *program) {
     int fd = open_program(program);
     if (fd < 0)
         return false;

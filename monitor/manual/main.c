@@ -1,11 +1,9 @@
 /* Writes the man page or the bash completion from the commands' own descriptions. The build runs it. */
 #include "monitor/cmd/commands.h"
+#include "monitor/launch/launch.h"
 #include "monitor/model/read.h"
 
 #include <stdlib.h>
-
-#define ADDRESS_OF(name) &hl_cmd_##name,
-static const hl_command *const commands[] = {HL_COMMANDS(ADDRESS_OF)};
 
 /* Each line of the text, after `prefix`, as literal roff. */
 static void roff_lines(FILE *out, const char *prefix, const char *text) {
@@ -39,9 +37,10 @@ static void man_command(FILE *out, const hl_command *command) {
         fputs(".PP\n", out);
         roff_lines(out, "", command->details);
     }
-    for (size_t i = 0; i < HL_MAX_OPTION_LISTS; i++)
-        for (const hl_option *option = command->options[i]; option && option->name; option++)
-            man_option(out, option);
+    hl_option_list all = hl_command_options(command);
+    for (size_t i = 0; i < all.count; i++)
+        man_option(out, all.items[i]);
+    free(all.items);
     fputs(".PP\nExamples:\n.RS\n.nf\n", out);
     roff_lines(out, "", command->examples);
     fputs(".fi\n.RE\n", out);
@@ -55,11 +54,27 @@ static void write_man(FILE *out) {
           "its schedule costs. With no command it opens a window that offers the running programs and the demo.\n"
           ".SH COMMANDS\n",
           out);
-    for (size_t i = 0; i < HL_COUNT(commands); i++)
-        man_command(out, commands[i]);
+    for (size_t i = 0; hl_commands[i]; i++)
+        man_command(out, hl_commands[i]);
     fputs(".SH EXIT STATUS\n0 for done, 1 for failed, 2 for bad usage. A command that starts a program exits with\n"
           "that program's status if it is not 0.\n.SH SEE ALSO\nThe manual, in share/doc/hlive under hlive's prefix.\n",
           out);
+}
+
+static void complete_words(FILE *out, const char *pattern, const char *const *words) {
+    fprintf(out, "    %s) choices='", pattern);
+    while (*words)
+        fprintf(out, "%s ", *words++);
+    fputs("' ;;\n", out);
+}
+
+static void complete_options(FILE *out, const hl_command *command) {
+    hl_option_list all = hl_command_options(command);
+    fprintf(out, "    *,%s,*,-*) choices='", command->name);
+    for (size_t i = 0; i < all.count; i++)
+        fprintf(out, "--%s ", all.items[i]->name);
+    fputs("' ;;\n", out);
+    free(all.items);
 }
 
 static void write_completion(FILE *out) {
@@ -68,22 +83,15 @@ static void write_completion(FILE *out) {
           "    [[ \" ${COMP_WORDS[*]:0:COMP_CWORD} \" == *' -- '* ]] && return\n"
           "    case $COMP_CWORD,${COMP_WORDS[1]},${COMP_WORDS[COMP_CWORD - 1]},$word in\n    1,*) choices='",
           out);
-    for (size_t i = 0; i < HL_COUNT(commands); i++)
-        fprintf(out, "%s ", commands[i]->name);
-    fputs("--help --version' ;;\n    *,--mode,* | *,-m,*) choices='", out);
-    for (const char *const *mode = hl_mode_names; *mode; mode++)
-        fprintf(out, "%s ", *mode);
-    fputs(
-        "' ;;\n    *,run,--trace,* | *,record,--trace,* | *,gen,--trace,*) choices='all stores realizations none' ;;\n"
-        "    *,--layout,*) choices='24 28' ;;\n    *,--speed,*) choices='auto max' ;;\n",
-        out);
-    for (size_t i = 0; i < HL_COUNT(commands); i++) {
-        fprintf(out, "    *,%s,*,-*) choices='", commands[i]->name);
-        for (size_t list = 0; list < HL_MAX_OPTION_LISTS; list++)
-            for (const hl_option *option = commands[i]->options[list]; option && option->name; option++)
-                fprintf(out, "--%s ", option->name);
-        fputs("--help' ;;\n", out);
-    }
+    for (size_t i = 0; hl_commands[i]; i++)
+        fprintf(out, "%s ", hl_commands[i]->name);
+    fputs("--help --version' ;;\n", out);
+    complete_words(out, "*,--mode,* | *,-m,*", hl_mode_names);
+    complete_words(out, "*,run,--trace,* | *,record,--trace,* | *,gen,--trace,*", hl_level_names);
+    complete_words(out, "*,--layout,*", hl_layout_names);
+    complete_words(out, "*,--speed,*", (const char *const[]){"auto", "max", NULL});
+    for (size_t i = 0; hl_commands[i]; i++)
+        complete_options(out, hl_commands[i]);
     fputs("    2,demo,*) choices=$(\"${COMP_WORDS[0]}\" demo --list 2>/dev/null | cut -d' ' -f1) ;;\n    esac\n"
           "    mapfile -t COMPREPLY < <(compgen -W \"$choices\" -- \"$word\")\n}\n"
           "complete -o default -o bashdefault -F _hlive hlive\n",

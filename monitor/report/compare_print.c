@@ -1,6 +1,7 @@
 /* A comparison as text and as JSON. */
 #include "monitor/report/print.h"
 #include "monitor/text/table.h"
+#include "monitor/text/wrap.h"
 #include "proto/value.h"
 
 #include <inttypes.h>

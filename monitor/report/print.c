@@ -1,29 +1,13 @@
 #include "monitor/report/print.h"
 
 #include "monitor/text/table.h"
+#include "monitor/text/wrap.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum { LINE_WIDTH = 100 };
 
 static const char *const role_names[] = {"input", "stage", "output"};
-
-void hl_print_wrapped(FILE *out, const char *lead, const char *text) {
-    char *safe = hl_printable(text);
-    int indent = fprintf(out, "%s", lead), column = indent;
-    for (const char *word = safe; *word; word += *word == ' ') {
-        int length = (int)strcspn(word, " ");
-        if (column > indent && column + 1 + length > LINE_WIDTH)
-            column = fprintf(out, "\n%*s", indent, "") - 1;
-        column += fprintf(out, "%s%.*s", column > indent ? " " : "", length, word);
-        word += length;
-    }
-    fputc('\n', out);
-    free(safe);
-}
 
 char *hl_report_locality_note(const hl_report *report) {
     const uint64_t *bytes = report->caches.bytes;

@@ -12,7 +12,5 @@ void hl_comparison_print_json(const hl_comparison *comparison, const hl_gate *ga
 void hl_row_print_json(const hl_row *row, FILE *out);
 /* The members of a JSON object, without its braces: one a figure. */
 void hl_figures_print_json(const double *figures, FILE *out);
-/* Prints `lead`, then the text made printable, wrapped under its own start. */
-void hl_print_wrapped(FILE *out, const char *lead, const char *text);
 /* What the locality figures were set against, and how exact they are. The caller frees it. */
 char *hl_report_locality_note(const hl_report *report);
