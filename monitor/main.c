@@ -11,7 +11,9 @@ static void print_help(FILE *out) {
     for (size_t i = 0; hl_commands[i]; i++)
         fprintf(out, "  %-9s %s\n", hl_commands[i]->name, hl_commands[i]->summary);
     fputs("\nExamples:\n  hlive demo\n  hlive run -- python3 blur.py\n  hlive record -o blur.hlive -- ./blur\n"
-          "  hlive report -t blur.hlive\n\n'hlive COMMAND --help' has each command's options.\n",
+          "  hlive report blur.hlive\n\n"
+          "A recording that ends in .hlive or .hltrace needs no -t before it.\n"
+          "'hlive COMMAND --help' has each command's options.\n",
           out);
 }
 
@@ -55,12 +57,12 @@ static int dispatch(int argc, char **argv) {
             print_help(stdout);
         return HL_EXIT_OK;
     }
-    /* Bare `hlive`, and Halidoscope's `hlive --trace FILE`, open the window. */
-    if (argc < 2 || first[0] == '-')
+    /* Bare `hlive`, `hlive blur.hlive` and Halidoscope's `hlive --trace FILE` open the window. */
+    if (argc < 2 || first[0] == '-' || hl_names_a_recording(first))
         return run_command(&hl_cmd_replay, argc, argv);
     const hl_command *command = find_command(first);
     if (!command) {
-        hl_say("unknown command '%s'; 'hlive --help' lists them", first);
+        hl_say("unknown command '%s'; 'hlive --help' lists them, and 'hlive run -- PROGRAM' watches a program", first);
         return HL_EXIT_USAGE;
     }
     return run_command(command, argc - 1, argv + 1);

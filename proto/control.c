@@ -21,6 +21,7 @@ static bool matches_a_name(const char *glob, const hl_stream *stream) {
 }
 
 void hl_reply_check_funcs(hl_reply *reply, const hl_filter *filter, const hl_stream *stream) {
+    reply->only_tasks = stream->packets && !stream->saw_run;
     for (const char *glob = filter->globs; *glob && !*reply->unmatched; glob += strlen(glob) + 1)
         if (!matches_a_name(glob, stream))
             snprintf(reply->unmatched, sizeof reply->unmatched, "%.255s", glob);

@@ -55,6 +55,7 @@ typedef struct hl_reply {
     bool untouched;      /* The program failed before its first event, so the recording's path was left as it was. */
     bool compiling;      /* A process went while Halide was compiling a pipeline. */
     bool refiltered;     /* The recording was made, in part, under another viewer's filter. */
+    bool only_tasks;     /* There were packets, but of no traced pipeline. */
     char unmatched[256]; /* A --func pattern that no Func has matched, or empty. */
     uint64_t packets, lost, processes;
     char trouble[HL_NOTE_BYTES];
@@ -62,7 +63,7 @@ typedef struct hl_reply {
     char backtrace[16 << 10];
 } hl_reply;
 
-/* Sets `unmatched`. */
+/* Sets `only_tasks` and `unmatched`. */
 void hl_reply_check_funcs(hl_reply *reply, const hl_filter *filter, const hl_stream *stream);
 
 /* Reads HLIVE_TIMEOUT, and gives the default where that is not set or fails. */

@@ -53,6 +53,7 @@ typedef struct hl_stream {
     uint64_t packets; /* So far; the latest packet's number is one less. */
     uint64_t lost;    /* The sum of the gaps. */
     uint64_t scopes_begun;
+    bool saw_run;                /* A pipeline's begin was applied. It is no part of a snapshot. */
     uint64_t time;               /* The latest that an event had. */
     HL_ARRAY(char *) names;      /* Name 0 is "". Entries of these two never change or move to another index. */
     HL_ARRAY(hl_thread) threads; /* Thread 0 is the unknown one. */

@@ -1,6 +1,7 @@
 #include "monitor/cli/command.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <math.h>
@@ -36,13 +37,11 @@ static bool refuse(const hl_option_list *all, int code, const char *word, hl_err
     return optopt ? hl_fail(error, "unknown option -%c", optopt) : hl_fail(error, "unknown option %s", word);
 }
 
-bool hl_args_parse(hl_args *args, const hl_command *command, int argc, char **argv, hl_error *error) {
-    *args = (hl_args){.command = command};
-    hl_option_list all = hl_command_options(command);
-    struct option *longs = hl_alloc(all.count + 1, sizeof *longs);
-    char *letters = hl_alloc(2 * all.count + 3, 1), *end = stpcpy(letters, command->runs_program ? "+:" : ":");
-    for (size_t i = 0; i < all.count; i++) {
-        const hl_option *option = all.items[i];
+static bool read_options(hl_args *args, const hl_option_list *all, int argc, char **argv, hl_error *error) {
+    struct option *longs = hl_alloc(all->count + 1, sizeof *longs);
+    char *letters = hl_alloc(2 * all->count + 3, 1), *end = stpcpy(letters, args->command->runs_program ? "+:" : ":");
+    for (size_t i = 0; i < all->count; i++) {
+        const hl_option *option = all->items[i];
         int argument = option->value ? required_argument : no_argument;
         longs[i] = (struct option){option->name, argument, NULL, FIRST_LONG_CODE + (int)i};
         if (option->letter)
@@ -51,9 +50,9 @@ bool hl_args_parse(hl_args *args, const hl_command *command, int argc, char **ar
     bool ok = true;
     optind = 0;
     for (int code; ok && (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
-        const hl_option *option = option_of_code(&all, code);
+        const hl_option *option = option_of_code(all, code);
         if (!option)
-            ok = refuse(&all, code, argv[optind - 1], error);
+            ok = refuse(all, code, argv[optind - 1], error);
         else if (option == &help_option)
             args->help = true;
         else
@@ -63,6 +62,37 @@ bool hl_args_parse(hl_args *args, const hl_command *command, int argc, char **ar
     args->operand_count = (size_t)(argc - optind);
     free(letters);
     free(longs);
+    return ok;
+}
+
+bool hl_names_a_recording(const char *path) {
+    const char *slash = strrchr(path, '/');
+    for (const char *dot = slash ? slash : path; (dot = strchr(dot, '.')); dot++)
+        if (fnmatch(".hl@(ive|trace)?(.gz|.zst)", dot, FNM_EXTMATCH) == 0)
+            return true;
+    return false;
+}
+
+/* The options may go on after it, where they would otherwise be a program's. */
+static bool take_recording(hl_args *args, const hl_option_list *all, hl_error *error) {
+    const hl_option *trace = option_of_code(all, 't');
+    if (!trace || hl_args_get(args, trace->name) || !args->operand_count || !hl_names_a_recording(args->operands[0]))
+        return true;
+    bool runs_program = args->command->runs_program;
+    if (runs_program && strcmp(args->operands[-1], "--") == 0)
+        return true;
+    HL_PUSH(args->given, (hl_given){trace, args->operands[0]});
+    if (runs_program)
+        return read_options(args, all, (int)args->operand_count, args->operands, error);
+    args->operands++;
+    args->operand_count--;
+    return true;
+}
+
+bool hl_args_parse(hl_args *args, const hl_command *command, int argc, char **argv, hl_error *error) {
+    *args = (hl_args){.command = command};
+    hl_option_list all = hl_command_options(command);
+    bool ok = read_options(args, &all, argc, argv, error) && take_recording(args, &all, error);
     free(all.items);
     return ok;
 }

@@ -49,7 +49,11 @@ struct hl_args {
     bool help;
 };
 
-/* `argv[0]` is the command's name. Call hl_args_fini whatever this returns. */
+/* By its ending alone: .hlive or .hltrace, and then perhaps .gz or .zst. */
+bool hl_names_a_recording(const char *path);
+
+/* `argv[0]` is the command's name. For a command that has -t, a first operand that names a recording stands for
+ * -t FILE. Call hl_args_fini whatever this returns. */
 bool hl_args_parse(hl_args *args, const hl_command *command, int argc, char **argv, hl_error *error);
 void hl_args_fini(hl_args *args);
 

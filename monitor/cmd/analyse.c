@@ -1,9 +1,13 @@
 #include "monitor/cmd/analyse.h"
 
 #include "monitor/report/print.h"
+#include "monitor/text/outfile.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
+
+/* A recording's profile may lie beside it, under its name and this ending. */
+#define PROFILE_ENDING ".profile"
 
 bool hl_analyse_input(hl_analysis *analysis, hl_input *input, hl_error *error) {
     bool ok = true;
@@ -29,7 +33,7 @@ int hl_analyse_program(hl_analysis *analysis, const hl_launch_options *options, 
 bool hl_load_profile_of(hl_profile *profile, const char *recording, const char *path, hl_error *error) {
     if (path)
         return hl_profile_load(profile, path, error);
-    char *beside = hl_format("%s" HL_PROFILE_ENDING, recording);
+    char *beside = hl_format("%s" PROFILE_ENDING, recording);
     struct stat trace, measured;
     bool ok = true;
     if (stat(recording, &trace) == 0 && stat(beside, &measured) == 0) {
@@ -38,6 +42,16 @@ bool hl_load_profile_of(hl_profile *profile, const char *recording, const char *
         else
             hl_say("%s is older than the recording, so it is not used; --profile would use it", beside);
     }
+    free(beside);
+    return ok;
+}
+
+bool hl_save_profile_of(const char *recording, const char *text, hl_error *error) {
+    struct stat written;
+    if (stat(recording, &written) != 0 || !S_ISREG(written.st_mode))
+        return true;
+    char *beside = hl_format("%s" PROFILE_ENDING, recording);
+    bool ok = hl_outfile_write(beside, text, error);
     free(beside);
     return ok;
 }

@@ -1,12 +1,9 @@
-/* What `report`, `diff` and `gen --report` share: getting an analysis and its profile. */
+/* What `report`, `diff`, `gen` and `record --measure` share: getting an analysis and its profile. */
 #pragma once
 
 #include "monitor/cmd/input.h"
 #include "monitor/launch/launch.h"
 #include "monitor/report/report.h"
-
-/* A recording's profile may lie beside it, under its name and this ending. */
-#define HL_PROFILE_ENDING ".profile"
 
 /* Reads the input to its end. */
 bool hl_analyse_input(hl_analysis *analysis, hl_input *input, hl_error *error);
@@ -14,5 +11,7 @@ bool hl_analyse_input(hl_analysis *analysis, hl_input *input, hl_error *error);
 int hl_analyse_program(hl_analysis *analysis, const hl_launch_options *options, hl_error *error);
 /* Loads the profile at `path` or, if that is NULL, any that lies beside the recording and is no older. */
 bool hl_load_profile_of(hl_profile *profile, const char *recording, const char *path, hl_error *error);
+/* Writes a profile's text beside a recording, unless that is a pipe or a device. */
+bool hl_save_profile_of(const char *recording, const char *text, hl_error *error);
 /* Prints the report to stdout. `profile` may be empty. */
 void hl_show_report(const hl_analysis *analysis, const hl_profile *profile, bool json);

@@ -36,7 +36,7 @@ static bool ask(int32_t suggested, char answer[ANSWER_BYTES], hl_error *error) {
 /* Returns an exit status. */
 static int offer_programs(char answer[ANSWER_BYTES], hl_error *error) {
     hl_processes found;
-    if (!hl_processes_find(&found, error) || (!found.count && !hl_fail(error, HL_NO_PROCESSES)))
+    if (!hl_processes_find(&found, error) || (!found.count && !hl_fail(error, "%s", hl_processes_none().message)))
         return HL_EXIT_FAILED;
     hl_processes_print(&found, stderr);
     int32_t newest = found.items[found.count - 1].pid;

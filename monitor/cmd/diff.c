@@ -87,7 +87,8 @@ const hl_command hl_cmd_diff = {
     .summary = "Compare two recordings' time, figures and outputs",
     .usage = "A B [--profile FILE --profile FILE] [--tolerance AMOUNT] [--max-regression FIGURE=PERCENT] [--json]",
     .details = "Exits 0 if the outputs agree and no gate fails, else 1. If they differ, it names the first Func in\n"
-               "dataflow order that does. A profile beside a recording, as FILE.profile, is used unasked.",
+               "dataflow order that does. A profile beside a recording, as FILE.profile, is used unasked;\n"
+               "'hlive record --measure' and 'hlive gen -o' write one.",
     .examples = "hlive diff root.hlive tiled.hlive\n"
                 "hlive diff old.hlive new.hlive --tolerance 1e-5 --max-regression stores=5",
     .options = {options},

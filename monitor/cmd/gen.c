@@ -4,10 +4,10 @@
 #include "monitor/launch/environment.h"
 #include "monitor/launch/program.h"
 #include "monitor/launch/watch.h"
+#include "monitor/text/outfile.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static const hl_option options[] = {
     {"generator", 'g', "NAME", "Which generator, if the file has several"},
@@ -113,12 +113,6 @@ static int describe(job *j, hl_error *error) {
     return hl_workshop_run(&j->build.shop, &command, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
 }
 
-static bool write_text(const char *path, const char *text, hl_error *error) {
-    FILE *file = fopen(path, "we");
-    bool ok = file && fputs(text, file) >= 0;
-    return (file && fclose(file) == 0 && ok) || hl_fail_errno(error, "cannot write %s", path);
-}
-
 /* The profiled run's output is not shown, so the runner is first asked to check the inputs. */
 static const char *measure(job *j, int *status, hl_error *error) {
     const char *runner = hl_build_runner(&j->build, "-profile", error);
@@ -155,7 +149,7 @@ static int watch(job *j, const char *profile_text, hl_error *error) {
         return HL_EXIT_FAILED;
     if (!j->window.profile) {
         j->window.profile = hl_workshop_scratch(&j->build.shop, "profile");
-        if (!write_text(j->window.profile, profile_text, error))
+        if (!hl_outfile_write(j->window.profile, profile_text, error))
             return HL_EXIT_FAILED;
     }
     return hl_watch(&j->launch, &j->window, false, error);
@@ -182,11 +176,8 @@ static int trace(job *j, hl_error *error) {
     else
         status = hl_args_get(j->args, "report") ? report(j, profile, error) : hl_record(&j->launch, j->args, error);
     free(command.items);
-    struct stat written;
-    if (status == HL_EXIT_OK && j->launch.output && stat(j->launch.output, &written) == 0 && S_ISREG(written.st_mode)) {
-        const char *beside = hl_workshop_keep(&j->build.shop, hl_format("%s" HL_PROFILE_ENDING, j->launch.output));
-        status = write_text(beside, profile, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
-    }
+    if (status == HL_EXIT_OK && j->launch.output && !hl_save_profile_of(j->launch.output, profile, error))
+        return HL_EXIT_FAILED;
     return status;
 }
 
@@ -211,8 +202,9 @@ static int run(const hl_args *args, hl_error *error) {
     job j = {.args = args};
     if (!read_options(&j, error))
         return HL_EXIT_USAGE;
-    if (wants_window(&j) && !hl_window_check(error)) {
-        hl_fail_within(error, "-o FILE and --report need no window, but this does");
+    hl_error why;
+    if (wants_window(&j) && !hl_window_check(&why)) {
+        hl_fail(error, "%s\nWith no window, -o FILE records and --report prints the report.", why.message);
         return HL_EXIT_FAILED;
     }
     int status = perform(&j, error);

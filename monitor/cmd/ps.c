@@ -41,7 +41,7 @@ static int run(const hl_args *args, hl_error *error) {
     else if (processes.count)
         hl_processes_print(&processes, stdout);
     else
-        hl_say(HL_NO_PROCESSES);
+        hl_say("%s", hl_processes_none().message);
     free(processes.items);
     return HL_EXIT_OK;
 }

@@ -1,5 +1,6 @@
 #include "monitor/cmd/record.h"
 
+#include "monitor/cmd/analyse.h"
 #include "monitor/cmd/commands.h"
 #include "monitor/player/breakpoint.h"
 #include "monitor/text/text.h"
@@ -9,6 +10,7 @@
 static const hl_option own_options[] = {
     {"pid", 'p', "PID", "Record a running program, or the one at a URL from 'hlive serve'"},
     {"duration", 0, "SECONDS", "With -p: stop after so long"},
+    {"measure", 0, NULL, "Also run a JIT program untraced, and keep its profile as FILE.profile for report and diff"},
     {"break", 0, "CONDITION", "Report the first " HL_BREAK_SYNTAX},
     {0},
 };
@@ -23,7 +25,10 @@ static bool parse(hl_launch_options *options, const hl_args *args, hl_error *err
     if (!options->target == !options->argv)
         return hl_fail(error, "name either a program to start, after --, or a running one, with -p PID");
     if (!options->output && !hl_args_get(args, "break"))
-        return hl_fail(error, "name the recording with -o FILE, ending in .hlive or .hltrace");
+        return hl_fail(error, "name the recording with -o FILE, ending in .hlive or .hltrace%s",
+                       options->argv ? ", before the program: all that follows that is the program's own" : "");
+    if (hl_args_get(args, "measure") && (!options->argv || !options->output || options->stdout_to_stderr))
+        return hl_fail(error, "--measure needs a program to start, and -o FILE to keep the profile beside");
     if (options->argv && options->duration > 0)
         return hl_fail(error, "--duration goes with -p PID; a program that is started is recorded to its end");
     if (options->target && options->level != HL_LEVEL_DEFAULT)
@@ -56,7 +61,8 @@ static bool hunt(hl_source *source, hl_trap *trap, bool to_end) {
         hl_say("%s", error.message);
     bool clean = !hit && next == HL_NEXT_END;
     char *untried = clean ? hl_trap_untried(trap, &source->stream) : NULL;
-    if (clean)
+    /* With no events at all, the launch's own account says why. */
+    if (clean && source->stream.packets)
         hl_say("%s", untried ? untried : "no event met the condition");
     free(untried);
     free(hit);
@@ -87,9 +93,17 @@ int hl_record(const hl_launch_options *options, const hl_args *args, hl_error *e
     return status;
 }
 
+static bool measure(const hl_launch_options *options, hl_error *error) {
+    char *profile = hl_launch_measure(options->argv, error);
+    bool ok = profile && hl_save_profile_of(options->output, profile, error);
+    free(profile);
+    return ok;
+}
+
 static int run(const hl_args *args, hl_error *error) {
     hl_launch_options options;
-    return parse(&options, args, error) ? hl_record(&options, args, error) : HL_EXIT_USAGE;
+    int status = parse(&options, args, error) ? hl_record(&options, args, error) : HL_EXIT_USAGE;
+    return status == HL_EXIT_OK && hl_args_get(args, "measure") && !measure(&options, error) ? HL_EXIT_FAILED : status;
 }
 
 const hl_command hl_cmd_record = {
@@ -104,6 +118,7 @@ const hl_command hl_cmd_record = {
                "emitted, and hlive prints where each thread was.",
     .examples = "hlive record -o blur.hlive -- python3 blur.py\n"
                 "hlive record -o blur.hltrace --layout 24 -- ./blur in.png\n"
+                "hlive record -o before.hlive --measure -- python3 blur.py\n"
                 "hlive record -o crash.hlive --last 64M -- ./server\n"
                 "hlive record -o now.hlive -p 4242 --duration 2\n"
                 "hlive record --break nan -- ./unsharp in.png",

@@ -37,7 +37,8 @@ const hl_command hl_cmd_replay = {
     .usage = "FILE [OPTIONS]\n--profile FILE",
     .details = "FILE is an .hlive, or an .hltrace of either layout, plain or compressed. It may still be growing.\n"
                "With no file the window offers running programs and the demo. The word 'replay' may be left out\n"
-               "before an option, as in 'hlive --trace FILE'. In the window, ? lists the keys.",
+               "before a recording or an option, as in 'hlive --trace FILE'.\n"
+               "In the window, ? lists the keys.",
     .examples = "hlive replay blur.hlive\n"
                 "hlive replay blur.hltrace --stmt blur.stmt --profile blur.json\n"
                 "hlive replay blur.hlive --speed max --break nan",

@@ -52,12 +52,12 @@ static void explain_compiler_failure(const hl_outcome *outcome) {
                "fault of Halide's: it cannot trace the loads of an atomic() parallel update. '--trace stores' works");
 }
 
+static const char how_to_trace[] =
+    "To turn tracing on:\n  AOT: add trace_all to the generator's target, as in target=host-trace_all"
+    "\n  JIT: pass no target to realize() or compile_jit(), or add trace_all to the one that you pass"
+    "\n  One Func: call f.trace_stores(), f.trace_loads() or f.trace_realizations()";
+
 static void explain_silence(const hl_launch_options *options, const hl_outcome *outcome) {
-    static const char how_to_trace[] =
-        "\n  AOT: add trace_all to the generator's target, as in target=host-trace_all"
-        "\n  JIT: a target that is passed to realize() or compile_jit() overrides HL_JIT_TARGET; pass none, or add "
-        "trace_all to it"
-        "\n  One Func: call f.trace_stores(), f.trace_loads() or f.trace_realizations()";
     const hl_reply *seen = &outcome->seen;
     if (!options->argv && !seen->processes)
         hl_say("no events: hlive found no Halide runtime that can trace in that process. If it is a script or a "
@@ -67,17 +67,16 @@ static void explain_silence(const hl_launch_options *options, const hl_outcome *
                "pipeline is compiled:\n  JIT: start the program with HL_JIT_TARGET=host-trace_all"
                "\n  AOT: add trace_all to the generator's target, as in target=host-trace_all");
     else if (!seen->processes)
-        hl_say("no events: hlive found no Halide runtime that can trace in the program. It may have none, or have been "
-               "built without tracing; or it is setuid, is static and behind a script, or clears LD_PRELOAD before it "
-               "starts the real program. To "
-               "turn tracing on:%s",
-               how_to_trace);
+        hl_say(
+            "no events: hlive found no Halide runtime that can trace in the program.\nIt may have none, or have been "
+            "built without tracing; or it is setuid, is static and behind a\nscript, or clears LD_PRELOAD before it "
+            "starts the real program. %s",
+            how_to_trace);
     else if (outcome->level == HL_LEVEL_NONE)
         hl_say("no events: with '--trace none' a program emits only what it asks for itself, and its parallel tasks. "
                "'--trace all' turns tracing on for a JIT program");
     else
-        hl_say("no events: the program has Halide in it, but ran no traced pipeline. To turn tracing on:%s",
-               how_to_trace);
+        hl_say("no events: the program has Halide in it, but ran no traced pipeline. %s", how_to_trace);
 }
 
 /* Returns whether the events are all there. */
@@ -110,6 +109,8 @@ int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome)
         hl_say("another viewer set the program's filter for a time, so the recording may lack loads and stores");
     if (seen->untouched)
         hl_say("no events: the program failed before it ran a traced pipeline, so %s was not written", output);
+    else if (seen->only_tasks && options->argv && outcome->level != HL_LEVEL_NONE && isatty(STDERR_FILENO))
+        hl_say("only parallel tasks were seen, since no pipeline was compiled with tracing. %s", how_to_trace);
     else if (output && whole && seen->packets && isatty(STDERR_FILENO))
         hl_say("recorded %s events in %s", hl_count_text(seen->packets).text, output);
     if (outcome->heirs && *outcome->heirs)

@@ -1,5 +1,6 @@
 #include "monitor/launch/processes.h"
 
+#include "monitor/parts.h"
 #include "monitor/text/table.h"
 
 #include <stdlib.h>
@@ -49,4 +50,15 @@ void hl_processes_print(const hl_processes *processes, FILE *out) {
             hl_table_cell(&table, "%s", process->missing);
     }
     hl_table_finish(&table, out);
+}
+
+hl_error hl_processes_none(void) {
+    hl_error none;
+    char *shim = hl_find_part("libhlive.so", &none);
+    hl_fail(&none,
+            "no running program has the shim in it. Give the pid of any Halide program to 'hlive attach',\n"
+            "or start one with LD_PRELOAD=%s",
+            shim ? shim : "libhlive.so");
+    free(shim);
+    return none;
 }

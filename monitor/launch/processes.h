@@ -13,8 +13,5 @@ bool hl_processes_find(hl_processes *found, hl_error *error);
 /* "idle", "watched", "paused", or "incompatible" for a shim of another version. */
 const char *hl_process_state_name(const hl_process *process);
 void hl_processes_print(const hl_processes *processes, FILE *out);
-
 /* What to say when there are none. */
-#define HL_NO_PROCESSES                                                                                                \
-    "no running program has the shim in it. Start one with LD_PRELOAD set to libhlive.so, or give the pid of any "     \
-    "Halide program to 'hlive attach'"
+hl_error hl_processes_none(void);

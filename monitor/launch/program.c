@@ -1,5 +1,6 @@
 #include "monitor/launch/program.h"
 
+#include "monitor/cli/command.h"
 #include "monitor/launch/signals.h"
 #include "proto/bytes.h"
 
@@ -10,14 +11,39 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* What was probably meant. The caller frees it. */
+static char *start_advice(const char *program, int failure) {
+    const char *dot = strrchr(program, '.'), *ending = dot ? dot : "";
+    bool is_here = access(program, F_OK) == 0, may_run = access(program, X_OK) == 0;
+    if (failure == ENOEXEC)
+        return hl_strdup("a script needs a first line such as #!/bin/sh");
+    if (!is_here)
+        return NULL;
+    if (may_run)
+        return strchr(program, '/') ? NULL : hl_format("for the one in this folder, write ./%s", program);
+    if (strcmp(ending, ".py") == 0)
+        return hl_format("name the interpreter too, as in 'python3 %s'", program);
+    if (strcmp(ending, ".cpp") == 0)
+        return hl_format("build it first or, if it is a generator, use 'hlive gen %s'", program);
+    return hl_names_a_recording(program) ? hl_format("'hlive replay %s' opens a recording", program) : NULL;
+}
+
+static bool fail_to_start(const char *program, int failure, hl_error *error) {
+    char *advice = start_advice(program, failure);
+    bool is_unlisted = failure == ENOENT && !strchr(program, '/') && advice;
+    hl_fail(error, "cannot start %s: %s%s%s", program, is_unlisted ? "it is not on the PATH" : strerror(failure),
+            advice ? "; " : "", advice ? advice : "");
+    free(advice);
+    return false;
+}
+
 bool hl_program_start(char *const *argv, char *const *environment, const posix_spawn_file_actions_t *actions,
                       pid_t *pid, hl_error *error) {
     /* Ignored, it would take the exit status with it. */
     signal(SIGCHLD, SIG_DFL);
     int failure = posix_spawnp(pid, argv[0], actions, NULL, argv, environment);
     if (failure)
-        return hl_fail(error, "cannot start %s: %s%s", argv[0], strerror(failure),
-                       failure == ENOEXEC ? "; a script needs a first line such as #!/bin/sh" : "");
+        return fail_to_start(argv[0], failure, error);
     hl_signals_forward(*pid);
     return true;
 }

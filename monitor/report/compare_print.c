@@ -85,6 +85,8 @@ void hl_comparison_print(const hl_comparison *comparison, const hl_gate *gates, 
     for (int side = 0; side < 2; side++)
         for (size_t i = 0; i < sides[side].report.notes.count; i++)
             hl_print_wrapped(out, side ? "Note on B: " : "Note on A: ", sides[side].report.notes.items[i]);
+    if (isnan(sides[0].report.totals[HL_FIGURE_ALLOCATIONS]) || isnan(sides[1].report.totals[HL_FIGURE_ALLOCATIONS]))
+        fputs("To compare times too, make both with 'hlive record --measure', or give --profile twice.\n", out);
     hl_print_wrapped(out, "", comparison->summary);
     for (size_t i = 0; i < gate_count; i++)
         print_sentence(out, hl_gate_text(&gates[i]));

@@ -63,6 +63,8 @@ void hl_report_print(const hl_report *report, FILE *out) {
             print_group(report, &hl_figure_groups[i], out);
     for (size_t i = 0; i < report->notes.count; i++)
         hl_print_wrapped(out, "Note: ", report->notes.items[i]);
+    if (!report->rows.count)
+        return;
     if (report->notes.count)
         fputc('\n', out);
     if (!report->findings.count)

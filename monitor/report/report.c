@@ -202,8 +202,14 @@ static void add_profile(hl_report *report, const hl_profile *profile) {
 
 static void add_notes(hl_report *report, const context *all) {
     const hl_analysis *analysis = all->analysis;
+    if (!report->rows.count && !analysis->partial) {
+        add_note(report, "No Func was traced, so there are no stores or loads. Add trace_all to the target of an AOT "
+                         "pipeline, or of a JIT one that names its own; record any other with --trace all.");
+        return;
+    }
     if (!all->sum.stores)
-        add_note(report, "The trace has no stores, so work and parallelism are unknown: trace with --trace all.");
+        add_note(report, "The trace has no stores, so work and parallelism are unknown: trace with --trace all, or the "
+                         "target feature trace_all.");
     if (!all->sum.loads)
         add_note(
             report,

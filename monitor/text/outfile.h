@@ -8,3 +8,5 @@
 FILE *hl_outfile_open(const char *path, hl_error *error);
 /* Closes it, whatever it returns. */
 bool hl_outfile_close(FILE *file, const char *path, hl_error *error);
+/* A whole file of text at once. */
+bool hl_outfile_write(const char *path, const char *text, hl_error *error);

@@ -72,7 +72,7 @@ static void draw_findings(hl_app *app, hl_report_panel *panel, hl_rect view) {
     for (size_t i = 0; i < report->findings.count; i++)
         draw_finding(app, report, i, &area);
     area = hl_inset(area, HL_PAD, HL_GAP_SIZE);
-    if (!report->findings.count)
+    if (!report->findings.count && report->rows.count)
         hl_ui_paragraph(app->ui, &area, 0, HL_COLOUR_GOOD, "No findings: none of the figures stands out.");
     for (size_t i = 0; i < report->notes.count; i++)
         hl_ui_paragraph(app->ui, &area, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s", report->notes.items[i]);

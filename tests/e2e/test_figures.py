@@ -147,7 +147,7 @@ def test_ranges_are_those_of_the_packets(trace, name):
 def test_mistakes_get_help(trace):
     path = trace("halide22/diamond")
     assert "a, b, d, e" in hlive("stats", "-t", path, "-f", "z", status=1).stderr
-    assert "-t FILE" in hlive("stats", path, status=2).stderr
+    assert "-t FILE" in hlive("stats", "diamond.bin", status=2).stderr
     assert ".gv" in hlive("dot", "-t", path, "graph.png", status=2).stderr
     hlive("dot", "-t", path, "graph.gv")
     assert Path("graph.gv").read_text() == hlive("dot", "-t", path).stdout
