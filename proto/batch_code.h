@@ -51,10 +51,6 @@ static inline uint32_t hl_memory_salt(uint32_t name, int32_t value_index) {
     return ((name + ((uint32_t)value_index << 10)) * 0x6a09e667U >> 14) & ~63U;
 }
 
-/* The dimensions and value bytes of the scalars that have code of their own, with no loop or call in it. */
-#define HL_COMMON_SCALARS(X)                                                                                           \
-    X(1, 1) X(1, 2) X(1, 4) X(2, 1) X(2, 2) X(2, 4) X(3, 1) X(3, 2) X(3, 4) X(4, 1) X(4, 2) X(4, 4)
-
 /* The coordinates that the last event of this sort had. A begin shares a row with its end. */
 static inline uint32_t *hl_bounds_row(hl_batch_state *state, const hl_event *event) {
     return state->bounds[(event->name * 7 + (event->kind >> 1U)) % HL_BOUNDS_ROWS];

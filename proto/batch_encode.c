@@ -1,10 +1,13 @@
 #include "proto/batch_code.h"
 
+#include "proto/burst.h"
+#include "proto/quad.h"
 #include "proto/value.h"
 
 #include <stdlib.h>
 
 enum { TABLE_BITS = 15, RECENT_SITES = 1024, GATHERED = 1 << 30 };
+enum { LEAST_STRETCH = 1 << 10, MOST_STRETCH = 16 << 10 }; /* Bytes of a burst that are taken in one go. */
 
 /* The first eight bytes of an event are its kind, flags, type, lanes and dimensions. */
 _Static_assert(offsetof(hl_event, name) == 8, "a site's key starts with the event's first eight bytes");
@@ -20,6 +23,10 @@ struct site {
     site_key key;
     int32_t parent;
     uint32_t number, salt;
+    uint32_t dims, value_size;
+    uint32_t row;  /* How many coordinates each dimension has in the code. */
+    uint32_t form; /* FORM_OF its dimensions and size, if it is a common scalar; else 0. */
+    bool strided;
     access_writer *write;
     uint32_t coords[HL_MAX_DIMS], pitches[HL_MAX_DIMS];
     int32_t strides[HL_MAX_DIMS];
@@ -32,10 +39,20 @@ struct hl_encoder {
     HL_ARRAY(site) sites;            /* By number plus one; the first matches nothing. */
     site *recent[RECENT_SITES];      /* The last site found, by a quicker hash. */
     uint16_t table[1 << TABLE_BITS]; /* Indices into `sites` by hash, probed linearly. */
+    hl_burst_notes notes;
+    site *noted[HL_BURST_KEYS];
     hl_batch_state state;
 };
 
+/* Where the next access goes in the two columns, which have room for it. */
+typedef struct pen {
+    uint8_t *code, *values;
+} pen;
+
+#define FORM_OF(dims, size) ((dims)*3 - 2 + (size) / 2)
+
 static void forget_recent(hl_encoder *encoder) {
+    hl_burst_notes_clear(&encoder->notes);
     for (size_t i = 0; i < RECENT_SITES; i++)
         encoder->recent[i] = encoder->sites.items;
 }
@@ -118,6 +135,8 @@ static void write_news(hl_encoder *encoder, const hl_stream *stream, const hl_ev
 
 static void write_context(hl_encoder *encoder, const hl_event *event, const hl_scope *scope) {
     hl_batch_state *state = &encoder->state;
+    if (event->thread != state->thread || scope != state->scope)
+        hl_burst_notes_clear(&encoder->notes);
     if (event->thread != state->thread)
         write_op(encoder, HL_OP_THREAD, state->thread = event->thread);
     if (scope != state->scope)
@@ -186,88 +205,137 @@ static void put_other(hl_encoder *encoder, const hl_stream *stream, const hl_eve
     encoder->packets += hl_is_packet(event);
 }
 
-/* Returns the op's flag. With a constant size, the comparison and the copies are single instructions. */
-HL_INLINE unsigned write_value(hl_encoder *encoder, uint32_t place, const void *value, size_t size) {
-    uint8_t *remembered = encoder->state.memory + place % HL_MEMORY,
-            *news = encoder->values.items + encoder->values.count;
-    if (size <= HL_MAX_REMEMBERED && memcmp(remembered, value, size) == 0)
-        return HL_OP_REMEMBERED;
-    encoder->values.count += size;
-    memcpy(news, value, size);
-    if (size <= HL_MAX_REMEMBERED)
-        memcpy(remembered, value, size);
-    return 0;
+/* Returns whether the memory had the value. Either way it has it now, and so has `news`. */
+HL_INLINE bool recall(uint8_t *remembered, uint8_t *news, const uint8_t *value, size_t size) {
+    if (size % sizeof(hl_quad)) {
+        bool had = memcmp(remembered, memcpy(news, value, size), size) == 0;
+        memcpy(remembered, news, size);
+        return had;
+    }
+    hl_quad differences = {0};
+    for (size_t at = 0; at < size; at += sizeof(hl_quad)) {
+        hl_quad piece = *(const hl_quad *)(value + at);
+        differences |= piece ^ *(hl_quad *)(remembered + at);
+        *(hl_quad *)(remembered + at) = *(hl_quad *)(news + at) = piece;
+    }
+    return hl_quad_is_zero(differences);
 }
 
-/* `row` is how many coordinates each dimension has. Each after the first is a step from the lane before. */
-static size_t write_coords_and_value(hl_encoder *encoder, site *known, const hl_event *access, size_t row) {
-    size_t dims = access->dims, size = access->lanes * hl_type_bytes(access->type);
-    uint8_t *op = hl_bytes_room(&encoder->code, 3 + 5 * dims * row), *at = op + 1;
-    unsigned number = known->number;
+/* The steps from each lane of a dimension to the next. */
+HL_INLINE uint8_t *write_row(uint8_t *at, const uint32_t *coords, size_t row) {
+    typedef uint8_t four_bytes __attribute__((vector_size(4), aligned(1), may_alias));
+    hl_quad long_steps = {0};
+    /* The last four overlap those before. */
+    for (size_t lane = 1; row > 4 && lane < row; lane += 4) {
+        size_t from = HL_MIN(lane, row - 4);
+        hl_quad steps = *(const hl_quad *)(coords + from) - *(const hl_quad *)(coords + from - 1);
+        long_steps |= (steps + 127) | (steps + 128);
+        *(four_bytes *)(at + from - 1) = __builtin_convertvector(steps, four_bytes);
+    }
+    if (row > 4 && hl_quad_is_zero(long_steps >> 8))
+        return at + row - 1;
+    for (size_t lane = 1; lane < row; lane++)
+        at = write_step(at, coords[lane] - coords[lane - 1]);
+    return at;
+}
+
+/* Any access whose strides, if it has any, are the site's. */
+static pen write_access(pen to, uint8_t *memory, site *known, const uint32_t *coords, const void *value) {
+    size_t dims = known->dims, row = known->row, size = known->value_size;
+    uint8_t *op = to.code++;
+    uint32_t number = known->number, place = known->salt;
     if (HL_UNLIKELY(number >= HL_OP_FAR_SITE)) {
-        *at++ = (uint8_t)number;
-        *at++ = (uint8_t)(number >> 8);
+        *to.code++ = (uint8_t)number;
+        *to.code++ = (uint8_t)(number >> 8);
         number = HL_OP_FAR_SITE;
     }
-    const uint32_t *coords = (const uint32_t *)access->coords;
-    uint32_t place = known->salt;
     for (size_t dim = 0; dim < dims; dim++, coords += row) {
         uint32_t first = coords[0], step = first - known->coords[dim];
         known->coords[dim] = first;
         place += first * known->pitches[dim];
-        at = write_step(at, step);
-        for (size_t lane = 1; lane < row; lane++)
-            at = write_step(at, coords[lane] - coords[lane - 1]);
+        to.code = write_step(to.code, step);
+        if (row > 1)
+            to.code = write_row(to.code, coords, row);
     }
-    encoder->code.count += (size_t)(at - op);
-    hl_bytes_room(&encoder->values, size);
-    *op = (uint8_t)(number | write_value(encoder, place, access->value, size));
-    return hl_encoder_size(encoder);
+    bool had = false;
+    if (size <= HL_MAX_REMEMBERED)
+        had = recall(memory + place % HL_MEMORY, to.values, value, size);
+    else
+        memcpy(to.values, value, size);
+    to.values += had ? 0 : size;
+    *op = (uint8_t)(number | (had ? HL_OP_REMEMBERED : 0));
+    return to;
 }
 
-static HL_NOINLINE void write_strides(hl_encoder *encoder, site *known, const hl_event *access) {
-    write_op(encoder, HL_OP_STRIDES, known->number);
-    for (unsigned dim = 0; dim < access->dims; dim++)
-        hl_bytes_signed(&encoder->code, known->strides[dim] = access->strides[dim]);
-}
-
-static HL_NOINLINE size_t write_any_access(hl_encoder *encoder, site *known, const hl_event *access) {
-    bool strided = access->lanes > 1 && access->strides;
-    for (unsigned dim = 0; strided && dim < access->dims; dim++)
-        if (known->strides[dim] != access->strides[dim])
-            write_strides(encoder, known, access);
-    return write_coords_and_value(encoder, known, access, strided ? 1 : access->lanes);
-}
-
-/* All is read before anything is written, so that no load waits for a store. */
-HL_INLINE size_t write_scalar(hl_encoder *encoder, site *known, const hl_event *access, uint32_t dims, uint32_t size) {
-    uint32_t coords[4], place = known->salt, long_steps = 0;
-    uint64_t code = known->number, bits = hl_value_read(access->value, size);
+/* False, with nothing written, if a step is long. All is read first, so that no load waits for a store. */
+HL_INLINE bool write_short_steps(pen *to, uint8_t *memory, site *known, const uint32_t *from, const void *value,
+                                 uint32_t dims, uint32_t size) {
+    uint32_t coords[4], place = known->salt;
+    uint64_t code = known->number, bits = hl_value_read(value, size);
 #pragma GCC unroll 4
     for (uint32_t dim = 0; dim < dims; dim++) {
-        coords[dim] = (uint32_t)access->coords[dim];
+        coords[dim] = from[dim];
         uint32_t step = coords[dim] - known->coords[dim];
+        if (HL_UNLIKELY(step + 127 >= 255))
+            return false;
         place += coords[dim] * hl_memory_pitch(dim, size);
-        long_steps |= step + 127 >= 255;
         code |= (uint64_t)(uint8_t)step << (8 + 8 * dim);
     }
-    size_t code_size = encoder->code.count, values_size = encoder->values.count;
-    if (HL_UNLIKELY(long_steps || code_size + 8 > encoder->code.capacity || values_size + 8 > encoder->values.capacity))
-        return write_any_access(encoder, known, access);
-    uint8_t *remembered = encoder->state.memory + place % HL_MEMORY, *op = encoder->code.items + code_size;
+    uint8_t *remembered = memory + place % HL_MEMORY;
     if (hl_value_read(remembered, size) == bits) {
         code |= HL_OP_REMEMBERED;
     } else {
-        memcpy(encoder->values.items + values_size, &bits, size);
+        memcpy(to->values, &bits, size);
         memcpy(remembered, &bits, size);
-        encoder->values.count = values_size += size;
+        to->values += size;
     }
-    memcpy(op, &code, sizeof code);
+    memcpy(to->code, &code, sizeof code);
+    to->code += 1 + dims;
 #pragma GCC unroll 4
     for (uint32_t dim = 0; dim < dims; dim++)
         known->coords[dim] = coords[dim];
-    encoder->code.count = code_size += 1 + dims;
-    return code_size + values_size + encoder->times.count;
+    return true;
+}
+
+/* With room for that many bytes of coordinates and of values. A step can take five bytes. */
+HL_INLINE pen take_pen(hl_encoder *encoder, size_t coord_bytes, size_t value_bytes) {
+    return (pen){hl_bytes_room(&encoder->code, 8 + coord_bytes + coord_bytes / 4),
+                 hl_bytes_room(&encoder->values, value_bytes)};
+}
+
+HL_INLINE size_t put_pen_down(hl_encoder *encoder, pen at) {
+    encoder->code.count = (size_t)(at.code - encoder->code.items);
+    encoder->values.count = (size_t)(at.values - encoder->values.items);
+    return hl_encoder_size(encoder);
+}
+
+HL_INLINE bool has_strides(const site *known, const int32_t *strides) {
+    int32_t differences = 0;
+    for (size_t dim = 0; dim < known->dims; dim++)
+        differences |= known->strides[dim] ^ strides[dim];
+    return !differences;
+}
+
+static HL_NOINLINE size_t write_any_access(hl_encoder *encoder, site *known, const hl_event *access) {
+    if (known->strided && !has_strides(known, access->strides)) {
+        write_op(encoder, HL_OP_STRIDES, known->number);
+        for (unsigned dim = 0; dim < access->dims; dim++)
+            hl_bytes_signed(&encoder->code, known->strides[dim] = access->strides[dim]);
+    }
+    pen to = take_pen(encoder, sizeof(int32_t) * known->dims * known->row, known->value_size);
+    return put_pen_down(
+        encoder, write_access(to, encoder->state.memory, known, (const uint32_t *)access->coords, access->value));
+}
+
+HL_INLINE size_t write_scalar(hl_encoder *encoder, site *known, const hl_event *access, uint32_t dims, uint32_t size) {
+    if (HL_UNLIKELY(encoder->code.count + 8 > encoder->code.capacity ||
+                    encoder->values.count + 8 > encoder->values.capacity))
+        return write_any_access(encoder, known, access);
+    pen to = {encoder->code.items + encoder->code.count, encoder->values.items + encoder->values.count};
+    if (HL_UNLIKELY(!write_short_steps(&to, encoder->state.memory, known, (const uint32_t *)access->coords,
+                                       access->value, dims, size)))
+        return write_any_access(encoder, known, access);
+    return put_pen_down(encoder, to);
 }
 
 #define DEFINE_WRITER(dims, size)                                                                                      \
@@ -313,7 +381,12 @@ static site *define_site(hl_encoder *encoder, const hl_event *access, site_key k
     HL_PUSH(encoder->sites, (site){.key = key, .salt = hl_memory_salt(access->name, access->value_index)});
     site *fresh = &encoder->sites.items[encoder->sites.count - 1];
     fresh->number = (uint32_t)encoder->sites.count - 2;
+    fresh->dims = access->dims;
+    fresh->value_size = (uint32_t)(access->lanes * hl_type_bytes(access->type));
+    fresh->strided = access->lanes > 1 && access->strides;
+    fresh->row = fresh->strided ? 1 : access->lanes;
     fresh->write = writer_for(access, fresh->number);
+    fresh->form = fresh->write == write_any_access ? 0 : FORM_OF(fresh->dims, fresh->value_size);
     for (uint32_t dim = 0; dim < access->dims; dim++)
         fresh->pitches[dim] = hl_memory_pitch(dim, (uint32_t)hl_type_bytes(access->type));
     write_op(encoder, HL_OP_SITE, access->kind | (key.func & GATHERED ? 2U : 0U) | (access->text ? 4U : 0U));
@@ -349,6 +422,9 @@ static site *prepare(hl_encoder *encoder, const hl_stream *stream, const hl_even
     write_context(encoder, access, access->scope);
     site *known = find_site(encoder, access);
     if (known->parent != access->parent) {
+        for (size_t i = 0; i < encoder->notes.count; i++)
+            if (encoder->noted[encoder->notes.used[i]] == known)
+                hl_burst_notes_clear(&encoder->notes);
         known->parent = access->parent;
         write_op(encoder, HL_OP_PARENT, known->number);
         write_parent(encoder, access);
@@ -378,4 +454,52 @@ size_t hl_encoder_put(hl_encoder *encoder, const hl_stream *stream, const hl_eve
     state->id++;
     encoder->packets++;
     return known->write(encoder, known, event);
+}
+
+/* Writes the records that come next, within so many bytes, for as long as their keys have been noted. */
+static void write_noted(hl_encoder *encoder, hl_burst *burst, size_t bytes) {
+    const uint8_t *at = burst->at, *end = at + HL_MIN((size_t)(burst->end - at), bytes);
+    pen to = take_pen(encoder, bytes, bytes);
+    uint8_t *memory = encoder->state.memory;
+    uint64_t count = 0, last_key = 0;
+    for (uint64_t key; end - at > HL_BURST_MARGIN; at += hl_burst_key_size(last_key = key), count++) {
+        key = hl_burst_key(at);
+        if (!hl_burst_holds(at, end, key, encoder->notes.keys[key % HL_BURST_KEYS]))
+            break;
+        site *known = encoder->noted[key % HL_BURST_KEYS];
+        const uint32_t *coords = hl_burst_numbers(at);
+        switch (known->form) {
+#define WRITE_COMMON(dims, size)                                                                                       \
+    case FORM_OF(dims, size):                                                                                          \
+        if (HL_LIKELY(write_short_steps(&to, memory, known, coords, coords + (dims), dims, size)))                     \
+            continue;                                                                                                  \
+        break;
+            HL_COMMON_SCALARS(WRITE_COMMON)
+        default:
+            break;
+        }
+        if (known->strided && !has_strides(known, (const int32_t *)coords + known->dims))
+            break;
+        to = write_access(to, memory, known, coords, coords + (size_t)known->dims * (known->strided ? 2 : known->row));
+    }
+    if (!count)
+        return;
+    put_pen_down(encoder, to);
+    encoder->packets += count;
+    encoder->state.id = (uint32_t)hl_burst_pass(burst, at, count, last_key)->id;
+}
+
+size_t hl_encoder_put_burst(hl_encoder *encoder, const hl_stream *stream, hl_burst *burst, size_t limit) {
+    hl_burst_notes_begin(&encoder->notes, burst);
+    size_t size = hl_encoder_size(encoder);
+    for (uint64_t key; size < limit;) {
+        if (encoder->notes.count && encoder->state.id == (uint32_t)stream->packets)
+            write_noted(encoder, burst, HL_MIN(limit - size + LEAST_STRETCH, (size_t)MOST_STRETCH));
+        const hl_event *access = hl_burst_next(burst, &key);
+        if (!access)
+            return hl_encoder_size(encoder);
+        size = hl_encoder_put(encoder, stream, access);
+        encoder->noted[hl_burst_notes_add(&encoder->notes, key)] = *recent_site(encoder, access);
+    }
+    return size;
 }

@@ -78,6 +78,10 @@ typedef struct hl_event {
     uint64_t count;   /* Of a gap: packets lost. Of a task's begin: its loop index, zero-extended, plus one, or 0. */
 } hl_event;
 
+/* The dimensions and value bytes of the scalars that have code of their own, with no loop or call in it. */
+#define HL_COMMON_SCALARS(X)                                                                                           \
+    X(1, 1) X(1, 2) X(1, 4) X(2, 1) X(2, 2) X(2, 4) X(3, 1) X(3, 2) X(3, 4) X(4, 1) X(4, 2) X(4, 4)
+
 static inline bool hl_is_access(unsigned kind) {
     return kind <= HL_STORE;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/event.h"
+#include "proto/quad.h"
 
 /* Where each field is, in 32-bit words. The size is word 0. */
 enum { HL_28_ID = 1, HL_28_TYPE, HL_28_KIND, HL_28_PARENT, HL_28_INDEX, HL_28_COORDS };
@@ -18,14 +19,6 @@ typedef struct hl_packet {
     uint32_t coord_count;
     uint32_t value_at, name_at, name_length, tag_at; /* From the packet's start. The coordinates follow the header. */
 } hl_packet;
-
-/* Four coordinates or header words, which the compiler keeps in one vector register. */
-typedef uint32_t hl_four_words __attribute__((vector_size(16)));
-
-static inline bool hl_four_words_are_zero(hl_four_words words) {
-    typedef uint64_t two_halves __attribute__((vector_size(16)));
-    return !(((two_halves)words)[0] | ((two_halves)words)[1]);
-}
 
 typedef enum hl_parse {
     HL_PARSE_OK,

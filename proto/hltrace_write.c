@@ -1,5 +1,6 @@
 #include "proto/hltrace_write.h"
 
+#include "proto/burst.h"
 #include "proto/hltrace.h"
 #include "proto/value.h"
 
@@ -23,6 +24,13 @@ typedef enum parents {
     CHECKED,    /* As given, where that is a scope that this file has open. */
 } parents;
 
+/* What the packets of one key of a burst have in common. */
+typedef struct pattern {
+    uint32_t header[8];
+    char tail[TAIL];
+    size_t tail_at;
+} pattern;
+
 typedef struct writer {
     hl_sink sink;
     hl_output output;
@@ -31,6 +39,8 @@ typedef struct writer {
     parents parents;
     uint64_t packets;
     HL_ARRAY(tail) tails; /* By name. */
+    hl_burst_notes notes;
+    pattern patterns[HL_BURST_KEYS];
 } writer;
 
 static size_t whole_packets(const uint8_t *bytes, size_t size) {
@@ -126,7 +136,7 @@ static void write_lanes(uint32_t *coords, const hl_event *access) {
     }
     for (unsigned dim = 0, lanes = access->lanes; dim < access->dims; dim++, coords += lanes) {
         uint32_t base = (uint32_t)access->coords[dim], stride = (uint32_t)access->strides[dim];
-        hl_four_words four = {base, base + stride, base + 2 * stride, base + 3 * stride};
+        hl_quad four = {base, base + stride, base + 2 * stride, base + 3 * stride};
         for (unsigned lane = 0; lane < lanes; lane += 4, four += 4 * stride)
             memcpy(coords + lane, &four, sizeof four);
     }
@@ -246,15 +256,23 @@ static HL_NOINLINE bool put_slowly(hl_sink *sink, const hl_stream *stream, const
     return !is_written(self, event) || write_any(self, stream, event, error);
 }
 
+HL_INLINE bool is_plain_scalar(const hl_event *access, const tail *known) {
+    return access->lanes == 1 && known->length <= TAIL - 3;
+}
+
+HL_INLINE size_t scalar_size(const writer *self, const hl_event *access, const tail *known) {
+    return hl_record_round((size_t)self->layout + access->dims * sizeof(int32_t) + hl_type_bytes(access->type) +
+                           known->length);
+}
+
 static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, hl_error *error) {
     writer *self = (writer *)sink;
     if (HL_UNLIKELY(!hl_is_access(event->kind) || event->text))
         return put_slowly(sink, stream, event, error);
     tail *known = tail_of(self, stream, event->name);
-    if (event->lanes != 1 || known->length > TAIL - 3)
+    if (!is_plain_scalar(event, known))
         return write_any(self, stream, event, error);
-    size_t width = hl_type_bytes(event->type), dims = event->dims;
-    size_t size = ((size_t)self->layout + dims * sizeof(int32_t) + width + known->length + 3) & ~(size_t)3;
+    size_t width = hl_type_bytes(event->type), dims = event->dims, size = scalar_size(self, event, known);
     uint64_t bits = hl_value_read(event->value, width);
     int32_t parent = parent_of_access(self, known, event);
     const int32_t *from = event->coords;
@@ -265,6 +283,63 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
     memcpy(coords + dims, &bits, sizeof bits);
     memcpy((uint8_t *)(coords + dims) + width, known->bytes, TAIL);
     return finish_packet(self, size, error);
+}
+
+static void note_pattern(writer *self, const hl_stream *stream, const hl_event *access, uint64_t key) {
+    tail *known = tail_of(self, stream, access->name);
+    if (!is_plain_scalar(access, known) || hl_burst_key_size(key) > sizeof key + HL_BURST_MARGIN)
+        return;
+    pattern *noted = &self->patterns[hl_burst_notes_add(&self->notes, key)];
+    write_header(self->layout, (uint8_t *)noted->header, scalar_size(self, access, known), access,
+                 parent_of_access(self, known, access), access->dims, 0);
+    memcpy(noted->tail, known->bytes, TAIL);
+    noted->tail_at = (size_t)self->layout + access->dims * sizeof(int32_t) + hl_type_bytes(access->type);
+}
+
+/* Each piece is copied at its full size, and the next covers what was too much. */
+HL_INLINE void write_patterns(writer *self, hl_burst *burst, size_t layout) {
+    hl_bytes *buffer = &self->output.buffer;
+    HL_RESERVE(*buffer, HL_OUTPUT_CHUNK + 2 * sizeof(pattern));
+    uint8_t *out = buffer->items + buffer->count, *full = buffer->items + HL_OUTPUT_CHUNK;
+    const uint8_t *at = burst->at, *end = burst->end;
+    uint64_t first = *burst->packets, id = first, last_key = 0;
+    while (end - at > HL_BURST_MARGIN && out < full) {
+        uint64_t key = hl_burst_key(at);
+        if (!hl_burst_holds(at, end, key, self->notes.keys[key % HL_BURST_KEYS]))
+            break;
+        const pattern *noted = &self->patterns[key % HL_BURST_KEYS];
+        size_t size = noted->header[0], tail_at = noted->tail_at;
+        memcpy(out, noted->header, sizeof noted->header);
+        id++;
+        if (layout == 28)
+            ((uint32_t *)out)[HL_28_ID] = (uint32_t)id;
+        memcpy(out + layout, hl_burst_numbers(at), HL_BURST_MARGIN);
+        memcpy(out + tail_at, noted->tail, TAIL);
+        out += size;
+        at += hl_burst_key_size(last_key = key);
+    }
+    if (id == first)
+        return;
+    hl_burst_pass(burst, at, id - first, last_key);
+    self->packets += id - first;
+    buffer->count = (size_t)(out - buffer->items);
+}
+
+static bool put_burst(hl_sink *sink, const hl_stream *stream, hl_burst *burst, hl_error *error) {
+    writer *self = (writer *)sink;
+    hl_burst_notes_begin(&self->notes, burst);
+    for (uint64_t key;;) {
+        if (self->notes.count && self->layout == 28)
+            write_patterns(self, burst, 28);
+        else if (self->notes.count)
+            write_patterns(self, burst, 24);
+        const hl_event *access = hl_burst_next(burst, &key);
+        if (!access)
+            return self->output.buffer.count < HL_OUTPUT_CHUNK || hl_output_send(&self->output, error);
+        if (!put(sink, stream, access, error))
+            return false;
+        note_pattern(self, stream, access, key);
+    }
 }
 
 static bool flush(hl_sink *sink, hl_error *error) {
@@ -281,6 +356,8 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
 
 hl_sink *hl_hltrace_sink_new(const hl_output *output, int layout) {
     writer *self = hl_alloc(1, sizeof *self);
-    *self = (writer){.sink = {put_slowly, flush, close_writer}, .output = *output, .layout = layout};
+    self->sink = (hl_sink){put_slowly, flush, close_writer, put_burst};
+    self->output = *output;
+    self->layout = layout;
     return &self->sink;
 }

@@ -47,7 +47,7 @@ static inline hl_fields hl_fields_of(const hl_halide_event *event, uint32_t layo
 }
 
 static inline bool hl_is_old_access(const hl_halide_event *event) {
-    return event->old_lanes && hl_is_access(event->old.kind);
+    return __builtin_expect(event->old_lanes != 0, 1) && __builtin_expect(hl_is_access(event->old.kind), 1);
 }
 
 static inline bool hl_is_new_access(const hl_halide_event *event) {

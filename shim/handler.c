@@ -3,6 +3,7 @@
 #include "shim/handler.h"
 
 #include "proto/clock.h"
+#include "proto/quad.h"
 #include "shim/scopes.h"
 
 #include <string.h>
@@ -18,17 +19,16 @@
 enum { DROP_BATCH = 256, SITE_BITS = 9, PREFETCH_BYTES = 1024 };
 _Static_assert(HL_SITES == 1 << SITE_BITS, "the hash must cover the table");
 
-typedef uint32_t quad __attribute__((vector_size(16), aligned(1), may_alias));
-
 INLINE uint32_t first_site(const char *func, const hl_fields *fields) {
     uint32_t bits = (uint32_t)(uintptr_t)func * 2 + fields->kind + ((uint32_t)fields->value_index << 20);
     return bits * 0x9e3779b1U >> (32 - SITE_BITS);
 }
 
-/* Never 0 for an event with lanes. */
-INLINE uint64_t site_key(const hl_halide_event *event, const hl_fields *fields) {
-    return (fields->lanes * 2 + fields->kind) + ((uint64_t)event->bits << 18) + ((uint64_t)event->code << 26) +
-           ((uint64_t)fields->dimensions << 29) + ((uint64_t)(uint32_t)fields->value_index << 49);
+/* Whether a site of the event's Func is its own. One comparison a field is less work than packing them. */
+INLINE bool fits(const hl_site *site, const hl_halide_event *event, const hl_fields *fields) {
+    return LIKELY(site->kind == fields->kind) && LIKELY(site->value_index == fields->value_index) &&
+           LIKELY(site->lanes == fields->lanes) && LIKELY(site->dimensions == fields->dimensions) &&
+           LIKELY(site->type.bits == *(const volatile uint8_t *)&event->bits) && LIKELY(site->type.code == event->code);
 }
 
 /* The relay read these lines last, so its core must give them up before they can be written. */
@@ -40,14 +40,17 @@ INLINE void prefetch_ahead(const void *record) {
 #endif
 }
 
-INLINE void put_scalar(hl_writer *writer, const hl_site *site, const hl_halide_event *event, uint32_t parent) {
-    uint32_t *record = hl_writer_cursor(writer), word = site->word, dims = site->dims, bytes = site->value_bytes;
+INLINE void put_scalar(hl_writer *writer, const hl_site *site, const hl_halide_event *event, uint32_t parent,
+                       uint32_t dims, uint32_t bytes) {
+    uint64_t head = writer->head;
+    uint32_t *record = hl_writer_cursor(writer), word = site->word;
     /* Volatile keeps these from becoming wide loads, which would stall on Halide's narrow stores. */
     const volatile int32_t *coords = event->coords;
     const void *value = event->value;
     prefetch_ahead(record);
     record[0] = word;
     record[1] = parent;
+#pragma GCC unroll 4
     for (uint32_t d = 0; d < dims; d++)
         record[2 + d] = (uint32_t)coords[d];
     uint32_t *out = record + 2 + dims;
@@ -59,31 +62,31 @@ INLINE void put_scalar(hl_writer *writer, const hl_site *site, const hl_halide_e
         memcpy(out, value, 1);
     else
         memcpy(out, value, 8);
-    hl_writer_publish(writer, hl_record_size(word));
+    hl_writer_publish_to(writer, head + hl_access_size(dims, bytes));
 }
 
 /* Writes each dimension's first coordinate and stride, and says whether they give all the lanes. */
 INLINE bool put_strides(uint32_t *out, const hl_site *site, const int32_t *coords, uint32_t pitch) {
     uint32_t dims = site->dims, lanes = site->lanes, odd = 0;
-    quad wrong = {0};
+    hl_quad wrong = {0};
     for (uint32_t d = 0; d < dims; d++, coords += pitch) {
         uint32_t first = (uint32_t)coords[0], stride = (uint32_t)coords[1] - first, lane = 0;
         out[d] = first;
         out[dims + d] = stride;
-        quad step = {stride, stride, stride, stride};
-        quad expected = first + (step & (quad){0, ~0U, 0, ~0U}) + ((step + step) & (quad){0, 0, ~0U, ~0U});
+        hl_quad step = {stride, stride, stride, stride};
+        hl_quad expected = first + (step & (hl_quad){0, ~0U, 0, ~0U}) + ((step + step) & (hl_quad){0, 0, ~0U, ~0U});
         for (step <<= 2; lane + 4 <= lanes; lane += 4, expected += step)
-            wrong |= *(const quad *)(coords + lane) ^ expected;
+            wrong |= *(const hl_quad *)(coords + lane) ^ expected;
         for (; lane < lanes; lane++)
             odd |= (uint32_t)coords[lane] ^ (first + lane * stride);
     }
-    return !(odd | wrong[0] | wrong[1] | wrong[2] | wrong[3]);
+    return !odd && hl_quad_is_zero(wrong);
 }
 
 /* A call to memcpy, which volatile keeps this from becoming, would cost as much as all the rest. */
 INLINE void put_quads(void *out, const void *value, size_t bytes) {
-    for (size_t i = 0; i < bytes / sizeof(quad); i++)
-        ((volatile quad *)out)[i] = ((const quad *)value)[i];
+    for (size_t at = 0; at < bytes; at += sizeof(hl_quad))
+        *(volatile hl_quad *)((char *)out + at) = *(const hl_quad *)((const char *)value + at);
 }
 
 /* Of the site's larger form of record. */
@@ -108,7 +111,7 @@ INLINE void put_vector(hl_writer *writer, const hl_site *site, const hl_halide_e
     prefetch_ahead(record);
     record[0] = word;
     record[1] = parent;
-    if (site->value_bytes % sizeof(quad) == 0)
+    if (site->value_bytes % sizeof(hl_quad) == 0)
         put_quads(out, event->value, site->value_bytes);
     else
         memcpy(out, event->value, site->value_bytes);
@@ -120,18 +123,12 @@ static bool is_scalar(const hl_site *site) {
 }
 
 INLINE bool is_outside(const hl_guest *thread, const hl_site *site, const hl_halide_event *event) {
-    return site->clipped &&
+    return thread->cares & HL_CARE_REGION &&
            !hl_region_keeps(&thread->filter.region, event->coords, site->dims, site->lanes, pitch_of(site, event));
 }
 
-static bool has_wide_vectors(void) {
-#ifdef __x86_64__
-    __builtin_cpu_init(); /* A pipeline can run before the shim's constructors. */
-    return __builtin_cpu_supports("avx2");
-#else
-    return false;
-#endif
-}
+static hl_put access_unannounced;
+static hl_put *choose_put(const hl_site *site);
 
 static hl_site *add_site(hl_guest *thread, uint32_t index, const char *func, const hl_halide_event *event,
                          const hl_fields *fields) {
@@ -142,16 +139,27 @@ static hl_site *add_site(hl_guest *thread, uint32_t index, const char *func, con
     thread->used_sites[thread->site_count++] = (uint16_t)index;
     thread->sites[index] = (hl_site){
         .func = func,
-        .key = site_key(event, fields),
+        .put = access_unannounced,
+        .value_index = fields->value_index,
+        .kind = fields->kind,
+        .dimensions = fields->dimensions,
+        .type = {event->code, event->bits},
         .value_bytes = lanes * bytes,
-        .lanes = (uint16_t)lanes,
+        .lanes = lanes,
         .pitch = hl_may_be_packed(event, lanes) ? 0 : (uint16_t)hl_lane_pitch(lanes),
         .dims = (uint8_t)(fields->dimensions / lanes),
-        .wide = lanes >= 8 && lanes == hl_lane_pitch(lanes) && lanes * bytes % sizeof(quad) == 0 && has_wide_vectors(),
         .skipped = !hl_filter_keeps_func(&thread->filter, func),
-        .clipped = thread->filter.region.dims,
     };
     return &thread->sites[index];
+}
+
+/* The event's site, or the free entry where that belongs. */
+INLINE hl_site *probe(hl_guest *thread, const char *func, const hl_halide_event *event, const hl_fields *fields) {
+    for (uint32_t index = first_site(func, fields);; index = (index + 1) % HL_SITES) {
+        hl_site *site = &thread->sites[index];
+        if (!site->func || (site->func == func && fits(site, event, fields)))
+            return site;
+    }
 }
 
 /* NULL if the event is beyond the limits. */
@@ -159,11 +167,8 @@ static hl_site *find_site(hl_guest *thread, const hl_halide_event *event, const 
     if (thread->site_count >= HL_SITES / 2)
         hl_thread_forget_sites(thread);
     const char *func = event->func ? event->func : "";
-    uint32_t index = first_site(func, fields);
-    for (; thread->sites[index].func; index = (index + 1) % HL_SITES)
-        if (thread->sites[index].func == func && thread->sites[index].key == site_key(event, fields))
-            return &thread->sites[index];
-    return add_site(thread, index, func, event, fields);
+    hl_site *site = probe(thread, func, event, fields);
+    return site->func ? site : add_site(thread, (uint32_t)(site - thread->sites), func, event, fields);
 }
 
 static void put_site(hl_guest *thread, hl_site *site, const hl_halide_event *event, const hl_fields *fields,
@@ -172,7 +177,7 @@ static void put_site(hl_guest *thread, hl_site *site, const hl_halide_event *eve
     hl_site_record *record = hl_writer_cursor(&thread->writer);
     *record = (hl_site_record){.word = hl_record_word(HL_RECORD_SITE, size),
                                .site = (uint16_t)index,
-                               .lanes = site->lanes,
+                               .lanes = (uint16_t)site->lanes,
                                .value_index = fields->value_index,
                                .type = {event->code, event->bits},
                                .kind = (uint8_t)fields->kind,
@@ -182,6 +187,7 @@ static void put_site(hl_guest *thread, hl_site *site, const hl_halide_event *eve
     hl_writer_publish(&thread->writer, size);
     site->word =
         hl_record_word(index, hl_access_size((size_t)site->dims * (site->lanes > 1 ? 2 : 1), site->value_bytes));
+    site->put = choose_put(site);
 }
 
 static bool put_stamped(hl_guest *thread, hl_site *site, const hl_halide_event *event, const hl_fields *fields) {
@@ -198,7 +204,7 @@ static bool put_stamped(hl_guest *thread, hl_site *site, const hl_halide_event *
     if (site_size)
         put_site(thread, site, event, fields, site_size);
     if (is_scalar(site))
-        put_scalar(writer, site, event, fields->parent);
+        put_scalar(writer, site, event, fields->parent, site->dims, site->value_bytes);
     else
         put_vector(writer, site, event, fields->parent);
     return true;
@@ -218,7 +224,9 @@ static void record_access(hl_guest *thread, const hl_halide_event *event, const 
         if (thread->dropping)
             hl_thread_count_loss(thread);
         /* Where the program waits for room, a refusal is about this event alone. */
-        thread->counting = thread->dropping && !hl_view_waits(&thread->writer.view);
+        thread->cares &= HL_CARE_REGION;
+        if (thread->dropping && !hl_view_waits(&thread->writer.view))
+            thread->cares |= HL_CARE_COUNTING | (*thread->filter.globs ? HL_CARE_FUNCS : 0);
     }
 }
 
@@ -236,135 +244,190 @@ OUT_OF_LINE int32_t access_slowly(const hl_halide_event *event, uint32_t parent)
 
 INLINE int32_t drop(hl_guest *thread) {
     if (UNLIKELY(hl_writer_count_loss(&thread->writer) % DROP_BATCH == 0))
-        thread->counting = false;
+        thread->cares &= HL_CARE_REGION;
     return 0;
 }
 
-OUT_OF_LINE int32_t access_vector(const hl_halide_event *event, uint32_t parent, hl_guest *thread,
-                                  const hl_site *site) {
-    if (UNLIKELY(!site->word || !hl_writer_has_room(&thread->writer, largest_size(site))))
+static int32_t access_vector(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site) {
+    if (UNLIKELY(!hl_writer_has_room(&thread->writer, largest_size(site))))
         return access_slowly(event, parent);
     put_vector(&thread->writer, site, event, parent);
     return 0;
 }
 
 #ifdef __x86_64__
-/* The common vector, in a third of the instructions: lanes in eights, evenly spaced, and a value of whole quads. */
-OUT_OF_LINE __attribute__((target("avx2"))) int32_t access_wide(const hl_halide_event *event, uint32_t parent,
-                                                                hl_guest *thread, const hl_site *site) {
-    uint32_t word = site->word, *record = hl_writer_cursor(&thread->writer), *out = record + 2;
-    if (UNLIKELY(!word || !hl_writer_has_room(&thread->writer, hl_record_size(word))))
+#define WIDE __attribute__((target("avx2")))
+
+/* The common vector, in a quarter of the instructions: lanes in eights, and a value of whole quads. */
+WIDE INLINE int32_t access_wide(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site,
+                                size_t dims, size_t lanes) {
+    size_t value_bytes = site->value_bytes, numbers = 2 * dims;
+    if (UNLIKELY(!hl_writer_has_room(&thread->writer, hl_access_size(dims * lanes, value_bytes))))
         return access_slowly(event, parent);
-    size_t dims = site->dims, lanes = site->lanes;
-    const int32_t *coords = event->coords;
+    uint32_t word = site->word, *record = hl_writer_cursor(&thread->writer), *out = record + 2;
+    const __m256i_u *eights = (const __m256i_u *)event->coords;
     __m256i wrong = _mm256_setzero_si256();
-    for (const uint32_t *end = out + dims; out < end; out++) {
-        uint32_t first = (uint32_t)coords[0], stride = (uint32_t)coords[1] - first;
-        out[0] = first;
-        out[dims] = stride;
-        __m256i step = _mm256_set1_epi32((int32_t)stride);
-        __m256i expected = _mm256_add_epi32(_mm256_set1_epi32((int32_t)first),
-                                            _mm256_mullo_epi32(step, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)));
-        step = _mm256_slli_epi32(step, 3);
-        const int32_t *last = coords + lanes;
-        do {
-            wrong |= expected ^ _mm256_loadu_si256((const void *)coords);
-            expected = _mm256_add_epi32(expected, step);
-        } while ((coords += 8) < last);
+#pragma GCC unroll 4
+    for (size_t d = 0; d < dims; d++) {
+        const __m256i_u *row = eights + d * (lanes / 8);
+        /* Each lane less the one before; the first stands in for the one that has none. */
+        __m256i steps =
+            _mm256_sub_epi32(_mm256_permutevar8x32_epi32(*row, _mm256_setr_epi32(1, 2, 3, 4, 5, 6, 7, 1)),
+                             _mm256_blend_epi32(*row, _mm256_broadcastd_epi32(*(const __m128i_u *)row), 128));
+        __m256i stride = _mm256_broadcastd_epi32(_mm256_castsi256_si128(steps));
+        wrong |= steps ^ stride;
+        for (size_t i = 1; i < lanes / 8; i++)
+            wrong |= _mm256_sub_epi32(row[i], row[i - 1]) ^ _mm256_slli_epi32(stride, 3);
+        out[d] = (uint32_t)event->coords[d * lanes];
+        out[dims + d] = (uint32_t)_mm256_cvtsi256_si32(stride);
     }
-    if (UNLIKELY(!_mm256_testz_si256(wrong, wrong)))
-        return access_vector(event, parent, thread, site);
+    if (!_mm256_testz_si256(wrong, wrong)) {
+        put_quads(out, eights, (numbers = dims * lanes) * sizeof *out);
+        word = hl_record_word(HL_RECORD_SCATTERED + hl_record_type(word), hl_access_size(numbers, value_bytes));
+    }
     prefetch_ahead(record);
-    record[0] = word;
+    *(volatile uint32_t *)record = word;
     record[1] = parent;
-    put_quads(out + dims, event->value, site->value_bytes);
+    put_quads(out + numbers, event->value, value_bytes);
     hl_writer_publish(&thread->writer, hl_record_size(word));
     return 0;
 }
+
+WIDE static int32_t access_any_wide(const hl_halide_event *event, uint32_t parent, hl_guest *thread,
+                                    const hl_site *site) {
+    return access_wide(event, parent, thread, site, site->dims, site->lanes);
+}
+
+#define COMMON_VECTORS(X) X(2, 8) X(2, 16) X(2, 32) X(3, 8) X(3, 16) X(3, 32)
+#define DEFINE_WIDE(dims, lanes)                                                                                       \
+    WIDE static int32_t access_wide_##dims##_##lanes(const hl_halide_event *event, uint32_t parent, hl_guest *thread,  \
+                                                     const hl_site *site) {                                            \
+        return access_wide(event, parent, thread, site, dims, lanes);                                                  \
+    }
+COMMON_VECTORS(DEFINE_WIDE)
+
+static hl_put *choose_wide(const hl_site *site) {
+#define LIST_WIDE(dims, lanes) [dims][(lanes) / 16] = access_wide_##dims##_##lanes,
+    static hl_put *const common[4][3] = {COMMON_VECTORS(LIST_WIDE)};
+    hl_put *special = site->dims <= 3 && site->lanes <= 32 ? common[site->dims][site->lanes / 16] : NULL;
+    return special ? special : access_any_wide;
+}
 #endif
 
-INLINE int32_t access_site(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site) {
-    if (!is_scalar(site)) {
-#ifdef __x86_64__
-        if (site->wide)
-            return access_wide(event, parent, thread, site);
-#endif
-        return access_vector(event, parent, thread, site);
-    }
-    if (UNLIKELY(!site->word || !hl_writer_has_room(&thread->writer, hl_record_size(site->word))))
+static int32_t access_unannounced(const hl_halide_event *event, uint32_t parent, hl_guest *thread,
+                                  const hl_site *site) {
+    (void)thread, (void)site;
+    return access_slowly(event, parent);
+}
+
+INLINE int32_t access_scalar(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site,
+                             uint32_t dims, uint32_t bytes) {
+    if (UNLIKELY(!hl_writer_has_room(&thread->writer, hl_access_size(dims, bytes))))
         return access_slowly(event, parent);
-    put_scalar(&thread->writer, site, event, parent);
+    put_scalar(&thread->writer, site, event, parent, dims, bytes);
     return 0;
 }
 
-OUT_OF_LINE int32_t access_doubtful(const hl_halide_event *event, uint32_t parent, hl_guest *thread,
-                                    const hl_site *site) {
+static int32_t access_any_scalar(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site) {
+    return access_scalar(event, parent, thread, site, site->dims, site->value_bytes);
+}
+
+#define DEFINE_SCALAR(dims, bytes)                                                                                     \
+    static int32_t access_##dims##_##bytes(const hl_halide_event *event, uint32_t parent, hl_guest *thread,            \
+                                           const hl_site *site) {                                                      \
+        return access_scalar(event, parent, thread, site, dims, bytes);                                                \
+    }
+HL_COMMON_SCALARS(DEFINE_SCALAR)
+
+static hl_put *choose_put(const hl_site *site) {
+#define LIST_SCALAR(dims, bytes) [dims][bytes] = access_##dims##_##bytes,
+    static hl_put *const scalars[5][5] = {HL_COMMON_SCALARS(LIST_SCALAR)};
+    if (is_scalar(site))
+        return site->dims && site->dims <= 4 && site->value_bytes <= 4 ? scalars[site->dims][site->value_bytes]
+                                                                       : access_any_scalar;
+#ifdef __x86_64__
+    __builtin_cpu_init(); /* A pipeline can run before the shim's constructors. */
+    if (site->lanes >= 8 && site->lanes == hl_lane_pitch(site->lanes) && site->value_bytes % sizeof(hl_quad) == 0 &&
+        __builtin_cpu_supports("avx2"))
+        return choose_wide(site);
+#endif
+    return access_vector;
+}
+
+/* For an event that is not of the first site that it could be, or that may be outside the region or only counted. */
+OUT_OF_LINE int32_t access_carefully(const hl_halide_event *event, uint32_t parent, hl_guest *thread) {
+    hl_fields fields = hl_fields_of(event, event->old_lanes ? HL_LAYOUT_OLD : HL_LAYOUT_NEW);
+    const hl_site *site = probe(thread, event->func, event, &fields);
+    if (!site->func)
+        return access_slowly(event, parent);
     if (site->skipped || is_outside(thread, site, event))
         return 0;
-    return thread->counting ? drop(thread) : access_site(event, parent, thread, site);
+    return thread->cares & HL_CARE_COUNTING ? drop(thread) : site->put(event, parent, thread, site);
 }
 
-/* Goes on from the first site that the event could be. */
-INLINE int32_t access_kept(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site,
-                           uint32_t layout) {
-    hl_fields fields = hl_fields_of(event, layout);
-    uint64_t key = site_key(event, &fields);
-    while (UNLIKELY(site->func != event->func || site->key != key)) {
-        if (!site->func)
-            return access_slowly(event, parent);
-        site = &thread->sites[(site + 1 - thread->sites) % HL_SITES];
-    }
-    if (UNLIKELY(site->skipped | site->clipped | thread->counting))
-        return access_doubtful(event, parent, thread, site);
-    return access_site(event, parent, thread, site);
+/* Of a scalar, which needs no site for it. False where it would take a third dimension to tell. */
+INLINE bool is_plainly_outside(const hl_region *region, const hl_halide_event *event, const hl_fields *fields) {
+    const volatile int32_t *coords = event->coords;
+    if (UNLIKELY(fields->lanes != 1 || fields->dimensions < 2))
+        return false;
+    int32_t x = coords[0], y = coords[1];
+    return x > region->last[0] || x < region->first[0] ||
+           (region->dims > 1 && (y > region->last[1] || y < region->first[1]));
 }
 
-/* Kept apart from hl_trace, so that an event that is not recorded saves no registers. */
-OUT_OF_LINE int32_t access_old(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site) {
-    return access_kept(event, parent, thread, site, HL_LAYOUT_OLD);
+OUT_OF_LINE int32_t access_at_new_gate(const hl_halide_event *event, uint32_t parent, uint64_t gate) {
+    return hl_gate_records(gate) ? access_slowly(event, parent) : 0;
 }
 
-OUT_OF_LINE int32_t access_new(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site) {
-    return access_kept(event, parent, thread, site, HL_LAYOUT_NEW);
+/* Left to itself, the compiler reads all fields first, and saves registers to hold them. */
+INLINE hl_fields read_again(const hl_halide_event *event, uint32_t layout) {
+    __asm__ volatile("" : : : "memory");
+    return hl_fields_of(event, layout);
 }
 
-INLINE int32_t on_access(const hl_halide_event *event, uint32_t layout, uint32_t parent) {
-    uint64_t gate = hl_gate_peek();
-    if (!hl_gate_records(gate))
-        return 0;
+INLINE int32_t on_access(const hl_halide_event *event, uint32_t layout, uint32_t parent, uint64_t gate) {
     if (UNLIKELY(gate != hl_this.gate))
-        return access_slowly(event, parent);
+        return access_at_new_gate(event, parent, gate);
     hl_guest *thread = hl_this.thread;
     if (!thread)
         __builtin_unreachable(); /* Only a thread opens the fast path. */
-    hl_fields fields = hl_fields_of(event, layout);
-    const hl_site *site = &thread->sites[first_site(event->func, &fields)];
-    /* The name alone decides these two, so they need not wait for the key. */
-    if (LIKELY(site->func == event->func)) {
-        if (site->skipped)
-            return 0;
-        if (LIKELY(thread->counting > site->clipped))
+    hl_fields fields;
+    if (UNLIKELY(thread->cares)) {
+        if (thread->cares == HL_CARE_COUNTING)
             return drop(thread);
+        fields = read_again(event, layout);
+        if (thread->cares & HL_CARE_REGION && is_plainly_outside(&thread->filter.region, event, &fields))
+            return 0;
+        return access_carefully(event, parent, thread);
     }
-    return (layout == HL_LAYOUT_OLD ? access_old : access_new)(event, parent, thread, site);
+    fields = read_again(event, layout);
+    const hl_site *site = &thread->sites[first_site(event->func, &fields)];
+    __asm__("" : "+r"(site)); /* Else it is worked out anew for each use. */
+    if (LIKELY(site->func == event->func)) {
+        if (site->skipped) /* The name alone decides this. */
+            return 0;
+        fields = read_again(event, layout);
+        if (LIKELY(fits(site, event, &fields)))
+            return site->put(event, parent, thread, site);
+    }
+    return access_carefully(event, parent, thread);
 }
 
-__attribute__((aligned(64))) int32_t hl_trace(void *user_context, const void *halide_event) {
-    (void)user_context;
-    const hl_halide_event *event = halide_event;
-    if (LIKELY(event->old_lanes) && LIKELY(hl_is_old_access(event)))
-        return on_access(event, HL_LAYOUT_OLD, event->old.parent);
+__attribute__((aligned(64))) int32_t hl_trace_watched(const hl_halide_event *event, uint64_t gate) {
+    if (hl_is_old_access(event))
+        return on_access(event, HL_LAYOUT_OLD, event->old.parent, gate);
     if (LIKELY(hl_is_new_access(event)))
-        return on_access(event, HL_LAYOUT_NEW, event->new.parent);
+        return on_access(event, HL_LAYOUT_NEW, event->new.parent, gate);
     return hl_scope_event(event, NULL);
 }
 
 void hl_trace_beside(const void *halide_event, int32_t id) {
     const hl_halide_event *event = halide_event;
     uint32_t layout = hl_access_layout(event);
+    uint64_t gate = hl_gate_peek();
     if (!layout)
         hl_scope_event(event, &id);
-    else if (hl_gate_records(hl_gate_peek()))
+    else if (hl_gate_records(gate))
         on_access(event, layout,
-                  hl_this.thread ? hl_scope_by_alias(hl_this.thread, hl_fields_of(event, layout).parent) : 0);
+                  hl_this.thread ? hl_scope_by_alias(hl_this.thread, hl_fields_of(event, layout).parent) : 0, gate);
 }

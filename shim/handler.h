@@ -2,8 +2,8 @@
  * errno, prints nothing and cannot fail; what goes wrong is told to the viewer. Tasks are in tasks.h. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "shim/halide_event.h"
+#include "shim/process.h"
 
 /* Once, before all else. It only sets a flag; until then the functions of hlive.h do nothing. */
 void hl_shim_init(void);
@@ -23,8 +23,19 @@ void hl_shim_describe(const char *mechanism, const char *missing);
 /* Whether Halide is in the middle of compiling a pipeline, so that a failure there can be explained. */
 void hl_shim_compiling(bool compiling);
 
-/* A trace handler for every runtime and both event structs; install it as it is, since a wrapper costs a tenth. */
-int32_t hl_trace(void *user_context, const void *event);
+/* For hl_trace alone, with what it read of the gate. */
+int32_t hl_trace_watched(const hl_halide_event *event, uint64_t gate);
+
+/* The trace handler for every runtime and both event structs. It is inline, since even a jump costs an idle program a
+ * twentieth. */
+static inline int32_t hl_trace(void *user_context, const void *event) {
+    (void)user_context;
+    uint64_t gate = hl_gate_peek();
+    if (__builtin_expect(!(gate & HL_GATE_WATCHED), 1) && __builtin_expect(hl_access_layout(event) != 0, 1))
+        return 0;
+    return hl_trace_watched(event, gate);
+}
+
 /* The same beside another handler, which has returned `id` for this event and whose ids are the event's parents. */
 void hl_trace_beside(const void *event, int32_t id);
 /* The calling thread's pipeline has reported an error and will emit no ends. Without this call, the next run is told

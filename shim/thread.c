@@ -193,7 +193,6 @@ static void follow_gate(hl_guest *thread) {
     uint64_t era = hl_thread_era(thread), session = view->session ? view->session_id : 0;
     *view = hl_guest_look();
     thread->writer.limit = 0;
-    thread->counting = false;
     bool new_reader = !view->session || session != view->session_id;
     if (new_reader || era != hl_thread_era(thread)) {
         thread->stale = true;
@@ -201,6 +200,7 @@ static void follow_gate(hl_guest *thread) {
     }
     if (view->session && (new_reader || thread->filter_version != view->session->filter_version))
         copy_filter(thread, view->session);
+    thread->cares = thread->filter.region.dims ? HL_CARE_REGION : 0;
 }
 
 static void end_thread(void *state) {

@@ -5,24 +5,39 @@
  * Entering catches up with the gate; leaving opens the fast path again if it may be. */
 #pragma once
 
+#include "shim/halide_event.h"
 #include "shim/stack.h"
 #include "shim/writer.h"
+
+struct hl_guest;
+struct hl_site;
+typedef int32_t hl_put(const hl_halide_event *event, uint32_t parent, struct hl_guest *thread,
+                       const struct hl_site *site);
 
 /* A place in the code that loads or stores, as far as its events tell. */
 typedef struct hl_site {
     const char *func; /* NULL in a free entry. */
-    uint64_t key;
-    uint32_t word; /* Of its records when the lanes are evenly spaced; 0 until the relay has been told of it. */
+    hl_put *put;      /* Made for its shape, once the relay has been told of it. */
+    int32_t value_index;
+    uint32_t kind, lanes, dimensions; /* These and `value_index` are as in the event. */
+    hl_type type;
+    uint16_t pitch; /* 0 where each event must show it. */
+    uint32_t word;  /* Of its records when the lanes are evenly spaced; 0 until the relay has been told of it. */
     uint32_t value_bytes;
-    uint16_t lanes, pitch; /* The latter is 0 where each event must show it. */
     uint8_t dims;
-    bool wide;             /* Its vectors suit the processor's own. */
-    bool skipped, clipped; /* By --func; by --region. */
+    bool skipped; /* By --func. */
 } hl_site;
+
+/* What a load or store must look at, beyond its site. */
+enum {
+    HL_CARE_COUNTING = 1, /* The next few are counted as lost without a look for room. */
+    HL_CARE_REGION = 2,
+    HL_CARE_FUNCS = 4, /* While counting: some Funcs are filtered out, and so not lost. */
+};
 
 typedef struct hl_guest {
     hl_writer writer;
-    bool counting; /* The next few loads and stores are counted as lost without a look for room. */
+    uint8_t cares; /* HL_CARE_* */
     bool dropping; /* The last load or store found no room. */
     bool stale;    /* The relay's picture of this thread's scopes may be wrong. */
     bool failed;   /* The innermost run has reported an error. */

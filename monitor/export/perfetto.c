@@ -189,7 +189,7 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
 
 hl_sink *hl_perfetto_new(const char *path) {
     writer *self = hl_alloc(1, sizeof *self);
-    *self = (writer){.sink = {put, flush, close_writer}, .path = hl_strdup(path)};
+    *self = (writer){.sink = {.put = put, .flush = flush, .close = close_writer}, .path = hl_strdup(path)};
     hl_model_init(&self->model, (hl_model_options){0});
     self->model.bounds_only = true;
     return &self->sink;

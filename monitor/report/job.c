@@ -41,7 +41,7 @@ static bool finish(hl_sink *sink, hl_error *error) {
 
 hl_report_job *hl_report_job_new(hl_sink **sink) {
     hl_report_job *job = hl_alloc(1, sizeof *job);
-    job->sink = (hl_sink){put, flush, finish};
+    job->sink = (hl_sink){.put = put, .flush = flush, .close = finish};
     atomic_init(&job->holders, 2);
     hl_analysis_init(&job->analysis, (hl_analysis_options){0});
     *sink = &job->sink;

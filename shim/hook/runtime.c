@@ -94,7 +94,7 @@ __attribute__((noinline)) static void error(void *context, const char *message, 
     static int parallel_tasks_##n(void *context, int count, hl_parallel_task *tasks, void *parent) {                   \
         return hl_do_parallel_tasks(context, count, tasks, parent, NEXT(n, PARALLEL_TASKS));                           \
     }                                                                                                                  \
-    __attribute__((aligned(32))) static int32_t trace_##n(void *context, const void *event) {                          \
+    __attribute__((aligned(64))) static int32_t trace_##n(void *context, const void *event) {                          \
         return trace(context, event, &hl_runtimes[n]);                                                                 \
     }                                                                                                                  \
     static void error_##n(void *context, const char *message) {                                                        \

@@ -186,24 +186,19 @@ static bool pass_stamp(hl_merge *merge, hl_reader *reader, const hl_stamp *stamp
 
 static void take_stretch(hl_merge *merge, hl_reader *reader, const uint8_t *at, size_t size) {
     merge->reader = reader;
-    merge->sites = reader->sites;
-    merge->start = merge->at = at;
-    merge->end = at + size;
+    merge->burst.sites = reader->sites;
+    merge->start = merge->burst.at = at;
+    merge->burst.end = at + size;
 }
 
 void hl_merge_interrupt(hl_merge *merge) {
     hl_reader *reader = merge->reader;
     if (reader) {
-        reader->tail += (uint64_t)(merge->at - merge->start);
-        reader->last_site = merge->last_site;
+        reader->tail += (uint64_t)(merge->burst.at - merge->start);
+        reader->last_site = merge->burst.last_site;
     }
     merge->reader = NULL;
-    merge->at = merge->end = NULL;
-}
-
-static const hl_event *give_access(hl_merge *merge, hl_event *access) {
-    access->id = (int32_t)++merge->stream.packets;
-    return access;
+    merge->burst.at = merge->burst.end = NULL;
 }
 
 static const hl_event *read_stamped(hl_merge *merge, hl_reader *reader, const void *record, uint32_t word) {
@@ -245,9 +240,10 @@ static const hl_event *read_record(hl_merge *merge, hl_reader *reader) {
         reader->tail += size;
     } else if (type < HL_RECORD_SITE && (access = hl_read_access(merge, reader, record, word))) {
         reader->tail += size;
-        merge->last_site = &reader->sites[type % HL_SITES];
+        merge->burst.last_site = &reader->sites[type % HL_SITES];
         take_stretch(merge, reader, (const uint8_t *)record + size, room - size);
-        return give_access(merge, access);
+        access->id = (int32_t)++merge->stream.packets;
+        return access;
     } else {
         skip_rubbish(merge, reader);
     }
@@ -288,24 +284,13 @@ static __attribute__((noinline)) const hl_event *next_slowly(hl_merge *merge) {
 }
 
 const hl_event *hl_merge_next(hl_merge *merge) {
-    size_t room = (size_t)(merge->end - merge->at);
-    if (room < hl_access_size(0, 1))
-        return next_slowly(merge);
-    const uint32_t *record = (const uint32_t *)merge->at;
-    uint32_t word = *(const volatile uint32_t *)record;
-    hl_read_site *site = &merge->sites[word % HL_SITES];
-    if (word != site->word || hl_record_size(word) > room || record[1] != site->parent_uid ||
-        site->shape != merge->shape)
-        return next_slowly(merge);
-    /* The writer is on another core, so each line is a miss that the hardware foresees only within a page. */
-    __builtin_prefetch(merge->at + 1024);
-    merge->at += hl_record_size(word);
-    merge->last_site = site;
-    hl_event *access = &site->event;
-    access->coords = (const int32_t *)record + 2;
-    access->strides = access->lanes > 1 ? access->coords + access->dims : NULL;
-    access->value = record + site->value_at;
-    return give_access(merge, access);
+    uint64_t key;
+    const hl_event *access = hl_burst_next(&merge->burst, &key);
+    return access ? access : next_slowly(merge);
+}
+
+hl_burst *hl_merge_burst(hl_merge *merge) {
+    return merge->burst.at != merge->burst.end ? &merge->burst : NULL;
 }
 
 void hl_merge_wait(hl_merge *merge, uint64_t nanoseconds) {

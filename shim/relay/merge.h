@@ -12,6 +12,7 @@
  * To hold a lossless program back, stop calling hl_merge_next, and call hl_merge_beat several times a second. */
 #pragma once
 
+#include "proto/burst.h"
 #include "proto/rundir.h"
 #include "proto/stream.h"
 
@@ -55,6 +56,8 @@ const char *hl_merge_session_path(const hl_merge *merge);
 /* The next event, already applied to the stream; NULL when it has caught up. A fast program can keep that from
  * happening for as long as it runs. The event is good until the next call. */
 const hl_event *hl_merge_next(hl_merge *merge);
+/* The loads and stores that come next, or NULL. The caller may take any number of them, in place of hl_merge_next. */
+hl_burst *hl_merge_burst(hl_merge *merge);
 /* After NULL: sleeps until a ring is filling up, a process comes, exits or wants a flush, hl_merge_wake is called, or
  * the time is over. A trickle of events does not wake it, so `nanoseconds` is their latency. */
 void hl_merge_wait(hl_merge *merge, uint64_t nanoseconds);

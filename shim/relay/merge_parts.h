@@ -6,15 +6,6 @@
 
 typedef struct hl_member hl_member;
 
-typedef struct hl_read_site {
-    hl_event event;      /* All but what each record brings. */
-    uint32_t word;       /* Of its records with strides; 0 if undefined. */
-    uint32_t value_at;   /* In those, in words. */
-    uint32_t parent_uid; /* What the event's parent and scope were found from, */
-    uint8_t layout;
-    uint64_t shape; /* and the merge's shape at the time. */
-} hl_read_site;
-
 /* The reading end of one ring. */
 typedef struct hl_reader {
     hl_member *member;
@@ -26,9 +17,9 @@ typedef struct hl_reader {
     bool synced;                   /* A sync record of this session has been read. */
     uint32_t thread, current;      /* `current` is the uid of the thread's innermost scope. */
     uint32_t stragglers;           /* Records skipped before that. */
-    hl_read_site *sites;
-    const hl_read_site *last_site; /* Of the last load or store, while that still lies in the ring. */
-    hl_event last_access;          /* A copy of it from then on; no lanes if there was none. */
+    hl_burst_site *sites;
+    const hl_burst_site *last_site; /* Of the last load or store, while that still lies in the ring. */
+    hl_event last_access;           /* A copy of it from then on; no lanes if there was none. */
     HL_ARRAY(int32_t) last_bytes;
 } hl_reader;
 
@@ -63,11 +54,7 @@ typedef struct hl_queued {
 } hl_queued;
 
 struct hl_merge {
-    /* The loads and stores at hand: a stretch of `reader`'s ring. */
-    const uint8_t *at, *end;
-    hl_read_site *sites;
-    const hl_read_site *last_site;
-    uint64_t shape; /* Changes whenever a scope opens or closes, or a thread moves to another. */
+    hl_burst burst; /* The loads and stores at hand: a stretch of `reader`'s ring, from `start`. */
     hl_stream stream;
     hl_reader *reader;
     const uint8_t *start;

@@ -281,7 +281,7 @@ static bool make_session(hl_merge *merge, hl_error *error) {
 hl_merge *hl_merge_open(const hl_merge_options *options, hl_error *error) {
     hl_merge *merge = hl_alloc(1, sizeof *merge);
     merge->options = *options;
-    merge->shape = 1;
+    merge->burst = (hl_burst){.shape = 1, .packets = &merge->stream.packets};
     hl_stream_init(&merge->stream);
     queue_note(merge, 0, HL_NOTE_ORIGIN, hl_strdup("live"));
     note_filter(merge, 0);

@@ -30,7 +30,7 @@ bool hl_merge_apply(hl_merge *merge) {
         hl_merge_add_trouble(merge, merge->stream.threads.items[merge->event.thread].pid, error.message);
         return false;
     }
-    merge->shape++;
+    merge->burst.shape++;
     for (size_t i = 0; hl_is_end(merge->event.kind) && i < merge->stream.closed.count; i++) {
         const hl_scope_origin *origin = &merge->origins.items[merge->stream.closed.items[i]->slot];
         if (origin->member)
@@ -81,16 +81,17 @@ bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *bytes, 
         return false;
     const hl_site_record *record = copy_record(merge, bytes, size);
     size_t value_bytes = record->lanes * hl_type_bytes(record->type);
+    size_t scattered_size = hl_access_size((size_t)record->dims * record->lanes, value_bytes);
     if (record->site >= HL_SITES || !record->lanes || record->dims > HL_MAX_DIMS || !hl_is_access(record->kind) ||
-        !is_type(record->type) || hl_access_size((size_t)record->dims * record->lanes, value_bytes) > HL_MAX_RECORD)
+        !is_type(record->type) || scattered_size > HL_MAX_RECORD)
         return false;
     if (!reader->sites)
         reader->sites = hl_alloc(HL_SITES, sizeof *reader->sites);
-    hl_read_site *site = &reader->sites[record->site];
+    hl_burst_site *site = &reader->sites[record->site];
     if (site == reader->last_site)
         hl_reader_keep_last_access(reader);
     uint32_t numbers = record->dims * (record->lanes > 1 ? 2U : 1U);
-    *site = (hl_read_site){
+    *site = (hl_burst_site){
         .event = {.kind = record->kind,
                   .type = record->type,
                   .lanes = record->lanes,
@@ -98,9 +99,10 @@ bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *bytes, 
                   .name = hl_merge_name(merge, record->name, size - sizeof *record),
                   .value_index = record->value_index},
         .word = hl_record_word(record->site, hl_access_size(numbers, value_bytes)),
-        .value_at = 2 + numbers,
+        .scattered_word = hl_record_word(HL_RECORD_SCATTERED + record->site, scattered_size),
         .layout = (uint8_t)record->layout,
     };
+    merge->burst.shape++;
     note_layout(merge, reader->member, record->layout);
     return true;
 }
@@ -117,20 +119,12 @@ static const hl_scope *scope_of_access(const hl_merge *merge, const hl_scope *cu
 }
 
 hl_event *hl_read_access(hl_merge *merge, hl_reader *reader, const uint32_t *record, uint32_t word) {
-    hl_read_site *site = reader->sites ? &reader->sites[word % HL_SITES] : NULL;
-    if (!site || !site->word)
+    hl_burst_site *site = reader->sites ? &reader->sites[word % HL_SITES] : NULL;
+    if (!site || (word != site->word && word != site->scattered_word))
         return NULL;
-    hl_event *access = &site->event;
-    bool scattered = word != site->word;
-    size_t numbers = scattered ? (size_t)access->dims * access->lanes : site->value_at - 2;
-    if (scattered && word != hl_record_word(HL_RECORD_SCATTERED + word % HL_SITES,
-                                            hl_access_size(numbers, access->lanes * hl_type_bytes(access->type))))
-        return NULL;
-    access->coords = (const int32_t *)record + 2;
-    access->strides = !scattered && access->lanes > 1 ? access->coords + access->dims : NULL;
-    access->value = access->coords + numbers;
+    hl_event *access = hl_burst_point(site, (const uint8_t *)record, word);
     uint32_t parent_uid = record[1];
-    if (site->shape != merge->shape || site->parent_uid != parent_uid) {
+    if (site->shape != merge->burst.shape || site->parent_uid != parent_uid) {
         const hl_scope *current = hl_member_scope(merge, reader->member, reader->current);
         const hl_scope *parent =
             parent_uid == reader->current ? current : hl_member_scope(merge, reader->member, parent_uid);
@@ -138,7 +132,7 @@ hl_event *hl_read_access(hl_merge *merge, hl_reader *reader, const uint32_t *rec
         access->parent = parent ? parent->id : 0;
         access->thread = reader->thread;
         site->parent_uid = parent_uid;
-        site->shape = merge->shape;
+        site->shape = merge->burst.shape;
     }
     return access;
 }
@@ -155,7 +149,7 @@ void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t 
     }
     reader->thread = thread;
     reader->current = 0;
-    merge->shape++;
+    merge->burst.shape++;
     hl_map open = {0};
     for (size_t i = 0; i < (size - sizeof *record) / sizeof(uint32_t); i++)
         hl_map_set(&open, record->open[i], 1);
@@ -175,7 +169,7 @@ static hl_outcome read_begin(hl_merge *merge, hl_reader *reader, const hl_scope_
     reader->current = record->uid;
     if (record->flags & HL_SCOPE_RESTATED) {
         if (namesake) {
-            merge->shape++;
+            merge->burst.shape++;
             return HL_READ_NOTHING;
         }
         event->id = (int32_t)--merge->implied_ids; /* From -1 down, while packets count from 1 up. */
@@ -205,7 +199,7 @@ static hl_outcome read_end(hl_merge *merge, hl_reader *reader, const hl_scope_re
     event->scope = scope && scope->kind + 1 == event->kind ? scope : NULL;
     event->parent = event->scope ? event->scope->id : 0;
     reader->current = record->outer;
-    merge->shape++;
+    merge->burst.shape++;
     if (!event->scope && event->flags & HL_IMPLIED)
         return HL_READ_NOTHING;
     hl_merge_apply(merge);

@@ -175,16 +175,19 @@ static bool pump(relay *self) {
     hl_merge *merge = self->merge;
     hl_server *server = self->demand == HL_DEMAND_NONE ? NULL : self->server;
     const hl_stream *stream = self->stream;
-    hl_sink *sink = self->sink;
-    for (int i = 0; i < SLICE_EVENTS; i++) {
+    uint64_t end = stream->packets + SLICE_EVENTS;
+    for (int i = 0; i < SLICE_EVENTS && stream->packets < end; i++) {
         const hl_event *event = hl_merge_next(merge);
         if (!event)
             return true;
-        if (sink && has_started(self, event) && HL_UNLIKELY(!sink->put(sink, stream, event, &self->reply.error))) {
+        /* Only one can take a burst: a program that writes into its ring could make two readings differ. */
+        hl_sink *sink = self->sink;
+        hl_burst *burst = sink && server ? NULL : hl_merge_burst(merge);
+        if (sink && has_started(self, event) &&
+            !(sink->put(sink, stream, event, &self->reply.error) &&
+              (!burst || !sink->put_burst || sink->put_burst(sink, stream, burst, &self->reply.error))))
             close_recording(self);
-            sink = NULL;
-        }
-        if (server && !hl_server_put(server, event))
+        if (server && !(hl_server_put(server, event) && (!burst || hl_server_put_burst(server, burst))))
             break;
     }
     return false;

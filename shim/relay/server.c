@@ -118,11 +118,18 @@ static void seal_batch(hl_server *server) {
     trim_history(server);
 }
 
-bool hl_server_put(hl_server *server, const hl_event *event) {
-    hl_encoder_put(server->encoder, server->options.stream, event);
-    if (HL_UNLIKELY(hl_encoder_size(server->encoder) >= BATCH_BYTES))
+static bool seal_if_full(hl_server *server, size_t size) {
+    if (HL_UNLIKELY(size >= BATCH_BYTES))
         seal_batch(server);
     return server->room;
+}
+
+bool hl_server_put(hl_server *server, const hl_event *event) {
+    return seal_if_full(server, hl_encoder_put(server->encoder, server->options.stream, event));
+}
+
+bool hl_server_put_burst(hl_server *server, hl_burst *burst) {
+    return seal_if_full(server, hl_encoder_put_burst(server->encoder, server->options.stream, burst, BATCH_BYTES));
 }
 
 bool hl_server_has_room(const hl_server *server) {

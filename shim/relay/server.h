@@ -3,6 +3,7 @@
  * server has no room until it reads. One thread uses it. */
 #pragma once
 
+#include "proto/burst.h"
 #include "proto/stream.h"
 #include "proto/wire.h"
 
@@ -31,6 +32,8 @@ void hl_server_close(hl_server *server);
 /* While the demand is not none, it must be given every event, just after that was applied to the stream. Returns what
  * hl_server_has_room would; an event beyond that is still taken. */
 bool hl_server_put(hl_server *server, const hl_event *event);
+/* The same for some or all of a burst. */
+bool hl_server_put_burst(hl_server *server, hl_burst *burst);
 bool hl_server_has_room(const hl_server *server);
 /* Takes the viewers' messages, waiting up to `wait_ms` for the first, and answers those that it can. `caught_up` says
  * that all the program has emitted so far was put. Call it between events, every few milliseconds. */

@@ -1,0 +1,13 @@
+/* Four 32-bit words in one vector register, which every processor that hlive runs on has. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A pointer to one may point at any bytes. */
+typedef uint32_t hl_quad __attribute__((vector_size(16), aligned(1), may_alias));
+
+static inline bool hl_quad_is_zero(hl_quad words) {
+    typedef uint64_t two_halves __attribute__((vector_size(16)));
+    return !(((two_halves)words)[0] | ((two_halves)words)[1]);
+}
