@@ -37,6 +37,10 @@ typedef struct hl_batch_info {
 /* Reads the header alone. */
 bool hl_batch_peek(const void *bytes, size_t size, hl_batch_info *info, hl_error *error);
 
+/* Appends a copy of a batch that opens, changed to follow on from `stream`. It then decodes there, if that has the
+ * names and threads of the stream that it was made for, and the same scopes open in the same slots. */
+void hl_batch_move(const void *bytes, size_t size, const hl_stream *stream, hl_bytes *out);
+
 /* Trusts nothing: any bytes give an error, or events that are valid for the stream. */
 typedef struct hl_decoder hl_decoder;
 
@@ -47,5 +51,9 @@ void hl_decoder_free(hl_decoder *decoder);
 bool hl_decoder_open(hl_decoder *decoder, hl_stream *stream, const void *bytes, size_t size, hl_error *error);
 /* Applies the next event to the stream and points `*event` at it, or sets it to NULL at the batch's end. */
 bool hl_decoder_next(hl_decoder *decoder, const hl_event **event, hl_error *error);
+/* In place of hl_decoder_next for a whole batch, and several times as fast. Neighbouring loads and stores that differ
+ * only in coordinates and value may come as one, whose `count` is how many more it stands for. The coordinates of any
+ * load or store mean nothing, and it may have no value. */
+bool hl_decoder_skim(hl_decoder *decoder, const hl_event **event, hl_error *error);
 /* Passes over events until the stream's `packets` reaches `packets`, or the batch ends. */
 bool hl_decoder_skip(hl_decoder *decoder, uint64_t packets, hl_error *error);

@@ -1,5 +1,6 @@
 #include "proto/batch_code.h"
 
+#include "proto/quad.h"
 #include "proto/value.h"
 
 #include <inttypes.h>
@@ -13,6 +14,8 @@ struct site {
     hl_event event;
     access_reader *read;
     uint32_t value_size, salt;
+    uint32_t steps;   /* In an access's code. */
+    uint32_t skimmed; /* Accesses that have been passed over, and not yet told of. */
     bool gathered;
     uint32_t coords[HL_MAX_DIMS], pitches[HL_MAX_DIMS];
     int32_t strides[HL_MAX_DIMS];
@@ -24,6 +27,8 @@ struct hl_decoder {
     uint64_t end_packet;
     HL_ARRAY(site) sites;
     site *by_op[256]; /* The sites whose op is their number, or NULL. */
+    site *skimmed[HL_OP_FAR_SITE];
+    size_t skimmed_count;
     HL_ARRAY(uint32_t) coords;
     hl_event event;
     hl_batch_state state;
@@ -58,6 +63,16 @@ bool hl_batch_peek(const void *bytes, size_t size, hl_batch_info *info, hl_error
     return !in.bad || malformed(error);
 }
 
+void hl_batch_move(const void *bytes, size_t size, const hl_stream *stream, hl_bytes *out) {
+    hl_cursor in = hl_cursor_over(bytes, size);
+    hl_batch_info info = read_info(&in);
+    hl_cursor_varint(&in);
+    hl_bytes_varint(out, stream->packets);
+    hl_bytes_varint(out, info.packets);
+    hl_bytes_varint(out, stream->scopes_begun);
+    hl_bytes_add(out, in.at, hl_cursor_left(&in));
+}
+
 bool hl_decoder_open(hl_decoder *decoder, hl_stream *stream, const void *bytes, size_t size, hl_error *error) {
     hl_cursor in = hl_cursor_over(bytes, size), columns[3];
     hl_batch_info info = read_info(&in);
@@ -70,6 +85,7 @@ bool hl_decoder_open(hl_decoder *decoder, hl_stream *stream, const void *bytes, 
     }
     decoder->stream = NULL;
     decoder->code = (hl_cursor){0};
+    decoder->skimmed_count = 0;
     if (in.bad || size > HL_MAX_BATCH)
         return malformed(error);
     if (!sizes[0])
@@ -100,19 +116,42 @@ HL_INLINE uint32_t read_step(hl_cursor *in) {
     return step ? (uint32_t)hl_value_read(step, sizeof(uint32_t)) : 0;
 }
 
+/* Whether so many steps come next, all short. */
+HL_INLINE bool are_short(const hl_cursor *in, size_t steps) {
+    if (steps > hl_cursor_left(in))
+        return false;
+    if (steps > 4)
+        return !memchr(in->at, HL_LONG_STEP, steps);
+    for (size_t i = 0; i < steps; i++)
+        if (HL_UNLIKELY(in->at[i] == HL_LONG_STEP))
+            return false;
+    return true;
+}
+
 static HL_NOINLINE uint32_t read_gathered(hl_decoder *decoder, site *known) {
-    size_t lanes = known->event.lanes, count = known->event.dims * lanes;
+    hl_cursor in = decoder->code;
+    size_t lanes = known->event.lanes;
     uint32_t place = known->salt;
-    decoder->code.bad |= count > hl_cursor_left(&decoder->code);
-    HL_RESERVE(decoder->coords, decoder->code.bad ? 1 : count + 1);
+    in.bad |= known->steps > hl_cursor_left(&in);
+    if (HL_UNLIKELY(decoder->coords.capacity <= known->steps))
+        HL_RESERVE(decoder->coords, in.bad ? 1 : (size_t)known->steps + 1);
     uint32_t *coords = decoder->coords.items;
     known->event.coords = (const int32_t *)coords;
-    for (size_t dim = 0; dim < known->event.dims && !decoder->code.bad; dim++) {
-        uint32_t coord = *coords++ = known->coords[dim] += read_step(&decoder->code);
-        place += coord * known->pitches[dim];
-        for (size_t lane = 1; lane < lanes; lane++)
-            *coords++ = coord += read_step(&decoder->code);
+    bool all_short = are_short(&in, known->steps);
+    for (size_t dim = 0; dim < known->event.dims && !in.bad; dim++, coords += lanes) {
+        uint32_t coord = known->coords[dim];
+        if (all_short) {
+#pragma GCC unroll 4
+            for (size_t lane = 0; lane < lanes; lane++)
+                coords[lane] = coord += short_step(in.at[lane]);
+            in.at += lanes;
+        } else {
+            for (size_t lane = 0; lane < lanes; lane++)
+                coords[lane] = coord += read_step(&in);
+        }
+        place += (known->coords[dim] = coords[0]) * known->pitches[dim];
     }
+    decoder->code = in;
     return place;
 }
 
@@ -132,7 +171,7 @@ static HL_NOINLINE bool read_any_access(hl_decoder *decoder, const hl_event **ev
     if (op % HL_OP_REMEMBERED == HL_OP_FAR_SITE)
         hl_cursor_take(&decoder->code, 2);
     uint32_t place = known->gathered ? read_gathered(decoder, known) : known->salt;
-    hl_cursor in = decoder->code;
+    hl_cursor in = {decoder->code.at, decoder->code.end, decoder->code.bad};
     for (size_t dim = 0, dims = known->gathered ? 0 : known->event.dims; dim < dims; dim++)
         place += (known->coords[dim] += read_step(&in)) * known->pitches[dim];
     decoder->code.at = in.at;
@@ -142,7 +181,7 @@ static HL_NOINLINE bool read_any_access(hl_decoder *decoder, const hl_event **ev
     if (HL_UNLIKELY(!value || in.bad || (remembered && !fits)))
         return malformed(error);
     if (!remembered && fits)
-        memcpy(memory, value, known->value_size);
+        hl_quad_copy(memory, value, known->value_size);
     return hand_over(decoder, event, known, value);
 }
 
@@ -229,6 +268,7 @@ static void read_site(hl_decoder *decoder) {
     if (in->bad)
         return;
     fresh.value_size = (uint32_t)(access->lanes * hl_type_bytes(access->type));
+    fresh.steps = access->dims * (fresh.gathered ? access->lanes : 1U);
     fresh.salt = hl_memory_salt(access->name, access->value_index);
     for (uint32_t dim = 0; dim < access->dims; dim++)
         fresh.pitches[dim] = hl_memory_pitch(dim, (uint32_t)hl_type_bytes(access->type));
@@ -382,5 +422,41 @@ bool hl_decoder_skip(hl_decoder *decoder, uint64_t packets, hl_error *error) {
     for (const hl_event *event; decoder->stream && decoder->stream->packets < packets;)
         if (!hl_decoder_next(decoder, &event, error))
             return false;
+    return true;
+}
+
+static void skim_accesses(hl_decoder *decoder) {
+    hl_cursor in = decoder->code;
+    size_t value_bytes = 0;
+    for (site *known; in.at < in.end && (known = decoder->by_op[*in.at]);) {
+        value_bytes += *in.at++ & HL_OP_REMEMBERED ? 0 : known->value_size;
+        if (HL_LIKELY(are_short(&in, known->steps)))
+            in.at += known->steps;
+        else
+            for (size_t i = 0; i < known->steps && !in.bad; i++)
+                read_step(&in);
+        if (HL_UNLIKELY(!known->skimmed++))
+            decoder->skimmed[decoder->skimmed_count++] = known;
+    }
+    in.bad |= !hl_cursor_take(&decoder->values, value_bytes) && value_bytes;
+    decoder->code = in;
+}
+
+bool hl_decoder_skim(hl_decoder *decoder, const hl_event **event, hl_error *error) {
+    if (!decoder->skimmed_count)
+        skim_accesses(decoder);
+    if (decoder->code.bad || !decoder->skimmed_count)
+        return next_slowly(decoder, event, error);
+    site *known = decoder->skimmed[--decoder->skimmed_count];
+    uint32_t more = known->skimmed - 1;
+    known->skimmed = 0;
+    decoder->state.id += more;
+    decoder->stream->packets += more;
+    hand_over(decoder, event, known, NULL);
+    decoder->event = known->event;
+    decoder->event.coords = (const int32_t *)known->coords;
+    decoder->event.strides = known->event.lanes > 1 ? known->strides : NULL;
+    decoder->event.count = more;
+    *event = &decoder->event;
     return true;
 }

@@ -75,7 +75,9 @@ typedef struct hl_event {
     const struct hl_scope *scope;
     const char *text; /* Of a tag, mark or note; else NULL, unless the packet had one. Any bytes but NUL. */
     uint64_t time;    /* On hl_now()'s clock; 0 in loads and stores, and where the source has no times. */
-    uint64_t count;   /* Of a gap: packets lost. Of a task's begin: its loop index, zero-extended, plus one, or 0. */
+    /* Of a gap: packets lost. Of a task's begin: its loop index, zero-extended, plus one, or 0. Of a load or store: 0,
+     * unless it was skimmed (batch.h). */
+    uint64_t count;
 } hl_event;
 
 /* The dimensions and value bytes of the scalars that have code of their own, with no loop or call in it. */
@@ -109,6 +111,9 @@ static inline int32_t hl_event_coord(const hl_event *access, unsigned dim, unsig
         return (int32_t)((uint32_t)access->coords[dim] + lane * (uint32_t)access->strides[dim]);
     return access->coords[(size_t)dim * access->lanes + lane];
 }
+
+/* Whether the lanes differ in dimension 0 alone. */
+bool hl_event_is_row(const hl_event *access);
 
 /* "load", "begin_realization", ..., "begin_parallel_task", "gap". */
 const char *hl_kind_name(unsigned kind);

@@ -36,6 +36,15 @@ void hl_mirror_fini(hl_mirror *mirror) {
     free(mirror->steps.items);
 }
 
+bool hl_mirror_has_same_slots(const hl_mirror *mirror, const hl_stream *from) {
+    for (size_t slot = 0; slot < from->slots.count; slot++) {
+        const hl_scope *copy = copy_of(mirror, from->slots.items[slot]);
+        if (from->slots.items[slot] && (!copy || copy->slot != slot))
+            return false;
+    }
+    return from->open_count == mirror->to->open_count;
+}
+
 static bool has_note(const hl_stream *stream, const hl_note *note) {
     for (size_t i = 0; i < stream->notes.count; i++) {
         const hl_note *known = &stream->notes.items[i];
@@ -163,7 +172,7 @@ bool hl_mirror_copy(hl_mirror *mirror, const hl_stream *from, const hl_event **e
     *event = &mirror->event;
     if (hl_is_access(mirror->event.kind)) {
         mirror->event.scope = copy_of(mirror, original);
-        to->packets++;
+        to->packets += 1 + mirror->event.count;
         return true;
     }
     bool begins = hl_is_begin(mirror->event.kind);

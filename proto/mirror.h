@@ -30,3 +30,5 @@ bool hl_mirror_restate(hl_mirror *mirror, const hl_stream *from, const hl_event 
 
 /* `*event` was just applied to `from`. Applies its copy to `to`, and points `*event` at that. */
 bool hl_mirror_copy(hl_mirror *mirror, const hl_stream *from, const hl_event **event, hl_error *error);
+/* Whether both streams have the same scopes open in the same slots. They then go on to, until the next jump. */
+bool hl_mirror_has_same_slots(const hl_mirror *mirror, const hl_stream *from);

@@ -83,12 +83,6 @@ INLINE bool put_strides(uint32_t *out, const hl_site *site, const int32_t *coord
     return !odd && hl_quad_is_zero(wrong);
 }
 
-/* A call to memcpy, which volatile keeps this from becoming, would cost as much as all the rest. */
-INLINE void put_quads(void *out, const void *value, size_t bytes) {
-    for (size_t at = 0; at < bytes; at += sizeof(hl_quad))
-        *(volatile hl_quad *)((char *)out + at) = *(const hl_quad *)((const char *)value + at);
-}
-
 /* Of the site's larger form of record. */
 INLINE size_t largest_size(const hl_site *site) {
     return hl_access_size((size_t)site->dims * site->lanes, site->value_bytes);
@@ -111,10 +105,7 @@ INLINE void put_vector(hl_writer *writer, const hl_site *site, const hl_halide_e
     prefetch_ahead(record);
     record[0] = word;
     record[1] = parent;
-    if (site->value_bytes % sizeof(hl_quad) == 0)
-        put_quads(out, event->value, site->value_bytes);
-    else
-        memcpy(out, event->value, site->value_bytes);
+    hl_quad_copy(out, event->value, site->value_bytes);
     hl_writer_publish(writer, hl_record_size(word));
 }
 
@@ -261,7 +252,7 @@ static int32_t access_vector(const hl_halide_event *event, uint32_t parent, hl_g
 /* The common vector, in a quarter of the instructions: lanes in eights, and a value of whole quads. */
 WIDE INLINE int32_t access_wide(const hl_halide_event *event, uint32_t parent, hl_guest *thread, const hl_site *site,
                                 size_t dims, size_t lanes) {
-    size_t value_bytes = site->value_bytes, numbers = 2 * dims;
+    size_t value_bytes = site->value_bytes & -sizeof(hl_quad), numbers = 2 * dims;
     if (UNLIKELY(!hl_writer_has_room(&thread->writer, hl_access_size(dims * lanes, value_bytes))))
         return access_slowly(event, parent);
     uint32_t word = site->word, *record = hl_writer_cursor(&thread->writer), *out = record + 2;
@@ -282,13 +273,13 @@ WIDE INLINE int32_t access_wide(const hl_halide_event *event, uint32_t parent, h
         out[dims + d] = (uint32_t)_mm256_cvtsi256_si32(stride);
     }
     if (!_mm256_testz_si256(wrong, wrong)) {
-        put_quads(out, eights, (numbers = dims * lanes) * sizeof *out);
+        hl_quad_copy(out, eights, (numbers = dims * lanes) * sizeof *out);
         word = hl_record_word(HL_RECORD_SCATTERED + hl_record_type(word), hl_access_size(numbers, value_bytes));
     }
     prefetch_ahead(record);
     *(volatile uint32_t *)record = word;
     record[1] = parent;
-    put_quads(out + numbers, event->value, value_bytes);
+    hl_quad_copy(out + numbers, event->value, value_bytes);
     hl_writer_publish(&thread->writer, hl_record_size(word));
     return 0;
 }

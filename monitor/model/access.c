@@ -53,15 +53,35 @@ static size_t step_of(const hl_event *event) {
     return (size_t)event->strides[0];
 }
 
-HL_NOINLINE static void take_bounds(hl_func *func, const hl_event *event) {
+HL_NOINLINE static void widen_by_lanes(hl_box *box, const hl_event *event, unsigned dim) {
+    int32_t min = INT32_MAX, max = INT32_MIN;
+    for (unsigned lane = 0; lane < event->lanes; lane++) {
+        int32_t coord = hl_event_coord(event, dim, lane);
+        min = HL_MIN(min, coord);
+        max = HL_MAX(max, coord);
+    }
+    hl_box_include(box, dim, min, (int64_t)max + 1);
+}
+
+HL_INLINE void take_bounds(hl_func *func, const hl_event *event) {
+    hl_box *box = &func->figures.touched;
+    size_t lanes = event->lanes;
     for (unsigned d = 0; d < event->dims; d++) {
-        int32_t min = INT32_MAX, max = INT32_MIN;
-        for (unsigned lane = 0; lane < event->lanes; lane++) {
-            int32_t coord = hl_event_coord(event, d, lane);
-            min = HL_MIN(min, coord);
-            max = HL_MAX(max, coord);
+        int64_t min = box->min[d], max = box->max[d];
+        bool outside = max == min;
+        if (event->strides || lanes == 1) {
+            int64_t first = event->coords[d],
+                    last = first + (event->strides ? event->strides[d] * (int64_t)(lanes - 1) : 0);
+            outside |= HL_MIN(first, last) < min || HL_MAX(first, last) >= max;
+        } else {
+            const int32_t *coords = event->coords + d * lanes, low = (int32_t)min, high = (int32_t)(max - 1);
+            int beyond = 0;
+            for (size_t lane = 0; lane < lanes; lane++)
+                beyond |= (coords[lane] < low) | (coords[lane] > high);
+            outside |= beyond;
         }
-        hl_box_include(&func->figures.touched, d, min, (int64_t)max + 1);
+        if (HL_UNLIKELY(outside))
+            widen_by_lanes(box, event, d);
     }
 }
 

@@ -152,8 +152,10 @@ void hl_tile_erase(hl_tiles *tiles, hl_tile *tile) {
         if (!tile->borrowed)
             free(tile->planes[plane]);
     }
-    if (tile->dense)
+    if (tile->dense && tiles->has_recent) {
         memset(tiles->recent, 0, sizeof tiles->recent);
+        tiles->has_recent = false;
+    }
     *tile = (hl_tile){.changed = tile->changed, .key = tile->key, .coarseness = (uint8_t)tiles->coarseness};
 }
 
@@ -233,6 +235,7 @@ hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned r
     if (!tile->dense || tiles->skipped)
         return (hl_spot){tile, (uint32_t)hl_tile_cell(tiles, tile, offset), 1};
     tiles->recent[recent] = tile;
+    tiles->has_recent = true;
     return (hl_spot){tile, offset, room};
 }
 

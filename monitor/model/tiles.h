@@ -14,7 +14,7 @@ enum {
     HL_SPARSE_CELLS = 16,
     HL_MAX_PLANES = 10,
     HL_MAX_COARSENESS = 3,
-    HL_RECENT_TILES = 32,
+    HL_RECENT_TILES = 128,
 };
 
 typedef struct hl_tile {
@@ -44,6 +44,7 @@ typedef struct hl_tiles {
     hl_map index;
     hl_tile *latest;                  /* That the slow way found. */
     hl_tile *recent[HL_RECENT_TILES]; /* Only tiles with a cell for every element. */
+    bool has_recent;
 } hl_tiles;
 
 /* Where an element is. The next `room - 1` elements along dimension 0 are in the cells that follow. */
@@ -86,12 +87,14 @@ void *hl_tile_add_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) HL_NONNU
 /* Finds or makes the element's cell. `dims` is tiles->dims: where it is a constant, the loops unroll. */
 HL_INLINE hl_spot hl_tiles_reach(hl_tiles *tiles, const int32_t *coords, unsigned dims) {
     uint32_t recent = 0;
+#pragma GCC unroll 3
     for (unsigned d = 0; d < dims; d++)
-        recent = recent * 5 + ((uint32_t)coords[d] >> tiles->bits[d]);
+        recent = recent * 37 + ((uint32_t)coords[dims - 1 - d] >> tiles->bits[dims - 1 - d]);
     recent %= HL_RECENT_TILES;
     hl_tile *tile = tiles->recent[recent];
     if (tile) {
         uint32_t outside = 0, cell = 0, room = 1;
+#pragma GCC unroll 3
         for (unsigned d = 0; d < dims; d++) {
             uint32_t within = (uint32_t)coords[d] - (uint32_t)tile->origin[d];
             outside |= within >> tiles->bits[d];
@@ -103,6 +106,24 @@ HL_INLINE hl_spot hl_tiles_reach(hl_tiles *tiles, const int32_t *coords, unsigne
             return (hl_spot){tile, cell, room};
     }
     return hl_tiles_reach_slowly(tiles, coords, recent);
+}
+
+/* Of an access whose lanes differ in dimension 0 alone, with `lane` at `spot` in a tile that has a cell for every
+ * element: writes the cells of the lanes from there that are in that tile too, up to `most`, and returns their count.
+ */
+HL_INLINE size_t hl_tile_row_cells(const hl_tiles *tiles, hl_spot spot, const hl_event *access, size_t lane,
+                                   size_t most, uint16_t *cells) {
+    uint32_t width = 1U << tiles->bits[0], within = width - spot.room, row = spot.cell - within;
+    size_t count = 0;
+    if (access->strides) {
+        for (uint32_t stride = (uint32_t)access->strides[0]; count < most && within < width; within += stride)
+            cells[count++] = (uint16_t)(row + within);
+    } else {
+        const uint32_t *xs = (const uint32_t *)access->coords + lane, origin = xs[0] - within;
+        for (; count < most && xs[count] - origin < width; count++)
+            cells[count] = (uint16_t)(row + xs[count] - origin);
+    }
+    return count;
 }
 
 static inline void *hl_tile_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) {

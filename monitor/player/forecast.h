@@ -28,7 +28,7 @@ static inline void hl_forecast_count(hl_forecast *forecast, const hl_event *acce
         return;
     hl_func_progress *func = &forecast->by_name.items[access->name];
     if (access->kind == HL_STORE)
-        func->stored += access->lanes;
+        func->stored += access->lanes * (1 + access->count);
     else
         func->loaded = true;
 }

@@ -13,6 +13,7 @@ enum {
     SEGMENT_BATCHES = 4096,
     SEGMENTS_IN_LIMIT = 64,   /* The past is given up a segment at a time, so one must be a small part of it. */
     BYTES_A_SCOPE_EVENT = 96, /* In the timeline. */
+    MOST_SWELLING = 16,       /* Of a batch of nothing but those. */
 };
 #define MOST_DELAY (8 * HL_MILLISECOND)
 
@@ -23,6 +24,7 @@ typedef struct reader {
     hl_bytes bytes;
     hl_forecast forecast;
 
+    bool skimming;   /* The open batch is the source's, not the encoder's. */
     uint32_t events; /* Of the open batch, as are these two. */
     uint64_t work, began;
     uint64_t work_limit;
@@ -82,10 +84,12 @@ static void publish(reader *self) {
     bool has_batch = self->events > 0;
     if (has_batch) {
         self->bytes.count = 0;
-        hl_encoder_finish(self->encoder, &self->bytes);
-        hl_spool_add(player->past.spool, &self->bytes, self->events, source->stream.packets, &self->names);
+        if (!self->skimming)
+            hl_encoder_finish(self->encoder, &self->bytes);
+        const hl_bytes *batch = self->skimming ? &source->batch : &self->bytes;
+        hl_spool_add(player->past.spool, batch, self->events, source->stream.packets, &self->names);
         self->segment_work += self->work;
-        self->segment_bytes += self->bytes.count + self->scope_events * BYTES_A_SCOPE_EVENT;
+        self->segment_bytes += batch->count + self->scope_events * BYTES_A_SCOPE_EVENT;
         self->segment_batches++;
         self->work = self->scope_events = self->events = 0;
         cut_segment_if_due(self);
@@ -163,9 +167,13 @@ static HL_NOINLINE bool index_event(reader *self, const hl_event *event, hl_erro
 }
 
 static bool take_event(reader *self, const hl_event *event, hl_error *error) {
-    hl_encoder_put(self->encoder, &self->source->stream, event);
-    self->work += hl_event_work(event);
-    self->events++;
+    uint32_t events = 1;
+    if (!self->skimming)
+        hl_encoder_put(self->encoder, &self->source->stream, event);
+    else if (hl_is_access(event->kind))
+        events += (uint32_t)event->count;
+    self->work += (uint64_t)events * hl_event_work(event);
+    self->events += events;
     if (hl_is_access(event->kind)) {
         hl_forecast_count(&self->forecast, event);
         if (event->name < self->accessed.capacity && self->accessed.items[event->name] == self->era)
@@ -191,10 +199,12 @@ static hl_next read_batch(reader *self, hl_error *error) {
     hl_source *source = self->source;
     hl_next next;
     const hl_event *event;
+    source->skims.packets = self->work_limit;
+    source->skims.bytes = hl_spill_limit(self->player->past.spill) / SEGMENTS_IN_LIMIT / MOST_SWELLING;
     while ((next = source->next(source, &event, error)) == HL_NEXT_EVENT) {
         if (!take_event(self, event, error))
             return HL_NEXT_ERROR;
-        if (is_due(self))
+        if (!self->skimming && is_due(self))
             break;
     }
     return next;
@@ -210,6 +220,7 @@ void *hl_reader_run(void *context) {
         wait_for_leave(&self);
         next = player->closing ? HL_NEXT_END : read_batch(&self, &error);
         publish(&self);
+        self.skimming = next == HL_NEXT_BATCH;
     }
     /* A file is worth more whole than quick to seek in; a program's newest events matter most. */
     player->past.growing = player->source->live;

@@ -127,7 +127,16 @@ static void take_load(hl_analysis *analysis, instance *in, const hl_part *part, 
     hl_elements_load(&in->elements, part, load);
 }
 
+static bool are_finite_floats(const hl_event *store) {
+    uint32_t carries = 0; /* An exponent of all ones carries into the sign. */
+    for (size_t lane = 0; lane < store->lanes; lane++)
+        carries |= ((uint32_t)hl_value_read((const uint8_t *)store->value + 4 * lane, 4) & 0x7f800000) + 0x00800000;
+    return !(carries >> 31);
+}
+
 static void count_bad_values(hl_tally *tally, const hl_event *store, uint64_t packet, bool after_loads) {
+    if (store->type.bits == 32 && are_finite_floats(store))
+        return;
     unsigned fraction = store->type.bits == 64         ? 52
                         : store->type.bits == 32       ? 23
                         : store->type.code == HL_FLOAT ? 10

@@ -1,23 +1,30 @@
 #include "monitor/report/elements.h"
 
+#include "proto/quad.h"
 #include "proto/value.h"
 
 #include <stdlib.h>
 
-enum { MOST_SPANS = 8192, STAMP_BITS = 24 };
+enum { MOST_SPANS = 8192, MOST_LANES = 64 };
 
-typedef struct cell {
-    uint64_t value;
-    uint32_t touched_at; /* The low bits of the time. */
-    unsigned stamp : STAMP_BITS, rank : 5;
-    unsigned stored : 1, loaded : 1, unread : 1;
-} cell;
+/* A load needs only the first two. */
+enum {
+    PLANE_MARKS,
+    PLANE_TOUCHED_AT, /* The low bits of the time. */
+    PLANE_STAMP,
+    PLANE_VALUE,
+};
 
-/* Neighbouring cells for some of an event's lanes. */
+/* An element's marks. The rank is set when it is first touched. */
+enum { RANK = 31, STORED = 32, LOADED = 64, UNREAD = 128 };
+#define IN_EACH_BYTE(bits) ((bits)*UINT64_C(0x0101010101010101))
+
+/* Some of an event's lanes that lie in one tile. */
 typedef struct stretch {
-    cell *cells; /* NULL if they are not kept. */
-    unsigned count;
-    uint64_t first; /* The first one's number among all elements; the others' follow. */
+    hl_tile *tile; /* NULL if they are not kept. */
+    size_t count;
+    bool side_by_side; /* Then only the first cell is given. */
+    uint16_t cells[MOST_LANES];
 } stretch;
 
 void hl_elements_init(hl_elements *elements, hl_tally *tally, hl_element_pool *pool) {
@@ -42,23 +49,22 @@ void hl_elements_fini(hl_elements *elements) {
     free(elements->changes.items);
 }
 
-static hl_tiles *make_tiles(hl_elements *elements, const hl_part *part) {
+static HL_NOINLINE hl_tiles *make_tiles(hl_elements *elements, const hl_part *part) {
     const hl_func *func = elements->tally->func;
     int64_t extents[HL_MAX_DIMS];
     for (unsigned d = 0; d < func->dims; d++)
         extents[d] = func->figures.declared.max[d] - func->figures.declared.min[d];
+    uint16_t plane_bytes[] = {1, sizeof(uint32_t), sizeof(uint32_t), (uint16_t)hl_type_bytes(part->type)};
     hl_tiles *tiles = hl_alloc(1, sizeof *tiles);
-    hl_tiles_init(tiles, func->dims, extents, (const uint16_t[]){sizeof(cell)}, 1);
+    hl_tiles_init(tiles, func->dims, extents, plane_bytes, HL_COUNT(plane_bytes));
     tiles->total_bytes = &elements->pool->bytes;
     elements->pool->bytes += tiles->bytes;
     HL_RESERVE(elements->parts, (size_t)part->index + 1);
     return elements->parts.items[part->index] = tiles;
 }
 
-static void advance(hl_elements *elements) {
-    size_t span = ++elements->now >> elements->shift;
-    if (span < elements->changes.count)
-        return;
+static HL_NOINLINE void add_span(hl_elements *elements) {
+    size_t span = elements->now >> elements->shift;
     if (span == MOST_SPANS) {
         int64_t *changes = elements->changes.items;
         for (size_t i = 0; i < MOST_SPANS; i++)
@@ -70,8 +76,9 @@ static void advance(hl_elements *elements) {
     HL_RESERVE(elements->changes, span + 1);
 }
 
-static hl_tiles *begin_access(hl_elements *elements, const hl_part *part) {
-    advance(elements);
+HL_INLINE hl_tiles *begin_access(hl_elements *elements, const hl_part *part) {
+    if (HL_UNLIKELY(++elements->now >> elements->shift >= elements->changes.count))
+        add_span(elements);
     hl_tiles *tiles = part->index < elements->parts.capacity ? elements->parts.items[part->index] : NULL;
     if (!tiles)
         tiles = make_tiles(elements, part);
@@ -79,29 +86,45 @@ static hl_tiles *begin_access(hl_elements *elements, const hl_part *part) {
     return tiles;
 }
 
-static bool is_row(const hl_event *access) {
-    bool row = access->strides && access->dims && access->strides[0] == 1;
-    for (unsigned d = 1; row && d < access->dims; d++)
-        row = access->strides[d] == 0;
-    return row;
+HL_INLINE hl_spot reach_lane(hl_tiles *tiles, const hl_event *access, unsigned lane, unsigned dims) {
+    int32_t coords[HL_MAX_DIMS];
+#pragma GCC unroll 3
+    for (unsigned d = 0; d < dims; d++)
+        coords[d] = hl_event_coord(access, d, lane);
+    return hl_tiles_reach(tiles, coords, dims);
 }
 
-static inline stretch reach(hl_element_pool *pool, hl_tiles *tiles, const hl_event *access, unsigned lane, bool row) {
-    int32_t coords[HL_MAX_DIMS];
-    for (unsigned d = 0; d < tiles->dims; d++)
-        coords[d] = hl_event_coord(access, d, lane);
-    hl_spot spot = hl_tiles_reach(tiles, coords, tiles->dims);
-    if (!spot.tile) {
-        pool->exhausted = true;
-        return (stretch){.count = 1};
+/* From `lane` on. `row`: the lanes differ in dimension 0 alone. */
+static void reach(hl_element_pool *pool, hl_tiles *tiles, const hl_event *access, unsigned lane, bool row,
+                  stretch *to) {
+    hl_spot spot = tiles->dims == 2   ? reach_lane(tiles, access, lane, 2)
+                   : tiles->dims == 3 ? reach_lane(tiles, access, lane, 3)
+                                      : reach_lane(tiles, access, lane, tiles->dims);
+    hl_tile *tile = to->tile = spot.tile;
+    to->count = 1;
+    to->side_by_side = true;
+    to->cells[0] = (uint16_t)spot.cell;
+    pool->exhausted |= !tile;
+    if (tile && !tile->base)
+        tile->base = ++pool->tiles_made << HL_TILE_BITS;
+    if (!tile || !row || !tile->dense)
+        return;
+    if (access->strides && access->strides[0] == 1) {
+        to->count = HL_MIN(spot.room, access->lanes - lane);
+        return;
     }
-    if (!spot.tile->base)
-        spot.tile->base = ++pool->tiles_made << HL_TILE_BITS;
-    return (stretch){
-        .cells = (cell *)hl_tile_plane(tiles, spot.tile, 0) + spot.cell,
-        .count = row ? HL_MIN(spot.room, access->lanes - lane) : 1,
-        .first = spot.tile->base + (spot.tile->dense ? spot.cell : spot.tile->offsets[spot.cell]),
-    };
+    to->side_by_side = false;
+    to->count =
+        hl_tile_row_cells(tiles, spot, access, lane, HL_MIN(access->lanes - lane, (unsigned)MOST_LANES), to->cells);
+}
+
+HL_INLINE size_t cell_at(const stretch *at, size_t i) {
+    return at->side_by_side ? at->cells[0] + i : at->cells[i];
+}
+
+/* Among all elements. */
+HL_INLINE uint64_t number_of(const hl_tile *tile, size_t cell) {
+    return tile->base + (tile->dense ? cell : tile->offsets[cell]);
 }
 
 static void count_reuse(hl_elements *elements, hl_reuse_sample sample) {
@@ -114,43 +137,86 @@ static void count_reuse(hl_elements *elements, hl_reuse_sample sample) {
     elements->tally->cache_hits[level] += sample.weight;
 }
 
-/* A load proves that the element was in use since its last touch. */
+/* A load proves that the elements were in use since their last touch. */
+HL_INLINE void were_in_use(hl_elements *elements, uint32_t touched_at, size_t bytes) {
+    uint64_t now = elements->now;
+    elements->changes.items[(now - (uint32_t)((uint32_t)now - touched_at)) >> elements->shift] += (int64_t)bytes;
+    elements->changes.items[now >> elements->shift] -= (int64_t)bytes;
+}
+
+/* Neighbours were as a rule last touched together, so each run of those is one sum. */
+HL_INLINE void load_each(hl_elements *elements, const stretch *at, size_t from, size_t to, unsigned bytes) {
+    hl_reuse *reuse = &elements->pool->reuse;
+    uint8_t *all_marks = at->tile->planes[PLANE_MARKS];
+    uint32_t *touched_at = at->tile->planes[PLANE_TOUCHED_AT], now = (uint32_t)elements->now, since = now;
+    size_t in_use = 0, first_reads = 0;
+    for (size_t i = from; i < to; i++) {
+        size_t cell = cell_at(at, i);
+        unsigned marks = all_marks[cell];
+        if (HL_UNLIKELY(!marks)) {
+            marks = hl_reuse_rank(number_of(at->tile, cell));
+        } else if (touched_at[cell] == since) {
+            in_use += bytes;
+        } else if (touched_at[cell] != now) {
+            if (in_use)
+                were_in_use(elements, since, in_use);
+            since = touched_at[cell];
+            in_use = bytes;
+        }
+        first_reads += (marks & (STORED | LOADED)) == STORED;
+        all_marks[cell] = (uint8_t)((marks | LOADED) & ~(unsigned)UNREAD);
+        touched_at[cell] = now;
+        if (HL_UNLIKELY((marks & RANK) >= reuse->level))
+            count_reuse(elements, hl_reuse_touch(reuse, number_of(at->tile, cell), bytes));
+    }
+    were_in_use(elements, since, in_use);
+    elements->tally->stored_and_loaded += first_reads;
+}
+
+/* The same for eight cells at once, if all were last touched within one span of time and none is followed. */
+HL_INLINE bool load_eight(hl_elements *elements, hl_tile *tile, size_t cell, unsigned bytes) {
+    uint8_t *all_marks = (uint8_t *)tile->planes[PLANE_MARKS] + cell;
+    hl_quad *touched_at = (hl_quad *)((uint32_t *)tile->planes[PLANE_TOUCHED_AT] + cell);
+    uint64_t marks = hl_value_read(all_marks, sizeof marks);
+    uint64_t followed = (marks & IN_EACH_BYTE(RANK)) + IN_EACH_BYTE(RANK + 1 - elements->pool->reuse.level);
+    uint32_t since = touched_at[0][0], now = (uint32_t)elements->now;
+    if ((followed | ~(marks | marks >> 1)) & IN_EACH_BYTE(STORED) ||
+        !hl_quad_is_zero(((touched_at[0] ^ since) | (touched_at[1] ^ since)) >> HL_MIN(elements->shift, 31U)))
+        return false;
+    were_in_use(elements, since, (size_t)8 * bytes);
+    elements->tally->stored_and_loaded += IN_EACH_BYTE((marks & ~(marks >> 1) & IN_EACH_BYTE(STORED)) / STORED) >> 56;
+    marks = (marks | IN_EACH_BYTE(LOADED)) & ~IN_EACH_BYTE(UNREAD);
+    memcpy(all_marks, &marks, sizeof marks);
+    touched_at[0] = touched_at[1] = (hl_quad){now, now, now, now};
+    return true;
+}
+
 void hl_elements_load(hl_elements *elements, const hl_part *part, const hl_event *load) {
     hl_tiles *tiles = begin_access(elements, part);
-    hl_reuse *reuse = &elements->pool->reuse;
-    unsigned bytes = (unsigned)hl_type_bytes(load->type), shift = elements->shift;
-    uint64_t now = elements->now, first_reads = 0;
-    int64_t *changes = elements->changes.items, released = 0;
-    bool row = is_row(load);
-    for (unsigned lane = 0; lane < load->lanes;) {
-        stretch at = reach(elements->pool, tiles, load, lane, row);
-        for (unsigned i = 0; at.cells && i < at.count; i++) {
-            cell c = at.cells[i];
-            if (c.stored || c.loaded) {
-                changes[(now - (uint32_t)((uint32_t)now - c.touched_at)) >> shift] += bytes;
-                released += bytes;
-            } else {
-                c.rank = hl_reuse_rank(at.first + i) & 31;
-            }
-            first_reads += c.stored && !c.loaded;
-            c.loaded = true;
-            c.unread = false;
-            c.touched_at = (uint32_t)now;
-            at.cells[i] = c;
-            if (c.rank >= reuse->level)
-                count_reuse(elements, hl_reuse_touch(reuse, at.first + i, bytes));
+    unsigned bytes = (unsigned)hl_type_bytes(load->type);
+    bool row = load->lanes > 1 && hl_event_is_row(load);
+    stretch at;
+    for (unsigned lane = 0; lane < load->lanes; lane += (unsigned)at.count) {
+        reach(elements->pool, tiles, load, lane, row, &at);
+        if (!at.tile)
+            continue;
+        hl_tile_plane(tiles, at.tile, PLANE_MARKS);
+        hl_tile_plane(tiles, at.tile, PLANE_TOUCHED_AT);
+        if (!at.side_by_side) {
+            load_each(elements, &at, 0, at.count, bytes);
+            continue;
         }
-        lane += at.count;
+        for (size_t i = 0; i < at.count; i += 8)
+            if (i + 8 > at.count || !load_eight(elements, at.tile, at.cells[0] + i, bytes))
+                load_each(elements, &at, i, HL_MIN(i + 8, at.count), bytes);
     }
-    changes[now >> shift] -= released;
-    elements->tally->stored_and_loaded += first_reads;
 }
 
 static hl_production *production_of(hl_elements *elements, uint64_t serial) {
     for (size_t i = elements->productions.count; i-- > 0;)
         if (elements->productions.items[i].serial == serial)
             return &elements->productions.items[i];
-    elements->stamps_used = elements->stamps_used % ((1U << STAMP_BITS) - 1) + 1;
+    elements->stamps_used = elements->stamps_used % UINT32_MAX + 1;
     HL_PUSH(elements->productions, (hl_production){.serial = serial, .stamp = elements->stamps_used});
     return &elements->productions.items[elements->productions.count - 1];
 }
@@ -174,36 +240,54 @@ static bool take_over(hl_elements *elements, const hl_production *production, ui
     return !hl_map_get(&production->overtaken, element);
 }
 
-void hl_elements_store(hl_elements *elements, const hl_part *part, const hl_event *store, uint64_t produce) {
-    hl_tiles *tiles = begin_access(elements, part);
+HL_INLINE void store_each(hl_elements *elements, hl_tiles *tiles, const stretch *at, const hl_production *production,
+                          const uint8_t *values, size_t bytes) {
     hl_reuse *reuse = &elements->pool->reuse;
     hl_tally *tally = elements->tally;
-    const hl_production *production = production_of(elements, produce);
-    unsigned bytes = (unsigned)hl_type_bytes(store->type);
-    bool row = is_row(store);
-    for (unsigned lane = 0; lane < store->lanes;) {
-        stretch at = reach(elements->pool, tiles, store, lane, row);
-        for (unsigned i = 0; at.cells && i < at.count; i++) {
-            cell c = at.cells[i];
-            uint64_t value = hl_event_bits(store, lane + i);
-            if (!c.stored && !c.loaded)
-                c.rank = hl_reuse_rank(at.first + i) & 31;
-            if (!c.stored) {
-                tally->stored++;
-                tally->produced++;
-                tally->stored_and_loaded += c.loaded;
-            } else if (c.stamp != production->stamp) {
-                tally->produced += take_over(elements, production, c.stamp, at.first + i);
-            }
-            tally->redundant_stores += c.unread && c.value == value;
-            c.value = value;
-            c.touched_at = (uint32_t)elements->now;
-            c.stamp = production->stamp & ((1U << STAMP_BITS) - 1);
-            c.stored = c.unread = true;
-            at.cells[i] = c;
-            if (c.rank >= reuse->level)
-                hl_reuse_touch(reuse, at.first + i, bytes);
+    hl_tile *tile = at->tile;
+    uint8_t *all_marks = hl_tile_plane(tiles, tile, PLANE_MARKS), *kept = hl_tile_plane(tiles, tile, PLANE_VALUE);
+    uint32_t *touched_at = hl_tile_plane(tiles, tile, PLANE_TOUCHED_AT), now = (uint32_t)elements->now;
+    uint32_t *stamps = hl_tile_plane(tiles, tile, PLANE_STAMP), stamp = production->stamp;
+    size_t fresh = 0;
+    for (size_t i = 0, count = at->count; i < count; i++) {
+        size_t cell = cell_at(at, i);
+        uint64_t value = hl_value_read(values + i * bytes, bytes);
+        unsigned marks = all_marks[cell];
+        fresh += !(marks & STORED);
+        if (!marks) {
+            marks = hl_reuse_rank(number_of(tile, cell));
+        } else if (!(marks & STORED)) {
+            tally->stored_and_loaded++;
+        } else {
+            if (stamps[cell] != stamp)
+                tally->produced += take_over(elements, production, stamps[cell], number_of(tile, cell));
+            tally->redundant_stores += marks & UNREAD && hl_value_read(kept + cell * bytes, bytes) == value;
         }
-        lane += at.count;
+        all_marks[cell] = (uint8_t)(marks | STORED | UNREAD);
+        touched_at[cell] = now;
+        stamps[cell] = stamp;
+        memcpy(kept + cell * bytes, &value, bytes);
+        if (HL_UNLIKELY((marks & RANK) >= reuse->level))
+            hl_reuse_touch(reuse, number_of(tile, cell), (unsigned)bytes);
+    }
+    tally->stored += fresh;
+    tally->produced += fresh;
+}
+
+void hl_elements_store(hl_elements *elements, const hl_part *part, const hl_event *store, uint64_t produce) {
+    hl_tiles *tiles = begin_access(elements, part);
+    const hl_production *production = production_of(elements, produce);
+    size_t bytes = hl_type_bytes(store->type);
+    bool row = store->lanes > 1 && hl_event_is_row(store);
+    stretch at;
+    for (unsigned lane = 0; lane < store->lanes; lane += (unsigned)at.count) {
+        reach(elements->pool, tiles, store, lane, row, &at);
+        const uint8_t *values = (const uint8_t *)store->value + lane * bytes;
+        if (at.tile && bytes == 4)
+            store_each(elements, tiles, &at, production, values, 4);
+        else if (at.tile && bytes == 2)
+            store_each(elements, tiles, &at, production, values, 2);
+        else if (at.tile)
+            store_each(elements, tiles, &at, production, values, bytes);
     }
 }

@@ -50,11 +50,13 @@ static bool start_from(hl_file *file, const uint8_t *snapshot, size_t size, hl_e
         missed = rise(packets, hidden->packets) + rise(lost, hidden->lost);
     else if (self->jumping && !shown->packets)
         missed = rise(self->damaged_start, hidden->packets);
-    if (!self->begun && !hidden->packets && !hidden->lost && !hidden->scopes_begun && !hidden->notes.count)
-        return hl_snapshot_read(shown, snapshot, size, error);
-    if (self->stream == shown)
+    if (self->stream == shown) {
+        hl_mirror_fini(&self->mirror);
         hl_mirror_init(&self->mirror, shown);
-    self->stream = hidden;
+    }
+    /* A past of names and notes alone is no different once it has been restated. */
+    if (self->begun || hidden->packets || hidden->lost || hidden->scopes_begun || shown->packets)
+        self->stream = hidden;
     self->restating = true;
     hl_mirror_jump(&self->mirror, hidden, missed);
     if (!self->begun)
@@ -173,7 +175,7 @@ static HL_NOINLINE hl_next next_slowly(hl_source *source, const hl_event **event
     blocks *self = file->blocks;
     for (;;) {
         if (HL_UNLIKELY(self->restating)) {
-            if (!hl_mirror_restate(&self->mirror, self->stream, event, error))
+            if (!hl_mirror_restate(&self->mirror, &self->hidden, event, error))
                 return fail_at(file, error);
             if (*event)
                 return HL_NEXT_EVENT;
@@ -193,7 +195,7 @@ static HL_NOINLINE hl_next next_slowly(hl_source *source, const hl_event **event
 
 static hl_next next_event(hl_source *source, const hl_event **event, hl_error *error) {
     hl_file *file = (hl_file *)source;
-    if (HL_UNLIKELY(file->blocks->stream != &source->stream))
+    if (HL_UNLIKELY(file->blocks->stream != &source->stream || file->blocks->restating))
         return next_slowly(source, event, error);
     if (HL_UNLIKELY(!hl_decoder_next(file->blocks->decoder, event, error)))
         return fail_at(file, error);

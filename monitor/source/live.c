@@ -26,7 +26,8 @@ typedef struct live {
     hl_mirror mirror;
     hl_decoder *decoder;
     hl_cursor batches; /* The rest of the latest answer. */
-    bool restating, asked, ended;
+    bool restating, skimming, asked, ended;
+    size_t names_told, threads_told; /* Those that any batch of the events so far must have defined. */
     uint64_t flushed_at;
 
     const atomic_bool *leave;
@@ -141,14 +142,29 @@ static hl_next receive(live *self, hl_error *error) {
     return self->ended ? HL_NEXT_END : HL_NEXT_IDLE;
 }
 
+static bool may_skim(const live *self, hl_cursor batch) {
+    hl_batch_info info;
+    hl_error ignored;
+    return !self->tap && hl_cursor_left(&batch) <= self->source.skims.bytes &&
+           hl_batch_peek(batch.at, hl_cursor_left(&batch), &info, &ignored) &&
+           info.packets <= self->source.skims.packets && self->names_told == self->theirs.names.count &&
+           self->threads_told == self->theirs.threads.count && hl_mirror_has_same_slots(&self->mirror, &self->theirs);
+}
+
 static bool open_batch(live *self, hl_error *error) {
     hl_cursor batch = hl_wire_next_batch(&self->batches);
     if (batch.bad)
         return hl_fail(error, "the relay sent a damaged message");
-    return hl_decoder_open(self->decoder, &self->theirs, batch.at, hl_cursor_left(&batch), error);
+    if (!hl_decoder_open(self->decoder, &self->theirs, batch.at, hl_cursor_left(&batch), error))
+        return false;
+    self->skimming = may_skim(self, batch);
+    self->source.batch.count = 0;
+    if (self->skimming)
+        hl_batch_move(batch.at, hl_cursor_left(&batch), &self->source.stream, &self->source.batch);
+    return true;
 }
 
-/* The next event of what has been received, or NULL. */
+/* The next event of the restatement or of the open batch, or NULL. */
 static bool next_at_hand(live *self, const hl_event **event, hl_error *error) {
     if (HL_UNLIKELY(self->restating)) {
         if (!hl_mirror_restate(&self->mirror, &self->theirs, event, error))
@@ -156,32 +172,42 @@ static bool next_at_hand(live *self, const hl_event **event, hl_error *error) {
         self->restating = *event != NULL;
         return true;
     }
-    for (;;) {
-        if (!hl_decoder_next(self->decoder, event, error))
-            return false;
-        if (HL_LIKELY(*event))
-            return hl_mirror_copy(&self->mirror, &self->theirs, event, error);
-        if (!hl_cursor_left(&self->batches))
-            return true;
-        if (!open_batch(self, error))
-            return false;
+    return (self->skimming ? hl_decoder_skim : hl_decoder_next)(self->decoder, event, error) &&
+           (!*event || hl_mirror_copy(&self->mirror, &self->theirs, event, error));
+}
+
+static hl_next give(live *self, const hl_event *event, hl_error *error) {
+    if (self->skimming || !hl_is_access(event->kind)) {
+        self->names_told = self->theirs.names.count;
+        self->threads_told = self->theirs.threads.count;
     }
+    return !self->tap || self->tap->put(self->tap, &self->source.stream, event, error) ? HL_NEXT_EVENT : HL_NEXT_ERROR;
+}
+
+/* After the last event at hand. HL_NEXT_EVENT means that there may be more. */
+static hl_next fetch(live *self, hl_error *error) {
+    if (self->skimming) {
+        self->skimming = false;
+        return HL_NEXT_IDLE;
+    }
+    if (!hl_cursor_left(&self->batches))
+        return receive(self, error);
+    if (!open_batch(self, error))
+        return HL_NEXT_ERROR;
+    return self->skimming ? HL_NEXT_BATCH : HL_NEXT_EVENT;
 }
 
 static hl_next next_event(hl_source *source, const hl_event **event, hl_error *error) {
     live *self = (live *)source;
-    hl_next result = HL_NEXT_EVENT;
-    while (result == HL_NEXT_EVENT) {
+    hl_next result;
+    do {
         if (self->ended)
             return HL_NEXT_END;
-        if (!next_at_hand(self, event, error) ||
-            (*event && self->tap && !self->tap->put(self->tap, &source->stream, *event, error)))
+        if (!next_at_hand(self, event, error))
             result = HL_NEXT_ERROR;
-        else if (HL_LIKELY(*event))
-            return HL_NEXT_EVENT;
         else
-            result = receive(self, error);
-    }
+            result = HL_LIKELY(*event) ? give(self, *event, error) : fetch(self, error);
+    } while (result == HL_NEXT_EVENT && !*event);
     if (result == HL_NEXT_ERROR) {
         self->ended = true;
         self->failure = hl_strdup(error->message);

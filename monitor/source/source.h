@@ -2,6 +2,7 @@
  * struct as its first member. */
 #pragma once
 
+#include "proto/bytes.h"
 #include "proto/stream.h"
 
 typedef enum hl_next {
@@ -9,6 +10,9 @@ typedef enum hl_next {
     HL_NEXT_IDLE, /* Nothing came for some tens of milliseconds; ask again. Only where `follows` is set. */
     HL_NEXT_END,
     HL_NEXT_ERROR,
+    /* Only for a reader who has set `skims`: the events up to the next HL_NEXT_IDLE are skimmed, and `batch` has them
+     * whole. See batch.h. */
+    HL_NEXT_BATCH,
 } hl_next;
 
 typedef struct hl_source hl_source;
@@ -29,7 +33,11 @@ struct hl_source {
     bool follows;  /* More may come later: a program, or a file that is being followed. */
     bool complete; /* After HL_NEXT_END: it was neither cut short nor damaged. */
     uint64_t bytes_read, bytes_total; /* For progress; the total is 0 where unknown. */
-    HL_ARRAY(char *) warnings;        /* Sentences for the user, such as where damage was passed over. Only grows. */
+    hl_bytes batch;
+    struct {
+        uint64_t bytes, packets;
+    } skims;                   /* The reader's to set: the largest batch that it would keep as it is. */
+    HL_ARRAY(char *) warnings; /* Sentences for the user, such as where damage was passed over. Only grows. */
 };
 
 /* For implementations: they set up and release the members from `stream` down. */
