@@ -55,5 +55,3 @@ bool hl_decoder_next(hl_decoder *decoder, const hl_event **event, hl_error *erro
  * only in coordinates and value may come as one, whose `count` is how many more it stands for. The coordinates of any
  * load or store mean nothing, and it may have no value. */
 bool hl_decoder_skim(hl_decoder *decoder, const hl_event **event, hl_error *error);
-/* Passes over events until the stream's `packets` reaches `packets`, or the batch ends. */
-bool hl_decoder_skip(hl_decoder *decoder, uint64_t packets, hl_error *error);

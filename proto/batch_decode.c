@@ -418,13 +418,6 @@ bool hl_decoder_next(hl_decoder *decoder, const hl_event **event, hl_error *erro
     return HL_LIKELY(known) ? known->read(decoder, event, error, known) : next_slowly(decoder, event, error);
 }
 
-bool hl_decoder_skip(hl_decoder *decoder, uint64_t packets, hl_error *error) {
-    for (const hl_event *event; decoder->stream && decoder->stream->packets < packets;)
-        if (!hl_decoder_next(decoder, &event, error))
-            return false;
-    return true;
-}
-
 static void skim_accesses(hl_decoder *decoder) {
     hl_cursor in = decoder->code;
     size_t value_bytes = 0;

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Input beyond these is refused. Each lies well above what real programs emit. */
 enum {
@@ -113,7 +114,18 @@ static inline int32_t hl_event_coord(const hl_event *access, unsigned dim, unsig
 }
 
 /* Whether the lanes differ in dimension 0 alone. */
-bool hl_event_is_row(const hl_event *access);
+static inline bool hl_event_is_row(const hl_event *access) {
+    size_t lanes = access->lanes;
+    int32_t differences = !access->dims;
+    for (size_t d = 1; d < access->dims; d++) {
+        const int32_t *coords = access->coords + d * lanes;
+        if (access->strides)
+            differences |= access->strides[d];
+        else
+            differences |= memcmp(coords, coords + 1, (lanes - 1) * sizeof *coords);
+    }
+    return !differences;
+}
 
 /* "load", "begin_realization", ..., "begin_parallel_task", "gap". */
 const char *hl_kind_name(unsigned kind);

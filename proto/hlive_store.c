@@ -1,9 +1,8 @@
 #include "proto/hlive_store.h"
 
 #include "proto/hlive.h"
-#include "proto/thread_start.h"
+#include "proto/worker.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <zstd.h>
 
@@ -18,7 +17,7 @@ typedef struct held_chunk {
 } held_chunk;
 
 struct hl_store {
-    /* The worker's while `busy`, and otherwise the caller's. */
+    /* All these are the worker's while it has a block. */
     hl_output output;
     ZSTD_CCtx *zstd;
     hl_block block;
@@ -29,17 +28,15 @@ struct hl_store {
     bool failed;
     hl_error failure;
 
-    pthread_t worker;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    bool has_worker, busy, stopping;
+    hl_worker worker;
 };
+
+static void work(void *context);
 
 hl_store *hl_store_new(const hl_output *output, uint64_t last) {
     hl_store *store = hl_alloc(1, sizeof *store);
     *store = (hl_store){.output = *output, .index_step = 1, .last = last};
-    pthread_mutex_init(&store->lock, NULL);
-    pthread_cond_init(&store->changed, NULL);
+    hl_worker_init(&store->worker, "hlive-store", work, store);
     return store;
 }
 
@@ -123,56 +120,23 @@ static bool store_block(hl_store *store) {
     return store->last || write_chunk(store, sizeof(hl_chunk) + size, entry);
 }
 
-static void *work(void *context) {
+static void work(void *context) {
     hl_store *store = context;
-    pthread_mutex_lock(&store->lock);
-    while (!store->stopping) {
-        if (!store->busy) {
-            pthread_cond_wait(&store->changed, &store->lock);
-            continue;
-        }
-        pthread_mutex_unlock(&store->lock);
-        store->failed = !store_block(store);
-        pthread_mutex_lock(&store->lock);
-        store->busy = false;
-        pthread_cond_broadcast(&store->changed);
-    }
-    pthread_mutex_unlock(&store->lock);
-    return NULL;
-}
-
-static bool start_worker(hl_store *store) {
-    hl_error unheard; /* The caller does the work itself. */
-    store->has_worker = hl_thread_start(&store->worker, "hlive-store", work, store, &unheard);
-    return store->has_worker;
-}
-
-static void await_worker(hl_store *store) {
-    pthread_mutex_lock(&store->lock);
-    while (store->busy)
-        pthread_cond_wait(&store->changed, &store->lock);
-    pthread_mutex_unlock(&store->lock);
-}
-
-static void tell_worker(hl_store *store, bool *flag) {
-    pthread_mutex_lock(&store->lock);
-    *flag = true;
-    pthread_cond_broadcast(&store->changed);
-    pthread_mutex_unlock(&store->lock);
+    store->failed = !store_block(store);
 }
 
 bool hl_store_add(hl_store *store, hl_block *block, bool flush, hl_error *error) {
-    await_worker(store);
+    hl_worker_await(&store->worker);
     hl_block spare = store->block;
     store->block = *block;
     block->bytes = spare.bytes;
     block->bytes.count = 0;
     if (!store->failed && store->block.bytes.count) {
-        if (!flush && (store->has_worker || start_worker(store))) {
-            tell_worker(store, &store->busy);
+        if (!flush) {
+            hl_worker_start(&store->worker);
             return true;
         }
-        store->failed = !store_block(store);
+        work(store);
     }
     if (!store->failed && flush)
         store->failed = !hl_output_flush(&store->output, &store->failure);
@@ -200,20 +164,15 @@ static bool write_ending(hl_store *store, uint64_t packets) {
 }
 
 bool hl_store_close(hl_store *store, uint64_t packets, hl_error *error) {
-    await_worker(store);
+    hl_worker_await(&store->worker);
     bool ok = store->failed || !store->output.started || write_ending(store, packets);
     if (!ok)
         *error = store->failure;
     /* Before the worker ends, since the kernel cancels the writes of a thread that has. */
     ok = hl_output_fini(&store->output, error) && ok;
-    if (store->has_worker) {
-        tell_worker(store, &store->stopping);
-        pthread_join(store->worker, NULL);
-    }
+    hl_worker_fini(&store->worker);
     while (store->oldest)
         drop_oldest(store);
-    pthread_cond_destroy(&store->changed);
-    pthread_mutex_destroy(&store->lock);
     ZSTD_freeCCtx(store->zstd);
     free(store->block.bytes.items);
     free(store->index.items);

@@ -1,9 +1,14 @@
 #include "proto/thread_start.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 
 bool hl_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context, hl_error *error) {
+#ifdef M_ARENA_MAX
+    /* An arena of the thread's own would grow by a system call a page, and these threads fill gigabytes. */
+    mallopt(M_ARENA_MAX, 1);
+#endif
     sigset_t all, before;
     sigfillset(&all);
     sigdelset(&all, SIGSEGV);

@@ -63,7 +63,8 @@ static void print_scope(writer *self, const hl_scope *scope, uint64_t end, bool 
     print_time(self, "ts", start);
     print_time(self, "dur", end > start ? end - start : 0);
     fputc(',', self->out);
-    print_name(self, hl_format("%s %s", category(scope->kind), hl_stream_name(self->stream, scope->name)));
+    const char *sort = category(scope->kind), *name = hl_stream_name(self->stream, scope->name);
+    print_name(self, strcmp(sort, name) == 0 ? hl_strdup(name) : hl_format("%s %s", sort, name));
     fprintf(self->out, ",\"args\":{\"packet\":%" PRIu64, scope->packet);
     for (uint32_t i = 0; i < scope->coord_count; i++)
         fprintf(self->out, "%s%d%s", i ? ", " : ",\"min_extent\":\"", scope->coords[i],

@@ -3,6 +3,8 @@
 #include "monitor/model/runs.h"
 #include "proto/value.h"
 
+enum { MOST_SORTED_LANES = 64 };
+
 HL_INLINE uint64_t value_key(const hl_part *part, uint64_t bits, size_t size) {
     return bits ^ part->flip ^ (part->negate & -(bits >> (8 * size - 1)));
 }
@@ -41,16 +43,6 @@ HL_INLINE void check_values(const accessor *who, const hl_event *event, size_t s
     }
     if (HL_UNLIKELY(outside))
         widen_values(who->func, who->part, event);
-}
-
-/* The step along dimension 0 if the lanes differ in nothing else and rise; else 0. */
-static size_t step_of(const hl_event *event) {
-    if (!event->strides || !event->dims || event->strides[0] < 0)
-        return 0;
-    for (unsigned d = 1; d < event->dims; d++)
-        if (event->strides[d])
-            return 0;
-    return (size_t)event->strides[0];
 }
 
 HL_NOINLINE static void widen_by_lanes(hl_box *box, const hl_event *event, unsigned dim) {
@@ -122,28 +114,73 @@ HL_INLINE bool keep_to_budget(hl_model *model) {
     return true;
 }
 
+/* `count` elements from `coords`, `step` apart along dimension 0. */
+static void take_lanes(const accessor *who, int32_t *coords, unsigned dims, const uint8_t *values, size_t size,
+                       size_t count, size_t step) {
+    for (size_t taken; count; count -= taken, values += taken * size) {
+        if (step == 1)
+            taken = take_run(who, coords, dims, values, size, count, 1);
+        else
+            taken = take_run(who, coords, dims, values, size, count, step);
+        coords[0] = (int32_t)((uint32_t)coords[0] + taken * step);
+    }
+}
+
+static bool never_falls(const int32_t *xs, size_t lanes) {
+    int falls = 0;
+    for (size_t lane = 1; lane < lanes; lane++)
+        falls |= xs[lane] < xs[lane - 1];
+    return !falls;
+}
+
+/* A row such as x / 2 or clamp(x), in passes. Each takes one evenly spaced run, and leaves the lanes that repeat an
+ * element or break the run; so each element still gets its lanes in order. */
+static void take_rising_row(const accessor *who, int32_t *coords, const hl_event *event, size_t size) {
+    const int32_t *xs = event->coords;
+    uint8_t left[MOST_SORTED_LANES], values[MOST_SORTED_LANES * sizeof(uint64_t)];
+    for (size_t lane = 0; lane < event->lanes; lane++)
+        left[lane] = (uint8_t)lane;
+    for (size_t count = event->lanes, kept; count; count = kept) {
+        int64_t latest = coords[0] = xs[left[0]], step = 0;
+        size_t taken = kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            int64_t rise = xs[left[i]] - latest;
+            if (taken && (!rise || (step && rise != step))) {
+                left[kept++] = left[i];
+                continue;
+            }
+            copy_value(values + taken++ * size, (const uint8_t *)event->value + left[i] * size, size);
+            latest += step = rise;
+        }
+        take_lanes(who, coords, event->dims, values, size, taken, step ? (size_t)step : 1);
+    }
+}
+
 static bool take_vector(hl_model *model, hl_track *track, const hl_event *event) {
     accessor who = tally(model, track, event, event->kind == HL_STORE, event->lanes);
-    size_t size = hl_type_bytes(event->type), step = step_of(event);
+    size_t size = hl_type_bytes(event->type), lanes = event->lanes;
     if (size == 4)
-        check_values(&who, event, 4, event->lanes);
+        check_values(&who, event, 4, lanes);
     else if (size == 2)
-        check_values(&who, event, 2, event->lanes);
+        check_values(&who, event, 2, lanes);
     else if (size == 1)
-        check_values(&who, event, 1, event->lanes);
+        check_values(&who, event, 1, lanes);
     else
-        check_values(&who, event, 8, event->lanes);
+        check_values(&who, event, 8, lanes);
     int32_t coords[HL_MAX_DIMS];
-    for (size_t lane = 0; lane < event->lanes;) {
-        for (unsigned d = 0; d < event->dims; d++)
-            coords[d] = hl_event_coord(event, d, (unsigned)lane);
-        const uint8_t *values = (const uint8_t *)event->value + lane * size;
-        if (step == 1)
-            lane += take_run(&who, coords, event->dims, values, size, event->lanes - lane, 1);
-        else if (step)
-            lane += take_run(&who, coords, event->dims, values, size, event->lanes - lane, step);
-        else
-            lane += take_run(&who, coords, event->dims, values, size, 1, 1);
+    bool row = hl_event_is_row(event);
+    for (unsigned d = 0; d < event->dims; d++)
+        coords[d] = event->coords[event->strides ? d : d * lanes];
+    if (row && event->strides && event->strides[0] > 0) {
+        take_lanes(&who, coords, event->dims, event->value, size, lanes, (size_t)event->strides[0]);
+    } else if (row && !event->strides && lanes <= MOST_SORTED_LANES && never_falls(event->coords, lanes)) {
+        take_rising_row(&who, coords, event, size);
+    } else {
+        for (unsigned lane = 0; lane < lanes; lane++) {
+            for (unsigned d = 0; d < event->dims; d++)
+                coords[d] = hl_event_coord(event, d, lane);
+            take_run(&who, coords, event->dims, (const uint8_t *)event->value + lane * size, size, 1, 1);
+        }
     }
     return keep_to_budget(model);
 }
@@ -226,12 +263,20 @@ HL_NOINLINE static bool lay_track(hl_model *model, hl_track *track, const hl_str
     return track->take(model, track, event);
 }
 
+HL_INLINE hl_track *track_for(const hl_model *model, const hl_event *access) {
+    return &model->tracks[(access->name * 2 + access->kind + (uint32_t)access->value_index * 38) % HL_TRACKS];
+}
+
+hl_part *hl_model_latest_part(const hl_model *model, const hl_event *access) {
+    return track_for(model, access)->part;
+}
+
 bool hl_model_apply(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
     model->clock++;
     model->packets = stream->packets;
     if (HL_UNLIKELY(!hl_is_access(event->kind)))
         return hl_model_take_other(model, stream, event, error);
-    hl_track *track = &model->tracks[(event->name * 2 + event->kind + (uint32_t)event->value_index * 38) % HL_TRACKS];
+    hl_track *track = track_for(model, event);
     if (HL_LIKELY(track->era == model->era && is_alike(track, event) && track->scope == event->scope &&
                   track->thread == event->thread))
         return track->take(model, track, event);

@@ -76,6 +76,8 @@ hl_func *hl_model_func(const hl_model *model, const hl_event *event);
 hl_func *hl_model_scope_func(const hl_model *model, const hl_scope *scope);
 /* The part of a load or store that has been applied to `func`; else NULL. */
 hl_part *hl_func_part(const hl_func *func, const hl_event *access);
+/* The same, quicker, for the very event that was applied last. */
+hl_part *hl_model_latest_part(const hl_model *model, const hl_event *access);
 /* The Funcs seen so far, by name and then pipeline, ending in NULL. The caller frees the array. */
 hl_func **hl_model_sorted(const hl_model *model);
 /* "f, g, h", cut short if there are very many; with `pipelines`, the names of their pipelines. The caller frees it. */

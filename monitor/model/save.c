@@ -213,24 +213,36 @@ static void stamp(hl_model *model, const hl_part *part, hl_tile *tile) {
     tile->changed = model->funcs.items[part->func]->changed = ++model->clock;
 }
 
-static void restore_tile(hl_model *model, const uint8_t *bytes, bool copy) {
+static hl_tile *borrow(hl_model *model, const uint8_t *head, const uint8_t *bytes, hl_part **part) {
+    _Static_assert(sizeof(tile_owner) + HL_TILE_HEAD == HL_SAVED_HEAD, "the owner comes first");
     tile_owner owner;
-    GET(&bytes, owner);
-    hl_part *part = model->funcs.items[owner.func]->parts.items[owner.part];
-    hl_tile *tile = hl_tile_borrow(&part->tiles, bytes);
-    if (copy)
-        hl_tile_own(&part->tiles, tile);
-    if (!tile->changed)
-        hl_map_set(&model->tile_parts, tile->key, (uintptr_t)part);
-    stamp(model, part, tile);
+    GET(&head, owner);
+    *part = model->funcs.items[owner.func]->parts.items[owner.part];
+    hl_model_forget_tiles(model);
+    hl_tile *tile = hl_tile_borrow(&(*part)->tiles, head, bytes + sizeof owner);
+    if (!tile->changed) {
+        hl_map_set(&model->tile_parts, tile->key, (uintptr_t)*part);
+        stamp(model, *part, tile);
+    }
+    return tile;
 }
 
 void hl_model_load_tile(hl_model *model, const uint8_t *bytes) {
-    restore_tile(model, bytes, true);
+    hl_part *part;
+    hl_tile *tile = borrow(model, bytes, bytes, &part);
+    hl_tile_own(&part->tiles, tile);
+    stamp(model, part, tile);
 }
 
-void hl_model_borrow_tile(hl_model *model, const uint8_t *bytes) {
-    restore_tile(model, bytes, false);
+void hl_model_borrow_tile(hl_model *model, const uint8_t *head, const uint8_t *bytes) {
+    hl_part *part;
+    hl_tile *tile = borrow(model, head, bytes, &part);
+    stamp(model, part, tile);
+}
+
+void hl_model_shed_tile(hl_model *model, const uint8_t *head, const uint8_t *bytes) {
+    hl_part *part;
+    borrow(model, head, bytes, &part);
 }
 
 void hl_model_own(hl_model *model) {

@@ -16,9 +16,13 @@ void hl_model_load(hl_model *model, const uint8_t *bytes);
 /* Appends one tile: up to 24 KB for 32-bit values, in planes that compress well. */
 void hl_model_save_tile(const hl_model *model, uint64_t key, hl_bytes *out);
 void hl_model_load_tile(hl_model *model, const uint8_t *bytes);
-/* The same without copying: it reads the first 200 bytes, and the rest stays in use, unchanged, until an event touches
- * the tile or hl_model_own is called. The bytes are aligned to 8; a saved tile's size is a multiple of that. */
-void hl_model_borrow_tile(hl_model *model, const uint8_t *bytes);
+/* The same without copying or even reading the bytes, which stay in use, unchanged, until an event touches the tile or
+ * hl_model_own is called. They are aligned to 8; a saved tile's size is a multiple of that. `head` is their first
+ * HL_SAVED_HEAD, or a copy. */
+enum { HL_SAVED_HEAD = 8 + HL_TILE_HEAD };
+void hl_model_borrow_tile(hl_model *model, const uint8_t *head, const uint8_t *bytes);
+/* The same for bytes that equal the tile: it frees memory, and counts as no change. */
+void hl_model_shed_tile(hl_model *model, const uint8_t *head, const uint8_t *bytes);
 void hl_model_own(hl_model *model);
 /* Does nothing for a tile that this model never had. */
 void hl_model_erase_tile(hl_model *model, uint64_t key);

@@ -18,6 +18,7 @@ typedef struct saved_tile {
     uint16_t offsets[HL_SPARSE_CELLS];
     int32_t origin[HL_MAX_DIMS];
 } saved_tile;
+_Static_assert(sizeof(saved_tile) == HL_TILE_HEAD, "the head is all but the planes");
 
 static void account(hl_tiles *tiles, size_t added, size_t removed) {
     tiles->bytes += added - removed;
@@ -81,7 +82,7 @@ hl_tile *hl_tiles_find(const hl_tiles *tiles, const int32_t *coords) {
     return look_up(tiles, coords, origin, &key);
 }
 
-hl_tile *hl_tiles_make(hl_tiles *tiles, const int32_t *coords) {
+static hl_tile *find_or_make(hl_tiles *tiles, const int32_t *coords) {
     int32_t origin[HL_MAX_DIMS];
     uint64_t key;
     hl_tile *tile = look_up(tiles, coords, origin, &key);
@@ -221,7 +222,7 @@ hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned r
         return (hl_spot){.room = skipped >= row ? room : (tiles->skipped & (row - 1)) + 1 - skipped};
     hl_tile *tile = tiles->latest;
     if (!tile || !covers(tiles, tile, coords))
-        tile = tiles->closed ? hl_tiles_find(tiles, coords) : hl_tiles_make(tiles, coords);
+        tile = tiles->closed ? hl_tiles_find(tiles, coords) : find_or_make(tiles, coords);
     if (!tile)
         return (hl_spot){.room = room};
     tiles->latest = tile;
@@ -251,13 +252,13 @@ void hl_tile_save(const hl_tiles *tiles, const hl_tile *tile, hl_bytes *out) {
             hl_bytes_add(out, tile->planes[plane], plane_size(tiles, tile, plane));
 }
 
-hl_tile *hl_tile_borrow(hl_tiles *tiles, const uint8_t *bytes) {
+hl_tile *hl_tile_borrow(hl_tiles *tiles, const uint8_t *head_bytes, const uint8_t *bytes) {
     saved_tile head;
-    memcpy(&head, bytes, sizeof head);
+    memcpy(&head, head_bytes, sizeof head);
     bytes += sizeof head;
     while (tiles->coarseness < head.coarseness)
         hl_tiles_coarsen(tiles);
-    hl_tile *tile = hl_tiles_make(tiles, head.origin);
+    hl_tile *tile = find_or_make(tiles, head.origin);
     hl_tile_erase(tiles, tile);
     tile->base = head.base;
     tile->cells = head.cells;

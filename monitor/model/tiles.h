@@ -15,6 +15,7 @@ enum {
     HL_MAX_PLANES = 10,
     HL_MAX_COARSENESS = 3,
     HL_RECENT_TILES = 128,
+    HL_TILE_HEAD = 112,
 };
 
 typedef struct hl_tile {
@@ -60,8 +61,6 @@ void hl_tiles_fini(hl_tiles *tiles);
 
 /* The tile that covers the coordinates, or NULL. */
 hl_tile *hl_tiles_find(const hl_tiles *tiles, const int32_t *coords);
-/* The same, made if need be. */
-hl_tile *hl_tiles_make(hl_tiles *tiles, const int32_t *coords);
 uint32_t hl_tiles_offset(const hl_tiles *tiles, const int32_t *coords);
 /* The cell of the element at that offset, or of the kept one that stands for it; -1 if there is none. */
 int hl_tile_cell(const hl_tiles *tiles, const hl_tile *tile, uint32_t offset);
@@ -76,8 +75,9 @@ void hl_tiles_coarsen(hl_tiles *tiles);
 
 /* A tile as bytes, appended, and back into a store of the same shape, whatever the coarseness of either. */
 void hl_tile_save(const hl_tiles *tiles, const hl_tile *tile, hl_bytes *out);
-/* The tile borrows the bytes, which are aligned to 8, until it is next reached or hl_tile_own copies them. */
-hl_tile *hl_tile_borrow(hl_tiles *tiles, const uint8_t *bytes);
+/* The tile borrows the bytes, which are aligned to 8, until it is next reached or hl_tile_own copies them. It reads
+ * none: `head` is the first HL_TILE_HEAD of them, or a copy. */
+hl_tile *hl_tile_borrow(hl_tiles *tiles, const uint8_t *head, const uint8_t *bytes);
 void hl_tile_own(hl_tiles *tiles, hl_tile *tile);
 
 /* The slow halves of the two functions below. */

@@ -6,6 +6,7 @@
 typedef struct version {
     uint64_t checkpoint;
     hl_kept kept;
+    uint8_t *head; /* Or NULL. */
 } version;
 
 typedef struct tile_past {
@@ -38,6 +39,11 @@ hl_checkpoints *hl_checkpoints_new(hl_spill *spill) {
     return checkpoints;
 }
 
+static void release_version(hl_checkpoints *checkpoints, const version *gone) {
+    hl_spill_release(checkpoints->spill, gone->kept);
+    free(gone->head);
+}
+
 void hl_checkpoints_free(hl_checkpoints *checkpoints) {
     for (size_t i = 0; i < checkpoints->all.count; i++) {
         hl_spill_release(checkpoints->spill, checkpoints->all.items[i].head);
@@ -46,7 +52,7 @@ void hl_checkpoints_free(hl_checkpoints *checkpoints) {
     for (size_t i = 0; i < checkpoints->tiles.count; i++) {
         tile_past *tile = &checkpoints->tiles.items[i];
         for (size_t k = 0; k < tile->count; k++)
-            hl_spill_release(checkpoints->spill, tile->versions[k].kept);
+            release_version(checkpoints, &tile->versions[k]);
         free(tile->versions);
     }
     free(checkpoints->all.items);
@@ -74,7 +80,7 @@ uint64_t hl_checkpoints_add(hl_checkpoints *checkpoints, uint64_t segment, hl_ke
         added.tiles[i] = tile_index(checkpoints, tiles->items[i].key);
         tile_past *tile = &checkpoints->tiles.items[added.tiles[i]];
         tile->versions = hl_realloc(tile->versions, tile->count + 1, sizeof *tile->versions);
-        tile->versions[tile->count++] = (version){number, tiles->items[i].kept};
+        tile->versions[tile->count++] = (version){number, tiles->items[i].kept, (uint8_t *)tiles->items[i].head};
     }
     HL_PUSH(checkpoints->all, added);
     pthread_mutex_unlock(&checkpoints->lock);
@@ -88,7 +94,7 @@ static void retire_first(hl_checkpoints *checkpoints) {
     for (size_t i = 0; i < all[1].tile_count; i++) {
         tile_past *tile = &checkpoints->tiles.items[all[1].tiles[i]];
         if (tile->versions[0].checkpoint < checkpoints->first) {
-            hl_spill_release(checkpoints->spill, tile->versions[0].kept);
+            release_version(checkpoints, &tile->versions[0]);
             memmove(tile->versions, tile->versions + 1, --tile->count * sizeof *tile->versions);
         }
     }
@@ -124,7 +130,8 @@ static void plan_tile(hl_checkpoints *checkpoints, uint32_t index, uint64_t to, 
         else
             high = middle;
     }
-    HL_PUSH(*tiles, (hl_tile_version){tile->key, low ? tile->versions[low - 1].kept : (hl_kept){0}});
+    version found = low ? tile->versions[low - 1] : (version){0};
+    HL_PUSH(*tiles, (hl_tile_version){tile->key, found.kept, found.head ? found.head : found.kept.bytes});
 }
 
 hl_kept hl_checkpoints_plan(hl_checkpoints *checkpoints, uint64_t from, const hl_keys *changed, uint64_t to,

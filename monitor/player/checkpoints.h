@@ -13,6 +13,9 @@ typedef HL_ARRAY(uint64_t) hl_keys;
 typedef struct hl_tile_version {
     uint64_t key;
     hl_kept kept;
+    /* Its first HL_SAVED_HEAD bytes. When adding, a copy from malloc, or NULL: a page fault for each large tile would
+     * be most of a seek. */
+    const uint8_t *head;
 } hl_tile_version;
 typedef HL_ARRAY(hl_tile_version) hl_tile_versions;
 

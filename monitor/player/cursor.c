@@ -162,19 +162,23 @@ static void show_position(hl_player *player) {
     player->time = player->shown.tape->stream.time;
 }
 
+static void take_turn(void *player) {
+    hl_turn_take(&((hl_player *)player)->turns);
+}
+
+static void pass_turn(void *player) {
+    hl_turn_pass(&((hl_player *)player)->turns);
+}
+
 static hl_played play(cursor *self, const hl_stop *stop) {
     hl_player *player = self->player;
-    if (hl_tape_peek(player->shown.tape) == HL_AHEAD_SEGMENT)
-        hl_replica_cross(&player->shown);
+    if (hl_tape_peek(player->shown.tape) == HL_AHEAD_SEGMENT && hl_replica_cross(&player->shown))
+        hl_replica_shed(&player->shown, (hl_turn_taker){take_turn, pass_turn, player});
     hl_turn_take(&player->turns);
     hl_played played = hl_replica_play(&player->shown, stop, &self->error);
     show_position(player);
     hl_turn_pass(&player->turns);
     return played;
-}
-
-static void take_turn(void *player) {
-    hl_turn_take(&((hl_player *)player)->turns);
 }
 
 static void pass_turn_in_a_jump(void *context) {

@@ -39,7 +39,8 @@ static bool start_threads(hl_player *player, hl_error *error) {
 hl_player *hl_player_open(hl_source *source, const hl_player_options *options, hl_error *error) {
     hl_player *player = hl_alloc(1, sizeof *player);
     uint64_t limit = options->spool ? options->spool : source->live ? LIVE_SPOOL : FILE_SPOOL;
-    if (!hl_past_init(&player->past, &source->stream, limit, options->memory, error)) {
+    uint64_t most = options->spool ? options->spool : FILE_SPOOL;
+    if (!hl_past_init(&player->past, &source->stream, limit, most, options->memory, error)) {
         source->close(source);
         free(player);
         return NULL;

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 
 enum { WORK_A_TURN = 8192, BORROWS_A_TURN = 1024, COPIES_A_TURN = 64, MOST_PATIENCE = 64 };
+enum { LARGE_TILE = 4096, LARGEST_TILE = 64 << 10, LARGE_MODEL = 256 << 20, MOST_OWNED = 1 << 16 };
+/* An element is in a checkpoint once stored and again once loaded, and only HL_SHARE_TO_READ of the room is used. */
+enum { ROOM_A_MODEL_BYTE = 4 };
 
 static hl_kept keep_head(hl_spill *spill, const hl_model *model) {
     hl_bytes bytes = {0};
@@ -12,9 +15,12 @@ static hl_kept keep_head(hl_spill *spill, const hl_model *model) {
     return head;
 }
 
-bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64_t memory, hl_error *error) {
-    *past = (hl_past){.model_options = {.detail = true, .checkpoints = true, .budget = memory}, .growing = true};
-    if (!(past->spill = hl_spill_open(limit, error)))
+bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64_t most, uint64_t memory,
+                  hl_error *error) {
+    *past = (hl_past){.model_options = {.detail = true, .checkpoints = true, .budget = memory},
+                      .elastic = most > limit ? limit : 0,
+                      .growing = true};
+    if (!(past->spill = hl_spill_open(limit, most, error)))
         return false;
     past->spool = hl_spool_new(past->spill, stream);
     past->checkpoints = hl_checkpoints_new(past->spill);
@@ -50,6 +56,7 @@ void hl_replica_fini(hl_replica *replica) {
     hl_model_fini(&replica->model);
     hl_tape_free(replica->tape);
     free(replica->copied.items);
+    free(replica->owned.items);
 }
 
 /* Moves the model's dirty keys into `copied`, each once, and returns that. */
@@ -74,7 +81,7 @@ static void rebase(hl_replica *replica, uint64_t checkpoint) {
 
 static void set_tile(hl_model *model, hl_tile_version tile) {
     if (tile.kept.bytes)
-        hl_model_borrow_tile(model, tile.kept.bytes);
+        hl_model_borrow_tile(model, tile.head, tile.kept.bytes);
     else
         hl_model_erase_tile(model, tile.key);
 }
@@ -112,11 +119,14 @@ static uint64_t write_checkpoint(hl_replica *replica, uint64_t segment) {
     const hl_keys *keys = gather_changes(replica);
     hl_tile_versions tiles = {0};
     hl_bytes bytes = {0};
+    if (past->elastic)
+        hl_spill_widen(past->spill, past->elastic + ROOM_A_MODEL_BYTE * replica->model.bytes);
     bool fits = has_room(past);
     for (size_t i = 0; i < keys->count && fits; i++) {
         bytes.count = 0;
         hl_model_save_tile(&replica->model, keys->items[i], &bytes);
-        HL_PUSH(tiles, (hl_tile_version){keys->items[i], hl_spill_put(past->spill, bytes.items, bytes.count)});
+        HL_PUSH(tiles, (hl_tile_version){keys->items[i], hl_spill_put(past->spill, bytes.items, bytes.count),
+                                         bytes.count >= LARGE_TILE ? hl_memdup(bytes.items, HL_SAVED_HEAD) : NULL});
         fits = has_room(past);
     }
     uint64_t checkpoint = HL_NONE;
@@ -125,8 +135,10 @@ static uint64_t write_checkpoint(hl_replica *replica, uint64_t segment) {
         hl_spool_set_checkpoint(past->spool, segment, checkpoint);
         replica->patience = 0;
     } else {
-        for (size_t i = 0; i < tiles.count; i++)
+        for (size_t i = 0; i < tiles.count; i++) {
             hl_spill_release(past->spill, tiles.items[i].kept);
+            free((void *)tiles.items[i].head);
+        }
         replica->patience = HL_MIN(2 * replica->patience + 1, MOST_PATIENCE);
         replica->retry_at = segment + replica->patience;
         past->cramped = true;
@@ -147,9 +159,13 @@ bool hl_replica_cross(hl_replica *replica) {
             checkpoint = write_checkpoint(replica, segment);
         pthread_mutex_unlock(&past->writing);
     }
-    if (checkpoint != HL_NONE)
-        rebase(replica, checkpoint);
-    return checkpoint != HL_NONE;
+    if (checkpoint == HL_NONE)
+        return false;
+    const hl_keys *changed = gather_changes(replica);
+    for (size_t i = 0; i < changed->count && replica->owned.count < MOST_OWNED; i++)
+        HL_PUSH(replica->owned, changed->items[i]);
+    rebase(replica, checkpoint);
+    return true;
 }
 
 hl_played hl_replica_play(hl_replica *replica, const hl_stop *stop, hl_error *error) {
@@ -174,6 +190,23 @@ static void yield_now_and_then(hl_turn_taker turns, size_t done, size_t a_turn) 
         turns.pass(turns.context);
         turns.take(turns.context);
     }
+}
+
+void hl_replica_shed(hl_replica *shown, hl_turn_taker turns) {
+    uint64_t large = HL_MIN(shown->model.options.budget / 4, (uint64_t)LARGE_MODEL);
+    if (shown->model.bytes < large || shown->owned.count < large / LARGEST_TILE)
+        return;
+    hl_tile_versions tiles = {0};
+    hl_checkpoints_plan(shown->past->checkpoints, shown->base, &shown->owned, shown->base, &tiles);
+    turns.take(turns.context);
+    for (size_t i = 0; i < tiles.count; i++) {
+        if (tiles.items[i].kept.bytes)
+            hl_model_shed_tile(&shown->model, tiles.items[i].head, tiles.items[i].kept.bytes);
+        yield_now_and_then(turns, i + 1, BORROWS_A_TURN);
+    }
+    turns.pass(turns.context);
+    shown->owned.count = 0;
+    free(tiles.items);
 }
 
 /* Takes a turn and the spare's tape, and then the head and the tiles that `skipped` does not have. */

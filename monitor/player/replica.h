@@ -18,14 +18,16 @@ typedef struct hl_past {
     hl_spool *spool;
     hl_checkpoints *checkpoints;
     hl_model_options model_options;
+    uint64_t elastic;        /* The first limit, if that is to grow with the model; else 0. */
     pthread_mutex_t writing; /* Held while a checkpoint is written. */
     /* Whether more events will need room. If not, slow seeks are better than a past given up for checkpoints. */
     atomic_bool growing;
     atomic_bool cramped; /* Some checkpoint did not fit. */
 } hl_past;
 
-/* `stream` is the source's, before its first event. */
-bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64_t memory, hl_error *error);
+/* `stream` is the source's, before its first event. A large model raises `limit`, up to `most`. */
+bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64_t most, uint64_t memory,
+                  hl_error *error);
 void hl_past_fini(hl_past *past);
 /* Gives up the oldest segment, and what only it needed of the checkpoints; false if a tape needs it. */
 bool hl_past_give_up(hl_past *past);
@@ -37,6 +39,7 @@ typedef struct hl_replica {
     /* The model is that checkpoint, but for the tiles in `model.dirty` and `copied`. */
     uint64_t base;
     hl_keys copied;
+    hl_keys owned;               /* Tiles that have changed since it last shed. Some may stand twice, or be left out. */
     uint64_t retry_at, patience; /* After a checkpoint did not fit: the segment at which to try again. */
 } hl_replica;
 
@@ -63,13 +66,16 @@ typedef enum hl_played { HL_PLAYED_SOME, HL_PLAYED_KIND, HL_PLAYED_HIT, HL_PLAYE
 /* Applies events for a fraction of a millisecond, never beyond a batch. Something must be ahead of the tape. */
 hl_played hl_replica_play(hl_replica *replica, const hl_stop *stop, hl_error *error);
 
-/* The next two move a replica that is on show. They change it only in turns, and pass those on often; a frame that
+/* The next three change a replica that is on show. They do so only in turns, and pass those on often; a frame that
  * comes between sees some tiles as they were before. `spare` must be restored before it plays again. */
 typedef struct hl_turn_taker {
     void (*take)(void *context), (*pass)(void *context);
     void *context;
 } hl_turn_taker;
 
+/* Just after a cross that found a checkpoint: a large model borrows its tiles from there, and frees its own. It then
+ * takes little memory, and a seek has little to free. */
+void hl_replica_shed(hl_replica *shown, hl_turn_taker turns);
 /* Makes it equal to `spare`. */
 void hl_replica_copy(hl_replica *shown, hl_replica *spare, hl_turn_taker turns);
 /* As hl_replica_restore. It uses only the tape of `spare`. */

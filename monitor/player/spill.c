@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -34,7 +35,7 @@ static int open_nameless(const char *folder) {
     return fd;
 }
 
-hl_spill *hl_spill_open(uint64_t limit, hl_error *error) {
+hl_spill *hl_spill_open(uint64_t limit, uint64_t most, hl_error *error) {
     /* /tmp comes last because it is often memory. */
     const char *chosen = getenv("TMPDIR"), *folder = chosen && *chosen ? chosen : "/var/tmp";
     int fd = open_nameless(folder);
@@ -46,21 +47,34 @@ hl_spill *hl_spill_open(uint64_t limit, hl_error *error) {
     }
     struct statvfs disk;
     if (fstatvfs(fd, &disk) == 0 && disk.f_blocks)
-        limit = HL_MIN(limit, (uint64_t)disk.f_bavail * disk.f_frsize / 2);
-    limit = HL_MAX(HL_MIN(limit, GREATEST_LIMIT), LEAST_LIMIT);
+        most = HL_MIN(most, (uint64_t)disk.f_bavail * disk.f_frsize / 2);
+    struct rlimit addresses; /* The model needs some too. */
+    if (getrlimit(RLIMIT_AS, &addresses) == 0)
+        most = HL_MIN(most, addresses.rlim_cur / 4);
+    most = HL_MAX(HL_MIN(most, GREATEST_LIMIT), LEAST_LIMIT);
     void *map;
-    while ((map = mmap(NULL, limit, PROT_READ, MAP_SHARED, fd, 0)) == MAP_FAILED && limit > LIMIT_IN_MEMORY)
-        limit /= 4; /* The address space may be limited, and the model needs some too. */
+    while ((map = mmap(NULL, most, PROT_READ, MAP_SHARED, fd, 0)) == MAP_FAILED && most > LIMIT_IN_MEMORY)
+        most /= 4;
+    limit = HL_MAX(HL_MIN(limit, most), LEAST_LIMIT);
     if (map == MAP_FAILED) {
         hl_fail_errno(error, "cannot map a temporary file in %s (set TMPDIR to use another folder)", folder);
         close(fd);
         return NULL;
     }
     hl_spill *spill = hl_alloc(1, sizeof *spill);
-    *spill = (hl_spill){.fd = fd, .map = map, .map_size = limit, .limit = limit, .granules = limit / GRANULE};
-    spill->taken = hl_alloc(spill->granules / 64 + 1, sizeof *spill->taken);
+    *spill = (hl_spill){.fd = fd, .map = map, .map_size = most, .limit = limit, .granules = limit / GRANULE};
+    spill->taken = hl_alloc(most / GRANULE / 64 + 1, sizeof *spill->taken);
     pthread_mutex_init(&spill->lock, NULL);
     return spill;
+}
+
+void hl_spill_widen(hl_spill *spill, uint64_t limit) {
+    pthread_mutex_lock(&spill->lock);
+    if (!spill->failure && limit > spill->limit) {
+        spill->limit = HL_MIN(limit, spill->map_size);
+        spill->granules = spill->limit / GRANULE;
+    }
+    pthread_mutex_unlock(&spill->lock);
 }
 
 void hl_spill_close(hl_spill *spill) {

@@ -15,8 +15,10 @@ typedef struct hl_kept {
     size_t size;
 } hl_kept;
 
-/* In $TMPDIR, or else /var/tmp or /tmp. The limit is cut to half of the room that is free there. */
-hl_spill *hl_spill_open(uint64_t limit, hl_error *error);
+/* In $TMPDIR, or else /var/tmp or /tmp. Both sizes are cut to half of the room that is free there. */
+hl_spill *hl_spill_open(uint64_t limit, uint64_t most, hl_error *error);
+/* Raises the limit to that, or as near as `most` allows, unless a write has failed. */
+void hl_spill_widen(hl_spill *spill, uint64_t limit);
 /* All must have been released. */
 void hl_spill_close(hl_spill *spill);
 

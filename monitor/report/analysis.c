@@ -8,7 +8,9 @@
 
 /* One Func in one run. */
 typedef struct instance {
-    hl_elements elements;
+    hl_tally *tally;
+    hl_elements *elements;
+    HL_ARRAY(hl_tiles *) tiles;       /* By part. */
     uint64_t load_scope, store_scope; /* The serials of the scopes of its latest accesses. */
     uint64_t produce;                 /* The serial of its produce scope around `store_scope`. */
 } instance;
@@ -28,14 +30,18 @@ void hl_analysis_init(hl_analysis *analysis, hl_analysis_options options) {
     hl_model_init(&analysis->model, (hl_model_options){.budget = budget});
     analysis->model.bounds_only = !options.keep_values;
     hl_reuse_init(&analysis->pool.reuse, HL_REUSE_ELEMENTS);
+    hl_backlog_init(&analysis->backlog);
     HL_RESERVE(analysis->frames, 1);
 }
 
-static void end_instances(frame *run) {
+static void end_instances(hl_analysis *analysis, frame *run) {
     for (size_t i = 0; i < run->instances.capacity; i++) {
-        if (run->instances.items[i])
-            hl_elements_fini(&run->instances.items[i]->elements);
-        free(run->instances.items[i]);
+        instance *in = run->instances.items[i];
+        if (!in)
+            continue;
+        hl_backlog_free(&analysis->backlog, in->elements);
+        free(in->tiles.items);
+        free(in);
         run->instances.items[i] = NULL;
     }
     run->has_realized = false;
@@ -43,10 +49,11 @@ static void end_instances(frame *run) {
 
 void hl_analysis_fini(hl_analysis *analysis) {
     for (size_t i = 0; i < analysis->frames.capacity; i++) {
-        end_instances(&analysis->frames.items[i]);
+        end_instances(analysis, &analysis->frames.items[i]);
         free(analysis->frames.items[i].instances.items);
         hl_loop_fini(&analysis->frames.items[i].loop);
     }
+    hl_backlog_fini(&analysis->backlog);
     for (size_t i = 0; i < analysis->tallies.count; i++) {
         if (analysis->tallies.items[i])
             hl_map_fini(&analysis->tallies.items[i]->threads);
@@ -89,7 +96,8 @@ static instance *find_instance(hl_analysis *analysis, const hl_scope *scope, con
 static instance *make_instance(hl_analysis *analysis, const hl_scope *scope, const hl_func *func) {
     frame *run = frame_of(analysis, scope ? scope->run : NULL);
     instance *made = hl_alloc(1, sizeof *made);
-    hl_elements_init(&made->elements, tally_of(analysis, func), &analysis->pool);
+    made->tally = tally_of(analysis, func);
+    made->elements = hl_elements_new(made->tally, &analysis->pool);
     HL_RESERVE(run->instances, (size_t)func->index + 1);
     return run->instances.items[func->index] = made;
 }
@@ -109,8 +117,8 @@ static void credit_work(hl_analysis *analysis, const hl_scope *scope, hl_tally *
     here->loads = here->load_events = 0;
 }
 
-static void take_load(hl_analysis *analysis, instance *in, const hl_part *part, const hl_event *load) {
-    hl_tally *tally = in->elements.tally;
+static void take_load(hl_analysis *analysis, instance *in, const hl_event *load) {
+    hl_tally *tally = in->tally;
     if (load->scope && load->scope->serial != in->load_scope) {
         in->load_scope = load->scope->serial;
         const hl_tally *producer = producer_at(analysis, load->scope);
@@ -124,7 +132,6 @@ static void take_load(hl_analysis *analysis, instance *in, const hl_part *part, 
     frame *here = frame_of(analysis, load->scope);
     here->loads += load->lanes;
     here->load_events++;
-    hl_elements_load(&in->elements, part, load);
 }
 
 static bool are_finite_floats(const hl_event *store) {
@@ -166,9 +173,8 @@ static uint64_t own_produce(const hl_event *store) {
     return produce ? produce->serial : 0;
 }
 
-static void take_store(hl_analysis *analysis, instance *in, const hl_part *part, const hl_event *store,
-                       uint64_t packet) {
-    hl_tally *tally = in->elements.tally;
+static void take_store(hl_analysis *analysis, instance *in, const hl_event *store, uint64_t packet) {
+    hl_tally *tally = in->tally;
     if (store->scope && store->scope->serial != in->store_scope) {
         in->store_scope = store->scope->serial;
         in->produce = own_produce(store);
@@ -180,27 +186,30 @@ static void take_store(hl_analysis *analysis, instance *in, const hl_part *part,
     if (hl_type_is_float(store->type))
         count_bad_values(tally, store, packet, frame_of(analysis, store->scope)->loads > 0);
     credit_work(analysis, store->scope, tally, 1);
-    hl_elements_store(&in->elements, part, store, in->produce);
 }
 
 static void take_access(hl_analysis *analysis, const hl_event *access, uint64_t packet) {
-    const hl_func *func = hl_model_func(&analysis->model, access);
-    const hl_part *part = func ? hl_func_part(func, access) : NULL;
-    if (!part)
-        return;
+    const hl_part *part = hl_model_latest_part(&analysis->model, access);
+    const hl_func *func = analysis->model.funcs.items[part->func];
     instance *in = find_instance(analysis, access->scope, func);
     if (!in)
         in = make_instance(analysis, access->scope, func);
-    hl_tally *tally = in->elements.tally;
+    hl_tally *tally = in->tally;
     if (access->scope && access->scope->task && access->thread + 1 != tally->latest_thread) {
         tally->latest_thread = access->thread + 1;
         hl_map_set(&tally->threads, access->thread, 1);
     }
     analysis->guessed |= (access->flags & HL_GUESSED) != 0;
     if (access->kind == HL_LOAD)
-        take_load(analysis, in, part, access);
+        take_load(analysis, in, access);
     else
-        take_store(analysis, in, part, access, packet);
+        take_store(analysis, in, access, packet);
+    if (HL_UNLIKELY(part->index >= in->tiles.capacity))
+        HL_RESERVE(in->tiles, (size_t)part->index + 1);
+    hl_tiles **tiles = &in->tiles.items[part->index];
+    if (HL_UNLIKELY(!*tiles))
+        *tiles = hl_elements_add_part(in->elements, func, part);
+    hl_backlog_access(&analysis->backlog, in->elements, *tiles, access, in->produce);
 }
 
 static void open_scope(hl_analysis *analysis, const hl_scope *scope) {
@@ -233,11 +242,11 @@ static void close_scope(hl_analysis *analysis, const hl_scope *scope) {
     } else if (scope->kind == HL_PRODUCE) {
         instance *in = find_instance(analysis, scope, hl_model_scope_func(&analysis->model, scope));
         if (in)
-            hl_elements_end_production(&in->elements, scope->serial);
+            hl_backlog_end_production(&analysis->backlog, in->elements, scope->serial);
     } else if (scope->kind == HL_BEGIN_PIPELINE) {
-        end_instances(here);
+        end_instances(analysis, here);
         if (analysis->runs_open && !--analysis->runs_open)
-            hl_reuse_clear(&analysis->pool.reuse);
+            hl_backlog_forget(&analysis->backlog, &analysis->pool);
     }
 }
 
@@ -278,7 +287,9 @@ void hl_analysis_end(hl_analysis *analysis, const hl_stream *stream) {
         close_scope(analysis, open.items[i]);
     free(open.items);
     hl_loop_settle(&analysis->frames.items[0].loop, false);
-    end_instances(&analysis->frames.items[0]);
+    end_instances(analysis, &analysis->frames.items[0]);
+    hl_backlog_forget(&analysis->backlog, &analysis->pool);
+    hl_backlog_drain(&analysis->backlog);
 
     const char *layout = hl_stream_note(stream, -1, HL_NOTE_LAYOUT);
     analysis->tasks_visible =

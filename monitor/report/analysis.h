@@ -2,7 +2,7 @@
 #pragma once
 
 #include "monitor/model/model.h"
-#include "monitor/report/elements.h"
+#include "monitor/report/backlog.h"
 
 typedef struct hl_analysis_options {
     bool keep_values; /* Keep every element in the model too, as comparing two runs needs. */
@@ -12,7 +12,6 @@ typedef struct hl_analysis_options {
 typedef struct hl_analysis {
     hl_model model;
     HL_ARRAY(hl_tally *) tallies; /* By the model's index; NULL for a Func with neither accesses nor scopes. */
-    hl_element_pool pool;
     uint64_t runs, tasks;
     uint64_t runs_joined, runs_ended; /* Those that began before the stream did, and those seen to end. */
     bool tasks_visible;               /* The source would show parallel tasks if there were any. */
@@ -21,6 +20,8 @@ typedef struct hl_analysis {
 
     HL_ARRAY(struct hl_frame) frames; /* By slot plus one; the first is for events outside all scopes. */
     size_t runs_open;
+    hl_backlog backlog;
+    hl_element_pool pool; /* Last, away from all that the first thread writes. */
 } hl_analysis;
 
 /* The analysis must not move after this. */

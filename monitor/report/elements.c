@@ -27,19 +27,18 @@ typedef struct stretch {
     uint16_t cells[MOST_LANES];
 } stretch;
 
-void hl_elements_init(hl_elements *elements, hl_tally *tally, hl_element_pool *pool) {
-    *elements = (hl_elements){.tally = tally, .pool = pool};
+hl_elements *hl_elements_new(hl_tally *tally, hl_element_pool *pool) {
+    return hl_memdup(&(hl_elements){.tally = tally, .pool = pool}, sizeof(hl_elements));
 }
 
-void hl_elements_fini(hl_elements *elements) {
+void hl_elements_free(hl_elements *elements) {
     int64_t in_use = 0;
     for (size_t i = 0; i < elements->changes.count; i++) {
         in_use += elements->changes.items[i];
         elements->tally->peak_bytes_in_use = HL_MAX(elements->tally->peak_bytes_in_use, (uint64_t)in_use);
     }
-    for (size_t i = 0; i < elements->parts.capacity; i++) {
-        if (elements->parts.items[i])
-            hl_tiles_fini(elements->parts.items[i]);
+    for (size_t i = 0; i < elements->parts.count; i++) {
+        hl_tiles_fini(elements->parts.items[i]);
         free(elements->parts.items[i]);
     }
     for (size_t i = 0; i < elements->productions.count; i++)
@@ -47,10 +46,10 @@ void hl_elements_fini(hl_elements *elements) {
     free(elements->parts.items);
     free(elements->productions.items);
     free(elements->changes.items);
+    free(elements);
 }
 
-static HL_NOINLINE hl_tiles *make_tiles(hl_elements *elements, const hl_part *part) {
-    const hl_func *func = elements->tally->func;
+hl_tiles *hl_elements_add_part(hl_elements *elements, const hl_func *func, const hl_part *part) {
     int64_t extents[HL_MAX_DIMS];
     for (unsigned d = 0; d < func->dims; d++)
         extents[d] = func->figures.declared.max[d] - func->figures.declared.min[d];
@@ -58,9 +57,8 @@ static HL_NOINLINE hl_tiles *make_tiles(hl_elements *elements, const hl_part *pa
     hl_tiles *tiles = hl_alloc(1, sizeof *tiles);
     hl_tiles_init(tiles, func->dims, extents, plane_bytes, HL_COUNT(plane_bytes));
     tiles->total_bytes = &elements->pool->bytes;
-    elements->pool->bytes += tiles->bytes;
-    HL_RESERVE(elements->parts, (size_t)part->index + 1);
-    return elements->parts.items[part->index] = tiles;
+    HL_PUSH(elements->parts, tiles);
+    return tiles;
 }
 
 static HL_NOINLINE void add_span(hl_elements *elements) {
@@ -76,17 +74,15 @@ static HL_NOINLINE void add_span(hl_elements *elements) {
     HL_RESERVE(elements->changes, span + 1);
 }
 
-HL_INLINE hl_tiles *begin_access(hl_elements *elements, const hl_part *part) {
+HL_INLINE void begin_access(hl_elements *elements, hl_tiles *tiles) {
     if (HL_UNLIKELY(++elements->now >> elements->shift >= elements->changes.count))
         add_span(elements);
-    hl_tiles *tiles = part->index < elements->parts.capacity ? elements->parts.items[part->index] : NULL;
-    if (!tiles)
-        tiles = make_tiles(elements, part);
     tiles->closed = elements->pool->bytes > elements->pool->budget;
-    return tiles;
 }
 
 HL_INLINE hl_spot reach_lane(hl_tiles *tiles, const hl_event *access, unsigned lane, unsigned dims) {
+    if (access->lanes == 1 || (access->strides && !lane))
+        return hl_tiles_reach(tiles, access->coords, dims);
     int32_t coords[HL_MAX_DIMS];
 #pragma GCC unroll 3
     for (unsigned d = 0; d < dims; d++)
@@ -94,9 +90,9 @@ HL_INLINE hl_spot reach_lane(hl_tiles *tiles, const hl_event *access, unsigned l
     return hl_tiles_reach(tiles, coords, dims);
 }
 
-/* From `lane` on. `row`: the lanes differ in dimension 0 alone. */
-static void reach(hl_element_pool *pool, hl_tiles *tiles, const hl_event *access, unsigned lane, bool row,
-                  stretch *to) {
+/* From `lane` on. */
+HL_INLINE void reach(hl_element_pool *pool, hl_tiles *tiles, const hl_event *access, unsigned lane, bool row,
+                     stretch *to) {
     hl_spot spot = tiles->dims == 2   ? reach_lane(tiles, access, lane, 2)
                    : tiles->dims == 3 ? reach_lane(tiles, access, lane, 3)
                                       : reach_lane(tiles, access, lane, tiles->dims);
@@ -127,14 +123,32 @@ HL_INLINE uint64_t number_of(const hl_tile *tile, size_t cell) {
     return tile->base + (tile->dense ? cell : tile->offsets[cell]);
 }
 
-static void count_reuse(hl_elements *elements, hl_reuse_sample sample) {
+static void count_reuse(hl_tally *tally, const hl_caches *caches, hl_reuse_sample sample) {
     /* With no followed element in between, all that is known is that there were few of any. */
     uint64_t distance = sample.distance || !sample.weight ? sample.distance : sample.weight - 1;
     unsigned bin = distance ? 64 - (unsigned)__builtin_clzll(distance) : 0, level = 0;
-    while (level < HL_CACHE_LEVELS && sample.distance >= elements->pool->caches.bytes[level])
+    while (level < HL_CACHE_LEVELS && sample.distance >= caches->bytes[level])
         level++;
-    elements->tally->distances[HL_MIN(bin, HL_DISTANCE_BINS - 1)] += sample.weight;
-    elements->tally->cache_hits[level] += sample.weight;
+    tally->distances[HL_MIN(bin, HL_DISTANCE_BINS - 1)] += sample.weight;
+    tally->cache_hits[level] += sample.weight;
+}
+
+/* Takes the oldest touch that waits, and leaves this one in its place. */
+static HL_NOINLINE void touch(hl_element_pool *pool, hl_late_touch newest) {
+    hl_late_touch *place = &pool->late[pool->touches++ % HL_COUNT(pool->late)], oldest = *place;
+    *place = newest;
+    hl_map_prefetch(&pool->reuse.places, newest.element);
+    if (!oldest.bytes || hl_reuse_rank(oldest.element) < pool->reuse.level)
+        return;
+    hl_reuse_sample sample = hl_reuse_touch(&pool->reuse, oldest.element, oldest.bytes);
+    if (oldest.loaded)
+        count_reuse(oldest.loaded, &pool->caches, sample);
+}
+
+void hl_element_pool_forget(hl_element_pool *pool) {
+    for (size_t i = 0; i < HL_COUNT(pool->late); i++)
+        touch(pool, (hl_late_touch){0});
+    hl_reuse_clear(&pool->reuse);
 }
 
 /* A load proves that the elements were in use since their last touch. */
@@ -167,7 +181,7 @@ HL_INLINE void load_each(hl_elements *elements, const stretch *at, size_t from, 
         all_marks[cell] = (uint8_t)((marks | LOADED) & ~(unsigned)UNREAD);
         touched_at[cell] = now;
         if (HL_UNLIKELY((marks & RANK) >= reuse->level))
-            count_reuse(elements, hl_reuse_touch(reuse, number_of(at->tile, cell), bytes));
+            touch(elements->pool, (hl_late_touch){number_of(at->tile, cell), elements->tally, bytes});
     }
     were_in_use(elements, since, in_use);
     elements->tally->stored_and_loaded += first_reads;
@@ -191,10 +205,9 @@ HL_INLINE bool load_eight(hl_elements *elements, hl_tile *tile, size_t cell, uns
     return true;
 }
 
-void hl_elements_load(hl_elements *elements, const hl_part *part, const hl_event *load) {
-    hl_tiles *tiles = begin_access(elements, part);
+void hl_elements_load(hl_elements *elements, hl_tiles *tiles, const hl_event *load, bool row) {
+    begin_access(elements, tiles);
     unsigned bytes = (unsigned)hl_type_bytes(load->type);
-    bool row = load->lanes > 1 && hl_event_is_row(load);
     stretch at;
     for (unsigned lane = 0; lane < load->lanes; lane += (unsigned)at.count) {
         reach(elements->pool, tiles, load, lane, row, &at);
@@ -268,17 +281,16 @@ HL_INLINE void store_each(hl_elements *elements, hl_tiles *tiles, const stretch 
         stamps[cell] = stamp;
         memcpy(kept + cell * bytes, &value, bytes);
         if (HL_UNLIKELY((marks & RANK) >= reuse->level))
-            hl_reuse_touch(reuse, number_of(tile, cell), (unsigned)bytes);
+            touch(elements->pool, (hl_late_touch){number_of(tile, cell), NULL, (unsigned)bytes});
     }
     tally->stored += fresh;
     tally->produced += fresh;
 }
 
-void hl_elements_store(hl_elements *elements, const hl_part *part, const hl_event *store, uint64_t produce) {
-    hl_tiles *tiles = begin_access(elements, part);
+void hl_elements_store(hl_elements *elements, hl_tiles *tiles, const hl_event *store, bool row, uint64_t produce) {
+    begin_access(elements, tiles);
     const hl_production *production = production_of(elements, produce);
     size_t bytes = hl_type_bytes(store->type);
-    bool row = store->lanes > 1 && hl_event_is_row(store);
     stretch at;
     for (unsigned lane = 0; lane < store->lanes; lane += (unsigned)at.count) {
         reach(elements->pool, tiles, store, lane, row, &at);

@@ -7,7 +7,7 @@
 
 /* A followed touch costs some ten times a plain one, so a long stream is thinned even if its elements are few: one
  * level for so many touches, up to a level that still sees several samples within the smallest cache. */
-enum { TOUCHES_A_LEVEL = 1 << 18, THINNED_LEVEL = 5, FIRST_ROOM = 64 };
+enum { TOUCHES_A_LEVEL = 1 << 18, THINNED_LEVEL = 5, FIRST_ROOM = 64, LOOK_AHEAD = 24 };
 
 struct hl_reuse_touch {
     uint64_t element;
@@ -48,6 +48,8 @@ static void compact(hl_reuse *reuse) {
     size_t kept = 0;
     for (size_t i = 0; i < reuse->count; i++) {
         struct hl_reuse_touch touch = reuse->order[i];
+        if (i + LOOK_AHEAD < reuse->count && reuse->order[i + LOOK_AHEAD].bytes)
+            hl_map_prefetch(&reuse->places, reuse->order[i + LOOK_AHEAD].element);
         if (!touch.bytes)
             continue;
         bool followed = hl_reuse_rank(touch.element) >= reuse->level;

@@ -12,16 +12,7 @@ typedef struct hl_tally {
     /* In lanes. */
     uint64_t loads, stores, scalar_loads, scalar_stores;
     uint64_t loads_made; /* Of any Func, to compute this one. */
-    uint64_t redundant_stores, nan_stores, inf_stores;
-
-    /* Distinct elements, summed over runs. */
-    uint64_t stored, stored_and_loaded;
-    uint64_t produced; /* Summed over produce scopes instead. */
-    uint64_t peak_bytes_in_use;
-
-    /* Loads of an element that was touched before, by reuse distance: under 2^i bytes, and by the cache that holds
-     * that much, with the memory last. */
-    uint64_t distances[HL_DISTANCE_BINS], cache_hits[HL_CACHE_LEVELS + 1];
+    uint64_t nan_stores, inf_stores;
 
     /* An event here is a store, or a load made for one. */
     uint64_t events, serial_events, tasks;
@@ -36,4 +27,13 @@ typedef struct hl_tally {
     uint64_t first_store, first_bad_store; /* Packets. A bad store is of NaN or Inf. */
     int32_t bad_coords[HL_MAX_DIMS];
     bool bad_is_constant; /* That store is of an Inf that no load fed, and gives way to the first of a NaN. */
+
+    /* The rest is counted by the elements, on their own thread. First, the loads of an element that was touched before,
+     * by reuse distance: under 2^i bytes, and by the cache that holds that much, with the memory last. */
+    uint64_t distances[HL_DISTANCE_BINS], cache_hits[HL_CACHE_LEVELS + 1];
+    /* Distinct elements, summed over runs. */
+    uint64_t stored, stored_and_loaded;
+    uint64_t produced; /* Summed over produce scopes instead. */
+    uint64_t peak_bytes_in_use;
+    uint64_t redundant_stores; /* In lanes. */
 } hl_tally;

@@ -5,9 +5,9 @@
 #include "proto/mirror.h"
 #include "proto/net/link.h"
 #include "proto/snapshot.h"
+#include "proto/thread_start.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 
 enum { IDLE_MS = 20 };
@@ -63,15 +63,10 @@ static void *ping(void *context) {
 }
 
 static bool start_pinging(live *self, hl_error *error) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     self->pinging = true;
-    int failure = pthread_create(&self->pinger, NULL, ping, self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (failure)
-        self->pinging = false;
-    return !failure || hl_fail(error, "cannot start a thread: %s", strerror(failure));
+    if (hl_thread_start(&self->pinger, "hlive-ping", ping, self, error))
+        return true;
+    return self->pinging = false;
 }
 
 static bool jump(live *self, hl_cursor snapshot, bool first, hl_error *error) {

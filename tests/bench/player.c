@@ -1,6 +1,6 @@
-/* Plays a program or a file at full speed, as the window does, then seeks about in it. Prints the oldest and newest
- * positions, the seconds
- * that playing took, and the slowest seek's seconds. Usage: bench-player FILE | bench-player -- PROGRAM ARGS */
+/* Plays a program at full speed, or has a file read and indexed with the cursor at rest, as the window does. Then seeks
+ * about. Prints the oldest and newest positions, the seconds until the first seek, and the slowest seek's seconds.
+ * Usage: bench-player FILE | bench-player -- PROGRAM ARGS */
 #include "monitor/player/player.h"
 #include "monitor/launch/launch.h"
 #include "monitor/source/file.h"
@@ -10,22 +10,30 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 enum { SEEKS = 40 };
 
 static bool measure(hl_player *player, uint64_t start, hl_error *error) {
-    if (!hl_player_wait(player, error))
+    if (!hl_player_wait(player, error) || !hl_player_wait_read(player, error))
         return false;
+    for (hl_player_status now; now = hl_player_get_status(player), !now.live && now.progress < 1;)
+        usleep(10000);
     double playing = (double)(hl_now() - start) / HL_SECOND;
     hl_player_status status = hl_player_get_status(player);
     hl_player_pause(player);
     uint64_t seed = 1, slowest = 0;
     for (int i = 0; i < SEEKS; i++) {
-        uint64_t target = status.oldest + test_random(&seed) % (status.newest - status.oldest), asked = hl_now();
+        /* The first three go from end to end. */
+        uint64_t span = status.newest - status.oldest, asked = hl_now();
+        uint64_t target = status.oldest + (i >= 3 ? test_random(&seed) % span : i % 2 ? 1 : span - 1);
         hl_player_seek(player, target);
         if (!hl_player_wait(player, error))
             return false;
         uint64_t taken = hl_now() - asked;
+        if (getenv("V"))
+            fprintf(stderr, "%d ", (int)(taken / 1000000));
         slowest = HL_MAX(slowest, taken);
         if (hl_player_get_status(player).position != target)
             return hl_fail(error, "a seek to %" PRIu64 " ended elsewhere", target);
@@ -41,7 +49,8 @@ int main(int argc, char **argv) {
     hl_launch *launch = argc > 2 ? hl_launch_start(&(hl_launch_options){.argv = argv + 2}, &source, &error) : NULL;
     if (argc == 2)
         source = hl_file_open(argv[1], false, &error);
-    hl_player *player = source ? hl_player_open(source, &(hl_player_options){.speed = INFINITY}, &error) : NULL;
+    hl_player *player =
+        source ? hl_player_open(source, &(hl_player_options){.speed = INFINITY, .paused = !launch}, &error) : NULL;
     bool ok = player && measure(player, start, &error);
     if (player)
         hl_player_close(player);

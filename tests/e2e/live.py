@@ -77,9 +77,9 @@ def stop_recorder(process, status=0):
     return finish(process, status)
 
 
-def viewer(spawn, target, flow, path="seen.hlive", env=None):
+def viewer(spawn, target, flow, path="seen.hlive", env=None, spooled=False):
     """A viewer that is attached and paused; "go" makes it read."""
-    process = spawn(VIEWER, target, flow, path, env=env)
+    process = spawn(VIEWER, target, flow, path, *["spooled"] * spooled, env=env)
     assert read_line(process.stdout) == "attached", process.stderr.read()
     return process
 

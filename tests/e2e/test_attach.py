@@ -4,6 +4,7 @@ import signal
 from pathlib import Path
 
 import reference
+import pytest
 from harness import HLIVE, PYTHON, SHIM, hlive, hlive_json, stats, wait_until
 from live import (BEYOND_BUFFERS, STEPPER, ask, child, finish, info, is_quiet, packets, preloaded, read_line, recorder, run_dir, state, stop_recorder, summary, tell, viewer)  # fmt: skip
 
@@ -69,6 +70,19 @@ def test_a_late_viewer_gets_tags_and_open_scopes(spawn):
     assert (rows["source"]["stores"], rows["source"]["loads"], rows["source"]["min_coords"]) == (60, 100, [0])
 
 
+def test_the_spool_of_a_late_viewer_holds_what_was_sent(spawn):
+    program = preloaded(spawn)
+    ask(program, "hold 100 40", "holding")
+    viewers = [viewer(spawn, program.pid, "lossless", f"{spooled}.hlive", spooled=spooled) for spooled in (False, True)]
+    for one in viewers:
+        tell(one, "go")
+    ask(program)
+    ask(program, "run 30000")
+    direct, spooled = (summary(one, leave=True) for one in viewers)
+    assert direct == spooled and direct["packets"] > packets(30000)
+    assert hlive("dump", "-t", "True.hlive").stdout == hlive("dump", "-t", "False.hlive").stdout
+
+
 def test_viewers_come_and_go_beside_a_recording(spawn):
     recording = spawn(HLIVE, "record", "-o", "x.hlive", STEPPER)
     ask(recording, "hold 100 40", "holding")
@@ -105,9 +119,10 @@ def test_a_paused_lossless_viewer_holds_the_program_beyond_the_time_limit(spawn)
     assert (seen["packets"], seen["lost"]) == (packets(BEYOND_BUFFERS), 0)
 
 
-def test_a_slow_viewer_gets_exact_gaps_and_costs_the_others_nothing(spawn):
+@pytest.mark.parametrize("spooled", [False, True])
+def test_a_slow_viewer_gets_exact_gaps_and_costs_the_others_nothing(spawn, spooled):
     program = preloaded(spawn)
-    slow = viewer(spawn, program.pid, "never-block")
+    slow = viewer(spawn, program.pid, "never-block", spooled=spooled)
     recording = recorder(spawn, program.pid, "x.hlive")
     ask(program, f"run {BEYOND_BUFFERS}")
     ask(program, "hold 100 40", "holding")

@@ -1,4 +1,5 @@
 /* The input is what two rings of a process hold, half each, after a record that gives them to the session. */
+#include "proto/recording.h"
 #include "shim/relay/merge.h"
 
 #include <stdlib.h>
@@ -46,6 +47,24 @@ static void fill_ring(hl_segment *segment, uint32_t index, uint64_t session, con
     segment->rings[index].lost = 5;
 }
 
+/* As the relay does, until the recording fails. */
+static void read_merge(hl_merge *merge, hl_format_id format) {
+    hl_error error;
+    const hl_stream *stream = hl_merge_stream(merge);
+    hl_sink *sink = hl_recording_open("/dev/null", &(hl_recording_options){.format = format}, &error);
+    if (!sink)
+        abort();
+    for (bool records = true; !hl_merge_is_done(merge);) {
+        for (const hl_event *event; (event = hl_merge_next(merge));) {
+            read_all_of(stream, event);
+            hl_burst *burst = hl_merge_burst(merge);
+            records = records && sink->put(sink, stream, event, &error) &&
+                      (!burst || sink->put_burst(sink, stream, burst, &error));
+        }
+    }
+    sink->close(sink, &error);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     hl_error error;
     if (!dir.path[0] && (!mkdtemp(folder) || setenv("XDG_RUNTIME_DIR", folder, 1) || !hl_rundir_open(&dir, &error) ||
@@ -68,9 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     free(path);
 
     hl_merge_finish(merge);
-    while (!hl_merge_is_done(merge))
-        for (const hl_event *event; (event = hl_merge_next(merge));)
-            read_all_of(hl_merge_stream(merge), event);
+    read_merge(merge, size % 2 ? HL_FORMAT_HLIVE : HL_FORMAT_HLTRACE);
     if (hl_merge_stream(merge)->open_count || hl_merge_joined(merge) != 1)
         abort();
     hl_merge_close(merge);

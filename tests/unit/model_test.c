@@ -255,7 +255,7 @@ static void a_checkpoint_goes_on_as_the_model_did(void **state) {
             hl_model_erase_tile(&rewound.model, rewound.model.dirty.items[i]);
         for (size_t i = 0; i < count; i++) {
             hl_model_load_tile(&rewound.model, tiles.items + starts[i]);
-            hl_model_borrow_tile(&borrowing.model, tiles.items + starts[i]);
+            hl_model_borrow_tile(&borrowing.model, tiles.items + starts[i], tiles.items + starts[i]);
         }
         rewound.stream.packets = straight.stream.packets;
         assert_same(&rewound.model, &straight.model);

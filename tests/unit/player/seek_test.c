@@ -131,6 +131,33 @@ static void a_coarsened_model_seeks_too(void **state) {
     hl_player_close(player);
 }
 
+static size_t borrowed_tiles(hl_player *player) {
+    hl_look look = hl_player_look(player);
+    size_t count = 0;
+    for (size_t i = 0; i < look.model->funcs.count; i++) {
+        const hl_tiles *tiles = &look.model->funcs.items[i]->parts.items[0]->tiles;
+        for (size_t k = 0; k < tiles->all.count; k++)
+            count += tiles->all.items[k]->borrowed;
+    }
+    assert_false(look.model->coarse);
+    hl_player_release(player);
+    return count;
+}
+
+static void a_large_model_plays_on_from_its_checkpoints(void **state) {
+    (void)state;
+    script_options script = {.runs = 2, .width = 256, .height = 96};
+    uint64_t seed = 1;
+    places chosen = choose_places(script_open(script), script_open(script), &seed);
+    hl_player *player =
+        open_player(script_open(script), (hl_player_options){INFINITY, .memory = 4 << 20, .interval = 5000});
+    assert_int_equal(settle(player), chosen.packets);
+    assert_true(borrowed_tiles(player) > 0);
+    for (size_t i = PLACES; i--;)
+        assert_true(visit(player, &chosen, i));
+    hl_player_close(player);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fixtures_seek_as_they_play),
@@ -138,6 +165,7 @@ int main(void) {
         cmocka_unit_test(a_small_spool_gives_up_the_oldest_past),
         cmocka_unit_test(a_file_larger_than_the_spool_plays_to_its_end),
         cmocka_unit_test(a_coarsened_model_seeks_too),
+        cmocka_unit_test(a_large_model_plays_on_from_its_checkpoints),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

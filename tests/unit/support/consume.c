@@ -19,11 +19,17 @@ static void check_decodes(hl_encoder *encoder) {
     hl_error error;
     hl_decoder *decoder = hl_decoder_new();
     hl_encoder_finish(encoder, &batch);
-    hl_stream_init(&stream);
-    if (!hl_decoder_open(decoder, &stream, batch.items, batch.count, &error) ||
-        !hl_decoder_skip(decoder, UINT64_MAX, &error))
-        abort();
-    hl_stream_fini(&stream);
+    for (int skims = 0; skims < 2; skims++) {
+        hl_stream_init(&stream);
+        const hl_event *event = NULL;
+        if (!hl_decoder_open(decoder, &stream, batch.items, batch.count, &error))
+            abort();
+        do {
+            if (!(skims ? hl_decoder_skim : hl_decoder_next)(decoder, &event, &error))
+                abort();
+        } while (event);
+        hl_stream_fini(&stream);
+    }
     hl_decoder_free(decoder);
     free(batch.items);
 }

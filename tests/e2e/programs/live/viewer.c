@@ -1,8 +1,11 @@
-/* test-viewer TARGET lossless|never-block FILE: a viewer as the window is one. It prints "attached" and stays paused
- * until its input says "go"; each line before that sets a --func filter. Then it prints "seen" for each end of a
- * pipeline, and writes all that it gets to FILE, and at the end prints a JSON summary. SIGINT makes it leave. */
+/* test-viewer TARGET lossless|never-block FILE [spooled]: a viewer as the window is one. It prints "attached" and stays
+ * paused until its input says "go"; each line before that sets a --func filter. Then it prints "seen" for each end of a
+ * pipeline, and writes all that it gets to FILE, and at the end prints a JSON summary. SIGINT makes it leave. If
+ * spooled, it gets the events only at the end, from a player. */
 #include "monitor/launch/launch.h"
+#include "monitor/player/player.h"
 
+#include <math.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,41 +27,71 @@ static void stay_paused(hl_source *source) {
     }
 }
 
+typedef struct counter {
+    hl_sink sink;
+    hl_sink *file;
+    uint64_t gaps, implied_begins, implied_tags, strays, packets, lost;
+    size_t open;
+} counter;
+
+static bool count(hl_sink *sink, const hl_stream *stream, const hl_event *event, hl_error *failure) {
+    counter *self = (counter *)sink;
+    self->gaps += event->kind == HL_GAP;
+    self->implied_begins += hl_is_begin(event->kind) && event->flags & HL_IMPLIED;
+    self->implied_tags += event->kind == HL_TAG && event->flags & HL_IMPLIED;
+    self->strays += event->kind == HL_STORE && !(event->scope && event->scope->run && event->scope->produce &&
+                                                 event->scope->produce->name == event->name);
+    self->packets = stream->packets;
+    self->lost = stream->lost;
+    self->open = stream->open_count;
+    if (event->kind == HL_END_PIPELINE && hl_is_packet(event))
+        puts("seen");
+    if (event->kind == HL_NOTE && strcmp(hl_stream_name(stream, event->name), HL_NOTE_FILTER) == 0 && *event->text)
+        printf("filter %s\n", event->text);
+    return self->file->put(self->file, stream, event, failure);
+}
+
+static bool close_file(hl_sink *sink, hl_error *failure) {
+    hl_sink *file = ((counter *)sink)->file;
+    return file->close(file, failure);
+}
+
+/* Both close the source and the sink, and return whether the source was complete. */
+static bool read_directly(hl_source *source, hl_sink *sink) {
+    const hl_event *event;
+    for (hl_next next; (next = source->next(source, &event, &error)) != HL_NEXT_END;)
+        check(next == HL_NEXT_IDLE || (next == HL_NEXT_EVENT && sink->put(sink, &source->stream, event, &error)));
+    check(sink->close(sink, &error));
+    bool complete = source->complete;
+    source->close(source);
+    return complete;
+}
+
+static bool read_through_spool(hl_source *source, hl_sink *sink) {
+    hl_player *player = hl_player_open(source, &(hl_player_options){.speed = INFINITY}, &error);
+    check(player && hl_player_wait(player, &error));
+    check(hl_player_feed(player, sink, &error) && hl_player_wait(player, &error));
+    bool complete = hl_player_get_status(player).complete;
+    hl_player_close(player);
+    return complete;
+}
+
 int main(int argc, char **argv) {
-    if (argc != 4)
+    if (argc < 4)
         return 2;
     setvbuf(stdout, NULL, _IOLBF, 0);
     hl_source *source;
     hl_launch_options options = {.target = argv[1], .lossless = strcmp(argv[2], "lossless") == 0};
     hl_launch *launch = hl_launch_start(&options, &source, &error);
     check(launch);
-    hl_sink *sink = hl_recording_open(argv[3], &(hl_recording_options){0}, &error);
-    check(sink);
+    counter seen = {.sink = {.put = count, .close = close_file},
+                    .file = hl_recording_open(argv[3], &(hl_recording_options){0}, &error)};
+    check(seen.file);
     stay_paused(source);
-
-    uint64_t gaps = 0, implied_begins = 0, implied_tags = 0, strays = 0;
-    const hl_event *event;
-    for (hl_next next; (next = source->next(source, &event, &error)) != HL_NEXT_END;) {
-        check(next != HL_NEXT_ERROR);
-        if (next == HL_NEXT_IDLE)
-            continue;
-        check(sink->put(sink, &source->stream, event, &error));
-        gaps += event->kind == HL_GAP;
-        implied_begins += hl_is_begin(event->kind) && event->flags & HL_IMPLIED;
-        implied_tags += event->kind == HL_TAG && event->flags & HL_IMPLIED;
-        strays += event->kind == HL_STORE && !(event->scope && event->scope->run && event->scope->produce &&
-                                               event->scope->produce->name == event->name);
-        if (event->kind == HL_END_PIPELINE && hl_is_packet(event))
-            puts("seen");
-        if (event->kind == HL_NOTE && strcmp(hl_stream_name(&source->stream, event->name), HL_NOTE_FILTER) == 0 &&
-            *event->text)
-            printf("filter %s\n", event->text);
-    }
+    bool complete = (argc > 4 ? read_through_spool : read_directly)(source, &seen.sink);
     printf("{\"packets\": %" PRIu64 ", \"lost\": %" PRIu64 ", \"gaps\": %" PRIu64 ", \"implied_begins\": %" PRIu64
            ", \"implied_tags\": %" PRIu64 ", \"strays\": %" PRIu64 ", \"open\": %zu, \"complete\": %s}\n",
-           source->stream.packets, source->stream.lost, gaps, implied_begins, implied_tags, strays,
-           source->stream.open_count, source->complete ? "true" : "false");
-    check(sink->close(sink, &error));
-    source->close(source);
+           seen.packets, seen.lost, seen.gaps, seen.implied_begins, seen.implied_tags, seen.strays, seen.open,
+           complete ? "true" : "false");
     return hl_launch_finish(launch);
 }
