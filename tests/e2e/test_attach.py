@@ -3,8 +3,8 @@
 import signal
 from pathlib import Path
 
-import reference
 import pytest
+import reference
 from harness import HLIVE, PYTHON, SHIM, hlive, hlive_json, stats, wait_until
 from live import (BEYOND_BUFFERS, STEPPER, ask, child, finish, info, is_quiet, packets, preloaded, read_line, recorder, run_dir, state, stop_recorder, summary, tell, viewer)  # fmt: skip
 
