@@ -55,7 +55,7 @@ enum {
 typedef struct hl_ring {
     alignas(HL_CACHE_LINE) _Atomic uint64_t head; /* Bytes ever written. */
     _Atomic uint64_t lost;                        /* Packets ever dropped. */
-    uint32_t backed;                              /* The leading bytes that have storage. */
+    _Atomic uint32_t backed;                      /* The leading bytes that have storage. */
     alignas(HL_CACHE_LINE) _Atomic uint64_t tail; /* Bytes ever read. */
     _Atomic uint32_t waiting;                     /* A futex: 1 while the writer waits for room. */
     _Atomic uint32_t taken;                       /* By a thread. The next one carries on where it stopped. */

@@ -10,21 +10,35 @@ atomic_bool hl_interrupted, hl_ever_interrupted;
 static const int stoppers[] = {SIGINT, SIGQUIT, SIGHUP, SIGTERM};
 static struct sigaction before[HL_COUNT(stoppers)];
 static _Atomic pid_t forward_to;
+/* A signal that has yet to be passed on, and who sent it. */
+static atomic_int owed;
+static _Atomic pid_t owed_from;
+
+/* Whichever comes second, the signal or the program's pid, gets here with both. */
+static void pass_on(void) {
+    pid_t program = forward_to;
+    int number = program ? atomic_exchange(&owed, 0) : 0;
+    if (number && owed_from != program)
+        kill(program, number);
+}
 
 static void on_signal(int number, siginfo_t *info, void *context) {
     (void)context;
     int saved = errno;
-    pid_t program = forward_to;
     hl_interrupted = true;
     hl_ever_interrupted = true;
-    if (program && info && info->si_code != SI_KERNEL && info->si_pid != program)
-        kill(program, number);
+    if (info && (info->si_code != SI_KERNEL || !forward_to)) {
+        owed_from = info->si_code == SI_KERNEL ? 0 : info->si_pid;
+        owed = number;
+        pass_on();
+    }
     errno = saved;
 }
 
 void hl_signals_catch(void) {
     hl_interrupted = false;
     hl_ever_interrupted = false;
+    owed = 0;
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     for (size_t i = 0; i < HL_COUNT(stoppers); i++)
         if (sigaction(stoppers[i], NULL, &before[i]) == 0 && before[i].sa_handler != SIG_IGN)
@@ -38,4 +52,5 @@ void hl_signals_restore(void) {
 
 void hl_signals_forward(pid_t pid) {
     forward_to = pid;
+    pass_on();
 }

@@ -241,7 +241,10 @@ static const hl_event *read_record(hl_merge *merge, hl_reader *reader) {
     } else if (type < HL_RECORD_SITE && (access = hl_read_access(merge, reader, record, word))) {
         reader->tail += size;
         merge->burst.last_site = &reader->sites[type % HL_SITES];
-        take_stretch(merge, reader, (const uint8_t *)record + size, room - size);
+        /* A burst is read a little ahead, and a ring that could not grow ends in pages that are not there. */
+        uint64_t backed = reader->ring->backed, after = place + size;
+        take_stretch(merge, reader, (const uint8_t *)record + size,
+                     HL_MIN(room - size, backed > after ? backed - after : 0));
         access->id = (int32_t)++merge->stream.packets;
         return access;
     } else {

@@ -75,8 +75,6 @@ void hl_merge_note(hl_merge *merge, int32_t pid, const char *key, const char *te
 void hl_merge_finish(hl_merge *merge);
 /* After hl_merge_finish, or, if attached to a pid, once every process has gone: there will be no more events. */
 bool hl_merge_is_done(const hl_merge *merge);
-/* The processes that are running and watched. Returns how many there are, and writes up to `capacity`. */
-size_t hl_merge_pids(hl_merge *merge, int32_t *pids, size_t capacity);
 /* How many processes have ever joined. */
 size_t hl_merge_joined(const hl_merge *merge);
 /* The first reason why a process could not join or a ring could not be read, or why events were lost other than by

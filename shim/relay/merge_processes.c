@@ -350,21 +350,6 @@ void hl_merge_set_filter(hl_merge *merge, const hl_filter *filter) {
     note_filter(merge, 0);
 }
 
-size_t hl_merge_pids(hl_merge *merge, int32_t *pids, size_t capacity) {
-    hl_merge_interrupt(merge);
-    if (!merge->finishing)
-        adopt_newcomers(merge);
-    size_t count = 0;
-    for (size_t i = 0; i < merge->members.count; i++) {
-        if (!hl_rundir_is_held(merge->members.items[i]->path))
-            continue;
-        if (count < capacity)
-            pids[count] = merge->members.items[i]->pid;
-        count++;
-    }
-    return count;
-}
-
 size_t hl_merge_joined(const hl_merge *merge) {
     return merge->joined + (merge->finishing ? 0 : merge->session->joined - merge->joins_seen);
 }

@@ -45,6 +45,7 @@ static void fill_ring(hl_segment *segment, uint32_t index, uint64_t session, con
     memcpy(ring + sizeof sync, bytes, size);
     segment->rings[index].head = sizeof sync + size;
     segment->rings[index].lost = 5;
+    segment->rings[index].backed = RING_BYTES;
 }
 
 /* As the relay does, until the recording fails. */
