@@ -89,7 +89,7 @@ static void print_graph(FILE *out, const hl_survey *survey) {
     free(arrows);
     if (guessed)
         hl_say("note: dashed edges are inferred, since this file does not say which thread each load came from; "
-               "`hlive record` keeps that");
+               "'hlive record' keeps that");
     if (survey->func_count > 1 && !count)
         hl_say("note: there are no edges. They need loads to be traced, as with --trace all");
 }
@@ -109,7 +109,7 @@ static int run(const hl_args *args, hl_error *error) {
         return hl_input_refuse_operand(args->operands[args->operand_count - 1], error);
     const char *ending = path && strrchr(path, '.') ? strrchr(path, '.') : "";
     if (path && strcmp(ending, ".dot") != 0 && strcmp(ending, ".gv") != 0 && strcmp(ending, ".txt") != 0) {
-        hl_fail(error, "%s must end in .dot, .gv or .txt; for a picture, pipe to `dot -Tpng`", path);
+        hl_fail(error, "%s must end in .dot, .gv or .txt; for a picture, pipe to 'dot -Tpng'", path);
         return HL_EXIT_USAGE;
     }
     return hl_survey_run((hl_survey_plan){.model.no_elements = true, .then = write_graph}, args, error);

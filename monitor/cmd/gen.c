@@ -43,6 +43,10 @@ static bool read_options(job *j, hl_error *error) {
     const hl_args *args = j->args;
     if (!args->operand_count)
         return hl_fail(error, "name a generator's source file");
+    const char *ending = strrchr(args->operands[0], '.');
+    if (ending && strcmp(ending, ".py") == 0)
+        return hl_fail(error, "gen builds C++ generators; for a Python script, use 'hlive run -- python3 %s'",
+                       args->operands[0]);
     for (size_t i = 1; i < args->operand_count; i++)
         if (!strchr(args->operands[i], '=') || args->operands[i][0] == '=')
             return hl_fail(error, "'%s' is no PARAMETER=VALUE or INPUT=VALUE", args->operands[i]);

@@ -117,7 +117,8 @@ static char *file_stem(const hl_shot *shot, bool with_pipeline, hl_map *taken) {
 
 static bool write_into(const char *folder, const hl_shot *shot, const char *stem, hl_table *table, hl_error *error) {
     bool fits = hl_shot_fits(shot);
-    char *path = hl_format("%s/%s.%s", folder, stem, fits ? hl_shot_formats[shot->format] : "points.json");
+    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    char *path = hl_format("%s%s%s.%s", folder, slash, stem, fits ? hl_shot_formats[shot->format] : "points.json");
     char *size = hl_func_size_text(shot->func);
     bool written = (fits ? hl_shot_write : hl_shot_write_points)(shot, path, error);
     if (written) {
@@ -172,7 +173,7 @@ static int write_out(const hl_survey *survey, const hl_args *args, hl_error *err
     hl_shot shot = {
         .stream = &survey->input.source->stream, .mode = (hl_mode)wanted.mode, .format = (hl_shot_format)wanted.format};
     if (shot.mode == HL_MODE_THREAD_COVERAGE && shot.stream->threads.count == 1)
-        hl_say("note: the recording names no threads, so all are 0; `hlive record` keeps them");
+        hl_say("note: the recording names no threads, so all are 0; 'hlive record' keeps them");
     bool written = (hl_args_get(args, "func") ? write_one : write_all)(survey, &wanted, shot, error);
     return written ? HL_EXIT_OK : HL_EXIT_FAILED;
 }
@@ -203,7 +204,7 @@ const hl_command hl_cmd_snapshot = {
     .details = "The modes are grayscale and rgb, which give values, and store-frequency, load-frequency,\n"
                "redundant-stores, reuse-distance, thread-coverage and unused, which give one number a pixel.\n"
                "\n"
-               "JSON is a flat array over the bounds that `hlive stats` gives: values at (y*width + x)*channels + c,\n"
+               "JSON is a flat array over the bounds that 'hlive stats' gives: values at (y*width + x)*channels + c,\n"
                "the other modes at y*width + x. An .npy has the same order, and the Func's own type. What was not\n"
                "touched is 0. Without -f, every Func is written into FOLDER, inputs included.",
     .examples = "hlive snapshot -t blur.hlive -f blur_y -m rgb blur_y.png\n"

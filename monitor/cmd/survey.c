@@ -151,6 +151,10 @@ int hl_survey_run(hl_survey_plan plan, const hl_args *args, hl_error *error) {
     return status;
 }
 
+hl_range hl_survey_closed_range(const hl_survey *survey, hl_range range) {
+    return (hl_range){range.start, HL_MIN(range.end, survey->input.source->stream.packets - 1)};
+}
+
 void hl_json_sample(FILE *out, hl_sample sample) {
     if (hl_type_is_float(sample.type))
         hl_json_number(out, hl_value_double(sample.type, sample.bits));

@@ -29,6 +29,8 @@ typedef struct hl_survey_plan {
 /* Returns an exit status. */
 int hl_survey_run(hl_survey_plan plan, const hl_args *args, hl_error *error);
 
+/* A scope that never ended lasts to the end of the recording. */
+hl_range hl_survey_closed_range(const hl_survey *survey, hl_range range);
 /* Such as "32x34", or "scalar". The caller frees it. */
 char *hl_func_size_text(const hl_func *func);
 /* The exact value as a JSON number; null for NaN and infinity. */

@@ -8,18 +8,19 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* What was probably meant. The caller frees it. */
 static char *start_advice(const char *program, int failure) {
     const char *dot = strrchr(program, '.'), *ending = dot ? dot : "";
-    bool is_here = access(program, F_OK) == 0, may_run = access(program, X_OK) == 0;
+    struct stat about;
     if (failure == ENOEXEC)
         return hl_strdup("a script needs a first line such as #!/bin/sh");
-    if (!is_here)
+    if (stat(program, &about) != 0 || !S_ISREG(about.st_mode))
         return NULL;
-    if (may_run)
+    if (access(program, X_OK) == 0)
         return strchr(program, '/') ? NULL : hl_format("for the one in this folder, write ./%s", program);
     if (strcmp(ending, ".py") == 0)
         return hl_format("name the interpreter too, as in 'python3 %s'", program);

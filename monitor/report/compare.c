@@ -1,6 +1,7 @@
 #include "monitor/report/compare.h"
 
 #include "monitor/model/read.h"
+#include "monitor/text/coords.h"
 #include "proto/value.h"
 
 #include <inttypes.h>
@@ -99,10 +100,9 @@ static scan scan_pair(const hl_comparison *comparison, const hl_pair *pair, doub
 
 static char *describe(const hl_comparison *comparison) {
     const hl_difference *d = &comparison->first;
-    char place[HL_MAX_DIMS * 16 + 16] = "(", *end = place + 1;
-    for (unsigned i = 0; i < d->dims; i++)
-        end += sprintf(end, "%s%" PRId32, i ? ", " : "", d->coords[i]);
-    sprintf(end, func_of(comparison, d->pair, 0)->parts.count > 1 ? ")[%" PRId32 "]" : ")", d->value_index);
+    char component[16] = "";
+    if (func_of(comparison, d->pair, 0)->parts.count > 1)
+        sprintf(component, "[%" PRId32 "]", d->value_index);
     hl_value_string values[2] = {{"not computed"}, {"not computed"}};
     for (int side = 0; side < 2; side++) {
         if (d->present[side])
@@ -112,8 +112,9 @@ static char *describe(const hl_comparison *comparison) {
     }
     const char *name = d->pair->rows[0]->name;
     return hl_format(
-        "The outputs differ. The first Func that does is %s, in %s element%s: %s%s is %s in A and %s in B.", name,
-        hl_count_text(d->count).text, d->count == 1 ? "" : "s", name, place, values[0].text, values[1].text);
+        "The outputs differ. The first Func that does is %s, in %s element%s: %s(%s)%s is %s in A and %s in B.", name,
+        hl_count_text(d->count).text, d->count == 1 ? "" : "s", name, hl_coords_text(d->coords, d->dims).text,
+        component, values[0].text, values[1].text);
 }
 
 static char *describe_agreement(const hl_comparison *comparison, double tolerance) {
@@ -198,34 +199,4 @@ void hl_comparison_init(hl_comparison *comparison, const hl_compared sides[2], d
 void hl_comparison_fini(hl_comparison *comparison) {
     free(comparison->pairs.items);
     free(comparison->summary);
-}
-
-double hl_figure_regression(hl_figure figure, double before, double after) {
-    bool more_is_better =
-        figure == HL_FIGURE_VECTOR_SHARE || figure == HL_FIGURE_L1_SHARE || figure == HL_FIGURE_THREADS;
-    return before == after ? 0 : (more_is_better ? before - after : after - before) / before;
-}
-
-char *hl_comparison_explain_time(const hl_comparison *comparison) {
-    static const hl_figure causes[] = {HL_FIGURE_STORES,       HL_FIGURE_LOADS,      HL_FIGURE_SCALAR_SHARE,
-                                       HL_FIGURE_SERIAL_SHARE, HL_FIGURE_IMBALANCE,  HL_FIGURE_L3_SHARE,
-                                       HL_FIGURE_MEMORY_SHARE, HL_FIGURE_ALLOCATIONS};
-    const double *a = comparison->sides[0].report.totals, *b = comparison->sides[1].report.totals;
-    bool b_slower = b[HL_FIGURE_TIME] > a[HL_FIGURE_TIME];
-    const double *slow = b_slower ? b : a, *fast = b_slower ? a : b;
-    if (!(slow[HL_FIGURE_TIME] > 1.1 * fast[HL_FIGURE_TIME]))
-        return NULL;
-    char list[512] = "", *end = list;
-    for (size_t i = 0; i < HL_COUNT(causes); i++) {
-        hl_figure figure = causes[i];
-        double margin = hl_figure_infos[figure].unit == HL_UNIT_SHARE ? 0.05 : 0.1 * fast[figure];
-        if (slow[figure] > fast[figure] + margin)
-            end += sprintf(end, "%s%s", end > list ? ", " : "", hl_figure_infos[figure].name);
-    }
-    char slower = b_slower ? 'B' : 'A';
-    if (end > list)
-        return hl_format("What is higher in %c, and may be why it is slower: %s.", slower, list);
-    return hl_format("The traces show no cause for %c being slower. They do not see arithmetic, storage order, "
-                     "unrolling or prefetching, nor what else the machine was doing.",
-                     slower);
 }

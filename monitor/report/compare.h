@@ -42,8 +42,3 @@ void hl_comparison_fini(hl_comparison *comparison);
 
 /* For hl_comparison_init. */
 void hl_comparison_pair(hl_comparison *comparison);
-
-/* How much worse `after` is than `before`, as a share of `before`; negative if it is better. */
-double hl_figure_regression(hl_figure figure, double before, double after);
-/* What the traces say of a difference in measured time, which the caller frees; NULL if there is none to explain. */
-char *hl_comparison_explain_time(const hl_comparison *comparison);

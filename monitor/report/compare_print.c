@@ -1,5 +1,6 @@
 /* A comparison as text and as JSON. */
 #include "monitor/report/print.h"
+#include "monitor/text/coords.h"
 #include "monitor/text/table.h"
 #include "monitor/text/wrap.h"
 #include "proto/value.h"
@@ -53,6 +54,31 @@ static void print_sentence(FILE *out, char *sentence) {
     free(sentence);
 }
 
+/* What the traces say of a difference in measured time, which the caller frees; NULL if there is none to explain. */
+static char *explain_time(const hl_comparison *comparison) {
+    static const hl_figure causes[] = {HL_FIGURE_STORES,       HL_FIGURE_LOADS,      HL_FIGURE_SCALAR_SHARE,
+                                       HL_FIGURE_SERIAL_SHARE, HL_FIGURE_IMBALANCE,  HL_FIGURE_L3_SHARE,
+                                       HL_FIGURE_MEMORY_SHARE, HL_FIGURE_ALLOCATIONS};
+    const double *a = comparison->sides[0].report.totals, *b = comparison->sides[1].report.totals;
+    bool b_slower = b[HL_FIGURE_TIME] > a[HL_FIGURE_TIME];
+    const double *slow = b_slower ? b : a, *fast = b_slower ? a : b;
+    if (!(slow[HL_FIGURE_TIME] > 1.1 * fast[HL_FIGURE_TIME]))
+        return NULL;
+    char list[512] = "", *end = list;
+    for (size_t i = 0; i < HL_COUNT(causes); i++) {
+        hl_figure figure = causes[i];
+        double margin = hl_figure_infos[figure].unit == HL_UNIT_SHARE ? 0.05 : 0.1 * fast[figure];
+        if (slow[figure] > fast[figure] + margin)
+            end += sprintf(end, "%s%s", end > list ? ", " : "", hl_figure_infos[figure].name);
+    }
+    char slower = b_slower ? 'B' : 'A';
+    if (end > list)
+        return hl_format("What is higher in %c, and may be why it is slower: %s.", slower, list);
+    return hl_format("The traces show no cause for %c being slower. They do not see arithmetic, storage order, "
+                     "unrolling or prefetching, nor what else the machine was doing.",
+                     slower);
+}
+
 static void print_times(const hl_comparison *comparison, FILE *out) {
     double a = comparison->sides[0].report.totals[HL_FIGURE_TIME],
            b = comparison->sides[1].report.totals[HL_FIGURE_TIME];
@@ -60,7 +86,7 @@ static void print_times(const hl_comparison *comparison, FILE *out) {
         return;
     fprintf(out, "Measured time: %s in A, %s in B. B is %.2fx %s.\n", hl_duration_text(a).text,
             hl_duration_text(b).text, b > a ? b / a : a / b, b > a ? "slower" : "as fast");
-    print_sentence(out, hl_comparison_explain_time(comparison));
+    print_sentence(out, explain_time(comparison));
     fputc('\n', out);
 }
 
@@ -107,10 +133,8 @@ static void print_difference_json(const hl_difference *d, FILE *out) {
     }
     fputs("{\"func\": ", out);
     hl_json_string(out, d->pair->rows[0]->name);
-    fprintf(out, ", \"value_index\": %" PRId32 ", \"coords\": [", d->value_index);
-    for (unsigned i = 0; i < d->dims; i++)
-        fprintf(out, "%s%" PRId32, i ? ", " : "", d->coords[i]);
-    fputc(']', out);
+    fprintf(out, ", \"value_index\": %" PRId32 ", \"coords\": [%s]", d->value_index,
+            hl_coords_text(d->coords, d->dims).text);
     print_value_json(d, 0, out);
     print_value_json(d, 1, out);
     fprintf(out, ", \"elements\": %" PRIu64 "}", d->count);
@@ -145,7 +169,7 @@ void hl_comparison_print_json(const hl_comparison *comparison, const hl_gate *ga
     hl_json_string(out, comparison->summary);
     fputs(",\n \"first_difference\": ", out);
     print_difference_json(&comparison->first, out);
-    char *explanation = hl_comparison_explain_time(comparison);
+    char *explanation = explain_time(comparison);
     fputs(explanation ? ",\n \"time_note\": " : ",\n \"time_note\": null", out);
     if (explanation)
         hl_json_string(out, explanation);

@@ -1,5 +1,6 @@
 /* The rules that turn figures into advice. A comparison with NaN is false, so an unknown figure gives no finding. */
 #include "monitor/report/report.h"
+#include "monitor/text/coords.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -65,15 +66,12 @@ static char *nan_rule(const subject *s, double *score) {
         if (earlier && has_bad_values(other) && (other->nan_stores || !t->nan_stores))
             return NULL;
     }
-    char place[HL_MAX_DIMS * 16] = "", *end = place;
-    for (unsigned d = 0; d < t->func->dims; d++)
-        end += sprintf(end, "%s%" PRId32, d ? ", " : "", t->bad_coords[d]);
     *score = t->nan_stores ? 3 : 2;
     return hl_format("%s stores %s NaN and %s infinite values, the first at (%s), packet %" PRIu64
                      ". They arise here, or in a Func inlined into it. --break nan shows the operands; guard them with "
                      "select() or clamp().",
-                     s->name, text_of(s, HL_FIGURE_NAN).text, text_of(s, HL_FIGURE_INF).text, place,
-                     t->first_bad_store);
+                     s->name, text_of(s, HL_FIGURE_NAN).text, text_of(s, HL_FIGURE_INF).text,
+                     hl_coords_text(t->bad_coords, t->func->dims).text, t->first_bad_store);
 }
 
 static char *recompute_rule(const subject *s, double *score) {

@@ -1,7 +1,5 @@
 #include "monitor/report/gate.h"
 
-#include "monitor/report/compare.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,11 +25,18 @@ bool hl_gate_parse(hl_gate *gate, const char *text, hl_error *error) {
     return hl_fail(error, "there is no figure '%.*s'; the figures are %s", (int)length, text, known);
 }
 
+/* How much worse `after` is than `before`, as a share of `before`; negative if it is better. */
+static double regression(hl_figure figure, double before, double after) {
+    bool more_is_better =
+        figure == HL_FIGURE_VECTOR_SHARE || figure == HL_FIGURE_L1_SHARE || figure == HL_FIGURE_THREADS;
+    return before == after ? 0 : (more_is_better ? before - after : after - before) / before;
+}
+
 void hl_gate_check(hl_gate *gate, const hl_report *before, const hl_report *after) {
     gate->before = before->totals[gate->figure];
     gate->after = after->totals[gate->figure];
     /* The slack keeps rounding from failing a change of exactly the limit. */
-    gate->passed = 100 * hl_figure_regression(gate->figure, gate->before, gate->after) <= gate->percent + 1e-9;
+    gate->passed = 100 * regression(gate->figure, gate->before, gate->after) <= gate->percent + 1e-9;
 }
 
 char *hl_gate_text(const hl_gate *gate) {

@@ -30,6 +30,7 @@ def test_a_recording_needs_no_option(trace):
         assert hlive(command, path, *rest).stdout == hlive(command, "-t", path, *rest).stdout != ""
     hlive("snapshot", "-f", "a", path, "a.json")
     assert Path("a.json").read_text().startswith("[")
+    assert "values/a.npy" in hlive("snapshot", path, "values/").stdout
     assert "cannot open absent.hlive.gz" in hlive("absent.hlive.gz", status=1).stderr
     assert "cannot start" in hlive("report", "--", path, status=1).stderr
 
@@ -42,6 +43,10 @@ def test_what_cannot_be_started_gets_advice(name, mode, advice):
     Path(name).touch(mode)
     errors = hlive("record", "-o", "x.hlive", name, status=1).stderr
     assert advice in errors and "No such file" not in errors
+
+
+def test_gen_sends_a_script_to_run():
+    assert "hlive run -- python3 a.py" in hlive("gen", "a.py", status=2).stderr
 
 
 def test_options_after_the_program_are_explained():

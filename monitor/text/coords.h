@@ -1,0 +1,11 @@
+#pragma once
+
+#include "proto/event.h"
+
+/* By value, like hl_short_text. */
+typedef struct hl_coords_string {
+    char text[HL_MAX_DIMS * sizeof "-2147483648, "];
+} hl_coords_string;
+
+/* "3, -4" */
+hl_coords_string hl_coords_text(const int32_t *coords, unsigned dims);
