@@ -6,7 +6,10 @@ add_library(hlive_monitor STATIC ${sources})
 hlive_tool_target(hlive_monitor)
 target_link_libraries(hlive_monitor PUBLIC hlive_link hlive_proto PkgConfig::MONITOR ${CMAKE_DL_LIBS})
 # Only at this level does GCC vectorise loops of unknown length.
-set_source_files_properties(model/access.c model/peaks.c PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+if(NOT HLIVE_SANITIZE)
+    set_source_files_properties(model/access.c model/peaks.c report/analysis.c PROPERTIES
+                                COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+endif()
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(parts.c PROPERTIES COMPILE_DEFINITIONS HLIVE_BIN_TO_LIB="${bin_to_lib}")
 

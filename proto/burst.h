@@ -53,9 +53,9 @@ HL_INLINE const uint32_t *hl_burst_numbers(const uint8_t *record) {
 }
 
 /* Makes the site's event that of a record with one of its two words. */
-HL_INLINE hl_event *hl_burst_point(hl_burst_site *site, const uint8_t *record, uint32_t word) {
-    hl_event *access = &site->event;
-    bool strided = word == site->word && access->lanes > 1;
+HL_INLINE hl_event *hl_burst_point(hl_burst_site *its, const uint8_t *record, uint32_t word) {
+    hl_event *access = &its->event;
+    bool strided = word == its->word && access->lanes > 1;
     access->coords = (const int32_t *)hl_burst_numbers(record);
     access->strides = strided ? access->coords + access->dims : NULL;
     access->value = access->coords + (size_t)access->dims * (strided ? 2 : access->lanes);
@@ -64,10 +64,10 @@ HL_INLINE hl_event *hl_burst_point(hl_burst_site *site, const uint8_t *record, u
 
 /* Moves on to `at`, past `count` records, of which the last had that key. Returns that one's event. */
 HL_INLINE hl_event *hl_burst_pass(hl_burst *burst, const uint8_t *at, uint64_t count, uint64_t key) {
-    hl_burst_site *site = &burst->sites[key % HL_SITES];
-    hl_event *access = hl_burst_point(site, at - hl_burst_key_size(key), (uint32_t)key);
+    hl_burst_site *its = &burst->sites[key % HL_SITES];
+    hl_event *access = hl_burst_point(its, at - hl_burst_key_size(key), (uint32_t)key);
     access->id = (int32_t)(*burst->packets += count);
-    burst->last_site = site;
+    burst->last_site = its;
     burst->at = at;
     return access;
 }
@@ -79,9 +79,9 @@ HL_INLINE const hl_event *hl_burst_next(hl_burst *burst, uint64_t *key) {
         return NULL;
     *key = hl_burst_key(burst->at);
     uint32_t word = (uint32_t)*key;
-    const hl_burst_site *site = &burst->sites[word % HL_SITES];
-    if ((word != site->word && word != site->scattered_word) || hl_record_size(word) > room ||
-        *key >> 32 != site->parent_uid || site->shape != burst->shape)
+    const hl_burst_site *its = &burst->sites[word % HL_SITES];
+    if ((word != its->word && word != its->scattered_word) || hl_record_size(word) > room ||
+        *key >> 32 != its->parent_uid || its->shape != burst->shape)
         return NULL;
     return hl_burst_pass(burst, burst->at + hl_record_size(word), 1, *key);
 }

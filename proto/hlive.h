@@ -36,8 +36,8 @@ typedef struct hl_index_end {
     uint64_t offset;  /* Of the index's own chunk. */
 } hl_index_end;
 
-/* Writes the header at `at`, for the `chunk.size` bytes that follow it there. It fills in the sync and the checksums.
- */
+/* Writes the header at `at`, for the `chunk.size` bytes that follow it there. It fills in the sync and the
+ * checksums. */
 void hl_chunk_seal(uint8_t *at, hl_chunk chunk);
 /* Whether the sizeof(hl_chunk) bytes at `at` are a sound header. */
 bool hl_chunk_read(const uint8_t *at, hl_chunk *chunk);

@@ -91,6 +91,11 @@ size_t hl_scope_tag_count(const hl_scope *scope, const hl_event *before);
 hl_scope *hl_stream_restore_scope(hl_stream *stream, const hl_scope *scope, hl_scope *outer);
 void hl_stream_index_slots(hl_stream *stream);
 
+/* The name of the run that the scope is in; 0 if there is none, or no scope. */
+static inline uint32_t hl_scope_pipeline(const hl_scope *scope) {
+    return scope && scope->run ? scope->run->name : 0;
+}
+
 static inline const char *hl_stream_name(const hl_stream *stream, uint32_t name) {
     return stream->names.items[name];
 }

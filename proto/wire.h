@@ -18,10 +18,10 @@ typedef enum hl_message_type {
     HL_MESSAGE_BATCHES,  /* `payload` is batches in order, each after its size; see hl_wire_add_batch. */
     HL_MESSAGE_END,      /* There is no more. `text` is empty, or says what went wrong. */
     /* From the viewer. */
-    HL_MESSAGE_HELLO, /* `lossless`, the token as `text`, and a `filter` unless that is empty. The answer is a snapshot.
-                       */
-    HL_MESSAGE_READ,  /* The answer, once there is one, is batches, a snapshot after a gap, or the end. */
-    HL_MESSAGE_PING,  /* Still here. */
+    /* `lossless`, the token as `text`, and a `filter` unless that is empty. The answer is a snapshot. */
+    HL_MESSAGE_HELLO,
+    HL_MESSAGE_READ,   /* The answer, once there is one, is batches, a snapshot after a gap, or the end. */
+    HL_MESSAGE_PING,   /* Still here. */
     HL_MESSAGE_FILTER, /* `filter` replaces the program's. */
     HL_MESSAGE_LEAVE,  /* End my stream after what the program has emitted up to now. */
     HL_MESSAGE_TYPE_COUNT,

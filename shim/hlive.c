@@ -8,7 +8,7 @@
 
 void hlive_mark(const char *text) {
     bool wanted = text && hl_guest_is_ready() && hl_gate_records(hl_gate_peek());
-    hl_guest *thread = wanted ? hl_thread_enter() : NULL;
+    hl_shim_thread *thread = wanted ? hl_thread_enter() : NULL;
     if (!thread)
         return;
     hl_scope_drop_failed_run(thread);

@@ -8,14 +8,14 @@ static uint32_t uid_of(const hl_frame *frame) {
     return frame ? frame->record.uid : 0;
 }
 
-uint32_t hl_scope_by_alias(const hl_guest *thread, uint32_t alias) {
+uint32_t hl_scope_by_alias(const hl_shim_thread *thread, uint32_t alias) {
     const hl_frame *frame = alias ? thread->stack.top : NULL;
     while (frame && frame->alias != alias)
         frame = frame->outer;
     return uid_of(frame);
 }
 
-void hl_scope_announce(hl_guest *thread) {
+void hl_scope_announce(hl_shim_thread *thread) {
     hl_frame *top = thread->stack.top;
     if (!top || !top->pending)
         return;
@@ -26,7 +26,7 @@ void hl_scope_announce(hl_guest *thread) {
     top->pending = false;
 }
 
-static void emit_end(hl_guest *thread, hl_frame *frame, hl_draft *end) {
+static void emit_end(hl_shim_thread *thread, hl_frame *frame, hl_draft *end) {
     end->record.uid = frame->record.uid;
     end->record.outer = uid_of(frame->below);
     /* A pause does not hold back the end of what was recorded, which would look like a failure. */
@@ -35,7 +35,7 @@ static void emit_end(hl_guest *thread, hl_frame *frame, hl_draft *end) {
     hl_thread_unwind(thread, frame->below);
 }
 
-void hl_scope_close(hl_guest *thread, hl_frame *frame, uint8_t flags) {
+void hl_scope_close(hl_shim_thread *thread, hl_frame *frame, uint8_t flags) {
     hl_draft end = hl_draft_of(&frame->record);
     end.record.kind++;
     end.record.flags = flags;
@@ -43,7 +43,7 @@ void hl_scope_close(hl_guest *thread, hl_frame *frame, uint8_t flags) {
     emit_end(thread, frame, &end);
 }
 
-void hl_scope_drop_failed_run(hl_guest *thread) {
+void hl_scope_drop_failed_run(hl_shim_thread *thread) {
     hl_frame *frame = thread->failed ? thread->stack.top : NULL;
     thread->failed = false;
     while (frame && !frame->bracket && frame->record.kind != HL_BEGIN_PIPELINE)
@@ -59,7 +59,7 @@ void hl_trace_failed(void) {
 }
 
 /* A pipeline that is no deeper on the machine's stack than an open one, or is that one, cannot be inside it. */
-static void drop_abandoned_runs(hl_guest *thread, const hl_halide_event *begin) {
+static void drop_abandoned_runs(hl_shim_thread *thread, const hl_halide_event *begin) {
     hl_frame *abandoned = NULL;
     for (hl_frame *frame = thread->stack.top; frame && !frame->bracket; frame = frame->below)
         if (frame->record.kind == HL_BEGIN_PIPELINE && ((uintptr_t)begin >= frame->place || begin->func == frame->func))
@@ -70,7 +70,7 @@ static void drop_abandoned_runs(hl_guest *thread, const hl_halide_event *begin) 
 
 /* What is still open may be a failed run all the same, so a pipeline is put inside it only if it looks like an extern
  * stage: a task, or a produce scope in which nothing else has happened. */
-static const hl_frame *around_pipeline(hl_guest *thread, const hl_halide_event *begin) {
+static const hl_frame *around_pipeline(hl_shim_thread *thread, const hl_halide_event *begin) {
     bool accessed = thread->writer.head != thread->scope_head;
     if (accessed && thread->stack.top && !thread->stack.top->bracket)
         thread->stack.top->busy = true;
@@ -81,7 +81,7 @@ static const hl_frame *around_pipeline(hl_guest *thread, const hl_halide_event *
 }
 
 /* Sliding windows and async() leave a Func's produce and consume scopes open; its next one shows that they are over. */
-static void drop_dangling(hl_guest *thread, const void *func) {
+static void drop_dangling(hl_shim_thread *thread, const void *func) {
     for (const hl_frame *frame = thread->stack.top; frame && !frame->bracket; frame = frame->below) {
         unsigned kind = frame->record.kind;
         if (kind == HL_BEGIN_PIPELINE || (kind == HL_BEGIN_REALIZATION && frame->func == func))
@@ -94,7 +94,7 @@ static void drop_dangling(hl_guest *thread, const void *func) {
 }
 
 /* The new struct's parents follow the call stack. False if the parent is another thread's, with no task between. */
-static bool return_to_parent(hl_guest *thread, uint32_t parent) {
+static bool return_to_parent(hl_shim_thread *thread, uint32_t parent) {
     const hl_frame *frame = thread->stack.top;
     while (frame && !frame->bracket && frame->record.uid != parent)
         frame = frame->below;
@@ -103,7 +103,7 @@ static bool return_to_parent(hl_guest *thread, uint32_t parent) {
     return frame;
 }
 
-static const hl_frame *around_scope(hl_guest *thread, const hl_halide_event *begin, const hl_draft *draft,
+static const hl_frame *around_scope(hl_shim_thread *thread, const hl_halide_event *begin, const hl_draft *draft,
                                     bool own_ids) {
     const hl_scope_record *record = &draft->record;
     if (own_ids && record->layout == HL_LAYOUT_NEW && record->parent) {
@@ -121,7 +121,7 @@ static const hl_frame *around_scope(hl_guest *thread, const hl_halide_event *beg
     return top;
 }
 
-static hl_frame *push(hl_guest *thread, const hl_halide_event *event, hl_draft *draft, const hl_frame *outer,
+static hl_frame *push(hl_shim_thread *thread, const hl_halide_event *event, hl_draft *draft, const hl_frame *outer,
                       const int32_t *alias) {
     draft->record.uid = hl_thread_new_uid(thread);
     draft->record.outer = outer ? outer->record.uid : draft->record.parent;
@@ -144,7 +144,7 @@ static hl_frame *push(hl_guest *thread, const hl_halide_event *event, hl_draft *
 }
 
 /* Halide's event for a task that the hooks have just begun. It takes the place of theirs if that is still pending. */
-static uint32_t join_task(hl_guest *thread, const hl_halide_event *event, hl_draft *draft, const int32_t *alias) {
+static uint32_t join_task(hl_shim_thread *thread, const hl_halide_event *event, hl_draft *draft, const int32_t *alias) {
     hl_frame *hooked = thread->stack.top;
     if (!hooked->pending) {
         hooked->alias = alias ? (uint32_t)*alias : hooked->record.uid;
@@ -162,7 +162,7 @@ static uint32_t join_task(hl_guest *thread, const hl_halide_event *event, hl_dra
     return draft->record.uid;
 }
 
-static uint32_t begin(hl_guest *thread, const hl_halide_event *event, hl_draft *draft, const int32_t *alias) {
+static uint32_t begin(hl_shim_thread *thread, const hl_halide_event *event, hl_draft *draft, const int32_t *alias) {
     unsigned kind = draft->record.kind;
     const hl_frame *outer =
         kind == HL_BEGIN_PIPELINE ? around_pipeline(thread, event) : around_scope(thread, event, draft, !alias);
@@ -185,7 +185,8 @@ static bool ends(const hl_halide_event *event, const hl_scope_record *end, const
 
 /* async() ends a realization from within one of the two tasks inside it, while the other may still run. Such an end
  * is left for the thread that began the scope to emit, once the tasks have been joined. */
-static bool defer_end(const hl_guest *thread, const hl_halide_event *event, const hl_scope_record *end, bool own_ids) {
+static bool defer_end(const hl_shim_thread *thread, const hl_halide_event *event, const hl_scope_record *end,
+                      bool own_ids) {
     hl_frame *launcher = NULL;
     for (hl_frame *frame = thread->stack.top; frame; frame = (hl_frame *)frame->outer) {
         if (launcher && !frame->bracket && ends(event, end, frame, own_ids)) {
@@ -198,14 +199,14 @@ static bool defer_end(const hl_guest *thread, const hl_halide_event *event, cons
     return false;
 }
 
-void hl_scope_emit_deferred_ends(hl_guest *thread) {
+void hl_scope_emit_deferred_ends(hl_shim_thread *thread) {
     thread->stack.top->holds_ended = false;
     for (hl_frame *frame = thread->stack.top; frame && !frame->bracket; frame = frame->below)
         if (frame->ended)
             hl_scope_close(thread, frame, 0);
 }
 
-static void end(hl_guest *thread, const hl_halide_event *event, hl_draft *draft, bool own_ids) {
+static void end(hl_shim_thread *thread, const hl_halide_event *event, hl_draft *draft, bool own_ids) {
     hl_scope_record *record = &draft->record;
     hl_frame *frame = thread->stack.top;
     while (frame && !ends(event, record, frame, own_ids))
@@ -225,7 +226,7 @@ static void end(hl_guest *thread, const hl_halide_event *event, hl_draft *draft,
     }
 }
 
-static void tag(hl_guest *thread, hl_draft *draft) {
+static void tag(hl_shim_thread *thread, hl_draft *draft) {
     hl_frame *top = thread->stack.top;
     bool kept = top && top->record.kind == HL_BEGIN_PIPELINE;
     draft->record.outer = top ? top->record.uid : draft->record.parent;
@@ -238,7 +239,7 @@ static void tag(hl_guest *thread, hl_draft *draft) {
     }
 }
 
-static hl_draft draft_of(const hl_guest *thread, const hl_halide_event *event, const hl_fields *fields) {
+static hl_draft draft_of(const hl_shim_thread *thread, const hl_halide_event *event, const hl_fields *fields) {
     const char *text = fields->kind == HL_TAG ? event->tag : NULL;
     uint32_t lanes = (uint16_t)fields->lanes, count = event->coords ? fields->dimensions : 0;
     return (hl_draft){
@@ -266,7 +267,7 @@ static bool is_unknown_struct(const hl_halide_event *event, const hl_fields *fie
             !fields->dimensions && fields->value_index);
 }
 
-static uint32_t handle(hl_guest *thread, const hl_halide_event *event, const int32_t *alias) {
+static uint32_t handle(hl_shim_thread *thread, const hl_halide_event *event, const int32_t *alias) {
     const hl_frame *top = thread->stack.top;
     hl_fields fields = hl_fields_of(event, hl_scope_layout(event, top ? top->record.layout : 0));
     if (is_unknown_struct(event, &fields)) {
@@ -294,7 +295,7 @@ static uint32_t handle(hl_guest *thread, const hl_halide_event *event, const int
 }
 
 int32_t hl_scope_event(const hl_halide_event *event, const int32_t *alias) {
-    hl_guest *thread = hl_thread_enter();
+    hl_shim_thread *thread = hl_thread_enter();
     if (!thread)
         return 0;
     uint32_t id = handle(thread, event, alias);

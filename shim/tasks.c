@@ -7,7 +7,7 @@
 
 void hl_loop_begin(hl_loop *loop) {
     *loop = (hl_loop){0};
-    hl_guest *thread = hl_thread_enter();
+    hl_shim_thread *thread = hl_thread_enter();
     if (!thread)
         return;
     hl_scope_drop_failed_run(thread);
@@ -19,7 +19,7 @@ void hl_loop_begin(hl_loop *loop) {
 }
 
 void hl_loop_end(hl_loop *loop, int result) {
-    hl_guest *thread = hl_this.thread;
+    hl_shim_thread *thread = hl_this.thread;
     if (!thread)
         return;
     if (loop->outer && loop->outer == thread->stack.top && loop->outer->holds_ended) {
@@ -43,7 +43,7 @@ static void name_task(hl_draft *draft, const char *name, const hl_frame *outer) 
     }
 }
 
-static hl_frame *push_task(hl_guest *thread, const hl_frame *outer, const hl_task_info *info) {
+static hl_frame *push_task(hl_shim_thread *thread, const hl_frame *outer, const hl_task_info *info) {
     int32_t range[] = {info->min, info->extent};
     hl_draft draft = {.record = {.kind = HL_BEGIN_TASK,
                                  .flags = HL_SCOPE_HOOKED,
@@ -67,7 +67,7 @@ static hl_frame *push_task(hl_guest *thread, const hl_frame *outer, const hl_tas
 
 void hl_task_begin(hl_task *task, const hl_loop *loop, const hl_task_info *info) {
     task->frame = NULL;
-    hl_guest *thread = hl_thread_enter();
+    hl_shim_thread *thread = hl_thread_enter();
     if (!thread)
         return;
     hl_scope_announce(thread);
@@ -91,7 +91,7 @@ void hl_task_begin(hl_task *task, const hl_loop *loop, const hl_task_info *info)
 }
 
 void hl_task_end(hl_task *task) {
-    hl_guest *thread = task->frame ? hl_thread_enter() : NULL;
+    hl_shim_thread *thread = task->frame ? hl_thread_enter() : NULL;
     if (!thread)
         return;
     /* Halide's own end has popped the frame, unless the task is the hooks' alone or has failed. */

@@ -28,24 +28,24 @@ static struct {
     alignas(HL_CACHE_LINE) _Atomic uint32_t uids;
 } runs;
 
-uint32_t hl_thread_new_uid(hl_guest *thread) {
+uint32_t hl_thread_new_uid(hl_shim_thread *thread) {
     if (thread->next_uid % UID_BLOCK == 0)
         thread->next_uid = atomic_fetch_add(&runs.uids, UID_BLOCK);
     return FIRST_UID + thread->next_uid++ % FIRST_UID;
 }
 
-void hl_thread_forget_sites(hl_guest *thread) {
+void hl_thread_forget_sites(hl_shim_thread *thread) {
     while (thread->site_count)
         thread->sites[thread->used_sites[--thread->site_count]] = (hl_site){0};
 }
 
-void hl_thread_unwind(hl_guest *thread, const hl_frame *top) {
+void hl_thread_unwind(hl_shim_thread *thread, const hl_frame *top) {
     for (; thread->stack.top && thread->stack.top != top; thread->stack.top = thread->stack.top->below)
         if (thread->stack.top->record.kind == HL_BEGIN_PIPELINE)
             runs.open--;
 }
 
-void hl_thread_begin_run(hl_guest *thread) {
+void hl_thread_begin_run(hl_shim_thread *thread) {
     thread->runs_seen = ++runs.begun;
     hl_thread_forget_sites(thread);
     bool alone = runs.open++ == 0;
@@ -65,7 +65,7 @@ void hl_stamp_everything(void) {
         hl_guest_nudge();
 }
 
-static bool write_draft(hl_guest *thread, const hl_draft *draft, uint8_t flags, hl_spare spare) {
+static bool write_draft(hl_shim_thread *thread, const hl_draft *draft, uint8_t flags, hl_spare spare) {
     hl_writer *writer = &thread->writer;
     size_t size = hl_draft_size(draft);
     hl_scope_record *record =
@@ -81,7 +81,7 @@ static bool write_draft(hl_guest *thread, const hl_draft *draft, uint8_t flags, 
     return true;
 }
 
-static bool restate_frame(hl_guest *thread, const hl_frame *frame) {
+static bool restate_frame(hl_shim_thread *thread, const hl_frame *frame) {
     hl_draft draft = hl_draft_of(&frame->record);
     if (!write_draft(thread, &draft, HL_SCOPE_RESTATED, HL_SPARE_NONE))
         return false;
@@ -95,7 +95,7 @@ static bool restate_frame(hl_guest *thread, const hl_frame *frame) {
 }
 
 /* Restates a frame and all around it, outermost first. It recurses once for each nested loop, not each scope. */
-static bool restate_chain(hl_guest *thread, const hl_frame *last) {
+static bool restate_chain(hl_shim_thread *thread, const hl_frame *last) {
     const hl_frame *frame = last;
     while (frame->outer && frame->outer == frame->below)
         frame = frame->outer;
@@ -107,7 +107,7 @@ static bool restate_chain(hl_guest *thread, const hl_frame *last) {
     return false;
 }
 
-static bool restate_stack(hl_guest *thread) {
+static bool restate_stack(hl_shim_thread *thread) {
     const hl_frame *top = thread->stack.top;
     for (hl_frame *frame = (hl_frame *)thread->stack.bytes; top && frame <= top; frame = hl_frame_above(frame)) {
         if (frame->outer && frame->outer != frame->below && !restate_chain(thread, frame->outer))
@@ -119,7 +119,7 @@ static bool restate_stack(hl_guest *thread) {
     return true;
 }
 
-static bool write_sync(hl_guest *thread) {
+static bool write_sync(hl_shim_thread *thread) {
     hl_writer *writer = &thread->writer;
     size_t count = 0;
     for (const hl_frame *frame = thread->stack.top; frame; frame = frame->below)
@@ -137,20 +137,20 @@ static bool write_sync(hl_guest *thread) {
     return true;
 }
 
-static bool has_ring(hl_guest *thread) {
+static bool has_ring(hl_shim_thread *thread) {
     if (thread->writer.ring)
         return true;
     /* Looking through all the rings at every event would slow the program that has too many threads. */
     return thread->claim_delay++ % CLAIM_DELAY == 0 && hl_writer_claim(&thread->writer);
 }
 
-bool hl_thread_sync(hl_guest *thread) {
+bool hl_thread_sync(hl_shim_thread *thread) {
     if (thread->stale && has_ring(thread) && write_sync(thread) && restate_stack(thread))
         thread->stale = false;
     return !thread->stale;
 }
 
-void hl_thread_count_loss(hl_guest *thread) {
+void hl_thread_count_loss(hl_shim_thread *thread) {
     /* An event that was waiting for room when the relay left comes after the recording, and is no hole in it. */
     if (!hl_view_is_current(&thread->writer.view))
         return;
@@ -160,7 +160,7 @@ void hl_thread_count_loss(hl_guest *thread) {
         thread->writer.view.segment->lost++;
 }
 
-bool hl_thread_emit(hl_guest *thread, const hl_draft *draft) {
+bool hl_thread_emit(hl_shim_thread *thread, const hl_draft *draft) {
     if (hl_thread_sync(thread) && write_draft(thread, draft, 0, HL_SPARE_NONE)) {
         thread->scope_head = thread->writer.head;
         return true;
@@ -176,7 +176,7 @@ bool hl_thread_emit(hl_guest *thread, const hl_draft *draft) {
 }
 
 /* If the relay dies while it writes the filter, the copy is a mixture, but nobody is reading any more. */
-static void copy_filter(hl_guest *thread, const hl_session *session) {
+static void copy_filter(hl_shim_thread *thread, const hl_session *session) {
     for (int tries = 0; tries < FILTER_TRIES; tries++) {
         thread->filter_version = session->filter_version;
         memcpy(&thread->filter, &session->filter, sizeof thread->filter);
@@ -188,7 +188,7 @@ static void copy_filter(hl_guest *thread, const hl_session *session) {
     hl_thread_forget_sites(thread);
 }
 
-static void follow_gate(hl_guest *thread) {
+static void follow_gate(hl_shim_thread *thread) {
     hl_view *view = &thread->writer.view;
     uint64_t era = hl_thread_era(thread), session = view->session ? view->session_id : 0;
     *view = hl_guest_look();
@@ -205,7 +205,7 @@ static void follow_gate(hl_guest *thread) {
 
 static void end_thread(void *state) {
     int saved = errno;
-    hl_guest *thread = state;
+    hl_shim_thread *thread = state;
     if (thread->stack.top || (thread->stale && thread->writer.ring)) {
         hl_thread_unwind(thread, NULL);
         follow_gate(thread);
@@ -223,10 +223,10 @@ static void make_exit_key(void) {
     has_exit_key = pthread_key_create(&exit_key, end_thread) == 0;
 }
 
-static hl_guest *begin_thread(void) {
+static hl_shim_thread *begin_thread(void) {
     int saved = errno;
     /* Not from malloc, which the program may be inside, or measuring. Most of these pages are never touched. */
-    hl_guest *thread = mmap(NULL, sizeof *thread, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    hl_shim_thread *thread = mmap(NULL, sizeof *thread, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (thread == MAP_FAILED) {
         hl_view view = hl_guest_look();
         if (view.session && hl_gate_records(view.gate)) {
@@ -245,8 +245,8 @@ static hl_guest *begin_thread(void) {
     return hl_this.thread = thread;
 }
 
-hl_guest *hl_thread_enter(void) {
-    hl_guest *thread = hl_this.thread ? hl_this.thread : begin_thread();
+hl_shim_thread *hl_thread_enter(void) {
+    hl_shim_thread *thread = hl_this.thread ? hl_this.thread : begin_thread();
     if (!thread)
         return NULL;
     if (hl_gate_peek() != thread->writer.view.gate)
@@ -259,7 +259,7 @@ hl_guest *hl_thread_enter(void) {
     return thread;
 }
 
-void hl_thread_leave(hl_guest *thread) {
+void hl_thread_leave(hl_shim_thread *thread) {
     const hl_frame *top = thread->stack.top;
     bool stamp = runs.stamp_everything;
     if (stamp || thread->stale || thread->dropping)
@@ -269,7 +269,7 @@ void hl_thread_leave(hl_guest *thread) {
 }
 
 void hl_thread_after_fork(void) {
-    hl_guest *thread = hl_this.thread;
+    hl_shim_thread *thread = hl_this.thread;
     hl_this.gate = 0;
     if (!thread)
         return;

@@ -1,6 +1,6 @@
 /* All that the shim keeps for one thread, and the slow path that every event but a plain load or store takes:
  *
- *     hl_guest *thread = hl_thread_enter();  ...  hl_thread_leave(thread);
+ *     hl_shim_thread *thread = hl_thread_enter();  ...  hl_thread_leave(thread);
  *
  * Entering catches up with the gate; leaving opens the fast path again if it may be. */
 #pragma once
@@ -9,9 +9,9 @@
 #include "shim/stack.h"
 #include "shim/writer.h"
 
-struct hl_guest;
+struct hl_shim_thread;
 struct hl_site;
-typedef int32_t hl_put(const hl_halide_event *event, uint32_t parent, struct hl_guest *thread,
+typedef int32_t hl_put(const hl_halide_event *event, uint32_t parent, struct hl_shim_thread *thread,
                        const struct hl_site *site);
 
 /* A place in the code that loads or stores, as far as its events tell. */
@@ -35,7 +35,7 @@ enum {
     HL_CARE_FUNCS = 4, /* While counting: some Funcs are filtered out, and so not lost. */
 };
 
-typedef struct hl_guest {
+typedef struct hl_shim_thread {
     hl_writer writer;
     uint8_t cares; /* HL_CARE_* */
     bool dropping; /* The last load or store found no room. */
@@ -48,41 +48,41 @@ typedef struct hl_guest {
     uint16_t used_sites[HL_SITES];
     hl_filter filter;
     hl_stack stack;
-} hl_guest;
+} hl_shim_thread;
 
 typedef struct hl_local {
     uint64_t gate; /* While the gate equals this, the fast path is open. */
-    hl_guest *thread;
+    hl_shim_thread *thread;
 } hl_local;
 
 extern HL_HIDDEN _Thread_local hl_local hl_this __attribute__((tls_model("initial-exec")));
 
 /* NULL if there is no memory for the thread; the event is then counted as lost. */
-hl_guest *hl_thread_enter(void);
-void hl_thread_leave(hl_guest *thread);
+hl_shim_thread *hl_thread_enter(void);
+void hl_thread_leave(hl_shim_thread *thread);
 void hl_thread_after_fork(void);
 
-static inline bool hl_thread_records(const hl_guest *thread) {
+static inline bool hl_thread_records(const hl_shim_thread *thread) {
     return thread->writer.view.session && hl_gate_records(thread->writer.view.gate);
 }
 
 /* Never 0. */
-static inline uint64_t hl_thread_era(const hl_guest *thread) {
+static inline uint64_t hl_thread_era(const hl_shim_thread *thread) {
     return thread->writer.view.gate | (HL_GATE_ERA - 1);
 }
 
 /* Gets a ring and restates the open scopes, if the thread is stale. */
-bool hl_thread_sync(hl_guest *thread);
+bool hl_thread_sync(hl_shim_thread *thread);
 /* Stamps and writes a record, or counts it as lost. The thread must be watched. */
-bool hl_thread_emit(hl_guest *thread, const hl_draft *draft);
-void hl_thread_count_loss(hl_guest *thread);
-void hl_thread_forget_sites(hl_guest *thread);
-uint32_t hl_thread_new_uid(hl_guest *thread);
+bool hl_thread_emit(hl_shim_thread *thread, const hl_draft *draft);
+void hl_thread_count_loss(hl_shim_thread *thread);
+void hl_thread_forget_sites(hl_shim_thread *thread);
+uint32_t hl_thread_new_uid(hl_shim_thread *thread);
 /* Pops the frames above `top`, without a word to the relay. */
-void hl_thread_unwind(hl_guest *thread, const hl_frame *top);
+void hl_thread_unwind(hl_shim_thread *thread, const hl_frame *top);
 
 /* A pipeline has begun, so a name pointer may have come to mean something else. */
-void hl_thread_begin_run(hl_guest *thread);
+void hl_thread_begin_run(hl_shim_thread *thread);
 uint32_t hl_runs_begun(void);
 /* A thread is working for a loop that the hooks did not see. With no launch and no join to order the rings by, every
  * load and store gets a stamp until the runs have ended. */

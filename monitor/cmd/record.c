@@ -2,7 +2,7 @@
 
 #include "monitor/cmd/analyse.h"
 #include "monitor/cmd/commands.h"
-#include "monitor/player/breakpoint.h"
+#include "monitor/player/trap.h"
 #include "monitor/text/text.h"
 
 #include <stdlib.h>

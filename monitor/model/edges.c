@@ -3,8 +3,8 @@
  * In a 28-byte file of a parallel run the threads' events are mixed and a load's scope is a guess. There a load votes
  * for the Func whose produce scope opened last, if the next store agrees. Most wrong votes come from another thread
  * being at another stage. They are refuted by a fact that needs no threads: if X feeds Y, then X is loaded while each
- * produce scope of Y is open. The first and the last scope of Y show this to be false for what lies after and before.
- */
+ * produce scope of Y is open. The first and the last scope of Y show this to be false for what lies after and
+ * before. */
 #include "monitor/model/inner.h"
 
 /* Bounds on the work for one event. */

@@ -60,8 +60,8 @@ void hl_tiles_fini(hl_tiles *tiles) {
     *tiles = (hl_tiles){0};
 }
 
-/* Leaves the tile's origin and key, whether or not it exists. Origins whose hashes collide take the keys that follow.
- */
+/* Leaves the tile's origin and key, whether or not it exists. Origins whose hashes collide take the keys that
+ * follow. */
 static hl_tile *look_up(const hl_tiles *tiles, const int32_t *coords, int32_t *origin, uint64_t *key) {
     *key = tiles->salt;
     for (unsigned d = 0; d < tiles->dims; d++) {

@@ -109,8 +109,8 @@ HL_INLINE hl_spot hl_tiles_reach(hl_tiles *tiles, const int32_t *coords, unsigne
 }
 
 /* Of an access whose lanes differ in dimension 0 alone, with `lane` at `spot` in a tile that has a cell for every
- * element: writes the cells of the lanes from there that are in that tile too, up to `most`, and returns their count.
- */
+ * element: writes the cells of the lanes from there that are in that tile too, up to `most`, and returns their
+ * count. */
 HL_INLINE size_t hl_tile_row_cells(const hl_tiles *tiles, hl_spot spot, const hl_event *access, size_t lane,
                                    size_t most, uint16_t *cells) {
     uint32_t width = 1U << tiles->bits[0], within = width - spot.room, row = spot.cell - within;

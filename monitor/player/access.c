@@ -5,13 +5,9 @@
 
 #include <stdlib.h>
 
-static uint32_t pipeline_of(const hl_event *event) {
-    return event->scope && event->scope->run ? event->scope->run->name : 0;
-}
-
 hl_access hl_access_of(const hl_event *event, uint64_t packet, unsigned lane) {
     hl_access access = {
-        .element = {event->name, pipeline_of(event), event->value_index, event->dims, {0}},
+        .element = {event->name, hl_scope_pipeline(event->scope), event->value_index, event->dims, {0}},
         .packet = packet,
         .bits = hl_event_bits(event, lane),
         .type = event->type,
@@ -35,7 +31,7 @@ int hl_element_lane(const hl_element_id *element, const hl_event *event, unsigne
         if (d < event->dims)
             continue;
         /* An access outside any known run may belong to whichever pipeline has that Func. */
-        uint32_t pipeline = pipeline_of(event);
+        uint32_t pipeline = hl_scope_pipeline(event->scope);
         return !pipeline || !element->pipeline || pipeline == element->pipeline ? (int)lane : -1;
     }
     return -1;

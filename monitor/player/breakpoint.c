@@ -105,9 +105,14 @@ void hl_matcher_fini(hl_matcher *matcher) {
     free(matcher->by_name.items);
 }
 
+/* As --func does, it also tries the name without Halide's suffix. */
 static bool names_func(const hl_condition *condition, const char *name) {
-    return strcmp(condition->func, name) == 0 || fnmatch(condition->func, name, 0) == 0 ||
-           (!strchr(condition->func, '$') && hl_same_func_name(condition->func, name));
+    char *stem = hl_format("%.*s", (int)hl_func_stem_length(name), name);
+    bool named = false;
+    for (const char *const *form = (const char *const[]){name, stem, NULL}; *form; form++)
+        named |= strcmp(condition->func, *form) == 0 || fnmatch(condition->func, *form, 0) == 0;
+    free(stem);
+    return named;
 }
 
 static void learn_names(hl_matcher *matcher, const hl_stream *stream) {
@@ -164,7 +169,7 @@ bool hl_matcher_test(hl_matcher *matcher, const hl_stream *stream, const hl_even
             continue;
         matcher->tried |= bits & -bits;
         if (event->kind == HL_PRODUCE) {
-            hl_element_id func = {.name = event->name, .pipeline = event->scope->run ? event->scope->run->name : 0};
+            hl_element_id func = {.name = event->name, .pipeline = hl_scope_pipeline(event->scope)};
             *hit = (hl_hit){*condition, {func, stream->packets - 1, .kind = HL_PRODUCE, .thread = event->thread}};
             return true;
         }

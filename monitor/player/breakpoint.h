@@ -52,21 +52,3 @@ void hl_matcher_set(hl_matcher *matcher, const hl_condition *conditions, size_t 
 void hl_matcher_fini(hl_matcher *matcher);
 /* `stream` is the state just after `event`. */
 bool hl_matcher_test(hl_matcher *matcher, const hl_stream *stream, const hl_event *event, hl_hit *hit);
-
-/* A hit in words, which the caller frees: a line such as "NaN stored to f(3, 4)"; and the whole report, of several
- * lines with no final newline. Names are as the program gave them, so print them with hl_say or hl_printable. */
-char *hl_hit_summary(const hl_hit *hit, const hl_stream *stream);
-char *hl_hit_report(const hl_hit *hit, const hl_stream *stream, const hl_accesses *loads, bool whole);
-
-/* ---- Matching with no player, as `record --break` does ---- */
-
-typedef struct hl_trap hl_trap;
-
-/* Fails, as bad usage, on a condition that does not parse. */
-hl_trap *hl_trap_new(const char *const *conditions, size_t count, hl_error *error);
-void hl_trap_free(hl_trap *trap);
-/* Takes every event, with the stream just after it. At a hit it returns the report, which the caller frees. */
-char *hl_trap_put(hl_trap *trap, const hl_stream *stream, const hl_event *event);
-/* After a stream with no hit: a sentence on a condition that was never even tested, because no such Func was stored or
- * produced, or else NULL. The caller frees it. */
-char *hl_trap_untried(const hl_trap *trap, const hl_stream *stream);

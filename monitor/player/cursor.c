@@ -134,8 +134,8 @@ static move plan(cursor *self) {
         if (player->goal.is_set)
             return next;
     }
-    /* The cursor must not stand in the way of a program that does not wait, if there is a later place to come back to.
-     */
+    /* The cursor must not stand in the way of a program that does not wait, if there is a later place to come back
+     * to. */
     if (player->crowded && player->source->live && !player->source->lossless && !tape->adrift) {
         hl_spool_facts facts = hl_spool_describe(spool);
         uint64_t later = hl_spool_way_to(spool, facts.newest);

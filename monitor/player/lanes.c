@@ -118,7 +118,7 @@ static uint64_t realized_bytes(const hl_timeline *timeline, const hl_scope *scop
 
 static void begin_scope(hl_timeline *timeline, const hl_stream *stream, const hl_scope *scope, hl_entry *entry) {
     bool is_realization = scope->kind == HL_BEGIN_REALIZATION;
-    entry->pipeline = scope->run ? scope->run->name : 0;
+    entry->pipeline = hl_scope_pipeline(scope);
     entry->amount = is_realization ? realized_bytes(timeline, scope) : scope->count;
     HL_RESERVE(timeline->seats, (size_t)scope->slot + 1);
     struct hl_seats *seats = &timeline->seats.items[scope->slot];

@@ -1,5 +1,5 @@
 /* A breakpoint's hit in words, and catching one with no player. */
-#include "monitor/player/breakpoint.h"
+#include "monitor/player/trap.h"
 #include "monitor/text/text.h"
 #include "proto/bytes.h"
 #include "proto/value.h"
@@ -65,7 +65,7 @@ static void add_loads(hl_bytes *out, const hl_stream *stream, const hl_accesses 
         add(out, hl_format("\n    and %s earlier ones", hl_count_text(hidden).text));
 }
 
-char *hl_hit_report(const hl_hit *hit, const hl_stream *stream, const hl_accesses *loads, bool whole) {
+static char *report_hit(const hl_hit *hit, const hl_stream *stream, const hl_accesses *loads, bool whole) {
     const hl_access *access = &hit->access;
     hl_bytes out = {0};
     add(&out, hl_hit_summary(hit, stream));
@@ -127,7 +127,7 @@ char *hl_trap_put(hl_trap *trap, const hl_stream *stream, const hl_event *event)
         return NULL;
     hl_accesses loads = {0};
     bool whole = event->kind != HL_STORE || hl_operands_get(trap->operands, event, trap->hit.access.lane, &loads);
-    char *report = hl_hit_report(&trap->hit, stream, &loads, whole);
+    char *report = report_hit(&trap->hit, stream, &loads, whole);
     free(loads.items);
     return report;
 }

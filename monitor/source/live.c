@@ -210,8 +210,8 @@ static hl_next next_event(hl_source *source, const hl_event **event, hl_error *e
     return result;
 }
 
-bool hl_live_filter(hl_filter *filter, const char *const *funcs, size_t func_count, const char *region,
-                    hl_error *error) {
+static bool make_filter(hl_filter *filter, const char *const *funcs, size_t func_count, const char *region,
+                        hl_error *error) {
     *filter = (hl_filter){0};
     for (size_t i = 0; i < func_count; i++)
         if (!hl_filter_add_func(filter, funcs[i], error))
@@ -222,7 +222,7 @@ bool hl_live_filter(hl_filter *filter, const char *const *funcs, size_t func_cou
 static bool set_filter(hl_source *source, const char *const *funcs, size_t func_count, const char *region,
                        hl_error *error) {
     hl_message message = {.type = HL_MESSAGE_FILTER};
-    if (!hl_live_filter(&message.filter, funcs, func_count, region, error))
+    if (!make_filter(&message.filter, funcs, func_count, region, error))
         return false;
     live *self = (live *)source;
     return (!hl_link_broken(self->link) && tell(self, &message)) ||

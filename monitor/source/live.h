@@ -28,7 +28,3 @@ typedef struct hl_live_options {
 /* Returns once the program is being watched. On failure, `*refused` tells whether the relay said no, rather than being
  * absent. */
 hl_source *hl_live_open(const hl_live_options *options, bool *refused, hl_error *error);
-
-/* Makes the filter that --func and --region describe. `region` may be NULL. */
-bool hl_live_filter(hl_filter *filter, const char *const *funcs, size_t func_count, const char *region,
-                    hl_error *error);

@@ -15,6 +15,10 @@ static bool same_stem(const char *a, const char *b, const char *marks) {
     return length == stem_length(b, marks) && memcmp(a, b, length) == 0;
 }
 
+size_t hl_func_stem_length(const char *name) {
+    return stem_length(name, "$");
+}
+
 bool hl_same_func_name(const char *a, const char *b) {
     return same_stem(a, b, "$");
 }

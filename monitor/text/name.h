@@ -3,6 +3,9 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 bool hl_same_func_name(const char *a, const char *b);
 bool hl_same_pipeline_name(const char *a, const char *b);
+/* Of the name without such a suffix. */
+size_t hl_func_stem_length(const char *name);

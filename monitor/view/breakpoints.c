@@ -1,4 +1,5 @@
 /* The Breaks panel: a form that adds a breakpoint, the list of them, and what the cursor has stopped on. */
+#include "monitor/player/trap.h"
 #include "monitor/text/text.h"
 #include "monitor/view/panel_state.h"
 

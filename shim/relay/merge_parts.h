@@ -1,5 +1,5 @@
-/* What the merge's files share. merge.c picks the next record, merge_records.c turns records into events, and
- * merge_processes.c keeps the session and its processes. */
+/* What the merge's files share. merge.c picks the next record, merge_records.c turns records into events,
+ * merge_processes.c follows the processes, and merge_session.c opens and closes it all. */
 #pragma once
 
 #include "shim/relay/merge.h"
@@ -115,3 +115,9 @@ void hl_merge_survey(hl_merge *merge);
 bool hl_merge_see_off(hl_merge *merge);
 void hl_merge_add_trouble(hl_merge *merge, int32_t pid, const char *text);
 void hl_member_add_readers(hl_member *member);
+void hl_merge_queue_note(hl_merge *merge, uint32_t thread, const char *key, char *text);
+void hl_merge_note_filter(hl_merge *merge, uint32_t thread);
+hl_member *hl_merge_add_member(hl_merge *merge, const char *path, hl_segment *segment, size_t size, hl_error *error);
+void hl_merge_detach(const hl_merge *merge, const hl_member *member);
+void hl_merge_free_member(const hl_merge *merge, hl_member *member);
+void hl_merge_adopt_newcomers(hl_merge *merge);

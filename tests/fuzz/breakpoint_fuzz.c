@@ -1,5 +1,5 @@
 /* Any text is refused with a message, or is a condition that can be tested against a store and reported. */
-#include "monitor/player/breakpoint.h"
+#include "monitor/player/trap.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 /* Histories, footprints and breakpoints. */
 #include "monitor/player/inspect.h"
+#include "monitor/player/trap.h"
 #include "proto/value.h"
 #include "tests/unit/player/support.h"
 
@@ -187,6 +188,7 @@ static void conditions_are_exact(void **state) {
     assert_false(catches("nan", f16, 0x7bff));
     assert_false(catches("nan", u64, UINT64_MAX));
     assert_true(catches("store:ns::f:-3", i8, 0));
+    assert_true(catches("store:ns::?:-3", i8, 0));
     assert_false(catches("store:ns::f$1:-3", i8, 0));
     assert_false(catches("store:ns::f:-3,0", i8, 0));
 }
