@@ -73,8 +73,9 @@ static inline const uint8_t *hl_cursor_take(hl_cursor *cursor, uint64_t size) {
         cursor->bad = true;
         return NULL;
     }
-    cursor->at += size;
-    return cursor->at - size;
+    const uint8_t *taken = cursor->at;
+    cursor->at = size ? taken + size : taken; /* An empty cursor may be at NULL. */
+    return taken;
 }
 
 static inline uint8_t hl_cursor_byte(hl_cursor *cursor) {

@@ -10,7 +10,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { SEEKS = 40 };
@@ -32,8 +31,6 @@ static bool measure(hl_player *player, uint64_t start, hl_error *error) {
         if (!hl_player_wait(player, error))
             return false;
         uint64_t taken = hl_now() - asked;
-        if (getenv("V"))
-            fprintf(stderr, "%d ", (int)(taken / 1000000));
         slowest = HL_MAX(slowest, taken);
         if (hl_player_get_status(player).position != target)
             return hl_fail(error, "a seek to %" PRIu64 " ended elsewhere", target);

@@ -41,8 +41,10 @@ def pyramid() -> None:
     show_ratio("Record to .hlive / stock handler to /dev/null", times["hlive"], times["stock"], "<= 1")
     show("Report, lanes a second", lanes / result.seconds / 1e6, " M", ">= 50")
     show("Report, memory", result.peak_megabytes, " MB", "<= 4000")
-    oldest, _, _, slowest = run(PLAYER, "pyramid.hlive").last_line
-    show("Slowest of 40 seeks", slowest * 1e3, " ms", "<= 250", f"from packet {oldest:,.0f} on")
+    for title, source in {"the file": ["pyramid.hlive"], "a watched run": ["--", DRIVER, "pyramid", "1"]}.items():
+        oldest, _, seconds, slowest = run(PLAYER, *source).last_line
+        require(oldest == 0, "all of the past is kept")
+        show(f"Slowest of 40 seeks in {title}", slowest * 1e3, " ms", "<= 250", f"ready after {seconds:.0f} s")
     with window("run", "--speed", "max", "--", DRIVER, "pyramid", 1, "wait") as hlive:
         drawn = watch_runs(hlive, 1)
         seconds = (drawn[-1].shown_at - drawn[0].shown_at) / 1e9
