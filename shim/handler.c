@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { DROP_BATCH = 256, SITE_BITS = 9 };
+enum { DROP_BATCH = 1024, SITE_BITS = 9 };
 _Static_assert(HL_SITES == 1 << SITE_BITS, "the hash must cover the table");
 
 HL_INLINE uint32_t first_site(const char *func, const hl_fields *fields) {

@@ -145,14 +145,18 @@ void *hl_tile_add_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) {
     return tile->planes[plane] = hl_alloc(1, plane_size(tiles, tile, plane));
 }
 
+void hl_tile_drop_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) {
+    if (!tile->planes[plane])
+        return;
+    account(tiles, 0, plane_size(tiles, tile, plane) + MALLOC_COST);
+    if (!tile->borrowed)
+        free(tile->planes[plane]);
+    tile->planes[plane] = NULL;
+}
+
 void hl_tile_erase(hl_tiles *tiles, hl_tile *tile) {
-    for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++) {
-        if (!tile->planes[plane])
-            continue;
-        account(tiles, 0, plane_size(tiles, tile, plane) + MALLOC_COST);
-        if (!tile->borrowed)
-            free(tile->planes[plane]);
-    }
+    for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++)
+        hl_tile_drop_plane(tiles, tile, plane);
     if (tile->dense && tiles->has_recent) {
         memset(tiles->recent, 0, sizeof tiles->recent);
         tiles->has_recent = false;

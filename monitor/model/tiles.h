@@ -68,6 +68,7 @@ int hl_tile_cell(const hl_tiles *tiles, const hl_tile *tile, uint32_t offset);
 uint32_t hl_tile_offset(const hl_tiles *tiles, const hl_tile *tile, uint32_t cell);
 void hl_tile_coords(const hl_tiles *tiles, const hl_tile *tile, uint32_t cell, int32_t *coords);
 
+void hl_tile_drop_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane);
 /* Releases the tile's planes: it is as new, but for `changed`. */
 void hl_tile_erase(hl_tiles *tiles, hl_tile *tile);
 /* Drops three elements of each four from every tile. Needs coarseness < HL_MAX_COARSENESS and dims > 0. */

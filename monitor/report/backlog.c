@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-enum { HANDOVER_BYTES = 512 << 10 };
+/* Large enough that neither thread waits while the other meets something slow, such as a block to unpack. */
+enum { HANDOVER_BYTES = 4 << 20, PREFETCH_BYTES = 1024 };
 
 typedef enum action { ACCESS, END_PRODUCTION, FREE, FORGET } action;
 
@@ -20,27 +21,29 @@ typedef struct order {
     bool strided, row;
 } order;
 
-static void take_access(const order *next) {
-    const int32_t *coords = (const int32_t *)(next + 1);
-    hl_event access = {.type = next->type,
-                       .lanes = next->lanes,
-                       .dims = next->dims,
-                       .coords = coords,
-                       .strides = next->strided ? coords + next->dims : NULL,
-                       .value = coords + (size_t)next->dims * (next->strided ? 2 : next->lanes)};
+/* `access` is only room for the event: zeroing one each time would cost a twentieth of all the work. */
+static void take_access(const order *next, hl_event *access) {
+    const int32_t *coords = access->coords = (const int32_t *)(next + 1);
+    access->type = next->type;
+    access->lanes = next->lanes;
+    access->dims = next->dims;
+    access->strides = next->strided ? coords + next->dims : NULL;
+    access->value = coords + (size_t)next->dims * (next->strided ? 2 : next->lanes);
     if (next->kind == HL_LOAD)
-        hl_elements_load(next->subject, next->tiles, &access, next->row);
+        hl_elements_load(next->subject, next->tiles, access, next->row);
     else
-        hl_elements_store(next->subject, next->tiles, &access, next->row, next->produce);
+        hl_elements_store(next->subject, next->tiles, access, next->row, next->produce);
 }
 
 static void work_through(void *context) {
     const hl_bytes orders = ((hl_backlog *)context)->working;
+    hl_event access = {0};
     for (size_t at = 0; at < orders.count;) {
         const order *next = (const order *)(orders.items + at);
+        __builtin_prefetch(orders.items + HL_MIN(at + PREFETCH_BYTES, orders.count));
         at += next->size;
         if (HL_LIKELY(next->action == ACCESS))
-            take_access(next);
+            take_access(next, &access);
         else if (next->action == END_PRODUCTION)
             hl_elements_end_production(next->subject, next->produce);
         else if (next->action == FREE)
@@ -81,6 +84,7 @@ HL_INLINE order *add(hl_backlog *backlog, action what, void *subject, uint64_t p
     }
     size_t size = (sizeof(order) + more + 7) & ~(size_t)7;
     order *added = (order *)hl_bytes_room(&backlog->filling, size);
+    __builtin_prefetch((char *)added + PREFETCH_BYTES, 1);
     backlog->filling.count += size;
     added->subject = subject;
     added->produce = produce;

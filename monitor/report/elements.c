@@ -11,9 +11,21 @@ enum { MOST_SPANS = 8192, MOST_LANES = 64 };
 enum {
     PLANE_MARKS,
     PLANE_TOUCHED_AT, /* The low bits of the time. */
-    PLANE_STAMP,
-    PLANE_VALUE,
+    PLANE_STAMP,      /* Only once the tile's elements differ in it. */
+    PLANE_VALUE,      /* Only needed of an element that is unread. */
 };
+
+/* What is known of a whole tile, kept in its `changed`. Memory that is new to the process costs more than all else. */
+typedef struct __attribute__((may_alias)) summary {
+    uint32_t stamp; /* Of all its stored elements, while it has no plane of them. */
+    uint16_t unread;
+    bool dropped_values; /* It does that once, lest a loop that stores and loads in turn keep doing it. */
+} summary;
+
+HL_INLINE summary *summary_of(hl_tile *tile) {
+    _Static_assert(sizeof(summary) == sizeof tile->changed, "a summary fits in its tile");
+    return (summary *)&tile->changed;
+}
 
 /* An element's marks. The rank is set when it is first touched. */
 enum { RANK = 31, STORED = 32, LOADED = 64, UNREAD = 128 };
@@ -163,7 +175,7 @@ HL_INLINE void load_each(hl_elements *elements, const stretch *at, size_t from, 
     hl_reuse *reuse = &elements->pool->reuse;
     uint8_t *all_marks = at->tile->planes[PLANE_MARKS];
     uint32_t *touched_at = at->tile->planes[PLANE_TOUCHED_AT], now = (uint32_t)elements->now, since = now;
-    size_t in_use = 0, first_reads = 0;
+    size_t in_use = 0, first_reads = 0, unread = 0;
     for (size_t i = from; i < to; i++) {
         size_t cell = cell_at(at, i);
         unsigned marks = all_marks[cell];
@@ -178,6 +190,7 @@ HL_INLINE void load_each(hl_elements *elements, const stretch *at, size_t from, 
             in_use = bytes;
         }
         first_reads += (marks & (STORED | LOADED)) == STORED;
+        unread += marks / UNREAD;
         all_marks[cell] = (uint8_t)((marks | LOADED) & ~(unsigned)UNREAD);
         touched_at[cell] = now;
         if (HL_UNLIKELY((marks & RANK) >= reuse->level))
@@ -185,6 +198,11 @@ HL_INLINE void load_each(hl_elements *elements, const stretch *at, size_t from, 
     }
     were_in_use(elements, since, in_use);
     elements->tally->stored_and_loaded += first_reads;
+    summary_of(at->tile)->unread -= (uint16_t)unread;
+}
+
+HL_INLINE uint16_t bytes_with(uint64_t marks, unsigned mark) {
+    return (uint16_t)(IN_EACH_BYTE((marks & IN_EACH_BYTE(mark)) / mark) >> 56);
 }
 
 /* The same for eight cells at once, if all were last touched within one span of time and none is followed. */
@@ -198,7 +216,8 @@ HL_INLINE bool load_eight(hl_elements *elements, hl_tile *tile, size_t cell, uns
         !hl_quad_is_zero(((touched_at[0] ^ since) | (touched_at[1] ^ since)) >> HL_MIN(elements->shift, 31U)))
         return false;
     were_in_use(elements, since, (size_t)8 * bytes);
-    elements->tally->stored_and_loaded += IN_EACH_BYTE((marks & ~(marks >> 1) & IN_EACH_BYTE(STORED)) / STORED) >> 56;
+    elements->tally->stored_and_loaded += bytes_with(marks & ~(marks >> 1), STORED);
+    summary_of(tile)->unread -= bytes_with(marks, UNREAD);
     marks = (marks | IN_EACH_BYTE(LOADED)) & ~IN_EACH_BYTE(UNREAD);
     memcpy(all_marks, &marks, sizeof marks);
     touched_at[0] = touched_at[1] = (hl_quad){now, now, now, now};
@@ -213,15 +232,20 @@ void hl_elements_load(hl_elements *elements, hl_tiles *tiles, const hl_event *lo
         reach(elements->pool, tiles, load, lane, row, &at);
         if (!at.tile)
             continue;
-        hl_tile_plane(tiles, at.tile, PLANE_MARKS);
-        hl_tile_plane(tiles, at.tile, PLANE_TOUCHED_AT);
-        if (!at.side_by_side) {
+        /* The tile's next row is wanted a whole row of tiles later, which the processor does not foresee. */
+        size_t below = (at.cells[0] + ((size_t)1 << tiles->bits[0])) & (at.tile->dense ? HL_TILE_CELLS - 1 : 0);
+        __builtin_prefetch((uint8_t *)hl_tile_plane(tiles, at.tile, PLANE_MARKS) + below);
+        __builtin_prefetch((uint32_t *)hl_tile_plane(tiles, at.tile, PLANE_TOUCHED_AT) + below);
+        if (!at.side_by_side)
             load_each(elements, &at, 0, at.count, bytes);
-            continue;
-        }
-        for (size_t i = 0; i < at.count; i += 8)
+        for (size_t i = 0; at.side_by_side && i < at.count; i += 8)
             if (i + 8 > at.count || !load_eight(elements, at.tile, at.cells[0] + i, bytes))
                 load_each(elements, &at, i, HL_MIN(i + 8, at.count), bytes);
+        summary *whole = summary_of(at.tile);
+        if (HL_UNLIKELY(!whole->unread && !whole->dropped_values && at.tile->planes[PLANE_VALUE])) {
+            hl_tile_drop_plane(tiles, at.tile, PLANE_VALUE);
+            whole->dropped_values = true;
+        }
     }
 }
 
@@ -253,6 +277,18 @@ static bool take_over(hl_elements *elements, const hl_production *production, ui
     return !hl_map_get(&production->overtaken, element);
 }
 
+/* The tile's stamps, for a store of that one; NULL while all are the same. */
+HL_INLINE uint32_t *stamps_for(hl_tiles *tiles, hl_tile *tile, uint32_t stamp) {
+    summary *whole = summary_of(tile);
+    whole->stamp = whole->stamp ? whole->stamp : stamp;
+    if (tile->planes[PLANE_STAMP] || whole->stamp == stamp)
+        return tile->planes[PLANE_STAMP];
+    uint32_t *stamps = hl_tile_plane(tiles, tile, PLANE_STAMP);
+    for (size_t cell = 0; cell < tile->cells; cell++)
+        stamps[cell] = whole->stamp;
+    return stamps;
+}
+
 HL_INLINE void store_each(hl_elements *elements, hl_tiles *tiles, const stretch *at, const hl_production *production,
                           const uint8_t *values, size_t bytes) {
     hl_reuse *reuse = &elements->pool->reuse;
@@ -260,8 +296,8 @@ HL_INLINE void store_each(hl_elements *elements, hl_tiles *tiles, const stretch 
     hl_tile *tile = at->tile;
     uint8_t *all_marks = hl_tile_plane(tiles, tile, PLANE_MARKS), *kept = hl_tile_plane(tiles, tile, PLANE_VALUE);
     uint32_t *touched_at = hl_tile_plane(tiles, tile, PLANE_TOUCHED_AT), now = (uint32_t)elements->now;
-    uint32_t *stamps = hl_tile_plane(tiles, tile, PLANE_STAMP), stamp = production->stamp;
-    size_t fresh = 0;
+    uint32_t stamp = production->stamp, *stamps = stamps_for(tiles, tile, stamp);
+    size_t fresh = 0, were_unread = 0;
     for (size_t i = 0, count = at->count; i < count; i++) {
         size_t cell = cell_at(at, i);
         uint64_t value = hl_value_read(values + i * bytes, bytes);
@@ -272,17 +308,20 @@ HL_INLINE void store_each(hl_elements *elements, hl_tiles *tiles, const stretch 
         } else if (!(marks & STORED)) {
             tally->stored_and_loaded++;
         } else {
-            if (stamps[cell] != stamp)
+            were_unread += marks / UNREAD;
+            if (stamps && stamps[cell] != stamp)
                 tally->produced += take_over(elements, production, stamps[cell], number_of(tile, cell));
             tally->redundant_stores += marks & UNREAD && hl_value_read(kept + cell * bytes, bytes) == value;
         }
         all_marks[cell] = (uint8_t)(marks | STORED | UNREAD);
         touched_at[cell] = now;
-        stamps[cell] = stamp;
+        if (stamps)
+            stamps[cell] = stamp;
         memcpy(kept + cell * bytes, &value, bytes);
         if (HL_UNLIKELY((marks & RANK) >= reuse->level))
             touch(elements->pool, (hl_late_touch){number_of(tile, cell), NULL, (unsigned)bytes});
     }
+    summary_of(tile)->unread += (uint16_t)(at->count - were_unread);
     tally->stored += fresh;
     tally->produced += fresh;
 }

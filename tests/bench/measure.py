@@ -52,10 +52,10 @@ def ask(*arguments: Word) -> Any:
     return json.loads(run(HLIVE, *arguments, "--json").output)
 
 
-def in_turn(variants: Mapping[str, Callable[[], float]], rounds: int = ROUNDS) -> dict[str, float]:
-    """Each variant's median. They take turns, so that a slow spell of the machine falls on all alike."""
+def in_turn(variants: Mapping[str, Callable[[], float]], rounds: int = ROUNDS) -> dict[str, list[float]]:
+    """Each variant's samples. They take turns, so that a slow spell of the machine falls on all alike."""
     samples = [{name: variant() for name, variant in variants.items()} for _ in range(rounds)]
-    return {name: statistics.median(sample[name] for sample in samples) for name in variants}
+    return {name: [sample[name] for sample in samples] for name in variants}
 
 
 def child_named(parent: int, name: str) -> int:
@@ -91,5 +91,8 @@ def show(figure: str, value: float, unit: str, target: str = "", detail: str = "
     print(f"  {figure:<58} {number + unit:>10}  {target:<8} {verdict:<6}  {detail}".rstrip(), flush=True)
 
 
-def show_ratio(figure: str, over: float, under: float, target: str = "") -> None:
-    show(figure, over / under, "x", target, f"{over * 1e3:.1f} ms / {under * 1e3:.1f} ms")
+def show_ratio(figure: str, over: list[float], under: list[float], target: str = "") -> None:
+    """The median of the rounds' ratios, their range, and the median times."""
+    ratios = [a / b for a, b in zip(over, under, strict=True)]
+    times = " / ".join(f"{statistics.median(samples) * 1e3:.0f} ms" for samples in (over, under))
+    show(figure, statistics.median(ratios), "x", target, f"{min(ratios):.2f} to {max(ratios):.2f}; {times}")

@@ -55,7 +55,8 @@ def shim() -> None:
             "func": lambda: record("scalar", "filtered.hlive", "--func", "none", runs=2, quiet=True).last_line[WALL],
             "region": lambda: record("scalar", "filtered.hlive", "--region", "0:8,0:8", runs=2).last_line[WALL],
             "full": with_full_rings,
-        }
+        },
+        rounds=11,
     )
     record("scalar", "whole.hlive")
     full, whole = ask("info", "-t", "full.hlive"), ask("info", "-t", "whole.hlive")
@@ -101,8 +102,10 @@ def recording() -> None:
                 "stock": lambda: stock(name, "stock.hltrace").seconds,
                 "hlive": lambda: record(name, "ours.hlive").seconds,
                 "hltrace": lambda: record(name, "ours.hltrace").seconds,
+                "empty": lambda: run(DRIVER, name, 1, "empty").seconds,
             }
         )
+        show_ratio(f"Stock handler / empty handler, the ceiling, {title}", times["stock"], times["empty"])
         for ending, target in zip(("hlive", "hltrace"), targets[name]):
             require_same("stock.hltrace", f"ours.{ending}")
             show_ratio(f"Stock handler / record to .{ending}, {title}", times["stock"], times[ending], target)
@@ -116,8 +119,10 @@ def files() -> None:
             {
                 "md5sum": lambda: run("md5sum", "one.hltrace").seconds,
                 "stats": lambda: run(HLIVE, "stats", "-t", "one.hltrace").seconds,
+                "empty": lambda: run(DRIVER, name, 1, "empty").seconds,
             }
         )
+        show_ratio(f"Stock handler / empty handler, the ceiling, {title}", times["stock"], times["empty"])
         show_ratio(f"stats / md5sum, {BLURS[name]}", times["stats"], times["md5sum"], target)
     run("zstd", "-1", "-q", "-f", "one.hltrace")
     record("scalar", "one.hlive")

@@ -2,13 +2,14 @@
 
 import contextlib
 import os
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import BUILD, DRIVER, HLIVE, Word, child_named, in_turn, require, resident_megabytes, run, show, start
+from measure import BUILD, DRIVER, HLIVE, Word, child_named, require, resident_megabytes, run, show, start
 from tracing import stock
 
 PLAYER = BUILD / "bench-player"
@@ -77,7 +78,7 @@ def live() -> None:
         _, packets, seconds, _ = run(PLAYER, "--", DRIVER, "scalar", 3).last_line
         return packets / seconds / 1e6
 
-    show("Live model, lossless, scalar events a second", in_turn({"rate": rate}, rounds=5)["rate"], " M", ">= 20")
+    show("Live model, lossless, scalar events a second", statistics.median(rate() for _ in range(5)), " M", ">= 20")
     stock("scalar", "one.hltrace")
     show("Slowest of 40 seeks in 8.7 M packets", run(PLAYER, "one.hltrace").last_line[3] * 1e3, " ms", "<= 100")
 
