@@ -3,7 +3,7 @@
 import json
 from functools import partial
 
-from measure import DRIVER, HLIVE, ask, in_turn, require, run, show, show_ratio
+from measure import DRIVER, HLIVE, ask, child_named, in_turn, require, resident_megabytes, run, show, show_ratio, start
 from tracing import record
 from watching import PLAYER, slow_end, watch_runs, window
 
@@ -60,8 +60,16 @@ def many_funcs() -> None:
     times = in_turn({"1": partial(whole, 1), "8": partial(whole, 8)}, rounds=3)
     require(len(ask("list", "-t", "tree.hlive")) == 501, "500 Funcs and an input are recorded")
     show_ratio("Record and report 500 Funcs, eight runs / one", times["8"], times["1"], "<= 8.8")
-    peaks = [record("scalar", "long.hlive", runs=runs).peak_megabytes for runs in (2, 20)]
-    show("Memory of the largest process of record, 20 runs / 2", peaks[1] / peaks[0], "x", "<= 1.1", f"{peaks[1]:.0f} MB")
+    with start(HLIVE, "record", "-o", "long.hlive", "--", DRIVER, "tree", 20, "wait") as recorder:
+        assert recorder.stdin and recorder.stdout
+        sizes = []
+        for _ in range(19):
+            print(file=recorder.stdin, flush=True)
+            recorder.stdout.readline()
+            sizes.append([resident_megabytes(child_named(recorder.pid, name)) for name in ("bench-driver", "hlive-relay")])
+        recorder.communicate("\n")
+    for title, early, late in zip(("program", "relay"), sizes[1], sizes[-1]):
+        show(f"Memory of the {title}, after 19 runs / after 2", late / early, "x", "<= 1.1", f"{late:.0f} MB")
     with window("run", "--speed", "max", "--", DRIVER, "tree", 8, "wait") as hlive:
         show("Watched: 99th-percentile frame", slow_end([f.frame_ns for f in watch_runs(hlive, 8)]), " ms")
 
