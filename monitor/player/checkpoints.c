@@ -117,6 +117,13 @@ bool hl_checkpoints_has(hl_checkpoints *checkpoints, uint64_t number) {
     return has;
 }
 
+uint64_t hl_checkpoints_newest(hl_checkpoints *checkpoints) {
+    pthread_mutex_lock(&checkpoints->lock);
+    uint64_t number = checkpoints->first + checkpoints->all.count - 1;
+    pthread_mutex_unlock(&checkpoints->lock);
+    return number;
+}
+
 static void plan_tile(hl_checkpoints *checkpoints, uint32_t index, uint64_t to, hl_tile_versions *tiles) {
     tile_past *tile = &checkpoints->tiles.items[index];
     if (tile->planned == checkpoints->plans)

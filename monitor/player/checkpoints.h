@@ -27,6 +27,7 @@ uint64_t hl_checkpoints_add(hl_checkpoints *checkpoints, uint64_t segment, hl_ke
 /* Frees all that was needed only for segments before that one. */
 void hl_checkpoints_retire(hl_checkpoints *checkpoints, uint64_t segment);
 bool hl_checkpoints_has(hl_checkpoints *checkpoints, uint64_t checkpoint);
+uint64_t hl_checkpoints_newest(hl_checkpoints *checkpoints);
 
 /* What turns a model that was at `from` and has since changed the tiles `changed` into the model at `to`: returns the
  * head, and replaces `tiles`. Either may have been retired: the oldest then stands in for `to`. The bytes last while a

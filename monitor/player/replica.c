@@ -113,18 +113,29 @@ static bool has_room(hl_past *past) {
     return true;
 }
 
+static bool is_same(hl_kept kept, const hl_bytes *bytes) {
+    return kept.bytes && kept.size == bytes->count && memcmp(kept.bytes, bytes->items, kept.size) == 0;
+}
+
 /* Returns its number, or HL_NONE if it does not fit. */
 static uint64_t write_checkpoint(hl_replica *replica, uint64_t segment) {
     hl_past *past = replica->past;
     const hl_keys *keys = gather_changes(replica);
-    hl_tile_versions tiles = {0};
+    hl_tile_versions tiles = {0}, known = {0};
     hl_bytes bytes = {0};
+    /* Some changes since an older base are in the newest checkpoint already. They must not get a second version: the
+     * first would be released, while a replica that borrowed it meets no event to make it take a copy. */
+    uint64_t newest = hl_checkpoints_newest(past->checkpoints);
+    if (replica->base != newest)
+        hl_checkpoints_plan(past->checkpoints, newest, keys, newest, &known);
     if (past->elastic)
         hl_spill_widen(past->spill, past->elastic + ROOM_A_MODEL_BYTE * replica->model.bytes);
     bool fits = has_room(past);
     for (size_t i = 0; i < keys->count && fits; i++) {
         bytes.count = 0;
         hl_model_save_tile(&replica->model, keys->items[i], &bytes);
+        if (i < known.count && is_same(known.items[i].kept, &bytes))
+            continue;
         HL_PUSH(tiles, (hl_tile_version){keys->items[i], hl_spill_put(past->spill, bytes.items, bytes.count),
                                          bytes.count >= LARGE_TILE ? hl_memdup(bytes.items, HL_SAVED_HEAD) : NULL});
         fits = has_room(past);
@@ -144,6 +155,7 @@ static uint64_t write_checkpoint(hl_replica *replica, uint64_t segment) {
         past->cramped = true;
     }
     free(tiles.items);
+    free(known.items);
     free(bytes.items);
     return checkpoint;
 }

@@ -1,0 +1,76 @@
+/* Replicas that share a past, moved by hand into orders that their threads seldom find. */
+#include "monitor/player/replica.h"
+#include "tests/unit/player/support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SPOOL_BYTES = 4 << 20, JUNK_BYTES = 200 };
+
+static void spool_segment(hl_past *past, hl_source *source, hl_encoder *encoder, uint32_t events) {
+    for (uint32_t i = 0; i < events; i++) {
+        const hl_event *event;
+        CHECK(source->next(source, &event, &error) == HL_NEXT_EVENT);
+        hl_encoder_put(encoder, &source->stream, event);
+    }
+    hl_bytes batch = {0};
+    hl_encoder_finish(encoder, &batch);
+    hl_spool_add(past->spool, &batch, events, source->stream.packets, &(hl_name_set){0});
+    hl_spool_cut(past->spool, &source->stream);
+    free(batch.items);
+}
+
+static void play_segment(hl_replica *replica) {
+    do
+        CHECK(hl_replica_play(replica, &(hl_stop){.position = UINT64_MAX}, &error) == HL_PLAYED_SOME);
+    while (hl_tape_peek(replica->tape) == HL_AHEAD_EVENT);
+}
+
+static void overwrite_free_room(hl_spill *spill) {
+    uint8_t junk[JUNK_BYTES];
+    memset(junk, 0x55, sizeof junk);
+    HL_ARRAY(hl_kept) all = {0};
+    while (hl_spill_share(spill) < 1)
+        HL_PUSH(all, hl_spill_put(spill, junk, sizeof junk));
+    while (all.count)
+        hl_spill_release(spill, all.items[--all.count]);
+    free(all.items);
+}
+
+static void borrowed_tiles_outlast_a_writer_that_missed_a_checkpoint(void **state) {
+    (void)state;
+    hl_source *source = script_open((script_options){.runs = 1, .width = 8, .height = 1536});
+    hl_past past;
+    CHECK(hl_past_init(&past, &source->stream, SPOOL_BYTES, SPOOL_BYTES, 1 << 30, &error));
+    hl_encoder *encoder = hl_encoder_new();
+    for (int segment = 0; segment < 3; segment++)
+        spool_segment(&past, source, encoder, segment ? 10 : 30000);
+    hl_replica hasty, borrower;
+    hl_replica_init(&hasty, &past);
+    hl_replica_init(&borrower, &past);
+
+    assert_true(hl_replica_restore(&hasty, 0) && hl_replica_restore(&borrower, 0));
+    play_segment(&hasty);
+    play_segment(&hasty);
+    play_segment(&borrower);
+    assert_true(hl_replica_cross(&borrower) && hl_replica_cross(&hasty));
+    assert_true(hl_replica_restore(&borrower, 0) && hl_replica_restore(&borrower, 1));
+    play_segment(&borrower);
+    assert_true(hl_replica_cross(&borrower));
+    play_segment(&borrower);
+    play_segment(&hasty);
+    assert_true(hl_past_give_up(&past) && hl_past_give_up(&past));
+    overwrite_free_room(past.spill);
+    assert_int_equal(digest(&borrower.model, &borrower.tape->stream), digest(&hasty.model, &hasty.tape->stream));
+
+    hl_replica_fini(&hasty);
+    hl_replica_fini(&borrower);
+    hl_past_fini(&past);
+    hl_encoder_free(encoder);
+    source->close(source);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(borrowed_tiles_outlast_a_writer_that_missed_a_checkpoint)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
