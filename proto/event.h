@@ -122,7 +122,7 @@ static inline bool hl_event_is_row(const hl_event *access) {
         if (access->strides)
             differences |= access->strides[d];
         else
-            differences |= memcmp(coords, coords + 1, (lanes - 1) * sizeof *coords);
+            differences |= memcmp(coords, coords + 1, (lanes - 1) * sizeof *coords) != 0;
     }
     return !differences;
 }
