@@ -1,10 +1,16 @@
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 
 import pytest
 from harness import ROOT, environment, fixture_bytes
+
+# A suite that is started in the background or by nohup has these ignored, which hlive would inherit and respect.
+for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
