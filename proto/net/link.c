@@ -1,6 +1,7 @@
 #include "proto/net/link.h"
 
 #include "proto/clock.h"
+#include "proto/thread_start.h"
 
 #include <fcntl.h>
 #include <nng/nng.h>
@@ -14,7 +15,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { QUEUE_DEPTH = 64 };
+enum { QUEUE_DEPTH = 64, CLOSE_SECONDS = 1 };
 
 #define LAST_HOP UINT32_C(0x80000000)
 #define CALL_PATIENCE (20 * HL_SECOND)
@@ -148,9 +149,8 @@ hl_link *hl_link_dial(const char *url, size_t max_size, hl_error *error) {
     return link;
 }
 
-void hl_link_close(hl_link *link) {
-    if (!link)
-        return;
+static void *close_and_free(void *context) {
+    hl_link *link = context;
     nng_close(link->socket);
     if (link->received)
         nng_msg_free(link->received);
@@ -160,6 +160,24 @@ void hl_link_close(hl_link *link) {
     free(link->url);
     free(link->dialed);
     free(link);
+    return NULL;
+}
+
+/* On a busy machine NNG 1.5.2 now and then deadlocks in nng_close, so that is left to a thread that can be left. */
+void hl_link_close(hl_link *link) {
+    if (!link)
+        return;
+    pthread_t closer;
+    hl_error unheard;
+    if (!hl_thread_start(&closer, "hlive-close", close_and_free, link, &unheard)) {
+        close_and_free(link);
+        return;
+    }
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    until.tv_sec += CLOSE_SECONDS;
+    if (pthread_clockjoin_np(closer, NULL, CLOCK_MONOTONIC, &until) != 0)
+        pthread_detach(closer);
 }
 
 int hl_link_port(const hl_link *link) {
