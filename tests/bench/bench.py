@@ -11,6 +11,7 @@ import watching
 
 SECTIONS: dict[str, Callable[[], None]] = {
     "shim": tracing.shim,
+    "tasks": tracing.task_timeline,
     "record": tracing.recording,
     "files": tracing.files,
     "live": watching.live,

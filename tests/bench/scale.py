@@ -41,7 +41,7 @@ def pyramid() -> None:
     show_ratio("Record to .hlive / stock handler to /dev/null", times["hlive"], times["stock"], "<= 1")
     show("Report, lanes a second", lanes / result.seconds / 1e6, " M", ">= 50")
     show("Report, memory", result.peak_megabytes, " MB", "<= 4000")
-    for title, source in {"the file": ["pyramid.hlive"], "a watched run": ["--", DRIVER, "pyramid", "1"]}.items():
+    for title, source in {"the file": ["pyramid.hlive"], "a watched run": ["--", str(DRIVER), "pyramid", "1"]}.items():
         oldest, _, seconds, slowest = run(PLAYER, *source).last_line
         require(oldest == 0, "all of the past is kept")
         show(f"Slowest of 40 seeks in {title}", slowest * 1e3, " ms", "<= 250", f"ready after {seconds:.0f} s")

@@ -71,14 +71,17 @@ def shim() -> None:
     times = in_turn({"1": partial(thread_time, 1), "8": partial(thread_time, 8)})
     show_ratio("Thread time an event, 8 threads / 1", times["8"], times["1"], "<= 1.2")
 
+
+def task_timeline() -> None:
+    """An untraced parallel pipeline, in its third run: the relay starts NNG's threads during the second."""
     times = in_turn(
         {
-            "alone": lambda: run(DRIVER, "tasks", 2).last_line[WALL],
-            "watched": lambda: record("tasks", "tasks.hlive", runs=2).last_line[WALL],
+            "alone": lambda: run(DRIVER, "tasks", 3).last_line[WALL],
+            "watched": lambda: record("tasks", "tasks.hlive", runs=3).last_line[WALL],
         },
         rounds=21,
     )
-    tasks = ask("info", "-t", "tasks.hlive")["packets"] // 4
+    tasks = ask("info", "-t", "tasks.hlive")["packets"] // 6
     require(tasks == 4096, "each task is recorded")
     each = run(DRIVER, "tasks", 2).last_line[PROCESSOR] / tasks
     show_ratio(f"Task timeline / no hlive, tasks of {each * 1e6:.0f} us", times["watched"], times["alone"], "<= 1.02")
@@ -119,10 +122,8 @@ def files() -> None:
             {
                 "md5sum": lambda: run("md5sum", "one.hltrace").seconds,
                 "stats": lambda: run(HLIVE, "stats", "-t", "one.hltrace").seconds,
-                "empty": lambda: run(DRIVER, name, 1, "empty").seconds,
             }
         )
-        show_ratio(f"Stock handler / empty handler, the ceiling, {title}", times["stock"], times["empty"])
         show_ratio(f"stats / md5sum, {BLURS[name]}", times["stats"], times["md5sum"], target)
     run("zstd", "-1", "-q", "-f", "one.hltrace")
     record("scalar", "one.hlive")
