@@ -41,7 +41,8 @@ static void define_site(ring *self, uint32_t index) {
     self->sites[index] = (hl_burst_site){
         .event = access,
         .word = hl_record_word(index, hl_access_size(dims * (access.lanes > 1 ? 2 : 1), value_bytes)),
-        .scattered_word = hl_record_word(HL_RECORD_SCATTERED + index, hl_access_size(dims * access.lanes, value_bytes))};
+        .scattered_word = hl_record_word(HL_RECORD_SCATTERED + index, hl_access_size(dims * access.lanes, value_bytes)),
+    };
 }
 
 static ring *ring_new(uint64_t seed) {

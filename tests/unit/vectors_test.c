@@ -38,7 +38,7 @@ static int32_t lane_x(int32_t shape, int32_t first, int32_t lane, uint64_t *seed
 static void put_both_ways(rig *vectors, rig *scalars, uint64_t *seed) {
     static const uint16_t widths[] = {3, 8, 16, 16, 20, MOST_LANES};
     int32_t lanes = widths[pick(seed, HL_COUNT(widths))], shape = pick(seed, 7), first = pick(seed, WIDTH) + LEFT;
-    int32_t y = pick(seed, HEIGHT), slope = pick(seed, 10) == 0, coords[2 * MOST_LANES];
+    int32_t y = pick(seed, HEIGHT), slope = pick(seed, 10) == 0, coords[2 * MOST_LANES] = {0};
     uint16_t values[MOST_LANES];
     hl_event access = {.kind = pick(seed, 3) ? HL_LOAD : HL_STORE, .type = {HL_UINT, 16}, .lanes = 1, .dims = 2};
     for (int32_t lane = 0; lane < lanes; lane++) {

@@ -5,8 +5,8 @@
 #include "monitor/launch/launch.h"
 #include "monitor/player/player.h"
 
-#include <math.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
