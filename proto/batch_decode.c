@@ -255,7 +255,7 @@ static void read_type(hl_cursor *in, hl_event *event) {
 static void read_site(hl_decoder *decoder) {
     hl_cursor *in = &decoder->code;
     unsigned form = hl_cursor_below(in, 8);
-    site fresh = {.event.kind = form & 1, .gathered = form & 2};
+    site fresh = {.event.kind = form & 1};
     hl_event *access = &fresh.event;
     access->flags = hl_cursor_byte(in);
     access->name = hl_cursor_below(in, decoder->stream->names.count);
@@ -267,6 +267,8 @@ static void read_site(hl_decoder *decoder) {
         !hl_type_is_valid(access->type) || !access->lanes || access->value_index < 0 || (access->flags & HL_IMPLIED);
     if (in->bad)
         return;
+    /* One lane reads the same either way, and the scalars' readers count on the coordinates being the site's own. */
+    fresh.gathered = form & 2 && access->lanes > 1;
     fresh.value_size = (uint32_t)(access->lanes * hl_type_bytes(access->type));
     fresh.steps = access->dims * (fresh.gathered ? access->lanes : 1U);
     fresh.salt = hl_memory_salt(access->name, access->value_index);
