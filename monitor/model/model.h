@@ -74,9 +74,7 @@ void hl_model_freeze(hl_model *model);
 hl_func *hl_model_func(const hl_model *model, const hl_event *event);
 /* The Func of a realization, produce or consume scope; else NULL. */
 hl_func *hl_model_scope_func(const hl_model *model, const hl_scope *scope);
-/* The part of a load or store that has been applied to `func`; else NULL. */
-hl_part *hl_func_part(const hl_func *func, const hl_event *access);
-/* The same, quicker, for the very event that was applied last. */
+/* The part of the load or store that was applied last. */
 hl_part *hl_model_latest_part(const hl_model *model, const hl_event *access);
 /* The Funcs seen so far, by name and then pipeline, ending in NULL. The caller frees the array. */
 hl_func **hl_model_sorted(const hl_model *model);

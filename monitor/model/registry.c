@@ -111,10 +111,6 @@ static hl_part *find_part(const hl_func *func, int32_t value_index, hl_type type
     return NULL;
 }
 
-hl_part *hl_func_part(const hl_func *func, const hl_event *access) {
-    return find_part(func, access->value_index, access->type);
-}
-
 hl_part *hl_func_add_part(hl_model *model, hl_func *func, int32_t value_index, hl_type type) {
     uint16_t size = (uint16_t)hl_type_bytes(type);
     uint64_t top = UINT64_C(1) << (8 * size - 1);
