@@ -2,7 +2,8 @@
 # needed, and they are found alike in every version. -DHLIVE_HALIDE_DIR=PREFIX picks another Halide.
 set(HLIVE_HALIDE_DIR "" CACHE PATH "The prefix of the Halide to build the demo and the tests with")
 find_path(HLIVE_HALIDE_INCLUDE Halide.h HINTS ${HLIVE_HALIDE_DIR}/include PATH_SUFFIXES halide14)
-find_library(HLIVE_HALIDE_LIBRARY NAMES Halide Halide14 NAMES_PER_DIR HINTS ${HLIVE_HALIDE_DIR}/lib)
+find_library(HLIVE_HALIDE_LIBRARY NAMES Halide Halide14 NAMES_PER_DIR HINTS ${HLIVE_HALIDE_DIR}/lib
+             ${HLIVE_HALIDE_DIR}/lib64)
 
 if(HLIVE_HALIDE_INCLUDE AND HLIVE_HALIDE_LIBRARY)
     enable_language(CXX)

@@ -6,3 +6,15 @@ foreach(list ${folders})
     get_filename_component(folder ${list} DIRECTORY)
     add_subdirectory(${folder})
 endforeach()
+
+# Tells the tests which Halide that is, and which Python imports it. Debian's python3-halide is for Debian's Python.
+set(HLIVE_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that imports the Halide of HLIVE_HALIDE_DIR")
+file(STRINGS ${HLIVE_HALIDE_INCLUDE}/HalideRuntime.h version REGEX "define HALIDE_VERSION_MAJOR")
+string(REGEX MATCH "[0-9]+" version "${version} 14") # Halide 14 does not say.
+string(FIND ${HLIVE_HALIDE_INCLUDE} /site-packages/ place)
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/halide.json CONTENT "{
+  \"version\": ${version},
+  \"python\": \"${HLIVE_TEST_PYTHON}\",
+  \"from_pip\": $<IF:$<EQUAL:${place},-1>,false,true>
+}
+")

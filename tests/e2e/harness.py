@@ -18,7 +18,12 @@ FIXTURES = ROOT / "tests" / "fixtures"
 # Traces of Halide's own sample apps, which are not the project's to keep.
 SAMPLE_APPS = Path(os.environ.get("HLIVE_TEST_SAMPLES", ROOT.parent / "shared" / "traces"))
 SAMPLE_APP_NAMES = ["camera_pipe", "harris", "unsharp"]
-PYTHON = "/usr/bin/python3"  # Debian's, for which python3-halide is built.
+# The Halide under test is the one that the build's programs were compiled with, and PYTHON imports the same.
+HALIDE = json.loads((BUILD / "halide.json").read_text())
+HALIDE_VERSION = HALIDE["version"]  # Such as 21.
+PYTHON = HALIDE["python"]
+# A virtual environment's Python with a release from pip: the one under test, or else the newest that ./dev installed.
+PIP_PYTHON = PYTHON if HALIDE["from_pip"] else str(max(ROOT.glob("build-env/halide-*/bin/python")))
 TIMEOUT = 180
 
 
