@@ -10,31 +10,30 @@ if(NOT HLIVE_SANITIZE)
     set_source_files_properties(model/access.c model/peaks.c report/analysis.c PROPERTIES
                                 COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 endif()
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_source_files_properties(parts.c PROPERTIES COMPILE_DEFINITIONS HLIVE_BIN_TO_LIB="${bin_to_lib}")
 
 # The window is a module that calls back into the command, so the command exports all of its libraries.
 add_executable(hlive main.c)
 hlive_tool_target(hlive)
 set_target_properties(hlive PROPERTIES ENABLE_EXPORTS ON)
 target_link_libraries(hlive PRIVATE -Wl,--whole-archive hlive_monitor hlive_proto -Wl,--no-whole-archive)
+hlive_add_parts(hlive)
 
 # Loading SDL2 and what it links takes longer than recording a small pipeline, so only a window pays for it.
 if(HLIVE_WINDOW)
     file(GLOB window_sources CONFIGURE_DEPENDS ui/*.c view/*.c)
-    pkg_check_modules(WINDOW REQUIRED IMPORTED_TARGET sdl2 SDL2_ttf fontconfig)
+    pkg_check_modules(WINDOW REQUIRED IMPORTED_TARGET sdl2>=2.0.18 SDL2_ttf>=2.0.18 fontconfig)
     add_library(hlive_views OBJECT ${window_sources})
     hlive_tool_target(hlive_views)
     target_link_libraries(hlive_views PUBLIC PkgConfig::WINDOW m)
     add_library(hlive-window MODULE)
     set_target_properties(hlive-window PROPERTIES PREFIX "")
     target_link_libraries(hlive-window PRIVATE hlive_views hlive)
+    hlive_add_parts(hlive-window)
 endif()
 
-# Sources that `hlive gen` compiles against the user's Halide.
-foreach(source hlive-generator-main.cpp hlive-runner.cpp)
-    configure_file(gen/compiled/${source} ${PROJECT_BINARY_DIR}/${source} COPYONLY)
-endforeach()
+# Sources that `hlive gen` compiles or runs with the user's Halide.
+file(GLOB gen_parts CONFIGURE_DEPENDS gen/*/*.cpp gen/*/*.py)
+hlive_add_parts(${gen_parts})
 
 if(NOT CMAKE_CROSSCOMPILING)
     add_executable(hlive-manual manual/main.c)

@@ -1,5 +1,5 @@
-/* Finds hlive's other files (libhlive.so, hlive-relay, hlive-window.so, hlive-demo) from the running command's own
- * place, so that both a build tree and an installation under any prefix work. */
+/* Finds hlive's other files, such as libhlive.so and hlive-relay. However hlive was built or installed, they lie in
+ * the folder of the command's real file. CMake's hlive_add_parts puts them there. */
 #pragma once
 
 #include "proto/error.h"

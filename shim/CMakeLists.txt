@@ -12,6 +12,7 @@ set_target_properties(hlive_shim PROPERTIES OUTPUT_NAME hlive)
 # Lazy binding would enter the loader from inside the handler.
 target_link_options(hlive_shim PRIVATE LINKER:-z,now LINKER:--no-undefined)
 include(hook/forms.cmake)
+hlive_add_parts(hlive_shim)
 
 if(HLIVE_TOOLS)
     file(GLOB merge_sources CONFIGURE_DEPENDS relay/merge*.c)

@@ -1,10 +1,10 @@
-# What is installed, and the .deb. Every part finds the others by a relative path, so any prefix works.
+# What is installed besides the parts, and the .deb. All paths are relative, so any prefix works.
 include(CMakePackageConfigHelpers)
 set(here ${CMAKE_CURRENT_LIST_DIR})
 set(made ${PROJECT_BINARY_DIR}/package)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hlive)
 
-install(TARGETS hlive_shim LIBRARY)
+hlive_link_to_part(libhlive.so ${CMAKE_INSTALL_LIBDIR})
 install(FILES ${PROJECT_BINARY_DIR}/libhlive.a TYPE LIB)
 install(FILES shim/include/hlive.h TYPE INCLUDE)
 configure_package_config_file(${here}/hlive-config.cmake.in ${made}/hlive-config.cmake
@@ -17,13 +17,8 @@ configure_file(${here}/hlive.pc.in ${made}/hlive.pc @ONLY)
 install(FILES ${made}/hlive.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 if(HLIVE_TOOLS)
-    install(TARGETS hlive RUNTIME)
-    foreach(part hlive-relay hlive-window hlive-demo)
-        if(TARGET ${part})
-            install(TARGETS ${part} DESTINATION ${HLIVE_PARTS_DIR})
-        endif()
-    endforeach()
-    install(DIRECTORY monitor/gen/compiled/ DESTINATION ${HLIVE_PARTS_DIR})
+    hlive_link_to_part(hlive ${CMAKE_INSTALL_BINDIR})
+    hlive_link_to_part(hlive lib/python3/dist-packages/hlive)
     install(DIRECTORY shim/python/hlive DESTINATION lib/python3/dist-packages PATTERN __pycache__ EXCLUDE)
     install(DIRECTORY docs TYPE DOC)
     install(FILES README.md TYPE DOC)

@@ -1,11 +1,12 @@
 """hlive as it is installed, and as other projects build against it."""
 
+import re
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PYTHON, ROOT, hlive, run, stats
+from harness import BUILD, HLIVE, PYTHON, ROOT, SHIM, hlive, run, stats
 
 pytestmark = [pytest.mark.xdist_group("install"), pytest.mark.plain_only]
 CONSUMER = ROOT / "tests" / "e2e" / "consumer"
@@ -38,6 +39,40 @@ def test_the_installed_command_finds_its_parts(prefix):
     assert "registers no generator" in run(prefix / "bin" / "hlive", "gen", "empty.cpp", "--list", status=1).stderr
     script = "import hlive; hlive.mark('loads the library'); print(hlive.Trace('hlive-demo.hlive').info()['runs'])"
     assert run(PYTHON, "-c", script, env={"PYTHONPATH": prefix / "lib/python3/dist-packages"}).stdout == "1\n"
+
+
+def test_the_python_module_runs_no_hlive_from_the_folders_above_it(tmp_path):
+    shutil.copytree(ROOT / "shim/python/hlive", "project/site/hlive")
+    for planted in map(Path, ("build/hlive", "project/build/hlive", "project/bin/hlive", "project/hlive")):
+        planted.parent.mkdir(exist_ok=True)
+        planted.write_text("#!/bin/sh\n")
+        planted.chmod(0o755)
+    script = "from hlive._command import executable, library; print(executable(), library())"
+    module = {"PYTHONPATH": tmp_path / "project/site"}
+    assert run(PYTHON, "-c", script, env={**module, "PATH": BUILD}).stdout == f"{HLIVE} {SHIM}\n"
+    assert "cannot find the hlive command" in run(PYTHON, "-c", script, env={**module, "PATH": "/none"}, status=1).stderr
+
+
+def test_a_missing_part_is_named_with_its_folder(tmp_path):
+    shutil.copy(HLIVE, "hlive")
+    message = run("./hlive", "record", "-o", "x.hlive", "true", status=1).stderr
+    assert re.search(f"cannot find (libhlive.so|hlive-relay) beside the command, in {tmp_path}", message)
+
+
+def test_cmake_names_the_versions_that_it_needs(tmp_path):
+    def refusal(*definitions, **options):
+        command = ["cmake", "-S", ROOT, "-B", "out", "-G", "Ninja", "-DHLIVE_EXAMPLES=OFF", *definitions]
+        result = run(*command, status=1, **options)
+        return " ".join((result.stdout + result.stderr).split())
+
+    for name in ("sdl2", "SDL2_ttf"):
+        Path(name).mkdir()
+        Path(name, f"{name}.pc").write_text(f"Name: {name}\nDescription: old\nVersion: 2.0.15\n")
+        assert f"'{name} >= 2.0.18'" in refusal(env={"PKG_CONFIG_PATH": tmp_path / name})
+    Path("nng").mkdir()
+    for major, minor in ((1, 4), (2, 0)):
+        Path("nng/nng.h").write_text(f"#define NNG_MAJOR_VERSION {major}\n#define NNG_MINOR_VERSION {minor}\n")
+        assert f"NNG 1.5 or a later 1.x, but {tmp_path} has {major}.{minor}" in refusal(f"-DNNG_INCLUDE_DIR={tmp_path}")
 
 
 def test_man_page_and_completion(prefix):

@@ -16,21 +16,24 @@ class Error(RuntimeError):
 
 @functools.lru_cache(maxsize=None)
 def executable() -> Path:
-    """The hlive that this module came with, in an installation or a checkout, or else the one on the PATH."""
-    above = list(Path(__file__).resolve().parents)[:6]
-    places = [str(folder / inner) for folder in above for inner in (".", "bin", "build")]
-    found = shutil.which("hlive", path=os.pathsep.join([*places, *os.get_exec_path()]))
+    """The hlive that this module came with, or else the one on the PATH.
+
+    An installed module has the command, or a link to it, in its own folder. A checkout's has it in the checkout's build.
+    """
+    folder = Path(__file__).resolve().parent
+    if folder.parts[-3:] == ("shim", "python", "hlive"):
+        folder = folder.parents[2] / "build"
+    found = shutil.which(str(folder / "hlive")) or shutil.which("hlive")
     if found is None:
-        raise Error("cannot find the hlive command: build it, or put it on the PATH")
+        raise Error(f"cannot find the hlive command in {folder} or on the PATH")
     return Path(found).resolve()
 
 
 def library() -> Path:
-    folder = executable().parent
-    for pattern in ("libhlive.so", "../lib*/libhlive.so", "../lib/*/libhlive.so"):
-        for found in folder.glob(pattern):
-            return found
-    raise Error(f"cannot find libhlive.so near {executable()}")
+    found = executable().with_name("libhlive.so")
+    if not found.exists():
+        raise Error(f"cannot find libhlive.so beside the command, in {found.parent}")
+    return found
 
 
 def reason(stderr: bytes) -> str:
