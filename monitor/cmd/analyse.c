@@ -1,9 +1,11 @@
 #include "monitor/cmd/analyse.h"
 
+#include "monitor/launch/signals.h"
 #include "monitor/report/print.h"
 #include "monitor/text/outfile.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 /* A recording's profile may lie beside it, under its name and this ending. */
@@ -14,6 +16,7 @@ bool hl_analyse_input(hl_analysis *analysis, hl_input *input, hl_error *error) {
     for (const hl_event *event; ok && (event = hl_input_next(input));)
         ok = hl_analysis_apply(analysis, &input->source->stream, event, error);
     hl_analysis_end(analysis, &input->source->stream);
+    analysis->interrupted = input->stopped;
     return hl_input_finish(input, error) && ok;
 }
 
@@ -28,6 +31,45 @@ int hl_analyse_program(hl_analysis *analysis, const hl_launch_options *options, 
     hl_input_close(&input);
     int status = hl_launch_finish(launch);
     return status == HL_EXIT_OK && !ok ? HL_EXIT_FAILED : status;
+}
+
+/* Ctrl-C ends only the second run, so that the first is still reported. */
+static bool measure_program(hl_profile *profile, char *const *argv, hl_error *error) {
+    hl_signals_catch();
+    char *text = hl_launch_measure(argv, error);
+    hl_signals_restore();
+    bool ok = text && hl_profile_parse(profile, text, strlen(text), error);
+    free(text);
+    return ok;
+}
+
+/* What was traced is reported even if the program or the second run then fails. */
+int hl_report_program(const hl_launch_options *options, uint64_t budget, hl_profile *profile, bool measure,
+                      hl_error *error) {
+    hl_source *source;
+    hl_launch *launch = hl_launch_start(options, &source, error);
+    if (!launch)
+        return HL_EXIT_FAILED;
+    hl_analysis analysis;
+    hl_analysis_init(&analysis, (hl_analysis_options){.budget = budget});
+    hl_input input;
+    hl_input_adopt(&input, source);
+    input.stop = &hl_ever_interrupted;
+    bool ok = hl_analyse_input(&analysis, &input, error), traced = analysis.model.packets;
+    hl_input_close(&input);
+    /* An interrupted program may be long in going: Python heeds Ctrl-C only once `realize` has returned. */
+    if (traced && analysis.interrupted) {
+        hl_show_report(&analysis, profile, options->stdout_to_stderr);
+        fflush(stdout);
+    }
+    int status = hl_launch_finish(launch);
+    if (status == HL_EXIT_OK &&
+        (!ok || !traced || analysis.interrupted || (measure && !measure_program(profile, options->argv, error))))
+        status = HL_EXIT_FAILED;
+    if (traced && !analysis.interrupted)
+        hl_show_report(&analysis, profile, options->stdout_to_stderr);
+    hl_analysis_fini(&analysis);
+    return status;
 }
 
 bool hl_load_profile_of(hl_profile *profile, const char *recording, const char *path, hl_error *error) {

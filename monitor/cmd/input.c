@@ -44,7 +44,7 @@ int hl_input_refuse_operand(const char *operand, hl_error *error) {
 const hl_event *hl_input_attend(hl_input *input, hl_next next, const hl_event *event) {
     hl_source *source = input->source;
     input->until_progress = EVENTS_BETWEEN_UPDATES;
-    while (next == HL_NEXT_EVENT || next == HL_NEXT_IDLE) {
+    while (next == HL_NEXT_EVENT || (next == HL_NEXT_IDLE && !hl_input_stops(input))) {
         hl_progress_update(&input->progress, source->bytes_read, source->bytes_total, source->stream.packets);
         if (next == HL_NEXT_EVENT)
             return event;

@@ -16,15 +16,18 @@
 #include "monitor/source/source.h"
 #include "monitor/text/progress.h"
 
+#include <stdatomic.h>
+
 /* -t/--trace FILE and --follow. */
 extern const hl_option hl_input_options[];
 
 typedef struct hl_input {
     hl_source *source;
+    const atomic_bool *stop; /* Unless NULL: once it is set, the input ends where it is, and is `stopped`. */
     hl_progress progress;
     unsigned until_progress;
     size_t warnings_said;
-    bool failed;
+    bool failed, stopped;
     hl_error failure;
 } hl_input;
 
@@ -39,8 +42,14 @@ void hl_input_adopt(hl_input *input, hl_source *source);
 /* For hl_input_next. */
 const hl_event *hl_input_attend(hl_input *input, hl_next next, const hl_event *event);
 
+static inline bool hl_input_stops(hl_input *input) {
+    return HL_UNLIKELY(input->stop && *input->stop) && (input->stopped = true);
+}
+
 /* The next event, or NULL at the end or on a failure. Waits while the source is idle, and shows progress. */
 static inline const hl_event *hl_input_next(hl_input *input) {
+    if (hl_input_stops(input))
+        return NULL;
     const hl_event *event = NULL;
     hl_next next = input->source->next(input->source, &event, &input->failure);
     return next == HL_NEXT_EVENT && --input->until_progress ? event : hl_input_attend(input, next, event);

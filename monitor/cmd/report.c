@@ -1,8 +1,5 @@
 #include "monitor/cmd/analyse.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static const hl_option options[] = {
     {"trace", 't', "FILE", "The recording, or - for the standard input"},
     {"profile", 0, "FILE", "Halide's profile of an untraced run, as JSON or text"},
@@ -23,50 +20,36 @@ static bool check_usage(const hl_args *args, hl_error *error) {
     return true;
 }
 
-static bool measure(hl_profile *profile, char *const *argv, hl_error *error) {
-    char *text = hl_launch_measure(argv, error);
-    bool ok = text && hl_profile_parse(profile, text, strlen(text), error);
-    free(text);
-    return ok;
-}
-
-static int report_file(hl_analysis *analysis, const hl_args *args, hl_profile *profile, hl_error *error) {
+static int report_file(const hl_args *args, uint64_t budget, hl_profile *profile, hl_error *error) {
     const char *path = hl_args_get(args, "trace");
     hl_input input;
     if (!hl_load_profile_of(profile, path, hl_args_get(args, "profile"), error) || !hl_input_open(&input, path, error))
         return HL_EXIT_FAILED;
-    bool ok = hl_analyse_input(analysis, &input, error);
+    hl_analysis analysis;
+    hl_analysis_init(&analysis, (hl_analysis_options){.budget = budget});
+    bool ok = hl_analyse_input(&analysis, &input, error);
     hl_input_close(&input);
     if (ok)
-        hl_show_report(analysis, profile, hl_args_get(args, "json"));
+        hl_show_report(&analysis, profile, hl_args_get(args, "json"));
+    hl_analysis_fini(&analysis);
     return ok ? HL_EXIT_OK : HL_EXIT_FAILED;
 }
 
-/* What was traced is reported even if the program or the second run then fails. */
-static int report_program(hl_analysis *analysis, const hl_args *args, hl_profile *profile, hl_error *error) {
+static int report_program(const hl_args *args, uint64_t budget, hl_profile *profile, hl_error *error) {
     const char *profile_path = hl_args_get(args, "profile");
     if (profile_path && !hl_profile_load(profile, profile_path, error))
         return HL_EXIT_FAILED;
     hl_launch_options launch = {.argv = args->operands, .stdout_to_stderr = hl_args_get(args, "json")};
-    int status = hl_analyse_program(analysis, &launch, error);
-    if (!analysis->model.packets)
-        return status == HL_EXIT_OK ? HL_EXIT_FAILED : status;
-    if (status == HL_EXIT_OK && hl_args_get(args, "measure") && !measure(profile, args->operands, error))
-        status = HL_EXIT_FAILED;
-    hl_show_report(analysis, profile, launch.stdout_to_stderr);
-    return status;
+    return hl_report_program(&launch, budget, profile, hl_args_get(args, "measure"), error);
 }
 
 static int run(const hl_args *args, hl_error *error) {
-    hl_analysis_options settings = {0};
-    if (!check_usage(args, error) || !hl_args_size(args, "memory", &settings.budget, error))
+    uint64_t budget = 0;
+    if (!check_usage(args, error) || !hl_args_size(args, "memory", &budget, error))
         return HL_EXIT_USAGE;
-    hl_analysis analysis;
-    hl_analysis_init(&analysis, settings);
     hl_profile profile = {0};
-    int status = (args->operand_count ? report_program : report_file)(&analysis, args, &profile, error);
+    int status = (args->operand_count ? report_program : report_file)(args, budget, &profile, error);
     hl_profile_fini(&profile);
-    hl_analysis_fini(&analysis);
     return status;
 }
 
@@ -76,7 +59,8 @@ const hl_command hl_cmd_report = {
     .usage = "-t FILE [--profile FILE] [--json]\n"
              "[--measure | --profile FILE] [--json] -- PROGRAM [ARGUMENTS]",
     .details = "Measures each Func's work, locality and parallelism, and ranks what stands out. Run the program\n"
-               "at its real size: caches make a shrunken image misleading, and a program's events need no file.",
+               "at its real size: caches make a shrunken image misleading, and a program's events need no file.\n"
+               "Ctrl-C prints the report of what has run so far.",
     .examples = "hlive report --measure -- python3 blur.py\n"
                 "hlive report -t blur.hlive --profile blur.json\n"
                 "hlive report -t blur.hlive --json | jq .findings",

@@ -86,6 +86,9 @@ static void print_footnotes(const hl_survey *survey) {
         puts("* partial: the recording lacks some events of its pipeline");
     if (coarse)
         puts("~ estimated from a sample of the elements, to stay within the memory budget");
+    if (stores && survey->model.runs > 1)
+        puts("An element keeps its state through all runs here; --run N takes one alone. 'hlive report' starts\n"
+             "each run anew and sums them, so its stored, never read and redundant differ from these.");
     if (survey->model.inferring && (loads || stores))
         puts("This file's layout has no threads, so every Func shows 1; 'hlive record' keeps them.");
     if (survey->func_count && !loads)
@@ -139,7 +142,9 @@ const hl_command hl_cmd_stats = {
     .name = "stats",
     .summary = "Print each Func's bounds, values, and counts of loads and stores",
     .usage = "-t FILE [-f NAME] [--run N] [--ranges] [--json]",
-    .details = "One row a pipeline and Func, over all runs. Counts are per lane.\n"
+    .details = "One row a pipeline and Func, over all runs. Counts are per lane. An element keeps its state from\n"
+               "run to run, whereas 'hlive report' starts each run anew and sums them: the two give different\n"
+               "values for elements_stored, elements_never_loaded and redundant_stores.\n"
                "\n"
                "  Max/pixel     the most stores, or loads, at one (x, y), summed over channels\n"
                "  Redundant     stores of the value that was there already, with no load between\n"

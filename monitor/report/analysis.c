@@ -19,8 +19,11 @@ typedef struct instance {
 typedef struct hl_frame {
     uint64_t loads, load_events; /* Since the latest store here: they count as the next one's work. */
     hl_loop loop;
-    HL_ARRAY(instance *) instances; /* Of a run, by Func. */
-    bool has_realized;              /* Of a run. */
+    bool joined; /* It began before the stream did, or in a gap. */
+    /* Of a run. */
+    HL_ARRAY(instance *) instances; /* By Func. */
+    HL_ARRAY(instance *) in_use;    /* Those of them that are not NULL. */
+    bool has_realized;
 } frame;
 
 void hl_analysis_init(hl_analysis *analysis, hl_analysis_options options) {
@@ -34,23 +37,25 @@ void hl_analysis_init(hl_analysis *analysis, hl_analysis_options options) {
     HL_RESERVE(analysis->frames, 1);
 }
 
-static void end_instances(hl_analysis *analysis, frame *run) {
-    for (size_t i = 0; i < run->instances.capacity; i++) {
-        instance *in = run->instances.items[i];
-        if (!in)
-            continue;
+static void end_instances(hl_analysis *analysis, frame *run, bool finished) {
+    for (size_t i = 0; i < run->in_use.count; i++) {
+        instance *in = run->in_use.items[i];
+        in->tally->runs++;
+        in->tally->unfinished_runs += !finished;
+        run->instances.items[in->tally->func->index] = NULL;
         hl_backlog_free(&analysis->backlog, in->elements);
         free(in->tiles.items);
         free(in);
-        run->instances.items[i] = NULL;
     }
+    run->in_use.count = 0;
     run->has_realized = false;
 }
 
 void hl_analysis_fini(hl_analysis *analysis) {
     for (size_t i = 0; i < analysis->frames.capacity; i++) {
-        end_instances(analysis, &analysis->frames.items[i]);
+        end_instances(analysis, &analysis->frames.items[i], false);
         free(analysis->frames.items[i].instances.items);
+        free(analysis->frames.items[i].in_use.items);
         hl_loop_fini(&analysis->frames.items[i].loop);
     }
     hl_backlog_fini(&analysis->backlog);
@@ -98,6 +103,7 @@ static instance *make_instance(hl_analysis *analysis, const hl_scope *scope, con
     instance *made = hl_alloc(1, sizeof *made);
     made->tally = tally_of(analysis, func);
     made->elements = hl_elements_new(made->tally, &analysis->pool);
+    HL_PUSH(run->in_use, made);
     HL_RESERVE(run->instances, (size_t)func->index + 1);
     return run->instances.items[func->index] = made;
 }
@@ -212,10 +218,13 @@ static void take_access(hl_analysis *analysis, const hl_event *access, uint64_t 
     hl_backlog_access(&analysis->backlog, in->elements, *tiles, access, in->produce);
 }
 
-static void open_scope(hl_analysis *analysis, const hl_scope *scope) {
+static void open_scope(hl_analysis *analysis, const hl_scope *scope, bool joined) {
+    frame *here = frame_of(analysis, scope);
+    here->joined = here->loop.partial = joined;
+    here->loop.has_launched = false;
     analysis->runs += scope->kind == HL_BEGIN_PIPELINE;
     analysis->runs_open += scope->kind == HL_BEGIN_PIPELINE;
-    analysis->tasks += scope->kind == HL_BEGIN_TASK;
+    analysis->tasks_visible |= scope->kind == HL_BEGIN_TASK;
     hl_tally *tally = tally_of(analysis, hl_model_scope_func(&analysis->model, scope));
     if (!tally)
         return;
@@ -233,18 +242,27 @@ static void open_scope(hl_analysis *analysis, const hl_scope *scope) {
     }
 }
 
-static void close_scope(hl_analysis *analysis, const hl_scope *scope) {
+static void close_task(hl_analysis *analysis, const hl_scope *scope, bool whole) {
+    hl_loop *launcher = &frame_of(analysis, scope->outer)->loop;
+    analysis->tasks += whole;
+    if (hl_loop_end_task(launcher, &frame_of(analysis, scope)->loop, scope, whole))
+        hl_loop_settle(launcher, scope->outer && scope->outer->task, &analysis->pool_threads);
+}
+
+/* It is not `finished` if its run failed, or the stream ends within it. */
+static void close_scope(hl_analysis *analysis, const hl_scope *scope, bool finished) {
     frame *here = frame_of(analysis, scope);
     credit_work(analysis, scope, producer_at(analysis, scope), 0);
-    hl_loop_settle(&here->loop, scope->task);
+    here->loop.partial |= !finished;
+    hl_loop_settle(&here->loop, scope->task, &analysis->pool_threads);
     if (scope->kind == HL_BEGIN_TASK) {
-        hl_loop_end_task(&frame_of(analysis, scope->outer)->loop, &here->loop, scope);
+        close_task(analysis, scope, finished && !here->joined);
     } else if (scope->kind == HL_PRODUCE) {
         instance *in = find_instance(analysis, scope, hl_model_scope_func(&analysis->model, scope));
         if (in)
             hl_backlog_end_production(&analysis->backlog, in->elements, scope->serial);
     } else if (scope->kind == HL_BEGIN_PIPELINE) {
-        end_instances(analysis, here);
+        end_instances(analysis, here, finished);
         if (analysis->runs_open && !--analysis->runs_open)
             hl_backlog_forget(&analysis->backlog, &analysis->pool);
     }
@@ -255,16 +273,16 @@ bool hl_analysis_apply(hl_analysis *analysis, const hl_stream *stream, const hl_
         HL_RESERVE(analysis->frames, stream->slots.count + 1);
     /* Before the model, which forgets the Funcs of the scopes that close. */
     for (size_t i = 0; hl_is_end(event->kind) && i < stream->closed.count; i++)
-        close_scope(analysis, stream->closed.items[i]);
+        close_scope(analysis, stream->closed.items[i], !(event->flags & HL_IMPLIED));
     if (!hl_model_apply(&analysis->model, stream, event, error))
         return false;
-    analysis->runs_joined +=
-        event->kind == HL_BEGIN_PIPELINE && (event->flags & (HL_IMPLIED | HL_GUESSED)) == HL_IMPLIED;
+    bool joined = (event->flags & (HL_IMPLIED | HL_GUESSED)) == HL_IMPLIED;
+    analysis->runs_joined += event->kind == HL_BEGIN_PIPELINE && joined;
     analysis->runs_ended += event->kind == HL_END_PIPELINE && !(event->flags & HL_IMPLIED);
     if (hl_is_access(event->kind))
         take_access(analysis, event, stream->packets - 1);
     else if (hl_is_begin(event->kind))
-        open_scope(analysis, event->scope);
+        open_scope(analysis, event->scope, joined);
     else if (event->kind == HL_NOTE && strcmp(hl_stream_name(stream, event->name), HL_NOTE_FILTER) == 0)
         analysis->partial |= event->text && *event->text;
     return true;
@@ -284,15 +302,14 @@ void hl_analysis_end(hl_analysis *analysis, const hl_stream *stream) {
             HL_PUSH(open, stream->slots.items[i]);
     qsort(open.items, open.count, sizeof *open.items, deepest_first);
     for (size_t i = 0; i < open.count; i++)
-        close_scope(analysis, open.items[i]);
+        close_scope(analysis, open.items[i], false);
     free(open.items);
-    hl_loop_settle(&analysis->frames.items[0].loop, false);
-    end_instances(analysis, &analysis->frames.items[0]);
+    hl_loop_settle(&analysis->frames.items[0].loop, false, &analysis->pool_threads);
+    end_instances(analysis, &analysis->frames.items[0], true);
     hl_backlog_forget(&analysis->backlog, &analysis->pool);
     hl_backlog_drain(&analysis->backlog);
 
     const char *layout = hl_stream_note(stream, -1, HL_NOTE_LAYOUT);
-    analysis->tasks_visible =
-        analysis->tasks || hl_stream_note(stream, -1, HL_NOTE_ORIGIN) || (layout && strcmp(layout, "24") == 0);
+    analysis->tasks_visible |= hl_stream_note(stream, -1, HL_NOTE_ORIGIN) || (layout && strcmp(layout, "24") == 0);
     analysis->partial |= stream->lost > 0;
 }

@@ -16,10 +16,11 @@ typedef struct hl_analysis {
     uint64_t runs_joined, runs_ended; /* Those that began before the stream did, and those seen to end. */
     bool tasks_visible;               /* The source would show parallel tasks if there were any. */
     bool partial;                     /* Events were lost or filtered out. */
+    bool interrupted;                 /* The user stopped it before the stream's end. */
     bool guessed;                     /* Threads interleave, and the source does not say which made a load. */
 
     HL_ARRAY(struct hl_frame) frames; /* By slot plus one; the first is for events outside all scopes. */
-    size_t runs_open;
+    size_t runs_open, pool_threads;
     hl_backlog backlog;
     hl_element_pool pool; /* Last, away from all that the first thread writes. */
 } hl_analysis;

@@ -10,13 +10,13 @@
 #include <stdlib.h>
 
 static const hl_figure shown[] = {
-    HL_FIGURE_TIME,         HL_FIGURE_ALLOCATIONS, HL_FIGURE_STORES,
-    HL_FIGURE_LOADS,        HL_FIGURE_RECOMPUTE,   HL_FIGURE_LOADS_PER_STORE,
-    HL_FIGURE_NEVER_LOADED, HL_FIGURE_REDUNDANT,   HL_FIGURE_VECTOR_SHARE,
-    HL_FIGURE_NAN,          HL_FIGURE_INF,         HL_FIGURE_BYTES_IN_USE,
-    HL_FIGURE_L1_SHARE,     HL_FIGURE_L2_SHARE,    HL_FIGURE_L3_SHARE,
-    HL_FIGURE_MEMORY_SHARE, HL_FIGURE_TASKS,       HL_FIGURE_IMBALANCE,
-    HL_FIGURE_SERIAL_SHARE,
+    HL_FIGURE_TIME,         HL_FIGURE_ALLOCATIONS,  HL_FIGURE_STORES,
+    HL_FIGURE_LOADS,        HL_FIGURE_RECOMPUTE,    HL_FIGURE_LOADS_PER_STORE,
+    HL_FIGURE_NEVER_LOADED, HL_FIGURE_REDUNDANT,    HL_FIGURE_VECTOR_SHARE,
+    HL_FIGURE_NAN,          HL_FIGURE_INF,          HL_FIGURE_BYTES_IN_USE,
+    HL_FIGURE_L1_SHARE,     HL_FIGURE_L2_SHARE,     HL_FIGURE_L3_SHARE,
+    HL_FIGURE_MEMORY_SHARE, HL_FIGURE_TASKS,        HL_FIGURE_IMBALANCE,
+    HL_FIGURE_IDLE_SHARE,   HL_FIGURE_SERIAL_SHARE,
 };
 
 /* Either side may be NULL. A figure that is 0 or unknown on both is left out. */
@@ -38,14 +38,12 @@ static void add_figures(hl_table *table, const char *label, const double *a, con
     }
 }
 
-static char *pair_label(const hl_comparison *comparison, const hl_pair *pair) {
+static char *pair_label(const hl_pair *pair) {
     int side = !pair->rows[0];
-    char *name = hl_row_label(&comparison->sides[side].report, pair->rows[side]);
-    char *label = !pair->rows[!side] ? hl_format("%s (only in %c)", name, "AB"[side])
-                  : pair->by_place   ? hl_format("%s = %s", name, pair->rows[1]->name)
-                                     : hl_strdup(name);
-    free(name);
-    return label;
+    const char *name = pair->rows[side]->label;
+    return !pair->rows[!side] ? hl_format("%s (only in %c)", name, "AB"[side])
+           : pair->by_place   ? hl_format("%s = %s", name, pair->rows[1]->name)
+                              : hl_strdup(name);
 }
 
 static void print_sentence(FILE *out, char *sentence) {
@@ -101,7 +99,7 @@ void hl_comparison_print(const hl_comparison *comparison, const hl_gate *gates, 
     add_figures(&table, "(all)", sides[0].report.totals, sides[1].report.totals);
     for (size_t i = 0; i < comparison->pairs.count; i++) {
         const hl_pair *pair = &comparison->pairs.items[i];
-        char *label = pair_label(comparison, pair);
+        char *label = pair_label(pair);
         add_figures(&table, label, pair->rows[0] ? pair->rows[0]->figures : NULL,
                     pair->rows[1] ? pair->rows[1]->figures : NULL);
         free(label);

@@ -137,7 +137,7 @@ HL_INLINE uint64_t number_of(const hl_tile *tile, size_t cell) {
 
 static void count_reuse(hl_tally *tally, const hl_caches *caches, hl_reuse_sample sample) {
     /* With no followed element in between, all that is known is that there were few of any. */
-    uint64_t distance = sample.distance || !sample.weight ? sample.distance : sample.weight - 1;
+    uint64_t distance = sample.distance ? sample.distance : sample.weight - 1;
     unsigned bin = distance ? 64 - (unsigned)__builtin_clzll(distance) : 0, level = 0;
     while (level < HL_CACHE_LEVELS && sample.distance >= caches->bytes[level])
         level++;
@@ -152,9 +152,12 @@ static HL_NOINLINE void touch(hl_element_pool *pool, hl_late_touch newest) {
     hl_map_prefetch(&pool->reuse.places, newest.element);
     if (!oldest.bytes || hl_reuse_rank(oldest.element) < pool->reuse.level)
         return;
+    uint64_t weight = UINT64_C(1) << pool->reuse.level;
     hl_reuse_sample sample = hl_reuse_touch(&pool->reuse, oldest.element, oldest.bytes);
-    if (oldest.loaded)
+    if (oldest.loaded && sample.weight)
         count_reuse(oldest.loaded, &pool->caches, sample);
+    else if (oldest.loaded)
+        oldest.loaded->first_touches += weight;
 }
 
 void hl_element_pool_forget(hl_element_pool *pool) {

@@ -14,25 +14,31 @@ const hl_figure_info hl_figure_infos[HL_FIGURE_COUNT] = {
     [HL_FIGURE_LOADS_PER_STORE] = {"loads_per_store", "Loads/store", HL_UNIT_RATIO,
                                    "Loads made for each store. Funcs inlined into it raise this"},
     [HL_FIGURE_NEVER_LOADED] = {"elements_never_loaded", "Never read", HL_UNIT_COUNT,
-                                "Elements computed and never loaded"},
+                                "Elements computed and not loaded in that run. The program reads an output"},
     [HL_FIGURE_REDUNDANT] = {"redundant_stores", "Redundant", HL_UNIT_COUNT,
-                             "Stores of the value that is there already, with no load between"},
+                             "Stores of the value that is there already, with no load between, in one run"},
     [HL_FIGURE_SCALAR_SHARE] = {"scalar_share", "Scalar", HL_UNIT_SHARE, "Its values loaded or stored one at a time"},
     [HL_FIGURE_VECTOR_SHARE] = {"vector_share", "Vector", HL_UNIT_SHARE, "Its values loaded or stored in vectors"},
     [HL_FIGURE_NAN] = {"nan_stores", "NaN", HL_UNIT_COUNT, "Stores of NaN"},
     [HL_FIGURE_INF] = {"inf_stores", "Inf", HL_UNIT_COUNT, "Stores of an infinity"},
     [HL_FIGURE_BYTES_IN_USE] = {"bytes_in_use", "In use", HL_UNIT_BYTES,
                                 "The most bytes at once that were stored and still to be read"},
-    [HL_FIGURE_MEDIAN_REUSE] = {"median_reuse_bytes", "Median reuse", HL_UNIT_BYTES,
-                                "Half of its loads come within so many distinct bytes of the element's last touch"},
+    [HL_FIGURE_MEDIAN_REUSE] =
+        {"median_reuse_bytes", "Median reuse", HL_UNIT_BYTES,
+         "Half of its loads of an element that was touched before come within so many distinct bytes of that"},
     [HL_FIGURE_L1_SHARE] = {"l1_share", "In L1", HL_UNIT_SHARE, "Loads whose reuse distance fits the first cache"},
     [HL_FIGURE_L2_SHARE] = {"l2_share", "In L2", HL_UNIT_SHARE, "Loads whose reuse distance needs the second cache"},
     [HL_FIGURE_L3_SHARE] = {"l3_share", "In L3", HL_UNIT_SHARE, "Loads whose reuse distance needs the third cache"},
     [HL_FIGURE_MEMORY_SHARE] = {"memory_share", "Beyond", HL_UNIT_SHARE, "Loads whose reuse distance fits no cache"},
-    [HL_FIGURE_TASKS] = {"tasks", "Tasks", HL_UNIT_COUNT, "Parallel tasks that computed some of it"},
+    [HL_FIGURE_FIRST_TOUCH_SHARE] = {"first_touch_share", "First", HL_UNIT_SHARE,
+                                     "Loads of an element that the run had not touched, which no schedule saves"},
+    [HL_FIGURE_TASKS] = {"tasks", "Tasks", HL_UNIT_COUNT, "Finished parallel tasks that computed some of it"},
     [HL_FIGURE_THREADS] = {"threads", "Threads", HL_UNIT_COUNT, "Threads that accessed it in a parallel task"},
-    [HL_FIGURE_IMBALANCE] = {"imbalance", "Imbalance", HL_UNIT_RATIO,
-                             "The events of a loop's largest task over those of its average one"},
+    [HL_FIGURE_IMBALANCE] =
+        {"imbalance", "Imbalance", HL_UNIT_RATIO,
+         "A loop's largest task over its average one or, if that is more, its busiest thread over the average"},
+    [HL_FIGURE_IDLE_SHARE] = {"idle_share", "Idle", HL_UNIT_SHARE,
+                              "The share of the threads' time in its parallel loops that they have no task"},
     [HL_FIGURE_SERIAL_SHARE] = {"serial_share", "Serial", HL_UNIT_SHARE,
                                 "Its events outside parallel loops of more than one task"},
     [HL_FIGURE_TIME] = {"time_ns", "Time", HL_UNIT_TIME, "Its own time in an untraced run, from the profile"},
@@ -48,11 +54,23 @@ const hl_figure_group hl_figure_groups[HL_FIGURE_GROUPS] = {
      {HL_FIGURE_WORK_SHARE, HL_FIGURE_STORES, HL_FIGURE_LOADS, HL_FIGURE_RECOMPUTE, HL_FIGURE_LOADS_PER_STORE,
       HL_FIGURE_NEVER_LOADED, HL_FIGURE_REDUNDANT, HL_FIGURE_VECTOR_SHARE}},
     {"Locality",
-     6,
+     7,
      {HL_FIGURE_BYTES_IN_USE, HL_FIGURE_MEDIAN_REUSE, HL_FIGURE_L1_SHARE, HL_FIGURE_L2_SHARE, HL_FIGURE_L3_SHARE,
-      HL_FIGURE_MEMORY_SHARE}},
-    {"Parallelism", 4, {HL_FIGURE_TASKS, HL_FIGURE_THREADS, HL_FIGURE_IMBALANCE, HL_FIGURE_SERIAL_SHARE}},
+      HL_FIGURE_MEMORY_SHARE, HL_FIGURE_FIRST_TOUCH_SHARE}},
+    {"Parallelism",
+     5,
+     {HL_FIGURE_TASKS, HL_FIGURE_THREADS, HL_FIGURE_IMBALANCE, HL_FIGURE_IDLE_SHARE, HL_FIGURE_SERIAL_SHARE}},
 };
+
+hl_short_text hl_share_text(double share) {
+    if (share > 0 && share <= 0.005)
+        return (hl_short_text){"<1%"};
+    if (share < 1 && share >= 0.995)
+        return (hl_short_text){">99%"};
+    hl_short_text result;
+    snprintf(result.text, sizeof result.text, "%.0f%%", 100 * share);
+    return result;
+}
 
 hl_short_text hl_figure_text(hl_figure figure, double value) {
     hl_short_text result = {"-"};
@@ -69,8 +87,7 @@ hl_short_text hl_figure_text(hl_figure figure, double value) {
         snprintf(result.text, sizeof result.text, "%.*f", value < 10 ? 2 : 1, value);
         break;
     case HL_UNIT_SHARE:
-        snprintf(result.text, sizeof result.text, value > 0 && value < 0.005 ? "<1%%" : "%.0f%%", 100 * value);
-        break;
+        return hl_share_text(value);
     }
     return result;
 }

@@ -9,7 +9,7 @@
 
 static const char *const role_names[] = {"input", "stage", "output"};
 
-char *hl_report_locality_note(const hl_report *report) {
+static char *locality_note(const hl_report *report) {
     const uint64_t *bytes = report->caches.bytes;
     char *sampling =
         report->sample_rate < 1 ? hl_format(", from 1 in %.0f elements", 1 / report->sample_rate) : hl_strdup("");
@@ -20,6 +20,18 @@ char *hl_report_locality_note(const hl_report *report) {
                   hl_bytes_text((double)bytes[1]).text, hl_bytes_text((double)bytes[2]).text);
     free(sampling);
     return note;
+}
+
+char *hl_report_footnote(const hl_report *report, const hl_figure_group *group) {
+    if (group->figures[0] == HL_FIGURE_BYTES_IN_USE)
+        return locality_note(report);
+    if (group->figures[0] != HL_FIGURE_WORK_SHARE)
+        return NULL;
+    return hl_format("%sAn output counts as read, by the program; 'hlive stats' has it as never loaded.",
+                     report->repeated ? "Elements start anew with each run, and the runs are summed. 'hlive stats' "
+                                        "follows an element through all runs, so its stored, never loaded and "
+                                        "redundant differ from these. "
+                                      : "");
 }
 
 static void add_table_row(hl_table *table, const hl_figure_group *group, const char *label, const double *figures) {
@@ -42,18 +54,14 @@ static void print_group(const hl_report *report, const hl_figure_group *group, F
     }
     hl_table table;
     hl_table_init(&table, list);
-    for (size_t i = 0; i < report->rows.count; i++) {
-        char *label = hl_row_label(report, &report->rows.items[i]);
-        add_table_row(&table, group, label, report->rows.items[i].figures);
-        free(label);
-    }
+    for (size_t i = 0; i < report->rows.count; i++)
+        add_table_row(&table, group, report->rows.items[i].label, report->rows.items[i].figures);
     add_table_row(&table, group, "(all)", report->totals);
     hl_table_finish(&table, out);
-    if (group->figures[0] == HL_FIGURE_BYTES_IN_USE) {
-        char *note = hl_report_locality_note(report);
+    char *note = hl_report_footnote(report, group);
+    if (note)
         hl_print_wrapped(out, "  ", note);
-        free(note);
-    }
+    free(note);
     fputc('\n', out);
 }
 

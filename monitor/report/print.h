@@ -12,5 +12,5 @@ void hl_comparison_print_json(const hl_comparison *comparison, const hl_gate *ga
 void hl_row_print_json(const hl_row *row, FILE *out);
 /* The members of a JSON object, without its braces: one a figure. */
 void hl_figures_print_json(const double *figures, FILE *out);
-/* What the locality figures were set against, and how exact they are. The caller frees it. */
-char *hl_report_locality_note(const hl_report *report);
+/* What a reader of that group's table should know, or NULL. The caller frees it. */
+char *hl_report_footnote(const hl_report *report, const hl_figure_group *group);

@@ -53,8 +53,10 @@ static void locality_figures(double *figures, const hl_tally *t) {
     uint64_t reuses = 0, nearer = 0;
     for (int level = 0; level <= HL_CACHE_LEVELS; level++)
         reuses += t->cache_hits[level];
+    double loads = (double)(reuses + t->first_touches); /* As the sample has them, so that the shares add up. */
     for (int level = 0; level <= HL_CACHE_LEVELS; level++)
-        figures[HL_FIGURE_L1_SHARE + level] = ratio((double)t->cache_hits[level], (double)reuses);
+        figures[HL_FIGURE_L1_SHARE + level] = ratio((double)t->cache_hits[level], loads);
+    figures[HL_FIGURE_FIRST_TOUCH_SHARE] = ratio((double)t->first_touches, loads);
     int bin = 0;
     while (bin + 1 < HL_DISTANCE_BINS && 2 * (nearer += t->distances[bin]) < reuses)
         bin++;
@@ -66,7 +68,9 @@ static void parallel_figures(double *figures, const hl_tally *t, const context *
     bool visible = all->analysis->tasks_visible && t->events;
     figures[HL_FIGURE_TASKS] = known(visible, (double)t->tasks);
     figures[HL_FIGURE_THREADS] = known(visible, (double)t->threads.count);
-    figures[HL_FIGURE_IMBALANCE] = ratio(t->padded_events, t->balanced_events);
+    bool complete = !all->analysis->partial; /* A filter or a gap takes more from some tasks than from others. */
+    figures[HL_FIGURE_IMBALANCE] = known(complete, ratio(t->padded_events, t->balanced_events));
+    figures[HL_FIGURE_IDLE_SHARE] = known(complete, ratio(t->idle_events, t->balanced_events + t->idle_events));
     figures[HL_FIGURE_SERIAL_SHARE] = known(visible, ratio((double)t->serial_events, (double)t->events));
 }
 
@@ -95,7 +99,9 @@ static void add_tally(hl_tally *sum, const hl_tally *t) {
     sum->events += t->events;
     sum->serial_events += t->serial_events;
     sum->balanced_events += t->balanced_events;
+    sum->idle_events += t->idle_events;
     sum->padded_events += t->padded_events;
+    sum->first_touches += t->first_touches;
     sum->produced_in_scopes |= t->produced_in_scopes;
     for (int i = 0; i < HL_DISTANCE_BINS; i++)
         sum->distances[i] += t->distances[i];
@@ -126,12 +132,15 @@ static int in_dataflow_order(const void *a, const void *b) {
 
 static void add_rows(hl_report *report, context *all) {
     HL_ARRAY(const hl_tally *) sorted = {0};
+    hl_map namesakes = {0}; /* How many Funcs have each name. */
     HL_RESERVE(sorted, all->analysis->tallies.count);
     for (size_t i = 0; i < all->analysis->tallies.count; i++) {
         const hl_tally *tally = all->analysis->tallies.items[i];
         if (tally) {
             HL_PUSH(sorted, tally);
             add_tally(&all->sum, tally);
+            hl_map_set(&namesakes, tally->func->name_id, hl_map_get(&namesakes, tally->func->name_id) + 1);
+            report->repeated |= tally->runs > 1;
         }
     }
     all->sum.tasks = all->analysis->tasks;
@@ -141,7 +150,12 @@ static void add_rows(hl_report *report, context *all) {
     for (size_t i = 0; i < sorted.count; i++) {
         const hl_tally *tally = sorted.items[i];
         const hl_func *func = tally->func;
-        hl_row row = {hl_strdup(func->name), hl_strdup(func->pipeline), func->index, role_of(tally), {0}, {0}};
+        hl_row row = {.name = hl_strdup(func->name),
+                      .pipeline = hl_strdup(func->pipeline),
+                      .func = func->index,
+                      .role = role_of(tally)};
+        row.label = hl_map_get(&namesakes, func->name_id) > 1 ? hl_format("%s/%s", row.pipeline, row.name)
+                                                              : hl_strdup(row.name);
         fill_figures(row.figures, tally, all);
         memcpy(row.distances, tally->distances, sizeof row.distances);
         if (row.role == HL_ROLE_OUTPUT && !isnan(row.figures[HL_FIGURE_NEVER_LOADED]))
@@ -150,6 +164,7 @@ static void add_rows(hl_report *report, context *all) {
     }
     fill_figures(report->totals, &all->sum, all);
     free(sorted.items);
+    hl_map_fini(&namesakes);
 }
 
 static void set_cost(double *figures, hl_profile_cost cost, double whole_time) {
@@ -202,6 +217,8 @@ static void add_profile(hl_report *report, const hl_profile *profile) {
 
 static void add_notes(hl_report *report, const context *all) {
     const hl_analysis *analysis = all->analysis;
+    if (analysis->interrupted)
+        add_note(report, "The report was interrupted, and covers only what came before.");
     if (!report->rows.count && !analysis->partial) {
         add_note(report, "No Func was traced, so there are no stores or loads. Add trace_all to the target of an AOT "
                          "pipeline, or of a JIT one that names its own; record any other with --trace all.");
@@ -224,13 +241,13 @@ static void add_notes(hl_report *report, const context *all) {
                          "unknown: record to an .hlive file.");
     if (analysis->partial)
         add_note(report, "Events were lost or filtered out, so all figures are partial, and loads a store, unread "
-                         "elements and redundant stores are unknown.");
+                         "elements, redundant stores and the balance of tasks are unknown.");
     if (analysis->runs_joined)
         add_note(report, "The trace begins in mid-run, so that run's figures are partial, and what it computed earlier "
                          "looks like an input.");
     if (analysis->runs_ended < analysis->runs)
         add_note(report, "A run does not end in the trace, so its figures are partial, and elements that were still to "
-                         "be read count as never read.");
+                         "be read count as never read. Its unfinished tasks and parallel loops are left out.");
     if (analysis->pool.exhausted)
         add_note(report, "The memory budget was reached, so the figures that follow elements leave out those that came "
                          "later: raise it with --memory.");
@@ -255,6 +272,7 @@ void hl_report_fini(hl_report *report) {
     for (size_t i = 0; i < report->rows.count; i++) {
         free(report->rows.items[i].name);
         free(report->rows.items[i].pipeline);
+        free(report->rows.items[i].label);
     }
     for (size_t i = 0; i < report->findings.count; i++)
         free(report->findings.items[i].message);
@@ -271,11 +289,4 @@ bool hl_report_has_group(const hl_report *report, const hl_figure_group *group) 
         if (!isnan(report->totals[group->figures[i]]))
             return true;
     return false;
-}
-
-char *hl_row_label(const hl_report *report, const hl_row *row) {
-    for (size_t i = 0; i < report->rows.count; i++)
-        if (&report->rows.items[i] != row && strcmp(report->rows.items[i].name, row->name) == 0)
-            return hl_format("%s/%s", row->pipeline, row->name);
-    return hl_strdup(row->name);
 }

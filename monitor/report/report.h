@@ -25,9 +25,11 @@ typedef enum hl_figure {
     HL_FIGURE_L2_SHARE,
     HL_FIGURE_L3_SHARE,
     HL_FIGURE_MEMORY_SHARE,
+    HL_FIGURE_FIRST_TOUCH_SHARE,
     HL_FIGURE_TASKS,
     HL_FIGURE_THREADS,
     HL_FIGURE_IMBALANCE,
+    HL_FIGURE_IDLE_SHARE,
     HL_FIGURE_SERIAL_SHARE,
     HL_FIGURE_TIME,
     HL_FIGURE_TIME_SHARE,
@@ -49,6 +51,8 @@ extern const hl_figure_info hl_figure_infos[HL_FIGURE_COUNT];
 
 /* For people; "-" if the value is NaN. */
 hl_short_text hl_figure_text(hl_figure figure, double value);
+/* A whole percentage, which is "0%" or "100%" only if it is exactly that. */
+hl_short_text hl_share_text(double share);
 
 /* The figures that are shown together. */
 typedef struct hl_figure_group {
@@ -64,6 +68,7 @@ typedef enum hl_role { HL_ROLE_INPUT, HL_ROLE_STAGE, HL_ROLE_OUTPUT } hl_role;
 
 typedef struct hl_row {
     char *name, *pipeline;
+    char *label;   /* "name", or "pipeline/name" where two Funcs have that name. */
     uint32_t func; /* Its index in the analysis's model. */
     hl_role role;
     double figures[HL_FIGURE_COUNT]; /* NaN where the trace lacks the events, or the figure does not apply. */
@@ -84,6 +89,7 @@ typedef struct hl_report {
     HL_ARRAY(char *) notes;         /* What the trace cannot tell, and why. */
     hl_caches caches;
     uint64_t runs;
+    bool repeated;       /* Some Func was accessed in more than one run. */
     bool ranked_by_time; /* There is a profile, with samples enough. */
     double sample_rate;  /* The share of the elements whose reuse was followed, at its lowest. */
 } hl_report;
@@ -94,8 +100,6 @@ void hl_report_fini(hl_report *report);
 
 /* Whether any Func has any of the group's figures. */
 bool hl_report_has_group(const hl_report *report, const hl_figure_group *group);
-/* "name", or "pipeline/name" where two Funcs have that name. The caller frees it. */
-char *hl_row_label(const hl_report *report, const hl_row *row);
 
 /* For hl_report_init. */
 void hl_report_find(hl_report *report, const hl_analysis *analysis);

@@ -6,8 +6,15 @@
 
 enum { HL_DISTANCE_BINS = 48 };
 
+/* A parallel loop, and the events that would have fitted into the time that it left threads idle. */
+typedef struct hl_idle_loop {
+    uint64_t tasks, threads;
+    double idle_events;
+} hl_idle_loop;
+
 typedef struct hl_tally {
     const hl_func *func;
+    uint64_t runs, unfinished_runs; /* Those that accessed it. */
 
     /* In lanes. */
     uint64_t loads, stores, scalar_loads, scalar_stores;
@@ -16,7 +23,11 @@ typedef struct hl_tally {
 
     /* An event here is a store, or a load made for one. */
     uint64_t events, serial_events, tasks;
-    double balanced_events, padded_events; /* In parallel loops: as they were, and if each task were the largest. */
+    uint64_t lone_task_events; /* Those of the serial ones that were in a parallel loop of one task. */
+    /* Of whole parallel loops: their events; how many more there would be if each task were the largest, and if no
+     * thread were idle; and their events with the greater of those two added, loop by loop. */
+    double balanced_events, uneven_events, idle_events, padded_events;
+    hl_idle_loop idlest_loop;
     hl_map threads;
     uint32_t latest_thread; /* Plus one. */
 
@@ -31,6 +42,7 @@ typedef struct hl_tally {
     /* The rest is counted by the elements, on their own thread. First, the loads of an element that was touched before,
      * by reuse distance: under 2^i bytes, and by the cache that holds that much, with the memory last. */
     uint64_t distances[HL_DISTANCE_BINS], cache_hits[HL_CACHE_LEVELS + 1];
+    uint64_t first_touches; /* The other loads, sampled like those. */
     /* Distinct elements, summed over runs. */
     uint64_t stored, stored_and_loaded;
     uint64_t produced; /* Summed over produce scopes instead. */

@@ -84,8 +84,8 @@ static void draw_findings(hl_app *app, hl_report_panel *panel, hl_rect view) {
 
 static void draw_group(hl_app *app, hl_report_panel *panel, const hl_figure_group *group, hl_rect area) {
     const hl_report *report = &panel->report;
-    if (group->figures[0] == HL_FIGURE_BYTES_IN_USE) {
-        char *note = hl_report_locality_note(report);
+    char *note = hl_report_footnote(report, group);
+    if (note) {
         hl_rect foot =
             hl_cut_bottom(&area, hl_ui_paragraph_height(app->ui, area.w - 2 * HL_PAD, HL_TEXT_SMALL, note) + HL_PAD);
         foot = hl_inset(foot, HL_PAD, 2);

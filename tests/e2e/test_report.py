@@ -1,12 +1,17 @@
 """`hlive report`: figures with known answers, and findings that follow from them."""
 
 import json
+import os
 import re
+import select
+import signal
 import struct
+from pathlib import Path
 
 import pytest
 import reference
-from harness import BUILD, PROGRAMS, expected, fixture_names, fixture_path, hlive, hlive_json
+import synthetic
+from harness import BUILD, HLIVE, PROGRAMS, PYTHON, TIMEOUT, expected, fixture_names, fixture_path, hlive, hlive_json, stats
 from reference import Packet
 from window_driver import open_window, x_server  # noqa: F401 (fixtures)
 
@@ -20,6 +25,9 @@ class Report:
         self.findings = [(finding["kind"], finding["func"]) for finding in self.all["findings"]]
         self.kinds = {kind for kind, _ in self.findings}
         self.notes = " ".join(self.all["notes"])
+
+    def message(self, kind, func):
+        return self.all["findings"][self.findings.index((kind, func))]["message"]
 
 
 def pipeline(mode):
@@ -216,3 +224,141 @@ def test_the_window_has_the_same_findings_and_every_column(open_window, trace):
     assert seen >= {"Stores", "Recompute", "Loads/store", "Never read", "Redundant", "Vector"}
     window.click("First columns")
     window.wait_for("2.82", panel)
+
+
+def test_cache_shares_are_of_all_loads():
+    made = synthetic.Trace()
+    with made.run(), made.scope("produce", "out"):
+        for x in [*range(90), *range(10)]:
+            made.load("input", (x,))
+            made.store("out", (x,), len(made.packets))
+    row = Report("-t", made.save()).funcs["input"]
+    assert (row["l1_share"], row["l2_share"], row["first_touch_share"]) == (0.1, 0, 0.9)
+
+
+def test_a_locality_finding_counts_its_loads_and_never_says_0_percent():
+    made = synthetic.Trace()
+    cache = Report("-t", one_loop([1])).all["cache_bytes"][1]
+    with made.run():
+        with made.scope("produce", "table"):
+            made.access("store", "table", [(x,) for x in range(2048)], range(2048))
+        with made.scope("consume", "table"), made.scope("produce", "out"):
+            for start in range(0, cache // 4, 4096):  # Twice the cache.
+                made.access("load", "input", [(start + x,) for x in range(4096)], [0] * 4096, letter="q")
+            made.access("load", "table", [(x,) for x in range(2048)], range(2048))
+            made.packets += [made.packets[-1]] * 400
+            made.store("out", (0,))
+    Path("profile").write_text(
+        "p\n total time: 100 ms  samples: 100  runs: 1  time/run: 100 ms\n"
+        " heap allocations: 0  peak heap usage: 0 bytes\n  table:                100.000ms   (100%)\n"
+    )
+    report = Report("-t", made.save(), "--profile", "profile")
+    assert report.funcs["table"]["l3_share"] + report.funcs["table"]["memory_share"] == pytest.approx(1 / 401, rel=0.4)
+    assert re.search(r"[\d,]+ of its 821,248 loads \(<1%\)", report.message("locality", "table"))
+
+
+def add_loop(made, sizes, threads=2, func="f"):
+    """A parallel loop whose tasks make so many stores each."""
+    for y, size in enumerate(sizes):
+        with made.scope("begin_parallel_task", func, (0, len(sizes)), thread=1 + y % threads):
+            for x in range(size):
+                made.store(func, (x, y), len(made.packets))
+
+
+def one_loop(sizes, threads=2, packets=None):
+    made = synthetic.Trace()
+    with made.run(), made.scope("produce", "f"):
+        add_loop(made, sizes, threads)
+    made.packets = made.packets[:packets]
+    return made.save()
+
+
+@pytest.mark.parametrize(
+    "sizes, threads, imbalance, idle, advice",
+    [([8, 8, 8], 2, 4 / 3, 0.25, "3 tasks for 2 threads"), ([8] * 4, 2, 1, 0, None), ([8] * 3, 3, 1, 0, None),
+     ([8] * 5, 4, 1.6, 0.375, "5 tasks for 4 threads"), ([8] * 33, 2, 34 / 33, 1 / 34, None),
+     ([16, 8, 8], 2, 1.5, 0, "largest task"), ([8], 1, 1, 0, None)],
+)  # fmt: skip
+def test_tasks_that_do_not_fill_the_threads_show_as_idle_time(sizes, threads, imbalance, idle, advice):
+    report = Report("-t", one_loop(sizes, threads))
+    for figures in report.funcs["f"], report.all["totals"]:
+        assert (figures["imbalance"], figures["idle_share"]) == pytest.approx((imbalance, idle))
+    assert advice in report.message("imbalance", "f") if advice else "imbalance" not in report.kinds
+
+
+@pytest.mark.parametrize("packets, tasks", [(2 + 5, 0), (2 + 10, 1), (2 + 10 + 2, 1), (2 + 30 + 2, 3)])
+def test_a_loop_that_is_cut_short_says_nothing_of_balance(packets, tasks):
+    report = Report("-t", one_loop([8] * 4, packets=packets))
+    row = report.funcs["f"]
+    assert (row["tasks"], row["imbalance"], row["idle_share"], row["serial_share"]) == (tasks, None, None, 0)
+    assert not report.kinds & {"imbalance", "serial"}
+
+
+def test_the_whole_loops_of_a_run_that_is_cut_short_still_count():
+    made = synthetic.Trace()
+    with made.run(), made.scope("produce", "f"):
+        add_loop(made, [8] * 4)
+        add_loop(made, [8] * 2)
+    del made.packets[-10:]
+    row = Report("-t", made.save()).funcs["f"]
+    assert (row["tasks"], row["imbalance"], row["idle_share"]) == (5, 1, 0)
+
+
+@pytest.mark.parametrize("other_runs", [0, 1, 3])
+def test_advice_on_a_serial_func_does_not_depend_on_other_pipelines(other_runs):
+    made = synthetic.Trace()
+    with made.run("one_task"), made.scope("produce", "f"):
+        add_loop(made, [20])
+    with made.run("two_stages"), made.scope("produce", "g"):
+        add_loop(made, [1] * (2 + other_runs), func="g")
+        for x in range(20):
+            made.store("g", (x, 0), -1 - x)
+    for _ in range(other_runs):
+        with made.run("other"):
+            pass
+    report = Report("-t", made.save())
+    assert "has one task" in report.message("serial", "f")
+    assert "give the others parallel()" in report.message("serial", "g")
+
+
+@pytest.mark.parametrize("cut", ["p", "other"])
+def test_only_its_own_unfinished_runs_excuse_a_func_that_is_not_read(cut):
+    made = synthetic.Trace()
+    for name in ["other"] * 20 + ["p"] if cut == "p" else ["p", "other"]:
+        with made.run(name):
+            if name == "p":
+                with made.scope("produce", "f"):
+                    made.access("store", "f", [(x,) for x in range(8)], range(8))
+                with made.scope("produce", "g"):
+                    made.load("f", (0,))
+                    made.store("g", (0,))
+    made.packets.pop()
+    assert (("unused", "f") in Report("-t", made.save()).findings) == (cut == "other")
+
+
+def test_stats_and_report_each_say_how_they_count_runs(trace):
+    twice, once = trace("halide22/twice"), trace("halide22/diamond")
+    assert (stats(twice)["g"]["elements_stored"], Report("-t", twice).funcs["g"]["elements_stored"]) == (80, 112)
+    for command, words in ("stats", "keeps its state through all runs"), ("report", "start anew with each run"):
+        assert words in hlive(command, "-t", twice).stdout and words not in hlive(command, "-t", once).stdout
+
+
+def test_ctrl_c_gives_the_report_before_the_program_heeds_it(spawn):
+    # As within `realize`, the signal has no effect on the program until it goes on.
+    program = (
+        "import halide as hl, signal, sys; signal.signal(signal.SIGINT, lambda *_: None)\n"
+        "x = hl.Var('x'); f = hl.Func('f'); f[x] = x\n"
+        "f.realize([4000000]); print('waiting', file=sys.stderr, flush=True); sys.stdin.readline()"
+    )
+    report = spawn(HLIVE, "report", "--measure", "--json", "--", PYTHON, "-c", program, start_new_session=True)
+    while "waiting" not in (line := report.stderr.readline()):
+        assert line
+    os.killpg(report.pid, signal.SIGINT)
+    text = ""
+    while "sample_rate" not in text:
+        assert select.select([report.stdout], [], [], TIMEOUT)[0]
+        text += os.read(report.stdout.fileno(), 1 << 16).decode() or pytest.fail("no report")
+    result = json.loads(text)
+    assert result["funcs"][0]["stores"] > 0 and "interrupted" in result["notes"][0]
+    assert report.poll() is None
+    assert report.communicate("\n", timeout=TIMEOUT)[0] == "" and report.returncode == 1
