@@ -20,8 +20,20 @@ static bool matches_a_name(const char *glob, const hl_stream *stream) {
     return false;
 }
 
+/* Of all processes, each text once, as far as there is room. */
+static void gather_missing(hl_reply *reply, const hl_stream *stream) {
+    for (size_t i = 0; i < stream->notes.count; i++) {
+        const hl_note *note = &stream->notes.items[i];
+        size_t used = strlen(reply->missing);
+        if (strcmp(hl_stream_name(stream, note->key), HL_NOTE_MISSING) == 0 && !strstr(reply->missing, note->text))
+            snprintf(reply->missing + used, sizeof reply->missing - used, "%s%s", used ? "\n" : "", note->text);
+    }
+}
+
 void hl_reply_check_funcs(hl_reply *reply, const hl_filter *filter, const hl_stream *stream) {
     reply->only_tasks = stream->packets && !stream->saw_run;
+    reply->no_accesses = stream->packets && stream->packets == stream->other_packets;
+    gather_missing(reply, stream);
     for (const char *glob = filter->globs; *glob && !*reply->unmatched; glob += strlen(glob) + 1)
         if (!matches_a_name(glob, stream))
             snprintf(reply->unmatched, sizeof reply->unmatched, "%.255s", glob);

@@ -31,7 +31,8 @@ typedef struct hl_order {
 
 typedef struct hl_ending {
     int32_t pid;
-    int status; /* As from waitpid. */
+    int status;                /* As from waitpid. */
+    char heirs[HL_NOTE_BYTES]; /* For HL_NOTE_OUTLIVED. */
 } hl_ending;
 
 /* The text of HL_NOTE_ENDED for a status from waitpid. */
@@ -50,20 +51,24 @@ typedef struct hl_reply {
     hl_error error; /* Why it failed; in the result, why the recording did, if it did. */
     /* When ready. */
     char session[HL_PATH_BYTES], socket[HL_PATH_BYTES];
+    uint64_t key;
     /* In the result. */
     bool saw_end;        /* It was still watching when the program ended. */
-    bool untouched;      /* The program failed before its first event, so the recording's path was left as it was. */
-    bool compiling;      /* A process went while Halide was compiling a pipeline. */
+    bool untouched;      /* There was no event and no success, so the recording's path was left as it was. */
+    bool of_program;     /* The next is the program itself. */
+    int32_t compiling;   /* The process whose end in the middle of a compilation may be why the program failed, or 0. */
     bool refiltered;     /* The recording was made, in part, under another viewer's filter. */
     bool only_tasks;     /* There were packets, but of no traced pipeline. */
     char unmatched[256]; /* A --func pattern that no Func has matched, or empty. */
+    bool no_accesses;    /* There were packets, but no load or store. */
+    char missing[HL_NOTE_BYTES]; /* What the shim could not see (HL_NOTE_MISSING), or empty. */
     uint64_t packets, lost, processes;
     char trouble[HL_NOTE_BYTES];
     bool mid_pipeline; /* Some process went with scopes open. */
     char backtrace[16 << 10];
 } hl_reply;
 
-/* Sets `only_tasks` and `unmatched`. */
+/* Sets `only_tasks`, `unmatched`, `no_accesses` and `missing`. */
 void hl_reply_check_funcs(hl_reply *reply, const hl_filter *filter, const hl_stream *stream);
 
 /* Reads HLIVE_TIMEOUT, and gives the default where that is not set or fails. */

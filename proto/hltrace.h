@@ -10,6 +10,10 @@ enum { HL_24_KIND = 1, HL_24_PARENT, HL_24_ID, HL_24_THREAD, HL_24_COORDS };
 /* A 24-byte load or store has these in place of the id and the thread. */
 enum { HL_24_INDEX = HL_24_ID, HL_24_TYPE = HL_24_THREAD };
 
+/* The format has no ending, so a file that is not whole, yet ends with a run, gets one more packet: a tag with this
+ * name, whose text is the stream's HL_NOTE_TROUBLE. No Func has a space in its name. */
+#define HL_TROUBLE_TAG_NAME "hlive: incomplete"
+
 typedef struct hl_packet {
     uint32_t size;
     uint8_t kind;

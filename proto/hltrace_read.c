@@ -146,7 +146,12 @@ static hl_read read_access(hl_hltrace_reader *reader, hl_cursor *in, const hl_pa
 
 static hl_read read_other(hl_hltrace_reader *reader, hl_cursor *in, const hl_packet *packet, hl_error *error) {
     const char *tag = (const char *)in->at + packet->tag_at;
+    const char *name = (const char *)in->at + packet->name_at;
     hl_event *event = &reader->event;
+    if (packet->kind == HL_TAG && strcmp(name, HL_TROUBLE_TAG_NAME) == 0) {
+        in->at += packet->size;
+        return hl_stream_add_note(reader->stream, HL_NOTE_TROUBLE, tag, event, error) ? HL_READ_EVENT : HL_READ_FAILED;
+    }
     *event = (hl_event){
         .kind = packet->kind,
         .type = packet->type,
@@ -159,7 +164,6 @@ static hl_read read_other(hl_hltrace_reader *reader, hl_cursor *in, const hl_pac
         .value = packet->name_at > packet->value_at ? in->at + packet->value_at : NULL,
         .text = *tag || packet->kind == HL_TAG ? tag : NULL,
     };
-    const char *name = (const char *)in->at + packet->name_at;
     if (!hl_stream_add_name(reader->stream, name, packet->name_length, &event->name, error) ||
         (packet->thread &&
          !hl_stream_add_thread(reader->stream, (hl_thread){0, packet->thread}, &event->thread, error)) ||
@@ -173,9 +177,8 @@ static hl_read read_other(hl_hltrace_reader *reader, hl_cursor *in, const hl_pac
 
 static bool announce_layout(hl_hltrace_reader *reader, hl_error *error) {
     reader->announce = false;
-    reader->event = (hl_event){.kind = HL_NOTE, .text = reader->layout == 28 ? "28" : "24"};
-    return hl_stream_add_name(reader->stream, HL_NOTE_LAYOUT, strlen(HL_NOTE_LAYOUT), &reader->event.name, error) &&
-           hl_stream_apply(reader->stream, &reader->event, error);
+    return hl_stream_add_note(reader->stream, HL_NOTE_LAYOUT, reader->layout == 28 ? "28" : "24", &reader->event,
+                              error);
 }
 
 hl_read hl_hltrace_read(hl_hltrace_reader *reader, hl_cursor *in, const hl_event **event, hl_error *error) {

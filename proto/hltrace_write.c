@@ -9,6 +9,7 @@
 
 /* A name and the NULs after it are copied as one piece of this size, where they fit. */
 enum { TAIL = 32 };
+enum { MAX_TROUBLE = 2048 }; /* Halide's own reader takes no packet over 4 KiB. */
 
 /* What the packets of one name end in, and the parent that they had last. */
 typedef struct tail {
@@ -37,7 +38,9 @@ typedef struct writer {
     int layout;
     bool begun; /* A packet has been put, so the layout is settled. */
     parents parents;
-    uint64_t packets;
+    uint64_t packets, packets_at_run_end;
+    const hl_stream *stream;
+    bool met_gap;
     HL_ARRAY(tail) tails; /* By name. */
     hl_burst_notes notes;
     pattern patterns[HL_BURST_KEYS];
@@ -242,7 +245,9 @@ static HL_NOINLINE bool put_slowly(hl_sink *sink, const hl_stream *stream, const
     writer *self = (writer *)sink;
     if (!self->output.started && !hl_output_start(&self->output, whole_packets, error))
         return false;
-    if (event->kind == HL_GAP && event->count)
+    self->stream = stream;
+    self->met_gap = event->kind == HL_GAP && event->count;
+    if (self->met_gap)
         return hl_fail(error,
                        "%s ends after %" PRIu64 " packets, where %" PRIu64 " were lost, because .hltrace cannot mark "
                        "a gap; .hlive can",
@@ -253,7 +258,11 @@ static HL_NOINLINE bool put_slowly(hl_sink *sink, const hl_stream *stream, const
         return true;
     if (!self->begun && !begin(self, stream, event, error))
         return false;
-    return !is_written(self, event) || write_any(self, stream, event, error);
+    if (!is_written(self, event))
+        return true;
+    if (event->kind == HL_END_PIPELINE)
+        self->packets_at_run_end = self->packets + 1;
+    return write_any(self, stream, event, error);
 }
 
 HL_INLINE bool is_plain_scalar(const hl_event *access, const tail *known) {
@@ -346,8 +355,27 @@ static bool flush(hl_sink *sink, hl_error *error) {
     return hl_output_flush(&((writer *)sink)->output, error);
 }
 
+/* Only where the file would look whole without it. */
+static void write_trouble(writer *self) {
+    const char *trouble = hl_stream_note(self->stream, -1, HL_NOTE_TROUBLE);
+    if (self->packets != self->packets_at_run_end || !(trouble || self->met_gap))
+        return;
+    read_notes(self, self->stream);
+    hl_event tag = {.kind = HL_TAG, .type = {.code = HL_HANDLE}};
+    const char *text = trouble ? trouble : "events were lost here, and those after them were not written";
+    size_t length = strnlen(text, MAX_TROUBLE), name_at = (size_t)self->layout;
+    size_t size = hl_record_round(name_at + sizeof HL_TROUBLE_TAG_NAME + length + 1);
+    uint8_t *at = memset(hl_bytes_room(&self->output.buffer, size), 0, size);
+    write_header(self->layout, at, size, &tag, 0, 0, 0);
+    memcpy(at + name_at, HL_TROUBLE_TAG_NAME, sizeof HL_TROUBLE_TAG_NAME);
+    memcpy(at + name_at + sizeof HL_TROUBLE_TAG_NAME, text, length);
+    self->output.buffer.count += size;
+}
+
 static bool close_writer(hl_sink *sink, hl_error *error) {
     writer *self = (writer *)sink;
+    if (self->stream && !self->output.failed)
+        write_trouble(self);
     bool ok = hl_output_fini(&self->output, error);
     free(self->tails.items);
     free(self);

@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 
 enum {
-    HL_RING_VERSION = 1,
+    HL_RING_VERSION = 2,
     HL_SEGMENT_MAGIC = 0x676e6972, /* "ring" */
     HL_SESSION_MAGIC = 0x73736573, /* "sess" */
     HL_NOTE_BYTES = 1024,
@@ -33,8 +33,19 @@ typedef struct hl_session {
     _Atomic uint32_t beat;
     _Atomic uint32_t bell;   /* A futex, rung by adding one: there is work. */
     _Atomic uint32_t asleep; /* The relay is waiting for the bell. */
+    int32_t relay_pid;
+    _Atomic uint32_t closed;     /* The relay takes no more processes. */
+    _Atomic uint32_t joins_seen; /* What `joined` was when the relay last looked for segments. */
+    /* A futex: one more than the id of a segment in System V shared memory, until the relay has attached it; or 0. */
+    _Atomic uint32_t offered;
 } hl_session;
 _Static_assert(offsetof(hl_session, failures) == 32 && offsetof(hl_session, failure) == 36, "as in version 1");
+
+/* A datagram to the relay's socket (hl_session_address), from a process that cannot open the session. */
+typedef struct hl_failure_report {
+    uint64_t key; /* From HL_KEY_VARIABLE, since anybody can send to that socket. */
+    char failure[HL_NOTE_BYTES];
+} hl_failure_report;
 
 /* The gate is the one shared word that every event reads. Any change to it sends each thread down the slow path. */
 #define HL_GATE_WATCHED UINT64_C(1)
@@ -49,12 +60,14 @@ enum {
     HL_TROUBLE_SIZE = 4,
     HL_TROUBLE_SILENCE = 8,
     HL_TROUBLE_MARK = 16,
-    HL_TROUBLE_STRUCT = 32
+    HL_TROUBLE_STRUCT = 32,
+    HL_TROUBLE_SESSION = 64,
 };
 
 typedef struct hl_ring {
     alignas(HL_CACHE_LINE) _Atomic uint64_t head; /* Bytes ever written. */
     _Atomic uint64_t lost;                        /* Packets ever dropped. */
+    _Atomic uint32_t lost_scopes;                 /* It dropped a scope event, and has not restated its scopes yet. */
     _Atomic uint32_t backed;                      /* The leading bytes that have storage. */
     alignas(HL_CACHE_LINE) _Atomic uint64_t tail; /* Bytes ever read. */
     _Atomic uint32_t waiting;                     /* A futex: 1 while the writer waits for room. */
@@ -68,6 +81,7 @@ typedef struct hl_segment {
     uint32_t ring_bytes, max_rings; /* The former is a power of two. */
     _Atomic uint32_t ring_count;    /* The most that were ever taken. */
     _Atomic uint64_t session;       /* Who is watching, or 0. Claimed by compare-and-swap. */
+    _Atomic uint32_t adopted;       /* A relay has mapped it. */
     _Atomic uint32_t notes_version, troubles, compiling;
     _Atomic uint32_t flushes_asked, flushes_done; /* The latter is a futex. */
     char command[HL_NOTE_BYTES], mechanism[HL_NOTE_BYTES], missing[HL_NOTE_BYTES];
@@ -156,7 +170,7 @@ typedef struct HL_RECORD hl_scope_record {
     uint32_t uid;    /* Of the scope begun or ended; of a tag, its number in its run. */
     uint32_t outer;  /* The scope around; after an end, the one that the thread is back in. */
     uint32_t parent; /* Halide's. */
-    uint64_t count;  /* As in hl_event. */
+    uint64_t count;  /* As in hl_event. Of a pipeline's begin: its identity (shim/identity.h), or 0. */
     uint32_t coord_count, name_bytes, text_bytes; /* These follow, the last two without NULs. */
 } hl_scope_record;
 

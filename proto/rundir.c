@@ -33,7 +33,7 @@ uint64_t hl_rundir_token(void) {
     return token | 1;
 }
 
-static bool check_private(const hl_rundir *dir, hl_error *error) {
+static bool check_private(hl_rundir *dir, hl_error *error) {
     struct stat status;
     if (lstat(dir->path, &status))
         return hl_fail_errno(error, "cannot use %s", dir->path);
@@ -45,6 +45,7 @@ static bool check_private(const hl_rundir *dir, hl_error *error) {
                        dir->path, status.st_uid);
     if (status.st_mode & 077)
         return hl_fail(error, "%s is open to other users; make it private with chmod 700", dir->path);
+    dir->owner = status.st_uid;
     return true;
 }
 
@@ -72,6 +73,14 @@ bool hl_rundir_open_around(hl_rundir *dir, const char *path, hl_error *error) {
 
 void hl_session_path(const hl_rundir *dir, uint64_t session, const char *ending, char path[HL_PATH_BYTES]) {
     snprintf(path, HL_PATH_BYTES, "%s/%016" PRIx64 ".%s", dir->path, session, ending);
+}
+
+socklen_t hl_session_address(const char *session_path, struct sockaddr_un *address) {
+    const char *slash = strrchr(session_path, '/');
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "hlive-%.*s", ID_DIGITS,
+                          slash ? slash + 1 : session_path);
+    return (socklen_t)offsetof(struct sockaddr_un, sun_path) + 1 + (socklen_t)length;
 }
 
 static int open_file(const char *path, int flags) {

@@ -11,13 +11,19 @@
 #include "proto/error.h"
 #include "proto/ring.h"
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
 /* Holds the path of a session's file. A program that has it in its environment is recorded from its first event. */
 #define HL_SESSION_VARIABLE "HLIVE_SESSION"
+/* Holds a secret in hex, with which a process that cannot open that file may still say so. It allows nothing else. */
+#define HL_KEY_VARIABLE "HLIVE_SESSION_KEY"
 
 enum { HL_DIR_BYTES = 960, HL_PATH_BYTES = 1280 };
 
 typedef struct hl_rundir {
     char path[HL_DIR_BYTES];
+    uid_t owner;
 } hl_rundir;
 
 typedef enum hl_process_state { HL_PROCESS_IDLE, HL_PROCESS_WATCHED, HL_PROCESS_PAUSED } hl_process_state;
@@ -50,6 +56,9 @@ bool hl_session_is_alive(const hl_rundir *dir, uint64_t session);
 
 /* For the shim and the merge. */
 
+/* Of the socket that takes an hl_failure_report. It is abstract, so no permission or removed folder is in the way.
+ * Returns its length. */
+socklen_t hl_session_address(const char *session_path, struct sockaddr_un *address);
 /* Never 0. */
 uint64_t hl_rundir_token(void);
 /* Makes, locks and maps a file of `size` bytes, of which the first `backed` have storage. Release with munmap. */

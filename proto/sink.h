@@ -17,3 +17,10 @@ struct hl_sink {
     /* NULL, or a quicker way to put some or all of a burst (burst.h), once `put` has had a load or store. */
     bool (*put_burst)(hl_sink *sink, const hl_stream *stream, struct hl_burst *burst, hl_error *error);
 };
+
+/* Has the file say that it is incomplete, and why, unless the stream has said so already. */
+static inline bool hl_sink_put_trouble(hl_sink *sink, hl_stream *stream, const char *reason, hl_error *error) {
+    hl_event note;
+    return hl_stream_note(stream, -1, HL_NOTE_TROUBLE) ||
+           (hl_stream_add_note(stream, HL_NOTE_TROUBLE, reason, &note, error) && sink->put(sink, stream, &note, error));
+}

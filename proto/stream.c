@@ -219,8 +219,18 @@ bool hl_stream_apply(hl_stream *stream, hl_event *event, hl_error *error) {
         keep_note(stream, event);
     }
     stream->packets += hl_is_packet(event);
+    stream->other_packets += hl_is_packet(event) && !hl_is_access(event->kind);
     stream->time = HL_MAX(stream->time, event->time);
     return true;
+}
+
+bool hl_stream_add_note(hl_stream *stream, const char *key, const char *text, hl_event *event, hl_error *error) {
+    *event = (hl_event){.kind = HL_NOTE, .text = text};
+    return hl_stream_add_name(stream, key, strlen(key), &event->name, error) && hl_stream_apply(stream, event, error);
+}
+
+bool hl_is_note(const hl_stream *stream, const hl_event *event, const char *key) {
+    return event->kind == HL_NOTE && strcmp(hl_stream_name(stream, event->name), key) == 0;
 }
 
 const char *hl_stream_note(const hl_stream *stream, int32_t pid, const char *key) {

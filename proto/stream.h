@@ -15,6 +15,8 @@
 #define HL_NOTE_MISSING "missing"     /* What that mechanism cannot give, as a sentence. */
 #define HL_NOTE_FILTER "filter"       /* The --func and --region in force; empty for none. */
 #define HL_NOTE_ENDED "ended"         /* "exit N", "signal N", or "gone" where the status cannot be known. */
+#define HL_NOTE_TROUBLE "trouble"     /* Why events are missing, which makes the stream incomplete. */
+#define HL_NOTE_OUTLIVED "outlived"   /* The descendants that still ran when the program ended. */
 
 typedef struct hl_thread {
     int32_t pid, tid; /* The OS's; 0 where unknown. */
@@ -53,7 +55,8 @@ typedef struct hl_stream {
     uint64_t packets; /* So far; the latest packet's number is one less. */
     uint64_t lost;    /* The sum of the gaps. */
     uint64_t scopes_begun;
-    bool saw_run;                /* A pipeline's begin was applied. It is no part of a snapshot. */
+    bool saw_run;                /* A pipeline's begin was applied. This and the next are no part of a snapshot. */
+    uint64_t other_packets;      /* Those that were applied and are no load or store. */
     uint64_t time;               /* The latest that an event had. */
     HL_ARRAY(char *) names;      /* Name 0 is "". Entries of these two never change or move to another index. */
     HL_ARRAY(hl_thread) threads; /* Thread 0 is the unknown one. */
@@ -78,6 +81,9 @@ bool hl_stream_add_thread(hl_stream *stream, hl_thread ids, uint32_t *thread, hl
  * NULL scope closes nothing. Fails at the limits on nesting. For a load or store, `stream->packets++` does the same. */
 bool hl_stream_apply(hl_stream *stream, hl_event *event, hl_error *error);
 
+/* Makes `*event` a note on the whole stream, and applies it. It borrows `text`. */
+bool hl_stream_add_note(hl_stream *stream, const char *key, const char *text, hl_event *event, hl_error *error);
+
 /* The text of the note for that process, or for the first process that has one if `pid` is negative; or NULL. */
 const char *hl_stream_note(const hl_stream *stream, int32_t pid, const char *key);
 
@@ -99,3 +105,5 @@ static inline uint32_t hl_scope_pipeline(const hl_scope *scope) {
 static inline const char *hl_stream_name(const hl_stream *stream, uint32_t name) {
     return stream->names.items[name];
 }
+
+bool hl_is_note(const hl_stream *stream, const hl_event *event, const char *key);

@@ -44,7 +44,8 @@ void hl_worker_fini(hl_worker *worker) {
 
 void hl_worker_start(hl_worker *worker) {
     hl_error unheard;
-    worker->has_thread = worker->has_thread || hl_thread_start(&worker->thread, worker->name, work, worker, &unheard);
+    worker->has_thread =
+        worker->has_thread || hl_thread_start_small(&worker->thread, worker->name, work, worker, &unheard);
     if (worker->has_thread)
         set(worker, &worker->busy, true);
     else

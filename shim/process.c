@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,10 +22,12 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* Of all in `self` tha
 static struct {
     _Atomic bool ready, writes_file;
     bool started, file_failed, file_opened, knows_fork;
+    bool may_join;    /* The view's session is this process's to join. */
+    bool parent_file; /* That session writes a parent's HL_TRACE_FILE, which the process would rather write itself. */
     unsigned pauses;
     hl_view view; /* Its session is the last that was mapped, watching or not. */
     hl_rundir dir;
-    char path[HL_PATH_BYTES], inherited_session[HL_PATH_BYTES];
+    char path[HL_PATH_BYTES]; /* Of the segment; empty if it has no file. */
     char mechanism[HL_NOTE_BYTES], missing[HL_NOTE_BYTES];
     hl_error failure;
 } self = {.view.dir = &self.dir};
@@ -46,36 +49,103 @@ static void publish_notes(hl_segment *segment) {
     segment->notes_version++;
 }
 
-static bool make_segment(uint64_t session) {
-    hl_segment *segment = hl_segment_make(&self.view, self.path, &self.failure);
-    if (!segment)
-        return false;
+static void publish_segment(hl_segment *segment, uint64_t session) {
     segment->session = session;
     segment->gate = HL_GATE_ERA | (session ? HL_GATE_WATCHED : 0) | (self.pauses ? HL_GATE_PAUSED : 0);
     publish_notes(segment);
     segment->magic = HL_SEGMENT_MAGIC;
     self.view.segment = segment;
-    return true;
 }
 
-static bool is_living(const char *session_path) {
-    return session_path && *session_path && hl_rundir_is_held(session_path);
+static bool make_segment(uint64_t session) {
+    hl_segment *segment = hl_segment_make(&self.view, self.path, &self.failure);
+    if (segment)
+        publish_segment(segment, session);
+    return segment;
 }
 
-/* True if there is a living session of this version to join, whether or not that then works. */
-static bool join(const char *path) {
-    if (!is_living(path))
+static bool offer_unnamed_segment(void) {
+    int shared_id;
+    *self.path = 0;
+    hl_segment *segment = hl_segment_make_unnamed(&self.view, &shared_id, &self.failure);
+    if (!segment)
         return false;
-    if (!hl_view_map_session(&self.view, path)) {
-        hl_session_check_version(path, HL_RING_VERSION);
+    publish_segment(segment, self.view.session_id);
+    if (hl_view_offer(&self.view, shared_id, &self.failure))
+        return true;
+    hl_segment_unmap(&self.view);
+    self.view.segment = NULL;
+    return false;
+}
+
+/* Maps the session that the environment names, if it is this user's. */
+static bool map_named_session(hl_error *error) {
+    const char *path = hl_environment(HL_SESSION_VARIABLE);
+    self.may_join =
+        path && hl_rundir_open_around(&self.dir, path, error) && hl_view_map_session(&self.view, path, error);
+    return self.may_join;
+}
+
+/* Maps the session of whoever has attached. */
+static bool map_watcher(hl_segment *segment) {
+    uint64_t session = segment->session;
+    if (session && session == self.view.session_id)
+        return true;
+    char path[HL_PATH_BYTES];
+    hl_error unheard;
+    hl_session_path(&self.dir, session, "session", path);
+    bool mapped = hl_view_map_session(&self.view, path, &unheard);
+    if (!mapped)
+        segment->troubles |= HL_TROUBLE_SESSION;
+    return mapped;
+}
+
+/* True if the mapped session is there to be joined, whether or not that then works. */
+static bool join(void) {
+    if (!self.may_join || !hl_view_has_relay(&self.view))
         return false;
-    }
-    if (hl_rundir_open_around(&self.dir, path, &self.failure) && make_segment(self.view.session_id))
+    char path[HL_PATH_BYTES];
+    hl_session_path(&self.dir, self.view.session_id, "session", path);
+    if (!self.knows_fork) /* Else a parent has done so. */
+        hl_session_note_halide(path);
+    if (make_segment(self.view.session_id) || offer_unnamed_segment())
         self.view.session->joined++;
     else
         hl_session_tell_failure(self.view.session, self.failure.message);
     hl_view_ring_bell(&self.view);
     return true;
+}
+
+static bool join_named_session(void) {
+    const char *path = hl_environment(HL_SESSION_VARIABLE);
+    if (!path || !*path)
+        return false;
+    hl_error error;
+    if (map_named_session(&error))
+        return join();
+    if (hl_session_check_version(path, HL_RING_VERSION))
+        return false;
+    struct stat status;
+    int failure = stat(path, &status) ? errno : 0;
+    if (failure == ENOENT)
+        hl_fail(&error, "it found no %s: the run directory was removed, or is not in its root folder", path);
+    else if (failure == EACCES || (!failure && status.st_uid != geteuid()))
+        hl_fail(&error, "it was started as user %u, and hlive follows a change of user only until an exec", geteuid());
+    hl_session_send_failure(path, error.message);
+    return false;
+}
+
+/* With an idle segment, or as the writer of HL_TRACE_FILE. */
+static void start_alone(void) {
+    self.may_join = false;
+    if (hl_rundir_open(&self.dir, &self.failure)) {
+        hl_rundir_sweep(&self.dir);
+        make_segment(0);
+    }
+    if (hl_trace_file_is_wanted()) {
+        self.writes_file = self.view.segment && hl_trace_file_is_possible();
+        self.file_failed = !self.writes_file;
+    }
 }
 
 /* The child gets a segment of its own if it ever runs Halide. No other thread exists, so the lock is only renewed. */
@@ -85,8 +155,8 @@ static void after_fork(void) {
     hl_segment *segment = self.view.segment;
     hl_gate = &unstarted_gate;
     if (segment) {
-        if (segment->gate & HL_GATE_WATCHED && !self.writes_file)
-            hl_session_path(&self.dir, segment->session, "session", self.inherited_session);
+        self.may_join = segment->gate & HL_GATE_WATCHED && map_watcher(segment);
+        self.parent_file = self.writes_file;
         hl_segment_unmap(&self.view);
     }
     self.view.segment = NULL;
@@ -100,18 +170,11 @@ static void start(void) {
     if (self.started)
         return;
     self.started = true;
+    bool has_own_file = self.parent_file && hl_trace_file_is_wanted() && hl_trace_file_is_possible();
+    if ((has_own_file || !join()) && !join_named_session())
+        start_alone();
     if (!self.knows_fork)
         self.knows_fork = pthread_atfork(NULL, NULL, after_fork) == 0;
-    if (!join(self.inherited_session) && !join(hl_environment(HL_SESSION_VARIABLE))) {
-        if (hl_rundir_open(&self.dir, &self.failure)) {
-            hl_rundir_sweep(&self.dir);
-            make_segment(0);
-        }
-        if (hl_trace_file_is_wanted()) {
-            self.writes_file = self.view.segment && hl_trace_file_is_possible();
-            self.file_failed = !self.writes_file;
-        }
-    }
     /* As Halide does, the shim leaves HL_TRACE_FILE alone until the first event. */
     if (!self.writes_file)
         hl_gate = self.view.segment ? &self.view.segment->gate : &closed_gate;
@@ -130,14 +193,10 @@ hl_view hl_guest_look(void) {
     hl_segment *segment = self.view.segment;
     if (segment && self.writes_file && !self.file_opened)
         open_trace_file(segment);
-    uint64_t gate = *hl_gate, session = segment ? segment->session : 0;
+    uint64_t gate = *hl_gate;
     bool watched = segment && gate & HL_GATE_WATCHED;
-    if (watched && !(session && session == self.view.session_id)) {
-        char path[HL_PATH_BYTES];
-        hl_session_path(&self.dir, session, "session", path);
-        if (!(watched = hl_view_map_session(&self.view, path)))
-            hl_gate_close(segment, gate);
-    }
+    if (watched && !(watched = map_watcher(segment)))
+        hl_gate_close(segment, gate);
     hl_view view = self.view;
     view.gate = gate;
     view.session = watched ? view.session : NULL;
@@ -146,13 +205,18 @@ hl_view hl_guest_look(void) {
 }
 
 void hl_shim_init(void) {
+    int saved = enter();
+    /* Now, because by the time it loads Halide a server's worker may have lost the right to open the session. */
+    hl_error retried_later;
+    map_named_session(&retried_later);
     self.ready = true;
+    leave(saved);
 }
 
 void hl_shim_displaced(uint32_t version) {
     int saved = errno;
     const char *path = hl_environment(HL_SESSION_VARIABLE);
-    if (is_living(path))
+    if (path && hl_rundir_is_held(path))
         hl_session_check_version(path, version);
     errno = saved;
 }
@@ -192,6 +256,8 @@ void hl_shim_describe(const char *mechanism, const char *missing) {
 }
 
 void hl_shim_compiling(bool compiling) {
+    if (compiling)
+        hl_guest_start(); /* A forked child may compile before its first event. */
     if (self.view.segment)
         self.view.segment->compiling = compiling;
 }

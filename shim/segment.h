@@ -1,4 +1,4 @@
-/* The file that holds the process's rings: how large it is, and how it gets storage. */
+/* The shared memory that holds the process's rings: how large it is, and how it gets storage. */
 #pragma once
 
 #include "shim/session.h"
@@ -6,6 +6,10 @@
 /* Chooses the view's sizes, and makes the file, whose name goes to `path`. The caller sets the session and the gate,
  * and then the magic number. */
 hl_segment *hl_segment_make(hl_view *view, char path[HL_PATH_BYTES], hl_error *error);
+/* The same with no file, for a process that can make none: it has dropped root, changed its root folder or used up its
+ * descriptors, or the run directory is gone or full. This is System V shared memory, which belongs to the owner of the
+ * run directory, and goes when its last user does. */
+hl_segment *hl_segment_make_unnamed(hl_view *view, int *shared_id, hl_error *error);
 void hl_segment_unmap(const hl_view *view);
-/* Gives storage to those bytes, which start at a page. Keeps errno. */
+/* Gives storage to those bytes, which start at a page. `path` is empty if there is no file. Keeps errno. */
 bool hl_segment_back(hl_segment *segment, const char *path, size_t offset, size_t size);

@@ -3,18 +3,21 @@
 #include "proto/futex.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 enum { DOZE_MS = 50 };
 
 static _Atomic uint64_t silent_beat; /* One more than the beat at which the relay was given up on, or 0. */
 
 /* Each session takes the place of the last, because other threads may still be reading that address. */
-bool hl_view_map_session(hl_view *view, const char *path) {
+bool hl_view_map_session(hl_view *view, const char *path, hl_error *error) {
     size_t size = sizeof(hl_session);
-    hl_error unheard;
-    hl_session *session = hl_rundir_map(path, &size, &unheard);
+    hl_session *session = hl_rundir_map(path, &size, error);
     if (!session)
         return false;
     uint64_t id = session->id;
@@ -25,27 +28,91 @@ bool hl_view_map_session(hl_view *view, const char *path) {
         view->session = session;
     if (!usable) {
         munmap(session, size);
-        return false;
+        return hl_fail(error, "cannot use %s as a session", path);
     }
     view->session_id = id;
     silent_beat = 0;
     return true;
 }
 
+bool hl_view_has_relay(const hl_view *view) {
+    char path[HL_PATH_BYTES];
+    struct stat status;
+    if (view->session->closed)
+        return false;
+    hl_session_path(view->dir, view->session_id, "session", path);
+    /* The lock is the surer sign, since a pid means another process in another namespace. */
+    if (stat(path, &status) == 0)
+        return hl_rundir_is_held(path);
+    return kill(view->session->relay_pid, 0) == 0 || errno == EPERM;
+}
+
+/* Waits for the relay to take the offer that is there, if there is one. */
+static bool await_taking(const hl_view *view, uint32_t offer) {
+    hl_session *session = view->session;
+    for (hl_patience patience = {0}; offer && session->offered == offer;) {
+        if (!patience.since || session->beat != patience.beat)
+            patience = (hl_patience){hl_now(), session->beat};
+        if (hl_now() - patience.since >= session->timeout_ms * HL_MILLISECOND || !hl_view_has_relay(view))
+            return false;
+        hl_view_ring_bell(view);
+        hl_futex_wait(&session->offered, offer, DOZE_MS * HL_MILLISECOND);
+    }
+    return true;
+}
+
+bool hl_view_offer(const hl_view *view, int shared_id, hl_error *error) {
+    uint32_t own = (uint32_t)shared_id + 1;
+    for (uint32_t other = 0; !atomic_compare_exchange_strong(&view->session->offered, &other, own); other = 0)
+        if (!await_taking(view, other))
+            return hl_fail(error, "the relay did not answer");
+    /* The memory would go with this process. A relay that comes too late for it counts a process as missing. */
+    await_taking(view, own);
+    return true;
+}
+
+void hl_session_note_halide(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    /* The lock lasts as long as the mapping, which is never used: fork hands it on, and exec or exit ends it. */
+    if (fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}) == 0)
+        (void)!mmap(NULL, 1, PROT_NONE, MAP_SHARED, file, 0);
+    close(file);
+}
+
+static void describe_failure(char failure[HL_NOTE_BYTES], const char *cause) {
+    snprintf(failure, HL_NOTE_BYTES, "process %d was not traced: %.900s", getpid(), cause);
+}
+
 void hl_session_tell_failure(hl_session *session, const char *cause) {
     if (!session->failure[0])
-        snprintf(session->failure, sizeof session->failure, "process %d was not traced: %.900s", getpid(), cause);
+        describe_failure(session->failure, cause);
     session->failures++;
 }
 
+void hl_session_send_failure(const char *path, const char *cause) {
+    const char *key = hl_environment(HL_KEY_VARIABLE);
+    int sender = key ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) : -1;
+    if (sender < 0)
+        return;
+    hl_failure_report report = {.key = strtoull(key, NULL, 16)};
+    describe_failure(report.failure, cause);
+    struct sockaddr_un address;
+    socklen_t length = hl_session_address(path, &address);
+    sendto(sender, &report, sizeof report, MSG_NOSIGNAL, (struct sockaddr *)&address, length);
+    close(sender);
+}
+
 /* The bell lies elsewhere in each version, so it is not rung: the relay looks again before it ends. */
-void hl_session_check_version(const char *path, uint32_t version) {
+bool hl_session_check_version(const char *path, uint32_t version) {
     size_t size = offsetof(hl_session, failure) + HL_NOTE_BYTES;
     hl_error error;
     hl_session *session = hl_rundir_map(path, &size, &error);
     if (!session)
-        return;
-    if (session->magic == HL_SESSION_MAGIC && session->version != version) {
+        return false;
+    bool differs = session->magic == HL_SESSION_MAGIC && session->version != version;
+    if (differs) {
         hl_fail(&error,
                 "it has the shim of another hlive (its rings are version %u, ours %u); use that hlive, or link the "
                 "program with this one",
@@ -53,6 +120,7 @@ void hl_session_check_version(const char *path, uint32_t version) {
         hl_session_tell_failure(session, error.message);
     }
     munmap(session, size);
+    return differs;
 }
 
 void hl_gate_close(hl_segment *segment, uint64_t gate) {
@@ -81,6 +149,12 @@ bool hl_view_waits(const hl_view *view) {
     return view->session->lossless && !(silent && silent == view->session->beat + UINT64_C(1));
 }
 
+/* The relay has looked for this segment and could not map it, so its rings will never be read. */
+static bool was_overlooked(const hl_view *view) {
+    uint32_t seen = view->session->joins_seen; /* The partner of the store in hl_merge_adopt_newcomers. */
+    return seen == view->session->joined && !view->segment->adopted;
+}
+
 bool hl_view_doze(const hl_view *view, hl_patience *patience, _Atomic uint32_t *word, uint32_t expected) {
     uint64_t gate = view->segment->gate, now = hl_now();
     if (!hl_view_is_current(view))
@@ -88,13 +162,17 @@ bool hl_view_doze(const hl_view *view, hl_patience *patience, _Atomic uint32_t *
     int saved = errno;
     bool worthwhile = true;
     uint32_t beat = view->session->beat;
-    if (!patience->since || beat != patience->beat) {
+    if (was_overlooked(view)) {
+        hl_gate_close(view->segment, gate);
+        worthwhile = false;
+    } else if (!patience->since || beat != patience->beat) {
         *patience = (hl_patience){now, beat};
     } else if (now - patience->since >= view->session->timeout_ms * HL_MILLISECOND) {
         silent_beat = beat + UINT64_C(1);
         hl_view_trouble(view, HL_TROUBLE_SILENCE);
         worthwhile = false;
-    } else if (now - patience->since >= DOZE_MS * HL_MILLISECOND && !hl_session_is_alive(view->dir, view->session_id)) {
+    } else if (now - patience->since >= DOZE_MS * HL_MILLISECOND && !hl_view_has_relay(view)) {
+        hl_view_trouble(view, HL_TROUBLE_SESSION); /* For a relay that only seemed to be gone. */
         hl_gate_close(view->segment, gate);
         worthwhile = false;
     }

@@ -13,12 +13,20 @@ typedef struct hl_view {
     uint32_t ring_bytes, max_rings;
 } hl_view;
 
-/* Sets the view's session. Callers take turns, and save errno. */
-bool hl_view_map_session(hl_view *view, const char *path);
+/* Sets the view's session. Callers of these first functions take turns, and save errno. */
+bool hl_view_map_session(hl_view *view, const char *path, hl_error *error);
+/* Whether the relay of the view's session still takes events. It needs no access to the run directory. */
+bool hl_view_has_relay(const hl_view *view);
+/* Gives the relay a segment in System V shared memory, and waits until it has been attached there. */
+bool hl_view_offer(const hl_view *view, int shared_id, hl_error *error);
+/* Lets the relay know, for as long as they live, that this process and those it forks have Halide in them. */
+void hl_session_note_halide(const char *path);
 /* Tells the relay why this process cannot join. */
 void hl_session_tell_failure(hl_session *session, const char *cause);
-/* Does so if the session at `path` is not for a shim whose rings have that version. */
-void hl_session_check_version(const char *path, uint32_t version);
+/* The same for a process that cannot map the session at `path`. */
+void hl_session_send_failure(const char *path, const char *cause);
+/* The same if the session at `path` is not for a shim whose rings have that version. Returns whether it was not. */
+bool hl_session_check_version(const char *path, uint32_t version);
 /* Goes idle, unless somebody else has attached since the gate was read. */
 void hl_gate_close(hl_segment *segment, uint64_t gate);
 

@@ -145,8 +145,10 @@ static bool has_ring(hl_shim_thread *thread) {
 }
 
 bool hl_thread_sync(hl_shim_thread *thread) {
-    if (thread->stale && has_ring(thread) && write_sync(thread) && restate_stack(thread))
+    if (thread->stale && has_ring(thread) && write_sync(thread) && restate_stack(thread)) {
         thread->stale = false;
+        thread->writer.ring->lost_scopes = false;
+    }
     return !thread->stale;
 }
 
@@ -171,6 +173,8 @@ bool hl_thread_emit(hl_shim_thread *thread, const hl_draft *draft) {
     }
     if (!(draft->record.flags & HL_SCOPE_GIVEN_UP))
         hl_thread_count_loss(thread);
+    if (thread->writer.ring)
+        thread->writer.ring->lost_scopes = true;
     thread->stale = true;
     return false;
 }

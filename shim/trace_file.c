@@ -49,25 +49,20 @@ static bool find_relay(void) {
     if (!find_own_file(own))
         return false;
     *strrchr(own, '/') = 0;
-    static const char *const places[] = {"", "/hlive"};
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
-        snprintf(relay_path, sizeof relay_path, "%s%s/hlive-relay", own, places[i]);
-        if (access(relay_path, X_OK) == 0)
-            return true;
-    }
-    return false;
+    snprintf(relay_path, sizeof relay_path, "%s/hlive-relay", own);
+    return access(relay_path, X_OK) == 0;
 }
 
 /* Asks without opening, which would make the file, or wait for a pipe's reader. */
 static bool looks_writable(const char *path) {
-    if (access(path, W_OK) == 0)
+    if (eaccess(path, W_OK) == 0)
         return true;
     if (errno != ENOENT)
         return false;
     char folder[PATH_MAX];
     const char *slash = strrchr(path, '/');
     snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
-    return access(folder, W_OK) == 0;
+    return eaccess(folder, W_OK) == 0;
 }
 
 bool hl_trace_file_is_possible(void) {

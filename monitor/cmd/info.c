@@ -147,9 +147,12 @@ static void print_text(const hl_source *source, const totals *sum) {
     bool unnamed = stream->threads.count == 1 && layout == 28;
     print_row("threads", hl_format("%s%s", hl_count_text(sum->threads).text,
                                    unnamed ? " or more: this layout does not name them" : ""));
-    print_row("runs", sum->runs == sum->ended_runs ? hl_strdup(hl_count_text(sum->runs).text)
-                                                   : hl_format("%s (%s unfinished)", hl_count_text(sum->runs).text,
-                                                               hl_count_text(sum->runs - sum->ended_runs).text));
+    bool lacks_events = stream->lost || !source->complete;
+    const char *endless = lacks_events ? "with no end in the file" : "unfinished";
+    print_row("runs", sum->runs == sum->ended_runs
+                          ? hl_strdup(hl_count_text(sum->runs).text)
+                          : hl_format("%s (%s %s)", hl_count_text(sum->runs).text,
+                                      hl_count_text(sum->runs - sum->ended_runs).text, endless));
     if (sum->first_time)
         print_row("traced time", hl_format("%s (tracing slows a pipeline: this is not its speed)",
                                            hl_duration_text((double)(stream->time - sum->first_time)).text));
@@ -184,7 +187,8 @@ const hl_command hl_cmd_info = {
     .summary = "Say what a recording holds, and whether it is whole",
     .usage = "-t FILE [--json]",
     .details = "Counts the packets, the packets lost, the threads and the runs. A recording is complete unless it is\n"
-               "cut short or damaged. An .hlive also has the command line, and how the program ended.",
+               "cut short or damaged, tracing stopped early, or a process went untraced. An .hlive also has the\n"
+               "command line, and how the program ended.",
     .examples = "hlive info -t blur.hlive\n"
                 "xz -dc blur.hltrace.xz | hlive info -t - --json",
     .options = {hl_input_options, options},

@@ -105,6 +105,8 @@ static void say_what_is_missing(const hl_survey *survey) {
     if (model->lost)
         hl_say("warning: %s packets were lost in gaps, so the figures that they touch are partial",
                hl_count_text(model->lost).text);
+    else if (hl_stream_note(&survey->input.source->stream, -1, HL_NOTE_TROUBLE))
+        hl_say("warning: the recording is incomplete, so all figures are partial");
     else if (any_partial(survey->funcs))
         hl_say("warning: the start of a run is not in the recording, so the figures of its pipeline are partial");
     uint64_t earlier = hl_file_describe(survey->input.source).earlier;

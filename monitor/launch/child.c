@@ -1,15 +1,19 @@
 /* A launch that starts its program. The relay makes the recording, so that the window may close before the end. */
 #include "monitor/launch/environment.h"
 #include "monitor/launch/heirs.h"
+#include "monitor/launch/hltrace_end.h"
 #include "monitor/launch/kinds.h"
 #include "monitor/launch/program.h"
 #include "monitor/launch/relay.h"
 #include "monitor/launch/signals.h"
 #include "monitor/source/live.h"
 #include "monitor/text/text.h"
+#include "proto/thread_start.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -23,14 +27,35 @@ typedef struct child {
     _Atomic uint64_t exited_at;
     uint64_t viewer_lost;
     pthread_t waiter, teller;
+    sem_t spawned; /* Posted for each of those threads once `pid` is set, or will never be. */
+    bool had_heirs, relay_died;
+    struct timespec began; /* By the clock of files. */
     atomic_bool finishing;
     int status; /* The command's. */
 } child;
 
+static bool await_spawn(child *self) {
+    while (sem_wait(&self->spawned) != 0) {
+    }
+    return self->pid;
+}
+
+static char *find_heirs(const child *self) {
+    /* Looking at every process takes longer than a short recording, within which pids do not come round. */
+    bool brief = hl_now() - self->started_at < HL_SECOND;
+    return hl_heirs_text(self->session_entry, brief ? self->pid : 0);
+}
+
 static void *wait_for_program(void *context) {
     child *self = context;
-    hl_ending ending = {self->pid, hl_program_wait(self->pid)};
+    if (!await_spawn(self))
+        return NULL;
+    hl_ending ending = {.pid = self->pid, .status = hl_program_wait(self->pid)};
     self->launch.outcome.status = ending.status;
+    char *heirs = find_heirs(self);
+    HL_COPY_TEXT(ending.heirs, heirs);
+    self->had_heirs = *heirs;
+    free(heirs);
     self->exited_at = hl_now();
     send(self->control, &ending, sizeof ending, MSG_NOSIGNAL);
     return NULL;
@@ -54,7 +79,8 @@ static bool await_result(child *self, hl_error *error) {
         else if (hl_interrupted)
             return hl_fail(error, "interrupted while the relay was still writing");
     }
-    return hl_fail(error, "the relay was killed or has crashed, so later events are missing");
+    self->relay_died = true;
+    return hl_fail(error, "the relay was killed, has crashed or has run out of memory, so later events are missing");
 }
 
 /* On a thread of its own, so that a crash is reported at once, and not when the window is closed. */
@@ -62,14 +88,18 @@ static void *tell_outcome(void *context) {
     child *self = context;
     hl_outcome *outcome = &self->launch.outcome;
     hl_error failure;
-    if (!await_result(self, &failure))
+    if (!await_spawn(self))
+        return NULL;
+    bool answered = await_result(self, &failure);
+    if (!answered)
         outcome->seen.error = failure;
-    if (!self->exited_at && *outcome->seen.error.message)
+    if (*outcome->seen.error.message && (answered || self->relay_died))
+        hl_hltrace_end_incomplete(&self->launch.options, self->began, outcome->seen.error.message);
+    if (!self->exited_at && (*outcome->seen.error.message || *outcome->seen.trouble))
         hl_say("tracing has stopped; the program runs on");
     pthread_join(self->waiter, NULL);
-    /* Looking at every process takes longer than a short recording, within which pids do not come round. */
-    bool brief = self->exited_at - self->started_at < HL_SECOND;
-    char *heirs = hl_heirs_text(self->session_entry, brief ? self->pid : 0);
+    /* Again, since some may have ended while the relay waited for them. */
+    char *heirs = self->had_heirs ? find_heirs(self) : NULL;
     outcome->heirs = heirs;
     self->status = hl_outcome_tell(&self->launch.options, outcome);
     free(heirs);
@@ -83,25 +113,39 @@ static void note_viewer_losses(void *context, const hl_source *source, const cha
     self->launch.source = NULL;
 }
 
-static bool spawn_program(child *self, const char *session, hl_error *error) {
+static bool spawn_program(child *self, const hl_reply *ready, hl_error *error) {
     const hl_launch_options *options = &self->launch.options;
     hl_variables variables;
     hl_variables_init(&variables);
     self->launch.outcome.level = hl_level_for_target(options->level, NULL);
-    self->session_entry = hl_format(HL_SESSION_VARIABLE "=%s", session);
+    self->session_entry = hl_format(HL_SESSION_VARIABLE "=%s", ready->session);
+    char *key = hl_format("%" PRIx64, ready->key);
+    hl_variables_set(&variables, HL_KEY_VARIABLE, key);
+    free(key);
     self->started_at = hl_now();
     hl_signals_catch();
-    bool started =
-        hl_variables_trace(&variables, self->launch.outcome.level, session, error) &&
-        hl_program_start_beside(options->argv, variables.items, options->stdout_to_stderr, &self->pid, error);
+    pid_t pid;
+    bool started = hl_variables_trace(&variables, self->launch.outcome.level, ready->session, error) &&
+                   hl_program_start_beside(options->argv, variables.items, options->stdout_to_stderr, &pid, error);
     hl_variables_fini(&variables);
-    if (started && (pthread_create(&self->waiter, NULL, wait_for_program, self) != 0 ||
-                    pthread_create(&self->teller, NULL, tell_outcome, self) != 0)) {
-        hl_say("cannot start a thread; the program runs on");
-        _exit(HL_EXIT_FAILED);
-    }
-    if (!started)
+    if (started)
+        self->pid = pid;
+    else
         hl_signals_restore();
+    return started;
+}
+
+/* The threads come first, so that no program is started that hlive could not see to its end. */
+static bool spawn_with_threads(child *self, const hl_reply *ready, hl_error *error) {
+    bool has_waiter = hl_thread_start_small(&self->waiter, "hlive-waiter", wait_for_program, self, error);
+    bool has_teller = has_waiter && hl_thread_start_small(&self->teller, "hlive-teller", tell_outcome, self, error);
+    bool started = has_teller && spawn_program(self, ready, error);
+    sem_post(&self->spawned);
+    sem_post(&self->spawned);
+    if (!started && has_waiter)
+        pthread_join(self->waiter, NULL);
+    if (!started && has_teller)
+        pthread_join(self->teller, NULL);
     return started;
 }
 
@@ -131,12 +175,13 @@ static bool start_program(child *self, bool watched, hl_error *error) {
     hl_reply *ready = &self->launch.outcome.seen;
     self->control = hl_relay_start(order, ready, error);
     return self->control >= 0 && (!watched || watch_new_relay(self, ready->socket, order->command, error)) &&
-           spawn_program(self, ready->session, error);
+           spawn_with_threads(self, ready, error);
 }
 
 static void release(child *self) {
     if (self->control >= 0)
         close(self->control);
+    sem_destroy(&self->spawned);
     free(self->session_entry);
     free(self);
 }
@@ -163,6 +208,8 @@ hl_launch *hl_child_start(const hl_launch *plan, bool watched, hl_error *error) 
     self->launch = *plan;
     self->launch.finish = finish;
     self->control = -1;
+    sem_init(&self->spawned, 0, 0);
+    clock_gettime(CLOCK_REALTIME_COARSE, &self->began);
     if (start_program(self, watched, error))
         return &self->launch;
     if (self->launch.source)

@@ -84,6 +84,8 @@ static void keep(job *keeper) {
         rename(keeper->spare_path, keeper->path);
     close(writer);
     pump(keeper); /* All that the pipe can hold. */
+    struct pollfd writers = {keeper->files[INPUT], 0, 0};
+    keeper->shared->outlived = poll(&writers, 1, 0) == 0; /* Else it has been hung up on. */
     drop(keeper, OUTPUT);
     while (pump(keeper) != 0)
         await_bytes(keeper, -1, -1);

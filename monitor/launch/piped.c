@@ -8,6 +8,7 @@
 #include "monitor/launch/signals.h"
 #include "monitor/source/file.h"
 #include "proto/clock.h"
+#include "proto/thread_start.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -20,7 +21,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_NOTES = 5, BEAT_MS = 10 };
+enum { MAX_NOTES = 6, BEAT_MS = 10 };
 
 #define ENDING_PATIENCE (2 * HL_SECOND)
 
@@ -67,12 +68,23 @@ static void add_note(piped *self, const char *key, const char *text) {
 }
 
 static hl_next next_note(piped *self, const hl_event **event, hl_error *error) {
-    const char *key = self->notes[self->notes_given].key;
-    self->note = (hl_event){.kind = HL_NOTE, .text = self->notes[self->notes_given++].text};
+    size_t index = self->notes_given++;
     *event = &self->note;
-    bool applied = hl_stream_add_name(&self->packets->stream, key, strlen(key), &self->note.name, error) &&
-                   hl_stream_apply(&self->packets->stream, &self->note, error);
-    return applied ? HL_NEXT_EVENT : HL_NEXT_ERROR;
+    return hl_stream_add_note(&self->packets->stream, self->notes[index].key, self->notes[index].text, &self->note,
+                              error)
+               ? HL_NEXT_EVENT
+               : HL_NEXT_ERROR;
+}
+
+/* Why the events are not all there, or NULL. */
+static const char *trouble(const piped *self) {
+    if (self->keeper->gave_up)
+        return "hlive was stopped for too long, so the program was released and the rest of its events were lost";
+    if (self->packets->warnings.count)
+        return self->packets->warnings.items[0];
+    return self->keeper->outlived
+               ? "a process with the trace open outlived the program, and its later events are missing"
+               : NULL;
 }
 
 static bool is_kept(const hl_filter *filter, const hl_stream *stream, const hl_event *access) {
@@ -119,6 +131,10 @@ static hl_next next_of_any_kind(piped *self, const hl_event **event, hl_error *e
         if (next != HL_NEXT_END)
             return next;
         self->drained_at = hl_now();
+        if (trouble(self)) {
+            add_note(self, HL_NOTE_TROUBLE, trouble(self));
+            return next_note(self, event, error);
+        }
     }
     return *self->ending || self->keeper->gave_up ? HL_NEXT_END : next_ending(self, event, error);
 }
@@ -141,12 +157,16 @@ static hl_next next_event(hl_source *source, const hl_event **event, hl_error *e
         ((next == HL_NEXT_EVENT && !recording->put(recording, &self->packets->stream, *event, &seen->error)) ||
          (next == HL_NEXT_IDLE && !recording->flush(recording, &seen->error))))
         end_recording(self);
+    hl_error later;
+    if (next == HL_NEXT_ERROR && recording)
+        hl_sink_put_trouble(recording, &self->packets->stream, error->message, &later);
     if (next == HL_NEXT_ERROR)
         seen->error = *error;
     seen->saw_end = next == HL_NEXT_END || next == HL_NEXT_ERROR;
     source->stream = self->packets->stream;
     source->warnings = self->packets->warnings;
-    source->complete = (self->packets->complete || !self->keeper->has_bytes) && !self->keeper->gave_up;
+    source->complete =
+        (self->packets->complete || !self->keeper->has_bytes) && !self->keeper->gave_up && !self->keeper->outlived;
     return next;
 }
 
@@ -208,7 +228,7 @@ static bool start_program(piped *self, hl_error *error) {
     /* Only now, or the program would inherit it. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    return pthread_create(&self->waiter, NULL, beat_and_wait, self) == 0 || hl_fail(error, "cannot start a thread");
+    return hl_thread_start_small(&self->waiter, "hlive-waiter", beat_and_wait, self, error);
 }
 
 static void stop_reading(piped *self) {
@@ -242,11 +262,8 @@ static int finish(hl_launch *launch) {
     seen->packets = self->source.stream.packets;
     if (seen->saw_end)
         hl_reply_check_funcs(seen, &self->launch.options.filter, &self->packets->stream);
-    if (self->keeper->gave_up)
-        snprintf(seen->trouble, sizeof seen->trouble,
-                 "hlive was stopped for too long, so the program was released and the rest of its events were lost");
-    else if (self->source.warnings.count)
-        snprintf(seen->trouble, sizeof seen->trouble, "%s", self->source.warnings.items[0]);
+    if (trouble(self))
+        HL_COPY_TEXT(seen->trouble, trouble(self));
     stop_reading(self);
     pthread_join(self->waiter, NULL);
     char *heirs = hl_heirs_text(self->entry, 0);

@@ -3,6 +3,7 @@
 #include "monitor/inject/inject.h"
 #include "monitor/launch/signals.h"
 #include "monitor/parts.h"
+#include "proto/thread_start.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,9 +51,10 @@ static bool spawn_relay(int control, int output, hl_error *error) {
     pid_t pid;
     int failure = posix_spawn(&pid, path, &actions, &attributes, (char *[]){path, "--controlled", NULL}, environ);
     pthread_t reaper;
+    hl_error unreaped;
     if (failure)
         hl_fail(error, "cannot start %s: %s", path, strerror(failure));
-    else if (pthread_create(&reaper, NULL, reap, (void *)(intptr_t)pid) == 0)
+    else if (hl_thread_start_small(&reaper, "hlive-reaper", reap, (void *)(intptr_t)pid, &unreaped))
         pthread_detach(reaper);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);

@@ -114,5 +114,8 @@ bool hl_model_take_other(hl_model *model, const hl_stream *stream, const hl_even
         return take_tag(model, stream, event, error);
     if (event->kind == HL_GAP && event->count && !model->bounds_only)
         take_gap(model, stream, event);
+    /* What a trouble has cost may be in no gap, as when a whole process went untraced. */
+    if (hl_is_note(stream, event, HL_NOTE_TROUBLE) && !model->bounds_only)
+        gap_everywhere(model);
     return true;
 }

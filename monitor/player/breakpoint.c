@@ -125,6 +125,12 @@ static void learn_names(hl_matcher *matcher, const hl_stream *stream) {
     }
 }
 
+uint32_t hl_matcher_conditions_on(hl_matcher *matcher, const hl_stream *stream, uint32_t name) {
+    if (name >= matcher->by_name.count)
+        learn_names(matcher, stream);
+    return matcher->by_name.items[name];
+}
+
 static bool is_outside(const hl_condition *condition, hl_type type, uint64_t bits) {
     long double value = bits, low = condition->low, high = condition->high;
     if (hl_type_is_float(type)) {
@@ -161,9 +167,7 @@ static bool applies(const hl_condition *condition, const hl_event *event) {
 bool hl_matcher_test(hl_matcher *matcher, const hl_stream *stream, const hl_event *event, hl_hit *hit) {
     if (event->kind != HL_STORE && event->kind != HL_PRODUCE)
         return false;
-    if (event->name >= matcher->by_name.count)
-        learn_names(matcher, stream);
-    for (uint32_t bits = matcher->by_name.items[event->name]; bits; bits &= bits - 1) {
+    for (uint32_t bits = hl_matcher_conditions_on(matcher, stream, event->name); bits; bits &= bits - 1) {
         const hl_condition *condition = &matcher->conditions[__builtin_ctz(bits)];
         if (!applies(condition, event))
             continue;

@@ -50,5 +50,7 @@ typedef struct hl_matcher {
 /* Starts afresh with those conditions. A zeroed matcher has none. */
 void hl_matcher_set(hl_matcher *matcher, const hl_condition *conditions, size_t count);
 void hl_matcher_fini(hl_matcher *matcher);
+/* A bit for each enabled condition on that name. */
+uint32_t hl_matcher_conditions_on(hl_matcher *matcher, const hl_stream *stream, uint32_t name);
 /* `stream` is the state just after `event`. */
 bool hl_matcher_test(hl_matcher *matcher, const hl_stream *stream, const hl_event *event, hl_hit *hit);

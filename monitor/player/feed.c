@@ -37,11 +37,22 @@ static bool pour(struct hl_feed *feed, hl_error *error) {
     return true;
 }
 
+/* A save of all that there was must not pass for whole if its source was not. */
+static bool pass_on_flaws(struct hl_feed *feed, hl_error *error) {
+    hl_player *player = feed->player;
+    pthread_mutex_lock(&player->lock);
+    bool flawed = !player->reading && !player->complete && !player->closing;
+    pthread_mutex_unlock(&player->lock);
+    return !flawed || !feed->path || feed->tape->stream.packets == feed->start ||
+           hl_sink_put_trouble(feed->sink, &feed->tape->stream, "what it was saved from was cut short or damaged",
+                               error);
+}
+
 static void *run(void *context) {
     struct hl_feed *feed = context;
     hl_player *player = feed->player;
     hl_error error, later;
-    bool poured = pour(feed, &error);
+    bool poured = pour(feed, &error) && pass_on_flaws(feed, &error);
     bool done = feed->sink->close(feed->sink, poured ? &error : &later) && poured;
     uint64_t packets = feed->tape->stream.packets - feed->start;
     hl_tape_free(feed->tape);

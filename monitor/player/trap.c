@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MAX_LISTED = 40 };
+enum { MAX_LISTED = 40, MAX_FUNCS_NAMED = 12 };
 
 /* Takes over `text`. */
 static void add(hl_bytes *out, char *text) {
@@ -95,6 +95,10 @@ struct hl_trap {
     hl_matcher matcher;
     hl_operands *operands;
     hl_hit hit;
+    /* A bit for each condition whose Func was stored, produced or loaded. */
+    uint32_t stored, produced, loaded;
+    bool any_store;
+    HL_ARRAY(bool) is_func; /* By name. */
 };
 
 hl_trap *hl_trap_new(const char *const *conditions, size_t count, hl_error *error) {
@@ -118,10 +122,22 @@ void hl_trap_free(hl_trap *trap) {
         return;
     hl_matcher_fini(&trap->matcher);
     hl_operands_free(trap->operands);
+    free(trap->is_func.items);
     free(trap);
 }
 
+static void note_func(hl_trap *trap, const hl_stream *stream, const hl_event *event) {
+    if (!hl_is_access(event->kind) && event->kind != HL_PRODUCE)
+        return;
+    uint32_t conditions = hl_matcher_conditions_on(&trap->matcher, stream, event->name);
+    *(event->kind == HL_STORE ? &trap->stored : event->kind == HL_LOAD ? &trap->loaded : &trap->produced) |= conditions;
+    trap->any_store |= event->kind == HL_STORE;
+    HL_RESERVE(trap->is_func, (size_t)event->name + 1);
+    trap->is_func.items[event->name] = true;
+}
+
 char *hl_trap_put(hl_trap *trap, const hl_stream *stream, const hl_event *event) {
+    note_func(trap, stream, event);
     hl_operands_put(trap->operands, stream, event);
     if (!hl_matcher_test(&trap->matcher, stream, event, &trap->hit))
         return NULL;
@@ -132,18 +148,60 @@ char *hl_trap_put(hl_trap *trap, const hl_stream *stream, const hl_event *event)
     return report;
 }
 
+static void add_funcs(hl_bytes *out, const hl_trap *trap, const hl_stream *stream) {
+    size_t count = 0;
+    for (uint32_t name = 0; name < trap->is_func.capacity; name++)
+        if (trap->is_func.items[name] && count++ < MAX_FUNCS_NAMED)
+            add(out, hl_format("%s%s", count == 1 ? ". The trace has " : ", ", hl_stream_name(stream, name)));
+    if (count > MAX_FUNCS_NAMED)
+        add(out, hl_format(" and %zu more", count - MAX_FUNCS_NAMED));
+}
+
+/* `filter` is empty for none. It drops loads and stores, but never a production. */
+static void add_cause(hl_bytes *out, const hl_trap *trap, size_t index, const hl_stream *stream, const char *filter) {
+    const hl_condition *condition = &trap->matcher.conditions[index];
+    bool produced = trap->produced >> index & 1, loaded = trap->loaded >> index & 1;
+    const char *func = strcmp(condition->func, "*") == 0 ? "any Func" : condition->func;
+    bool of_production = condition->kind == HL_BREAK_PRODUCE;
+    if (trap->stored >> index & 1) {
+        add(out, hl_format("the trace has no %s %s",
+                           of_production                     ? "production of"
+                           : condition->kind == HL_BREAK_NAN ? "floating-point store to"
+                                                             : "store with that many coordinates to",
+                           func));
+        if (of_production)
+            add(out, hl_strdup(", since its realizations are not traced"));
+        else if (*filter)
+            add(out, hl_format(" among those that '%s' kept", filter));
+    } else if (produced && *filter) {
+        add(out, hl_format("'%s' kept no store to %s", filter, func));
+    } else if (produced) {
+        add(out, hl_format(trap->any_store ? "the stores to %s are not traced"
+                                           : "no store to %s is traced; that takes '--trace stores' or 'all'",
+                           func));
+    } else if (loaded) {
+        add(out, hl_format("%s is only loaded, as an input is", func));
+    } else {
+        add(out, hl_format("no traced Func is called %s: it is misspelt, or inlined and so without events",
+                           condition->func));
+        if (*filter && !of_production)
+            add(out, hl_format(", or '%s' left out all that it has", filter));
+        add_funcs(out, trap, stream);
+    }
+}
+
 char *hl_trap_untried(const hl_trap *trap, const hl_stream *stream) {
+    const char *filter = hl_stream_note(stream, -1, HL_NOTE_FILTER);
+    bool of_stores = false;
+    filter = filter ? filter : "";
     for (size_t i = 0; i < trap->matcher.count && stream->packets; i++) {
-        const hl_condition *condition = &trap->matcher.conditions[i];
+        of_stores |= trap->matcher.conditions[i].kind != HL_BREAK_PRODUCE;
         if (trap->matcher.tried >> i & 1)
             continue;
-        const char *what = condition->kind == HL_BREAK_PRODUCE ? "production of"
-                           : condition->kind == HL_BREAK_NAN   ? "floating-point store to"
-                           : condition->dims                   ? "store with that many coordinates to"
-                                                               : "store to";
-        bool any = strcmp(condition->func, "*") == 0;
-        return hl_format("breakpoint '%s' was never tested: the trace has no %s %s%s", condition->text, what,
-                         any ? "any Func" : condition->func, any ? "" : " (an inlined Func leaves no events)");
+        hl_bytes out = {0};
+        add(&out, hl_format("breakpoint '%s' was never tested: ", trap->matcher.conditions[i].text));
+        add_cause(&out, trap, i, stream, filter);
+        return finish(&out);
     }
-    return NULL;
+    return of_stores && *filter ? hl_format("no event met the condition, among those that '%s' kept", filter) : NULL;
 }

@@ -10,11 +10,12 @@
 
 enum {
     DAMAGES_LISTED = 10,
+    TROUBLES_LISTED = 10,
     MAX_PREAMBLE = 16 << 20, /* Of the program's own output before the first packet. */
 };
 
 void hl_file_warn(hl_file *file, const char *format, ...) {
-    char text[512];
+    char text[2048];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
@@ -46,7 +47,23 @@ static hl_next stay_ended(hl_source *source, const hl_event **event, hl_error *e
     return HL_NEXT_END;
 }
 
+/* Many processes tend to have the same trouble, so each text is given once. */
+static void warn_of_troubles(hl_file *file) {
+    const hl_stream *stream = &file->source.stream;
+    const char *told[TROUBLES_LISTED];
+    size_t count = 0;
+    for (size_t i = 0; i < stream->notes.count && count < TROUBLES_LISTED; i++) {
+        const hl_note *note = &stream->notes.items[i];
+        bool is_new = strcmp(hl_stream_name(stream, note->key), HL_NOTE_TROUBLE) == 0;
+        for (size_t j = 0; j < count; j++)
+            is_new = is_new && !strstr(told[j], note->text);
+        if (is_new)
+            hl_file_warn(file, "is incomplete: %s", told[count++] = note->text);
+    }
+}
+
 hl_next hl_file_finish(hl_file *file) {
+    warn_of_troubles(file);
     if (file->damages > DAMAGES_LISTED)
         hl_file_warn(file, "is damaged in %" PRIu64 " more places", file->damages - DAMAGES_LISTED);
     if (file->bytes.fault)

@@ -13,7 +13,7 @@ static hl_next finish(hl_file *file) {
         hl_file_warn(
             file, "is cut short: it ends within a packet that starts at byte %" PRIu64 ", after %" PRIu64 " whole ones",
             hl_file_bytes_offset(&file->bytes), packets);
-    else if (!hl_hltrace_at_rest(file->hltrace))
+    else if (packets && !hl_hltrace_at_rest(file->hltrace))
         hl_file_warn(file, "is cut short, or its program stopped: it ends within a run, after %" PRIu64 " packets",
                      packets);
     return hl_file_finish(file);

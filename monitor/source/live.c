@@ -18,7 +18,7 @@ enum { IDLE_MS = 20 };
 typedef struct live {
     hl_source source;
     hl_link *link;
-    hl_sink *tap;
+    hl_sink *tap; /* NULL once it has failed. */
     void (*closing)(void *context, const hl_source *source, const char *failure);
     void *context;
     char *failure;
@@ -111,13 +111,18 @@ static bool take_answer(live *self, const hl_letter *letter, hl_error *error) {
     }
 }
 
+static hl_next give_up_tap(live *self) {
+    self->tap = NULL;
+    return HL_NEXT_ERROR;
+}
+
 /* Waits a little for the relay. HL_NEXT_EVENT means that something came. */
 static hl_next receive(live *self, hl_error *error) {
     uint64_t now = hl_now();
     if (self->tap && now - self->flushed_at > FLUSH_PERIOD) {
         self->flushed_at = now;
         if (!self->tap->flush(self->tap, error))
-            return HL_NEXT_ERROR;
+            return give_up_tap(self);
     }
     if (!self->leaving && ((self->leave && *self->leave) || (self->leave_at && now >= self->leave_at)))
         self->leaving = tell(self, &(hl_message){.type = HL_MESSAGE_LEAVE});
@@ -176,7 +181,8 @@ static hl_next give(live *self, const hl_event *event, hl_error *error) {
         self->names_told = self->theirs.names.count;
         self->threads_told = self->theirs.threads.count;
     }
-    return !self->tap || self->tap->put(self->tap, &self->source.stream, event, error) ? HL_NEXT_EVENT : HL_NEXT_ERROR;
+    return !self->tap || self->tap->put(self->tap, &self->source.stream, event, error) ? HL_NEXT_EVENT
+                                                                                       : give_up_tap(self);
 }
 
 /* After the last event at hand. HL_NEXT_EVENT means that there may be more. */
@@ -239,6 +245,10 @@ static void close_live(hl_source *source) {
     if (was_pinging)
         pthread_join(self->pinger, NULL);
     hl_link_close(self->link);
+    const char *cut_short = source->warnings.count ? source->warnings.items[0] : self->failure;
+    hl_error told_on_closing;
+    if (self->tap && cut_short)
+        hl_sink_put_trouble(self->tap, &source->stream, cut_short, &told_on_closing);
     if (self->closing)
         self->closing(self->context, source, self->failure);
     free(self->failure);

@@ -31,7 +31,7 @@ struct hl_source {
     bool live;     /* A running program. It is kept from timing out for as long as the source is open. */
     bool lossless; /* Of a live source: not calling `next` makes the program wait. */
     bool follows;  /* More may come later: a program, or a file that is being followed. */
-    bool complete; /* After HL_NEXT_END: it was neither cut short nor damaged. */
+    bool complete; /* After HL_NEXT_END: not cut short, not damaged, and with no HL_NOTE_TROUBLE. */
     uint64_t bytes_read, bytes_total; /* For progress; the total is 0 where unknown. */
     hl_bytes batch;
     struct {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -31,6 +32,13 @@ static bool append(int output, int32_t pid, hl_error *error) {
     return hl_relay_run(&order, -1, output, error);
 }
 
+/* The merge keeps a file open for each process. */
+static void raise_file_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 int main(int argc, char **argv) {
     hl_error error = {"hlive starts this program by itself; see 'hlive --help'"};
     sigset_t none;
@@ -38,6 +46,7 @@ int main(int argc, char **argv) {
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    raise_file_limit();
     bool done = false;
     if (argc == 2 && strcmp(argv[1], "--controlled") == 0)
         done = take_order(&error);

@@ -67,6 +67,7 @@ static void report_loss(hl_merge *merge, hl_reader *reader, uint64_t lost) {
     if (lost > reader->reported) {
         hl_merge_queue_gap(merge, reader->thread, lost - reader->reported);
         reader->reported = lost;
+        reader->ends_in_gap = true;
     }
 }
 
@@ -240,6 +241,7 @@ static const hl_event *read_record(hl_merge *merge, hl_reader *reader) {
         reader->tail += size;
     } else if (type < HL_RECORD_SITE && (access = hl_read_access(merge, reader, record, word))) {
         reader->tail += size;
+        reader->ends_in_gap = false;
         merge->burst.last_site = &reader->sites[type % HL_SITES];
         /* A burst is read a little ahead, and a ring that could not grow ends in pages that are not there. */
         uint64_t backed = reader->ring->backed, after = place + size;

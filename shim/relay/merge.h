@@ -16,9 +16,7 @@
 #include "proto/rundir.h"
 #include "proto/stream.h"
 
-/* A note, beside those of stream.h: why events of the process were lost, other than by never-block mode. */
-#define HL_NOTE_TROUBLE "trouble"
-/* Another, with no text: the process ended while Halide was compiling a pipeline. */
+/* A note beside those of stream.h, with no text: the process ended while Halide was compiling a pipeline. */
 #define HL_NOTE_COMPILING "compiling"
 
 typedef struct hl_merge hl_merge;
@@ -28,6 +26,7 @@ typedef struct hl_last_words {
     uint32_t thread;
     const hl_scope *scope;  /* The innermost open one, or NULL. */
     const hl_event *access; /* Its last load or store, without a scope; or NULL. */
+    bool unknown;           /* Its last scope events were dropped, so the other two are NULL wherever it was. */
 } hl_last_words;
 
 typedef struct hl_merge_options {
@@ -52,6 +51,8 @@ const hl_rundir *hl_merge_dir(const hl_merge *merge);
 uint64_t hl_merge_session(const hl_merge *merge);
 /* The value for HL_SESSION_VARIABLE. */
 const char *hl_merge_session_path(const hl_merge *merge);
+/* The value for HL_KEY_VARIABLE. */
+uint64_t hl_merge_key(const hl_merge *merge);
 
 /* The next event, already applied to the stream; NULL when it has caught up. A fast program can keep that from
  * happening for as long as it runs. The event is good until the next call. */
@@ -70,6 +71,8 @@ void hl_merge_set_lossless(hl_merge *merge, bool lossless);
 void hl_merge_set_filter(hl_merge *merge, const hl_filter *filter);
 /* Queues a note, such as HL_NOTE_ENDED, for hl_merge_next to give. A pid of 0 is the whole stream. */
 void hl_merge_note(hl_merge *merge, int32_t pid, const char *key, const char *text);
+/* Says why the stream is not whole, in an HL_NOTE_TROUBLE and in hl_merge_trouble. */
+void hl_merge_add_trouble(hl_merge *merge, int32_t pid, const char *text);
 
 /* Detaches from every process and takes no more. hl_merge_next goes on to give all that was emitted until now. */
 void hl_merge_finish(hl_merge *merge);
@@ -77,8 +80,10 @@ void hl_merge_finish(hl_merge *merge);
 bool hl_merge_is_done(const hl_merge *merge);
 /* How many processes have ever joined. */
 size_t hl_merge_joined(const hl_merge *merge);
-/* The first reason why a process could not join or a ring could not be read, or why events were lost other than by
- * never-block mode; NULL if there is none. */
+/* Whether a process with Halide in it still runs, be it one that has joined or a fork of one that has yet to. */
+bool hl_merge_has_processes(const hl_merge *merge);
+/* The first few reasons why a process could not join or a ring could not be read, or why events were lost other than
+ * by never-block mode; NULL if there is none. */
 const char *hl_merge_trouble(const hl_merge *merge);
 
 /* After NULL: whether a program is waiting for all that was given to reach its HL_TRACE_FILE. */

@@ -1,5 +1,5 @@
 /* What the merge's files share. merge.c picks the next record, merge_records.c turns records into events,
- * merge_processes.c follows the processes, and merge_session.c opens and closes it all. */
+ * merge_join.c takes in processes, merge_processes.c follows them, and merge_session.c opens and closes it all. */
 #pragma once
 
 #include "shim/relay/merge.h"
@@ -15,6 +15,7 @@ typedef struct hl_reader {
     uint64_t time;                 /* Of the last stamp passed, or the one in front. */
     uint64_t lost, reported;       /* The writer's count as this round began; how much of it has been given as gaps. */
     bool synced;                   /* A sync record of this session has been read. */
+    bool ends_in_gap;              /* Events were dropped after the last load or store that was read. */
     uint32_t thread, current;      /* `current` is the uid of the thread's innermost scope. */
     uint32_t stragglers;           /* Records skipped before that. */
     hl_burst_site *sites;
@@ -27,7 +28,9 @@ typedef struct hl_reader {
 struct hl_member {
     hl_segment *segment;
     size_t size;
-    char *path;
+    char *path;    /* NULL for System V shared memory, */
+    int shared_id; /* which has this, */
+    int file;      /* and not this: the open file, whose lock can be tested even once it has been removed. */
     int32_t pid;
     uint32_t thread; /* The main thread, which stands for the process. */
     uint32_t ring_bytes, max_rings, notes_version, troubles, flushes_seen, flushes_done;
@@ -72,16 +75,20 @@ struct hl_merge {
     size_t queue_at;
     HL_ARRAY(hl_scope_origin) origins;
     uint32_t implied_ids;
+    hl_map pipeline_names; /* From a name and an identity to the name that is shown. */
+    hl_map namesakes;      /* From a name to how many different pipelines have it. */
 
     hl_merge_options options;
     hl_rundir dir;
     char path[HL_PATH_BYTES];
     hl_session *session;
-    uint64_t id;
+    uint64_t id, key;
+    int session_file, report_socket; /* Either may be -1. */
     HL_ARRAY(hl_member *) members;
     size_t joined;
-    uint32_t joins_seen, failures_seen;
-    uint64_t checked; /* When the processes were last checked for life. */
+    uint32_t joins_seen, joins_found, joins_missed, failures_seen;
+    hl_error join_failure; /* Why the latest segment that could not be mapped was not. */
+    uint64_t checked;      /* When the processes were last checked for life. */
     bool finishing;
     char *trouble;
 };
@@ -113,11 +120,23 @@ uint32_t hl_merge_thread(hl_merge *merge, int32_t pid, int32_t tid);
 void hl_merge_survey(hl_merge *merge);
 /* After a round that held nothing back: sees off one process that was going. False if there is none. */
 bool hl_merge_see_off(hl_merge *merge);
-void hl_merge_add_trouble(hl_merge *merge, int32_t pid, const char *text);
 void hl_member_add_readers(hl_member *member);
 void hl_merge_queue_note(hl_merge *merge, uint32_t thread, const char *key, char *text);
 void hl_merge_note_filter(hl_merge *merge, uint32_t thread);
-hl_member *hl_merge_add_member(hl_merge *merge, const char *path, hl_segment *segment, size_t size, hl_error *error);
+/* Takes over the mapping, path and file of `found`, whatever it returns. */
+hl_member *hl_merge_add_member(hl_merge *merge, hl_member found, hl_error *error);
 void hl_merge_detach(const hl_merge *merge, const hl_member *member);
 void hl_merge_free_member(const hl_merge *merge, hl_member *member);
+/* Of a text in shared memory, where it may lack its NUL. The caller frees it. */
+char *hl_copy_shared_text(const char text[HL_NOTE_BYTES]);
+
+/* merge_join.c */
+/* Sets the mapping, path and file of `found`. */
+bool hl_member_map(hl_member *found, const char *path, hl_error *error);
+void hl_member_unmap(const hl_member *member);
+bool hl_member_is_alive(const hl_member *member);
+/* Takes in the processes that have joined, and tells of those that could not. */
 void hl_merge_adopt_newcomers(hl_merge *merge);
+bool hl_merge_listen_for_reports(hl_merge *merge, hl_error *error);
+/* Tells of the processes that could not even open the session. */
+void hl_merge_read_reports(hl_merge *merge);

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <unistd.h>
 
 enum { LIFE_CHECK_MS = 5 };
 
@@ -20,6 +20,9 @@ static const struct {
     {HL_TROUBLE_MARK, "a mark was dropped because its ring was full"},
     {HL_TROUBLE_STRUCT, "some events are of a kind or shape that hlive does not know; if this Halide is a build of the "
                         "main branch from 13 to 20 July 2026, use an earlier or a later one"},
+    {HL_TROUBLE_SESSION,
+     "a process could not reach the relay, and ran on untraced: it had changed its user or its root "
+     "folder, or had no descriptor left, or the run directory was removed"},
 };
 
 void hl_merge_queue_note(hl_merge *merge, uint32_t thread, const char *key, char *text) {
@@ -32,17 +35,26 @@ void hl_merge_note(hl_merge *merge, int32_t pid, const char *key, const char *te
     hl_merge_queue_note(merge, hl_merge_thread(merge, pid, pid), key, hl_strdup(text));
 }
 
-/* From shared memory, where it may lack its NUL. */
-static char *copy_text(const char text[HL_NOTE_BYTES]) {
+char *hl_copy_shared_text(const char text[HL_NOTE_BYTES]) {
     return memcpy(hl_alloc(HL_NOTE_BYTES + 1, 1), text, HL_NOTE_BYTES);
 }
 
+/* The reasons so far, if any, and `text` unless it is among them or they are long enough. The caller frees it. */
+static char *with_reason(const char *reasons, const char *text) {
+    if (!reasons)
+        return hl_strdup(text);
+    bool is_wanted = !strstr(reasons, text) && strlen(reasons) < HL_NOTE_BYTES / 2;
+    return is_wanted ? hl_format("%s; also, %s", reasons, text) : hl_strdup(reasons);
+}
+
 void hl_merge_add_trouble(hl_merge *merge, int32_t pid, const char *text) {
-    if (!merge->trouble)
-        merge->trouble = hl_strdup(text);
-    const char *known = hl_stream_note(&merge->stream, pid, HL_NOTE_TROUBLE);
-    if (!known || strcmp(known, text) != 0)
-        hl_merge_note(merge, pid, HL_NOTE_TROUBLE, text);
+    char *before = merge->trouble;
+    merge->trouble = with_reason(before, text);
+    free(before);
+    /* A note replaces the last of its process, so that of the whole stream repeats what went before. */
+    const char *known = hl_stream_note(&merge->stream, pid, HL_NOTE_TROUBLE), *told = pid ? text : merge->trouble;
+    if (!known || strcmp(known, told) != 0)
+        hl_merge_note(merge, pid, HL_NOTE_TROUBLE, told);
 }
 
 void hl_merge_note_filter(hl_merge *merge, uint32_t thread) {
@@ -56,8 +68,8 @@ static void read_notes(hl_merge *merge, hl_member *member) {
     uint32_t version = segment->notes_version, troubles = segment->troubles & ~member->troubles;
     if (version != member->notes_version) {
         member->notes_version = version;
-        hl_merge_queue_note(merge, member->thread, HL_NOTE_MECHANISM, copy_text(segment->mechanism));
-        hl_merge_queue_note(merge, member->thread, HL_NOTE_MISSING, copy_text(segment->missing));
+        hl_merge_queue_note(merge, member->thread, HL_NOTE_MECHANISM, hl_copy_shared_text(segment->mechanism));
+        hl_merge_queue_note(merge, member->thread, HL_NOTE_MISSING, hl_copy_shared_text(segment->missing));
     }
     member->troubles |= troubles;
     for (size_t i = 0; i < HL_COUNT(trouble_texts); i++)
@@ -84,54 +96,23 @@ static bool is_whole(const hl_member *member) {
            hl_ring_offset(member->max_rings, bytes, member->max_rings) <= member->size;
 }
 
-hl_member *hl_merge_add_member(hl_merge *merge, const char *path, hl_segment *segment, size_t size, hl_error *error) {
-    hl_member found = {.segment = segment,
-                       .size = size,
-                       .pid = segment->pid,
-                       .ring_bytes = segment->ring_bytes,
-                       .max_rings = segment->max_rings};
+hl_member *hl_merge_add_member(hl_merge *merge, hl_member found, hl_error *error) {
+    hl_segment *segment = found.segment;
+    found.pid = segment->pid;
+    found.ring_bytes = segment->ring_bytes;
+    found.max_rings = segment->max_rings;
     if (!is_whole(&found)) {
         hl_fail(error, "the shared memory of process %d is damaged", found.pid);
+        hl_member_unmap(&found);
         return NULL;
     }
+    segment->adopted = true;
     hl_member *member = hl_memdup(&found, sizeof found);
-    member->path = hl_strdup(path);
     member->thread = hl_merge_thread(merge, member->pid, member->pid);
     HL_PUSH(merge->members, member);
     merge->joined++;
-    hl_merge_queue_note(merge, member->thread, HL_NOTE_COMMAND, copy_text(segment->command));
+    hl_merge_queue_note(merge, member->thread, HL_NOTE_COMMAND, hl_copy_shared_text(segment->command));
     return member;
-}
-
-static void adopt_if_ours(void *context, const char *path) {
-    hl_merge *merge = context;
-    for (size_t i = 0; i < merge->members.count; i++)
-        if (strcmp(merge->members.items[i]->path, path) == 0)
-            return;
-    size_t size = sizeof(hl_segment);
-    hl_error error;
-    hl_segment *segment = hl_rundir_map(path, &size, &error);
-    if (!segment)
-        return;
-    if (segment->magic == HL_SEGMENT_MAGIC && segment->version == HL_RING_VERSION && segment->session == merge->id) {
-        if (hl_merge_add_member(merge, path, segment, size, &error))
-            return;
-        hl_merge_add_trouble(merge, 0, error.message);
-    }
-    munmap(segment, size);
-}
-
-void hl_merge_adopt_newcomers(hl_merge *merge) {
-    uint32_t joins = merge->session->joined, failures = merge->session->failures;
-    if (joins != merge->joins_seen)
-        hl_rundir_walk(&merge->dir, ".ring", adopt_if_ours, merge);
-    if (failures != merge->failures_seen) {
-        char *failure = copy_text(merge->session->failure);
-        hl_merge_add_trouble(merge, 0, failure);
-        free(failure);
-    }
-    merge->joins_seen = joins;
-    merge->failures_seen = failures;
 }
 
 static void wake_writers(const hl_member *member) {
@@ -153,11 +134,13 @@ void hl_merge_survey(hl_merge *merge) {
     bool check = now - merge->checked >= LIFE_CHECK_MS * HL_MILLISECOND;
     if (check)
         merge->checked = now;
+    if (check && !merge->finishing)
+        hl_merge_read_reports(merge);
     for (size_t i = 0; i < merge->members.count; i++) {
         hl_member *member = merge->members.items[i];
         member->parting = merge->finishing || !(member->segment->gate & HL_GATE_WATCHED);
         if (check || member->parting)
-            member->dead = !hl_rundir_is_held(member->path);
+            member->dead = !hl_member_is_alive(member);
         member->parting |= member->dead;
         member->flushes_seen = member->segment->flushes_asked;
         read_notes(merge, member);
@@ -168,9 +151,9 @@ void hl_merge_free_member(const hl_merge *merge, hl_member *member) {
     uint64_t id = merge->id;
     hl_merge_detach(merge, member);
     atomic_compare_exchange_strong(&member->segment->session, &id, 0);
-    if (!hl_rundir_is_held(member->path))
+    if (member->path && !hl_member_is_alive(member))
         unlink(member->path);
-    munmap(member->segment, member->size);
+    hl_member_unmap(member);
     for (size_t i = 0; i < member->readers.count; i++) {
         free(member->readers.items[i]->sites);
         free(member->readers.items[i]->last_bytes.items);
@@ -178,7 +161,6 @@ void hl_merge_free_member(const hl_merge *merge, hl_member *member) {
     }
     free(member->readers.items);
     hl_map_fini(&member->scopes);
-    free(member->path);
     free(member);
 }
 
@@ -187,9 +169,12 @@ static void tell_last_words(hl_merge *merge, const hl_member *member) {
     size_t count = 0;
     for (size_t i = 0; i < member->readers.count; i++) {
         const hl_reader *reader = member->readers.items[i];
-        if (reader->synced)
+        bool has_access = reader->last_access.lanes && !reader->ends_in_gap;
+        if (reader->ring->lost_scopes)
+            threads[count++] = (hl_last_words){reader->thread, .unknown = true};
+        else if (reader->synced)
             threads[count++] = (hl_last_words){reader->thread, hl_member_scope(merge, member, reader->current),
-                                               reader->last_access.lanes ? &reader->last_access : NULL};
+                                               has_access ? &reader->last_access : NULL, false};
     }
     merge->options.on_gone(merge->options.context, member->pid, !member->dead, threads, count);
     free(threads);

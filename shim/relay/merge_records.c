@@ -1,6 +1,8 @@
 /* From records to events. Whatever decides a size or an index is copied out of the ring before it is checked. */
 #include "shim/relay/merge_parts.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 uint32_t hl_merge_name(hl_merge *merge, const char *text, size_t limit) {
@@ -162,6 +164,25 @@ void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t 
     hl_map_fini(&open);
 }
 
+/* The second different pipeline of a name is shown as "name#2", and so on. */
+static uint32_t pipeline_name(hl_merge *merge, uint32_t name, uint64_t identity) {
+    if (!identity || !name)
+        return name;
+    uint64_t key = hl_mix(identity) + name, shown = hl_map_get(&merge->pipeline_names, key);
+    if (shown)
+        return (uint32_t)shown;
+    uint64_t number = hl_map_get(&merge->namesakes, name) + 1;
+    hl_map_set(&merge->namesakes, name, number);
+    shown = name;
+    if (number > 1) {
+        char *text = hl_format("%s#%" PRIu64, hl_stream_name(&merge->stream, name), number);
+        shown = hl_merge_name(merge, text, strlen(text));
+        free(text);
+    }
+    hl_map_set(&merge->pipeline_names, key, shown);
+    return (uint32_t)shown;
+}
+
 static hl_outcome read_begin(hl_merge *merge, hl_reader *reader, const hl_scope_record *record) {
     hl_event *event = &merge->event;
     hl_member *member = reader->member;
@@ -177,7 +198,10 @@ static hl_outcome read_begin(hl_merge *merge, hl_reader *reader, const hl_scope_
     } else if (record->flags & HL_SCOPE_LATE && record->stamp.time) {
         event->time = HL_MIN(record->stamp.time, event->time);
     }
-    event->count = record->count;
+    if (event->kind == HL_BEGIN_PIPELINE)
+        event->name = pipeline_name(merge, event->name, record->count);
+    else
+        event->count = record->count;
     if (!hl_merge_apply(merge)) {
         if (hl_is_packet(event))
             hl_merge_queue_gap(merge, reader->thread, 1);
@@ -198,6 +222,8 @@ static hl_outcome read_end(hl_merge *merge, hl_reader *reader, const hl_scope_re
     const hl_scope *scope = hl_member_scope(merge, reader->member, record->uid);
     event->scope = scope && scope->kind + 1 == event->kind ? scope : NULL;
     event->parent = event->scope ? event->scope->id : 0;
+    if (event->scope && event->kind == HL_END_PIPELINE)
+        event->name = event->scope->name;
     reader->current = record->outer;
     merge->burst.shape++;
     if (!event->scope && event->flags & HL_IMPLIED)

@@ -1,6 +1,7 @@
 /* The session: opening it, attaching it to a running process, its settings, and its end. */
 #include "shim/relay/merge_parts.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -26,15 +27,12 @@ static bool attach(hl_merge *merge, const hl_process *process, hl_error *error) 
                        "process %d has the shim of another hlive (its rings are version %u, ours %d); use that hlive, "
                        "or restart the program with this one",
                        process->pid, process->version, HL_RING_VERSION);
-    size_t size = sizeof(hl_segment);
-    hl_segment *segment = hl_rundir_map(process->segment, &size, error);
-    if (!segment)
+    hl_member found;
+    hl_member *member =
+        hl_member_map(&found, process->segment, error) ? hl_merge_add_member(merge, found, error) : NULL;
+    if (!member)
         return false;
-    hl_member *member = hl_merge_add_member(merge, process->segment, segment, size, error);
-    if (!member) {
-        munmap(segment, size);
-        return false;
-    }
+    hl_segment *segment = member->segment;
     uint64_t former = segment->session;
     if (hl_session_is_alive(&merge->dir, former) ||
         !atomic_compare_exchange_strong(&segment->session, &former, merge->id))
@@ -59,17 +57,22 @@ static bool make_session(hl_merge *merge, hl_error *error) {
     session->lossless = merge->options.lossless;
     session->timeout_ms = merge->options.timeout_ms ? merge->options.timeout_ms : DEFAULT_TIMEOUT_MS;
     session->filter = merge->options.filter;
+    session->relay_pid = getpid();
     session->magic = HL_SESSION_MAGIC;
-    return true;
+    if ((merge->session_file = open(merge->path, O_RDONLY | O_CLOEXEC)) < 0)
+        return hl_fail_errno(error, "cannot open %s", merge->path);
+    return merge->options.pid || hl_merge_listen_for_reports(merge, error);
 }
 
 hl_merge *hl_merge_open(const hl_merge_options *options, hl_error *error) {
     hl_merge *merge = hl_alloc(1, sizeof *merge);
     merge->options = *options;
+    merge->session_file = merge->report_socket = -1;
     merge->burst = (hl_burst){.shape = 1, .packets = &merge->stream.packets};
     hl_stream_init(&merge->stream);
     hl_merge_queue_note(merge, 0, HL_NOTE_ORIGIN, hl_strdup("live"));
     hl_merge_note_filter(merge, 0);
+    hl_merge_name(merge, HL_NOTE_TROUBLE, sizeof HL_NOTE_TROUBLE); /* The trouble may be that no name can be added. */
     hl_process process = {0};
     bool found =
         options->pid ? hl_rundir_find(options->pid, &merge->dir, &process, error) : hl_rundir_open(&merge->dir, error);
@@ -81,6 +84,7 @@ hl_merge *hl_merge_open(const hl_merge_options *options, hl_error *error) {
 
 void hl_merge_close(hl_merge *merge) {
     if (merge->session) {
+        merge->session->closed = true;
         unlink(merge->path);
         hl_merge_adopt_newcomers(merge);
     }
@@ -88,9 +92,15 @@ void hl_merge_close(hl_merge *merge) {
         hl_merge_free_member(merge, merge->members.items[i]);
     if (merge->session)
         munmap(merge->session, sizeof *merge->session);
+    if (merge->session_file >= 0)
+        close(merge->session_file);
+    if (merge->report_socket >= 0)
+        close(merge->report_socket);
     for (size_t i = merge->queue_at; i < merge->queue.count; i++)
         free(merge->queue.items[i].text);
     hl_stream_fini(&merge->stream);
+    hl_map_fini(&merge->pipeline_names);
+    hl_map_fini(&merge->namesakes);
     free(merge->members.items);
     free(merge->queue.items);
     free(merge->ready.items);
@@ -105,7 +115,9 @@ void hl_merge_finish(hl_merge *merge) {
     if (merge->finishing)
         return;
     hl_merge_interrupt(merge);
+    merge->session->closed = true;
     hl_merge_adopt_newcomers(merge);
+    hl_merge_read_reports(merge);
     merge->finishing = true;
     merge->caught_up = false;
     for (size_t i = 0; i < merge->members.count; i++)
@@ -139,6 +151,14 @@ size_t hl_merge_joined(const hl_merge *merge) {
     return merge->joined + (merge->finishing ? 0 : merge->session->joined - merge->joins_seen);
 }
 
+bool hl_merge_has_processes(const hl_merge *merge) {
+    for (size_t i = 0; i < merge->members.count; i++)
+        if (hl_member_is_alive(merge->members.items[i]))
+            return true;
+    struct flock probe = {.l_type = F_WRLCK}; /* Against the locks of hl_session_note_halide. */
+    return fcntl(merge->session_file, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+}
+
 const char *hl_merge_trouble(const hl_merge *merge) {
     return merge->trouble;
 }
@@ -153,6 +173,10 @@ const hl_rundir *hl_merge_dir(const hl_merge *merge) {
 
 uint64_t hl_merge_session(const hl_merge *merge) {
     return merge->id;
+}
+
+uint64_t hl_merge_key(const hl_merge *merge) {
+    return merge->key;
 }
 
 const char *hl_merge_session_path(const hl_merge *merge) {

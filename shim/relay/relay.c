@@ -1,5 +1,6 @@
 #include "shim/relay/relay.h"
 
+#include "proto/thread_start.h"
 #include "shim/relay/backtrace.h"
 #include "shim/relay/merge.h"
 #include "shim/relay/server.h"
@@ -20,6 +21,9 @@ enum { SLICE_EVENTS = 8192, BEAT_MS = 50 };
 #define FLUSH_PERIOD (500 * HL_MILLISECOND)
 #define VIEWER_LATENCY (4 * HL_MILLISECOND)
 #define IDLE_WAIT (25 * HL_MILLISECOND)
+/* For descendants with Halide in them to end too, such as workers that got the same signal as the program; and for
+ * viewers to hear of the end, if the relay has been told to stop. */
+#define GRACE_PERIOD HL_SECOND
 
 typedef struct relay {
     const hl_order *order;
@@ -33,11 +37,14 @@ typedef struct relay {
     uint64_t flushed_at, flushed_packets;
     char *quiet_backtrace; /* Of the latest process that went with no scope open. */
     int32_t quiet_pid;
+    int32_t compiling_pid;      /* The latest process that went in the middle of a compilation, */
+    uint64_t compiling_packets; /* and the stream's packets by then. */
     hl_reply reply;
 
     /* Shared with the keeper's thread. */
     int control;
     hl_ending ending;
+    uint64_t ended_at;
     atomic_bool ended, hung_up, replied, over;
 } relay;
 
@@ -61,6 +68,7 @@ static void *keep(void *context) {
                 self->hung_up = true;
             } else if (!self->ended) {
                 self->ending = ending;
+                self->ended_at = hl_now();
                 self->ended = true;
             }
             hl_merge_wake(self->merge);
@@ -87,9 +95,11 @@ static void on_gone(void *context, int32_t pid, bool alive, const hl_last_words 
     relay *self = context;
     if (alive)
         return;
-    bool mid_pipeline = false;
-    for (size_t i = 0; i < count; i++)
+    bool mid_pipeline = false, unknown = false;
+    for (size_t i = 0; i < count; i++) {
         mid_pipeline |= threads[i].scope != NULL;
+        unknown |= threads[i].unknown;
+    }
     char *lines = hl_backtrace(self->stream, threads, count);
     if (mid_pipeline) {
         self->reply.mid_pipeline = true;
@@ -100,6 +110,8 @@ static void on_gone(void *context, int32_t pid, bool alive, const hl_last_words 
         free(self->quiet_backtrace);
         self->quiet_backtrace = lines;
         self->quiet_pid = pid;
+        if (unknown)
+            *lines = 0;
     }
     if (pid == self->order->pid)
         hl_merge_note(self->merge, pid, HL_NOTE_ENDED, "gone");
@@ -180,6 +192,10 @@ static bool pump(relay *self) {
         const hl_event *event = hl_merge_next(merge);
         if (!event)
             return true;
+        if (HL_UNLIKELY(event->kind == HL_NOTE) && hl_is_note(stream, event, HL_NOTE_COMPILING)) {
+            self->compiling_pid = stream->threads.items[event->thread].pid;
+            self->compiling_packets = stream->packets;
+        }
         /* Only one can take a burst: a program that writes into its ring could make two readings differ. */
         hl_sink *sink = self->sink;
         hl_burst *burst = sink && server ? NULL : hl_merge_burst(merge);
@@ -193,9 +209,25 @@ static bool pump(relay *self) {
     return false;
 }
 
+/* Why finishing now leaves out events that somebody wants, or NULL. */
+static const char *early_end(const relay *self) {
+    if (self->reply.saw_end)
+        return hl_merge_has_processes(self->merge)
+                   ? "a process with Halide in it outlived the program, and its later events are missing"
+                   : NULL;
+    if (terminated)
+        return "hlive-relay was told to stop while the program ran, so later events are missing";
+    if (self->hung_up && !self->order->pid)
+        return "hlive was killed or has failed while the program ran, so later events are missing";
+    return NULL;
+}
+
 static void finish(relay *self) {
     self->finishing = true;
     self->reply.saw_end = self->ended;
+    const char *trouble = early_end(self);
+    if (trouble)
+        hl_merge_add_trouble(self->merge, 0, trouble);
     hl_merge_finish(self->merge);
     self->started |= self->reply.saw_end && self->ending.status == 0;
 }
@@ -204,6 +236,8 @@ static void note_ending(relay *self) {
     char text[HL_ENDING_BYTES];
     hl_ending_describe(self->ending.status, text);
     hl_merge_note(self->merge, 0, HL_NOTE_ENDED, text);
+    if (*self->ending.heirs)
+        hl_merge_note(self->merge, 0, HL_NOTE_OUTLIVED, self->ending.heirs);
     pump(self);
 }
 
@@ -211,10 +245,14 @@ static bool awaits_viewer(const relay *self) {
     return self->order->viewer_comes && !self->viewer_came && !self->hung_up && !terminated;
 }
 
+static bool program_is_over(const relay *self) {
+    return self->ended && (hl_now() - self->ended_at > GRACE_PERIOD || !hl_merge_has_processes(self->merge));
+}
+
 static bool should_finish(const relay *self) {
     bool abandoned = terminated || (self->hung_up && !self->order->pid);
     return !self->finishing && !awaits_viewer(self) &&
-           (self->ended || abandoned || (!self->sink && self->demand == HL_DEMAND_NONE));
+           (program_is_over(self) || abandoned || (!self->sink && self->demand == HL_DEMAND_NONE));
 }
 
 static void step(relay *self) {
@@ -235,7 +273,7 @@ static void step(relay *self) {
         start_server(self, &unneeded);
     if (self->server && (!self->finishing || self->demand != HL_DEMAND_NONE))
         hl_server_tend(self->server, caught_up, held ? BEAT_MS : 0);
-    if (caught_up && !hl_merge_is_done(self->merge) && (self->finishing || !self->ended))
+    if (caught_up && !hl_merge_is_done(self->merge) && !should_finish(self))
         hl_merge_wait(self->merge, self->demand == HL_DEMAND_NONE ? IDLE_WAIT : VIEWER_LATENCY);
 }
 
@@ -246,7 +284,10 @@ static void send_result(relay *self) {
     reply->packets = self->stream->packets;
     reply->lost = self->stream->lost;
     reply->processes = hl_merge_joined(self->merge);
-    reply->compiling = hl_stream_note(self->stream, -1, HL_NOTE_COMPILING) != NULL;
+    reply->of_program = reply->saw_end && hl_stream_note(self->stream, self->ending.pid, HL_NOTE_COMPILING);
+    /* Another process's failure was not the program's if pipelines ran after it. */
+    if (reply->of_program || self->compiling_packets == reply->packets)
+        reply->compiling = reply->of_program ? self->ending.pid : self->compiling_pid;
     hl_reply_check_funcs(reply, &self->order->filter, self->stream);
     if (!reply->mid_pipeline && self->quiet_backtrace && *self->quiet_backtrace)
         add_backtrace(self, self->quiet_pid, self->quiet_backtrace);
@@ -256,7 +297,8 @@ static void send_result(relay *self) {
 
 static void see_viewers_out(relay *self) {
     hl_server_end(self->server, hl_merge_trouble(self->merge));
-    while (hl_server_viewers(self->server) && !terminated)
+    uint64_t began = hl_now();
+    while (hl_server_viewers(self->server) && !(terminated && hl_now() - began > GRACE_PERIOD))
         hl_server_tend(self->server, true, BEAT_MS);
 }
 
@@ -271,6 +313,7 @@ static bool prepare(relay *self, int output, hl_error *error) {
         hl_merge_note(self->merge, 0, HL_NOTE_COMMAND, order->command);
     snprintf(self->reply.session, sizeof self->reply.session, "%s", hl_merge_session_path(self->merge));
     hl_session_path(hl_merge_dir(self->merge), hl_merge_session(self->merge), "sock", self->reply.socket);
+    self->reply.key = hl_merge_key(self->merge);
     self->flushed_at = hl_now();
     self->listen_at = self->flushed_at + LISTEN_DELAY;
     if (order->viewer_comes && !start_server(self, error))
@@ -282,13 +325,25 @@ static bool prepare(relay *self, int output, hl_error *error) {
     return self->sink;
 }
 
+/* The merge cannot queue a note of a limit that it meets in the middle of an event. */
+static void note_unsaid_trouble(relay *self) {
+    const char *trouble = hl_merge_trouble(self->merge);
+    if (trouble && !hl_stream_note(self->stream, -1, HL_NOTE_TROUBLE)) {
+        hl_merge_note(self->merge, 0, HL_NOTE_TROUBLE, trouble);
+        pump(self);
+    }
+}
+
 static void work(relay *self) {
     send_reply(self, HL_REPLY_READY);
     while (awaits_viewer(self) || !hl_merge_is_done(self->merge))
         step(self);
+    note_unsaid_trouble(self);
     if (self->reply.saw_end)
         note_ending(self);
     self->reply.untouched = self->sink && !self->started;
+    if (self->control < 0 && self->sink && hl_merge_trouble(self->merge))
+        tell_program(self->order->pid, hl_merge_trouble(self->merge));
     close_recording(self);
     hl_merge_flushed(self->merge);
     send_result(self);
@@ -304,8 +359,7 @@ bool hl_relay_run(const hl_order *order, int control, int output, hl_error *erro
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGINT, &action, NULL);
     pthread_t keeper;
-    bool ready = prepare(self, output, error) &&
-                 (pthread_create(&keeper, NULL, keep, self) == 0 || hl_fail(error, "the relay cannot start a thread"));
+    bool ready = prepare(self, output, error) && hl_thread_start_small(&keeper, "hlive-keeper", keep, self, error);
     if (ready) {
         work(self);
         self->over = true;

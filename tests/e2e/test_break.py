@@ -5,13 +5,14 @@ import re
 import pytest
 import reference
 from harness import PROGRAMS, PYTHON, hlive
+from live import STEPPER
 
 CASES = PROGRAMS / "cases"
 BAD_PIXEL = """
-import halide as hl, numpy as np
-pixels = np.ones((32, 64), np.float32)
-pixels[20, 37] = np.nan
-source = hl.Buffer(pixels.T, name="source")
+import halide as hl
+source = hl.Buffer(hl.Float(32), [64, 32], "source")
+source.fill(1)
+source[37, 20] = float("nan")
 x, y, halved, sharp = hl.Var("x"), hl.Var("y"), hl.Func("halved"), hl.Func("sharp")
 halved[x, y] = source[x, y] / 2
 sharp[x, y] = hl.strict_float(halved[x, y] - halved[x + 1, y])
@@ -67,3 +68,30 @@ def test_the_other_conditions(condition, words):
 def test_a_condition_that_nothing_could_meet_is_pointed_out():
     assert "never tested" in hlive("record", "--break", "store:blur_x:0,0", CASES, "blur_inline").stderr
     assert "no floating-point store" in hlive("record", "--break", "nan", CASES, "blur_root").stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--break store:blur_x:0,0 --func blur_y", "'--func blur_y' kept no store to blur_x"),
+        ("--break store:blur_x:0,0 --region 9000:9001", "'--region 9000:9001' kept no store to blur_x"),
+        ("--break store:blur_x:0,0 --region 4:8", "no event met the condition, among those that '--region 4:8' kept"),
+        ("--break store:blur_x:0,0 --trace realizations", "no store to blur_x is traced"),
+        ("--break store:input:0,0", "input is only loaded"),
+        ("--break store:blur_x:0,0,0", "no store with that many coordinates to blur_x"),
+    ],
+)
+def test_a_func_that_is_in_the_trace_is_not_said_to_be_inlined(options, cause):
+    errors = hlive("record", *options.split(), CASES, "blur_root").stderr
+    assert cause in errors and "inlined" not in errors
+
+
+def test_a_misspelt_func_is_shown_the_right_names():
+    errors = hlive("record", "--break", "produce:blurx", CASES, "blur_root").stderr
+    assert "no traced Func is called blurx: it is misspelt" in errors
+    assert sorted(errors.strip().partition("The trace has ")[2].split(", ")) == ["blur_x", "blur_y", "input"]
+
+
+def test_an_early_hit_does_not_make_a_later_func_misspelt():
+    errors = hlive("record", "--break", "produce:source", "--func", "doubled", STEPPER, "run 500000", status=1).stderr
+    assert "production of source begins" in errors and "matched no" not in errors

@@ -52,13 +52,14 @@ def test_ctrl_c_leaves_a_whole_file(spawn, whole_group):
     assert (found["packets"], found["complete"]) == (6 + 40, True)
 
 
-def test_killing_hlive_leaves_the_program_running_and_a_whole_file(spawn):
+def test_killing_hlive_leaves_the_program_running_and_a_file_that_says_so(spawn):
     recording = spawn(HLIVE, "record", "-o", "x.hlive", STEPPER, env=PATIENT)
     ask(recording, "run 100")
     recording.kill()
-    wait_until(lambda: '"complete": true' in hlive("info", "-t", "x.hlive", "--json", status=None).stdout, "the file")
+    wait_until(lambda: "hlive was killed" in hlive("info", "-t", "x.hlive", status=None).stderr, "the file")
     ask(recording, f"run {BEYOND_BUFFERS}")
-    assert info("x.hlive")["packets"] == packets(100)
+    found = info("x.hlive")
+    assert (found["packets"], found["complete"]) == (packets(100), False)
 
 
 def test_a_killed_relay_releases_the_program(spawn):
@@ -78,7 +79,8 @@ def test_a_stopped_relay_releases_the_program_and_counts_the_gap(spawn):
         ask(recording, f"run {BEYOND_BUFFERS}")
     finally:
         os.kill(relay, signal.SIGCONT)
-    assert "were lost" in finish(recording, 1)
+    errors = finish(recording, 1)
+    assert "were lost" in errors and "unfinished" not in errors
     found = info("x.hlive")
     assert found["lost"] > 0 and found["packets"] + found["lost"] == packets(100, BEYOND_BUFFERS)
     assert {row["partial"] for row in stats("x.hlive").values()} == {True}

@@ -147,10 +147,9 @@ def test_filters_drop_only_loads_and_stores_and_lose_nothing():
     assert reference.counts(packets)["produce"] == 1 + 8
 
 
-def test_a_process_that_cannot_make_shared_memory_runs_on_and_is_named():
-    result = hlive("record", "-o", "out.hlive", "--", "sh", "-c", 'ulimit -f 8; "$0" run 100 && echo fine', GUEST, status=1)
-    assert result.stdout == "fine\n"
-    assert "cannot make shared memory" in result.stderr
+def test_a_process_that_may_write_no_large_file_is_traced():
+    hlive("record", "-o", "out.hltrace", "--", "sh", "-c", 'ulimit -f 8; exec "$0" run 5000', GUEST)
+    assert sizes_of_runs() == [5000]
 
 
 def test_rationed_address_space_gets_smaller_rings():

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import reference
 from harness import BUILD, HLIVE, PROGRAMS, PYTHON, SHIM, hlive, run, stats, wait_until
-from live import STEPPER, ask, finish, info, packets, preloaded, read_line, run_dir
+from live import STEPPER, ask, finish, info, packets, preloaded, read_line, recorder, run_dir, stop_recorder
 
 SHOW_TARGET = ["sh", "-c", "echo $HL_JIT_TARGET"]
 ATOMIC = """
@@ -125,10 +125,35 @@ def test_a_pattern_that_matches_no_func_is_named():
     assert hlive("record", "-o", "x.hlive", "--func", "sou*", STEPPER, "run 10").stderr == ""
 
 
+def test_a_region_that_matches_nothing_is_named(spawn):
+    errors = hlive("record", "-o", "x.hlive", "--region", "10:20", STEPPER, "run 10").stderr
+    assert "--region 10:20 matched no load or store" in errors
+    assert hlive("record", "-o", "x.hlive", "--region", "9:20", STEPPER, "run 10").stderr == ""
+    program = preloaded(spawn)
+    for region, is_named in (("10:20", True), ("9:20", False)):
+        attached = recorder(spawn, program.pid, "y.hlive", "--region", region)
+        ask(program, "run 10")
+        assert ("matched no load or store" in stop_recorder(attached)) == is_named
+
+
+@pytest.mark.parametrize("runs_later", [False, True])
+def test_a_child_that_failed_to_compile_is_named_unless_pipelines_ran_after_it(runs_later):
+    # The relay removes a process's rings once it has seen it off.
+    script = f"""
+        "$0" -c "$1"
+        while ls "$XDG_RUNTIME_DIR"/hlive/*.ring >/dev/null 2>&1; do sleep 0.01; done
+        {'"$2" "run 1"' if runs_later else ""}
+        exit 3"""
+    errors = hlive("record", "-o", "x.hlive", "sh", "-c", script, PYTHON, ATOMIC, STEPPER, status=3).stderr
+    assert "the program failed while" not in errors
+    assert ("which the program started, ended while Halide was compiling" in errors) != runs_later
+
+
 def test_descendants_that_outlive_the_program_are_named():
     result = hlive("record", "-o", "x.hlive", "sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!")
     os.kill(int(result.stdout), signal.SIGKILL)
     assert f"still running, and no longer traced: {int(result.stdout)} (" in result.stderr
+    assert f"outlived     {int(result.stdout)} (" in hlive("info", "-t", "x.hlive").stdout
 
 
 def test_break_names_the_first_nan_without_a_recording():
