@@ -1,11 +1,12 @@
 #include "monitor/cmd/analyse.h"
-#include "monitor/report/print.h"
+#include "monitor/report/diff/compare_print.h"
 
 #include <stdlib.h>
 
 static const hl_option options[] = {
     {"profile", 0, "FILE", "Halide's profile of an untraced run; give it twice, A's and then B's"},
     {"tolerance", 0, "AMOUNT", "Values that differ by no more than this agree (default 0)"},
+    {"ignore-repeats", 0, NULL, "Count runs with the very same output once, as for a benchmark's loop"},
     {"max-regression", 0, "FIGURE=PERCENT", "Fail if B's total of a figure is that much worse; may be repeated"},
     {"json", 0, NULL, "Print JSON"},
     {"memory", 0, "SIZE", "The most memory for elements (default: half of the machine's)"},
@@ -13,7 +14,7 @@ static const hl_option options[] = {
 };
 
 typedef struct settings {
-    double tolerance;
+    hl_diff_options values;
     uint64_t memory;
     HL_ARRAY(hl_gate) gates;
 } settings;
@@ -29,8 +30,20 @@ static bool read_settings(settings *s, const hl_args *args, hl_error *error) {
             return false;
         HL_PUSH(s->gates, gate);
     }
-    return hl_args_number(args, "tolerance", 0, &s->tolerance, error) &&
+    s->values.ignore_repeats = hl_args_get(args, "ignore-repeats");
+    return hl_args_number(args, "tolerance", 0, &s->values.tolerance, error) &&
            hl_args_size(args, "memory", &s->memory, error);
+}
+
+static bool read_events(hl_compared *side, hl_input *input, hl_error *error) {
+    const hl_stream *stream = &input->source->stream;
+    bool ok = true;
+    for (const hl_event *event; ok && (event = hl_input_next(input));)
+        ok = hl_analysis_apply(&side->analysis, stream, event, error) &&
+             hl_run_log_apply(&side->log, stream, event, error);
+    hl_analysis_end(&side->analysis, stream);
+    hl_run_log_end(&side->log, stream);
+    return hl_input_finish(input, error) && ok;
 }
 
 static bool read_side(hl_compared *side, const char *profile_path, hl_error *error) {
@@ -39,7 +52,7 @@ static bool read_side(hl_compared *side, const char *profile_path, hl_error *err
     bool ok =
         hl_load_profile_of(&profile, side->label, profile_path, error) && hl_input_open(&input, side->label, error);
     if (ok) {
-        ok = hl_analyse_input(&side->analysis, &input, error);
+        ok = read_events(side, &input, error);
         side->whole = input.source->complete && !input.source->stream.lost;
         hl_input_close(&input);
         hl_report_init(&side->report, &side->analysis, &profile);
@@ -48,9 +61,9 @@ static bool read_side(hl_compared *side, const char *profile_path, hl_error *err
     return ok;
 }
 
-static bool compare(const hl_compared sides[2], settings *s, bool json) {
+static bool compare(hl_compared sides[2], settings *s, bool json) {
     hl_comparison comparison;
-    hl_comparison_init(&comparison, sides, s->tolerance);
+    hl_comparison_init(&comparison, sides, s->values);
     bool passed = comparison.verdict == HL_OUTPUTS_AGREE;
     for (size_t i = 0; i < s->gates.count; i++) {
         hl_gate_check(&s->gates.items[i], &sides[0].report, &sides[1].report);
@@ -68,13 +81,14 @@ static int run(const hl_args *args, hl_error *error) {
         hl_compared sides[2] = {{.label = args->operands[0]}, {.label = args->operands[1]}};
         bool ok = true;
         for (size_t i = 0; i < 2; i++) {
-            hl_analysis_init(&sides[i].analysis,
-                             (hl_analysis_options){.keep_values = true, .budget = s.memory / 2 + 1});
+            hl_analysis_init(&sides[i].analysis, (hl_analysis_options){.budget = s.memory / 2 + 1});
+            hl_run_log_init(&sides[i].log, &sides[i].analysis, s.memory / 2);
             ok = ok && read_side(&sides[i], hl_args_nth(args, "profile", i), error);
         }
         status = ok && compare(sides, &s, hl_args_get(args, "json")) ? HL_EXIT_OK : HL_EXIT_FAILED;
         for (size_t i = 0; i < 2; i++) {
             hl_report_fini(&sides[i].report);
+            hl_run_log_fini(&sides[i].log);
             hl_analysis_fini(&sides[i].analysis);
         }
     }
@@ -86,8 +100,9 @@ const hl_command hl_cmd_diff = {
     .name = "diff",
     .summary = "Compare two recordings' time, figures and outputs",
     .usage = "A B [--profile FILE --profile FILE] [--tolerance AMOUNT] [--max-regression FIGURE=PERCENT] [--json]",
-    .details = "Exits 0 if the outputs agree and no gate fails, else 1. If they differ, it names the first Func in\n"
-               "dataflow order that does. A profile beside a recording, as FILE.profile, is used unasked;\n"
+    .details = "Exits 0 if the outputs agree and no gate fails, else 1. Each run is compared with its partner: in\n"
+               "order, or in any order if the runs are concurrent. It names the first run that differs, and the\n"
+               "first Func in that. A profile beside a recording, as FILE.profile, is used unasked;\n"
                "'hlive record --measure' and 'hlive gen -o' write one.",
     .examples = "hlive diff root.hlive tiled.hlive\n"
                 "hlive diff old.hlive new.hlive --tolerance 1e-5 --max-regression stores=5",

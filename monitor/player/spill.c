@@ -1,5 +1,7 @@
 #include "monitor/player/spill.h"
 
+#include "proto/temporary.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -26,25 +28,11 @@ struct hl_spill {
     size_t granules, next;
 };
 
-static int open_nameless(const char *folder) {
-    char *path = hl_format("%s/hlive-spool-XXXXXX", folder);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0)
-        unlink(path);
-    free(path);
-    return fd;
-}
-
 hl_spill *hl_spill_open(uint64_t limit, uint64_t most, hl_error *error) {
-    /* /tmp comes last because it is often memory. */
-    const char *chosen = getenv("TMPDIR"), *folder = chosen && *chosen ? chosen : "/var/tmp";
-    int fd = open_nameless(folder);
-    if (fd < 0 && folder != chosen)
-        fd = open_nameless(folder = "/tmp");
-    if (fd < 0) {
-        hl_fail_errno(error, "cannot make a temporary file in %s (set TMPDIR to use another folder)", folder);
+    const char *folder;
+    int fd = hl_temporary_open(&folder, error);
+    if (fd < 0)
         return NULL;
-    }
     struct statvfs disk;
     if (fstatvfs(fd, &disk) == 0 && disk.f_blocks)
         most = HL_MIN(most, (uint64_t)disk.f_bavail * disk.f_frsize / 2);

@@ -28,10 +28,9 @@ typedef struct hl_frame {
 
 void hl_analysis_init(hl_analysis *analysis, hl_analysis_options options) {
     uint64_t budget = options.budget ? options.budget : hl_default_budget();
-    budget /= options.keep_values ? 2 : 1;
     *analysis = (hl_analysis){.pool = {.caches = hl_machine_caches(), .budget = budget}};
     hl_model_init(&analysis->model, (hl_model_options){.budget = budget});
-    analysis->model.bounds_only = !options.keep_values;
+    analysis->model.bounds_only = true;
     hl_reuse_init(&analysis->pool.reuse, HL_REUSE_ELEMENTS);
     hl_backlog_init(&analysis->backlog);
     HL_RESERVE(analysis->frames, 1);

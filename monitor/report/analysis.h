@@ -5,8 +5,7 @@
 #include "monitor/report/backlog.h"
 
 typedef struct hl_analysis_options {
-    bool keep_values; /* Keep every element in the model too, as comparing two runs needs. */
-    uint64_t budget;  /* Bytes for elements; 0 for hl_default_budget(). */
+    uint64_t budget; /* Bytes for elements; 0 for hl_default_budget(). */
 } hl_analysis_options;
 
 typedef struct hl_analysis {

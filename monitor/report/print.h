@@ -1,13 +1,10 @@
-/* Reports and comparisons, as text and as JSON. */
+/* Reports, as text and as JSON. */
 #pragma once
 
-#include "monitor/report/compare.h"
-#include "monitor/report/gate.h"
+#include "monitor/report/report.h"
 
 void hl_report_print(const hl_report *report, FILE *out);
 void hl_report_print_json(const hl_report *report, FILE *out);
-void hl_comparison_print(const hl_comparison *comparison, const hl_gate *gates, size_t gate_count, FILE *out);
-void hl_comparison_print_json(const hl_comparison *comparison, const hl_gate *gates, size_t gate_count, FILE *out);
 
 void hl_row_print_json(const hl_row *row, FILE *out);
 /* The members of a JSON object, without its braces: one a figure. */

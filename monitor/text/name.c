@@ -19,6 +19,10 @@ size_t hl_func_stem_length(const char *name) {
     return stem_length(name, "$");
 }
 
+size_t hl_pipeline_stem_length(const char *name) {
+    return stem_length(name, "$_");
+}
+
 bool hl_same_func_name(const char *a, const char *b) {
     return same_stem(a, b, "$");
 }

@@ -9,3 +9,4 @@ bool hl_same_func_name(const char *a, const char *b);
 bool hl_same_pipeline_name(const char *a, const char *b);
 /* Of the name without such a suffix. */
 size_t hl_func_stem_length(const char *name);
+size_t hl_pipeline_stem_length(const char *name);

@@ -77,7 +77,8 @@ static void vectors_of_every_shape_equal_their_lanes(void **state) {
         rig *rigs = hl_alloc(2, sizeof *rigs);
         for (size_t i = 0; i < 2; i++) {
             hl_stream_init(&rigs[i].stream);
-            hl_analysis_init(&rigs[i].analysis, (hl_analysis_options){.keep_values = round % 3 != 0});
+            hl_analysis_init(&rigs[i].analysis, (hl_analysis_options){0});
+            rigs[i].analysis.model.bounds_only = round % 3 == 0;
             /* As in a long stream, few elements are followed, so that most loads go eight at a time. */
             rigs[i].analysis.pool.reuse.level = 6;
         }

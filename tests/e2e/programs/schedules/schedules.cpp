@@ -1,7 +1,16 @@
-// Pipelines for the report to judge. Usage: schedules inlined|lopsided|reductions
+// Pipelines for the report to judge. Usage: schedules inlined|lopsided|reductions|extern_root|extern_rows|extern_wrong
 #include "Halide.h"
 
 using namespace Halide;
+
+static Pipeline inner_pipeline;
+
+// An extern stage that is itself a pipeline.
+extern "C" int run_inner(halide_buffer_t *out) {
+    if (!out->is_bounds_query())
+        inner_pipeline.realize(out);
+    return 0;
+}
 
 int main(int argc, char **argv) try {
     std::string mode = argc > 1 ? argv[1] : "";
@@ -37,6 +46,22 @@ int main(int argc, char **argv) try {
         least.compute_root();
         histogram.compute_root();
         total.compute_root();
+    } else if (mode.rfind("extern_", 0) == 0) {
+        Func inner("inner"), stage("stage");
+        inner(x, y) = x * y + (mode == "extern_wrong" ? 1 : 0);
+        inner_pipeline = inner;
+        inner_pipeline.compile_jit();
+        stage.define_extern("run_inner", {}, Int(32), 2);
+        out(x, y) = stage(x, y) + stage(x, y + 1);
+        if (mode == "extern_rows")
+            stage.compute_at(out, y);
+        else
+            stage.compute_root();
+        Pipeline outer(out);
+        outer.set_jit_externs({{"run_inner", JITExtern(run_inner)}});
+        outer.realize({32, 32});
+        inner_pipeline = Pipeline();
+        return 0;
     } else {
         return 2;
     }

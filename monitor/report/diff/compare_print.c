@@ -1,4 +1,5 @@
-/* A comparison as text and as JSON. */
+#include "monitor/report/diff/compare_print.h"
+
 #include "monitor/report/print.h"
 #include "monitor/text/coords.h"
 #include "monitor/text/table.h"
@@ -124,13 +125,14 @@ static void print_value_json(const hl_difference *d, int side, FILE *out) {
             d -> present[side] ? hl_value_text(value.type, value.bits).text : "null", quote);
 }
 
-static void print_difference_json(const hl_difference *d, FILE *out) {
+static void print_difference_json(const hl_mismatch *mismatch, FILE *out) {
+    const hl_difference *d = &mismatch->difference;
     if (!d->count) {
         fputs("null", out);
         return;
     }
     fputs("{\"func\": ", out);
-    hl_json_string(out, d->pair->rows[0]->name);
+    hl_json_string(out, hl_pair_name(&mismatch->func));
     fprintf(out, ", \"value_index\": %" PRId32 ", \"coords\": [%s]", d->value_index,
             hl_coords_text(d->coords, d->dims).text);
     print_value_json(d, 0, out);
@@ -138,9 +140,23 @@ static void print_difference_json(const hl_difference *d, FILE *out) {
     fprintf(out, ", \"elements\": %" PRIu64 "}", d->count);
 }
 
+static void print_differing_run_json(const hl_mismatch *mismatch, FILE *out) {
+    if (!mismatch->runs[0] && !mismatch->runs[1]) {
+        fputs("null", out);
+        return;
+    }
+    fputs("{\"output\": ", out);
+    hl_json_string(out, hl_pair_name(&mismatch->output));
+    for (int side = 0; side < 2; side++) {
+        fprintf(out, ", \"%c\": ", "ab"[side]);
+        hl_json_number(out, mismatch->runs[side] ? (double)mismatch->runs[side] : NAN);
+    }
+    fprintf(out, ", \"count\": %zu}", mismatch->match.differing);
+}
+
 static void print_pair_json(const hl_pair *pair, FILE *out) {
     fputs("{\"name\": ", out);
-    hl_json_string(out, pair->rows[!pair->rows[0]]->name);
+    hl_json_string(out, hl_pair_name(pair));
     for (int side = 0; side < 2; side++) {
         fprintf(out, ", \"%c\": %s", "ab"[side], pair -> rows[side] ? "" : "null");
         if (pair->rows[side])
@@ -167,6 +183,10 @@ void hl_comparison_print_json(const hl_comparison *comparison, const hl_gate *ga
     hl_json_string(out, comparison->summary);
     fputs(",\n \"first_difference\": ", out);
     print_difference_json(&comparison->first, out);
+    fputs(",\n \"differing_run\": ", out);
+    print_differing_run_json(&comparison->first, out);
+    fprintf(out, ",\n \"runs\": {\"a\": %zu, \"b\": %zu}", comparison->sides[0].log.runs.count,
+            comparison->sides[1].log.runs.count);
     char *explanation = explain_time(comparison);
     fputs(explanation ? ",\n \"time_note\": " : ",\n \"time_note\": null", out);
     if (explanation)

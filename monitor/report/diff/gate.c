@@ -1,4 +1,4 @@
-#include "monitor/report/gate.h"
+#include "monitor/report/diff/gate.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,0 +1,199 @@
+"""`hlive diff` of recordings with several runs: each is compared with its partner."""
+
+import itertools
+import random
+
+import pytest
+import synthetic
+from harness import PROGRAMS, PYTHON, ROOT, hlive, hlive_json
+
+
+def add_run(made, value, xs=range(8), output="out", read=None, fails=False):
+    """`value` is a number, or a function of x. The run reads the value `read` from an input."""
+    with made.run(output), made.scope("begin_realization", output), made.scope("produce", output):
+        for x in xs:
+            if read is not None:
+                made.load("input", (x,), read)
+            made.store(output, (x,), value(x) if callable(value) else value)
+    if fails:
+        del made.packets[-3:]
+
+
+def save(path, runs, concurrent=False, header=24):
+    """Each run is a value, or the arguments of add_run. Concurrent runs take turns, packet by packet."""
+    made, starts = synthetic.Trace(), [0]
+    for run in runs:
+        add_run(made, **(run if isinstance(run, dict) else {"value": run}))
+        starts.append(len(made.packets))
+    if concurrent:
+        turns = itertools.zip_longest(*(made.packets[start:end] for start, end in itertools.pairwise(starts)))
+        made.packets = [packet for turn in turns for packet in turn if packet]
+    return made.save(path, header)
+
+
+def diff(a, b, *options, **saving):
+    result = hlive("diff", save("a.hltrace", a, **saving), save("b.hltrace", b, **saving), *options, status=None)
+    answer = hlive_json("diff", "a.hltrace", "b.hltrace", *options, status=result.returncode)
+    assert result.returncode == (0 if answer["outputs_agree"] else 1)
+    assert answer["summary"] in " ".join(result.stdout.split())
+    return answer
+
+
+def differing(answer):
+    assert answer["outputs_agree"] is False
+    return tuple(answer["differing_run"][field] for field in ("a", "b", "count"))
+
+
+@pytest.mark.parametrize("header", [24, 28])
+def test_an_early_run_that_differs_is_named(header):
+    answer = diff([0, 1, 2, 3], [0, 9, 9, 3], header=header)
+    assert differing(answer) == (2, 2, 2) and answer["runs"] == {"a": 4, "b": 4}
+    assert answer["first_difference"] == {"func": "out", "value_index": 0, "coords": [0], "a": 1, "b": 9, "elements": 8}
+    assert "in 2 of 4 runs of out, first in run 2 of A and run 2 of B" in answer["summary"]
+    same = diff([0, 1, 2, 3], [0, 1, 2, 3], header=header)
+    assert same["differing_run"] is None and "all 32 elements" in same["summary"]
+
+
+def test_runs_of_one_thread_must_keep_their_order():
+    answer = diff([0, 1, 2], [1, 0, 2])
+    assert differing(answer) == (1, 1, 2) and "another order" in answer["summary"]
+
+
+def test_different_pipelines_need_not():
+    p, q = {"value": 1, "output": "p"}, {"value": 2, "output": "q"}
+    assert diff([p, q], [q, p])["outputs_agree"]
+    assert differing(diff([p, q], [{**q, "value": 3}, p])) == (2, 1, 1)
+    assert "B has no output like q" in diff([p, q], [p])["summary"]
+
+
+@pytest.mark.parametrize("header", [24, 28])
+def test_concurrent_runs_may_come_in_any_order_and_interleave(header):
+    assert diff([0, 10, 20, 10], [10, 20, 10, 0], concurrent=True, header=header)["outputs_agree"]
+    assert differing(diff([0, 10, 20], [21, 0, 10], concurrent=True, header=header)) == (3, 1, 1)
+    assert differing(diff([0, 10, 20], [21, 11, 1], concurrent=True, header=header)) == (1, 3, 3)
+    assert differing(diff([0, 0, 10], [0, 10, 10], concurrent=True, header=header)) == (2, 3, 1)
+
+
+def test_concurrent_runs_may_not_swap_their_inputs():
+    jobs = [{"read": 1, "value": 10}, {"read": 2, "value": 20}]
+    assert diff(jobs, jobs[::-1], concurrent=True)["outputs_agree"]
+    answer = diff(jobs, [{"read": 2, "value": 10}, {"read": 1, "value": 20}], concurrent=True)
+    assert differing(answer) == (1, 2, 2) and answer["first_difference"]["func"] == "out"
+
+
+def test_the_tolerance_holds_for_every_run():
+    assert diff([0, 10], [1, 9], "--tolerance", 1)["outputs_agree"]
+    assert differing(diff([0, 10], [2, 10], "--tolerance", 1)) == (1, 1, 1)
+    many = diff(range(0, 400, 10), range(5, 400, 10), "--tolerance", 1, concurrent=True)
+    assert differing(many) == (1, 1, 16) and "at least 16" in many["summary"]
+
+
+def test_concurrent_runs_agree_within_the_tolerance_just_if_some_pairing_does():
+    chance, verdicts = random.Random(1), set()
+    for _ in range(40):
+        a, b = ([(chance.randrange(4), chance.randrange(3)) for _ in range(4)] for _ in "ab")
+        possible = any(
+            all(abs(p - q) <= 1 for one, other in zip(a, order) for p, q in zip(one, other))
+            for order in itertools.permutations(b)
+        )
+        paths = [
+            save(path, [{"value": run.__getitem__, "xs": range(2)} for run in runs], concurrent=True)
+            for path, runs in (("a.hltrace", a), ("b.hltrace", b))
+        ]
+        hlive("diff", *paths, "--tolerance", 1, status=0 if possible else 1)
+        verdicts.add(possible)
+    assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize("concurrent", [False, True])
+def test_a_run_with_no_partner_is_said(concurrent):
+    answer = diff([0, 1, 2], [0, 1], concurrent=concurrent)
+    assert differing(answer) == (3, None, 0) and answer["runs"] == {"a": 3, "b": 2}
+    assert "out has 3 in A and 2 in B" in answer["summary"] and answer["first_difference"] is None
+    assert differing(diff([5, 5], [5, 5, 5], concurrent=concurrent)) == (None, 3, 0)
+    repeated = diff([5, 5], [5, 5, 5], "--ignore-repeats", concurrent=concurrent)
+    assert repeated["outputs_agree"] and "2 in A and 3 in B" in repeated["summary"]
+    assert differing(diff([5, 5], [5, 6, 5], "--ignore-repeats", concurrent=concurrent)) == (None, 2, 0)
+
+
+def frames(*tiles):
+    return [{"value": lambda x, frame=frame: 100 * frame + x, "xs": xs} for frame in range(2) for xs in tiles]
+
+
+def test_an_output_may_be_realized_tile_by_tile():
+    whole, tiled = frames(range(8)), frames(range(3), range(3, 6), range(5, 8))
+    answer = diff(whole, tiled)
+    assert answer["outputs_agree"] and "2 in A and 6 in B" in answer["summary"] and "all 16 " in answer["summary"]
+    assert diff(tiled, frames(range(5, 8), range(3), range(3, 6)))["outputs_agree"]
+    assert diff(tiled, frames(range(1), range(1, 7), range(7, 8)))["outputs_agree"]
+    wrong = [*tiled[:1], {"value": lambda x: x + (x == 4), "xs": range(3, 6)}, *tiled[2:]]
+    assert differing(diff(whole, wrong)) == (1, 2, 1) and differing(diff(tiled, wrong)) == (2, 2, 1)
+    assert diff(whole, tiled[:-1])["first_difference"]["coords"] == [6]
+    overwritten = [*tiled[:1], {"value": lambda x: x + (x == 5), "xs": range(3, 6)}, *tiled[2:]]
+    assert diff(whole, overwritten)["outputs_agree"] is False
+
+
+def test_failed_runs():
+    failed = {"value": 7, "xs": range(3), "fails": True}
+    both = diff([0, failed, 2], [0, {**failed, "xs": range(5)}, 2])
+    assert both["outputs_agree"] and "not compared; the first is run 2" in both["summary"]
+    one = diff([0, failed, 2], [0, 1, 2])
+    assert differing(one) == (2, 2, 1) and "finishes in B, and fails or is stopped in A" in one["summary"]
+    assert differing(diff([failed, 1, 2], [1, failed, 2])) == (1, 1, 2)
+    assert differing(diff([failed, 1, 2], [failed, 2, 2])) == (2, 2, 1)
+
+
+def test_does_not_vouch_for_overlapping_runs_whose_stores_have_no_parent():
+    made = synthetic.Trace()
+    with made.run():
+        made.stack.append(0)
+        with made.run():
+            made.stack.append(0)
+            made.store("out", (0,), 1)
+            made.store("out", (0,), 2)
+            made.stack.pop()
+        made.stack.pop()
+    answer = hlive_json("diff", made.save(), made.save(), status=1)
+    assert answer["outputs_agree"] is None and "runs overlap" in answer["summary"]
+
+
+def large_runs(path, count, wrong=None):
+    """Runs that each store 256 KiB of noise."""
+    made = synthetic.Trace()
+    for run in range(count):
+        noise = random.Random(run)
+        with made.run(), made.scope("produce", "out"):
+            for y in range(8):
+                made.add("store", "out", coords=(*range(4096), *[y] * 4096), code=1, bits=64, lanes=4096,
+                         value=noise.randbytes(8 * 4096 - 1) + bytes([run == wrong and y == 5]))  # fmt: skip
+    return made.save(path)
+
+
+def test_the_memory_needed_is_that_of_one_run_and_a_failure_to_spill_is_said():
+    a, b = large_runs("a.hltrace", 24), large_runs("b.hltrace", 24, wrong=3)
+    answer = hlive_json("diff", a, b, "--memory", "2M", status=1)
+    assert differing(answer) == (4, 4, 1) and answer["first_difference"]["coords"] == [4095, 5]
+    small = hlive_json("diff", a, a, "--memory", "100K", status=1)
+    assert small["outputs_agree"] is None and "--memory" in small["summary"]
+    assert "TMPDIR" in hlive("diff", a, a, env={"TMPDIR": "absent"}, status=1).stderr
+
+
+@pytest.mark.parametrize("pipelines", ["shared", "own"])
+def test_jobs_on_several_processes(pipelines):
+    for name, workers, wrong in ("one", 1, -1), ("three", 3, -1), ("bug", 3, 4):
+        script = ROOT / "tests/e2e/programs/schedules/jobs.py"
+        hlive("record", "-o", f"{name}.hlive", "--", PYTHON, script, workers, pipelines, wrong)
+    assert "all 1,536 elements" in hlive_json("diff", "one.hlive", "three.hlive")["summary"]
+    answer = hlive_json("diff", "one.hlive", "bug.hlive", status=1)
+    assert differing(answer) == (5, 4, 1) and answer["first_difference"]["func"].startswith("a")
+
+
+def test_an_extern_stage_may_run_in_other_pieces():
+    for mode in "extern_root", "extern_rows", "extern_wrong":
+        hlive("record", "-o", f"{mode}.hlive", "--", PROGRAMS / "schedules", mode)
+    answer = hlive_json("diff", "extern_root.hlive", "extern_rows.hlive")
+    assert answer["runs"] == {"a": 2, "b": 33} and "2 in A and 33 in B" in answer["summary"]
+    hlive("convert", "extern_rows.hlive", "rows.hltrace")
+    hlive("diff", "extern_root.hlive", "rows.hltrace")
+    answer = hlive_json("diff", "extern_root.hlive", "extern_wrong.hlive", status=1)
+    assert differing(answer) == (1, 1, 1) and answer["first_difference"]["func"] == "inner"
