@@ -6,19 +6,22 @@
  *    heap allocations: 190  peak heap usage: 18072048 bytes
  *     blur_x:   37.630ms  (40%)   threads: 2.000  peak: 9030024  num: 1   avg: 9030024 stack: 64
  *
- * From 17 on, headings such as "[buffer copies to host :::" may divide the rows. All other lines are the
- * program's own. */
+ * From 17 on, headings such as "[buffer copies to host :::" may divide the rows. The
+ * shim may add a line for each true run (HL_TRUE_RUN_LINE). All other lines are the program's own. */
 #include "monitor/profile/forms.h"
 #include "monitor/text/lines.h"
+#include "proto/jit_request.h"
 #include "proto/map.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct reader {
     hl_profile *profile;
-    hl_map by_name; /* A hash of a pipeline's name, to its index plus one. */
+    hl_map by_name;   /* A hash of a pipeline's name, to its index plus one. */
+    hl_map true_runs; /* The same hash, to the shim's count of its runs. */
     hl_profile_pipeline report;
     bool has_heap_line;
     hl_profile_kind section;
@@ -120,6 +123,21 @@ static const char *row_colon(const char *line) {
     return strspn(line, BLANKS) > 0 && unit && unit[-1] != ' ' && (share || strstr(unit, "  (")) ? colon : NULL;
 }
 
+/* Halide prints a mean allocation as a 32-bit int, which wraps from 2 GiB on. This takes the least number with those
+ * low bits that can account for the peak. */
+static bool read_mean_allocation(reader *in, const hl_profile_cost *cost, double *mean) {
+    if (!expect(in, "avg:"))
+        return false;
+    bool is_negative = take(in, "-");
+    if (!number(in, mean))
+        return false;
+    if (is_negative)
+        *mean = fmax(0x1p32 - *mean, 0);
+    double least = floor(cost->heap_peak / fmax(cost->allocations, 1));
+    *mean += 0x1p32 * fmax(ceil((least - *mean) / 0x1p32), 0);
+    return true;
+}
+
 static bool read_row(reader *in, const char *colon) {
     if (in->report.entries.count == HL_PROFILE_MAX_ENTRIES)
         return reject(in, "a pipeline has more than 65,536 rows");
@@ -132,8 +150,8 @@ static bool read_row(reader *in, const char *colon) {
     cost.threads = cost.time > 0;
     if (!optional_field(in, "threads:", &cost.threads))
         return false;
-    if (take(in, "peak:") &&
-        !(number(in, &cost.heap_peak) && field(in, "num:", &cost.allocations) && field(in, "avg:", &average)))
+    if (take(in, "peak:") && !(number(in, &cost.heap_peak) && field(in, "num:", &cost.allocations) &&
+                               read_mean_allocation(in, &cost, &average)))
         return false;
     if (!optional_field(in, "stack:", &cost.stack_peak))
         return false;
@@ -220,11 +238,36 @@ static bool finish_report(reader *in) {
     return true;
 }
 
+static void spread(hl_profile_cost *cost, double factor) {
+    cost->time *= factor;
+    cost->allocations *= factor;
+    cost->allocated_bytes *= factor;
+}
+
+/* Shares the totals among the true runs, in place of those that Halide counted. */
+static void correct_runs(const reader *in, hl_profile_pipeline *pipeline) {
+    uint64_t runs = hl_map_get(&in->true_runs, name_key(pipeline->name));
+    if (!runs)
+        return;
+    double factor = (double)pipeline->runs / (double)runs;
+    spread(&pipeline->cost, factor);
+    for (size_t i = 0; i < pipeline->entries.count; i++)
+        spread(&pipeline->entries.items[i].cost, factor);
+    pipeline->timed_runs = pipeline->runs = runs;
+}
+
 static bool read_line(reader *in, const char *previous) {
+    const char *run = strstr(in->line, HL_TRUE_RUN_LINE);
+    if (run) {
+        uint64_t key = name_key(run + strlen(HL_TRUE_RUN_LINE));
+        hl_map_set(&in->true_runs, key, hl_map_get(&in->true_runs, key) + 1);
+        return true;
+    }
     if (strstr(in->line, "samples:") && take(in, "total time:")) {
         if (!finish_report(in))
             return false;
-        in->report.name = hl_strdup(previous + strspn(previous, BLANKS));
+        const char *space = strrchr(previous, ' '); /* The program's last line may have been left open. */
+        in->report.name = hl_strdup(space ? space + 1 : previous + strspn(previous, BLANKS));
         in->has_heap_line = false;
         in->section = HL_PROFILE_FUNC;
         return read_totals(in);
@@ -259,7 +302,10 @@ bool hl_profile_read_text(hl_profile *profile, char *text, hl_error *error) {
         previous = line;
     }
     ok = ok && finish_report(&in);
+    for (size_t i = 0; ok && i < profile->pipelines.count; i++)
+        correct_runs(&in, &profile->pipelines.items[i]);
     hl_profile_pipeline_fini(&in.report);
     hl_map_fini(&in.by_name);
+    hl_map_fini(&in.true_runs);
     return ok;
 }

@@ -3,6 +3,7 @@
 #include "tests/unit/support/test.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define assert_near(actual, expected) assert_true(fabs((actual) - (expected)) < 1e-6)
@@ -115,6 +116,27 @@ static void a_bounds_query_is_no_run_even_if_it_has_rows(void **state) {
 
 #define PIPELINE "{\"pipelines\": [{\"name\": \"p\", \"time_ns\": 1, \"funcs\": [\n"
 
+static double allocated_bytes(const char *row) {
+    char *text = hl_format("f\n total time: 1 ms  samples: 1  runs: 1\n heap allocations: 1  peak heap usage: 1 bytes\n"
+                           "  g: 1.000ms (99%%) %s\n",
+                           row);
+    hl_profile profile;
+    hl_error error;
+    assert_true(hl_profile_parse(&profile, text, strlen(text), &error));
+    double bytes = profile.pipelines.items[0].cost.allocated_bytes;
+    hl_profile_fini(&profile);
+    free(text);
+    return bytes;
+}
+
+static void a_mean_allocation_that_wrapped_is_read_whole(void **state) {
+    (void)state;
+    assert_near(allocated_bytes("peak: 3221225472 num: 2 avg: -1073741824"), 6 * 0x1p30);
+    assert_near(allocated_bytes("peak: 5368709120 num: 1 avg: 1073741824"), 5 * 0x1p30);
+    assert_near(allocated_bytes("peak: 7516192768 num: 1 avg: -1073741824"), 7 * 0x1p30);
+    assert_near(allocated_bytes("peak: 8589934592 num: 8 avg: 1073741824"), 8 * 0x1p30);
+}
+
 static void faults_have_their_position(void **state) {
     (void)state;
     assert_refused("", "the profile is empty");
@@ -157,6 +179,7 @@ int main(void) {
         cmocka_unit_test(copies_are_not_the_funcs_own_time),
         cmocka_unit_test(reports_of_one_pipeline_are_averaged),
         cmocka_unit_test(a_bounds_query_is_no_run_even_if_it_has_rows),
+        cmocka_unit_test(a_mean_allocation_that_wrapped_is_read_whole),
         cmocka_unit_test(faults_have_their_position),
         cmocka_unit_test(treemap_pieces_fill_the_box_by_weight),
     };
