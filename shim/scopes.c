@@ -1,6 +1,7 @@
 #include "shim/scopes.h"
 
 #include "shim/handler.h"
+#include "shim/identity.h"
 
 #include <string.h>
 
@@ -164,6 +165,8 @@ static uint32_t join_task(hl_shim_thread *thread, const hl_halide_event *event, 
 
 static uint32_t begin(hl_shim_thread *thread, const hl_halide_event *event, hl_draft *draft, const int32_t *alias) {
     unsigned kind = draft->record.kind;
+    if (kind == HL_BEGIN_PIPELINE)
+        draft->record.count = hl_identity_of(event->func);
     const hl_frame *outer =
         kind == HL_BEGIN_PIPELINE ? around_pipeline(thread, event) : around_scope(thread, event, draft, !alias);
     if (kind == HL_BEGIN_TASK || (!outer && kind != HL_BEGIN_PIPELINE))

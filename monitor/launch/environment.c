@@ -2,6 +2,7 @@
 
 #include "monitor/parts.h"
 #include "monitor/text/text.h"
+#include "proto/jit_request.h"
 #include "proto/rundir.h"
 
 #include <errno.h>
@@ -82,13 +83,15 @@ hl_level hl_level_for_target(hl_level asked, const char *target) {
 }
 
 /* LD_PRELOAD has no way to quote a space or a colon, so a shim under such a path is reached through a link. */
-static char *preloadable_shim(const char *session, hl_error *error) {
+static char *preloadable_shim(hl_error *error) {
     char *shim = hl_find_part("libhlive.so", error);
     if (!shim || !strpbrk(shim, " :"))
         return shim;
-    int folder = (int)(strrchr(session, '/') - session);
-    char *link = hl_format("%.*s/shim-%016" PRIx64 ".so", folder, session, hl_hash(shim, strlen(shim)));
-    if (symlink(shim, link) != 0 && errno != EEXIST) {
+    hl_rundir dir;
+    char *link = NULL;
+    if (hl_rundir_open(&dir, error))
+        link = hl_format("%s/shim-%016" PRIx64 ".so", dir.path, hl_hash(shim, strlen(shim)));
+    if (link && symlink(shim, link) != 0 && errno != EEXIST) {
         hl_fail_errno(error, "cannot make %s", link);
         free(link);
         link = NULL;
@@ -105,15 +108,31 @@ static void extend(hl_variables *variables, const char *name, const char *item) 
     free(list);
 }
 
-bool hl_variables_trace(hl_variables *variables, hl_level level, const char *session, hl_error *error) {
-    char *shim = preloadable_shim(session, error);
+static bool preload(hl_variables *variables, hl_error *error) {
+    char *shim = preloadable_shim(error);
     if (!shim)
         return false;
     extend(variables, "LD_PRELOAD", shim);
     free(shim);
     /* A program built with AddressSanitizer would refuse to start after any preloaded library. */
     extend(variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
-    hl_variables_set(variables, HL_SESSION_VARIABLE, session);
-    hl_variables_set_target(variables, hl_level_features(level));
     return true;
+}
+
+bool hl_variables_trace(hl_variables *variables, hl_level level, const char *session, hl_error *error) {
+    const char *features = hl_level_features(level);
+    hl_variables_set(variables, HL_SESSION_VARIABLE, session);
+    hl_variables_set(variables, HL_JIT_FEATURES_VARIABLE, *features ? features + 1 : NULL);
+    hl_variables_set_target(variables, features);
+    return preload(variables, error);
+}
+
+bool hl_variables_measure(hl_variables *variables, hl_error *error) {
+    hl_variables_set(variables, HL_SESSION_VARIABLE, NULL);
+    hl_variables_set(variables, HL_MEASURE_VARIABLE, "1");
+    hl_variables_set(variables, HL_JIT_FEATURES_VARIABLE, "profile-trace_pipeline");
+    hl_variables_set_target(variables, "-profile");
+    /* For the Funcs that an AOT program traces of its own accord. */
+    hl_variables_set(variables, "HL_TRACE_FILE", "/dev/null");
+    return preload(variables, error);
 }

@@ -19,3 +19,5 @@ bool hl_target_has_gpu(const char *target);
 hl_level hl_level_for_target(hl_level asked, const char *target);
 /* Makes a program load the shim, emit at that level and join the session whose file is `session`. */
 bool hl_variables_trace(hl_variables *variables, hl_level level, const char *session, hl_error *error);
+/* Makes a JIT program run untraced, under Halide's profiler. */
+bool hl_variables_measure(hl_variables *variables, hl_error *error);

@@ -2,7 +2,6 @@
 #include "monitor/launch/launch.h"
 #include "monitor/launch/program.h"
 #include "monitor/profile/profile.h"
-#include "proto/rundir.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -25,18 +24,15 @@ static bool run_profiled(char *const *argv, int json, int output, hl_error *erro
     snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), json);
     hl_variables variables;
     hl_variables_init(&variables);
-    hl_variables_set_target(&variables, "-profile");
     hl_variables_set(&variables, "HL_PROFILER_JSON_OUTPUT", path);
-    hl_variables_set(&variables, HL_SESSION_VARIABLE, NULL);
-    /* For the Funcs that the program traces of its own accord. */
-    hl_variables_set(&variables, "HL_TRACE_FILE", "/dev/null");
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     pid_t pid;
-    bool started = hl_program_start(argv, variables.items, &actions, &pid, error);
+    bool started =
+        hl_variables_measure(&variables, error) && hl_program_start(argv, variables.items, &actions, &pid, error);
     posix_spawn_file_actions_destroy(&actions);
     hl_variables_fini(&variables);
     int status = started ? hl_program_wait(pid) : 0;
@@ -57,8 +53,8 @@ static char *take_profile(int json, int output, hl_error *error) {
     if (strstr(text, "total time:"))
         return text;
     free(text);
-    hl_fail(error, "the run for --measure gave no profile. It works on a JIT program that takes its target from "
-                   "HL_JIT_TARGET; build any other with the 'profile' feature, and give its report to --profile");
+    hl_fail(error, "the run for --measure gave no profile. It works on a JIT program; "
+                   "build any other with the 'profile' feature, and give its report to --profile");
     return NULL;
 }
 

@@ -140,6 +140,14 @@ static hl_node *choose_subject(const hl_app *app) {
     return chosen ? chosen : best;
 }
 
+/* What the shim says that it cannot give comes first, since that may be the cause. */
+static void explain_emptiness(hl_app *app, hl_rect area, const char *title, const char *advice) {
+    const char *missing = hl_stream_note(app->look.stream, -1, HL_NOTE_MISSING);
+    char *text = missing && *missing ? hl_format("%s %s", missing, advice) : hl_strdup(advice);
+    hl_ui_empty(app->ui, area, title, text);
+    free(text);
+}
+
 static void draw_nothing(hl_app *app, hl_rect area) {
     const hl_player_status *status = &app->status;
     if (app->canvas->nodes.count && !app->canvas->previewed)
@@ -149,15 +157,16 @@ static void draw_nothing(hl_app *app, hl_rect area) {
     else if (status->position < status->newest && !status->playing)
         hl_ui_empty(app->ui, area, "No Func has appeared yet", "Press Space to play, or the right arrow to step.");
     else if (status->reading || status->position < status->newest)
-        hl_ui_empty(app->ui, area, status->live ? "Waiting for the program to run a traced pipeline" : "Reading…",
-                    status->live
-                        ? "A JIT pipeline is traced when it is next compiled. One compiled ahead of time needs "
-                          "trace_all in its target."
-                        : "");
+        explain_emptiness(app, area, status->live ? "Waiting for the program to run a traced pipeline" : "Reading…",
+                          status->live
+                              ? "A JIT pipeline is traced when it is next compiled. One compiled ahead of time needs "
+                                "trace_all in its target."
+                              : "");
     else
-        hl_ui_empty(app->ui, area, status->newest ? "No Func was traced" : "There were no events",
-                    "Add trace_all to the target that the pipeline is compiled for, or call trace_stores() on a Func. "
-                    "'hlive run' does it for a JIT program that names no target of its own.");
+        explain_emptiness(
+            app, area, status->newest ? "No Func was traced" : "There were no events",
+            "Tracing is compiled in: add trace_all to the pipeline's target, or call trace_stores() on a Func. "
+            "'hlive run' does it for a JIT program.");
 }
 
 void hl_canvas_draw(hl_app *app, hl_rect area, bool controls) {

@@ -61,6 +61,21 @@ uintptr_t *hl_code_dispatcher_variable(const hl_module *module, uintptr_t addres
     return CODE_IS(module, load, "\x48\xc7\xc0") ? (uintptr_t *)operand_at(load + 3) : NULL;
 }
 
+bool hl_code_starts_with_variable(const hl_module *module, uintptr_t address, const uintptr_t *variable) {
+    enum { REACH = 64, LENGTH = 7, LOAD = 0x8b, LOAD_ADDRESS = 0x8d, CONSTANT = 0xc7 };
+    for (uintptr_t at = address; at < address + REACH && hl_module_segment(module, at, LENGTH, PF_R | PF_X); at++) {
+        const uint8_t *code = (const uint8_t *)at;
+        bool is_wide = (code[0] & 0xf8) == 0x48, is_relative = (code[2] & 0xc7) == 0x05;
+        if (is_wide && is_relative && code[1] == LOAD)
+            return through_slot(module, at + LENGTH + operand_at(at + 3)) == variable;
+        if (is_wide && is_relative && code[1] == LOAD_ADDRESS)
+            return at + LENGTH + operand_at(at + 3) == (uintptr_t)variable;
+        if (is_wide && code[1] == CONSTANT && code[2] >= 0xc0)
+            return operand_at(at + 3) == (uintptr_t)variable;
+    }
+    return false;
+}
+
 /* A call reaches 2 GB, so it needs a jump nearby. That goes below the module, out of the heap's way. */
 static uintptr_t jump_near(uintptr_t address, uintptr_t to) {
     const uintptr_t step = 1 << 20;
@@ -121,6 +136,11 @@ uintptr_t *hl_code_dispatcher_variable(const hl_module *module, uintptr_t addres
         }
     }
     return NULL;
+}
+
+bool hl_code_starts_with_variable(const hl_module *module, uintptr_t address, const uintptr_t *variable) {
+    (void)module, (void)address, (void)variable;
+    return false;
 }
 
 bool hl_code_redirect_call(const hl_module *module, uintptr_t caller, uintptr_t callee, uintptr_t to) {

@@ -9,6 +9,9 @@
 
 /* The variable of the dispatcher at `address`, which may be in another module; NULL if no dispatcher is there. */
 uintptr_t *hl_code_dispatcher_variable(const hl_module *module, uintptr_t address);
+/* Whether the function at `address` starts by taking the address of `variable`. That is how a dispatcher is known that
+ * Halide's asan or tsan feature has instrumented, once its symbol has been found. x86-64 only. */
+bool hl_code_starts_with_variable(const hl_module *module, uintptr_t address, const uintptr_t *variable);
 /* Whether these are the bodies of halide_default_do_task and halide_default_do_loop_task. */
 bool hl_code_is_stock_tasks(const hl_module *module, uintptr_t task, uintptr_t loop_task);
 

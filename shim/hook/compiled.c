@@ -84,6 +84,8 @@ static void hook_entry(hooked *new, const hl_module *module, const hl_runtime_ma
                        bool is_running) {
     uintptr_t function = map->functions[entry], *own = (uintptr_t *)map->variables[entry];
     uintptr_t *variable = function ? hl_code_dispatcher_variable(module, function) : own;
+    if (!variable && hl_code_starts_with_variable(module, function, own))
+        variable = own;
     if (!variable) {
         hook_override(new, module, map, entry, is_running);
         return;
@@ -115,7 +117,7 @@ static void hook_runtime(const hl_module *module, const hl_runtime_map *map, boo
         hl_report(HL_LACKS_TASKS);
 }
 
-void hl_compiled_hook(const hl_module *module, bool is_running) {
+bool hl_compiled_hook(const hl_module *module, bool is_running) {
     uintptr_t addresses[sizeof NAMES / sizeof *NAMES] = {0};
     hl_module_lookup(module, NAMES, addresses, sizeof NAMES / sizeof *NAMES);
     hl_runtime_map map;
@@ -124,12 +126,15 @@ void hl_compiled_hook(const hl_module *module, bool is_running) {
     if (!has_symbols && !hl_stripped_find(module, &map)) {
         if (addresses[HL_ENTRY_COUNT + HL_ENTRY_TRACE])
             hl_report(HL_LACKS_OVERRIDDEN_TRACE); /* It takes the events of the runtimes in its libraries. */
-        return;
+        else if (hl_stripped_is_sanitized(module))
+            hl_report(HL_LACKS_SANITIZED);
+        return false;
     }
-    if (is_hooked(module, map.variables[HL_ENTRY_TRACE]))
-        return;
-    hl_report(has_symbols ? HL_USES_SYMBOLS : HL_USES_STRIPPED);
-    hook_runtime(module, &map, is_running);
+    if (!is_hooked(module, map.variables[HL_ENTRY_TRACE])) {
+        hl_report(has_symbols ? HL_USES_SYMBOLS : HL_USES_STRIPPED);
+        hook_runtime(module, &map, is_running);
+    }
+    return true;
 }
 
 static int mark_loaded(struct dl_phdr_info *info, size_t size, void *unused) {

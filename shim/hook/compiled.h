@@ -14,10 +14,13 @@ typedef struct hl_runtime_map {
     uintptr_t stock_trace, trace_helper;
 } hl_runtime_map;
 
-/* `is_running` says that other threads may be in the module's code. Hooking a module again does nothing. */
-void hl_compiled_hook(const hl_module *module, bool is_running);
+/* `is_running` says that other threads may be in the module's code. Hooking a module again does nothing. Returns
+ * whether it holds a runtime. */
+bool hl_compiled_hook(const hl_module *module, bool is_running);
 /* Frees the runtimes of libraries that have been closed. */
 void hl_compiled_sweep(void);
 
 /* Finds a runtime that has no symbols, by what its data and code look like. */
 bool hl_stripped_find(const hl_module *module, hl_runtime_map *map);
+/* Whether the module holds a runtime that cannot be found so, because a sanitizer has changed those looks. */
+bool hl_stripped_is_sanitized(const hl_module *module);

@@ -1,10 +1,13 @@
 #include "shim/hook/hook.h"
 
+#include "proto/alloc.h"
 #include "proto/shim_note.h"
 #include "shim/handler.h"
 #include "shim/hook/compiled.h"
+#include "shim/hook/inductor.h"
 #include "shim/hook/jit.h"
 #include "shim/hook/report.h"
+#include "shim/identity.h"
 
 #include <errno.h>
 #include <string.h>
@@ -30,8 +33,30 @@ static bool may_hold_halide(const hl_module *module) {
     return !*module->path || (hl_module_imports(module, "fileno") && hl_module_imports(module, "getenv"));
 }
 
+/* A module's pipelines are known by its build id, or else by its path. */
+static void identify(const hl_module *module) {
+    uintptr_t start = UINTPTR_MAX, end = 0;
+    for (const Elf64_Phdr *segment = module->segments; segment < module->segments + module->segment_count; segment++) {
+        if (segment->p_type != PT_LOAD)
+            continue;
+        start = HL_MIN(start, module->base + segment->p_vaddr);
+        end = HL_MAX(end, module->base + segment->p_vaddr + segment->p_memsz);
+    }
+    const Elf64_Nhdr *id = hl_module_note(module, ELF_NOTE_GNU, NT_GNU_BUILD_ID);
+    size_t id_size = id ? sizeof ELF_NOTE_GNU + id->n_descsz : 0;
+    const char *path = *module->path ? module->path : program_invocation_name;
+    bool has_id = id && hl_module_segment(module, (uintptr_t)(id + 1), id_size, PF_R);
+    hl_identity_add_module(start, end,
+                           has_id ? hl_fnv(HL_FNV_START, id + 1, id_size) : hl_fnv(HL_FNV_START, path, strlen(path)));
+}
+
 static void hook_module(hl_module *module, bool is_first_scan) {
     bool has_compiler = hl_jit_watch(module);
+    if (hl_jit_is_measuring())
+        return;
+    /* The runtime of these is in another module. */
+    if (hl_module_imports(module, "halide_trace_helper") || hl_inductor_hook(module))
+        identify(module);
     if ((has_compiler && *module->path) || !may_hold_halide(module))
         return;
     hl_module_open(module);
@@ -39,7 +64,8 @@ static void hook_module(hl_module *module, bool is_first_scan) {
         hl_jit_watch(module);
     /* A library that announces itself is seen before its code has run. */
     bool is_fresh = !is_first_scan && hl_module_imports(module, "__gmon_start__");
-    hl_compiled_hook(module, !is_fresh && !(&__libc_single_threaded && __libc_single_threaded));
+    if (hl_compiled_hook(module, !is_fresh && !(&__libc_single_threaded && __libc_single_threaded)))
+        identify(module);
 }
 
 static int visit(struct dl_phdr_info *info, size_t size, void *data) {
@@ -65,7 +91,7 @@ static int find_earlier_copy(struct dl_phdr_info *info, size_t size, void *unuse
     hl_module module = hl_module_outline(info);
     if (hl_module_segment(&module, (uintptr_t)&note, 1, 0))
         return LEADING;
-    const Elf64_Nhdr *earlier = hl_module_note(&module, HL_SHIM_NOTE_OWNER);
+    const Elf64_Nhdr *earlier = hl_module_note(&module, HL_SHIM_NOTE_OWNER, 0);
     if (earlier && earlier->n_type != HL_RING_VERSION)
         hl_shim_displaced(earlier->n_type);
     return earlier ? INERT : 0;

@@ -1,31 +1,51 @@
 #include "shim/hook/jit.h"
 
+#include "proto/jit_request.h"
 #include "shim/handler.h"
 #include "shim/hook/report.h"
 
 #include <errno.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define SHARED_RUNTIME(name) "_ZN6Halide8Internal16JITSharedRuntime" name
+#define STRING "RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+#define OLD_STRING "RKSs"
+#define FIND_SYMBOL "_ZNK6Halide8Internal9JITModule19find_symbol_by_nameE"
+#define FEATURE_FROM_NAME "_ZN6Halide6Target17feature_from_nameE"
+#define LOWER "_ZN6Halide8Internal5lowerERKSt6vectorINS0_8FunctionESaIS2_EE"
 
 static const char *const NAMES[HL_JIT_SYMBOL_COUNT] = {
     [HL_JIT_SET_DEFAULTS] = SHARED_RUNTIME("20set_default_handlersERKNS_11JITHandlersE"),
     [HL_JIT_POPULATE] = SHARED_RUNTIME("21populate_jit_handlersEPNS_14JITUserContextERKNS_11JITHandlersE"),
-    [HL_JIT_HOST_TARGET] = "_ZN6Halide15get_host_targetEv",
     [HL_JIT_ENVIRONMENT_TARGET] = "_ZN6Halide31get_jit_target_from_environmentEv",
     [HL_JIT_GET_RUNTIMES] = SHARED_RUNTIME("3getEPN4llvm6ModuleERKNS_6TargetEb"),
-    [HL_JIT_FIND_SYMBOL] = ("_ZNK6Halide8Internal9JITModule19find_symbol_by_name"
-                            "ERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"),
+    [HL_JIT_FIND_SYMBOL] = (FIND_SYMBOL STRING),
     [HL_JIT_REFERENCES] = "_ZN6Halide8Internal9ref_countINS0_17JITModuleContentsEEERNS0_8RefCountEPKT_",
     [HL_JIT_DESTROY] = "_ZN6Halide8Internal7destroyINS0_17JITModuleContentsEEEvPKT_",
+    [HL_JIT_HOST_TARGET] = "_ZN6Halide15get_host_targetEv",
+    [HL_JIT_LOWER] = (LOWER STRING "RKNS_6TargetERKS1_INS_8ArgumentESaISI_EENS_11LinkageTypeERKS1_INS0_4StmtESaISO_EEb"
+                                   "RKS1_IPNS0_9IRMutatorESaISU_EE"),
+    [HL_JIT_FEATURE_FROM_NAME] = (FEATURE_FROM_NAME STRING),
+    [HL_JIT_HAS_FEATURE] = "_ZNK6Halide6Target11has_featureENS0_7FeatureE",
+    [HL_JIT_HAS_GPU] = "_ZNK6Halide6Target15has_gpu_featureEv",
+    [HL_JIT_WITH_FEATURE] = "_ZNK6Halide6Target12with_featureENS0_7FeatureE",
+    [HL_JIT_MAKE_MODULE] = "_ZN6Halide8Internal9JITModuleC1ERKNS_6ModuleERKNS0_11LoweredFuncERKSt6vectorIS1_SaIS1_EE",
+    [HL_JIT_PRINT_MODULE] = "_ZN6HalidelsERSoRKNS_6ModuleE",
 };
 
-enum { MAX_COMPILERS = 4 };
+/* In a compiler that was built with libstdc++'s old strings. */
+static const char *const OLD_NAMES[HL_JIT_SYMBOL_COUNT] = {
+    [HL_JIT_FIND_SYMBOL] = (FIND_SYMBOL OLD_STRING),
+    [HL_JIT_LOWER] = (LOWER OLD_STRING "RKNS_6TargetERKS1_INS_8ArgumentESaISC_EENS_11LinkageTypeERKS1_INS0_4StmtESaISI_"
+                                       "EEbRKS1_IPNS0_9IRMutatorESaISO_EE"),
+    [HL_JIT_FEATURE_FROM_NAME] = (FEATURE_FROM_NAME OLD_STRING),
+};
 
-static hl_compiler compilers[MAX_COMPILERS];
+hl_compiler hl_compilers[HL_MAX_COMPILERS];
 static atomic_size_t compiler_count;
 /* Taken before any redirection, which reaches the shim's own calls too if it is linked into the same module. */
 static char *(*real_getenv)(const char *name);
@@ -43,58 +63,105 @@ void hl_jit_unlock(void) {
     lock = 0;
 }
 
-static void hook(hl_compiler *compiler, bool create) {
+bool hl_jit_is_measuring(void) {
+    return hl_environment(HL_MEASURE_VARIABLE);
+}
+
+bool hl_jit_has(const hl_compiler *compiler, hl_jit_symbol first, hl_jit_symbol last) {
+    for (hl_jit_symbol symbol = first; symbol <= last; symbol++)
+        if (!compiler->symbols[symbol])
+            return false;
+    return true;
+}
+
+void hl_jit_hook(hl_compiler *compiler, bool create) {
     int saved = errno;
     if (!hl_jit_hook_runtime(compiler, create))
         hl_jit_hook_defaults(compiler);
     errno = saved;
 }
 
+static void notice_lowering(hl_compiler *compiler) {
+    if (!compiler->sees_codegen)
+        hl_jit_hook(compiler, true);
+    if (compiler->sees_lowering)
+        return;
+    hl_shim_compiling(true); /* Until a pipeline runs, since no more is heard of this one. */
+    if (hl_jit_wanted_features())
+        hl_report(HL_LACKS_OWN_TARGETS);
+}
+
 static char *watch_getenv(const char *name) {
     if (strcmp(name, "HL_PERMIT_FAILED_UNROLL") == 0)
         for (size_t i = 0; i < compiler_count; i++)
-            if (hl_module_segment(&compilers[i].module, (uintptr_t)__builtin_return_address(0), 1, PF_X))
-                hook(&compilers[i], true);
-    /* Halide asks for the first as it lowers a pipeline, and its releases for the second once they have the code. */
-    if (strcmp(name, "HL_PERMIT_FAILED_UNROLL") == 0 || strcmp(name, "HL_GENBITCODE") == 0)
-        hl_shim_compiling(strcmp(name, "HL_GENBITCODE") != 0);
+            if (hl_module_segment(&hl_compilers[i].module, (uintptr_t)__builtin_return_address(0), 1, PF_X))
+                notice_lowering(&hl_compilers[i]);
     return real_getenv(name);
 }
 
-static bool has_all_symbols(const hl_compiler *compiler) {
-    for (size_t i = 0; i < HL_JIT_SYMBOL_COUNT; i++)
-        if (!compiler->symbols[i] && i != HL_JIT_SET_DEFAULTS)
-            return false;
-    return true;
+/* For a compiler that cannot be hooked. Its own trace handler would print a line an event, so it is not told of the
+ * features that hlive has put at the end of HL_JIT_TARGET. */
+static char *getenv_without_tracing(const char *name) {
+    static char target[512]; /* Every thread writes the same. */
+    char *value = real_getenv(name);
+    const char *features = hl_jit_wanted_features();
+    if (!value || !features || strcmp(name, "HL_JIT_TARGET") != 0 || real_getenv("HL_TRACE_FILE"))
+        return value;
+    const char *added = strstr(value, features);
+    if (!added || added == value || strcmp(added, features) != 0 || added - value > (ptrdiff_t)sizeof target)
+        return value;
+    snprintf(target, sizeof target, "%.*s", (int)(added - value - 1), value);
+    return target;
 }
 
-bool hl_jit_watch(const hl_module *module) {
+static hl_compiler find_compiler(const hl_module *module) {
     hl_compiler found = {.module = *module};
     found.module.file = NULL;
     hl_module_lookup(module, NAMES, found.symbols, HL_JIT_SYMBOL_COUNT);
-    if (!found.symbols[HL_JIT_GET_RUNTIMES] && !found.symbols[HL_JIT_SET_DEFAULTS])
+    found.lower_name = found.symbols[HL_JIT_LOWER] ? NAMES[HL_JIT_LOWER] : OLD_NAMES[HL_JIT_LOWER];
+    if (found.symbols[HL_JIT_HOST_TARGET])
+        hl_module_lookup(module, OLD_NAMES, found.symbols, HL_JIT_SYMBOL_COUNT);
+    /* A libstdc++ that is linked in statically would not know the streams of the shared one. */
+    if (!hl_module_imports(module, "_ZSt16__ostream_insertIcSt11char_traitsIcEERSt13basic_ostreamIT_T0_ES6_PKS3_l"))
+        found.symbols[HL_JIT_PRINT_MODULE] = 0;
+    return found;
+}
+
+bool hl_jit_watch(const hl_module *module) {
+    hl_compiler found = find_compiler(module);
+    if (!found.symbols[HL_JIT_GET_RUNTIMES] && !found.symbols[HL_JIT_SET_DEFAULTS] &&
+        !found.symbols[HL_JIT_ENVIRONMENT_TARGET])
         return false;
-    if (!has_all_symbols(&found))
-        found.symbols[HL_JIT_FIND_SYMBOL] = 0;
+    bool has_runtime = hl_jit_has(&found, HL_JIT_POPULATE, HL_JIT_HOST_TARGET);
     size_t slot = 0;
-    while (slot < compiler_count && compilers[slot].module.segments != module->segments)
+    while (slot < compiler_count && hl_compilers[slot].module.segments != module->segments)
         slot++;
     if (!real_getenv)
         real_getenv = getenv;
-    if (slot == MAX_COMPILERS || !(found.symbols[HL_JIT_FIND_SYMBOL] || found.symbols[HL_JIT_SET_DEFAULTS]) ||
-        !hl_module_redirect(module, "getenv", (uintptr_t)watch_getenv)) {
+    if (slot == HL_MAX_COMPILERS || !(has_runtime || found.symbols[HL_JIT_SET_DEFAULTS])) {
+        if (hl_jit_is_measuring())
+            return true;
+        hl_module_redirect(module, "getenv", (uintptr_t)getenv_without_tracing);
         hl_report(HL_LACKS_JIT);
         return true;
     }
+    hl_compiler *compiler = &hl_compilers[slot];
     if (slot == compiler_count) {
-        compilers[slot] = found;
+        *compiler = found;
         compiler_count++;
     }
-    hl_report(found.symbols[HL_JIT_FIND_SYMBOL] ? HL_USES_JIT : HL_USES_JIT_DEFAULTS);
+    hl_jit_stand_in(compiler, NAMES[HL_JIT_MAKE_MODULE]);
+    if (hl_jit_is_measuring())
+        return true;
+    bool sees_getenv = !(compiler->sees_lowering && compiler->sees_codegen) &&
+                       hl_module_redirect(module, "getenv", (uintptr_t)watch_getenv);
+    hl_report(!compiler->sees_codegen && !sees_getenv ? HL_LACKS_JIT
+              : has_runtime                           ? HL_USES_JIT
+                                                      : HL_USES_JIT_DEFAULTS);
     return true;
 }
 
 void hl_jit_hook_now(void) {
     for (size_t i = 0; i < compiler_count; i++)
-        hook(&compilers[i], false);
+        hl_jit_hook(&hl_compilers[i], false);
 }

@@ -1,8 +1,12 @@
 /* Hooks Halide's JIT compiler, whose runtime is made on demand and is in no module.
  *
- * Every lowering asks getenv for HL_PERMIT_FAILED_UNROLL while it holds none of Halide's locks. The compiler's calls of
- * getenv are led through the shim, which takes that moment to hook the runtime (jit_runtime.c) or, where the compiler
- * lacks the symbols for that, to set its default handlers (jit_defaults.c). */
+ * A shared libHalide calls its own functions through its table of imports, so the shim stands in for those that lower
+ * a pipeline and that make code of it (jit_compile.c). The first gets the target features that hlive asks for
+ * (jit_target.c). After the second, the shim hooks the runtime (jit_runtime.c) or, where the compiler lacks the symbols
+ * for that, sets its default handlers (jit_defaults.c).
+ *
+ * Any other compiler, such as one that is linked statically, is noticed by its calls of getenv: every lowering asks for
+ * HL_PERMIT_FAILED_UNROLL while it holds none of Halide's locks. Its targets stay as they are. */
 #pragma once
 
 #include "shim/hook/module.h"
@@ -12,18 +16,31 @@
 bool hl_jit_watch(const hl_module *module);
 /* Hooks the pipelines that are compiled already. */
 void hl_jit_hook_now(void);
+/* Whether this is the run for --measure, in which nothing is recorded. */
+bool hl_jit_is_measuring(void);
 
-/* The rest is between the three files. */
+/* The rest is between the jit files. */
 
 typedef enum hl_jit_symbol {
     HL_JIT_SET_DEFAULTS,
+    /* For the runtime. */
     HL_JIT_POPULATE,
-    HL_JIT_HOST_TARGET,
     HL_JIT_ENVIRONMENT_TARGET,
     HL_JIT_GET_RUNTIMES,
     HL_JIT_FIND_SYMBOL,
     HL_JIT_REFERENCES,
     HL_JIT_DESTROY,
+    /* For that, and for targets. */
+    HL_JIT_HOST_TARGET,
+    /* For targets. */
+    HL_JIT_LOWER,
+    HL_JIT_FEATURE_FROM_NAME,
+    HL_JIT_HAS_FEATURE,
+    HL_JIT_HAS_GPU,
+    HL_JIT_WITH_FEATURE,
+    /* Each of use alone. */
+    HL_JIT_MAKE_MODULE,
+    HL_JIT_PRINT_MODULE,
     HL_JIT_SYMBOL_COUNT,
 } hl_jit_symbol;
 
@@ -32,17 +49,67 @@ typedef struct hl_jit_handlers {
     uintptr_t print, allocate, release, task, par_for, error, trace, others[25];
 } hl_jit_handlers;
 
+/* Halide::JITUserContext. */
+typedef struct hl_jit_context {
+    void *error_buffer;
+    hl_jit_handlers handlers;
+} hl_jit_context;
+
+/* Halide::Target, likewise with room. */
+typedef struct hl_jit_target {
+    int os, architecture;
+    uint64_t rest[63];
+} hl_jit_target;
+
+/* Halide::Internal::JITModule. */
+typedef struct hl_jit_module {
+    void *contents;
+} hl_jit_module;
+
 typedef struct hl_compiler {
     hl_module module;
     uintptr_t symbols[HL_JIT_SYMBOL_COUNT];
-    hl_runtime *stand_in;     /* For the default handlers, */
-    hl_jit_handlers defaults; /* and those as they were last set. */
+    const char *lower_name;           /* As this compiler mangles it. */
+    bool sees_lowering, sees_codegen; /* The shim stands in for these. */
+    hl_runtime *stand_in;             /* For the default handlers, */
+    hl_jit_handlers defaults;         /* and those as they were last set. */
 } hl_compiler;
 
-/* False if this compiler does not allow it. Without `create`, a runtime that is not there yet is left for later. */
-bool hl_jit_hook_runtime(const hl_compiler *compiler, bool create);
-void hl_jit_hook_defaults(hl_compiler *compiler);
+enum { HL_MAX_COMPILERS = 4 };
+extern hl_compiler hl_compilers[HL_MAX_COMPILERS] __attribute__((visibility("hidden")));
 
+/* Calls one of the compiler's functions as one of that type. */
+#define HL_JIT_CALL(compiler, symbol, result, ...) ((result(*)(__VA_ARGS__))(compiler)->symbols[HL_JIT_##symbol])
+
+/* jit.c */
+/* Whether the compiler has all the symbols from `first` to `last`. */
+bool hl_jit_has(const hl_compiler *compiler, hl_jit_symbol first, hl_jit_symbol last);
+/* Hooks the runtime, or else the default handlers. Without `create`, a runtime that is not there yet is left alone. */
+void hl_jit_hook(hl_compiler *compiler, bool create);
 /* Threads compile at once, and none may go on until the hooks are in. Never held across a call that can wait. */
 void hl_jit_lock(void);
 void hl_jit_unlock(void);
+
+/* jit_compile.c: sets `sees_lowering` and `sees_codegen`. */
+void hl_jit_stand_in(hl_compiler *compiler, const char *make_module_name);
+
+/* jit_target.c */
+/* The features that hlive asks for, as "a-b", or NULL. */
+const char *hl_jit_wanted_features(void);
+/* Whether the target has the feature of that name. */
+bool hl_jit_has_feature(const hl_compiler *compiler, const hl_jit_target *target, const char *name);
+/* `target`, or else `room`, filled with a copy of it that has those of the wanted features which it can take. */
+const hl_jit_target *hl_jit_add_features(const hl_compiler *compiler, const hl_jit_target *target, hl_jit_target *room);
+
+/* jit_runtime.c */
+/* False if this compiler does not allow it. */
+bool hl_jit_hook_runtime(const hl_compiler *compiler, bool create);
+/* The address of something that the module or its runtime exports, or 0. */
+uintptr_t hl_jit_export(const hl_compiler *compiler, const hl_jit_module *module, const char *name);
+
+/* jit_defaults.c */
+void hl_jit_hook_defaults(hl_compiler *compiler);
+
+/* jit_measure.c: takes the place of the hooks in the run for --measure, for a pipeline that has just been compiled.
+ * `is_silent` says that the profiler was added behind the back of Halide, which will therefore not print its report. */
+void hl_jit_measure(const hl_compiler *compiler, const hl_jit_module *module, bool is_silent);

@@ -1,29 +1,16 @@
 /* Gets the JIT's shared runtime from the compiler and calls its own setters, below the handlers that a program can set
- * on a pipeline. The C++ types are spelled out as libstdc++ lays them out; the symbols' names vouch for that. */
+ * on a pipeline. */
 #include "shim/handler.h"
+#include "shim/hook/cxx.h"
 #include "shim/hook/jit.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct target {
-    uint64_t room[64];
-} target;
-typedef struct jit_module {
-    void *contents;
-} jit_module;
 typedef struct module_vector {
-    jit_module *begin, *end, *capacity;
+    hl_jit_module *begin, *end, *capacity;
 } module_vector;
-typedef struct string {
-    const char *text;
-    size_t length, room[2];
-} string;
-typedef struct user_context {
-    void *error_buffer;
-    hl_jit_handlers handlers;
-} user_context;
 
 typedef uintptr_t setter(uintptr_t handler);
 typedef void runtime_setter(uintptr_t par_for, uintptr_t task, uintptr_t loop_task, uintptr_t parallel_tasks,
@@ -47,12 +34,12 @@ static const char *const EXPORTS[EXPORT_COUNT] = {
 /* By the index of a runtime; NULL unless it is a JIT's. */
 static const hl_compiler *owners[HL_MAX_RUNTIMES];
 
-static int32_t trace_slowly(user_context *context, const void *event, size_t index) {
+static int32_t trace_slowly(hl_jit_context *context, const void *event, size_t index) {
     uintptr_t handler = context ? context->handlers.trace : 0;
     if (!handler) {
-        user_context filled = {0};
-        ((void (*)(user_context *, const hl_jit_handlers *))owners[index]->symbols[HL_JIT_POPULATE])(
-            &filled, &(hl_jit_handlers){0});
+        hl_jit_context filled = {0};
+        const hl_jit_handlers none = {0};
+        HL_JIT_CALL(owners[index], POPULATE, void, hl_jit_context *, const hl_jit_handlers *)(&filled, &none);
         handler = filled.handlers.trace;
     }
     /* A pipeline that has outlived JITSharedRuntime::release_all is given the next runtime's default handler. */
@@ -62,7 +49,7 @@ static int32_t trace_slowly(user_context *context, const void *event, size_t ind
     return hl_runtime_trace(context, event, &hl_runtimes[index], handler);
 }
 
-static inline int32_t trace(user_context *context, const void *event, size_t index) {
+static inline int32_t trace(hl_jit_context *context, const void *event, size_t index) {
     uintptr_t replaced = atomic_load_explicit(&hl_runtimes[index].replaced, memory_order_relaxed);
     if (__builtin_expect(context && context->handlers.trace == replaced, 1))
         return hl_trace(context, event);
@@ -70,7 +57,7 @@ static inline int32_t trace(user_context *context, const void *event, size_t ind
 }
 
 #define DEFINE_TRAMPOLINE(n)                                                                                           \
-    static int32_t trace_##n(user_context *context, const void *event) {                                               \
+    static int32_t trace_##n(hl_jit_context *context, const void *event) {                                             \
         return trace(context, event, n);                                                                               \
     }
 HL_EACH_RUNTIME(DEFINE_TRAMPOLINE)
@@ -113,15 +100,17 @@ static void install(hl_runtime *runtime, const uintptr_t *exports) {
         exports[INIT], exports[TRY], exports[RELEASE]);
 }
 
-static bool hook_module(const hl_compiler *compiler, const jit_module *module) {
+uintptr_t hl_jit_export(const hl_compiler *compiler, const hl_jit_module *module, const char *name) {
+    hl_cxx_string string;
+    hl_cxx_string_init(&string, name, strlen(name));
+    return HL_JIT_CALL(compiler, FIND_SYMBOL, uintptr_t, const hl_jit_module *, const hl_cxx_string *)(module, &string);
+}
+
+static bool hook_module(const hl_compiler *compiler, const hl_jit_module *module) {
     uintptr_t exports[EXPORT_COUNT];
-    for (size_t i = 0; i < EXPORT_COUNT; i++) {
-        string name = {EXPORTS[i], strlen(EXPORTS[i]), {strlen(EXPORTS[i])}};
-        exports[i] =
-            ((uintptr_t(*)(const jit_module *, const string *))compiler->symbols[HL_JIT_FIND_SYMBOL])(module, &name);
-        if (!exports[i])
+    for (size_t i = 0; i < EXPORT_COUNT; i++)
+        if (!(exports[i] = hl_jit_export(compiler, module, EXPORTS[i])))
             return false;
-    }
     hl_jit_lock();
     hl_runtime *runtime = runtime_at(compiler, exports[STOCK_TRACE]);
     if (runtime)
@@ -131,10 +120,10 @@ static bool hook_module(const hl_compiler *compiler, const jit_module *module) {
 }
 
 static void destroy(const hl_compiler *compiler, module_vector *modules) {
-    for (jit_module *module = modules->begin; module < modules->end; module++) {
-        atomic_int *references = ((atomic_int * (*)(void *)) compiler->symbols[HL_JIT_REFERENCES])(module->contents);
+    for (hl_jit_module *module = modules->begin; module < modules->end; module++) {
+        atomic_int *references = HL_JIT_CALL(compiler, REFERENCES, atomic_int *, void *)(module->contents);
         if (atomic_fetch_sub(references, 1) == 1)
-            ((void (*)(void *))compiler->symbols[HL_JIT_DESTROY])(module->contents);
+            HL_JIT_CALL(compiler, DESTROY, void, void *)(module->contents);
     }
     /* A program that replaces operator delete exports it. libstdc++'s own, which may be out of sight, calls free. */
     void (*operator_delete)(void *) = (void (*)(void *))dlsym(RTLD_DEFAULT, "_ZdlPv");
@@ -145,18 +134,19 @@ static void destroy(const hl_compiler *compiler, module_vector *modules) {
 
 /* The runtime is made for the host, since the environment's target may be one that fails or that is never used. Only
  * these features of a target change the shared runtime. */
-static target target_to_create(const hl_compiler *compiler) {
+static hl_jit_target target_to_create(const hl_compiler *compiler) {
     const char *asked = getenv("HL_JIT_TARGET");
     bool matters = asked && (strstr(asked, "profile_by_timer") || strstr(asked, "tsan"));
-    return ((target(*)(void))compiler->symbols[matters ? HL_JIT_ENVIRONMENT_TARGET : HL_JIT_HOST_TARGET])();
+    return ((hl_jit_target(*)(void))compiler->symbols[matters ? HL_JIT_ENVIRONMENT_TARGET : HL_JIT_HOST_TARGET])();
 }
 
 bool hl_jit_hook_runtime(const hl_compiler *compiler, bool create) {
-    if (!compiler->symbols[HL_JIT_FIND_SYMBOL])
+    if (!hl_jit_has(compiler, HL_JIT_POPULATE, HL_JIT_HOST_TARGET))
         return false;
-    target wanted = target_to_create(compiler);
+    hl_jit_target wanted =
+        create ? target_to_create(compiler) : HL_JIT_CALL(compiler, HOST_TARGET, hl_jit_target, void)();
     module_vector modules =
-        ((module_vector(*)(void *, const target *, bool))compiler->symbols[HL_JIT_GET_RUNTIMES])(NULL, &wanted, create);
+        HL_JIT_CALL(compiler, GET_RUNTIMES, module_vector, void *, const hl_jit_target *, bool)(NULL, &wanted, create);
     bool done = modules.begin == modules.end || hook_module(compiler, modules.begin);
     destroy(compiler, &modules);
     return done;

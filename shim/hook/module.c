@@ -172,15 +172,14 @@ static size_t unhashed_symbol(const hl_module *module, const char *name) {
     return 0;
 }
 
-static size_t imported_symbol(const hl_module *module, const char *name) {
-    size_t symbol = unhashed_symbol(module, name);
-    if (!symbol)
-        symbol = hashed_symbol(module, name); /* An executable hashes the imports whose address it takes. */
-    return symbol && module->symbols[symbol].st_shndx == SHN_UNDEF ? symbol : 0;
+static size_t any_symbol(const hl_module *module, const char *name) {
+    size_t symbol = hashed_symbol(module, name); /* An executable also hashes the imports whose address it takes. */
+    return symbol ? symbol : unhashed_symbol(module, name);
 }
 
 bool hl_module_imports(const hl_module *module, const char *name) {
-    return imported_symbol(module, name) != 0;
+    size_t symbol = any_symbol(module, name);
+    return symbol && module->symbols[symbol].st_shndx == SHN_UNDEF;
 }
 
 static uintptr_t defined_at(const hl_module *module, const Elf64_Sym *symbol) {
@@ -202,13 +201,15 @@ static void lookup_in_section(const hl_module *module, const Elf64_Shdr *table, 
         if (!symbols[i].st_size || symbols[i].st_name >= text->sh_size || !is_halides(strings + symbols[i].st_name))
             continue;
         for (size_t n = 0; n < count; n++)
-            if (!addresses[n] && strcmp(strings + symbols[i].st_name, names[n]) == 0)
+            if (!addresses[n] && names[n] && strcmp(strings + symbols[i].st_name, names[n]) == 0)
                 addresses[n] = defined_at(module, &symbols[i]);
     }
 }
 
 void hl_module_lookup(const hl_module *module, const char *const *names, uintptr_t *addresses, size_t count) {
     for (size_t n = 0; n < count; n++) {
+        if (!names[n])
+            continue;
         size_t symbol = module->gnu_hash ? hashed_symbol(module, names[n]) : unhashed_symbol(module, names[n]);
         if (symbol && !addresses[n])
             addresses[n] = defined_at(module, &module->symbols[symbol]);
@@ -238,7 +239,7 @@ static bool write_slot(const hl_module *module, uintptr_t slot, uintptr_t value)
 }
 
 bool hl_module_redirect(const hl_module *module, const char *name, uintptr_t to) {
-    size_t symbol = imported_symbol(module, name);
+    size_t symbol = any_symbol(module, name);
     bool done = false;
     for (size_t table = 0; symbol && table < 2; table++)
         for (size_t i = 0; module->relocations[table].items && i < module->relocations[table].count; i++) {
@@ -249,7 +250,7 @@ bool hl_module_redirect(const hl_module *module, const char *name, uintptr_t to)
     return done;
 }
 
-const Elf64_Nhdr *hl_module_note(const hl_module *module, const char *owner) {
+const Elf64_Nhdr *hl_module_note(const hl_module *module, const char *owner, uint32_t type) {
     size_t length = strlen(owner) + 1;
     for (size_t i = 0; i < module->segment_count; i++) {
         const Elf64_Phdr *segment = &module->segments[i];
@@ -258,7 +259,7 @@ const Elf64_Nhdr *hl_module_note(const hl_module *module, const char *owner) {
             continue;
         while (at + sizeof(Elf64_Nhdr) + length <= end) {
             const Elf64_Nhdr *note = (const void *)at;
-            if (note->n_namesz == length && memcmp(note + 1, owner, length) == 0)
+            if (note->n_namesz == length && memcmp(note + 1, owner, length) == 0 && (!type || note->n_type == type))
                 return note;
             at += sizeof *note + ((note->n_namesz + 3UL) & ~3UL) + ((note->n_descsz + 3UL) & ~3UL);
         }

@@ -42,9 +42,11 @@ uintptr_t hl_module_initial_pointer(const hl_module *module, uintptr_t variable)
 
 bool hl_module_imports(const hl_module *module, const char *name);
 /* Fills in each address that is still 0 and whose name the module defines: from the dynamic symbols and, once the file
- * is open, from the full table. Every name is Halide's, and so starts with "halide_" or is in its namespace. */
+ * is open, from the full table. There, only Halide's names are found: those that start with "halide_" or are in its
+ * namespace. NULL names are passed over. */
 void hl_module_lookup(const hl_module *module, const char *const *names, uintptr_t *addresses, size_t count);
-/* Sends the module's calls of an imported function to `to`. Returns whether there were any. */
+/* Sends the module's calls of a function to `to`: of one that it imports, or that it exports and lets others take the
+ * place of. Returns whether there were any. */
 bool hl_module_redirect(const hl_module *module, const char *name, uintptr_t to);
-/* The first note of that owner, or NULL. */
-const Elf64_Nhdr *hl_module_note(const hl_module *module, const char *owner);
+/* The first note of that owner and, unless it is 0, that type; or NULL. */
+const Elf64_Nhdr *hl_module_note(const hl_module *module, const char *owner, uint32_t type);

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { FIRST_LACK = HL_LACKS_LATER_HANDLERS, TEXT_SIZE = 1024 };
+enum { FIRST_LACK = HL_LACKS_LATER_HANDLERS, TEXT_SIZE = 2048 };
 
 static const char *const TEXTS[HL_FACT_COUNT] = {
     [HL_USES_SYMBOLS] = "AOT runtime, by its symbols",
@@ -16,8 +16,16 @@ static const char *const TEXTS[HL_FACT_COUNT] = {
     [HL_LACKS_TASKS] = "A runtime's thread pool was not found, so its tasks may not show.",
     [HL_LACKS_OVERRIDDEN_TRACE] = "The program defines halide_trace itself, and its events cannot be seen.",
     [HL_LACKS_OVERRIDDEN_TASKS] = "The program defines part of the thread pool itself, so tasks may be missing.",
+    [HL_LACKS_SANITIZED] =
+        "A runtime that was built with Halide's asan or tsan feature shows only if it is not stripped.",
     [HL_LACKS_JIT_ASYNC] = "No async() tasks, and no events of a pipeline that has a handler of its own.",
-    [HL_LACKS_JIT] = "The JIT compiler could not be hooked, so its pipelines do not show.",
+    [HL_LACKS_JIT] = "This Halide's JIT compiler is one that hlive does not know, so its pipelines do not show.",
+    [HL_LACKS_OWN_TARGETS] = ("This Halide's compiler is linked statically or is one that hlive does not know, so a "
+                              "pipeline that is given its own target is traced only if that has trace_all."),
+    [HL_LACKS_DEVICE] = "A pipeline that is given its own GPU target shows only its runs and tasks.",
+    [HL_LACKS_KERNEL_ELEMENTS] = ("PyTorch's kernels show only their runs and tasks. For their elements, set "
+                                  "torch._inductor.config.halide.cpu_target = \"host-trace_all\"."),
+    [HL_LACKS_KERNELS] = "Some of PyTorch's kernels, such as those beyond the 512th, show only their tasks.",
     [HL_LACKS_ROOM] = "Runtimes beyond the 64th do not show.",
     [HL_LACKS_PAST] = "A run that was under way when hlive was loaded lacks its tags and outer scopes.",
 };

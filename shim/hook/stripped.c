@@ -84,3 +84,8 @@ bool hl_stripped_find(const hl_module *module, hl_runtime_map *map) {
             found += find_in_segment(module, &module->segments[i], map, &is_sure);
     return (is_sure || (found == 1 && map->functions[HL_ENTRY_TRACE])) && holds_message(module);
 }
+
+bool hl_stripped_is_sanitized(const hl_module *module) {
+    bool is_sanitized = hl_module_imports(module, "__asan_init") || hl_module_imports(module, "__tsan_func_entry");
+    return is_sanitized && holds_message(module);
+}

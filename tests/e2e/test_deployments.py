@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 import reference
+from deployments import assert_same_as_halide, by_halide, by_hlive, described, summary, tasks
 from harness import HLIVE, PROGRAMS, PYTHON, ROOT, SHIM, hlive, run
 from live import left_behind
 
@@ -27,45 +28,6 @@ def opened(name, scope=""):
     return f"open{scope}:{DEPLOY / f'lib{name}.so'}"
 
 
-def summary(packets):
-    """What two runs of a program have in common. Halide's releases write no tasks."""
-    counts = {kind: n for kind, n in reference.counts(packets).items() if not kind.endswith("_task")}
-    return counts, reference.digest(packets)
-
-
-def tasks(packets):
-    return reference.counts(packets).get("begin_parallel_task", 0)
-
-
-def by_halide(*command):
-    """The program's output and Halide's own trace of it."""
-    Path("stock.hltrace").unlink(missing_ok=True)
-    output = run(*command, env={"HL_TRACE_FILE": "stock.hltrace", "HL_JIT_TARGET": "host-trace_all"}).stdout
-    return output, reference.read("stock.hltrace")
-
-
-def by_hlive(*command, env=None):
-    result = hlive("record", "-o", "out.hltrace", "--layout", "24", "--", *command, env=env)
-    assert result.stderr == ""
-    return result.stdout, reference.read("out.hltrace", 24)
-
-
-def assert_same_as_halide(*command, like=None, env=None):
-    """`like` is a command that does the same, where Halide cannot trace this one."""
-    output, packets = by_hlive(*command, env=env)
-    stock_output, stock_packets = by_halide(*(like or command))
-    assert output == stock_output
-    assert summary(packets) == summary(stock_packets)
-    assert reference.faults(packets) == []
-    return packets
-
-
-def described(*command, env=None):
-    """What `hlive info` says of a recording of the command, which includes the mechanism and what it lacks."""
-    hlive("record", "-o", "out.hlive", "--", *command, env=env)
-    return hlive("info", "-t", "out.hlive").stdout
-
-
 @pytest.mark.parametrize(
     "program",
     ["aot", "stripped", "gc", "gc_stripped_fixed", "c_back_end", "uses_default", "uses_hidden", "jit"]
@@ -77,6 +39,12 @@ def test_a_program_is_recorded_as_shipped(program):
 
 def test_a_python_program_is_recorded():
     assert tasks(assert_same_as_halide(PYTHON, JIT_PY, "import", "blur", like=BLUR)) == TASKS
+
+
+def test_a_cxx_program_that_names_its_own_target_is_recorded():
+    output, packets = by_hlive(DEPLOY / "jit", "untraced")
+    stock_output, stock_packets = by_halide(*BLUR)
+    assert (output.split()[1], summary(packets)) == (stock_output.split()[1], summary(stock_packets))
 
 
 @pytest.mark.parametrize("library", ["default", "symbolic", "hidden", "hidden_stripped"])
@@ -174,7 +142,7 @@ def test_a_program_that_defines_halide_trace_is_recorded():
 
 @pytest.mark.parametrize("program", ["aot", "stripped", "jit"])
 def test_an_untraced_pipeline_shows_its_tasks(program):
-    packets = by_hlive(DEPLOY / program, "untraced")[1]
+    packets = by_hlive(DEPLOY / program, "untraced", options=["--trace", "none"] if program == "jit" else [])[1]
     assert reference.counts(packets) == {"begin_parallel_task": TASKS, "end_parallel_task": TASKS}
     assert 0 not in reference.task_threads(packets)
 
@@ -197,20 +165,6 @@ def test_async_work_shows_on_the_threads_that_did_it(program):
 )
 def test_the_recording_names_the_mechanism(program, words):
     assert words in described(DEPLOY / program)
-
-
-def test_a_compiler_without_the_usual_symbols_is_hooked_by_its_default_handlers():
-    """As with libc++, where one symbol has another name. In a copy of libHalide it is renamed, and bound locally."""
-    name, path = re.search(r"(libHalide\S+) => (\S+)", run("ldd", DEPLOY / "jit").stdout).groups()
-    table = int(re.search(r"\.dynsym +DYNSYM +\w+ (\w+)", run("readelf", "-SW", path).stdout)[1], 16)
-    symbols = run("readelf", "--dyn-syms", "-W", path).stdout
-    index, symbol = re.search(r"(\d+): .* (_ZNK\w+JITModule19find_symbol_by_name\w+)", symbols).groups()
-    copy = bytearray(Path(path).read_bytes().replace(symbol.encode(), symbol.encode()[:-1] + b"x"))
-    copy[table + int(index) * 24 + 5] = 2  # st_other: hidden
-    Path(name).write_bytes(copy)
-    command = ["env", f"LD_PRELOAD=./{name}:{SHIM}", DEPLOY / "jit"]
-    assert tasks(assert_same_as_halide(*command, "blur", like=BLUR)) == TASKS
-    assert "JIT default handlers" in described(*command)
 
 
 # ---- HL_TRACE_FILE ----

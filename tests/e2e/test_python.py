@@ -61,6 +61,24 @@ def test_records_only_the_block_and_answers(tmp_path):
     assert hlive_json("info", "-t", "first.hlive")["complete"]
 
 
+def test_a_block_traces_whatever_it_compiles(tmp_path):
+    python(
+        """
+        with hlive.record("targets.hlive", level="stores") as trace:
+            ramp("targeted").realize([4, 3], hl.get_host_target())
+            compiled = ramp("compiled")
+            compiled.compile_jit()
+            compiled.realize([5, 3])
+        assert {name: row["stores"] for name, row in trace.stats().items()} == {"targeted": 12, "compiled": 15}
+        after = ramp("after")
+        after.compile_jit(hl.get_host_target())
+        with pytest.warns(hlive.NothingTraced), hlive.record("none.hlive"):
+            after.realize([4, 3])
+        """,
+        tmp_path,
+    )
+
+
 def test_an_array_is_of_a_chosen_component_and_moment(tmp_path):
     made = synthetic.Trace()
     with made.run():
@@ -80,9 +98,8 @@ def test_says_why_nothing_was_traced_or_could_be(tmp_path):
         """
         early = ramp("early")
         early.realize([4, 3])
-        with pytest.warns(hlive.NothingTraced, match="earlier.*own target"), hlive.record("none.hlive") as trace:
+        with pytest.warns(hlive.NothingTraced, match="compiled earlier"), hlive.record("none.hlive") as trace:
             early.realize([4, 3])
-            ramp("targeted").realize([4, 3], hl.get_host_target())
         with pytest.raises(hlive.Error, match="nothing was traced"):
             trace.stats()
         with pytest.raises(hlive.Error, match="No such file"), hlive.record("absent/x.hlive"):

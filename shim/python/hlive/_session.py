@@ -22,8 +22,7 @@ _FEATURES = {
 }
 _NOTHING_TRACED = (
     "nothing was traced. Tracing is compiled in, so a pipeline must be compiled and run inside the block: one that "
-    "was realized or compiled earlier keeps its untraced code (define its Funcs again), and one that is given its own "
-    "target needs the trace features in that target"
+    "was realized or compiled earlier keeps its untraced code (define its Funcs again)"
 )
 _in_block = threading.Lock()
 
@@ -42,17 +41,25 @@ def _shim() -> ctypes.CDLL:
 
 
 @contextlib.contextmanager
-def _traced_target(level: str) -> Iterator[None]:
-    before = os.environ.get("HL_JIT_TARGET")
-    kept = [word for word in (before or "").split("-") if word and not word.startswith("trace_")]
-    os.environ["HL_JIT_TARGET"] = "-".join((kept or ["host"]) + _FEATURES[level])
+def _variable(name: str, words: list[str]) -> Iterator[None]:
+    before = os.environ.get(name)
+    os.environ[name] = "-".join(words)
     try:
         yield
     finally:
         if before is None:
-            del os.environ["HL_JIT_TARGET"]
+            os.environ.pop(name, None)
         else:
-            os.environ["HL_JIT_TARGET"] = before
+            os.environ[name] = before
+
+
+@contextlib.contextmanager
+def _traced_target(level: str) -> Iterator[None]:
+    """Halide reads the first variable for a pipeline that is given no target, and the shim the second for any."""
+    kept = [word for word in os.environ.get("HL_JIT_TARGET", "").split("-") if word and not word.startswith("trace_")]
+    features = _FEATURES[level]
+    with _variable("HL_JIT_TARGET", (kept or ["host"]) + features), _variable("HLIVE_JIT_FEATURES", features):
+        yield
 
 
 def _failure(messages: IO[bytes]) -> Error:

@@ -1,0 +1,47 @@
+#include "shim/hook/cxx.h"
+
+#include "shim/hook/module.h"
+
+#include <string.h>
+
+void hl_cxx_string_init(hl_cxx_string *string, const char *text, size_t length) {
+    if (length >= sizeof string->old.text)
+        length = sizeof string->old.text - 1;
+    *string = (hl_cxx_string){string->old.text, length, length, 0, {length, length, -1, {0}}};
+    memcpy(string->old.text, text, length);
+}
+
+/* A std::ostringstream, as far as the pointers of its buffer, and room for the rest. */
+typedef struct string_stream {
+    void *vtable, *buffer_vtable;
+    const char *get_area[3], *put_start, *put_end;
+    void *rest[120];
+} string_stream;
+
+enum { CONSTRUCT, DESTROY, FUNCTION_COUNT, OPEN_FOR_OUTPUT = 16 };
+#define STRING_STREAM(member) "_ZNSt19basic_ostringstreamIcSt11char_traitsIcESaIcEE" member
+
+static int find_functions(struct dl_phdr_info *info, size_t size, void *addresses) {
+    (void)size;
+    static const char *const NAMES[] = {STRING_STREAM("C1ESt13_Ios_Openmode"), STRING_STREAM("D1Ev")};
+    if (!info->dlpi_name || !strstr(info->dlpi_name, "libstdc++"))
+        return 0;
+    hl_module module;
+    hl_module_init(&module, info);
+    hl_module_lookup(&module, NAMES, addresses, FUNCTION_COUNT);
+    return 1;
+}
+
+bool hl_cxx_print(void *(*print)(void *stream, const void *object), const void *object,
+                  void (*read)(const char *text, size_t length, void *context), void *context) {
+    uintptr_t functions[FUNCTION_COUNT] = {0};
+    dl_iterate_phdr(find_functions, functions);
+    if (!functions[CONSTRUCT] || !functions[DESTROY])
+        return false;
+    string_stream stream;
+    ((void (*)(string_stream *, int))functions[CONSTRUCT])(&stream, OPEN_FOR_OUTPUT);
+    print(&stream, object);
+    read(stream.put_start, (size_t)(stream.put_end - stream.put_start), context);
+    ((void (*)(string_stream *))functions[DESTROY])(&stream);
+    return true;
+}

@@ -1,0 +1,31 @@
+/* The few types of libstdc++ that libHalide's functions take, spelled out as it lays them out. The mangled names of
+ * those functions vouch for the layouts. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A std::string of a short text, to pass by const reference. libstdc++ has two kinds: the present one, and the old
+ * copy-on-write one that _GLIBCXX_USE_CXX11_ABI=0 selects. Both start with a pointer to the text. */
+typedef struct hl_cxx_string {
+    const char *text;
+    size_t length, capacity, unused;
+    struct {
+        size_t length, capacity;
+        int sharers; /* Beside its owner; -1 makes a copy take a text of its own. */
+        _Alignas(size_t) char text[64];
+    } old; /* The old kind keeps these in front of its text. */
+} hl_cxx_string;
+
+/* Makes one that is of both kinds at once. A longer text is cut. */
+void hl_cxx_string_init(hl_cxx_string *string, const char *text, size_t length);
+
+/* The text of a std::string of either kind. */
+static inline const char *hl_cxx_string_text(const void *string) {
+    return *(const char *const *)string;
+}
+
+/* Calls `print`, an operator<<, with a std::ostream and `object`, and then `read` with what it printed. False if the
+ * process has no shared libstdc++. */
+bool hl_cxx_print(void *(*print)(void *stream, const void *object), const void *object,
+                  void (*read)(const char *text, size_t length, void *context), void *context);
