@@ -1,3 +1,6 @@
+if(HLIVE_TOOLS)
+    hlive_add_parts(hlive-demo.py)
+endif()
 if(NOT TARGET hlive::halide)
     return()
 endif()

@@ -1,5 +1,5 @@
-// The program behind `hlive demo`: an ordinary JIT program that knows nothing of hlive.
-// Usage: hlive-demo --list | hlive-demo [--time | --check] SCHEDULE [WIDTHxHEIGHT]
+// The program behind `hlive demo` where Halide is installed for C++: an ordinary JIT program that knows nothing of
+// hlive. Usage: hlive-demo SCHEDULE WIDTHxHEIGHT [--time]. hlive-demo.py is its twin; change them together.
 #include "pipelines.h"
 
 #include <chrono>
@@ -14,12 +14,9 @@ struct Size {
     int width, height;
 };
 
-constexpr Size small_size{192, 128};
-
 struct Schedule {
-    const char *name, *summary;
+    const char *name;
     Func (*build)(const ImageParam &input, Size size);
-    Size size = small_size;
     int margin = Blur::margin;
 };
 
@@ -82,17 +79,14 @@ Func automatic(const ImageParam &input, Size size) {
     return b.blur_y;
 }
 
+Func pyramid(const ImageParam &input, Size size) {
+    return demo::pyramid(input, size.width, size.height);
+}
+
 const Schedule schedules[] = {
-    {"parallel", "strips of rows on all cores, with vectors and a sliding window (the default)", parallel},
-    {"inline", "no schedule: blur_x is worked out again for every use", inlined},
-    {"root", "all of blur_x, then all of blur_y", root},
-    {"sliding", "each row of blur_x just before blur_y needs it", sliding},
-    {"tiled", "tiles of 32x32, each with its own piece of blur_x", tiled},
-    {"root-parallel", "as root, with vectors and on all cores", root_parallel},
-    {"auto", "what Halide's Adams2019 autoscheduler makes of the blur", automatic},
-    {"pyramid", "another pipeline: contrast enhancement on an eight-level pyramid",
-     [](const ImageParam &input, Size size) { return demo::pyramid(input, size.width, size.height); }, Size{384, 256},
-     0},
+    {"parallel", parallel}, {"inline", inlined},     {"root", root},
+    {"sliding", sliding},   {"tiled", tiled},        {"root-parallel", root_parallel},
+    {"auto", automatic},    {"pyramid", pyramid, 0},
 };
 
 double best_milliseconds(const std::function<void()> &work) {
@@ -119,39 +113,18 @@ void run(const Schedule &schedule, Size size, bool timed) {
         printf("%.3f ms\n", best_milliseconds([&] { output.realize(result); }));
 }
 
-bool parse_size(const char *text, Size &size) {
-    char *end = nullptr;
-    long width = strtol(text, &end, 10), height = *end == 'x' ? strtol(end + 1, &end, 10) : 0;
-    size = {int(width), int(height)};
-    return !*end && std::min(width, height) >= 32 && std::max(width, height) <= 16384;
-}
-
 } // namespace
 
 int main(int argc, char **argv) try {
     std::vector<std::string> words(argv + 1, argv + argc);
-    if (words == std::vector<std::string>{"--list"}) {
-        for (const Schedule &schedule : schedules)
-            printf("%-14s %s\n", schedule.name, schedule.summary);
-        return 0;
-    }
-    std::string mode = !words.empty() && (words[0] == "--time" || words[0] == "--check") ? words[0] : "";
-    words.erase(words.begin(), words.begin() + !mode.empty());
-    std::string known;
     for (const Schedule &schedule : schedules) {
-        known += std::string(known.empty() ? "" : ", ") + schedule.name;
-        if (words.empty() || words[0] != schedule.name)
-            continue;
-        Size size = schedule.size;
-        if (words.size() > 1 && !parse_size(words[1].c_str(), size)) {
-            fputs("hlive: the demo's size is WIDTHxHEIGHT, each from 32 to 16384\n", stderr);
-            return 2;
+        if (words.size() >= 2 && words[0] == schedule.name) {
+            Size size{std::stoi(words[1]), std::stoi(words[1].substr(words[1].find('x') + 1))};
+            run(schedule, size, words.back() == "--time");
+            return 0;
         }
-        if (mode != "--check")
-            run(schedule, size, mode == "--time");
-        return 0;
     }
-    fprintf(stderr, "hlive: the demo's schedules are %s\n", known.c_str());
+    fputs("Usage: hlive-demo SCHEDULE WIDTHxHEIGHT [--time]\n", stderr);
     return 2;
 } catch (const Halide::Error &error) {
     fputs(error.what(), stderr);

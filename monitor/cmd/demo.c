@@ -1,12 +1,13 @@
+#include "monitor/launch/demo.h"
 #include "monitor/cmd/commands.h"
 #include "monitor/cmd/input.h"
 #include "monitor/launch/program.h"
 #include "monitor/launch/watch.h"
-#include "monitor/parts.h"
 #include "monitor/text/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define RECORDING "hlive-demo.hlive"
 #define PICTURE "hlive-demo.png"
@@ -62,23 +63,45 @@ static int without_window(char *const *argv, hl_error *error) {
     return status;
 }
 
-static int perform(char *program, const hl_args *args, const hl_window_options *window, hl_error *error) {
-    char *schedule = args->operand_count ? args->operands[0] : "parallel", *size = (char *)hl_args_get(args, "size");
-    if (hl_args_get(args, "list"))
-        return hl_program_run((char *[]){program, "--list", NULL}, error);
-    if (hl_args_get(args, "time"))
-        return hl_program_run((char *[]){program, "--time", schedule, size, NULL}, error);
-    int status = hl_program_run((char *[]){program, "--check", schedule, size, NULL}, error);
-    if (status != HL_EXIT_OK)
-        return status;
-    char *argv[] = {program, schedule, size, NULL};
+static int perform(const hl_demo *demo, const hl_demo_schedule *schedule, const hl_args *args,
+                   const hl_window_options *window, hl_error *error) {
+    const char *size = hl_args_get(args, "size") ? hl_args_get(args, "size") : schedule->size;
+    char *report[8] = {"report", "--measure"}, **argv = report + 2, **end = argv;
+    if (demo->interpreter)
+        *end++ = demo->interpreter;
+    *end++ = demo->program;
+    *end++ = (char *)schedule->name;
+    *end++ = (char *)size;
+    if (hl_args_get(args, "time")) {
+        *end = "--time";
+        return hl_program_run(argv, error);
+    }
     if (hl_args_get(args, "report"))
-        return run_command(&hl_cmd_report, (char *[]){"report", "--measure", program, schedule, size, NULL}, error);
+        return run_command(&hl_cmd_report, report, error);
     if (hl_args_get(args, "output"))
         return record(argv, hl_args_get(args, "output"), error);
     if (!hl_window_check(error))
         return without_window(argv, error);
     return hl_watch(&(hl_launch_options){.argv = argv}, window, false, error);
+}
+
+static bool check_size(const char *text, hl_error *error) {
+    char *end;
+    long width = strtol(text, &end, 10), height = *end == 'x' ? strtol(end + 1, &end, 10) : 0;
+    return (!*end && HL_MIN(width, height) >= 32 && HL_MAX(width, height) <= 16384) ||
+           hl_fail(error, "the demo's size is WIDTHxHEIGHT, each from 32 to 16384");
+}
+
+static const hl_demo_schedule *choose_schedule(const hl_args *args, hl_error *error) {
+    char known[256] = "";
+    for (const hl_demo_schedule *schedule = hl_demo_schedules; schedule->name; schedule++) {
+        if (!args->operand_count || strcmp(args->operands[0], schedule->name) == 0)
+            return schedule;
+        size_t length = strlen(known);
+        snprintf(known + length, sizeof known - length, "%s%s", length ? ", " : "", schedule->name);
+    }
+    hl_fail(error, "the demo's schedules are %s", known);
+    return NULL;
 }
 
 static int run(const hl_args *args, hl_error *error) {
@@ -90,13 +113,19 @@ static int run(const hl_args *args, hl_error *error) {
         hl_fail(error, "give at most one schedule, and one of -o, --report and --time");
         return HL_EXIT_USAGE;
     }
-    char *program = hl_find_part("hlive-demo", error);
-    if (!program) {
-        hl_fail_within(error, "the demo is built only where Halide is installed (on Debian 12: libhalide14-0-dev)");
-        return HL_EXIT_FAILED;
+    if (hl_args_get(args, "list")) {
+        for (const hl_demo_schedule *schedule = hl_demo_schedules; schedule->name; schedule++)
+            printf("%-14s %s\n", schedule->name, schedule->summary);
+        return HL_EXIT_OK;
     }
-    int status = perform(program, args, &window, error);
-    free(program);
+    const hl_demo_schedule *schedule = choose_schedule(args, error);
+    if (!schedule || (hl_args_get(args, "size") && !check_size(hl_args_get(args, "size"), error)))
+        return HL_EXIT_USAGE;
+    hl_demo demo;
+    if (!hl_demo_find(&demo, error))
+        return HL_EXIT_FAILED;
+    int status = perform(&demo, schedule, args, &window, error);
+    hl_demo_fini(&demo);
     return status;
 }
 
@@ -104,7 +133,8 @@ const hl_command hl_cmd_demo = {
     .name = "demo",
     .summary = "Watch a bundled pipeline under one of several schedules",
     .usage = "[SCHEDULE] [OPTIONS]\n--list",
-    .details = "With no display it writes " PICTURE " and " RECORDING " into the current folder.",
+    .details = "It runs on the Halide of the active Python environment, or else on the one that hlive was built with.\n"
+               "With no display it writes " PICTURE " and " RECORDING " into the current folder.",
     .examples = "hlive demo\n"
                 "hlive demo tiled\n"
                 "hlive demo inline --size 2048x2048 --report",

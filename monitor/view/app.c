@@ -63,7 +63,6 @@ void hl_app_destroy(hl_app *app) {
         free(shell->notices.items[i].text);
     free(shell->notices.items);
     free(shell->processes.items);
-    free(shell->schedules);
     free(shell->command[0]);
     free(shell->command[1]);
     free(shell);

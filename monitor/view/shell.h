@@ -39,7 +39,6 @@ typedef struct hl_shell {
     hl_processes processes;
     uint64_t processes_time;
     hl_scroll start_scroll;
-    char *schedules; /* The demo's list, a line each; empty if there is no demo. */
 } hl_shell;
 
 /* app.c. By its ending, a file is a profile, a .stmt or else a recording. */

@@ -1,48 +1,17 @@
 /* The start screen of a bare `hlive`: running programs, the demo, and how to get a recording. */
-#include "monitor/parts.h"
+#include "monitor/launch/demo.h"
 #include "monitor/view/shell.h"
 #include "proto/clock.h"
 
-#include <fcntl.h>
 #include <math.h>
-#include <spawn.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define WIDTH 640.0F
 #define ITEM 25.0F
 #define HEADING 42.0F
 
-/* What `hlive-demo --list` prints, or nothing. The caller frees it. */
-static char *list_schedules(void) {
-    hl_error error;
-    char *program = hl_find_part("hlive-demo", &error), text[4096];
-    size_t length = 0;
-    int ends[2];
-    if (program && pipe2(ends, O_CLOEXEC) == 0) {
-        posix_spawn_file_actions_t actions;
-        posix_spawn_file_actions_init(&actions);
-        posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-        pid_t child;
-        bool started = posix_spawn(&child, program, &actions, NULL, (char *[]){program, "--list", NULL}, environ) == 0;
-        posix_spawn_file_actions_destroy(&actions);
-        close(ends[1]);
-        for (ssize_t got; (got = read(ends[0], text + length, sizeof text - length)) > 0;)
-            length += (size_t)got;
-        close(ends[0]);
-        if (started)
-            waitpid(child, NULL, 0);
-    }
-    free(program);
-    return hl_format("%.*s", (int)length, length ? text : "");
-}
-
 static void refresh(hl_app *app) {
     hl_shell *shell = app->shell;
-    if (!shell->schedules)
-        shell->schedules = list_schedules();
     if (app->now - shell->processes_time >= HL_SECOND) {
         hl_error error;
         free(shell->processes.items);
@@ -72,14 +41,28 @@ static bool item(hl_ui *ui, hl_rect *area, const char *name, const char *about, 
     return clicked;
 }
 
-static void offer(hl_app *app, hl_rect *area, const char *verb, const char *operand, const char *about) {
+static bool offer(hl_app *app, hl_rect *area, const char *verb, const char *operand, const char *about) {
     char *tip = hl_format("hlive %s %s", verb, operand);
-    if (item(app->ui, area, operand, about, tip) && !app->shell->closing) {
-        app->shell->command[0] = hl_strdup(verb);
-        app->shell->command[1] = hl_strdup(operand);
-        app->shell->closing = true;
-    }
+    bool chosen = item(app->ui, area, operand, about, tip) && !app->shell->closing;
     free(tip);
+    return chosen;
+}
+
+static void close_and_run(hl_app *app, const char *verb, const char *operand) {
+    app->shell->command[0] = hl_strdup(verb);
+    app->shell->command[1] = hl_strdup(operand);
+    app->shell->closing = true;
+}
+
+/* With no Halide the window stays, and says what to install. */
+static void start_demo(hl_app *app, const char *schedule) {
+    hl_demo demo;
+    hl_error error;
+    if (hl_demo_find(&demo, &error))
+        close_and_run(app, "demo", schedule);
+    else
+        hl_app_say(app, HL_COLOUR_WARNING, "%s", error.message);
+    hl_demo_fini(&demo);
 }
 
 static void draw_programs(hl_app *app, hl_rect *area) {
@@ -89,7 +72,8 @@ static void draw_programs(hl_app *app, hl_rect *area) {
         const hl_process *process = &processes->items[i];
         char pid[16], *about = hl_format("%s (%s)", process->command, hl_process_state_name(process));
         snprintf(pid, sizeof pid, "%d", process->pid);
-        offer(app, area, "attach", pid, about);
+        if (offer(app, area, "attach", pid, about))
+            close_and_run(app, "attach", pid);
         free(about);
     }
     if (!processes->count) {
@@ -99,17 +83,10 @@ static void draw_programs(hl_app *app, hl_rect *area) {
 }
 
 static void draw_demos(hl_app *app, hl_rect *area) {
-    char *copy = hl_strdup(app->shell->schedules), *rest = copy;
     heading(app->ui, area, "Try the demo");
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        const char *name = strsep(&line, " ");
-        if (line)
-            offer(app, area, "demo", name, line + strspn(line, " "));
-    }
-    if (!app->shell->schedules[0])
-        item(app->ui, area, NULL, "It is built only where Halide is installed (on Debian 12: libhalide14-0-dev).",
-             NULL);
-    free(copy);
+    for (const hl_demo_schedule *schedule = hl_demo_schedules; schedule->name; schedule++)
+        if (offer(app, area, "demo", schedule->name, schedule->summary))
+            start_demo(app, schedule->name);
 }
 
 void hl_start_draw(hl_app *app, hl_rect area) {
@@ -117,9 +94,9 @@ void hl_start_draw(hl_app *app, hl_rect area) {
     hl_ui *ui = app->ui;
     refresh(app);
     size_t demos = 0;
-    for (const char *at = shell->schedules; *at; at++)
-        demos += *at == '\n';
-    size_t items = (shell->processes.count ? shell->processes.count : 2) + HL_MAX(demos, 1) + 1;
+    while (hl_demo_schedules[demos].name)
+        demos++;
+    size_t items = (shell->processes.count ? shell->processes.count : 2) + demos + 1;
     float height = 52 + 3 * HEADING + (float)items * ITEM;
     hl_rect page = hl_ui_begin_scroll(ui, area, &shell->start_scroll, fmaxf(area.h, height + 4 * HL_PAD));
     page = hl_centered(hl_inset(page, HL_PAD, 0), WIDTH, height + 1);
