@@ -310,5 +310,5 @@ void hl_analysis_end(hl_analysis *analysis, const hl_stream *stream) {
 
     const char *layout = hl_stream_note(stream, -1, HL_NOTE_LAYOUT);
     analysis->tasks_visible |= hl_stream_note(stream, -1, HL_NOTE_ORIGIN) || (layout && strcmp(layout, "24") == 0);
-    analysis->partial |= stream->lost > 0;
+    analysis->partial |= stream->lost > 0 || hl_stream_note(stream, -1, HL_NOTE_TROUBLE);
 }

@@ -64,7 +64,7 @@ static bool check_recording(const hl_compared *side, hl_error *reason) {
     for (size_t i = 0; i < side->report.rows.count; i++)
         has_output |= is_output(&side->report.rows.items[i]);
     if (!side->whole)
-        return hl_fail(reason, "%s is cut short or has gaps", side->label);
+        return hl_fail(reason, "%s is cut short, or lacks some events", side->label);
     if (side->analysis.runs_joined || side->log.has_stray_stores)
         return hl_fail(reason, "%s begins in mid-run", side->label);
     if (!has_output)
