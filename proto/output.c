@@ -5,27 +5,14 @@
 #include <liburing.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-bool hl_output_init(hl_output *output, int fd, const char *path, bool append, hl_error *error) {
-    *output = (hl_output){.fd = fd};
-    if (fd < 0) {
-        int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (append ? O_APPEND : 0);
-        output->fd = open(path, flags | O_EXCL, 0666);
-        /* Another process may be about to append to it as well. */
-        output->created = output->fd >= 0 && !append;
-        if (output->fd < 0 && errno == EEXIST)
-            output->fd = open(path, flags, 0666);
-        if (output->fd < 0)
-            return hl_fail_errno(error, "cannot write %s", path);
-    } else if (append) {
-        fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_APPEND);
-    }
-    struct stat status;
-    output->regular = fstat(output->fd, &status) == 0 && S_ISREG(status.st_mode);
-    output->appends = fcntl(output->fd, F_GETFL) & O_APPEND;
-    output->path = hl_strdup(path);
+bool hl_output_init(hl_output *output, int fd, const char *path, hl_write_mode mode, hl_error *error) {
+    *output = (hl_output){0};
+    if (!hl_recording_file_open(&output->file, fd, path, mode, error))
+        return false;
+    output->path = output->file.path;
+    output->appends = fcntl(output->file.fd, F_GETFL) & O_APPEND;
     return true;
 }
 
@@ -35,37 +22,35 @@ static bool fail(hl_output *output, hl_error *error) {
 }
 
 static bool has_offsets(const hl_output *output) {
-    return output->regular && !output->appends;
+    return output->file.regular && !output->appends;
 }
 
 bool hl_output_start(hl_output *output, hl_whole_units *whole_units, hl_error *error) {
     output->started = true;
     output->whole_units = whole_units;
-    /* On ext4, even a needless truncation makes `close` start writing the whole file to disk. */
-    if (has_offsets(output) && lseek(output->fd, 0, SEEK_END) != 0 && ftruncate(output->fd, 0) != 0)
-        return fail(output, error);
-    return true;
+    output->failed = !hl_recording_file_start(&output->file, error);
+    return !output->failed;
 }
 
 /* After a failed write, of which `done` bytes arrived. */
 static void drop_partial_unit(hl_output *output, const hl_bytes *bytes, size_t done) {
     off_t partial = (off_t)(done - output->whole_units(bytes->items, done));
-    off_t end = output->appends ? lseek(output->fd, 0, SEEK_CUR) : (off_t)(output->offset + done);
+    off_t end = output->appends ? lseek(output->file.fd, 0, SEEK_CUR) : (off_t)(output->offset + done);
     /* If this fails too, readers still stop at the last whole unit. */
-    if (output->regular && partial && end == lseek(output->fd, 0, SEEK_END))
-        (void)!ftruncate(output->fd, end - partial);
+    if (output->file.regular && partial && end == lseek(output->file.fd, 0, SEEK_END))
+        (void)!ftruncate(output->file.fd, end - partial);
 }
 
 static bool write_rest(hl_output *output, hl_bytes *bytes, size_t done, hl_error *error) {
     while (done < bytes->count) {
         const uint8_t *rest = bytes->items + done;
         ssize_t written = has_offsets(output)
-                              ? pwrite(output->fd, rest, bytes->count - done, (off_t)(output->offset + done))
-                              : write(output->fd, rest, bytes->count - done);
+                              ? pwrite(output->file.fd, rest, bytes->count - done, (off_t)(output->offset + done))
+                              : write(output->file.fd, rest, bytes->count - done);
         if (written > 0) {
             done += (size_t)written;
         } else if (written < 0 && errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, -1);
+            poll(&(struct pollfd){.fd = output->file.fd, .events = POLLOUT}, 1, -1);
         } else if (written == 0 || errno != EINTR) {
             errno = written ? errno : ENOSPC;
             fail(output, error);
@@ -115,7 +100,7 @@ static bool launch(hl_output *output) {
     if (!output->ring)
         return false;
     struct io_uring_sqe *request = io_uring_get_sqe(output->ring);
-    io_uring_prep_write(request, output->fd, output->buffer.items, (unsigned)output->buffer.count, output->offset);
+    io_uring_prep_write(request, output->file.fd, output->buffer.items, (unsigned)output->buffer.count, output->offset);
     /* Else some file systems copy the bytes on this thread, which the ring is here to spare. */
     io_uring_sqe_set_flags(request, IOSQE_ASYNC);
     if (io_uring_submit(output->ring) != 1) {
@@ -128,24 +113,29 @@ static bool launch(hl_output *output) {
     return true;
 }
 
+/* With nothing in flight. */
+static bool is_intact(hl_output *output, hl_error *error) {
+    bool intact = !output->started || hl_recording_file_check(&output->file, output->offset, error);
+    output->failed |= !intact;
+    return intact;
+}
+
 bool hl_output_send(hl_output *output, hl_error *error) {
-    return land(output, error) &&
+    return land(output, error) && is_intact(output, error) &&
            (!output->buffer.count || launch(output) || write_rest(output, &output->buffer, 0, error));
 }
 
 bool hl_output_flush(hl_output *output, hl_error *error) {
-    return land(output, error) && write_rest(output, &output->buffer, 0, error);
+    return land(output, error) && is_intact(output, error) && write_rest(output, &output->buffer, 0, error);
 }
 
 bool hl_output_fini(hl_output *output, hl_error *error) {
     bool ok = output->failed || !output->started || hl_output_flush(output, error);
     drop_ring(output);
-    if (close(output->fd) != 0 && errno != EINTR && ok && !output->failed)
-        ok = fail(output, error);
-    if (output->created && !output->started)
-        unlink(output->path);
+    hl_error closing;
+    if (!hl_recording_file_close(&output->file, &closing) && !output->failed)
+        ok = hl_fail(error, "%s", closing.message);
     free(output->buffer.items);
     free(output->flying.items);
-    free(output->path);
     return ok;
 }

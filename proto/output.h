@@ -5,17 +5,17 @@
 #pragma once
 
 #include "proto/bytes.h"
+#include "proto/recording_file.h"
 
 /* How many of the first `size` bytes, which start with a unit, are whole units. */
 typedef size_t hl_whole_units(const uint8_t *bytes, size_t size);
 
 typedef struct hl_output {
     hl_bytes buffer; /* The owner appends whole units here, and sends them from time to time. */
-    char *path;
-    bool regular; /* Neither a pipe nor a device. */
+    hl_recording_file file;
+    const char *path; /* The file's, for messages. */
 
-    int fd;
-    bool created, started, appends, failed, ring_tried;
+    bool started, appends, failed, ring_tried;
     hl_whole_units *whole_units;
     uint64_t offset; /* Of `flying`, or of `buffer` if nothing is. */
     hl_bytes flying;
@@ -26,7 +26,7 @@ typedef struct hl_output {
 enum { HL_OUTPUT_CHUNK = 512 << 10 };
 
 /* Leaves what the file holds until hl_output_start. `fd` is a descriptor to take over, or -1 to open `path`. */
-bool hl_output_init(hl_output *output, int fd, const char *path, bool append, hl_error *error);
+bool hl_output_init(hl_output *output, int fd, const char *path, hl_write_mode mode, hl_error *error);
 /* Empties the file, unless it is appended to. */
 bool hl_output_start(hl_output *output, hl_whole_units *whole_units, hl_error *error);
 /* Begins to write the buffer and empties it. */

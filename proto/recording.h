@@ -1,9 +1,9 @@
 /* Opens a sink that writes a recording.
  *
- * Opening proves that the path can be written, but a file that is there stays as it is until the first `put`. Closing
- * a sink that never had one leaves that file, or removes the one that opening made. So put nothing until the program
- * has really started. After any failure, `close` leaves a file that is valid up to there. Ignore SIGPIPE and SIGXFSZ
- * to get errors in their place.
+ * Opening proves that the path can be written, but a file that is there stays as it is until the first `put`, when
+ * proto/recording_file.h says what becomes of it. Closing a sink that never had one leaves that file, or removes the
+ * one that opening made. So put nothing until the program has really started. After any failure, `close` leaves a file
+ * that is valid up to there. Ignore SIGPIPE and SIGXFSZ to get errors in their place.
  *
  * An .hltrace cannot mark a gap: its `put` fails at the first, with a message that says so. Where the stream's
  * HL_NOTE_ORIGIN is "live", or its layout is another, the 24-byte layout gets call-stack parents; otherwise, and in
@@ -22,6 +22,7 @@ typedef struct hl_recording_options {
     hl_format_id format;
     int layout;    /* Of an .hltrace: 24, 28, or 0 for the stream's HL_NOTE_LAYOUT, and 24 without one. */
     bool append;   /* Of an .hltrace: add to the file's end, in whole packets, as Halide does for HL_TRACE_FILE. */
+    bool force;    /* Replace even a file that is no recording. */
     uint64_t last; /* Of an .hlive: keep only the newest part, in a file of at most this size; 0 keeps all. */
 } hl_recording_options;
 

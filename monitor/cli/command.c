@@ -1,5 +1,6 @@
 #include "monitor/cli/command.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <getopt.h>
@@ -37,6 +38,12 @@ static bool refuse(const hl_option_list *all, int code, const char *word, hl_err
     return optopt ? hl_fail(error, "unknown option -%c", optopt) : hl_fail(error, "unknown option %s", word);
 }
 
+/* getopt takes the next word as an option's value whatever it is, so a forgotten value would swallow an option.
+ * "-", negative numbers and longer names that start with a dash are values. */
+static bool looks_like_option(const char *word) {
+    return word[0] == '-' && (word[1] == '-' || (isalpha((unsigned char)word[1]) && !word[2]));
+}
+
 static bool read_options(hl_args *args, const hl_option_list *all, int argc, char **argv, hl_error *error) {
     struct option *longs = hl_alloc(all->count + 1, sizeof *longs);
     char *letters = hl_alloc(2 * all->count + 3, 1), *end = stpcpy(letters, args->command->runs_program ? "+:" : ":");
@@ -55,6 +62,9 @@ static bool read_options(hl_args *args, const hl_option_list *all, int argc, cha
             ok = refuse(all, code, argv[optind - 1], error);
         else if (option == &help_option)
             args->help = true;
+        else if (option->value && optarg == argv[optind - 1] && looks_like_option(optarg))
+            ok = hl_fail(error, "--%s needs a value: %s. If '%s' is meant as one, write --%s=%s", option->name,
+                         option->value, optarg, option->name, optarg);
         else
             HL_PUSH(args->given, (hl_given){option, option->value ? optarg : ""});
     }
@@ -68,7 +78,7 @@ static bool read_options(hl_args *args, const hl_option_list *all, int argc, cha
 bool hl_names_a_recording(const char *path) {
     const char *slash = strrchr(path, '/');
     for (const char *dot = slash ? slash : path; (dot = strchr(dot, '.')); dot++)
-        if (fnmatch(".hl@(ive|trace)?(.gz|.zst)", dot, FNM_EXTMATCH) == 0)
+        if (fnmatch(".hl@(ive|trace)?(.gz|.zst|.old)", dot, FNM_EXTMATCH) == 0)
             return true;
     return false;
 }

@@ -15,6 +15,10 @@ typedef struct hl_option {
     const char *help;
 } hl_option;
 
+/* An entry for the list of a command that writes files; see proto/overwrite.h. */
+#define HL_FORCE_OPTION                                                                                                \
+    { "force", 0, NULL, "Replace a file even if it is not of the kind being written" }
+
 typedef struct hl_args hl_args;
 
 enum { HL_MAX_OPTION_LISTS = 6 };
@@ -49,7 +53,7 @@ struct hl_args {
     bool help;
 };
 
-/* By its ending alone: .hlive or .hltrace, and then perhaps .gz or .zst. */
+/* By its ending alone: .hlive or .hltrace, and then perhaps .gz, .zst or .old. */
 bool hl_names_a_recording(const char *path);
 
 /* `argv[0]` is the command's name. For a command that has -t, a first operand that names a recording stands for

@@ -1,6 +1,7 @@
 #include "monitor/cmd/input.h"
 #include "monitor/export/perfetto.h"
 #include "monitor/launch/launch.h"
+#include "proto/overwrite.h"
 
 #include <signal.h>
 #include <string.h>
@@ -22,6 +23,7 @@ static bool parse(const hl_args *args, hl_recording_options *options, hl_error *
     if (args->operand_count != 2)
         return hl_fail(error, "name the recording to read and the file to write");
     const char *out = args->operands[1];
+    options->force = hl_args_get(args, "force");
     if (!hl_layout_parse(options, args, error))
         return false;
     if (!ends_in(out, ".hlive") && !ends_in(out, ".hltrace") && !ends_in(out, ".json"))
@@ -34,11 +36,15 @@ static bool parse(const hl_args *args, hl_recording_options *options, hl_error *
 
 /* Closes the sink. */
 static bool copy_events(hl_input *input, hl_sink *sink, hl_error *error) {
-    bool ok = true, any = false;
-    for (const hl_event *event; ok && (event = hl_input_next(input)); any = true)
-        ok = sink->put(sink, &input->source->stream, event, error);
+    bool written = true, any = false;
+    for (const hl_event *event; written && (event = hl_input_next(input)); any = true)
+        written = sink->put(sink, &input->source->stream, event, error);
     hl_error later;
-    ok = hl_input_finish(input, ok ? error : &later) && ok;
+    bool ok = hl_input_finish(input, written ? error : &later) && written;
+    if (any && written && !input->source->complete)
+        ok = hl_sink_put_trouble(sink, &input->source->stream, "what it was converted from was cut short or damaged",
+                                 ok ? error : &later) &&
+             ok;
     ok = sink->close(sink, ok ? error : &later) && ok;
     return ok && (any || hl_fail(error, "%s holds no events, so nothing was written", input->source->label));
 }
@@ -47,12 +53,14 @@ static int run(const hl_args *args, hl_error *error) {
     hl_recording_options options = {0};
     if (!parse(args, &options, error))
         return HL_EXIT_USAGE;
+    const char *out = args->operands[1];
+    if (ends_in(out, ".json") && !hl_may_overwrite(out, HL_FILE_JSON, options.force, error))
+        return HL_EXIT_FAILED;
     signal(SIGXFSZ, SIG_IGN);
     hl_input input;
     if (!hl_input_open(&input, args->operands[0], error))
         return HL_EXIT_FAILED;
     input.progress.what = "Converting";
-    const char *out = args->operands[1];
     hl_sink *sink = ends_in(out, ".json") ? hl_perfetto_new(out) : hl_recording_open(out, &options, error);
     bool ok = sink && copy_events(&input, sink, error);
     hl_input_close(&input);
@@ -61,6 +69,7 @@ static int run(const hl_args *args, hl_error *error) {
 
 static const hl_option options[] = {
     {"layout", 0, "24|28", "Of an .hltrace: 28 for the tools of Halide 21 or older, 24 for newer (default: as IN)"},
+    HL_FORCE_OPTION,
     {0},
 };
 

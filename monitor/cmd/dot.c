@@ -2,6 +2,7 @@
 #include "monitor/cmd/survey.h"
 #include "monitor/text/outfile.h"
 #include "monitor/text/text.h"
+#include "proto/overwrite.h"
 
 #include <stdlib.h>
 
@@ -112,8 +113,15 @@ static int run(const hl_args *args, hl_error *error) {
         hl_fail(error, "%s must end in .dot, .gv or .txt; for a picture, pipe to 'dot -Tpng'", path);
         return HL_EXIT_USAGE;
     }
+    if (path && !hl_may_overwrite(path, HL_FILE_DOT, hl_args_get(args, "force"), error))
+        return HL_EXIT_FAILED;
     return hl_survey_run((hl_survey_plan){.model.no_elements = true, .then = write_graph}, args, error);
 }
+
+static const hl_option options[] = {
+    HL_FORCE_OPTION,
+    {0},
+};
 
 const hl_command hl_cmd_dot = {
     .name = "dot",
@@ -122,6 +130,6 @@ const hl_command hl_cmd_dot = {
     .details = "An edge goes from a loaded Func to the next one stored in the same scope or, failing that, to the\n"
                "one being produced. A dashed edge is inferred: a 28-byte .hltrace does not tell threads apart.",
     .examples = "hlive dot -t blur.hlive | dot -Tsvg > blur.svg\nhlive dot -t blur.hltrace blur.dot",
-    .options = {hl_input_options, hl_survey_options},
+    .options = {hl_input_options, options, hl_survey_options},
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include "monitor/cmd/commands.h"
 #include "monitor/player/trap.h"
 #include "monitor/text/text.h"
+#include "proto/recording_file.h"
 
 #include <stdlib.h>
 
@@ -102,7 +103,11 @@ static bool measure(const hl_launch_options *options, hl_error *error) {
 
 static int run(const hl_args *args, hl_error *error) {
     hl_launch_options options;
-    int status = parse(&options, args, error) ? hl_record(&options, args, error) : HL_EXIT_USAGE;
+    if (!parse(&options, args, error))
+        return HL_EXIT_USAGE;
+    if (hl_args_get(args, "measure") && !hl_recording_may_have_profile(options.output, options.recording.force, error))
+        return HL_EXIT_FAILED;
+    int status = hl_record(&options, args, error);
     return status == HL_EXIT_OK && hl_args_get(args, "measure") && !measure(&options, error) ? HL_EXIT_FAILED : status;
 }
 

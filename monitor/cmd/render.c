@@ -1,4 +1,5 @@
 #include "monitor/view/render.h"
+#include "proto/overwrite.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,7 @@ static const hl_option options[] = {
     {"scale", 0, "FACTOR", "Pixels a point: 2 for a HiDPI picture"},
     {"memory", 0, "SIZE", "The memory for elements, past which Funcs are coarsened"},
     {"spool", 0, "SIZE", "The limit of the temporary file that holds the trace"},
+    HL_FORCE_OPTION,
     {0},
 };
 
@@ -87,7 +89,11 @@ static int run(const hl_args *args, hl_error *error) {
     hl_render_options render;
     if (!parse(&render, args, error))
         return HL_EXIT_USAGE;
-    return hl_window_render(&render, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
+    static const hl_file_kind kinds[] = {
+        [HL_PICTURE_PNG] = HL_FILE_PNG, [HL_PICTURE_GIF] = HL_FILE_GIF, [HL_PICTURE_MP4] = HL_FILE_MP4};
+    bool written = hl_may_overwrite(render.out, kinds[render.format], hl_args_get(args, "force"), error) &&
+                   hl_window_render(&render, error);
+    return written ? HL_EXIT_OK : HL_EXIT_FAILED;
 }
 
 const hl_command hl_cmd_render = {

@@ -1,8 +1,10 @@
 #include "monitor/cmd/commands.h"
 #include "monitor/cmd/snapshot_file.h"
 #include "monitor/cmd/survey.h"
+#include "monitor/text/outfile.h"
 #include "monitor/text/table.h"
 #include "monitor/text/text.h"
+#include "proto/overwrite.h"
 #include "proto/value.h"
 
 #include <ctype.h>
@@ -16,7 +18,11 @@ typedef struct request {
     const char *out;
     int mode, format;
     int64_t component; /* -1 if not given. */
+    bool force;
 } request;
+
+static const hl_file_kind kinds[] = {
+    [HL_SHOT_JSON] = HL_FILE_JSON, [HL_SHOT_NPY] = HL_FILE_NPY, [HL_SHOT_PNG] = HL_FILE_PNG};
 
 static int format_of(const char *path) {
     const char *dot = strrchr(path, '.');
@@ -28,6 +34,7 @@ static int format_of(const char *path) {
 
 static bool parse(request *wanted, const hl_args *args, hl_error *error) {
     *wanted = (request){.out = args->operands[0], .mode = HL_MODE_GRAYSCALE, .format = -1, .component = -1};
+    wanted->force = hl_args_get(args, "force");
     if (!hl_args_choice(args, "mode", hl_mode_names, &wanted->mode, error) ||
         !hl_args_choice(args, "format", hl_shot_formats, &wanted->format, error) ||
         !hl_args_integer(args, "component", 0, INT32_MAX, &wanted->component, error))
@@ -115,12 +122,14 @@ static char *file_stem(const hl_shot *shot, bool with_pipeline, hl_map *taken) {
     return distinct;
 }
 
-static bool write_into(const char *folder, const hl_shot *shot, const char *stem, hl_table *table, hl_error *error) {
+static bool write_into(const request *wanted, const hl_shot *shot, const char *stem, hl_table *table, hl_error *error) {
+    const char *folder = wanted->out;
     bool fits = hl_shot_fits(shot);
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     char *path = hl_format("%s%s%s.%s", folder, slash, stem, fits ? hl_shot_formats[shot->format] : "points.json");
     char *size = hl_func_size_text(shot->func);
-    bool written = (fits ? hl_shot_write : hl_shot_write_points)(shot, path, error);
+    bool written = hl_may_overwrite(path, fits ? kinds[shot->format] : HL_FILE_JSON, wanted->force, error) &&
+                   (fits ? hl_shot_write : hl_shot_write_points)(shot, path, error);
     if (written) {
         hl_table_cell(table, "%s", path);
         hl_table_cell(table, "%s", shot->func->name);
@@ -157,7 +166,7 @@ static bool write_all(const hl_survey *survey, const request *wanted, hl_shot sh
             if (!is_wanted(wanted, func, shot.part))
                 continue;
             char *stem = file_stem(&shot, shared, &taken);
-            ok = write_into(wanted->out, &shot, stem, &table, error);
+            ok = write_into(wanted, &shot, stem, &table, error);
             free(stem);
         }
     }
@@ -183,6 +192,8 @@ static int run(const hl_args *args, hl_error *error) {
     int64_t last = -1;
     if (!parse(&wanted, args, error) || !hl_args_integer(args, "packet-index", 0, INT64_MAX, &last, error))
         return HL_EXIT_USAGE;
+    if (!hl_is_stdout(wanted.out) && !hl_may_overwrite(wanted.out, kinds[wanted.format], wanted.force, error))
+        return HL_EXIT_FAILED;
     hl_survey_plan plan = {.picks = true, .stops = last >= 0, .last = (uint64_t)last, .then = write_out};
     plan.model.detail = wanted.mode == HL_MODE_REUSE_DISTANCE || wanted.mode == HL_MODE_THREAD_COVERAGE;
     return hl_survey_run(plan, args, error);
@@ -193,6 +204,7 @@ static const hl_option options[] = {
     {"mode", 'm', "MODE", "What to write for each element (default: grayscale)"},
     {"component", 0, "N", "The component of a Tuple, from 0"},
     {"format", 0, "FORMAT", "npy, json or png (default: by OUT's ending; npy in a folder)"},
+    HL_FORCE_OPTION,
     {0},
 };
 

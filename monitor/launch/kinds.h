@@ -2,12 +2,14 @@
 #pragma once
 
 #include "monitor/launch/outcome.h"
+#include "monitor/launch/output_notes.h"
 
 struct hl_launch {
     /* Returns the exit status, and frees the launch. */
     int (*finish)(hl_launch *launch);
     hl_launch_options options;
     hl_outcome outcome;
+    hl_earlier earlier;
     /* Of those that go through a relay. */
     hl_order order;
     hl_source *source; /* Until it is closed. */

@@ -2,7 +2,7 @@
 #include "monitor/launch/relay.h"
 #include "monitor/launch/static_program.h"
 
-hl_launch *hl_launch_start(const hl_launch_options *options, hl_source **source, hl_error *error) {
+static hl_launch *start(const hl_launch_options *options, hl_source **source, hl_error *error) {
     if (options->argv && hl_program_needs_pipe(options->argv[0]))
         return hl_piped_start(options, source, error);
     hl_launch plan = {.options = *options};
@@ -16,6 +16,20 @@ hl_launch *hl_launch_start(const hl_launch_options *options, hl_source **source,
     return launch;
 }
 
+hl_launch *hl_launch_start(const hl_launch_options *options, hl_source **source, hl_error *error) {
+    hl_earlier earlier = hl_earlier_find(options->output);
+    hl_launch *launch = start(options, source, error);
+    if (launch)
+        launch->earlier = earlier;
+    return launch;
+}
+
 int hl_launch_finish(hl_launch *launch) {
-    return launch->finish(launch);
+    hl_earlier earlier = launch->earlier;
+    const char *output = launch->options.output;
+    int status = launch->finish(launch);
+    hl_earlier_tell(&earlier);
+    if (output)
+        hl_tell_odd_ending(output);
+    return status;
 }

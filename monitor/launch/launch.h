@@ -44,7 +44,7 @@ typedef struct hl_launch_options {
 /* Lists for hl_command.options. */
 extern const hl_option hl_level_options[];  /* --trace */
 extern const hl_option hl_filter_options[]; /* --func, --region */
-extern const hl_option hl_output_options[]; /* -o, --layout, --last */
+extern const hl_option hl_output_options[]; /* -o, --layout, --last, --force */
 
 /* The values of --trace, from HL_LEVEL_ALL on, and of --layout. Each ends in NULL. */
 extern const char *const hl_level_names[];

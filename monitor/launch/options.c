@@ -1,4 +1,5 @@
 #include "monitor/launch/launch.h"
+#include "monitor/text/outfile.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -18,6 +19,7 @@ const hl_option hl_output_options[] = {
     {"output", 'o', "FILE", "Record to FILE: Halide's format if it ends in .hltrace, else hlive's own"},
     {"layout", 0, "24|28", "The packets of an .hltrace; by default those of the program's Halide"},
     {"last", 0, "SIZE", "Keep only the newest SIZE bytes of an .hlive, such as 64M"},
+    HL_FORCE_OPTION,
     {0},
 };
 
@@ -56,6 +58,7 @@ static bool parse_output(hl_launch_options *options, const hl_args *args, hl_err
     hl_recording_options *recording = &options->recording;
     if (!hl_layout_parse(recording, args, error) || !hl_args_size(args, "last", &recording->last, error))
         return false;
+    recording->force = hl_args_get(args, "force");
     const char *path = options->output = hl_args_get(args, "output");
     if (!path)
         return !(recording->layout || recording->last) || hl_fail(error, "--layout and --last need -o FILE");
@@ -64,7 +67,7 @@ static bool parse_output(hl_launch_options *options, const hl_args *args, hl_err
     if (strcmp(path, "-") == 0)
         path = options->output = "/dev/stdout";
     /* What the program prints would land in the middle of the recording. */
-    options->stdout_to_stderr = strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/fd/1") == 0;
+    options->stdout_to_stderr = hl_is_stdout(path);
     if (options->stdout_to_stderr && isatty(STDOUT_FILENO))
         return hl_fail(error, "a recording is binary, and stdout is a terminal; pipe it, or give -o a file");
     /* A pipe has no ending to go by. */

@@ -1,7 +1,16 @@
 #include "monitor/text/outfile.h"
 
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+bool hl_is_stdout(const char *path) {
+    return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/fd/1") == 0;
+}
+
 FILE *hl_outfile_open(const char *path, hl_error *error) {
-    FILE *file = fopen(path, "wbe");
+    /* Opening it anew would empty a file that the shell appends to. */
+    FILE *file = hl_is_stdout(path) ? fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "wb") : fopen(path, "wbe");
     if (!file)
         hl_fail_errno(error, "cannot write %s", path);
     return file;

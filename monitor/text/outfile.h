@@ -5,6 +5,9 @@
 
 #include <stdio.h>
 
+bool hl_is_stdout(const char *path);
+
+/* Replaces whatever is there, so ask hl_may_overwrite first about a path that is the user's. */
 FILE *hl_outfile_open(const char *path, hl_error *error);
 /* Closes it, whatever it returns. */
 bool hl_outfile_close(FILE *file, const char *path, hl_error *error);

@@ -1,5 +1,6 @@
 /* The dialogs: keys, open, save and filter. */
 #include "monitor/view/shell.h"
+#include "proto/overwrite.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -55,6 +56,8 @@ static char *typed_path(const hl_shell *shell) {
 }
 
 static bool save(hl_app *app, const char *path, hl_error *error) {
+    if (!hl_may_overwrite(path, HL_FILE_RECORDING, false, error))
+        return hl_fail(error, "That file exists and is not a recording. Type another name.");
     bool agreed = app->shell->replace_agreed;
     app->shell->replace_agreed = true;
     if (!agreed && access(path, F_OK) == 0)

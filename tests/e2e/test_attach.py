@@ -1,7 +1,6 @@
 """Viewers of a running program: `ps`, `record -p`, `attach`, and both kinds of flow."""
 
 import signal
-from pathlib import Path
 
 import pytest
 import reference
@@ -194,6 +193,6 @@ def test_attach_with_no_operand_offers_what_ps_finds(spawn):
 def test_a_missing_process_leaves_an_older_recording(spawn):
     gone = spawn("true")
     gone.wait()
-    Path("x.hlive").write_text("older")
+    hlive("record", "-o", "x.hlive", STEPPER, "run 5")
     assert f"no process {gone.pid}" in hlive("record", "-o", "x.hlive", "-p", gone.pid, status=1).stderr
-    assert Path("x.hlive").read_text() == "older"
+    assert info("x.hlive")["packets"] == packets(5)

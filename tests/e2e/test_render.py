@@ -144,13 +144,13 @@ def test_an_mp4_of_an_odd_size_plays(trace):
 
 def test_a_missing_or_failing_ffmpeg_harms_no_file(trace, tmp_path):
     path = trace("halide22/diamond")
-    Path("out.gif").write_text("old")
+    Path("out.gif").write_text("GIF89a")
     result = hlive("render", "-t", path, "out.gif", env={"PATH": tmp_path}, status=1)
     assert "needs ffmpeg" in result.stderr and ".png" in result.stderr
     Path("ffmpeg").write_text("#!/bin/sh\nexit 3\n")
     Path("ffmpeg").chmod(0o755)
     assert "ffmpeg failed" in hlive("render", "-t", path, "out.gif", env={"PATH": tmp_path}, status=1).stderr
-    assert Path("out.gif").read_text() == "old" and not list(Path().glob("*.part"))
+    assert Path("out.gif").read_text() == "GIF89a" and not list(Path().glob("*.part"))
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ static size_t whole_units(const uint8_t *bytes, size_t size) {
 
 static bool write_units(FILE *file, bool append, bool *used_ring) {
     hl_output output;
-    assert_true(hl_output_init(&output, dup(fileno(file)), "out", append, &error));
+    assert_true(hl_output_init(&output, dup(fileno(file)), "out", append ? HL_WRITE_APPEND : HL_WRITE_FORCE, &error));
     bool ok = hl_output_start(&output, whole_units, &error);
     for (int i = 0; ok && i < UNITS; i++) {
         memset(hl_bytes_room(&output.buffer, UNIT), i, UNIT);

@@ -21,7 +21,9 @@ static int enter_folder(void **state) {
 static int remove_folder(void **state) {
     (void)state;
     unlink("x.hlive");
+    unlink("x.hlive.old");
     unlink("x.hltrace");
+    unlink("x.hltrace.old");
     return rmdir(folder);
 }
 
@@ -31,6 +33,7 @@ static off_t size_of(const char *path) {
 }
 
 static hl_sink *open_sink(const char *path, hl_recording_options options) {
+    options.force = true; /* An earlier test may have damaged the file. */
     hl_sink *sink = hl_recording_open(path, &options, &error);
     assert_non_null(sink);
     return sink;

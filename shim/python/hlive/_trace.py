@@ -24,7 +24,12 @@ class Picture:
     def _repr_png_(self) -> bytes:
         return self.png
 
-    def save(self, path: StrPath) -> None:
+    def save(self, path: StrPath, force: bool = False) -> None:
+        """Writes it to a file. One that is there and is no PNG is replaced only with `force`."""
+        if not force and Path(path).is_file():
+            with open(path, "rb") as file:
+                if file.read(4) not in (b"", self.png[:4]):
+                    raise Error(f"{path} exists and is not a PNG picture; name another file, or pass force=True")
         Path(path).write_bytes(self.png)
 
 
