@@ -2,16 +2,18 @@
 status and the file all say so."""
 
 import os
+import pty
 import resource
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 import tempfile
 
 import pytest
 import reference
-from harness import BUILD, HLIVE, SHIM, hlive, run, stats, wait_until
+from harness import BUILD, HLIVE, PROGRAMS, SHIM, hlive, run, stats, wait_until
 from live import STEPPER, ask, child, finish, info, packets, preloaded, read_line, recorder, run_dir, tell
 
 FORMATS = ["x.hlive", "x.hltrace"]
@@ -20,7 +22,7 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change 
 
 # The steps of a server, which runs an ahead-of-time pipeline. Its first argument is a folder that anybody can read.
 SERVER = """
-import ctypes, os, resource, shutil, sys, time
+import ctypes, glob, os, resource, shutil, sys, time
 
 def serve(size):
     ctypes.CDLL(sys.argv[1] + "/pipelines.so").run_pipeline(size, 0)
@@ -47,10 +49,13 @@ def change_root():
     os.chroot(sys.argv[1])
 
 def remove_run_dir():
+    while not any(map(os.path.getsize, glob.glob("x.hl*"))):  # Until the relay has found the master's rings.
+        time.sleep(0.01)
     shutil.rmtree(os.environ["XDG_RUNTIME_DIR"] + "/hlive", ignore_errors=True)
 
 def exec_stepper():
-    os.execve(sys.argv[1] + "/stepper", ["stepper", "run 5"], {**os.environ, "LD_PRELOAD": sys.argv[1] + "/libhlive.so"})
+    os.environ["LD_PRELOAD"] = sys.argv[1] + "/libhlive.so"
+    os.execl(sys.argv[1] + "/stepper", "stepper", "run 5")
 """
 
 
@@ -63,6 +68,20 @@ def server():
         for file in (SHIM, STEPPER):
             shutil.copy(file, folder)
         yield lambda code: [sys.executable, "-c", SERVER + code, folder]
+
+
+@pytest.fixture
+def attach_between(server, spawn):
+    """Starts a server, and gives the recorder that attached to it between two pieces of code."""
+
+    def attach(before, after):
+        program = spawn(*server(f"{before}; print('done', flush=True); input(); {after}"), env={"LD_PRELOAD": SHIM})
+        assert read_line(program.stdout) == "done"
+        attached = recorder(spawn, program.pid, "x.hlive")
+        tell(program)
+        return attached
+
+    return attach
 
 
 def assert_whole(path, *sizes):
@@ -105,13 +124,8 @@ def test_a_worker_may_load_halide_only_after_it_has_dropped_root(server):
 
 
 @needs_root
-def test_workers_that_drop_root_are_traced_under_an_attachment(server, spawn):
-    code = "serve(1); print('done', flush=True); input(); in_workers(drop_root, work, count=2)"
-    program = spawn(*server(code), env={"LD_PRELOAD": SHIM})
-    assert read_line(program.stdout) == "done"
-    attached = recorder(spawn, program.pid, "x.hlive")
-    tell(program)
-    finish(attached)
+def test_workers_that_drop_root_are_traced_under_an_attachment(attach_between):
+    finish(attach_between("serve(1)", "in_workers(drop_root, work, count=2)"))
     assert_whole("x.hlive", 3000, 3000)
 
 
@@ -123,13 +137,8 @@ def test_a_worker_that_drops_root_still_reaches_the_bare_trace_file(server):
 
 
 @needs_root
-def test_attaching_to_a_program_that_has_dropped_root_since_it_started_says_so(server, spawn):
-    code = "serve(1); drop_root(); print('done', flush=True); input(); work()"
-    program = spawn(*server(code), env={"LD_PRELOAD": SHIM})
-    assert read_line(program.stdout) == "done"
-    attached = recorder(spawn, program.pid, "x.hlive")
-    tell(program)
-    assert "changed its user" in finish(attached, 1)
+def test_attaching_to_a_program_that_has_dropped_root_since_it_started_says_so(attach_between):
+    assert "changed its user" in finish(attach_between("serve(1); drop_root()", "work()"), 1)
     assert_incomplete("x.hlive", "changed its user")
 
 
@@ -228,6 +237,34 @@ def test_a_daemon_that_outlives_the_program_makes_the_recording_incomplete(serve
     errors = finish(recording, 1)
     assert "outlived the program" in errors and "still running" in errors
     assert_incomplete("x.hlive", "outlived the program", 10)
+
+
+STATIC_DAEMON = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+/* hlive takes a static program with this message in it for one of Halide's. */
+const char message[] = "Could not write to trace file";
+int main(void) { return !fopen(getenv("HL_TRACE_FILE"), "a") || (fork() == 0 && getchar()); }
+"""
+
+
+def test_so_does_the_daemon_of_a_static_program(spawn):
+    run("cc", "-static", "-x", "c", "-", "-o", "daemon", input=STATIC_DAEMON)
+    recording = spawn(HLIVE, "record", "-o", "x.hlive", "./daemon")
+    assert recording.wait(60) == 1
+    assert "outlived the program" in finish(recording, 1)
+    assert_incomplete("x.hlive", "outlived the program")
+
+
+def test_what_the_shim_cannot_see_is_told_on_a_terminal():
+    command = ["record", "-o", "x.hlive", PROGRAMS / "deploy" / "static", "blur"]
+    assert hlive(*command).stderr == ""
+    screen, terminal = pty.openpty()
+    hlive(*command, stdout=subprocess.DEVNULL, stderr=terminal)
+    assert b"The program is static" in os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
 
 
 @pytest.mark.plain_only

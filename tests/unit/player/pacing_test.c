@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static const script_options small = {.runs = 2, .width = 8, .height = 6};
 
@@ -183,6 +184,42 @@ static void what_was_seen_is_saved(void **state) {
     free(plain);
 }
 
+static bool saves_as_complete(const char *from, const char *to) {
+    hl_source *source;
+    CHECK(source = hl_file_open(from, false, &error));
+    hl_player *player = open_and_read(source, (hl_player_options){0});
+    CHECK(hl_player_save(player, to, &error));
+    settle(player);
+    hl_player_close(player);
+    CHECK(source = hl_file_open(to, false, &error));
+    hl_error failure;
+    for (const hl_event *event; source->next(source, &event, &failure) == HL_NEXT_EVENT;) {
+    }
+    bool complete = source->complete;
+    source->close(source);
+    assert_int_equal(unlink(to), 0);
+    return complete;
+}
+
+static void a_save_of_a_file_that_is_cut_short_is_not_complete(void **state) {
+    (void)state;
+    char folder[] = "/tmp/hlive-test-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    char *first = hl_format("%s/first.hlive", folder), *second = hl_format("%s/second.hlive", folder);
+    hl_player *player = open_and_read(script_open(small), (hl_player_options){0});
+    CHECK(hl_player_save(player, first, &error));
+    settle(player);
+    hl_player_close(player);
+    assert_true(saves_as_complete(first, second));
+    struct stat about;
+    assert_int_equal(stat(first, &about), 0);
+    assert_int_equal(truncate(first, about.st_size - 1), 0);
+    assert_false(saves_as_complete(first, second));
+    assert_int_equal(unlink(first) | rmdir(folder), 0);
+    free(first);
+    free(second);
+}
+
 static void a_file_that_is_no_trace_is_an_error(void **state) {
     (void)state;
     hl_source *source;
@@ -204,6 +241,7 @@ int main(void) {
         cmocka_unit_test(a_trickle_is_shown_without_waiting_for_more),
         cmocka_unit_test(a_program_that_never_waits_outruns_a_paused_cursor),
         cmocka_unit_test(what_was_seen_is_saved),
+        cmocka_unit_test(a_save_of_a_file_that_is_cut_short_is_not_complete),
         cmocka_unit_test(a_file_that_is_no_trace_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
