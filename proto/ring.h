@@ -9,10 +9,11 @@
 #include <stdatomic.h>
 
 enum {
-    HL_RING_VERSION = 2,
+    HL_RING_VERSION = 1,
     HL_SEGMENT_MAGIC = 0x676e6972, /* "ring" */
     HL_SESSION_MAGIC = 0x73736573, /* "sess" */
     HL_NOTE_BYTES = 1024,
+    HL_FAILURE_BYTES = 1008,
     HL_MIN_RING_BYTES = 16 << 10,
     HL_MAX_RING_BYTES = 1 << 30,
     HL_MAX_RINGS = 1 << 14,
@@ -28,23 +29,25 @@ typedef struct hl_session {
     _Atomic uint32_t joined;         /* Counts the segments that have joined by themselves. */
     _Atomic uint32_t filter_version; /* Odd while `filter` is being changed. */
     _Atomic uint32_t failures;       /* Processes that could not join; the first writes `failure`. */
-    char failure[HL_NOTE_BYTES];
+    char failure[HL_FAILURE_BYTES];
+    int32_t relay_pid;       /* 0 from an older relay of this version, which knows nothing of the next three either. */
+    _Atomic uint32_t closed; /* The relay takes no more processes. */
+    _Atomic uint32_t joins_seen; /* What `joined` was when the relay last looked for segments. */
+    /* A futex: one more than the id of a segment in System V shared memory, until the relay has attached it; or 0. */
+    _Atomic uint32_t offered;
     hl_filter filter;
     _Atomic uint32_t beat;
     _Atomic uint32_t bell;   /* A futex, rung by adding one: there is work. */
     _Atomic uint32_t asleep; /* The relay is waiting for the bell. */
-    int32_t relay_pid;
-    _Atomic uint32_t closed;     /* The relay takes no more processes. */
-    _Atomic uint32_t joins_seen; /* What `joined` was when the relay last looked for segments. */
-    /* A futex: one more than the id of a segment in System V shared memory, until the relay has attached it; or 0. */
-    _Atomic uint32_t offered;
 } hl_session;
 _Static_assert(offsetof(hl_session, failures) == 32 && offsetof(hl_session, failure) == 36, "as in version 1");
+/* A program may have an older shim of this version linked into it, so new members go only where there was room. */
+_Static_assert(offsetof(hl_session, filter) == 1060 && sizeof(hl_session) == 3256, "as in version 1");
 
 /* A datagram to the relay's socket (hl_session_address), from a process that cannot open the session. */
 typedef struct hl_failure_report {
     uint64_t key; /* From HL_KEY_VARIABLE, since anybody can send to that socket. */
-    char failure[HL_NOTE_BYTES];
+    char failure[HL_FAILURE_BYTES];
 } hl_failure_report;
 
 /* The gate is the one shared word that every event reads. Any change to it sends each thread down the slow path. */
@@ -67,8 +70,8 @@ enum {
 typedef struct hl_ring {
     alignas(HL_CACHE_LINE) _Atomic uint64_t head; /* Bytes ever written. */
     _Atomic uint64_t lost;                        /* Packets ever dropped. */
-    _Atomic uint32_t lost_scopes;                 /* It dropped a scope event, and has not restated its scopes yet. */
     _Atomic uint32_t backed;                      /* The leading bytes that have storage. */
+    _Atomic uint32_t lost_scopes;                 /* It dropped a scope event, and has not restated its scopes yet. */
     alignas(HL_CACHE_LINE) _Atomic uint64_t tail; /* Bytes ever read. */
     _Atomic uint32_t waiting;                     /* A futex: 1 while the writer waits for room. */
     _Atomic uint32_t taken;                       /* By a thread. The next one carries on where it stopped. */
@@ -81,14 +84,16 @@ typedef struct hl_segment {
     uint32_t ring_bytes, max_rings; /* The former is a power of two. */
     _Atomic uint32_t ring_count;    /* The most that were ever taken. */
     _Atomic uint64_t session;       /* Who is watching, or 0. Claimed by compare-and-swap. */
-    _Atomic uint32_t adopted;       /* A relay has mapped it. */
     _Atomic uint32_t notes_version, troubles, compiling;
     _Atomic uint32_t flushes_asked, flushes_done; /* The latter is a futex. */
     char command[HL_NOTE_BYTES], mechanism[HL_NOTE_BYTES], missing[HL_NOTE_BYTES];
+    _Atomic uint32_t adopted; /* A relay has mapped it. */
     alignas(HL_CACHE_LINE) _Atomic uint64_t gate;
     alignas(HL_CACHE_LINE) _Atomic uint64_t lost; /* Packets of threads that got no ring. */
     hl_ring rings[];
 } hl_segment;
+_Static_assert(offsetof(hl_segment, command) == 52 && sizeof(hl_segment) == 3456 && sizeof(hl_ring) == 256,
+               "as in version 1");
 
 /* Where the bytes of ring `index` start; with max_rings for `index`, the size of the segment. */
 static inline size_t hl_ring_offset(uint32_t max_rings, uint32_t ring_bytes, uint32_t index) {

@@ -108,7 +108,7 @@ static bool join(void) {
     hl_session_path(&self.dir, self.view.session_id, "session", path);
     if (!self.knows_fork) /* Else a parent has done so. */
         hl_session_note_halide(path);
-    if (make_segment(self.view.session_id) || offer_unnamed_segment())
+    if (make_segment(self.view.session_id) || (self.view.session->relay_pid && offer_unnamed_segment()))
         self.view.session->joined++;
     else
         hl_session_tell_failure(self.view.session, self.failure.message);

@@ -81,8 +81,8 @@ void hl_session_note_halide(const char *path) {
     close(file);
 }
 
-static void describe_failure(char failure[HL_NOTE_BYTES], const char *cause) {
-    snprintf(failure, HL_NOTE_BYTES, "process %d was not traced: %.900s", getpid(), cause);
+static void describe_failure(char failure[HL_FAILURE_BYTES], const char *cause) {
+    snprintf(failure, HL_FAILURE_BYTES, "process %d was not traced: %.900s", getpid(), cause);
 }
 
 void hl_session_tell_failure(hl_session *session, const char *cause) {
@@ -106,7 +106,7 @@ void hl_session_send_failure(const char *path, const char *cause) {
 
 /* The bell lies elsewhere in each version, so it is not rung: the relay looks again before it ends. */
 bool hl_session_check_version(const char *path, uint32_t version) {
-    size_t size = offsetof(hl_session, failure) + HL_NOTE_BYTES;
+    size_t size = offsetof(hl_session, failure) + HL_FAILURE_BYTES;
     hl_error error;
     hl_session *session = hl_rundir_map(path, &size, &error);
     if (!session)
@@ -152,7 +152,7 @@ bool hl_view_waits(const hl_view *view) {
 /* The relay has looked for this segment and could not map it, so its rings will never be read. */
 static bool was_overlooked(const hl_view *view) {
     uint32_t seen = view->session->joins_seen; /* The partner of the store in hl_merge_adopt_newcomers. */
-    return seen == view->session->joined && !view->segment->adopted;
+    return view->session->relay_pid && seen == view->session->joined && !view->segment->adopted;
 }
 
 bool hl_view_doze(const hl_view *view, hl_patience *patience, _Atomic uint32_t *word, uint32_t expected) {

@@ -90,8 +90,8 @@ static void tell_of_missed(hl_merge *merge, uint32_t joins) {
     free(text);
 }
 
-static void tell_of_failure(hl_merge *merge, const char failure[HL_NOTE_BYTES]) {
-    char *text = hl_copy_shared_text(failure);
+static void tell_of_failure(hl_merge *merge, const char failure[HL_FAILURE_BYTES]) {
+    char *text = memcpy(hl_alloc(HL_FAILURE_BYTES + 1, 1), failure, HL_FAILURE_BYTES); /* It may lack its NUL. */
     hl_merge_add_trouble(merge, 0, text);
     free(text);
 }

@@ -127,8 +127,6 @@ void hl_merge_note_filter(hl_merge *merge, uint32_t thread);
 hl_member *hl_merge_add_member(hl_merge *merge, hl_member found, hl_error *error);
 void hl_merge_detach(const hl_merge *merge, const hl_member *member);
 void hl_merge_free_member(const hl_merge *merge, hl_member *member);
-/* Of a text in shared memory, where it may lack its NUL. The caller frees it. */
-char *hl_copy_shared_text(const char text[HL_NOTE_BYTES]);
 
 /* merge_join.c */
 /* Sets the mapping, path and file of `found`. */

@@ -35,7 +35,8 @@ void hl_merge_note(hl_merge *merge, int32_t pid, const char *key, const char *te
     hl_merge_queue_note(merge, hl_merge_thread(merge, pid, pid), key, hl_strdup(text));
 }
 
-char *hl_copy_shared_text(const char text[HL_NOTE_BYTES]) {
+/* From shared memory, where it may lack its NUL. */
+static char *copy_text(const char text[HL_NOTE_BYTES]) {
     return memcpy(hl_alloc(HL_NOTE_BYTES + 1, 1), text, HL_NOTE_BYTES);
 }
 
@@ -68,8 +69,8 @@ static void read_notes(hl_merge *merge, hl_member *member) {
     uint32_t version = segment->notes_version, troubles = segment->troubles & ~member->troubles;
     if (version != member->notes_version) {
         member->notes_version = version;
-        hl_merge_queue_note(merge, member->thread, HL_NOTE_MECHANISM, hl_copy_shared_text(segment->mechanism));
-        hl_merge_queue_note(merge, member->thread, HL_NOTE_MISSING, hl_copy_shared_text(segment->missing));
+        hl_merge_queue_note(merge, member->thread, HL_NOTE_MECHANISM, copy_text(segment->mechanism));
+        hl_merge_queue_note(merge, member->thread, HL_NOTE_MISSING, copy_text(segment->missing));
     }
     member->troubles |= troubles;
     for (size_t i = 0; i < HL_COUNT(trouble_texts); i++)
@@ -111,7 +112,7 @@ hl_member *hl_merge_add_member(hl_merge *merge, hl_member found, hl_error *error
     member->thread = hl_merge_thread(merge, member->pid, member->pid);
     HL_PUSH(merge->members, member);
     merge->joined++;
-    hl_merge_queue_note(merge, member->thread, HL_NOTE_COMMAND, hl_copy_shared_text(segment->command));
+    hl_merge_queue_note(merge, member->thread, HL_NOTE_COMMAND, copy_text(segment->command));
     return member;
 }
 

@@ -7,6 +7,7 @@ import resource
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -159,14 +160,14 @@ def test_a_process_that_cannot_be_traced_is_named(server, path, steps, cause):
 
 
 def test_only_who_has_the_key_can_say_that_a_process_was_not_traced(spawn):
-    recording = spawn(HLIVE, "record", "-o", "x.hlive", STEPPER)
+    recording = spawn(HLIVE, "record", "-o", "x.hlive", "sh", "-c", 'echo $HLIVE_SESSION_KEY; exec "$0"', STEPPER)
+    key = int(read_line(recording.stdout), 16)
     ask(recording, "run 10")
+    reports = [struct.pack("Q1008s", key + 1, b"untrue"), b"", b"x" * 5000, struct.pack("Q1008s", key, b"heard")]
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
-        address = f"\0hlive-{next(run_dir().glob('*.session')).stem}"
-        for report in (b"", bytes(8) + b"untrue".ljust(1024, b"\0"), b"x" * 5000):
-            sender.sendto(report, address)
-    assert finish(recording) == ""
-    assert_whole("x.hlive", 10)
+        for report in reports:
+            sender.sendto(report, f"\0hlive-{next(run_dir().glob('*.session')).stem}")
+    assert finish(recording, 1) == "hlive: the recording is incomplete: heard\n"
 
 
 def test_a_program_is_traced_on_after_the_run_directory_has_been_removed(spawn):
