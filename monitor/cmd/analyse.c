@@ -62,6 +62,8 @@ int hl_report_program(const hl_launch_options *options, uint64_t budget, hl_prof
         hl_show_report(&analysis, profile, options->stdout_to_stderr);
         fflush(stdout);
     }
+    if (analysis.interrupted)
+        hl_signals_await_program();
     int status = hl_launch_finish(launch);
     if (status == HL_EXIT_OK &&
         (!ok || !traced || analysis.interrupted || (measure && !measure_program(profile, options->argv, error))))

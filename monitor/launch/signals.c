@@ -1,9 +1,13 @@
 #include "monitor/launch/signals.h"
 
+#include "monitor/text/text.h"
 #include "proto/alloc.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
+
+enum { POLL_MS = 10, GRACE_MS = 1000 };
 
 atomic_bool hl_interrupted, hl_ever_interrupted;
 
@@ -13,6 +17,7 @@ static _Atomic pid_t forward_to;
 /* A signal that has yet to be passed on, and who sent it. */
 static atomic_int owed;
 static _Atomic pid_t owed_from;
+static atomic_uint received;
 
 /* Whichever comes second, the signal or the program's pid, gets here with both. */
 static void pass_on(void) {
@@ -27,6 +32,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     int saved = errno;
     hl_interrupted = true;
     hl_ever_interrupted = true;
+    received++;
     if (info && (info->si_code != SI_KERNEL || !forward_to)) {
         owed_from = info->si_code == SI_KERNEL ? 0 : info->si_pid;
         owed = number;
@@ -53,4 +59,15 @@ void hl_signals_restore(void) {
 void hl_signals_forward(pid_t pid) {
     forward_to = pid;
     pass_on();
+}
+
+void hl_signals_await_program(void) {
+    for (int waited = 0; forward_to && waited < GRACE_MS; waited += POLL_MS)
+        poll(NULL, 0, POLL_MS);
+    unsigned known = received;
+    if (forward_to)
+        hl_say("waiting for the program, which may heed the signal only when its pipeline returns; Ctrl-C again kills it");
+    for (pid_t program; (program = forward_to); poll(NULL, 0, POLL_MS))
+        if (received != known)
+            kill(program, SIGKILL);
 }

@@ -229,6 +229,7 @@ static void open_scope(hl_analysis *analysis, const hl_scope *scope, bool joined
         return;
     if (scope->kind == HL_BEGIN_REALIZATION) {
         frame *run = frame_of(analysis, scope->run);
+        tally->realized = true;
         tally->first_realized |= !run->has_realized;
         run->has_realized = true;
     } else if (scope->kind == HL_PRODUCE) {

@@ -26,6 +26,9 @@ static double known(bool is_known, double value) {
 static hl_role role_of(const hl_tally *tally) {
     if (!tally->stores && !tally->produced_in_scopes)
         return HL_ROLE_INPUT;
+    /* One of several outputs may feed another, but Halide gives none of them a consume scope. */
+    if (tally->realized && tally->produced_in_scopes && !tally->consumed)
+        return HL_ROLE_OUTPUT;
     bool feeds_others = tally->consumer || tally->consumed || (tally->loads && !tally->produced_in_scopes);
     return tally->first_realized || !feeds_others ? HL_ROLE_OUTPUT : HL_ROLE_STAGE;
 }
@@ -178,12 +181,29 @@ static void add_note(hl_report *report, const char *text) {
     HL_PUSH(report->notes, hl_strdup(text));
 }
 
+/* By row: its pipeline in the profile, or NULL. The caller frees it. There may be thousands of each. */
+static const hl_profile_pipeline **find_pipelines(const hl_report *report, const hl_profile *profile) {
+    hl_map by_name = {0}; /* Indices plus one. */
+    for (size_t i = profile->pipelines.count; i-- > 0;)
+        hl_map_set(&by_name, hl_hash(profile->pipelines.items[i].name, strlen(profile->pipelines.items[i].name)),
+                   i + 1);
+    const hl_profile_pipeline **found = hl_alloc(report->rows.count, sizeof *found);
+    for (size_t i = 0; i < report->rows.count; i++) {
+        const char *name = report->rows.items[i].pipeline;
+        size_t exact = hl_map_get(&by_name, hl_hash(name, strlen(name)));
+        found[i] = exact ? &profile->pipelines.items[exact - 1] : hl_profile_find(profile, name);
+    }
+    hl_map_fini(&by_name);
+    return found;
+}
+
 static void add_profile(hl_report *report, const hl_profile *profile) {
+    const hl_profile_pipeline **pipelines = find_pipelines(report, profile);
     hl_profile_cost whole = {0}, cost;
     hl_map counted = {0};
     uint64_t samples = 0;
     for (size_t i = 0; i < report->rows.count; i++) {
-        const hl_profile_pipeline *pipeline = hl_profile_find(profile, report->rows.items[i].pipeline);
+        const hl_profile_pipeline *pipeline = pipelines[i];
         if (pipeline && hl_profile_func_cost(pipeline, report->rows.items[i].name, &cost) &&
             !hl_map_get(&counted, (uintptr_t)pipeline)) {
             hl_map_set(&counted, (uintptr_t)pipeline, 1);
@@ -195,7 +215,7 @@ static void add_profile(hl_report *report, const hl_profile *profile) {
     }
     for (size_t i = 0; i < report->rows.count; i++) {
         hl_row *row = &report->rows.items[i];
-        const hl_profile_pipeline *pipeline = hl_profile_find(profile, row->pipeline);
+        const hl_profile_pipeline *pipeline = pipelines[i];
         if (pipeline && hl_profile_func_cost(pipeline, row->name, &cost))
             set_cost(row->figures, cost, whole.time);
     }
@@ -213,6 +233,7 @@ static void add_profile(hl_report *report, const hl_profile *profile) {
     if (counted.count)
         set_cost(report->totals, whole, whole.time);
     hl_map_fini(&counted);
+    free(pipelines);
 }
 
 static void add_notes(hl_report *report, const context *all) {

@@ -34,7 +34,7 @@ typedef struct hl_tally {
     /* Its place in the pipeline. */
     const struct hl_tally *consumer; /* The latest other Func that was computed from it. */
     const struct hl_tally *outer;    /* The Func in whose loops it is computed, or NULL at the root. */
-    bool produced_in_scopes, consumed, updates_itself, first_realized;
+    bool produced_in_scopes, realized, consumed, updates_itself, first_realized;
     uint64_t first_store, first_bad_store; /* Packets. A bad store is of NaN or Inf. */
     int32_t bad_coords[HL_MAX_DIMS];
     bool bad_is_constant; /* That store is of an Inf that no load fed, and gives way to the first of a NaN. */

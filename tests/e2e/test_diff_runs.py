@@ -66,6 +66,12 @@ def test_different_pipelines_need_not():
     assert "B has no output like q" in diff([p, q], [p])["summary"]
 
 
+def test_one_program_may_rebuild_what_the_other_builds_once():
+    rebuilt = [{"value": 0}, {"value": 1, "output": "out$1"}, {"value": 2, "output": "out$2"}]
+    assert diff([0, 1, 2], rebuilt)["outputs_agree"]
+    assert differing(diff([0, 5, 2], rebuilt)) == (2, 2, 1)
+
+
 @pytest.mark.parametrize("header", [24, 28])
 def test_concurrent_runs_may_come_in_any_order_and_interleave(header):
     assert diff([0, 10, 20, 10], [10, 20, 10, 0], concurrent=True, header=header)["outputs_agree"]
@@ -197,3 +203,13 @@ def test_an_extern_stage_may_run_in_other_pieces():
     hlive("diff", "extern_root.hlive", "rows.hltrace")
     answer = hlive_json("diff", "extern_root.hlive", "extern_wrong.hlive", status=1)
     assert differing(answer) == (1, 1, 1) and answer["first_difference"]["func"] == "inner"
+
+
+def test_an_output_that_feeds_another_is_still_an_output():
+    program = (
+        "import halide as hl, sys; x = hl.Var('x'); f, g = hl.Func('f'), hl.Func('g')\n"
+        "f[x] = x + int(sys.argv[1]); g[x] = f[x] / 100; hl.Pipeline([f, g]).realize([4])"
+    )
+    for offset in 0, 1:
+        hlive("record", "-o", f"{offset}.hlive", "--", PYTHON, "-c", program, offset)
+    assert hlive_json("diff", "0.hlive", "1.hlive", status=1)["first_difference"]["func"] == "f"

@@ -343,7 +343,8 @@ def test_stats_and_report_each_say_how_they_count_runs(trace):
         assert words in hlive(command, "-t", twice).stdout and words not in hlive(command, "-t", once).stdout
 
 
-def test_ctrl_c_gives_the_report_before_the_program_heeds_it(spawn):
+@pytest.mark.parametrize("again", [False, True])
+def test_ctrl_c_gives_the_report_before_the_program_heeds_it(spawn, again):
     # As within `realize`, the signal has no effect on the program until it goes on.
     program = (
         "import halide as hl, signal, sys; signal.signal(signal.SIGINT, lambda *_: None)\n"
@@ -360,5 +361,9 @@ def test_ctrl_c_gives_the_report_before_the_program_heeds_it(spawn):
         text += os.read(report.stdout.fileno(), 1 << 16).decode() or pytest.fail("no report")
     result = json.loads(text)
     assert result["funcs"][0]["stores"] > 0 and "interrupted" in result["notes"][0]
-    assert report.poll() is None
-    assert report.communicate("\n", timeout=TIMEOUT)[0] == "" and report.returncode == 1
+    assert "Ctrl-C again" in report.stderr.readline() and report.poll() is None
+    if again:
+        os.killpg(report.pid, signal.SIGINT)
+    else:
+        print(file=report.stdin, flush=True)
+    assert report.wait(TIMEOUT) == (128 + signal.SIGKILL if again else 1) and report.stdout.read() == ""

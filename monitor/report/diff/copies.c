@@ -1,4 +1,4 @@
-/* Finds the pipelines that are copies of one, built by concurrent workers, and pairs Funcs for comparing values. */
+/* Finds the pipelines that are copies of one, built again and again, and pairs Funcs for comparing values. */
 #include "monitor/report/diff/pairing.h"
 #include "monitor/report/diff/queues.h"
 #include "monitor/text/name.h"
@@ -50,9 +50,10 @@ static void add_side(families *found, const hl_compared *sides, int side) {
     hl_map_fini(&outputs);
 }
 
+/* Else their names can be trusted, and pair them better. */
 static bool are_copies(const family *f) {
     return f->pipelines[0] && f->pipelines[1] && f->pipelines[0] + f->pipelines[1] > 2 &&
-           (f->orders[0].concurrent || f->orders[1].concurrent);
+           (f->orders[0].concurrent || f->orders[1].concurrent || f->pipelines[0] != f->pipelines[1]);
 }
 
 /* By Func: what it shares with its copies on both sides, or 0 if it has none. The caller frees it. */
