@@ -3,13 +3,11 @@
 #include "monitor/launch/signals.h"
 #include "monitor/report/print.h"
 #include "monitor/text/outfile.h"
+#include "proto/recording_file.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-/* A recording's profile may lie beside it, under its name and this ending. */
-#define PROFILE_ENDING ".profile"
 
 bool hl_analyse_input(hl_analysis *analysis, hl_input *input, hl_error *error) {
     bool ok = true;
@@ -77,7 +75,7 @@ int hl_report_program(const hl_launch_options *options, uint64_t budget, hl_prof
 bool hl_load_profile_of(hl_profile *profile, const char *recording, const char *path, hl_error *error) {
     if (path)
         return hl_profile_load(profile, path, error);
-    char *beside = hl_format("%s" PROFILE_ENDING, recording);
+    char *beside = hl_format("%s" HL_PROFILE_ENDING, recording);
     struct stat trace, measured;
     bool ok = true;
     if (stat(recording, &trace) == 0 && stat(beside, &measured) == 0) {
@@ -94,7 +92,7 @@ bool hl_save_profile_of(const char *recording, const char *text, hl_error *error
     struct stat written;
     if (stat(recording, &written) != 0 || !S_ISREG(written.st_mode))
         return true;
-    char *beside = hl_format("%s" PROFILE_ENDING, recording);
+    char *beside = hl_format("%s" HL_PROFILE_ENDING, recording);
     bool ok = hl_outfile_write(beside, text, error);
     free(beside);
     return ok;
