@@ -16,7 +16,7 @@ static const hl_option options[] = {
     {"size", 0, "WxH", "The output's size, in as many dimensions as are given; pictures are scaled to it"},
     {"report", 0, NULL, "Print the schedule's report, with no window"},
     {"json", 0, NULL, "With --report: print JSON"},
-    {"halide", 0, "DIR", "The Halide to use: the folder that holds its include/ and lib/"},
+    {"halide", 0, "DIR", "The Halide to use: a virtual environment, or the folder that holds include/ and lib/"},
     {0},
 };
 
@@ -43,10 +43,6 @@ static bool read_options(job *j, hl_error *error) {
     const hl_args *args = j->args;
     if (!args->operand_count)
         return hl_fail(error, "name a generator's source file");
-    const char *ending = strrchr(args->operands[0], '.');
-    if (ending && strcmp(ending, ".py") == 0)
-        return hl_fail(error, "gen builds C++ generators; for a Python script, use 'hlive run -- python3 %s'",
-                       args->operands[0]);
     for (size_t i = 1; i < args->operand_count; i++)
         if (!strchr(args->operands[i], '=') || args->operands[i][0] == '=')
             return hl_fail(error, "'%s' is no PARAMETER=VALUE or INPUT=VALUE", args->operands[i]);
@@ -62,6 +58,9 @@ static bool read_options(job *j, hl_error *error) {
 
 static bool choose_generator(job *j, const char *names, hl_error *error) {
     const char *wanted = hl_args_get(j->args, "generator"), *source = j->args->operands[0];
+    if (!*names && hl_is_python_source(source))
+        return hl_fail(error, "%s has no class with @hl.generator; for a script, use 'hlive run -- python3 %s'", source,
+                       source);
     if (!*names)
         return hl_fail(error, "%s registers no generator: it needs HALIDE_REGISTER_GENERATOR(Class, name)", source);
     for (const char *line = names, *end; (end = strchr(line, '\n')); line = end + 1) {
@@ -137,13 +136,8 @@ static int report(job *j, const char *profile_text, hl_error *error) {
     hl_profile profile;
     if (!hl_profile_parse(&profile, profile_text, strlen(profile_text), error))
         return HL_EXIT_FAILED;
-    hl_analysis analysis;
-    hl_analysis_init(&analysis, (hl_analysis_options){.budget = j->window.memory});
     j->launch.stdout_to_stderr = hl_args_get(j->args, "json");
-    int status = hl_analyse_program(&analysis, &j->launch, error);
-    if (analysis.model.packets)
-        hl_show_report(&analysis, &profile, j->launch.stdout_to_stderr);
-    hl_analysis_fini(&analysis);
+    int status = hl_report_program(&j->launch, j->window.memory, &profile, false, error);
     hl_profile_fini(&profile);
     return status;
 }
@@ -220,15 +214,16 @@ static int run(const hl_args *args, hl_error *error) {
 const hl_command hl_cmd_gen = {
     .name = "gen",
     .summary = "Build a generator from its source, and watch it run",
-    .usage = "GENERATOR.cpp [-g NAME] [PARAMETER=VALUE ...] [INPUT=VALUE ...] [OPTIONS]\n"
-             "GENERATOR.cpp --list\n"
-             "GENERATOR.cpp [-g NAME] --describe",
-    .details = "An input takes a number or a picture's path. One that is not given gets its estimate or default,\n"
+    .usage = "SOURCE [-g NAME] [PARAMETER=VALUE ...] [INPUT=VALUE ...] [OPTIONS]\n"
+             "SOURCE --list\n"
+             "SOURCE [-g NAME] --describe",
+    .details = "SOURCE is C++ or Python. Halide is that of the active Python environment, or else the system's.\n"
+               "An input takes a number or a picture's path. One that is not given gets its estimate or default,\n"
                "or, for a buffer, noise of the size that the pipeline needs. An untraced run is profiled first.\n"
                "With -o FILE there is no window, and the profile is written beside it, as FILE.profile.\n"
                "CXX, CXXFLAGS and LDFLAGS are used, and builds are kept in ~/.cache/hlive.",
     .examples = "hlive gen blur_generator.cpp input=photo.png\n"
-                "hlive gen filters.cpp -g unsharp sigma=2 --size 256x256\n"
+                "hlive gen filters.py -g unsharp sigma=2 --size 256x256\n"
                 "hlive gen blur_generator.cpp autoscheduler=Adams2019 --report",
     .options = {options, hl_output_options, hl_level_options, hl_filter_options, hl_window_option_list},
     .run = run,

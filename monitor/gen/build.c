@@ -1,6 +1,5 @@
 #include "monitor/gen/build.h"
 
-#include "monitor/gen/stub.h"
 #include "monitor/parts.h"
 #include "monitor/text/lines.h"
 
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #define TEXT(build, ...) HL_KEPT_TEXT(&(build)->shop, __VA_ARGS__)
+#define IMPORTS "imports"
 
 static void add_all(hl_words *words, const hl_words *more) {
     for (size_t i = 0; i < more->count; i++)
@@ -62,7 +62,7 @@ static const char *compile(hl_build *build, const char *source, const hl_words *
     hl_words command = compiler(build);
     add_all(&command, flags);
     hl_words_add(&command, "-c", "-x", "c++", source, "-o", hl_workshop_scratch(&build->shop, "source.o"), NULL);
-    hl_step_plan plan = {doing, "source.o", TEXT(build, "%s%s", build->stamp, text)};
+    hl_step_plan plan = {.doing = doing, .product = "source.o", .inputs = TEXT(build, "%s%s", build->stamp, text)};
     return hl_workshop_make(&build->shop, &command, plan, error);
 }
 
@@ -80,30 +80,60 @@ static const char *link_program(hl_build *build, const hl_words *inputs, const c
     return hl_workshop_make(&build->shop, &command, (hl_step_plan){.product = name}, error);
 }
 
-bool hl_build_init(hl_build *build, const char *source, const char *halide, hl_error *error) {
-    *build = (hl_build){.target = "host"};
-    if (access(source, R_OK) != 0)
-        return hl_fail_errno(error, "cannot read %s", source);
-    if (!hl_halide_find(&build->halide, halide, error) || !hl_workshop_init(&build->shop, error) ||
-        !read_compiler(build, error))
-        return false;
+static bool compile_generator(hl_build *build, const char *source, hl_error *error) {
     /* The compiler would take these for an option, or for a file of options. */
     const char *path = strchr("-@", *source) ? TEXT(build, "./%s", source) : source;
     const hl_words no_flags = {0};
     const char *object = compile(build, path, &no_flags, TEXT(build, "compiling %s", source), error);
-    const char *entry = object ? compile_part(build, "hlive-generator-main.cpp", &no_flags, NULL, error) : NULL;
+    if (!object)
+        return false;
+    hl_words flags = {0};
+    hl_words_add(&flags, "-fno-access-control", NULL);
+    const char *entry = compile_part(build, "hlive-generator-main.cpp", &flags, "compiling its main(), once", error);
+    free(flags.items);
     if (!entry)
         return false;
     const char *library = build->halide.library;
     const char *folder = TEXT(build, "%.*s", (int)(strrchr(library, '/') - library), library);
     hl_words inputs = {0};
     hl_words_add(&inputs, object, entry, "-Wl,--no-as-needed", library, "-Xlinker", "-rpath", "-Xlinker", folder, NULL);
-    build->generator = link_program(build, &inputs, "generator", error);
+    const char *generator = link_program(build, &inputs, "generator", error);
     free(inputs.items);
-    return build->generator;
+    hl_words_add(&build->generator, generator, NULL);
+    return generator;
+}
+
+/* -B, since a .pyc would litter the user's folder, and hide an edit that is made within the same second. */
+static bool wrap_python_generator(hl_build *build, const char *source, hl_error *error) {
+    char *path = realpath(source, NULL);
+    if (!path)
+        return hl_fail_errno(error, "cannot read %s", source);
+    hl_workshop_keep(&build->shop, path);
+    char *wrapper = hl_find_part("hlive-generator.py", error);
+    if (wrapper)
+        hl_words_add(&build->generator, build->halide.python, "-B", hl_workshop_keep(&build->shop, wrapper), path,
+                     hl_workshop_scratch(&build->shop, IMPORTS), NULL);
+    return wrapper;
+}
+
+bool hl_is_python_source(const char *source) {
+    const char *ending = strrchr(source, '.');
+    return ending && strcmp(ending, ".py") == 0;
+}
+
+bool hl_build_init(hl_build *build, const char *source, const char *halide, hl_error *error) {
+    *build = (hl_build){.target = "host"};
+    if (access(source, R_OK) != 0)
+        return hl_fail_errno(error, "cannot read %s", source);
+    if (hl_is_python_source(source))
+        return hl_halide_find_for_python(&build->halide, halide, error) && hl_workshop_init(&build->shop, error) &&
+               wrap_python_generator(build, source, error);
+    return hl_halide_find(&build->halide, halide, error) && hl_workshop_init(&build->shop, error) &&
+           read_compiler(build, error) && compile_generator(build, source, error);
 }
 
 void hl_build_fini(hl_build *build) {
+    free(build->generator.items);
     free(build->parameters.items);
     free(build->compiler.items);
     free(build->pictures.items);
@@ -111,10 +141,19 @@ void hl_build_fini(hl_build *build) {
     hl_workshop_fini(&build->shop);
 }
 
-const char *hl_build_names(hl_build *build, hl_error *error) {
+static const char *ask_generator(hl_build *build, const char *option, const char *value, hl_error *error) {
     hl_words command = {0};
-    hl_words_add(&command, build->generator, "--list", NULL);
+    add_all(&command, &build->generator);
+    hl_words_add(&command, option, value, NULL);
     return hl_workshop_ask(&build->shop, &command, false, error);
+}
+
+const char *hl_build_names(hl_build *build, hl_error *error) {
+    return ask_generator(build, "--list", NULL, error);
+}
+
+const char *hl_build_parameters(hl_build *build, hl_error *error) {
+    return ask_generator(build, "--parameters", build->name, error);
 }
 
 /* Halide 14 takes an autoscheduler by -s, and later ones by a parameter; this takes the parameter for both. */
@@ -133,7 +172,7 @@ static bool add_autoscheduler(hl_build *build, hl_words *command, const char *pa
     hl_error ignored;
     size_t size;
     char *header = hl_read_whole(TEXT(build, "%s/Halide.h", build->halide.include), 64 << 20, &size, &ignored);
-    if (header && memmem(header, size, "AutoschedulerParams", strlen("AutoschedulerParams")))
+    if (build->halide.python || (header && memmem(header, size, "AutoschedulerParams", strlen("AutoschedulerParams"))))
         hl_words_add(command, parameter, NULL);
     else
         hl_words_add(command, "-s", name, "auto_schedule=true", NULL);
@@ -144,32 +183,23 @@ static bool add_autoscheduler(hl_build *build, hl_words *command, const char *pa
 static const char *generate(hl_build *build, const char *emit, const char *features, hl_step_plan plan,
                             hl_error *error) {
     hl_words command = {0};
-    hl_words_add(&command, build->generator, "-g", build->name, "-n", "pipeline", "-o", build->shop.scratch, "-e", emit,
-                 NULL);
-    if (features) {
-        hl_words_add(&command, TEXT(build, "target=%s%s", build->target, features), NULL);
-        for (size_t i = 0; i < build->parameters.count; i++) {
-            const char *parameter = build->parameters.items[i];
-            if (strncmp(parameter, "autoscheduler=", strlen("autoscheduler=")) != 0) {
-                hl_words_add(&command, parameter, NULL);
-            } else if (!add_autoscheduler(build, &command, parameter, error)) {
-                free(command.items);
-                return NULL;
-            }
+    add_all(&command, &build->generator);
+    hl_words_add(&command, "-g", build->name, "-n", "pipeline", "-o", build->shop.scratch, "-e", emit,
+                 TEXT(build, "target=%s%s", build->target, features), NULL);
+    for (size_t i = 0; i < build->parameters.count; i++) {
+        const char *parameter = build->parameters.items[i];
+        if (strncmp(parameter, "autoscheduler=", strlen("autoscheduler=")) != 0) {
+            hl_words_add(&command, parameter, NULL);
+        } else if (!add_autoscheduler(build, &command, parameter, error)) {
+            free(command.items);
+            return NULL;
         }
     }
+    if (build->halide.python) {
+        plan.inputs = getenv("PYTHONPATH");
+        plan.dependencies = IMPORTS;
+    }
     return hl_workshop_make(&build->shop, &command, plan, error);
-}
-
-const char *hl_build_parameters(hl_build *build, hl_error *error) {
-    const char *path = generate(build, "cpp_stub", NULL, (hl_step_plan){.product = "pipeline.stub.h"}, error);
-    size_t size;
-    char *bytes = path ? hl_read_whole(path, 64 << 20, &size, error) : NULL;
-    char *stub = bytes ? hl_text_copy(bytes, size, error) : NULL;
-    free(bytes);
-    const char *list = stub ? hl_stub_parameters(&build->shop, stub) : NULL;
-    free(stub);
-    return list;
 }
 
 const char *hl_build_stmt(hl_build *build, hl_error *error) {
@@ -197,8 +227,10 @@ static bool compile_runner(hl_build *build, hl_error *error) {
 }
 
 const char *hl_build_runner(hl_build *build, const char *features, hl_error *error) {
-    hl_step_plan plan = {TEXT(build, "generating %s for %s%s", build->name, build->target, features), "pipeline.o",
-                         NULL};
+    if (!build->stamp && !read_compiler(build, error))
+        return NULL;
+    hl_step_plan plan = {.doing = TEXT(build, "generating %s for %s%s", build->name, build->target, features),
+                         .product = "pipeline.o"};
     const char *pipeline = generate(build, "object", features, plan, error);
     if (!pipeline || (!build->runner_object && !compile_runner(build, error)))
         return NULL;

@@ -8,8 +8,8 @@
 typedef struct hl_build {
     hl_workshop shop;
     hl_halide halide;
-    const char *generator; /* The executable. */
-    const char *name;      /* Which of its generators; the caller sets this and the next two. */
+    hl_words generator; /* The command: an executable, or Python on the source. */
+    const char *name;   /* Which of its generators; the caller sets this and the next two. */
     const char *target;
     hl_words parameters;
 
@@ -18,9 +18,11 @@ typedef struct hl_build {
     const char *runner_object, *stamp;
 } hl_build;
 
-/* Compiles the source. `halide` is a prefix, or NULL. Call hl_build_fini whatever this returns. */
+/* Compiles the source, unless it is Python. `halide` is a prefix, or NULL. Call hl_build_fini whatever this returns. */
 bool hl_build_init(hl_build *build, const char *source, const char *halide, hl_error *error);
 void hl_build_fini(hl_build *build);
+
+bool hl_is_python_source(const char *source);
 
 /* The generators' names, one a line. */
 const char *hl_build_names(hl_build *build, hl_error *error);

@@ -1,5 +1,7 @@
 #include "monitor/gen/halide.h"
 
+#include "monitor/launch/python.h"
+#include "monitor/text/text.h"
 #include "proto/alloc.h"
 
 #include <glob.h>
@@ -26,15 +28,19 @@ static char *folder_of(char *path) {
     return path;
 }
 
+static char *plugins_under(const char *prefix) {
+    return folder_of(find(prefix, "{lib/*-linux-*/halide[0-9]*,bin,lib64,lib}/libautoschedule_*.so"));
+}
+
 /* Returns the file that is missing, or NULL. The patterns cover Debian, Halide's own packages and its Python wheel. */
 static const char *look_under(hl_halide *halide, const char *given) {
-    char *prefix = realpath(given, NULL);
+    char *prefix = given ? realpath(given, NULL) : NULL;
     if (prefix) {
         halide->include = folder_of(find(prefix, "include/{halide[0-9]*/,}Halide.h"));
         halide->tools =
             folder_of(find(prefix, "{src/halide[0-9]*,tools,share/tools,share/Halide/tools}/halide_image_io.h"));
         halide->library = find(prefix, "{lib/*-linux-*,bin,lib64,lib}/libHalide{[0-9]*,}.so");
-        halide->plugins = folder_of(find(prefix, "{lib/*-linux-*/halide[0-9]*,bin,lib64,lib}/libautoschedule_*.so"));
+        halide->plugins = plugins_under(prefix);
     }
     free(prefix);
     const char *missing = !halide->include   ? "Halide.h"
@@ -46,20 +52,71 @@ static const char *look_under(hl_halide *halide, const char *given) {
     return missing;
 }
 
+static bool look_in_system(hl_halide *halide) {
+    return !look_under(halide, getenv("CONDA_PREFIX")) || !look_under(halide, "/usr/local") ||
+           !look_under(halide, "/usr");
+}
+
+static bool find_given(hl_halide *halide, const char *prefix, hl_error *error) {
+    const char *missing = look_under(halide, prefix);
+    hl_python python = {0};
+    if (missing && hl_python_find_in(&python, prefix))
+        missing = look_under(halide, python.package);
+    hl_python_fini(&python);
+    return !missing || hl_fail(error,
+                               "there is no %s under %s; --halide takes a virtual environment, or the folder that "
+                               "holds include/ and lib/",
+                               missing, prefix);
+}
+
 bool hl_halide_find(hl_halide *halide, const char *prefix, hl_error *error) {
     *halide = (hl_halide){0};
-    if (prefix) {
-        const char *missing = look_under(halide, prefix);
-        return !missing ||
-               hl_fail(error, "there is no %s under %s; --halide takes the folder that holds include/ and lib/",
-                       missing, prefix);
+    if (prefix)
+        return find_given(halide, prefix, error);
+    if (!look_under(halide, getenv("Halide_ROOT")))
+        return true;
+    hl_python python;
+    hl_python_find(&python);
+    const char *missing = look_under(halide, python.package);
+    bool found = !missing || look_in_system(halide);
+    if (found && missing && python.package)
+        hl_say("there is no %s under %s, so gen uses %s", missing, python.package, halide->library);
+    hl_python_fini(&python);
+    return found || hl_fail(error, "cannot find a Halide with headers. Install one ('pip install --upgrade halide' or, "
+                                   "on Debian 12, 'apt install libhalide14-0-dev'), or give --halide DIR");
+}
+
+/* Only the runner needs headers then, and those of another release will do for it. */
+static bool find_for_package(hl_halide *halide, const hl_python *python, hl_error *error) {
+    if (look_under(halide, python->package) && look_under(halide, getenv("Halide_ROOT")) && !look_in_system(halide))
+        return hl_fail(error, "the Halide in %s has no headers: pip install --upgrade halide", python->package);
+    char *plugins = plugins_under(python->package);
+    if (plugins) {
+        free(halide->plugins);
+        halide->plugins = plugins;
     }
-    const char *const prefixes[] = {getenv("Halide_ROOT"), getenv("CONDA_PREFIX"), "/usr/local", "/usr"};
-    for (size_t i = 0; i < HL_COUNT(prefixes); i++)
-        if (prefixes[i] && !look_under(halide, prefixes[i]))
-            return true;
-    return hl_fail(error, "cannot find Halide. Install it (on Debian 12: apt install libhalide14-0-dev), or give "
-                          "--halide DIR");
+    halide->python = hl_strdup(python->interpreter);
+    return true;
+}
+
+bool hl_halide_find_for_python(hl_halide *halide, const char *prefix, hl_error *error) {
+    *halide = (hl_halide){0};
+    hl_python python;
+    bool found = prefix ? hl_python_find_in(&python, prefix) : hl_python_find(&python);
+    if (python.package)
+        found = find_for_package(halide, &python, error);
+    else if (found)
+        found = hl_fail(error,
+                        "the Halide of %s is too old for Python generators: pip install halide, in a virtual "
+                        "environment",
+                        python.interpreter);
+    else if (prefix)
+        hl_fail(error, "for a Python generator --halide takes a virtual environment that has Halide, which %s is not",
+                prefix);
+    else
+        hl_fail(error, "the active Python environment has no Halide: pip install halide");
+    hl_python_fini(&python);
+    return found;
 }
 
 void hl_halide_fini(hl_halide *halide) {
@@ -67,5 +124,6 @@ void hl_halide_fini(hl_halide *halide) {
     free(halide->tools);
     free(halide->library);
     free(halide->plugins);
+    free(halide->python);
     *halide = (hl_halide){0};
 }

@@ -46,6 +46,10 @@ static bool make_folders(char *path) {
     return mkdir(path, 0700) == 0 || errno == EEXIST;
 }
 
+static uint64_t change_time(const struct stat *status) {
+    return (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
+}
+
 bool hl_workshop_init(hl_workshop *shop, hl_error *error) {
     *shop = (hl_workshop){0};
     const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
@@ -61,6 +65,9 @@ bool hl_workshop_init(hl_workshop *shop, hl_error *error) {
         return hl_fail_errno(error, "cannot keep builds in %s (XDG_CACHE_HOME moves that)", shop->cache);
     }
     shop->scratch = scratch;
+    struct stat status = {0};
+    stat(scratch, &status);
+    shop->began = change_time(&status);
     nftw(shop->cache, remove_if_old, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
     return true;
 }
@@ -124,13 +131,50 @@ const char *hl_workshop_ask(hl_workshop *shop, hl_words *command, bool quiet, hl
     return text ? hl_workshop_keep(shop, text) : NULL;
 }
 
+static const char *cached(hl_workshop *shop, uint64_t key, const char *name) {
+    return HL_KEPT_TEXT(shop, "%s/%016" PRIx64 "-%s", shop->cache, key, name);
+}
+
+/* Marks a file of the cache as used, and tells whether it is there. */
+static bool touch(const char *path) {
+    return utimensat(AT_FDCWD, path, NULL, 0) == 0;
+}
+
+/* Mixes into `key` the state of the files that `list` names. `*newest` is when the last of them changed. */
+static uint64_t key_with_files(uint64_t key, const char *list, uint64_t *newest) {
+    FILE *in = fopen(list, "re");
+    char *path = NULL;
+    size_t room = 0;
+    *newest = 0;
+    for (ssize_t length; in && (length = getline(&path, &room, in)) > 0;) {
+        path[length - 1] = 0;
+        struct stat status = {0};
+        stat(path, &status);
+        key = hl_mix(hl_mix(hl_mix(key + status.st_ino) + (uint64_t)status.st_size) + change_time(&status));
+        *newest = HL_MAX(*newest, change_time(&status));
+    }
+    free(path);
+    if (in)
+        fclose(in);
+    return key;
+}
+
+/* Keeps the step's list of dependencies, and gives the product's key. If one of them has changed since this workshop
+ * began, the step may have read it as it was before, so the product gets a key that nothing will ask for again. */
+static uint64_t keep_dependencies(hl_workshop *shop, uint64_t key, const char *name) {
+    uint64_t newest, whole = key_with_files(key, hl_workshop_scratch(shop, name), &newest);
+    rename(hl_workshop_scratch(shop, name), cached(shop, key, name));
+    return newest < shop->began ? whole : hl_mix(whole + shop->began);
+}
+
 const char *hl_workshop_make(hl_workshop *shop, hl_words *command, hl_step_plan plan, hl_error *error) {
-    uint64_t key = plan.inputs ? hl_hash(plan.inputs, strlen(plan.inputs)) : 0;
+    uint64_t key = plan.inputs ? hl_hash(plan.inputs, strlen(plan.inputs)) : 0, newest;
     for (size_t i = 0; i < command->count; i++)
         if (strncmp(command->items[i], shop->scratch, strlen(shop->scratch)) != 0)
             key = hl_mix(key + hl_hash(command->items[i], strlen(command->items[i])));
-    const char *path = hl_workshop_keep(shop, hl_format("%s/%016" PRIx64 "-%s", shop->cache, key, plan.product));
-    if (utimensat(AT_FDCWD, path, NULL, 0) == 0) {
+    const char *list = plan.dependencies ? cached(shop, key, plan.dependencies) : NULL;
+    const char *path = cached(shop, list && touch(list) ? key_with_files(key, list, &newest) : key, plan.product);
+    if (touch(path)) {
         release(command);
         return path;
     }
@@ -142,6 +186,8 @@ const char *hl_workshop_make(hl_workshop *shop, hl_words *command, hl_step_plan 
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     bool ok = execute(shop, command, &actions, error);
     posix_spawn_file_actions_destroy(&actions);
+    if (ok && list)
+        path = cached(shop, keep_dependencies(shop, key, plan.dependencies), plan.product);
     if (ok && rename(hl_workshop_scratch(shop, plan.product), path) != 0)
         ok = hl_fail_errno(error, "cannot keep %s", path);
     return ok ? path : NULL;

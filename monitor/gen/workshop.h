@@ -13,6 +13,7 @@ void hl_words_add(hl_words *words, ...) __attribute__((sentinel));
 
 typedef struct hl_workshop {
     char *cache, *scratch;
+    uint64_t began; /* In nanoseconds, by the file system's clock. */
     HL_ARRAY(char *) texts;
 } hl_workshop;
 
@@ -34,6 +35,8 @@ typedef struct hl_step_plan {
     const char *doing;   /* Said when the step has to run; may be NULL. */
     const char *product; /* The file that the command makes in the scratch folder. */
     const char *inputs;  /* Text that changes whenever an input does whose path in the command does not. */
+    /* If only the command knows its inputs: the file in the scratch folder in which it lists them, one a line. */
+    const char *dependencies;
 } hl_step_plan;
 
 /* Gives the path of the product in the cache, and runs the command only if it is not there yet. */

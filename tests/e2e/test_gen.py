@@ -1,17 +1,56 @@
 """`hlive gen`: from a generator's source to a recording, a report or the window."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
 
 import numpy
 import pytest
-from harness import ROOT, hlive, hlive_json, stats
+from harness import PIP_PYTHON, PYTHON, ROOT, hlive, hlive_json, stats
 from PIL import Image
 from window_driver import open_window, x_server  # noqa: F401 (fixtures)
 
 pytestmark = pytest.mark.xdist_group("gen")
+PIP_ENVIRONMENT = Path(PIP_PYTHON).parents[1]
+
+CONFIGURED = """
+#include "Halide.h"
+using namespace Halide;
+struct Configured : Generator<Configured> {
+    GeneratorParam<int> extras{"extras", 0};
+    GeneratorParam<float> gain{"gain", 1.5f};
+    GeneratorParam<LoopLevel> level{"level", LoopLevel::root()};
+    Input<Buffer<>> input{"input", 2};
+    Output<Buffer<float>> output{"output", 2};
+    int lanes = 0;
+
+    void configure() {
+        lanes = natural_vector_size(input.type());
+        if (extras < 1)
+            abort();
+        add_input<int>("extra");
+    }
+    void generate() {
+        Var x("x"), y("y");
+        Func scaled("scaled");
+        scaled(x, y) = sqrt(input(x, y) * gain);
+        output(x, y) = scaled(x, y) + scaled(x + 1, y);
+        scaled.compute_at(level);
+        output.vectorize(x, lanes);
+    }
+};
+HALIDE_REGISTER_GENERATOR(Configured, configured)
+"""
+
+
+@pytest.fixture(autouse=True)
+def halide_under_test(isolated, monkeypatch):
+    if PYTHON == PIP_PYTHON:
+        monkeypatch.setenv("VIRTUAL_ENV", str(PIP_ENVIRONMENT))
+    else:
+        monkeypatch.setenv("Halide_ROOT", "/usr")
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +122,34 @@ def test_parameters_and_an_autoscheduler_change_the_schedule_only(source):
     result = hlive_json("diff", "hand.hlive", "auto.hlive")
     assert result["outputs_agree"] and result["totals"]["a"]["tasks"] != result["totals"]["b"]["tasks"]
     assert result["totals"]["a"]["time_ns"] > 0 and stats("auto.hlive")["input"]["max_value"] > 200
+
+
+def test_configure_sees_the_target_and_the_parameters_and_the_bounds_query_is_no_run(source):
+    Path("configured.cpp").write_text(CONFIGURED)
+    command = ["gen", "configured.cpp", "extras=1", "input.type=uint8"]
+    described = hlive(*command, "--describe").stdout
+    assert "extras: int32_t, default 0\n  gain: float, default 1.5\n  level: LoopLevel, default root\n" in described
+    assert "extra: int32" in described.split("Inputs:")[1]
+    hlive(*command, "extra=0", "--size", "256x256", "-o", "x.hlive")
+    runs, allocations = re.search(
+        r"runs: (\d+).*heap allocations: (\d+)", Path("x.hlive.profile").read_text(), re.S
+    ).groups()
+    assert allocations == runs
+
+
+def test_it_takes_the_halide_of_the_active_python_environment():
+    Path("where.cpp").write_text('#include "HalideRuntime.h"\n#error\n')
+
+    def header(*options, **variables):
+        variables = {"CXXFLAGS": "-H", "Halide_ROOT": None, "VIRTUAL_ENV": None, "PATH": os.defpath, **variables}
+        said = hlive("gen", "where.cpp", "--list", *options, env=variables, status=1).stderr
+        return Path(re.search(r"^\. (.*)", said, re.M)[1])
+
+    (from_pip,) = PIP_ENVIRONMENT.resolve().glob("lib/python*/site-packages/halide/include/HalideRuntime.h")
+    assert header(VIRTUAL_ENV=PIP_ENVIRONMENT) == from_pip
+    assert header(PATH=f"{PIP_ENVIRONMENT}/bin:{os.defpath}") == from_pip
+    assert header("--halide", PIP_ENVIRONMENT) == from_pip
+    assert header(VIRTUAL_ENV=PIP_ENVIRONMENT, Halide_ROOT="/usr") == header() != from_pip
 
 
 def test_bad_inputs_are_named(source):

@@ -304,6 +304,7 @@ int main(int argc, char **argv) try {
     if (request.mode == "--check")
         halide_set_custom_print([](void *, const char *) {}); // Keeps the profiler quiet.
     prepare(request);
+    halide_profiler_reset(); // Or the bounds query would count as a run.
     // Halide's profiler takes a sample a millisecond.
     auto enough = std::chrono::steady_clock::now() + std::chrono::milliseconds(request.mode == "--repeat" ? 300 : 0);
     do
