@@ -7,6 +7,8 @@ option(HLIVE_EXAMPLES "Build the demo, if Halide is installed" ${PROJECT_IS_TOP_
 option(HLIVE_TESTS "Build the tests and the benchmark" OFF)
 option(HLIVE_WERROR "Treat compiler warnings as errors" OFF)
 set(HLIVE_SANITIZE "" CACHE STRING "Sanitizers for all but the preloaded shim, such as address,undefined")
+set(HLIVE_FONT_DIR "" CACHE PATH "The folder of the DejaVu fonts, if it is not a usual one")
+set(HLIVE_EXTRA_PARTS "" CACHE STRING "More files to put beside the command, such as the wheel's Xlib")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -18,8 +20,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-include(GNUInstallDirs)
 include(shim/cmake/parts.cmake)
+hlive_add_parts(${HLIVE_EXTRA_PARTS})
 
 # Compiles a target as hlive's own C: includes from the top of the tree, and strict warnings.
 function(hlive_c_target target)
@@ -47,7 +49,10 @@ endif()
 add_subdirectory(shim)
 include(shim/cmake/hlive-functions.cmake)
 if(HLIVE_EXAMPLES OR HLIVE_TESTS)
-    include(examples/halide.cmake)
+    # A wheel is tied to no Halide, so it has only the demo in Python.
+    if(NOT SKBUILD)
+        include(examples/halide.cmake)
+    endif()
     add_subdirectory(examples)
     if(TARGET hlive-demo)
         hlive_add_parts(hlive-demo)

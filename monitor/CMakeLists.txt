@@ -21,7 +21,7 @@ hlive_add_parts(hlive)
 # Loading SDL2 and what it links takes longer than recording a small pipeline, so only a window pays for it.
 if(HLIVE_WINDOW)
     file(GLOB window_sources CONFIGURE_DEPENDS ui/*.c view/*.c)
-    pkg_check_modules(WINDOW REQUIRED IMPORTED_TARGET sdl2>=2.0.18 SDL2_ttf>=2.0.18 fontconfig)
+    pkg_check_modules(WINDOW REQUIRED IMPORTED_TARGET sdl2>=2.0.18 SDL2_ttf>=2.0.18)
     add_library(hlive_views OBJECT ${window_sources})
     hlive_tool_target(hlive_views)
     target_link_libraries(hlive_views PUBLIC PkgConfig::WINDOW m)
@@ -29,6 +29,15 @@ if(HLIVE_WINDOW)
     set_target_properties(hlive-window PROPERTIES PREFIX "")
     target_link_libraries(hlive-window PRIVATE hlive_views hlive)
     hlive_add_parts(hlive-window)
+
+    # The fonts are parts too, so that pictures are the same everywhere, and a machine needs none of its own.
+    foreach(font DejaVuSans DejaVuSans-Bold DejaVuSansMono)
+        find_file(HLIVE_FONT_${font} ${font}.ttf REQUIRED NO_CMAKE_FIND_ROOT_PATH
+                  HINTS ${HLIVE_FONT_DIR} PATHS /usr/share/fonts
+                  PATH_SUFFIXES truetype/dejavu dejavu-sans-fonts dejavu-sans-mono-fonts dejavu truetype TTF)
+        file(REAL_PATH ${HLIVE_FONT_${font}} file)
+        hlive_add_parts(${file})
+    endforeach()
 endif()
 
 # Sources that `hlive gen` compiles or runs with the user's Halide.

@@ -2,6 +2,7 @@
 
 #include "monitor/parts.h"
 #include "monitor/source/file.h"
+#include "proto/alloc.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -44,17 +45,32 @@ static void *find_entry(const char *name, hl_error *error) {
     }
     void *module = dlopen(path, RTLD_NOW), *entry = module ? dlsym(module, name) : NULL;
     if (!entry)
-        hl_fail(error, "cannot load the window, which needs SDL2, SDL2_ttf and fontconfig: %s", dlerror());
+        hl_fail(error, "cannot load the window, which needs SDL2 and SDL2_ttf: %s", dlerror());
     free(path);
     return entry;
 }
 
+/* The wheel's SDL loads Xlib by name, and so takes one that is loaded already. The system's own is best, since its
+ * graphics drivers were built for it; the copy among the wheel's parts is for a system that has none. */
+static void load_xlib(void) {
+    static const char *const names[] = {"libX11.so.6", "libXext.so.6"};
+    for (size_t i = 0; i < HL_COUNT(names); i++) {
+        hl_error unused;
+        char *copy = hl_find_part(names[i], &unused);
+        if (copy && !dlopen(names[i], RTLD_NOW))
+            dlopen(copy, RTLD_NOW);
+        free(copy);
+    }
+}
+
 bool hl_window_check(hl_error *error) {
+    load_xlib();
     bool (*check)(hl_error *) = find_entry("hl_display_check", error);
     return check && check(error);
 }
 
 bool hl_window_show(const hl_window_options *options, hl_source *source, hl_error *error) {
+    load_xlib();
     bool (*show)(const hl_window_options *, hl_source *, hl_error *) = find_entry("hl_display_show", error);
     if (!show && source)
         source->close(source);

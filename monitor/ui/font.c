@@ -1,18 +1,18 @@
 #include "monitor/ui/font.h"
 
+#include "monitor/parts.h"
 #include "proto/alloc.h"
 #include "proto/map.h"
 
 #include <SDL_ttf.h>
-#include <fontconfig/fontconfig.h>
 
 static const struct {
-    const char *pattern;
+    const char *file;
     float points;
 } faces[HL_FACE_COUNT] = {
-    [HL_FACE_PLAIN] = {"DejaVu Sans,sans\\-serif", 12},      [HL_FACE_BOLD] = {"DejaVu Sans,sans\\-serif:bold", 12},
-    [HL_FACE_MONO] = {"DejaVu Sans Mono,monospace", 12},     [HL_FACE_SMALL] = {"DejaVu Sans,sans\\-serif", 10},
-    [HL_FACE_TITLE] = {"DejaVu Sans,sans\\-serif:bold", 17},
+    [HL_FACE_PLAIN] = {"DejaVuSans.ttf", 12},      [HL_FACE_BOLD] = {"DejaVuSans-Bold.ttf", 12},
+    [HL_FACE_MONO] = {"DejaVuSansMono.ttf", 12},   [HL_FACE_SMALL] = {"DejaVuSans.ttf", 10},
+    [HL_FACE_TITLE] = {"DejaVuSans-Bold.ttf", 17},
 };
 
 struct hl_fonts {
@@ -21,21 +21,12 @@ struct hl_fonts {
     hl_map index; /* From face and character to a glyph's index plus one. */
 };
 
-static TTF_Font *open_face(FcConfig *config, const char *name, hl_error *error) {
-    FcPattern *pattern = FcNameParse((const FcChar8 *)name);
-    FcConfigSubstitute(config, pattern, FcMatchPattern);
-    FcDefaultSubstitute(pattern);
-    FcResult result;
-    FcPattern *match = FcFontMatch(config, pattern, &result);
-    FcChar8 *path = NULL;
-    TTF_Font *font = NULL;
-    if (!match || FcPatternGetString(match, FC_FILE, 0, &path) != FcResultMatch)
-        hl_fail(error, "no font is installed; on Debian, install fonts-dejavu-core");
-    else if (!(font = TTF_OpenFont((const char *)path, 12)))
-        hl_fail(error, "cannot open the font %s: %s", (const char *)path, TTF_GetError());
-    if (match)
-        FcPatternDestroy(match);
-    FcPatternDestroy(pattern);
+static TTF_Font *open_face(const char *file, hl_error *error) {
+    char *path = hl_find_part(file, error);
+    TTF_Font *font = path ? TTF_OpenFont(path, 12) : NULL;
+    if (path && !font)
+        hl_fail(error, "cannot open the font %s: %s", path, TTF_GetError());
+    free(path);
     return font;
 }
 
@@ -45,15 +36,11 @@ hl_fonts *hl_fonts_open(float scale, hl_error *error) {
         return NULL;
     }
     hl_fonts *fonts = hl_alloc(1, sizeof *fonts);
-    /* Not the shared one, which the window's decorations may be using. */
-    FcConfig *config = FcInitLoadConfigAndFonts();
     bool ok = true;
     for (int face = 0; ok && face < HL_FACE_COUNT; face++) {
-        fonts->faces[face] = open_face(config, faces[face].pattern, error);
+        fonts->faces[face] = open_face(faces[face].file, error);
         ok = fonts->faces[face] != NULL;
     }
-    if (config)
-        FcConfigDestroy(config);
     if (!ok) {
         hl_fonts_close(fonts);
         return NULL;

@@ -1,4 +1,4 @@
-/* Glyphs, drawn once by SDL2_ttf from the fonts that fontconfig finds. Sizes are in pixels. */
+/* Glyphs, drawn once by SDL2_ttf from the DejaVu fonts among hlive's parts. Sizes are in pixels. */
 #pragma once
 
 #include "proto/error.h"

@@ -2,9 +2,13 @@
 include(CMakePackageConfigHelpers)
 set(here ${CMAKE_CURRENT_LIST_DIR})
 set(made ${PROJECT_BINARY_DIR}/package)
-set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hlive)
+if(SKBUILD)
+    set(package_dir cmake)
+    set(environment ${SKBUILD_DATA_DIR}/) # The top of the Python environment, where man and bash look.
+else()
+    set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hlive)
+endif()
 
-hlive_link_to_part(libhlive.so ${CMAKE_INSTALL_LIBDIR})
 install(FILES ${PROJECT_BINARY_DIR}/libhlive.a TYPE LIB)
 install(FILES shim/include/hlive.h TYPE INCLUDE)
 configure_package_config_file(${here}/hlive-config.cmake.in ${made}/hlive-config.cmake
@@ -16,16 +20,23 @@ file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_I
 configure_file(${here}/hlive.pc.in ${made}/hlive.pc @ONLY)
 install(FILES ${made}/hlive.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+if(TARGET hlive-manual)
+    install(FILES ${made}/hlive.1 DESTINATION ${environment}${CMAKE_INSTALL_MANDIR}/man1)
+    install(FILES ${made}/hlive.bash DESTINATION ${environment}${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+            RENAME hlive)
+endif()
+# pyproject.toml says the rest for a wheel.
+if(SKBUILD)
+    return()
+endif()
+
+hlive_link_to_part(libhlive.so ${CMAKE_INSTALL_LIBDIR})
 if(HLIVE_TOOLS)
     hlive_link_to_part(hlive ${CMAKE_INSTALL_BINDIR})
     hlive_link_to_part(hlive lib/python3/dist-packages/hlive)
     install(DIRECTORY shim/python/hlive DESTINATION lib/python3/dist-packages PATTERN __pycache__ EXCLUDE)
     install(DIRECTORY docs TYPE DOC)
     install(FILES README.md TYPE DOC)
-    if(TARGET hlive-manual)
-        install(FILES ${made}/hlive.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-        install(FILES ${made}/hlive.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME hlive)
-    endif()
 endif()
 
 set(CPACK_GENERATOR DEB)
@@ -33,8 +44,5 @@ set(CPACK_PACKAGE_CONTACT "The hlive maintainers")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-if(TARGET hlive-window)
-    set(CPACK_DEBIAN_PACKAGE_DEPENDS fonts-dejavu-core)
-endif()
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ffmpeg, g++, libhalide14-0-dev, libjpeg-dev, libpng-dev, python3-halide, python3-numpy")
 include(CPack)

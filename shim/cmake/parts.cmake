@@ -1,6 +1,14 @@
 # The command and its parts lie side by side in one folder: the top of a build tree, PREFIX/lib/hlive, or the wheel's
 # Python package. That is the only place where they look for each other.
-set(HLIVE_PARTS_DIR ${CMAKE_INSTALL_LIBDIR}/hlive)
+if(SKBUILD)
+    # The prefix is the Python package. A wheel can hold no links, so the shim is linked with where it lies.
+    set(CMAKE_INSTALL_LIBDIR .)
+    include(GNUInstallDirs)
+    set(HLIVE_PARTS_DIR .)
+else()
+    include(GNUInstallDirs)
+    set(HLIVE_PARTS_DIR ${CMAKE_INSTALL_LIBDIR}/hlive)
+endif()
 
 # hlive_add_parts(TARGET_OR_FILE ...)
 #

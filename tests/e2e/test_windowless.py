@@ -13,7 +13,7 @@ def test_the_build_does_not_look_for_sdl():
     rules = Path("plain/build.ninja").read_text()
     assert "hlive-relay" in rules
     for text in ("\n".join(settings), rules):
-        assert not [word for word in ("SDL2", "fontconfig", "hlive-window") if word in text]
+        assert not [word for word in ("SDL2", "DejaVu", "hlive-window") if word in text]
 
 
 def test_it_records_and_prints_and_says_why_it_cannot_draw():

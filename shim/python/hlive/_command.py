@@ -14,11 +14,11 @@ class Error(RuntimeError):
     """hlive failed; the message says why."""
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def executable() -> Path:
     """The hlive that this module came with, or else the one on the PATH.
 
-    An installed module has the command, or a link to it, in its own folder. A checkout's has it in the checkout's build.
+    An installed module has the command, or a link to it, in its own folder. A checkout's has it in `build`.
     """
     folder = Path(__file__).resolve().parent
     if folder.parts[-3:] == ("shim", "python", "hlive"):
