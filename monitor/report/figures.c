@@ -59,18 +59,8 @@ const hl_figure_group hl_figure_groups[HL_FIGURE_GROUPS] = {
       HL_FIGURE_MEMORY_SHARE, HL_FIGURE_FIRST_TOUCH_SHARE}},
     {"Parallelism",
      5,
-     {HL_FIGURE_TASKS, HL_FIGURE_THREADS, HL_FIGURE_IMBALANCE, HL_FIGURE_IDLE_SHARE, HL_FIGURE_SERIAL_SHARE}},
+     {HL_FIGURE_TASKS, HL_FIGURE_THREADS, HL_FIGURE_IMBALANCE, HL_FIGURE_SERIAL_SHARE, HL_FIGURE_IDLE_SHARE}},
 };
-
-hl_short_text hl_share_text(double share) {
-    if (share > 0 && share <= 0.005)
-        return (hl_short_text){"<1%"};
-    if (share < 1 && share >= 0.995)
-        return (hl_short_text){">99%"};
-    hl_short_text result;
-    snprintf(result.text, sizeof result.text, "%.0f%%", 100 * share);
-    return result;
-}
 
 hl_short_text hl_figure_text(hl_figure figure, double value) {
     hl_short_text result = {"-"};

@@ -151,11 +151,10 @@ static char *locality_rule(const subject *s, double *score) {
                        ? hl_format("Compute it nearer its use: compute_at() a strip or tile of %s", s->consumer)
                        : hl_format("Bring its uses together: tile() or reorder() the loops of %s", s->consumer);
     char *message =
-        hl_format("%s has %s in use at once, and %s of its %s loads (%s) come more than an L2 cache (%s) after "
-                  "the element's last touch. %s.",
-                  s->name, text_of(s, HL_FIGURE_BYTES_IN_USE).text, hl_count_text((uint64_t)llround(misses)).text,
-                  text_of(s, HL_FIGURE_LOADS).text, hl_share_text(far).text,
-                  hl_bytes_text((double)s->report->caches.bytes[1]).text, advice);
+        hl_format("%s has %s in use at once, and %s of its loads (about %s) come more than an L2 cache (%s) after the "
+                  "element's last touch. %s.",
+                  s->name, text_of(s, HL_FIGURE_BYTES_IN_USE).text, hl_share_text(far).text,
+                  hl_rounded_text(misses).text, hl_bytes_text((double)s->report->caches.bytes[1]).text, advice);
     free(advice);
     return message;
 }

@@ -51,8 +51,6 @@ extern const hl_figure_info hl_figure_infos[HL_FIGURE_COUNT];
 
 /* For people; "-" if the value is NaN. */
 hl_short_text hl_figure_text(hl_figure figure, double value);
-/* A whole percentage, which is "0%" or "100%" only if it is exactly that. */
-hl_short_text hl_share_text(double share);
 
 /* The figures that are shown together. */
 typedef struct hl_figure_group {

@@ -107,6 +107,16 @@ hl_short_text hl_rounded_text(double count) {
     return scaled(count, 1000, (const char *const[]){"", " k", " M", " G", " T", NULL});
 }
 
+hl_short_text hl_share_text(double share) {
+    if (share > 0 && share <= 0.005)
+        return (hl_short_text){"<1%"};
+    if (share < 1 && share >= 0.995)
+        return (hl_short_text){">99%"};
+    hl_short_text result;
+    snprintf(result.text, sizeof result.text, "%.0f%%", 100 * share);
+    return result;
+}
+
 hl_short_text hl_bytes_text(double bytes) {
     return scaled(bytes, 1024, (const char *const[]){" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB", NULL});
 }

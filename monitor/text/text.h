@@ -28,5 +28,7 @@ hl_short_text hl_rounded_text(double count);        /* 1.23 M */
 hl_short_text hl_bytes_text(double bytes);          /* 1.18 MiB */
 hl_short_text hl_duration_text(double nanoseconds); /* 1.23 ms */
 hl_short_text hl_number_text(double number);        /* The fewest digits that read back the same. */
+/* A whole percentage, which is "0%" or "100%" only if it is exactly that. */
+hl_short_text hl_share_text(double share);
 /* So many significant digits; a whole number keeps up to two more. */
 hl_short_text hl_brief_number(double number, int digits);

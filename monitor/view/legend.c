@@ -148,7 +148,7 @@ static void draw_unused(hl_app *app, hl_rect area) {
     for (int kind = 0; kind < 2; kind++) {
         double share = (kind ? unused : count - unused) / count;
         char name[48];
-        snprintf(name, sizeof name, "%s %.0f%%", kind ? "never loaded" : "loaded", 100 * share);
+        snprintf(name, sizeof name, "%s %s", kind ? "never loaded" : "loaded", hl_share_text(share).text);
         hl_rect column = hl_cut_left(&area, width);
         draw_kind(app->ui, column, name, share, 1, kind ? HL_COLOUR_UNUSED : HL_COLOUR_USED);
         hl_ui_tooltip(app->ui, column, "%s. A pipeline's output is never loaded, and is no waste.", name);

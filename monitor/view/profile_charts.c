@@ -53,12 +53,11 @@ void hl_profile_draw_shares(const hl_profile_view *view, hl_rect *area) {
                        chart.w * (float)(entry->nested_time / total), HL_LINE + 3};
         next_x[entry->depth + 1] = box.x;
         next_x[entry->depth] += box.w;
-        char share[16];
-        snprintf(share, sizeof share, "%.0f%%", 100 * hl_profile_share(view->pipeline, entry->nested_time));
+        hl_short_text share = hl_share_text(hl_profile_share(view->pipeline, entry->nested_time));
         uint32_t strength = 140 - 22 * (uint32_t)entry->depth;
         draw_box(view, entry, box,
                  hl_profile_is_func(entry) ? hl_blend(HL_COLOUR_PANEL, HL_COLOUR_STORE, strength) : HL_COLOUR_FAINT,
-                 share);
+                 share.text);
     }
 }
 

@@ -98,7 +98,7 @@ static void draw_group(hl_app *app, hl_report_panel *panel, const hl_figure_grou
     for (size_t i = first; i < group->count; i++) {
         const hl_figure_info *info = &hl_figure_infos[group->figures[i]];
         float width = hl_ui_text_width(app->ui, HL_TEXT_BOLD, info->heading) + HL_PAD;
-        width = HL_MAX(width, info->unit == HL_UNIT_SHARE ? 46.0F : 70.0F);
+        width = HL_MAX(width, info->unit == HL_UNIT_SHARE ? 52.0F : 70.0F);
         columns[i - first + 1] = (hl_column){info->heading, info->help, width, true};
     }
     hl_grid *grid = &panel->grid;

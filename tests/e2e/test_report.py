@@ -254,7 +254,7 @@ def test_a_locality_finding_counts_its_loads_and_never_says_0_percent():
     )
     report = Report("-t", made.save(), "--profile", "profile")
     assert report.funcs["table"]["l3_share"] + report.funcs["table"]["memory_share"] == pytest.approx(1 / 401, rel=0.4)
-    assert re.search(r"[\d,]+ of its 821,248 loads \(<1%\)", report.message("locality", "table"))
+    assert re.search(r"<1% of its loads \(about [12]", report.message("locality", "table"))
 
 
 def add_loop(made, sizes, threads=2, func="f"):
