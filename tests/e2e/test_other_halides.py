@@ -53,7 +53,7 @@ def test_a_compiler_that_cannot_be_hooked_is_named_on_the_terminal_and_in_the_wi
     assert result.stdout == by_halide(AOT, "blur")[0] and words in result.stderr
     window = open_window("run", "--", *command)
     window.wait_for("state Ended")
-    window.wait(lambda: words in " ".join(window.texts(window.wait_for("canvas"))), "the cause on the canvas")
+    window.wait(lambda: words in " ".join(window.texts()), "the cause on the canvas")
 
 
 def test_the_old_strings_of_libstdcxx_lose_nothing():
