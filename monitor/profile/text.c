@@ -23,7 +23,7 @@ typedef struct reader {
     hl_map by_name;   /* A hash of a pipeline's name, to its index plus one. */
     hl_map true_runs; /* The same hash, to the shim's count of its runs. */
     hl_profile_pipeline report;
-    bool has_heap_line;
+    bool has_heap_line, times_every_run;
     hl_profile_kind section;
     const char *line, *at;
     size_t line_number;
@@ -76,6 +76,7 @@ static bool read_totals(reader *in) {
         return false;
     if (runs < 1)
         return reject(in, "a report has at least one run");
+    in->times_every_run |= take(in, "time per run:"); /* Before, it was "time/run:". */
     in->report.runs = in->report.timed_runs = (uint64_t)runs;
     in->report.samples = (uint64_t)samples;
     in->report.cost.time = total * 1e6 / runs;
@@ -256,6 +257,15 @@ static void correct_runs(const reader *in, hl_profile_pipeline *pipeline) {
     pipeline->timed_runs = pipeline->runs = runs;
 }
 
+/* From Halide 18 on, the total is of all runs, but the rows are of those in which a sample fell. */
+static void scale_rows(hl_profile_pipeline *pipeline) {
+    double sampled = 0;
+    for (size_t i = 0; i < pipeline->entries.count; i++)
+        sampled += pipeline->entries.items[i].cost.time;
+    for (size_t i = 0; sampled > 0 && i < pipeline->entries.count; i++)
+        pipeline->entries.items[i].cost.time *= pipeline->cost.time / sampled;
+}
+
 static bool read_line(reader *in, const char *previous) {
     const char *run = strstr(in->line, HL_TRUE_RUN_LINE);
     if (run) {
@@ -302,8 +312,11 @@ bool hl_profile_read_text(hl_profile *profile, char *text, hl_error *error) {
         previous = line;
     }
     ok = ok && finish_report(&in);
-    for (size_t i = 0; ok && i < profile->pipelines.count; i++)
+    for (size_t i = 0; ok && i < profile->pipelines.count; i++) {
         correct_runs(&in, &profile->pipelines.items[i]);
+        if (in.times_every_run)
+            scale_rows(&profile->pipelines.items[i]);
+    }
     hl_profile_pipeline_fini(&in.report);
     hl_map_fini(&in.by_name);
     hl_map_fini(&in.true_runs);

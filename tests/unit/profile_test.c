@@ -137,6 +137,19 @@ static void a_mean_allocation_that_wrapped_is_read_whole(void **state) {
     assert_near(allocated_bytes("peak: 8589934592 num: 8 avg: 1073741824"), 8 * 0x1p30);
 }
 
+static void rows_share_the_time_of_runs_that_no_sample_fell_in(void **state) {
+    (void)state;
+    const char *text = "f\n total time: 8 ms  samples: 4  runs: 80  time per run: 0.1 ms\n"
+                       " heap allocations: 0  peak heap usage: 0 bytes\n"
+                       "    g:   0.010ms (10.0%)\n    f:   0.030ms (30.0%)\n";
+    hl_profile profile;
+    hl_error error;
+    assert_true(hl_profile_parse(&profile, text, strlen(text), &error));
+    assert_near(profile.pipelines.items[0].entries.items[0].cost.time, 25e3);
+    assert_near(profile.pipelines.items[0].entries.items[1].cost.time, 75e3);
+    hl_profile_fini(&profile);
+}
+
 static void faults_have_their_position(void **state) {
     (void)state;
     assert_refused("", "the profile is empty");
@@ -180,6 +193,7 @@ int main(void) {
         cmocka_unit_test(reports_of_one_pipeline_are_averaged),
         cmocka_unit_test(a_bounds_query_is_no_run_even_if_it_has_rows),
         cmocka_unit_test(a_mean_allocation_that_wrapped_is_read_whole),
+        cmocka_unit_test(rows_share_the_time_of_runs_that_no_sample_fell_in),
         cmocka_unit_test(faults_have_their_position),
         cmocka_unit_test(treemap_pieces_fill_the_box_by_weight),
     };
