@@ -79,6 +79,21 @@ def test_a_block_traces_whatever_it_compiles(tmp_path):
     )
 
 
+def test_a_file_of_another_kind_is_replaced_only_by_force(tmp_path):
+    python(
+        """
+        open("notes.hlive", "w").write("my notes")
+        with pytest.raises(hlive.Error, match="force"), hlive.record("notes.hlive"):
+            pass
+        assert open("notes.hlive").read() == "my notes"
+        with hlive.record("notes.hlive", force=True) as trace:
+            ramp("inside").realize([4, 3])
+        assert trace.stats()["inside"]["stores"] == 12
+        """,
+        tmp_path,
+    )
+
+
 def test_an_array_is_of_a_chosen_component_and_moment(tmp_path):
     made = synthetic.Trace()
     with made.run():

@@ -108,13 +108,19 @@ def _filter(funcs: Sequence[str], region: str | None) -> list[str]:
 
 
 @contextlib.contextmanager
-def record(path: StrPath, level: str = "all", funcs: Sequence[str] = (), region: str | None = None) -> Iterator[Trace]:
-    """Records the block's pipelines to an .hlive or .hltrace file. The Trace answers once the block has ended."""
+def record(
+    path: StrPath, level: str = "all", funcs: Sequence[str] = (), region: str | None = None, force: bool = False
+) -> Iterator[Trace]:
+    """Records the block's pipelines to an .hlive or .hltrace file. The Trace answers once the block has ended.
+
+    An earlier recording is kept as PATH.old. A file of another kind is replaced only with `force`.
+    """
     trace = Trace(path)
     trace._unusable = "the recording is not finished: ask after the `with` block"
     runs = _shim().hlive_runs()
+    options = [f"--output={trace.path}", f"--pid={os.getpid()}", *_filter(funcs, region), *["--force"] * force]
     try:
-        with _watched(["record", f"--output={trace.path}", f"--pid={os.getpid()}", *_filter(funcs, region)], level, True):
+        with _watched(["record", *options], level, True):
             yield trace
     finally:
         trace._unusable = None
