@@ -143,7 +143,7 @@ static hl_node *choose_subject(const hl_app *app) {
 /* What the shim says that it cannot give comes first, since that may be the cause. */
 static void explain_emptiness(hl_app *app, hl_rect area, const char *title, const char *advice) {
     const char *missing = hl_stream_note(app->look.stream, -1, HL_NOTE_MISSING);
-    char *text = missing && *missing ? hl_format("%s %s", missing, advice) : hl_strdup(advice);
+    char *text = missing && *missing ? hl_format("%s\n\nIn general: %s", missing, advice) : hl_strdup(advice);
     hl_ui_empty(app->ui, area, title, text);
     free(text);
 }

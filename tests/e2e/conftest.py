@@ -18,7 +18,7 @@ def isolated(monkeypatch, tmp_path):
     """Gives each test its own working, runtime and cache folders, no display, and none of the user's settings."""
     for name in list(os.environ):
         is_setting = name.startswith(("HL_", "HLIVE_")) and not name.startswith("HLIVE_TEST_")
-        if is_setting or name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        if is_setting or name in ("DISPLAY", "WAYLAND_DISPLAY", "VIRTUAL_ENV", "CONDA_PREFIX", "Halide_ROOT"):
             monkeypatch.delenv(name)
     runtime = tempfile.mkdtemp(prefix="hl")  # Short, since a socket's path ends at 107 bytes.
     monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
