@@ -71,7 +71,9 @@ static int dispatch(int argc, char **argv) {
 int main(int argc, char **argv) {
     int status = dispatch(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == HL_EXIT_OK) {
-        hl_say("cannot write to the standard output: %m");
+        hl_error error;
+        hl_fail_errno(&error, "cannot write to the standard output");
+        hl_say("%s", error.message);
         return HL_EXIT_FAILED;
     }
     return status;

@@ -28,7 +28,7 @@ bool hl_fail_errno(hl_error *error, const char *format, ...) {
     int cause = errno;
     va_list args;
     va_start(args, format);
-    compose(error, strerror(cause), format, args);
+    compose(error, cause ? strerror(cause) : NULL, format, args);
     va_end(args);
     errno = cause;
     return false;

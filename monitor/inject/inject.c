@@ -12,6 +12,7 @@ bool hl_inject(pid_t pid, const char *shim, const atomic_bool *stop, hl_error *e
 
 #else
 
+#include "monitor/inject/checker.h"
 #include "monitor/inject/payload.h"
 #include "monitor/inject/safe_point.h"
 #include "monitor/inject/symbols.h"
@@ -71,14 +72,20 @@ static uint64_t find_syscall(const hl_remote *remote) {
     return found ? function + (uint64_t)(found - code) : 0;
 }
 
-static bool find_functions(injection *job) {
+/* A sanitizer's wrapper if there is one, so that it learns of the thread and the library. */
+static uint64_t find_wrapped(const hl_remote *remote, const hl_checker *checker, const char *name) {
+    uint64_t wrapper = checker->module ? hl_remote_symbol(remote, checker->module, name) : 0;
+    return wrapper ? wrapper : hl_remote_libc_symbol(remote, name);
+}
+
+static bool find_functions(injection *job, const hl_checker *checker) {
     const hl_remote *remote = &job->remote;
     hl_payload_block *block = &job->block;
     return (job->syscall = find_syscall(remote)) &&
            (block->errno_location = hl_remote_libc_symbol(remote, "__errno_location")) &&
-           (block->pthread_create = hl_remote_libc_symbol(remote, "pthread_create")) &&
-           (block->pthread_detach = hl_remote_libc_symbol(remote, "pthread_detach")) &&
-           (block->dlopen = hl_remote_libc_symbol(remote, "dlopen")) &&
+           (block->pthread_create = find_wrapped(remote, checker, "pthread_create")) &&
+           (block->pthread_detach = find_wrapped(remote, checker, "pthread_detach")) &&
+           (block->dlopen = find_wrapped(remote, checker, "dlopen")) &&
            (block->dlsym = hl_remote_libc_symbol(remote, "dlsym")) &&
            (block->dlerror = hl_remote_libc_symbol(remote, "dlerror"));
 }
@@ -88,6 +95,13 @@ static bool has_loader(const hl_remote *remote) {
         if (hl_mapping_is_loader(&remote->mappings.items[i]))
             return true;
     return false;
+}
+
+static bool check_checker(const injection *job, hl_checker *checker, hl_error *error) {
+    *checker = hl_find_checker(&job->remote);
+    return !checker->problem ||
+           hl_fail(error, "process %d runs under %s, %s, so loading the shim now could kill it: " PRELOAD_INSTEAD,
+                   job->remote.pid, checker->name, checker->problem, job->shim);
 }
 
 /* Done anew for each round of tries, since the process may call exec. */
@@ -109,11 +123,12 @@ static bool open_target(injection *job, hl_error *error) {
                        "process %d is in a seccomp sandbox, where loading the shim could kill it: run hlive in "
                        "the same container, or " PRELOAD_INSTEAD,
                        pid, job->shim);
-    return true;
+    hl_checker checker;
+    return check_checker(job, &checker, error);
 }
 
-/* 0, with errno, on failure. */
-static uint64_t map_memory(injection *job, size_t size, unsigned protection) {
+/* 0 on failure. */
+static uint64_t map_memory(injection *job, size_t size, unsigned protection, hl_error *error) {
     struct user_regs_struct registers = job->thread.registers;
     registers.rip = job->syscall;
     registers.rax = SYS_mmap;
@@ -123,36 +138,46 @@ static uint64_t map_memory(injection *job, size_t size, unsigned protection) {
     registers.r10 = MAP_PRIVATE | MAP_ANONYMOUS;
     registers.r8 = UINT64_MAX;
     registers.r9 = 0;
-    if (!hl_tracee_run(&job->thread, &registers, job->syscall + 2))
+    if (!hl_tracee_run(&job->thread, &registers, job->syscall + 2, error))
         return 0;
-    errno = (long)registers.rax < 0 ? -(int)registers.rax : 0;
-    return errno ? 0 : registers.rax;
+    if ((long)registers.rax >= 0)
+        return registers.rax;
+    hl_fail(error, "it cannot map memory: %s", strerror(-(int)registers.rax));
+    return 0;
 }
 
-/* The payload gets a stack of its own, since the thread's may be nearly full. False with errno. */
-static bool launch_payload(injection *job) {
-    uint64_t code = map_memory(job, CODE_SIZE, PROT_READ | PROT_EXEC);
-    uint64_t data = code ? map_memory(job, DATA_SIZE, PROT_READ | PROT_WRITE) : 0;
-    if (!data || !hl_tracee_write(&job->thread, code, hl_payload, (size_t)(hl_payload_end - hl_payload)) ||
-        !hl_tracee_write(&job->thread, data, &job->block, offsetof(hl_payload_block, path) + strlen(job->block.path)))
+/* The payload gets a stack of its own, since the thread's may be nearly full. */
+static bool launch_payload(injection *job, hl_error *error) {
+    uint64_t code = map_memory(job, CODE_SIZE, PROT_READ | PROT_EXEC, error);
+    uint64_t data = code ? map_memory(job, DATA_SIZE, PROT_READ | PROT_WRITE, error) : 0;
+    if (!data)
         return false;
+    if (!hl_tracee_write(&job->thread, code, hl_payload, (size_t)(hl_payload_end - hl_payload)) ||
+        !hl_tracee_write(&job->thread, data, &job->block, offsetof(hl_payload_block, path) + strlen(job->block.path)))
+        return hl_fail_errno(error, "cannot write its memory");
     struct user_regs_struct registers = job->thread.registers;
     registers.rip = code;
     registers.rbx = job->data = data;
     registers.rsp = data + DATA_SIZE;
     registers.eflags &= ~(unsigned long long)DIRECTION_FLAG;
-    if (!hl_tracee_run(&job->thread, &registers, code + (uint64_t)(hl_payload_launched - hl_payload)))
+    if (!hl_tracee_run(&job->thread, &registers, code + (uint64_t)(hl_payload_launched - hl_payload), error))
         return false;
-    errno = (int)registers.r14;
-    return errno == 0;
+    return (int)registers.r14 == 0 || hl_fail(error, "%s", strerror((int)registers.r14));
 }
 
 typedef enum outcome { NOT_YET, LAUNCHED, REFUSED, FAILED } outcome;
 
 static outcome use_held_thread(injection *job, hl_error *error) {
-    if (!hl_reach_safe_point(&job->remote, &job->thread) || !find_functions(job) || !hl_tracee_borrow(&job->thread))
+    if (!hl_reach_safe_point(&job->remote, &job->thread))
         return NOT_YET;
-    bool launched = launch_payload(job) || hl_fail_errno(error, "cannot start a thread in process %d", job->remote.pid);
+    /* Asked again, since a program that has just started may not have had its libraries before. */
+    hl_checker checker;
+    if (!check_checker(job, &checker, error))
+        return FAILED;
+    if (!find_functions(job, &checker) || !hl_tracee_borrow(&job->thread))
+        return NOT_YET;
+    bool launched =
+        launch_payload(job, error) || hl_fail_within(error, "cannot start a thread in process %d", job->remote.pid);
     hl_tracee_give_back(&job->thread);
     return launched ? LAUNCHED : FAILED;
 }

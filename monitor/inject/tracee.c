@@ -96,16 +96,20 @@ static bool is_stop_signal(hl_tracee *thread, int status) {
     return is_stop;
 }
 
-bool hl_tracee_run(hl_tracee *thread, struct user_regs_struct *registers, uint64_t until) {
+bool hl_tracee_run(hl_tracee *thread, struct user_regs_struct *registers, uint64_t until, hl_error *error) {
     registers->orig_rax = (unsigned long long)-1; /* Or the kernel would restart the call that was interrupted. */
     if (ptrace(PTRACE_SETREGS, thread->id, NULL, registers))
-        return false;
+        return hl_fail_errno(error, "cannot set its registers");
     for (int stops_there = 0; stops_there < 2;) { /* One on entry and one on return. */
         int status = ptrace(PTRACE_SYSCALL, thread->id, NULL, NULL) ? 0 : next_stop(thread);
         if (status && (is_event(status) || is_stop_signal(thread, status)))
             continue;
-        if (!status || WSTOPSIG(status) != SYSCALL_STOP || ptrace(PTRACE_GETREGS, thread->id, NULL, registers))
-            return false;
+        if (!status)
+            return hl_fail(error, "it has ended");
+        if (WSTOPSIG(status) != SYSCALL_STOP)
+            return hl_fail(error, "hlive's code met a signal there (%s)", strsignal(WSTOPSIG(status)));
+        if (ptrace(PTRACE_GETREGS, thread->id, NULL, registers))
+            return hl_fail_errno(error, "cannot read its registers");
         stops_there += registers->rip == until;
     }
     return true;

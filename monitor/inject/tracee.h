@@ -2,7 +2,8 @@
  * its registers, its signal mask and any signal that came, and back in the system call where it was waiting. */
 #pragma once
 
-#include <stdbool.h>
+#include "proto/error.h"
+
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -37,6 +38,6 @@ bool hl_tracee_step(hl_tracee *thread);
 bool hl_tracee_borrow(hl_tracee *thread);
 void hl_tracee_give_back(hl_tracee *thread);
 /* Runs from `registers` until the system call that ends at `until` returns, and leaves the registers of that moment. */
-bool hl_tracee_run(hl_tracee *thread, struct user_regs_struct *registers, uint64_t until);
+bool hl_tracee_run(hl_tracee *thread, struct user_regs_struct *registers, uint64_t until, hl_error *error);
 /* Also into memory that the process itself cannot write. Rounds `size` up to whole words, with zeros. */
 bool hl_tracee_write(const hl_tracee *thread, uint64_t address, const void *bytes, size_t size);

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import resource
 import signal
 from pathlib import Path
 
@@ -134,6 +135,64 @@ def refusal(program, **options):
     message = hlive("record", "-o", "out.hlive", "-p", program.pid, status=1, **options).stderr
     assert not Path("out.hlive").exists()
     return message
+
+
+def build_host(compiler, *flags):
+    sources = [JIT_PY.parent / name for name in ("main.c", "aot.c", "own.c")]
+    include = (DEPLOY / "halide_include.txt").read_text()
+    run(compiler, *flags, "-w", "-D_GNU_SOURCE", "-I", include, *sources, *DEPLOY.glob("host_*.o"), "-lm", "-o", "host")
+    return "./host"
+
+
+SANITIZED = {
+    "gcc-address": ["gcc", "-fsanitize=address"],
+    "gcc-address-static": ["gcc", "-fsanitize=address", "-static-libasan"],
+    "clang-address": ["clang", "-fsanitize=address"],
+    "gcc-leak": ["gcc", "-fsanitize=leak"],
+}
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize("name", SANITIZED)
+def test_a_program_with_a_sanitizer_of_the_heap_is_attached_to(spawn, waiting, blur, name):
+    host = build_host(*SANITIZED[name])
+    for way in "read", "malloc":
+        program = waiting(host, "blur", f"wait:{way}", "blur")
+        assert_one_blur(program, attach(spawn, program), blur)
+        assert program.stderr.read() == ""
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize(
+    ("checker", "build"),
+    [
+        ("ThreadSanitizer", ["gcc", "-fsanitize=thread"]),
+        ("ThreadSanitizer", ["gcc", "-fsanitize=thread", "-static-libtsan", "-s"]),
+        ("ThreadSanitizer", ["clang", "-fsanitize=thread"]),
+        ("MemorySanitizer", ["clang", "-fsanitize=memory"]),
+        ("Valgrind", None),
+    ],
+)
+def test_a_program_that_would_not_survive_is_left_alone_and_the_advice_works(spawn, waiting, checker, build):
+    command = [build_host(*build)] if build else ["valgrind", "-q", "--tool=none", DEPLOY / "aot"]
+    program = waiting(*command, "wait:read")
+    message = refusal(program)
+    assert f"runs under {checker}" in message and f"LD_PRELOAD={SHIM}" in message
+    finish(program)
+    # These sanitizers have their own quarrel with the threads and buffers of a pipeline that was built without them.
+    options = {"HL_NUM_THREADS": 1, "HL_TRACE_FILE": None, "MSAN_OPTIONS": "exitcode=0"}
+    program = waiting(*command, "wait:read", "blur", env={"LD_PRELOAD": SHIM, **options})
+    finish(program, attach(spawn, program))
+    assert reference.counts(reference.read("out.hltrace"))["begin_pipeline"] == 1
+
+
+def test_a_program_that_may_start_no_thread_is_unharmed_and_the_cause_is_named(waiting):
+    program = waiting(DEPLOY / "aot", "wait:read")
+    pages = int(Path(f"/proc/{program.pid}/statm").read_text().split()[0])
+    for room, cause in (0, "Cannot allocate memory"), (1 << 20, "Resource temporarily unavailable"):
+        resource.prlimit(program.pid, resource.RLIMIT_AS, (pages * resource.getpagesize() + room, -1))
+        assert refusal(program).strip().endswith(cause)
+    finish(program)
 
 
 def test_a_refusal_says_what_to_do(waiting):
