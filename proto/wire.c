@@ -51,6 +51,8 @@ void hl_wire_write(const hl_message *message, hl_bytes *out) {
         hl_bytes_text_add(out, message->text ? message->text : "");
     if (message->type == HL_MESSAGE_HELLO)
         hl_bytes_byte(out, message->lossless);
+    if (message->type == HL_MESSAGE_SNAPSHOT)
+        hl_bytes_varint(out, message->ping_ms);
     if (has_filter(message->type))
         write_filter(&message->filter, out);
     if (has_payload(message->type))
@@ -73,6 +75,10 @@ bool hl_wire_read(const void *bytes, size_t size, hl_message *message, hl_error 
     *message = (hl_message){.type = type, .text = has_text(type) ? hl_cursor_text(&in) : ""};
     if (type == HL_MESSAGE_HELLO)
         message->lossless = hl_cursor_below(&in, 2);
+    if (type == HL_MESSAGE_SNAPSHOT) {
+        message->ping_ms = hl_cursor_below(&in, HL_MAX_PING_MS + 1);
+        in.bad |= message->ping_ms < HL_PING_MS;
+    }
     if (has_filter(type))
         read_filter(&in, &message->filter);
     if (has_payload(type))

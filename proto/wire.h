@@ -5,16 +5,18 @@
 #include "proto/filter.h"
 
 enum {
-    HL_WIRE_VERSION = 1,
+    HL_WIRE_VERSION = 2,
+    HL_MAX_VIEWERS = 256,
     HL_MAX_REQUEST = 64 << 10, /* Bytes in a viewer's message. */
     HL_MAX_ANSWER = 1 << 29,   /* And in a relay's. */
-    HL_PING_MS = 100,          /* How often a viewer speaks. A time limit for silence must be a few times this. */
+    HL_PING_MS = 100,          /* The least time between a viewer's pings, and the most. */
+    HL_MAX_PING_MS = 2000,
 };
 
 typedef enum hl_message_type {
     /* From the relay. */
     HL_MESSAGE_REFUSED,  /* `text` says why. This one is the same in every version of the protocol. */
-    HL_MESSAGE_SNAPSHOT, /* `payload` is the state that the next batch starts from. */
+    HL_MESSAGE_SNAPSHOT, /* `ping_ms`, and as `payload` the state that the next batch starts from. */
     HL_MESSAGE_BATCHES,  /* `payload` is batches in order, each after its size; see hl_wire_add_batch. */
     HL_MESSAGE_END,      /* There is no more. `text` is empty, or says what went wrong. */
     /* From the viewer. */
@@ -31,6 +33,7 @@ typedef enum hl_message_type {
 typedef struct hl_message {
     hl_message_type type;
     bool lossless;
+    uint32_t ping_ms; /* How often the viewer is to ping. */
     const char *text;
     hl_filter filter;
     hl_cursor payload;

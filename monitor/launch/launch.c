@@ -1,6 +1,7 @@
 #include "monitor/launch/kinds.h"
 #include "monitor/launch/relay.h"
 #include "monitor/launch/static_program.h"
+#include "proto/headroom.h"
 
 static hl_launch *start(const hl_launch_options *options, hl_source **source, hl_error *error) {
     if (options->argv && hl_program_needs_pipe(options->argv[0]))
@@ -17,6 +18,8 @@ static hl_launch *start(const hl_launch_options *options, hl_source **source, hl
 }
 
 hl_launch *hl_launch_start(const hl_launch_options *options, hl_source **source, hl_error *error) {
+    if (!hl_has_spare_files(HL_LAUNCH_FILES, error))
+        return NULL;
     hl_earlier earlier = hl_earlier_find(options->output);
     hl_launch *launch = start(options, source, error);
     if (launch)

@@ -3,6 +3,7 @@
 #include "monitor/inject/inject.h"
 #include "monitor/launch/signals.h"
 #include "monitor/parts.h"
+#include "proto/overwrite.h"
 #include "proto/thread_start.h"
 
 #include <errno.h>
@@ -70,9 +71,7 @@ static bool spawn_relay(int control, int output, hl_error *error) {
 static bool open_special_output(hl_order *order, int *output, hl_error *error) {
     const char *path = order->output;
     struct stat about;
-    order->output_is_open = strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
-                            strncmp(path, "/proc/self/", 11) == 0 ||
-                            (stat(path, &about) == 0 && S_ISFIFO(about.st_mode));
+    order->output_is_open = hl_names_a_descriptor(path) || (stat(path, &about) == 0 && S_ISFIFO(about.st_mode));
     *output = order->output_is_open ? open(path, O_WRONLY | O_CLOEXEC) : -1;
     return !order->output_is_open || *output >= 0 || hl_fail_errno(error, "cannot write %s", path);
 }

@@ -1,6 +1,7 @@
 #include "proto/net/link.h"
 
 #include "proto/clock.h"
+#include "proto/headroom.h"
 #include "proto/thread_start.h"
 
 #include <fcntl.h>
@@ -11,11 +12,16 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { QUEUE_DEPTH = 64, CLOSE_SECONDS = 1 };
+enum { QUEUE_DEPTH = 64, LISTENER_QUEUE_DEPTH = 1024, CLOSE_SECONDS = 1, SPARE_FILES = 8 };
+
+/* Faults of older NNGs. Closing was seen to deadlock in 1.5 and 1.6, and not in 1.11. */
+enum { LISTENERS_GO_DEAF = NNG_MINOR_VERSION < 6, CLOSE_MAY_DEADLOCK = NNG_MINOR_VERSION < 11 };
 
 #define LAST_HOP UINT32_C(0x80000000)
 #define CALL_PATIENCE (20 * HL_SECOND)
@@ -55,7 +61,19 @@ static void count_peer(nng_pipe pipe, nng_pipe_ev change, void *context) {
     }
 }
 
+/* NNG aborts if it cannot open /dev/urandom, and before 1.11 crashes or hangs if only some of its threads can start. */
+static bool has_headroom(hl_error *error) {
+    static atomic_bool started;
+    size_t cores = (size_t)get_nprocs(), threads = HL_MIN(2 * cores, (size_t)16) + cores + 8;
+    bool enough = hl_has_spare_files(SPARE_FILES, error) && (started || hl_has_spare_threads(threads, error));
+    if (enough)
+        started = true;
+    return enough || hl_fail_within(error, "cannot make a socket");
+}
+
 static hl_link *open_link(int (*open_socket)(nng_socket *), size_t max_size, hl_error *error) {
+    if (!has_headroom(error))
+        return NULL;
     hl_link *link = hl_alloc(1, sizeof *link);
     link->folder = -1;
     sigset_t all, before;
@@ -107,13 +125,17 @@ static int start_listener(hl_link *link) {
 }
 
 hl_link *hl_link_listen(const char *url, size_t max_size, hl_error *error) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     hl_link *link = open_link(nng_rep0_open_raw, max_size, error);
     if (!link)
         return NULL;
     link->url = short_url(link, url);
     link->checked_at = hl_now();
-    int failure = start_listener(link);
-    if (failure) {
+    /* So that a busy receiver finds many messages at once. */
+    int failure = nng_socket_set_int(link->socket, NNG_OPT_RECVBUF, LISTENER_QUEUE_DEPTH);
+    if (failure || (failure = start_listener(link))) {
         hl_fail(error, "cannot listen on %s: %s", url, nng_strerror(failure));
         hl_link_close(link);
         return NULL;
@@ -163,13 +185,13 @@ static void *close_and_free(void *context) {
     return NULL;
 }
 
-/* On a busy machine NNG 1.5.2 now and then deadlocks in nng_close, so that is left to a thread that can be left. */
+/* Where nng_close may deadlock, it is left to a thread that can be left. */
 void hl_link_close(hl_link *link) {
     if (!link)
         return;
     pthread_t closer;
     hl_error unheard;
-    if (!hl_thread_start(&closer, "hlive-close", close_and_free, link, &unheard)) {
+    if (!CLOSE_MAY_DEADLOCK || !hl_thread_start_small(&closer, "hlive-close", close_and_free, link, &unheard)) {
         close_and_free(link);
         return;
     }
@@ -227,7 +249,7 @@ static uint32_t big_endian_at(const uint8_t *bytes) {
 }
 
 bool hl_link_receive(hl_link *link, int wait_ms, hl_letter *letter) {
-    if (link->url)
+    if (LISTENERS_GO_DEAF && link->url)
         revive_listener(link);
     nng_msg *message;
     if (nng_recvmsg(link->socket, &message, NNG_FLAG_NONBLOCK) != 0) {
@@ -248,22 +270,26 @@ bool hl_link_receive(hl_link *link, int wait_ms, hl_letter *letter) {
 }
 
 bool hl_link_send(hl_link *link, hl_route route, const void *bytes, size_t size) {
+    /* All of a listener's peers share one queue, which NNG empties whether or not they read. So that wait is short. */
+    int flags = link->url ? 0 : NNG_FLAG_NONBLOCK;
     nng_msg *message;
-    if (nng_msg_alloc(&message, size) != 0)
-        return false;
-    memcpy(nng_msg_body(message), bytes, size);
-    if ((link->url && nng_msg_header_append_u32(message, route.peer) != 0) ||
-        nng_msg_header_append_u32(message, route.request | LAST_HOP) != 0 ||
-        nng_sendmsg(link->socket, message, NNG_FLAG_NONBLOCK) != 0) {
+    if (nng_msg_alloc(&message, 0) == 0) {
+        if (nng_msg_append(message, bytes, size) == 0 &&
+            (!link->url || nng_msg_header_append_u32(message, route.peer) == 0) &&
+            nng_msg_header_append_u32(message, route.request | LAST_HOP) == 0 &&
+            nng_sendmsg(link->socket, message, flags) == 0)
+            return true;
         nng_msg_free(message);
-        return false;
     }
-    return true;
+    if (link->url)
+        hl_link_peer_drop(route.peer);
+    return false;
 }
 
 bool hl_link_call(hl_link *link, const void *bytes, size_t size, hl_letter *answer, hl_error *error) {
     uint64_t deadline = hl_now() + CALL_PATIENCE;
-    hl_link_send(link, (hl_route){0}, bytes, size);
+    if (!hl_link_send(link, (hl_route){0}, bytes, size))
+        return hl_fail(error, "cannot send to the relay");
     for (bool broken = false; !hl_link_receive(link, 20, answer);) {
         if (broken || hl_now() > deadline)
             return hl_fail(error, "the relay %s", broken ? "hung up" : "does not answer");

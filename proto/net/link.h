@@ -19,7 +19,8 @@ typedef struct hl_letter {
 } hl_letter;
 
 /* `url` is ipc://PATH or tcp://HOST:PORT. A peer that sends more than `max_size` bytes at once is cut off. A socket
- * file is private to the user, and replaces whatever is at its path. */
+ * file is private to the user, and replaces whatever is at its path. Since each peer takes a descriptor, listening
+ * raises this process's limit of open files as far as it may. */
 hl_link *hl_link_listen(const char *url, size_t max_size, hl_error *error);
 hl_link *hl_link_dial(const char *url, size_t max_size, hl_error *error);
 /* Messages that are still on their way are lost. */
@@ -29,7 +30,8 @@ void hl_link_close(hl_link *link);
 int hl_link_port(const hl_link *link);
 /* False if nothing came in time, or a signal came first. Call it on a listener regularly: it also keeps that alive. */
 bool hl_link_receive(hl_link *link, int wait_ms, hl_letter *letter);
-/* Never waits. A dialer's fails if too much is unread. A listener's is dropped if the peer has 64 messages unread. */
+/* Never waits for a peer. A dialer's fails if too much is unread. If a listener's fails, for want of memory, the peer
+ * is cut off, so that it does not wait for the answer. NNG drops answers only to a peer that has 64 of them unread. */
 bool hl_link_send(hl_link *link, hl_route route, const void *bytes, size_t size);
 
 /* Of a dialer: sends, and waits some seconds for the answer. */

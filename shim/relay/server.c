@@ -9,7 +9,7 @@
 
 enum {
     BATCH_BYTES = 64 << 10,
-    MAX_VIEWERS = 256,
+    PINGS_A_TIMEOUT = 5,
     MAX_LETTERS_AT_ONCE = 1024, /* So that a flood cannot keep the relay from the rings. */
     /* A program that is never caught up with and opens no scope gives no sign of where "now" was. */
     MAX_PACKETS_AFTER_LEAVE = 1 << 24,
@@ -188,7 +188,11 @@ static void send_text(hl_server *server, hl_route route, hl_message_type type, c
 static void send_snapshot(hl_server *server, viewer *one) {
     seal_batch(server);
     one->position = server->position;
-    hl_wire_write(&(hl_message){.type = HL_MESSAGE_SNAPSHOT}, &server->out);
+    /* No more often than needed: the pings of a crowd can come faster than they are read, and then hold up its reads.
+     */
+    uint64_t period = server->options.patience / PINGS_A_TIMEOUT / HL_MILLISECOND;
+    uint32_t ping_ms = (uint32_t)HL_MIN(HL_MAX(period, (uint64_t)HL_PING_MS), (uint64_t)HL_MAX_PING_MS);
+    hl_wire_write(&(hl_message){.type = HL_MESSAGE_SNAPSHOT, .ping_ms = ping_ms}, &server->out);
     hl_snapshot_write(server->options.stream, NULL, &server->out);
     hl_link_send(server->link, one->route, server->out.items, server->out.count);
 }
@@ -225,7 +229,7 @@ static void welcome(hl_server *server, hl_route route, const hl_message *hello) 
         hl_link_peer_drop(route.peer);
         return;
     }
-    if (server->viewers.count >= MAX_VIEWERS) {
+    if (server->viewers.count >= HL_MAX_VIEWERS) {
         send_text(server, route, HL_MESSAGE_REFUSED, "the program has too many viewers already");
         return;
     }

@@ -18,6 +18,8 @@ int nng_close(nng_socket socket) {
 
 static void closing_returns_though_nng_does_not(void **state) {
     (void)state;
+    if (NNG_MINOR_VERSION >= 11)
+        skip();
     hl_error error;
     alarm(60);
     assert_null(hl_link_dial("ipc:///nonexistent/hlive.sock", 1024, &error));
