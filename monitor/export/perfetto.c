@@ -19,6 +19,8 @@ typedef struct writer {
     hl_model model; /* For the realized bytes. */
     uint64_t realized;
     int32_t counter_pid;
+    uint64_t origin; /* The first time that is shown, which becomes 0. */
+    bool has_entries;
 } writer;
 
 static int32_t pid_of(const writer *self, uint32_t thread) {
@@ -33,8 +35,17 @@ static void print_place(const writer *self, uint32_t at) {
             tid && !track->rank ? tid : (int64_t)FIRST_INVENTED_TID + at);
 }
 
+static void begin_entry(writer *self, char phase) {
+    fprintf(self->out, "%s\n{\"ph\":\"%c\",", self->has_entries ? "," : "", phase);
+    self->has_entries = true;
+}
+
+/* Perfetto multiplies the microseconds by 1000 and truncates. Where that would lose a nanosecond, and so make it drop a
+ * slice that ends with its parent, a fourth decimal makes up for it. */
 static void print_time(const writer *self, const char *key, uint64_t nanoseconds) {
-    fprintf(self->out, ",\"%s\":%" PRIu64 ".%03u", key, nanoseconds / 1000, (unsigned)(nanoseconds % 1000));
+    bool falls_short = (double)nanoseconds / 1000 * 1000 < (double)nanoseconds;
+    fprintf(self->out, ",\"%s\":%" PRIu64 ".%03u%s", key, nanoseconds / 1000, (unsigned)(nanoseconds % 1000),
+            falls_short ? "1" : "");
 }
 
 /* Takes over `name`. */
@@ -44,9 +55,14 @@ static void print_name(const writer *self, char *name) {
     free(name);
 }
 
-static uint64_t time_of(const writer *self, const hl_event *event) {
+static uint64_t time_of(writer *self, const hl_event *event) {
     const hl_stream *stream = self->stream;
-    return event && event->time ? event->time : stream->time ? stream->time : stream->packets * 1000;
+    uint64_t time = event && event->time ? event->time : stream->time;
+    if (!time)
+        return (stream->packets - (event && hl_is_packet(event))) * 1000;
+    self->origin = self->origin ? self->origin : time;
+    /* Another thread's first event may be a little older, and Perfetto drops negative times. */
+    return HL_MAX(time, self->origin) - self->origin;
 }
 
 static const char *category(unsigned kind) {
@@ -58,7 +74,8 @@ static const char *category(unsigned kind) {
 
 static void print_scope(writer *self, const hl_scope *scope, uint64_t end, bool finished) {
     uint64_t start = self->tracks.open.items[scope->slot].start;
-    fprintf(self->out, ",\n{\"ph\":\"X\",\"cat\":\"%s\",", category(scope->kind));
+    begin_entry(self, 'X');
+    fprintf(self->out, "\"cat\":\"%s\",", category(scope->kind));
     print_place(self, hl_tracks_end(&self->tracks, scope, end));
     print_time(self, "ts", start);
     print_time(self, "dur", end > start ? end - start : 0);
@@ -89,7 +106,8 @@ static void print_closed(writer *self, const hl_event *end) {
 }
 
 static void print_instant(writer *self, const hl_event *event) {
-    fprintf(self->out, ",\n{\"ph\":\"i\",\"s\":\"t\",\"cat\":\"%s\",", hl_kind_name(event->kind));
+    begin_entry(self, 'i');
+    fprintf(self->out, "\"s\":\"t\",\"cat\":\"%s\",", hl_kind_name(event->kind));
     print_place(self, hl_tracks_first(&self->tracks, event->thread));
     print_time(self, "ts", time_of(self, event));
     fputc(',', self->out);
@@ -101,7 +119,8 @@ static void print_instant(writer *self, const hl_event *event) {
 static void print_counter(writer *self, const hl_event *event) {
     self->realized = self->model.live_bytes;
     self->counter_pid = self->counter_pid ? self->counter_pid : pid_of(self, event->thread);
-    fprintf(self->out, ",\n{\"ph\":\"C\",\"name\":\"realized\",\"pid\":%d", self->counter_pid);
+    begin_entry(self, 'C');
+    fprintf(self->out, "\"name\":\"realized\",\"pid\":%d", self->counter_pid);
     print_time(self, "ts", time_of(self, event));
     fprintf(self->out, ",\"args\":{\"bytes\":%" PRIu64 "}}", self->realized);
 }
@@ -116,10 +135,7 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
         self->stream = stream;
         if (!(self->out = fopen(self->path, "we")))
             return is_sound(self, error);
-        /* An entry that shows nothing, so that every other can start with a comma. */
-        fputs(
-            "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":1,\"args\":{\"sort_index\":0}}",
-            self->out);
+        fputs("{\"traceEvents\":[", self->out);
     }
     if (hl_is_begin(event->kind))
         hl_tracks_begin(&self->tracks, stream, event->scope, time_of(self, event));
@@ -139,11 +155,12 @@ static bool flush(hl_sink *sink, hl_error *error) {
     return !self->out || fflush(self->out) == 0 || is_sound(self, error);
 }
 
-static void print_track_names(const writer *self, uint32_t at, hl_map *named_pids) {
+static void print_track_names(writer *self, uint32_t at, hl_map *named_pids) {
     const hl_track *track = &self->tracks.tracks.items[at];
     hl_thread ids = self->stream->threads.items[track->thread];
     char *thread = ids.tid ? hl_format("thread %d", ids.tid) : hl_strdup("unnamed thread");
-    fputs(",\n{\"ph\":\"M\",\"name\":\"thread_name\",", self->out);
+    begin_entry(self, 'M');
+    fputs("\"name\":\"thread_name\",", self->out);
     print_place(self, at);
     fputs(",\"args\":{", self->out);
     print_name(self, track->rank ? hl_format("%s (%u)", thread, track->rank + 1) : hl_strdup(thread));
@@ -154,7 +171,8 @@ static void print_track_names(const writer *self, uint32_t at, hl_map *named_pid
     hl_map_set(named_pids, (uint32_t)ids.pid, 1);
     const char *command = hl_stream_note(self->stream, ids.pid, HL_NOTE_COMMAND);
     command = command ? command : hl_stream_note(self->stream, -1, HL_NOTE_COMMAND);
-    fprintf(self->out, ",\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{", pid_of(self, track->thread));
+    begin_entry(self, 'M');
+    fprintf(self->out, "\"name\":\"process_name\",\"pid\":%d,\"args\":{", pid_of(self, track->thread));
     print_name(self, hl_format("%s (%s)", command ? command : "Halide",
                                self->stream->time ? "traced times, not production speed" : "1 us is one packet"));
     fputs("}}", self->out);
