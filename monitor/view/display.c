@@ -8,15 +8,21 @@
 #include <SDL.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define FRAME_PERIOD (HL_SECOND / 60)
 /* A signal that lands on another thread does not end the wait. */
 #define LONGEST_WAIT (250 * HL_MILLISECOND)
+#define ROOM_FOR_PANELS 80
 
 typedef struct display {
     SDL_Window *window;
-    SDL_Surface *spare; /* To paint on, if the window's own pixels are of another format. */
+    SDL_Surface *spare; /* To paint on, if the window's own pixels are of another format, or there is a renderer. */
+    /* Only on Wayland, where SDL 2.26 gives a window's surface one pixel a point, which blurs on a dense screen. */
+    SDL_Renderer *renderer;
+    SDL_Texture *texture;
     hl_app *app;
     hl_display_input input;
     hl_probe probe;
@@ -56,6 +62,24 @@ static bool is_set(const char *variable) {
     return value && *value;
 }
 
+/* Before 2.30, SDL crashes on a Wayland compositor that has no seat, such as a headless one. So a child tries first. */
+static bool sdl_would_crash(void) {
+    SDL_version version;
+    SDL_GetVersion(&version);
+    if (version.minor >= 30)
+        return false;
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        signal(SIGSEGV, SIG_DFL);
+        (void)!freopen("/dev/null", "w", stderr);
+        SDL_InitSubSystem(SDL_INIT_VIDEO);
+        _exit(0);
+    }
+    int status;
+    return child > 0 && waitpid(child, &status, 0) == child && WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV;
+}
+
 bool hl_display_check(hl_error *error) {
     if (SDL_WasInit(SDL_INIT_VIDEO))
         return true;
@@ -67,6 +91,11 @@ bool hl_display_check(hl_error *error) {
     SDL_SetHint(SDL_HINT_VIDEO_X11_NET_WM_BYPASS_COMPOSITOR, "0");
     SDL_SetHint(SDL_HINT_MOUSE_FOCUS_CLICKTHROUGH, "1");
     SDL_SetHint(SDL_HINT_MOUSE_DOUBLE_CLICK_RADIUS, "4");
+    if (is_set("WAYLAND_DISPLAY") && (chosen || !is_set("DISPLAY")) && sdl_would_crash())
+        return hl_fail(error,
+                       "there is no display: SDL crashes on the compositor %s, as it does before 2.30 on one "
+                       "with no keyboard or mouse",
+                       getenv("WAYLAND_DISPLAY"));
     if (SDL_InitSubSystem(SDL_INIT_VIDEO) != 0)
         return hl_fail(error, "there is no display: %s", SDL_GetError());
     const char *driver = SDL_GetCurrentVideoDriver();
@@ -101,13 +130,17 @@ static void choose_scale(display *self, const hl_window_options *options, SDL_Re
 static bool open_window(display *self, const hl_window_options *options, hl_error *error) {
     SDL_Rect screen = {0, 0, 1280, 720};
     SDL_GetDisplayUsableBounds(0, &screen);
+    bool on_wayland = strcmp(SDL_GetCurrentVideoDriver(), "wayland") == 0;
+    /* Wayland does not tell how much of the screen its panels and the title bar take. */
+    if (on_wayland)
+        screen.h -= HL_MIN(ROOM_FOR_PANELS, screen.h / 4);
     choose_scale(self, options, screen);
     int width = HL_MIN(screen.w, (int)(1600 * self->scale)), height = HL_MIN(screen.h, (int)(940 * self->scale));
     if (is_set("HLIVE_TEST_SIZE"))
         (void)sscanf(getenv("HLIVE_TEST_SIZE"), "%5dx%5d", &width, &height);
     self->window = SDL_CreateWindow("hlive", SDL_WINDOWPOS_CENTERED, SDL_WINDOWPOS_CENTERED, width, height,
                                     SDL_WINDOW_RESIZABLE | SDL_WINDOW_ALLOW_HIGHDPI);
-    if (!self->window)
+    if (!self->window || (on_wayland && !(self->renderer = SDL_CreateRenderer(self->window, -1, 0))))
         return hl_fail(error, "cannot open a window: %s", SDL_GetError());
     SDL_SetWindowMinimumSize(self->window, HL_MIN(width, 640), HL_MIN(height, 400));
     return true;
@@ -167,17 +200,47 @@ static void wait_for_frame(display *self) {
     }
 }
 
+static SDL_Surface *spare_of_size(display *self, int width, int height) {
+    if (self->spare && self->spare->w == width && self->spare->h == height)
+        return self->spare;
+    SDL_FreeSurface(self->spare);
+    self->spare = SDL_CreateRGBSurfaceWithFormat(0, width, height, 32, SDL_PIXELFORMAT_XRGB8888);
+    hl_damage_fini(&self->damage);
+    if (self->texture)
+        SDL_DestroyTexture(self->texture);
+    if (self->renderer)
+        self->texture =
+            SDL_CreateTexture(self->renderer, SDL_PIXELFORMAT_XRGB8888, SDL_TEXTUREACCESS_STATIC, width, height);
+    return self->renderer && !self->texture ? NULL : self->spare;
+}
+
+static SDL_Surface *window_surface(display *self) {
+    int width, height;
+    if (!self->renderer)
+        return SDL_GetWindowSurface(self->window);
+    return SDL_GetRendererOutputSize(self->renderer, &width, &height) == 0 ? spare_of_size(self, width, height) : NULL;
+}
+
+/* This fails when a resize has overtaken the frame, and then another is due anyway. */
+static void present(display *self, const SDL_Surface *surface, const SDL_Rect *rects, size_t count) {
+    if (!self->renderer) {
+        SDL_UpdateWindowSurfaceRects(self->window, rects, (int)count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *row = (const char *)surface->pixels + (ptrdiff_t)rects[i].y * surface->pitch;
+        SDL_UpdateTexture(self->texture, &rects[i], row + (ptrdiff_t)rects[i].x * 4, surface->pitch);
+    }
+    SDL_RenderCopy(self->renderer, self->texture, NULL, NULL);
+    SDL_RenderPresent(self->renderer);
+}
+
 static bool paint(display *self, SDL_Surface *surface) {
     uint32_t format = surface->format->format;
-    SDL_Surface *target = surface;
-    if (format != SDL_PIXELFORMAT_XRGB8888 && format != SDL_PIXELFORMAT_ARGB8888) {
-        if (!self->spare || self->spare->w != surface->w || self->spare->h != surface->h) {
-            SDL_FreeSurface(self->spare);
-            self->spare = SDL_CreateRGBSurfaceWithFormat(0, surface->w, surface->h, 32, SDL_PIXELFORMAT_XRGB8888);
-        }
-        if (!(target = self->spare))
-            return false;
-    }
+    bool is_ours = format == SDL_PIXELFORMAT_XRGB8888 || format == SDL_PIXELFORMAT_ARGB8888;
+    SDL_Surface *target = is_ours ? surface : spare_of_size(self, surface->w, surface->h);
+    if (!target)
+        return false;
     hl_damage_find(&self->damage, self->app->ui, surface->w, surface->h);
     size_t count = self->damage.parts.count;
     SDL_Rect *rects = hl_alloc(count + 1, sizeof *rects);
@@ -187,9 +250,8 @@ static bool paint(display *self, SDL_Surface *surface) {
         rects[i] = (SDL_Rect){part.x0, part.y0, part.x1 - part.x0, part.y1 - part.y0};
     }
     bool ok = target == surface || SDL_BlitSurface(target, NULL, surface, NULL) == 0;
-    /* This fails when a resize has overtaken the frame, and then another is due anyway. */
     if (ok && count)
-        SDL_UpdateWindowSurfaceRects(self->window, rects, (int)count);
+        present(self, surface, rects, count);
     free(rects);
     return ok;
 }
@@ -205,7 +267,7 @@ static void set_title(const display *self) {
 
 static bool draw_frame(display *self, hl_error *error) {
     hl_app *app = self->app;
-    SDL_Surface *surface = SDL_GetWindowSurface(self->window);
+    SDL_Surface *surface = window_surface(self);
     if (!surface)
         return hl_fail(error, "cannot draw in the window: %s", SDL_GetError());
     int units;
@@ -270,6 +332,8 @@ bool hl_display_show(const hl_window_options *options, hl_source *source, hl_err
     hl_app_destroy(self.app);
     hl_damage_fini(&self.damage);
     SDL_FreeSurface(self.spare);
+    if (self.renderer)
+        SDL_DestroyRenderer(self.renderer);
     if (self.window)
         SDL_DestroyWindow(self.window);
     SDL_Quit();
