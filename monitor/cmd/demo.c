@@ -18,6 +18,7 @@ static const hl_option options[] = {
     {"output", 'o', "FILE", "Record to this file, with no window"},
     {"report", 0, NULL, "Print the schedule's report, measured, with no window"},
     {"time", 0, NULL, "Print the time of an untraced run, with no window"},
+    HL_FORCE_OPTION,
     {0},
 };
 
@@ -31,13 +32,14 @@ static int run_command(const hl_command *command, char **argv, hl_error *error) 
     return status;
 }
 
-static int record(char *const *argv, const char *path, hl_error *error) {
-    hl_launch *launch = hl_launch_start(&(hl_launch_options){.argv = argv, .output = path}, NULL, error);
+static int record(char *const *argv, const char *path, bool force, hl_error *error) {
+    hl_launch_options recorded = {.argv = argv, .output = path, .recording.force = force};
+    hl_launch *launch = hl_launch_start(&recorded, NULL, error);
     return launch ? hl_launch_finish(launch) : HL_EXIT_FAILED;
 }
 
 /* The picture is of a moment in mid-run, where the schedule shows. */
-static int draw(hl_error *error) {
+static int draw(bool force, hl_error *error) {
     hl_input input;
     if (!hl_input_open(&input, RECORDING, error))
         return HL_EXIT_FAILED;
@@ -47,17 +49,17 @@ static int draw(hl_error *error) {
     snprintf(at, sizeof at, "%" PRIu64, input.source->stream.packets * 3 / 5);
     bool ok = hl_input_finish(&input, error);
     hl_input_close(&input);
-    return ok ? run_command(&hl_cmd_render, (char *[]){"render", "-t", RECORDING, "--at", at, PICTURE, NULL}, error)
-              : HL_EXIT_FAILED;
+    char *argv[] = {"render", "-t", RECORDING, "--at", at, PICTURE, force ? "--force" : NULL, NULL};
+    return ok ? run_command(&hl_cmd_render, argv, error) : HL_EXIT_FAILED;
 }
 
-static int without_window(char *const *argv, hl_error *error) {
+static int without_window(char *const *argv, bool force, hl_error *error) {
     hl_say("%s", error->message);
     hl_say("writing a recording and a picture instead");
     error->message[0] = 0;
-    int status = record(argv, RECORDING, error);
+    int status = record(argv, RECORDING, force, error);
     if (status == HL_EXIT_OK)
-        status = draw(error);
+        status = draw(force, error);
     if (status == HL_EXIT_OK)
         hl_say("wrote " PICTURE " and " RECORDING ", which 'hlive replay " RECORDING "' plays");
     return status;
@@ -79,9 +81,9 @@ static int perform(const hl_demo *demo, const hl_demo_schedule *schedule, const 
     if (hl_args_get(args, "report"))
         return run_command(&hl_cmd_report, report, error);
     if (hl_args_get(args, "output"))
-        return record(argv, hl_args_get(args, "output"), error);
+        return record(argv, hl_args_get(args, "output"), hl_args_get(args, "force"), error);
     if (!hl_window_check(error))
-        return without_window(argv, error);
+        return without_window(argv, hl_args_get(args, "force"), error);
     return hl_watch(&(hl_launch_options){.argv = argv}, window, false, error);
 }
 

@@ -5,6 +5,7 @@
 #include "monitor/launch/program.h"
 #include "monitor/launch/watch.h"
 #include "monitor/text/outfile.h"
+#include "proto/recording_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -200,6 +201,8 @@ static int run(const hl_args *args, hl_error *error) {
     job j = {.args = args};
     if (!read_options(&j, error))
         return HL_EXIT_USAGE;
+    if (j.launch.output && !hl_recording_may_have_profile(j.launch.output, j.launch.recording.force, error))
+        return HL_EXIT_FAILED;
     hl_error why;
     if (wants_window(&j) && !hl_window_check(&why)) {
         hl_fail(error, "%s\nWith no window, -o FILE records and --report prints the report.", why.message);

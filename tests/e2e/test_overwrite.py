@@ -36,6 +36,7 @@ WRITERS = {
     "e.png": ["render", RECORDING, "--size", "320x200", "e.png"],
     "e.gif": ["render", RECORDING, "--size", "320x200", "--seconds", "0.1", "e.gif"],
     "e.mp4": ["render", RECORDING, "--size", "320x200", "--seconds", "0.1", "e.mp4"],
+    "f.hlive": ["demo", "-o", "f.hlive", "--size", "32x32"],
 }
 
 
