@@ -12,3 +12,4 @@ add_library(hlive_compiled_elsewhere OBJECT EXCLUDE_FROM_ALL ${compiled_elsewher
 target_include_directories(hlive_compiled_elsewhere SYSTEM PRIVATE ${HLIVE_HALIDE_TOOLS} ../shim/include
                            ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(hlive_compiled_elsewhere PRIVATE hlive::halide)
+target_compile_options(hlive_compiled_elsewhere PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-access-control>)
