@@ -2,9 +2,11 @@
 
 #include "proto/alloc.h"
 #include "proto/thread_start.h"
+#include "proto/wire.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 bool hl_has_spare_files(size_t wanted, hl_error *error) {
@@ -17,6 +19,17 @@ bool hl_has_spare_files(size_t wanted, hl_error *error) {
         close(files[--count]);
     free(files);
     return enough;
+}
+
+bool hl_has_room_for_viewer(size_t viewers, size_t files_each, hl_error *error) {
+    /* For the server's own work, and for the connections that it refuses. */
+    enum { OWN_FILES = 24 };
+    if (viewers >= HL_MAX_VIEWERS)
+        return hl_fail(error, "the program has too many viewers already");
+    struct rlimit files;
+    return !viewers || getrlimit(RLIMIT_NOFILE, &files) != 0 ||
+           OWN_FILES + (viewers + 1) * files_each <= files.rlim_cur ||
+           hl_fail(error, "the program has too many viewers already for its server's 'ulimit -n'");
 }
 
 static void *pass_through(void *mutex) {

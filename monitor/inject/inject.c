@@ -17,6 +17,7 @@ bool hl_inject(pid_t pid, const char *shim, const atomic_bool *stop, hl_error *e
 #include "monitor/inject/safe_point.h"
 #include "monitor/inject/symbols.h"
 #include "proto/clock.h"
+#include "proto/headroom.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -28,7 +29,7 @@ bool hl_inject(pid_t pid, const char *shim, const atomic_bool *stop, hl_error *e
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { CODE_SIZE = 4096, DATA_SIZE = 64 << 10, PAUSE_MICROSECONDS = 1000, PATIENCE_SECONDS = 30 };
+enum { CODE_SIZE = 4096, DATA_SIZE = 64 << 10, PAUSE_MICROSECONDS = 1000, PATIENCE_SECONDS = 30, SPARE_FILES = 4 };
 enum { DIRECTION_FLAG = 1 << 10 };
 
 typedef struct injection {
@@ -266,7 +267,8 @@ bool hl_inject(pid_t pid, const char *shim, const atomic_bool *stop, hl_error *e
                      .block.entry = "hlive_hook",
                      .deadline = hl_now() + PATIENCE_SECONDS * HL_SECOND};
     snprintf(job.block.path, sizeof job.block.path, "%s", shim);
-    bool done = launch(&job, error) && await_payload(&job, error);
+    /* What cannot be read in /proc would pass for absent. */
+    bool done = hl_has_spare_files(SPARE_FILES, error) && launch(&job, error) && await_payload(&job, error);
     hl_remote_fini(&job.remote);
     return done;
 }

@@ -15,6 +15,8 @@
 #include <unistd.h>
 
 enum { TOKEN_BYTES = 16, TOKEN_DIGITS = 2 * TOKEN_BYTES, WAIT_MS = 50 };
+/* Its two connections, and the pipe by which NNG tells of a message. */
+enum { GUEST_FILES = 4 };
 /* Longer, since hundreds of idle threads that wake often would starve the one that does the work. */
 enum { GUEST_WAIT_MS = 200 };
 
@@ -164,8 +166,8 @@ static void admit(hl_gateway *gateway, const hl_letter *letter, bool lossless) {
         (guest){.gateway = gateway, .route = letter->route, .order = gateway->order, .lock = PTHREAD_MUTEX_INITIALIZER};
     one->order.lossless = lossless;
     hl_bytes_add(&one->hello, letter->bytes, letter->size);
-    hl_error error = {"the program has too many viewers already"};
-    if (gateway->present < HL_MAX_VIEWERS &&
+    hl_error error;
+    if (hl_has_room_for_viewer(gateway->present, GUEST_FILES, &error) &&
         hl_thread_start_small(&one->thread, "hlive-guest", serve_guest, one, &error)) {
         HL_PUSH(gateway->guests, one);
         gateway->present++;

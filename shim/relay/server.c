@@ -2,6 +2,7 @@
 
 #include "proto/batch.h"
 #include "proto/clock.h"
+#include "proto/headroom.h"
 #include "proto/net/link.h"
 #include "proto/snapshot.h"
 
@@ -229,8 +230,9 @@ static void welcome(hl_server *server, hl_route route, const hl_message *hello) 
         hl_link_peer_drop(route.peer);
         return;
     }
-    if (server->viewers.count >= HL_MAX_VIEWERS) {
-        send_text(server, route, HL_MESSAGE_REFUSED, "the program has too many viewers already");
+    hl_error full;
+    if (!hl_has_room_for_viewer(server->viewers.count, 1, &full)) {
+        send_text(server, route, HL_MESSAGE_REFUSED, full.message);
         return;
     }
     HL_PUSH(server->viewers, (viewer){.route = route,

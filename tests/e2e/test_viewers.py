@@ -49,6 +49,21 @@ def test_every_viewer_gets_every_event(spawn, way):
         assert "has ended" in finish(server)
 
 
+@pytest.mark.parametrize("way", ["relay", "gateway"])
+def test_a_server_that_is_short_of_files_says_so(spawn, way):
+    program = preloaded(spawn)
+    target, few = program.pid, limited(resource.RLIMIT_NOFILE, 25)
+    if way == "gateway":
+        target = read_line(spawn(HLIVE, "serve", program.pid, preexec_fn=few).stdout)
+    first = spawn(HLIVE, "record", "-o", "first.hlive", "-p", target, preexec_fn=few)
+    assert "recording;" in read_line(first.stderr)
+    assert "ulimit -n" in hlive("record", "-o", "second.hlive", "-p", target, status=1).stderr
+    ask(program, "run 5")
+    finish(program)
+    finish(first)
+    assert info("first.hlive")["packets"] == packets(5)
+
+
 def sweep(kind, limits, *arguments):
     """The status at each limit, having checked that the command ends, and names the limit if it fails."""
     statuses = []
