@@ -7,11 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { PIPELINES_LISTED = 20 };
+
 typedef struct totals {
     uint64_t events[HL_KIND_COUNT];
     uint64_t threads, runs, ended_runs, first_time;
-    HL_ARRAY(bool) heard; /* By thread. */
-    uint32_t thread;      /* The latest packet's. */
+    HL_ARRAY(bool) heard;         /* By thread. */
+    uint32_t thread;              /* The latest packet's. */
+    HL_ARRAY(uint32_t) pipelines; /* Their names, in the order of their first runs. */
+    HL_ARRAY(uint64_t) runs_of;   /* By name. */
 } totals;
 
 static void hear(totals *sum, uint32_t thread) {
@@ -20,13 +24,21 @@ static void hear(totals *sum, uint32_t thread) {
     sum->heard.items[sum->thread = thread] = true;
 }
 
+static void count_run(totals *sum, uint32_t name) {
+    HL_RESERVE(sum->runs_of, (size_t)name + 1);
+    if (!sum->runs_of.items[name]++)
+        HL_PUSH(sum->pipelines, name);
+    sum->runs++;
+}
+
 static void count(totals *sum, const hl_event *event) {
     if (event->thread != sum->thread && hl_is_packet(event))
         hear(sum, event->thread);
     sum->events[event->kind] += !(event->flags & HL_IMPLIED);
     if (hl_is_access(event->kind))
         return;
-    sum->runs += event->kind == HL_BEGIN_PIPELINE;
+    if (event->kind == HL_BEGIN_PIPELINE)
+        count_run(sum, event->name);
     sum->ended_runs += event->kind == HL_END_PIPELINE && event->scope && hl_is_packet(event);
     if (!sum->first_time && hl_is_packet(event))
         sum->first_time = event->time;
@@ -55,7 +67,13 @@ static void print_json_lists(const hl_source *source, const totals *sum) {
             comma = ", ";
         }
     }
-    fputs("},\n  \"notes\": [", stdout);
+    fputs("},\n  \"pipelines\": [", stdout);
+    for (size_t i = 0; i < sum->pipelines.count; i++) {
+        printf("%s\n    {\"name\": ", i ? "," : "");
+        hl_json_string(stdout, hl_stream_name(stream, sum->pipelines.items[i]));
+        printf(", \"runs\": %" PRIu64 "}", sum->runs_of.items[sum->pipelines.items[i]]);
+    }
+    fputs("],\n  \"notes\": [", stdout);
     for (size_t i = 0; i < stream->notes.count; i++) {
         printf("%s\n    {\"pid\": %d, \"key\": ", i ? "," : "", stream->notes.items[i].pid);
         hl_json_string(stdout, hl_stream_name(stream, stream->notes.items[i].key));
@@ -128,6 +146,17 @@ static void print_notes(const hl_stream *stream) {
     }
 }
 
+static void print_pipelines(const hl_stream *stream, const totals *sum) {
+    for (size_t i = 0; i < sum->pipelines.count && i < PIPELINES_LISTED; i++) {
+        uint32_t name = sum->pipelines.items[i];
+        uint64_t runs = sum->runs_of.items[name];
+        print_row("pipeline", hl_format("%s (%s run%s)", hl_stream_name(stream, name), hl_count_text(runs).text,
+                                        runs == 1 ? "" : "s"));
+    }
+    if (sum->pipelines.count > PIPELINES_LISTED)
+        print_row("", hl_format("and %s more", hl_count_text(sum->pipelines.count - PIPELINES_LISTED).text));
+}
+
 static void print_text(const hl_source *source, const totals *sum) {
     const hl_stream *stream = &source->stream;
     hl_file_facts facts = hl_file_describe(source);
@@ -153,6 +182,7 @@ static void print_text(const hl_source *source, const totals *sum) {
                           ? hl_strdup(hl_count_text(sum->runs).text)
                           : hl_format("%s (%s %s)", hl_count_text(sum->runs).text,
                                       hl_count_text(sum->runs - sum->ended_runs).text, endless));
+    print_pipelines(stream, sum);
     if (sum->first_time)
         print_row("traced time", hl_format("%s (tracing slows a pipeline: this is not its speed)",
                                            hl_duration_text((double)(stream->time - sum->first_time)).text));
@@ -176,6 +206,8 @@ static int run(const hl_args *args, hl_error *error) {
     if (ok)
         (hl_args_get(args, "json") ? print_json : print_text)(input.source, &sum);
     free(sum.heard.items);
+    free(sum.pipelines.items);
+    free(sum.runs_of.items);
     hl_input_close(&input);
     return ok ? HL_EXIT_OK : HL_EXIT_FAILED;
 }

@@ -35,6 +35,7 @@ typedef struct live {
     bool leaving;       /* The relay has been told. */
     uint64_t waited_ms; /* In vain, since then. */
 
+    uint32_t ping_ms;
     pthread_t pinger;
     pthread_mutex_t lock;
     pthread_cond_t woken;
@@ -53,7 +54,7 @@ static void *ping(void *context) {
     live *self = context;
     pthread_mutex_lock(&self->lock);
     while (self->pinging) {
-        uint64_t due = hl_now() + HL_PING_MS * HL_MILLISECOND;
+        uint64_t due = hl_now() + self->ping_ms * HL_MILLISECOND;
         struct timespec until = {(time_t)(due / HL_SECOND), (long)(due % HL_SECOND)};
         if (pthread_cond_clockwait(&self->woken, &self->lock, CLOCK_MONOTONIC, &until) != 0)
             tell(self, &(hl_message){.type = HL_MESSAGE_PING});
@@ -274,6 +275,7 @@ static bool say_hello(live *self, const hl_live_options *options, bool *refused,
         return false;
     if (message.type != HL_MESSAGE_SNAPSHOT)
         return hl_fail(error, "%s", message.type == HL_MESSAGE_REFUSED ? message.text : "the peer is no relay");
+    self->ping_ms = message.ping_ms;
     return jump(self, message.payload, true, error);
 }
 

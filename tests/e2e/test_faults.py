@@ -168,10 +168,10 @@ def test_an_unwritable_path_is_refused_before_the_program_starts():
 
 @pytest.mark.parametrize("command, status", [(["./missing"], 1), (["sh", "-c", "./missing"], 127)])
 def test_a_program_that_does_not_start_leaves_the_files_as_they_were(command, status):
-    Path("old.hlive").write_text("older")
+    hlive("record", "-o", "old.hlive", STEPPER, "run 5")
     for name in ("old.hlive", "new.hlive"):
         assert "missing" in hlive("record", "-o", name, *command, status=status).stderr
-    assert Path("old.hlive").read_text() == "older" and not Path("new.hlive").exists()
+    assert info("old.hlive")["packets"] == packets(5) and not Path("new.hlive").exists()
 
 
 def test_rubbish_on_the_socket_harms_nobody(spawn):
@@ -179,9 +179,9 @@ def test_rubbish_on_the_socket_harms_nobody(spawn):
     first = recorder(spawn, program.pid, "first.hlive")
     path, noise = relay_socket(), random.Random(1)
     assert b"does not speak" in request(path, b"hello")
-    assert b"version 2" in request(path, b"HLWP\2\4")
+    assert b"version 1" in request(path, b"HLWP\1\4")
     for kind in range(12):
-        assert request(path, b"HLWP\1" + bytes([kind]) + noise.randbytes(40)).startswith(b"HLWP\1\0")
+        assert request(path, b"HLWP\2" + bytes([kind]) + noise.randbytes(40)).startswith(b"HLWP\2\0")
     # The last two hang up before the handshake, which makes NNG 1.5 stop listening.
     for rubbish in (noise.randbytes(999), b"\0SP\0\0\x30\0\0\1" + b"\xff" * 64, b"", b""):
         with connect(path) as peer:

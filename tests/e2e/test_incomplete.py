@@ -230,6 +230,14 @@ def test_every_reader_of_an_incomplete_recording_says_so(server):
         assert_incomplete(f"{layout}.hlive", "was not traced", 10)
 
 
+def test_what_is_converted_from_a_file_that_is_cut_short_is_incomplete():
+    hlive("record", "-o", "cut.hlive", STEPPER, "run 10")
+    os.truncate("cut.hlive", os.path.getsize("cut.hlive") - 1)
+    for path in FORMATS:
+        hlive("convert", "cut.hlive", path)
+        assert_incomplete(path, "converted from was cut short", 10)
+
+
 def test_a_daemon_that_outlives_the_program_makes_the_recording_incomplete(server, spawn):
     code = "serve(10)\nif os.fork() == 0:\n    input()\n    work()\n    print('done')"
     recording = spawn(HLIVE, "record", "-o", "x.hlive", *server(code))

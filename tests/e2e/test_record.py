@@ -52,6 +52,12 @@ def test_nothing_is_lost_of_a_long_run():
     assert (found["packets"], found["lost"], found["complete"]) == (packets(1000000), 0, True)
 
 
+def test_info_names_the_pipelines():
+    hlive("record", "-o", "x.hlive", "sh", "-c", '"$0" "run 1" "run 2"; "$1" parallel 8', STEPPER, PROGRAMS / "guest")
+    assert info("x.hlive")["pipelines"] == [{"name": "chain", "runs": 2}, {"name": "rows", "runs": 1}]
+    assert "pipeline     chain (2 runs)\npipeline     rows (1 run)\n" in hlive("info", "-t", "x.hlive").stdout
+
+
 def test_a_flight_recording_keeps_the_newest_part():
     hlive("record", "-o", "x.hlive", "--last", "128K", "--", STEPPER, "run 1000000")
     assert Path("x.hlive").stat().st_size <= 128 << 10
@@ -93,9 +99,9 @@ def test_a_gpu_target_gets_a_level_that_compiles():
 
 
 def test_the_atomic_failure_is_explained_and_the_advice_works():
-    Path("x.hlive").write_text("older")
+    hlive("record", "-o", "x.hlive", STEPPER, "run 5")
     assert "atomic()" in hlive("record", "-o", "x.hlive", PYTHON, "-c", ATOMIC, status=1).stderr
-    assert Path("x.hlive").read_text() == "older"
+    assert info("x.hlive")["packets"] == packets(5)
     cured = hlive("record", "-o", "x.hlive", "--trace", "stores", PYTHON, "-c", ATOMIC + "exit(5)", status=5)
     assert (cured.stdout, cured.stderr) == ("64\n", "")
 
