@@ -18,19 +18,6 @@ bool hl_analyse_input(hl_analysis *analysis, hl_input *input, hl_error *error) {
     return hl_input_finish(input, error) && ok;
 }
 
-int hl_analyse_program(hl_analysis *analysis, const hl_launch_options *options, hl_error *error) {
-    hl_source *source;
-    hl_launch *launch = hl_launch_start(options, &source, error);
-    if (!launch)
-        return HL_EXIT_FAILED;
-    hl_input input;
-    hl_input_adopt(&input, source);
-    bool ok = hl_analyse_input(analysis, &input, error);
-    hl_input_close(&input);
-    int status = hl_launch_finish(launch);
-    return status == HL_EXIT_OK && !ok ? HL_EXIT_FAILED : status;
-}
-
 /* Ctrl-C ends only the second run, so that the first is still reported. */
 static bool measure_program(hl_profile *profile, char *const *argv, hl_error *error) {
     hl_signals_catch();

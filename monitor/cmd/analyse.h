@@ -7,8 +7,6 @@
 
 /* Reads the input to its end. */
 bool hl_analyse_input(hl_analysis *analysis, hl_input *input, hl_error *error);
-/* Starts a program and analyses its events as they come. Returns the exit status for the command. */
-int hl_analyse_program(hl_analysis *analysis, const hl_launch_options *options, hl_error *error);
 /* Starts a program, analyses its events as they come, and prints the report: as JSON if the program's stdout goes to
  * stderr. With `measure`, `profile` is first filled in from a second run. Returns the exit status for the command. */
 int hl_report_program(const hl_launch_options *options, uint64_t budget, hl_profile *profile, bool measure,

@@ -63,6 +63,9 @@ void hl_analysis_fini(hl_analysis *analysis) {
             hl_map_fini(&analysis->tallies.items[i]->threads);
         free(analysis->tallies.items[i]);
     }
+    for (size_t i = 0; i < analysis->missing.count; i++)
+        free(analysis->missing.items[i]);
+    free(analysis->missing.items);
     free(analysis->frames.items);
     free(analysis->tallies.items);
     hl_reuse_fini(&analysis->pool.reuse);
@@ -293,6 +296,19 @@ static int deepest_first(const void *a, const void *b) {
     return (int)second->depth - (int)first->depth;
 }
 
+static void keep_missing(hl_analysis *analysis, const hl_stream *stream) {
+    hl_map kept = {0};
+    for (size_t i = 0; i < stream->notes.count; i++) {
+        const hl_note *note = &stream->notes.items[i];
+        uint64_t key = hl_hash(note->text, strlen(note->text));
+        if (*note->text && strcmp(hl_stream_name(stream, note->key), HL_NOTE_MISSING) == 0 && !hl_map_get(&kept, key)) {
+            HL_PUSH(analysis->missing, hl_strdup(note->text));
+            hl_map_set(&kept, key, 1);
+        }
+    }
+    hl_map_fini(&kept);
+}
+
 void hl_analysis_end(hl_analysis *analysis, const hl_stream *stream) {
     HL_ARRAY(const hl_scope *) open = {0};
     HL_RESERVE(open, stream->open_count);
@@ -309,6 +325,7 @@ void hl_analysis_end(hl_analysis *analysis, const hl_stream *stream) {
     hl_backlog_forget(&analysis->backlog, &analysis->pool);
     hl_backlog_drain(&analysis->backlog);
 
+    keep_missing(analysis, stream);
     const char *layout = hl_stream_note(stream, -1, HL_NOTE_LAYOUT);
     analysis->tasks_visible |= hl_stream_note(stream, -1, HL_NOTE_ORIGIN) || (layout && strcmp(layout, "24") == 0);
     analysis->partial |= stream->lost > 0 || hl_stream_note(stream, -1, HL_NOTE_TROUBLE);

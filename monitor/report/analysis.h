@@ -17,6 +17,7 @@ typedef struct hl_analysis {
     bool partial;                     /* Events were lost or filtered out. */
     bool interrupted;                 /* The user stopped it before the stream's end. */
     bool guessed;                     /* Threads interleave, and the source does not say which made a load. */
+    HL_ARRAY(char *) missing;         /* What the stream says that its processes could not give. */
 
     HL_ARRAY(struct hl_frame) frames; /* By slot plus one; the first is for events outside all scopes. */
     size_t runs_open, pool_threads;

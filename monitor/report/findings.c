@@ -62,15 +62,15 @@ static overview make_overview(const hl_report *report, const hl_analysis *analys
     for (size_t i = 0; i < report->rows.count; i++) {
         const hl_row *row = &report->rows.items[i];
         const hl_tally *tally = analysis->tallies.items[row->func];
+        if (has_bad_values(tally))
+            keep_earliest(&all.first_bad, tally);
+        if (tally->nan_stores)
+            keep_earliest(&all.first_nan, tally);
         /* Two runs of different schedules can make a circle. */
         for (const hl_tally *around = tally; around && added[around->func->index] != row; around = around->outer) {
             all.nested_weights[around->func->index] += weight_of(report, row);
             added[around->func->index] = row;
         }
-        if (has_bad_values(tally))
-            keep_earliest(&all.first_bad, tally);
-        if (tally->nan_stores)
-            keep_earliest(&all.first_nan, tally);
     }
     free(added);
     return all;

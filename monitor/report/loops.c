@@ -34,6 +34,7 @@ bool hl_loop_end_task(hl_loop *launcher, hl_loop *task, const hl_scope *task_sco
     launcher->partial |= !whole;
     launcher->nests |= task->has_launched;
     /* No scope parts the loops of two stages, but a task carries its loop's extent. */
+    launcher->counted = task_scope->coord_count == 2 && (int64_t)launcher->tasks.count == task_scope->coords[1];
     return task_scope->coord_count == 2 && (int64_t)launcher->tasks.count >= task_scope->coords[1];
 }
 
@@ -73,7 +74,7 @@ void hl_loop_settle(hl_loop *launcher, bool nested, size_t *pool_threads) {
     size_t tasks = launcher->tasks.count;
     size_t threads = *pool_threads = HL_MIN(HL_MAX(*pool_threads, launcher->threads.count), MOST_THREADS);
     /* Where loops nest, a thread that one leaves idle works for another. */
-    bool may_idle = launcher->launched.count && tasks > 1 && !nested && !launcher->nests;
+    bool may_idle = launcher->launched.count && launcher->counted && tasks > 1 && !nested && !launcher->nests;
     double stretch = may_idle ? stretch_of(launcher, threads) : 1;
     for (size_t i = 0; i < launcher->launched.count; i++) {
         hl_share share = launcher->launched.items[i];

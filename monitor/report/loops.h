@@ -28,6 +28,7 @@ typedef struct hl_loop {
     HL_ARRAY(hl_task_size) tasks;
     hl_map threads;
     bool partial; /* The trace lacks some of its work, so it says nothing of balance. */
+    bool counted; /* It has as many tasks as its extent says, which the tasks of async() need not. */
     bool nests;   /* Its tasks have parallel loops of their own. */
 } hl_loop;
 

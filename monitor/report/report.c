@@ -240,9 +240,11 @@ static void add_notes(hl_report *report, const context *all) {
     const hl_analysis *analysis = all->analysis;
     if (analysis->interrupted)
         add_note(report, "The report was interrupted, and covers only what came before.");
+    for (size_t i = 0; i < analysis->missing.count; i++)
+        add_note(report, analysis->missing.items[i]);
     if (!report->rows.count && !analysis->partial) {
         add_note(report, "No Func was traced, so there are no stores or loads. Add trace_all to the target of an AOT "
-                         "pipeline, or of a JIT one that names its own; record any other with --trace all.");
+                         "pipeline, and record a JIT one with --trace all.");
         return;
     }
     if (!all->sum.stores)

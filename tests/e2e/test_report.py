@@ -11,7 +11,19 @@ from pathlib import Path
 import pytest
 import reference
 import synthetic
-from harness import BUILD, HLIVE, PROGRAMS, PYTHON, TIMEOUT, expected, fixture_names, fixture_path, hlive, hlive_json, stats
+from harness import (
+    BUILD,
+    HLIVE,
+    PROGRAMS,
+    PYTHON,
+    TIMEOUT,
+    expected,
+    fixture_names,
+    fixture_path,
+    hlive,
+    hlive_json,
+    stats,
+)
 from reference import Packet
 from window_driver import open_window, x_server  # noqa: F401 (fixtures)
 
@@ -367,3 +379,8 @@ def test_ctrl_c_gives_the_report_before_the_program_heeds_it(spawn, again):
     else:
         print(file=report.stdin, flush=True)
     assert report.wait(TIMEOUT) == (128 + signal.SIGKILL if again else 1) and report.stdout.read() == ""
+
+
+def test_says_what_the_way_of_tracing_could_not_give():
+    hlive("record", "-o", "piped.hlive", "--", PROGRAMS / "deploy" / "static", "blur")
+    assert "libhlive.a" in Report("-t", "piped.hlive").notes

@@ -23,7 +23,7 @@ static bool is_output(const hl_row *row) {
 
 static void list_runs(judge *j, int side) {
     const hl_compared *recording = &j->sides[side];
-    hl_queues by_pipeline = {0}; /* Of rows. */
+    hl_queues by_pipeline = hl_queues_make(recording->report.rows.count); /* Of rows. */
     for (size_t i = 0; i < recording->report.rows.count; i++) {
         const hl_row *row = &recording->report.rows.items[i];
         uint32_t key = j->funcs.keys[side][row->func];
@@ -37,7 +37,7 @@ static void list_runs(judge *j, int side) {
     }
     for (uint32_t run = 0; run < recording->log.runs.count; run++) {
         size_t row = hl_map_get(&by_pipeline.heads, recording->log.runs.items[run].pipeline);
-        for (; row; row = by_pipeline.next.items[row - 1]) {
+        for (; row; row = by_pipeline.next[row - 1]) {
             output *its = &j->outputs[j->funcs.keys[side][recording->report.rows.items[row - 1].func]];
             if (hl_run_is_stage(&recording->log, run))
                 its->as_stage[side] = true;

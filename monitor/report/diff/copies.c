@@ -77,10 +77,12 @@ static uint64_t *copy_keys(const families *found, const hl_compared *sides, int 
 
 hl_value_pairs hl_pair_values(const hl_compared sides[2], hl_pairs by_name) {
     families found = {0};
+    HL_RESERVE(found.all, 1);
     add_side(&found, sides, 0);
     add_side(&found, sides, 1);
     uint64_t *copies[2] = {copy_keys(&found, sides, 0), copy_keys(&found, sides, 1)};
     hl_value_pairs result = {0};
+    HL_RESERVE(result.pairs, by_name.count);
     for (int side = 0; side < 2; side++)
         result.keys[side] = hl_alloc(sides[side].analysis.tallies.count, sizeof *result.keys[side]);
     hl_map made = {0}; /* Indices plus one. */

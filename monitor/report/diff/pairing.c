@@ -52,7 +52,7 @@ static uint64_t place(const matching *m, int side, const hl_row *row) {
 /* Pairs the rows that are still single and alike, in order. Returns whether there were any. */
 static bool match(matching *m, likeness *key_of) {
     const hl_report *first = &m->sides[0].report, *second = &m->sides[1].report;
-    hl_queues singles = {0};
+    hl_queues singles = hl_queues_make(second->rows.count);
     for (size_t j = second->rows.count; j-- > 0;)
         if (!m->partner[1][second->rows.items[j].func])
             hl_queues_push_front(&singles, key_of(m, 1, &second->rows.items[j]), j);

@@ -62,7 +62,7 @@ static void join(matcher *m, size_t one, size_t other) {
 
 /* Pairs the results that are still single and have equal keys, in order. */
 static void pair_by(matcher *m, result_key *key_of) {
-    hl_queues singles = {0};
+    hl_queues singles = hl_queues_make(count_of(m, m->many));
     for (size_t j = count_of(m, m->many); j-- > 0;)
         if (m->partner[m->many][j] == SINGLE)
             hl_queues_push_front(&singles, key_of(m, result_of(m, m->many, j)), j);

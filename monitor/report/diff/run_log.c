@@ -180,8 +180,8 @@ bool hl_run_log_apply(hl_run_log *log, const hl_stream *stream, const hl_event *
         take_access(log, log->open.items[run->slot], event);
     else if (event->kind == HL_STORE)
         log->has_stray_stores = true;
-    else if (event->kind == HL_BEGIN_PIPELINE)
-        begin_run(log, event->scope);
+    else if (event->kind == HL_BEGIN_PIPELINE && run)
+        begin_run(log, run);
     for (size_t i = 0; hl_is_end(event->kind) && event->scope && i < stream->closed.count; i++) {
         const hl_scope *scope = stream->closed.items[i];
         bool finished = scope == event->scope && !(event->flags & HL_IMPLIED);
