@@ -23,7 +23,8 @@ typedef HL_ARRAY(hl_pair) hl_pairs;
 hl_pairs hl_pair_funcs(const hl_compared sides[2]);
 
 /* The pairs whose values are compared. Workers that each build a pipeline give its Funcs names such as f, f$1 and f$2
- * by chance, and one program may rebuild what the other builds once. So all such copies are in one pair, which has the rows of the first. */
+ * by chance, and one program may rebuild what the other builds once. So all such copies are in one pair, which has the
+ * rows of the first. */
 typedef struct hl_value_pairs {
     hl_pairs pairs;
     uint32_t *keys[2]; /* By side and Func: the index of its pair. */
