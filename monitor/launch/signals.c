@@ -66,7 +66,8 @@ void hl_signals_await_program(void) {
         poll(NULL, 0, POLL_MS);
     unsigned known = received;
     if (forward_to)
-        hl_say("waiting for the program, which may heed the signal only when its pipeline returns; Ctrl-C again kills it");
+        hl_say(
+            "waiting for the program, which may heed the signal only when its pipeline returns; Ctrl-C again kills it");
     for (pid_t program; (program = forward_to); poll(NULL, 0, POLL_MS))
         if (received != known)
             kill(program, SIGKILL);
