@@ -182,22 +182,35 @@ static void add_note(hl_report *report, const char *text) {
 }
 
 /* By row: its pipeline in the profile, or NULL. The caller frees it. There may be thousands of each. */
-static const hl_profile_pipeline **find_pipelines(const hl_report *report, const hl_profile *profile) {
+static const hl_profile_pipeline **find_pipelines(hl_report *report, const hl_profile *profile) {
     hl_map by_name = {0}; /* Indices plus one. */
+    hl_map shared = {0};  /* The names that several pipelines have, which are "NAME" and "NAME#2" here. */
+    for (size_t i = 0; i < report->rows.count; i++) {
+        const char *name = report->rows.items[i].pipeline;
+        if (strchr(name, '#'))
+            hl_map_set(&shared, hl_hash(name, strcspn(name, "#")), 1);
+    }
+    if (shared.count)
+        add_note(report,
+                 "Halide's profiler cannot tell pipelines of one name apart, so those have no measured figures.");
     for (size_t i = profile->pipelines.count; i-- > 0;)
         hl_map_set(&by_name, hl_hash(profile->pipelines.items[i].name, strlen(profile->pipelines.items[i].name)),
                    i + 1);
     const hl_profile_pipeline **found = hl_alloc(report->rows.count, sizeof *found);
     for (size_t i = 0; i < report->rows.count; i++) {
         const char *name = report->rows.items[i].pipeline;
+        if (hl_map_get(&shared, hl_hash(name, strcspn(name, "#"))))
+            continue;
         size_t exact = hl_map_get(&by_name, hl_hash(name, strlen(name)));
         found[i] = exact ? &profile->pipelines.items[exact - 1] : hl_profile_find(profile, name);
     }
     hl_map_fini(&by_name);
+    hl_map_fini(&shared);
     return found;
 }
 
 static void add_profile(hl_report *report, const hl_profile *profile) {
+    size_t notes = report->notes.count;
     const hl_profile_pipeline **pipelines = find_pipelines(report, profile);
     hl_profile_cost whole = {0}, cost;
     hl_map counted = {0};
@@ -219,17 +232,19 @@ static void add_profile(hl_report *report, const hl_profile *profile) {
         if (pipeline && hl_profile_func_cost(pipeline, row->name, &cost))
             set_cost(row->figures, cost, whole.time);
     }
-    if (!counted.count)
-        add_note(report, "The profile names none of the trace's Funcs, so there are no measured figures.");
-    else if (whole.time <= 0)
+    if (!counted.count) {
+        if (report->notes.count == notes)
+            add_note(report, "The profile names none of the trace's Funcs, so there are no measured figures.");
+    } else if (whole.time <= 0) {
         add_note(report, "The profiled run was too short for Halide's profiler to time: run it at its real size.");
-    else if (samples < LEAST_SAMPLES)
+    } else if (samples < LEAST_SAMPLES) {
         HL_PUSH(report->notes,
                 hl_format("The profile has only %u sample%s, about one a millisecond, so its times may be far off, and "
                           "the findings are ranked by work: run the pipeline more often, or larger.",
                           (unsigned)samples, samples == 1 ? "" : "s"));
-    else
+    } else {
         report->ranked_by_time = true;
+    }
     if (counted.count)
         set_cost(report->totals, whole, whole.time);
     hl_map_fini(&counted);

@@ -19,11 +19,19 @@ static uintptr_t initial_function(const hl_module *module, uintptr_t variable) {
     return hl_module_segment(module, function, 1, PF_X) ? function : 0;
 }
 
+/* Not memmem: AddressSanitizer stands in for that, and ends a program in which it crosses the gaps between globals. */
+static bool contains_message(const volatile char *bytes, size_t size) {
+    size_t matched = 0; /* The message's first letter is nowhere else in it. */
+    for (size_t i = 0; i < size && MESSAGE[matched]; i++)
+        matched = bytes[i] == MESSAGE[matched] ? matched + 1 : bytes[i] == MESSAGE[0];
+    return !MESSAGE[matched];
+}
+
 static bool holds_message(const hl_module *module) {
     for (size_t i = module->segment_count; i-- > 0;) { /* Backwards, since constants follow code. */
         const Elf64_Phdr *segment = &module->segments[i];
         if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
-            memmem((const void *)(module->base + segment->p_vaddr), segment->p_filesz, MESSAGE, sizeof MESSAGE - 1))
+            contains_message((const char *)(module->base + segment->p_vaddr), segment->p_filesz))
             return true;
     }
     return false;

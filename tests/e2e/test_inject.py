@@ -146,7 +146,7 @@ def build_host(compiler, *flags):
 
 SANITIZED = {
     "gcc-address": ["gcc", "-fsanitize=address"],
-    "gcc-address-static": ["gcc", "-fsanitize=address", "-static-libasan"],
+    "gcc-address-static": ["gcc", "-fsanitize=address", "-static-libasan", "-s"],
     "clang-address": ["clang", "-fsanitize=address"],
     "gcc-leak": ["gcc", "-fsanitize=leak"],
 }

@@ -24,9 +24,12 @@ def rows(recording):
 def test_jit_pipelines_of_several_processes():
     script = DEFINE + "f.realize([4])"
     commands = "; ".join(shlex.join([PYTHON, "-c", script, factor]) for factor in "2373")
-    hlive("record", "-o", "out.hlive", "--", "sh", "-c", commands)
+    hlive("record", "--measure", "-o", "out.hlive", "--", "sh", "-c", commands)
     # Alone, the second pipeline's second run stores again what its first did.
     assert rows("out.hlive") == {"f": (4, 0, 6), "f#2": (8, 4, 9), "f#3": (4, 0, 21)}
+    report = hlive_json("report", "out.hlive")
+    assert [row["time_ns"] for row in report["funcs"]] == [None] * 3
+    assert any("cannot tell pipelines of one name apart" in note for note in report["notes"])
 
 
 def test_libraries_with_one_runtime_between_them():
