@@ -121,4 +121,7 @@ def test_the_deb_works_unpacked(tmp_path):
     assert "libsdl2-2.0-0" in run("dpkg-deb", "--field", deb, "Depends").stdout
     run("dpkg-deb", "--extract", deb, "root")
     run("root/usr/bin/hlive", "demo", "--size", "32x32")
+    script = "from hlive._command import library; print(library())"
+    found = run(PYTHON, "-c", script, env={"PYTHONPATH": "root/usr/lib/python3/dist-packages"}).stdout
+    assert found == f"{Path('root/usr/lib/libhlive.so').resolve()}\n" and found.startswith(str(tmp_path))
     assert Path("hlive-demo.png").exists()

@@ -17,6 +17,7 @@ from PIL import Image
 from window_driver import Window, x_server  # noqa: F401 (a fixture)
 
 pytestmark = [pytest.mark.xdist_group("wheel"), pytest.mark.plain_only]
+BUILDER = ROOT / "build-env/wheel/bin/python"
 BLUR_STORES = 192 * 128
 NOTEBOOK = """
 import hlive
@@ -32,7 +33,7 @@ def wheel(tmp_path_factory):
     if given := os.environ.get("HLIVE_TEST_WHEEL"):
         return ROOT / given
     folder = tmp_path_factory.mktemp("dist")
-    run(ROOT / "build-env/wheel/bin/python", "-B", ROOT / "tools/build_wheel.py", folder, timeout=1200)
+    run(BUILDER, "-B", ROOT / "tools/build_wheel.py", folder, timeout=1200)
     (built,) = folder.iterdir()
     return built
 
@@ -148,6 +149,11 @@ def test_it_has_cmake_s_version_and_serves_any_python(wheel, venv):
     assert (venv / "share/man/man1/hlive.1").exists() and (venv / "share/bash-completion/completions/hlive").exists()
 
 
+def test_it_carries_conda_forge_s_nng_where_that_can_be_had(venv):
+    (nng,) = venv.glob("lib/*/site-packages/hlive.libs/libnng*")
+    assert (".so.1.11" if shutil.which("micromamba") else ".so.1.5") in nng.name
+
+
 def test_the_command_is_the_native_one(venv, spawn):
     """A program gets the same environment and ignored signals as from the build, and its status comes back."""
     script = "env | grep -v '^LD_PRELOAD\\|^HLIVE_SESSION'; grep SigIgn /proc/self/status; exit 7"
@@ -201,6 +207,15 @@ def test_every_library_and_font_has_its_notices(wheel):
         if "SDL2_ttf" in file:
             assert "FreeType Project LICENSE" in text and "harfbuzz" in text.lower()
     assert not [name for name in binaries if re.search("drm|gbm|wayland|GL|stdc|pulse|asound|Halide", name)]
+
+
+def test_a_library_that_no_package_owns_stops_the_recipe():
+    for folder in ("hlive-1.dist-info", "hlive.libs"):
+        Path(folder).mkdir()
+    Path("hlive.libs/libstray-0123abcd.so.1").touch()
+    script = "import notices, pathlib; notices.add(pathlib.Path(), pathlib.Path('conda'))"
+    result = run(BUILDER, "-B", "-c", script, env={"PYTHONPATH": ROOT / "tools"}, status=1)
+    assert "carries libstray-0123abcd.so.1, and no licence is known" in result.stderr
 
 
 def test_pip_builds_it_from_a_git_url(tmp_path):
