@@ -21,8 +21,9 @@ typedef struct request {
     bool force;
 } request;
 
-static const hl_file_kind kinds[] = {
-    [HL_SHOT_JSON] = HL_FILE_JSON, [HL_SHOT_NPY] = HL_FILE_NPY, [HL_SHOT_PNG] = HL_FILE_PNG};
+static hl_file_kind kind_of(int format) {
+    return format == HL_SHOT_PNG ? HL_FILE_PNG : format == HL_SHOT_NPY ? HL_FILE_NPY : HL_FILE_JSON;
+}
 
 static int format_of(const char *path) {
     const char *dot = strrchr(path, '.');
@@ -128,7 +129,7 @@ static bool write_into(const request *wanted, const hl_shot *shot, const char *s
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     char *path = hl_format("%s%s%s.%s", folder, slash, stem, fits ? hl_shot_formats[shot->format] : "points.json");
     char *size = hl_func_size_text(shot->func);
-    bool written = hl_may_overwrite(path, fits ? kinds[shot->format] : HL_FILE_JSON, wanted->force, error) &&
+    bool written = hl_may_overwrite(path, fits ? kind_of(wanted->format) : HL_FILE_JSON, wanted->force, error) &&
                    (fits ? hl_shot_write : hl_shot_write_points)(shot, path, error);
     if (written) {
         hl_table_cell(table, "%s", path);
@@ -192,7 +193,7 @@ static int run(const hl_args *args, hl_error *error) {
     int64_t last = -1;
     if (!parse(&wanted, args, error) || !hl_args_integer(args, "packet-index", 0, INT64_MAX, &last, error))
         return HL_EXIT_USAGE;
-    if (!hl_is_stdout(wanted.out) && !hl_may_overwrite(wanted.out, kinds[wanted.format], wanted.force, error))
+    if (!hl_is_stdout(wanted.out) && !hl_may_overwrite(wanted.out, kind_of(wanted.format), wanted.force, error))
         return HL_EXIT_FAILED;
     hl_survey_plan plan = {.picks = true, .stops = last >= 0, .last = (uint64_t)last, .then = write_out};
     plan.model.detail = wanted.mode == HL_MODE_REUSE_DISTANCE || wanted.mode == HL_MODE_THREAD_COVERAGE;

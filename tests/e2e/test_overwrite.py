@@ -1,4 +1,4 @@
-"""No command destroys a file: the rule for replacing one, FILE.old, and a file that is disturbed while it is written."""
+"""No command destroys a file: the rule for replacing one, FILE.old, and a file that is disturbed meanwhile."""
 
 import os
 import shutil

@@ -16,7 +16,7 @@ def limited(kind, soft, hard=None):
 
 
 @pytest.mark.plain_only
-@pytest.mark.parametrize("way", ["relay"])
+@pytest.mark.parametrize("way", ["relay", "gateway"])
 def test_every_viewer_gets_every_event(spawn, way):
     program = preloaded(spawn)
     target = program.pid

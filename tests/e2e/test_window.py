@@ -348,7 +348,7 @@ def test_no_text_overlaps_at_any_size(ended, name, scale):
         window.wait_gone("dialog")
 
 
-def test_a_live_program_is_watched_filtered_and_saved(open_window):
+def test_a_live_program_is_watched_filtered_and_saved(open_window, tmp_path):
     window = open_window("run", "--speed", "max", "--", STEPPER)
     program = window.process
     window.wait_for("Waiting for the program to run a traced pipeline")
@@ -375,6 +375,11 @@ def test_a_live_program_is_watched_filtered_and_saved(open_window):
     window.key("ctrl+s", "ctrl+u")
     window.type("seen.hlive\n")
     window.wait_for("That file exists. Save again to replace it.")
+    (tmp_path / "notes").write_text("mine")
+    window.key("ctrl+u")
+    window.type("notes\n\n")
+    window.wait_for("That file exists and is not a recording. Type another name.")
+    assert (tmp_path / "notes").read_text() == "mine"
 
 
 def test_returning_to_the_present_stops_at_a_breakpoint_that_the_cursor_has_not_passed(open_window):
