@@ -362,6 +362,7 @@ static uint64_t digest_of(const hl_stream *stream, const hl_event *event) {
 static void rubbish_in_a_ring_is_reported_and_harms_nobody(void **state) {
     (void)state;
     uint64_t seed = 1, reported = 0;
+    volatile uint64_t digest = 0; /* So that every event is read. */
     for (int trial = 0; trial < 600; trial++) {
         hl_merge *merge = rig_attach((hl_merge_options){0});
         hl_view view = hl_guest_look();
@@ -385,7 +386,7 @@ static void rubbish_in_a_ring_is_reported_and_harms_nobody(void **state) {
         hl_merge_finish(merge);
         while (!hl_merge_is_done(merge))
             for (const hl_event *event; (event = hl_merge_next(merge));)
-                seed += digest_of(hl_merge_stream(merge), event) == 0;
+                digest += digest_of(hl_merge_stream(merge), event);
         assert_int_equal(hl_merge_stream(merge)->open_count, 0);
         /* Changed values cannot be noticed, but missing events must be. */
         reported += hl_merge_trouble(merge) != NULL;
@@ -393,7 +394,7 @@ static void rubbish_in_a_ring_is_reported_and_harms_nobody(void **state) {
         hl_merge_close(merge);
         ring->head = head;
     }
-    assert_true(reported > 200);
+    assert_true(reported > 200 && digest);
 }
 
 static void a_directory_that_others_can_enter_is_refused(void **state) {
