@@ -155,6 +155,12 @@ def test_a_child_that_failed_to_compile_is_named_unless_pipelines_ran_after_it(r
     assert ("which the program started, ended while Halide was compiling" in errors) != runs_later
 
 
+def test_a_child_that_only_generated_code_is_not_blamed():
+    generate = "import halide as hl; f = hl.Func(); f[hl.Var()] = 1; f.compile_to_lowered_stmt('f.stmt', [])"
+    errors = hlive("record", "-o", "x.hlive", "sh", "-c", '"$0" -c "$1"; exit 3', PYTHON, generate, status=3).stderr
+    assert Path("f.stmt").exists() and "compiling" not in errors
+
+
 def test_descendants_that_outlive_the_program_are_named():
     result = hlive("record", "-o", "x.hlive", "sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!")
     os.kill(int(result.stdout), signal.SIGKILL)
