@@ -135,7 +135,7 @@ const hl_command hl_cmd_demo = {
     .name = "demo",
     .summary = "Watch a bundled pipeline under one of several schedules",
     .usage = "[SCHEDULE] [OPTIONS]\n--list",
-    .details = "It runs on the Halide of the active Python environment, or else on the one that hlive was built with.\n"
+    .details = "It runs on the Halide of the active Python environment, or else on the one hlive was built with.\n"
                "With no display it writes " PICTURE " and " RECORDING " into the current folder.",
     .examples = "hlive demo\n"
                 "hlive demo tiled\n"

@@ -27,7 +27,7 @@ struct Configured : Generator<Configured> {
     int lanes = 0;
 
     void configure() {
-        lanes = natural_vector_size(input.type());
+        lanes = natural_vector_size<float>();
         if (extras < 1)
             abort();
         add_input<int>("extra");

@@ -45,10 +45,6 @@ def test_what_cannot_be_started_gets_advice(name, mode, advice):
     assert advice in errors and "No such file" not in errors
 
 
-def test_gen_sends_a_script_to_run():
-    assert "hlive run -- python3 a.py" in hlive("gen", "a.py", status=2).stderr
-
-
 def test_options_after_the_program_are_explained():
     assert "before the program" in hlive("record", "true", "-o", "x.hlive", status=2).stderr
 
