@@ -65,6 +65,7 @@ enum {
     HL_TROUBLE_MARK = 16,
     HL_TROUBLE_STRUCT = 32,
     HL_TROUBLE_SESSION = 64,
+    HL_TROUBLE_UNHOOKED = 128,
 };
 
 typedef struct hl_ring {

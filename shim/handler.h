@@ -22,6 +22,8 @@ bool hl_shim_writes_trace_file(void);
 void hl_shim_describe(const char *mechanism, const char *missing);
 /* Whether Halide is in the middle of compiling a pipeline, so that a failure there can be explained. */
 void hl_shim_compiling(bool compiling);
+/* Some pipelines of this process will run unseen, so a recording of it is incomplete. */
+void hl_shim_untraced(void);
 
 /* For hl_trace alone, with what it read of the gate. */
 int32_t hl_trace_watched(const hl_halide_event *event, uint64_t gate);

@@ -262,6 +262,12 @@ void hl_shim_compiling(bool compiling) {
         self.view.segment->compiling = compiling;
 }
 
+void hl_shim_untraced(void) {
+    hl_guest_start();
+    if (self.view.segment)
+        self.view.segment->troubles |= HL_TROUBLE_UNHOOKED;
+}
+
 void hl_guest_nudge(void) {
     *hl_gate += HL_GATE_NUDGE;
 }

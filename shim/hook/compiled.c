@@ -1,5 +1,6 @@
 #include "shim/hook/compiled.h"
 
+#include "shim/handler.h"
 #include "shim/hook/code.h"
 #include "shim/hook/report.h"
 
@@ -126,8 +127,10 @@ bool hl_compiled_hook(const hl_module *module, bool is_running) {
     if (!has_symbols && !hl_stripped_find(module, &map)) {
         if (addresses[HL_ENTRY_COUNT + HL_ENTRY_TRACE])
             hl_report(HL_LACKS_OVERRIDDEN_TRACE); /* It takes the events of the runtimes in its libraries. */
-        else if (hl_stripped_is_sanitized(module))
+        if (!addresses[HL_ENTRY_COUNT + HL_ENTRY_TRACE] && hl_stripped_is_sanitized(module)) {
             hl_report(HL_LACKS_SANITIZED);
+            hl_shim_untraced();
+        }
         return false;
     }
     if (!is_hooked(module, map.variables[HL_ENTRY_TRACE])) {

@@ -110,6 +110,7 @@ static char *getenv_without_tracing(const char *name) {
     const char *added = strstr(value, features);
     if (!added || added == value || strcmp(added, features) != 0 || added - value > (ptrdiff_t)sizeof target)
         return value;
+    hl_shim_untraced();
     snprintf(target, sizeof target, "%.*s", (int)(added - value - 1), value);
     return target;
 }

@@ -26,6 +26,7 @@ hl_runtime *hl_runtime_claim(uintptr_t stock_trace) {
         return runtime;
     }
     hl_report(HL_LACKS_ROOM);
+    hl_shim_untraced();
     return NULL;
 }
 

@@ -20,6 +20,7 @@ static const struct {
     {HL_TROUBLE_MARK, "a mark was dropped because its ring was full"},
     {HL_TROUBLE_STRUCT, "some events are of a kind or shape that hlive does not know; if this Halide is a build of the "
                         "main branch from 13 to 20 July 2026, use an earlier or a later one"},
+    {HL_TROUBLE_UNHOOKED, "a Halide runtime or JIT compiler could not be hooked, so its pipelines ran untraced"},
     {HL_TROUBLE_SESSION,
      "a process could not reach the relay, and ran on untraced: it had changed its user or its root "
      "folder, or had no descriptor left, or the run directory was removed"},

@@ -58,7 +58,9 @@ def test_closed_libraries_do_not_use_up_the_room_for_runtimes():
         shutil.copy(DEPLOY / "libhidden_stripped.so", f"copy{n}.so")
     closing = [step for n in range(70) for step in (f"open:./copy{n}.so", "untraced", "close")]
     assert tasks(by_hlive(DEPLOY / "opener", *closing)[1]) == 70 * TASKS
-    assert "beyond the 64th" in described(DEPLOY / "opener", *(step for step in closing if step != "close"))
+    staying = [step for step in closing if step != "close"]
+    assert "ran untraced" in hlive("record", "-o", "out.hlive", "--", DEPLOY / "opener", *staying, status=1).stderr
+    assert "beyond the 64th" in hlive("info", "out.hlive").stdout
 
 
 def test_several_runtimes_share_a_process():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from deployments import assert_same_as_halide, by_halide, described, tasks
-from harness import PROGRAMS, SHIM, hlive, run
+from harness import PROGRAMS, SHIM, hlive, hlive_json, run
 from window_driver import open_window, x_server  # noqa: F401 (fixtures)
 
 JIT, AOT = PROGRAMS / "deploy" / "jit", PROGRAMS / "deploy" / "aot"
@@ -49,11 +49,13 @@ def test_with_other_steps_of_compilation_only_own_targets_are_missed(jit_without
 def test_a_compiler_that_cannot_be_hooked_is_named_on_the_terminal_and_in_the_window(jit_without, open_window):
     command = [*jit_without("JITSharedRuntime"), "blur"]
     words = "JIT compiler is one that hlive does not know"
-    result = hlive("record", "-o", "out.hlive", "--", *command)
+    result = hlive("record", "-o", "out.hlive", "--", *command, status=1)
     assert result.stdout == by_halide(AOT, "blur")[0] and words in result.stderr
+    assert not hlive_json("info", "out.hlive")["complete"]
     window = open_window("run", "--", *command)
     window.wait_for("state Ended")
     window.wait(lambda: words in " ".join(window.texts()), "the cause on the canvas")
+    assert window.close()[0] == 1
 
 
 def test_the_old_strings_of_libstdcxx_lose_nothing():

@@ -48,4 +48,4 @@ def test_events_and_tasks_are_recorded_and_nothing_is_printed(feature, sanitizer
         counts = reference.counts(packets)
         assert (output, counts["load"], counts["store"], tasks(packets)) == ("12\n", 16, 32, 4)
     run(*build, "-s")
-    assert "only if it is not stripped" in hlive("record", "-o", "out.hlive", "--", "./host").stderr
+    assert "only if it is not stripped" in hlive("record", "-o", "out.hlive", "--", "./host", status=1).stderr
