@@ -35,20 +35,23 @@ static char *plugins_under(const char *prefix) {
 /* Returns the file that is missing, or NULL. The patterns cover Debian, Halide's own packages and its Python wheel. */
 static const char *look_under(hl_halide *halide, const char *given) {
     char *prefix = given ? realpath(given, NULL) : NULL;
+    hl_halide found = {0};
     if (prefix) {
-        halide->include = folder_of(find(prefix, "include/{halide[0-9]*/,}Halide.h"));
-        halide->tools =
+        found.include = folder_of(find(prefix, "include/{halide[0-9]*/,}Halide.h"));
+        found.tools =
             folder_of(find(prefix, "{src/halide[0-9]*,tools,share/tools,share/Halide/tools}/halide_image_io.h"));
-        halide->library = find(prefix, "{lib/*-linux-*,bin,lib64,lib}/libHalide{[0-9]*,}.so");
-        halide->plugins = plugins_under(prefix);
+        found.library = find(prefix, "{lib/*-linux-*,bin,lib64,lib}/libHalide{[0-9]*,}.so");
+        found.plugins = plugins_under(prefix);
     }
     free(prefix);
-    const char *missing = !halide->include   ? "Halide.h"
-                          : !halide->library ? "libHalide.so"
-                          : !halide->tools   ? "halide_image_io.h"
-                                             : NULL;
+    const char *missing = !found.include   ? "Halide.h"
+                          : !found.library ? "libHalide.so"
+                          : !found.tools   ? "halide_image_io.h"
+                                           : NULL;
     if (missing)
-        hl_halide_fini(halide);
+        hl_halide_fini(&found);
+    else
+        *halide = found;
     return missing;
 }
 

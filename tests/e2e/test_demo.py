@@ -1,12 +1,14 @@
 """`hlive demo` with no display."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from harness import BUILD, HLIVE, PIP_PYTHON, PYTHON, SHIM, hlive, hlive_json, run, stats
 from PIL import Image
+from window_driver import Window, x_server  # noqa: F401 (fixture)
 
 PIP_ENVIRONMENT = Path(PIP_PYTHON).parents[1]
 SCHEDULES = ["parallel", "inline", "root", "sliding", "tiled", "root-parallel", "auto", "pyramid"]
@@ -69,6 +71,18 @@ def test_it_takes_the_halide_beside_it_in_an_environment_that_is_not_activated(t
     assert "pyramid" in run(command, "demo", "--list", env={"PATH": "/nowhere", "VIRTUAL_ENV": None}).stdout
     (packages / "halide.pth").write_text(str(next(PIP_ENVIRONMENT.glob("lib/python*/site-packages"))))
     assert "an env/bin/python3" in program_of_the_demo(command, PATH="/nowhere")
+
+
+def test_with_no_halide_the_start_screen_stays_and_says_what_to_install(x_server, spawn, tmp_path):
+    command = copy_without_the_compiled_demo(tmp_path / "hlive")
+    for part in (BUILD / "hlive-window.so", *BUILD.glob("*.ttf")):
+        shutil.copy(part, command.parent)
+    display, frame = x_server(1280, 720), tmp_path / "frame.json"
+    process = spawn(command, env={"DISPLAY": display, "HLIVE_TEST_FRAME": frame, "PATH": "/nowhere"})
+    window = Window(process, display, frame)
+    window.click("tiled")
+    window.wait_for(re.compile(".*pip install halide"))
+    assert window.close()[0] == 0
 
 
 def test_time_and_report_with_a_halide_from_pip():

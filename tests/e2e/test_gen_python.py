@@ -1,6 +1,7 @@
 """`hlive gen` on Python generators, which need a Halide from pip."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy
 import pytest
 from harness import PIP_PYTHON, ROOT, hlive, hlive_json, stats
 from PIL import Image
+from window_driver import open_window, x_server  # noqa: F401 (fixtures)
 
 pytestmark = pytest.mark.xdist_group("gen_python")
 ENVIRONMENT = Path(PIP_PYTHON).parents[1]
@@ -55,12 +57,17 @@ def test_lists_and_describes():
     )
 
 
-def test_parameters_and_inputs():
+def test_parameters_inputs_and_the_window(open_window):
     picture = numpy.arange(40 * 48, dtype=numpy.uint8).reshape(40, 48)
     Image.fromarray(picture).save("picture.png")
-    hlive("gen", EXAMPLE, "-g", "gamma_curve", "way=encode", "input=picture.png", "exponent=4", "-o", "x.hlive")
+    command = ["gen", EXAMPLE, "-g", "gamma_curve", "way=encode", "input=picture.png", "exponent=4"]
+    hlive(*command, "-o", "x.hlive")
     hlive("snapshot", "-t", "x.hlive", "-f", "corrected", "values.npy")
     assert numpy.load("values.npy") == pytest.approx((picture / 255) ** 0.25, abs=1e-5)
+    window = open_window(*command, "--speed", "max")
+    window.wait_for("state Ended")
+    window.click("Loop nest")
+    window.wait_for(re.compile(r".*corrected\.s0\.y.*"), window.wait_for("panel Loop nest"))
 
 
 def test_an_autoscheduler_changes_the_schedule_only():

@@ -1,4 +1,4 @@
-"""The export, read by the rules of Perfetto's JSON importer, whose program no package holds."""
+"""The export, read by the rules of Perfetto's JSON importer. Its own program would have to be downloaded."""
 
 import json
 from pathlib import Path
