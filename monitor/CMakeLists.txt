@@ -1,26 +1,28 @@
 pkg_check_modules(MONITOR REQUIRED IMPORTED_TARGET libcjson libpng zlib)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/monitor/(ui/.*|view/.*|manual/.*|main\\.c)$")
+file(GLOB window_sources CONFIGURE_DEPENDS window/*/*.c)
+list(REMOVE_ITEM sources ${window_sources})
+list(FILTER sources EXCLUDE REGEX "/monitor/(relay/[^/]*|cli/(main|manual)\\.c)$")
 add_library(hlive_monitor STATIC ${sources})
 hlive_tool_target(hlive_monitor)
 target_link_libraries(hlive_monitor PUBLIC hlive_link hlive_proto PkgConfig::MONITOR ${CMAKE_DL_LIBS})
 # Only at this level does GCC vectorise loops of unknown length.
 if(NOT HLIVE_SANITIZE)
-    set_source_files_properties(model/access.c model/peaks.c report/analysis.c PROPERTIES
-                                COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+    set_source_files_properties(analysis/model/access.c analysis/model/peaks.c analysis/report/analysis.c
+                                PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 endif()
 
 # The window is a module that calls back into the command, so the command exports all of its libraries.
-add_executable(hlive main.c)
+add_executable(hlive cli/main.c)
 hlive_tool_target(hlive)
 set_target_properties(hlive PROPERTIES ENABLE_EXPORTS ON)
 target_link_libraries(hlive PRIVATE -Wl,--whole-archive hlive_monitor hlive_proto -Wl,--no-whole-archive)
 hlive_add_parts(hlive)
+add_subdirectory(relay)
 
 # Loading SDL2 and what it links takes longer than recording a small pipeline, so only a window pays for it.
 if(HLIVE_WINDOW)
-    file(GLOB window_sources CONFIGURE_DEPENDS ui/*.c view/*.c)
     pkg_check_modules(WINDOW REQUIRED IMPORTED_TARGET sdl2>=2.0.18 SDL2_ttf>=2.0.18)
     add_library(hlive_views OBJECT ${window_sources})
     hlive_tool_target(hlive_views)
@@ -41,11 +43,11 @@ if(HLIVE_WINDOW)
 endif()
 
 # Sources that `hlive gen` compiles or runs with the user's Halide.
-file(GLOB gen_parts CONFIGURE_DEPENDS gen/*/*.cpp gen/*/*.py)
+file(GLOB gen_parts CONFIGURE_DEPENDS capture/gen/*/*.cpp capture/gen/*/*.py)
 hlive_add_parts(${gen_parts})
 
 if(NOT CMAKE_CROSSCOMPILING)
-    add_executable(hlive-manual manual/main.c)
+    add_executable(hlive-manual cli/manual.c)
     hlive_tool_target(hlive-manual)
     set_target_properties(hlive-manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/package)
     target_link_libraries(hlive-manual PRIVATE -Wl,--whole-archive hlive_monitor -Wl,--no-whole-archive)

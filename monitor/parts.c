@@ -1,6 +1,6 @@
 #include "monitor/parts.h"
 
-#include "proto/alloc.h"
+#include "proto/base/alloc.h"
 
 #include <libgen.h>
 #include <stdlib.h>

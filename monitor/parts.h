@@ -2,7 +2,7 @@
  * the folder of the command's real file. CMake's hlive_add_parts puts them there. */
 #pragma once
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 /* An absolute path, which the caller frees. */
 char *hl_find_part(const char *name, hl_error *error);

@@ -1,8 +1,8 @@
 # The shim links libc alone, so it compiles the few files of proto/ that it needs for itself.
 file(GLOB core_sources CONFIGURE_DEPENDS *.c)
 file(GLOB hook_sources CONFIGURE_DEPENDS hook/*.c)
-add_library(hlive_shim_objects OBJECT ${core_sources} ${hook_sources} ../proto/error.c ../proto/filter.c
-            ../proto/rundir.c)
+add_library(hlive_shim_objects OBJECT ${core_sources} ${hook_sources} ../proto/base/error.c ../proto/trace/filter.c
+            ../proto/ring/rundir.c)
 hlive_c_target(hlive_shim_objects)
 # Optimised in every build type, since it runs inside the user's inner loops.
 target_compile_options(hlive_shim_objects PRIVATE -O2 -fvisibility=hidden)
@@ -13,11 +13,3 @@ set_target_properties(hlive_shim PROPERTIES OUTPUT_NAME hlive)
 target_link_options(hlive_shim PRIVATE LINKER:-z,now LINKER:--no-undefined)
 include(hook/forms.cmake)
 hlive_add_parts(hlive_shim)
-
-if(HLIVE_TOOLS)
-    file(GLOB merge_sources CONFIGURE_DEPENDS relay/merge*.c)
-    add_library(hlive_merge STATIC ${merge_sources})
-    hlive_tool_target(hlive_merge)
-    target_link_libraries(hlive_merge PUBLIC hlive_proto)
-    add_subdirectory(relay)
-endif()

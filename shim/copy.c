@@ -1,6 +1,6 @@
 #include "shim/copy.h"
 
-#include "proto/quad.h"
+#include "proto/base/quad.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

@@ -1,7 +1,7 @@
 /* Copies a load or store into its thread's ring, with code made for the site's shape and the processor. */
 #pragma once
 
-#include "proto/bytes.h"
+#include "proto/base/bytes.h"
 #include "shim/thread.h"
 
 /* What it gives asks for room, and where there is none goes on to hl_access_slowly. */

@@ -2,7 +2,7 @@
  * up to Halide 21, and 24 bytes after. */
 #pragma once
 
-#include "proto/event.h"
+#include "proto/trace/event.h"
 
 enum { HL_LAYOUT_OLD = 28, HL_LAYOUT_NEW = 24 };
 

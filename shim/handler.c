@@ -2,7 +2,7 @@
  * allocation or strlen: it finds the event's site, and jumps to the code of copy.c that suits that. */
 #include "shim/handler.h"
 
-#include "proto/clock.h"
+#include "proto/os/clock.h"
 #include "shim/copy.h"
 #include "shim/scopes.h"
 

@@ -1,6 +1,6 @@
 #include "shim/include/hlive.h"
 
-#include "proto/clock.h"
+#include "proto/os/clock.h"
 #include "shim/scopes.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "shim/session.h"
 
-#include "proto/futex.h"
+#include "proto/os/futex.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* The shim's dealings with the relay that watches it: mapping its session, waking it, and waiting for it. */
 #pragma once
 
-#include "proto/rundir.h"
+#include "proto/ring/rundir.h"
 
 /* What a thread needs in order to write. The pointers are good for the life of the process. */
 typedef struct hl_view {

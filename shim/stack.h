@@ -3,7 +3,7 @@
  * thread, may read the frames that were open at its launch, which do not change until it returns. */
 #pragma once
 
-#include "proto/ring.h"
+#include "proto/ring/ring.h"
 
 /* A scope record whose variable parts still lie elsewhere. */
 typedef struct hl_draft {

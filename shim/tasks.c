@@ -1,6 +1,6 @@
 #include "shim/tasks.h"
 
-#include "proto/clock.h"
+#include "proto/os/clock.h"
 #include "shim/scopes.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "shim/thread.h"
 
-#include "proto/clock.h"
+#include "proto/os/clock.h"
 
 #include <errno.h>
 #include <pthread.h>

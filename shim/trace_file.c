@@ -1,7 +1,7 @@
 #include "shim/trace_file.h"
 
-#include "proto/clock.h"
-#include "proto/rundir.h"
+#include "proto/os/clock.h"
+#include "proto/ring/rundir.h"
 
 #include <errno.h>
 #include <fcntl.h>

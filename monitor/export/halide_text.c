@@ -1,7 +1,7 @@
 #include "monitor/export/halide_text.h"
 
 #include "monitor/text/text.h"
-#include "proto/value.h"
+#include "proto/trace/value.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

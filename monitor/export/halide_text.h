@@ -1,7 +1,7 @@
 /* Events as the lines that Halide prints when it has no trace file. */
 #pragma once
 
-#include "proto/stream.h"
+#include "proto/trace/stream.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "monitor/export/perfetto.h"
 
+#include "monitor/analysis/model/model.h"
 #include "monitor/export/tracks.h"
-#include "monitor/model/model.h"
 #include "monitor/text/text.h"
 
 #include <inttypes.h>

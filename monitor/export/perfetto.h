@@ -3,6 +3,6 @@
  * file is made at the first `put`. The stream must have no past. */
 #pragma once
 
-#include "proto/sink.h"
+#include "proto/trace/sink.h"
 
 hl_sink *hl_perfetto_new(const char *path);

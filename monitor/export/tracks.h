@@ -2,7 +2,7 @@
  * has one track, and more only where its scopes overlap, as when a file does not tell threads apart. */
 #pragma once
 
-#include "proto/stream.h"
+#include "proto/trace/stream.h"
 
 typedef struct hl_track {
     uint32_t thread;

@@ -1,7 +1,7 @@
 #include "monitor/player/access.h"
 
-#include "proto/bytes.h"
-#include "proto/value.h"
+#include "proto/base/bytes.h"
+#include "proto/trace/value.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Single lanes of loads and stores, kept after their events have gone, and the loads that each store followed. */
 #pragma once
 
-#include "proto/stream.h"
+#include "proto/trace/stream.h"
 
 typedef struct hl_element_id {
     uint32_t name, pipeline; /* Among the stream's names: as an hl_func's name_id and pipeline_id. */
@@ -13,7 +13,7 @@ typedef struct hl_element_id {
 typedef struct hl_access {
     hl_element_id element;
     uint64_t packet;
-    uint64_t bits; /* Its value, as in proto/value.h. */
+    uint64_t bits; /* Its value, as in proto/trace/value.h. */
     hl_type type;
     uint8_t kind; /* HL_LOAD or HL_STORE */
     uint16_t lane, lanes;

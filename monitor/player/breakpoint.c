@@ -2,7 +2,7 @@
 #include "monitor/player/breakpoint.h"
 
 #include "monitor/text/name.h"
-#include "proto/value.h"
+#include "proto/trace/value.h"
 
 #include <errno.h>
 #include <fnmatch.h>

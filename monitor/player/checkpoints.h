@@ -3,7 +3,7 @@
  * so a seek costs a few words a tile that differs, not the tile's bytes. Any thread. */
 #pragma once
 
-#include "monitor/model/save.h"
+#include "monitor/analysis/model/save.h"
 #include "monitor/player/spool.h"
 
 typedef struct hl_checkpoints hl_checkpoints;

@@ -2,7 +2,7 @@
  * checkpoint to go far. To go a little way back it plays a spare model from the checkpoint, out of sight, and then
  * copies the difference: else each step back would flicker. */
 #include "monitor/player/state.h"
-#include "proto/clock.h"
+#include "proto/os/clock.h"
 
 #include <math.h>
 #include <stdlib.h>

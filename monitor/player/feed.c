@@ -1,7 +1,7 @@
 /* Plays the spool into a sink, on a thread of its own: a save, or an analysis of what has been seen. */
 #include "monitor/player/state.h"
 #include "monitor/text/text.h"
-#include "proto/recording.h"
+#include "proto/recording/recording.h"
 
 #include <stdlib.h>
 

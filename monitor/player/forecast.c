@@ -1,6 +1,6 @@
 #include "monitor/player/forecast.h"
 
-#include "monitor/model/tag.h"
+#include "monitor/analysis/model/tag.h"
 
 #include <stdlib.h>
 

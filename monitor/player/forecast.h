@@ -2,7 +2,7 @@
  * so the share of those that have been stored says how much of the run has passed. */
 #pragma once
 
-#include "proto/stream.h"
+#include "proto/trace/stream.h"
 
 typedef struct hl_func_progress {
     uint64_t declared, stored; /* Elements, and lanes. */

@@ -1,7 +1,7 @@
 /* The thread that answers the inspector, and the calls that ask it. A history is found once, and then only extended as
  * the spool grows; what it says of the cursor is worked out by the caller, at once. */
 #include "monitor/player/state.h"
-#include "proto/value.h"
+#include "proto/trace/value.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "monitor/player/lanes.h"
 
-#include "monitor/stmt/implied.h"
+#include "monitor/pipeline/stmt/implied.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -6,9 +6,9 @@
  * is empty. timeline.h and inspect.h have the rest of what a player offers. */
 #pragma once
 
-#include "monitor/model/model.h"
+#include "monitor/analysis/model/model.h"
 #include "monitor/source/source.h"
-#include "proto/sink.h"
+#include "proto/trace/sink.h"
 
 /* A lossless source is read at most this many packets past the furthest that the cursor has been. */
 enum { HL_PLAYER_LEAD = 1 << 17 };

@@ -3,7 +3,7 @@
 #include "monitor/player/forecast.h"
 #include "monitor/player/state.h"
 #include "monitor/text/text.h"
-#include "proto/clock.h"
+#include "proto/os/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "monitor/player/spill.h"
 
-#include "proto/temporary.h"
+#include "proto/os/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
  * the limit by watching hl_spill_share. Any thread. */
 #pragma once
 
-#include "proto/alloc.h"
+#include "proto/base/alloc.h"
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 #include "monitor/player/spool.h"
 
-#include "proto/snapshot.h"
+#include "proto/recording/snapshot.h"
 
 #include <pthread.h>
 #include <stdlib.h>

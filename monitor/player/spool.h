@@ -6,7 +6,7 @@
 #pragma once
 
 #include "monitor/player/spill.h"
-#include "proto/batch.h"
+#include "proto/recording/batch.h"
 
 #define HL_NONE UINT64_MAX /* In place of the number of a segment, checkpoint or packet. */
 

@@ -1,6 +1,6 @@
 #include "monitor/player/state.h"
 
-#include "proto/clock.h"
+#include "proto/os/clock.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -13,7 +13,7 @@
 #include "monitor/player/inspect.h"
 #include "monitor/player/lanes.h"
 #include "monitor/player/replica.h"
-#include "proto/thread_start.h"
+#include "proto/os/thread_start.h"
 
 /* Turns at the shown model, first come first served: with a plain mutex, the cursor would take it again at once. */
 typedef struct hl_turns {

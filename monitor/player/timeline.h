@@ -74,5 +74,5 @@ void hl_timeline_spans(hl_timeline *timeline, size_t lane, uint32_t row, hl_stre
 /* Cuts the stretch into `columns` equal parts and gives the least and most bytes realized in each. Ignores `grain`. */
 void hl_timeline_bytes(hl_timeline *timeline, hl_stretch stretch, size_t columns, uint64_t *least, uint64_t *most);
 
-/* The loop nest that the scopes read so far imply: see monitor/stmt/implied.h. */
+/* The loop nest that the scopes read so far imply: see monitor/pipeline/stmt/implied.h. */
 struct hl_implied_nest *hl_timeline_nest(hl_timeline *timeline);

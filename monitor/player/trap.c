@@ -1,8 +1,8 @@
 /* A breakpoint's hit in words, and catching one with no player. */
 #include "monitor/player/trap.h"
 #include "monitor/text/text.h"
-#include "proto/bytes.h"
-#include "proto/value.h"
+#include "proto/base/bytes.h"
+#include "proto/trace/value.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "monitor/source/file_parts.h"
 
-#include "proto/hlive.h"
-#include "proto/hltrace_read.h"
+#include "proto/recording/hlive.h"
+#include "proto/trace/hltrace_read.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 #include "monitor/source/file_bytes.h"
 
-#include "proto/hltrace_read.h"
+#include "proto/trace/hltrace_read.h"
 
 #include <errno.h>
 #include <fcntl.h>

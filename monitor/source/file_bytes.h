@@ -3,7 +3,7 @@
 #pragma once
 
 #include "monitor/source/source.h"
-#include "proto/bytes.h"
+#include "proto/base/bytes.h"
 
 typedef struct hl_file_bytes {
     hl_cursor window;        /* The reader moves `at`. Some bytes past `end` are readable: HL_HLTRACE_SLACK. */

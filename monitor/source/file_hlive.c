@@ -1,10 +1,10 @@
 /* Reads an .hlive block by block, past damage, and up to where it was cut. */
 #include "monitor/source/file_parts.h"
 
-#include "proto/batch.h"
-#include "proto/hlive.h"
-#include "proto/mirror.h"
-#include "proto/snapshot.h"
+#include "proto/recording/batch.h"
+#include "proto/recording/hlive.h"
+#include "proto/recording/snapshot.h"
+#include "proto/trace/mirror.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Reads an .hltrace past damage, and up to where it was cut. */
 #include "monitor/source/file_parts.h"
 
-#include "proto/hltrace_read.h"
+#include "proto/trace/hltrace_read.h"
 
 #include <inttypes.h>
 

@@ -1,11 +1,11 @@
 #include "monitor/source/live.h"
 
-#include "proto/batch.h"
-#include "proto/clock.h"
-#include "proto/mirror.h"
-#include "proto/net/link.h"
-#include "proto/snapshot.h"
-#include "proto/thread_start.h"
+#include "proto/os/clock.h"
+#include "proto/os/thread_start.h"
+#include "proto/recording/batch.h"
+#include "proto/recording/snapshot.h"
+#include "proto/trace/mirror.h"
+#include "proto/wire/link.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "monitor/source/source.h"
-#include "proto/sink.h"
-#include "proto/wire.h"
+#include "proto/trace/sink.h"
+#include "proto/wire/wire.h"
 
 #include <stdatomic.h>
 

@@ -2,8 +2,8 @@
  * struct as its first member. */
 #pragma once
 
-#include "proto/bytes.h"
-#include "proto/stream.h"
+#include "proto/base/bytes.h"
+#include "proto/trace/stream.h"
 
 typedef enum hl_next {
     HL_NEXT_EVENT,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proto/event.h"
+#include "proto/trace/event.h"
 
 /* By value, like hl_short_text. */
 typedef struct hl_coords_string {

@@ -1,7 +1,7 @@
 #include "monitor/text/lines.h"
 
 #include "monitor/text/text.h"
-#include "proto/alloc.h"
+#include "proto/base/alloc.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Text files that are read whole, such as a profile or a .stmt. */
 #pragma once
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 #include <stddef.h>
 

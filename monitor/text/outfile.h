@@ -1,7 +1,7 @@
 /* A file that a command writes through stdio: write freely, and learn of any failure when closing it. */
 #pragma once
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 #include <stdio.h>
 

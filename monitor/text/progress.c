@@ -1,7 +1,7 @@
 #include "monitor/text/progress.h"
 
 #include "monitor/text/text.h"
-#include "proto/clock.h"
+#include "proto/os/clock.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* An aligned table for the terminal. Cells are added row by row, and made printable. */
 #pragma once
 
-#include "proto/alloc.h"
+#include "proto/base/alloc.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "monitor/text/text.h"
 
-#include "proto/alloc.h"
+#include "proto/base/alloc.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,7 +2,7 @@
  * goes; numbers are written the same way everywhere. */
 #pragma once
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 #include <stddef.h>
 #include <stdint.h>

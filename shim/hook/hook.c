@@ -1,7 +1,7 @@
 #include "shim/hook/hook.h"
 
-#include "proto/alloc.h"
-#include "proto/shim_note.h"
+#include "proto/base/alloc.h"
+#include "proto/ring/shim_note.h"
 #include "shim/handler.h"
 #include "shim/hook/compiled.h"
 #include "shim/hook/inductor.h"

@@ -1,6 +1,6 @@
 #include "shim/hook/jit.h"
 
-#include "proto/jit_request.h"
+#include "proto/ring/jit_request.h"
 #include "shim/handler.h"
 #include "shim/hook/report.h"
 

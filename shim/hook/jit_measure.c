@@ -1,6 +1,6 @@
 /* The run for --measure, in which Halide's profiler times each JIT pipeline. The shim stays out of the thread pool, and
  * only mends two things about the reports. */
-#include "proto/jit_request.h"
+#include "proto/ring/jit_request.h"
 #include "shim/halide_event.h"
 #include "shim/hook/jit.h"
 

@@ -1,6 +1,6 @@
 /* Adds features to a Halide::Target. They are looked up by name, since each release numbers them differently. */
-#include "proto/jit_request.h"
-#include "proto/rundir.h"
+#include "proto/ring/jit_request.h"
+#include "proto/ring/rundir.h"
 #include "shim/hook/cxx.h"
 #include "shim/hook/jit.h"
 #include "shim/hook/report.h"

@@ -1,7 +1,7 @@
 /* Runs one of the benchmark's pipelines, and prints each run's wall and processor time in seconds.
  * Usage: bench-driver NAME RUNS [empty | wait]. With "empty", a handler that does nothing takes the events. With
  * "wait", each run waits for a line of input. */
-#include "proto/clock.h"
+#include "proto/os/clock.h"
 
 #include <HalideRuntime.h>
 #include <stdio.h>

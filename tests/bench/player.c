@@ -2,10 +2,10 @@
  * about. Prints the oldest and newest positions, the seconds until the first seek, and the slowest seek's seconds.
  * Usage: bench-player FILE | bench-player -- PROGRAM ARGS */
 #include "monitor/player/player.h"
-#include "monitor/launch/launch.h"
+#include "monitor/capture/launch/launch.h"
 #include "monitor/source/file.h"
 #include "monitor/text/text.h"
-#include "proto/clock.h"
+#include "proto/os/clock.h"
 #include "tests/unit/support/test.h"
 
 #include <inttypes.h>

@@ -58,7 +58,7 @@ def test_the_specification_is_enough_to_read_version_1(name):
 
 
 def test_every_key_of_a_note_is_specified():
-    headers = "".join(path.read_text() for folder in ("proto", "shim") for path in (ROOT / folder).rglob("*.h"))
+    headers = "".join(path.read_text() for folder in ("proto", "shim", "monitor/relay") for path in (ROOT / folder).rglob("*.h"))
     keys = re.findall(r'#define HL_NOTE_\w+ "(\w+)"', headers)
     assert keys and [key for key in keys if f"| `{key}` |" not in (ROOT / "docs/formats.md").read_text()] == []
 

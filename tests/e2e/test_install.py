@@ -42,7 +42,7 @@ def test_the_installed_command_finds_its_parts(prefix):
 
 
 def test_the_python_module_runs_no_hlive_from_the_folders_above_it(tmp_path):
-    shutil.copytree(ROOT / "shim/python/hlive", "project/site/hlive")
+    shutil.copytree(ROOT / "monitor/python/hlive", "project/site/hlive")
     for planted in map(Path, ("build/hlive", "project/build/hlive", "project/bin/hlive", "project/hlive")):
         planted.parent.mkdir(exist_ok=True)
         planted.write_text("#!/bin/sh\n")

@@ -8,7 +8,7 @@ from harness import ROOT
 
 TABLE = (ROOT / "docs" / "architecture.md").read_text().partition("## Folders")[2].partition("\n## ")[0]
 LAYERS = [layer for cell in re.findall(r"^\| (`.*?) \|", TABLE, re.M) for layer in re.findall(r"`(.*?)`", cell)]
-CONFINED = {"nng/": ("proto/net/",), "SDL": ("monitor/ui/", "monitor/view/")}
+CONFINED = {"nng/": ("proto/wire/",), "SDL": ("monitor/window/widgets/", "monitor/window/shell/", "monitor/window/render/")}
 
 
 def layer_of(path):
@@ -43,11 +43,11 @@ def test_each_folder_uses_only_those_before_it():
 
 
 def test_the_check_finds_each_kind_of_fault():
-    assert not fault("monitor/view/x.c", '"monitor/model/model.h"') and not fault("monitor/ui/x.c", "<SDL.h>")
-    assert fault("monitor/model/x.c", '"monitor/view/app.h"')
-    assert fault("monitor/model/x.c", '"../view/app.h"')
-    assert fault("monitor/ui/x.c", '"monitor/view/app.h"')
+    assert not fault("monitor/window/canvas/x.c", '"monitor/analysis/model/model.h"') and not fault("monitor/window/widgets/x.c", "<SDL.h>")
+    assert fault("monitor/analysis/model/x.c", '"monitor/window/app.h"')
+    assert fault("monitor/analysis/model/x.c", '"../../window/app.h"')
+    assert fault("monitor/window/widgets/x.c", '"monitor/window/app.h"')
     assert fault("shim/x.c", '"shim/hook/jit.h"')
-    assert fault("shim/x.c", '"monitor/text/text.h"') and fault("monitor/cmd/x.c", '"shim/stack.h"')
+    assert fault("shim/x.c", '"monitor/text/text.h"') and fault("monitor/cli/x.c", '"shim/stack.h"')
     assert fault("monitor/new/x.c", "<stdio.h>")
-    assert fault("monitor/cmd/x.c", "<SDL.h>") and fault("shim/relay/x.c", "<nng/nng.h>")
+    assert fault("monitor/cli/x.c", "<SDL.h>") and fault("monitor/relay/x.c", "<nng/nng.h>")

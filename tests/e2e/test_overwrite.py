@@ -56,7 +56,7 @@ def test_only_a_file_of_the_same_kind_is_replaced_unless_forced(name):
 def test_python_saves_a_picture_by_the_same_rule():
     Path("notes").write_text(PRECIOUS)
     script = f"import hlive; picture = hlive.Trace({str(RECORDING)!r}).picture(size=(320, 200)); "
-    env = {"PYTHONPATH": ROOT / "shim" / "python", "PATH": BUILD, "PYTHONDONTWRITEBYTECODE": 1}
+    env = {"PYTHONPATH": ROOT / "monitor" / "python", "PATH": BUILD, "PYTHONDONTWRITEBYTECODE": 1}
     assert "notes exists and is not" in run(PYTHON, "-c", script + "picture.save('notes')", env=env, status=1).stderr
     assert Path("notes").read_text() == PRECIOUS
     run(PYTHON, "-c", script + "picture.save('notes', force=True); picture.save('notes')", env=env)

@@ -21,7 +21,7 @@ def ramp(name):
 
 def module_in(folder):
     """The environment for a copy of the module, which finds the build under test through the PATH."""
-    run("cp", "-r", ROOT / "shim" / "python" / "hlive", folder)
+    run("cp", "-r", ROOT / "monitor" / "python" / "hlive", folder)
     return {"PYTHONPATH": folder, "PATH": f"{BUILD}:{os.environ['PATH']}"}
 
 

@@ -33,7 +33,7 @@ def wheel(tmp_path_factory):
     if given := os.environ.get("HLIVE_TEST_WHEEL"):
         return ROOT / given
     folder = tmp_path_factory.mktemp("dist")
-    run(BUILDER, "-B", ROOT / "tools/build_wheel.py", folder, timeout=1200)
+    run(BUILDER, "-B", ROOT / "monitor/wheel/build_wheel.py", folder, timeout=1200)
     (built,) = folder.iterdir()
     return built
 

@@ -1,6 +1,6 @@
 /* One batch, on an empty stream. */
-#include "monitor/model/model.h"
-#include "proto/batch.h"
+#include "monitor/analysis/model/model.h"
+#include "proto/recording/batch.h"
 #include "tests/unit/support/consume.h"
 
 typedef struct batch_source {

@@ -1,6 +1,6 @@
 /* Halide's func_type_and_dim tags, through the parser and into the model. */
-#include "monitor/model/model.h"
-#include "monitor/model/tag.h"
+#include "monitor/analysis/model/model.h"
+#include "monitor/analysis/model/tag.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* An .hlive as it is, or else the insides of one: blocks, each after its size as a varint. A fuzzer cannot guess
  * checksums or write zstd, so those are added here. */
-#include "proto/hlive.h"
+#include "proto/recording/hlive.h"
 #include "tests/unit/support/consume.h"
 
 #include <stdlib.h>

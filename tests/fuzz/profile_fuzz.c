@@ -1,4 +1,4 @@
-#include "monitor/profile/profile.h"
+#include "monitor/pipeline/profile/profile.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The main() of a fuzz target in an ordinary build: it gives the target each file of a folder. */
-#include "proto/alloc.h"
+#include "proto/base/alloc.h"
 
 #include <glob.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* The input is what two rings of a process hold, half each, after a record that gives them to the session. */
-#include "proto/recording.h"
-#include "shim/relay/merge.h"
+#include "monitor/relay/merge.h"
+#include "proto/recording/recording.h"
 
 #include <stdlib.h>
 #include <string.h>

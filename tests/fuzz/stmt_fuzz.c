@@ -1,4 +1,4 @@
-#include "monitor/stmt/stmt.h"
+#include "monitor/pipeline/stmt/stmt.h"
 
 #include <stdint.h>
 #include <stdlib.h>

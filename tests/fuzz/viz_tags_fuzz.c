@@ -1,4 +1,4 @@
-#include "monitor/viz/tags.h"
+#include "monitor/pipeline/viz/tags.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Any bytes are refused, or are a message that is written and read again as the same. */
-#include "proto/wire.h"
+#include "proto/wire/wire.h"
 
 #include <stdlib.h>
 

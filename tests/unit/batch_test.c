@@ -1,6 +1,6 @@
-#include "proto/batch.h"
-#include "proto/mirror.h"
-#include "proto/snapshot.h"
+#include "proto/recording/batch.h"
+#include "proto/recording/snapshot.h"
+#include "proto/trace/mirror.h"
 #include "tests/unit/support/random_stream.h"
 #include "tests/unit/support/test.h"
 

@@ -1,7 +1,7 @@
 /* Taking a burst writes the same bytes as taking its events. */
-#include "proto/batch.h"
-#include "proto/burst.h"
-#include "proto/recording.h"
+#include "proto/recording/batch.h"
+#include "proto/recording/recording.h"
+#include "proto/ring/burst.h"
 #include "tests/unit/support/test.h"
 
 #include <stdlib.h>

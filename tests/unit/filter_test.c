@@ -1,4 +1,4 @@
-#include "proto/filter.h"
+#include "proto/trace/filter.h"
 
 #include "tests/unit/support/test.h"
 

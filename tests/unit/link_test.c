@@ -1,4 +1,4 @@
-#include "proto/net/link.h"
+#include "proto/wire/link.h"
 #include "tests/unit/support/test.h"
 
 #include <nng/nng.h>

@@ -1,9 +1,9 @@
 #include "tests/unit/support/test.h"
 
-#include "monitor/image/colour.h"
-#include "monitor/model/read.h"
-#include "monitor/model/save.h"
-#include "monitor/model/tag.h"
+#include "monitor/analysis/model/read.h"
+#include "monitor/analysis/model/save.h"
+#include "monitor/analysis/model/tag.h"
+#include "monitor/export/image/colour.h"
 
 #include <math.h>
 #include <stdlib.h>

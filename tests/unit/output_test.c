@@ -1,4 +1,4 @@
-#include "proto/output.h"
+#include "proto/recording/output.h"
 #include "tests/unit/support/test.h"
 
 #include <errno.h>

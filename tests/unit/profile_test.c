@@ -1,5 +1,5 @@
-#include "monitor/profile/profile.h"
-#include "monitor/profile/treemap.h"
+#include "monitor/pipeline/profile/profile.h"
+#include "monitor/pipeline/profile/treemap.h"
 #include "tests/unit/support/test.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 #include "monitor/source/file.h"
-#include "proto/recording.h"
+#include "proto/recording/recording.h"
 #include "tests/unit/support/random_stream.h"
 #include "tests/unit/support/test.h"
 

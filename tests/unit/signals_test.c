@@ -1,4 +1,4 @@
-#include "monitor/launch/signals.h"
+#include "monitor/capture/process/signals.h"
 #include "tests/unit/support/test.h"
 
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "monitor/stmt/stmt.h"
+#include "monitor/pipeline/stmt/stmt.h"
 #include "tests/unit/support/test.h"
 
 #include <string.h>

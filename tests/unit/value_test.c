@@ -1,4 +1,4 @@
-#include "proto/value.h"
+#include "proto/trace/value.h"
 #include "tests/unit/support/test.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* A vector does to the elements what its lanes would do one by one, whichever way it is taken. */
-#include "monitor/model/read.h"
-#include "monitor/report/analysis.h"
+#include "monitor/analysis/model/read.h"
+#include "monitor/analysis/report/analysis.h"
 #include "tests/unit/support/test.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "monitor/viz/tags.h"
+#include "monitor/pipeline/viz/tags.h"
 #include "tests/unit/support/test.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "proto/wire.h"
+#include "proto/wire/wire.h"
 #include "tests/unit/support/test.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Histories, footprints and breakpoints. */
 #include "monitor/player/inspect.h"
 #include "monitor/player/trap.h"
-#include "proto/value.h"
+#include "proto/trace/value.h"
 #include "tests/unit/player/support.h"
 
 #include <math.h>

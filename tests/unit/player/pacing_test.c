@@ -1,6 +1,6 @@
 /* Playing, stepping, how the cursor holds a program back or lets it run, and saving. */
 #include "monitor/source/file.h"
-#include "proto/clock.h"
+#include "proto/os/clock.h"
 #include "tests/unit/player/support.h"
 
 #include <math.h>

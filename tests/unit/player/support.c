@@ -1,6 +1,6 @@
 #include "tests/unit/player/support.h"
 
-#include "monitor/model/read.h"
+#include "monitor/analysis/model/read.h"
 #include "monitor/source/file.h"
 
 #include <stdio.h>

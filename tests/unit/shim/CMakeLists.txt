@@ -9,8 +9,8 @@ hlive_unit_test(merge_test.c hlive_test_shim)
 hlive_unit_test(replay_test.c hlive_test_shim)
 
 # The rings under ThreadSanitizer, which goes with no other sanitizer, so this test compiles all that it uses.
-file(GLOB merge CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shim/relay/merge*.c)
-set(proto alloc.c error.c filter.c map.c rundir.c stream.c)
+file(GLOB merge CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/monitor/relay/merge*.c)
+set(proto base/alloc.c base/error.c trace/filter.c base/map.c ring/rundir.c trace/stream.c)
 list(TRANSFORM proto PREPEND ${PROJECT_SOURCE_DIR}/proto/)
 add_executable(race_test race_test.c rig.c ${core} ${merge} ${proto})
 hlive_c_target(race_test)

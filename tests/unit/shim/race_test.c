@@ -1,7 +1,7 @@
 /* Writers and the merge at once, on the smallest rings, under ThreadSanitizer. */
 #include "tests/unit/shim/rig.h"
 
-#include "proto/clock.h"
+#include "proto/os/clock.h"
 #include "shim/tasks.h"
 #include "tests/unit/support/test.h"
 

@@ -1,8 +1,8 @@
 /* Stands in for Halide and for the relay, around the real shim and the real merge. */
 #pragma once
 
+#include "monitor/relay/merge.h"
 #include "shim/halide_event.h"
-#include "shim/relay/merge.h"
 
 /* cmocka's group set-up and tear-down: a private run directory, and the smallest rings. */
 int rig_set_up(void **state);

@@ -3,8 +3,8 @@
 #include "monitor/export/halide_text.h"
 #include "monitor/export/perfetto.h"
 #include "monitor/source/file.h"
-#include "proto/batch.h"
-#include "proto/recording.h"
+#include "proto/recording/batch.h"
+#include "proto/recording/recording.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 /* A seeded stream of every sort of event that event.h allows, and the checks that two streams say the same. */
 #pragma once
 
-#include "proto/stream.h"
+#include "proto/trace/stream.h"
 
 enum { RANDOM_MAX_LANES = 300 };
 

@@ -2,7 +2,7 @@
  * paused until its input says "go"; each line before that sets a --func filter. Then it prints "seen" for each end of a
  * pipeline, and writes all that it gets to FILE, and at the end prints a JSON summary. SIGINT makes it leave. If
  * spooled, it gets the events only at the end, from a player. */
-#include "monitor/launch/launch.h"
+#include "monitor/capture/launch/launch.h"
 #include "monitor/player/player.h"
 
 #include <inttypes.h>

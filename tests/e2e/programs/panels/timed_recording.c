@@ -3,8 +3,8 @@
  *   thread 101   pipeline 0..100, a realization of 100 bytes 0..50, task 0 0..10 with 100 stores, "frame 12" at 30
  *   thread 102   task 1 10..90, with 4 stores and then a gap of 77 packets at 60
  */
-#include "proto/clock.h"
-#include "proto/recording.h"
+#include "proto/os/clock.h"
+#include "proto/recording/recording.h"
 
 #include <stdio.h>
 #include <stdlib.h>

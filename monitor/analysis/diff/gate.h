@@ -1,0 +1,18 @@
+/* A limit on how much worse one of a report's totals may get: FIGURE=PERCENT. */
+#pragma once
+
+#include "monitor/analysis/report/report.h"
+
+typedef struct hl_gate {
+    hl_figure figure;
+    double percent;
+    /* Set by hl_gate_check. */
+    double before, after;
+    bool passed;
+} hl_gate;
+
+bool hl_gate_parse(hl_gate *gate, const char *text, hl_error *error);
+/* A gate on a figure that either report lacks fails. */
+void hl_gate_check(hl_gate *gate, const hl_report *before, const hl_report *after);
+/* A sentence on how it went, which the caller frees. */
+char *hl_gate_text(const hl_gate *gate);

@@ -1,0 +1,256 @@
+#include "monitor/analysis/diff/run_log.h"
+
+#include "proto/os/temporary.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zstd.h>
+
+enum { CHUNK_BYTES = 1 << 20, TAIL_BYTES = 4 << 20, PACKING_LEVEL = 1 };
+
+typedef struct hl_open_run {
+    size_t index;
+    hl_values values; /* The key is the Func's index. */
+    hl_map stored;    /* The Funcs that it has stores of. */
+} open_run;
+
+/* A run's packed values are a list of these, each followed by one zstd frame. That holds the part's extents, and then
+ * some of its tiles, each after its size in eight bytes. */
+typedef struct chunk {
+    uint32_t func, part;
+    uint32_t packed_size, unpacked_size;
+    uint32_t is_input;
+} chunk;
+
+void hl_run_log_init(hl_run_log *log, const hl_analysis *analysis, uint64_t budget) {
+    *log = (hl_run_log){.analysis = analysis, .budget = budget, .file = -1};
+    log->packer = ZSTD_createCCtx();
+    log->unpacker = ZSTD_createDCtx();
+}
+
+static void forget_run(hl_run_log *log, size_t slot) {
+    open_run *run = log->open.items[slot];
+    if (!run)
+        return;
+    log->bytes -= run->values.bytes;
+    hl_values_fini(&run->values);
+    hl_map_fini(&run->stored);
+    free(run);
+    log->open.items[slot] = NULL;
+}
+
+void hl_run_log_end(hl_run_log *log, const hl_stream *stream) {
+    log->shows_nesting = hl_stream_note(stream, -1, HL_NOTE_ORIGIN);
+    for (size_t slot = 0; slot < log->open.capacity; slot++)
+        forget_run(log, slot);
+}
+
+void hl_run_log_fini(hl_run_log *log) {
+    if (log->file >= 0)
+        close(log->file);
+    ZSTD_freeCCtx(log->packer);
+    ZSTD_freeDCtx(log->unpacker);
+    hl_map_fini(&log->left_out);
+    free(log->runs.items);
+    free(log->open.items);
+    free(log->unpacked.items);
+    free(log->packed.items);
+    free(log->tail.items);
+}
+
+static bool write_tail(hl_run_log *log, hl_error *error) {
+    if (log->file < 0 && (log->file = hl_temporary_open(&log->folder, error)) < 0)
+        return false;
+    for (size_t done = 0; done < log->tail.count;) {
+        ssize_t written = write(log->file, log->tail.items + done, log->tail.count - done);
+        if (written < 0)
+            return hl_fail_errno(error, "cannot keep the runs' values in %s (set TMPDIR to use another folder)",
+                                 log->folder);
+        done += (size_t)written;
+    }
+    log->file_size += log->tail.count;
+    log->tail.count = 0;
+    return true;
+}
+
+/* Of what is in `unpacked`. */
+static bool add_chunk(hl_run_log *log, chunk head, hl_error *error) {
+    size_t room = ZSTD_compressBound(log->unpacked.count);
+    uint8_t *at = hl_bytes_room(&log->tail, sizeof head + room);
+    size_t size =
+        ZSTD_compressCCtx(log->packer, at + sizeof head, room, log->unpacked.items, log->unpacked.count, PACKING_LEVEL);
+    if (ZSTD_isError(size))
+        return hl_fail(error, "cannot pack a run's values: %s", ZSTD_getErrorName(size));
+    head.packed_size = (uint32_t)size;
+    head.unpacked_size = (uint32_t)log->unpacked.count;
+    memcpy(at, &head, sizeof head);
+    log->tail.count += sizeof head + size;
+    return log->tail.count < TAIL_BYTES || write_tail(log, error);
+}
+
+static bool pack_part(hl_run_log *log, const hl_part_values *values, bool is_input, hl_error *error) {
+    const hl_tiles *tiles = &values->tiles;
+    hl_bytes *out = &log->unpacked;
+    for (size_t i = 0; i < tiles->all.count;) {
+        out->count = 0;
+        hl_bytes_add(out, values->extents, tiles->dims * sizeof *values->extents);
+        for (; i < tiles->all.count && out->count < CHUNK_BYTES; i++) {
+            uint64_t start = out->count, size = 0;
+            hl_bytes_add(out, &size, sizeof size);
+            hl_tile_save(tiles, tiles->all.items[i], out);
+            size = out->count - start - sizeof size;
+            memcpy(out->items + start, &size, sizeof size);
+        }
+        if (!add_chunk(log, (chunk){.func = values->key, .part = values->part->index, .is_input = is_input}, error))
+            return false;
+    }
+    return true;
+}
+
+static void begin_run(hl_run_log *log, const hl_scope *scope) {
+    const hl_scope *around = scope->outer ? scope->outer->run : NULL;
+    size_t index = log->runs.count;
+    uint32_t outermost = around ? log->runs.items[log->open.items[around->slot]->index].outermost : (uint32_t)index;
+    HL_PUSH(log->runs,
+            (hl_run){.begin = scope->packet, .pipeline = scope->name, .thread = scope->thread, .outermost = outermost});
+    HL_RESERVE(log->open, (size_t)scope->slot + 1);
+    log->open.items[scope->slot] = hl_memdup(&(open_run){.index = index}, sizeof(open_run));
+}
+
+static bool end_run(hl_run_log *log, const hl_scope *scope, bool finished, uint64_t packets, hl_error *error) {
+    const open_run *open = log->open.items[scope->slot];
+    hl_run *run = &log->runs.items[open->index];
+    run->finished = finished;
+    run->has_stores = open->stored.count;
+    run->end = packets;
+    run->offset = log->file_size + log->tail.count;
+    /* A store that could be either's goes to the newer run. That is right only if the older one had failed. */
+    log->mixed |= finished && log->newest_guessed > open->index + 1;
+    bool ok = true;
+    for (size_t i = 0; ok && finished && i < open->values.parts.count; i++) {
+        const hl_part_values *part = open->values.parts.items[i];
+        ok = pack_part(log, part, !hl_map_get(&open->stored, part->key), error);
+    }
+    run->size = log->file_size + log->tail.count - run->offset;
+    forget_run(log, scope->slot);
+    return ok;
+}
+
+/* Gives up the largest part, and with it its Func. Outputs, which a run realizes first, are the last to go. */
+static void relieve(hl_run_log *log) {
+    hl_part_values *victim = NULL;
+    uint64_t highest = 0;
+    for (size_t slot = 0; slot < log->open.capacity; slot++) {
+        for (size_t i = 0; log->open.items[slot] && i < log->open.items[slot]->values.parts.count; i++) {
+            hl_part_values *part = log->open.items[slot]->values.parts.items[i];
+            bool is_output = log->analysis->tallies.items[part->key]->first_realized;
+            uint64_t rank = part->tiles.bytes ? (uint64_t)!is_output << 63 | part->tiles.bytes : 0;
+            victim = rank > highest ? part : victim;
+            highest = HL_MAX(highest, rank);
+        }
+    }
+    if (!victim)
+        return;
+    hl_map_set(&log->left_out, victim->key, 1);
+    log->bytes -= victim->tiles.bytes;
+    hl_tiles_fini(&victim->tiles);
+}
+
+static void take_access(hl_run_log *log, open_run *run, const hl_event *access) {
+    const hl_model *model = &log->analysis->model;
+    const hl_part *part = hl_model_latest_part(model, access);
+    if (access->kind == HL_STORE) {
+        hl_map_set(&run->stored, part->func, 1);
+        if (access->flags & HL_GUESSED && access->scope == access->scope->run)
+            log->newest_guessed = HL_MAX(log->newest_guessed, run->index + 1);
+    }
+    if (hl_map_get(&log->left_out, part->func))
+        return;
+    size_t before = run->values.bytes;
+    hl_part_values_take(hl_values_part(&run->values, part->func, model->funcs.items[part->func], part), access);
+    log->bytes += run->values.bytes - before;
+    while (log->bytes > log->budget)
+        relieve(log);
+}
+
+bool hl_run_log_apply(hl_run_log *log, const hl_stream *stream, const hl_event *event, hl_error *error) {
+    const hl_scope *run = event->scope ? event->scope->run : NULL;
+    if (hl_is_access(event->kind) && run)
+        take_access(log, log->open.items[run->slot], event);
+    else if (event->kind == HL_STORE)
+        log->has_stray_stores = true;
+    else if (event->kind == HL_BEGIN_PIPELINE && run)
+        begin_run(log, run);
+    for (size_t i = 0; hl_is_end(event->kind) && event->scope && i < stream->closed.count; i++) {
+        const hl_scope *scope = stream->closed.items[i];
+        bool finished = scope == event->scope && !(event->flags & HL_IMPLIED);
+        if (scope->kind == HL_BEGIN_PIPELINE && !end_run(log, scope, finished, stream->packets, error))
+            return false;
+    }
+    return true;
+}
+
+bool hl_run_is_stage(const hl_run_log *log, size_t run) {
+    const hl_run *outermost = &log->runs.items[log->runs.items[run].outermost];
+    return outermost != &log->runs.items[run] && outermost->finished && outermost->has_stores;
+}
+
+/* No chunk lies partly in the file and partly in the tail. */
+static bool read_at(const hl_run_log *log, uint64_t offset, void *to, size_t size, hl_error *error) {
+    errno = EIO; /* For a short read. */
+    if (offset >= log->file_size)
+        memcpy(to, log->tail.items + (offset - log->file_size), size);
+    else if (pread(log->file, to, size, (off_t)offset) != (ssize_t)size)
+        return hl_fail_errno(error, "a temporary file in %s cannot be read", log->folder);
+    return true;
+}
+
+static bool load_chunk(hl_run_log *log, chunk head, uint64_t offset, hl_part_values *to, hl_error *error) {
+    uint8_t *packed = HL_RESERVE(log->packed, head.packed_size), *at = HL_RESERVE(log->unpacked, head.unpacked_size);
+    if (!read_at(log, offset, packed, head.packed_size, error))
+        return false;
+    if (ZSTD_decompressDCtx(log->unpacker, at, head.unpacked_size, packed, head.packed_size) != head.unpacked_size)
+        return hl_fail(error, "a run's values cannot be unpacked");
+    const uint8_t *end = at + head.unpacked_size;
+    hl_part_values from = {.part = to->part};
+    memcpy(from.extents, at, to->tiles.dims * sizeof *from.extents);
+    hl_part_values_start(&from, to->tiles.dims, NULL);
+    for (at += to->tiles.dims * sizeof *from.extents; at < end;) {
+        uint64_t size;
+        memcpy(&size, at, sizeof size);
+        hl_tile_borrow(&from.tiles, at + sizeof size, at + sizeof size);
+        at += sizeof size + size;
+    }
+    hl_part_values_merge(to, &from);
+    hl_tiles_fini(&from.tiles);
+    return true;
+}
+
+bool hl_run_log_load(hl_run_log *log, size_t run, const uint32_t *keys, int wanted, hl_values *values,
+                     hl_error *error) {
+    chunk head;
+    uint64_t offset = log->runs.items[run].offset, end = offset + log->runs.items[run].size;
+    for (; offset < end; offset += sizeof head + head.packed_size) {
+        if (!read_at(log, offset, &head, sizeof head, error))
+            return false;
+        bool is_wanted =
+            wanted == HL_INPUT_FUNCS ? head.is_input : wanted == HL_ALL_FUNCS || wanted == (int)keys[head.func];
+        if (!is_wanted || hl_map_get(&log->left_out, head.func))
+            continue;
+        const hl_func *func = log->analysis->model.funcs.items[head.func];
+        hl_part_values *to = hl_values_part(values, keys[head.func], func, func->parts.items[head.part]);
+        if (!load_chunk(log, head, offset + sizeof head, to, error))
+            return false;
+        if (values->bytes > log->budget)
+            return hl_fail(error, "%s does not fit the memory budget: raise it with --memory", func->name);
+    }
+    return true;
+}
+
+void hl_run_order_add(hl_run_order *order, const hl_run *run) {
+    if (!run->finished) /* In Halide's own files it seems to go on for ever. */
+        return;
+    order->concurrent |= order->latest && (run->thread != order->latest->thread || run->begin < order->latest->end);
+    order->latest = run;
+}

@@ -1,0 +1,164 @@
+#include "monitor/analysis/diff/values.h"
+
+#include "proto/trace/value.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { PLANE_MARKS, PLANE_VALUE };
+
+static uint64_t component_key(uint32_t key, int32_t value_index) {
+    return (uint64_t)key << 44 | (uint64_t)(uint32_t)value_index << 12;
+}
+
+/* No type is 0 bits wide, so this is never a component's key. */
+static uint64_t part_key(uint32_t key, const hl_part *part) {
+    return component_key(key, part->value_index) | (uint64_t)part->type.code << 8 | part->type.bits;
+}
+
+void hl_part_values_start(hl_part_values *values, unsigned dims, size_t *total_bytes) {
+    uint16_t plane_bytes[] = {[PLANE_MARKS] = 1, [PLANE_VALUE] = (uint16_t)hl_type_bytes(values->part->type)};
+    hl_tiles_init(&values->tiles, dims, values->extents, plane_bytes, HL_COUNT(plane_bytes));
+    values->tiles.total_bytes = total_bytes;
+}
+
+hl_part_values *hl_values_part(hl_values *values, uint32_t key, const hl_func *func, const hl_part *part) {
+    size_t found = hl_map_get(&values->index, part_key(key, part));
+    if (found)
+        return values->parts.items[found - 1];
+    hl_part_values *made = hl_alloc(1, sizeof *made);
+    made->key = key;
+    made->part = part;
+    for (unsigned d = 0; d < func->dims; d++)
+        made->extents[d] = func->figures.declared.max[d] - func->figures.declared.min[d];
+    hl_part_values_start(made, func->dims, &values->bytes);
+    HL_PUSH(values->parts, made);
+    hl_map_set(&values->index, part_key(key, part), values->parts.count);
+    hl_map_set(&values->index, component_key(key, part->value_index), values->parts.count);
+    return made;
+}
+
+const hl_part_values *hl_values_twin(const hl_values *values, const hl_part_values *like) {
+    size_t found = hl_map_get(&values->index, part_key(like->key, like->part));
+    found = found ? found : hl_map_get(&values->index, component_key(like->key, like->part->value_index));
+    return found ? values->parts.items[found - 1] : NULL;
+}
+
+void hl_values_fini(hl_values *values) {
+    for (size_t i = 0; i < values->parts.count; i++) {
+        hl_tiles_fini(&values->parts.items[i]->tiles);
+        free(values->parts.items[i]);
+    }
+    free(values->parts.items);
+    hl_map_fini(&values->index);
+    *values = (hl_values){0};
+}
+
+HL_INLINE void put(hl_tiles *tiles, hl_tile *tile, size_t cell, unsigned marks, uint64_t bits) {
+    uint8_t *known = (uint8_t *)hl_tile_plane(tiles, tile, PLANE_MARKS) + cell;
+    size_t bytes = tiles->plane_bytes[PLANE_VALUE];
+    if (marks & HL_VALUE_STORED || !(*known & HL_VALUE_STORED))
+        memcpy((uint8_t *)hl_tile_plane(tiles, tile, PLANE_VALUE) + cell * bytes, &bits, bytes);
+    *known |= (uint8_t)marks;
+}
+
+void hl_part_values_take(hl_part_values *values, const hl_event *access) {
+    unsigned mark = access->kind == HL_STORE ? HL_VALUE_STORED : HL_VALUE_LOADED;
+    bool side_by_side = access->strides && access->dims && access->strides[0] == 1 && hl_event_is_row(access);
+    for (unsigned lane = 0; lane < access->lanes;) {
+        int32_t coords[HL_MAX_DIMS];
+        for (unsigned d = 0; d < access->dims; d++)
+            coords[d] = hl_event_coord(access, d, lane);
+        hl_spot spot = hl_tiles_reach(&values->tiles, coords, access->dims);
+        unsigned count = side_by_side ? HL_MIN(spot.room, access->lanes - lane) : 1;
+        for (unsigned i = 0; i < count; i++)
+            put(&values->tiles, spot.tile, spot.cell + i, mark, hl_event_bits(access, lane++));
+    }
+}
+
+static unsigned read_cell(const hl_part_values *values, const hl_tile *tile, size_t cell, hl_sample *value) {
+    size_t bytes = values->tiles.plane_bytes[PLANE_VALUE];
+    *value = (hl_sample){values->part->type, hl_value_read((uint8_t *)tile->planes[PLANE_VALUE] + cell * bytes, bytes)};
+    return ((uint8_t *)tile->planes[PLANE_MARKS])[cell];
+}
+
+unsigned hl_part_values_get(const hl_part_values *values, const int32_t *coords, hl_sample *value) {
+    const hl_tile *tile = values ? hl_tiles_find(&values->tiles, coords) : NULL;
+    int cell = tile ? hl_tile_cell(&values->tiles, tile, hl_tiles_offset(&values->tiles, coords)) : -1;
+    return cell < 0 ? 0 : read_cell(values, tile, (size_t)cell, value);
+}
+
+bool hl_value_next(hl_value_cursor *at) {
+    const hl_tiles *tiles = &at->of->tiles;
+    for (; at->tile < tiles->all.count; at->tile++, at->next_cell = 0) {
+        const hl_tile *tile = tiles->all.items[at->tile];
+        while (at->next_cell < tile->cells) {
+            uint32_t cell = at->next_cell++;
+            if ((at->marks = read_cell(at->of, tile, cell, &at->value))) {
+                hl_tile_coords(tiles, tile, cell, at->coords);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+void hl_part_values_merge(hl_part_values *to, const hl_part_values *from) {
+    for (hl_value_cursor at = {.of = from}; hl_value_next(&at);) {
+        hl_spot spot = hl_tiles_reach(&to->tiles, at.coords, to->tiles.dims);
+        put(&to->tiles, spot.tile, spot.cell, at.marks, at.value.bits);
+    }
+}
+
+bool hl_samples_agree(hl_sample a, hl_sample b, double tolerance) {
+    bool same_type = hl_type_equal(a.type, b.type);
+    if (same_type && (a.bits == b.bits || hl_value_compare(a.type, a.bits, b.bits) == 0))
+        return true;
+    /* Unequal 64-bit integers can round to one double. */
+    if (same_type && tolerance <= 0)
+        return false;
+    double first = hl_value_double(a.type, a.bits), second = hl_value_double(b.type, b.bits);
+    return first == second || (isnan(first) && isnan(second)) || fabs(first - second) <= tolerance;
+}
+
+static bool comes_before(const int32_t *a, const int32_t *b, unsigned dims) {
+    while (dims-- > 0)
+        if (a[dims] != b[dims])
+            return a[dims] < b[dims];
+    return false;
+}
+
+static void note_difference(hl_difference *d, int side, const hl_value_cursor *at, const hl_sample *other) {
+    unsigned dims = at->of->tiles.dims;
+    if (d->count++ && !comes_before(at->coords, d->coords, dims))
+        return;
+    d->dims = dims;
+    d->value_index = at->of->part->value_index;
+    memcpy(d->coords, at->coords, dims * sizeof *d->coords);
+    d->present[side] = true;
+    d->values[side] = at->value;
+    d->present[!side] = other;
+    d->values[!side] = other ? *other : (hl_sample){0};
+}
+
+hl_difference hl_values_compare(const hl_values sides[2], uint32_t key, unsigned mark, bool everywhere,
+                                double tolerance) {
+    hl_difference difference = {0};
+    for (int side = 0; side <= everywhere; side++) {
+        for (size_t i = 0; i < sides[side].parts.count; i++) {
+            const hl_part_values *part = sides[side].parts.items[i];
+            if (part->key != key)
+                continue;
+            const hl_part_values *twin = hl_values_twin(&sides[!side], part);
+            for (hl_value_cursor at = {.of = part}; hl_value_next(&at);) {
+                if (!(at.marks & mark))
+                    continue;
+                hl_sample other = {0};
+                bool in_both = hl_part_values_get(twin, at.coords, &other) & mark;
+                if (in_both ? side == 0 && !hl_samples_agree(at.value, other, tolerance) : everywhere)
+                    note_difference(&difference, side, &at, in_both ? &other : NULL);
+            }
+        }
+    }
+    return difference;
+}

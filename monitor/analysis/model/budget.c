@@ -1,0 +1,117 @@
+/* The memory budget. Past it the largest part is thinned to a sample of its elements, again and again, and at last
+ * takes no new tiles. Totals, bounds and value ranges need no elements, and stay exact. */
+#include "monitor/analysis/model/inner.h"
+#include "monitor/text/text.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { MOST_NAMED = 5 };
+
+/* UINT64_MAX if the file holds no number, as for "max". */
+static uint64_t limit_in(const char *path) {
+    char line[32] = "", *end;
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return UINT64_MAX;
+    uint64_t limit = strtoull(fgets(line, sizeof line, file) ? line : "", &end, 10);
+    fclose(file);
+    return limit ? limit : UINT64_MAX;
+}
+
+/* The least limit of this process's control group (version 2) and those above it. */
+static uint64_t group_limit(void) {
+    uint64_t least = limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes");
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    for (char line[4096]; groups && fgets(line, sizeof line, groups);) {
+        if (strncmp(line, "0::/", 4) != 0)
+            continue;
+        for (char *end = line + strcspn(line, "\n"); end; end = strrchr(line, '/')) {
+            *end = 0;
+            char *path = hl_format("/sys/fs/cgroup%s/memory.max", line + 3);
+            uint64_t limit = limit_in(path);
+            least = HL_MIN(least, limit);
+            free(path);
+        }
+    }
+    if (groups)
+        fclose(groups);
+    return least;
+}
+
+uint64_t hl_default_budget(void) {
+    uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE), group = group_limit();
+    memory = HL_MIN(memory, group);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0)
+        memory = HL_MIN(memory, limit.rlim_cur);
+    if (getrlimit(RLIMIT_DATA, &limit) == 0)
+        memory = HL_MIN(memory, limit.rlim_cur);
+    return memory / 2;
+}
+
+/* Parts so small that all of them together take an eighth of the budget are left exact. */
+static hl_part *largest_part(const hl_model *model) {
+    hl_part *largest = NULL;
+    size_t most = model->options.budget / 8 / model->part_count;
+    for (size_t i = 0; i < model->funcs.count; i++) {
+        const hl_func *func = model->funcs.items[i];
+        for (size_t j = 0; func->dims && j < func->parts.count; j++) {
+            hl_part *part = func->parts.items[j];
+            if (!part->tiles.closed && part->tiles.bytes > most) {
+                largest = part;
+                most = part->tiles.bytes;
+            }
+        }
+    }
+    return largest;
+}
+
+void hl_model_relieve(hl_model *model) {
+    uint64_t budget = model->options.budget;
+    for (hl_part *part; model->bytes > budget && (part = largest_part(model));) {
+        model->coarse = true;
+        part->tiles.closed = part->tiles.coarseness == HL_MAX_COARSENESS;
+        if (part->tiles.closed)
+            continue;
+        hl_tiles_coarsen(&part->tiles);
+        hl_model_forget_tiles(model);
+        for (size_t i = 0; i < part->tiles.all.count; i++)
+            hl_model_change_tile(model, part, part->tiles.all.items[i]);
+        model->funcs.items[part->func]->changed = model->clock;
+    }
+    model->next_relief = model->bytes > budget ? model->bytes + budget / 64 : budget;
+}
+
+static char *describe(const hl_func *func) {
+    unsigned coarseness = 0;
+    bool closed = false;
+    for (size_t i = 0; i < func->parts.count; i++) {
+        coarseness = HL_MAX(coarseness, func->parts.items[i]->tiles.coarseness);
+        closed |= func->parts.items[i]->tiles.closed;
+    }
+    return hl_format("%s (1 in %u%s)", func->name, 1U << 2 * coarseness, closed ? ", and no new regions" : "");
+}
+
+char *hl_model_coarse_text(const hl_model *model) {
+    char *names = NULL;
+    size_t count = 0;
+    for (size_t i = 0; model->coarse && i < model->funcs.count; i++) {
+        if (!hl_func_is_coarse(model->funcs.items[i]) || count++ >= MOST_NAMED)
+            continue;
+        char *one = describe(model->funcs.items[i]), *before = names;
+        names = hl_format("%s%s%s", before ? before : "", before ? ", " : "", one);
+        free(before);
+        free(one);
+    }
+    if (!names)
+        return NULL;
+    char *text =
+        hl_format("the memory budget of %s was reached, so the model was coarsened to a sample of the elements "
+                  "of %s%s. Their pictures and per-element figures are estimates; totals, bounds and value "
+                  "ranges are exact. --memory raises the budget",
+                  hl_bytes_text((double)model->options.budget).text, names, count > MOST_NAMED ? " and others" : "");
+    free(names);
+    return text;
+}

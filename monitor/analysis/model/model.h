@@ -1,0 +1,89 @@
+/* The one model of a stream: Funcs, their elements and figures, and the edges between them. It takes each event once
+ * and keeps none. The text commands and the window both ask it. Not locked: readers and the writer take turns.
+ * read.h reads elements and modes; save.h saves and restores it. */
+#pragma once
+
+#include "monitor/analysis/model/func.h"
+#include "proto/trace/stream.h"
+
+typedef struct hl_model_options {
+    bool detail;      /* Keep each element's reuse distance, threads and latest load: the window needs them. */
+    bool checkpoints; /* Keep the list of changed tiles for save.h. */
+    bool ranges;      /* Keep produce_ranges and consume_ranges, which grow with the stream. */
+    bool no_elements; /* Keep none: enough for names, bounds, totals and edges. */
+    bool whole_runs;  /* A run that began before the stream makes its pipeline partial, as a gap does. */
+    uint64_t budget;  /* Bytes for elements, past which the largest Funcs are coarsened; 0 for hl_default_budget(). */
+} hl_model_options;
+
+/* Data flows from the Func `from` to the Func `to`. Ask hl_edge_status whether to show it. */
+typedef struct hl_edge {
+    uint32_t from, to;
+    uint64_t packet; /* The latest that used it. */
+    /* The evidence; all 0 after a seek to before the first. */
+    uint64_t votes, weak_votes;
+    uint32_t behind;
+    bool certain, refuted;
+} hl_edge;
+
+typedef enum hl_edge_state {
+    HL_EDGE_NONE,    /* Not seen yet, or a guess that the rest of the trace speaks against. */
+    HL_EDGE_GUESSED, /* Inferred from a 28-byte file of a parallel run. */
+    HL_EDGE_SURE,
+} hl_edge_state;
+
+typedef struct hl_model {
+    hl_model_options options;
+    /* Both only grow, even when seeking back, and a Func never moves. */
+    HL_ARRAY(hl_func *) funcs;
+    HL_ARRAY(hl_edge) edges;
+    uint64_t clock; /* Rises with each change, seeks included. Keep it, and later look for a greater `changed`. */
+    uint64_t packets, lost, runs;
+    uint64_t live_bytes, peak_live_bytes; /* Realized, over all Funcs. */
+    size_t bytes;                         /* Held for elements. */
+    bool coarse;                          /* The budget was reached: tell the user hl_model_coarse_text. */
+
+    bool inferring;   /* The stream is of Halide's own 28-byte file, which has no threads. */
+    bool bounds_only; /* Loads and stores only widen bounds. Set it before the first event, or hl_model_freeze. */
+    HL_ARRAY(uint64_t) dirty; /* See save.h. */
+
+    /* The rest is the model's own. */
+    HL_ARRAY(hl_func *) by_name;
+    HL_ARRAY(struct hl_open) open;
+    HL_ARRAY(uint32_t) gapped;
+    hl_map func_index, edge_index, tile_parts, cut_ranges;
+    struct hl_track *tracks;
+    uint64_t era, tiles_moved; /* The era rises whenever tracks may be stale. */
+    uint64_t clean_at, next_relief;
+    size_t part_count;
+    uint32_t newest_produce;
+    bool all_gapped, after_gap;
+} hl_model;
+
+/* The model must not move after this. */
+void hl_model_init(hl_model *model, hl_model_options options);
+void hl_model_fini(hl_model *model);
+
+/* `stream` is the state just after `event`. It need not be the same object each time, but names, threads and scopes'
+ * slots and serials must keep their numbers. Fails at the limits in func.h, and on a type that Halide does not have. */
+bool hl_model_apply(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error);
+
+/* From now on, loads and stores only widen their Func's bounds. */
+void hl_model_freeze(hl_model *model);
+
+/* The Func of a load, store, realization, produce, consume or tag that has been applied; else NULL. Quick. */
+hl_func *hl_model_func(const hl_model *model, const hl_event *event);
+/* The Func of a realization, produce or consume scope; else NULL. */
+hl_func *hl_model_scope_func(const hl_model *model, const hl_scope *scope);
+/* The part of the load or store that was applied last. */
+hl_part *hl_model_latest_part(const hl_model *model, const hl_event *access);
+/* The Funcs seen so far, by name and then pipeline, ending in NULL. The caller frees the array. */
+hl_func **hl_model_sorted(const hl_model *model);
+/* "f, g, h", cut short if there are very many; with `pipelines`, the names of their pipelines. The caller frees it. */
+char *hl_func_names(hl_func *const *funcs, bool pipelines);
+
+hl_edge_state hl_edge_status(const hl_model *model, const hl_edge *edge);
+
+/* Half of the memory that the machine or this process's limits allow. */
+uint64_t hl_default_budget(void);
+/* A sentence on what was coarsened and what that means, which the caller frees; NULL if nothing was. */
+char *hl_model_coarse_text(const hl_model *model);

@@ -1,0 +1,123 @@
+/* The most accesses at one (x, y). A pixel's channels may lie in several tiles, a column, and are summed only when the
+ * figure is asked for: keeping the sums would double the cost of an access. */
+#include "monitor/analysis/model/cells.h"
+#include "monitor/analysis/model/inner.h"
+
+#include <stdlib.h>
+
+enum { CHANNEL_DIM = 2 };
+
+typedef struct member {
+    const hl_tile *tile;
+    size_t next; /* Index + 1, or 0. */
+} member;
+
+typedef struct column {
+    const hl_tiles *tiles;
+    size_t first;
+    uint64_t most[HL_COUNTS];
+} column;
+
+typedef struct hl_peak_cache {
+    uint64_t clock;
+    hl_peaks peaks;
+    HL_ARRAY(size_t) filed; /* For each part, how many of its tiles are in columns. */
+    HL_ARRAY(member) members;
+    HL_ARRAY(column) columns;
+    hl_map column_index;
+} hl_peak_cache;
+
+void hl_peak_cache_free(hl_peak_cache *cache) {
+    if (!cache)
+        return;
+    free(cache->filed.items);
+    free(cache->members.items);
+    free(cache->columns.items);
+    hl_map_fini(&cache->column_index);
+    free(cache);
+}
+
+static void file_tile(hl_peak_cache *cache, const hl_tiles *tiles, const hl_tile *tile) {
+    uint64_t key = tiles->salt;
+    for (unsigned d = 0; d < tiles->dims; d++)
+        key = hl_mix(key + (d == CHANNEL_DIM ? 0 : (uint32_t)tile->origin[d]) + 1);
+    size_t found = tiles->dims > CHANNEL_DIM ? hl_map_get(&cache->column_index, key) : 0;
+    if (!found) {
+        HL_PUSH(cache->columns, (column){.tiles = tiles});
+        found = cache->columns.count;
+        if (tiles->dims > CHANNEL_DIM)
+            hl_map_set(&cache->column_index, key, found);
+    }
+    column *its = &cache->columns.items[found - 1];
+    HL_PUSH(cache->members, (member){tile, its->first});
+    its->first = cache->members.count;
+}
+
+static uint64_t most_in_tile(const hl_tile *tile, unsigned plane) {
+    const uint16_t *counts = tile->planes[plane];
+    uint64_t most = 0;
+    if (tile->planes[HL_PLANE_CARRIES]) {
+        for (size_t cell = 0; cell < tile->cells; cell++)
+            most = HL_MAX(most, hl_cell_count(tile, plane, cell));
+        return most;
+    }
+    uint16_t limit = hl_count_limit(plane), small = 0;
+    for (size_t cell = 0; counts && cell < tile->cells; cell++)
+        small = HL_MAX(small, (uint16_t)(counts[cell] & limit));
+    return small;
+}
+
+/* `sums` is all zero before and after. */
+static uint64_t most_in_column(const hl_peak_cache *cache, const column *its, unsigned plane, uint64_t *sums) {
+    const hl_tiles *tiles = its->tiles;
+    uint32_t pixel = ~(((1U << tiles->bits[CHANNEL_DIM]) - 1) << tiles->place[CHANNEL_DIM]);
+    const member *first = &cache->members.items[its->first - 1];
+    if (!first->next && !tiles->bits[CHANNEL_DIM])
+        return most_in_tile(first->tile, plane);
+    uint64_t most = 0;
+    for (int adding = 1; adding >= 0; adding--) {
+        for (size_t at = its->first; at; at = cache->members.items[at - 1].next) {
+            const hl_tile *tile = cache->members.items[at - 1].tile;
+            for (uint32_t cell = 0; tile->planes[plane] && cell < tile->cells; cell++) {
+                uint64_t *sum =
+                    &sums[(tile->cells == HL_TILE_CELLS ? cell : hl_tile_offset(tiles, tile, cell)) & pixel];
+                most = HL_MAX(most, *sum);
+                *sum = adding ? *sum + hl_cell_count(tile, plane, cell) : 0;
+            }
+        }
+    }
+    return most;
+}
+
+static bool has_changed(const hl_peak_cache *cache, const column *its) {
+    for (size_t at = its->first; at; at = cache->members.items[at - 1].next)
+        if (cache->members.items[at - 1].tile->changed > cache->clock)
+            return true;
+    return false;
+}
+
+hl_peaks hl_func_peaks(const hl_func *func) {
+    if (!func->peak_cache)
+        ((hl_func *)func)->peak_cache = hl_alloc(1, sizeof *func->peak_cache);
+    hl_peak_cache *cache = func->peak_cache;
+    if (cache->clock == func->changed)
+        return cache->peaks;
+    HL_RESERVE(cache->filed, func->parts.count);
+    for (size_t i = 0; i < func->parts.count; i++) {
+        const hl_tiles *tiles = &func->parts.items[i]->tiles;
+        while (cache->filed.items[i] < tiles->all.count)
+            file_tile(cache, tiles, tiles->all.items[cache->filed.items[i]++]);
+    }
+    uint64_t sums[HL_TILE_CELLS] = {0}, most[HL_COUNTS] = {0};
+    for (size_t i = 0; i < cache->columns.count; i++) {
+        column *its = &cache->columns.items[i];
+        bool stale = has_changed(cache, its);
+        for (unsigned count = 0; count < HL_COUNTS; count++) {
+            if (stale)
+                its->most[count] = most_in_column(cache, its, HL_PLANE_STORES + count, sums);
+            most[count] = HL_MAX(most[count], its->most[count]);
+        }
+    }
+    cache->clock = func->changed;
+    return cache->peaks = (hl_peaks){most[0], most[1], most[2]};
+}

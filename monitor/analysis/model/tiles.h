@@ -1,0 +1,132 @@
+/* Sparse storage for cells addressed by 0 to 16 coordinates. Space is cut into tiles of 1,024 elements, made when first
+ * reached. A tile holds up to HL_MAX_PLANES arrays ("planes") of the user's, each made when first asked for, zeroed.
+ * A tile has room for 16 scattered elements at first and grows when a 17th comes, so that far-apart elements cost
+ * little. Tiles never move or go, but cells and planes move whenever an element is reached for the first time. */
+#pragma once
+
+#include "proto/base/bytes.h"
+#include "proto/base/map.h"
+#include "proto/trace/event.h"
+
+enum {
+    HL_TILE_BITS = 10,
+    HL_TILE_CELLS = 1 << HL_TILE_BITS,
+    HL_SPARSE_CELLS = 16,
+    HL_MAX_PLANES = 10,
+    HL_MAX_COARSENESS = 3,
+    HL_RECENT_TILES = 128,
+    HL_TILE_HEAD = 112,
+};
+
+typedef struct hl_tile {
+    void *planes[HL_MAX_PLANES];
+    uint64_t changed, base; /* The user's; 0 at first. */
+    uint64_t key;           /* Its key in the store's index. */
+    uint16_t cells;         /* In use in each plane. */
+    bool dense;             /* Else cell i is the element at offsets[i]. */
+    bool borrowed;
+    uint8_t coarseness;
+    uint16_t offsets[HL_SPARSE_CELLS];
+    int32_t origin[]; /* It covers 1 << bits[d] coordinates from origin[d]. */
+} hl_tile;
+
+typedef struct hl_tiles {
+    unsigned dims;
+    uint8_t bits[HL_MAX_DIMS], place[HL_MAX_DIMS]; /* Each dimension's field within an element's offset in its tile. */
+    uint16_t plane_bytes[HL_MAX_PLANES];           /* Of one cell. */
+    uint16_t wide;                                 /* A bit for each dimension that coarsening may thin. */
+    unsigned coarseness;                           /* One element in 4 to this power is kept. */
+    uint16_t skipped;                              /* An element is kept if its offset has none of these bits. */
+    uint16_t *kept_cell;                           /* If coarse: a dense tile's cell for each kept offset. */
+    bool closed;                                   /* Set by the user: no more tiles are made. */
+    uint64_t salt;                                 /* Set by the user before any tile is made: varies the keys. */
+    size_t bytes, *total_bytes;                    /* Held now. The user may point at a sum to be kept in step. */
+    HL_ARRAY(hl_tile *) all;                       /* In the order that they were made. */
+    hl_map index;
+    hl_tile *latest;                  /* That the slow way found. */
+    hl_tile *recent[HL_RECENT_TILES]; /* Only tiles with a cell for every element. */
+    bool has_recent;
+} hl_tiles;
+
+/* Where an element is. The next `room - 1` elements along dimension 0 are in the cells that follow. */
+typedef struct hl_spot {
+    hl_tile *tile; /* NULL if the element is not kept; nor, then, are those others. */
+    uint32_t cell, room;
+} hl_spot;
+
+/* `extents` only guides the tiles' shape; it may be NULL, or 0 where unknown. */
+void hl_tiles_init(hl_tiles *tiles, unsigned dims, const int64_t *extents, const uint16_t *plane_bytes,
+                   size_t plane_count);
+void hl_tiles_fini(hl_tiles *tiles);
+
+/* The tile that covers the coordinates, or NULL. */
+hl_tile *hl_tiles_find(const hl_tiles *tiles, const int32_t *coords);
+uint32_t hl_tiles_offset(const hl_tiles *tiles, const int32_t *coords);
+/* The cell of the element at that offset, or of the kept one that stands for it; -1 if there is none. */
+int hl_tile_cell(const hl_tiles *tiles, const hl_tile *tile, uint32_t offset);
+/* The reverse, for a cell below tile->cells. */
+uint32_t hl_tile_offset(const hl_tiles *tiles, const hl_tile *tile, uint32_t cell);
+void hl_tile_coords(const hl_tiles *tiles, const hl_tile *tile, uint32_t cell, int32_t *coords);
+
+void hl_tile_drop_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane);
+/* Releases the tile's planes: it is as new, but for `changed`. */
+void hl_tile_erase(hl_tiles *tiles, hl_tile *tile);
+/* Drops three elements of each four from every tile. Needs coarseness < HL_MAX_COARSENESS and dims > 0. */
+void hl_tiles_coarsen(hl_tiles *tiles);
+
+/* A tile as bytes, appended, and back into a store of the same shape, whatever the coarseness of either. */
+void hl_tile_save(const hl_tiles *tiles, const hl_tile *tile, hl_bytes *out);
+/* The tile borrows the bytes, which are aligned to 8, until it is next reached or hl_tile_own copies them. It reads
+ * none: `head` is the first HL_TILE_HEAD of them, or a copy. */
+hl_tile *hl_tile_borrow(hl_tiles *tiles, const uint8_t *head, const uint8_t *bytes);
+void hl_tile_own(hl_tiles *tiles, hl_tile *tile);
+
+/* The slow halves of the two functions below. */
+hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned recent);
+void *hl_tile_add_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) HL_NONNULL;
+
+/* Finds or makes the element's cell. `dims` is tiles->dims: where it is a constant, the loops unroll. */
+HL_INLINE hl_spot hl_tiles_reach(hl_tiles *tiles, const int32_t *coords, unsigned dims) {
+    uint32_t recent = 0;
+#pragma GCC unroll 3
+    for (unsigned d = 0; d < dims; d++)
+        recent = recent * 37 + ((uint32_t)coords[dims - 1 - d] >> tiles->bits[dims - 1 - d]);
+    recent %= HL_RECENT_TILES;
+    hl_tile *tile = tiles->recent[recent];
+    if (tile) {
+        uint32_t outside = 0, cell = 0, room = 1;
+#pragma GCC unroll 3
+        for (unsigned d = 0; d < dims; d++) {
+            uint32_t within = (uint32_t)coords[d] - (uint32_t)tile->origin[d];
+            outside |= within >> tiles->bits[d];
+            cell |= within << tiles->place[d];
+            if (d == 0)
+                room = (1U << tiles->bits[0]) - within;
+        }
+        if (!outside)
+            return (hl_spot){tile, cell, room};
+    }
+    return hl_tiles_reach_slowly(tiles, coords, recent);
+}
+
+/* Of an access whose lanes differ in dimension 0 alone, with `lane` at `spot` in a tile that has a cell for every
+ * element: writes the cells of the lanes from there that are in that tile too, up to `most`, and returns their
+ * count. */
+HL_INLINE size_t hl_tile_row_cells(const hl_tiles *tiles, hl_spot spot, const hl_event *access, size_t lane,
+                                   size_t most, uint16_t *cells) {
+    uint32_t width = 1U << tiles->bits[0], within = width - spot.room, row = spot.cell - within;
+    size_t count = 0;
+    if (access->strides) {
+        for (uint32_t stride = (uint32_t)access->strides[0]; count < most && within < width; within += stride)
+            cells[count++] = (uint16_t)(row + within);
+    } else {
+        const uint32_t *xs = (const uint32_t *)access->coords + lane, origin = xs[0] - within;
+        for (; count < most && xs[count] - origin < width; count++)
+            cells[count] = (uint16_t)(row + xs[count] - origin);
+    }
+    return count;
+}
+
+static inline void *hl_tile_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) {
+    return tile->planes[plane] ? tile->planes[plane] : hl_tile_add_plane(tiles, tile, plane);
+}

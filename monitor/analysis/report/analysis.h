@@ -1,0 +1,34 @@
+/* Counts what a schedule costs, in one pass over a stream. An element's state starts anew with each run. */
+#pragma once
+
+#include "monitor/analysis/model/model.h"
+#include "monitor/analysis/report/backlog.h"
+
+typedef struct hl_analysis_options {
+    uint64_t budget; /* Bytes for elements; 0 for hl_default_budget(). */
+} hl_analysis_options;
+
+typedef struct hl_analysis {
+    hl_model model;
+    HL_ARRAY(hl_tally *) tallies; /* By the model's index; NULL for a Func with neither accesses nor scopes. */
+    uint64_t runs, tasks;
+    uint64_t runs_joined, runs_ended; /* Those that began before the stream did, and those seen to end. */
+    bool tasks_visible;               /* The source would show parallel tasks if there were any. */
+    bool partial;                     /* Events were lost or filtered out. */
+    bool interrupted;                 /* The user stopped it before the stream's end. */
+    bool guessed;                     /* Threads interleave, and the source does not say which made a load. */
+    HL_ARRAY(char *) missing;         /* What the stream says that its processes could not give. */
+
+    HL_ARRAY(struct hl_frame) frames; /* By slot plus one; the first is for events outside all scopes. */
+    size_t runs_open, pool_threads;
+    hl_backlog backlog;
+    hl_element_pool pool; /* Last, away from all that the first thread writes. */
+} hl_analysis;
+
+/* The analysis must not move after this. */
+void hl_analysis_init(hl_analysis *analysis, hl_analysis_options options);
+void hl_analysis_fini(hl_analysis *analysis);
+
+bool hl_analysis_apply(hl_analysis *analysis, const hl_stream *stream, const hl_event *event, hl_error *error);
+/* After the last event: closes what is still open, which completes the tallies. */
+void hl_analysis_end(hl_analysis *analysis, const hl_stream *stream);

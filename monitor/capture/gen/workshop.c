@@ -1,0 +1,194 @@
+#include "monitor/capture/gen/workshop.h"
+
+#include "monitor/capture/process/program.h"
+#include "monitor/text/lines.h"
+#include "monitor/text/text.h"
+#include "proto/base/map.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { KEEP_SECONDS = 30 * 24 * 3600, MOST_OUTPUT = 1 << 30, WALK_DESCRIPTORS = 4 };
+
+void hl_words_add(hl_words *words, ...) {
+    va_list list;
+    va_start(list, words);
+    for (const char *word; (word = va_arg(list, const char *));)
+        HL_PUSH(*words, word);
+    va_end(list);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+static int remove_if_old(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    bool old = kind != FTW_NS && place->level > 0 && status->st_mtime < time(NULL) - KEEP_SECONDS;
+    return old ? remove_entry(path, status, kind, place) : 0;
+}
+
+static bool make_folders(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = 0;
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    return mkdir(path, 0700) == 0 || errno == EEXIST;
+}
+
+static uint64_t change_time(const struct stat *status) {
+    return (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
+}
+
+bool hl_workshop_init(hl_workshop *shop, hl_error *error) {
+    *shop = (hl_workshop){0};
+    const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (base && *base == '/')
+        shop->cache = hl_format("%s/hlive/gen", base);
+    else if (home && *home == '/')
+        shop->cache = hl_format("%s/.cache/hlive/gen", home);
+    else
+        return hl_fail(error, "there is no folder for builds: set HOME or XDG_CACHE_HOME");
+    char *scratch = hl_format("%s/scratch-XXXXXX", shop->cache);
+    if (!make_folders(shop->cache) || !mkdtemp(scratch)) {
+        free(scratch);
+        return hl_fail_errno(error, "cannot keep builds in %s (XDG_CACHE_HOME moves that)", shop->cache);
+    }
+    shop->scratch = scratch;
+    struct stat status = {0};
+    stat(scratch, &status);
+    shop->began = change_time(&status);
+    nftw(shop->cache, remove_if_old, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    return true;
+}
+
+void hl_workshop_fini(hl_workshop *shop) {
+    if (shop->scratch)
+        nftw(shop->scratch, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    while (shop->texts.count)
+        free(shop->texts.items[--shop->texts.count]);
+    free(shop->texts.items);
+    free(shop->scratch);
+    free(shop->cache);
+}
+
+const char *hl_workshop_keep(hl_workshop *shop, char *text) {
+    HL_PUSH(shop->texts, text);
+    return text;
+}
+
+const char *hl_workshop_scratch(hl_workshop *shop, const char *name) {
+    return hl_workshop_keep(shop, hl_format("%s/%s", shop->scratch, name));
+}
+
+static void release(hl_words *command) {
+    free(command->items);
+    *command = (hl_words){0};
+}
+
+static bool execute(hl_workshop *shop, hl_words *command, const posix_spawn_file_actions_t *actions, hl_error *error) {
+    const char *program = command->items[0];
+    HL_PUSH(*command, NULL);
+    pid_t pid;
+    bool started = hl_program_start((char *const *)command->items, environ, actions, &pid, error);
+    release(command);
+    int status = started ? hl_program_wait(pid) : 0;
+    if (status == 0)
+        return started;
+    bool is_built = strncmp(program, shop->cache, strlen(shop->cache)) == 0;
+    return hl_fail(error, "%s%s %s", is_built ? "the " : "", is_built ? strrchr(program, '-') + 1 : program,
+                   hl_workshop_keep(shop, hl_program_ending(status)));
+}
+
+bool hl_workshop_run(hl_workshop *shop, hl_words *command, hl_error *error) {
+    fflush(stdout);
+    return execute(shop, command, NULL, error);
+}
+
+const char *hl_workshop_ask(hl_workshop *shop, hl_words *command, bool quiet, hl_error *error) {
+    const char *path = hl_workshop_scratch(shop, "answer");
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    if (quiet)
+        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    bool ok = execute(shop, command, &actions, error);
+    posix_spawn_file_actions_destroy(&actions);
+    size_t size;
+    char *bytes = ok ? hl_read_whole(path, MOST_OUTPUT, &size, error) : NULL;
+    char *text = bytes ? hl_text_copy(bytes, size, error) : NULL;
+    free(bytes);
+    return text ? hl_workshop_keep(shop, text) : NULL;
+}
+
+static const char *cached(hl_workshop *shop, uint64_t key, const char *name) {
+    return HL_KEPT_TEXT(shop, "%s/%016" PRIx64 "-%s", shop->cache, key, name);
+}
+
+/* Marks a file of the cache as used, and tells whether it is there. */
+static bool touch(const char *path) {
+    return utimensat(AT_FDCWD, path, NULL, 0) == 0;
+}
+
+/* Mixes into `key` the state of the files that `list` names. `*newest` is when the last of them changed. */
+static uint64_t key_with_files(uint64_t key, const char *list, uint64_t *newest) {
+    FILE *in = fopen(list, "re");
+    char *path = NULL;
+    size_t room = 0;
+    *newest = 0;
+    for (ssize_t length; in && (length = getline(&path, &room, in)) > 0;) {
+        path[length - 1] = 0;
+        struct stat status = {0};
+        stat(path, &status);
+        key = hl_mix(hl_mix(hl_mix(key + status.st_ino) + (uint64_t)status.st_size) + change_time(&status));
+        *newest = HL_MAX(*newest, change_time(&status));
+    }
+    free(path);
+    if (in)
+        fclose(in);
+    return key;
+}
+
+/* Keeps the step's list of dependencies, and gives the product's key. If one of them has changed since this workshop
+ * began, the step may have read it as it was before, so the product gets a key that nothing will ask for again. */
+static uint64_t keep_dependencies(hl_workshop *shop, uint64_t key, const char *name) {
+    uint64_t newest, whole = key_with_files(key, hl_workshop_scratch(shop, name), &newest);
+    rename(hl_workshop_scratch(shop, name), cached(shop, key, name));
+    return newest < shop->began ? whole : hl_mix(whole + shop->began);
+}
+
+const char *hl_workshop_make(hl_workshop *shop, hl_words *command, hl_step_plan plan, hl_error *error) {
+    uint64_t key = plan.inputs ? hl_hash(plan.inputs, strlen(plan.inputs)) : 0, newest;
+    for (size_t i = 0; i < command->count; i++)
+        if (strncmp(command->items[i], shop->scratch, strlen(shop->scratch)) != 0)
+            key = hl_mix(key + hl_hash(command->items[i], strlen(command->items[i])));
+    const char *list = plan.dependencies ? cached(shop, key, plan.dependencies) : NULL;
+    const char *path = cached(shop, list && touch(list) ? key_with_files(key, list, &newest) : key, plan.product);
+    if (touch(path)) {
+        release(command);
+        return path;
+    }
+    if (plan.doing)
+        hl_say("%s", plan.doing);
+    /* A generator's own printing must not get into JSON. */
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    bool ok = execute(shop, command, &actions, error);
+    posix_spawn_file_actions_destroy(&actions);
+    if (ok && list)
+        path = cached(shop, keep_dependencies(shop, key, plan.dependencies), plan.product);
+    if (ok && rename(hl_workshop_scratch(shop, plan.product), path) != 0)
+        ok = hl_fail_errno(error, "cannot keep %s", path);
+    return ok ? path : NULL;
+}

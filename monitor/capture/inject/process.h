@@ -1,0 +1,35 @@
+/* Another process, read through /proc: its mappings, its memory and the state of its threads. */
+#pragma once
+
+#include "proto/base/alloc.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct hl_mapping {
+    uint64_t start, end;
+    uint64_t module; /* Where the start of its file is mapped; 0 if it has no file. */
+    bool is_code;
+    char name[64]; /* The start of the last part of its path. */
+} hl_mapping;
+
+typedef struct hl_remote {
+    pid_t pid;
+    int memory;
+    HL_ARRAY(hl_mapping) mappings;
+} hl_remote;
+
+/* On failure errno says why. Call fini either way. */
+bool hl_remote_init(hl_remote *remote, pid_t pid);
+void hl_remote_fini(hl_remote *remote);
+void hl_remote_read_mappings(hl_remote *remote);
+
+bool hl_remote_read(const hl_remote *remote, uint64_t address, void *bytes, size_t size);
+const hl_mapping *hl_remote_mapping_at(const hl_remote *remote, uint64_t address);
+bool hl_mapping_is_libc(const hl_mapping *mapping);
+bool hl_mapping_is_loader(const hl_mapping *mapping);
+
+/* A number from a thread's /proc status, such as "SigCgt" in base 16; 0 if it is not there. */
+uint64_t hl_thread_status(pid_t thread, const char *key, int base);
+/* Whether it sleeps uninterruptibly, as for a disk or in vfork. */
+bool hl_thread_is_stuck(pid_t thread);

@@ -1,0 +1,265 @@
+#include "monitor/capture/launch/gateway.h"
+
+#include "monitor/capture/launch/launch.h"
+#include "monitor/capture/launch/relay.h"
+#include "monitor/capture/process/signals.h"
+#include "monitor/text/text.h"
+#include "proto/os/headroom.h"
+#include "proto/os/thread_start.h"
+#include "proto/wire/link.h"
+#include "proto/wire/wire.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+enum { TOKEN_BYTES = 16, TOKEN_DIGITS = 2 * TOKEN_BYTES, WAIT_MS = 50 };
+/* Its two connections, and the pipe by which NNG tells of a message. */
+enum { GUEST_FILES = 4 };
+/* Longer, since hundreds of idle threads that wake often would starve the one that does the work. */
+enum { GUEST_WAIT_MS = 200 };
+
+typedef struct guest {
+    hl_gateway *gateway;
+    hl_route route;
+    hl_bytes hello;
+    hl_order order;
+    pthread_mutex_t lock;
+    hl_link *relay; /* From its first answer until it is closed. The guest's thread sets it, under the lock. */
+    pthread_t thread;
+    atomic_bool dismissed, finished;
+} guest;
+
+struct hl_gateway {
+    hl_order order;
+    hl_link *link;
+    char token[TOKEN_DIGITS + 1];
+    char *url;
+    HL_ARRAY(guest *) guests;
+    size_t present; /* Of those, the ones that are not dismissed. */
+};
+
+static bool make_token(char token[TOKEN_DIGITS + 1], hl_error *error) {
+    uint8_t bytes[TOKEN_BYTES];
+    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
+        return hl_fail_errno(error, "cannot get random bytes for the token");
+    for (size_t i = 0; i < sizeof bytes; i++)
+        snprintf(token + 2 * i, 3, "%02x", bytes[i]);
+    return true;
+}
+
+/* Takes as long wherever the first wrong digit is. */
+static bool is_token(const hl_gateway *gateway, const char *text) {
+    if (strlen(text) != TOKEN_DIGITS)
+        return false;
+    volatile int differences = 0;
+    for (size_t i = 0; i < TOKEN_DIGITS; i++)
+        differences |= text[i] ^ gateway->token[i];
+    return !differences;
+}
+
+static bool listen_on(hl_gateway *gateway, const char *host, int port, hl_error *error) {
+    char *bracketed = hl_format(strchr(host, ':') && *host != '[' ? "[%s]" : "%s", host);
+    char *address = hl_format("tcp://%s:%d", bracketed, port);
+    gateway->link = hl_link_listen(address, HL_MAX_REQUEST, error);
+    /* The address that stands for all of this machine's is of no use to another. */
+    char name[256] = "";
+    if (strcmp(bracketed, "0.0.0.0") == 0 || strcmp(bracketed, "[::]") == 0)
+        gethostname(name, sizeof name - 1);
+    if (gateway->link)
+        gateway->url =
+            hl_format("tcp://%s:%d/%s", *name ? name : bracketed, hl_link_port(gateway->link), gateway->token);
+    free(address);
+    free(bracketed);
+    return gateway->link;
+}
+
+hl_gateway *hl_gateway_open(int32_t pid, const char *host, int port, hl_error *error) {
+    hl_gateway *gateway = hl_alloc(1, sizeof *gateway);
+    hl_rundir dir;
+    hl_process process;
+    if (hl_has_spare_files(HL_LAUNCH_FILES, error) && hl_order_init(&gateway->order, error) &&
+        hl_relay_find_process(pid, &dir, &process, error) && make_token(gateway->token, error) &&
+        listen_on(gateway, host, port, error)) {
+        gateway->order.pid = pid;
+        return gateway;
+    }
+    free(gateway);
+    return NULL;
+}
+
+const char *hl_gateway_url(const hl_gateway *gateway) {
+    return gateway->url;
+}
+
+static void refuse(hl_gateway *gateway, hl_route route, const char *why) {
+    hl_bytes bytes = {0};
+    hl_wire_write(&(hl_message){.type = HL_MESSAGE_REFUSED, .text = why}, &bytes);
+    hl_link_send(gateway->link, route, bytes.items, bytes.count);
+    free(bytes.items);
+}
+
+static void set_relay(guest *one, hl_link *relay) {
+    pthread_mutex_lock(&one->lock);
+    one->relay = relay;
+    pthread_mutex_unlock(&one->lock);
+}
+
+static bool pass_hello(void *context, const char *url, bool *refused, hl_error *error) {
+    guest *one = context;
+    *refused = one->dismissed;
+    hl_letter answer;
+    hl_link *relay = hl_link_dial(url, HL_MAX_ANSWER, error);
+    if (!relay || !hl_link_call(relay, one->hello.items, one->hello.count, &answer, error)) {
+        hl_link_close(relay);
+        return false;
+    }
+    set_relay(one, relay);
+    hl_link_send(one->gateway->link, one->route, answer.bytes, answer.size);
+    return true;
+}
+
+static void pass_answers(guest *one) {
+    while (!one->dismissed) {
+        hl_letter letter;
+        bool broken = hl_link_broken(one->relay);
+        if (hl_link_receive(one->relay, GUEST_WAIT_MS, &letter)) {
+            hl_link_send(one->gateway->link, one->route, letter.bytes, letter.size);
+        } else if (broken) {
+            hl_link_peer_drop(one->route.peer);
+            break;
+        }
+    }
+}
+
+/* Only once nothing is in flight, since NNG 1.5 may otherwise deadlock, and then notices no later disconnection. */
+static void leave_relay(guest *one) {
+    hl_link *relay = one->relay;
+    set_relay(one, NULL);
+    for (hl_letter unwanted; hl_link_receive(relay, WAIT_MS, &unwanted);) {
+    }
+    hl_link_close(relay);
+}
+
+static void *serve_guest(void *context) {
+    guest *one = context;
+    hl_error error;
+    if (hl_relay_reach(&one->order, pass_hello, one, &error)) {
+        pass_answers(one);
+        leave_relay(one);
+    } else {
+        refuse(one->gateway, one->route, error.message);
+    }
+    one->finished = true;
+    return NULL;
+}
+
+static void free_guest(guest *one) {
+    free(one->hello.items);
+    free(one);
+}
+
+static void admit(hl_gateway *gateway, const hl_letter *letter, bool lossless) {
+    guest *one = hl_alloc(1, sizeof *one);
+    *one =
+        (guest){.gateway = gateway, .route = letter->route, .order = gateway->order, .lock = PTHREAD_MUTEX_INITIALIZER};
+    one->order.lossless = lossless;
+    hl_bytes_add(&one->hello, letter->bytes, letter->size);
+    hl_error error;
+    if (hl_has_room_for_viewer(gateway->present, GUEST_FILES, &error) &&
+        hl_thread_start_small(&one->thread, "hlive-guest", serve_guest, one, &error)) {
+        HL_PUSH(gateway->guests, one);
+        gateway->present++;
+        hl_say("a viewer has come");
+        return;
+    }
+    refuse(gateway, letter->route, error.message);
+    free_guest(one);
+}
+
+/* A send fails if the relay has long stopped reading. Nothing but a ping may then be lost without the viewer knowing.
+ */
+static void pass_request(guest *one, const hl_letter *letter) {
+    pthread_mutex_lock(&one->lock);
+    bool lost = one->relay && !hl_link_send(one->relay, (hl_route){0}, letter->bytes, letter->size);
+    pthread_mutex_unlock(&one->lock);
+    hl_message message;
+    hl_error unused;
+    if (lost && !(hl_wire_read(letter->bytes, letter->size, &message, &unused) && message.type == HL_MESSAGE_PING))
+        hl_link_peer_drop(one->route.peer);
+}
+
+static void take_letter(hl_gateway *gateway, const hl_letter *letter) {
+    for (size_t i = 0; i < gateway->guests.count; i++) {
+        if (gateway->guests.items[i]->route.peer == letter->route.peer) {
+            pass_request(gateway->guests.items[i], letter);
+            return;
+        }
+    }
+    hl_message message;
+    hl_error error;
+    if (!hl_wire_read(letter->bytes, letter->size, &message, &error))
+        refuse(gateway, letter->route, error.message);
+    else if (message.type != HL_MESSAGE_HELLO || !is_token(gateway, message.text))
+        refuse(gateway, letter->route, "the token is wrong; use the whole URL that 'hlive serve' printed");
+    else
+        admit(gateway, letter, message.lossless);
+}
+
+/* It waits for no guest's thread, since meanwhile the other guests would fall silent. */
+static void dismiss_gone_guests(hl_gateway *gateway) {
+    size_t kept = 0;
+    for (size_t i = 0; i < gateway->guests.count; i++) {
+        guest *one = gateway->guests.items[i];
+        if (!one->dismissed && !hl_link_peer_present(one->route.peer)) {
+            one->dismissed = true;
+            gateway->present--;
+            hl_say("a viewer has left");
+        }
+        if (one->dismissed && one->finished) {
+            pthread_join(one->thread, NULL);
+            free_guest(one);
+        } else {
+            gateway->guests.items[kept++] = one;
+        }
+    }
+    gateway->guests.count = kept;
+}
+
+static void dismiss_all_guests(hl_gateway *gateway) {
+    for (size_t i = 0; i < gateway->guests.count; i++)
+        gateway->guests.items[i]->dismissed = true;
+    for (size_t i = 0; i < gateway->guests.count; i++) {
+        pthread_join(gateway->guests.items[i]->thread, NULL);
+        free_guest(gateway->guests.items[i]);
+    }
+}
+
+static bool program_runs(const hl_gateway *gateway) {
+    hl_rundir dir;
+    hl_process process;
+    hl_error unused;
+    return hl_rundir_find(gateway->order.pid, &dir, &process, &unused);
+}
+
+void hl_gateway_run(hl_gateway *gateway) {
+    for (uint64_t check_at = 0; !hl_interrupted;) {
+        hl_letter letter;
+        for (int i = 0; i < HL_MAX_VIEWERS && hl_link_receive(gateway->link, i ? 0 : WAIT_MS, &letter); i++)
+            take_letter(gateway, &letter);
+        dismiss_gone_guests(gateway);
+        if (gateway->guests.count || hl_now() < check_at)
+            continue;
+        check_at = hl_now() + HL_SECOND / 2;
+        if (!program_runs(gateway)) {
+            hl_say("the program has ended");
+            break;
+        }
+    }
+    dismiss_all_guests(gateway);
+    hl_link_close(gateway->link);
+    free(gateway->guests.items);
+    free(gateway->url);
+    free(gateway);
+}

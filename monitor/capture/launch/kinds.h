@@ -1,0 +1,24 @@
+/* The kinds of launch. Each has this struct as its first member. */
+#pragma once
+
+#include "monitor/capture/launch/outcome.h"
+#include "monitor/capture/launch/output_notes.h"
+
+struct hl_launch {
+    /* Returns the exit status, and frees the launch. */
+    int (*finish)(hl_launch *launch);
+    hl_launch_options options;
+    hl_outcome outcome;
+    hl_earlier earlier;
+    /* Of those that go through a relay. */
+    hl_order order;
+    hl_source *source; /* Until it is closed. */
+};
+
+/* Each takes a launch that has its options and order, and returns a larger copy. */
+hl_launch *hl_child_start(const hl_launch *plan, bool watched, hl_error *error);
+hl_launch *hl_attachment_start(const hl_launch *plan, hl_error *error);
+/* With no relay; otherwise as hl_launch_start. */
+hl_launch *hl_piped_start(const hl_launch_options *options, hl_source **source, hl_error *error);
+
+#define HL_COPY_TEXT(array, text) snprintf(array, sizeof(array), "%s", text)

@@ -1,0 +1,38 @@
+#include "monitor/capture/launch/kinds.h"
+#include "monitor/capture/launch/relay.h"
+#include "monitor/capture/process/static_program.h"
+#include "proto/os/headroom.h"
+
+static hl_launch *start(const hl_launch_options *options, hl_source **source, hl_error *error) {
+    if (options->argv && hl_program_needs_pipe(options->argv[0]))
+        return hl_piped_start(options, source, error);
+    hl_launch plan = {.options = *options};
+    if (!hl_order_init(&plan.order, error))
+        return NULL;
+    plan.order.filter = options->filter;
+    hl_launch *launch =
+        options->argv ? hl_child_start(&plan, source != NULL, error) : hl_attachment_start(&plan, error);
+    if (launch && source)
+        *source = launch->source;
+    return launch;
+}
+
+hl_launch *hl_launch_start(const hl_launch_options *options, hl_source **source, hl_error *error) {
+    if (!hl_has_spare_files(HL_LAUNCH_FILES, error))
+        return NULL;
+    hl_earlier earlier = hl_earlier_find(options->output);
+    hl_launch *launch = start(options, source, error);
+    if (launch)
+        launch->earlier = earlier;
+    return launch;
+}
+
+int hl_launch_finish(hl_launch *launch) {
+    hl_earlier earlier = launch->earlier;
+    const char *output = launch->options.output;
+    int status = launch->finish(launch);
+    hl_earlier_tell(&earlier);
+    if (output)
+        hl_tell_odd_ending(output);
+    return status;
+}

@@ -1,0 +1,74 @@
+/* Gets at a program's events: starts it under the shim, or attaches to it, with a relay between. The result is a
+ * recording, a source of events, or both. One launch at a time, from the main thread: it handles the signals that
+ * stop a command (Ctrl-C and the like) from start to finish, so that a recording is always left whole.
+ *
+ *     hl_launch_options options;
+ *     hl_launch_options_parse(&options, args, error);
+ *     options.argv = args->operands;
+ *     hl_source *source;
+ *     hl_launch *launch = hl_launch_start(&options, &source, error);
+ *     ... read the source, then close it ...
+ *     return hl_launch_finish(launch);
+ */
+#pragma once
+
+#include "monitor/options/command.h"
+#include "monitor/source/source.h"
+#include "proto/recording/recording.h"
+#include "proto/trace/filter.h"
+
+typedef enum hl_level {
+    HL_LEVEL_DEFAULT,
+    HL_LEVEL_ALL,
+    HL_LEVEL_STORES,
+    HL_LEVEL_REALIZATIONS,
+    HL_LEVEL_NONE
+} hl_level;
+
+/* What to append to a Halide target for that level: "-trace_all", or "" for none. */
+const char *hl_level_features(hl_level level);
+
+/* Zeroed, it asks for nothing special. It borrows its strings, which must outlive the launch. */
+typedef struct hl_launch_options {
+    char *const *argv;  /* The program to start, ending in NULL; found through PATH. */
+    const char *target; /* Or, with no `argv`, the running one to attach to: a pid, or a URL from `hlive serve`. */
+    bool lossless;      /* Of an attachment's source. A started program and a recording are always lossless. */
+    double duration;    /* Of an attachment: detach after so many seconds; 0 for never. */
+    hl_level level;     /* Of a started JIT program. The default is all, or realizations on a GPU target. */
+    hl_filter filter;
+    const char *output; /* The recording to make, or NULL. */
+    hl_recording_options recording;
+    bool stdout_to_stderr; /* For a command whose own stdout must be nothing but JSON, or a recording. */
+} hl_launch_options;
+
+/* Lists for hl_command.options. */
+extern const hl_option hl_level_options[];  /* --trace */
+extern const hl_option hl_filter_options[]; /* --func, --region */
+extern const hl_option hl_output_options[]; /* -o, --layout, --last, --force */
+
+/* The values of --trace, from HL_LEVEL_ALL on, and of --layout. Each ends in NULL. */
+extern const char *const hl_level_names[];
+extern const char *const hl_layout_names[];
+
+/* Reads --layout alone. */
+bool hl_layout_parse(hl_recording_options *recording, const hl_args *args, hl_error *error);
+/* Zeroes `options` and fills in what was given of the three lists. A failure is bad usage. */
+bool hl_launch_options_parse(hl_launch_options *options, const hl_args *args, hl_error *error);
+
+/* The files that a launch must be able to open. The relay inherits the same limit. */
+enum { HL_LAUNCH_FILES = 16 };
+
+typedef struct hl_launch hl_launch;
+
+/* With `source`, also gives the live events: all of them, if the program is started here. The caller closes it. */
+hl_launch *hl_launch_start(const hl_launch_options *options, hl_source **source, hl_error *error);
+
+/* Call it after closing the source. Waits for a started program to exit, or for an attachment that records to end,
+ * and for the recording to be whole. By then stderr has what the user should know: how a program died and where, why
+ * there were no events, what was lost. Frees the launch, and returns the exit status for the command: the program's
+ * (128 + a signal), or else 1 if the recording failed or lost events. */
+int hl_launch_finish(hl_launch *launch);
+
+/* Runs a JIT program once more, untraced and with Halide's profiler on, and gives the profile's text, which the caller
+ * frees: JSON from a Halide that writes it, else the report that a release prints. The program's output is dropped. */
+char *hl_launch_measure(char *const *argv, hl_error *error);

@@ -1,0 +1,87 @@
+#include "monitor/capture/launch/launch.h"
+#include "monitor/text/outfile.h"
+
+#include <string.h>
+#include <unistd.h>
+
+const hl_option hl_level_options[] = {
+    {"trace", 0, "LEVEL", "What a JIT program emits: all (the default), stores, realizations or none"},
+    {0},
+};
+
+const hl_option hl_filter_options[] = {
+    {"func", 0, "GLOB", "Keep the loads and stores of these Funcs only; repeatable"},
+    {"region", 0, "X0:X1,Y0:Y1", "Keep the loads and stores in this region only; X1 and Y1 are outside it"},
+    {0},
+};
+
+const hl_option hl_output_options[] = {
+    {"output", 'o', "FILE", "Record to FILE: Halide's format if it ends in .hltrace, else hlive's own"},
+    {"layout", 0, "24|28", "The packets of an .hltrace; by default those of the program's Halide"},
+    {"last", 0, "SIZE", "Keep only the newest SIZE bytes of an .hlive, such as 64M"},
+    HL_FORCE_OPTION,
+    {0},
+};
+
+const char *const hl_level_names[] = {"all", "stores", "realizations", "none", NULL};
+const char *const hl_layout_names[] = {"24", "28", NULL};
+
+/* The Python module and the CMake function have this table too; tests/e2e/test_levels.py holds the three equal. */
+const char *hl_level_features(hl_level level) {
+    static const char *const features[] = {
+        [HL_LEVEL_DEFAULT] = "-trace_all",
+        [HL_LEVEL_ALL] = "-trace_all",
+        [HL_LEVEL_STORES] = "-trace_stores-trace_realizations",
+        [HL_LEVEL_REALIZATIONS] = "-trace_realizations",
+        [HL_LEVEL_NONE] = "",
+    };
+    return features[level];
+}
+
+static bool parse_filter(hl_filter *filter, const hl_args *args, hl_error *error) {
+    const char *glob, *region = hl_args_get(args, "region");
+    for (size_t i = 0; (glob = hl_args_nth(args, "func", i)); i++)
+        if (!hl_filter_add_func(filter, glob, error))
+            return false;
+    return !region || hl_filter_set_region(filter, region, error);
+}
+
+bool hl_layout_parse(hl_recording_options *recording, const hl_args *args, hl_error *error) {
+    int layout = -1;
+    if (!hl_args_choice(args, "layout", hl_layout_names, &layout, error))
+        return false;
+    recording->layout = layout < 0 ? 0 : layout ? 28 : 24;
+    return true;
+}
+
+static bool parse_output(hl_launch_options *options, const hl_args *args, hl_error *error) {
+    hl_recording_options *recording = &options->recording;
+    if (!hl_layout_parse(recording, args, error) || !hl_args_size(args, "last", &recording->last, error))
+        return false;
+    recording->force = hl_args_get(args, "force");
+    const char *path = options->output = hl_args_get(args, "output");
+    if (!path)
+        return !(recording->layout || recording->last) || hl_fail(error, "--layout and --last need -o FILE");
+    if (!*path)
+        return hl_fail(error, "-o needs the name of a file");
+    if (strcmp(path, "-") == 0)
+        path = options->output = "/dev/stdout";
+    /* What the program prints would land in the middle of the recording. */
+    options->stdout_to_stderr = hl_is_stdout(path);
+    if (options->stdout_to_stderr && isatty(STDOUT_FILENO))
+        return hl_fail(error, "a recording is binary, and stdout is a terminal; pipe it, or give -o a file");
+    /* A pipe has no ending to go by. */
+    const char *name = strrchr(path, '/');
+    if (recording->layout && !strchr(name ? name : path, '.'))
+        recording->format = HL_FORMAT_HLTRACE;
+    return hl_recording_format(path, recording, &recording->format, error);
+}
+
+bool hl_launch_options_parse(hl_launch_options *options, const hl_args *args, hl_error *error) {
+    *options = (hl_launch_options){0};
+    int level = -1;
+    if (!hl_args_choice(args, "trace", hl_level_names, &level, error))
+        return false;
+    options->level = level < 0 ? HL_LEVEL_DEFAULT : (hl_level)(HL_LEVEL_ALL + level);
+    return parse_filter(&options->filter, args, error) && parse_output(options, args, error);
+}

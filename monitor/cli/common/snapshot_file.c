@@ -1,0 +1,271 @@
+#include "monitor/cli/common/snapshot_file.h"
+
+#include "monitor/cli/common/survey.h"
+#include "monitor/export/image/npy.h"
+#include "monitor/export/image/png.h"
+#include "monitor/text/outfile.h"
+#include "monitor/text/text.h"
+#include "proto/trace/value.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* An array may have this many places whatever is in it, and beyond that must not be nearly empty. */
+#define ALWAYS_FITS 0x1p26
+#define EMPTIEST 64.0
+#define MOST_PIXELS 0x1p29
+
+enum { X, Y, CHANNEL, ROW_CHUNK = 4096 };
+
+const char *const hl_shot_formats[] = {"npy", "json", "png", NULL};
+
+static const hl_type metric_type = {HL_INT, 64};
+
+static bool of_values(const hl_shot *shot) {
+    return hl_mode_field(shot->mode) == HL_FIELD_VALUE;
+}
+
+static int64_t extent(const hl_box *box, int dim) {
+    return dim < 0 ? 1 : box->max[dim] - box->min[dim];
+}
+
+static bool box_fits(const hl_shot *shot, const hl_box *box) {
+    const hl_tiles *tiles = &shot->func->parts.items[shot->part]->tiles;
+    double places = 1, held = 0;
+    for (int d = 0; d < (int)shot->func->dims; d++)
+        places *= (double)extent(box, d);
+    for (size_t i = 0; i < tiles->all.count; i++)
+        held += tiles->all.items[i]->cells << 2 * tiles->coarseness;
+    return places > 0 && (places <= ALWAYS_FITS || places <= held * EMPTIEST);
+}
+
+/* The bounds that `stats` gives. Where Halide's estimate is absurdly large, only what was touched. */
+static hl_box shot_box(const hl_shot *shot) {
+    hl_box box = hl_func_bounds(shot->func);
+    box = box_fits(shot, &box) ? box : shot->func->figures.touched;
+    for (unsigned d = shot->func->dims; d < HL_MAX_DIMS; d++) {
+        box.min[d] = 0;
+        box.max[d] = 1;
+    }
+    return box;
+}
+
+bool hl_shot_fits(const hl_shot *shot) {
+    hl_box box = shot_box(shot);
+    return box_fits(shot, &box);
+}
+
+static void put_number(const hl_shot *shot, FILE *out, hl_sample number, const char **separator) {
+    if (shot->format == HL_SHOT_NPY) {
+        hl_npy_value(out, number.type, number.bits);
+        return;
+    }
+    fputs_unlocked(*separator, out);
+    *separator = ",";
+    hl_json_sample(out, number);
+}
+
+static hl_sample metric(const hl_shot *shot, double number) {
+    if (shot->mode == HL_MODE_THREAD_COVERAGE)
+        return (hl_sample){metric_type, (uint64_t)(int64_t)shot->stream->threads.items[(size_t)number].tid};
+    return (hl_sample){metric_type, (uint64_t)number};
+}
+
+/* `row` has the coordinates of the row in y and the dimensions past the channels. */
+static void put_values(const hl_shot *shot, FILE *out, const hl_box *box, hl_slice row, const char **separator) {
+    for (int64_t x = box->min[X]; x < box->max[X]; x++) {
+        for (int64_t channel = box->min[CHANNEL]; channel < box->max[CHANNEL]; channel++) {
+            row.at[X] = (int32_t)x;
+            row.at[CHANNEL] = (int32_t)channel;
+            hl_element element;
+            hl_func_element(shot->func, shot->part, row.at, &element);
+            put_number(shot, out, element.value, separator);
+        }
+    }
+}
+
+static void put_metrics(const hl_shot *shot, FILE *out, const hl_box *box, hl_slice row, const char **separator) {
+    double numbers[ROW_CHUNK];
+    bool touched[ROW_CHUNK];
+    for (int64_t x = box->min[X]; x < box->max[X]; x += ROW_CHUNK) {
+        hl_area area = {x, 0, (uint32_t)HL_MIN(box->max[X] - x, ROW_CHUNK), 1, 1};
+        hl_func_read(shot->func, &row, hl_mode_field(shot->mode), area, numbers, touched);
+        for (uint32_t i = 0; i < area.width; i++)
+            put_number(shot, out, metric(shot, numbers[i]), separator);
+    }
+}
+
+static bool next_row(const hl_box *box, int32_t *at) {
+    for (int d = Y; d < HL_MAX_DIMS; d += d == Y ? 2 : 1) {
+        bool last = at[d] == box->max[d] - 1;
+        at[d] = last ? (int32_t)box->min[d] : at[d] + 1;
+        if (!last)
+            return true;
+    }
+    return false;
+}
+
+static void put_npy_header(const hl_shot *shot, FILE *out, const hl_box *box) {
+    int dims = (int)shot->func->dims;
+    int64_t shape[HL_MAX_DIMS];
+    unsigned count = 0;
+    for (int d = dims - 1; d >= 0; d--)
+        if (d != CHANNEL)
+            shape[count++] = extent(box, d);
+    if (dims > CHANNEL && of_values(shot))
+        shape[count++] = extent(box, CHANNEL);
+    hl_npy_header(out, of_values(shot) ? shot->func->parts.items[shot->part]->type : metric_type, shape, count);
+}
+
+static bool write_array(const hl_shot *shot, const hl_box *box, const char *path, hl_error *error) {
+    FILE *out = hl_outfile_open(path, error);
+    if (!out)
+        return false;
+    if (shot->format == HL_SHOT_NPY)
+        put_npy_header(shot, out, box);
+    hl_slice row = {shot->part, X, -1, CHANNEL, {0}, (uint32_t)extent(box, CHANNEL)};
+    for (int d = 0; d < HL_MAX_DIMS; d++)
+        row.at[d] = (int32_t)box->min[d];
+    const char *separator = "[";
+    do {
+        (of_values(shot) ? put_values : put_metrics)(shot, out, box, row, &separator);
+        separator = ",\n";
+    } while (!ferror(out) && next_row(box, row.at));
+    if (shot->format == HL_SHOT_JSON)
+        fputs("]\n", out);
+    return hl_outfile_close(out, path, error);
+}
+
+/* Bytes are taken as a picture's own; any other type is stretched from its least value to its greatest. */
+static hl_scale value_scale(const hl_part *part) {
+    hl_sample low, high;
+    if (hl_type_equal(part->type, (hl_type){HL_UINT, 8}) || !hl_part_range(part, &low, &high))
+        return (hl_scale){0, UINT8_MAX, false};
+    return (hl_scale){hl_value_double(low.type, low.bits), hl_value_double(high.type, high.bits), false};
+}
+
+static hl_colour colour_of(hl_mode mode, hl_scale scale, double number) {
+    if (!isfinite(number))
+        return isnan(number) ? HL_COLOUR_NAN : HL_COLOUR_INF;
+    if (mode == HL_MODE_THREAD_COVERAGE)
+        return hl_colour_thread((uint32_t)number);
+    if (mode == HL_MODE_UNUSED)
+        return number > 0 ? HL_COLOUR_UNUSED : HL_COLOUR_USED;
+    double fraction = hl_scale_fraction(scale, number);
+    return hl_mode_field(mode) == HL_FIELD_VALUE ? hl_colour_gray(fraction) : hl_colour_heat(fraction);
+}
+
+typedef struct picture {
+    hl_slice slice;
+    hl_area area;
+    size_t count;
+    double *numbers;
+    bool *touched;
+    hl_colour *pixels;
+} picture;
+
+static void paint_plain(const hl_shot *shot, picture *it) {
+    hl_func_read(shot->func, &it->slice, hl_mode_field(shot->mode), it->area, it->numbers, it->touched);
+    hl_scale scale = of_values(shot) ? value_scale(shot->func->parts.items[shot->part]) : (hl_scale){0, 1, false};
+    for (size_t i = 0; !of_values(shot) && i < it->count; i++)
+        scale.high = HL_MAX(scale.high, it->numbers[i]);
+    for (size_t i = 0; i < it->count; i++)
+        it->pixels[i] = it->touched[i] ? colour_of(shot->mode, scale, it->numbers[i]) : HL_COLOUR_UNTOUCHED;
+}
+
+/* Until the end, a pixel's alpha says what it holds so far. */
+static void paint_rgb(const hl_shot *shot, picture *it) {
+    enum { COLOUR = 1, NOT_FINITE = 0xff };
+    hl_scale scale = value_scale(shot->func->parts.items[shot->part]);
+    hl_slice one = it->slice;
+    one.channels = 1;
+    for (uint32_t channel = 0; channel < HL_MIN(it->slice.channels, 3); channel++) {
+        one.at[one.channel_axis] = it->slice.at[one.channel_axis] + (int32_t)channel;
+        hl_func_read(shot->func, &one, HL_FIELD_VALUE, it->area, it->numbers, it->touched);
+        for (size_t i = 0; i < it->count; i++) {
+            if (!it->touched[i] || it->pixels[i] >> 24 == NOT_FINITE)
+                continue;
+            hl_colour gray = colour_of(shot->mode, scale, it->numbers[i]);
+            hl_colour mixed = it->pixels[i] | COLOUR << 24 | (gray & 0xff0000U >> 8 * channel);
+            it->pixels[i] = isfinite(it->numbers[i]) ? mixed : gray;
+        }
+    }
+    for (size_t i = 0; i < it->count; i++)
+        it->pixels[i] = it->pixels[i] ? it->pixels[i] : HL_COLOUR_UNTOUCHED;
+}
+
+static bool write_picture(const hl_shot *shot, const hl_box *box, const char *path, hl_error *error) {
+    picture it = {.slice = hl_func_slice(shot->func)};
+    int x = it.slice.x_axis, y = it.slice.y_axis;
+    int64_t width = extent(box, x), height = extent(box, y);
+    if (width > HL_MAX_PNG_SIDE || height > HL_MAX_PNG_SIDE || (double)width * (double)height > MOST_PIXELS)
+        return hl_fail(error, "%s is %" PRId64 "x%" PRId64 ", which is too large for a picture; write .npy instead",
+                       shot->func->name, width, height);
+    it.slice.part = shot->part;
+    it.slice.channels = (uint32_t)extent(box, it.slice.channel_axis);
+    bool sliced = false;
+    for (int d = 0; d < HL_MAX_DIMS; d++) {
+        it.slice.at[d] = (int32_t)box->min[d];
+        sliced |= d > CHANNEL && extent(box, d) > 1;
+    }
+    if (sliced)
+        hl_say("note: %s shows the first slice of %s; .npy and .json hold all its dimensions", path, shot->func->name);
+    it.area = (hl_area){x < 0 ? 0 : box->min[x], y < 0 ? 0 : box->min[y], (uint32_t)width, (uint32_t)height, 1};
+    it.count = (size_t)(width * height);
+    it.numbers = hl_alloc(it.count, sizeof *it.numbers);
+    it.touched = hl_alloc(it.count, sizeof *it.touched);
+    it.pixels = hl_alloc(it.count, sizeof *it.pixels);
+    (shot->mode == HL_MODE_RGB && it.slice.channels > 1 ? paint_rgb : paint_plain)(shot, &it);
+    bool written = hl_png_write(path, it.pixels, it.area.width, it.area.height, it.area.width, error);
+    free(it.numbers);
+    free(it.touched);
+    free(it.pixels);
+    return written;
+}
+
+bool hl_shot_write(const hl_shot *shot, const char *path, hl_error *error) {
+    hl_box box = shot_box(shot), bounds = hl_func_bounds(shot->func);
+    if (!box_fits(shot, &bounds))
+        hl_say("note: the declared bounds of %s are nearly empty, so %s covers only what was touched", shot->func->name,
+               path);
+    return (shot->format == HL_SHOT_PNG ? write_picture : write_array)(shot, &box, path, error);
+}
+
+static void put_point(const hl_shot *shot, FILE *out, const hl_tile *tile, uint32_t cell, hl_sample value) {
+    hl_slice point = {.part = shot->part, .x_axis = -1, .y_axis = -1, .channel_axis = -1};
+    hl_tile_coords(&shot->func->parts.items[shot->part]->tiles, tile, cell, point.at);
+    fputs("{\"coords\": [", out);
+    for (unsigned d = 0; d < shot->func->dims; d++)
+        fprintf(out, "%s%" PRId32, d ? ", " : "", point.at[d]);
+    fputs("], \"value\": ", out);
+    if (!of_values(shot)) {
+        double number;
+        bool touched;
+        hl_func_read(shot->func, &point, hl_mode_field(shot->mode), (hl_area){0, 0, 1, 1, 1}, &number, &touched);
+        value = metric(shot, number);
+    }
+    hl_json_sample(out, value);
+    fputs("}", out);
+}
+
+bool hl_shot_write_points(const hl_shot *shot, const char *path, hl_error *error) {
+    FILE *out = hl_outfile_open(path, error);
+    if (!out)
+        return false;
+    const hl_tiles *tiles = &shot->func->parts.items[shot->part]->tiles;
+    const char *separator = "\n";
+    fputs("[", out);
+    for (size_t i = 0; i < tiles->all.count; i++) {
+        for (uint32_t cell = 0; cell < tiles->all.items[i]->cells; cell++) {
+            hl_element element;
+            if (!hl_tile_element(shot->func, shot->part, tiles->all.items[i], cell, &element))
+                continue;
+            fputs(separator, out);
+            separator = ",\n";
+            put_point(shot, out, tiles->all.items[i], cell, element.value);
+        }
+    }
+    fputs("\n]\n", out);
+    return hl_outfile_close(out, path, error);
+}

@@ -1,0 +1,111 @@
+#include "monitor/analysis/diff/compare_print.h"
+#include "monitor/cli/common/analyse.h"
+
+#include <stdlib.h>
+
+static const hl_option options[] = {
+    {"profile", 0, "FILE", "Halide's profile of an untraced run; give it twice, A's and then B's"},
+    {"tolerance", 0, "AMOUNT", "Values that differ by no more than this agree (default 0)"},
+    {"ignore-repeats", 0, NULL, "Count runs with the very same output once, as for a benchmark's loop"},
+    {"max-regression", 0, "FIGURE=PERCENT", "Fail if B's total of a figure is that much worse; may be repeated"},
+    {"json", 0, NULL, "Print JSON"},
+    {"memory", 0, "SIZE", "The most memory for elements (default: half of the machine's)"},
+    {0},
+};
+
+typedef struct settings {
+    hl_diff_options values;
+    uint64_t memory;
+    HL_ARRAY(hl_gate) gates;
+} settings;
+
+static bool read_settings(settings *s, const hl_args *args, hl_error *error) {
+    if (args->operand_count != 2)
+        return hl_fail(error, "give two recordings, A and B");
+    if (hl_args_get(args, "profile") && (!hl_args_nth(args, "profile", 1) || hl_args_nth(args, "profile", 2)))
+        return hl_fail(error, "give --profile twice: A's and then B's");
+    for (const char *text; (text = hl_args_nth(args, "max-regression", s->gates.count));) {
+        hl_gate gate;
+        if (!hl_gate_parse(&gate, text, error))
+            return false;
+        HL_PUSH(s->gates, gate);
+    }
+    s->values.ignore_repeats = hl_args_get(args, "ignore-repeats");
+    return hl_args_number(args, "tolerance", 0, &s->values.tolerance, error) &&
+           hl_args_size(args, "memory", &s->memory, error);
+}
+
+static bool read_events(hl_compared *side, hl_input *input, hl_error *error) {
+    const hl_stream *stream = &input->source->stream;
+    bool ok = true;
+    for (const hl_event *event; ok && (event = hl_input_next(input));)
+        ok = hl_analysis_apply(&side->analysis, stream, event, error) &&
+             hl_run_log_apply(&side->log, stream, event, error);
+    hl_analysis_end(&side->analysis, stream);
+    hl_run_log_end(&side->log, stream);
+    return hl_input_finish(input, error) && ok;
+}
+
+static bool read_side(hl_compared *side, const char *profile_path, hl_error *error) {
+    hl_profile profile = {0};
+    hl_input input;
+    bool ok =
+        hl_load_profile_of(&profile, side->label, profile_path, error) && hl_input_open(&input, side->label, error);
+    if (ok) {
+        ok = read_events(side, &input, error);
+        side->whole = input.source->complete && !input.source->stream.lost;
+        hl_input_close(&input);
+        hl_report_init(&side->report, &side->analysis, &profile);
+    }
+    hl_profile_fini(&profile);
+    return ok;
+}
+
+static bool compare(hl_compared sides[2], settings *s, bool json) {
+    hl_comparison comparison;
+    hl_comparison_init(&comparison, sides, s->values);
+    bool passed = comparison.verdict == HL_OUTPUTS_AGREE;
+    for (size_t i = 0; i < s->gates.count; i++) {
+        hl_gate_check(&s->gates.items[i], &sides[0].report, &sides[1].report);
+        passed &= s->gates.items[i].passed;
+    }
+    (json ? hl_comparison_print_json : hl_comparison_print)(&comparison, s->gates.items, s->gates.count, stdout);
+    hl_comparison_fini(&comparison);
+    return passed;
+}
+
+static int run(const hl_args *args, hl_error *error) {
+    settings s = {.memory = hl_default_budget()};
+    int status = HL_EXIT_USAGE;
+    if (read_settings(&s, args, error)) {
+        hl_compared sides[2] = {{.label = args->operands[0]}, {.label = args->operands[1]}};
+        bool ok = true;
+        for (size_t i = 0; i < 2; i++) {
+            hl_analysis_init(&sides[i].analysis, (hl_analysis_options){.budget = s.memory / 2 + 1});
+            hl_run_log_init(&sides[i].log, &sides[i].analysis, s.memory / 2);
+            ok = ok && read_side(&sides[i], hl_args_nth(args, "profile", i), error);
+        }
+        status = ok && compare(sides, &s, hl_args_get(args, "json")) ? HL_EXIT_OK : HL_EXIT_FAILED;
+        for (size_t i = 0; i < 2; i++) {
+            hl_report_fini(&sides[i].report);
+            hl_run_log_fini(&sides[i].log);
+            hl_analysis_fini(&sides[i].analysis);
+        }
+    }
+    free(s.gates.items);
+    return status;
+}
+
+const hl_command hl_cmd_diff = {
+    .name = "diff",
+    .summary = "Compare two recordings' time, figures and outputs",
+    .usage = "A B [--profile FILE --profile FILE] [--tolerance AMOUNT] [--max-regression FIGURE=PERCENT] [--json]",
+    .details = "Exits 0 if the outputs agree and no gate fails, else 1. Each run is compared with its partner: in\n"
+               "order, or in any order if the runs are concurrent. It names the first run that differs, and the\n"
+               "first Func in that. A profile beside a recording, as FILE.profile, is used unasked;\n"
+               "'hlive record --measure' and 'hlive gen -o' write one.",
+    .examples = "hlive diff root.hlive tiled.hlive\n"
+                "hlive diff old.hlive new.hlive --tolerance 1e-5 --max-regression stores=5",
+    .options = {options},
+    .run = run,
+};

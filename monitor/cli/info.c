@@ -1,0 +1,228 @@
+#include "monitor/cli/common/input.h"
+#include "monitor/source/file.h"
+#include "monitor/text/text.h"
+#include "proto/wire/control.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PIPELINES_LISTED = 20 };
+
+typedef struct totals {
+    uint64_t events[HL_KIND_COUNT];
+    uint64_t threads, runs, ended_runs, first_time;
+    HL_ARRAY(bool) heard;         /* By thread. */
+    uint32_t thread;              /* The latest packet's. */
+    HL_ARRAY(uint32_t) pipelines; /* Their names, in the order of their first runs. */
+    HL_ARRAY(uint64_t) runs_of;   /* By name. */
+} totals;
+
+static void hear(totals *sum, uint32_t thread) {
+    HL_RESERVE(sum->heard, (size_t)thread + 1);
+    sum->threads += thread && !sum->heard.items[thread];
+    sum->heard.items[sum->thread = thread] = true;
+}
+
+static void count_run(totals *sum, uint32_t name) {
+    HL_RESERVE(sum->runs_of, (size_t)name + 1);
+    if (!sum->runs_of.items[name]++)
+        HL_PUSH(sum->pipelines, name);
+    sum->runs++;
+}
+
+static void count(totals *sum, const hl_event *event) {
+    if (event->thread != sum->thread && hl_is_packet(event))
+        hear(sum, event->thread);
+    sum->events[event->kind] += !(event->flags & HL_IMPLIED);
+    if (hl_is_access(event->kind))
+        return;
+    if (event->kind == HL_BEGIN_PIPELINE)
+        count_run(sum, event->name);
+    sum->ended_runs += event->kind == HL_END_PIPELINE && event->scope && hl_is_packet(event);
+    if (!sum->first_time && hl_is_packet(event))
+        sum->first_time = event->time;
+}
+
+static int layout_of(const hl_stream *stream) {
+    const char *layout = hl_stream_note(stream, -1, HL_NOTE_LAYOUT);
+    return !layout ? 0 : strcmp(layout, "28") == 0 ? 28 : 24;
+}
+
+static void print_json_text(const char *key, const char *text) {
+    printf(",\n  \"%s\": ", key);
+    if (text)
+        hl_json_string(stdout, text);
+    else
+        fputs("null", stdout);
+}
+
+static void print_json_lists(const hl_source *source, const totals *sum) {
+    const hl_stream *stream = &source->stream;
+    const char *comma = "";
+    fputs(",\n  \"events\": {", stdout);
+    for (unsigned kind = 0; kind < HL_NOTE; kind++) {
+        if (sum->events[kind]) {
+            printf("%s\"%s\": %" PRIu64, comma, hl_kind_name(kind), sum->events[kind]);
+            comma = ", ";
+        }
+    }
+    fputs("},\n  \"pipelines\": [", stdout);
+    for (size_t i = 0; i < sum->pipelines.count; i++) {
+        printf("%s\n    {\"name\": ", i ? "," : "");
+        hl_json_string(stdout, hl_stream_name(stream, sum->pipelines.items[i]));
+        printf(", \"runs\": %" PRIu64 "}", sum->runs_of.items[sum->pipelines.items[i]]);
+    }
+    fputs("],\n  \"notes\": [", stdout);
+    for (size_t i = 0; i < stream->notes.count; i++) {
+        printf("%s\n    {\"pid\": %d, \"key\": ", i ? "," : "", stream->notes.items[i].pid);
+        hl_json_string(stdout, hl_stream_name(stream, stream->notes.items[i].key));
+        fputs(", \"text\": ", stdout);
+        hl_json_string(stdout, stream->notes.items[i].text);
+        putchar('}');
+    }
+    fputs("],\n  \"warnings\": [", stdout);
+    for (size_t i = 0; i < source->warnings.count; i++) {
+        fputs(i ? ", " : "", stdout);
+        hl_json_string(stdout, source->warnings.items[i]);
+    }
+    fputs("]\n}\n", stdout);
+}
+
+static void print_json(const hl_source *source, const totals *sum) {
+    const hl_stream *stream = &source->stream;
+    hl_file_facts facts = hl_file_describe(source);
+    printf("{\n  \"packets\": %" PRIu64 ",\n  \"lost\": %" PRIu64 ",\n  \"threads\": %" PRIu64
+           ",\n  \"runs\": %" PRIu64,
+           stream->packets, stream->lost, sum->threads, sum->runs);
+    printf(",\n  \"unfinished_runs\": %" PRIu64 ",\n  \"earlier_packets\": %" PRIu64 ",\n  \"complete\": %s",
+           sum->runs - sum->ended_runs, facts.earlier, source->complete ? "true" : "false");
+    fputs(",\n  \"layout\": ", stdout);
+    if (layout_of(stream))
+        printf("%d", layout_of(stream));
+    else
+        fputs("null", stdout);
+    fputs(",\n  \"seconds\": ", stdout);
+    if (sum->first_time)
+        hl_json_number(stdout, (double)(stream->time - sum->first_time) / 1e9);
+    else
+        fputs("null", stdout);
+    print_json_text("format", facts.format);
+    print_json_text("compression", facts.compression);
+    print_json_text("command", hl_stream_note(stream, -1, HL_NOTE_COMMAND));
+    print_json_text("ended", hl_stream_note(stream, -1, HL_NOTE_ENDED));
+    print_json_lists(source, sum);
+}
+
+/* Takes over `value`. */
+static void print_row(const char *key, char *value) {
+    char *shown_key = hl_printable(key), *shown = hl_printable(value);
+    printf("%-12s %s\n", shown_key, shown);
+    free(shown_key);
+    free(shown);
+    free(value);
+}
+
+static void print_backtrace(const hl_note *note) {
+    print_row(HL_NOTE_BACKTRACE, hl_format("of process %d", note->pid));
+    for (const char *line = note->text; *line; line += *line == '\n') {
+        size_t length = strcspn(line, "\n");
+        print_row("", hl_format("%.*s", (int)length, line));
+        line += length;
+    }
+}
+
+static void print_notes(const hl_stream *stream) {
+    for (size_t i = 0; i < stream->notes.count; i++) {
+        const hl_note *note = &stream->notes.items[i];
+        const char *key = hl_stream_name(stream, note->key);
+        const char *general = note->pid ? hl_stream_note(stream, 0, key) : NULL;
+        if (general && strcmp(general, note->text) == 0)
+            continue;
+        if (strcmp(key, HL_NOTE_BACKTRACE) == 0)
+            print_backtrace(note);
+        else if (*note->text && strcmp(key, HL_NOTE_LAYOUT) != 0 && strcmp(key, HL_NOTE_ORIGIN) != 0)
+            print_row(key, note->pid ? hl_format("%s (process %d)", note->text, note->pid) : hl_strdup(note->text));
+    }
+}
+
+static void print_pipelines(const hl_stream *stream, const totals *sum) {
+    for (size_t i = 0; i < sum->pipelines.count && i < PIPELINES_LISTED; i++) {
+        uint32_t name = sum->pipelines.items[i];
+        uint64_t runs = sum->runs_of.items[name];
+        print_row("pipeline", hl_format("%s (%s run%s)", hl_stream_name(stream, name), hl_count_text(runs).text,
+                                        runs == 1 ? "" : "s"));
+    }
+    if (sum->pipelines.count > PIPELINES_LISTED)
+        print_row("", hl_format("and %s more", hl_count_text(sum->pipelines.count - PIPELINES_LISTED).text));
+}
+
+static void print_text(const hl_source *source, const totals *sum) {
+    const hl_stream *stream = &source->stream;
+    hl_file_facts facts = hl_file_describe(source);
+    int layout = layout_of(stream);
+    print_row("format", hl_format(".%s, %s%s%s", facts.format, hl_bytes_text((double)source->bytes_read).text,
+                                  facts.compression ? " with " : "", facts.compression ? facts.compression : ""));
+    if (layout)
+        print_row("layout",
+                  hl_format("%d-byte packets (Halide %s)", layout, layout == 28 ? "21 or older" : "22 or newer"));
+    print_row("packets",
+              hl_format("%s (%s loads, %s stores)", hl_count_text(stream->packets).text,
+                        hl_count_text(sum->events[HL_LOAD]).text, hl_count_text(sum->events[HL_STORE]).text));
+    if (facts.earlier)
+        print_row("earlier",
+                  hl_format("%s packets, which the flight recorder let go", hl_count_text(facts.earlier).text));
+    print_row("lost", hl_strdup(hl_count_text(stream->lost).text));
+    bool unnamed = stream->threads.count == 1 && layout == 28;
+    print_row("threads", hl_format("%s%s", hl_count_text(sum->threads).text,
+                                   unnamed ? " or more: this layout does not name them" : ""));
+    bool lacks_events = stream->lost || !source->complete;
+    const char *endless = lacks_events ? "with no end in the file" : "unfinished";
+    print_row("runs", sum->runs == sum->ended_runs
+                          ? hl_strdup(hl_count_text(sum->runs).text)
+                          : hl_format("%s (%s %s)", hl_count_text(sum->runs).text,
+                                      hl_count_text(sum->runs - sum->ended_runs).text, endless));
+    print_pipelines(stream, sum);
+    if (sum->first_time)
+        print_row("traced time", hl_format("%s (tracing slows a pipeline: this is not its speed)",
+                                           hl_duration_text((double)(stream->time - sum->first_time)).text));
+    print_row("complete", hl_strdup(source->complete ? "yes" : "no"));
+    print_notes(stream);
+}
+
+static int run(const hl_args *args, hl_error *error) {
+    if (args->operand_count)
+        return hl_input_refuse_operand(args->operands[0], error);
+    hl_input input;
+    int status = hl_input_from_args(&input, args, error);
+    if (status != HL_EXIT_OK)
+        return status;
+    totals sum = {0};
+    for (const hl_event *event; (event = hl_input_next(&input));)
+        count(&sum, event);
+    if (!sum.threads && input.source->stream.packets)
+        sum.threads = 1;
+    bool ok = hl_input_finish(&input, error);
+    if (ok)
+        (hl_args_get(args, "json") ? print_json : print_text)(input.source, &sum);
+    free(sum.heard.items);
+    free(sum.pipelines.items);
+    free(sum.runs_of.items);
+    hl_input_close(&input);
+    return ok ? HL_EXIT_OK : HL_EXIT_FAILED;
+}
+
+static const hl_option options[] = {{"json", 0, NULL, "Print JSON"}, {0}};
+
+const hl_command hl_cmd_info = {
+    .name = "info",
+    .summary = "Say what a recording holds, and whether it is whole",
+    .usage = "-t FILE [--json]",
+    .details = "Counts the packets, the packets lost, the threads and the runs. A recording is complete unless it is\n"
+               "cut short or damaged, tracing stopped early, or a process went untraced. An .hlive also has the\n"
+               "command line, and how the program ended.",
+    .examples = "hlive info -t blur.hlive\n"
+                "xz -dc blur.hltrace.xz | hlive info -t - --json",
+    .options = {hl_input_options, options},
+    .run = run,
+};

@@ -1,6 +1,0 @@
-/* What `hlive stats --json` prints. docs/figures.md defines the fields. */
-#pragma once
-
-#include "monitor/cmd/survey.h"
-
-void hl_stats_print_json(const hl_survey *survey);

@@ -1,0 +1,47 @@
+"""Finds the hlive command and its library, and runs the command."""
+
+import functools
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Union
+
+StrPath = Union[str, "os.PathLike[str]"]
+
+
+class Error(RuntimeError):
+    """hlive failed; the message says why."""
+
+
+@functools.cache
+def executable() -> Path:
+    """The hlive that this module came with, or else the one on the PATH.
+
+    An installed module has the command, or a link to it, in its own folder. A checkout's has it in `build`.
+    """
+    folder = Path(__file__).resolve().parent
+    if folder.parts[-3:] == ("monitor", "python", "hlive"):
+        folder = folder.parents[2] / "build"
+    found = shutil.which(str(folder / "hlive")) or shutil.which("hlive")
+    if found is None:
+        raise Error(f"cannot find the hlive command in {folder} or on the PATH")
+    return Path(found).resolve()
+
+
+def library() -> Path:
+    found = executable().with_name("libhlive.so")
+    if not found.exists():
+        raise Error(f"cannot find libhlive.so beside the command, in {found.parent}")
+    return found
+
+
+def reason(stderr: bytes) -> str:
+    return stderr.decode(errors="replace").replace("hlive: ", "").strip()
+
+
+def run(*arguments: StrPath) -> "subprocess.CompletedProcess[bytes]":
+    result = subprocess.run([executable(), *arguments], stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if result.returncode != 0:
+        raise Error(reason(result.stderr))
+    return result

@@ -1,0 +1,16 @@
+file(GLOB merge_sources CONFIGURE_DEPENDS merge*.c)
+add_library(hlive_merge STATIC ${merge_sources})
+hlive_tool_target(hlive_merge)
+target_link_libraries(hlive_merge PUBLIC hlive_proto)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/(merge[^/]*|main)\\.c$")
+add_library(hlive_relay STATIC ${sources})
+hlive_tool_target(hlive_relay)
+target_link_libraries(hlive_relay PUBLIC hlive_merge hlive_link hlive_proto)
+
+add_executable(hlive-relay main.c)
+hlive_tool_target(hlive-relay)
+target_link_libraries(hlive-relay PRIVATE hlive_relay)
+add_dependencies(hlive hlive-relay)
+hlive_add_parts(hlive-relay)

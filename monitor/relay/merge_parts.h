@@ -1,0 +1,140 @@
+/* What the merge's files share. merge.c picks the next record, merge_records.c turns records into events,
+ * merge_join.c takes in processes, merge_processes.c follows them, and merge_session.c opens and closes it all. */
+#pragma once
+
+#include "monitor/relay/merge.h"
+
+typedef struct hl_member hl_member;
+
+/* The reading end of one ring. */
+typedef struct hl_reader {
+    hl_member *member;
+    hl_ring *ring;
+    const uint8_t *bytes;
+    uint64_t tail, head, released; /* `head` is this round's; `released` is the tail that the writer knows. */
+    uint64_t time;                 /* Of the last stamp passed, or the one in front. */
+    uint64_t lost, reported;       /* The writer's count as this round began; how much of it has been given as gaps. */
+    bool synced;                   /* A sync record of this session has been read. */
+    bool ends_in_gap;              /* Events were dropped after the last load or store that was read. */
+    uint32_t thread, current;      /* `current` is the uid of the thread's innermost scope. */
+    uint32_t stragglers;           /* Records skipped before that. */
+    hl_burst_site *sites;
+    const hl_burst_site *last_site; /* Of the last load or store, while that still lies in the ring. */
+    hl_event last_access;           /* A copy of it from then on; no lanes if there was none. */
+    HL_ARRAY(int32_t) last_bytes;
+} hl_reader;
+
+/* A process of the session. */
+struct hl_member {
+    hl_segment *segment;
+    size_t size;
+    char *path;    /* NULL for System V shared memory, */
+    int shared_id; /* which has this, */
+    int file;      /* and not this: the open file, whose lock can be tested even once it has been removed. */
+    int32_t pid;
+    uint32_t thread; /* The main thread, which stands for the process. */
+    uint32_t ring_bytes, max_rings, notes_version, troubles, flushes_seen, flushes_done;
+    uint64_t reported; /* Of the segment's `lost`. */
+    uint8_t layout;
+    bool dead, parting; /* Seen before this round's snapshot, which therefore holds all its events. */
+    HL_ARRAY(hl_reader *) readers;
+    hl_map scopes; /* From uid to slot, plus one. */
+};
+
+/* What the merge knows of an open scope, by its slot. */
+typedef struct hl_scope_origin {
+    hl_member *member;
+    uint32_t uid;
+    bool hooked;
+} hl_scope_origin;
+
+/* An event that waits its turn: a note, a gap or an implied end. */
+typedef struct hl_queued {
+    hl_event event;
+    char *text;
+    uint32_t slot;   /* Of the scope to end, */
+    uint64_t serial; /* unless it has been closed meanwhile. */
+} hl_queued;
+
+struct hl_merge {
+    hl_burst burst; /* The loads and stores at hand: a stretch of `reader`'s ring, from `start`. */
+    hl_stream stream;
+    hl_reader *reader;
+    const uint8_t *start;
+
+    HL_ARRAY(hl_reader *) ready; /* A heap, by time, of the readers with something left in this round. */
+    uint64_t now, horizon;       /* Stamps beyond the horizon wait for the next round. */
+    uint64_t held_back;          /* The latest stamp that did, or 0. */
+    bool in_round, busy_round, caught_up;
+    uint32_t bell;
+
+    hl_event event;
+    char *text; /* The event's, if it came from the queue. */
+    HL_ARRAY(uint32_t) record;
+    HL_ARRAY(hl_queued) queue;
+    size_t queue_at;
+    HL_ARRAY(hl_scope_origin) origins;
+    uint32_t implied_ids;
+    hl_map pipeline_names; /* From a name and an identity to the name that is shown. */
+    hl_map namesakes;      /* From a name to how many different pipelines have it. */
+
+    hl_merge_options options;
+    hl_rundir dir;
+    char path[HL_PATH_BYTES];
+    hl_session *session;
+    uint64_t id, key;
+    int session_file, report_socket; /* Either may be -1. */
+    HL_ARRAY(hl_member *) members;
+    size_t joined;
+    uint32_t joins_seen, joins_found, joins_missed, failures_seen;
+    hl_error join_failure; /* Why the latest segment that could not be mapped was not. */
+    uint64_t checked;      /* When the processes were last checked for life. */
+    bool finishing;
+    char *trouble;
+};
+
+/* merge.c */
+void hl_merge_queue(hl_merge *merge, hl_queued queued);
+void hl_merge_queue_gap(hl_merge *merge, uint32_t thread, uint64_t count);
+void hl_merge_queue_end(hl_merge *merge, const hl_scope *scope);
+/* Stops taking the stretch at hand, so that what was queued comes first. */
+void hl_merge_interrupt(hl_merge *merge);
+
+/* merge_records.c */
+/* The event of a load's or store's record, not yet counted; NULL if the record is none. */
+hl_event *hl_read_access(hl_merge *merge, hl_reader *reader, const uint32_t *record, uint32_t word);
+bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size);
+void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size);
+typedef enum hl_outcome { HL_READ_EVENT, HL_READ_NOTHING, HL_READ_AGAIN, HL_READ_RUBBISH } hl_outcome;
+/* An event is left in `merge->event`, applied. With HL_READ_AGAIN, something was queued that must come first. */
+hl_outcome hl_read_scope(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size);
+/* Applies `merge->event`. */
+bool hl_merge_apply(hl_merge *merge);
+void hl_reader_keep_last_access(hl_reader *reader);
+const hl_scope *hl_member_scope(const hl_merge *merge, const hl_member *member, uint32_t uid);
+uint32_t hl_merge_name(hl_merge *merge, const char *text, size_t limit);
+uint32_t hl_merge_thread(hl_merge *merge, int32_t pid, int32_t tid);
+
+/* merge_processes.c */
+/* Before a round's snapshot: takes in new processes and rings, and notes which processes are going. */
+void hl_merge_survey(hl_merge *merge);
+/* After a round that held nothing back: sees off one process that was going. False if there is none. */
+bool hl_merge_see_off(hl_merge *merge);
+void hl_member_add_readers(hl_member *member);
+void hl_merge_queue_note(hl_merge *merge, uint32_t thread, const char *key, char *text);
+void hl_merge_note_filter(hl_merge *merge, uint32_t thread);
+/* Takes over the mapping, path and file of `found`, whatever it returns. */
+hl_member *hl_merge_add_member(hl_merge *merge, hl_member found, hl_error *error);
+void hl_merge_detach(const hl_merge *merge, const hl_member *member);
+void hl_merge_free_member(const hl_merge *merge, hl_member *member);
+
+/* merge_join.c */
+/* Sets the mapping, path and file of `found`. */
+bool hl_member_map(hl_member *found, const char *path, hl_error *error);
+void hl_member_unmap(const hl_member *member);
+bool hl_member_is_alive(const hl_member *member);
+/* Takes in the processes that have joined, and tells of those that could not. */
+void hl_merge_adopt_newcomers(hl_merge *merge);
+bool hl_merge_listen_for_reports(hl_merge *merge, hl_error *error);
+/* Tells of the processes that could not even open the session. */
+void hl_merge_read_reports(hl_merge *merge);

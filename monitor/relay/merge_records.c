@@ -1,0 +1,281 @@
+/* From records to events. Whatever decides a size or an index is copied out of the ring before it is checked. */
+#include "monitor/relay/merge_parts.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+uint32_t hl_merge_name(hl_merge *merge, const char *text, size_t limit) {
+    uint32_t name = 0;
+    hl_error error;
+    if (!hl_stream_add_name(&merge->stream, text, strnlen(text, limit), &name, &error) && !merge->trouble)
+        merge->trouble = hl_strdup(error.message);
+    return name;
+}
+
+uint32_t hl_merge_thread(hl_merge *merge, int32_t pid, int32_t tid) {
+    uint32_t thread = 0;
+    hl_error error;
+    if (!hl_stream_add_thread(&merge->stream, (hl_thread){pid, tid}, &thread, &error) && !merge->trouble)
+        merge->trouble = hl_strdup(error.message);
+    return thread;
+}
+
+const hl_scope *hl_member_scope(const hl_merge *merge, const hl_member *member, uint32_t uid) {
+    uint64_t found = uid ? hl_map_get(&member->scopes, uid) : 0;
+    return found ? merge->stream.slots.items[found - 1] : NULL;
+}
+
+bool hl_merge_apply(hl_merge *merge) {
+    hl_error error;
+    if (!hl_stream_apply(&merge->stream, &merge->event, &error)) {
+        hl_merge_add_trouble(merge, merge->stream.threads.items[merge->event.thread].pid, error.message);
+        return false;
+    }
+    merge->burst.shape++;
+    for (size_t i = 0; hl_is_end(merge->event.kind) && i < merge->stream.closed.count; i++) {
+        const hl_scope_origin *origin = &merge->origins.items[merge->stream.closed.items[i]->slot];
+        if (origin->member)
+            hl_map_set(&origin->member->scopes, origin->uid, 0);
+    }
+    return true;
+}
+
+/* A copy that cannot change under the checks, with a NUL after it. */
+static void *copy_record(hl_merge *merge, const void *record, size_t size) {
+    HL_RESERVE(merge->record, size / 4 + 1);
+    merge->record.items[size / 4] = 0;
+    return memcpy(merge->record.items, record, size);
+}
+
+/* A process with two Halides keeps the layout of the first. */
+static bool note_layout(hl_merge *merge, hl_member *member, uint32_t layout) {
+    if (member->layout || (layout != 24 && layout != 28))
+        return false;
+    member->layout = (uint8_t)layout;
+    hl_merge_note(merge, member->pid, HL_NOTE_LAYOUT, layout == 24 ? "24" : "28");
+    return true;
+}
+
+void hl_reader_keep_last_access(hl_reader *reader) {
+    if (!reader->last_site)
+        return;
+    hl_event *kept = &reader->last_access;
+    *kept = reader->last_site->event;
+    reader->last_site = NULL;
+    /* In a record the strides and the value follow the coordinates. */
+    size_t numbers = (size_t)((const int32_t *)kept->value - kept->coords);
+    size_t size = numbers * 4 + hl_record_round(kept->lanes * hl_type_bytes(kept->type));
+    HL_RESERVE(reader->last_bytes, size / 4);
+    kept->coords = memcpy(reader->last_bytes.items, kept->coords, size);
+    kept->strides = kept->strides ? kept->coords + kept->dims : NULL;
+    kept->value = kept->coords + numbers;
+    kept->scope = NULL;
+}
+
+static bool is_type(hl_type type) {
+    return type.code <= HL_BFLOAT &&
+           (type.bits == 1 || (type.bits >= 8 && type.bits <= 64 && !(type.bits & (type.bits - 1))));
+}
+
+bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size) {
+    if (size < sizeof(hl_site_record))
+        return false;
+    const hl_site_record *record = copy_record(merge, bytes, size);
+    size_t value_bytes = record->lanes * hl_type_bytes(record->type);
+    size_t scattered_size = hl_access_size((size_t)record->dims * record->lanes, value_bytes);
+    if (record->site >= HL_SITES || !record->lanes || record->dims > HL_MAX_DIMS || !hl_is_access(record->kind) ||
+        !is_type(record->type) || scattered_size > HL_MAX_RECORD)
+        return false;
+    if (!reader->sites)
+        reader->sites = hl_alloc(HL_SITES, sizeof *reader->sites);
+    hl_burst_site *site = &reader->sites[record->site];
+    if (site == reader->last_site)
+        hl_reader_keep_last_access(reader);
+    uint32_t numbers = record->dims * (record->lanes > 1 ? 2U : 1U);
+    *site = (hl_burst_site){
+        .event = {.kind = record->kind,
+                  .type = record->type,
+                  .lanes = record->lanes,
+                  .dims = record->dims,
+                  .name = hl_merge_name(merge, record->name, size - sizeof *record),
+                  .value_index = record->value_index},
+        .word = hl_record_word(record->site, hl_access_size(numbers, value_bytes)),
+        .scattered_word = hl_record_word(HL_RECORD_SCATTERED + record->site, scattered_size),
+        .layout = (uint8_t)record->layout,
+    };
+    merge->burst.shape++;
+    note_layout(merge, reader->member, record->layout);
+    return true;
+}
+
+/* The new struct's parent is the innermost scope, but for tasks that only the hooks know of. */
+static const hl_scope *scope_of_access(const hl_merge *merge, const hl_scope *current, const hl_scope *parent,
+                                       uint8_t layout) {
+    if (!current || !parent)
+        return current ? current : parent;
+    if (layout != 24)
+        return current;
+    const hl_scope *task = current->task;
+    return task && merge->origins.items[task->slot].hooked && parent->depth < task->depth ? current : parent;
+}
+
+hl_event *hl_read_access(hl_merge *merge, hl_reader *reader, const uint32_t *record, uint32_t word) {
+    hl_burst_site *site = reader->sites ? &reader->sites[word % HL_SITES] : NULL;
+    if (!site || (word != site->word && word != site->scattered_word))
+        return NULL;
+    hl_event *access = hl_burst_point(site, (const uint8_t *)record, word);
+    uint32_t parent_uid = record[1];
+    if (site->shape != merge->burst.shape || site->parent_uid != parent_uid) {
+        const hl_scope *current = hl_member_scope(merge, reader->member, reader->current);
+        const hl_scope *parent =
+            parent_uid == reader->current ? current : hl_member_scope(merge, reader->member, parent_uid);
+        access->scope = scope_of_access(merge, current, parent, site->layout);
+        access->parent = parent ? parent->id : 0;
+        access->thread = reader->thread;
+        site->parent_uid = parent_uid;
+        site->shape = merge->burst.shape;
+    }
+    return access;
+}
+
+void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size) {
+    const hl_sync_record *record = copy_record(merge, bytes, size);
+    reader->synced = record->session == merge->id;
+    if (!reader->synced)
+        return;
+    uint32_t thread = hl_merge_thread(merge, reader->member->pid, record->tid);
+    if (thread != reader->thread) {
+        reader->last_site = NULL;
+        reader->last_access.lanes = 0;
+    }
+    reader->thread = thread;
+    reader->current = 0;
+    merge->burst.shape++;
+    hl_map open = {0};
+    for (size_t i = 0; i < (size - sizeof *record) / sizeof(uint32_t); i++)
+        hl_map_set(&open, record->open[i], 1);
+    for (size_t slot = 0; slot < merge->stream.slots.count; slot++) {
+        const hl_scope *scope = merge->stream.slots.items[slot];
+        if (scope && scope->thread == thread && merge->origins.items[slot].member == reader->member &&
+            !hl_map_get(&open, merge->origins.items[slot].uid))
+            hl_merge_queue_end(merge, scope);
+    }
+    hl_map_fini(&open);
+}
+
+/* The second different pipeline of a name is shown as "name#2", and so on. */
+static uint32_t pipeline_name(hl_merge *merge, uint32_t name, uint64_t identity) {
+    if (!identity || !name)
+        return name;
+    uint64_t key = hl_mix(identity) + name, shown = hl_map_get(&merge->pipeline_names, key);
+    if (shown)
+        return (uint32_t)shown;
+    uint64_t number = hl_map_get(&merge->namesakes, name) + 1;
+    hl_map_set(&merge->namesakes, name, number);
+    shown = name;
+    if (number > 1) {
+        char *text = hl_format("%s#%" PRIu64, hl_stream_name(&merge->stream, name), number);
+        shown = hl_merge_name(merge, text, strlen(text));
+        free(text);
+    }
+    hl_map_set(&merge->pipeline_names, key, shown);
+    return (uint32_t)shown;
+}
+
+static hl_outcome read_begin(hl_merge *merge, hl_reader *reader, const hl_scope_record *record) {
+    hl_event *event = &merge->event;
+    hl_member *member = reader->member;
+    const hl_scope *namesake = hl_member_scope(merge, member, record->uid);
+    reader->current = record->uid;
+    if (record->flags & HL_SCOPE_RESTATED) {
+        if (namesake) {
+            merge->burst.shape++;
+            return HL_READ_NOTHING;
+        }
+        event->id = (int32_t)--merge->implied_ids; /* From -1 down, while packets count from 1 up. */
+        event->thread = hl_merge_thread(merge, member->pid, record->tid);
+    } else if (record->flags & HL_SCOPE_LATE && record->stamp.time) {
+        event->time = HL_MIN(record->stamp.time, event->time);
+    }
+    if (event->kind == HL_BEGIN_PIPELINE)
+        event->name = pipeline_name(merge, event->name, record->count);
+    else
+        event->count = record->count;
+    if (!hl_merge_apply(merge)) {
+        if (hl_is_packet(event))
+            hl_merge_queue_gap(merge, reader->thread, 1);
+        return HL_READ_NOTHING;
+    }
+    /* Uids come round after 2^30 scopes. The older scope of the two then ends with the one around it. */
+    if (namesake)
+        merge->origins.items[namesake->slot].uid = 0;
+    uint32_t slot = event->scope->slot;
+    HL_RESERVE(merge->origins, slot + 1);
+    merge->origins.items[slot] = (hl_scope_origin){member, record->uid, record->flags & HL_SCOPE_HOOKED};
+    hl_map_set(&member->scopes, record->uid, slot + 1);
+    return HL_READ_EVENT;
+}
+
+static hl_outcome read_end(hl_merge *merge, hl_reader *reader, const hl_scope_record *record) {
+    hl_event *event = &merge->event;
+    const hl_scope *scope = hl_member_scope(merge, reader->member, record->uid);
+    event->scope = scope && scope->kind + 1 == event->kind ? scope : NULL;
+    event->parent = event->scope ? event->scope->id : 0;
+    if (event->scope && event->kind == HL_END_PIPELINE)
+        event->name = event->scope->name;
+    reader->current = record->outer;
+    merge->burst.shape++;
+    if (!event->scope && event->flags & HL_IMPLIED)
+        return HL_READ_NOTHING;
+    hl_merge_apply(merge);
+    return HL_READ_EVENT;
+}
+
+static hl_outcome read_label(hl_merge *merge, const hl_scope_record *record) {
+    const hl_scope *run = merge->event.scope ? merge->event.scope->run : NULL;
+    if (record->flags & HL_SCOPE_RESTATED && !(run && run->tags.count == record->uid))
+        return HL_READ_NOTHING;
+    hl_merge_apply(merge);
+    return HL_READ_EVENT;
+}
+
+hl_outcome hl_read_scope(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size) {
+    if (size < sizeof(hl_scope_record))
+        return HL_READ_RUBBISH;
+    hl_scope_record *record = copy_record(merge, bytes, size);
+    unsigned kind = record->kind;
+    uint64_t needed = sizeof *record + UINT64_C(4) * record->coord_count + record->name_bytes + record->text_bytes;
+    if (hl_record_round(needed) != size || hl_is_access(kind) || (kind > HL_END_TASK && kind != HL_MARK))
+        return HL_READ_RUBBISH;
+    if (note_layout(merge, reader->member, record->layout))
+        return HL_READ_AGAIN;
+    const int32_t *coords = (const int32_t *)merge->record.items + sizeof *record / 4;
+    const char *name = (const char *)(coords + record->coord_count);
+    ((char *)record)[needed] = 0;
+    bool implied = kind != HL_MARK && record->flags & (hl_is_end(kind) ? HL_SCOPE_GIVEN_UP : HL_SCOPE_RESTATED);
+    const hl_scope *outer = hl_is_end(kind) ? NULL : hl_member_scope(merge, reader->member, record->outer);
+    const hl_scope *parent = hl_is_end(kind) || record->parent == record->outer
+                                 ? outer
+                                 : hl_member_scope(merge, reader->member, record->parent);
+    merge->event = (hl_event){
+        .kind = (uint8_t)kind,
+        .flags = implied ? HL_IMPLIED : 0,
+        .type = {record->type.code, 0}, /* With bits there would have to be a value. */
+        .lanes = record->lanes,
+        .name = hl_merge_name(merge, name, record->name_bytes),
+        .thread = reader->thread,
+        .value_index = record->value_index,
+        .id = (int32_t)(merge->stream.packets + (!implied && kind != HL_MARK)),
+        .parent = parent ? parent->id : 0,
+        .coord_count = record->coord_count,
+        .coords = coords,
+        .scope = outer ? outer : parent,
+        .text = kind == HL_TAG || kind == HL_MARK ? name + record->name_bytes : NULL,
+        /* A thread can be held up between taking a stamp and publishing it. */
+        .time = HL_MAX(HL_MIN(record->stamp.time, merge->now), merge->stream.time),
+    };
+    if (hl_is_begin(kind))
+        return read_begin(merge, reader, record);
+    return hl_is_end(kind) ? read_end(merge, reader, record) : read_label(merge, record);
+}

@@ -1,0 +1,381 @@
+#include "monitor/relay/relay.h"
+
+#include "monitor/relay/backtrace.h"
+#include "monitor/relay/merge.h"
+#include "monitor/relay/server.h"
+#include "proto/os/thread_start.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { SLICE_EVENTS = 8192, BEAT_MS = 50 };
+
+/* Most recordings are over by then, and never pay for NNG's threads. */
+#define LISTEN_DELAY (200 * HL_MILLISECOND)
+#define FLUSH_PERIOD (500 * HL_MILLISECOND)
+#define VIEWER_LATENCY (4 * HL_MILLISECOND)
+#define IDLE_WAIT (25 * HL_MILLISECOND)
+/* For descendants with Halide in them to end too, such as workers that got the same signal as the program; and for
+ * viewers to hear of the end, if the relay has been told to stop. */
+#define GRACE_PERIOD HL_SECOND
+
+typedef struct relay {
+    const hl_order *order;
+    hl_merge *merge;
+    const hl_stream *stream;
+    hl_sink *sink;
+    hl_server *server;
+    hl_demand demand;
+    bool viewer_came, started, finishing;
+    uint64_t listen_at; /* 0 once it has been tried. */
+    uint64_t flushed_at, flushed_packets;
+    char *quiet_backtrace; /* Of the latest process that went with no scope open. */
+    int32_t quiet_pid;
+    int32_t compiling_pid;      /* The latest process that went in the middle of a compilation, */
+    uint64_t compiling_packets; /* and the stream's packets by then. */
+    hl_reply reply;
+
+    /* Shared with the keeper's thread. */
+    int control;
+    hl_ending ending;
+    uint64_t ended_at;
+    atomic_bool ended, hung_up, replied, over;
+} relay;
+
+static atomic_bool terminated;
+
+static void on_terminate(int number) {
+    (void)number;
+    terminated = true;
+}
+
+/* Listens to the command. It also beats, so that a program waits for a slow disk, pipe or viewer for as long as that
+ * takes, and is released only if this whole process stops. */
+static void *keep(void *context) {
+    relay *self = context;
+    while (!self->over) {
+        hl_merge_beat(self->merge);
+        struct pollfd control = {self->hung_up ? -1 : self->control, POLLIN, 0};
+        if (poll(&control, 1, BEAT_MS) > 0) {
+            hl_ending ending;
+            if (recv(self->control, &ending, sizeof ending, 0) != sizeof ending) {
+                self->hung_up = true;
+            } else if (!self->ended) {
+                self->ending = ending;
+                self->ended_at = hl_now();
+                self->ended = true;
+            }
+            hl_merge_wake(self->merge);
+        } else if (self->ended && !self->replied) {
+            send(self->control, &(hl_reply_kind){HL_REPLY_BUSY}, sizeof(hl_reply_kind), MSG_DONTWAIT);
+        }
+    }
+    return NULL;
+}
+
+static void send_reply(relay *self, hl_reply_kind kind) {
+    self->reply.kind = kind;
+    if (self->control >= 0)
+        send(self->control, &self->reply, sizeof self->reply, 0);
+}
+
+static void add_backtrace(relay *self, int32_t pid, const char *lines) {
+    size_t used = strlen(self->reply.backtrace);
+    snprintf(self->reply.backtrace + used, sizeof self->reply.backtrace - used, "%sprocess %d:\n%s", used ? "\n" : "",
+             pid, lines);
+}
+
+static void on_gone(void *context, int32_t pid, bool alive, const hl_last_words *threads, size_t count) {
+    relay *self = context;
+    if (alive)
+        return;
+    bool mid_pipeline = false, unknown = false;
+    for (size_t i = 0; i < count; i++) {
+        mid_pipeline |= threads[i].scope != NULL;
+        unknown |= threads[i].unknown;
+    }
+    char *lines = hl_backtrace(self->stream, threads, count);
+    if (mid_pipeline) {
+        self->reply.mid_pipeline = true;
+        add_backtrace(self, pid, lines);
+        hl_merge_note(self->merge, pid, HL_NOTE_BACKTRACE, lines);
+        free(lines);
+    } else {
+        free(self->quiet_backtrace);
+        self->quiet_backtrace = lines;
+        self->quiet_pid = pid;
+        if (unknown)
+            *lines = 0;
+    }
+    if (pid == self->order->pid)
+        hl_merge_note(self->merge, pid, HL_NOTE_ENDED, "gone");
+}
+
+static void choose_flow(relay *self) {
+    /* With nobody left, the program is about to be let go, and nothing need be dropped before that. */
+    if (self->sink || self->demand != HL_DEMAND_NONE)
+        hl_merge_set_lossless(self->merge, self->sink || self->demand == HL_DEMAND_LOSSLESS);
+}
+
+static void on_demand(void *context, hl_demand demand) {
+    relay *self = context;
+    self->demand = demand;
+    self->viewer_came = true;
+    choose_flow(self);
+}
+
+static void on_filter(void *context, const hl_filter *filter) {
+    static const hl_filter none;
+    relay *self = context;
+    /* The window of `run` is the recording's own user. */
+    self->reply.refiltered |= filter && self->sink && !self->order->viewer_comes;
+    /* An attachment's order has its first viewer's filter, which goes with that viewer. */
+    hl_merge_set_filter(self->merge, filter ? filter : self->order->pid ? &none : &self->order->filter);
+}
+
+static bool start_server(relay *self, hl_error *error) {
+    hl_server_options options = {self->stream, self->order->patience, self, on_demand, on_filter};
+    self->listen_at = 0;
+    self->server = hl_server_open(self->reply.socket, &options, error);
+    return self->server;
+}
+
+/* With no command to hear of it, the failure goes where Halide's own writer would report it. */
+static void tell_program(int32_t pid, const char *failure) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/2", pid);
+    int stream = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (stream >= 0) {
+        dprintf(stream, "hlive: %s\n", failure);
+        close(stream);
+    }
+}
+
+/* The first failure stays in the reply. */
+static void close_recording(relay *self) {
+    hl_error later;
+    if (!self->sink)
+        return;
+    self->sink->close(self->sink, *self->reply.error.message ? &later : &self->reply.error);
+    if (*self->reply.error.message && self->control < 0)
+        tell_program(self->order->pid, self->reply.error.message);
+    self->sink = NULL;
+    choose_flow(self);
+}
+
+static void flush_recording(relay *self, uint64_t now) {
+    if (self->sink && !self->sink->flush(self->sink, &self->reply.error))
+        close_recording(self);
+    self->flushed_at = now;
+    self->flushed_packets = self->stream->packets;
+}
+
+/* The first event replaces an older recording, so that gets none until there is more than notes to record, or the
+ * program has succeeded. It finds the notes that it has missed in the stream. */
+static bool has_started(relay *self, const hl_event *event) {
+    return self->started || (self->started = event->kind != HL_NOTE);
+}
+
+/* Moves some events. Returns whether it has caught up with the program. */
+static bool pump(relay *self) {
+    hl_merge *merge = self->merge;
+    hl_server *server = self->demand == HL_DEMAND_NONE ? NULL : self->server;
+    const hl_stream *stream = self->stream;
+    uint64_t end = stream->packets + SLICE_EVENTS;
+    for (int i = 0; i < SLICE_EVENTS && stream->packets < end; i++) {
+        const hl_event *event = hl_merge_next(merge);
+        if (!event)
+            return true;
+        if (HL_UNLIKELY(event->kind == HL_NOTE) && hl_is_note(stream, event, HL_NOTE_COMPILING)) {
+            self->compiling_pid = stream->threads.items[event->thread].pid;
+            self->compiling_packets = stream->packets;
+        }
+        /* Only one can take a burst: a program that writes into its ring could make two readings differ. */
+        hl_sink *sink = self->sink;
+        hl_burst *burst = sink && server ? NULL : hl_merge_burst(merge);
+        if (sink && has_started(self, event) &&
+            !(sink->put(sink, stream, event, &self->reply.error) &&
+              (!burst || !sink->put_burst || sink->put_burst(sink, stream, burst, &self->reply.error))))
+            close_recording(self);
+        if (server && !(hl_server_put(server, event) && (!burst || hl_server_put_burst(server, burst))))
+            break;
+    }
+    return false;
+}
+
+/* Why finishing now leaves out events that somebody wants, or NULL. */
+static const char *early_end(const relay *self) {
+    if (self->reply.saw_end)
+        return hl_merge_has_processes(self->merge)
+                   ? "a process with Halide in it outlived the program, and its later events are missing"
+                   : NULL;
+    if (terminated)
+        return "hlive-relay was told to stop while the program ran, so later events are missing";
+    if (self->hung_up && !self->order->pid)
+        return "hlive was killed or has failed while the program ran, so later events are missing";
+    return NULL;
+}
+
+static void finish(relay *self) {
+    self->finishing = true;
+    self->reply.saw_end = self->ended;
+    const char *trouble = early_end(self);
+    if (trouble)
+        hl_merge_add_trouble(self->merge, 0, trouble);
+    hl_merge_finish(self->merge);
+    self->started |= self->reply.saw_end && self->ending.status == 0;
+}
+
+static void note_ending(relay *self) {
+    char text[HL_ENDING_BYTES];
+    hl_ending_describe(self->ending.status, text);
+    hl_merge_note(self->merge, 0, HL_NOTE_ENDED, text);
+    if (*self->ending.heirs)
+        hl_merge_note(self->merge, 0, HL_NOTE_OUTLIVED, self->ending.heirs);
+    pump(self);
+}
+
+static bool awaits_viewer(const relay *self) {
+    return self->order->viewer_comes && !self->viewer_came && !self->hung_up && !terminated;
+}
+
+static bool program_is_over(const relay *self) {
+    return self->ended && (hl_now() - self->ended_at > GRACE_PERIOD || !hl_merge_has_processes(self->merge));
+}
+
+static bool should_finish(const relay *self) {
+    bool abandoned = terminated || (self->hung_up && !self->order->pid);
+    return !self->finishing && !awaits_viewer(self) &&
+           (program_is_over(self) || abandoned || (!self->sink && self->demand == HL_DEMAND_NONE));
+}
+
+static void step(relay *self) {
+    if (should_finish(self))
+        finish(self);
+    bool held = self->server && (awaits_viewer(self) || !hl_server_has_room(self->server));
+    bool caught_up = !held && pump(self);
+    uint64_t now = hl_now();
+    if (caught_up && hl_merge_wants_flush(self->merge)) {
+        flush_recording(self, now);
+        hl_merge_flushed(self->merge);
+    } else if ((caught_up || held) && self->stream->packets != self->flushed_packets &&
+               now - self->flushed_at > FLUSH_PERIOD) {
+        flush_recording(self, now);
+    }
+    hl_error unneeded; /* A recording goes on without viewers. */
+    if (self->listen_at && now >= self->listen_at && !self->finishing)
+        start_server(self, &unneeded);
+    if (self->server && (!self->finishing || self->demand != HL_DEMAND_NONE))
+        hl_server_tend(self->server, caught_up, held ? BEAT_MS : 0);
+    if (caught_up && !hl_merge_is_done(self->merge) && !should_finish(self))
+        hl_merge_wait(self->merge, self->demand == HL_DEMAND_NONE ? IDLE_WAIT : VIEWER_LATENCY);
+}
+
+static void send_result(relay *self) {
+    hl_reply *reply = &self->reply;
+    const char *trouble = hl_merge_trouble(self->merge);
+    snprintf(reply->trouble, sizeof reply->trouble, "%s", trouble ? trouble : "");
+    reply->packets = self->stream->packets;
+    reply->lost = self->stream->lost;
+    reply->processes = hl_merge_joined(self->merge);
+    reply->of_program = reply->saw_end && hl_stream_note(self->stream, self->ending.pid, HL_NOTE_COMPILING);
+    /* Another process's failure was not the program's if pipelines ran after it. */
+    if (reply->of_program || self->compiling_packets == reply->packets)
+        reply->compiling = reply->of_program ? self->ending.pid : self->compiling_pid;
+    hl_reply_check_funcs(reply, &self->order->filter, self->stream);
+    if (!reply->mid_pipeline && self->quiet_backtrace && *self->quiet_backtrace)
+        add_backtrace(self, self->quiet_pid, self->quiet_backtrace);
+    self->replied = true;
+    send_reply(self, HL_REPLY_RESULT);
+}
+
+static void see_viewers_out(relay *self) {
+    hl_server_end(self->server, hl_merge_trouble(self->merge));
+    uint64_t began = hl_now();
+    while (hl_server_viewers(self->server) && !(terminated && hl_now() - began > GRACE_PERIOD))
+        hl_server_tend(self->server, true, BEAT_MS);
+}
+
+static bool prepare(relay *self, int output, hl_error *error) {
+    const hl_order *order = self->order;
+    hl_merge_options options = {order->pid,    order->lossless, (uint32_t)(order->patience / HL_MILLISECOND),
+                                order->filter, on_gone,         self};
+    if (!(self->merge = hl_merge_open(&options, error)))
+        return false;
+    self->stream = hl_merge_stream(self->merge);
+    if (*order->command)
+        hl_merge_note(self->merge, 0, HL_NOTE_COMMAND, order->command);
+    snprintf(self->reply.session, sizeof self->reply.session, "%s", hl_merge_session_path(self->merge));
+    hl_session_path(hl_merge_dir(self->merge), hl_merge_session(self->merge), "sock", self->reply.socket);
+    self->reply.key = hl_merge_key(self->merge);
+    self->flushed_at = hl_now();
+    self->listen_at = self->flushed_at + LISTEN_DELAY;
+    if (order->viewer_comes && !start_server(self, error))
+        return false;
+    if (!*order->output)
+        return true;
+    self->sink = output >= 0 ? hl_recording_adopt(output, order->output, &order->recording, error)
+                             : hl_recording_open(order->output, &order->recording, error);
+    return self->sink;
+}
+
+/* The merge cannot queue a note of a limit that it meets in the middle of an event. */
+static void note_unsaid_trouble(relay *self) {
+    const char *trouble = hl_merge_trouble(self->merge);
+    if (trouble && !hl_stream_note(self->stream, -1, HL_NOTE_TROUBLE)) {
+        hl_merge_note(self->merge, 0, HL_NOTE_TROUBLE, trouble);
+        pump(self);
+    }
+}
+
+static void work(relay *self) {
+    send_reply(self, HL_REPLY_READY);
+    while (awaits_viewer(self) || !hl_merge_is_done(self->merge))
+        step(self);
+    note_unsaid_trouble(self);
+    if (self->reply.saw_end)
+        note_ending(self);
+    self->reply.untouched = self->sink && !self->started;
+    if (self->control < 0 && self->sink && hl_merge_trouble(self->merge))
+        tell_program(self->order->pid, hl_merge_trouble(self->merge));
+    close_recording(self);
+    hl_merge_flushed(self->merge);
+    send_result(self);
+    if (self->server)
+        see_viewers_out(self);
+}
+
+bool hl_relay_run(const hl_order *order, int control, int output, hl_error *error) {
+    relay *self = hl_alloc(1, sizeof *self);
+    self->order = order;
+    self->control = control;
+    struct sigaction action = {.sa_handler = on_terminate, .sa_flags = SA_RESTART};
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+    pthread_t keeper;
+    bool ready = prepare(self, output, error) && hl_thread_start_small(&keeper, "hlive-keeper", keep, self, error);
+    if (ready) {
+        work(self);
+        self->over = true;
+        if (control >= 0)
+            shutdown(control, SHUT_RD);
+        pthread_join(keeper, NULL);
+    } else {
+        self->reply.error = *error;
+        close_recording(self);
+        send_reply(self, HL_REPLY_FAILED);
+    }
+    if (self->server)
+        hl_server_close(self->server);
+    if (self->merge)
+        hl_merge_close(self->merge);
+    free(self->quiet_backtrace);
+    free(self);
+    return ready;
+}

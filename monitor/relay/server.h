@@ -1,0 +1,45 @@
+/* Serves a stream to viewers, who come and go independently. It keeps the batches that some viewer has yet to read,
+ * up to a limit: one who falls further behind gets a snapshot in their place, unless it is lossless, in which case the
+ * server has no room until it reads. One thread uses it. */
+#pragma once
+
+#include "proto/ring/burst.h"
+#include "proto/trace/stream.h"
+#include "proto/wire/wire.h"
+
+enum {
+    HL_SERVER_CREDIT = 256 << 10, /* The bytes that wait for a lossless viewer, and the most in one answer. */
+    HL_SERVER_HISTORY = 16 << 20, /* The bytes that wait for any other. */
+};
+
+typedef enum hl_demand { HL_DEMAND_NONE, HL_DEMAND_NEVER_BLOCK, HL_DEMAND_LOSSLESS } hl_demand;
+
+typedef struct hl_server_options {
+    const hl_stream *stream;
+    uint64_t patience; /* Nanoseconds for which a silent viewer still counts as lossless. */
+    void *context;
+    /* Called when what the viewers need has changed, before a new one is answered. */
+    void (*demand)(void *context, hl_demand demand);
+    /* Called with the filter that was set last by a viewer who is still there, or NULL once there is none. */
+    void (*filter)(void *context, const hl_filter *filter);
+} hl_server_options;
+
+typedef struct hl_server hl_server;
+
+hl_server *hl_server_open(const char *socket_path, const hl_server_options *options, hl_error *error);
+void hl_server_close(hl_server *server);
+
+/* While the demand is not none, it must be given every event, just after that was applied to the stream. Returns what
+ * hl_server_has_room would; an event beyond that is still taken. */
+bool hl_server_put(hl_server *server, const hl_event *event);
+/* The same for some or all of a burst. */
+bool hl_server_put_burst(hl_server *server, hl_burst *burst);
+bool hl_server_has_room(const hl_server *server);
+/* Takes the viewers' messages, waiting up to `wait_ms` for the first, and answers those that it can. `caught_up` says
+ * that all the program has emitted so far was put. Call it between events, every few milliseconds. */
+void hl_server_tend(hl_server *server, bool caught_up, int wait_ms);
+/* Nothing more will be put, and nobody more is let in. Each viewer is told so, with `trouble` unless that is NULL, once
+ * it has read the rest. */
+void hl_server_end(hl_server *server, const char *trouble);
+/* The viewers who are still connected. Closing the server sooner could lose their last messages. */
+size_t hl_server_viewers(const hl_server *server);

@@ -1,8 +1,0 @@
-/* A comparison, as text and as JSON. */
-#pragma once
-
-#include "monitor/report/diff/compare.h"
-#include "monitor/report/diff/gate.h"
-
-void hl_comparison_print(const hl_comparison *comparison, const hl_gate *gates, size_t gate_count, FILE *out);
-void hl_comparison_print_json(const hl_comparison *comparison, const hl_gate *gates, size_t gate_count, FILE *out);

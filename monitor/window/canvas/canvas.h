@@ -1,0 +1,29 @@
+/* The canvas: each Func a picture, laid out by dataflow, with its legend. */
+#pragma once
+
+#include "monitor/analysis/model/read.h"
+#include "monitor/window/app.h"
+
+#define HL_LEGEND_HEIGHT 58.0F
+
+typedef struct hl_canvas hl_canvas;
+
+hl_canvas *hl_canvas_new(hl_mode mode);
+void hl_canvas_free(hl_canvas *canvas);
+/* Forgets the previous source's Funcs. The mode and the overlays stay. */
+void hl_canvas_reset(hl_canvas *canvas);
+
+/* Without `controls`, the legend has no buttons. */
+void hl_canvas_draw(hl_app *app, hl_rect area, bool controls);
+/* Fills in the frame's pictures. It does not read the model, so call it once the player has been released. */
+void hl_canvas_finish(hl_canvas *canvas);
+/* The mode, the search and the like, for the toolbar. */
+void hl_canvas_tools(hl_app *app, hl_rect row);
+void hl_canvas_keys(hl_app *app);
+
+void hl_canvas_only(hl_canvas *canvas, const char *name);
+void hl_canvas_reveal(hl_app *app);
+/* NULL if it has none. */
+const char *hl_canvas_alias(const hl_canvas *canvas, uint32_t func);
+/* How far the stalest picture of the last frame was behind the model. */
+uint64_t hl_canvas_lag(const hl_canvas *canvas);

@@ -1,0 +1,144 @@
+/* Decides each node's slice, mode and scale. */
+#include "monitor/window/canvas/canvas_state.h"
+#include "proto/os/clock.h"
+
+#include <math.h>
+
+enum { MOST_CHANNELS = 4 };
+
+/* Halide declares the whole range of an index that it cannot bound any better. */
+#define WILD_EXTENT (INT64_C(1) << 24)
+#define SURVEY_PERIOD (200 * HL_MILLISECOND)
+#define SURVEY_BUDGET HL_MILLISECOND
+
+const char *const hl_mode_titles[HL_MODE_COUNT] = {
+    "Grayscale",       "RGB",    "Store frequency", "Load frequency", "Redundant stores", "Reuse distance",
+    "Thread coverage", "Unused",
+};
+
+static void axis_bounds(const hl_node *node, int axis, int64_t *first, int64_t *count) {
+    *first = 0;
+    *count = 1;
+    if (axis < 0)
+        return;
+    const hl_box *box = &node->box, *touched = &node->func->figures.touched;
+    if ((node->cropped || box->max[axis] - box->min[axis] > WILD_EXTENT) && touched->max[axis] > touched->min[axis])
+        box = touched;
+    *first = box->min[axis];
+    *count = HL_MAX(1, box->max[axis] - box->min[axis]);
+}
+
+void hl_node_choose_slice(hl_node *node) {
+    const hl_func *func = node->func;
+    hl_slice *slice = &node->slice;
+    if (!node->own_slice && (func->figures.seen || !node->placed)) {
+        *slice = hl_func_slice(func);
+        /* A long third dimension is a volume to slice, not a colour. */
+        if (slice->channels > MOST_CHANNELS)
+            slice->channel_axis = -1;
+    }
+    int64_t first, channels;
+    axis_bounds(node, slice->channel_axis, &first, &channels);
+    slice->channels = (uint32_t)HL_MIN(channels, MOST_CHANNELS);
+    if (slice->channel_axis >= 0)
+        slice->at[slice->channel_axis] = (int32_t)first;
+    axis_bounds(node, slice->x_axis, &node->bounds.x, &node->bounds.width);
+    axis_bounds(node, slice->y_axis, &node->bounds.y, &node->bounds.height);
+}
+
+bool hl_node_shows(const hl_node *node, const hl_address *element) {
+    const hl_func *func = node->func;
+    bool shown = node->slice.part < func->parts.count &&
+                 func->parts.items[node->slice.part]->value_index == element->value_index;
+    for (int d = 0; d < (int)func->dims; d++)
+        shown &= !hl_is_free_axis(&node->slice, d) || node->slice.at[d] == element->coords[d];
+    return shown;
+}
+
+void hl_node_turn_to(hl_node *node, const hl_address *element) {
+    if (hl_node_shows(node, element))
+        return;
+    node->own_slice = true;
+    for (size_t i = 0; i < node->func->parts.count; i++)
+        if (node->func->parts.items[i]->value_index == element->value_index)
+            node->slice.part = i;
+    for (int d = 0; d < (int)node->func->dims; d++)
+        if (hl_is_free_axis(&node->slice, d))
+            node->slice.at[d] = element->coords[d];
+}
+
+static hl_shading shading_of(const hl_canvas *canvas, const hl_node *node) {
+    hl_shading shading = {.slice = node->slice, .overlays = canvas->overlays};
+    shading.mode = node->mode ? (hl_mode)(node->mode - 1) : canvas->mode;
+    if (shading.mode == HL_MODE_RGB && shading.slice.channels < 2)
+        shading.mode = HL_MODE_GRAYSCALE;
+    shading.field = hl_mode_field(shading.mode);
+    if (shading.mode == HL_MODE_THREAD_COVERAGE) {
+        shading.field = canvas->by_loads ? HL_FIELD_LOAD_THREAD : HL_FIELD_THREAD;
+        shading.only_thread = canvas->only_thread;
+    }
+    return shading;
+}
+
+bool hl_survey_is_due(hl_app *app, const hl_node *node, const hl_shading *used, uint64_t clock, uint64_t time) {
+    if (!time || !hl_shading_reads_alike(used, &node->shading))
+        return true;
+    if (node->func->changed <= clock && app->look.jumps == app->canvas->jumps)
+        return false;
+    if (!app->interactive || app->now - time >= SURVEY_PERIOD || !node->limits.known ||
+        app->look.jumps != app->canvas->jumps)
+        return true;
+    hl_ui_animate(app->ui);
+    return false;
+}
+
+static void survey_nodes(hl_app *app) {
+    hl_canvas *canvas = app->canvas;
+    uint64_t deadline = hl_now() + SURVEY_BUDGET;
+    bool late = false;
+    size_t start = canvas->next_survey;
+    for (size_t n = 0; n < canvas->nodes.count; n++) {
+        size_t index = (start + n) % canvas->nodes.count;
+        hl_node *node = canvas->nodes.items[index];
+        if (app->look.jumps != canvas->jumps)
+            node->surveyed_time = 0;
+        bool needed = node->visible || node == canvas->subject || (canvas->shared_scale && node->placed);
+        if (!needed || !hl_shading_has_scale(&node->shading) ||
+            !hl_survey_is_due(app, node, &node->surveyed, node->surveyed_clock, node->surveyed_time))
+            continue;
+        if (late) {
+            hl_ui_animate(app->ui);
+            continue;
+        }
+        hl_survey_take(&canvas->scratch, node->func, &node->shading, node->bounds);
+        node->limits = hl_survey_limits(&canvas->scratch, node->func, &node->shading, !node->whole_range);
+        node->surveyed = node->shading;
+        node->surveyed_clock = app->model->clock;
+        node->surveyed_time = app->now | 1;
+        canvas->next_survey = index + 1;
+        late = app->interactive && hl_now() > deadline;
+    }
+}
+
+void hl_canvas_shade(hl_app *app) {
+    hl_canvas *canvas = app->canvas;
+    for (size_t i = 0; i < canvas->nodes.count; i++)
+        canvas->nodes.items[i]->shading = shading_of(canvas, canvas->nodes.items[i]);
+    survey_nodes(app);
+    hl_limits shared[HL_FIELD_LOADED_AT + 1] = {0};
+    for (size_t i = 0; canvas->shared_scale && i < canvas->nodes.count; i++) {
+        const hl_node *node = canvas->nodes.items[i];
+        hl_limits *all = &shared[node->surveyed.field];
+        if (!node->limits.known || node->surveyed.field != node->shading.field)
+            continue;
+        all->low = all->known ? fmin(all->low, node->limits.low) : node->limits.low;
+        all->high = all->known ? fmax(all->high, node->limits.high) : node->limits.high;
+        all->known = true;
+    }
+    for (size_t i = 0; i < canvas->nodes.count; i++) {
+        hl_node *node = canvas->nodes.items[i];
+        hl_limits limits = shared[node->shading.field].known ? shared[node->shading.field] : node->limits;
+        if (hl_shading_has_scale(&node->shading))
+            node->shading.scale = (hl_scale){limits.low, limits.high, canvas->log};
+    }
+}

@@ -1,0 +1,31 @@
+/* The options that all commands with a window share. */
+#pragma once
+
+#include "monitor/options/command.h"
+
+#include <stdatomic.h>
+
+enum { HL_MAX_WINDOW_BREAKS = 32 };
+
+#define HL_LEAST_SCALE 0.5
+#define HL_MOST_SCALE 8.0
+
+/* Zeroed, it asks for nothing special. It borrows its strings. */
+typedef struct hl_window_options {
+    double speed;        /* Packets a second; 0 for auto, INFINITY for max. */
+    bool paused;         /* Start so. */
+    const char *mode;    /* A mode's name, or NULL for each Func's values, in colour if it has colour. */
+    const char *stmt;    /* Paths, or NULL. */
+    const char *profile; /* JSON or text. */
+    const char *breaks[HL_MAX_WINDOW_BREAKS];
+    size_t break_count;
+    uint64_t memory, spool;  /* Limits in bytes; 0 for the default. */
+    double scale;            /* Pixels a point; 0 to ask HLIVE_SCALE, then the display. */
+    const atomic_bool *stop; /* Closes the window once set, as by a signal that came before it opened; or NULL. */
+} hl_window_options;
+
+/* For hl_command.options: --speed, --paused, --mode, --stmt, --profile, --break, --memory, --spool, --scale. */
+extern const hl_option hl_window_option_list[];
+
+/* Zeroes `options` and fills in what was given. A failure is bad usage. */
+bool hl_window_options_parse(hl_window_options *options, const hl_args *args, hl_error *error);

@@ -1,0 +1,300 @@
+/* The Loop nest panel: a .stmt, or the nest that the trace implies, with a mark where each thread is. */
+#include "monitor/pipeline/stmt/implied.h"
+#include "monitor/text/name.h"
+#include "monitor/window/panels/panel_state.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MARKS_A_LINE = 4,
+    MAX_PLACED_SCOPES = 512, /* Each costs a search of the outline, at every frame. */
+    MAX_SHOWN_BYTES = 600,
+};
+
+typedef struct mark {
+    int row, line;
+    uint32_t thread;
+    bool innermost; /* Of its thread's scopes. */
+} mark;
+
+typedef struct nest_view {
+    hl_app *app;
+    hl_nest_panel *panel;
+    const hl_stmt *stmt;
+    const char *picked; /* The picked Func, as the nest spells it. */
+    HL_ARRAY(mark) marks;
+} nest_view;
+
+static int outer_first(const void *a, const void *b) {
+    const hl_scope *left = *(const hl_scope *const *)a, *right = *(const hl_scope *const *)b;
+    return (left->serial > right->serial) - (left->serial < right->serial);
+}
+
+/* A .stmt is of one pipeline, so the scopes of others are not in it, unless their names cannot be matched at all. */
+static bool belongs(const hl_scope *scope, const int *rows, bool some_run_matches) {
+    return !scope->run || scope->run == scope || rows[scope->run->slot] >= 0 || !some_run_matches;
+}
+
+/* Sliding windows leave scopes open. Of a thread's productions and consumptions of one Func, in one realization or
+ * task, only the newest is real. */
+static uint64_t step_key(const hl_scope *scope) {
+    uint64_t key = hl_mix((uint64_t)scope->thread << 32 | scope->name);
+    const hl_scope *around = scope;
+    while (around && (around->kind == HL_PRODUCE || around->kind == HL_CONSUME))
+        around = around->outer;
+    return key + (around ? around->serial : 0);
+}
+
+static void add_mark(nest_view *view, int row, uint32_t thread, size_t outer_mark) {
+    for (size_t i = 0; i < view->marks.count; i++) {
+        mark *earlier = &view->marks.items[i];
+        if (earlier->thread ? earlier->thread == thread : i + 1 == outer_mark)
+            earlier->innermost = false;
+    }
+    HL_PUSH(view->marks, (mark){row, view->stmt->outline.items[row].line, thread, true});
+}
+
+static void place_threads(nest_view *view) {
+    const hl_stream *stream = view->app->look.stream;
+    const hl_scope **scopes = hl_alloc(stream->slots.count, sizeof *scopes);
+    int *rows = hl_alloc(stream->slots.count, sizeof *rows);
+    size_t *marks = hl_alloc(stream->slots.count, sizeof *marks), count = 0; /* By slot: its own or its outer's. */
+    for (size_t slot = 0; slot < stream->slots.count; slot++)
+        if (stream->slots.items[slot])
+            scopes[count++] = stream->slots.items[slot];
+    qsort((void *)scopes, count, sizeof *scopes, outer_first);
+    count = HL_MIN(count, MAX_PLACED_SCOPES);
+    hl_map newest = {0};
+    for (size_t i = 0; i < count; i++)
+        hl_map_set(&newest, step_key(scopes[i]), scopes[i]->serial);
+    bool some_run_matches = false;
+    for (size_t i = 0; i < count; i++) {
+        const hl_scope *scope = scopes[i];
+        int within = scope->outer ? rows[scope->outer->slot] : -1, row = -1;
+        bool left_open = (scope->kind == HL_PRODUCE || scope->kind == HL_CONSUME) &&
+                         hl_map_get(&newest, step_key(scope)) != scope->serial;
+        if (!left_open && belongs(scope, rows, some_run_matches))
+            row = hl_stmt_find(view->stmt, within, hl_stmt_kind_of(scope->kind), hl_stream_name(stream, scope->name));
+        some_run_matches |= scope->kind == HL_BEGIN_PIPELINE && row >= 0;
+        /* An allocation is a line of a .stmt, and no block. */
+        bool marked = row >= 0 && scope->kind != HL_BEGIN_REALIZATION;
+        size_t outer_mark = marks[scope->slot] = scope->outer ? marks[scope->outer->slot] : 0;
+        rows[scope->slot] = marked ? row : within;
+        if (!marked)
+            continue;
+        add_mark(view, row, scope->thread, outer_mark);
+        marks[scope->slot] = view->marks.count;
+    }
+    hl_map_fini(&newest);
+    free(marks);
+    free(rows);
+    free((void *)scopes);
+}
+
+static const char *spelling_of(const hl_stmt *stmt, const char *name) {
+    const char *found = NULL;
+    for (size_t i = 0; name && i < stmt->outline.count; i++) {
+        const char *func = stmt->lines.items[stmt->outline.items[i].line].own_func;
+        if (func && strcmp(func, name) == 0)
+            return func;
+        if (func && !found && hl_same_func_name(func, name))
+            found = func;
+    }
+    return found;
+}
+
+static hl_colour colour_of(hl_stmt_kind kind) {
+    switch (kind) {
+    case HL_STMT_PRODUCE:
+        return HL_COLOUR_PRODUCE;
+    case HL_STMT_CONSUME:
+        return HL_COLOUR_CONSUME;
+    case HL_STMT_PARALLEL:
+        return HL_COLOUR_WARNING;
+    case HL_STMT_ALLOCATE:
+        return HL_COLOUR_REALIZED;
+    case HL_STMT_PIPELINE:
+    case HL_STMT_LOOP:
+        return HL_COLOUR_TEXT;
+    default:
+        return HL_COLOUR_DIM;
+    }
+}
+
+/* Draws a dot for each thread that is in the line's scope, solid if it is no deeper, and names them in `words`. */
+static void draw_marks(const nest_view *view, int line, hl_rect row, hl_rect gutter, char *words, size_t size) {
+    hl_ui *ui = view->app->ui;
+    uint32_t threads[MARKS_A_LINE];
+    bool solid[MARKS_A_LINE] = {0}, here = false;
+    size_t count = 0, more = 0, length = 0;
+    for (const mark *at = view->marks.items; at < view->marks.items + view->marks.count; at++) {
+        if (at->line != line)
+            continue;
+        size_t i = 0;
+        while (i < count && (threads[i] != at->thread || at->thread == 0))
+            i++;
+        here |= at->innermost;
+        if (i == MARKS_A_LINE) {
+            more++;
+            continue;
+        }
+        count += i == count;
+        threads[i] = at->thread;
+        solid[i] |= at->innermost;
+    }
+    if (here)
+        hl_ui_fill(ui, row, hl_fade(HL_COLOUR_TEXT, 0.1F));
+    for (size_t i = 0; i < count; i++) {
+        hl_rect dot = hl_centered(hl_cut_right(&gutter, 9), solid[i] ? 8 : 4, solid[i] ? 8 : 4);
+        int32_t id = hl_thread_id(view->app, threads[i]);
+        hl_ui_round(ui, dot, dot.w / 2, hl_colour_thread(threads[i]));
+        hl_ui_name(ui, dot, "thread %d %s line %d", id, solid[i] ? "at" : "within", line + 1);
+        if (threads[i])
+            length += (size_t)snprintf(words + length, size - length, "\nThread %d is %s.", id,
+                                       solid[i] ? "here" : "inside this");
+        else if (i == 0)
+            length += (size_t)snprintf(words + length, size - length, "\nOpen now. The trace names no thread.");
+    }
+    if (more) {
+        hl_ui_text(ui, gutter, HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_DIM, "+");
+        snprintf(words + length, size - length, "\nAnd %zu more.", more);
+    }
+}
+
+static const char *pipeline_of(const hl_stmt *stmt, int line) {
+    while (line >= 0 && stmt->lines.items[line].kind != HL_STMT_PIPELINE)
+        line = stmt->lines.items[line].outer;
+    return line < 0 ? NULL : stmt->lines.items[line].name;
+}
+
+static void draw_line(const nest_view *view, hl_rect row, int number, float indent) {
+    hl_ui *ui = view->app->ui;
+    const hl_stmt_line *line = &view->stmt->lines.items[number];
+    const char *func = hl_stmt_func(view->stmt, number);
+    bool picked = func && view->picked && strcmp(func, view->picked) == 0;
+    hl_touch touch = hl_ui_row(ui, row, picked && line->name && line->kind != HL_STMT_LOOP);
+    hl_rect text = row, gutter = hl_cut_left(&text, MARKS_A_LINE * 9 + 10), edge = hl_cut_left(&text, 7);
+    char threads[(MARKS_A_LINE + 1) * 48] = "";
+    draw_marks(view, number, row, gutter, threads, sizeof threads);
+    if (picked) {
+        hl_ui_fill(ui, hl_centered(edge, 2, edge.h), HL_COLOUR_ACCENT);
+        hl_ui_name(ui, edge, "picked line %d", number + 1);
+    }
+    const char *shown = line->summary && !view->panel->all_lines ? line->summary : line->text;
+    float hidden = (float)view->panel->first_column - indent;
+    shown += hidden > 0 ? strnlen(shown, (size_t)hidden) : 0;
+    hl_cut_left(&text, HL_MAX(-hidden, 0) * hl_ui_text_width(ui, HL_TEXT_MONO, " "));
+    hl_ui_text(ui, text, HL_TEXT_MONO, colour_of(line->kind), "%.*s", MAX_SHOWN_BYTES, shown);
+    if (touch.hovered) {
+        char place[32] = "";
+        if (view->stmt == &view->app->panels->stmt)
+            snprintf(place, sizeof place, "Line %d: ", number + 1);
+        hl_ui_tooltip(ui, row, "%s%.*s%s%s%s%s", place, MAX_SHOWN_BYTES, line->text, threads,
+                      func ? "\nClick to select " : "", func ? func : "", func ? "." : "");
+    }
+    if (touch.clicked && func) {
+        hl_pick_named(view->app, pipeline_of(view->stmt, number), func);
+        view->panel->pick_count = view->app->pick_count;
+    }
+}
+
+static void reveal(const nest_view *view, int row) {
+    int place = view->panel->all_lines ? view->stmt->outline.items[row].line : row;
+    hl_scroll_reveal(&view->panel->scroll, (float)HL_MAX(place - 1, 0) * HL_LINE, 4 * HL_LINE);
+    hl_ui_animate(view->app->ui);
+}
+
+/* Goes to a Func that was picked elsewhere, or else after the first thread. */
+static void follow(const nest_view *view, hl_rect area) {
+    hl_nest_panel *panel = view->panel;
+    int row = -1;
+    for (size_t i = 0; i < view->marks.count && row < 0; i++)
+        if (view->marks.items[i].innermost && view->marks.items[i].row > 0)
+            row = view->marks.items[i].row;
+    if (row >= 0 && row + 1 != panel->followed && !panel->hold_still && !hl_ui_hovered(view->app->ui, area))
+        reveal(view, row);
+    panel->followed = row + 1;
+    if (panel->pick_count != view->app->pick_count && view->picked) {
+        row = hl_stmt_find(view->stmt, -1, HL_STMT_PRODUCE, view->picked);
+        if (row >= 0)
+            reveal(view, row);
+    }
+    panel->pick_count = view->app->pick_count;
+}
+
+static void draw_controls(const nest_view *view, hl_rect *area) {
+    hl_ui *ui = view->app->ui;
+    hl_nest_panel *panel = view->panel;
+    hl_rect row = hl_inset(hl_cut_top(area, HL_ROW + 2 * HL_GAP_SIZE), HL_PAD, HL_GAP_SIZE);
+    bool following = !panel->hold_still, from_file = view->stmt != &panel->implied;
+    bool changed = hl_ui_toggle(ui, hl_ui_cut_for(ui, &row, "Follow"), "Follow", &following,
+                                "Scroll to where the first thread is.");
+    panel->hold_still = !following;
+    if (from_file)
+        changed |= hl_ui_toggle(ui, hl_ui_cut_for(ui, &row, "All lines"), "All lines", &panel->all_lines,
+                                "Show the file as it is. Else lets and assertions are left out, and each parallel "
+                                "loop's body stands where it is launched.");
+    if (changed)
+        panel->followed = 0;
+    if (view->stmt->cut_short)
+        hl_ui_text(ui, row, HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_WARNING, "The file is cut short.");
+    else if (!from_file)
+        hl_ui_text(ui, row, HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_DIM, "From the trace. For loops: --stmt FILE");
+    else
+        hl_ui_text(ui, row, HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_DIM, "Shift + wheel scrolls sideways.");
+}
+
+static int depth_at(const nest_view *view, size_t place) {
+    return view->panel->all_lines ? view->stmt->lines.items[place].indent : view->stmt->outline.items[place].depth;
+}
+
+static void draw_lines(const nest_view *view, hl_rect area) {
+    hl_ui *ui = view->app->ui;
+    hl_nest_panel *panel = view->panel;
+    const hl_stmt *stmt = view->stmt;
+    const hl_ui_input *input = hl_ui_get_input(ui);
+    float sideways = input->modifiers & HL_SHIFT ? -hl_ui_wheel(ui, area) : 0;
+    if (hl_ui_hovered(ui, area))
+        panel->first_column = HL_MAX(0, panel->first_column + (int)(6 * (sideways + input->wheel_x)));
+    size_t count = panel->all_lines ? stmt->lines.count : stmt->outline.count;
+    hl_rect content = hl_ui_begin_scroll(ui, area, &panel->scroll, (float)count * HL_LINE);
+    size_t first = (size_t)(HL_MAX(panel->scroll.offset, 0) / HL_LINE);
+    size_t end = HL_MIN(first + (size_t)(HL_MAX(area.h, 0) / HL_LINE) + 2, count);
+    /* Each Func at root nests all later ones, so the true indentation soon leaves any panel. */
+    int least = INT_MAX, most = 0;
+    for (size_t i = first; i < end; i++) {
+        if (panel->all_lines && !*stmt->lines.items[i].text)
+            continue;
+        least = HL_MIN(least, depth_at(view, i));
+        most = HL_MAX(most, depth_at(view, i));
+    }
+    float room = 0.3F * area.w / hl_ui_text_width(ui, HL_TEXT_MONO, " ");
+    float step = HL_MIN(stmt == &panel->implied ? 2.0F : 1.0F, room / (float)HL_MAX(most - least, 1));
+    for (size_t i = first; i < end; i++)
+        draw_line(view, (hl_rect){content.x, content.y + (float)i * HL_LINE, content.w, HL_LINE},
+                  panel->all_lines ? (int)i : stmt->outline.items[i].line, step * (float)(depth_at(view, i) - least));
+    hl_ui_end_scroll(ui, &panel->scroll);
+}
+
+void hl_nest_draw(hl_app *app, hl_rect area) {
+    nest_view view = {.app = app, .panel = &app->panels->nest, .stmt = &app->panels->stmt};
+    if (view.stmt->lines.count == 0) {
+        if (app->model)
+            hl_implied_nest_read(hl_timeline_nest(hl_player_timeline(app->player)), &view.panel->implied);
+        view.stmt = &view.panel->implied;
+    }
+    if (view.stmt->lines.count == 0) {
+        hl_ui_empty(app->ui, area, "No loop nest yet",
+                    "It grows from the trace's scopes. For Halide's own, give --stmt FILE or drop a .stmt here.");
+        return;
+    }
+    view.picked = spelling_of(view.stmt, hl_picked_name(app));
+    if (app->model)
+        place_threads(&view);
+    draw_controls(&view, &area);
+    draw_lines(&view, area);
+    follow(&view, area);
+    free(view.marks.items);
+}

@@ -1,0 +1,128 @@
+/* What the panels remember between frames, and what they share. Each panel's state is ready when zeroed. */
+#pragma once
+
+#include "monitor/analysis/report/job.h"
+#include "monitor/pipeline/profile/profile.h"
+#include "monitor/pipeline/stmt/stmt.h"
+#include "monitor/player/inspect.h"
+#include "monitor/player/timeline.h"
+#include "monitor/window/panels/panels.h"
+
+typedef struct hl_timeline_panel {
+    int axis;        /* hl_axis */
+    bool zoomed;     /* Else it shows all that there is. */
+    double from, to; /* What it shows while zoomed. */
+    double cursor;   /* Where the cursor was at the last frame. */
+    hl_scroll scroll;
+    hl_map opened; /* The lanes, by index, that the user has made tall. */
+    uint64_t pick_count;
+    hl_lanes lanes; /* Renewed at each frame. */
+    hl_spans spans; /* Room for a query. */
+} hl_timeline_panel;
+
+typedef struct hl_funcs_panel {
+    hl_grid grid;
+    hl_scroll details;
+    uint64_t pick_count;
+} hl_funcs_panel;
+
+typedef struct hl_inspector_panel {
+    /* This frame's answers, or NULL. */
+    const hl_history *history;
+    const hl_footprint *footprint;
+    hl_grid history_grid, loads_grid;
+    size_t shown_entry; /* The history's row at the cursor, plus one, when it was last scrolled into view. */
+} hl_inspector_panel;
+
+typedef struct hl_breaks_panel {
+    int kind; /* hl_break_kind */
+    hl_text_field func, coords, low, high;
+    hl_scroll list;
+    hl_error problem; /* With what was entered last. */
+    uint64_t pick_count;
+    bool stopped; /* By `hit`. */
+    hl_hit hit;
+    hl_grid loads_grid;
+} hl_breaks_panel;
+
+typedef struct hl_nest_panel {
+    hl_stmt implied;
+    bool all_lines, hold_still;
+    int first_column;
+    int followed; /* The row that was last scrolled into view for a thread, plus one. */
+    hl_scroll scroll;
+    uint64_t pick_count;
+} hl_nest_panel;
+
+typedef struct hl_profile_panel {
+    int pipeline, chart;
+    hl_grid grid, churn;
+    uint64_t pick_count;
+} hl_profile_panel;
+
+typedef struct hl_report_panel {
+    hl_report_job *job; /* Under way, or NULL. */
+    uint64_t asked_at;  /* The newest position when the latest job began; 0 if a report is due. */
+    hl_report report;
+    uint64_t packets; /* That the report covers; 0 while there is none. */
+    int tab;
+    size_t first_figure; /* Of the tab's, the first in view. */
+    hl_grid grid;
+    hl_scroll scroll;
+    float height; /* Of the findings, at the last frame. */
+} hl_report_panel;
+
+struct hl_panels {
+    hl_stmt stmt;
+    hl_profile profile;
+    /* What was picked in either that is no Func of the trace. It holds while the app's pick_count is `named_at`. */
+    char *named;
+    uint64_t named_at;
+
+    hl_timeline_panel timeline;
+    hl_funcs_panel funcs;
+    hl_inspector_panel inspector;
+    hl_breaks_panel breaks;
+    hl_nest_panel nest;
+    hl_profile_panel profile_panel;
+    hl_report_panel report;
+};
+
+void hl_funcs_draw(hl_app *app, hl_rect area);
+void hl_inspector_update(hl_app *app);
+void hl_inspector_draw(hl_app *app, hl_rect area);
+void hl_breaks_update(hl_app *app);
+void hl_breaks_draw(hl_app *app, hl_rect area);
+void hl_nest_draw(hl_app *app, hl_rect area);
+void hl_report_draw(hl_app *app, hl_rect area);
+
+/* ---- Selection (panel_selection.c) ---- */
+
+/* The Func that a .stmt or a profile means, allowing for Halide's suffixes; or -1. `pipeline` may be NULL. */
+int hl_find_func(const hl_app *app, const char *pipeline, const char *name);
+/* The Func with these of the stream's names, or -1. */
+int hl_func_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name);
+/* The same Func's name, as the user knows it. */
+const char *hl_name_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name);
+/* The OS's id for one of the stream's threads, also where the cursor has not yet come to it. */
+int32_t hl_thread_id(const hl_app *app, uint32_t thread);
+/* Picks that Func and reveals it, or just its name if the trace has none. */
+void hl_pick_named(hl_app *app, const char *pipeline, const char *name);
+/* Halide's name for what is picked, or NULL. */
+const char *hl_picked_name(const hl_app *app);
+/* False if the model does not have the element's Func. */
+bool hl_address_of(const hl_app *app, const hl_element_id *element, hl_address *address);
+void hl_pick_element_id(hl_app *app, const hl_element_id *element);
+
+/* ---- Pieces of panels (panel_pieces.c) ---- */
+
+/* Cuts a title off the top of `*area`, and returns the room beside it. */
+hl_rect hl_heading(hl_ui *ui, hl_rect *area, const char *title, const char *tip);
+/* Cuts an entry of a legend off the right of `*row`, if it fits. */
+void hl_legend_entry(hl_ui *ui, hl_rect *row, hl_colour colour, const char *label, const char *tip);
+/* Cuts a line with a label and a value off the top of `*area`. */
+void hl_fact(hl_ui *ui, hl_rect *area, const char *label, const char *tip, const char *format, ...) HL_PRINTF(5, 6);
+/* "blur_x(3, 4)", or "pair(3, 4)[1]". The caller frees it. */
+char *hl_element_label(const hl_app *app, const hl_element_id *element);
+/* The loads that a store followed, each of which a click picks. */
+void hl_loads_draw(hl_app *app, hl_rect area, hl_grid *grid, const hl_footprint *footprint);

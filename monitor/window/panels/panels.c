@@ -1,0 +1,72 @@
+#include "monitor/window/panels/panel_state.h"
+
+#include <stdlib.h>
+
+const hl_side_panel hl_side_panels[] = {
+    {HL_PANEL_FUNCS, "Each Func's figures at the cursor.", hl_funcs_draw},
+    {HL_PANEL_INSPECTOR, "One element's history, and the loads that fed it.", hl_inspector_draw},
+    {HL_PANEL_BREAKPOINTS, "Breakpoints: stop on a NaN, a store, a value or a production.", hl_breaks_draw},
+    {HL_PANEL_NEST, "The loop nest, and where in it each thread is.", hl_nest_draw},
+    {HL_PANEL_PROFILE, "Time and memory, as Halide's profiler measured them.", hl_profile_draw},
+    {HL_PANEL_REPORT, "What the schedule costs, and what to try.", hl_report_draw},
+};
+const int hl_side_panel_count = (int)HL_COUNT(hl_side_panels);
+
+hl_panels *hl_panels_new(void) {
+    return hl_alloc(1, sizeof(hl_panels));
+}
+
+void hl_panels_reset(hl_panels *panels) {
+    free(panels->named);
+    free(panels->timeline.lanes.items);
+    free(panels->timeline.spans.items);
+    hl_map_fini(&panels->timeline.opened);
+    hl_stmt_fini(&panels->nest.implied);
+    hl_report_job_release(panels->report.job);
+    hl_report_fini(&panels->report.report);
+    *panels = (hl_panels){.stmt = panels->stmt, .profile = panels->profile};
+}
+
+void hl_panels_free(hl_panels *panels) {
+    if (!panels)
+        return;
+    hl_panels_reset(panels);
+    hl_stmt_fini(&panels->stmt);
+    hl_profile_fini(&panels->profile);
+    free(panels);
+}
+
+bool hl_panels_load_stmt(hl_panels *panels, const char *path, hl_error *error) {
+    hl_stmt stmt;
+    if (!hl_stmt_load(&stmt, path, error))
+        return false;
+    hl_stmt_fini(&panels->stmt);
+    panels->stmt = stmt;
+    panels->nest = (hl_nest_panel){.implied = panels->nest.implied};
+    return true;
+}
+
+bool hl_panels_load_profile(hl_panels *panels, const char *path, hl_error *error) {
+    hl_profile profile;
+    if (!hl_profile_load(&profile, path, error))
+        return false;
+    hl_profile_fini(&panels->profile);
+    panels->profile = profile;
+    panels->profile_panel = (hl_profile_panel){0};
+    /* The report is ranked by the profile, so it is made again. One that is under way takes up the new one. */
+    if (!panels->report.job)
+        panels->report.asked_at = 0;
+    return true;
+}
+
+bool hl_panels_has_profile(const hl_panels *panels) {
+    return panels->profile.pipelines.count > 0;
+}
+
+void hl_panels_update(hl_app *app) {
+    if (!app->model)
+        return;
+    hl_timeline_lanes(hl_player_timeline(app->player), &app->panels->timeline.lanes);
+    hl_breaks_update(app);
+    hl_inspector_update(app);
+}

@@ -1,0 +1,40 @@
+/* The panels around the canvas, as the shell sees them. Each keeps its own state in the app's hl_panels. */
+#pragma once
+
+#include "monitor/window/app.h"
+
+typedef struct hl_panels hl_panels;
+
+hl_panels *hl_panels_new(void);
+void hl_panels_free(hl_panels *panels);
+/* Forgets all that was about the previous source. The .stmt and the profile stay. */
+void hl_panels_reset(hl_panels *panels);
+
+/* On failure the one that was loaded before stays. */
+bool hl_panels_load_stmt(hl_panels *panels, const char *path, hl_error *error);
+bool hl_panels_load_profile(hl_panels *panels, const char *path, hl_error *error);
+bool hl_panels_has_profile(const hl_panels *panels);
+
+/* Once a frame, before the canvas: keeps the footprint up to date, and turns to a breakpoint that was hit. */
+void hl_panels_update(hl_app *app);
+
+/* The strip along the bottom, scrubber included. It wants about 200 points, and works from 60. */
+void hl_timeline_draw(hl_app *app, hl_rect area);
+/* One of the side panels; given the whole window, as when there is no trace, it spreads out. */
+void hl_profile_draw(hl_app *app, hl_rect area);
+
+/* The tabs' names, for hl_app_show_panel. */
+#define HL_PANEL_FUNCS "Funcs"
+#define HL_PANEL_INSPECTOR "Inspector"
+#define HL_PANEL_BREAKPOINTS "Breaks"
+#define HL_PANEL_NEST "Loop nest"
+#define HL_PANEL_PROFILE "Profile"
+#define HL_PANEL_REPORT "Report"
+
+typedef struct hl_side_panel {
+    const char *name, *tooltip;
+    void (*draw)(hl_app *app, hl_rect area); /* It wants about 400 points of width. */
+} hl_side_panel;
+
+extern const hl_side_panel hl_side_panels[];
+extern const int hl_side_panel_count;

@@ -1,0 +1,84 @@
+/* Joins the names in a .stmt, a profile or the player's answers to the model's Funcs, which are what the user picks. */
+#include "monitor/text/name.h"
+#include "monitor/window/panels/panel_state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int hl_find_func(const hl_app *app, const char *pipeline, const char *name) {
+    int found = -1, best = 0;
+    for (size_t i = 0; app->model && i < app->model->funcs.count; i++) {
+        const hl_func *func = app->model->funcs.items[i];
+        if (!hl_same_func_name(func->name, name))
+            continue;
+        int score = 1 + (strcmp(func->name, name) == 0 ? 2 : 0);
+        if (pipeline && hl_same_pipeline_name(func->pipeline, pipeline))
+            score += strcmp(func->pipeline, pipeline) == 0 ? 5 : 4;
+        if (score > best) {
+            best = score;
+            found = (int)i;
+        }
+    }
+    return found;
+}
+
+int hl_func_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name) {
+    for (size_t i = 0; i < app->model->funcs.count; i++)
+        if (app->model->funcs.items[i]->name_id == name && app->model->funcs.items[i]->pipeline_id == pipeline)
+            return (int)i;
+    return -1;
+}
+
+const char *hl_name_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name) {
+    int func = hl_func_with_ids(app, pipeline, name);
+    return func < 0 ? hl_timeline_name(hl_player_timeline(app->player), name) : hl_app_func_name(app, (uint32_t)func);
+}
+
+int32_t hl_thread_id(const hl_app *app, uint32_t thread) {
+    if (thread < app->look.stream->threads.count)
+        return app->look.stream->threads.items[thread].tid;
+    const hl_lanes *lanes = &app->panels->timeline.lanes;
+    for (size_t i = 0; i < lanes->count; i++)
+        if (lanes->items[i].kind == HL_LANE_THREAD && lanes->items[i].thread == thread)
+            return lanes->items[i].ids.tid;
+    return 0;
+}
+
+void hl_pick_named(hl_app *app, const char *pipeline, const char *name) {
+    int func = hl_find_func(app, pipeline, name);
+    if (func >= 0) {
+        hl_app_pick_func(app, (uint32_t)func);
+        hl_app_reveal(app);
+        return;
+    }
+    hl_app_pick_nothing(app);
+    free(app->panels->named);
+    app->panels->named = hl_strdup(name);
+    app->panels->named_at = app->pick_count;
+}
+
+const char *hl_picked_name(const hl_app *app) {
+    if (app->has_func)
+        return app->model->funcs.items[app->picked.func]->name;
+    return app->panels->named_at == app->pick_count ? app->panels->named : NULL;
+}
+
+bool hl_address_of(const hl_app *app, const hl_element_id *element, hl_address *address) {
+    int found = hl_func_with_ids(app, element->pipeline, element->name);
+    if (found < 0)
+        return false;
+    const hl_func *func = app->model->funcs.items[found];
+    while (func->dims != element->dims && func->twin)
+        func = app->model->funcs.items[func->twin - 1];
+    *address = (hl_address){.func = func->index, .value_index = element->value_index};
+    memcpy(address->coords, element->coords, element->dims * sizeof *element->coords);
+    return true;
+}
+
+void hl_pick_element_id(hl_app *app, const hl_element_id *element) {
+    hl_address address;
+    if (!hl_address_of(app, element, &address))
+        return;
+    hl_app_pick_element(app, &address);
+    hl_app_reveal(app);
+}

@@ -1,0 +1,288 @@
+/* The timeline's frame: the scrubber, the ruler and the cursor, and zooming, panning and seeking. */
+#include "monitor/window/panels/timeline.h"
+
+#include <math.h>
+
+#define SCRUBBER_HEIGHT 14.0F
+#define RULER_HEIGHT 15.0F
+#define SCROLL_BAR_ROOM 12.0F
+
+float hl_timeline_x(const hl_timeline_view *view, double place) {
+    /* Far outside the view, a float would lose the pixels. */
+    return view->left + view->width * (float)fmin(fmax((place - view->from) / (view->to - view->from), -1), 2);
+}
+
+double hl_timeline_place(const hl_timeline_view *view, float x) {
+    return view->from + (view->to - view->from) * (x - view->left) / view->width;
+}
+
+hl_short_text hl_timeline_place_text(const hl_timeline_view *view, double place) {
+    return view->axis == HL_AXIS_TIME ? hl_duration_text(fmax(place - view->first, 0))
+                                      : hl_count_text((uint64_t)fmax(place, 0));
+}
+
+double hl_span_end(const hl_timeline_view *view, const hl_span *span) {
+    return (double)span->end[view->axis] + (view->axis == HL_AXIS_PACKETS && !span->open);
+}
+
+static double cursor_place(const hl_timeline_view *view) {
+    const hl_player_status *status = &view->app->status;
+    uint64_t position = status->state == HL_PLAYER_SEEKING ? status->target : status->position;
+    if (view->axis == HL_AXIS_TIME)
+        position = hl_timeline_convert(view->data, HL_AXIS_PACKETS, position - (position > 0));
+    return fmin(fmax((double)position, view->first), view->last);
+}
+
+static void seek(const hl_timeline_view *view, double place) {
+    const hl_player_status *status = &view->app->status;
+    uint64_t position = place <= view->first ? status->oldest : status->newest;
+    if (place > view->first && place < view->last)
+        position = 1 + (view->axis == HL_AXIS_TIME ? hl_timeline_convert(view->data, HL_AXIS_TIME, (uint64_t)place)
+                                                   : (uint64_t)place);
+    position = HL_MIN(position, status->newest);
+    if (position != (status->state == HL_PLAYER_SEEKING ? status->target : status->position)) {
+        hl_player_pause(view->app->player);
+        hl_player_seek(view->app->player, position);
+    }
+}
+
+/* Keeps within what there is, and no closer than a few packets or some tens of nanoseconds. */
+static void show(hl_timeline_view *view, double from, double length) {
+    double all = view->last - view->first;
+    length = fmin(fmax(length, view->axis == HL_AXIS_TIME ? 200 : 8), all);
+    view->panel->zoomed = length < all;
+    view->panel->from = view->from = fmin(fmax(from, view->first), view->last - length);
+    view->panel->to = view->to = view->from + length;
+}
+
+static void zoom(hl_timeline_view *view, double around, double factor) {
+    double length = view->to - view->from, share = (around - view->from) / length;
+    show(view, view->from, length / factor);
+    show(view, around - share * (view->to - view->from), view->to - view->from);
+}
+
+static void set_axis(hl_timeline_view *view, hl_axis axis) {
+    view->axis = axis;
+    view->first = (double)view->extent.from[axis];
+    double last = axis == HL_AXIS_TIME ? (double)view->extent.to[axis] : (double)view->app->status.newest;
+    view->last = fmax(last, view->first + 1);
+}
+
+/* Shows the same events on the other axis. */
+static void change_axis(hl_timeline_view *view) {
+    double from = (double)hl_timeline_convert(view->data, view->axis, (uint64_t)view->from);
+    double to = (double)hl_timeline_convert(view->data, view->axis, (uint64_t)view->to);
+    set_axis(view, (hl_axis)view->panel->axis);
+    show(view, from, view->panel->zoomed ? to - from : INFINITY);
+    view->panel->cursor = cursor_place(view);
+}
+
+/* A cursor that leaves the view takes it along; one that the user has panned away from plays on out of sight. */
+static void follow_cursor(hl_timeline_view *view) {
+    hl_timeline_panel *panel = view->panel;
+    double cursor = cursor_place(view), length = view->to - view->from;
+    bool was_in_view = panel->cursor >= view->from && panel->cursor <= view->to;
+    if (cursor != panel->cursor && (cursor < view->from || cursor > view->to) &&
+        (was_in_view || !view->app->status.playing))
+        show(view, cursor - length * (view->app->status.playing ? 0.1 : 0.5), length);
+    panel->cursor = cursor;
+}
+
+static void draw_header(hl_timeline_view *view, hl_rect row) {
+    static const char *const axes[] = {"Packets", "Time"};
+    static const char *const tips[] = {"Lay the trace out by packet number: width is work.",
+                                       "Lay the trace out by the clock. " HL_TRACED_TIME_NOTE};
+    hl_ui *ui = view->app->ui;
+    hl_rect tabs = hl_cut_left(&row, HL_LANE_LABEL_WIDTH);
+    tabs.w -= HL_PAD;
+    if (!view->timed) {
+        hl_ui_text(ui, hl_inset(tabs, HL_PAD, 0), 0, HL_COLOUR_DIM, "Packets");
+        hl_ui_tooltip(ui, tabs, "This trace has no times. A live program has them, and so has an .hlive recording.");
+    } else if (hl_ui_tabs(ui, tabs, axes, tips, HL_AXIS_COUNT, &view->panel->axis)) {
+        change_axis(view);
+    }
+    if (hl_ui_button(ui, hl_inset(hl_ui_cut_for(ui, &row, "Show all"), 0, 1), "Show all",
+                     "Zoom out to the whole trace; a right click on the lanes does so too. There the wheel zooms, a "
+                     "drag pans, a click seeks and a double click zooms to a scope."))
+        show(view, 0, INFINITY);
+    const hl_player_status *status = &view->app->status;
+    hl_rect position = row;
+    hl_cut_left(&row, HL_GAP_SIZE);
+    hl_ui_label(ui, &row, 0, HL_COLOUR_TEXT, "%s of %s packets", hl_count_text(status->position).text,
+                hl_count_text(status->newest).text);
+    if (view->timed) {
+        uint64_t start = view->extent.from[HL_AXIS_TIME];
+        uint64_t time = hl_timeline_convert(view->data, HL_AXIS_PACKETS, status->position - (status->position > 0));
+        hl_ui_label(ui, &row, 0, HL_COLOUR_DIM, "at %s of %s",
+                    hl_duration_text((double)(HL_MAX(time, start) - start)).text,
+                    hl_duration_text((double)(view->extent.to[HL_AXIS_TIME] - start)).text);
+    }
+    position.w -= row.w;
+    hl_ui_tooltip(ui, position, "The packets up to the cursor, and all that have been read.%s",
+                  view->timed ? "\n" HL_TRACED_TIME_NOTE : "");
+    hl_rect note = row;
+    if (view->timed)
+        note = hl_cut_left(&row, hl_ui_text_width(ui, HL_TEXT_SMALL, HL_TRACED_TIME_NOTE) + 3 * HL_PAD);
+    if (view->timed)
+        hl_ui_text(ui, hl_inset(note, HL_PAD, 0), HL_TEXT_SMALL,
+                   view->axis == HL_AXIS_TIME ? HL_COLOUR_WARNING : HL_COLOUR_DIM, HL_TRACED_TIME_NOTE);
+    hl_legend_entry(ui, &row, HL_COLOUR_CONSUME, "consume", "A Func is being read by those that need it.");
+    hl_legend_entry(ui, &row, HL_COLOUR_PRODUCE, "produce", "A Func is being computed.");
+    hl_legend_entry(ui, &row, HL_COLOUR_REALIZED, "realize", "A Func has storage.");
+}
+
+/* Always the whole trace, with the part that the lanes show. */
+static void draw_scrubber(const hl_timeline_view *view, hl_rect row) {
+    hl_ui *ui = view->app->ui;
+    hl_timeline_view whole = *view;
+    whole.from = view->first;
+    whole.to = view->last;
+    hl_rect track = {view->left, row.y, view->width, row.h}, grip = hl_inset(track, -6, 0);
+    hl_touch touch = hl_ui_touch(ui, grip, NULL);
+    hl_ui_name(ui, track, "scrubber");
+    float cursor = hl_timeline_x(&whole, cursor_place(view));
+    hl_ui_round(ui, hl_centered(track, track.w, 4), 2, HL_COLOUR_HOVER);
+    hl_ui_round(ui, (hl_rect){track.x, track.y + track.h / 2 - 2, cursor - track.x, 4}, 2, HL_COLOUR_ACCENT);
+    if (view->panel->zoomed) {
+        float from = hl_timeline_x(&whole, view->from), to = hl_timeline_x(&whole, view->to);
+        hl_ui_fill(ui, (hl_rect){from, track.y + 1, HL_MAX(to - from, 2), track.h - 2}, hl_fade(HL_COLOUR_TEXT, 0.3F));
+    }
+    hl_ui_round(ui, (hl_rect){cursor - 5, track.y + track.h / 2 - 5, 10, 10}, 5,
+                touch.hovered || touch.held ? HL_COLOUR_TEXT : HL_COLOUR_ACCENT);
+    double place = fmin(fmax(hl_timeline_place(&whole, touch.x), whole.from), whole.to);
+    if (touch.pressed || touch.held)
+        seek(view, place);
+    if (touch.hovered)
+        hl_ui_tooltip(ui, grip, "%s%s\nClick or drag to go there.", view->axis == HL_AXIS_TIME ? "" : "Packet ",
+                      hl_timeline_place_text(view, place).text);
+    if (view->app->status.oldest > 0) {
+        hl_rect label = hl_inset(hl_cut_left(&row, HL_LANE_LABEL_WIDTH), HL_PAD, 0);
+        hl_ui_text(ui, label, HL_TEXT_SMALL, HL_COLOUR_WARNING, "oldest part dropped");
+        hl_ui_tooltip(ui, label, "The past is kept in a file of bounded size. --spool raises the limit.");
+    }
+}
+
+/* With as many decimals as tell it from its neighbours. */
+static hl_short_text tick_text(const hl_timeline_view *view, double offset, double step) {
+    if (view->axis == HL_AXIS_PACKETS)
+        return hl_count_text((uint64_t)offset);
+    static const char *const units[] = {"ns", "µs", "ms", "s"};
+    int unit = (int)fmin(fmax(log10(fmax(view->to - view->first, 1)) / 3, 0), 3);
+    double size = pow(1000, unit);
+    hl_short_text text;
+    snprintf(text.text, sizeof text.text, "%.*f %s", (int)fmin(fmax(ceil(-log10(step / size) - 1e-9), 0), 9),
+             offset / size, units[unit]);
+    return text;
+}
+
+static void draw_ruler(const hl_timeline_view *view, hl_rect row) {
+    hl_ui *ui = view->app->ui;
+    hl_rect ruler = {view->left, row.y, view->width, row.h};
+    double least = fmax((view->to - view->from) * 100 / view->width, 1), step = pow(10, floor(log10(least)));
+    step *= step >= least ? 1 : 2 * step >= least ? 2 : 5 * step >= least ? 5 : 10;
+    double origin = view->axis == HL_AXIS_TIME ? view->first : 0, first = ceil((view->from - origin) / step);
+    for (int tick = 0; tick <= (int)(view->width / 100); tick++) {
+        double offset = (first + tick) * step;
+        float x = hl_timeline_x(view, origin + offset);
+        if (x >= ruler.x + ruler.w)
+            break;
+        hl_short_text text = tick_text(view, offset, step);
+        hl_rect label = {x + 4, ruler.y, hl_ui_text_width(ui, HL_TEXT_SMALL, text.text) + 2, ruler.h};
+        hl_ui_fill(ui, (hl_rect){x, ruler.y + 4, 1, ruler.h - 4}, HL_COLOUR_FAINT);
+        if (label.x + label.w <= ruler.x + ruler.w)
+            hl_ui_text(ui, label, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s", text.text);
+    }
+    hl_touch touch = hl_ui_touch(ui, ruler, NULL);
+    if (touch.pressed || touch.held)
+        seek(view, fmin(fmax(hl_timeline_place(view, touch.x), view->from), view->to));
+    hl_ui_tooltip(ui, ruler, "%s Click or drag to move the cursor; turn the wheel to zoom.",
+                  view->axis == HL_AXIS_TIME ? "Time since the first event." : "Packet numbers.");
+}
+
+static void draw_cursor(const hl_timeline_view *view, hl_rect plot) {
+    hl_ui *ui = view->app->ui;
+    float x = hl_timeline_x(view, cursor_place(view)), right = plot.x + plot.w;
+    if (x < right)
+        hl_ui_fill(ui, (hl_rect){HL_MAX(x, plot.x), plot.y, right - HL_MAX(x, plot.x), plot.h},
+                   hl_fade(HL_COLOUR_GROUND, 0.42F));
+    if (x < plot.x || x > right + 0.5F)
+        return;
+    hl_ui_fill(ui, (hl_rect){x - 0.75F, plot.y, 1.5F, plot.h}, HL_COLOUR_TEXT);
+    hl_ui_triangle(ui, x - 4, plot.y - 4, x + 4, plot.y - 4, x, plot.y + 1, HL_COLOUR_TEXT);
+    hl_ui_name(ui, (hl_rect){x - 0.5F, plot.y, 1, plot.h}, "cursor");
+}
+
+static void navigate(hl_timeline_view *view, hl_rect plot, hl_touch touch) {
+    hl_ui *ui = view->app->ui;
+    const hl_ui_input *input = hl_ui_get_input(ui);
+    hl_rect with_ruler = {plot.x, plot.y - RULER_HEIGHT, plot.w, plot.h + RULER_HEIGHT};
+    float wheel = hl_ui_wheel(ui, with_ruler), moved = touch.dragging ? touch.dx : 0;
+    if (hl_ui_hovered(ui, with_ruler))
+        moved -= 40 * input->wheel_x;
+    if (input->modifiers & HL_SHIFT)
+        moved += 60 * wheel;
+    else if (wheel != 0)
+        zoom(view, hl_timeline_place(view, input->x), pow(1.35, wheel));
+    if (moved != 0)
+        show(view, hl_timeline_place(view, view->left - moved), view->to - view->from);
+    if (touch.dragging)
+        view->panel->scroll.offset = HL_MAX(view->panel->scroll.offset - touch.dy, 0);
+    if (touch.right_clicked)
+        show(view, 0, INFINITY);
+}
+
+static void respond_to_click(hl_timeline_view *view, hl_touch touch) {
+    const hl_span *span = &view->span;
+    if (touch.double_clicked && view->pointed) {
+        double begin = (double)span->begin[view->axis], length = hl_span_end(view, span) - begin;
+        show(view, begin - length * 0.1, length * 1.2);
+        hl_ui_animate(view->app->ui);
+    } else if (touch.clicked) {
+        seek(view, hl_timeline_place(view, touch.x));
+        int func =
+            view->pointed && hl_span_is_of_func(span) ? hl_func_with_ids(view->app, span->pipeline, span->name) : -1;
+        /* An element that is being inspected stays picked while the user moves through time. */
+        if (func >= 0 && !view->app->has_element)
+            hl_app_pick_func(view->app, (uint32_t)func);
+        view->panel->pick_count = view->app->pick_count;
+    }
+}
+
+void hl_timeline_draw(hl_app *app, hl_rect area) {
+    if (!app->model || app->status.newest == 0) {
+        hl_ui_empty(app->ui, area, app->status.reading ? "No events yet" : "No events",
+                    "Threads and realizations appear here once a traced pipeline runs.");
+        return;
+    }
+    hl_timeline_panel *panel = &app->panels->timeline;
+    hl_timeline_view view = {.app = app, .panel = panel, .data = hl_player_timeline(app->player)};
+    view.extent = hl_timeline_extent(view.data);
+    view.timed = view.extent.to[HL_AXIS_TIME] > view.extent.from[HL_AXIS_TIME];
+    view.left = area.x + HL_LANE_LABEL_WIDTH;
+    view.width = HL_MAX(area.w - HL_LANE_LABEL_WIDTH - SCROLL_BAR_ROOM, 1);
+    set_axis(&view, view.timed ? (hl_axis)panel->axis : HL_AXIS_PACKETS);
+    show(&view, panel->from, panel->zoomed ? panel->to - panel->from : INFINITY);
+    follow_cursor(&view);
+
+    hl_cut_top(&area, 2);
+    draw_header(&view, hl_cut_top(&area, HL_ROW));
+    hl_rect scrubber = hl_cut_top(&area, SCRUBBER_HEIGHT);
+    if (area.h < 2 * RULER_HEIGHT) {
+        draw_scrubber(&view, scrubber);
+        return;
+    }
+    hl_rect ruler = hl_cut_top(&area, RULER_HEIGHT), plot = {view.left, area.y, view.width, area.h};
+    hl_touch touch = hl_ui_touch(app->ui, plot, NULL);
+    hl_ui_name(app->ui, plot, "lanes");
+    navigate(&view, plot, touch);
+    draw_scrubber(&view, scrubber);
+    draw_ruler(&view, ruler);
+    hl_ui_fill(app->ui, plot, HL_COLOUR_GROUND);
+    if (touch.hovered)
+        hl_ui_tooltip(app->ui, plot, "%s%s\nClick to go here. The wheel zooms, and a drag pans.",
+                      view.axis == HL_AXIS_TIME ? "" : "Packet ",
+                      hl_timeline_place_text(&view, hl_timeline_place(&view, touch.x)).text);
+    hl_timeline_draw_lanes(&view, area);
+    draw_cursor(&view, plot);
+    respond_to_click(&view, touch);
+}

@@ -1,0 +1,344 @@
+/* The timeline's lanes, from the top: marks, gaps, realized bytes, the threads and the Funcs. */
+#include "monitor/window/panels/timeline.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LABEL_HEIGHT 14.0F /* Also that of a row with names in it. */
+#define LEAST_NAMED_HEIGHT 11.0F
+#define LEAST_THREAD_ROW 6.0F
+#define LEAST_FUNC_ROW 3.0F
+#define BYTES_HEIGHT 28.0F
+#define LANE_GAP 2.0F
+#define GRAIN 2.0 /* Points within which spans are drawn as one. */
+
+static hl_stretch stretch_of(const hl_timeline_view *view) {
+    return (hl_stretch){view->axis, (uint64_t)view->from, (uint64_t)ceil(view->to),
+                        (uint64_t)((view->to - view->from) * GRAIN / view->width)};
+}
+
+static bool is_instant(const hl_span *span) {
+    return span->kind == HL_GAP || span->kind == HL_MARK;
+}
+
+static bool is_picked(const hl_app *app, uint32_t pipeline, uint32_t name) {
+    const hl_func *func = app->has_func ? app->model->funcs.items[app->picked.func] : NULL;
+    return func && func->name_id == name && func->pipeline_id == pipeline;
+}
+
+static hl_colour colour_of(const hl_timeline_view *view, const hl_span *span) {
+    hl_colour colour;
+    switch (span->kind) {
+    case HL_BEGIN_TASK:
+        return hl_colour_thread(span->thread);
+    case HL_GAP:
+        return HL_COLOUR_ERROR;
+    case HL_MARK:
+        return HL_COLOUR_WARNING;
+    case HL_PRODUCE:
+        colour = HL_COLOUR_PRODUCE;
+        break;
+    case HL_CONSUME:
+        colour = HL_COLOUR_CONSUME;
+        break;
+    case HL_BEGIN_REALIZATION:
+        colour = HL_COLOUR_REALIZED;
+        break;
+    default:
+        return HL_COLOUR_HOVER;
+    }
+    return hl_blend(HL_COLOUR_GROUND, colour, is_picked(view->app, span->pipeline, span->name) ? 200 : 125);
+}
+
+/* "produce blur_x", "task 3 of blur_y.s0.y". The caller frees it. */
+static char *title_of(const hl_timeline_view *view, const hl_span *span) {
+    if (span->kind == HL_MARK)
+        return hl_strdup(span->text);
+    if (span->kind == HL_GAP)
+        return hl_format("%s packets lost", hl_count_text(span->amount).text);
+    if (hl_span_is_of_func(span))
+        return hl_format("%s %s",
+                         span->kind == HL_PRODUCE   ? "produce"
+                         : span->kind == HL_CONSUME ? "consume"
+                                                    : "realize",
+                         hl_name_with_ids(view->app, span->pipeline, span->name));
+    const char *name = hl_timeline_name(view->data, span->name);
+    if (span->kind == HL_BEGIN_PIPELINE)
+        return hl_format("pipeline %s", name);
+    /* The shim's name for a task with no traced scope around it. */
+    name = strcmp(name, "task") == 0 ? "" : name;
+    if (span->amount == 0)
+        return hl_format("task%s%s", *name ? " of " : "", name);
+    return hl_format("task %d%s%s", (int32_t)(uint32_t)(span->amount - 1), *name ? " of " : "", name);
+}
+
+static void describe(const hl_timeline_view *view, const hl_span *span, hl_rect rect) {
+    char *text = NULL, *title = title_of(view, span);
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (out) {
+        bool instant = is_instant(span);
+        uint64_t begin = span->begin[HL_AXIS_PACKETS], end = span->end[HL_AXIS_PACKETS];
+        fputs(title, out);
+        if (span->count > 1)
+            fprintf(out, "\nThe first of %s here. Zoom in to tell them apart.", hl_count_text(span->count).text);
+        if (instant)
+            fprintf(out, "\nBefore packet\t%s", hl_count_text(begin).text);
+        else
+            fprintf(out, "\nPackets\t%s to %s", hl_count_text(begin).text,
+                    span->open ? "now" : hl_count_text(end).text);
+        if (span->kind == HL_BEGIN_REALIZATION)
+            fprintf(out, "\nRealized\t%s", hl_bytes_text((double)span->amount).text);
+        if (span->thread)
+            fprintf(out, "\nThread\t%d", hl_thread_id(view->app, span->thread));
+        if (view->timed && !instant && span->end[HL_AXIS_TIME] >= span->begin[HL_AXIS_TIME])
+            fprintf(out, "\nTraced time\t%s (structure, not production speed)",
+                    hl_duration_text((double)(span->end[HL_AXIS_TIME] - span->begin[HL_AXIS_TIME])).text);
+        if (span->unfinished)
+            fputs("\nIt had no end of its own: an outer scope closed it, or its run failed.", out);
+        if (span->kind == HL_GAP)
+            fputs("\nThe program ran faster than it could be read. --lossless makes it wait.", out);
+        fclose(out);
+        hl_ui_tooltip(view->app->ui, rect, "%s", text);
+    }
+    free(text);
+    free(title);
+}
+
+/* Returns its box, which has no width if it is out of sight. */
+static hl_rect draw_span(hl_timeline_view *view, const hl_span *span, hl_rect row) {
+    hl_ui *ui = view->app->ui;
+    bool instant = is_instant(span);
+    float from = hl_timeline_x(view, (double)span->begin[view->axis]);
+    float to =
+        instant ? hl_timeline_x(view, (double)span->end[view->axis]) + 3 : hl_timeline_x(view, hl_span_end(view, span));
+    /* A hairline parts neighbours that are wide enough to spare it. */
+    hl_rect box =
+        hl_intersect(row, (hl_rect){from, row.y, HL_MAX(to - from - (to - from > 4 ? 1.0F : 0.0F), 1), row.h});
+    if (box.w <= 0)
+        return box;
+    hl_colour colour = colour_of(view, span);
+    hl_rect target = hl_inset(box, box.w < 5 ? -2 : 0, 0);
+    box.h -= row.h >= 5 ? 1.0F : 0.0F;
+    hl_ui_fill(ui, box, colour);
+    if (hl_ui_hovered(ui, target)) {
+        hl_ui_fill(ui, box, hl_fade(HL_COLOUR_TEXT, 0.25F));
+        describe(view, span, target);
+        view->pointed = true;
+        view->span = *span;
+    }
+    return box;
+}
+
+/* A scope's name goes inside it; a mark's or a gap's goes after it, up to `room`. */
+static void name_span(const hl_timeline_view *view, const hl_span *span, hl_rect box, float room) {
+    float after = box.x + box.w + 3;
+    hl_rect label = is_instant(span) ? (hl_rect){after, box.y, room - after - 3, box.h} : hl_inset(box, 3, 0);
+    if (box.w <= 0 || box.h < LEAST_NAMED_HEIGHT || label.w < 40 || (span->count > 1 && span->kind != HL_GAP))
+        return;
+    char *title = title_of(view, span);
+    hl_colour colour = colour_of(view, span);
+    hl_ui_text(view->app->ui, label, HL_TEXT_SMALL, is_instant(span) ? colour : hl_ink_for(colour), "%s", title);
+    free(title);
+    /* In place of the tooltip that shortened text gets. */
+    if (hl_ui_hovered(view->app->ui, label))
+        describe(view, span, label);
+}
+
+static void draw_row(hl_timeline_view *view, size_t index, uint32_t row, hl_rect strip) {
+    hl_spans *spans = &view->panel->spans;
+    hl_timeline_spans(view->data, index, row, stretch_of(view), spans);
+    for (size_t i = 0; i < spans->count; i++) {
+        double next = i + 1 < spans->count ? (double)spans->items[i + 1].begin[view->axis] : view->to;
+        name_span(view, &spans->items[i], draw_span(view, &spans->items[i], strip),
+                  hl_timeline_x(view, fmin(next, view->to)));
+    }
+}
+
+static void draw_rows(hl_timeline_view *view, size_t index, hl_rect rect) {
+    uint32_t rows = HL_MAX(view->panel->lanes.items[index].rows, 1);
+    for (uint32_t row = 0; row < rows; row++) {
+        hl_rect strip = {view->left, rect.y + rect.h * (float)row / (float)rows, view->width, rect.h / (float)rows};
+        if (hl_ui_visible(view->app->ui, strip))
+            draw_row(view, index, row, strip);
+    }
+}
+
+/* For a thread that has no room for its rows: its tasks, over a strip in which inner scopes cover outer ones. */
+static void draw_folded(hl_timeline_view *view, size_t index, hl_rect rect) {
+    const hl_lane *lane = &view->panel->lanes.items[index];
+    hl_spans *spans = &view->panel->spans;
+    hl_rect scopes = {view->left, rect.y, view->width, rect.h};
+    hl_rect tasks = hl_cut_top(&scopes, lane->thread ? floorf(rect.h * 0.55F) : 0);
+    for (uint32_t row = 0; row < lane->rows; row++) {
+        hl_timeline_spans(view->data, index, row, stretch_of(view), spans);
+        for (const hl_span *span = spans->items; span < spans->items + spans->count; span++)
+            draw_span(view, span, span->kind == HL_BEGIN_TASK && tasks.h > 0 ? tasks : scopes);
+    }
+}
+
+static void toggle_height(hl_timeline_panel *panel, size_t index) {
+    hl_map_set(&panel->opened, index, !hl_map_get(&panel->opened, index));
+}
+
+static void draw_label(hl_timeline_view *view, size_t index, hl_rect rect) {
+    hl_app *app = view->app;
+    const hl_lane *lane = &view->panel->lanes.items[index];
+    bool of_func = lane->kind == HL_LANE_FUNC, of_thread = lane->kind == HL_LANE_THREAD;
+    hl_touch touch = hl_ui_row(app->ui, rect, of_func && is_picked(app, lane->pipeline, lane->name));
+    hl_rect text = hl_inset(rect, HL_PAD, 0);
+    text.h = LABEL_HEIGHT;
+    const char *cut = lane->left_out ? "\nSome scopes would need too many rows, and are left out." : "";
+    if (of_thread) {
+        hl_ui_fill(app->ui, (hl_rect){rect.x + 2, rect.y, 3, rect.h}, hl_colour_thread(lane->thread));
+        const char *action = "Its tasks and scopes, inner ones lower. Click to open or fold its rows.";
+        if (lane->thread) {
+            hl_ui_text(app->ui, text, HL_TEXT_SMALL, HL_COLOUR_TEXT, "thread %d", lane->ids.tid);
+            hl_ui_tooltip(app->ui, rect, "Thread %d\n%s%s", lane->ids.tid, action, cut);
+        } else {
+            hl_ui_text(app->ui, text, HL_TEXT_SMALL, HL_COLOUR_TEXT, "scopes");
+            hl_ui_tooltip(app->ui, rect, "The trace does not say which thread these ran on. %s%s", action, cut);
+        }
+    } else if (of_func) {
+        const char *name = hl_name_with_ids(app, lane->pipeline, lane->name);
+        hl_ui_text(app->ui, text, HL_TEXT_SMALL, HL_COLOUR_REALIZED, "%s", name);
+        hl_ui_tooltip(app->ui, rect, "The realizations of %s: when it has storage. Click to select it.%s", name, cut);
+    } else {
+        bool gaps = lane->kind == HL_LANE_GAPS;
+        hl_ui_text(app->ui, text, HL_TEXT_SMALL, gaps ? HL_COLOUR_ERROR : HL_COLOUR_WARNING, gaps ? "gaps" : "marks");
+        hl_ui_tooltip(app->ui, rect, gaps ? "Where events were lost." : "The program's own labels, from hlive_mark.");
+    }
+    int func = of_func && touch.clicked ? hl_func_with_ids(app, lane->pipeline, lane->name) : -1;
+    if (func >= 0) {
+        hl_app_pick_func(app, (uint32_t)func);
+        hl_app_reveal(app);
+    }
+    if (of_thread ? touch.clicked : touch.double_clicked)
+        toggle_height(view->panel, index);
+}
+
+static void draw_bytes(const hl_timeline_view *view, hl_rect rect) {
+    hl_ui *ui = view->app->ui;
+    hl_rect label = hl_inset(hl_cut_left(&rect, HL_LANE_LABEL_WIDTH), HL_PAD, 0);
+    hl_short_text peak = hl_bytes_text((double)view->extent.peak_bytes);
+    hl_ui_tooltip(ui, label,
+                  "The logical size of all open realizations. Storage folding may allocate less.\nNow\t%s\nPeak\t%s",
+                  hl_bytes_text((double)view->app->model->live_bytes).text, peak.text);
+    hl_ui_text(ui, hl_cut_top(&label, LABEL_HEIGHT), HL_TEXT_SMALL, HL_COLOUR_TEXT, "realized %s",
+               hl_bytes_text((double)view->app->model->live_bytes).text);
+    hl_ui_text(ui, hl_cut_top(&label, LABEL_HEIGHT), HL_TEXT_SMALL, HL_COLOUR_DIM, "peak %s", peak.text);
+    rect = (hl_rect){view->left, rect.y + 2, view->width, rect.h - 2};
+    hl_stretch stretch = stretch_of(view);
+    size_t columns = (size_t)fmax(fmin(view->width, (double)(stretch.to - stretch.from)), 1);
+    uint64_t *least = hl_alloc(2 * columns, sizeof *least), *most = least + columns;
+    hl_timeline_bytes(view->data, stretch, columns, least, most);
+    double each = (double)(stretch.to - stretch.from) / (double)columns,
+           scale = rect.h / (double)view->extent.peak_bytes;
+    for (size_t first = 0, end = 0; first < columns; first = end) {
+        while (end < columns && least[end] == least[first] && most[end] == most[first])
+            end++;
+        float from = hl_timeline_x(view, (double)stretch.from + (double)first * each);
+        float to = hl_timeline_x(view, (double)stretch.from + (double)end * each);
+        hl_rect column = hl_intersect(rect, (hl_rect){from, rect.y, to - from, rect.h}), rest = column;
+        hl_rect upper = hl_cut_bottom(&rest, (float)((double)most[first] * scale));
+        hl_rect lower = hl_cut_bottom(&upper, (float)((double)least[first] * scale));
+        hl_ui_fill(ui, lower, hl_blend(HL_COLOUR_GROUND, HL_COLOUR_REALIZED, 80));
+        upper.h += 1;
+        if (most[first])
+            hl_ui_fill(ui, upper, HL_COLOUR_REALIZED);
+        if (hl_ui_hovered(ui, column))
+            hl_ui_tooltip(ui, column, "Realized\t%s%s%s\nAt\t%s", hl_bytes_text((double)least[first]).text,
+                          least[first] < most[first] ? " to " : "",
+                          least[first] < most[first] ? hl_bytes_text((double)most[first]).text : "",
+                          hl_timeline_place_text(view, hl_timeline_place(view, hl_ui_get_input(ui)->x)).text);
+    }
+    free(least);
+}
+
+/* How tall the threads are: each of their rows, or, if that is 0, each whole lane, folded. */
+typedef struct heights {
+    float row, folded;
+} heights;
+
+static bool is_folded(const hl_timeline_panel *panel, size_t index, heights threads) {
+    return panel->lanes.items[index].kind == HL_LANE_THREAD && threads.row == 0 && !hl_map_get(&panel->opened, index);
+}
+
+static float lane_height(const hl_timeline_panel *panel, size_t index, heights threads) {
+    const hl_lane *lane = &panel->lanes.items[index];
+    if (is_folded(panel, index, threads))
+        return lane->thread ? threads.folded : LABEL_HEIGHT;
+    float row = hl_map_get(&panel->opened, index) ? LABEL_HEIGHT
+                : lane->kind == HL_LANE_THREAD    ? threads.row
+                                                  : LEAST_FUNC_ROW;
+    return HL_MAX((float)lane->rows * row, LABEL_HEIGHT);
+}
+
+static float total_height(const hl_timeline_view *view, heights threads) {
+    float height = view->extent.peak_bytes ? BYTES_HEIGHT + LANE_GAP : 0;
+    for (size_t i = 0; i < view->panel->lanes.count; i++)
+        height += lane_height(view->panel, i, threads) + LANE_GAP;
+    return height;
+}
+
+/* The threads share what is left by the other lanes, of which only the first few Funcs need be in sight. */
+static heights fitting_heights(const hl_timeline_view *view, float room) {
+    float rows = 0, threads = 0, funcs = 0;
+    room -= view->extent.peak_bytes ? BYTES_HEIGHT + LANE_GAP : 0;
+    for (size_t i = 0; i < view->panel->lanes.count; i++) {
+        const hl_lane *lane = &view->panel->lanes.items[i];
+        if (lane->kind == HL_LANE_THREAD) {
+            rows += (float)lane->rows;
+            threads++;
+            room -= LANE_GAP;
+        } else if (lane->kind != HL_LANE_FUNC || ++funcs <= 2) {
+            room -= LABEL_HEIGHT + LANE_GAP;
+        }
+    }
+    float row = fminf(floorf(room / fmaxf(rows, 1)), LABEL_HEIGHT), folded = floorf(room / fmaxf(threads, 1));
+    return (heights){row >= LEAST_THREAD_ROW ? row : 0, fminf(fmaxf(folded, LABEL_HEIGHT), 24)};
+}
+
+static void draw_kind(hl_timeline_view *view, hl_lane_kind kind, hl_rect *rest, float top, heights threads) {
+    hl_timeline_panel *panel = view->panel;
+    for (size_t i = 0; i < panel->lanes.count; i++) {
+        const hl_lane *lane = &panel->lanes.items[i];
+        if (lane->kind != kind)
+            continue;
+        hl_rect rect = hl_cut_top(rest, lane_height(panel, i, threads));
+        hl_cut_top(rest, LANE_GAP);
+        if (kind == HL_LANE_FUNC && panel->pick_count != view->app->pick_count &&
+            is_picked(view->app, lane->pipeline, lane->name)) {
+            hl_scroll_reveal(&panel->scroll, rect.y - top, rect.h);
+            hl_ui_animate(view->app->ui);
+        }
+        if (!hl_ui_visible(view->app->ui, rect))
+            continue;
+        hl_ui_fill(view->app->ui, (hl_rect){view->left, rect.y, view->width, rect.h}, hl_fade(HL_COLOUR_TEXT, 0.03F));
+        draw_label(view, i, (hl_rect){rect.x, rect.y, HL_LANE_LABEL_WIDTH - 2, rect.h});
+        (is_folded(panel, i, threads) ? draw_folded : draw_rows)(view, i, rect);
+    }
+}
+
+void hl_timeline_draw_lanes(hl_timeline_view *view, hl_rect area) {
+    hl_ui *ui = view->app->ui;
+    hl_timeline_panel *panel = view->panel;
+    if (panel->lanes.count == 0) {
+        hl_ui_empty(ui, area, "No scopes in this trace", "Trace realizations too, as --trace all does.");
+        return;
+    }
+    heights threads = fitting_heights(view, area.h);
+    hl_rect rest = hl_ui_begin_scroll(ui, area, &panel->scroll, total_height(view, threads));
+    float top = rest.y;
+    draw_kind(view, HL_LANE_MARKS, &rest, top, threads);
+    draw_kind(view, HL_LANE_GAPS, &rest, top, threads);
+    if (view->extent.peak_bytes) {
+        draw_bytes(view, hl_cut_top(&rest, BYTES_HEIGHT));
+        hl_cut_top(&rest, LANE_GAP);
+    }
+    draw_kind(view, HL_LANE_THREAD, &rest, top, threads);
+    draw_kind(view, HL_LANE_FUNC, &rest, top, threads);
+    hl_ui_end_scroll(ui, &panel->scroll);
+    panel->pick_count = view->app->pick_count;
+}

@@ -1,0 +1,36 @@
+/* The module's entry points, which monitor/window/module.c looks up and window.h describes, and the parts of the window
+ * itself. */
+#pragma once
+
+#include "monitor/window/app.h"
+
+#include <SDL_events.h>
+
+bool hl_display_check(hl_error *error);
+bool hl_display_show(const hl_window_options *options, hl_source *source, hl_error *error);
+
+/* display_input.c: SDL's events as the widgets' input. */
+typedef struct hl_display_input {
+    hl_ui_input now;
+    char text[512];
+    float points_a_unit; /* SDL's window units are not pixels on every display. */
+} hl_display_input;
+
+/* Returns whether it was a press, release or key, after which a frame must be drawn before the next is taken. */
+bool hl_display_take(hl_display_input *input, const SDL_Event *event);
+/* Forgets what lasts one frame. */
+void hl_display_input_done(hl_display_input *input);
+
+/* display_probe.c: what tests and the benchmark see of a real window. With HLIVE_TEST_FRAME set to a path, that file
+ * describes the latest frame. With HLIVE_TEST_TIMES, each frame adds a line of numbers to that file. */
+typedef struct hl_probe {
+    const char *frame_path;
+    FILE *times;
+    uint64_t frames, actions; /* Presses, releases and keys so far. */
+    uint64_t stream_time;
+} hl_probe;
+
+void hl_probe_init(hl_probe *probe);
+void hl_probe_fini(hl_probe *probe);
+/* Call it once the frame, begun at `app->now`, is on the screen. `resting` is whether no other is due. */
+void hl_probe_frame(hl_probe *probe, const hl_app *app, int width, int height, bool resting);

@@ -1,0 +1,65 @@
+/* What surrounds the canvas and the panels: the toolbar, status line, dialogs and start screen. */
+#pragma once
+
+#include "monitor/capture/process/processes.h"
+#include "monitor/text/text.h"
+#include "monitor/window/app.h"
+
+typedef enum hl_dialog { HL_DIALOG_NONE, HL_DIALOG_KEYS, HL_DIALOG_OPEN, HL_DIALOG_SAVE, HL_DIALOG_FILTER } hl_dialog;
+
+typedef struct hl_notice {
+    char *text;
+    hl_colour colour;
+    uint64_t until;
+} hl_notice;
+
+typedef struct hl_shell {
+    hl_window_options options;
+    hl_app_view view;
+    /* Set by the display: called on another thread when a frame is due. */
+    void (*wake)(void *context);
+    /* For the display. */
+    uint64_t frame_due; /* A time by which to draw again, or 0. */
+    bool closing;
+    char *command[2]; /* What to run in this process's place, as "hlive demo tiled". */
+
+    int tab, step; /* An index of hl_side_panels; the hl_step of the toolbar's buttons. */
+    float side_width, timeline_height;
+    bool side_hidden, timeline_hidden;
+    HL_ARRAY(hl_notice) notices;
+    size_t messages_seen;
+
+    hl_dialog dialog;
+    hl_text_field path, funcs, region;
+    hl_error complaint;  /* About what was typed in the dialog. */
+    bool replace_agreed; /* The user has been told that the file exists. */
+    bool filter_set;
+    hl_scroll scroll;
+
+    hl_processes processes;
+    uint64_t processes_time;
+    hl_scroll start_scroll;
+} hl_shell;
+
+/* app.c. By its ending, a file is a profile, a .stmt or else a recording. */
+bool hl_app_open_path(hl_app *app, const char *path, hl_error *error);
+void hl_app_draw_by(hl_app *app, uint64_t time);
+
+void hl_toolbar_draw(hl_app *app, hl_rect area);
+/* Multiplies the pace. */
+void hl_toolbar_change_speed(hl_app *app, double factor);
+void hl_toolbar_toggle_play(hl_app *app);
+
+void hl_status_draw(hl_app *app, hl_rect area);
+/* The latest messages, over the bottom of `area`. */
+void hl_notices_draw(hl_app *app, hl_rect area);
+
+void hl_keys_handle(hl_app *app);
+/* The height that the list wants at that width. */
+float hl_keys_list_height(float width);
+void hl_keys_list_draw(hl_app *app, hl_rect area);
+
+void hl_dialog_open(hl_app *app, hl_dialog dialog);
+void hl_dialog_draw(hl_app *app, hl_rect screen);
+
+void hl_start_draw(hl_app *app, hl_rect area);

@@ -1,0 +1,46 @@
+/* The list of drawing commands that a frame leaves, in the order of painting. Positions here are in pixels. */
+#pragma once
+
+#include "monitor/window/widgets/font.h"
+#include "monitor/window/widgets/ui.h"
+
+#include <stdio.h>
+
+/* For a loop over pixels: compiled for the wider vectors too, which are chosen at run time. */
+#if defined(__x86_64__) && !defined(__clang__)
+#define HL_VECTORIZED __attribute__((target_clones("avx2", "default"), optimize("O3")))
+#else
+#define HL_VECTORIZED
+#endif
+
+typedef struct hl_pixel_box {
+    int x0, y0, x1, y1; /* The second corner is outside. */
+} hl_pixel_box;
+
+typedef enum hl_draw_kind {
+    HL_DRAW_FILL,
+    HL_DRAW_ROUND,
+    HL_DRAW_LINE,
+    HL_DRAW_TRIANGLE,
+    HL_DRAW_PICTURE,
+    HL_DRAW_TEXT,
+    HL_DRAW_NAME,
+} hl_draw_kind;
+
+typedef struct hl_draw {
+    hl_draw_kind kind;
+    hl_colour colour;
+    hl_pixel_box box;  /* All that it would cover. */
+    hl_pixel_box seen; /* What the clip leaves of that; never empty. */
+    int layer;         /* Rises with each thing that floats over what came before, such as a menu. */
+    hl_face face;
+    float radius, points[6];
+    const uint32_t *pixels;
+    char *text;
+} hl_draw;
+
+const hl_draw *hl_ui_commands(const hl_ui *ui, size_t *count);
+/* As hl_ui_paint, but it leaves the pixels outside `part` alone. */
+void hl_ui_paint_part(hl_ui *ui, uint32_t *pixels, int stride, hl_pixel_box part);
+/* The frame's texts and named places, as a JSON array of {"text" or "name", "box", "colour", "layer"}. */
+void hl_ui_describe(const hl_ui *ui, FILE *out);

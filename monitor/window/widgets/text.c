@@ -1,0 +1,143 @@
+/* Measuring, shortening and wrapping text. */
+#include "monitor/text/text.h"
+#include "monitor/window/widgets/state.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ELLIPSIS "…"
+
+static hl_face face_of(int style) {
+    return (hl_face)HL_MIN(style >> 2, HL_FACE_TITLE);
+}
+
+/* The bytes of printable `text` that fit in `room` pixels. */
+static size_t fit(hl_ui *ui, hl_face face, const char *text, int room, int *width) {
+    const char *end = text;
+    *width = 0;
+    for (const char *at = text; *at; end = at) {
+        int advance = hl_fonts_next(ui->fonts, face, &at)->advance;
+        if (advance > room - *width)
+            break;
+        *width += advance;
+    }
+    return (size_t)(end - text);
+}
+
+static int measure(hl_ui *ui, hl_face face, const char *printable) {
+    int width;
+    fit(ui, face, printable, INT32_MAX, &width);
+    return width;
+}
+
+float hl_ui_text_width(hl_ui *ui, int style, const char *text) {
+    char *printable = hl_printable(text);
+    int width = measure(ui, face_of(style), printable);
+    free(printable);
+    return (float)width / ui->scale;
+}
+
+static float draw_line(hl_ui *ui, hl_rect rect, int style, hl_colour colour, const char *text) {
+    hl_face face = face_of(style);
+    hl_pixel_box box = hl_ui_box(ui, rect);
+    char *shown = hl_printable(text);
+    int room = box.x1 - box.x0, width = measure(ui, face, shown);
+    /* Rounding the corners to pixels can cost an exact fit one. */
+    if (width > room + 1) {
+        hl_ui_tooltip(ui, rect, "%s", shown);
+        int dots = measure(ui, face, ELLIPSIS);
+        size_t kept = fit(ui, face, shown, room - dots, &width);
+        char *shortened = kept ? hl_format("%.*s" ELLIPSIS, (int)kept, shown) : hl_strdup("");
+        width = kept ? width + dots : 0;
+        free(shown);
+        shown = shortened;
+    }
+    /* Hinting can put an underscore just below the line. */
+    int height = hl_fonts_height(ui->fonts, face), descent = (int)ceilf(ui->scale);
+    box.x0 += style & HL_TEXT_RIGHT ? room - width : style & HL_TEXT_CENTER ? (room - width) / 2 : 0;
+    box.y0 += (box.y1 - box.y0 - height + 1) / 2;
+    hl_draw *draw =
+        hl_ui_add(ui, HL_DRAW_TEXT, (hl_pixel_box){box.x0, box.y0, box.x0 + width, box.y0 + height + descent}, colour);
+    if (draw) {
+        draw->face = face;
+        draw->text = shown;
+    } else {
+        free(shown);
+    }
+    return (float)width / ui->scale;
+}
+
+float hl_ui_text(hl_ui *ui, hl_rect rect, int style, hl_colour colour, const char *format, ...) {
+    HL_FORMAT_TEXT(format);
+    return rect.w > 0 && rect.h > 0 ? draw_line(ui, rect, style, colour, text) : 0;
+}
+
+void hl_ui_label(hl_ui *ui, hl_rect *row, int style, hl_colour colour, const char *format, ...) {
+    HL_FORMAT_TEXT(format);
+    hl_rect place = hl_cut_left(row, hl_ui_text_width(ui, style, text));
+    hl_ui_text(ui, place, style, colour, "%s", text);
+    hl_cut_left(row, HL_PAD);
+}
+
+/* Draws the lines downwards from the top of `area`, unless `colour` is 0, and returns their height. */
+static float wrap(hl_ui *ui, hl_rect area, int style, hl_colour colour, const char *text) {
+    hl_face face = face_of(style);
+    float step = face == HL_FACE_TITLE ? 24 : face == HL_FACE_SMALL ? 14 : HL_LINE, height = 0;
+    char *copy = hl_strdup(text), *rest = copy;
+    for (char *raw; (raw = strsep(&rest, "\n"));) {
+        char *paragraph = hl_printable(raw), *line = paragraph;
+        do {
+            int width;
+            size_t length = fit(ui, face, line, (int)lroundf(area.w * ui->scale), &width);
+            const char *space = line[length] ? memrchr(line, ' ', length + 1) : NULL;
+            if (space && space > line)
+                length = (size_t)(space - line);
+            if (!length)
+                length = strlen(line);
+            hl_rect place = {area.x, area.y + height, area.w, step};
+            if (colour && height + step <= area.h + 1 && hl_ui_visible(ui, place))
+                hl_ui_text(ui, place, style, colour, "%.*s", (int)length, line);
+            height += step;
+            line += length + strspn(line + length, " ");
+        } while (*line);
+        free(paragraph);
+    }
+    free(copy);
+    return height;
+}
+
+void hl_ui_paragraph(hl_ui *ui, hl_rect *area, int style, hl_colour colour, const char *format, ...) {
+    HL_FORMAT_TEXT(format);
+    hl_cut_top(area, wrap(ui, *area, style, colour, text));
+}
+
+float hl_ui_paragraph_height(hl_ui *ui, float width, int style, const char *text) {
+    return wrap(ui, (hl_rect){0, 0, width, 0}, style, 0, text);
+}
+
+void hl_ui_empty(hl_ui *ui, hl_rect rect, const char *title, const char *advice) {
+    float width = fminf(rect.w - 4 * HL_PAD, 460);
+    float height = hl_ui_paragraph_height(ui, width, HL_TEXT_BOLD, title) + HL_GAP_SIZE +
+                   hl_ui_paragraph_height(ui, width, 0, advice);
+    hl_rect area = hl_centered(rect, width, height);
+    hl_ui_paragraph(ui, &area, HL_TEXT_BOLD | HL_TEXT_CENTER, HL_COLOUR_TEXT, "%s", title);
+    hl_cut_top(&area, HL_GAP_SIZE);
+    hl_ui_paragraph(ui, &area, HL_TEXT_CENTER, HL_COLOUR_DIM, "%s", advice);
+}
+
+void hl_ui_name(hl_ui *ui, hl_rect rect, const char *format, ...) {
+    hl_draw *draw = hl_ui_add(ui, HL_DRAW_NAME, hl_ui_box(ui, rect), 0);
+    if (!draw)
+        return;
+    HL_FORMAT_TEXT(format);
+    draw->text = hl_strdup(text);
+}
+
+void hl_ui_tooltip(hl_ui *ui, hl_rect rect, const char *format, ...) {
+    if (!hl_ui_hovered(ui, rect))
+        return;
+    HL_FORMAT_TEXT(format);
+    free(ui->tooltip);
+    ui->tooltip = hl_strdup(text);
+}

@@ -1,0 +1,90 @@
+#include "proto/recording/hlive_write.h"
+
+#include "proto/recording/batch.h"
+#include "proto/recording/hlive_store.h"
+#include "proto/recording/snapshot.h"
+
+#include <stdlib.h>
+
+/* A flight recorder lets go of a block at a time, so its blocks are a small part of what it keeps. */
+enum { BATCH_SIZE = 1 << 20, BLOCKS_IN_FLIGHT_RECORDING = 8 };
+
+typedef struct writer {
+    hl_sink sink;
+    hl_store *store;
+    hl_encoder *encoder;
+    hl_block block;
+    hl_bytes snapshot;
+    const hl_stream *stream;
+    uint64_t last, packets;
+    size_t limit; /* Of the open block's batch; 0 if none is open. */
+    bool failed;
+} writer;
+
+static HL_NOINLINE bool open_block(writer *self, const hl_stream *stream, const hl_event *event, hl_error *error) {
+    self->failed = !self->stream && !hl_store_start(self->store, error);
+    self->stream = stream;
+    self->snapshot.count = 0;
+    hl_snapshot_write(stream, event, &self->snapshot);
+    hl_bytes_varint(&self->block.bytes, self->snapshot.count);
+    hl_bytes_add(&self->block.bytes, self->snapshot.items, self->snapshot.count);
+    self->block.first_packet = stream->packets - hl_is_packet(event);
+    self->block.time = stream->time;
+    /* Where a program has had very many names or threads, restating them must not become most of the file. */
+    self->limit = HL_MIN(HL_MAX((size_t)BATCH_SIZE, 8 * self->snapshot.count), (size_t)16 * BATCH_SIZE);
+    if (self->last)
+        self->limit = HL_MIN(self->limit, self->last / BLOCKS_IN_FLIGHT_RECORDING);
+    return !self->failed;
+}
+
+static HL_NOINLINE bool close_block(writer *self, bool flush, hl_error *error) {
+    if (self->limit) {
+        size_t start = self->block.bytes.count;
+        hl_encoder_finish(self->encoder, &self->block.bytes);
+        hl_batch_info info;
+        if (hl_batch_peek(self->block.bytes.items + start, self->block.bytes.count - start, &info, error))
+            self->packets = info.first_packet + info.packets;
+    }
+    self->limit = 0;
+    self->failed = !hl_store_add(self->store, &self->block, flush, error);
+    return !self->failed;
+}
+
+static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, hl_error *error) {
+    writer *self = (writer *)sink;
+    if (HL_UNLIKELY(!self->limit) && !open_block(self, stream, event, error))
+        return false;
+    return HL_LIKELY(hl_encoder_put(self->encoder, stream, event) < self->limit) || close_block(self, false, error);
+}
+
+static bool put_burst(hl_sink *sink, const hl_stream *stream, struct hl_burst *burst, hl_error *error) {
+    writer *self = (writer *)sink;
+    return !self->limit || hl_encoder_put_burst(self->encoder, stream, burst, self->limit) < self->limit ||
+           close_block(self, false, error);
+}
+
+/* Nobody can read a flight recording before its end, and small blocks would only waste its room. */
+static bool flush(hl_sink *sink, hl_error *error) {
+    writer *self = (writer *)sink;
+    return !self->stream || self->last || close_block(self, true, error);
+}
+
+static bool close_writer(hl_sink *sink, hl_error *error) {
+    writer *self = (writer *)sink;
+    bool ok = !self->stream || self->failed || close_block(self, true, error);
+    ok = hl_store_close(self->store, self->packets, error) && ok;
+    hl_encoder_free(self->encoder);
+    free(self->block.bytes.items);
+    free(self->snapshot.items);
+    free(self);
+    return ok;
+}
+
+hl_sink *hl_hlive_sink_new(const hl_output *output, uint64_t last) {
+    writer *self = hl_alloc(1, sizeof *self);
+    *self = (writer){.sink = {put, flush, close_writer, put_burst},
+                     .store = hl_store_new(output, last),
+                     .encoder = hl_encoder_new(),
+                     .last = last};
+    return &self->sink;
+}

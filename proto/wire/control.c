@@ -1,0 +1,53 @@
+#include "proto/wire/control.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+void hl_ending_describe(int status, char text[HL_ENDING_BYTES]) {
+    snprintf(text, HL_ENDING_BYTES, WIFSIGNALED(status) ? "signal %d" : "exit %d",
+             WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+static bool matches_a_name(const char *glob, const hl_stream *stream) {
+    hl_filter alone = {0};
+    hl_error unfit;
+    hl_filter_add_func(&alone, glob, &unfit);
+    for (size_t i = 1; i < stream->names.count; i++)
+        if (hl_filter_keeps_func(&alone, stream->names.items[i]))
+            return true;
+    return false;
+}
+
+/* Of all processes, each text once, as far as there is room. */
+static void gather_missing(hl_reply *reply, const hl_stream *stream) {
+    for (size_t i = 0; i < stream->notes.count; i++) {
+        const hl_note *note = &stream->notes.items[i];
+        size_t used = strlen(reply->missing);
+        if (strcmp(hl_stream_name(stream, note->key), HL_NOTE_MISSING) == 0 && !strstr(reply->missing, note->text))
+            snprintf(reply->missing + used, sizeof reply->missing - used, "%s%s", used ? "\n" : "", note->text);
+    }
+}
+
+void hl_reply_check_funcs(hl_reply *reply, const hl_filter *filter, const hl_stream *stream) {
+    reply->only_tasks = stream->packets && !stream->saw_run;
+    reply->no_accesses = stream->packets && stream->packets == stream->other_packets;
+    gather_missing(reply, stream);
+    for (const char *glob = filter->globs; *glob && !*reply->unmatched; glob += strlen(glob) + 1)
+        if (!matches_a_name(glob, stream))
+            snprintf(reply->unmatched, sizeof reply->unmatched, "%.255s", glob);
+}
+
+bool hl_patience(uint64_t *nanoseconds, hl_error *error) {
+    *nanoseconds = 5 * HL_SECOND;
+    const char *text = getenv("HLIVE_TIMEOUT");
+    if (!text || !*text)
+        return true;
+    char *end;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds >= 0.5 && seconds <= 1e6))
+        return hl_fail(error, "HLIVE_TIMEOUT takes a number of seconds from 0.5 to 1000000, not '%s'", text);
+    *nanoseconds = (uint64_t)(seconds * (double)HL_SECOND);
+    return true;
+}

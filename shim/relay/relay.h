@@ -1,8 +1,0 @@
-/* The relay's work: takes events from the merge to a recording and to viewers, for as long as either wants them. */
-#pragma once
-
-#include "proto/control.h"
-
-/* Carries out an order, and returns when the last viewer has left. `control` is the socket to the command that gave the
- * order, and `output` the recording if that is open already; either may be -1. SIGTERM and SIGINT make it finish. */
-bool hl_relay_run(const hl_order *order, int control, int output, hl_error *error);

@@ -1,0 +1,149 @@
+/* The whole screen, with no display: what it keeps and forgets as files are opened. */
+#include "tests/unit/support/test.h"
+
+#include "monitor/window/panels/panels.h"
+#include "monitor/window/shell/shell.h"
+#include "monitor/window/widgets/commands.h"
+#include "proto/os/clock.h"
+#include "proto/recording/recording.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct rig {
+    hl_app *app;
+    char path[32];
+    hl_stream stream; /* Of the recording that is being written. */
+    hl_sink *sink;
+} rig;
+
+static int set_up(void **state) {
+    rig *it = *state = hl_alloc(1, sizeof *it);
+    hl_error error;
+    it->app = hl_app_create(&(hl_window_options){.paused = true}, &error);
+    return it->app ? 0 : -1;
+}
+
+static int tear_down(void **state) {
+    rig *it = *state;
+    hl_app_destroy(it->app);
+    free(it);
+    return 0;
+}
+
+/* Each frame waits for the work that it starts, and a later one shows the result. */
+static void settle(hl_app *app) {
+    hl_error error;
+    for (int frame = 0; frame < 3; frame++) {
+        hl_app_frame(app, 1280, 720, &(hl_ui_input){.time = HL_SECOND, .x = -1, .y = -1});
+        assert_true(hl_player_wait(app->player, &error));
+    }
+}
+
+static void open_at_end(hl_app *app, const char *path) {
+    hl_error error;
+    assert_true(hl_app_open_path(app, path, &error) && hl_player_wait_read(app->player, &error));
+    hl_player_seek(app->player, hl_player_get_status(app->player).newest);
+    assert_true(hl_player_wait(app->player, &error));
+    settle(app);
+}
+
+static const hl_draw *drawn(const hl_app *app, const char *start) {
+    size_t count;
+    const hl_draw *commands = hl_ui_commands(app->ui, &count);
+    while (count--)
+        if (commands[count].text && strncmp(commands[count].text, start, strlen(start)) == 0)
+            return &commands[count];
+    return NULL;
+}
+
+static const hl_scope *put(rig *it, hl_event event, const char *name) {
+    hl_error error;
+    assert_true(hl_stream_add_name(&it->stream, name, strlen(name), &event.name, &error));
+    assert_true(hl_stream_add_thread(&it->stream, (hl_thread){1, 1}, &event.thread, &error));
+    assert_true(hl_stream_apply(&it->stream, &event, &error) && it->sink->put(it->sink, &it->stream, &event, &error));
+    return event.scope;
+}
+
+static void begin_recording(rig *it) {
+    hl_error error;
+    snprintf(it->path, sizeof it->path, "/tmp/hlive-test-XXXXXX");
+    assert_int_equal(close(mkstemp(it->path)), 0);
+    hl_stream_init(&it->stream);
+    it->sink = hl_recording_open(it->path, &(hl_recording_options){0}, &error);
+    assert_non_null(it->sink);
+    put(it, (hl_event){.kind = HL_NOTE, .text = "live"}, HL_NOTE_ORIGIN);
+}
+
+static void open_recording(rig *it) {
+    hl_error error;
+    assert_true(it->sink->close(it->sink, &error));
+    hl_stream_fini(&it->stream);
+    open_at_end(it->app, it->path);
+    unlink(it->path);
+}
+
+/* Three Funcs, of which "a" and "b" feed "c"; in a chain, "a" does so through "b". */
+static void open_graph(rig *it, bool chain) {
+    begin_recording(it);
+    hl_event access = {.type = {HL_UINT, 8}, .lanes = 1, .value = ""};
+    const hl_scope *run = access.scope = put(it, (hl_event){.kind = HL_BEGIN_PIPELINE}, "p");
+    /* A capital is a store. */
+    for (const char *step = chain ? "AaBbC" : "ABabC"; *step; step++) {
+        access.kind = *step < 'a' ? HL_STORE : HL_LOAD;
+        put(it, access, (char[]){(char)(*step | ' '), 0});
+    }
+    put(it, (hl_event){.kind = HL_END_PIPELINE, .scope = run}, "p");
+    open_recording(it);
+}
+
+static void the_edges_of_one_recording_do_not_arrange_the_next(void **state) {
+    rig *it = *state;
+    open_graph(it, true);
+    assert_true(drawn(it->app, "func a")->box.x1 < drawn(it->app, "func b")->box.x0);
+    open_graph(it, false);
+    assert_int_equal(drawn(it->app, "func a")->box.x0, drawn(it->app, "func b")->box.x0);
+}
+
+static void the_report_takes_up_a_profile_that_is_opened_later(void **state) {
+    hl_app *app = ((rig *)*state)->app;
+    hl_error error;
+    hl_app_show_panel(app, HL_PANEL_REPORT);
+    open_graph(*state, true);
+    assert_non_null(drawn(app, "Findings"));
+    assert_null(drawn(app, "The profile names none"));
+    assert_true(hl_app_open_path(app, FIXTURES "/profile/release14.txt", &error));
+    hl_app_show_panel(app, HL_PANEL_REPORT);
+    settle(app);
+    assert_non_null(drawn(app, "The profile names none"));
+}
+
+static void a_recording_with_no_events_promises_none(void **state) {
+    rig *it = *state;
+    begin_recording(it);
+    open_recording(it);
+    assert_non_null(drawn(it->app, "No Funcs"));
+    assert_null(drawn(it->app, "No Funcs yet"));
+    assert_non_null(drawn(it->app, "No events"));
+    assert_null(drawn(it->app, "No events yet"));
+}
+
+static void a_task_of_an_untraced_pipeline_has_only_its_index(void **state) {
+    rig *it = *state;
+    begin_recording(it);
+    const hl_scope *task = put(it, (hl_event){.kind = HL_BEGIN_TASK, .count = 8}, "task");
+    put(it, (hl_event){.kind = HL_END_TASK, .scope = task}, "task");
+    open_recording(it);
+    assert_string_equal(drawn(it->app, "task 7")->text, "task 7");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(the_edges_of_one_recording_do_not_arrange_the_next, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_report_takes_up_a_profile_that_is_opened_later, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_recording_with_no_events_promises_none, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_task_of_an_untraced_pipeline_has_only_its_index, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
