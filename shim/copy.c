@@ -1,6 +1,6 @@
 #include "shim/copy.h"
 
-#include "proto/base/quad.h"
+#include "proto/base/vec4.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -45,19 +45,19 @@ HL_INLINE void put_scalar(hl_writer *writer, const hl_site *site, const hl_halid
 /* Writes each dimension's first coordinate and stride, and says whether they give all the lanes. */
 HL_INLINE bool put_strides(uint32_t *out, const hl_site *site, const int32_t *coords, uint32_t pitch) {
     uint32_t dims = site->dims, lanes = site->lanes, odd = 0;
-    hl_quad wrong = {0};
+    hl_vec4 wrong = {0};
     for (uint32_t d = 0; d < dims; d++, coords += pitch) {
         uint32_t first = (uint32_t)coords[0], stride = (uint32_t)coords[1] - first, lane = 0;
         out[d] = first;
         out[dims + d] = stride;
-        hl_quad step = {stride, stride, stride, stride};
-        hl_quad expected = first + (step & (hl_quad){0, ~0U, 0, ~0U}) + ((step + step) & (hl_quad){0, 0, ~0U, ~0U});
+        hl_vec4 step = {stride, stride, stride, stride};
+        hl_vec4 expected = first + (step & (hl_vec4){0, ~0U, 0, ~0U}) + ((step + step) & (hl_vec4){0, 0, ~0U, ~0U});
         for (step <<= 2; lane + 4 <= lanes; lane += 4, expected += step)
-            wrong |= *(const hl_quad *)(coords + lane) ^ expected;
+            wrong |= *(const hl_vec4 *)(coords + lane) ^ expected;
         for (; lane < lanes; lane++)
             odd |= (uint32_t)coords[lane] ^ (first + lane * stride);
     }
-    return !odd && hl_quad_is_zero(wrong);
+    return !odd && hl_vec4_is_zero(wrong);
 }
 
 HL_INLINE void put_vector(hl_writer *writer, const hl_site *site, const hl_halide_event *event, uint32_t parent) {
@@ -73,7 +73,7 @@ HL_INLINE void put_vector(hl_writer *writer, const hl_site *site, const hl_halid
     prefetch_ahead(record);
     record[0] = word;
     record[1] = parent;
-    hl_quad_copy(out, event->value, site->value_bytes);
+    hl_vec4_copy(out, event->value, site->value_bytes);
     hl_writer_publish(writer, hl_record_size(word));
 }
 
@@ -92,10 +92,10 @@ static int32_t access_vector(const hl_halide_event *event, uint32_t parent, hl_s
 #ifdef __x86_64__
 #define WIDE __attribute__((target("avx2")))
 
-/* The common vector, in a quarter of the instructions: lanes in eights, and a value of whole quads. */
+/* The common vector, in a quarter of the instructions: lanes in eights, and a value of whole vec4s. */
 WIDE HL_INLINE int32_t access_wide(const hl_halide_event *event, uint32_t parent, hl_shim_thread *thread,
                                    const hl_site *site, size_t dims, size_t lanes) {
-    size_t value_bytes = site->value_bytes & -sizeof(hl_quad), numbers = 2 * dims;
+    size_t value_bytes = site->value_bytes & -sizeof(hl_vec4), numbers = 2 * dims;
     if (HL_UNLIKELY(!hl_writer_has_room(&thread->writer, hl_access_size(dims * lanes, value_bytes))))
         return hl_access_slowly(event, parent);
     uint32_t word = site->word, *record = hl_writer_cursor(&thread->writer), *out = record + 2;
@@ -116,13 +116,13 @@ WIDE HL_INLINE int32_t access_wide(const hl_halide_event *event, uint32_t parent
         out[dims + d] = (uint32_t)_mm256_cvtsi256_si32(stride);
     }
     if (!_mm256_testz_si256(wrong, wrong)) {
-        hl_quad_copy(out, eights, (numbers = dims * lanes) * sizeof *out);
+        hl_vec4_copy(out, eights, (numbers = dims * lanes) * sizeof *out);
         word = hl_record_word(HL_RECORD_SCATTERED + hl_record_type(word), hl_access_size(numbers, value_bytes));
     }
     prefetch_ahead(record);
     *(volatile uint32_t *)record = word;
     record[1] = parent;
-    hl_quad_copy(out + numbers, event->value, value_bytes);
+    hl_vec4_copy(out + numbers, event->value, value_bytes);
     hl_writer_publish(&thread->writer, hl_record_size(word));
     return 0;
 }
@@ -176,7 +176,7 @@ hl_put *hl_site_choose_put(const hl_site *site) {
                                                                        : access_any_scalar;
 #ifdef __x86_64__
     __builtin_cpu_init(); /* A pipeline can run before the shim's constructors. */
-    if (site->lanes >= 8 && site->lanes == hl_lane_pitch(site->lanes) && site->value_bytes % sizeof(hl_quad) == 0 &&
+    if (site->lanes >= 8 && site->lanes == hl_lane_pitch(site->lanes) && site->value_bytes % sizeof(hl_vec4) == 0 &&
         __builtin_cpu_supports("avx2"))
         return choose_wide(site);
 #endif

@@ -51,7 +51,7 @@ static void publish_notes(hl_segment *segment) {
 
 static void publish_segment(hl_segment *segment, uint64_t session) {
     segment->session = session;
-    segment->gate = HL_GATE_ERA | (session ? HL_GATE_WATCHED : 0) | (self.pauses ? HL_GATE_PAUSED : 0);
+    segment->gate = HL_GATE_GENERATION | (session ? HL_GATE_WATCHED : 0) | (self.pauses ? HL_GATE_PAUSED : 0);
     publish_notes(segment);
     segment->magic = HL_SEGMENT_MAGIC;
     self.view.segment = segment;
@@ -276,7 +276,7 @@ void hl_guest_pause(bool pause) {
     int saved = enter();
     bool changes = pause ? self.pauses++ == 0 : self.pauses && --self.pauses == 0;
     if (changes && self.view.segment)
-        self.view.segment->gate += pause ? HL_GATE_PAUSED : HL_GATE_ERA - HL_GATE_PAUSED;
+        self.view.segment->gate += pause ? HL_GATE_PAUSED : HL_GATE_GENERATION - HL_GATE_PAUSED;
     leave(saved);
 }
 
@@ -302,9 +302,9 @@ void hl_guest_flush(void) {
         return;
     uint32_t asked = ++view.segment->flushes_asked, done;
     hl_view_ring_bell(&view);
-    hl_patience patience = {0};
+    hl_wait_timer timer = {0};
     while ((int32_t)((done = view.segment->flushes_done) - asked) < 0 && hl_view_waits(&view) &&
-           hl_view_doze(&view, &patience, &view.segment->flushes_done, done)) {
+           hl_view_doze(&view, &timer, &view.segment->flushes_done, done)) {
     }
 }
 

@@ -50,10 +50,10 @@ bool hl_view_has_relay(const hl_view *view) {
 /* Waits for the relay to take the offer that is there, if there is one. */
 static bool await_taking(const hl_view *view, uint32_t offer) {
     hl_session *session = view->session;
-    for (hl_patience patience = {0}; offer && session->offered == offer;) {
-        if (!patience.since || session->beat != patience.beat)
-            patience = (hl_patience){hl_now(), session->beat};
-        if (hl_now() - patience.since >= session->timeout_ms * HL_MILLISECOND || !hl_view_has_relay(view))
+    for (hl_wait_timer timer = {0}; offer && session->offered == offer;) {
+        if (!timer.since || session->beat != timer.beat)
+            timer = (hl_wait_timer){hl_now(), session->beat};
+        if (hl_now() - timer.since >= session->timeout_ms * HL_MILLISECOND || !hl_view_has_relay(view))
             return false;
         hl_view_ring_bell(view);
         hl_futex_wait(&session->offered, offer, DOZE_MS * HL_MILLISECOND);
@@ -155,7 +155,7 @@ static bool was_overlooked(const hl_view *view) {
     return view->session->relay_pid && seen == view->session->joined && !view->segment->adopted;
 }
 
-bool hl_view_doze(const hl_view *view, hl_patience *patience, _Atomic uint32_t *word, uint32_t expected) {
+bool hl_view_doze(const hl_view *view, hl_wait_timer *timer, _Atomic uint32_t *word, uint32_t expected) {
     uint64_t gate = view->segment->gate, now = hl_now();
     if (!hl_view_is_current(view))
         return false;
@@ -165,13 +165,13 @@ bool hl_view_doze(const hl_view *view, hl_patience *patience, _Atomic uint32_t *
     if (was_overlooked(view)) {
         hl_gate_close(view->segment, gate);
         worthwhile = false;
-    } else if (!patience->since || beat != patience->beat) {
-        *patience = (hl_patience){now, beat};
-    } else if (now - patience->since >= view->session->timeout_ms * HL_MILLISECOND) {
+    } else if (!timer->since || beat != timer->beat) {
+        *timer = (hl_wait_timer){now, beat};
+    } else if (now - timer->since >= view->session->timeout_ms * HL_MILLISECOND) {
         silent_beat = beat + UINT64_C(1);
         hl_view_trouble(view, HL_TROUBLE_SILENCE);
         worthwhile = false;
-    } else if (now - patience->since >= DOZE_MS * HL_MILLISECOND && !hl_view_has_relay(view)) {
+    } else if (now - timer->since >= DOZE_MS * HL_MILLISECOND && !hl_view_has_relay(view)) {
         hl_view_trouble(view, HL_TROUBLE_SESSION); /* For a relay that only seemed to be gone. */
         hl_gate_close(view->segment, gate);
         worthwhile = false;

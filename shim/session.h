@@ -40,10 +40,10 @@ void hl_view_ring_bell(const hl_view *view);
 bool hl_view_waits(const hl_view *view);
 
 /* Times a wait for the relay. Zero it first. */
-typedef struct hl_patience {
+typedef struct hl_wait_timer {
     uint64_t since;
     uint32_t beat;
-} hl_patience;
+} hl_wait_timer;
 
 /* Sleeps a little while `*word` is `expected`. False when the relay has left, died or been silent for too long. */
-bool hl_view_doze(const hl_view *view, hl_patience *patience, _Atomic uint32_t *word, uint32_t expected);
+bool hl_view_doze(const hl_view *view, hl_wait_timer *timer, _Atomic uint32_t *word, uint32_t expected);

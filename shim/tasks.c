@@ -14,7 +14,7 @@ void hl_loop_begin(hl_loop *loop) {
     hl_scope_announce(thread);
     loop->outer = thread->stack.top;
     if (hl_thread_records(thread) && hl_thread_sync(thread))
-        loop->era = hl_thread_era(thread);
+        loop->generation = hl_thread_generation(thread);
     hl_thread_leave(thread);
 }
 
@@ -73,7 +73,7 @@ void hl_task_begin(hl_task *task, const hl_loop *loop, const hl_task_info *info)
     hl_scope_announce(thread);
     if (!loop)
         hl_stamp_everything();
-    else if (loop->outer && loop->era != hl_thread_era(thread))
+    else if (loop->outer && loop->generation != hl_thread_generation(thread))
         thread->stale = true;
     hl_frame *frame = task->frame = push_task(thread, loop ? loop->outer : thread->stack.top, info);
     if (frame)

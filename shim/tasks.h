@@ -12,7 +12,7 @@
 
 typedef struct hl_loop {
     const struct hl_frame *outer; /* The scope that was open at the launch. */
-    uint64_t era;                 /* In which the relay was told of `outer`, or 0. */
+    uint64_t generation;          /* In which the relay was told of `outer`, or 0. */
 } hl_loop;
 
 typedef struct hl_task {

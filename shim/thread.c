@@ -194,11 +194,11 @@ static void copy_filter(hl_shim_thread *thread, const hl_session *session) {
 
 static void follow_gate(hl_shim_thread *thread) {
     hl_view *view = &thread->writer.view;
-    uint64_t era = hl_thread_era(thread), session = view->session ? view->session_id : 0;
+    uint64_t generation = hl_thread_generation(thread), session = view->session ? view->session_id : 0;
     *view = hl_guest_look();
     thread->writer.limit = 0;
     bool new_reader = !view->session || session != view->session_id;
-    if (new_reader || era != hl_thread_era(thread)) {
+    if (new_reader || generation != hl_thread_generation(thread)) {
         thread->stale = true;
         hl_thread_forget_sites(thread);
     }

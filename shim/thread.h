@@ -67,8 +67,8 @@ static inline bool hl_thread_records(const hl_shim_thread *thread) {
 }
 
 /* Never 0. */
-static inline uint64_t hl_thread_era(const hl_shim_thread *thread) {
-    return thread->writer.view.gate | (HL_GATE_ERA - 1);
+static inline uint64_t hl_thread_generation(const hl_shim_thread *thread) {
+    return thread->writer.view.gate | (HL_GATE_GENERATION - 1);
 }
 
 /* Gets a ring and restates the open scopes, if the thread is stale. */

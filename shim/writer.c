@@ -44,13 +44,13 @@ static uint64_t free_bytes(const hl_writer *writer) {
 }
 
 static bool wait_for_room(hl_writer *writer, uint64_t size) {
-    hl_patience patience = {0};
+    hl_wait_timer timer = {0};
     do {
         writer->ring->waiting = 1; /* The merge moves the tail and then reads this, so one of us sees the other. */
         if (free_bytes(writer) >= size)
             return true;
         hl_view_ring_bell(&writer->view);
-    } while (hl_view_waits(&writer->view) && hl_view_doze(&writer->view, &patience, &writer->ring->waiting, 1));
+    } while (hl_view_waits(&writer->view) && hl_view_doze(&writer->view, &timer, &writer->ring->waiting, 1));
     return false;
 }
 

@@ -1,5 +1,5 @@
 #include "monitor/cli/commands.h"
-#include "monitor/cli/common/survey.h"
+#include "monitor/cli/common/model_input.h"
 #include "monitor/text/outfile.h"
 #include "monitor/text/text.h"
 #include "proto/recording/overwrite.h"
@@ -68,10 +68,10 @@ static void print_arrow(FILE *out, const arrow *edge, bool with_pipeline) {
     fputs(";\n", out);
 }
 
-static void print_graph(FILE *out, const hl_survey *survey) {
-    const hl_model *model = &survey->model;
+static void print_graph(FILE *out, const hl_model_input *input) {
+    const hl_model *model = &input->model;
     fputs("digraph {\n    rankdir=LR;\n    node [shape=box];\n", out);
-    for (hl_func **func = survey->funcs; *func;)
+    for (hl_func **func = input->funcs; *func;)
         func = print_node(out, func);
     arrow *arrows = hl_alloc(model->edges.count, sizeof *arrows);
     size_t count = 0, guessed = 0;
@@ -85,22 +85,22 @@ static void print_graph(FILE *out, const hl_survey *survey) {
     }
     qsort(arrows, count, sizeof *arrows, by_names);
     for (size_t i = 0; i < count; i++)
-        print_arrow(out, &arrows[i], survey->many_pipelines);
+        print_arrow(out, &arrows[i], input->many_pipelines);
     fputs("}\n", out);
     free(arrows);
     if (guessed)
         hl_say("note: dashed edges are inferred, since this file does not say which thread each load came from; "
                "'hlive record' keeps that");
-    if (survey->func_count > 1 && !count)
+    if (input->func_count > 1 && !count)
         hl_say("note: there are no edges. They need loads to be traced, as with --trace all");
 }
 
-static int write_graph(const hl_survey *survey, const hl_args *args, hl_error *error) {
+static int write_graph(const hl_model_input *input, const hl_args *args, hl_error *error) {
     const char *path = args->operands[0];
     FILE *out = path ? hl_outfile_open(path, error) : stdout;
     if (!out)
         return HL_EXIT_FAILED;
-    print_graph(out, survey);
+    print_graph(out, input);
     return !path || hl_outfile_close(out, path, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
 }
 
@@ -115,7 +115,7 @@ static int run(const hl_args *args, hl_error *error) {
     }
     if (path && !hl_may_overwrite(path, HL_FILE_DOT, hl_args_get(args, "force"), error))
         return HL_EXIT_FAILED;
-    return hl_survey_run((hl_survey_plan){.model.no_elements = true, .then = write_graph}, args, error);
+    return hl_model_input_run((hl_model_input_plan){.model.no_elements = true, .then = write_graph}, args, error);
 }
 
 static const hl_option options[] = {
@@ -130,6 +130,6 @@ const hl_command hl_cmd_dot = {
     .details = "An edge goes from a loaded Func to the next one stored in the same scope or, failing that, to the\n"
                "one being produced. A dashed edge is inferred: a 28-byte .hltrace does not tell threads apart.",
     .examples = "hlive dot -t blur.hlive | dot -Tsvg > blur.svg\nhlive dot -t blur.hltrace blur.dot",
-    .options = {hl_input_options, options, hl_survey_options},
+    .options = {hl_input_options, options, hl_model_input_options},
     .run = run,
 };

@@ -66,7 +66,7 @@ static bool choose_generator(job *j, const char *names, hl_error *error) {
         return hl_fail(error, "%s registers no generator: it needs HALIDE_REGISTER_GENERATOR(Class, name)", source);
     for (const char *line = names, *end; (end = strchr(line, '\n')); line = end + 1) {
         char *name = hl_format("%.*s", (int)(end - line), line);
-        hl_workshop_keep(&j->build.shop, name);
+        hl_build_cache_keep(&j->build.cache, name);
         if (wanted ? strcmp(wanted, name) == 0 : line == names && !end[1]) {
             j->build.name = name;
             return true;
@@ -114,7 +114,7 @@ static int describe(job *j, hl_error *error) {
         return HL_EXIT_FAILED;
     printf("Generator %s\nParameters:\n%s", j->build.name, *j->parameters ? j->parameters : "  (none)\n");
     hl_words command = runner_command(j, runner, "--describe");
-    return hl_workshop_run(&j->build.shop, &command, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
+    return hl_build_cache_run(&j->build.cache, &command, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
 }
 
 /* The profiled run's output is not shown, so the runner is first asked to check the inputs. */
@@ -130,7 +130,7 @@ static const char *measure(job *j, int *status, hl_error *error) {
     free(command.items);
     if (!text && *status == HL_EXIT_OK)
         *status = HL_EXIT_FAILED;
-    return text ? hl_workshop_keep(&j->build.shop, text) : NULL;
+    return text ? hl_build_cache_keep(&j->build.cache, text) : NULL;
 }
 
 static int report(job *j, const char *profile_text, hl_error *error) {
@@ -147,7 +147,7 @@ static int watch(job *j, const char *profile_text, hl_error *error) {
     if (!j->window.stmt && !(j->window.stmt = hl_build_stmt(&j->build, error)))
         return HL_EXIT_FAILED;
     if (!j->window.profile) {
-        j->window.profile = hl_workshop_scratch(&j->build.shop, "profile");
+        j->window.profile = hl_build_cache_scratch(&j->build.cache, "profile");
         if (!hl_outfile_write(j->window.profile, profile_text, error))
             return HL_EXIT_FAILED;
     }

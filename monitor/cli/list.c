@@ -1,29 +1,29 @@
 #include "monitor/cli/commands.h"
-#include "monitor/cli/common/survey.h"
+#include "monitor/cli/common/model_input.h"
 #include "monitor/text/table.h"
 #include "monitor/text/text.h"
 
 #include <stdlib.h>
 
-static void print_json(const hl_survey *survey) {
+static void print_json(const hl_model_input *input) {
     fputs("[", stdout);
-    for (hl_func **func = survey->funcs; *func; func++) {
-        fputs(func == survey->funcs ? "\n  {\"func\": " : ",\n  {\"func\": ", stdout);
+    for (hl_func **func = input->funcs; *func; func++) {
+        fputs(func == input->funcs ? "\n  {\"func\": " : ",\n  {\"func\": ", stdout);
         hl_json_string(stdout, (*func)->name);
         printf(", \"dimensionality\": %u}", (*func)->dims);
     }
-    puts(survey->func_count ? "\n]" : "]");
+    puts(input->func_count ? "\n]" : "]");
 }
 
-static int print(const hl_survey *survey, const hl_args *args, hl_error *error) {
+static int print(const hl_model_input *input, const hl_args *args, hl_error *error) {
     (void)error;
     if (hl_args_get(args, "json")) {
-        print_json(survey);
+        print_json(input);
         return HL_EXIT_OK;
     }
     hl_table table;
     hl_table_init(&table, (const char *const[]){"Func", ">Dimensions", "Size", "Type", "Pipeline", NULL});
-    for (hl_func **func = survey->funcs; *func; func++) {
+    for (hl_func **func = input->funcs; *func; func++) {
         char *size = hl_func_size_text(*func), *type = hl_func_type_text(*func);
         hl_table_cell(&table, "%s", (*func)->name);
         hl_table_cell(&table, "%u", (*func)->dims);
@@ -40,7 +40,7 @@ static int print(const hl_survey *survey, const hl_args *args, hl_error *error) 
 static int run(const hl_args *args, hl_error *error) {
     if (args->operand_count)
         return hl_input_refuse_operand(args->operands[0], error);
-    return hl_survey_run((hl_survey_plan){.model.no_elements = true, .then = print}, args, error);
+    return hl_model_input_run((hl_model_input_plan){.model.no_elements = true, .then = print}, args, error);
 }
 
 static const hl_option options[] = {{"json", 0, NULL, "Print [{func, dimensionality}]"}, {0}};
@@ -51,6 +51,6 @@ const hl_command hl_cmd_list = {
     .usage = "-t FILE [--json]",
     .details = "One row a pipeline and Func. Inlined Funcs leave no events, so they are not listed.",
     .examples = "hlive list -t blur.hlive\nhlive list -t blur.hltrace --json",
-    .options = {hl_input_options, options, hl_survey_options},
+    .options = {hl_input_options, options, hl_model_input_options},
     .run = run,
 };

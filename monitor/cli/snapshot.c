@@ -1,6 +1,6 @@
 #include "monitor/cli/commands.h"
+#include "monitor/cli/common/model_input.h"
 #include "monitor/cli/common/snapshot_file.h"
-#include "monitor/cli/common/survey.h"
 #include "monitor/text/outfile.h"
 #include "monitor/text/table.h"
 #include "monitor/text/text.h"
@@ -60,12 +60,12 @@ static bool was_accessed(const hl_func *func) {
            (figures->loads || figures->stores || figures->touched.max[0] > figures->touched.min[0]);
 }
 
-static bool write_one(const hl_survey *survey, const request *wanted, hl_shot shot, hl_error *error) {
-    const hl_func *func = shot.func = survey->funcs[0];
-    if (survey->func_count > 1) {
-        char *names = hl_func_names(survey->funcs, true);
+static bool write_one(const hl_model_input *input, const request *wanted, hl_shot shot, hl_error *error) {
+    const hl_func *func = shot.func = input->funcs[0];
+    if (input->func_count > 1) {
+        char *names = hl_func_names(input->funcs, true);
         hl_fail(error, "%zu Funcs are called %s, in the pipelines %s; pick one with --pipeline NAME or --run N",
-                survey->func_count, func->name, names);
+                input->func_count, func->name, names);
         free(names);
         return false;
     }
@@ -146,11 +146,11 @@ static bool is_wanted(const request *wanted, const hl_func *func, size_t part) {
     return was_accessed(func) && (wanted->component < 0 || func->parts.items[part]->value_index == wanted->component);
 }
 
-static bool write_all(const hl_survey *survey, const request *wanted, hl_shot shot, hl_error *error) {
+static bool write_all(const hl_model_input *input, const request *wanted, hl_shot shot, hl_error *error) {
     bool any = false, ok = true;
-    for (size_t i = 0; i < survey->func_count; i++)
-        for (size_t part = 0; part < survey->funcs[i]->parts.count; part++)
-            any |= is_wanted(wanted, survey->funcs[i], part);
+    for (size_t i = 0; i < input->func_count; i++)
+        for (size_t part = 0; part < input->funcs[i]->parts.count; part++)
+            any |= is_wanted(wanted, input->funcs[i], part);
     if (!any && wanted->component > 0)
         return hl_fail(error, "no Func has a component %d; they are numbered from 0", (int)wanted->component);
     if (!any)
@@ -160,9 +160,9 @@ static bool write_all(const hl_survey *survey, const request *wanted, hl_shot sh
     hl_table table;
     hl_table_init(&table, (const char *const[]){"File", "Func", "Type", "Size", NULL});
     hl_map taken = {0};
-    for (size_t i = 0; ok && i < survey->func_count; i++) {
-        const hl_func *func = shot.func = survey->funcs[i], *next = survey->funcs[i + 1];
-        bool shared = (i && survey->funcs[i - 1]->name_id == func->name_id) || (next && next->name_id == func->name_id);
+    for (size_t i = 0; ok && i < input->func_count; i++) {
+        const hl_func *func = shot.func = input->funcs[i], *next = input->funcs[i + 1];
+        bool shared = (i && input->funcs[i - 1]->name_id == func->name_id) || (next && next->name_id == func->name_id);
         for (shot.part = 0; ok && shot.part < func->parts.count; shot.part++) {
             if (!is_wanted(wanted, func, shot.part))
                 continue;
@@ -176,15 +176,15 @@ static bool write_all(const hl_survey *survey, const request *wanted, hl_shot sh
     return ok;
 }
 
-static int write_out(const hl_survey *survey, const hl_args *args, hl_error *error) {
+static int write_out(const hl_model_input *input, const hl_args *args, hl_error *error) {
     request wanted;
     if (!parse(&wanted, args, error))
         return HL_EXIT_USAGE;
     hl_shot shot = {
-        .stream = &survey->input.source->stream, .mode = (hl_mode)wanted.mode, .format = (hl_shot_format)wanted.format};
+        .stream = &input->file.source->stream, .mode = (hl_mode)wanted.mode, .format = (hl_shot_format)wanted.format};
     if (shot.mode == HL_MODE_THREAD_COVERAGE && shot.stream->threads.count == 1)
         hl_say("note: the recording names no threads, so all are 0; 'hlive record' keeps them");
-    bool written = (hl_args_get(args, "func") ? write_one : write_all)(survey, &wanted, shot, error);
+    bool written = (hl_args_get(args, "func") ? write_one : write_all)(input, &wanted, shot, error);
     return written ? HL_EXIT_OK : HL_EXIT_FAILED;
 }
 
@@ -195,9 +195,9 @@ static int run(const hl_args *args, hl_error *error) {
         return HL_EXIT_USAGE;
     if (!hl_is_stdout(wanted.out) && !hl_may_overwrite(wanted.out, kind_of(wanted.format), wanted.force, error))
         return HL_EXIT_FAILED;
-    hl_survey_plan plan = {.picks = true, .stops = last >= 0, .last = (uint64_t)last, .then = write_out};
+    hl_model_input_plan plan = {.picks = true, .stops = last >= 0, .last = (uint64_t)last, .then = write_out};
     plan.model.detail = wanted.mode == HL_MODE_REUSE_DISTANCE || wanted.mode == HL_MODE_THREAD_COVERAGE;
-    return hl_survey_run(plan, args, error);
+    return hl_model_input_run(plan, args, error);
 }
 
 static const hl_option options[] = {
@@ -223,6 +223,6 @@ const hl_command hl_cmd_snapshot = {
     .examples = "hlive snapshot -t blur.hlive -f blur_y -m rgb blur_y.png\n"
                 "hlive snapshot -t blur.hltrace -f blur_x -i 5000 -m store-frequency counts.json\n"
                 "hlive snapshot -t blur.hlive values/",
-    .options = {hl_input_options, hl_pick_options, options, hl_survey_options},
+    .options = {hl_input_options, hl_pick_options, options, hl_model_input_options},
     .run = run,
 };

@@ -54,17 +54,17 @@ static void table_row(hl_table *table, const hl_func *func, bool with_pipeline, 
     }
 }
 
-static void print_ranges(const hl_survey *survey) {
+static void print_ranges(const hl_model_input *input) {
     hl_table table;
     hl_table_init(&table, (const char *const[]){"Func", "Scope", ">First packet", ">Last packet", NULL});
-    for (hl_func **func = survey->funcs; *func; func++) {
+    for (hl_func **func = input->funcs; *func; func++) {
         for (int consume = 0; consume < 2; consume++) {
             const hl_ranges *ranges = consume ? &(*func)->consume_ranges : &(*func)->produce_ranges;
             for (size_t i = 0; i < ranges->count; i++) {
                 hl_table_cell(&table, "%s", (*func)->name);
                 hl_table_cell(&table, "%s", consume ? "consume" : "produce");
                 hl_table_cell(&table, "%" PRIu64, ranges->items[i].start);
-                hl_table_cell(&table, "%" PRIu64, hl_survey_closed_range(survey, ranges->items[i]).end);
+                hl_table_cell(&table, "%" PRIu64, hl_model_input_closed_range(input, ranges->items[i]).end);
             }
         }
     }
@@ -72,64 +72,64 @@ static void print_ranges(const hl_survey *survey) {
     hl_table_finish(&table, stdout);
 }
 
-static void print_footnotes(const hl_survey *survey) {
+static void print_footnotes(const hl_model_input *input) {
     bool partial = false, coarse = false, loads = false, stores = false;
-    for (hl_func **func = survey->funcs; *func; func++) {
+    for (hl_func **func = input->funcs; *func; func++) {
         partial |= (*func)->figures.partial;
         coarse |= hl_func_is_coarse(*func);
     }
-    for (size_t i = 0; i < survey->model.funcs.count; i++) {
-        loads |= survey->model.funcs.items[i]->figures.loads > 0;
-        stores |= survey->model.funcs.items[i]->figures.stores > 0;
+    for (size_t i = 0; i < input->model.funcs.count; i++) {
+        loads |= input->model.funcs.items[i]->figures.loads > 0;
+        stores |= input->model.funcs.items[i]->figures.stores > 0;
     }
     if (partial)
         puts("* partial: the recording lacks some events of its pipeline");
     if (coarse)
         puts("~ estimated from a sample of the elements, to stay within the memory budget");
-    if (stores && survey->model.runs > 1)
+    if (stores && input->model.runs > 1)
         puts("An element keeps its state through all runs here; --run N takes one alone. 'hlive report' starts\n"
              "each run anew and sums them, so its stored, never read and redundant differ from these.");
-    if (survey->model.inferring && (loads || stores))
+    if (input->model.inferring && (loads || stores))
         puts("This file's layout has no threads, so every Func shows 1; 'hlive record' keeps them.");
-    if (survey->func_count && !loads)
+    if (input->func_count && !loads)
         puts(stores ? "The recording has no loads, so nothing counts as loaded and any repeated store as redundant."
                     : "The recording has no loads or stores. Record with --trace all to get them.");
 }
 
-static void print_table(const hl_survey *survey) {
+static void print_table(const hl_model_input *input) {
     bool with_nan = false;
-    for (hl_func **func = survey->funcs; *func; func++)
+    for (hl_func **func = input->funcs; *func; func++)
         with_nan |= (*func)->figures.nan_stores || (*func)->figures.inf_stores;
     const char *headings[] = {
         "Func",   "Pipeline",   "Type",       "Bounds",        "Values",     ">Stores",  ">Max/pixel",
         ">Loads", ">Max/pixel", ">Redundant", ">Never loaded", ">Max reuse", ">Threads", with_nan ? ">NaN" : NULL,
         ">Inf",   NULL};
-    if (!survey->many_pipelines)
+    if (!input->many_pipelines)
         headings[1] = headings[0];
     hl_table table;
-    hl_table_init(&table, headings + !survey->many_pipelines);
-    for (hl_func **func = survey->funcs; *func; func++)
-        table_row(&table, *func, survey->many_pipelines, with_nan);
+    hl_table_init(&table, headings + !input->many_pipelines);
+    for (hl_func **func = input->funcs; *func; func++)
+        table_row(&table, *func, input->many_pipelines, with_nan);
     hl_table_finish(&table, stdout);
-    print_footnotes(survey);
-    if (survey->model.options.ranges)
-        print_ranges(survey);
+    print_footnotes(input);
+    if (input->model.options.ranges)
+        print_ranges(input);
 }
 
-static int print(const hl_survey *survey, const hl_args *args, hl_error *error) {
+static int print(const hl_model_input *input, const hl_args *args, hl_error *error) {
     (void)error;
     if (hl_args_get(args, "json"))
-        hl_stats_print_json(survey);
+        hl_stats_print_json(input);
     else
-        print_table(survey);
+        print_table(input);
     return HL_EXIT_OK;
 }
 
 static int run(const hl_args *args, hl_error *error) {
     if (args->operand_count)
         return hl_input_refuse_operand(args->operands[0], error);
-    hl_survey_plan plan = {.model.ranges = hl_args_get(args, "ranges") != NULL, .picks = true, .then = print};
-    return hl_survey_run(plan, args, error);
+    hl_model_input_plan plan = {.model.ranges = hl_args_get(args, "ranges") != NULL, .picks = true, .then = print};
+    return hl_model_input_run(plan, args, error);
 }
 
 static const hl_option options[] = {
@@ -155,6 +155,6 @@ const hl_command hl_cmd_stats = {
     .examples = "hlive stats -t blur.hlive\n"
                 "hlive stats -t blur.hltrace -f blur_x --json\n"
                 "zcat blur.hltrace.gz | hlive stats -t - --run 2",
-    .options = {hl_input_options, hl_pick_options, options, hl_survey_options},
+    .options = {hl_input_options, hl_pick_options, options, hl_model_input_options},
     .run = run,
 };

@@ -15,7 +15,7 @@ typedef struct writer {
     char *path;
     FILE *out;
     const hl_stream *stream;
-    hl_tracks tracks;
+    hl_perfetto_tracks tracks;
     hl_model model; /* For the realized bytes. */
     uint64_t realized;
     int32_t counter_pid;
@@ -29,7 +29,7 @@ static int32_t pid_of(const writer *self, uint32_t thread) {
 }
 
 static void print_place(const writer *self, uint32_t at) {
-    const hl_track *track = &self->tracks.tracks.items[at];
+    const hl_perfetto_track *track = &self->tracks.tracks.items[at];
     int32_t tid = self->stream->threads.items[track->thread].tid;
     fprintf(self->out, "\"pid\":%d,\"tid\":%" PRId64, pid_of(self, track->thread),
             tid && !track->rank ? tid : (int64_t)FIRST_INVENTED_TID + at);
@@ -76,7 +76,7 @@ static void print_scope(writer *self, const hl_scope *scope, uint64_t end, bool 
     uint64_t start = self->tracks.open.items[scope->slot].start;
     begin_entry(self, 'X');
     fprintf(self->out, "\"cat\":\"%s\",", category(scope->kind));
-    print_place(self, hl_tracks_end(&self->tracks, scope, end));
+    print_place(self, hl_perfetto_tracks_end(&self->tracks, scope, end));
     print_time(self, "ts", start);
     print_time(self, "dur", end > start ? end - start : 0);
     fputc(',', self->out);
@@ -108,7 +108,7 @@ static void print_closed(writer *self, const hl_event *end) {
 static void print_instant(writer *self, const hl_event *event) {
     begin_entry(self, 'i');
     fprintf(self->out, "\"s\":\"t\",\"cat\":\"%s\",", hl_kind_name(event->kind));
-    print_place(self, hl_tracks_first(&self->tracks, event->thread));
+    print_place(self, hl_perfetto_tracks_first(&self->tracks, event->thread));
     print_time(self, "ts", time_of(self, event));
     fputc(',', self->out);
     print_name(self,
@@ -138,7 +138,7 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
         fputs("{\"traceEvents\":[", self->out);
     }
     if (hl_is_begin(event->kind))
-        hl_tracks_begin(&self->tracks, stream, event->scope, time_of(self, event));
+        hl_perfetto_tracks_begin(&self->tracks, stream, event->scope, time_of(self, event));
     else if (hl_is_end(event->kind) && event->scope)
         print_closed(self, event);
     else if (event->kind == HL_GAP || event->kind == HL_MARK)
@@ -156,7 +156,7 @@ static bool flush(hl_sink *sink, hl_error *error) {
 }
 
 static void print_track_names(writer *self, uint32_t at, hl_map *named_pids) {
-    const hl_track *track = &self->tracks.tracks.items[at];
+    const hl_perfetto_track *track = &self->tracks.tracks.items[at];
     hl_thread ids = self->stream->threads.items[track->thread];
     char *thread = ids.tid ? hl_format("thread %d", ids.tid) : hl_strdup("unnamed thread");
     begin_entry(self, 'M');
@@ -199,7 +199,7 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
         if (fclose(self->out) != 0 && ok)
             ok = hl_fail_errno(error, "cannot write %s", self->path);
     }
-    hl_tracks_fini(&self->tracks);
+    hl_perfetto_tracks_fini(&self->tracks);
     hl_model_fini(&self->model);
     free(self->path);
     free(self);

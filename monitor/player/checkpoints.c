@@ -24,7 +24,7 @@ typedef struct checkpoint {
 } checkpoint;
 
 struct hl_checkpoints {
-    hl_spill *spill;
+    hl_temp_store *temp_store;
     pthread_mutex_t lock;
     HL_ARRAY(checkpoint) all;
     uint64_t first, plans;
@@ -32,21 +32,21 @@ struct hl_checkpoints {
     hl_map index; /* From a key to its place in `tiles`, plus one. */
 };
 
-hl_checkpoints *hl_checkpoints_new(hl_spill *spill) {
+hl_checkpoints *hl_checkpoints_new(hl_temp_store *temp_store) {
     hl_checkpoints *checkpoints = hl_alloc(1, sizeof *checkpoints);
-    checkpoints->spill = spill;
+    checkpoints->temp_store = temp_store;
     pthread_mutex_init(&checkpoints->lock, NULL);
     return checkpoints;
 }
 
 static void release_version(hl_checkpoints *checkpoints, const version *gone) {
-    hl_spill_release(checkpoints->spill, gone->kept);
+    hl_temp_store_release(checkpoints->temp_store, gone->kept);
     free(gone->head);
 }
 
 void hl_checkpoints_free(hl_checkpoints *checkpoints) {
     for (size_t i = 0; i < checkpoints->all.count; i++) {
-        hl_spill_release(checkpoints->spill, checkpoints->all.items[i].head);
+        hl_temp_store_release(checkpoints->temp_store, checkpoints->all.items[i].head);
         free(checkpoints->all.items[i].tiles);
     }
     for (size_t i = 0; i < checkpoints->tiles.count; i++) {
@@ -98,7 +98,7 @@ static void retire_first(hl_checkpoints *checkpoints) {
             memmove(tile->versions, tile->versions + 1, --tile->count * sizeof *tile->versions);
         }
     }
-    hl_spill_release(checkpoints->spill, all[0].head);
+    hl_temp_store_release(checkpoints->temp_store, all[0].head);
     free(all[0].tiles);
     memmove(all, all + 1, --checkpoints->all.count * sizeof *all);
 }

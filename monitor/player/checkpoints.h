@@ -19,7 +19,7 @@ typedef struct hl_tile_version {
 } hl_tile_version;
 typedef HL_ARRAY(hl_tile_version) hl_tile_versions;
 
-hl_checkpoints *hl_checkpoints_new(hl_spill *spill);
+hl_checkpoints *hl_checkpoints_new(hl_temp_store *temp_store);
 void hl_checkpoints_free(hl_checkpoints *checkpoints);
 
 /* Adds the next checkpoint, which takes over the head and the tiles' bytes, and returns its number. */
@@ -31,6 +31,6 @@ uint64_t hl_checkpoints_newest(hl_checkpoints *checkpoints);
 
 /* What turns a model that was at `from` and has since changed the tiles `changed` into the model at `to`: returns the
  * head, and replaces `tiles`. Either may have been retired: the oldest then stands in for `to`. The bytes last while a
- * tape is in `to`'s segment. */
+ * spool reader is in `to`'s segment. */
 hl_kept hl_checkpoints_plan(hl_checkpoints *checkpoints, uint64_t from, const hl_keys *changed, uint64_t to,
                             hl_tile_versions *tiles);

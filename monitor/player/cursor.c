@@ -68,7 +68,7 @@ static move plan_for_goal(cursor *self, hl_ahead ahead) {
     hl_player *player = self->player;
     const hl_goal *goal = &player->goal;
     hl_spool_facts facts = hl_spool_describe(player->past.spool);
-    uint64_t position = player->position, segment = player->shown.tape->segment;
+    uint64_t position = player->position, segment = player->shown.spool_reader->segment;
     uint64_t target = player->reading ? goal->position : HL_MIN(goal->position, facts.newest);
     bool watches = goal->is_step && self->watching && position >= goal->seen;
     if (self->watching && position < goal->seen)
@@ -115,17 +115,17 @@ static move plan_for_pace(cursor *self) {
 static move plan(cursor *self) {
     hl_player *player = self->player;
     hl_spool *spool = player->past.spool;
-    const hl_tape *tape = player->shown.tape;
-    hl_ahead ahead = hl_tape_peek(tape);
+    const hl_spool_reader *spool_reader = player->shown.spool_reader;
+    hl_ahead ahead = hl_spool_reader_peek(spool_reader);
     update_breaks(self);
     player->pace = pace_now(player);
-    player->adrift = tape->adrift;
-    bool drained = ahead == HL_AHEAD_NOTHING && !tape->adrift;
+    player->detached = spool_reader->detached;
+    bool drained = ahead == HL_AHEAD_NOTHING && !spool_reader->detached;
     if (drained != player->drained) {
         player->drained = drained;
         hl_player_announce(player);
     }
-    if (tape->adrift && player->playing && !player->goal.is_set) {
+    if (spool_reader->detached && player->playing && !player->goal.is_set) {
         player->goal = (hl_goal){true, .position = hl_spool_describe(spool).newest, .serial = player->goal.serial + 1};
         player->following = true;
     }
@@ -136,10 +136,10 @@ static move plan(cursor *self) {
     }
     /* The cursor must not stand in the way of a program that does not wait, if there is a later place to come back
      * to. */
-    if (player->crowded && player->source->live && !player->source->lossless && !tape->adrift) {
+    if (player->crowded && player->source->live && !player->source->lossless && !spool_reader->detached) {
         hl_spool_facts facts = hl_spool_describe(spool);
         uint64_t later = hl_spool_way_to(spool, facts.newest);
-        if (tape->segment == facts.first && later != HL_NONE && later > tape->segment)
+        if (spool_reader->segment == facts.first && later != HL_NONE && later > spool_reader->segment)
             return (move){.kind = CAST_OFF};
     }
     if (ahead == HL_AHEAD_NOTHING) {
@@ -158,8 +158,8 @@ static move plan(cursor *self) {
 }
 
 static void show_position(hl_player *player) {
-    player->position = player->shown.tape->stream.packets;
-    player->time = player->shown.tape->stream.time;
+    player->position = player->shown.spool_reader->stream.packets;
+    player->time = player->shown.spool_reader->stream.time;
 }
 
 static void take_turn(void *player) {
@@ -172,7 +172,7 @@ static void pass_turn(void *player) {
 
 static hl_played play(cursor *self, const hl_stop *stop) {
     hl_player *player = self->player;
-    if (hl_tape_peek(player->shown.tape) == HL_AHEAD_SEGMENT && hl_replica_cross(&player->shown))
+    if (hl_spool_reader_peek(player->shown.spool_reader) == HL_AHEAD_SEGMENT && hl_replica_cross(&player->shown))
         hl_replica_shed(&player->shown, (hl_turn_taker){take_turn, pass_turn, player});
     hl_turn_take(&player->turns);
     hl_played played = hl_replica_play(&player->shown, stop, &self->error);
@@ -211,8 +211,8 @@ static hl_played rewind_unseen(cursor *self, const move *next, uint64_t serial) 
     hl_stop stop = next->stop;
     hl_played played = HL_PLAYED_SOME;
     bool given_up = false;
-    while (spare->tape->stream.packets < stop.position && played == HL_PLAYED_SOME && !given_up) {
-        if (hl_tape_peek(spare->tape) == HL_AHEAD_SEGMENT) {
+    while (spare->spool_reader->stream.packets < stop.position && played == HL_PLAYED_SOME && !given_up) {
+        if (hl_spool_reader_peek(spare->spool_reader) == HL_AHEAD_SEGMENT) {
             /* A short way is finished even so, or dragging the scrubber would show nothing. */
             given_up = player->closing || is_superseded(player, serial);
             hl_replica_cross(spare);
@@ -220,7 +220,7 @@ static hl_played rewind_unseen(cursor *self, const move *next, uint64_t serial) 
         played = hl_replica_play(spare, &stop, &self->error);
     }
     if (given_up)
-        hl_tape_let_go(spare->tape);
+        hl_spool_reader_release(spare->spool_reader);
     else
         hl_replica_copy(&player->shown, spare, (hl_turn_taker){take_turn, pass_turn_in_a_jump, player});
     return played;
@@ -229,7 +229,7 @@ static hl_played rewind_unseen(cursor *self, const move *next, uint64_t serial) 
 static void cast_off(hl_player *player) {
     hl_turn_take(&player->turns);
     hl_model_own(&player->shown.model);
-    hl_tape_cast_off(player->shown.tape);
+    hl_spool_reader_detach(player->shown.spool_reader);
     hl_turn_pass(&player->turns);
 }
 
@@ -253,7 +253,7 @@ static void report(cursor *self, const move *made, hl_played played, uint64_t fr
     hl_player_measure(player);
     hl_player_redraw(player);
     /* Waking the other threads after every turn would cost a tenth of the time. */
-    uint64_t segment = player->shown.tape->segment;
+    uint64_t segment = player->shown.spool_reader->segment;
     if (player->position - self->signalled_position >= PACKETS_A_SIGNAL || segment != self->signalled_segment) {
         self->signalled_position = player->position;
         self->signalled_segment = segment;
@@ -266,7 +266,7 @@ static void declare(hl_player *player, const move *next) {
     bool moving = next->kind != REST;
     bool unpaced = player->goal.is_set || (player->playing && isinf(player->pace));
     uint64_t newest = hl_spool_checkpoint(player->past.spool, hl_spool_describe(player->past.spool).frontier);
-    bool leading = unpaced && !player->shown.tape->adrift && player->shown.base == newest;
+    bool leading = unpaced && !player->shown.spool_reader->detached && player->shown.base == newest;
     if (moving != player->moving || leading != player->leading)
         hl_player_signal(player);
     player->moving = moving;

@@ -9,7 +9,7 @@ struct hl_feed {
     hl_player *player;
     pthread_t thread;
     hl_sink *sink;
-    hl_tape *tape;
+    hl_spool_reader *spool_reader;
     char *path; /* Of a save, which is finished even if the player closes. */
     uint64_t start, end;
 };
@@ -17,21 +17,23 @@ struct hl_feed {
 static void show_progress(struct hl_feed *feed) {
     hl_player *player = feed->player;
     pthread_mutex_lock(&player->lock);
-    player->feed_share = (double)(feed->tape->stream.packets - feed->start) / (double)(feed->end - feed->start + 1);
+    player->feed_share =
+        (double)(feed->spool_reader->stream.packets - feed->start) / (double)(feed->end - feed->start + 1);
     hl_player_announce(player);
     pthread_mutex_unlock(&player->lock);
 }
 
 /* It goes on to the end of a batch: a sink must be left with the stream just after its last event. */
 static bool pour(struct hl_feed *feed, hl_error *error) {
-    hl_tape *tape = feed->tape;
-    while (tape->stream.packets <= feed->end && hl_tape_peek(tape) != HL_AHEAD_NOTHING) {
+    hl_spool_reader *spool_reader = feed->spool_reader;
+    while (spool_reader->stream.packets <= feed->end && hl_spool_reader_peek(spool_reader) != HL_AHEAD_NOTHING) {
         if (feed->player->closing && !feed->path)
             break;
         do {
-            if (!hl_tape_next(tape, error) || !feed->sink->put(feed->sink, &tape->stream, tape->event, error))
+            if (!hl_spool_reader_next(spool_reader, error) ||
+                !feed->sink->put(feed->sink, &spool_reader->stream, spool_reader->event, error))
                 return false;
-        } while (tape->left);
+        } while (spool_reader->left);
         show_progress(feed);
     }
     return true;
@@ -43,9 +45,9 @@ static bool pass_on_flaws(struct hl_feed *feed, hl_error *error) {
     pthread_mutex_lock(&player->lock);
     bool flawed = !player->reading && !player->complete && !player->closing;
     pthread_mutex_unlock(&player->lock);
-    return !flawed || !feed->path || feed->tape->stream.packets == feed->start ||
-           hl_sink_put_trouble(feed->sink, &feed->tape->stream, "what it was saved from was cut short or damaged",
-                               error);
+    return !flawed || !feed->path || feed->spool_reader->stream.packets == feed->start ||
+           hl_sink_put_trouble(feed->sink, &feed->spool_reader->stream,
+                               "what it was saved from was cut short or damaged", error);
 }
 
 static void *run(void *context) {
@@ -54,8 +56,8 @@ static void *run(void *context) {
     hl_error error, later;
     bool poured = pour(feed, &error) && pass_on_flaws(feed, &error);
     bool done = feed->sink->close(feed->sink, poured ? &error : &later) && poured;
-    uint64_t packets = feed->tape->stream.packets - feed->start;
-    hl_tape_free(feed->tape);
+    uint64_t packets = feed->spool_reader->stream.packets - feed->start;
+    hl_spool_reader_free(feed->spool_reader);
 
     pthread_mutex_lock(&player->lock);
     if (!done)
@@ -99,12 +101,12 @@ static void set_feeding(hl_player *player, bool feeding, bool analysing) {
 static bool start(hl_player *player, hl_sink *sink, const char *path, hl_error *error) {
     hl_feed_finish(player);
     struct hl_feed *feed = hl_alloc(1, sizeof *feed);
-    *feed = (struct hl_feed){player, .sink = sink, .tape = hl_tape_new(player->past.spool)};
+    *feed = (struct hl_feed){player, .sink = sink, .spool_reader = hl_spool_reader_new(player->past.spool)};
     feed->path = path ? hl_strdup(path) : NULL;
     hl_spool_facts facts;
     do
         facts = hl_spool_describe(player->past.spool);
-    while (!hl_tape_wind(feed->tape, facts.first));
+    while (!hl_spool_reader_seek(feed->spool_reader, facts.first));
     feed->start = facts.start;
     feed->end = facts.newest;
     set_feeding(player, true, !path);
@@ -114,7 +116,7 @@ static bool start(hl_player *player, hl_sink *sink, const char *path, hl_error *
     }
     hl_error ignored;
     sink->close(sink, &ignored);
-    hl_tape_free(feed->tape);
+    hl_spool_reader_free(feed->spool_reader);
     free(feed->path);
     free(feed);
     set_feeding(player, false, false);

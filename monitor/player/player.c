@@ -26,8 +26,8 @@ static bool start_threads(hl_player *player, hl_error *error) {
         void *(*run)(void *);
     } threads[HL_COUNT(player->threads)] = {{"hlive-cursor", hl_cursor_run},
                                             {"hlive-reader", hl_reader_run},
-                                            {"hlive-scout", hl_scout_run},
-                                            {"hlive-inquiry", hl_inquiry_run}};
+                                            {"hlive-checkpointer", hl_checkpointer_run},
+                                            {"hlive-query", hl_query_run}};
     for (size_t i = 0; i < HL_COUNT(threads); i++) {
         if (!hl_thread_start(&player->threads[i], threads[i].name, threads[i].run, player, error))
             return false;
@@ -48,8 +48,8 @@ hl_player *hl_player_open(hl_source *source, const hl_player_options *options, h
     player->source = source;
     player->options = *options;
     player->options.interval = options->interval ? options->interval : DEFAULT_INTERVAL;
-    player->timeline = hl_timeline_new(player->past.spill);
-    player->inquiry = hl_inquiry_new();
+    player->timeline = hl_timeline_new(player->past.temp_store);
+    player->query = hl_query_new();
     player->reading = true;
     player->read_share = -1;
     player->speed = options->speed;
@@ -59,7 +59,7 @@ hl_player *hl_player_open(hl_source *source, const hl_player_options *options, h
     init_locks(player);
     hl_replica_init(&player->shown, &player->past);
     hl_replica_restore(&player->shown, 0);
-    player->position = player->furthest = player->shown.tape->stream.packets;
+    player->position = player->furthest = player->shown.spool_reader->stream.packets;
     if (start_threads(player, error))
         return player;
     hl_player_close(player);
@@ -79,7 +79,7 @@ void hl_player_close(hl_player *player) {
     hl_feed_finish(player);
 
     hl_replica_fini(&player->shown);
-    hl_inquiry_free(player->inquiry);
+    hl_query_free(player->query);
     hl_timeline_free(player->timeline);
     hl_past_fini(&player->past);
     for (size_t i = 0; i < player->messages.count; i++)
@@ -95,7 +95,8 @@ void hl_player_close(hl_player *player) {
 
 hl_look hl_player_look(hl_player *player) {
     hl_turn_take(&player->turns);
-    return (hl_look){&player->shown.model, &player->shown.tape->stream, player->shown.tape->event, player->jumps};
+    return (hl_look){&player->shown.model, &player->shown.spool_reader->stream, player->shown.spool_reader->event,
+                     player->jumps};
 }
 
 void hl_player_release(hl_player *player) {
@@ -123,7 +124,7 @@ static double progress_of(const hl_player *player, const hl_spool_facts *facts) 
     if (player->source->live || (player->reading && player->read_share < 0))
         return -1;
     double read = player->reading ? player->read_share : 1;
-    double indexed = player->scouting ? (double)facts->frontier / (double)HL_MAX(facts->last, 1) : 1;
+    double indexed = player->checkpointing ? (double)facts->frontier / (double)HL_MAX(facts->last, 1) : 1;
     return read * (1 + indexed) / 2;
 }
 
@@ -142,7 +143,7 @@ hl_player_status hl_player_get_status(hl_player *player) {
         .read_rate = player->reading ? player->read_rate.rate : 0,
         .position = position,
         .target = player->goal.is_set ? HL_MIN(player->goal.position, facts.newest) : position,
-        .oldest = player->adrift ? facts.oldest : HL_MIN(facts.oldest, position),
+        .oldest = player->detached ? facts.oldest : HL_MIN(facts.oldest, position),
         .newest = facts.newest,
         .time = player->time,
         .lost = player->lost,
@@ -153,8 +154,8 @@ hl_player_status hl_player_get_status(hl_player *player) {
         .reading = player->reading,
         .progress = progress_of(player, &facts),
         .complete = player->complete,
-        .spool_bytes = hl_spill_used(player->past.spill),
-        .spool_limit = hl_spill_limit(player->past.spill),
+        .spool_bytes = hl_temp_store_used(player->past.temp_store),
+        .spool_limit = hl_temp_store_limit(player->past.temp_store),
         .saving = player->feeding,
         .analysing = player->feeding && player->analysing,
         .save_progress = player->feed_share,
@@ -167,9 +168,9 @@ hl_player_status hl_player_get_status(hl_player *player) {
     return status;
 }
 
-hl_message hl_player_message(hl_player *player, size_t index) {
+hl_player_notice hl_player_message(hl_player *player, size_t index) {
     pthread_mutex_lock(&player->lock);
-    hl_message message = player->messages.items[index];
+    hl_player_notice message = player->messages.items[index];
     pthread_mutex_unlock(&player->lock);
     return message;
 }
@@ -191,15 +192,15 @@ static bool wait_until(hl_player *player, bool (*is_done)(const hl_player *), hl
 }
 
 static bool has_read(const hl_player *player) {
-    return !player->reading || (player->held && !player->scouting);
+    return !player->reading || (player->held && !player->checkpointing);
 }
 
 static bool is_at_rest(const hl_player *player) {
     /* With the cursor at the last packet, it has yet to apply what follows that. */
-    bool unfinished = !player->reading && !player->drained && !player->adrift &&
+    bool unfinished = !player->reading && !player->drained && !player->detached &&
                       player->position == hl_spool_describe(player->past.spool).newest;
     return !player->playing && !player->goal.is_set && !player->moving && !unfinished && !player->feeding &&
-           !hl_inquiry_is_busy(player);
+           !hl_query_is_busy(player);
 }
 
 bool hl_player_wait_read(hl_player *player, hl_error *error) {

@@ -89,13 +89,13 @@ hl_player_status hl_player_get_status(hl_player *player);
 
 typedef enum hl_severity { HL_NEWS, HL_WARNING, HL_FAILURE } hl_severity;
 
-typedef struct hl_message {
+typedef struct hl_player_notice {
     hl_severity severity;
     const char *text; /* A sentence, good until the player is closed. */
-} hl_message;
+} hl_player_notice;
 
 /* The source's warnings, errors, that the oldest past was given up, and how each save ended. */
-hl_message hl_player_message(hl_player *player, size_t index);
+hl_player_notice hl_player_message(hl_player *player, size_t index);
 
 /* ---- Moving. These return at once; a newer request takes the place of one under way. ---- */
 
@@ -134,5 +134,5 @@ bool hl_player_set_filter(hl_player *player, const char *const *funcs, size_t fu
 
 /* Until the source has ended, or can be read no further without the cursor moving. */
 bool hl_player_wait_read(hl_player *player, hl_error *error);
-/* Until the cursor is at rest (paused, at a breakpoint or ended), and no inquiry or save is under way. */
+/* Until the cursor is at rest (paused, at a breakpoint or ended), and no query or save is under way. */
 bool hl_player_wait(hl_player *player, hl_error *error);

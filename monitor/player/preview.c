@@ -6,11 +6,12 @@ enum { MOST_EVENTS = 1000000 };
 
 void hl_player_preview(hl_player *player, hl_model *model) {
     hl_model_init(model, (hl_model_options){.no_elements = true});
-    hl_tape *tape = hl_tape_new(player->past.spool);
+    hl_spool_reader *spool_reader = hl_spool_reader_new(player->past.spool);
     /* The cursor tells of an event that is refused, when it gets there. */
     hl_error error;
-    bool ok = hl_tape_wind(tape, 0);
-    for (size_t count = 0; ok && count < MOST_EVENTS && hl_tape_peek(tape) != HL_AHEAD_NOTHING; count++)
-        ok = hl_tape_next(tape, &error) && hl_model_apply(model, &tape->stream, tape->event, &error);
-    hl_tape_free(tape);
+    bool ok = hl_spool_reader_seek(spool_reader, 0);
+    for (size_t count = 0; ok && count < MOST_EVENTS && hl_spool_reader_peek(spool_reader) != HL_AHEAD_NOTHING; count++)
+        ok = hl_spool_reader_next(spool_reader, &error) &&
+             hl_model_apply(model, &spool_reader->stream, spool_reader->event, &error);
+    hl_spool_reader_free(spool_reader);
 }

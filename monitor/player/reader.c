@@ -24,17 +24,17 @@ typedef struct reader {
     hl_bytes bytes;
     hl_forecast forecast;
 
-    bool skimming;   /* The open batch is the source's, not the encoder's. */
-    uint32_t events; /* Of the open batch, as are these two. */
+    bool skips_accesses; /* The open batch is the source's, not the encoder's. */
+    uint32_t events;     /* Of the open batch, as are these two. */
     uint64_t work, began;
     uint64_t work_limit;
     size_t scope_events;
 
     uint64_t segment_work, segment_bytes, segment_batches;
     hl_name_set names;
-    /* For each name, `era` if it has been accessed since the segment or a run began. */
+    /* For each name, `generation` if it has been accessed since the segment or a run began. */
     HL_ARRAY(uint64_t) accessed;
-    uint64_t era;
+    uint64_t generation;
 
     size_t warnings;
     bool told_of_past, told_of_disk, told_of_room;
@@ -49,7 +49,7 @@ static void pass_on_warnings(reader *self) {
     bool gave_up = !self->told_of_past && hl_spool_describe(past->spool).first > 0;
     bool cramped = !self->told_of_room && past->cramped;
     if (gave_up || cramped)
-        limit = hl_bytes_text((double)hl_spill_limit(past->spill));
+        limit = hl_bytes_text((double)hl_temp_store_limit(past->temp_store));
     if (gave_up)
         hl_player_say(player, HL_WARNING,
                       "the spool is full (%s), so the oldest past is being given up; --spool keeps more", limit.text);
@@ -58,10 +58,10 @@ static void pass_on_warnings(reader *self) {
                       "the spool (%s) has no room for some checkpoints, so seeking is slower or reaches less far back; "
                       "raise --spool",
                       limit.text);
-    if (!self->told_of_disk && hl_spill_failure(past->spill)) {
+    if (!self->told_of_disk && hl_temp_store_failure(past->temp_store)) {
         self->told_of_disk = true;
         hl_player_say(player, HL_WARNING, "cannot write the spool (%s), so less of the past is kept; see TMPDIR",
-                      strerror(hl_spill_failure(past->spill)));
+                      strerror(hl_temp_store_failure(past->temp_store)));
     }
     self->told_of_past |= gave_up;
     self->told_of_room |= cramped;
@@ -70,12 +70,12 @@ static void pass_on_warnings(reader *self) {
 static void cut_segment_if_due(reader *self) {
     hl_player *player = self->player;
     if (self->segment_work < player->options.interval && self->segment_batches < SEGMENT_BATCHES &&
-        self->segment_bytes < hl_spill_limit(player->past.spill) / SEGMENTS_IN_LIMIT)
+        self->segment_bytes < hl_temp_store_limit(player->past.temp_store) / SEGMENTS_IN_LIMIT)
         return;
     hl_spool_cut(player->past.spool, &self->source->stream);
     self->segment_work = self->segment_bytes = self->segment_batches = 0;
     self->names = (hl_name_set){0};
-    self->era++;
+    self->generation++;
 }
 
 static void publish(reader *self) {
@@ -84,9 +84,9 @@ static void publish(reader *self) {
     bool has_batch = self->events > 0;
     if (has_batch) {
         self->bytes.count = 0;
-        if (!self->skimming)
+        if (!self->skips_accesses)
             hl_encoder_finish(self->encoder, &self->bytes);
-        const hl_bytes *batch = self->skimming ? &source->batch : &self->bytes;
+        const hl_bytes *batch = self->skips_accesses ? &source->batch : &self->bytes;
         hl_spool_add(player->past.spool, batch, self->events, source->stream.packets, &self->names);
         self->segment_work += self->work;
         self->segment_bytes += batch->count + self->scope_events * BYTES_A_SCOPE_EVENT;
@@ -119,7 +119,7 @@ static bool is_too_far_ahead(const reader *self) {
 static bool make_room(reader *self) {
     hl_past *past = &self->player->past;
     /* Each segment that goes lets some of the timeline go too. */
-    while (hl_spill_share(past->spill) > HL_SHARE_TO_READ) {
+    while (hl_temp_store_share(past->temp_store) > HL_SHARE_TO_READ) {
         if (!hl_past_give_up(past))
             return false;
         hl_timeline_cover(self->player->timeline, &self->source->stream, hl_spool_describe(past->spool).start);
@@ -156,11 +156,11 @@ static void wait_for_leave(reader *self) {
 static HL_NOINLINE bool index_event(reader *self, const hl_event *event, hl_error *error) {
     if (hl_is_access(event->kind)) {
         HL_RESERVE(self->accessed, (size_t)event->name + 1);
-        self->accessed.items[event->name] = self->era;
+        self->accessed.items[event->name] = self->generation;
         hl_name_set_add(&self->names, event->name);
     } else {
         hl_forecast_put(&self->forecast, &self->source->stream, event);
-        self->era += event->kind == HL_BEGIN_PIPELINE;
+        self->generation += event->kind == HL_BEGIN_PIPELINE;
         self->scope_events++;
     }
     return hl_timeline_put(self->player->timeline, &self->source->stream, event, error);
@@ -168,7 +168,7 @@ static HL_NOINLINE bool index_event(reader *self, const hl_event *event, hl_erro
 
 static bool take_event(reader *self, const hl_event *event, hl_error *error) {
     uint32_t events = 1;
-    if (!self->skimming)
+    if (!self->skips_accesses)
         hl_encoder_put(self->encoder, &self->source->stream, event);
     else if (hl_is_access(event->kind))
         events += (uint32_t)event->count;
@@ -176,7 +176,7 @@ static bool take_event(reader *self, const hl_event *event, hl_error *error) {
     self->events += events;
     if (hl_is_access(event->kind)) {
         hl_forecast_count(&self->forecast, event);
-        if (event->name < self->accessed.capacity && self->accessed.items[event->name] == self->era)
+        if (event->name < self->accessed.capacity && self->accessed.items[event->name] == self->generation)
             return true;
     }
     return index_event(self, event, error);
@@ -191,7 +191,7 @@ static bool is_due(reader *self) {
     if (self->events == 1)
         self->began = hl_now();
     return hl_encoder_size(self->encoder) + self->scope_events * BYTES_A_SCOPE_EVENT >
-               hl_spill_limit(self->player->past.spill) / SEGMENTS_IN_LIMIT ||
+               hl_temp_store_limit(self->player->past.temp_store) / SEGMENTS_IN_LIMIT ||
            (self->source->follows && hl_now() - self->began > MOST_DELAY);
 }
 
@@ -199,12 +199,13 @@ static hl_next read_batch(reader *self, hl_error *error) {
     hl_source *source = self->source;
     hl_next next;
     const hl_event *event;
-    source->skims.packets = self->work_limit;
-    source->skims.bytes = hl_spill_limit(self->player->past.spill) / SEGMENTS_IN_LIMIT / MOST_SWELLING;
+    source->wants_batches.packets = self->work_limit;
+    source->wants_batches.bytes =
+        hl_temp_store_limit(self->player->past.temp_store) / SEGMENTS_IN_LIMIT / MOST_SWELLING;
     while ((next = source->next(source, &event, error)) == HL_NEXT_EVENT) {
         if (!take_event(self, event, error))
             return HL_NEXT_ERROR;
-        if (!self->skimming && is_due(self))
+        if (!self->skips_accesses && is_due(self))
             break;
     }
     return next;
@@ -212,7 +213,7 @@ static hl_next read_batch(reader *self, hl_error *error) {
 
 void *hl_reader_run(void *context) {
     hl_player *player = context;
-    reader self = {player, player->source, hl_encoder_new(), .era = 1};
+    reader self = {player, player->source, hl_encoder_new(), .generation = 1};
     self.work_limit = HL_MIN(BATCH_WORK, player->options.interval / 2 + 1);
     hl_error error;
     hl_next next = HL_NEXT_IDLE;
@@ -220,7 +221,7 @@ void *hl_reader_run(void *context) {
         wait_for_leave(&self);
         next = player->closing ? HL_NEXT_END : read_batch(&self, &error);
         publish(&self);
-        self.skimming = next == HL_NEXT_BATCH;
+        self.skips_accesses = next == HL_NEXT_BATCH;
     }
     /* A file is worth more whole than quick to seek in; a program's newest events matter most. */
     player->past.growing = player->source->live;

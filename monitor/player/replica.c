@@ -2,15 +2,15 @@
 
 #include <stdlib.h>
 
-enum { WORK_A_TURN = 8192, BORROWS_A_TURN = 1024, COPIES_A_TURN = 64, MOST_PATIENCE = 64 };
+enum { WORK_A_TURN = 8192, BORROWS_A_TURN = 1024, COPIES_A_TURN = 64, MOST_TIMEOUT = 64 };
 enum { LARGE_TILE = 4096, LARGEST_TILE = 64 << 10, LARGE_MODEL = 256 << 20, MOST_OWNED = 1 << 16 };
 /* An element is in a checkpoint once stored and again once loaded, and only HL_SHARE_TO_READ of the room is used. */
 enum { ROOM_A_MODEL_BYTE = 4 };
 
-static hl_kept keep_head(hl_spill *spill, const hl_model *model) {
+static hl_kept keep_head(hl_temp_store *temp_store, const hl_model *model) {
     hl_bytes bytes = {0};
     hl_model_save(model, &bytes);
-    hl_kept head = hl_spill_put(spill, bytes.items, bytes.count);
+    hl_kept head = hl_temp_store_put(temp_store, bytes.items, bytes.count);
     free(bytes.items);
     return head;
 }
@@ -20,14 +20,14 @@ bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64
     *past = (hl_past){.model_options = {.detail = true, .checkpoints = true, .budget = memory},
                       .elastic = most > limit ? limit : 0,
                       .growing = true};
-    if (!(past->spill = hl_spill_open(limit, most, error)))
+    if (!(past->temp_store = hl_temp_store_open(limit, most, error)))
         return false;
-    past->spool = hl_spool_new(past->spill, stream);
-    past->checkpoints = hl_checkpoints_new(past->spill);
+    past->spool = hl_spool_new(past->temp_store, stream);
+    past->checkpoints = hl_checkpoints_new(past->temp_store);
     pthread_mutex_init(&past->writing, NULL);
     hl_model empty;
     hl_model_init(&empty, past->model_options);
-    hl_kept head = keep_head(past->spill, &empty);
+    hl_kept head = keep_head(past->temp_store, &empty);
     hl_spool_set_checkpoint(past->spool, 0, hl_checkpoints_add(past->checkpoints, 0, head, &(hl_tile_versions){0}));
     hl_model_fini(&empty);
     return true;
@@ -36,7 +36,7 @@ bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64
 void hl_past_fini(hl_past *past) {
     hl_checkpoints_free(past->checkpoints);
     hl_spool_free(past->spool);
-    hl_spill_close(past->spill);
+    hl_temp_store_close(past->temp_store);
     pthread_mutex_destroy(&past->writing);
 }
 
@@ -48,13 +48,13 @@ bool hl_past_give_up(hl_past *past) {
 }
 
 void hl_replica_init(hl_replica *replica, hl_past *past) {
-    *replica = (hl_replica){.past = past, .tape = hl_tape_new(past->spool)};
+    *replica = (hl_replica){.past = past, .spool_reader = hl_spool_reader_new(past->spool)};
     hl_model_init(&replica->model, past->model_options);
 }
 
 void hl_replica_fini(hl_replica *replica) {
     hl_model_fini(&replica->model);
-    hl_tape_free(replica->tape);
+    hl_spool_reader_free(replica->spool_reader);
     free(replica->copied.items);
     free(replica->owned.items);
 }
@@ -88,7 +88,7 @@ static void set_tile(hl_model *model, hl_tile_version tile) {
 
 bool hl_replica_restore(hl_replica *replica, uint64_t segment) {
     hl_past *past = replica->past;
-    if (!hl_tape_wind(replica->tape, segment))
+    if (!hl_spool_reader_seek(replica->spool_reader, segment))
         return false;
     if (!hl_checkpoints_has(past->checkpoints, replica->base)) {
         /* What it borrowed may be gone. */
@@ -107,7 +107,7 @@ bool hl_replica_restore(hl_replica *replica, uint64_t segment) {
 }
 
 static bool has_room(hl_past *past) {
-    while (hl_spill_share(past->spill) > HL_SHARE_TO_CHECKPOINT)
+    while (hl_temp_store_share(past->temp_store) > HL_SHARE_TO_CHECKPOINT)
         if (!past->growing || !hl_past_give_up(past))
             return false;
     return true;
@@ -129,29 +129,30 @@ static uint64_t write_checkpoint(hl_replica *replica, uint64_t segment) {
     if (replica->base != newest)
         hl_checkpoints_plan(past->checkpoints, newest, keys, newest, &known);
     if (past->elastic)
-        hl_spill_widen(past->spill, past->elastic + ROOM_A_MODEL_BYTE * replica->model.bytes);
+        hl_temp_store_widen(past->temp_store, past->elastic + ROOM_A_MODEL_BYTE * replica->model.bytes);
     bool fits = has_room(past);
     for (size_t i = 0; i < keys->count && fits; i++) {
         bytes.count = 0;
         hl_model_save_tile(&replica->model, keys->items[i], &bytes);
         if (i < known.count && is_same(known.items[i].kept, &bytes))
             continue;
-        HL_PUSH(tiles, (hl_tile_version){keys->items[i], hl_spill_put(past->spill, bytes.items, bytes.count),
+        HL_PUSH(tiles, (hl_tile_version){keys->items[i], hl_temp_store_put(past->temp_store, bytes.items, bytes.count),
                                          bytes.count >= LARGE_TILE ? hl_memdup(bytes.items, HL_SAVED_HEAD) : NULL});
         fits = has_room(past);
     }
     uint64_t checkpoint = HL_NONE;
     if (fits) {
-        checkpoint = hl_checkpoints_add(past->checkpoints, segment, keep_head(past->spill, &replica->model), &tiles);
+        checkpoint =
+            hl_checkpoints_add(past->checkpoints, segment, keep_head(past->temp_store, &replica->model), &tiles);
         hl_spool_set_checkpoint(past->spool, segment, checkpoint);
-        replica->patience = 0;
+        replica->timeout = 0;
     } else {
         for (size_t i = 0; i < tiles.count; i++) {
-            hl_spill_release(past->spill, tiles.items[i].kept);
+            hl_temp_store_release(past->temp_store, tiles.items[i].kept);
             free((void *)tiles.items[i].head);
         }
-        replica->patience = HL_MIN(2 * replica->patience + 1, MOST_PATIENCE);
-        replica->retry_at = segment + replica->patience;
+        replica->timeout = HL_MIN(2 * replica->timeout + 1, MOST_TIMEOUT);
+        replica->retry_at = segment + replica->timeout;
         past->cramped = true;
     }
     free(tiles.items);
@@ -162,7 +163,7 @@ static uint64_t write_checkpoint(hl_replica *replica, uint64_t segment) {
 
 bool hl_replica_cross(hl_replica *replica) {
     hl_past *past = replica->past;
-    uint64_t segment = replica->tape->segment + 1, checkpoint = hl_spool_checkpoint(past->spool, segment);
+    uint64_t segment = replica->spool_reader->segment + 1, checkpoint = hl_spool_checkpoint(past->spool, segment);
     if (checkpoint == HL_NONE && segment >= replica->retry_at) {
         pthread_mutex_lock(&past->writing);
         checkpoint = hl_spool_checkpoint(past->spool, segment);
@@ -181,19 +182,20 @@ bool hl_replica_cross(hl_replica *replica) {
 }
 
 hl_played hl_replica_play(hl_replica *replica, const hl_stop *stop, hl_error *error) {
-    hl_tape *tape = replica->tape;
+    hl_spool_reader *spool_reader = replica->spool_reader;
     const hl_stop until = *stop;
     uint32_t work = 0;
     do {
-        if (!hl_tape_next(tape, error) || !hl_model_apply(&replica->model, &tape->stream, tape->event, error))
+        if (!hl_spool_reader_next(spool_reader, error) ||
+            !hl_model_apply(&replica->model, &spool_reader->stream, spool_reader->event, error))
             return HL_PLAYED_ERROR;
-        const hl_event *event = tape->event;
-        if (until.matcher && hl_matcher_test(until.matcher, &tape->stream, event, until.hit))
+        const hl_event *event = spool_reader->event;
+        if (until.matcher && hl_matcher_test(until.matcher, &spool_reader->stream, event, until.hit))
             return HL_PLAYED_HIT;
         if (until.kinds >> event->kind & 1 && hl_is_packet(event))
             return HL_PLAYED_KIND;
         work += hl_event_work(event);
-    } while (tape->left && tape->stream.packets < until.position && work < WORK_A_TURN);
+    } while (spool_reader->left && spool_reader->stream.packets < until.position && work < WORK_A_TURN);
     return HL_PLAYED_SOME;
 }
 
@@ -221,13 +223,13 @@ void hl_replica_shed(hl_replica *shown, hl_turn_taker turns) {
     free(tiles.items);
 }
 
-/* Takes a turn and the spare's tape, and then the head and the tiles that `skipped` does not have. */
+/* Takes a turn and the spare's spool reader, and then the head and the tiles that `skipped` does not have. */
 static void begin_change(hl_replica *shown, hl_replica *spare, const uint8_t *head, const hl_tile_versions *tiles,
                          const hl_map *skipped, hl_turn_taker turns) {
     turns.take(turns.context);
-    hl_tape *old = shown->tape;
-    shown->tape = spare->tape;
-    spare->tape = old;
+    hl_spool_reader *old = shown->spool_reader;
+    shown->spool_reader = spare->spool_reader;
+    spare->spool_reader = old;
     hl_model_load(&shown->model, head);
     for (size_t i = 0; i < tiles->count; i++) {
         if (!hl_map_get(skipped, tiles->items[i].key))
@@ -239,7 +241,7 @@ static void begin_change(hl_replica *shown, hl_replica *spare, const uint8_t *he
 static void end_change(hl_replica *shown, hl_replica *spare, uint64_t base, hl_turn_taker turns) {
     rebase(shown, base);
     turns.pass(turns.context);
-    hl_tape_let_go(spare->tape); /* Until now it kept what `shown` had borrowed. */
+    hl_spool_reader_release(spare->spool_reader); /* Until now it kept what `shown` had borrowed. */
 }
 
 void hl_replica_copy(hl_replica *shown, hl_replica *spare, hl_turn_taker turns) {
@@ -270,7 +272,7 @@ void hl_replica_copy(hl_replica *shown, hl_replica *spare, hl_turn_taker turns) 
 
 bool hl_replica_leap(hl_replica *shown, hl_replica *spare, uint64_t segment, hl_turn_taker turns) {
     hl_past *past = shown->past;
-    if (!hl_tape_wind(spare->tape, segment))
+    if (!hl_spool_reader_seek(spare->spool_reader, segment))
         return false;
     uint64_t checkpoint = hl_spool_checkpoint(past->spool, segment);
     hl_tile_versions tiles = {0};

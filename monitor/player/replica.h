@@ -1,5 +1,6 @@
-/* A replica: a model, and the tape that feeds it. Since the same events give the same model, any replica may write the
- * next checkpoint and any other restore it. A replica is for one thread; the past that they share is for all. */
+/* A replica: a model, and the spool reader that feeds it. Since the same events give the same model, any replica may
+ * write the next checkpoint and any other restore it. A replica is for one thread; the past that they share is for all.
+ */
 #pragma once
 
 #include "monitor/player/breakpoint.h"
@@ -14,7 +15,7 @@
 #define HL_SHARE_TO_CHECKPOINT 0.9
 
 typedef struct hl_past {
-    hl_spill *spill;
+    hl_temp_store *temp_store;
     hl_spool *spool;
     hl_checkpoints *checkpoints;
     hl_model_options model_options;
@@ -29,29 +30,29 @@ typedef struct hl_past {
 bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64_t most, uint64_t memory,
                   hl_error *error);
 void hl_past_fini(hl_past *past);
-/* Gives up the oldest segment, and what only it needed of the checkpoints; false if a tape needs it. */
+/* Gives up the oldest segment, and what only it needed of the checkpoints; false if a spool reader needs it. */
 bool hl_past_give_up(hl_past *past);
 
 typedef struct hl_replica {
     hl_past *past;
     hl_model model;
-    hl_tape *tape;
+    hl_spool_reader *spool_reader;
     /* The model is that checkpoint, but for the tiles in `model.dirty` and `copied`. */
     uint64_t base;
     hl_keys copied;
-    hl_keys owned;               /* Tiles that have changed since it last shed. Some may stand twice, or be left out. */
-    uint64_t retry_at, patience; /* After a checkpoint did not fit: the segment at which to try again. */
+    hl_keys owned;              /* Tiles that have changed since it last shed. Some may stand twice, or be left out. */
+    uint64_t retry_at, timeout; /* After a checkpoint did not fit: the segment at which to try again. */
 } hl_replica;
 
-/* It is empty, and its tape is nowhere. It must not move after this. */
+/* It is empty, and its spool reader is nowhere. It must not move after this. */
 void hl_replica_init(hl_replica *replica, hl_past *past);
 void hl_replica_fini(hl_replica *replica);
 
 /* Goes to the start of a segment that has a checkpoint. False if that has been given up meanwhile. */
 bool hl_replica_restore(hl_replica *replica, uint64_t segment);
 
-/* Call it when the tape is at the end of a segment and there is a next. It writes that one's checkpoint if it is the
- * first to get there, and returns whether there is one. It does not change what a reader of the model sees. */
+/* Call it when the spool reader is at the end of a segment and there is a next. It writes that one's checkpoint if it
+ * is the first to get there, and returns whether there is one. It does not change what a reader of the model sees. */
 bool hl_replica_cross(hl_replica *replica);
 
 typedef struct hl_stop {
@@ -63,7 +64,7 @@ typedef struct hl_stop {
 
 typedef enum hl_played { HL_PLAYED_SOME, HL_PLAYED_KIND, HL_PLAYED_HIT, HL_PLAYED_ERROR } hl_played;
 
-/* Applies events for a fraction of a millisecond, never beyond a batch. Something must be ahead of the tape. */
+/* Applies events for a fraction of a millisecond, never beyond a batch. Something must be ahead of the spool reader. */
 hl_played hl_replica_play(hl_replica *replica, const hl_stop *stop, hl_error *error);
 
 /* The next three change a replica that is on show. They do so only in turns, and pass those on often; a frame that
@@ -78,5 +79,5 @@ typedef struct hl_turn_taker {
 void hl_replica_shed(hl_replica *shown, hl_turn_taker turns);
 /* Makes it equal to `spare`. */
 void hl_replica_copy(hl_replica *shown, hl_replica *spare, hl_turn_taker turns);
-/* As hl_replica_restore. It uses only the tape of `spare`. */
+/* As hl_replica_restore. It uses only the spool reader of `spare`. */
 bool hl_replica_leap(hl_replica *shown, hl_replica *spare, uint64_t segment, hl_turn_taker turns);

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-void hl_series_fini(hl_series *series, hl_spill *spill) {
+void hl_series_fini(hl_series *series, hl_temp_store *temp_store) {
     for (size_t i = 0; i < series->chunks.count; i++)
-        hl_spill_release(spill, series->chunks.items[i].kept);
+        hl_temp_store_release(temp_store, series->chunks.items[i].kept);
     free(series->chunks.items);
     free(series->tail.items);
 }
@@ -23,21 +23,22 @@ static uint64_t word_at(const hl_series *series, size_t index, size_t offset) {
 }
 
 static uint32_t kind_bit(const hl_series *series, size_t index) {
-    return 1U << bytes_at(series, index)[offsetof(hl_entry, kind)];
+    return 1U << bytes_at(series, index)[offsetof(hl_series_entry, kind)];
 }
 
-hl_entry hl_series_get(const hl_series *series, size_t index) {
-    hl_entry entry = {0};
+hl_series_entry hl_series_get(const hl_series *series, size_t index) {
+    hl_series_entry entry = {0};
     memcpy(&entry, bytes_at(series, index), series->entry_size);
     return entry;
 }
 
 uint64_t hl_series_end(const hl_series *series, size_t index, hl_axis axis) {
-    size_t offset = series->entry_size == HL_POINT_SIZE ? offsetof(hl_entry, begin) : offsetof(hl_entry, end);
+    size_t offset =
+        series->entry_size == HL_POINT_SIZE ? offsetof(hl_series_entry, begin) : offsetof(hl_series_entry, end);
     return word_at(series, index, offset + axis * sizeof(uint64_t));
 }
 
-bool hl_series_add(hl_series *series, const hl_entry *entry) {
+bool hl_series_add(hl_series *series, const hl_series_entry *entry) {
     if (series->tail.capacity < series->tail.count + series->entry_size)
         HL_RESERVE(series->tail, series->tail.count + series->entry_size);
     memcpy(series->tail.items + series->tail.count, entry, series->entry_size);
@@ -47,19 +48,19 @@ bool hl_series_add(hl_series *series, const hl_entry *entry) {
 
 void hl_series_seal(hl_series *series, hl_kept tail) {
     size_t last = series->count - 1;
-    hl_chunk chunk = {tail,
-                      {hl_series_end(series, last, HL_AXIS_PACKETS), hl_series_end(series, last, HL_AXIS_TIME)},
-                      hl_series_summary(series, series->count - HL_CHUNK_ENTRIES, series->count)};
+    hl_series_chunk chunk = {tail,
+                             {hl_series_end(series, last, HL_AXIS_PACKETS), hl_series_end(series, last, HL_AXIS_TIME)},
+                             hl_series_summary(series, series->count - HL_CHUNK_ENTRIES, series->count)};
     HL_PUSH(series->chunks, chunk);
     series->tail.count = 0;
 }
 
-void hl_series_drop(hl_series *series, hl_spill *spill, uint64_t packet) {
-    hl_chunk *chunks = series->chunks.items;
+void hl_series_drop(hl_series *series, hl_temp_store *temp_store, uint64_t packet) {
+    hl_series_chunk *chunks = series->chunks.items;
     size_t dropped = 0;
     while (dropped < series->chunks.count && (dropped + 1) * HL_CHUNK_ENTRIES < series->count &&
            hl_series_end(series, (dropped + 1) * HL_CHUNK_ENTRIES, HL_AXIS_PACKETS) < packet)
-        hl_spill_release(spill, chunks[dropped++].kept);
+        hl_temp_store_release(temp_store, chunks[dropped++].kept);
     if (!dropped)
         return;
     series->chunks.count -= dropped;
@@ -69,7 +70,7 @@ void hl_series_drop(hl_series *series, hl_spill *spill, uint64_t packet) {
 
 /* The first chunk from `low` on that ends at or after `value`, or the tail. */
 static size_t find_chunk(const hl_series *series, size_t low, hl_axis axis, uint64_t value) {
-    const hl_chunk *chunks = series->chunks.items;
+    const hl_series_chunk *chunks = series->chunks.items;
     size_t high = low;
     for (size_t leap = 1; high < series->chunks.count && chunks[high].end[axis] < value; leap *= 2) {
         low = high + 1;
@@ -103,7 +104,7 @@ hl_summary hl_series_summary(const hl_series *series, size_t from, size_t to) {
     for (size_t at = from; at < to;) {
         size_t chunk = at / HL_CHUNK_ENTRIES;
         bool whole = at % HL_CHUNK_ENTRIES == 0 && at + HL_CHUNK_ENTRIES <= to && chunk < series->chunks.count;
-        uint64_t amount = whole ? 0 : word_at(series, at, offsetof(hl_entry, amount));
+        uint64_t amount = whole ? 0 : word_at(series, at, offsetof(hl_series_entry, amount));
         hl_summary part =
             whole ? series->chunks.items[chunk].summary : (hl_summary){amount, amount, amount, kind_bit(series, at)};
         all = (hl_summary){HL_MIN(all.least, part.least), HL_MAX(all.most, part.most), all.sum + part.sum,

@@ -3,13 +3,13 @@
  * millions reads a few chunks. Not locked. */
 #pragma once
 
-#include "monitor/player/spill.h"
+#include "monitor/player/temp_store.h"
 #include "monitor/player/timeline.h"
 
 enum { HL_CHUNK_ENTRIES = 128 };
 
 /* A series keeps only the first `entry_size` bytes of each. */
-typedef struct hl_entry {
+typedef struct hl_series_entry {
     uint64_t begin[HL_AXIS_COUNT];
     uint64_t amount;
     uint32_t thread;
@@ -18,38 +18,38 @@ typedef struct hl_entry {
     uint64_t end[HL_AXIS_COUNT];
     uint32_t name, pipeline;
     char text[sizeof((hl_span *)0)->text];
-} hl_entry;
+} hl_series_entry;
 
-#define HL_POINT_SIZE offsetof(hl_entry, end)
-#define HL_INTERVAL_SIZE offsetof(hl_entry, text)
+#define HL_POINT_SIZE offsetof(hl_series_entry, end)
+#define HL_INTERVAL_SIZE offsetof(hl_series_entry, text)
 
 typedef struct hl_summary {
     uint64_t least, most, sum; /* Of the amounts. */
     uint32_t kinds;            /* A bit for each. */
 } hl_summary;
 
-typedef struct hl_chunk {
+typedef struct hl_series_chunk {
     hl_kept kept;
     uint64_t end[HL_AXIS_COUNT];
     hl_summary summary;
-} hl_chunk;
+} hl_series_chunk;
 
 /* Empty when zeroed but for `entry_size`. */
 typedef struct hl_series {
     size_t entry_size, count;
-    HL_ARRAY(hl_chunk) chunks;
+    HL_ARRAY(hl_series_chunk) chunks;
     HL_ARRAY(uint8_t) tail;
 } hl_series;
 
-void hl_series_fini(hl_series *series, hl_spill *spill);
+void hl_series_fini(hl_series *series, hl_temp_store *temp_store);
 
-/* Returns whether the tail is full. It must then be sealed, with a copy of its bytes from hl_spill_put. */
-bool hl_series_add(hl_series *series, const hl_entry *entry);
+/* Returns whether the tail is full. It must then be sealed, with a copy of its bytes from hl_temp_store_put. */
+bool hl_series_add(hl_series *series, const hl_series_entry *entry);
 void hl_series_seal(hl_series *series, hl_kept tail);
 /* Drops most entries that end before the packet, but never the last of them. Indices shift. */
-void hl_series_drop(hl_series *series, hl_spill *spill, uint64_t packet);
+void hl_series_drop(hl_series *series, hl_temp_store *temp_store, uint64_t packet);
 
-hl_entry hl_series_get(const hl_series *series, size_t index);
+hl_series_entry hl_series_get(const hl_series *series, size_t index);
 uint64_t hl_series_end(const hl_series *series, size_t index, hl_axis axis);
 /* The first entry from `from` on that ends at or after `value`, or `count`. It is quickest when that is near. */
 size_t hl_series_find(const hl_series *series, size_t from, hl_axis axis, uint64_t value);

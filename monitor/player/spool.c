@@ -19,11 +19,12 @@ typedef struct spooled_segment {
 } spooled_segment;
 
 struct hl_spool {
-    hl_spill *spill;
-    pthread_mutex_t lock; /* Also for each tape's `segment` and `adrift`, when another thread looks at them. */
+    hl_temp_store *temp_store;
+    pthread_mutex_t
+        lock; /* Also for each spool reader's `segment` and `detached`, when another thread looks at them. */
     HL_ARRAY(spooled_segment) segments;
     uint64_t first, newest, frontier;
-    HL_ARRAY(hl_tape *) tapes;
+    HL_ARRAY(hl_spool_reader *) spool_readers;
 };
 
 static spooled_segment *segment_at(const hl_spool *spool, uint64_t number) {
@@ -36,33 +37,33 @@ static uint64_t last_number(const hl_spool *spool) {
     return spool->first + spool->segments.count - 1;
 }
 
-hl_spool *hl_spool_new(hl_spill *spill, const hl_stream *stream) {
+hl_spool *hl_spool_new(hl_temp_store *temp_store, const hl_stream *stream) {
     hl_spool *spool = hl_alloc(1, sizeof *spool);
-    spool->spill = spill;
+    spool->temp_store = temp_store;
     spool->newest = stream->packets;
     pthread_mutex_init(&spool->lock, NULL);
     hl_spool_cut(spool, stream);
     return spool;
 }
 
-static void release_segment(hl_spill *spill, spooled_segment *segment) {
-    hl_spill_release(spill, segment->snapshot);
+static void release_segment(hl_temp_store *temp_store, spooled_segment *segment) {
+    hl_temp_store_release(temp_store, segment->snapshot);
     for (size_t i = 0; i < segment->batches.count; i++)
-        hl_spill_release(spill, segment->batches.items[i].kept);
+        hl_temp_store_release(temp_store, segment->batches.items[i].kept);
     free(segment->batches.items);
 }
 
 void hl_spool_free(hl_spool *spool) {
     for (size_t i = 0; i < spool->segments.count; i++)
-        release_segment(spool->spill, &spool->segments.items[i]);
+        release_segment(spool->temp_store, &spool->segments.items[i]);
     pthread_mutex_destroy(&spool->lock);
     free(spool->segments.items);
-    free(spool->tapes.items);
+    free(spool->spool_readers.items);
     free(spool);
 }
 
 void hl_spool_add(hl_spool *spool, const hl_bytes *batch, uint32_t events, uint64_t packets, const hl_name_set *names) {
-    hl_kept kept = hl_spill_put(spool->spill, batch->items, batch->count);
+    hl_kept kept = hl_temp_store_put(spool->temp_store, batch->items, batch->count);
     pthread_mutex_lock(&spool->lock);
     spooled_segment *segment = &spool->segments.items[spool->segments.count - 1];
     HL_PUSH(segment->batches, (spooled_batch){kept, events});
@@ -74,7 +75,7 @@ void hl_spool_add(hl_spool *spool, const hl_bytes *batch, uint32_t events, uint6
 void hl_spool_cut(hl_spool *spool, const hl_stream *stream) {
     hl_bytes bytes = {0};
     hl_snapshot_write(stream, NULL, &bytes);
-    hl_kept snapshot = hl_spill_put(spool->spill, bytes.items, bytes.count);
+    hl_kept snapshot = hl_temp_store_put(spool->temp_store, bytes.items, bytes.count);
     free(bytes.items);
     pthread_mutex_lock(&spool->lock);
     HL_PUSH(spool->segments, (spooled_segment){.start = stream->packets, .checkpoint = HL_NONE, .snapshot = snapshot});
@@ -105,9 +106,10 @@ static uint64_t way_to(const hl_spool *spool, uint64_t position) {
 }
 
 static bool is_needed(const hl_spool *spool) {
-    for (size_t i = 0; i < spool->tapes.count; i++) {
-        const hl_tape *tape = spool->tapes.items[i];
-        if (tape->segment == spool->first || (tape->adrift && way_to(spool, spool->newest) == spool->first))
+    for (size_t i = 0; i < spool->spool_readers.count; i++) {
+        const hl_spool_reader *spool_reader = spool->spool_readers.items[i];
+        if (spool_reader->segment == spool->first ||
+            (spool_reader->detached && way_to(spool, spool->newest) == spool->first))
             return true;
     }
     return spool->segments.count == 1;
@@ -123,7 +125,7 @@ bool hl_spool_give_up(hl_spool *spool) {
     }
     pthread_mutex_unlock(&spool->lock);
     if (!needed)
-        release_segment(spool->spill, &oldest);
+        release_segment(spool->temp_store, &oldest);
     return !needed;
 }
 
@@ -181,90 +183,92 @@ uint64_t hl_spool_next_with(hl_spool *spool, uint64_t segment, uint32_t name) {
     return segment;
 }
 
-hl_tape *hl_tape_new(hl_spool *spool) {
-    hl_tape *tape = hl_alloc(1, sizeof *tape);
-    *tape = (hl_tape){.spool = spool, .segment = HL_NONE, .decoder = hl_decoder_new()};
-    hl_stream_init(&tape->stream);
+hl_spool_reader *hl_spool_reader_new(hl_spool *spool) {
+    hl_spool_reader *spool_reader = hl_alloc(1, sizeof *spool_reader);
+    *spool_reader = (hl_spool_reader){.spool = spool, .segment = HL_NONE, .decoder = hl_decoder_new()};
+    hl_stream_init(&spool_reader->stream);
     pthread_mutex_lock(&spool->lock);
-    HL_PUSH(spool->tapes, tape);
+    HL_PUSH(spool->spool_readers, spool_reader);
     pthread_mutex_unlock(&spool->lock);
-    return tape;
+    return spool_reader;
 }
 
-void hl_tape_free(hl_tape *tape) {
-    hl_spool *spool = tape->spool;
+void hl_spool_reader_free(hl_spool_reader *spool_reader) {
+    hl_spool *spool = spool_reader->spool;
     pthread_mutex_lock(&spool->lock);
-    for (size_t i = 0; i < spool->tapes.count; i++)
-        if (spool->tapes.items[i] == tape)
-            spool->tapes.items[i] = spool->tapes.items[--spool->tapes.count];
+    for (size_t i = 0; i < spool->spool_readers.count; i++)
+        if (spool->spool_readers.items[i] == spool_reader)
+            spool->spool_readers.items[i] = spool->spool_readers.items[--spool->spool_readers.count];
     pthread_mutex_unlock(&spool->lock);
-    hl_decoder_free(tape->decoder);
-    hl_stream_fini(&tape->stream);
-    free(tape);
+    hl_decoder_free(spool_reader->decoder);
+    hl_stream_fini(&spool_reader->stream);
+    free(spool_reader);
 }
 
-static void place(hl_tape *tape, uint64_t segment, bool adrift) {
-    tape->segment = segment;
-    tape->adrift = adrift;
-    tape->event = NULL;
-    tape->batch = tape->left = 0;
+static void place(hl_spool_reader *spool_reader, uint64_t segment, bool detached) {
+    spool_reader->segment = segment;
+    spool_reader->detached = detached;
+    spool_reader->event = NULL;
+    spool_reader->batch = spool_reader->left = 0;
 }
 
-bool hl_tape_wind(hl_tape *tape, uint64_t segment) {
-    pthread_mutex_lock(&tape->spool->lock);
-    const spooled_segment *found = segment_at(tape->spool, segment);
+bool hl_spool_reader_seek(hl_spool_reader *spool_reader, uint64_t segment) {
+    pthread_mutex_lock(&spool_reader->spool->lock);
+    const spooled_segment *found = segment_at(spool_reader->spool, segment);
     hl_kept snapshot = found ? found->snapshot : (hl_kept){0};
     if (found)
-        place(tape, segment, false);
-    pthread_mutex_unlock(&tape->spool->lock);
+        place(spool_reader, segment, false);
+    pthread_mutex_unlock(&spool_reader->spool->lock);
     hl_error ours; /* These bytes were written by this process. */
-    return found && hl_snapshot_read(&tape->stream, snapshot.bytes, snapshot.size, &ours);
+    return found && hl_snapshot_read(&spool_reader->stream, snapshot.bytes, snapshot.size, &ours);
 }
 
-void hl_tape_let_go(hl_tape *tape) {
-    pthread_mutex_lock(&tape->spool->lock);
-    place(tape, HL_NONE, false);
-    pthread_mutex_unlock(&tape->spool->lock);
+void hl_spool_reader_release(hl_spool_reader *spool_reader) {
+    pthread_mutex_lock(&spool_reader->spool->lock);
+    place(spool_reader, HL_NONE, false);
+    pthread_mutex_unlock(&spool_reader->spool->lock);
 }
 
-bool hl_tape_cast_off(hl_tape *tape) {
-    pthread_mutex_lock(&tape->spool->lock);
-    uint64_t later = way_to(tape->spool, tape->spool->newest);
-    bool possible = later != HL_NONE && later > tape->segment;
+bool hl_spool_reader_detach(hl_spool_reader *spool_reader) {
+    pthread_mutex_lock(&spool_reader->spool->lock);
+    uint64_t later = way_to(spool_reader->spool, spool_reader->spool->newest);
+    bool possible = later != HL_NONE && later > spool_reader->segment;
     if (possible)
-        place(tape, HL_NONE, true);
-    pthread_mutex_unlock(&tape->spool->lock);
+        place(spool_reader, HL_NONE, true);
+    pthread_mutex_unlock(&spool_reader->spool->lock);
     return possible;
 }
 
-static hl_ahead peek(const hl_tape *tape) {
-    if (tape->segment == HL_NONE)
+static hl_ahead peek(const hl_spool_reader *spool_reader) {
+    if (spool_reader->segment == HL_NONE)
         return HL_AHEAD_NOTHING;
-    if (tape->batch < tape->spool->segments.items[tape->segment - tape->spool->first].batches.count)
+    if (spool_reader->batch <
+        spool_reader->spool->segments.items[spool_reader->segment - spool_reader->spool->first].batches.count)
         return HL_AHEAD_EVENT;
-    const spooled_segment *next = segment_at(tape->spool, tape->segment + 1);
+    const spooled_segment *next = segment_at(spool_reader->spool, spool_reader->segment + 1);
     return next && next->batches.count ? HL_AHEAD_SEGMENT : HL_AHEAD_NOTHING;
 }
 
-hl_ahead hl_tape_peek(const hl_tape *tape) {
-    if (tape->left)
+hl_ahead hl_spool_reader_peek(const hl_spool_reader *spool_reader) {
+    if (spool_reader->left)
         return HL_AHEAD_EVENT;
-    pthread_mutex_lock(&tape->spool->lock);
-    hl_ahead ahead = peek(tape);
-    pthread_mutex_unlock(&tape->spool->lock);
+    pthread_mutex_lock(&spool_reader->spool->lock);
+    hl_ahead ahead = peek(spool_reader);
+    pthread_mutex_unlock(&spool_reader->spool->lock);
     return ahead;
 }
 
-bool hl_tape_open_batch(hl_tape *tape, hl_error *error) {
-    hl_spool *spool = tape->spool;
+bool hl_spool_reader_open_batch(hl_spool_reader *spool_reader, hl_error *error) {
+    hl_spool *spool = spool_reader->spool;
     pthread_mutex_lock(&spool->lock);
-    if (peek(tape) == HL_AHEAD_SEGMENT)
-        place(tape, tape->segment + 1, false);
-    spooled_batch batch = spool->segments.items[tape->segment - spool->first].batches.items[tape->batch++];
+    if (peek(spool_reader) == HL_AHEAD_SEGMENT)
+        place(spool_reader, spool_reader->segment + 1, false);
+    spooled_batch batch =
+        spool->segments.items[spool_reader->segment - spool->first].batches.items[spool_reader->batch++];
     pthread_mutex_unlock(&spool->lock);
-    tape->event = NULL;
-    if (!hl_decoder_open(tape->decoder, &tape->stream, batch.kept.bytes, batch.kept.size, error))
+    spool_reader->event = NULL;
+    if (!hl_decoder_open(spool_reader->decoder, &spool_reader->stream, batch.kept.bytes, batch.kept.size, error))
         return hl_fail_within(error, "the spool cannot be read");
-    tape->left = batch.events;
+    spool_reader->left = batch.events;
     return true;
 }

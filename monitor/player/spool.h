@@ -1,11 +1,11 @@
-/* The spool: the events that have been read, as batches in the temporary file, and tapes that play them again.
+/* The spool: the events that have been read, as batches in the temporary file, and spool readers that play them again.
  *
  * It is cut into segments, numbered from 0, each of which starts with a snapshot of the stream and may have a
- * checkpoint of the model. The oldest are given up when room is needed, but never one that a tape is in or has yet to
- * reach. One thread adds; any thread may do the rest, each with tapes of its own. */
+ * checkpoint of the model. The oldest are given up when room is needed, but never one that a spool reader is in or has
+ * yet to reach. One thread adds; any thread may do the rest, each with spool readers of its own. */
 #pragma once
 
-#include "monitor/player/spill.h"
+#include "monitor/player/temp_store.h"
 #include "proto/recording/batch.h"
 
 #define HL_NONE UINT64_MAX /* In place of the number of a segment, checkpoint or packet. */
@@ -22,7 +22,7 @@ static inline void hl_name_set_add(hl_name_set *set, uint32_t name) {
 }
 
 /* Starts segment 0 at the stream as it is. */
-hl_spool *hl_spool_new(hl_spill *spill, const hl_stream *stream);
+hl_spool *hl_spool_new(hl_temp_store *temp_store, const hl_stream *stream);
 void hl_spool_free(hl_spool *spool);
 
 /* Adds a batch of `events` events, after which the stream has `packets`. `names` is for the whole segment so far. */
@@ -51,39 +51,39 @@ uint64_t hl_spool_segment_of(hl_spool *spool, uint64_t packet);
 /* The first segment from that one on that may access the name, or else the last. */
 uint64_t hl_spool_next_with(hl_spool *spool, uint64_t segment, uint32_t name);
 
-typedef struct hl_tape {
+typedef struct hl_spool_reader {
     hl_spool *spool;
     hl_stream stream;
     const hl_event *event; /* The latest, or NULL. */
     uint64_t segment;      /* HL_NONE until it is wound, and after it has let go. */
-    bool adrift;           /* It has let go, but some checkpoint must be kept for it. */
+    bool detached;         /* It has let go, but some checkpoint must be kept for it. */
 
     hl_decoder *decoder;
     size_t batch;  /* The segment's next. */
     uint32_t left; /* Events in the open batch. */
-} hl_tape;
+} hl_spool_reader;
 
-hl_tape *hl_tape_new(hl_spool *spool);
-void hl_tape_free(hl_tape *tape);
+hl_spool_reader *hl_spool_reader_new(hl_spool *spool);
+void hl_spool_reader_free(hl_spool_reader *spool_reader);
 /* To the start of a segment. False if that has been given up. */
-bool hl_tape_wind(hl_tape *tape, uint64_t segment);
+bool hl_spool_reader_seek(hl_spool_reader *spool_reader, uint64_t segment);
 /* Lets its segment be given up. `event` becomes NULL, and the stream stays as it is. */
-void hl_tape_let_go(hl_tape *tape);
-/* The same, if a later segment has a checkpoint to come back to; one such is then kept until the tape is wound. */
-bool hl_tape_cast_off(hl_tape *tape);
+void hl_spool_reader_release(hl_spool_reader *spool_reader);
+/* The same, if a later segment has a checkpoint to come back to; one such is then kept until the spool reader seeks. */
+bool hl_spool_reader_detach(hl_spool_reader *spool_reader);
 
 typedef enum hl_ahead { HL_AHEAD_NOTHING, HL_AHEAD_EVENT, HL_AHEAD_SEGMENT } hl_ahead;
 
 /* What comes next: nothing as yet, an event of this segment, or the first event of the next. */
-hl_ahead hl_tape_peek(const hl_tape *tape);
-bool hl_tape_open_batch(hl_tape *tape, hl_error *error);
+hl_ahead hl_spool_reader_peek(const hl_spool_reader *spool_reader);
+bool hl_spool_reader_open_batch(hl_spool_reader *spool_reader, hl_error *error);
 
 /* Moves `event` on. Something must be ahead. */
-static inline bool hl_tape_next(hl_tape *tape, hl_error *error) {
-    if (HL_UNLIKELY(!tape->left) && !hl_tape_open_batch(tape, error))
+static inline bool hl_spool_reader_next(hl_spool_reader *spool_reader, hl_error *error) {
+    if (HL_UNLIKELY(!spool_reader->left) && !hl_spool_reader_open_batch(spool_reader, error))
         return false;
-    tape->left--;
-    return hl_decoder_next(tape->decoder, &tape->event, error);
+    spool_reader->left--;
+    return hl_decoder_next(spool_reader->decoder, &spool_reader->event, error);
 }
 
 /* What an event costs to play, in scalar accesses. Batches, segments and the cursor's turns are measured in it. */

@@ -49,7 +49,7 @@ void hl_player_sleep(hl_player *player, uint64_t nanoseconds) {
 }
 
 static void add_message(hl_player *player, hl_severity severity, const char *text) {
-    HL_PUSH(player->messages, (hl_message){severity, hl_strdup(text)});
+    HL_PUSH(player->messages, (hl_player_notice){severity, hl_strdup(text)});
     hl_player_announce(player);
 }
 

@@ -1,18 +1,18 @@
 /* The player from within. Its threads, a file each:
  *
- *   reader.c    source -> spool and timeline
- *   cursor.c    spool -> the model that is shown, at the pace or to the place that was asked for
- *   scout.c     writes the checkpoints ahead of the cursor, unless the cursor is writing them itself
- *   inquiry.c   histories and footprints
- *   feed.c      spool -> a sink, while saving
+ *   reader.c        source -> spool and timeline
+ *   cursor.c        spool -> the model that is shown, at the pace or to the place that was asked for
+ *   checkpointer.c  writes the checkpoints ahead of the cursor, unless the cursor is writing them itself
+ *   query.c         histories and footprints
+ *   feed.c          spool -> a sink, while saving
  *
  * `lock` guards the plain members below, is held briefly, and is taken after a turn and before any other lock. Whoever
  * changes what another may be waiting for, the spool included, then calls hl_player_signal. */
 #pragma once
 
 #include "monitor/player/inspect.h"
-#include "monitor/player/lanes.h"
 #include "monitor/player/replica.h"
+#include "monitor/player/tracks.h"
 #include "proto/os/thread_start.h"
 
 /* Turns at the shown model, first come first served: with a plain mutex, the cursor would take it again at once. */
@@ -42,7 +42,7 @@ struct hl_player {
     hl_player_options options;
     hl_past past;
     hl_timeline *timeline;
-    struct hl_inquiry *inquiry;
+    struct hl_query *query;
     pthread_t threads[4];
     size_t thread_count;
     atomic_bool closing;
@@ -56,8 +56,8 @@ struct hl_player {
     pthread_cond_t changed;
     _Atomic uint64_t signals; /* Their count, for a thread that looks at the spool without the lock. */
     uint64_t changes;
-    bool woken; /* The user has been, and has not asked for the status since. */
-    HL_ARRAY(hl_message) messages;
+    bool woken; /* The wake callback has been called since the status was last asked for. */
+    HL_ARRAY(hl_player_notice) messages;
     const char *error;
 
     /* What the user asked for. */
@@ -74,7 +74,7 @@ struct hl_player {
     bool has_hit;
     hl_hit hit;
     double pace;
-    bool adrift;       /* Its place has been given up, but it still shows it. */
+    bool detached;     /* Its place has been given up, but it still shows it. */
     uint64_t furthest; /* Position. */
     uint64_t played;
     bool leading; /* It is going at full speed from the newest checkpoint. */
@@ -90,7 +90,7 @@ struct hl_player {
     char ended[32];
     hl_meter read_rate;
 
-    bool scouting;
+    bool checkpointing;
 
     struct hl_feed *feed;
     bool feeding;
@@ -100,11 +100,11 @@ struct hl_player {
 
 void *hl_reader_run(void *context);
 void *hl_cursor_run(void *context);
-void *hl_scout_run(void *context);
-void *hl_inquiry_run(void *context);
+void *hl_checkpointer_run(void *context);
+void *hl_query_run(void *context);
 
-struct hl_inquiry *hl_inquiry_new(void);
-void hl_inquiry_free(struct hl_inquiry *inquiry);
+struct hl_query *hl_query_new(void);
+void hl_query_free(struct hl_query *query);
 /* Waits for the feed's thread, if there is one. */
 void hl_feed_finish(hl_player *player);
 
@@ -112,7 +112,7 @@ void hl_turn_take(hl_turns *turns);
 void hl_turn_pass(hl_turns *turns);
 
 /* These need `lock`. */
-bool hl_inquiry_is_busy(const hl_player *player);
+bool hl_query_is_busy(const hl_player *player);
 /* Wakes the player's threads. */
 void hl_player_signal(hl_player *player);
 /* Tells the user that a frame could look different. */

@@ -1,4 +1,4 @@
-#include "monitor/player/lanes.h"
+#include "monitor/player/tracks.h"
 
 #include <string.h>
 
@@ -44,15 +44,15 @@ struct hl_implied_nest *hl_timeline_nest(hl_timeline *timeline) {
     return timeline->nest;
 }
 
-void hl_timeline_lanes(hl_timeline *timeline, hl_lanes *lanes) {
+void hl_timeline_tracks(hl_timeline *timeline, hl_tracks *tracks) {
     pthread_mutex_lock(&timeline->lock);
-    HL_RESERVE(*lanes, timeline->lanes.count);
-    for (lanes->count = 0; lanes->count < timeline->lanes.count; lanes->count++)
-        lanes->items[lanes->count] = timeline->lanes.items[lanes->count].lane;
+    HL_RESERVE(*tracks, timeline->tracks.count);
+    for (tracks->count = 0; tracks->count < timeline->tracks.count; tracks->count++)
+        tracks->items[tracks->count] = timeline->tracks.items[tracks->count].track;
     pthread_mutex_unlock(&timeline->lock);
 }
 
-static hl_span *add_span(hl_spans *spans, const hl_entry *entry) {
+static hl_span *add_span(hl_spans *spans, const hl_series_entry *entry) {
     HL_RESERVE(*spans, spans->count + 1);
     hl_span *span = &spans->items[spans->count++];
     *span = (hl_span){
@@ -72,7 +72,7 @@ static hl_span *add_span(hl_spans *spans, const hl_entry *entry) {
 
 static void add_ended(const hl_series *series, hl_stretch stretch, hl_spans *spans) {
     for (size_t at = hl_series_find(series, 0, stretch.axis, stretch.from), next; at < series->count; at = next) {
-        hl_entry entry = hl_series_get(series, at);
+        hl_series_entry entry = hl_series_get(series, at);
         uint64_t begin = entry.begin[stretch.axis];
         if (begin > stretch.to)
             break;
@@ -91,11 +91,11 @@ static void add_ended(const hl_series *series, hl_stretch stretch, hl_spans *spa
     }
 }
 
-void hl_timeline_spans(hl_timeline *timeline, size_t lane, uint32_t row, hl_stretch stretch, hl_spans *spans) {
+void hl_timeline_spans(hl_timeline *timeline, size_t track, uint32_t row, hl_stretch stretch, hl_spans *spans) {
     spans->count = 0;
     pthread_mutex_lock(&timeline->lock);
-    if (lane < timeline->lanes.count && row < timeline->lanes.items[lane].rows.count) {
-        const hl_row *found = &timeline->lanes.items[lane].rows.items[row];
+    if (track < timeline->tracks.count && row < timeline->tracks.items[track].rows.count) {
+        const hl_track_row *found = &timeline->tracks.items[track].rows.items[row];
         add_ended(&found->ended, stretch, spans);
         if (found->is_open && found->open.begin[stretch.axis] <= stretch.to &&
             timeline->extent.to[stretch.axis] >= stretch.from) {
@@ -141,7 +141,7 @@ uint64_t hl_timeline_run_length(hl_timeline *timeline, uint64_t packet) {
     size_t index = hl_series_find(&timeline->runs, 0, HL_AXIS_PACKETS, packet);
     uint64_t length = 0;
     if (index < timeline->runs.count) {
-        hl_entry run = hl_series_get(&timeline->runs, index);
+        hl_series_entry run = hl_series_get(&timeline->runs, index);
         length = run.end[HL_AXIS_PACKETS] - run.begin[HL_AXIS_PACKETS] + 1;
     }
     pthread_mutex_unlock(&timeline->lock);

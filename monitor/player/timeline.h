@@ -1,5 +1,5 @@
-/* The timeline's data: lanes of scopes, gaps and marks, and the realized-bytes curve, over all that the player has read
- * and not given up. A query costs about as much as the pixels that it is for, however many scopes they cover. Any
+/* The timeline's data: tracks of scopes, gaps and marks, and the realized-bytes curve, over all that the player has
+ * read and not given up. A query costs about as much as the pixels that it is for, however many scopes they cover. Any
  * thread may ask, at any time; results are copies. */
 #pragma once
 
@@ -24,27 +24,27 @@ uint64_t hl_timeline_convert(hl_timeline *timeline, hl_axis from, uint64_t value
 /* The stream's name of that index, also where the cursor has not yet come to it. Good until the player is closed. */
 const char *hl_timeline_name(hl_timeline *timeline, uint32_t name);
 
-typedef enum hl_lane_kind {
-    HL_LANE_THREAD, /* The scopes that one thread began, outer ones in lower rows. */
-    HL_LANE_FUNC,   /* One Func's realizations, in several rows where they overlap. */
-    HL_LANE_GAPS,
-    HL_LANE_MARKS,
-} hl_lane_kind;
+typedef enum hl_track_kind {
+    HL_TRACK_THREAD, /* The scopes that one thread began, outer ones in lower rows. */
+    HL_TRACK_FUNC,   /* One Func's realizations, in several rows where they overlap. */
+    HL_TRACK_GAPS,
+    HL_TRACK_MARKS,
+} hl_track_kind;
 
-enum { HL_MAX_LANE_ROWS = 256 }; /* Scopes that would need more rows are left out, and counted. */
+enum { HL_MAX_TRACK_ROWS = 256 }; /* Scopes that would need more rows are left out, and counted. */
 
-typedef struct hl_lane {
-    hl_lane_kind kind;
-    uint32_t thread; /* Of a thread's lane: the stream's index, and the OS's ids. */
+typedef struct hl_track {
+    hl_track_kind kind;
+    uint32_t thread; /* Of a thread's track: the stream's index, and the OS's ids. */
     hl_thread ids;
-    uint32_t name, pipeline; /* Of a Func's lane: as its hl_func's name_id and pipeline_id. */
+    uint32_t name, pipeline; /* Of a Func's track: as its hl_func's name_id and pipeline_id. */
     uint32_t rows;
     uint64_t left_out;
-} hl_lane;
-typedef HL_ARRAY(hl_lane) hl_lanes;
+} hl_track;
+typedef HL_ARRAY(hl_track) hl_tracks;
 
-/* Replaces `lanes` with all of them, in the order that they appeared. A lane keeps its index. */
-void hl_timeline_lanes(hl_timeline *timeline, hl_lanes *lanes);
+/* Replaces `tracks` with all of them, in the order that they appeared. A track keeps its index. */
+void hl_timeline_tracks(hl_timeline *timeline, hl_tracks *tracks);
 
 typedef struct hl_span {
     uint64_t begin[HL_AXIS_COUNT], end[HL_AXIS_COUNT]; /* The same for a gap or a mark. */
@@ -69,7 +69,7 @@ typedef struct hl_stretch {
 
 /* Replaces `spans` with those of one row that touch the stretch, in order. Spans that begin and end within one grain
  * come as one; with a grain of 0 none do. */
-void hl_timeline_spans(hl_timeline *timeline, size_t lane, uint32_t row, hl_stretch stretch, hl_spans *spans);
+void hl_timeline_spans(hl_timeline *timeline, size_t track, uint32_t row, hl_stretch stretch, hl_spans *spans);
 
 /* Cuts the stretch into `columns` equal parts and gives the least and most bytes realized in each. Ignores `grain`. */
 void hl_timeline_bytes(hl_timeline *timeline, hl_stretch stretch, size_t columns, uint64_t *least, uint64_t *most);

@@ -28,7 +28,7 @@ static bool append(int output, int32_t pid, hl_error *error) {
     static hl_order order = {
         .lossless = true, .output = "HL_TRACE_FILE", .recording = {.format = HL_FORMAT_HLTRACE, .append = true}};
     order.pid = pid;
-    hl_patience(&order.patience, error);
+    hl_read_timeout(&order.timeout, error);
     return hl_relay_run(&order, -1, output, error);
 }
 

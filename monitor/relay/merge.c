@@ -77,7 +77,7 @@ static void report_rubbish(hl_merge *merge, const hl_reader *reader) {
                          "a ring held rubbish, and an unknown number of events were lost; the program may be writing "
                          "through a stray pointer");
     hl_merge_queue_gap(merge, reader->thread, 1);
-    reader->member->segment->gate += HL_GATE_ERA; /* Has the writers restate their sites and scopes. */
+    reader->member->segment->gate += HL_GATE_GENERATION; /* Has the writers restate their sites and scopes. */
 }
 
 static void skip_rubbish(hl_merge *merge, hl_reader *reader) {
@@ -127,7 +127,7 @@ static void snapshot(hl_merge *merge, hl_reader *reader) {
 static void begin_round(hl_merge *merge) {
     hl_merge_beat(merge);
     merge->bell = merge->session->bell;
-    hl_merge_survey(merge);
+    hl_merge_check_processes(merge);
     merge->now = hl_now();
     /* A stamp that the last round saw was taken before this one, whatever its clock says. */
     merge->horizon = HL_MAX(merge->now, merge->held_back);
@@ -187,24 +187,24 @@ static bool pass_stamp(hl_merge *merge, hl_reader *reader, const hl_stamp *stamp
 
 static void take_stretch(hl_merge *merge, hl_reader *reader, const uint8_t *at, size_t size) {
     merge->reader = reader;
-    merge->burst.sites = reader->sites;
-    merge->start = merge->burst.at = at;
-    merge->burst.end = at + size;
+    merge->slice.sites = reader->sites;
+    merge->start = merge->slice.at = at;
+    merge->slice.end = at + size;
 }
 
 void hl_merge_interrupt(hl_merge *merge) {
     hl_reader *reader = merge->reader;
     if (reader) {
-        reader->tail += (uint64_t)(merge->burst.at - merge->start);
-        reader->last_site = merge->burst.last_site;
+        reader->tail += (uint64_t)(merge->slice.at - merge->start);
+        reader->last_site = merge->slice.last_site;
     }
     merge->reader = NULL;
-    merge->burst.at = merge->burst.end = NULL;
+    merge->slice.at = merge->slice.end = NULL;
 }
 
 static const hl_event *read_stamped(hl_merge *merge, hl_reader *reader, const void *record, uint32_t word) {
     uint32_t type = hl_record_type(word), size = hl_record_size(word);
-    hl_outcome outcome = HL_READ_NOTHING;
+    hl_read_result outcome = HL_READ_NOTHING;
     if (size < sizeof(hl_stamp) || type > HL_RECORD_SYNC || (type == HL_RECORD_SYNC && size < sizeof(hl_sync_record)))
         outcome = HL_READ_RUBBISH;
     else if (!pass_stamp(merge, reader, record))
@@ -242,8 +242,8 @@ static const hl_event *read_record(hl_merge *merge, hl_reader *reader) {
     } else if (type < HL_RECORD_SITE && (access = hl_read_access(merge, reader, record, word))) {
         reader->tail += size;
         reader->ends_in_gap = false;
-        merge->burst.last_site = &reader->sites[type % HL_SITES];
-        /* A burst is read a little ahead, and a ring that could not grow ends in pages that are not there. */
+        merge->slice.last_site = &reader->sites[type % HL_SITES];
+        /* A slice is read a little ahead, and a ring that could not grow ends in pages that are not there. */
         uint64_t backed = reader->ring->backed, after = place + size;
         take_stretch(merge, reader, (const uint8_t *)record + size,
                      HL_MIN(room - size, backed > after ? backed - after : 0));
@@ -290,12 +290,12 @@ static __attribute__((noinline)) const hl_event *next_slowly(hl_merge *merge) {
 
 const hl_event *hl_merge_next(hl_merge *merge) {
     uint64_t key;
-    const hl_event *access = hl_burst_next(&merge->burst, &key);
+    const hl_event *access = hl_slice_next(&merge->slice, &key);
     return access ? access : next_slowly(merge);
 }
 
-hl_burst *hl_merge_burst(hl_merge *merge) {
-    return merge->burst.at != merge->burst.end ? &merge->burst : NULL;
+hl_ring_slice *hl_merge_slice(hl_merge *merge) {
+    return merge->slice.at != merge->slice.end ? &merge->slice : NULL;
 }
 
 void hl_merge_wait(hl_merge *merge, uint64_t nanoseconds) {

@@ -12,8 +12,8 @@
  * To hold a lossless program back, stop calling hl_merge_next, and call hl_merge_beat several times a second. */
 #pragma once
 
-#include "proto/ring/burst.h"
 #include "proto/ring/rundir.h"
+#include "proto/ring/slice.h"
 #include "proto/trace/stream.h"
 
 /* A note beside those of stream.h, with no text: the process ended while Halide was compiling a pipeline. */
@@ -58,7 +58,7 @@ uint64_t hl_merge_key(const hl_merge *merge);
  * happening for as long as it runs. The event is good until the next call. */
 const hl_event *hl_merge_next(hl_merge *merge);
 /* The loads and stores that come next, or NULL. The caller may take any number of them, in place of hl_merge_next. */
-hl_burst *hl_merge_burst(hl_merge *merge);
+hl_ring_slice *hl_merge_slice(hl_merge *merge);
 /* After NULL: sleeps until a ring is filling up, a process comes, exits or wants a flush, hl_merge_wake is called, or
  * the time is over. A trickle of events does not wake it, so `nanoseconds` is their latency. */
 void hl_merge_wait(hl_merge *merge, uint64_t nanoseconds);

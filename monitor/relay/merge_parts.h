@@ -18,8 +18,8 @@ typedef struct hl_reader {
     bool ends_in_gap;              /* Events were dropped after the last load or store that was read. */
     uint32_t thread, current;      /* `current` is the uid of the thread's innermost scope. */
     uint32_t stragglers;           /* Records skipped before that. */
-    hl_burst_site *sites;
-    const hl_burst_site *last_site; /* Of the last load or store, while that still lies in the ring. */
+    hl_slice_site *sites;
+    const hl_slice_site *last_site; /* Of the last load or store, while that still lies in the ring. */
     hl_event last_access;           /* A copy of it from then on; no lanes if there was none. */
     HL_ARRAY(int32_t) last_bytes;
 } hl_reader;
@@ -57,7 +57,7 @@ typedef struct hl_queued {
 } hl_queued;
 
 struct hl_merge {
-    hl_burst burst; /* The loads and stores at hand: a stretch of `reader`'s ring, from `start`. */
+    hl_ring_slice slice; /* The loads and stores at hand: a stretch of `reader`'s ring, from `start`. */
     hl_stream stream;
     hl_reader *reader;
     const uint8_t *start;
@@ -105,9 +105,9 @@ void hl_merge_interrupt(hl_merge *merge);
 hl_event *hl_read_access(hl_merge *merge, hl_reader *reader, const uint32_t *record, uint32_t word);
 bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size);
 void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size);
-typedef enum hl_outcome { HL_READ_EVENT, HL_READ_NOTHING, HL_READ_AGAIN, HL_READ_RUBBISH } hl_outcome;
+typedef enum hl_read_result { HL_READ_EVENT, HL_READ_NOTHING, HL_READ_AGAIN, HL_READ_RUBBISH } hl_read_result;
 /* An event is left in `merge->event`, applied. With HL_READ_AGAIN, something was queued that must come first. */
-hl_outcome hl_read_scope(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size);
+hl_read_result hl_read_scope(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size);
 /* Applies `merge->event`. */
 bool hl_merge_apply(hl_merge *merge);
 void hl_reader_keep_last_access(hl_reader *reader);
@@ -117,7 +117,7 @@ uint32_t hl_merge_thread(hl_merge *merge, int32_t pid, int32_t tid);
 
 /* merge_processes.c */
 /* Before a round's snapshot: takes in new processes and rings, and notes which processes are going. */
-void hl_merge_survey(hl_merge *merge);
+void hl_merge_check_processes(hl_merge *merge);
 /* After a round that held nothing back: sees off one process that was going. False if there is none. */
 bool hl_merge_see_off(hl_merge *merge);
 void hl_member_add_readers(hl_member *member);

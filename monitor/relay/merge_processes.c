@@ -129,7 +129,7 @@ void hl_merge_detach(const hl_merge *merge, const hl_member *member) {
     wake_writers(member);
 }
 
-void hl_merge_survey(hl_merge *merge) {
+void hl_merge_check_processes(hl_merge *merge) {
     if (!merge->finishing)
         hl_merge_adopt_newcomers(merge);
     uint64_t now = hl_now();

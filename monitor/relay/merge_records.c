@@ -32,7 +32,7 @@ bool hl_merge_apply(hl_merge *merge) {
         hl_merge_add_trouble(merge, merge->stream.threads.items[merge->event.thread].pid, error.message);
         return false;
     }
-    merge->burst.shape++;
+    merge->slice.shape++;
     for (size_t i = 0; hl_is_end(merge->event.kind) && i < merge->stream.closed.count; i++) {
         const hl_scope_origin *origin = &merge->origins.items[merge->stream.closed.items[i]->slot];
         if (origin->member)
@@ -89,11 +89,11 @@ bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *bytes, 
         return false;
     if (!reader->sites)
         reader->sites = hl_alloc(HL_SITES, sizeof *reader->sites);
-    hl_burst_site *site = &reader->sites[record->site];
+    hl_slice_site *site = &reader->sites[record->site];
     if (site == reader->last_site)
         hl_reader_keep_last_access(reader);
     uint32_t numbers = record->dims * (record->lanes > 1 ? 2U : 1U);
-    *site = (hl_burst_site){
+    *site = (hl_slice_site){
         .event = {.kind = record->kind,
                   .type = record->type,
                   .lanes = record->lanes,
@@ -104,7 +104,7 @@ bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *bytes, 
         .scattered_word = hl_record_word(HL_RECORD_SCATTERED + record->site, scattered_size),
         .layout = (uint8_t)record->layout,
     };
-    merge->burst.shape++;
+    merge->slice.shape++;
     note_layout(merge, reader->member, record->layout);
     return true;
 }
@@ -121,12 +121,12 @@ static const hl_scope *scope_of_access(const hl_merge *merge, const hl_scope *cu
 }
 
 hl_event *hl_read_access(hl_merge *merge, hl_reader *reader, const uint32_t *record, uint32_t word) {
-    hl_burst_site *site = reader->sites ? &reader->sites[word % HL_SITES] : NULL;
+    hl_slice_site *site = reader->sites ? &reader->sites[word % HL_SITES] : NULL;
     if (!site || (word != site->word && word != site->scattered_word))
         return NULL;
-    hl_event *access = hl_burst_point(site, (const uint8_t *)record, word);
+    hl_event *access = hl_slice_point(site, (const uint8_t *)record, word);
     uint32_t parent_uid = record[1];
-    if (site->shape != merge->burst.shape || site->parent_uid != parent_uid) {
+    if (site->shape != merge->slice.shape || site->parent_uid != parent_uid) {
         const hl_scope *current = hl_member_scope(merge, reader->member, reader->current);
         const hl_scope *parent =
             parent_uid == reader->current ? current : hl_member_scope(merge, reader->member, parent_uid);
@@ -134,7 +134,7 @@ hl_event *hl_read_access(hl_merge *merge, hl_reader *reader, const uint32_t *rec
         access->parent = parent ? parent->id : 0;
         access->thread = reader->thread;
         site->parent_uid = parent_uid;
-        site->shape = merge->burst.shape;
+        site->shape = merge->slice.shape;
     }
     return access;
 }
@@ -151,7 +151,7 @@ void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t 
     }
     reader->thread = thread;
     reader->current = 0;
-    merge->burst.shape++;
+    merge->slice.shape++;
     hl_map open = {0};
     for (size_t i = 0; i < (size - sizeof *record) / sizeof(uint32_t); i++)
         hl_map_set(&open, record->open[i], 1);
@@ -183,14 +183,14 @@ static uint32_t pipeline_name(hl_merge *merge, uint32_t name, uint64_t identity)
     return (uint32_t)shown;
 }
 
-static hl_outcome read_begin(hl_merge *merge, hl_reader *reader, const hl_scope_record *record) {
+static hl_read_result read_begin(hl_merge *merge, hl_reader *reader, const hl_scope_record *record) {
     hl_event *event = &merge->event;
     hl_member *member = reader->member;
     const hl_scope *namesake = hl_member_scope(merge, member, record->uid);
     reader->current = record->uid;
     if (record->flags & HL_SCOPE_RESTATED) {
         if (namesake) {
-            merge->burst.shape++;
+            merge->slice.shape++;
             return HL_READ_NOTHING;
         }
         event->id = (int32_t)--merge->implied_ids; /* From -1 down, while packets count from 1 up. */
@@ -217,7 +217,7 @@ static hl_outcome read_begin(hl_merge *merge, hl_reader *reader, const hl_scope_
     return HL_READ_EVENT;
 }
 
-static hl_outcome read_end(hl_merge *merge, hl_reader *reader, const hl_scope_record *record) {
+static hl_read_result read_end(hl_merge *merge, hl_reader *reader, const hl_scope_record *record) {
     hl_event *event = &merge->event;
     const hl_scope *scope = hl_member_scope(merge, reader->member, record->uid);
     event->scope = scope && scope->kind + 1 == event->kind ? scope : NULL;
@@ -225,14 +225,14 @@ static hl_outcome read_end(hl_merge *merge, hl_reader *reader, const hl_scope_re
     if (event->scope && event->kind == HL_END_PIPELINE)
         event->name = event->scope->name;
     reader->current = record->outer;
-    merge->burst.shape++;
+    merge->slice.shape++;
     if (!event->scope && event->flags & HL_IMPLIED)
         return HL_READ_NOTHING;
     hl_merge_apply(merge);
     return HL_READ_EVENT;
 }
 
-static hl_outcome read_label(hl_merge *merge, const hl_scope_record *record) {
+static hl_read_result read_label(hl_merge *merge, const hl_scope_record *record) {
     const hl_scope *run = merge->event.scope ? merge->event.scope->run : NULL;
     if (record->flags & HL_SCOPE_RESTATED && !(run && run->tags.count == record->uid))
         return HL_READ_NOTHING;
@@ -240,7 +240,7 @@ static hl_outcome read_label(hl_merge *merge, const hl_scope_record *record) {
     return HL_READ_EVENT;
 }
 
-hl_outcome hl_read_scope(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size) {
+hl_read_result hl_read_scope(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size) {
     if (size < sizeof(hl_scope_record))
         return HL_READ_RUBBISH;
     hl_scope_record *record = copy_record(merge, bytes, size);

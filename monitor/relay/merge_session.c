@@ -40,7 +40,7 @@ static bool attach(hl_merge *merge, const hl_process *process, hl_error *error) 
     hl_merge_detach(merge, member); /* A relay that was killed has left the gate open. */
     skip_past(member);
     uint64_t gate = segment->gate;
-    while (!atomic_compare_exchange_weak(&segment->gate, &gate, (gate + HL_GATE_ERA) | HL_GATE_WATCHED)) {
+    while (!atomic_compare_exchange_weak(&segment->gate, &gate, (gate + HL_GATE_GENERATION) | HL_GATE_WATCHED)) {
     }
     return true;
 }
@@ -68,7 +68,7 @@ hl_merge *hl_merge_open(const hl_merge_options *options, hl_error *error) {
     hl_merge *merge = hl_alloc(1, sizeof *merge);
     merge->options = *options;
     merge->session_file = merge->report_socket = -1;
-    merge->burst = (hl_burst){.shape = 1, .packets = &merge->stream.packets};
+    merge->slice = (hl_ring_slice){.shape = 1, .packets = &merge->stream.packets};
     hl_stream_init(&merge->stream);
     hl_merge_queue_note(merge, 0, HL_NOTE_ORIGIN, hl_strdup("live"));
     hl_merge_note_filter(merge, 0);

@@ -41,7 +41,7 @@ typedef struct relay {
     uint64_t compiling_packets; /* and the stream's packets by then. */
     hl_reply reply;
 
-    /* Shared with the keeper's thread. */
+    /* Shared with the heartbeat's thread. */
     int control;
     hl_ending ending;
     uint64_t ended_at;
@@ -140,7 +140,7 @@ static void on_filter(void *context, const hl_filter *filter) {
 }
 
 static bool start_server(relay *self, hl_error *error) {
-    hl_server_options options = {self->stream, self->order->patience, self, on_demand, on_filter};
+    hl_server_options options = {self->stream, self->order->timeout, self, on_demand, on_filter};
     self->listen_at = 0;
     self->server = hl_server_open(self->reply.socket, &options, error);
     return self->server;
@@ -196,14 +196,14 @@ static bool pump(relay *self) {
             self->compiling_pid = stream->threads.items[event->thread].pid;
             self->compiling_packets = stream->packets;
         }
-        /* Only one can take a burst: a program that writes into its ring could make two readings differ. */
+        /* Only one can take a slice: a program that writes into its ring could make two readings differ. */
         hl_sink *sink = self->sink;
-        hl_burst *burst = sink && server ? NULL : hl_merge_burst(merge);
+        hl_ring_slice *slice = sink && server ? NULL : hl_merge_slice(merge);
         if (sink && has_started(self, event) &&
             !(sink->put(sink, stream, event, &self->reply.error) &&
-              (!burst || !sink->put_burst || sink->put_burst(sink, stream, burst, &self->reply.error))))
+              (!slice || !sink->put_slice || sink->put_slice(sink, stream, slice, &self->reply.error))))
             close_recording(self);
-        if (server && !(hl_server_put(server, event) && (!burst || hl_server_put_burst(server, burst))))
+        if (server && !(hl_server_put(server, event) && (!slice || hl_server_put_slice(server, slice))))
             break;
     }
     return false;
@@ -236,8 +236,8 @@ static void note_ending(relay *self) {
     char text[HL_ENDING_BYTES];
     hl_ending_describe(self->ending.status, text);
     hl_merge_note(self->merge, 0, HL_NOTE_ENDED, text);
-    if (*self->ending.heirs)
-        hl_merge_note(self->merge, 0, HL_NOTE_OUTLIVED, self->ending.heirs);
+    if (*self->ending.descendants)
+        hl_merge_note(self->merge, 0, HL_NOTE_OUTLIVED, self->ending.descendants);
     pump(self);
 }
 
@@ -304,7 +304,7 @@ static void see_viewers_out(relay *self) {
 
 static bool prepare(relay *self, int output, hl_error *error) {
     const hl_order *order = self->order;
-    hl_merge_options options = {order->pid,    order->lossless, (uint32_t)(order->patience / HL_MILLISECOND),
+    hl_merge_options options = {order->pid,    order->lossless, (uint32_t)(order->timeout / HL_MILLISECOND),
                                 order->filter, on_gone,         self};
     if (!(self->merge = hl_merge_open(&options, error)))
         return false;
@@ -358,14 +358,15 @@ bool hl_relay_run(const hl_order *order, int control, int output, hl_error *erro
     struct sigaction action = {.sa_handler = on_terminate, .sa_flags = SA_RESTART};
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGINT, &action, NULL);
-    pthread_t keeper;
-    bool ready = prepare(self, output, error) && hl_thread_start_small(&keeper, "hlive-keeper", keep, self, error);
+    pthread_t heartbeat;
+    bool ready =
+        prepare(self, output, error) && hl_thread_start_small(&heartbeat, "hlive-heartbeat", keep, self, error);
     if (ready) {
         work(self);
         self->over = true;
         if (control >= 0)
             shutdown(control, SHUT_RD);
-        pthread_join(keeper, NULL);
+        pthread_join(heartbeat, NULL);
     } else {
         self->reply.error = *error;
         close_recording(self);

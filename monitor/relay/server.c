@@ -11,7 +11,7 @@
 enum {
     BATCH_BYTES = 64 << 10,
     PINGS_A_TIMEOUT = 5,
-    MAX_LETTERS_AT_ONCE = 1024, /* So that a flood cannot keep the relay from the rings. */
+    MAX_MESSAGES_AT_ONCE = 1024, /* So that a flood cannot keep the relay from the rings. */
     /* A program that is never caught up with and opens no scope gives no sign of where "now" was. */
     MAX_PACKETS_AFTER_LEAVE = 1 << 24,
 };
@@ -129,8 +129,8 @@ bool hl_server_put(hl_server *server, const hl_event *event) {
     return seal_if_full(server, hl_encoder_put(server->encoder, server->options.stream, event));
 }
 
-bool hl_server_put_burst(hl_server *server, hl_burst *burst) {
-    return seal_if_full(server, hl_encoder_put_burst(server->encoder, server->options.stream, burst, BATCH_BYTES));
+bool hl_server_put_slice(hl_server *server, hl_ring_slice *slice) {
+    return seal_if_full(server, hl_encoder_put_slice(server->encoder, server->options.stream, slice, BATCH_BYTES));
 }
 
 bool hl_server_has_room(const hl_server *server) {
@@ -191,7 +191,7 @@ static void send_snapshot(hl_server *server, viewer *one) {
     one->position = server->position;
     /* No more often than needed: the pings of a crowd can come faster than they are read, and then hold up its reads.
      */
-    uint64_t period = server->options.patience / PINGS_A_TIMEOUT / HL_MILLISECOND;
+    uint64_t period = server->options.timeout / PINGS_A_TIMEOUT / HL_MILLISECOND;
     uint32_t ping_ms = (uint32_t)HL_MIN(HL_MAX(period, (uint64_t)HL_PING_MS), (uint64_t)HL_MAX_PING_MS);
     hl_wire_write(&(hl_message){.type = HL_MESSAGE_SNAPSHOT, .ping_ms = ping_ms}, &server->out);
     hl_snapshot_write(server->options.stream, NULL, &server->out);
@@ -254,24 +254,24 @@ static viewer *find_viewer(const hl_server *server, uint32_t peer) {
     return NULL;
 }
 
-static void take_letter(hl_server *server, const hl_letter *letter) {
+static void take_message(hl_server *server, const hl_link_message *incoming) {
     hl_message message;
     hl_error error;
-    viewer *one = find_viewer(server, letter->route.peer);
-    if (!hl_wire_read(letter->bytes, letter->size, &message, &error)) {
-        send_text(server, letter->route, HL_MESSAGE_REFUSED, error.message);
+    viewer *one = find_viewer(server, incoming->route.peer);
+    if (!hl_wire_read(incoming->bytes, incoming->size, &message, &error)) {
+        send_text(server, incoming->route, HL_MESSAGE_REFUSED, error.message);
         return;
     }
     if (!one) {
         if (message.type == HL_MESSAGE_HELLO)
-            welcome(server, letter->route, &message);
+            welcome(server, incoming->route, &message);
         else
-            send_text(server, letter->route, HL_MESSAGE_REFUSED, "the relay does not know this viewer");
+            send_text(server, incoming->route, HL_MESSAGE_REFUSED, "the relay does not know this viewer");
         return;
     }
     one->heard_at = hl_now();
     if (message.type == HL_MESSAGE_READ) {
-        one->route = letter->route;
+        one->route = incoming->route;
         one->waiting = !one->done;
     } else if (message.type == HL_MESSAGE_FILTER) {
         set_filter(server, one, &message.filter);
@@ -281,22 +281,22 @@ static void take_letter(hl_server *server, const hl_letter *letter) {
     }
 }
 
-static void take_letters(hl_server *server, int wait_ms) {
-    hl_letter letter;
-    for (int i = 0; i < MAX_LETTERS_AT_ONCE && hl_link_receive(server->link, i ? 0 : wait_ms, &letter); i++)
-        take_letter(server, &letter);
+static void take_messages(hl_server *server, int wait_ms) {
+    hl_link_message incoming;
+    for (int i = 0; i < MAX_MESSAGES_AT_ONCE && hl_link_receive(server->link, i ? 0 : wait_ms, &incoming); i++)
+        take_message(server, &incoming);
 }
 
 static void check_viewers(hl_server *server, uint64_t now) {
     /* If it was the relay that stood still, the viewers' words are still on their way. */
-    bool stood_still = now - server->tended_at > server->options.patience / 2;
+    bool stood_still = now - server->tended_at > server->options.timeout / 2;
     size_t kept = 0;
     for (size_t i = 0; i < server->viewers.count; i++) {
         viewer *one = &server->viewers.items[i];
         if (stood_still && !one->silent)
             one->heard_at = now;
-        one->silent = now - one->heard_at > server->options.patience;
-        if (now - one->heard_at > server->options.patience + MAX_SILENCE)
+        one->silent = now - one->heard_at > server->options.timeout;
+        if (now - one->heard_at > server->options.timeout + MAX_SILENCE)
             hl_link_peer_drop(one->route.peer);
         else if (hl_link_peer_present(one->route.peer))
             server->viewers.items[kept++] = *one;
@@ -339,7 +339,7 @@ void hl_server_tend(hl_server *server, bool caught_up, int wait_ms) {
     end_streams_of_leavers(server, caught_up);
     if (wait_ms)
         answer_viewers(server, caught_up);
-    take_letters(server, wait_ms);
+    take_messages(server, wait_ms);
     check_viewers(server, hl_now());
     answer_viewers(server, caught_up);
 }

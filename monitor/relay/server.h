@@ -3,7 +3,7 @@
  * server has no room until it reads. One thread uses it. */
 #pragma once
 
-#include "proto/ring/burst.h"
+#include "proto/ring/slice.h"
 #include "proto/trace/stream.h"
 #include "proto/wire/wire.h"
 
@@ -16,7 +16,7 @@ typedef enum hl_demand { HL_DEMAND_NONE, HL_DEMAND_NEVER_BLOCK, HL_DEMAND_LOSSLE
 
 typedef struct hl_server_options {
     const hl_stream *stream;
-    uint64_t patience; /* Nanoseconds for which a silent viewer still counts as lossless. */
+    uint64_t timeout; /* Nanoseconds for which a silent viewer still counts as lossless. */
     void *context;
     /* Called when what the viewers need has changed, before a new one is answered. */
     void (*demand)(void *context, hl_demand demand);
@@ -32,8 +32,8 @@ void hl_server_close(hl_server *server);
 /* While the demand is not none, it must be given every event, just after that was applied to the stream. Returns what
  * hl_server_has_room would; an event beyond that is still taken. */
 bool hl_server_put(hl_server *server, const hl_event *event);
-/* The same for some or all of a burst. */
-bool hl_server_put_burst(hl_server *server, hl_burst *burst);
+/* The same for some or all of a slice. */
+bool hl_server_put_slice(hl_server *server, hl_ring_slice *slice);
 bool hl_server_has_room(const hl_server *server);
 /* Takes the viewers' messages, waiting up to `wait_ms` for the first, and answers those that it can. `caught_up` says
  * that all the program has emitted so far was put. Call it between events, every few milliseconds. */

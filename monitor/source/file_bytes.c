@@ -14,7 +14,7 @@
 #include <zstd.h>
 
 /* A chunk stays in the cache between the kernel's copy and the reader. */
-enum { CHUNK = 128 << 10, IDLE_MS = 30, PATIENCE_S = 2 };
+enum { CHUNK = 128 << 10, IDLE_MS = 30, TIMEOUT_S = 2 };
 
 bool hl_file_bytes_init(hl_file_bytes *bytes, const char *path, bool follow, hl_error *error) {
     /* O_NONBLOCK, so that a named pipe with no writer yet is waited for in `poll`. */
@@ -54,8 +54,7 @@ static bool may_grow(const hl_file_bytes *bytes, bool unfinished) {
     else if (errno == EAGAIN)
         return true;
     struct stat status;
-    return (unfinished || !leased) && fstat(bytes->fd, &status) == 0 &&
-           labs(time(NULL) - status.st_mtime) <= PATIENCE_S;
+    return (unfinished || !leased) && fstat(bytes->fd, &status) == 0 && labs(time(NULL) - status.st_mtime) <= TIMEOUT_S;
 }
 
 static hl_next read_stored(hl_file_bytes *bytes, hl_bytes *into, bool unfinished, hl_error *error) {

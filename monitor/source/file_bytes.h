@@ -25,7 +25,7 @@ bool hl_file_bytes_init(hl_file_bytes *bytes, const char *path, bool follow, hl_
 void hl_file_bytes_fini(hl_file_bytes *bytes);
 
 /* HL_NEXT_EVENT if it has added to the window, whose unread bytes it moves to an aligned place. `unfinished` says that
- * the bytes so far are no whole recording, which earns a followed file a moment's more patience. */
+ * the bytes so far are no whole recording, so a followed file is waited for a little longer. */
 hl_next hl_file_bytes_more(hl_file_bytes *bytes, bool unfinished, hl_error *error);
 /* Of a regular file with no compression: goes on from that offset, if it can. */
 bool hl_file_bytes_seek(hl_file_bytes *bytes, uint64_t offset);

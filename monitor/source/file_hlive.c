@@ -4,7 +4,7 @@
 #include "proto/recording/batch.h"
 #include "proto/recording/hlive.h"
 #include "proto/recording/snapshot.h"
-#include "proto/trace/mirror.h"
+#include "proto/trace/resync.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,9 +16,9 @@ typedef struct hl_file_blocks {
     hl_bytes unpacked;
     hl_decoder *decoder;
     /* Blocks decode straight into the source's stream, until there is a past or a jump to hide. From then on they
-     * decode into `hidden`, and go through the mirror. */
+     * decode into `hidden`, and go through the resync. */
     hl_stream *stream, hidden;
-    hl_mirror mirror;
+    hl_resync resync;
     bool begun, jumping, restating;
     /* The stream's packets before the file's first block, where that is damaged; 0 if its header is too. */
     uint64_t damaged_start;
@@ -32,7 +32,7 @@ void hl_file_blocks_free(blocks *self) {
     free(self->unpacked.items);
     hl_decoder_free(self->decoder);
     hl_stream_fini(&self->hidden);
-    hl_mirror_fini(&self->mirror);
+    hl_resync_fini(&self->resync);
     free(self);
 }
 
@@ -51,14 +51,14 @@ static bool start_from(hl_file *file, const uint8_t *snapshot, size_t size, hl_e
     else if (self->jumping && !shown->packets)
         missed = rise(self->damaged_start, hidden->packets);
     if (self->stream == shown) {
-        hl_mirror_fini(&self->mirror);
-        hl_mirror_init(&self->mirror, shown);
+        hl_resync_fini(&self->resync);
+        hl_resync_init(&self->resync, shown);
     }
     /* A past of names and notes alone is no different once it has been restated. */
     if (self->begun || hidden->packets || hidden->lost || hidden->scopes_begun || shown->packets)
         self->stream = hidden;
     self->restating = true;
-    hl_mirror_jump(&self->mirror, hidden, missed);
+    hl_resync_jump(&self->resync, hidden, missed);
     if (!self->begun)
         file->facts.earlier = hidden->packets - shown->packets - missed;
     return true;
@@ -175,7 +175,7 @@ static HL_NOINLINE hl_next next_slowly(hl_source *source, const hl_event **event
     blocks *self = file->blocks;
     for (;;) {
         if (HL_UNLIKELY(self->restating)) {
-            if (!hl_mirror_restate(&self->mirror, &self->hidden, event, error))
+            if (!hl_resync_restate(&self->resync, &self->hidden, event, error))
                 return fail_at(file, error);
             if (*event)
                 return HL_NEXT_EVENT;
@@ -184,7 +184,7 @@ static HL_NOINLINE hl_next next_slowly(hl_source *source, const hl_event **event
         if (HL_UNLIKELY(!hl_decoder_next(self->decoder, event, error)))
             return fail_at(file, error);
         if (HL_LIKELY(*event)) {
-            bool ok = self->stream == &source->stream || hl_mirror_copy(&self->mirror, self->stream, event, error);
+            bool ok = self->stream == &source->stream || hl_resync_copy(&self->resync, self->stream, event, error);
             return ok ? HL_NEXT_EVENT : fail_at(file, error);
         }
         hl_next next = next_block(file, event, error);

@@ -4,7 +4,7 @@
 #include "proto/os/thread_start.h"
 #include "proto/recording/batch.h"
 #include "proto/recording/snapshot.h"
-#include "proto/trace/mirror.h"
+#include "proto/trace/resync.h"
 #include "proto/wire/link.h"
 
 #include <pthread.h>
@@ -13,7 +13,7 @@
 enum { IDLE_MS = 20 };
 
 #define FLUSH_PERIOD (250 * HL_MILLISECOND)
-#define LEAVE_PATIENCE (10 * HL_SECOND)
+#define LEAVE_TIMEOUT (10 * HL_SECOND)
 
 typedef struct live {
     hl_source source;
@@ -23,10 +23,10 @@ typedef struct live {
     void *context;
     char *failure;
     hl_stream theirs; /* The relay's stream, which has a past and may jump. */
-    hl_mirror mirror;
+    hl_resync resync;
     hl_decoder *decoder;
     hl_cursor batches; /* The rest of the latest answer. */
-    bool restating, skimming, asked, ended;
+    bool restating, skips_accesses, asked, ended;
     size_t names_told, threads_told; /* Those that any batch of the events so far must have defined. */
     uint64_t flushed_at;
 
@@ -77,7 +77,7 @@ static bool jump(live *self, hl_cursor snapshot, bool first, hl_error *error) {
     uint64_t after = self->theirs.packets + self->theirs.lost;
     if (after < before)
         return hl_fail(error, "the relay's stream went backwards");
-    hl_mirror_jump(&self->mirror, &self->theirs, first ? 0 : after - before);
+    hl_resync_jump(&self->resync, &self->theirs, first ? 0 : after - before);
     self->restating = true;
     return true;
 }
@@ -89,11 +89,11 @@ static void end_with(live *self, const char *trouble) {
         HL_PUSH(self->source.warnings, hl_strdup(trouble));
 }
 
-static bool take_answer(live *self, const hl_letter *letter, hl_error *error) {
+static bool take_answer(live *self, const hl_link_message *incoming, hl_error *error) {
     hl_message message;
-    if (!hl_wire_read(letter->bytes, letter->size, &message, error))
+    if (!hl_wire_read(incoming->bytes, incoming->size, &message, error))
         return false;
-    self->source.bytes_read += letter->size;
+    self->source.bytes_read += incoming->size;
     /* Asking now lets the next answer travel while this one is read. */
     self->asked = message.type != HL_MESSAGE_END && tell(self, &(hl_message){.type = HL_MESSAGE_READ});
     switch (message.type) {
@@ -129,27 +129,27 @@ static hl_next receive(live *self, hl_error *error) {
         self->leaving = tell(self, &(hl_message){.type = HL_MESSAGE_LEAVE});
     if (!self->asked)
         self->asked = tell(self, &(hl_message){.type = HL_MESSAGE_READ});
-    hl_letter letter;
+    hl_link_message incoming;
     bool broken = hl_link_broken(self->link);
-    if (hl_link_receive(self->link, IDLE_MS, &letter)) {
+    if (hl_link_receive(self->link, IDLE_MS, &incoming)) {
         self->waited_ms = 0;
-        return take_answer(self, &letter, error) ? HL_NEXT_EVENT : HL_NEXT_ERROR;
+        return take_answer(self, &incoming, error) ? HL_NEXT_EVENT : HL_NEXT_ERROR;
     }
     self->waited_ms += self->leaving ? IDLE_MS : 0;
     if (broken)
         end_with(self, "the connection to the relay was lost, so later events are missing; the program is unharmed");
-    else if (self->waited_ms * HL_MILLISECOND > LEAVE_PATIENCE)
+    else if (self->waited_ms * HL_MILLISECOND > LEAVE_TIMEOUT)
         end_with(self, "the relay does not answer, so the last events may be missing");
     return self->ended ? HL_NEXT_END : HL_NEXT_IDLE;
 }
 
-static bool may_skim(const live *self, hl_cursor batch) {
+static bool may_skip_accesses(const live *self, hl_cursor batch) {
     hl_batch_info info;
     hl_error ignored;
-    return !self->tap && hl_cursor_left(&batch) <= self->source.skims.bytes &&
+    return !self->tap && hl_cursor_left(&batch) <= self->source.wants_batches.bytes &&
            hl_batch_peek(batch.at, hl_cursor_left(&batch), &info, &ignored) &&
-           info.packets <= self->source.skims.packets && self->names_told == self->theirs.names.count &&
-           self->threads_told == self->theirs.threads.count && hl_mirror_has_same_slots(&self->mirror, &self->theirs);
+           info.packets <= self->source.wants_batches.packets && self->names_told == self->theirs.names.count &&
+           self->threads_told == self->theirs.threads.count && hl_resync_has_same_slots(&self->resync, &self->theirs);
 }
 
 static bool open_batch(live *self, hl_error *error) {
@@ -158,9 +158,9 @@ static bool open_batch(live *self, hl_error *error) {
         return hl_fail(error, "the relay sent a damaged message");
     if (!hl_decoder_open(self->decoder, &self->theirs, batch.at, hl_cursor_left(&batch), error))
         return false;
-    self->skimming = may_skim(self, batch);
+    self->skips_accesses = may_skip_accesses(self, batch);
     self->source.batch.count = 0;
-    if (self->skimming)
+    if (self->skips_accesses)
         hl_batch_move(batch.at, hl_cursor_left(&batch), &self->source.stream, &self->source.batch);
     return true;
 }
@@ -168,17 +168,17 @@ static bool open_batch(live *self, hl_error *error) {
 /* The next event of the restatement or of the open batch, or NULL. */
 static bool next_at_hand(live *self, const hl_event **event, hl_error *error) {
     if (HL_UNLIKELY(self->restating)) {
-        if (!hl_mirror_restate(&self->mirror, &self->theirs, event, error))
+        if (!hl_resync_restate(&self->resync, &self->theirs, event, error))
             return false;
         self->restating = *event != NULL;
         return true;
     }
-    return (self->skimming ? hl_decoder_skim : hl_decoder_next)(self->decoder, event, error) &&
-           (!*event || hl_mirror_copy(&self->mirror, &self->theirs, event, error));
+    return (self->skips_accesses ? hl_decoder_skip_accesses : hl_decoder_next)(self->decoder, event, error) &&
+           (!*event || hl_resync_copy(&self->resync, &self->theirs, event, error));
 }
 
 static hl_next give(live *self, const hl_event *event, hl_error *error) {
-    if (self->skimming || !hl_is_access(event->kind)) {
+    if (self->skips_accesses || !hl_is_access(event->kind)) {
         self->names_told = self->theirs.names.count;
         self->threads_told = self->theirs.threads.count;
     }
@@ -188,15 +188,15 @@ static hl_next give(live *self, const hl_event *event, hl_error *error) {
 
 /* After the last event at hand. HL_NEXT_EVENT means that there may be more. */
 static hl_next fetch(live *self, hl_error *error) {
-    if (self->skimming) {
-        self->skimming = false;
+    if (self->skips_accesses) {
+        self->skips_accesses = false;
         return HL_NEXT_IDLE;
     }
     if (!hl_cursor_left(&self->batches))
         return receive(self, error);
     if (!open_batch(self, error))
         return HL_NEXT_ERROR;
-    return self->skimming ? HL_NEXT_BATCH : HL_NEXT_EVENT;
+    return self->skips_accesses ? HL_NEXT_BATCH : HL_NEXT_EVENT;
 }
 
 static hl_next next_event(hl_source *source, const hl_event **event, hl_error *error) {
@@ -254,7 +254,7 @@ static void close_live(hl_source *source) {
         self->closing(self->context, source, self->failure);
     free(self->failure);
     hl_decoder_free(self->decoder);
-    hl_mirror_fini(&self->mirror);
+    hl_resync_fini(&self->resync);
     hl_stream_fini(&self->theirs);
     hl_source_fini(source);
     free(self);
@@ -265,13 +265,13 @@ static bool say_hello(live *self, const hl_live_options *options, bool *refused,
         .type = HL_MESSAGE_HELLO, .lossless = options->lossless, .text = options->token, .filter = options->filter};
     hl_bytes hello = {0};
     hl_wire_write(&message, &hello);
-    hl_letter letter;
-    bool answered = hl_link_call(self->link, hello.items, hello.count, &letter, error);
+    hl_link_message incoming;
+    bool answered = hl_link_call(self->link, hello.items, hello.count, &incoming, error);
     free(hello.items);
     if (!answered)
         return false;
     *refused = true;
-    if (!hl_wire_read(letter.bytes, letter.size, &message, error))
+    if (!hl_wire_read(incoming.bytes, incoming.size, &message, error))
         return false;
     if (message.type != HL_MESSAGE_SNAPSHOT)
         return hl_fail(error, "%s", message.type == HL_MESSAGE_REFUSED ? message.text : "the peer is no relay");
@@ -293,7 +293,7 @@ hl_source *hl_live_open(const hl_live_options *options, bool *refused, hl_error 
     hl_source *source = &self->source;
     hl_source_init(source, options->label);
     hl_stream_init(&self->theirs);
-    hl_mirror_init(&self->mirror, &source->stream);
+    hl_resync_init(&self->resync, &source->stream);
     if (!say_hello(self, options, refused, error) || !start_pinging(self, error)) {
         close_live(source);
         return NULL;

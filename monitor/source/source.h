@@ -10,8 +10,8 @@ typedef enum hl_next {
     HL_NEXT_IDLE, /* Nothing came for some tens of milliseconds; ask again. Only where `follows` is set. */
     HL_NEXT_END,
     HL_NEXT_ERROR,
-    /* Only for a reader who has set `skims`: the events up to the next HL_NEXT_IDLE are skimmed, and `batch` has them
-     * whole. See batch.h. */
+    /* Only for a reader who has set `wants_batches`: up to the next HL_NEXT_IDLE most loads and stores are skipped, and
+     * `batch` has all the events whole. See batch.h. */
     HL_NEXT_BATCH,
 } hl_next;
 
@@ -36,7 +36,7 @@ struct hl_source {
     hl_bytes batch;
     struct {
         uint64_t bytes, packets;
-    } skims;                   /* The reader's to set: the largest batch that it would keep as it is. */
+    } wants_batches;           /* The reader's to set: the largest batch that it would keep as it is. */
     HL_ARRAY(char *) warnings; /* Sentences for the user, such as where damage was passed over. Only grows. */
 };
 

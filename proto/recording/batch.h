@@ -15,15 +15,15 @@
 enum { HL_MAX_BATCH = 1 << 28 };
 
 typedef struct hl_encoder hl_encoder;
-struct hl_burst;
+struct hl_ring_slice;
 
 hl_encoder *hl_encoder_new(void);
 void hl_encoder_free(hl_encoder *encoder);
 /* `stream` is the state just after `event`. An encoder serves one stream, and must see all its events from the first
  * that it is given. Returns hl_encoder_size. */
 size_t hl_encoder_put(hl_encoder *encoder, const hl_stream *stream, const hl_event *event);
-/* The same for the events of a burst (burst.h), until that ends or the size has come to about `limit`. */
-size_t hl_encoder_put_burst(hl_encoder *encoder, const hl_stream *stream, struct hl_burst *burst, size_t limit);
+/* The same for the events of a slice (slice.h), until that ends or the size has come to about `limit`. */
+size_t hl_encoder_put_slice(hl_encoder *encoder, const hl_stream *stream, struct hl_ring_slice *slice, size_t limit);
 /* The bytes so far, less a short header; 0 if there is no event. */
 size_t hl_encoder_size(const hl_encoder *encoder);
 /* Appends the batch to `out` and starts the next. */
@@ -54,4 +54,4 @@ bool hl_decoder_next(hl_decoder *decoder, const hl_event **event, hl_error *erro
 /* In place of hl_decoder_next for a whole batch, and several times as fast. Neighbouring loads and stores that differ
  * only in coordinates and value may come as one, whose `count` is how many more it stands for. The coordinates of any
  * load or store mean nothing, and it may have no value. */
-bool hl_decoder_skim(hl_decoder *decoder, const hl_event **event, hl_error *error);
+bool hl_decoder_skip_accesses(hl_decoder *decoder, const hl_event **event, hl_error *error);

@@ -1,7 +1,7 @@
 /* The bytes of one load or store in a batch, given its site. For batch_encode.c alone, which inlines these. */
 #pragma once
 
-#include "proto/base/quad.h"
+#include "proto/base/vec4.h"
 #include "proto/recording/batch_code.h"
 #include "proto/trace/value.h"
 
@@ -42,32 +42,32 @@ HL_INLINE uint8_t *write_step(uint8_t *at, uint32_t step) {
 
 /* Returns whether the memory had the value. Either way it has it now, and so has `news`. */
 HL_INLINE bool recall(uint8_t *remembered, uint8_t *news, const uint8_t *value, size_t size) {
-    if (size % sizeof(hl_quad)) {
+    if (size % sizeof(hl_vec4)) {
         bool had = memcmp(remembered, memcpy(news, value, size), size) == 0;
         memcpy(remembered, news, size);
         return had;
     }
-    hl_quad differences = {0};
-    for (size_t at = 0; at < size; at += sizeof(hl_quad)) {
-        hl_quad piece = *(const hl_quad *)(value + at);
-        differences |= piece ^ *(hl_quad *)(remembered + at);
-        *(hl_quad *)(remembered + at) = *(hl_quad *)(news + at) = piece;
+    hl_vec4 differences = {0};
+    for (size_t at = 0; at < size; at += sizeof(hl_vec4)) {
+        hl_vec4 piece = *(const hl_vec4 *)(value + at);
+        differences |= piece ^ *(hl_vec4 *)(remembered + at);
+        *(hl_vec4 *)(remembered + at) = *(hl_vec4 *)(news + at) = piece;
     }
-    return hl_quad_is_zero(differences);
+    return hl_vec4_is_zero(differences);
 }
 
 /* The steps from each lane of a dimension to the next. */
 HL_INLINE uint8_t *write_row(uint8_t *at, const uint32_t *coords, size_t row) {
     typedef uint8_t four_bytes __attribute__((vector_size(4), aligned(1), may_alias));
-    hl_quad long_steps = {0};
+    hl_vec4 long_steps = {0};
     /* The last four overlap those before. */
     for (size_t lane = 1; row > 4 && lane < row; lane += 4) {
         size_t from = HL_MIN(lane, row - 4);
-        hl_quad steps = *(const hl_quad *)(coords + from) - *(const hl_quad *)(coords + from - 1);
+        hl_vec4 steps = *(const hl_vec4 *)(coords + from) - *(const hl_vec4 *)(coords + from - 1);
         long_steps |= (steps + 127) | (steps + 128);
         *(four_bytes *)(at + from - 1) = __builtin_convertvector(steps, four_bytes);
     }
-    if (row > 4 && hl_quad_is_zero(long_steps >> 8))
+    if (row > 4 && hl_vec4_is_zero(long_steps >> 8))
         return at + row - 1;
     for (size_t lane = 1; lane < row; lane++)
         at = write_step(at, coords[lane] - coords[lane - 1]);

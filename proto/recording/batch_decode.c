@@ -1,6 +1,6 @@
 #include "proto/recording/batch_code.h"
 
-#include "proto/base/quad.h"
+#include "proto/base/vec4.h"
 #include "proto/trace/value.h"
 
 #include <inttypes.h>
@@ -15,7 +15,7 @@ struct site {
     access_reader *read;
     uint32_t value_size, salt;
     uint32_t steps;   /* In an access's code. */
-    uint32_t skimmed; /* Accesses that have been passed over, and not yet told of. */
+    uint32_t skipped; /* Accesses that have been passed over, and not yet told of. */
     bool gathered;
     uint32_t coords[HL_MAX_DIMS], pitches[HL_MAX_DIMS];
     int32_t strides[HL_MAX_DIMS];
@@ -27,8 +27,8 @@ struct hl_decoder {
     uint64_t end_packet;
     HL_ARRAY(site) sites;
     site *by_op[256]; /* The sites whose op is their number, or NULL. */
-    site *skimmed[HL_OP_FAR_SITE];
-    size_t skimmed_count;
+    site *skipped[HL_OP_FAR_SITE];
+    size_t skipped_count;
     HL_ARRAY(uint32_t) coords;
     hl_event event;
     hl_batch_state state;
@@ -85,7 +85,7 @@ bool hl_decoder_open(hl_decoder *decoder, hl_stream *stream, const void *bytes, 
     }
     decoder->stream = NULL;
     decoder->code = (hl_cursor){0};
-    decoder->skimmed_count = 0;
+    decoder->skipped_count = 0;
     if (in.bad || size > HL_MAX_BATCH)
         return malformed(error);
     if (!sizes[0])
@@ -181,7 +181,7 @@ static HL_NOINLINE bool read_any_access(hl_decoder *decoder, const hl_event **ev
     if (HL_UNLIKELY(!value || in.bad || (remembered && !fits)))
         return malformed(error);
     if (!remembered && fits)
-        hl_quad_copy(memory, value, known->value_size);
+        hl_vec4_copy(memory, value, known->value_size);
     return hand_over(decoder, event, known, value);
 }
 
@@ -420,7 +420,7 @@ bool hl_decoder_next(hl_decoder *decoder, const hl_event **event, hl_error *erro
     return HL_LIKELY(known) ? known->read(decoder, event, error, known) : next_slowly(decoder, event, error);
 }
 
-static void skim_accesses(hl_decoder *decoder) {
+static void skip_accesses(hl_decoder *decoder) {
     hl_cursor in = decoder->code;
     size_t value_bytes = 0;
     for (site *known; in.at < in.end && (known = decoder->by_op[*in.at]);) {
@@ -430,21 +430,21 @@ static void skim_accesses(hl_decoder *decoder) {
         else
             for (size_t i = 0; i < known->steps && !in.bad; i++)
                 read_step(&in);
-        if (HL_UNLIKELY(!known->skimmed++))
-            decoder->skimmed[decoder->skimmed_count++] = known;
+        if (HL_UNLIKELY(!known->skipped++))
+            decoder->skipped[decoder->skipped_count++] = known;
     }
     in.bad |= !hl_cursor_take(&decoder->values, value_bytes) && value_bytes;
     decoder->code = in;
 }
 
-bool hl_decoder_skim(hl_decoder *decoder, const hl_event **event, hl_error *error) {
-    if (!decoder->skimmed_count)
-        skim_accesses(decoder);
-    if (decoder->code.bad || !decoder->skimmed_count)
+bool hl_decoder_skip_accesses(hl_decoder *decoder, const hl_event **event, hl_error *error) {
+    if (!decoder->skipped_count)
+        skip_accesses(decoder);
+    if (decoder->code.bad || !decoder->skipped_count)
         return next_slowly(decoder, event, error);
-    site *known = decoder->skimmed[--decoder->skimmed_count];
-    uint32_t more = known->skimmed - 1;
-    known->skimmed = 0;
+    site *known = decoder->skipped[--decoder->skipped_count];
+    uint32_t more = known->skipped - 1;
+    known->skipped = 0;
     decoder->state.id += more;
     decoder->stream->packets += more;
     hand_over(decoder, event, known, NULL);

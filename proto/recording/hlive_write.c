@@ -57,9 +57,9 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
     return HL_LIKELY(hl_encoder_put(self->encoder, stream, event) < self->limit) || close_block(self, false, error);
 }
 
-static bool put_burst(hl_sink *sink, const hl_stream *stream, struct hl_burst *burst, hl_error *error) {
+static bool put_slice(hl_sink *sink, const hl_stream *stream, struct hl_ring_slice *slice, hl_error *error) {
     writer *self = (writer *)sink;
-    return !self->limit || hl_encoder_put_burst(self->encoder, stream, burst, self->limit) < self->limit ||
+    return !self->limit || hl_encoder_put_slice(self->encoder, stream, slice, self->limit) < self->limit ||
            close_block(self, false, error);
 }
 
@@ -82,7 +82,7 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
 
 hl_sink *hl_hlive_sink_new(const hl_output *output, uint64_t last) {
     writer *self = hl_alloc(1, sizeof *self);
-    *self = (writer){.sink = {put, flush, close_writer, put_burst},
+    *self = (writer){.sink = {put, flush, close_writer, put_slice},
                      .store = hl_store_new(output, last),
                      .encoder = hl_encoder_new(),
                      .last = last};

@@ -1,6 +1,6 @@
 #include "proto/recording/hltrace_write.h"
 
-#include "proto/ring/burst.h"
+#include "proto/ring/slice.h"
 #include "proto/trace/hltrace.h"
 #include "proto/trace/value.h"
 
@@ -25,7 +25,7 @@ typedef enum parents {
     CHECKED,    /* As given, where that is a scope that this file has open. */
 } parents;
 
-/* What the packets of one key of a burst have in common. */
+/* What the packets of one key of a slice have in common. */
 typedef struct pattern {
     uint32_t header[8];
     char tail[TAIL];
@@ -42,8 +42,8 @@ typedef struct writer {
     const hl_stream *stream;
     bool met_gap;
     HL_ARRAY(tail) tails; /* By name. */
-    hl_burst_notes notes;
-    pattern patterns[HL_BURST_KEYS];
+    hl_slice_notes notes;
+    pattern patterns[HL_SLICE_KEYS];
 } writer;
 
 static size_t whole_packets(const uint8_t *bytes, size_t size) {
@@ -139,7 +139,7 @@ static void write_lanes(uint32_t *coords, const hl_event *access) {
     }
     for (unsigned dim = 0, lanes = access->lanes; dim < access->dims; dim++, coords += lanes) {
         uint32_t base = (uint32_t)access->coords[dim], stride = (uint32_t)access->strides[dim];
-        hl_quad four = {base, base + stride, base + 2 * stride, base + 3 * stride};
+        hl_vec4 four = {base, base + stride, base + 2 * stride, base + 3 * stride};
         for (unsigned lane = 0; lane < lanes; lane += 4, four += 4 * stride)
             memcpy(coords + lane, &four, sizeof four);
     }
@@ -296,9 +296,9 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
 
 static void note_pattern(writer *self, const hl_stream *stream, const hl_event *access, uint64_t key) {
     tail *known = tail_of(self, stream, access->name);
-    if (!is_plain_scalar(access, known) || hl_burst_key_size(key) > sizeof key + HL_BURST_MARGIN)
+    if (!is_plain_scalar(access, known) || hl_slice_key_size(key) > sizeof key + HL_SLICE_MARGIN)
         return;
-    pattern *noted = &self->patterns[hl_burst_notes_add(&self->notes, key)];
+    pattern *noted = &self->patterns[hl_slice_notes_add(&self->notes, key)];
     write_header(self->layout, (uint8_t *)noted->header, scalar_size(self, access, known), access,
                  parent_of_access(self, known, access), access->dims, 0);
     memcpy(noted->tail, known->bytes, TAIL);
@@ -306,43 +306,43 @@ static void note_pattern(writer *self, const hl_stream *stream, const hl_event *
 }
 
 /* Each piece is copied at its full size, and the next covers what was too much. */
-HL_INLINE void write_patterns(writer *self, hl_burst *burst, size_t layout) {
+HL_INLINE void write_patterns(writer *self, hl_ring_slice *slice, size_t layout) {
     hl_bytes *buffer = &self->output.buffer;
     HL_RESERVE(*buffer, HL_OUTPUT_CHUNK + 2 * sizeof(pattern));
     uint8_t *out = buffer->items + buffer->count, *full = buffer->items + HL_OUTPUT_CHUNK;
-    const uint8_t *at = burst->at, *end = burst->end;
-    uint64_t first = *burst->packets, id = first, last_key = 0;
-    while (end - at > HL_BURST_MARGIN && out < full) {
-        uint64_t key = hl_burst_key(at);
-        if (!hl_burst_holds(at, end, key, self->notes.keys[key % HL_BURST_KEYS]))
+    const uint8_t *at = slice->at, *end = slice->end;
+    uint64_t first = *slice->packets, id = first, last_key = 0;
+    while (end - at > HL_SLICE_MARGIN && out < full) {
+        uint64_t key = hl_slice_key(at);
+        if (!hl_slice_holds(at, end, key, self->notes.keys[key % HL_SLICE_KEYS]))
             break;
-        const pattern *noted = &self->patterns[key % HL_BURST_KEYS];
+        const pattern *noted = &self->patterns[key % HL_SLICE_KEYS];
         size_t size = noted->header[0], tail_at = noted->tail_at;
         memcpy(out, noted->header, sizeof noted->header);
         id++;
         if (layout == 28)
             ((uint32_t *)out)[HL_28_ID] = (uint32_t)id;
-        memcpy(out + layout, hl_burst_numbers(at), HL_BURST_MARGIN);
+        memcpy(out + layout, hl_slice_numbers(at), HL_SLICE_MARGIN);
         memcpy(out + tail_at, noted->tail, TAIL);
         out += size;
-        at += hl_burst_key_size(last_key = key);
+        at += hl_slice_key_size(last_key = key);
     }
     if (id == first)
         return;
-    hl_burst_pass(burst, at, id - first, last_key);
+    hl_slice_pass(slice, at, id - first, last_key);
     self->packets += id - first;
     buffer->count = (size_t)(out - buffer->items);
 }
 
-static bool put_burst(hl_sink *sink, const hl_stream *stream, hl_burst *burst, hl_error *error) {
+static bool put_slice(hl_sink *sink, const hl_stream *stream, hl_ring_slice *slice, hl_error *error) {
     writer *self = (writer *)sink;
-    hl_burst_notes_begin(&self->notes, burst);
+    hl_slice_notes_begin(&self->notes, slice);
     for (uint64_t key;;) {
         if (self->notes.count && self->layout == 28)
-            write_patterns(self, burst, 28);
+            write_patterns(self, slice, 28);
         else if (self->notes.count)
-            write_patterns(self, burst, 24);
-        const hl_event *access = hl_burst_next(burst, &key);
+            write_patterns(self, slice, 24);
+        const hl_event *access = hl_slice_next(slice, &key);
         if (!access)
             return self->output.buffer.count < HL_OUTPUT_CHUNK || hl_output_send(&self->output, error);
         if (!put(sink, stream, access, error))
@@ -384,7 +384,7 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
 
 hl_sink *hl_hltrace_sink_new(const hl_output *output, int layout) {
     writer *self = hl_alloc(1, sizeof *self);
-    self->sink = (hl_sink){put_slowly, flush, close_writer, put_burst};
+    self->sink = (hl_sink){put_slowly, flush, close_writer, put_slice};
     self->output = *output;
     self->layout = layout;
     return &self->sink;

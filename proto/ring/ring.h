@@ -53,8 +53,9 @@ typedef struct hl_failure_report {
 /* The gate is the one shared word that every event reads. Any change to it sends each thread down the slow path. */
 #define HL_GATE_WATCHED UINT64_C(1)
 #define HL_GATE_PAUSED UINT64_C(2)
-#define HL_GATE_NUDGE UINT64_C(4)       /* Added when settings change. */
-#define HL_GATE_ERA (UINT64_C(1) << 32) /* Added when the reader has missed events, and scopes must be restated. */
+#define HL_GATE_NUDGE UINT64_C(4) /* Added when settings change. */
+#define HL_GATE_GENERATION                                                                                             \
+    (UINT64_C(1) << 32) /* Added when the reader has missed events, and scopes must be restated. */
 
 /* Why events were lost even in lossless mode. */
 enum {

@@ -77,7 +77,7 @@ typedef struct hl_event {
     const char *text; /* Of a tag, mark or note; else NULL, unless the packet had one. Any bytes but NUL. */
     uint64_t time;    /* On hl_now()'s clock; 0 in loads and stores, and where the source has no times. */
     /* Of a gap: packets lost. Of a task's begin: its loop index, zero-extended, plus one, or 0. Of a load or store: 0,
-     * unless it was skimmed (batch.h). */
+     * unless it was skipped (batch.h). */
     uint64_t count;
 } hl_event;
 

@@ -1,7 +1,7 @@
 /* One packet of Halide's own trace files, in either layout. A layout is named for the size of its header, 24 or 28. */
 #pragma once
 
-#include "proto/base/quad.h"
+#include "proto/base/vec4.h"
 #include "proto/trace/event.h"
 
 /* Where each field is, in 32-bit words. The size is word 0. */

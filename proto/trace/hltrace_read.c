@@ -4,7 +4,7 @@
 
 typedef hl_packet_site site;
 
-enum { SHORT_NAME = sizeof(hl_quad) };
+enum { SHORT_NAME = sizeof(hl_vec4) };
 
 hl_hltrace_reader *hl_hltrace_reader_new(hl_stream *stream) {
     hl_hltrace_reader *reader = hl_alloc(1, sizeof *reader);
@@ -37,11 +37,11 @@ bool hl_hltrace_at_rest(const hl_hltrace_reader *reader) {
 void hl_hltrace_find_strides(hl_hltrace_reader *reader, hl_event *vector) {
     const uint32_t *row = (const uint32_t *)vector->coords;
     unsigned lanes = vector->lanes, dims = vector->dims;
-    hl_quad off = {0};
+    hl_vec4 off = {0};
     uint32_t odd_off = 0;
     for (unsigned dim = 0; dim < dims; dim++, row += lanes) {
         uint32_t base = row[0], stride = row[1] - base;
-        hl_quad expected = {base, base + stride, base + 2 * stride, base + 3 * stride}, four;
+        hl_vec4 expected = {base, base + stride, base + 2 * stride, base + 3 * stride}, four;
         unsigned lane = 0;
         for (; lane + 4 <= lanes; lane += 4, expected += 4 * stride) {
             memcpy(&four, row + lane, sizeof four);
@@ -52,7 +52,7 @@ void hl_hltrace_find_strides(hl_hltrace_reader *reader, hl_event *vector) {
         reader->bases[dim] = (int32_t)base;
         reader->strides[dim] = (int32_t)stride;
     }
-    vector->strides = odd_off || !hl_quad_is_zero(off) ? NULL : reader->strides;
+    vector->strides = odd_off || !hl_vec4_is_zero(off) ? NULL : reader->strides;
     if (vector->strides)
         vector->coords = reader->bases;
 }
@@ -87,7 +87,7 @@ static void set_pattern(site *known, const uint8_t *bytes, int layout) {
     mask[layout == 28 ? HL_28_PARENT : HL_24_PARENT] = 0;
     if (layout == 28)
         mask[HL_28_ID] = 0;
-    size_t piece = sizeof(hl_quad), tail_at = (size_t)layout - piece;
+    size_t piece = sizeof(hl_vec4), tail_at = (size_t)layout - piece;
     memcpy(&known->expected[0], bytes, piece);
     memcpy(&known->masks[0], mask, piece);
     memcpy(&known->expected[1], bytes + tail_at, piece);

@@ -19,7 +19,7 @@ typedef enum hl_read {
  * that followed the previous packet's before, and so is checked by three comparisons and never parsed. */
 typedef struct hl_packet_site {
     /* The header's first and last 16 bytes, and the name's first, where the masks have bits. */
-    hl_quad expected[3], masks[3];
+    hl_vec4 expected[3], masks[3];
     uint32_t size;                         /* 0 while unused. */
     uint32_t value_at, name_at, name_size; /* The last counts the NULs of the name and of the empty tag. */
     struct hl_packet_site *next[2];
@@ -54,11 +54,11 @@ bool hl_hltrace_at_rest(const hl_hltrace_reader *reader);
 HL_INLINE bool hl_site_fits(const hl_packet_site *site, const hl_cursor *in, int layout) {
     if (*(const uint32_t *)in->at != site->size || (size_t)site->size - 1 >= hl_cursor_left(in))
         return false;
-    hl_quad head, tail, name;
+    hl_vec4 head, tail, name;
     memcpy(&head, in->at, sizeof head);
     memcpy(&tail, in->at + layout - sizeof tail, sizeof tail);
     memcpy(&name, in->at + site->name_at, sizeof name);
-    return hl_quad_is_zero(((head ^ site->expected[0]) & site->masks[0]) |
+    return hl_vec4_is_zero(((head ^ site->expected[0]) & site->masks[0]) |
                            ((tail ^ site->expected[1]) & site->masks[1]) |
                            ((name ^ site->expected[2]) & site->masks[2]));
 }
@@ -85,7 +85,7 @@ HL_INLINE hl_event *hl_hltrace_read_quickly(hl_hltrace_reader *reader, hl_cursor
     if (!hl_site_fits(site, in, layout) && !hl_site_fits(site = reader->latest->next[1], in, layout))
         return NULL;
     if (HL_UNLIKELY(site->epoch != reader->nest.epoch || site->event.parent != hl_packet_parent(in, layout) ||
-                    site->name_size > sizeof(hl_quad)))
+                    site->name_size > sizeof(hl_vec4)))
         return NULL;
     hl_site_take(reader, site, in, layout);
     return &site->event;

@@ -39,7 +39,7 @@ void hl_reply_check_funcs(hl_reply *reply, const hl_filter *filter, const hl_str
             snprintf(reply->unmatched, sizeof reply->unmatched, "%.255s", glob);
 }
 
-bool hl_patience(uint64_t *nanoseconds, hl_error *error) {
+bool hl_read_timeout(uint64_t *nanoseconds, hl_error *error) {
     *nanoseconds = 5 * HL_SECOND;
     const char *text = getenv("HLIVE_TIMEOUT");
     if (!text || !*text)

@@ -18,8 +18,8 @@ enum { HL_CONTROL_FD = 3, HL_OUTPUT_FD = 4 };
 
 typedef struct hl_order {
     char version[16];
-    int32_t pid;       /* To attach to; 0 if the command will start a program. */
-    uint64_t patience; /* Nanoseconds, for a silent viewer or relay. */
+    int32_t pid;      /* To attach to; 0 if the command will start a program. */
+    uint64_t timeout; /* Nanoseconds, for a silent viewer or relay. */
     bool lossless;
     bool viewer_comes; /* Keep the events for the first viewer. */
     hl_filter filter;
@@ -31,8 +31,8 @@ typedef struct hl_order {
 
 typedef struct hl_ending {
     int32_t pid;
-    int status;                /* As from waitpid. */
-    char heirs[HL_NOTE_BYTES]; /* For HL_NOTE_OUTLIVED. */
+    int status;                      /* As from waitpid. */
+    char descendants[HL_NOTE_BYTES]; /* For HL_NOTE_OUTLIVED. */
 } hl_ending;
 
 /* The text of HL_NOTE_ENDED for a status from waitpid. */
@@ -72,4 +72,4 @@ typedef struct hl_reply {
 void hl_reply_check_funcs(hl_reply *reply, const hl_filter *filter, const hl_stream *stream);
 
 /* Reads HLIVE_TIMEOUT, and gives the default where that is not set or fails. */
-bool hl_patience(uint64_t *nanoseconds, hl_error *error);
+bool hl_read_timeout(uint64_t *nanoseconds, hl_error *error);

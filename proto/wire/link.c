@@ -24,7 +24,7 @@ enum { QUEUE_DEPTH = 64, LISTENER_QUEUE_DEPTH = 1024, CLOSE_SECONDS = 1, SPARE_F
 enum { LISTENERS_GO_DEAF = NNG_MINOR_VERSION < 6, CLOSE_MAY_DEADLOCK = NNG_MINOR_VERSION < 11 };
 
 #define LAST_HOP UINT32_C(0x80000000)
-#define CALL_PATIENCE (20 * HL_SECOND)
+#define CALL_TIMEOUT (20 * HL_SECOND)
 #define CHECKUP_PERIOD (200 * HL_MILLISECOND)
 
 struct hl_link {
@@ -248,7 +248,7 @@ static uint32_t big_endian_at(const uint8_t *bytes) {
     return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
 }
 
-bool hl_link_receive(hl_link *link, int wait_ms, hl_letter *letter) {
+bool hl_link_receive(hl_link *link, int wait_ms, hl_link_message *incoming) {
     if (LISTENERS_GO_DEAF && link->url)
         revive_listener(link);
     nng_msg *message;
@@ -261,10 +261,10 @@ bool hl_link_receive(hl_link *link, int wait_ms, hl_letter *letter) {
     if (link->received)
         nng_msg_free(link->received);
     link->received = message;
-    *letter = (hl_letter){.bytes = nng_msg_body(message), .size = nng_msg_len(message)};
+    *incoming = (hl_link_message){.bytes = nng_msg_body(message), .size = nng_msg_len(message)};
     if (link->url && nng_msg_header_len(message) >= 8) {
         const uint8_t *header = nng_msg_header(message);
-        letter->route = (hl_route){big_endian_at(header), big_endian_at(header + 4)};
+        incoming->route = (hl_route){big_endian_at(header), big_endian_at(header + 4)};
     }
     return true;
 }
@@ -286,8 +286,8 @@ bool hl_link_send(hl_link *link, hl_route route, const void *bytes, size_t size)
     return false;
 }
 
-bool hl_link_call(hl_link *link, const void *bytes, size_t size, hl_letter *answer, hl_error *error) {
-    uint64_t deadline = hl_now() + CALL_PATIENCE;
+bool hl_link_call(hl_link *link, const void *bytes, size_t size, hl_link_message *answer, hl_error *error) {
+    uint64_t deadline = hl_now() + CALL_TIMEOUT;
     if (!hl_link_send(link, (hl_route){0}, bytes, size))
         return hl_fail(error, "cannot send to the relay");
     for (bool broken = false; !hl_link_receive(link, 20, answer);) {

@@ -12,11 +12,11 @@ typedef struct hl_route {
     uint32_t peer, request;
 } hl_route;
 
-typedef struct hl_letter {
+typedef struct hl_link_message {
     hl_route route;
     const uint8_t *bytes; /* Good until the next hl_link_receive that returns true. */
     size_t size;
-} hl_letter;
+} hl_link_message;
 
 /* `url` is ipc://PATH or tcp://HOST:PORT. A peer that sends more than `max_size` bytes at once is cut off. A socket
  * file is private to the user, and replaces whatever is at its path. Since each peer takes a descriptor, listening
@@ -29,13 +29,13 @@ void hl_link_close(hl_link *link);
 /* Of a TCP listener, which may have been asked for port 0. */
 int hl_link_port(const hl_link *link);
 /* False if nothing came in time, or a signal came first. Call it on a listener regularly: it also keeps that alive. */
-bool hl_link_receive(hl_link *link, int wait_ms, hl_letter *letter);
+bool hl_link_receive(hl_link *link, int wait_ms, hl_link_message *incoming);
 /* Never waits for a peer. A dialer's fails if too much is unread. If a listener's fails, for want of memory, the peer
  * is cut off, so that it does not wait for the answer. NNG drops answers only to a peer that has 64 of them unread. */
 bool hl_link_send(hl_link *link, hl_route route, const void *bytes, size_t size);
 
 /* Of a dialer: sends, and waits some seconds for the answer. */
-bool hl_link_call(hl_link *link, const void *bytes, size_t size, hl_letter *answer, hl_error *error);
+bool hl_link_call(hl_link *link, const void *bytes, size_t size, hl_link_message *answer, hl_error *error);
 
 /* Of a dialer: its connection has ended, for good. What came before that can still be received. */
 bool hl_link_broken(const hl_link *link);

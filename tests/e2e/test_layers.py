@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from fnmatch import fnmatch
 
 from harness import ROOT
@@ -51,3 +52,9 @@ def test_the_check_finds_each_kind_of_fault():
     assert fault("shim/x.c", '"monitor/text/text.h"') and fault("monitor/cli/x.c", '"shim/stack.h"')
     assert fault("monitor/new/x.c", "<stdio.h>")
     assert fault("monitor/cli/x.c", "<SDL.h>") and fault("monitor/relay/x.c", "<nng/nng.h>")
+
+
+def test_no_two_types_have_one_name():
+    sources = [path.read_text() for top in ("proto", "shim", "monitor") for path in (ROOT / top).rglob("*.[ch]")]
+    names = Counter(name for text in sources for name in re.findall(r"^\} (hl_\w+);", text, re.M))
+    assert len(names) > 100 and [name for name, count in names.items() if count > 1] == []

@@ -38,9 +38,9 @@ def element(window, func, x, y, width, height):
 
 def ticks(window):
     """The ruler's packet numbers, and where each is."""
-    lanes = window.wait_for("lanes")
+    tracks = window.wait_for("tracks")
     labels = window.items(re.compile(r"[\d,]+"), window.wait_for("timeline"))
-    return [(int(item.text.replace(",", "")), item.box[0] - 4) for item in labels if item.box[3] <= lanes.box[1] + 1]
+    return [(int(item.text.replace(",", "")), item.box[0] - 4) for item in labels if item.box[3] <= tracks.box[1] + 1]
 
 
 def packet_at(window, x):
@@ -52,38 +52,38 @@ def test_the_timeline_seeks_zooms_around_the_pointer_and_pans(open_window, trace
     path = trace("halide22/blur_parallel")
     total = hlive_json("info", "-t", path)["packets"]
     window = at_end(open_window, path)
-    scrubber, lanes = window.wait_for("scrubber"), window.wait_for("lanes")
+    scrubber, tracks = window.wait_for("scrubber"), window.wait_for("tracks")
     window.click(scrubber.at(0.25))
     window.wait(lambda: abs(window.frame["position"] - total / 4) < 4, "a quarter of the way")
     window.drag(scrubber.at(0.3), (1, scrubber.at()[1]))
     window.wait_position(0)
 
-    pointer = lanes.at(0.7, 0.1)
+    pointer = tracks.at(0.7, 0.1)
     whole = ticks(window)
     window.wheel(pointer, 6)
     assert ticks(window)[1][0] - ticks(window)[0][0] < (whole[1][0] - whole[0][0]) / 3
     assert packet_at(window, pointer[0]) == pytest.approx(total * 0.7, abs=3)
-    window.drag(pointer, lanes.at(0.2, 0.1))
-    assert packet_at(window, lanes.at(0.2)[0]) == pytest.approx(total * 0.7, abs=3)
+    window.drag(pointer, tracks.at(0.2, 0.1))
+    assert packet_at(window, tracks.at(0.2)[0]) == pytest.approx(total * 0.7, abs=3)
     assert window.frame["position"] == 0, "a drag is no click"
 
-    wanted = packet_at(window, lanes.at(0.5)[0])
-    window.click(lanes.at(0.5, 0.1))
+    wanted = packet_at(window, tracks.at(0.5)[0])
+    window.click(tracks.at(0.5, 0.1))
     window.wait(lambda: abs(window.frame["position"] - wanted) < 3, "the packet that was clicked")
-    assert window.wait_for("cursor").at()[0] == pytest.approx(lanes.at(0.5)[0], abs=8)
+    assert window.wait_for("cursor").at()[0] == pytest.approx(tracks.at(0.5)[0], abs=8)
     window.click("Show all")
     assert ticks(window) == whole
 
 
-def test_lanes_show_threads_realizations_marks_and_gaps_in_time(open_window):
+def test_tracks_show_threads_realizations_marks_and_gaps_in_time(open_window):
     run(PROGRAMS / "timed-recording", "timed.hlive")
     window = at_end(open_window, "timed.hlive", size=(1280, 1100))
-    timeline, lanes = window.wait_for("timeline"), window.wait_for("lanes")
+    timeline, tracks = window.wait_for("timeline"), window.wait_for("tracks")
     window.click("Time")
     assert any("not production speed" in text for text in window.texts(timeline))
 
     def starts(text):
-        return (window.wait_for(text, timeline).box[0] - lanes.box[0]) / lanes.width
+        return (window.wait_for(text, timeline).box[0] - tracks.box[0]) / tracks.width
 
     for text, share in {"task 0 of rows": 0, "task 1 of rows": 0.1, "frame 12": 0.3, "77 packets lost": 0.6}.items():
         assert starts(text) == pytest.approx(share, abs=0.01)
@@ -91,10 +91,10 @@ def test_lanes_show_threads_realizations_marks_and_gaps_in_time(open_window):
     assert row_of(window, task, timeline)[0] == "thread 102"
     assert any(text.startswith("80.0 ms") for text in window.tooltip(task))
     curve = window.wait_for("peak 100 B", timeline).at()[1]
-    assert "100 B" in window.tooltip((lanes.at(0.45)[0], curve))
-    assert "0 B" in window.tooltip((lanes.at(0.55)[0], curve))
+    assert "100 B" in window.tooltip((tracks.at(0.45)[0], curve))
+    assert "0 B" in window.tooltip((tracks.at(0.55)[0], curve))
 
-    window.click((lanes.at(0.45)[0], window.wait_for("ramp", timeline).at()[1]))
+    window.click((tracks.at(0.45)[0], window.wait_for("ramp", timeline).at()[1]))
     window.wait_for("realized 100 B", timeline)
     window.wait_for("Type, bounds")
     window.click("Packets")

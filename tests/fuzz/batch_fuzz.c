@@ -15,7 +15,7 @@ static hl_next next(hl_source *source, const hl_event **event, hl_error *error) 
 }
 
 /* As the player does with a program's batches. */
-static void skim(hl_decoder *decoder, const uint8_t *bytes, size_t size) {
+static void skip_accesses(hl_decoder *decoder, const uint8_t *bytes, size_t size) {
     hl_stream stream;
     hl_model model;
     hl_error error;
@@ -24,7 +24,7 @@ static void skim(hl_decoder *decoder, const uint8_t *bytes, size_t size) {
     hl_model_freeze(&model);
     const hl_event *event;
     bool ok = hl_decoder_open(decoder, &stream, bytes, size, &error);
-    while (ok && hl_decoder_skim(decoder, &event, &error) && event)
+    while (ok && hl_decoder_skip_accesses(decoder, &event, &error) && event)
         ok = hl_model_apply(&model, &stream, event, &error);
     hl_model_fini(&model);
     hl_stream_fini(&stream);
@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         consume_source(&batch.source);
     else
         hl_source_fini(&batch.source);
-    skim(batch.decoder, bytes, size);
+    skip_accesses(batch.decoder, bytes, size);
     hl_decoder_free(batch.decoder);
     return 0;
 }

@@ -58,9 +58,9 @@ static void read_merge(hl_merge *merge, hl_format_id format) {
     for (bool records = true; !hl_merge_is_done(merge);) {
         for (const hl_event *event; (event = hl_merge_next(merge));) {
             read_all_of(stream, event);
-            hl_burst *burst = hl_merge_burst(merge);
+            hl_ring_slice *slice = hl_merge_slice(merge);
             records = records && sink->put(sink, stream, event, &error) &&
-                      (!burst || sink->put_burst(sink, stream, burst, &error));
+                      (!slice || sink->put_slice(sink, stream, slice, &error));
         }
     }
     sink->close(sink, &error);

@@ -1,6 +1,6 @@
 #include "proto/recording/batch.h"
 #include "proto/recording/snapshot.h"
-#include "proto/trace/mirror.h"
+#include "proto/trace/resync.h"
 #include "tests/unit/support/random_stream.h"
 #include "tests/unit/support/test.h"
 
@@ -97,14 +97,14 @@ static void a_batch_may_have_more_sites_than_its_table(void **state) {
     round_trip(7, 5000, 1, 40000, false);
 }
 
-/* Of all that skimming must tell of a load or store, but for its place among its neighbours. */
+/* Of all that skips_accesses must tell of a load or store, but for its place among its neighbours. */
 static uint64_t digest_access(const hl_event *access) {
     uint64_t facts[] = {access->kind, access->name,   access->lanes,
                         access->dims, access->thread, access->scope ? access->scope->serial : 0};
     return hl_hash(facts, sizeof facts) * (access->count + 1);
 }
 
-static void skimming_gives_every_other_event_and_counts_the_rest(void **state) {
+static void skipping_accesses_gives_every_other_event_and_counts_the_rest(void **state) {
     (void)state;
     for (uint32_t seed = 1; seed <= 6; seed++) {
         codec self;
@@ -114,7 +114,7 @@ static void skimming_gives_every_other_event_and_counts_the_rest(void **state) {
             encode(&self, 300);
             open_batch(&self, false);
             uint64_t balance = 0;
-            for (const hl_event *event; assert_true(hl_decoder_skim(self.decoder, &event, &error)), event;) {
+            for (const hl_event *event; assert_true(hl_decoder_skip_accesses(self.decoder, &event, &error)), event;) {
                 bool access = hl_is_access(event->kind);
                 for (uint64_t i = 0; access && i <= event->count; i++)
                     balance -= digest_access(random_stream_next(self.expected));
@@ -173,31 +173,31 @@ static void a_part_of_a_batch_or_of_a_snapshot_is_refused(void **state) {
     codec_fini(&self);
 }
 
-static void a_mirror_restates_a_jump_as_events(void **state) {
+static void a_resync_restates_a_jump_as_events(void **state) {
     (void)state;
     random_stream *from = random_stream_new(11, 6);
     hl_stream to;
-    hl_mirror mirror;
+    hl_resync resync;
     hl_stream_init(&to);
-    hl_mirror_init(&mirror, &to);
+    hl_resync_init(&resync, &to);
     for (size_t jump = 0; jump < 30; jump++) {
         for (size_t i = 0; i < 5 * jump + 20; i++)
             random_stream_next(from);
         uint64_t packets = to.packets, lost = to.lost;
-        hl_mirror_jump(&mirror, &from->stream, 77);
+        hl_resync_jump(&resync, &from->stream, 77);
         const hl_event *event;
         do
-            assert_true(hl_mirror_restate(&mirror, &from->stream, &event, &error));
+            assert_true(hl_resync_restate(&resync, &from->stream, &event, &error));
         while (event);
         assert_true(to.packets == packets && to.lost == lost + 77 && to.notes.count == from->stream.notes.count);
         assert_same_open_scopes(&to, &from->stream, false);
         for (size_t i = 0; i < 50; i++) {
             event = random_stream_next(from);
-            assert_true(hl_mirror_copy(&mirror, &from->stream, &event, &error));
+            assert_true(hl_resync_copy(&resync, &from->stream, &event, &error));
             assert_same_event(event, &from->event, false);
         }
     }
-    hl_mirror_fini(&mirror);
+    hl_resync_fini(&resync);
     hl_stream_fini(&to);
     random_stream_free(from);
 }
@@ -207,11 +207,11 @@ int main(void) {
         cmocka_unit_test(encode_then_decode_is_the_identity),
         cmocka_unit_test(each_batch_decodes_alone_from_its_snapshot),
         cmocka_unit_test(a_batch_may_have_more_sites_than_its_table),
-        cmocka_unit_test(skimming_gives_every_other_event_and_counts_the_rest),
+        cmocka_unit_test(skipping_accesses_gives_every_other_event_and_counts_the_rest),
         cmocka_unit_test(a_moved_batch_decodes_on_a_stream_with_another_past),
         cmocka_unit_test(a_batch_out_of_turn_is_refused),
         cmocka_unit_test(a_part_of_a_batch_or_of_a_snapshot_is_refused),
-        cmocka_unit_test(a_mirror_restates_a_jump_as_events),
+        cmocka_unit_test(a_resync_restates_a_jump_as_events),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

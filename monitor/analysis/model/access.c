@@ -1,5 +1,5 @@
-/* The hot path: loads and stores. The first access of a kind is looked up in full and leaves a track; those like it
- * follow the track to a function made for their kind, size and dimensions. */
+/* The hot path: loads and stores. The first access of a kind is looked up in full, and the result is cached. Later ones
+ * like it go straight to a function that is made for their kind, size and dimensions. */
 #include "monitor/analysis/model/runs.h"
 #include "proto/trace/value.h"
 
@@ -92,20 +92,21 @@ HL_INLINE uint16_t take_thread(hl_func *func, const hl_event *event) {
 }
 
 /* All that needs no elements. */
-HL_INLINE accessor tally(hl_model *model, hl_track *track, const hl_event *event, bool store, uint16_t lanes) {
-    hl_func *func = track->func;
+HL_INLINE accessor tally(hl_model *model, hl_access_cache *access_cache, const hl_event *event, bool store,
+                         uint16_t lanes) {
+    hl_func *func = access_cache->func;
     uint64_t packet = model->packets - 1;
     if (store) {
         func->figures.stores += lanes;
         func->figures.last_store = packet;
-        hl_edges_store(model, track, event);
+        hl_edges_store(model, access_cache, event);
     } else {
         func->figures.loads += lanes;
         func->figures.last_load = packet;
-        hl_edges_load(model, track, event);
+        hl_edges_load(model, access_cache, event);
     }
     func->changed = model->clock;
-    return (accessor){model, track, func, track->part, packet, track->element_thread, store};
+    return (accessor){model, access_cache, func, access_cache->part, packet, access_cache->element_thread, store};
 }
 
 HL_INLINE bool keep_to_budget(hl_model *model) {
@@ -156,8 +157,8 @@ static void take_rising_row(const accessor *who, int32_t *coords, const hl_event
     }
 }
 
-static bool take_vector(hl_model *model, hl_track *track, const hl_event *event) {
-    accessor who = tally(model, track, event, event->kind == HL_STORE, event->lanes);
+static bool take_vector(hl_model *model, hl_access_cache *access_cache, const hl_event *event) {
+    accessor who = tally(model, access_cache, event, event->kind == HL_STORE, event->lanes);
     size_t size = hl_type_bytes(event->type), lanes = event->lanes;
     if (size == 4)
         check_values(&who, event, 4, lanes);
@@ -185,15 +186,15 @@ static bool take_vector(hl_model *model, hl_track *track, const hl_event *event)
     return keep_to_budget(model);
 }
 
-static bool take_without_elements(hl_model *model, hl_track *track, const hl_event *event) {
-    tally(model, track, event, event->kind == HL_STORE, event->lanes);
-    take_bounds(track->func, event);
+static bool take_without_elements(hl_model *model, hl_access_cache *access_cache, const hl_event *event) {
+    tally(model, access_cache, event, event->kind == HL_STORE, event->lanes);
+    take_bounds(access_cache->func, event);
     return true;
 }
 
-static bool take_bounds_only(hl_model *model, hl_track *track, const hl_event *event) {
+static bool take_bounds_only(hl_model *model, hl_access_cache *access_cache, const hl_event *event) {
     (void)model;
-    take_bounds(track->func, event);
+    take_bounds(access_cache->func, event);
     return true;
 }
 
@@ -202,8 +203,9 @@ static bool take_bounds_only(hl_model *model, hl_track *track, const hl_event *e
 #define FOR_SIZES(X, store) FOR_DIMS(X, store, 1) FOR_DIMS(X, store, 2) FOR_DIMS(X, store, 4) FOR_DIMS(X, store, 8)
 #define FOR_SCALARS(X) FOR_SIZES(X, 0) FOR_SIZES(X, 1)
 #define DEFINE_SCALAR(store, size, fixed_dims)                                                                         \
-    static bool take_##store##_##size##_##fixed_dims(hl_model *model, hl_track *track, const hl_event *event) {        \
-        const accessor who = tally(model, track, event, store, 1);                                                     \
+    static bool take_##store##_##size##_##fixed_dims(hl_model *model, hl_access_cache *access_cache,                   \
+                                                     const hl_event *event) {                                          \
+        const accessor who = tally(model, access_cache, event, store, 1);                                              \
         check_values(&who, event, size, 1);                                                                            \
         take_run(&who, event->coords, (fixed_dims) ? (fixed_dims) : event->dims, event->value, size, 1, 1);            \
         return keep_to_budget(model);                                                                                  \
@@ -231,44 +233,46 @@ HL_INLINE uint64_t form_of(const hl_event *event) {
     return form;
 }
 
-HL_INLINE bool is_alike(const hl_track *track, const hl_event *event) {
-    return track->form == form_of(event) && track->name == event->name && track->value_index == event->value_index;
+HL_INLINE bool is_alike(const hl_access_cache *access_cache, const hl_event *event) {
+    return access_cache->form == form_of(event) && access_cache->name == event->name &&
+           access_cache->value_index == event->value_index;
 }
 
-HL_NOINLINE static bool lay_track(hl_model *model, hl_track *track, const hl_stream *stream, const hl_event *event,
-                                  hl_error *error) {
+HL_NOINLINE static bool fill_access_cache(hl_model *model, hl_access_cache *access_cache, const hl_stream *stream,
+                                          const hl_event *event, hl_error *error) {
     /* As a rule only the scope is new. */
-    hl_func *func = is_alike(track, event) ? track->func : NULL;
+    hl_func *func = is_alike(access_cache, event) ? access_cache->func : NULL;
     const hl_scope *pipeline = event->scope ? event->scope->run : NULL;
     if (!func || func != model->by_name.items[event->name] || (pipeline && pipeline->name != func->pipeline_id)) {
         func = hl_model_meet(model, stream, event, event->dims, error);
         hl_part *part = func ? hl_func_meet_part(model, func, event->value_index, event->type, error) : NULL;
         if (!part)
             return false;
-        *track = (hl_track){
+        *access_cache = (hl_access_cache){
             .form = form_of(event), .name = event->name, .value_index = event->value_index, .func = func, .part = part};
     }
-    if (track->era < model->tiles_moved)
-        track->size[0] = 0;
-    track->scope = event->scope;
-    track->thread = event->thread;
-    track->take = choose_take(model, event);
+    if (access_cache->generation < model->tiles_moved)
+        access_cache->size[0] = 0;
+    access_cache->scope = event->scope;
+    access_cache->thread = event->thread;
+    access_cache->take = choose_take(model, event);
     if (!model->bounds_only) {
-        track->element_thread = take_thread(func, event);
+        access_cache->element_thread = take_thread(func, event);
         if (!func->figures.loads && event->kind == HL_LOAD)
             func->figures.first_load = model->packets - 1;
-        hl_edges_prepare(model, track, event);
+        hl_edges_prepare(model, access_cache, event);
     }
-    track->era = model->era;
-    return track->take(model, track, event);
+    access_cache->generation = model->generation;
+    return access_cache->take(model, access_cache, event);
 }
 
-HL_INLINE hl_track *track_for(const hl_model *model, const hl_event *access) {
-    return &model->tracks[(access->name * 2 + access->kind + (uint32_t)access->value_index * 38) % HL_TRACKS];
+HL_INLINE hl_access_cache *access_cache_for(const hl_model *model, const hl_event *access) {
+    return &model->access_caches[(access->name * 2 + access->kind + (uint32_t)access->value_index * 38) %
+                                 HL_ACCESS_CACHES];
 }
 
 hl_part *hl_model_latest_part(const hl_model *model, const hl_event *access) {
-    return track_for(model, access)->part;
+    return access_cache_for(model, access)->part;
 }
 
 bool hl_model_apply(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
@@ -276,9 +280,9 @@ bool hl_model_apply(hl_model *model, const hl_stream *stream, const hl_event *ev
     model->packets = stream->packets;
     if (HL_UNLIKELY(!hl_is_access(event->kind)))
         return hl_model_take_other(model, stream, event, error);
-    hl_track *track = track_for(model, event);
-    if (HL_LIKELY(track->era == model->era && is_alike(track, event) && track->scope == event->scope &&
-                  track->thread == event->thread))
-        return track->take(model, track, event);
-    return lay_track(model, track, stream, event, error);
+    hl_access_cache *access_cache = access_cache_for(model, event);
+    if (HL_LIKELY(access_cache->generation == model->generation && is_alike(access_cache, event) &&
+                  access_cache->scope == event->scope && access_cache->thread == event->thread))
+        return access_cache->take(model, access_cache, event);
+    return fill_access_cache(model, access_cache, stream, event, error);
 }

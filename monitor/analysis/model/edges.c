@@ -79,11 +79,11 @@ static void make_room(hl_model *model, hl_open *open) {
             if (open->waiting.items[i].pending)
                 open->waiting.items[kept++] = open->waiting.items[i];
         open->waiting.count = kept;
-        model->era++;
+        model->generation++;
     }
     if (open->waiting.count == open->waiting.capacity) {
         HL_RESERVE(open->waiting, open->waiting.count + 1);
-        model->era++;
+        model->generation++;
     }
 }
 
@@ -137,17 +137,18 @@ void hl_edges_settle(hl_model *model, const hl_func *stored, const hl_scope *sco
     guesses->waiting.count = kept < MOST_SEARCHED ? kept : 0;
 }
 
-void hl_edges_prepare(hl_model *model, hl_track *track, const hl_event *event) {
+void hl_edges_prepare(hl_model *model, hl_access_cache *access_cache, const hl_event *event) {
     if (event->kind == HL_LOAD) {
-        bool guessed = event->flags & HL_GUESSED || is_doubtful(model, track->func, event->scope);
-        track->pending =
-            guessed ? NULL : &entry_for(model, hl_model_open(model, hl_place(event->scope)), track->func)->pending;
+        bool guessed = event->flags & HL_GUESSED || is_doubtful(model, access_cache->func, event->scope);
+        access_cache->pending =
+            guessed ? NULL
+                    : &entry_for(model, hl_model_open(model, hl_place(event->scope)), access_cache->func)->pending;
         return;
     }
-    hl_open *produce = own_produce(model, track->func, event->scope);
+    hl_open *produce = own_produce(model, access_cache->func, event->scope);
     if (produce)
         produce->is.stored = true;
-    track->open = hl_model_open(model, hl_place(event->scope));
+    access_cache->open = hl_model_open(model, hl_place(event->scope));
 }
 
 /* Where a Func's stores are not traced, the guessed loads in its scope have no store to wait for. */

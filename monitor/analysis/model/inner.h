@@ -28,14 +28,14 @@ typedef struct hl_open {
     HL_ARRAY(hl_waiting) waiting;
 } hl_open;
 
-enum { HL_TRACKS = 256, HL_TRACK_DIMS = 4 };
+enum { HL_ACCESS_CACHES = 256, HL_ACCESS_CACHE_DIMS = 4 };
 
-typedef struct hl_track hl_track;
-typedef bool hl_take(hl_model *model, hl_track *track, const hl_event *event);
+typedef struct hl_access_cache hl_access_cache;
+typedef bool hl_take(hl_model *model, hl_access_cache *access_cache, const hl_event *event);
 
-/* All that was looked up for a load or store, kept for the next one like it. Good while `era` is the model's. */
-struct hl_track {
-    uint64_t era, form;
+/* All that was looked up for a load or store, kept for the next one like it. Good while `generation` is the model's. */
+struct hl_access_cache {
+    uint64_t generation, form;
     uint32_t name, thread;
     int32_t value_index;
     uint16_t element_thread;
@@ -47,12 +47,12 @@ struct hl_track {
     bool *pending; /* Of a load, unless its scope is a guess. */
     /* The latest tile with a cell for every element; none if size[0] is 0. */
     hl_tile *tile;
-    uint32_t origin[HL_TRACK_DIMS], size[HL_TRACK_DIMS], pitch[HL_TRACK_DIMS];
+    uint32_t origin[HL_ACCESS_CACHE_DIMS], size[HL_ACCESS_CACHE_DIMS], pitch[HL_ACCESS_CACHE_DIMS];
 };
 
 /* To be called when tiles were coarsened, erased or replaced. */
 static inline void hl_model_forget_tiles(hl_model *model) {
-    model->tiles_moved = ++model->era;
+    model->tiles_moved = ++model->generation;
 }
 
 /* Places in model->open. The scope in slot N has place HL_FIRST_SCOPE + N. */
@@ -66,7 +66,7 @@ static inline hl_open *hl_model_open(hl_model *model, size_t place) {
     if (HL_UNLIKELY(place >= model->open.count)) {
         HL_RESERVE(model->open, place + 1);
         model->open.count = place + 1;
-        model->era++;
+        model->generation++;
     }
     return &model->open.items[place];
 }
@@ -94,25 +94,25 @@ void hl_func_weigh(hl_model *model, hl_func *func);
 
 /* edges.c */
 hl_edge *hl_model_edge(hl_model *model, uint32_t from, uint32_t to);
-/* Fills in the track's `open` and `pending`. */
-void hl_edges_prepare(hl_model *model, hl_track *track, const hl_event *event);
+/* Fills in the access cache's `open` and `pending`. */
+void hl_edges_prepare(hl_model *model, hl_access_cache *access_cache, const hl_event *event);
 void hl_edges_confirm(hl_model *model, hl_waiting *load, uint32_t to);
 void hl_edges_guess(hl_model *model, const hl_func *loaded, const hl_scope *scope);
 void hl_edges_settle(hl_model *model, const hl_func *stored, const hl_scope *scope);
 /* `ended`: by its own end, not with a scope around it. */
 void hl_edges_close(hl_model *model, const hl_scope *scope, bool ended);
 
-HL_INLINE void hl_edges_load(hl_model *model, const hl_track *track, const hl_event *event) {
-    if (HL_LIKELY(track->pending))
-        *track->pending = true;
+HL_INLINE void hl_edges_load(hl_model *model, const hl_access_cache *access_cache, const hl_event *event) {
+    if (HL_LIKELY(access_cache->pending))
+        *access_cache->pending = true;
     else
-        hl_edges_guess(model, track->func, event->scope);
+        hl_edges_guess(model, access_cache->func, event->scope);
 }
 
-HL_INLINE void hl_edges_store(hl_model *model, const hl_track *track, const hl_event *event) {
-    hl_waiting *loads = track->open->waiting.items;
-    uint32_t to = track->func->index;
-    for (size_t i = 0, count = track->open->waiting.count; i < count; i++) {
+HL_INLINE void hl_edges_store(hl_model *model, const hl_access_cache *access_cache, const hl_event *event) {
+    hl_waiting *loads = access_cache->open->waiting.items;
+    uint32_t to = access_cache->func->index;
+    for (size_t i = 0, count = access_cache->open->waiting.count; i < count; i++) {
         if (!loads[i].pending || loads[i].func == to) {
             loads[i].pending = false;
         } else if (HL_LIKELY(loads[i].to == to + 1)) {
@@ -123,7 +123,7 @@ HL_INLINE void hl_edges_store(hl_model *model, const hl_track *track, const hl_e
         }
     }
     if (HL_UNLIKELY(model->open.items[HL_GUESSED_SCOPE].waiting.count))
-        hl_edges_settle(model, track->func, event->scope);
+        hl_edges_settle(model, access_cache->func, event->scope);
 }
 
 /* budget.c */

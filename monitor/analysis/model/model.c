@@ -7,8 +7,8 @@ enum { MOST_GAPPED = 64 }; /* With gaps in more pipelines than this, all count a
 
 void hl_model_init(hl_model *model, hl_model_options options) {
     options.budget = options.budget ? options.budget : hl_default_budget();
-    *model = (hl_model){.options = options, .next_relief = options.budget, .era = 1};
-    model->tracks = hl_alloc(HL_TRACKS, sizeof *model->tracks);
+    *model = (hl_model){.options = options, .next_relief = options.budget, .generation = 1};
+    model->access_caches = hl_alloc(HL_ACCESS_CACHES, sizeof *model->access_caches);
     hl_model_open(model, HL_GUESSED_SCOPE);
 }
 
@@ -23,7 +23,7 @@ void hl_model_fini(hl_model *model) {
     free(model->by_name.items);
     free(model->open.items);
     free(model->gapped.items);
-    free(model->tracks);
+    free(model->access_caches);
     hl_map_fini(&model->func_index);
     hl_map_fini(&model->edge_index);
     hl_map_fini(&model->tile_parts);
@@ -33,7 +33,7 @@ void hl_model_fini(hl_model *model) {
 
 void hl_model_freeze(hl_model *model) {
     model->bounds_only = true;
-    model->era++;
+    model->generation++;
 }
 
 static bool take_tag(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
@@ -94,7 +94,7 @@ static bool has_guessed_scopes(const hl_stream *stream) {
 }
 
 bool hl_model_take_other(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
-    model->era++;
+    model->generation++;
     /* A gap that took the begin or end of a run may have taken whole runs of any pipeline. */
     bool of_run = event->kind == HL_BEGIN_PIPELINE || event->kind == HL_END_PIPELINE;
     if (of_run && model->after_gap && event->flags & HL_IMPLIED)

@@ -51,8 +51,8 @@ typedef struct hl_model {
     HL_ARRAY(struct hl_open) open;
     HL_ARRAY(uint32_t) gapped;
     hl_map func_index, edge_index, tile_parts, cut_ranges;
-    struct hl_track *tracks;
-    uint64_t era, tiles_moved; /* The era rises whenever tracks may be stale. */
+    struct hl_access_cache *access_caches;
+    uint64_t generation, tiles_moved; /* The generation rises whenever access caches may be stale. */
     uint64_t clean_at, next_relief;
     size_t part_count;
     uint32_t newest_produce;

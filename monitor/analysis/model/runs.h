@@ -8,7 +8,7 @@
 
 typedef struct accessor {
     hl_model *model;
-    hl_track *track;
+    hl_access_cache *access_cache;
     hl_func *func;
     hl_part *part;
     uint64_t packet;
@@ -214,38 +214,38 @@ HL_INLINE void widen_touched(hl_func *func, const int32_t *coords, unsigned dims
     }
 }
 
-HL_NOINLINE static hl_spot reach_anew(hl_track *track, const int32_t *coords) {
-    hl_tiles *tiles = &track->part->tiles;
+HL_NOINLINE static hl_spot reach_anew(hl_access_cache *access_cache, const int32_t *coords) {
+    hl_tiles *tiles = &access_cache->part->tiles;
     hl_spot spot = hl_tiles_reach(tiles, coords, tiles->dims);
-    if (!spot.tile || spot.tile->cells != HL_TILE_CELLS || tiles->dims > HL_TRACK_DIMS)
+    if (!spot.tile || spot.tile->cells != HL_TILE_CELLS || tiles->dims > HL_ACCESS_CACHE_DIMS)
         return spot;
-    track->tile = spot.tile;
+    access_cache->tile = spot.tile;
     for (unsigned d = 0; d < tiles->dims; d++) {
-        track->origin[d] = (uint32_t)spot.tile->origin[d];
-        track->size[d] = 1U << tiles->bits[d];
-        track->pitch[d] = 1U << tiles->place[d];
+        access_cache->origin[d] = (uint32_t)spot.tile->origin[d];
+        access_cache->size[d] = 1U << tiles->bits[d];
+        access_cache->pitch[d] = 1U << tiles->place[d];
     }
     return spot;
 }
 
 /* Most accesses fall in the tile of the one before. */
-HL_INLINE hl_spot reach(hl_track *track, const int32_t *coords, unsigned dims) {
-    uint32_t x = dims ? (uint32_t)coords[0] - track->origin[0] : UINT32_MAX, cell = x;
-    if (HL_UNLIKELY(x >= track->size[0]))
-        return reach_anew(track, coords);
-    for (unsigned d = 1; d < HL_MIN(dims, HL_TRACK_DIMS); d++) {
-        uint32_t within = (uint32_t)coords[d] - track->origin[d];
-        if (HL_UNLIKELY(within >= track->size[d]))
-            return reach_anew(track, coords);
-        cell += within * track->pitch[d];
+HL_INLINE hl_spot reach(hl_access_cache *access_cache, const int32_t *coords, unsigned dims) {
+    uint32_t x = dims ? (uint32_t)coords[0] - access_cache->origin[0] : UINT32_MAX, cell = x;
+    if (HL_UNLIKELY(x >= access_cache->size[0]))
+        return reach_anew(access_cache, coords);
+    for (unsigned d = 1; d < HL_MIN(dims, HL_ACCESS_CACHE_DIMS); d++) {
+        uint32_t within = (uint32_t)coords[d] - access_cache->origin[d];
+        if (HL_UNLIKELY(within >= access_cache->size[d]))
+            return reach_anew(access_cache, coords);
+        cell += within * access_cache->pitch[d];
     }
-    return (hl_spot){track->tile, cell, track->size[0] - x};
+    return (hl_spot){access_cache->tile, cell, access_cache->size[0] - x};
 }
 
 /* Takes as many of `lanes`, `step` apart along dimension 0, as lie in one tile, and returns how many that was. */
 HL_INLINE size_t take_run(const accessor *who, const int32_t *coords, unsigned dims, const uint8_t *values, size_t size,
                           size_t lanes, size_t step) {
-    hl_spot spot = reach(who->track, coords, dims);
+    hl_spot spot = reach(who->access_cache, coords, dims);
     size_t count = lanes == 1 ? 1 : HL_MIN(lanes, (spot.room - 1) / step + 1);
     bool fresh = true;
     if (HL_LIKELY(spot.tile)) {

@@ -16,9 +16,9 @@ typedef struct instance {
 } instance;
 
 /* What is kept for an open scope. */
-typedef struct hl_frame {
+typedef struct hl_scope_tally {
     uint64_t loads, load_events; /* Since the latest store here: they count as the next one's work. */
-    hl_loop loop;
+    hl_loop_tally loop;
     bool joined; /* It began before the stream did, or in a gap. */
     /* Of a run. */
     HL_ARRAY(instance *) instances; /* By Func. */
@@ -246,7 +246,7 @@ static void open_scope(hl_analysis *analysis, const hl_scope *scope, bool joined
 }
 
 static void close_task(hl_analysis *analysis, const hl_scope *scope, bool whole) {
-    hl_loop *launcher = &frame_of(analysis, scope->outer)->loop;
+    hl_loop_tally *launcher = &frame_of(analysis, scope->outer)->loop;
     analysis->tasks += whole;
     if (hl_loop_end_task(launcher, &frame_of(analysis, scope)->loop, scope, whole))
         hl_loop_settle(launcher, scope->outer && scope->outer->task, &analysis->pool_threads);

@@ -19,7 +19,7 @@ typedef struct hl_analysis {
     bool guessed;                     /* Threads interleave, and the source does not say which made a load. */
     HL_ARRAY(char *) missing;         /* What the stream says that its processes could not give. */
 
-    HL_ARRAY(struct hl_frame) frames; /* By slot plus one; the first is for events outside all scopes. */
+    HL_ARRAY(struct hl_scope_tally) frames; /* By slot plus one; the first is for events outside all scopes. */
     size_t runs_open, pool_threads;
     hl_backlog backlog;
     hl_element_pool pool; /* Last, away from all that the first thread writes. */

@@ -1,6 +1,6 @@
 #include "monitor/analysis/report/backlog.h"
 
-#include "proto/base/quad.h"
+#include "proto/base/vec4.h"
 
 #include <stdlib.h>
 
@@ -113,9 +113,9 @@ void hl_backlog_access(hl_backlog *backlog, hl_elements *elements, hl_tiles *til
         for (size_t d = 0; access->strides && d < dims; d++)
             coords[dims + d] = access->strides[d];
     } else {
-        hl_quad_copy(added + 1, access->coords, numbers * sizeof(int32_t));
+        hl_vec4_copy(added + 1, access->coords, numbers * sizeof(int32_t));
     }
-    hl_quad_copy((int32_t *)(added + 1) + numbers, access->value, value_bytes);
+    hl_vec4_copy((int32_t *)(added + 1) + numbers, access->value, value_bytes);
 }
 
 void hl_backlog_end_production(hl_backlog *backlog, hl_elements *elements, uint64_t produce) {

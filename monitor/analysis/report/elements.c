@@ -1,6 +1,6 @@
 #include "monitor/analysis/report/elements.h"
 
-#include "proto/base/quad.h"
+#include "proto/base/vec4.h"
 #include "proto/trace/value.h"
 
 #include <stdlib.h>
@@ -211,19 +211,19 @@ HL_INLINE uint16_t bytes_with(uint64_t marks, unsigned mark) {
 /* The same for eight cells at once, if all were last touched within one span of time and none is followed. */
 HL_INLINE bool load_eight(hl_elements *elements, hl_tile *tile, size_t cell, unsigned bytes) {
     uint8_t *all_marks = (uint8_t *)tile->planes[PLANE_MARKS] + cell;
-    hl_quad *touched_at = (hl_quad *)((uint32_t *)tile->planes[PLANE_TOUCHED_AT] + cell);
+    hl_vec4 *touched_at = (hl_vec4 *)((uint32_t *)tile->planes[PLANE_TOUCHED_AT] + cell);
     uint64_t marks = hl_value_read(all_marks, sizeof marks);
     uint64_t followed = (marks & IN_EACH_BYTE(RANK)) + IN_EACH_BYTE(RANK + 1 - elements->pool->reuse.level);
     uint32_t since = touched_at[0][0], now = (uint32_t)elements->now;
     if ((followed | ~(marks | marks >> 1)) & IN_EACH_BYTE(STORED) ||
-        !hl_quad_is_zero(((touched_at[0] ^ since) | (touched_at[1] ^ since)) >> HL_MIN(elements->shift, 31U)))
+        !hl_vec4_is_zero(((touched_at[0] ^ since) | (touched_at[1] ^ since)) >> HL_MIN(elements->shift, 31U)))
         return false;
     were_in_use(elements, since, (size_t)8 * bytes);
     elements->tally->stored_and_loaded += bytes_with(marks & ~(marks >> 1), STORED);
     summary_of(tile)->unread -= bytes_with(marks, UNREAD);
     marks = (marks | IN_EACH_BYTE(LOADED)) & ~IN_EACH_BYTE(UNREAD);
     memcpy(all_marks, &marks, sizeof marks);
-    touched_at[0] = touched_at[1] = (hl_quad){now, now, now, now};
+    touched_at[0] = touched_at[1] = (hl_vec4){now, now, now, now};
     return true;
 }
 

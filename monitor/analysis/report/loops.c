@@ -12,11 +12,11 @@ static hl_share *share_of(hl_shares *shares, hl_tally *tally) {
     return &shares->items[shares->count - 1];
 }
 
-void hl_loop_add_work(hl_loop *task, hl_tally *tally, uint64_t events) {
+void hl_loop_add_work(hl_loop_tally *task, hl_tally *tally, uint64_t events) {
     share_of(&task->own, tally)->events += events;
 }
 
-bool hl_loop_end_task(hl_loop *launcher, hl_loop *task, const hl_scope *task_scope, bool whole) {
+bool hl_loop_end_task(hl_loop_tally *launcher, hl_loop_tally *task, const hl_scope *task_scope, bool whole) {
     hl_task_size size = {.order =
                              task_scope->count ? (uint32_t)(task_scope->count - 1) ^ 1U << 31 : task_scope->serial};
     for (size_t i = 0; whole && i < task->own.count; i++) {
@@ -45,7 +45,7 @@ static int in_handout_order(const void *a, const void *b) {
 
 /* The loop's length, in events, over what it would be if no thread were ever idle. Each task goes to the first thread
  * that is free. Which thread really took it says little, since tracing slows each by chance. */
-static double stretch_of(hl_loop *loop, size_t threads) {
+static double stretch_of(hl_loop_tally *loop, size_t threads) {
     uint64_t busy[MOST_THREADS] = {0}, length = 0, events = 0;
     qsort(loop->tasks.items, loop->tasks.count, sizeof *loop->tasks.items, in_handout_order);
     for (size_t i = 0; i < loop->tasks.count; i++) {
@@ -70,7 +70,7 @@ static void add_balance(hl_share share, hl_idle_loop loop) {
         tally->idlest_loop = loop;
 }
 
-void hl_loop_settle(hl_loop *launcher, bool nested, size_t *pool_threads) {
+void hl_loop_settle(hl_loop_tally *launcher, bool nested, size_t *pool_threads) {
     size_t tasks = launcher->tasks.count;
     size_t threads = *pool_threads = HL_MIN(HL_MAX(*pool_threads, launcher->threads.count), MOST_THREADS);
     /* Where loops nest, a thread that one leaves idle works for another. */
@@ -92,7 +92,7 @@ void hl_loop_settle(hl_loop *launcher, bool nested, size_t *pool_threads) {
     hl_map_fini(&launcher->threads);
 }
 
-void hl_loop_fini(hl_loop *loop) {
+void hl_loop_fini(hl_loop_tally *loop) {
     free(loop->own.items);
     free(loop->launched.items);
     free(loop->tasks.items);

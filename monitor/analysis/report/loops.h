@@ -18,7 +18,7 @@ typedef struct hl_task_size {
 } hl_task_size;
 
 /* Kept for each open scope; empty when zeroed. */
-typedef struct hl_loop {
+typedef struct hl_loop_tally {
     /* If the scope is a task. */
     hl_shares own;
     bool has_launched;
@@ -30,13 +30,13 @@ typedef struct hl_loop {
     bool partial; /* The trace lacks some of its work, so it says nothing of balance. */
     bool counted; /* It has as many tasks as its extent says, which the tasks of async() need not. */
     bool nests;   /* Its tasks have parallel loops of their own. */
-} hl_loop;
+} hl_loop_tally;
 
-void hl_loop_add_work(hl_loop *task, hl_tally *tally, uint64_t events);
+void hl_loop_add_work(hl_loop_tally *task, hl_tally *tally, uint64_t events);
 /* Moves a task's work to the loop of the scope that launched it. A task that is not `whole` is left out. Returns
  * whether that was the loop's last. */
-bool hl_loop_end_task(hl_loop *launcher, hl_loop *task, const hl_scope *task_scope, bool whole);
+bool hl_loop_end_task(hl_loop_tally *launcher, hl_loop_tally *task, const hl_scope *task_scope, bool whole);
 /* Puts what was launched into the tallies. `nested` says that the launcher is itself within a task. `pool_threads` is
  * the most threads that any one loop has had, which this keeps up to date. */
-void hl_loop_settle(hl_loop *launcher, bool nested, size_t *pool_threads);
-void hl_loop_fini(hl_loop *loop);
+void hl_loop_settle(hl_loop_tally *launcher, bool nested, size_t *pool_threads);
+void hl_loop_fini(hl_loop_tally *loop);

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TEXT(build, ...) HL_KEPT_TEXT(&(build)->shop, __VA_ARGS__)
+#define TEXT(build, ...) HL_KEPT_TEXT(&(build)->cache, __VA_ARGS__)
 #define IMPORTS "imports"
 
 static void add_all(hl_words *words, const hl_words *more) {
@@ -20,7 +20,7 @@ static void add_all(hl_words *words, const hl_words *more) {
 static void add_variable(hl_build *build, hl_words *words, const char *name) {
     const char *value = getenv(name);
     char *rest = hl_strdup(value ? value : "");
-    hl_workshop_keep(&build->shop, rest);
+    hl_build_cache_keep(&build->cache, rest);
     for (const char *word; (word = strsep(&rest, " \t"));)
         if (*word)
             HL_PUSH(*words, word);
@@ -38,7 +38,7 @@ static bool read_compiler(hl_build *build, hl_error *error) {
         hl_words_add(&build->compiler, "c++", NULL);
     hl_words version = compiler(build);
     hl_words_add(&version, "--version", NULL);
-    const char *answer = hl_workshop_ask(&build->shop, &version, false, error);
+    const char *answer = hl_build_cache_ask(&build->cache, &version, false, error);
     if (!answer)
         return hl_fail_within(error, "gen needs a C++ compiler (on Debian: apt install g++), or one named by CXX");
     struct stat library = {0};
@@ -56,28 +56,28 @@ static const char *compile(hl_build *build, const char *source, const hl_words *
     hl_words expand = compiler(build);
     add_all(&expand, flags);
     hl_words_add(&expand, "-E", "-x", "c++", source, NULL);
-    const char *text = hl_workshop_ask(&build->shop, &expand, false, error);
+    const char *text = hl_build_cache_ask(&build->cache, &expand, false, error);
     if (!text)
         return NULL;
     hl_words command = compiler(build);
     add_all(&command, flags);
-    hl_words_add(&command, "-c", "-x", "c++", source, "-o", hl_workshop_scratch(&build->shop, "source.o"), NULL);
+    hl_words_add(&command, "-c", "-x", "c++", source, "-o", hl_build_cache_scratch(&build->cache, "source.o"), NULL);
     hl_step_plan plan = {.doing = doing, .product = "source.o", .inputs = TEXT(build, "%s%s", build->stamp, text)};
-    return hl_workshop_make(&build->shop, &command, plan, error);
+    return hl_build_cache_make(&build->cache, &command, plan, error);
 }
 
 static const char *compile_part(hl_build *build, const char *name, const hl_words *flags, const char *doing,
                                 hl_error *error) {
     char *source = hl_find_part(name, error);
-    return source ? compile(build, hl_workshop_keep(&build->shop, source), flags, doing, error) : NULL;
+    return source ? compile(build, hl_build_cache_keep(&build->cache, source), flags, doing, error) : NULL;
 }
 
 static const char *link_program(hl_build *build, const hl_words *inputs, const char *name, hl_error *error) {
     hl_words command = compiler(build);
     add_all(&command, inputs);
     add_variable(build, &command, "LDFLAGS");
-    hl_words_add(&command, "-pthread", "-ldl", "-o", hl_workshop_scratch(&build->shop, name), NULL);
-    return hl_workshop_make(&build->shop, &command, (hl_step_plan){.product = name}, error);
+    hl_words_add(&command, "-pthread", "-ldl", "-o", hl_build_cache_scratch(&build->cache, name), NULL);
+    return hl_build_cache_make(&build->cache, &command, (hl_step_plan){.product = name}, error);
 }
 
 static bool compile_generator(hl_build *build, const char *source, hl_error *error) {
@@ -108,11 +108,11 @@ static bool wrap_python_generator(hl_build *build, const char *source, hl_error 
     char *path = realpath(source, NULL);
     if (!path)
         return hl_fail_errno(error, "cannot read %s", source);
-    hl_workshop_keep(&build->shop, path);
+    hl_build_cache_keep(&build->cache, path);
     char *wrapper = hl_find_part("hlive-generator.py", error);
     if (wrapper)
-        hl_words_add(&build->generator, build->halide.python, "-B", hl_workshop_keep(&build->shop, wrapper), path,
-                     hl_workshop_scratch(&build->shop, IMPORTS), NULL);
+        hl_words_add(&build->generator, build->halide.python, "-B", hl_build_cache_keep(&build->cache, wrapper), path,
+                     hl_build_cache_scratch(&build->cache, IMPORTS), NULL);
     return wrapper;
 }
 
@@ -126,9 +126,9 @@ bool hl_build_init(hl_build *build, const char *source, const char *halide, hl_e
     if (access(source, R_OK) != 0)
         return hl_fail_errno(error, "cannot read %s", source);
     if (hl_is_python_source(source))
-        return hl_halide_find_for_python(&build->halide, halide, error) && hl_workshop_init(&build->shop, error) &&
+        return hl_halide_find_for_python(&build->halide, halide, error) && hl_build_cache_init(&build->cache, error) &&
                wrap_python_generator(build, source, error);
-    return hl_halide_find(&build->halide, halide, error) && hl_workshop_init(&build->shop, error) &&
+    return hl_halide_find(&build->halide, halide, error) && hl_build_cache_init(&build->cache, error) &&
            read_compiler(build, error) && compile_generator(build, source, error);
 }
 
@@ -138,14 +138,14 @@ void hl_build_fini(hl_build *build) {
     free(build->compiler.items);
     free(build->pictures.items);
     hl_halide_fini(&build->halide);
-    hl_workshop_fini(&build->shop);
+    hl_build_cache_fini(&build->cache);
 }
 
 static const char *ask_generator(hl_build *build, const char *option, const char *value, hl_error *error) {
     hl_words command = {0};
     add_all(&command, &build->generator);
     hl_words_add(&command, option, value, NULL);
-    return hl_workshop_ask(&build->shop, &command, false, error);
+    return hl_build_cache_ask(&build->cache, &command, false, error);
 }
 
 const char *hl_build_names(hl_build *build, hl_error *error) {
@@ -163,7 +163,7 @@ static bool add_autoscheduler(hl_build *build, hl_words *command, const char *pa
                              build->halide.plugins ? "/" : "", name);
     for (char *at = plugin + strlen(plugin) - strlen(name) - strlen(".so"); *at; at++)
         *at = (char)tolower((unsigned char)*at);
-    hl_words_add(command, "-p", hl_workshop_keep(&build->shop, plugin), NULL);
+    hl_words_add(command, "-p", hl_build_cache_keep(&build->cache, plugin), NULL);
     if (access(plugin, R_OK) != 0)
         return hl_fail(error,
                        "this Halide has no autoscheduler '%s': there is no %s. Halide's own are Adams2019, Li2018 and "
@@ -184,7 +184,7 @@ static const char *generate(hl_build *build, const char *emit, const char *featu
                             hl_error *error) {
     hl_words command = {0};
     add_all(&command, &build->generator);
-    hl_words_add(&command, "-g", build->name, "-n", "pipeline", "-o", build->shop.scratch, "-e", emit,
+    hl_words_add(&command, "-g", build->name, "-n", "pipeline", "-o", build->cache.scratch, "-e", emit,
                  TEXT(build, "target=%s%s", build->target, features), NULL);
     for (size_t i = 0; i < build->parameters.count; i++) {
         const char *parameter = build->parameters.items[i];
@@ -199,7 +199,7 @@ static const char *generate(hl_build *build, const char *emit, const char *featu
         plan.inputs = getenv("PYTHONPATH");
         plan.dependencies = IMPORTS;
     }
-    return hl_workshop_make(&build->shop, &command, plan, error);
+    return hl_build_cache_make(&build->cache, &command, plan, error);
 }
 
 const char *hl_build_stmt(hl_build *build, hl_error *error) {
@@ -210,7 +210,7 @@ static void add_picture_library(hl_build *build, const char *header, const char 
     hl_words probe = compiler(build);
     hl_words_add(&probe, "-E", "-x", "c++", "-include", header, "/dev/null", NULL);
     hl_error ignored;
-    hl_words_add(&build->pictures, hl_workshop_ask(&build->shop, &probe, true, &ignored) ? flag : absent, NULL);
+    hl_words_add(&build->pictures, hl_build_cache_ask(&build->cache, &probe, true, &ignored) ? flag : absent, NULL);
 }
 
 static bool compile_runner(hl_build *build, hl_error *error) {

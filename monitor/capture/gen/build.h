@@ -1,12 +1,12 @@
 /* Halide's build phases: from a generator's source, to the generator, to a pipeline, to a program that runs it.
- * What these return belongs to the workshop; NULL is a failure. */
+ * What these return belongs to the build cache; NULL is a failure. */
 #pragma once
 
+#include "monitor/capture/gen/build_cache.h"
 #include "monitor/capture/gen/halide.h"
-#include "monitor/capture/gen/workshop.h"
 
 typedef struct hl_build {
-    hl_workshop shop;
+    hl_build_cache cache;
     hl_halide halide;
     hl_words generator; /* The command: an executable, or Python on the source. */
     const char *name;   /* Which of its generators; the caller sets this and the next two. */

@@ -29,7 +29,7 @@ bool hl_inject(pid_t pid, const char *shim, const atomic_bool *stop, hl_error *e
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { CODE_SIZE = 4096, DATA_SIZE = 64 << 10, PAUSE_MICROSECONDS = 1000, PATIENCE_SECONDS = 30, SPARE_FILES = 4 };
+enum { CODE_SIZE = 4096, DATA_SIZE = 64 << 10, PAUSE_MICROSECONDS = 1000, TIMEOUT_SECONDS = 30, SPARE_FILES = 4 };
 enum { DIRECTION_FLAG = 1 << 10 };
 
 typedef struct injection {
@@ -237,7 +237,7 @@ static bool launch(injection *job, hl_error *error) {
         return hl_fail(
             error,
             "in %d s no thread of process %d was seen outside libc's locks, so it was left as it is; " PRELOAD_INSTEAD,
-            PATIENCE_SECONDS, job->remote.pid, job->shim);
+            TIMEOUT_SECONDS, job->remote.pid, job->shim);
     return result == LAUNCHED;
 }
 
@@ -265,7 +265,7 @@ bool hl_inject(pid_t pid, const char *shim, const atomic_bool *stop, hl_error *e
                      .shim = shim,
                      .stop = stop,
                      .block.entry = "hlive_hook",
-                     .deadline = hl_now() + PATIENCE_SECONDS * HL_SECOND};
+                     .deadline = hl_now() + TIMEOUT_SECONDS * HL_SECOND};
     snprintf(job.block.path, sizeof job.block.path, "%s", shim);
     /* What cannot be read in /proc would pass for absent. */
     bool done = hl_has_spare_files(SPARE_FILES, error) && launch(&job, error) && await_payload(&job, error);

@@ -3,7 +3,7 @@
 #include "monitor/capture/launch/hltrace_end.h"
 #include "monitor/capture/launch/kinds.h"
 #include "monitor/capture/launch/relay.h"
-#include "monitor/capture/process/heirs.h"
+#include "monitor/capture/process/descendants.h"
 #include "monitor/capture/process/program.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/source/live.h"
@@ -28,7 +28,7 @@ typedef struct child {
     uint64_t viewer_lost;
     pthread_t waiter, teller;
     sem_t spawned; /* Posted for each of those threads once `pid` is set, or will never be. */
-    bool had_heirs, relay_died;
+    bool had_descendants, relay_died;
     struct timespec began; /* By the clock of files. */
     atomic_bool finishing;
     int status; /* The command's. */
@@ -40,10 +40,10 @@ static bool await_spawn(child *self) {
     return self->pid;
 }
 
-static char *find_heirs(const child *self) {
+static char *find_descendants(const child *self) {
     /* Looking at every process takes longer than a short recording, within which pids do not come round. */
     bool brief = hl_now() - self->started_at < HL_SECOND;
-    return hl_heirs_text(self->session_entry, brief ? self->pid : 0);
+    return hl_descendants_text(self->session_entry, brief ? self->pid : 0);
 }
 
 static void *wait_for_program(void *context) {
@@ -52,10 +52,10 @@ static void *wait_for_program(void *context) {
         return NULL;
     hl_ending ending = {.pid = self->pid, .status = hl_program_wait(self->pid)};
     self->launch.outcome.status = ending.status;
-    char *heirs = find_heirs(self);
-    HL_COPY_TEXT(ending.heirs, heirs);
-    self->had_heirs = *heirs;
-    free(heirs);
+    char *descendants = find_descendants(self);
+    HL_COPY_TEXT(ending.descendants, descendants);
+    self->had_descendants = *descendants;
+    free(descendants);
     self->exited_at = hl_now();
     send(self->control, &ending, sizeof ending, MSG_NOSIGNAL);
     return NULL;
@@ -71,7 +71,7 @@ static bool await_result(child *self, hl_error *error) {
         uint64_t exited_at = self->exited_at, now = hl_now();
         if (readable || !exited_at)
             heard_at = now;
-        if (now - heard_at > self->launch.order.patience)
+        if (now - heard_at > self->launch.order.timeout)
             return hl_fail(error, "the relay has stopped, so the last events are missing until it is continued");
         /* The signal that ended the program, or closed the window, must not end the wait too. */
         if (!self->finishing || !exited_at || now - exited_at < HL_SECOND)
@@ -99,10 +99,10 @@ static void *tell_outcome(void *context) {
         hl_say("tracing has stopped; the program runs on");
     pthread_join(self->waiter, NULL);
     /* Again, since some may have ended while the relay waited for them. */
-    char *heirs = self->had_heirs ? find_heirs(self) : NULL;
-    outcome->heirs = heirs;
+    char *descendants = self->had_descendants ? find_descendants(self) : NULL;
+    outcome->descendants = descendants;
     self->status = hl_outcome_tell(&self->launch.options, outcome);
-    free(heirs);
+    free(descendants);
     return NULL;
 }
 

@@ -109,7 +109,7 @@ static void set_relay(guest *one, hl_link *relay) {
 static bool pass_hello(void *context, const char *url, bool *refused, hl_error *error) {
     guest *one = context;
     *refused = one->dismissed;
-    hl_letter answer;
+    hl_link_message answer;
     hl_link *relay = hl_link_dial(url, HL_MAX_ANSWER, error);
     if (!relay || !hl_link_call(relay, one->hello.items, one->hello.count, &answer, error)) {
         hl_link_close(relay);
@@ -122,10 +122,10 @@ static bool pass_hello(void *context, const char *url, bool *refused, hl_error *
 
 static void pass_answers(guest *one) {
     while (!one->dismissed) {
-        hl_letter letter;
+        hl_link_message incoming;
         bool broken = hl_link_broken(one->relay);
-        if (hl_link_receive(one->relay, GUEST_WAIT_MS, &letter)) {
-            hl_link_send(one->gateway->link, one->route, letter.bytes, letter.size);
+        if (hl_link_receive(one->relay, GUEST_WAIT_MS, &incoming)) {
+            hl_link_send(one->gateway->link, one->route, incoming.bytes, incoming.size);
         } else if (broken) {
             hl_link_peer_drop(one->route.peer);
             break;
@@ -137,7 +137,7 @@ static void pass_answers(guest *one) {
 static void leave_relay(guest *one) {
     hl_link *relay = one->relay;
     set_relay(one, NULL);
-    for (hl_letter unwanted; hl_link_receive(relay, WAIT_MS, &unwanted);) {
+    for (hl_link_message unwanted; hl_link_receive(relay, WAIT_MS, &unwanted);) {
     }
     hl_link_close(relay);
 }
@@ -160,12 +160,12 @@ static void free_guest(guest *one) {
     free(one);
 }
 
-static void admit(hl_gateway *gateway, const hl_letter *letter, bool lossless) {
+static void admit(hl_gateway *gateway, const hl_link_message *incoming, bool lossless) {
     guest *one = hl_alloc(1, sizeof *one);
-    *one =
-        (guest){.gateway = gateway, .route = letter->route, .order = gateway->order, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *one = (guest){
+        .gateway = gateway, .route = incoming->route, .order = gateway->order, .lock = PTHREAD_MUTEX_INITIALIZER};
     one->order.lossless = lossless;
-    hl_bytes_add(&one->hello, letter->bytes, letter->size);
+    hl_bytes_add(&one->hello, incoming->bytes, incoming->size);
     hl_error error;
     if (hl_has_room_for_viewer(gateway->present, GUEST_FILES, &error) &&
         hl_thread_start_small(&one->thread, "hlive-guest", serve_guest, one, &error)) {
@@ -174,37 +174,37 @@ static void admit(hl_gateway *gateway, const hl_letter *letter, bool lossless) {
         hl_say("a viewer has come");
         return;
     }
-    refuse(gateway, letter->route, error.message);
+    refuse(gateway, incoming->route, error.message);
     free_guest(one);
 }
 
 /* A send fails if the relay has long stopped reading. Nothing but a ping may then be lost without the viewer knowing.
  */
-static void pass_request(guest *one, const hl_letter *letter) {
+static void pass_request(guest *one, const hl_link_message *incoming) {
     pthread_mutex_lock(&one->lock);
-    bool lost = one->relay && !hl_link_send(one->relay, (hl_route){0}, letter->bytes, letter->size);
+    bool lost = one->relay && !hl_link_send(one->relay, (hl_route){0}, incoming->bytes, incoming->size);
     pthread_mutex_unlock(&one->lock);
     hl_message message;
     hl_error unused;
-    if (lost && !(hl_wire_read(letter->bytes, letter->size, &message, &unused) && message.type == HL_MESSAGE_PING))
+    if (lost && !(hl_wire_read(incoming->bytes, incoming->size, &message, &unused) && message.type == HL_MESSAGE_PING))
         hl_link_peer_drop(one->route.peer);
 }
 
-static void take_letter(hl_gateway *gateway, const hl_letter *letter) {
+static void take_message(hl_gateway *gateway, const hl_link_message *incoming) {
     for (size_t i = 0; i < gateway->guests.count; i++) {
-        if (gateway->guests.items[i]->route.peer == letter->route.peer) {
-            pass_request(gateway->guests.items[i], letter);
+        if (gateway->guests.items[i]->route.peer == incoming->route.peer) {
+            pass_request(gateway->guests.items[i], incoming);
             return;
         }
     }
     hl_message message;
     hl_error error;
-    if (!hl_wire_read(letter->bytes, letter->size, &message, &error))
-        refuse(gateway, letter->route, error.message);
+    if (!hl_wire_read(incoming->bytes, incoming->size, &message, &error))
+        refuse(gateway, incoming->route, error.message);
     else if (message.type != HL_MESSAGE_HELLO || !is_token(gateway, message.text))
-        refuse(gateway, letter->route, "the token is wrong; use the whole URL that 'hlive serve' printed");
+        refuse(gateway, incoming->route, "the token is wrong; use the whole URL that 'hlive serve' printed");
     else
-        admit(gateway, letter, message.lossless);
+        admit(gateway, incoming, message.lossless);
 }
 
 /* It waits for no guest's thread, since meanwhile the other guests would fall silent. */
@@ -245,9 +245,9 @@ static bool program_runs(const hl_gateway *gateway) {
 
 void hl_gateway_run(hl_gateway *gateway) {
     for (uint64_t check_at = 0; !hl_interrupted;) {
-        hl_letter letter;
-        for (int i = 0; i < HL_MAX_VIEWERS && hl_link_receive(gateway->link, i ? 0 : WAIT_MS, &letter); i++)
-            take_letter(gateway, &letter);
+        hl_link_message incoming;
+        for (int i = 0; i < HL_MAX_VIEWERS && hl_link_receive(gateway->link, i ? 0 : WAIT_MS, &incoming); i++)
+            take_message(gateway, &incoming);
         dismiss_gone_guests(gateway);
         if (gateway->guests.count || hl_now() < check_at)
             continue;

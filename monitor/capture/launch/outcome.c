@@ -136,8 +136,8 @@ int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome)
         hl_say("only parallel tasks were seen, since no pipeline was compiled with tracing. %s", how_to_trace);
     else if (output && whole && seen->packets && isatty(STDERR_FILENO))
         hl_say("recorded %s events in %s", hl_count_text(seen->packets).text, output);
-    if (outcome->heirs && *outcome->heirs)
-        hl_say("still running, and no longer traced: %s", outcome->heirs);
+    if (outcome->descendants && *outcome->descendants)
+        hl_say("still running, and no longer traced: %s", outcome->descendants);
     if (failed)
         return exit_status(outcome->status);
     return whole ? HL_EXIT_OK : HL_EXIT_FAILED;

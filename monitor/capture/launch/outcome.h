@@ -6,11 +6,11 @@
 #include "proto/wire/control.h"
 
 typedef struct hl_outcome {
-    hl_level level;    /* As it was used. */
-    int status;        /* Of a started program, as from waitpid. */
-    const char *heirs; /* Its descendants that still run, as text. */
-    bool gone;         /* An attached program has ended. */
-    hl_reply seen;     /* The relay's result, or the same facts as the viewer saw them. */
+    hl_level level;          /* As it was used. */
+    int status;              /* Of a started program, as from waitpid. */
+    const char *descendants; /* Its descendants that still run, as text. */
+    bool gone;               /* An attached program has ended. */
+    hl_reply seen;           /* The relay's result, or the same facts as the viewer saw them. */
 } hl_outcome;
 
 /* Returns the command's exit status. */

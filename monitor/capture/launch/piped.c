@@ -1,9 +1,9 @@
 /* The launch of a fully static program, into which no shim can be loaded. It is given a pipe as its HL_TRACE_FILE, and
- * hlive reads Halide's own packets from that (keeper.h). There is no relay. */
+ * hlive reads Halide's own packets from that (pipe_drain.h). There is no relay. */
 #include "monitor/capture/launch/environment.h"
-#include "monitor/capture/launch/keeper.h"
 #include "monitor/capture/launch/kinds.h"
-#include "monitor/capture/process/heirs.h"
+#include "monitor/capture/launch/pipe_drain.h"
+#include "monitor/capture/process/descendants.h"
 #include "monitor/capture/process/program.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/source/file.h"
@@ -23,7 +23,7 @@
 
 enum { MAX_NOTES = 6, BEAT_MS = 10 };
 
-#define ENDING_PATIENCE (2 * HL_SECOND)
+#define ENDING_TIMEOUT (2 * HL_SECOND)
 
 typedef struct piped {
     hl_launch launch;
@@ -31,7 +31,7 @@ typedef struct piped {
     hl_source source;
     hl_source *packets;
     hl_sink *recording;
-    hl_keeper *keeper;
+    hl_pipe_drain *drain;
     char *entry; /* HL_TRACE_FILE=path */
     const char *path;
     pid_t pid;
@@ -53,10 +53,10 @@ static void *beat_and_wait(void *context) {
     piped *self = context;
     for (siginfo_t info = {0};
          !info.si_pid && waitid(P_PID, (id_t)self->pid, &info, WEXITED | WNOWAIT | WNOHANG) == 0;) {
-        self->keeper->beat = hl_now();
+        self->drain->beat = hl_now();
         poll(NULL, 0, info.si_pid ? 0 : BEAT_MS);
     }
-    self->keeper->beat = UINT64_MAX / 2; /* There is no program left to release. */
+    self->drain->beat = UINT64_MAX / 2; /* There is no program left to release. */
     self->launch.outcome.status = hl_program_wait(self->pid);
     self->exited = true;
     return NULL;
@@ -78,11 +78,11 @@ static hl_next next_note(piped *self, const hl_event **event, hl_error *error) {
 
 /* Why the events are not all there, or NULL. */
 static const char *trouble(const piped *self) {
-    if (self->keeper->gave_up)
+    if (self->drain->gave_up)
         return "hlive was stopped for too long, so the program was released and the rest of its events were lost";
     if (self->packets->warnings.count)
         return self->packets->warnings.items[0];
-    return self->keeper->outlived
+    return self->drain->outlived
                ? "a process with the trace open outlived the program, and its later events are missing"
                : NULL;
 }
@@ -107,14 +107,14 @@ static hl_next next_packet(piped *self, const hl_event **event, hl_error *error)
            hl_is_access((*event)->kind) && !is_kept(&self->launch.options.filter, &packets->stream, *event))
         packets->stream.packets--;
     /* An empty file is an error, but a program may well emit nothing. */
-    return next == HL_NEXT_ERROR && !self->keeper->has_bytes ? HL_NEXT_END : next;
+    return next == HL_NEXT_ERROR && !self->drain->has_bytes ? HL_NEXT_END : next;
 }
 
 /* If the pipe has closed, the waiter is about to see the program's end. If its bytes were damaged, it may never. */
 static hl_next next_ending(piped *self, const hl_event **event, hl_error *error) {
     if (!self->exited) {
         poll(NULL, 0, 1);
-        return hl_now() - self->drained_at < ENDING_PATIENCE ? HL_NEXT_IDLE : HL_NEXT_END;
+        return hl_now() - self->drained_at < ENDING_TIMEOUT ? HL_NEXT_IDLE : HL_NEXT_END;
     }
     self->started |= self->launch.outcome.status == 0;
     hl_ending_describe(self->launch.outcome.status, self->ending);
@@ -136,7 +136,7 @@ static hl_next next_of_any_kind(piped *self, const hl_event **event, hl_error *e
             return next_note(self, event, error);
         }
     }
-    return *self->ending || self->keeper->gave_up ? HL_NEXT_END : next_ending(self, event, error);
+    return *self->ending || self->drain->gave_up ? HL_NEXT_END : next_ending(self, event, error);
 }
 
 static void end_recording(piped *self) {
@@ -166,7 +166,7 @@ static hl_next next_event(hl_source *source, const hl_event **event, hl_error *e
     source->stream = self->packets->stream;
     source->warnings = self->packets->warnings;
     source->complete =
-        (self->packets->complete || !self->keeper->has_bytes) && !self->keeper->gave_up && !self->keeper->outlived;
+        (self->packets->complete || !self->drain->has_bytes) && !self->drain->gave_up && !self->drain->outlived;
     return next;
 }
 
@@ -195,16 +195,16 @@ static void describe(piped *self) {
 
 static bool open_pipe(piped *self, hl_error *error) {
     hl_rundir dir;
-    uint64_t patience;
-    if (!hl_patience(&patience, error) || !hl_rundir_open(&dir, error))
+    uint64_t timeout;
+    if (!hl_read_timeout(&timeout, error) || !hl_rundir_open(&dir, error))
         return false;
     self->entry = hl_format("HL_TRACE_FILE=%s/pipe-%016" PRIx64, dir.path, hl_rundir_token());
     self->path = strchr(self->entry, '=') + 1;
     int fd = -1;
-    self->keeper = hl_keeper_start(self->path, getenv("HL_TRACE_FILE"), patience, &fd, error);
+    self->drain = hl_pipe_drain_start(self->path, getenv("HL_TRACE_FILE"), timeout, &fd, error);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    self->packets = self->keeper ? hl_file_open(path, true, error) : NULL;
+    self->packets = self->drain ? hl_file_open(path, true, error) : NULL;
     if (fd >= 0)
         close(fd);
     if (!self->packets)
@@ -224,7 +224,7 @@ static bool start_program(piped *self, hl_error *error) {
     hl_variables_fini(&variables);
     if (!started)
         return false;
-    self->keeper->program = self->pid;
+    self->drain->program = self->pid;
     /* Only now, or the program would inherit it. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -238,12 +238,12 @@ static void stop_reading(piped *self) {
     self->packets = NULL;
 }
 
-static void release(piped *self, bool has_heirs) {
-    if (self->path && !has_heirs)
+static void release(piped *self, bool has_descendants) {
+    if (self->path && !has_descendants)
         unlink(self->path);
     stop_reading(self);
-    if (self->keeper)
-        hl_keeper_free(self->keeper);
+    if (self->drain)
+        hl_pipe_drain_free(self->drain);
     hl_signals_restore();
     free(self->source.label);
     free(self->entry);
@@ -266,11 +266,11 @@ static int finish(hl_launch *launch) {
         HL_COPY_TEXT(seen->trouble, trouble(self));
     stop_reading(self);
     pthread_join(self->waiter, NULL);
-    char *heirs = hl_heirs_text(self->entry, 0);
-    self->launch.outcome.heirs = heirs;
+    char *descendants = hl_descendants_text(self->entry, 0);
+    self->launch.outcome.descendants = descendants;
     int status = hl_outcome_tell(&self->launch.options, &self->launch.outcome);
-    release(self, *heirs);
-    free(heirs);
+    release(self, *descendants);
+    free(descendants);
     return status;
 }
 

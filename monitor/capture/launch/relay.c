@@ -19,11 +19,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define REACH_PATIENCE (10 * HL_SECOND)
+#define REACH_TIMEOUT (10 * HL_SECOND)
 
 bool hl_order_init(hl_order *order, hl_error *error) {
     *order = (hl_order){.version = HLIVE_VERSION};
-    return hl_patience(&order->patience, error);
+    return hl_read_timeout(&order->timeout, error);
 }
 
 static void *reap(void *pid) {
@@ -153,7 +153,7 @@ static bool greet_new_relay(hl_order *order, hl_greeter *greet, void *context, b
 bool hl_relay_reach(hl_order *order, hl_greeter *greet, void *context, hl_error *error) {
     /* A relay may be about to listen or to leave, and two commands may start one at once. So it tries again. */
     enum { MAX_RELAYS = 8 };
-    uint64_t deadline = hl_now() + REACH_PATIENCE;
+    uint64_t deadline = hl_now() + REACH_TIMEOUT;
     for (int relays = 0;; usleep(20000)) {
         hl_rundir dir;
         hl_process process = {0};

@@ -1,6 +1,6 @@
 #include "monitor/cli/common/snapshot_file.h"
 
-#include "monitor/cli/common/survey.h"
+#include "monitor/cli/common/model_input.h"
 #include "monitor/export/image/npy.h"
 #include "monitor/export/image/png.h"
 #include "monitor/text/outfile.h"

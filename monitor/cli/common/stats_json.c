@@ -39,12 +39,12 @@ static void json_range(hl_range range) {
     printf("{\"start\": %" PRIu64 ", \"end\": %" PRIu64 "}", range.start, range.end);
 }
 
-static void json_ranges(const hl_survey *survey, const char *name, const hl_ranges *ranges) {
+static void json_ranges(const hl_model_input *input, const char *name, const hl_ranges *ranges) {
     key(name);
     fputs("[", stdout);
     for (size_t i = 0; i < ranges->count; i++) {
         fputs(i ? ", " : "", stdout);
-        json_range(hl_survey_closed_range(survey, ranges->items[i]));
+        json_range(hl_model_input_closed_range(input, ranges->items[i]));
     }
     fputs("]", stdout);
 }
@@ -88,7 +88,7 @@ static void json_geometry(const hl_func *func) {
     json_coords("touched_max", figures->touched.max, touched_dims, -1);
 }
 
-static void json_func(const hl_survey *survey, const hl_func *func) {
+static void json_func(const hl_model_input *input, const hl_func *func) {
     const hl_figures *figures = &func->figures;
     hl_peaks peaks = hl_func_peaks(func);
     fputs("  {\n    \"name\": ", stdout);
@@ -113,20 +113,20 @@ static void json_func(const hl_survey *survey, const hl_func *func) {
     json_count("peak_live_points", figures->peak_live_points);
     key("buffer_liveness");
     json_range(figures->liveness);
-    json_threads(&survey->input.source->stream, func);
-    if (survey->model.options.ranges) {
-        json_ranges(survey, "produce_ranges", &func->produce_ranges);
-        json_ranges(survey, "consume_ranges", &func->consume_ranges);
+    json_threads(&input->file.source->stream, func);
+    if (input->model.options.ranges) {
+        json_ranges(input, "produce_ranges", &func->produce_ranges);
+        json_ranges(input, "consume_ranges", &func->consume_ranges);
     }
     printf(",\n    \"partial\": %s,\n    \"coarse\": %s\n  }", figures->partial ? "true" : "false",
            hl_func_is_coarse(func) ? "true" : "false");
 }
 
-void hl_stats_print_json(const hl_survey *survey) {
+void hl_stats_print_json(const hl_model_input *input) {
     fputs("[", stdout);
-    for (hl_func **func = survey->funcs; *func; func++) {
-        fputs(func == survey->funcs ? "\n" : ",\n", stdout);
-        json_func(survey, *func);
+    for (hl_func **func = input->funcs; *func; func++) {
+        fputs(func == input->funcs ? "\n" : ",\n", stdout);
+        json_func(input, *func);
     }
-    puts(survey->func_count ? "\n]" : "]");
+    puts(input->func_count ? "\n]" : "]");
 }

@@ -1,6 +1,6 @@
 /* What `hlive stats --json` prints. docs/figures.md defines the fields. */
 #pragma once
 
-#include "monitor/cli/common/survey.h"
+#include "monitor/cli/common/model_input.h"
 
-void hl_stats_print_json(const hl_survey *survey);
+void hl_stats_print_json(const hl_model_input *input);

@@ -8,12 +8,12 @@
 #define LEAST_ZOOM 0.02
 #define MOST_POINTS_AN_ELEMENT 240.0
 
-static hl_camera framing(const hl_canvas *canvas, hl_frame frame) {
+static hl_camera framing(const hl_canvas *canvas, hl_world_rect frame) {
     double zoom = fmin((canvas->view.w - 2 * MARGIN) / frame.w, (canvas->view.h - 2 * MARGIN) / frame.h);
     return (hl_camera){frame.x + frame.w / 2, frame.y + frame.h / 2, fmax(zoom, 1e-3)};
 }
 
-static hl_frame whole(const hl_canvas *canvas) {
+static hl_world_rect whole(const hl_canvas *canvas) {
     double x0 = INFINITY, y0 = INFINITY, x1 = -INFINITY, y1 = -INFINITY;
     for (size_t i = 0; i < canvas->nodes.count; i++) {
         const hl_node *node = canvas->nodes.items[i];
@@ -24,7 +24,7 @@ static hl_frame whole(const hl_canvas *canvas) {
         x1 = fmax(x1, node->cell.x + node->cell.w);
         y1 = fmax(y1, node->cell.y + node->cell.h);
     }
-    return (hl_frame){x0, y0, x1 - x0, y1 - y0};
+    return (hl_world_rect){x0, y0, x1 - x0, y1 - y0};
 }
 
 void hl_camera_update(hl_app *app) {
@@ -78,10 +78,10 @@ void hl_camera_show(hl_canvas *canvas, const hl_node *node) {
 }
 
 /* As large as fits, but a line of elements is thickened so that it can be seen, and a lone one stays small. */
-static hl_frame fit_picture(hl_frame room, const hl_node *node) {
+static hl_world_rect fit_picture(hl_world_rect room, const hl_node *node) {
     double width = (double)node->bounds.width, height = (double)node->bounds.height;
     double scale = fmin(fmin(room.w / width, room.h / height), fmin(room.w, room.h) * 0.55);
-    hl_frame picture = {room.x, room.y, fmax(width * scale, room.h * 0.2), fmax(height * scale, room.h * 0.2)};
+    hl_world_rect picture = {room.x, room.y, fmax(width * scale, room.h * 0.2), fmax(height * scale, room.h * 0.2)};
     if (node->slice.y_axis < 0 && node->slice.x_axis >= 0) {
         picture.w = room.w;
         picture.h = room.h * 0.6;
@@ -92,9 +92,9 @@ static hl_frame fit_picture(hl_frame room, const hl_node *node) {
 
 void hl_camera_project(const hl_canvas *canvas, hl_node *node) {
     hl_camera camera = canvas->camera;
-    hl_frame room = {canvas->view.x + canvas->view.w / 2 + (node->cell.x - camera.x) * camera.zoom,
-                     canvas->view.y + canvas->view.h / 2 + (node->cell.y - camera.y) * camera.zoom,
-                     node->cell.w * camera.zoom, node->cell.h * camera.zoom};
+    hl_world_rect room = {canvas->view.x + canvas->view.w / 2 + (node->cell.x - camera.x) * camera.zoom,
+                          canvas->view.y + canvas->view.h / 2 + (node->cell.y - camera.y) * camera.zoom,
+                          node->cell.w * camera.zoom, node->cell.h * camera.zoom};
     node->room = room;
     node->visible = node->placed && room.x < canvas->view.x + canvas->view.w && room.x + room.w > canvas->view.x &&
                     room.y < canvas->view.y + canvas->view.h && room.y + room.h > canvas->view.y;
@@ -102,7 +102,7 @@ void hl_camera_project(const hl_canvas *canvas, hl_node *node) {
     double side = room.h * (canvas->layout.rows > 1 ? 0.125 : 0.075), top = fmax(text + room.h * 0.04, room.h * 0.125),
            bottom = room.h * 0.06;
     node->picture =
-        fit_picture((hl_frame){room.x + side, room.y + top, room.w - 2 * side, room.h - top - bottom}, node);
+        fit_picture((hl_world_rect){room.x + side, room.y + top, room.w - 2 * side, room.h - top - bottom}, node);
     /* A label stays in view for as long as its picture's top edge does. */
     double left = fmax(node->picture.x, canvas->view.x + 4),
            right = room.x + room.w - (room.h >= 96 ? side / 2 : -side / 2);
@@ -118,7 +118,7 @@ hl_rect hl_node_rect(const hl_canvas *canvas, const hl_node *node, hl_bounds ele
     hl_rect limit = hl_inset(canvas->view, -300, -300);
     double x0 = fmax(x, limit.x), x1 = fmin(x + (double)elements.width * scale_x, limit.x + limit.w);
     double y0 = fmax(y, limit.y), y1 = fmin(y + (double)elements.height * scale_y, limit.y + limit.h);
-    return x0 < x1 && y0 < y1 ? hl_rect_of((hl_frame){x0, y0, x1 - x0, y1 - y0}) : (hl_rect){-1e4F, -1e4F, 0, 0};
+    return x0 < x1 && y0 < y1 ? hl_rect_of((hl_world_rect){x0, y0, x1 - x0, y1 - y0}) : (hl_rect){-1e4F, -1e4F, 0, 0};
 }
 
 void hl_canvas_reveal(hl_app *app) {

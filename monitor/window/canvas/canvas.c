@@ -26,7 +26,7 @@ void hl_canvas_reset(hl_canvas *canvas) {
     canvas->edge_used.items = NULL;
     canvas->nodes.count = canvas->placed_count = canvas->pending.count = canvas->edge_used.capacity = 0;
     canvas->hovered = canvas->grabbed = canvas->subject = NULL;
-    canvas->surveyed_node = canvas->card_node = NULL;
+    canvas->distribution_node = canvas->card_node = NULL;
     canvas->settled = canvas->previewed = canvas->card_open = false;
     canvas->known.count = canvas->foreseen = 0;
     canvas->packets = canvas->jumps = canvas->only_thread = 0;
@@ -35,8 +35,8 @@ void hl_canvas_reset(hl_canvas *canvas) {
 
 void hl_canvas_free(hl_canvas *canvas) {
     hl_canvas_reset(canvas);
-    hl_survey_fini(&canvas->survey);
-    hl_survey_fini(&canvas->scratch);
+    hl_distribution_fini(&canvas->distribution);
+    hl_distribution_fini(&canvas->scratch);
     free(canvas->nodes.items);
     free(canvas->pending.items);
     free(canvas->known.items);

@@ -8,8 +8,8 @@ enum { MOST_CHANNELS = 4 };
 
 /* Halide declares the whole range of an index that it cannot bound any better. */
 #define WILD_EXTENT (INT64_C(1) << 24)
-#define SURVEY_PERIOD (200 * HL_MILLISECOND)
-#define SURVEY_BUDGET HL_MILLISECOND
+#define DISTRIBUTION_PERIOD (200 * HL_MILLISECOND)
+#define DISTRIBUTION_BUDGET HL_MILLISECOND
 
 const char *const hl_mode_titles[HL_MODE_COUNT] = {
     "Grayscale",       "RGB",    "Store frequency", "Load frequency", "Redundant stores", "Reuse distance",
@@ -80,42 +80,43 @@ static hl_shading shading_of(const hl_canvas *canvas, const hl_node *node) {
     return shading;
 }
 
-bool hl_survey_is_due(hl_app *app, const hl_node *node, const hl_shading *used, uint64_t clock, uint64_t time) {
+bool hl_distribution_is_due(hl_app *app, const hl_node *node, const hl_shading *used, uint64_t clock, uint64_t time) {
     if (!time || !hl_shading_reads_alike(used, &node->shading))
         return true;
     if (node->func->changed <= clock && app->look.jumps == app->canvas->jumps)
         return false;
-    if (!app->interactive || app->now - time >= SURVEY_PERIOD || !node->limits.known ||
+    if (!app->interactive || app->now - time >= DISTRIBUTION_PERIOD || !node->limits.known ||
         app->look.jumps != app->canvas->jumps)
         return true;
     hl_ui_animate(app->ui);
     return false;
 }
 
-static void survey_nodes(hl_app *app) {
+static void renew_distributions(hl_app *app) {
     hl_canvas *canvas = app->canvas;
-    uint64_t deadline = hl_now() + SURVEY_BUDGET;
+    uint64_t deadline = hl_now() + DISTRIBUTION_BUDGET;
     bool late = false;
-    size_t start = canvas->next_survey;
+    size_t start = canvas->next_distribution;
     for (size_t n = 0; n < canvas->nodes.count; n++) {
         size_t index = (start + n) % canvas->nodes.count;
         hl_node *node = canvas->nodes.items[index];
         if (app->look.jumps != canvas->jumps)
-            node->surveyed_time = 0;
+            node->distribution_time = 0;
         bool needed = node->visible || node == canvas->subject || (canvas->shared_scale && node->placed);
         if (!needed || !hl_shading_has_scale(&node->shading) ||
-            !hl_survey_is_due(app, node, &node->surveyed, node->surveyed_clock, node->surveyed_time))
+            !hl_distribution_is_due(app, node, &node->distribution_shading, node->distribution_clock,
+                                    node->distribution_time))
             continue;
         if (late) {
             hl_ui_animate(app->ui);
             continue;
         }
-        hl_survey_take(&canvas->scratch, node->func, &node->shading, node->bounds);
-        node->limits = hl_survey_limits(&canvas->scratch, node->func, &node->shading, !node->whole_range);
-        node->surveyed = node->shading;
-        node->surveyed_clock = app->model->clock;
-        node->surveyed_time = app->now | 1;
-        canvas->next_survey = index + 1;
+        hl_distribution_take(&canvas->scratch, node->func, &node->shading, node->bounds);
+        node->limits = hl_distribution_limits(&canvas->scratch, node->func, &node->shading, !node->whole_range);
+        node->distribution_shading = node->shading;
+        node->distribution_clock = app->model->clock;
+        node->distribution_time = app->now | 1;
+        canvas->next_distribution = index + 1;
         late = app->interactive && hl_now() > deadline;
     }
 }
@@ -124,12 +125,12 @@ void hl_canvas_shade(hl_app *app) {
     hl_canvas *canvas = app->canvas;
     for (size_t i = 0; i < canvas->nodes.count; i++)
         canvas->nodes.items[i]->shading = shading_of(canvas, canvas->nodes.items[i]);
-    survey_nodes(app);
+    renew_distributions(app);
     hl_limits shared[HL_FIELD_LOADED_AT + 1] = {0};
     for (size_t i = 0; canvas->shared_scale && i < canvas->nodes.count; i++) {
         const hl_node *node = canvas->nodes.items[i];
-        hl_limits *all = &shared[node->surveyed.field];
-        if (!node->limits.known || node->surveyed.field != node->shading.field)
+        hl_limits *all = &shared[node->distribution_shading.field];
+        if (!node->limits.known || node->distribution_shading.field != node->shading.field)
             continue;
         all->low = all->known ? fmin(all->low, node->limits.low) : node->limits.low;
         all->high = all->known ? fmax(all->high, node->limits.high) : node->limits.high;

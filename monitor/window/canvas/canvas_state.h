@@ -7,9 +7,9 @@
 #include "monitor/window/canvas/raster.h"
 
 /* In doubles, since elements can be a billion apart. */
-typedef struct hl_frame {
+typedef struct hl_world_rect {
     double x, y, w, h;
-} hl_frame;
+} hl_world_rect;
 
 /* One for each of the model's Funcs, at the same index. */
 typedef struct hl_node {
@@ -17,8 +17,8 @@ typedef struct hl_node {
     bool placed;
     uint64_t noticed; /* When it was first seen. */
     hl_place place;
-    hl_frame cell; /* Its room in the world: label, picture and margins. */
-    hl_box box;    /* All that its bounds have ever been, so that it keeps still when the cursor goes back. */
+    hl_world_rect cell; /* Its room in the world: label, picture and margins. */
+    hl_box box;         /* All that its bounds have ever been, so that it keeps still when the cursor goes back. */
 
     /* The user's choices. */
     char *alias;
@@ -26,15 +26,15 @@ typedef struct hl_node {
     bool own_slice, cropped, whole_range;
     hl_slice slice;
 
-    hl_shading shading, surveyed; /* What it is shown with, and what `limits` were found for. */
+    hl_shading shading, distribution_shading; /* What it is shown with, and what `limits` were found for. */
     hl_limits limits;
-    uint64_t surveyed_clock, surveyed_time;
+    uint64_t distribution_clock, distribution_time;
     hl_raster raster;
 
     /* On the screen in this frame, in points. */
     bool visible;
     hl_bounds bounds;
-    hl_frame room, picture;
+    hl_world_rect room, picture;
     hl_rect label;
     float label_end; /* Where its text ends. */
 } hl_node;
@@ -74,7 +74,7 @@ struct hl_canvas {
     uint64_t drawn_at;
     hl_node *hovered, *grabbed;
     HL_ARRAY(hl_pending_picture) pending;
-    size_t next_survey;
+    size_t next_distribution;
     uint64_t lag;
     HL_ARRAY(uint64_t) edge_used; /* When each of the model's edges last carried data. */
     uint64_t packets, jumps;      /* At the previous frame. */
@@ -87,11 +87,11 @@ struct hl_canvas {
 
     /* The legend's, which is about one Func. */
     hl_node *subject;
-    hl_survey survey, scratch;
+    hl_distribution distribution, scratch;
     hl_histogram histogram;
-    const hl_node *surveyed_node;
-    hl_shading surveyed;
-    uint64_t surveyed_clock, surveyed_time;
+    const hl_node *distribution_node;
+    hl_shading distribution_shading;
+    uint64_t distribution_clock, distribution_time;
 
     bool card_open, card_on_left;
     float card_content; /* The height that its rows took. */
@@ -100,7 +100,7 @@ struct hl_canvas {
     const hl_node *card_node;
 };
 
-static inline hl_rect hl_rect_of(hl_frame frame) {
+static inline hl_rect hl_rect_of(hl_world_rect frame) {
     return (hl_rect){(float)frame.x, (float)frame.y, (float)frame.w, (float)frame.h};
 }
 
@@ -132,8 +132,8 @@ void hl_node_choose_slice(hl_node *node);
 bool hl_node_shows(const hl_node *node, const hl_address *element);
 void hl_node_turn_to(hl_node *node, const hl_address *element);
 void hl_canvas_shade(hl_app *app);
-/* Whether a survey made with that shading, at that clock and time, should be made again now. */
-bool hl_survey_is_due(hl_app *app, const hl_node *node, const hl_shading *used, uint64_t clock, uint64_t time);
+/* Whether a distribution made with that shading, at that clock and time, should be made again now. */
+bool hl_distribution_is_due(hl_app *app, const hl_node *node, const hl_shading *used, uint64_t clock, uint64_t time);
 
 /* canvas_picture.c */
 void hl_canvas_draw_pictures(hl_app *app);

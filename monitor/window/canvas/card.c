@@ -90,7 +90,7 @@ static void draw_settings(hl_app *app, hl_node *node, hl_rect *area) {
     choose_mode(ui, node, labelled_row(ui, area, "Mode"));
     if (hl_ui_toggle(ui, labelled_row(ui, area, "Range"), "Include outliers", &node->whole_range,
                      "Numbers that lie far from the rest are left out of the scale, unless this is on"))
-        node->surveyed_time = 0;
+        node->distribution_time = 0;
     if (node->func->parts.count > 1)
         choose_part(ui, node, labelled_row(ui, area, "Tuple"));
     if (!dims)

@@ -30,7 +30,7 @@ typedef struct pen {
 static bool is_clear(const hl_canvas *canvas, const hl_node *from, const hl_node *to, double x0, double x1, double y) {
     for (size_t i = 0; i < canvas->nodes.count; i++) {
         const hl_node *node = canvas->nodes.items[i];
-        hl_frame room = node->room;
+        hl_world_rect room = node->room;
         if (node->placed && node != from && node != to && y > room.y && y < room.y + room.h &&
             fmin(x0, x1) < room.x + room.w * 0.9 && fmax(x0, x1) > room.x + room.w * 0.1)
             return false;
@@ -39,7 +39,7 @@ static bool is_clear(const hl_canvas *canvas, const hl_node *from, const hl_node
 }
 
 static route find_route(const hl_canvas *canvas, const hl_node *from, const hl_node *to) {
-    hl_frame a = from->picture, b = to->picture, room = from->room;
+    hl_world_rect a = from->picture, b = to->picture, room = from->room;
     double clear = room.h >= 96 ? 4 : 2, lane = (double)(from->func->index * 2 % 5) - 2;
     point start = {a.x + a.w + clear, a.y + a.h / 2}, end = {b.x - clear, b.y + b.h / 2};
     double out = room.x + room.w + (lane - 0.5) * room.h * 0.028, in = to->room.x + (lane - 0.5) * room.h * 0.028;

@@ -9,32 +9,34 @@ enum { MOST_THREADS = 256 };
 #define KEY_WIDTH 292.0F
 #define CONTROLS_WIDTH 112.0F
 
-static void refresh_survey(hl_app *app, const hl_node *node) {
+static void refresh_distribution(hl_app *app, const hl_node *node) {
     hl_canvas *canvas = app->canvas;
-    if (canvas->surveyed_node == node &&
-        !hl_survey_is_due(app, node, &canvas->surveyed, canvas->surveyed_clock, canvas->surveyed_time))
+    if (canvas->distribution_node == node &&
+        !hl_distribution_is_due(app, node, &canvas->distribution_shading, canvas->distribution_clock,
+                                canvas->distribution_time))
         return;
-    hl_survey_take(&canvas->survey, node->func, &node->shading, node->bounds);
+    hl_distribution_take(&canvas->distribution, node->func, &node->shading, node->bounds);
     canvas->histogram.bins = 0;
-    canvas->surveyed_node = node;
-    canvas->surveyed = node->shading;
-    canvas->surveyed_clock = app->model->clock;
-    canvas->surveyed_time = app->now | 1;
+    canvas->distribution_node = node;
+    canvas->distribution_shading = node->shading;
+    canvas->distribution_clock = app->model->clock;
+    canvas->distribution_time = app->now | 1;
 }
 
 static hl_colour ramp_colour(const hl_shading *shading, double fraction) {
     return shading->field == HL_FIELD_VALUE ? hl_colour_gray(fraction) : hl_colour_heat(fraction);
 }
 
-static void count_bins(hl_histogram *histogram, const hl_survey *survey, hl_scale scale, int bins, bool one_a_number) {
+static void count_bins(hl_histogram *histogram, const hl_distribution *distribution, hl_scale scale, int bins,
+                       bool one_a_number) {
     if (histogram->bins == bins && histogram->scale.low == scale.low && histogram->scale.high == scale.high &&
         histogram->scale.log == scale.log)
         return;
     *histogram = (hl_histogram){.bins = bins, .scale = scale};
-    for (size_t p = 0; p < HL_COUNT(survey->planes); p++) {
-        size_t count = survey->planes[p].count;
+    for (size_t p = 0; p < HL_COUNT(distribution->planes); p++) {
+        size_t count = distribution->planes[p].count;
         for (size_t i = 0; i < count; i++) {
-            double fraction = hl_scale_fraction(scale, survey->planes[p].items[i]);
+            double fraction = hl_scale_fraction(scale, distribution->planes[p].items[i]);
             int bin = one_a_number ? (int)lround(fraction * (bins - 1)) : HL_MIN(bins - 1, (int)(fraction * bins));
             histogram->shares[p][bin] += 1.0 / (double)count;
             histogram->tallest = HL_MAX(histogram->tallest, histogram->shares[p][bin]);
@@ -45,11 +47,11 @@ static void count_bins(hl_histogram *histogram, const hl_survey *survey, hl_scal
 static void draw_histogram(hl_app *app, const hl_node *node, hl_rect plot, int bins, bool one_a_number) {
     static const hl_colour channel_colours[] = {0xa0ff5a5aU, 0x9050e070U, 0x905a8cffU};
     static const char *const channel_names[] = {"Red", "Green", "Blue"};
-    const hl_survey *survey = &app->canvas->survey;
+    const hl_distribution *distribution = &app->canvas->distribution;
     hl_scale scale = node->shading.scale;
     unsigned planes = hl_shading_planes(&node->shading);
     const hl_histogram *histogram = &app->canvas->histogram;
-    count_bins(&app->canvas->histogram, survey, scale, bins, one_a_number);
+    count_bins(&app->canvas->histogram, distribution, scale, bins, one_a_number);
     float width = plot.w / (float)bins;
     for (int bin = 0; bin < bins; bin++) {
         hl_rect column = {plot.x + (float)bin * width, plot.y, width, plot.h};
@@ -66,7 +68,7 @@ static void draw_histogram(hl_app *app, const hl_node *node, hl_rect plot, int b
             hl_ui_fill(app->ui, (hl_rect){column.x, plot.y + plot.h - height, width - (width > 6 ? 1.0F : 0), height},
                        planes > 1 ? channel_colours[p] : 0xff7c8698U);
             length += snprintf(tip + length, sizeof tip - (size_t)length, "\n%s\t%s%.1f%%",
-                               planes > 1 ? channel_names[p] : "elements", survey->sampled ? "about " : "",
+                               planes > 1 ? channel_names[p] : "elements", distribution->sampled ? "about " : "",
                                100 * histogram->shares[p][bin]);
         }
         hl_ui_tooltip(app->ui, column, "%s", tip);
@@ -113,11 +115,11 @@ static bool draw_kind(hl_ui *ui, hl_rect column, const char *name, double share,
 
 static void draw_threads(hl_app *app, hl_rect area) {
     hl_canvas *canvas = app->canvas;
-    const hl_survey *survey = &canvas->survey;
-    size_t threads = app->look.stream->threads.count + 1, count = survey->planes[0].count, shown = 0;
+    const hl_distribution *distribution = &canvas->distribution;
+    size_t threads = app->look.stream->threads.count + 1, count = distribution->planes[0].count, shown = 0;
     double *shares = hl_alloc(threads, sizeof *shares), tallest = 0;
     for (size_t i = 0; i < count; i++) {
-        size_t thread = HL_MIN((size_t)survey->planes[0].items[i], threads - 1);
+        size_t thread = HL_MIN((size_t)distribution->planes[0].items[i], threads - 1);
         shown += shares[thread] == 0;
         tallest = fmax(tallest, shares[thread] += 1.0 / (double)count);
     }
@@ -132,18 +134,18 @@ static void draw_threads(hl_app *app, hl_rect area) {
         if (draw_kind(app->ui, column, name.text, shares[thread], tallest,
                       hl_fade(hl_colour_thread(thread), greyed ? 0.25F : 1)))
             canvas->only_thread = canvas->only_thread == thread ? 0 : thread;
-        hl_ui_tooltip(app->ui, column, "Thread\t%s\nElements\t%s%.1f%%\n%s", name.text, survey->sampled ? "about " : "",
-                      100 * shares[thread],
+        hl_ui_tooltip(app->ui, column, "Thread\t%s\nElements\t%s%.1f%%\n%s", name.text,
+                      distribution->sampled ? "about " : "", 100 * shares[thread],
                       thread ? "Click to show this thread alone" : "This trace does not say which thread made these");
     }
     free(shares);
 }
 
 static void draw_unused(hl_app *app, hl_rect area) {
-    const hl_survey *survey = &app->canvas->survey;
-    double unused = 0, count = (double)survey->planes[0].count;
-    for (size_t i = 0; i < survey->planes[0].count; i++)
-        unused += survey->planes[0].items[i] > 0;
+    const hl_distribution *distribution = &app->canvas->distribution;
+    double unused = 0, count = (double)distribution->planes[0].count;
+    for (size_t i = 0; i < distribution->planes[0].count; i++)
+        unused += distribution->planes[0].items[i] > 0;
     float width = fminf(150, area.w / 2);
     for (int kind = 0; kind < 2; kind++) {
         double share = (kind ? unused : count - unused) / count;
@@ -211,14 +213,14 @@ void hl_legend_draw(hl_app *app, hl_rect area, bool controls) {
         hl_legend_draw_key(app, hl_cut_right(&area, KEY_WIDTH));
     if (!node)
         return;
-    refresh_survey(app, node);
+    refresh_distribution(app, node);
     draw_title(app, node, hl_cut_left(&area, 104));
     hl_rect chart =
         hl_inset(hl_cut_left(&area, fminf(440, area.w - (controls ? CONTROLS_WIDTH + HL_PAD : 0))), HL_PAD, 0);
     if (controls)
         draw_controls(app, node, hl_cut_left(&area, CONTROLS_WIDTH));
-    const hl_survey *survey = &app->canvas->survey;
-    if (!survey->planes[0].count && !survey->planes[1].count && !survey->planes[2].count)
+    const hl_distribution *distribution = &app->canvas->distribution;
+    if (!distribution->planes[0].count && !distribution->planes[1].count && !distribution->planes[2].count)
         hl_ui_text(app->ui, chart, HL_TEXT_CENTER, HL_COLOUR_FAINT, "Nothing to show yet");
     else if (node->shading.mode == HL_MODE_THREAD_COVERAGE)
         draw_threads(app, chart);

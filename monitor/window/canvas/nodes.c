@@ -120,8 +120,8 @@ static void place_batch(hl_app *app, hl_node **batch, size_t count, bool by_edge
     for (size_t i = 0; i < count; i++) {
         batch[i]->placed = true;
         batch[i]->place = places[i];
-        batch[i]->cell = (hl_frame){places[i].column * canvas->cell_width, places[i].row * canvas->cell_height,
-                                    canvas->cell_width, canvas->cell_height};
+        batch[i]->cell = (hl_world_rect){places[i].column * canvas->cell_width, places[i].row * canvas->cell_height,
+                                         canvas->cell_width, canvas->cell_height};
     }
     canvas->placed_count += count;
     free(places);

@@ -80,9 +80,9 @@ static void draw_picture(hl_app *app, hl_node *node, uint64_t deadline, bool run
         return;
     hl_ui_name(app->ui, rect, "func %s", node->func->name);
     double scale = hl_ui_scale(app->ui);
-    hl_mapping map = {node->bounds, node->picture.x * scale, node->picture.y * scale,
-                      node->picture.w * scale / (double)node->bounds.width,
-                      node->picture.h * scale / (double)node->bounds.height};
+    hl_raster_mapping map = {node->bounds, node->picture.x * scale, node->picture.y * scale,
+                             node->picture.w * scale / (double)node->bounds.width,
+                             node->picture.h * scale / (double)node->bounds.height};
     hl_samples s;
     choose_samples(picture.x, picture.width, map.left, map.scale_x, map.bounds.x, map.bounds.width, &s.x, &s.step_x,
                    &s.width);

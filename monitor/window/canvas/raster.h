@@ -60,17 +60,17 @@ void hl_raster_fini(hl_raster *raster);
 hl_colour hl_raster_colour(const hl_raster *raster, int64_t x, int64_t y);
 
 /* Where elements lie on the screen, in pixels: element x begins at left + (x - bounds.x) * scale_x. */
-typedef struct hl_mapping {
+typedef struct hl_raster_mapping {
     hl_bounds bounds;
     double left, top, scale_x, scale_y;
-} hl_mapping;
+} hl_raster_mapping;
 
 typedef enum hl_finish { HL_FINISH_PLAIN, HL_FINISH_NOT_LIVE } hl_finish;
 
 typedef struct hl_composition {
     hl_ui_picture picture;
     hl_pixel_box part; /* Of the picture, in the screen's pixels. */
-    hl_mapping mapping;
+    hl_raster_mapping mapping;
     hl_finish finish;
     bool flashes, as_bars;
     uint64_t now;

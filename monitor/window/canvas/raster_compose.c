@@ -92,7 +92,7 @@ static void hatch(const hl_composition *how) {
 }
 
 static void draw_dots(const hl_raster *raster, const hl_composition *how) {
-    const hl_mapping *map = &how->mapping;
+    const hl_raster_mapping *map = &how->mapping;
     hl_pixel_box part = how->part;
     int reach = raster->samples.step_x > HL_RASTER_BLOCK ? 3 * how->grain : 0;
     for (size_t i = 0; i < raster->dots.count; i++) {
@@ -113,7 +113,7 @@ static void draw_dots(const hl_raster *raster, const hl_composition *how) {
 }
 
 void hl_raster_compose(const hl_raster *raster, const hl_composition *how) {
-    const hl_mapping *map = &how->mapping;
+    const hl_raster_mapping *map = &how->mapping;
     hl_samples s = raster->samples;
     hl_pixel_box part = how->part;
     int width = part.x1 - part.x0;

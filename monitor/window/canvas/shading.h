@@ -1,4 +1,4 @@
-/* How a Func's elements become colours, and the survey of them from which ranges and histograms come. */
+/* How a Func's elements become colours, and the distribution of them from which ranges and histograms come. */
 #pragma once
 
 #include "monitor/analysis/model/read.h"
@@ -32,13 +32,14 @@ void hl_shading_colours(const hl_shading *shading, const double *numbers, const 
                         size_t stride, hl_colour *colours);
 
 /* The finite numbers of the touched elements: all of a small Func's, and a spread of a large one's. */
-typedef struct hl_survey {
+typedef struct hl_distribution {
     HL_ARRAY(double) planes[3];
     bool sampled;
-} hl_survey;
+} hl_distribution;
 
-void hl_survey_take(hl_survey *survey, const hl_func *func, const hl_shading *shading, hl_bounds bounds);
-void hl_survey_fini(hl_survey *survey);
+void hl_distribution_take(hl_distribution *distribution, const hl_func *func, const hl_shading *shading,
+                          hl_bounds bounds);
+void hl_distribution_fini(hl_distribution *distribution);
 
 typedef struct hl_limits {
     double low, high;
@@ -46,5 +47,6 @@ typedef struct hl_limits {
     bool cut_low, cut_high; /* Some numbers lie beyond. */
 } hl_limits;
 
-/* A round range for the survey's numbers, which if `robust` leaves out those that lie far from the rest. */
-hl_limits hl_survey_limits(const hl_survey *survey, const hl_func *func, const hl_shading *shading, bool robust);
+/* A round range for the distribution's numbers, which if `robust` leaves out those that lie far from the rest. */
+hl_limits hl_distribution_limits(const hl_distribution *distribution, const hl_func *func, const hl_shading *shading,
+                                 bool robust);

@@ -14,10 +14,10 @@ typedef struct hl_timeline_panel {
     double from, to; /* What it shows while zoomed. */
     double cursor;   /* Where the cursor was at the last frame. */
     hl_scroll scroll;
-    hl_map opened; /* The lanes, by index, that the user has made tall. */
+    hl_map opened; /* The tracks, by index, that the user has made tall. */
     uint64_t pick_count;
-    hl_lanes lanes; /* Renewed at each frame. */
-    hl_spans spans; /* Room for a query. */
+    hl_tracks tracks; /* Renewed at each frame. */
+    hl_spans spans;   /* Room for a query. */
 } hl_timeline_panel;
 
 typedef struct hl_funcs_panel {

@@ -18,7 +18,7 @@ hl_panels *hl_panels_new(void) {
 
 void hl_panels_reset(hl_panels *panels) {
     free(panels->named);
-    free(panels->timeline.lanes.items);
+    free(panels->timeline.tracks.items);
     free(panels->timeline.spans.items);
     hl_map_fini(&panels->timeline.opened);
     hl_stmt_fini(&panels->nest.implied);
@@ -66,7 +66,7 @@ bool hl_panels_has_profile(const hl_panels *panels) {
 void hl_panels_update(hl_app *app) {
     if (!app->model)
         return;
-    hl_timeline_lanes(hl_player_timeline(app->player), &app->panels->timeline.lanes);
+    hl_timeline_tracks(hl_player_timeline(app->player), &app->panels->timeline.tracks);
     hl_breaks_update(app);
     hl_inspector_update(app);
 }

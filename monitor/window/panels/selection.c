@@ -37,10 +37,10 @@ const char *hl_name_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name
 int32_t hl_thread_id(const hl_app *app, uint32_t thread) {
     if (thread < app->look.stream->threads.count)
         return app->look.stream->threads.items[thread].tid;
-    const hl_lanes *lanes = &app->panels->timeline.lanes;
-    for (size_t i = 0; i < lanes->count; i++)
-        if (lanes->items[i].kind == HL_LANE_THREAD && lanes->items[i].thread == thread)
-            return lanes->items[i].ids.tid;
+    const hl_tracks *tracks = &app->panels->timeline.tracks;
+    for (size_t i = 0; i < tracks->count; i++)
+        if (tracks->items[i].kind == HL_TRACK_THREAD && tracks->items[i].thread == thread)
+            return tracks->items[i].ids.tid;
     return 0;
 }
 

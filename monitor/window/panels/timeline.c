@@ -93,7 +93,7 @@ static void draw_header(hl_timeline_view *view, hl_rect row) {
     static const char *const tips[] = {"Lay the trace out by packet number: width is work.",
                                        "Lay the trace out by the clock. " HL_TRACED_TIME_NOTE};
     hl_ui *ui = view->app->ui;
-    hl_rect tabs = hl_cut_left(&row, HL_LANE_LABEL_WIDTH);
+    hl_rect tabs = hl_cut_left(&row, HL_TRACK_LABEL_WIDTH);
     tabs.w -= HL_PAD;
     if (!view->timed) {
         hl_ui_text(ui, hl_inset(tabs, HL_PAD, 0), 0, HL_COLOUR_DIM, "Packets");
@@ -102,7 +102,7 @@ static void draw_header(hl_timeline_view *view, hl_rect row) {
         change_axis(view);
     }
     if (hl_ui_button(ui, hl_inset(hl_ui_cut_for(ui, &row, "Show all"), 0, 1), "Show all",
-                     "Zoom out to the whole trace; a right click on the lanes does so too. There the wheel zooms, a "
+                     "Zoom out to the whole trace; a right click on the tracks does so too. There the wheel zooms, a "
                      "drag pans, a click seeks and a double click zooms to a scope."))
         show(view, 0, INFINITY);
     const hl_player_status *status = &view->app->status;
@@ -131,7 +131,7 @@ static void draw_header(hl_timeline_view *view, hl_rect row) {
     hl_legend_entry(ui, &row, HL_COLOUR_REALIZED, "realize", "A Func has storage.");
 }
 
-/* Always the whole trace, with the part that the lanes show. */
+/* Always the whole trace, with the part that the tracks show. */
 static void draw_scrubber(const hl_timeline_view *view, hl_rect row) {
     hl_ui *ui = view->app->ui;
     hl_timeline_view whole = *view;
@@ -156,7 +156,7 @@ static void draw_scrubber(const hl_timeline_view *view, hl_rect row) {
         hl_ui_tooltip(ui, grip, "%s%s\nClick or drag to go there.", view->axis == HL_AXIS_TIME ? "" : "Packet ",
                       hl_timeline_place_text(view, place).text);
     if (view->app->status.oldest > 0) {
-        hl_rect label = hl_inset(hl_cut_left(&row, HL_LANE_LABEL_WIDTH), HL_PAD, 0);
+        hl_rect label = hl_inset(hl_cut_left(&row, HL_TRACK_LABEL_WIDTH), HL_PAD, 0);
         hl_ui_text(ui, label, HL_TEXT_SMALL, HL_COLOUR_WARNING, "oldest part dropped");
         hl_ui_tooltip(ui, label, "The past is kept in a file of bounded size. --spool raises the limit.");
     }
@@ -258,8 +258,8 @@ void hl_timeline_draw(hl_app *app, hl_rect area) {
     hl_timeline_view view = {.app = app, .panel = panel, .data = hl_player_timeline(app->player)};
     view.extent = hl_timeline_extent(view.data);
     view.timed = view.extent.to[HL_AXIS_TIME] > view.extent.from[HL_AXIS_TIME];
-    view.left = area.x + HL_LANE_LABEL_WIDTH;
-    view.width = HL_MAX(area.w - HL_LANE_LABEL_WIDTH - SCROLL_BAR_ROOM, 1);
+    view.left = area.x + HL_TRACK_LABEL_WIDTH;
+    view.width = HL_MAX(area.w - HL_TRACK_LABEL_WIDTH - SCROLL_BAR_ROOM, 1);
     set_axis(&view, view.timed ? (hl_axis)panel->axis : HL_AXIS_PACKETS);
     show(&view, panel->from, panel->zoomed ? panel->to - panel->from : INFINITY);
     follow_cursor(&view);
@@ -273,7 +273,7 @@ void hl_timeline_draw(hl_app *app, hl_rect area) {
     }
     hl_rect ruler = hl_cut_top(&area, RULER_HEIGHT), plot = {view.left, area.y, view.width, area.h};
     hl_touch touch = hl_ui_touch(app->ui, plot, NULL);
-    hl_ui_name(app->ui, plot, "lanes");
+    hl_ui_name(app->ui, plot, "tracks");
     navigate(&view, plot, touch);
     draw_scrubber(&view, scrubber);
     draw_ruler(&view, ruler);
@@ -282,7 +282,7 @@ void hl_timeline_draw(hl_app *app, hl_rect area) {
         hl_ui_tooltip(app->ui, plot, "%s%s\nClick to go here. The wheel zooms, and a drag pans.",
                       view.axis == HL_AXIS_TIME ? "" : "Packet ",
                       hl_timeline_place_text(&view, hl_timeline_place(&view, touch.x)).text);
-    hl_timeline_draw_lanes(&view, area);
+    hl_timeline_draw_tracks(&view, area);
     draw_cursor(&view, plot);
     respond_to_click(&view, touch);
 }

@@ -1,10 +1,10 @@
-/* What the timeline's frame (timeline.c) and its lanes (timeline_lanes.c) share. */
+/* What the timeline's frame (timeline.c) and its tracks (timeline_tracks.c) share. */
 #pragma once
 
 #include "monitor/text/text.h"
 #include "monitor/window/panels/panel_state.h"
 
-#define HL_LANE_LABEL_WIDTH 132.0F
+#define HL_TRACK_LABEL_WIDTH 132.0F
 #define HL_TRACED_TIME_NOTE "Traced times show structure and balance, not production speed."
 
 /* A place is a number on the axis that is shown. On the packets' axis, packet N covers N to N + 1. */
@@ -32,5 +32,5 @@ static inline bool hl_span_is_of_func(const hl_span *span) {
     return span->kind == HL_BEGIN_REALIZATION || span->kind == HL_PRODUCE || span->kind == HL_CONSUME;
 }
 
-/* Draws the labels at the left of `area` and the lanes beside them. Sets `pointed` and `span`. */
-void hl_timeline_draw_lanes(hl_timeline_view *view, hl_rect area);
+/* Draws the labels at the left of `area` and the tracks beside them. Sets `pointed` and `span`. */
+void hl_timeline_draw_tracks(hl_timeline_view *view, hl_rect area);

@@ -61,15 +61,15 @@ bool hl_tag_layout_read(hl_tag_layout *layout, hl_player *player, hl_error *erro
     /* A grain of a few packets keeps the answer small even if there are millions of tiny runs. */
     hl_stretch all = {HL_AXIS_PACKETS, extent.from[HL_AXIS_PACKETS], extent.to[HL_AXIS_PACKETS],
                       extent.to[HL_AXIS_PACKETS] >> 16};
-    hl_lanes lanes = {0};
+    hl_tracks tracks = {0};
     hl_spans spans = {0};
     hl_map seen = {0};
-    hl_timeline_lanes(timeline, &lanes);
+    hl_timeline_tracks(timeline, &tracks);
     bool ok = true;
-    for (size_t lane = 0; lane < lanes.count; lane++) {
-        if (lanes.items[lane].kind != HL_LANE_THREAD)
+    for (size_t track = 0; track < tracks.count; track++) {
+        if (tracks.items[track].kind != HL_TRACK_THREAD)
             continue;
-        hl_timeline_spans(timeline, lane, 0, all, &spans);
+        hl_timeline_spans(timeline, track, 0, all, &spans);
         for (const hl_span *span = spans.items; ok && span < spans.items + spans.count; span++) {
             if (span->kind == HL_BEGIN_PIPELINE && !hl_map_get(&seen, span->name)) {
                 hl_map_set(&seen, span->name, 1);
@@ -79,7 +79,7 @@ bool hl_tag_layout_read(hl_tag_layout *layout, hl_player *player, hl_error *erro
     }
     hl_map_fini(&seen);
     free(spans.items);
-    free(lanes.items);
+    free(tracks.items);
     return ok;
 }
 

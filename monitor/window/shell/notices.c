@@ -35,7 +35,7 @@ void hl_notices_draw(hl_app *app, hl_rect area) {
     static const hl_colour colours[] = {HL_COLOUR_TEXT, HL_COLOUR_WARNING, HL_COLOUR_ERROR};
     hl_shell *shell = app->shell;
     while (app->player && app->interactive && shell->messages_seen < app->status.message_count) {
-        hl_message message = hl_player_message(app->player, shell->messages_seen++);
+        hl_player_notice message = hl_player_message(app->player, shell->messages_seen++);
         hl_app_say(app, colours[message.severity], "%s", message.text);
     }
     area = hl_inset(area, 2 * HL_PAD, HL_PAD);

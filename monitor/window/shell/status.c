@@ -55,7 +55,7 @@ static void draw_warnings(hl_app *app, hl_rect *row) {
     char text[48], tip[3072] = "";
     size_t count = 0, length = 0;
     for (size_t i = app->status.message_count; i--;) {
-        hl_message message = hl_player_message(app->player, i);
+        hl_player_notice message = hl_player_message(app->player, i);
         if (message.severity != HL_NEWS && count++ < MOST_WARNINGS_LISTED && length < sizeof tip)
             length += (size_t)snprintf(tip + length, sizeof tip - length, "%s\n", message.text);
     }

@@ -23,17 +23,17 @@ static void spool_segment(hl_past *past, hl_source *source, hl_encoder *encoder,
 static void play_segment(hl_replica *replica) {
     do
         CHECK(hl_replica_play(replica, &(hl_stop){.position = UINT64_MAX}, &error) == HL_PLAYED_SOME);
-    while (hl_tape_peek(replica->tape) == HL_AHEAD_EVENT);
+    while (hl_spool_reader_peek(replica->spool_reader) == HL_AHEAD_EVENT);
 }
 
-static void overwrite_free_room(hl_spill *spill) {
+static void overwrite_free_room(hl_temp_store *temp_store) {
     uint8_t junk[JUNK_BYTES];
     memset(junk, 0x55, sizeof junk);
     HL_ARRAY(hl_kept) all = {0};
-    while (hl_spill_share(spill) < 1)
-        HL_PUSH(all, hl_spill_put(spill, junk, sizeof junk));
+    while (hl_temp_store_share(temp_store) < 1)
+        HL_PUSH(all, hl_temp_store_put(temp_store, junk, sizeof junk));
     while (all.count)
-        hl_spill_release(spill, all.items[--all.count]);
+        hl_temp_store_release(temp_store, all.items[--all.count]);
     free(all.items);
 }
 
@@ -60,8 +60,9 @@ static void borrowed_tiles_outlast_a_writer_that_missed_a_checkpoint(void **stat
     play_segment(&borrower);
     play_segment(&hasty);
     assert_true(hl_past_give_up(&past) && hl_past_give_up(&past));
-    overwrite_free_room(past.spill);
-    assert_int_equal(digest(&borrower.model, &borrower.tape->stream), digest(&hasty.model, &hasty.tape->stream));
+    overwrite_free_room(past.temp_store);
+    assert_int_equal(digest(&borrower.model, &borrower.spool_reader->stream),
+                     digest(&hasty.model, &hasty.spool_reader->stream));
 
     hl_replica_fini(&hasty);
     hl_replica_fini(&borrower);

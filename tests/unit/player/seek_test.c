@@ -56,7 +56,7 @@ static script_options rough_script(uint64_t seed) {
     return (script_options){seed, .runs = 3, .width = 68, .height = 36, .rough = true};
 }
 
-/* With no wait for the source or the scout, so that all three models race to write the checkpoints. */
+/* With no wait for the source or the checkpointer, so that all three models race to write the checkpoints. */
 static void rough_streams_seek_as_they_play(void **state) {
     (void)state;
     for (uint64_t round = 0; round < 10; round++) {

@@ -19,13 +19,13 @@ static void check_decodes(hl_encoder *encoder) {
     hl_error error;
     hl_decoder *decoder = hl_decoder_new();
     hl_encoder_finish(encoder, &batch);
-    for (int skims = 0; skims < 2; skims++) {
+    for (int wants_batches = 0; wants_batches < 2; wants_batches++) {
         hl_stream_init(&stream);
         const hl_event *event = NULL;
         if (!hl_decoder_open(decoder, &stream, batch.items, batch.count, &error))
             abort();
         do {
-            if (!(skims ? hl_decoder_skim : hl_decoder_next)(decoder, &event, &error))
+            if (!(wants_batches ? hl_decoder_skip_accesses : hl_decoder_next)(decoder, &event, &error))
                 abort();
         } while (event);
         hl_stream_fini(&stream);

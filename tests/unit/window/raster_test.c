@@ -132,10 +132,10 @@ static void hurried_updates_come_to_the_same_picture(void **state) {
 }
 
 static hl_limits limits_of(rig *it, bool robust) {
-    hl_survey survey = {0};
-    hl_survey_take(&survey, it->model.funcs.items[0], &it->shading, (hl_bounds){0, 0, 40, 40});
-    hl_limits limits = hl_survey_limits(&survey, it->model.funcs.items[0], &it->shading, robust);
-    hl_survey_fini(&survey);
+    hl_distribution distribution = {0};
+    hl_distribution_take(&distribution, it->model.funcs.items[0], &it->shading, (hl_bounds){0, 0, 40, 40});
+    hl_limits limits = hl_distribution_limits(&distribution, it->model.funcs.items[0], &it->shading, robust);
+    hl_distribution_fini(&distribution);
     return limits;
 }
 

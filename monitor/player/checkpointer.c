@@ -3,21 +3,21 @@
  * applied twice. It starts each segment from the checkpoint that it has just written, so it holds little memory. */
 #include "monitor/player/state.h"
 
-static bool scout_segment(hl_player *player, hl_replica *replica, uint64_t segment) {
+static bool checkpoint_segment(hl_player *player, hl_replica *replica, uint64_t segment) {
     /* The cursor tells of an event that the model refuses, when it gets there. */
     hl_error error;
     if (!hl_replica_restore(replica, segment))
         return true;
     bool played = true;
-    while (played && !player->closing && hl_tape_peek(replica->tape) == HL_AHEAD_EVENT)
+    while (played && !player->closing && hl_spool_reader_peek(replica->spool_reader) == HL_AHEAD_EVENT)
         played = hl_replica_play(replica, &(hl_stop){.position = UINT64_MAX}, &error) == HL_PLAYED_SOME;
     replica->retry_at = 0;
     bool written = played && !player->closing && hl_replica_cross(replica);
-    hl_tape_let_go(replica->tape);
+    hl_spool_reader_release(replica->spool_reader);
     return written;
 }
 
-void *hl_scout_run(void *context) {
+void *hl_checkpointer_run(void *context) {
     hl_player *player = context;
     hl_replica replica;
     hl_replica_init(&replica, &player->past);
@@ -27,8 +27,8 @@ void *hl_scout_run(void *context) {
         hl_spool_facts facts = hl_spool_describe(player->past.spool);
         bool hopeless = facts.frontier == failed.frontier && facts.first == failed.first;
         bool wanted = facts.frontier >= facts.first && facts.frontier < facts.last && !hopeless && !player->leading;
-        if (wanted != player->scouting) {
-            player->scouting = wanted;
+        if (wanted != player->checkpointing) {
+            player->checkpointing = wanted;
             hl_player_announce(player);
         }
         if (!wanted) {
@@ -36,7 +36,7 @@ void *hl_scout_run(void *context) {
             continue;
         }
         pthread_mutex_unlock(&player->lock);
-        if (!scout_segment(player, &replica, facts.frontier))
+        if (!checkpoint_segment(player, &replica, facts.frontier))
             failed = hl_spool_describe(player->past.spool);
         pthread_mutex_lock(&player->lock);
         hl_player_announce(player);

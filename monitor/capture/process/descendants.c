@@ -1,4 +1,4 @@
-#include "monitor/capture/process/heirs.h"
+#include "monitor/capture/process/descendants.h"
 
 #include "proto/base/bytes.h"
 
@@ -46,7 +46,7 @@ static bool has_entry(long pid, const char *entry, char *environment) {
     return false;
 }
 
-char *hl_heirs_text(const char *entry, pid_t first_pid) {
+char *hl_descendants_text(const char *entry, pid_t first_pid) {
     hl_bytes out = {0};
     char *environment = hl_alloc(ENVIRONMENT_BYTES, 1), name[32];
     DIR *all = opendir("/proc");

@@ -1,7 +1,7 @@
-/* Taking a burst writes the same bytes as taking its events. */
+/* Taking a slice writes the same bytes as taking its events. */
 #include "proto/recording/batch.h"
 #include "proto/recording/recording.h"
-#include "proto/ring/burst.h"
+#include "proto/ring/slice.h"
 #include "tests/unit/support/test.h"
 
 #include <stdlib.h>
@@ -12,12 +12,12 @@ enum { SITES = 200, MOST_LANES = 300, ROUNDS = 60 };
 
 static hl_error error;
 
-/* Two of these with one seed make the same bursts. */
+/* Two of these with one seed make the same slices. */
 typedef struct ring {
     uint64_t seed;
     hl_stream stream;
-    hl_burst burst;
-    hl_burst_site sites[HL_SITES];
+    hl_ring_slice slice;
+    hl_slice_site sites[HL_SITES];
     const hl_scope *scopes[2];
     hl_bytes records;
     uint32_t x;
@@ -38,7 +38,7 @@ static void define_site(ring *self, uint32_t index) {
     const char *name = names[pick(self, HL_COUNT(names))];
     assert_true(hl_stream_add_name(&self->stream, name, strlen(name), &access.name, &error));
     size_t value_bytes = access.lanes * hl_type_bytes(access.type), dims = access.dims;
-    self->sites[index] = (hl_burst_site){
+    self->sites[index] = (hl_slice_site){
         .event = access,
         .word = hl_record_word(index, hl_access_size(dims * (access.lanes > 1 ? 2 : 1), value_bytes)),
         .scattered_word = hl_record_word(HL_RECORD_SCATTERED + index, hl_access_size(dims * access.lanes, value_bytes)),
@@ -49,7 +49,7 @@ static ring *ring_new(uint64_t seed) {
     ring *self = hl_alloc(1, sizeof *self);
     self->seed = seed;
     hl_stream_init(&self->stream);
-    self->burst = (hl_burst){.sites = self->sites, .packets = &self->stream.packets};
+    self->slice = (hl_ring_slice){.sites = self->sites, .packets = &self->stream.packets};
     for (uint32_t i = 0; i < SITES; i++)
         define_site(self, i);
     /* Each odd site is its neighbour's twin, as where one Func is reached through two pointers to its name. */
@@ -67,7 +67,7 @@ static void ring_free(ring *self) {
     free(self);
 }
 
-static void add_record(ring *self, const hl_burst_site *site) {
+static void add_record(ring *self, const hl_slice_site *site) {
     uint32_t word = site->event.lanes > 1 && pick(self, 3) == 0 ? site->scattered_word : site->word;
     size_t count = hl_record_size(word) / 4, dims = site->event.dims;
     uint32_t *words = (uint32_t *)hl_bytes_room(&self->records, 4 * count), wild = pick(self, 20) == 0;
@@ -79,31 +79,31 @@ static void add_record(ring *self, const hl_burst_site *site) {
         words[i] = wild ? pick(self, 257) - 128 : word == site->word && i >= 2 + dims ? 1 : self->x + (uint32_t)i / 2;
 }
 
-/* Returns the begin of a scope, which comes before the burst. */
+/* Returns the begin of a scope, which comes before the slice. */
 static hl_event refill(ring *self, size_t round) {
     hl_event begin = {.kind = HL_PRODUCE, .name = 1, .id = (int32_t)self->stream.packets + 1};
     assert_true(hl_stream_apply(&self->stream, &begin, &error));
     self->scopes[1] = self->scopes[0];
     self->scopes[0] = begin.scope;
-    self->burst.shape++;
+    self->slice.shape++;
     self->records.count = 0;
     uint32_t used = round % 10 == 9 ? SITES : 4, first = pick(self, SITES - used + 1), mixed = round % 3 == 2;
     for (uint32_t i = first; i < first + used; i++) {
-        hl_burst_site *site = &self->sites[i];
-        site->shape = self->burst.shape;
+        hl_slice_site *site = &self->sites[i];
+        site->shape = self->slice.shape;
         site->parent_uid = round % 2 ? pick(self, 3) : 0;
         site->event.parent = (int32_t)site->parent_uid;
         site->event.scope = self->scopes[mixed ? pick(self, 2) : 0];
     }
     for (size_t i = 0; i < 600; i++)
         add_record(self, &self->sites[first + pick(self, used)]);
-    self->burst.at = self->records.items;
-    self->burst.end = self->records.items + self->records.count;
+    self->slice.at = self->records.items;
+    self->slice.end = self->records.items + self->records.count;
     return begin;
 }
 
 /* Returns the file. */
-static hl_bytes record(uint64_t seed, hl_recording_options options, bool in_bursts) {
+static hl_bytes record(uint64_t seed, hl_recording_options options, bool in_slices) {
     ring *self = ring_new(seed);
     int fd = memfd_create("recording", MFD_CLOEXEC);
     hl_sink *sink = hl_recording_adopt(dup(fd), "recording", &options, &error);
@@ -113,13 +113,13 @@ static hl_bytes record(uint64_t seed, hl_recording_options options, bool in_burs
         hl_event begin = refill(self, round);
         assert_true(sink->put(sink, &self->stream, &begin, &error));
         uint64_t key;
-        for (const hl_event *access; (access = hl_burst_next(&self->burst, &key)); singly++) {
+        for (const hl_event *access; (access = hl_slice_next(&self->slice, &key)); singly++) {
             assert_true(sink->put(sink, &self->stream, access, &error));
-            assert_true(!in_bursts || sink->put_burst(sink, &self->stream, &self->burst, &error));
+            assert_true(!in_slices || sink->put_slice(sink, &self->stream, &self->slice, &error));
         }
-        assert_ptr_equal(self->burst.at, self->burst.end);
+        assert_ptr_equal(self->slice.at, self->slice.end);
     }
-    assert_int_equal(singly, in_bursts ? ROUNDS : ROUNDS * 600);
+    assert_int_equal(singly, in_slices ? ROUNDS : ROUNDS * 600);
     assert_true(sink->close(sink, &error));
     ring_free(self);
     hl_bytes file = {.count = (size_t)lseek(fd, 0, SEEK_END)};
@@ -139,29 +139,29 @@ static void assert_same_file(hl_recording_options options) {
     }
 }
 
-static void both_layouts_are_the_same_from_bursts(void **state) {
+static void both_layouts_are_the_same_from_slices(void **state) {
     (void)state;
     assert_same_file((hl_recording_options){.format = HL_FORMAT_HLTRACE, .layout = 24});
     assert_same_file((hl_recording_options){.format = HL_FORMAT_HLTRACE, .layout = 28});
 }
 
-static void a_batch_is_the_same_from_bursts(void **state) {
+static void a_batch_is_the_same_from_slices(void **state) {
     (void)state;
     for (uint64_t seed = 1; seed <= 4; seed++) {
         hl_bytes batches[2] = {0};
-        for (size_t in_bursts = 0; in_bursts < 2; in_bursts++) {
+        for (size_t in_slices = 0; in_slices < 2; in_slices++) {
             ring *self = ring_new(seed);
             hl_encoder *encoder = hl_encoder_new();
             for (size_t round = 0; round < ROUNDS; round++) {
                 hl_event begin = refill(self, round);
                 hl_encoder_put(encoder, &self->stream, &begin);
                 uint64_t key;
-                if (in_bursts)
-                    hl_encoder_put_burst(encoder, &self->stream, &self->burst, SIZE_MAX / 2);
-                for (const hl_event *access; !in_bursts && (access = hl_burst_next(&self->burst, &key));)
+                if (in_slices)
+                    hl_encoder_put_slice(encoder, &self->stream, &self->slice, SIZE_MAX / 2);
+                for (const hl_event *access; !in_slices && (access = hl_slice_next(&self->slice, &key));)
                     hl_encoder_put(encoder, &self->stream, access);
                 if (round % 20 == 19)
-                    hl_encoder_finish(encoder, &batches[in_bursts]);
+                    hl_encoder_finish(encoder, &batches[in_slices]);
             }
             assert_int_equal(self->stream.packets, ROUNDS * 601);
             hl_encoder_free(encoder);
@@ -174,23 +174,23 @@ static void a_batch_is_the_same_from_bursts(void **state) {
     }
 }
 
-static void a_burst_stops_near_the_limit(void **state) {
+static void a_slice_stops_near_the_limit(void **state) {
     (void)state;
     ring *self = ring_new(1);
     hl_encoder *encoder = hl_encoder_new();
     hl_event begin = refill(self, 9);
     hl_encoder_put(encoder, &self->stream, &begin);
-    assert_in_range(hl_encoder_put_burst(encoder, &self->stream, &self->burst, 20000), 20000, 40000);
-    assert_true(self->burst.at < self->burst.end);
+    assert_in_range(hl_encoder_put_slice(encoder, &self->stream, &self->slice, 20000), 20000, 40000);
+    assert_true(self->slice.at < self->slice.end);
     hl_encoder_free(encoder);
     ring_free(self);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(both_layouts_are_the_same_from_bursts),
-        cmocka_unit_test(a_batch_is_the_same_from_bursts),
-        cmocka_unit_test(a_burst_stops_near_the_limit),
+        cmocka_unit_test(both_layouts_are_the_same_from_slices),
+        cmocka_unit_test(a_batch_is_the_same_from_slices),
+        cmocka_unit_test(a_slice_stops_near_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,14 +7,14 @@
 
 static const hl_stretch everything = {HL_AXIS_PACKETS, 0, UINT64_MAX, 0};
 
-static size_t lane_of(hl_timeline *timeline, hl_lane_kind kind, uint32_t thread) {
-    hl_lanes lanes = {0};
-    hl_timeline_lanes(timeline, &lanes);
+static size_t track_of(hl_timeline *timeline, hl_track_kind kind, uint32_t thread) {
+    hl_tracks tracks = {0};
+    hl_timeline_tracks(timeline, &tracks);
     size_t i = 0;
-    while (i < lanes.count && (lanes.items[i].kind != kind || lanes.items[i].thread != thread))
+    while (i < tracks.count && (tracks.items[i].kind != kind || tracks.items[i].thread != thread))
         i++;
-    assert_true(i < lanes.count);
-    free(lanes.items);
+    assert_true(i < tracks.count);
+    free(tracks.items);
     return i;
 }
 
@@ -24,30 +24,30 @@ static void scopes_nest_on_their_threads(void **state) {
     hl_player *player = open_and_read(script_open(script), (hl_player_options){0});
     hl_timeline *timeline = hl_player_timeline(player);
     hl_spans spans = {0};
-    hl_timeline_spans(timeline, lane_of(timeline, HL_LANE_THREAD, 1), 0, everything, &spans);
+    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_THREAD, 1), 0, everything, &spans);
     assert_int_equal(spans.count, 2);
     assert_string_equal(hl_timeline_name(timeline, spans.items[1].name), "p");
     assert_int_equal(spans.items[1].end[HL_AXIS_PACKETS] + 1, hl_player_get_status(player).newest);
 
-    hl_timeline_spans(timeline, lane_of(timeline, HL_LANE_THREAD, 1), 2, everything, &spans);
+    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_THREAD, 1), 2, everything, &spans);
     assert_int_equal(spans.count, 4);
     assert_true(spans.items[0].kind == HL_PRODUCE && !spans.items[0].unfinished);
     assert_true(spans.items[1].kind == HL_CONSUME && spans.items[1].unfinished);
 
-    hl_timeline_spans(timeline, lane_of(timeline, HL_LANE_THREAD, 2), 0, everything, &spans);
+    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_THREAD, 2), 0, everything, &spans);
     assert_int_equal(spans.count, 2 * 2 * 12 / SCRIPT_THREADS);
 
-    hl_timeline_spans(timeline, lane_of(timeline, HL_LANE_FUNC, 0), 0, everything, &spans);
+    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_FUNC, 0), 0, everything, &spans);
     assert_int_equal(spans.count, 2);
     assert_int_equal(spans.items[0].begin[HL_AXIS_PACKETS], 4);
     assert_int_equal(spans.items[0].amount, 41 * 12 * 8);
 
-    hl_timeline_spans(timeline, lane_of(timeline, HL_LANE_MARKS, 0), 0, everything, &spans);
+    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_MARKS, 0), 0, everything, &spans);
     assert_int_equal(spans.count, 2);
     assert_string_equal(spans.items[0].text, "halfway");
 
     hl_stretch one_pixel = {HL_AXIS_PACKETS, 0, UINT64_MAX, 1 << 30};
-    hl_timeline_spans(timeline, lane_of(timeline, HL_LANE_GAPS, 0), 0, one_pixel, &spans);
+    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_GAPS, 0), 0, one_pixel, &spans);
     assert_true(spans.count == 1 && spans.items[0].count > 2);
     assert_int_equal(spans.items[0].amount, hl_player_get_status(player).lost);
     free(spans.items);
@@ -60,15 +60,15 @@ static void a_coarse_view_counts_what_a_fine_one_lists(void **state) {
         open_and_read(script_open((script_options){.runs = 700, .width = 4, .height = 9}), (hl_player_options){0});
     hl_timeline *timeline = hl_player_timeline(player);
     hl_extent extent = hl_timeline_extent(timeline);
-    size_t lane = lane_of(timeline, HL_LANE_THREAD, 3);
+    size_t track = track_of(timeline, HL_TRACK_THREAD, 3);
     hl_spans all = {0}, some = {0};
-    hl_timeline_spans(timeline, lane, 0, everything, &all);
+    hl_timeline_spans(timeline, track, 0, everything, &all);
     assert_int_equal(all.count, 700 * 6);
     for (uint64_t round = 0, seed = 1; round < 100; round++) {
         hl_axis axis = round % 2 ? HL_AXIS_TIME : HL_AXIS_PACKETS;
         uint64_t from = extent.from[axis] + test_random(&seed) % (extent.to[axis] - extent.from[axis]);
         uint64_t to = from + test_random(&seed) % (extent.to[axis] - from), grain = (to - from) / 20 + 1;
-        hl_timeline_spans(timeline, lane, 0, (hl_stretch){axis, from, to, grain}, &some);
+        hl_timeline_spans(timeline, track, 0, (hl_stretch){axis, from, to, grain}, &some);
         assert_true(some.count <= 2 * 22);
         size_t at = 0;
         while (at < all.count && all.items[at].end[axis] < from)
@@ -125,7 +125,7 @@ static void the_timeline_goes_with_the_past(void **state) {
                     hl_player_get_status(player).oldest);
     assert_true(hl_player_get_status(player).spool_bytes <= 2 << 20);
     hl_spans spans = {0};
-    hl_timeline_spans(timeline, lane_of(timeline, HL_LANE_THREAD, 3), 0, everything, &spans);
+    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_THREAD, 3), 0, everything, &spans);
     assert_in_range(spans.count, 6, 2000 * 6 / 2);
     free(spans.items);
     hl_player_close(player);

@@ -5,4 +5,4 @@
 
 /* "12 (sleep), 13 (blur)": the processes from `first_pid` up that started with `entry` in their environment, or "".
  * The caller frees it. */
-char *hl_heirs_text(const char *entry, pid_t first_pid);
+char *hl_descendants_text(const char *entry, pid_t first_pid);

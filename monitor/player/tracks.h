@@ -1,41 +1,41 @@
-/* The timeline from within: lanes.c builds it, on the thread that reads the source, and timeline.c answers. */
+/* The timeline from within: tracks.c builds it, on the thread that reads the source, and timeline.c answers. */
 #pragma once
 
 #include "monitor/player/series.h"
 
 #include <pthread.h>
 
-typedef struct hl_row {
+typedef struct hl_track_row {
     hl_series ended;
     bool is_open;
-    hl_entry open;
+    hl_series_entry open;
     uint64_t free_since; /* The time at which its last entry ended. */
-} hl_row;
+} hl_track_row;
 
-typedef struct hl_lane_rows {
-    hl_lane lane;
-    HL_ARRAY(hl_row) rows;
-} hl_lane_rows;
+typedef struct hl_track_rows {
+    hl_track track;
+    HL_ARRAY(hl_track_row) rows;
+} hl_track_rows;
 
 struct hl_timeline {
     pthread_mutex_t lock; /* The builder, being the only writer, reads without it. */
     hl_extent extent;
     HL_ARRAY(char *) names;
-    HL_ARRAY(hl_lane_rows) lanes;
+    HL_ARRAY(hl_track_rows) tracks;
     struct hl_implied_nest *nest;
     hl_series points; /* One for each begin and end, with the bytes realized after it. */
     hl_series runs;   /* The stretches in which any pipeline ran. */
 
     /* The builder's own. */
-    hl_spill *spill;
+    hl_temp_store *temp_store;
     hl_model sizes; /* Sees scopes and types but no elements: it knows what is realized. */
-    hl_map lane_index;
+    hl_map track_index;
     HL_ARRAY(struct hl_seats) seats; /* By scope slot. */
     size_t open_runs;
     uint64_t run_begin;
 };
 
-hl_timeline *hl_timeline_new(hl_spill *spill);
+hl_timeline *hl_timeline_new(hl_temp_store *temp_store);
 void hl_timeline_free(hl_timeline *timeline);
 
 /* Takes every event that is no load or store, and the first access to each Func in a run, which tells its type. */

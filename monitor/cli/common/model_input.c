@@ -1,4 +1,4 @@
-#include "monitor/cli/common/survey.h"
+#include "monitor/cli/common/model_input.h"
 
 #include "monitor/source/file.h"
 #include "monitor/text/text.h"
@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-const hl_option hl_survey_options[] = {
+const hl_option hl_model_input_options[] = {
     {"run", 0, "N", "Only the Nth run of a pipeline in the recording, from 1 (default: all runs)"},
     {"memory", 0, "SIZE", "Coarsen past this much memory, such as 500M (default: half of the machine's)"},
     {0},
@@ -41,20 +41,20 @@ static bool is_over(const run_picker *run, const hl_stream *stream) {
     return run->serial && (!scope || scope->serial != run->serial);
 }
 
-static bool read_all(hl_survey *survey, const hl_survey_plan *plan, uint64_t wanted_run, hl_error *error) {
-    const hl_stream *stream = &survey->input.source->stream;
+static bool read_all(hl_model_input *input, const hl_model_input_plan *plan, uint64_t wanted_run, hl_error *error) {
+    const hl_stream *stream = &input->file.source->stream;
     run_picker run = {.wanted = wanted_run};
-    for (const hl_event *event; (event = hl_input_next(&survey->input));) {
+    for (const hl_event *event; (event = hl_input_next(&input->file));) {
         if (HL_UNLIKELY(plan->stops) && stream->packets == plan->last + 2)
-            hl_model_freeze(&survey->model);
+            hl_model_freeze(&input->model);
         if (wanted_run && !belongs(&run, event))
             continue;
-        if (!hl_model_apply(&survey->model, stream, event, error))
-            return hl_fail_within(error, "%s: packet %" PRIu64, survey->input.source->label, stream->packets - 1);
+        if (!hl_model_apply(&input->model, stream, event, error))
+            return hl_fail_within(error, "%s: packet %" PRIu64, input->file.source->label, stream->packets - 1);
         if (wanted_run && is_over(&run, stream) && (!plan->stops || stream->packets > plan->last))
             break;
     }
-    if (!hl_input_finish(&survey->input, error))
+    if (!hl_input_finish(&input->file, error))
         return false;
     if (wanted_run && !run.serial)
         return hl_fail(error, "there is no run %" PRIu64 ": the recording has %" PRIu64 ", numbered from 1", wanted_run,
@@ -77,20 +77,20 @@ char *hl_func_size_text(const hl_func *func) {
     return hl_strdup(text);
 }
 
-static bool pick(hl_survey *survey, const char *wanted, bool pipeline, hl_error *error) {
+static bool pick(hl_model_input *input, const char *wanted, bool pipeline, hl_error *error) {
     if (!wanted)
         return true;
     size_t kept = 0;
-    for (hl_func **func = survey->funcs; *func; func++)
+    for (hl_func **func = input->funcs; *func; func++)
         if (strcmp(pipeline ? (*func)->pipeline : (*func)->name, wanted) == 0)
-            survey->funcs[kept++] = *func;
+            input->funcs[kept++] = *func;
     if (!kept) {
-        char *known = hl_func_names(survey->funcs, pipeline);
+        char *known = hl_func_names(input->funcs, pipeline);
         hl_fail(error, "no %s is called %s; the recording has: %s", pipeline ? "pipeline" : "Func", wanted, known);
         free(known);
         return false;
     }
-    survey->funcs[kept] = NULL;
+    input->funcs[kept] = NULL;
     return true;
 }
 
@@ -100,16 +100,16 @@ static bool any_partial(hl_func *const *funcs) {
     return *funcs;
 }
 
-static void say_what_is_missing(const hl_survey *survey) {
-    const hl_model *model = &survey->model;
+static void say_what_is_missing(const hl_model_input *input) {
+    const hl_model *model = &input->model;
     if (model->lost)
         hl_say("warning: %s packets were lost in gaps, so the figures that they touch are partial",
                hl_count_text(model->lost).text);
-    else if (hl_stream_note(&survey->input.source->stream, -1, HL_NOTE_TROUBLE))
+    else if (hl_stream_note(&input->file.source->stream, -1, HL_NOTE_TROUBLE))
         hl_say("warning: the recording is incomplete, so all figures are partial");
-    else if (any_partial(survey->funcs))
+    else if (any_partial(input->funcs))
         hl_say("warning: the start of a run is not in the recording, so the figures of its pipeline are partial");
-    uint64_t earlier = hl_file_describe(survey->input.source).earlier;
+    uint64_t earlier = hl_file_describe(input->file.source).earlier;
     if (earlier)
         hl_say("note: this is the newest part of a recording; %s earlier packets were let go",
                hl_count_text(earlier).text);
@@ -117,44 +117,44 @@ static void say_what_is_missing(const hl_survey *survey) {
     if (coarse)
         hl_say("warning: %s", coarse);
     free(coarse);
-    const char *filter = hl_stream_note(&survey->input.source->stream, -1, HL_NOTE_FILTER);
+    const char *filter = hl_stream_note(&input->file.source->stream, -1, HL_NOTE_FILTER);
     if (filter && *filter)
         hl_say("note: loads and stores were filtered when this was recorded: %s", filter);
-    if (!survey->funcs[0])
+    if (!input->funcs[0])
         hl_say("note: no Func was traced. Record with --trace all, or compile with the target feature trace_all");
 }
 
-static int answer(hl_survey *survey, const hl_survey_plan *plan, const hl_args *args, hl_error *error) {
-    survey->funcs = hl_model_sorted(&survey->model);
-    say_what_is_missing(survey);
-    if (plan->picks && (!pick(survey, hl_args_get(args, "pipeline"), true, error) ||
-                        !pick(survey, hl_args_get(args, "func"), false, error)))
+static int answer(hl_model_input *input, const hl_model_input_plan *plan, const hl_args *args, hl_error *error) {
+    input->funcs = hl_model_sorted(&input->model);
+    say_what_is_missing(input);
+    if (plan->picks && (!pick(input, hl_args_get(args, "pipeline"), true, error) ||
+                        !pick(input, hl_args_get(args, "func"), false, error)))
         return HL_EXIT_FAILED;
-    for (hl_func **func = survey->funcs; *func; func++, survey->func_count++)
-        survey->many_pipelines |= (*func)->pipeline_id != survey->funcs[0]->pipeline_id;
-    return plan->then(survey, args, error);
+    for (hl_func **func = input->funcs; *func; func++, input->func_count++)
+        input->many_pipelines |= (*func)->pipeline_id != input->funcs[0]->pipeline_id;
+    return plan->then(input, args, error);
 }
 
-int hl_survey_run(hl_survey_plan plan, const hl_args *args, hl_error *error) {
+int hl_model_input_run(hl_model_input_plan plan, const hl_args *args, hl_error *error) {
     int64_t run = 0;
     if (!hl_args_integer(args, "run", 1, INT64_MAX, &run, error) ||
         !hl_args_size(args, "memory", &plan.model.budget, error))
         return HL_EXIT_USAGE;
-    hl_survey survey = {0};
-    int status = hl_input_from_args(&survey.input, args, error);
+    hl_model_input input = {0};
+    int status = hl_input_from_args(&input.file, args, error);
     if (status != HL_EXIT_OK)
         return status;
     plan.model.whole_runs = true;
-    hl_model_init(&survey.model, plan.model);
-    status = read_all(&survey, &plan, (uint64_t)run, error) ? answer(&survey, &plan, args, error) : HL_EXIT_FAILED;
-    free(survey.funcs);
-    hl_model_fini(&survey.model);
-    hl_input_close(&survey.input);
+    hl_model_init(&input.model, plan.model);
+    status = read_all(&input, &plan, (uint64_t)run, error) ? answer(&input, &plan, args, error) : HL_EXIT_FAILED;
+    free(input.funcs);
+    hl_model_fini(&input.model);
+    hl_input_close(&input.file);
     return status;
 }
 
-hl_range hl_survey_closed_range(const hl_survey *survey, hl_range range) {
-    return (hl_range){range.start, HL_MIN(range.end, survey->input.source->stream.packets - 1)};
+hl_range hl_model_input_closed_range(const hl_model_input *input, hl_range range) {
+    return (hl_range){range.start, HL_MIN(range.end, input->file.source->stream.packets - 1)};
 }
 
 void hl_json_sample(FILE *out, hl_sample sample) {

@@ -11,25 +11,25 @@ typedef HL_ARRAY(const char *) hl_words;
 /* Adds the words up to the first NULL. */
 void hl_words_add(hl_words *words, ...) __attribute__((sentinel));
 
-typedef struct hl_workshop {
-    char *cache, *scratch;
+typedef struct hl_build_cache {
+    char *folder, *scratch;
     uint64_t began; /* In nanoseconds, by the file system's clock. */
     HL_ARRAY(char *) texts;
-} hl_workshop;
+} hl_build_cache;
 
-/* Also clears out what has not been used for a month. Call hl_workshop_fini whatever this returns. */
-bool hl_workshop_init(hl_workshop *shop, hl_error *error);
-void hl_workshop_fini(hl_workshop *shop);
+/* Also clears out what has not been used for a month. Call hl_build_cache_fini whatever this returns. */
+bool hl_build_cache_init(hl_build_cache *cache, hl_error *error);
+void hl_build_cache_fini(hl_build_cache *cache);
 
-/* Keeps allocated text until the workshop ends, and returns it. All text that this file returns is kept so. */
-const char *hl_workshop_keep(hl_workshop *shop, char *text);
-#define HL_KEPT_TEXT(shop, ...) hl_workshop_keep(shop, hl_format(__VA_ARGS__))
-const char *hl_workshop_scratch(hl_workshop *shop, const char *name);
+/* Keeps allocated text until the build cache ends, and returns it. All text that this file returns is kept so. */
+const char *hl_build_cache_keep(hl_build_cache *cache, char *text);
+#define HL_KEPT_TEXT(cache, ...) hl_build_cache_keep(cache, hl_format(__VA_ARGS__))
+const char *hl_build_cache_scratch(hl_build_cache *cache, const char *name);
 
 /* Each of these three runs the command with the user's stderr, and releases the words. */
-bool hl_workshop_run(hl_workshop *shop, hl_words *command, hl_error *error);
+bool hl_build_cache_run(hl_build_cache *cache, hl_words *command, hl_error *error);
 /* Gives the command's stdout. If `quiet`, its stderr is dropped. */
-const char *hl_workshop_ask(hl_workshop *shop, hl_words *command, bool quiet, hl_error *error);
+const char *hl_build_cache_ask(hl_build_cache *cache, hl_words *command, bool quiet, hl_error *error);
 
 typedef struct hl_step_plan {
     const char *doing;   /* Said when the step has to run; may be NULL. */
@@ -40,4 +40,4 @@ typedef struct hl_step_plan {
 } hl_step_plan;
 
 /* Gives the path of the product in the cache, and runs the command only if it is not there yet. */
-const char *hl_workshop_make(hl_workshop *shop, hl_words *command, hl_step_plan plan, hl_error *error);
+const char *hl_build_cache_make(hl_build_cache *cache, hl_words *command, hl_step_plan plan, hl_error *error);

@@ -1,4 +1,4 @@
-/* The timeline's lanes, from the top: marks, gaps, realized bytes, the threads and the Funcs. */
+/* The timeline's tracks, from the top: marks, gaps, realized bytes, the threads and the Funcs. */
 #include "monitor/window/panels/timeline.h"
 
 #include <math.h>
@@ -10,7 +10,7 @@
 #define LEAST_THREAD_ROW 6.0F
 #define LEAST_FUNC_ROW 3.0F
 #define BYTES_HEIGHT 28.0F
-#define LANE_GAP 2.0F
+#define TRACK_GAP 2.0F
 #define GRAIN 2.0 /* Points within which spans are drawn as one. */
 
 static hl_stretch stretch_of(const hl_timeline_view *view) {
@@ -157,7 +157,7 @@ static void draw_row(hl_timeline_view *view, size_t index, uint32_t row, hl_rect
 }
 
 static void draw_rows(hl_timeline_view *view, size_t index, hl_rect rect) {
-    uint32_t rows = HL_MAX(view->panel->lanes.items[index].rows, 1);
+    uint32_t rows = HL_MAX(view->panel->tracks.items[index].rows, 1);
     for (uint32_t row = 0; row < rows; row++) {
         hl_rect strip = {view->left, rect.y + rect.h * (float)row / (float)rows, view->width, rect.h / (float)rows};
         if (hl_ui_visible(view->app->ui, strip))
@@ -167,11 +167,11 @@ static void draw_rows(hl_timeline_view *view, size_t index, hl_rect rect) {
 
 /* For a thread that has no room for its rows: its tasks, over a strip in which inner scopes cover outer ones. */
 static void draw_folded(hl_timeline_view *view, size_t index, hl_rect rect) {
-    const hl_lane *lane = &view->panel->lanes.items[index];
+    const hl_track *track = &view->panel->tracks.items[index];
     hl_spans *spans = &view->panel->spans;
     hl_rect scopes = {view->left, rect.y, view->width, rect.h};
-    hl_rect tasks = hl_cut_top(&scopes, lane->thread ? floorf(rect.h * 0.55F) : 0);
-    for (uint32_t row = 0; row < lane->rows; row++) {
+    hl_rect tasks = hl_cut_top(&scopes, track->thread ? floorf(rect.h * 0.55F) : 0);
+    for (uint32_t row = 0; row < track->rows; row++) {
         hl_timeline_spans(view->data, index, row, stretch_of(view), spans);
         for (const hl_span *span = spans->items; span < spans->items + spans->count; span++)
             draw_span(view, span, span->kind == HL_BEGIN_TASK && tasks.h > 0 ? tasks : scopes);
@@ -184,32 +184,32 @@ static void toggle_height(hl_timeline_panel *panel, size_t index) {
 
 static void draw_label(hl_timeline_view *view, size_t index, hl_rect rect) {
     hl_app *app = view->app;
-    const hl_lane *lane = &view->panel->lanes.items[index];
-    bool of_func = lane->kind == HL_LANE_FUNC, of_thread = lane->kind == HL_LANE_THREAD;
-    hl_touch touch = hl_ui_row(app->ui, rect, of_func && is_picked(app, lane->pipeline, lane->name));
+    const hl_track *track = &view->panel->tracks.items[index];
+    bool of_func = track->kind == HL_TRACK_FUNC, of_thread = track->kind == HL_TRACK_THREAD;
+    hl_touch touch = hl_ui_row(app->ui, rect, of_func && is_picked(app, track->pipeline, track->name));
     hl_rect text = hl_inset(rect, HL_PAD, 0);
     text.h = LABEL_HEIGHT;
-    const char *cut = lane->left_out ? "\nSome scopes would need too many rows, and are left out." : "";
+    const char *cut = track->left_out ? "\nSome scopes would need too many rows, and are left out." : "";
     if (of_thread) {
-        hl_ui_fill(app->ui, (hl_rect){rect.x + 2, rect.y, 3, rect.h}, hl_colour_thread(lane->thread));
+        hl_ui_fill(app->ui, (hl_rect){rect.x + 2, rect.y, 3, rect.h}, hl_colour_thread(track->thread));
         const char *action = "Its tasks and scopes, inner ones lower. Click to open or fold its rows.";
-        if (lane->thread) {
-            hl_ui_text(app->ui, text, HL_TEXT_SMALL, HL_COLOUR_TEXT, "thread %d", lane->ids.tid);
-            hl_ui_tooltip(app->ui, rect, "Thread %d\n%s%s", lane->ids.tid, action, cut);
+        if (track->thread) {
+            hl_ui_text(app->ui, text, HL_TEXT_SMALL, HL_COLOUR_TEXT, "thread %d", track->ids.tid);
+            hl_ui_tooltip(app->ui, rect, "Thread %d\n%s%s", track->ids.tid, action, cut);
         } else {
             hl_ui_text(app->ui, text, HL_TEXT_SMALL, HL_COLOUR_TEXT, "scopes");
             hl_ui_tooltip(app->ui, rect, "The trace does not say which thread these ran on. %s%s", action, cut);
         }
     } else if (of_func) {
-        const char *name = hl_name_with_ids(app, lane->pipeline, lane->name);
+        const char *name = hl_name_with_ids(app, track->pipeline, track->name);
         hl_ui_text(app->ui, text, HL_TEXT_SMALL, HL_COLOUR_REALIZED, "%s", name);
         hl_ui_tooltip(app->ui, rect, "The realizations of %s: when it has storage. Click to select it.%s", name, cut);
     } else {
-        bool gaps = lane->kind == HL_LANE_GAPS;
+        bool gaps = track->kind == HL_TRACK_GAPS;
         hl_ui_text(app->ui, text, HL_TEXT_SMALL, gaps ? HL_COLOUR_ERROR : HL_COLOUR_WARNING, gaps ? "gaps" : "marks");
         hl_ui_tooltip(app->ui, rect, gaps ? "Where events were lost." : "The program's own labels, from hlive_mark.");
     }
-    int func = of_func && touch.clicked ? hl_func_with_ids(app, lane->pipeline, lane->name) : -1;
+    int func = of_func && touch.clicked ? hl_func_with_ids(app, track->pipeline, track->name) : -1;
     if (func >= 0) {
         hl_app_pick_func(app, (uint32_t)func);
         hl_app_reveal(app);
@@ -220,7 +220,7 @@ static void draw_label(hl_timeline_view *view, size_t index, hl_rect rect) {
 
 static void draw_bytes(const hl_timeline_view *view, hl_rect rect) {
     hl_ui *ui = view->app->ui;
-    hl_rect label = hl_inset(hl_cut_left(&rect, HL_LANE_LABEL_WIDTH), HL_PAD, 0);
+    hl_rect label = hl_inset(hl_cut_left(&rect, HL_TRACK_LABEL_WIDTH), HL_PAD, 0);
     hl_short_text peak = hl_bytes_text((double)view->extent.peak_bytes);
     hl_ui_tooltip(ui, label,
                   "The logical size of all open realizations. Storage folding may allocate less.\nNow\t%s\nPeak\t%s",
@@ -256,89 +256,89 @@ static void draw_bytes(const hl_timeline_view *view, hl_rect rect) {
     free(least);
 }
 
-/* How tall the threads are: each of their rows, or, if that is 0, each whole lane, folded. */
+/* How tall the threads are: each of their rows, or, if that is 0, each whole track, folded. */
 typedef struct heights {
     float row, folded;
 } heights;
 
 static bool is_folded(const hl_timeline_panel *panel, size_t index, heights threads) {
-    return panel->lanes.items[index].kind == HL_LANE_THREAD && threads.row == 0 && !hl_map_get(&panel->opened, index);
+    return panel->tracks.items[index].kind == HL_TRACK_THREAD && threads.row == 0 && !hl_map_get(&panel->opened, index);
 }
 
-static float lane_height(const hl_timeline_panel *panel, size_t index, heights threads) {
-    const hl_lane *lane = &panel->lanes.items[index];
+static float track_height(const hl_timeline_panel *panel, size_t index, heights threads) {
+    const hl_track *track = &panel->tracks.items[index];
     if (is_folded(panel, index, threads))
-        return lane->thread ? threads.folded : LABEL_HEIGHT;
+        return track->thread ? threads.folded : LABEL_HEIGHT;
     float row = hl_map_get(&panel->opened, index) ? LABEL_HEIGHT
-                : lane->kind == HL_LANE_THREAD    ? threads.row
+                : track->kind == HL_TRACK_THREAD  ? threads.row
                                                   : LEAST_FUNC_ROW;
-    return HL_MAX((float)lane->rows * row, LABEL_HEIGHT);
+    return HL_MAX((float)track->rows * row, LABEL_HEIGHT);
 }
 
 static float total_height(const hl_timeline_view *view, heights threads) {
-    float height = view->extent.peak_bytes ? BYTES_HEIGHT + LANE_GAP : 0;
-    for (size_t i = 0; i < view->panel->lanes.count; i++)
-        height += lane_height(view->panel, i, threads) + LANE_GAP;
+    float height = view->extent.peak_bytes ? BYTES_HEIGHT + TRACK_GAP : 0;
+    for (size_t i = 0; i < view->panel->tracks.count; i++)
+        height += track_height(view->panel, i, threads) + TRACK_GAP;
     return height;
 }
 
-/* The threads share what is left by the other lanes, of which only the first few Funcs need be in sight. */
+/* The threads share what is left by the other tracks, of which only the first few Funcs need be in sight. */
 static heights fitting_heights(const hl_timeline_view *view, float room) {
     float rows = 0, threads = 0, funcs = 0;
-    room -= view->extent.peak_bytes ? BYTES_HEIGHT + LANE_GAP : 0;
-    for (size_t i = 0; i < view->panel->lanes.count; i++) {
-        const hl_lane *lane = &view->panel->lanes.items[i];
-        if (lane->kind == HL_LANE_THREAD) {
-            rows += (float)lane->rows;
+    room -= view->extent.peak_bytes ? BYTES_HEIGHT + TRACK_GAP : 0;
+    for (size_t i = 0; i < view->panel->tracks.count; i++) {
+        const hl_track *track = &view->panel->tracks.items[i];
+        if (track->kind == HL_TRACK_THREAD) {
+            rows += (float)track->rows;
             threads++;
-            room -= LANE_GAP;
-        } else if (lane->kind != HL_LANE_FUNC || ++funcs <= 2) {
-            room -= LABEL_HEIGHT + LANE_GAP;
+            room -= TRACK_GAP;
+        } else if (track->kind != HL_TRACK_FUNC || ++funcs <= 2) {
+            room -= LABEL_HEIGHT + TRACK_GAP;
         }
     }
     float row = fminf(floorf(room / fmaxf(rows, 1)), LABEL_HEIGHT), folded = floorf(room / fmaxf(threads, 1));
     return (heights){row >= LEAST_THREAD_ROW ? row : 0, fminf(fmaxf(folded, LABEL_HEIGHT), 24)};
 }
 
-static void draw_kind(hl_timeline_view *view, hl_lane_kind kind, hl_rect *rest, float top, heights threads) {
+static void draw_kind(hl_timeline_view *view, hl_track_kind kind, hl_rect *rest, float top, heights threads) {
     hl_timeline_panel *panel = view->panel;
-    for (size_t i = 0; i < panel->lanes.count; i++) {
-        const hl_lane *lane = &panel->lanes.items[i];
-        if (lane->kind != kind)
+    for (size_t i = 0; i < panel->tracks.count; i++) {
+        const hl_track *track = &panel->tracks.items[i];
+        if (track->kind != kind)
             continue;
-        hl_rect rect = hl_cut_top(rest, lane_height(panel, i, threads));
-        hl_cut_top(rest, LANE_GAP);
-        if (kind == HL_LANE_FUNC && panel->pick_count != view->app->pick_count &&
-            is_picked(view->app, lane->pipeline, lane->name)) {
+        hl_rect rect = hl_cut_top(rest, track_height(panel, i, threads));
+        hl_cut_top(rest, TRACK_GAP);
+        if (kind == HL_TRACK_FUNC && panel->pick_count != view->app->pick_count &&
+            is_picked(view->app, track->pipeline, track->name)) {
             hl_scroll_reveal(&panel->scroll, rect.y - top, rect.h);
             hl_ui_animate(view->app->ui);
         }
         if (!hl_ui_visible(view->app->ui, rect))
             continue;
         hl_ui_fill(view->app->ui, (hl_rect){view->left, rect.y, view->width, rect.h}, hl_fade(HL_COLOUR_TEXT, 0.03F));
-        draw_label(view, i, (hl_rect){rect.x, rect.y, HL_LANE_LABEL_WIDTH - 2, rect.h});
+        draw_label(view, i, (hl_rect){rect.x, rect.y, HL_TRACK_LABEL_WIDTH - 2, rect.h});
         (is_folded(panel, i, threads) ? draw_folded : draw_rows)(view, i, rect);
     }
 }
 
-void hl_timeline_draw_lanes(hl_timeline_view *view, hl_rect area) {
+void hl_timeline_draw_tracks(hl_timeline_view *view, hl_rect area) {
     hl_ui *ui = view->app->ui;
     hl_timeline_panel *panel = view->panel;
-    if (panel->lanes.count == 0) {
+    if (panel->tracks.count == 0) {
         hl_ui_empty(ui, area, "No scopes in this trace", "Trace realizations too, as --trace all does.");
         return;
     }
     heights threads = fitting_heights(view, area.h);
     hl_rect rest = hl_ui_begin_scroll(ui, area, &panel->scroll, total_height(view, threads));
     float top = rest.y;
-    draw_kind(view, HL_LANE_MARKS, &rest, top, threads);
-    draw_kind(view, HL_LANE_GAPS, &rest, top, threads);
+    draw_kind(view, HL_TRACK_MARKS, &rest, top, threads);
+    draw_kind(view, HL_TRACK_GAPS, &rest, top, threads);
     if (view->extent.peak_bytes) {
         draw_bytes(view, hl_cut_top(&rest, BYTES_HEIGHT));
-        hl_cut_top(&rest, LANE_GAP);
+        hl_cut_top(&rest, TRACK_GAP);
     }
-    draw_kind(view, HL_LANE_THREAD, &rest, top, threads);
-    draw_kind(view, HL_LANE_FUNC, &rest, top, threads);
+    draw_kind(view, HL_TRACK_THREAD, &rest, top, threads);
+    draw_kind(view, HL_TRACK_FUNC, &rest, top, threads);
     hl_ui_end_scroll(ui, &panel->scroll);
     panel->pick_count = view->app->pick_count;
 }

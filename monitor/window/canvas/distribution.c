@@ -1,4 +1,4 @@
-/* The surveys and ranges of shading.h. */
+/* The distributions and ranges of shading.h. */
 #include "monitor/window/canvas/shading.h"
 #include "proto/trace/value.h"
 
@@ -12,37 +12,38 @@ enum { WHOLE_LIMIT = 1 << 14, TILES_SAMPLED = 192, RUN = 1024, SORTED = 768 };
 /* Where the bulk is this many times as wide as its densest 60%, the fences go around that instead. */
 #define SPREAD 64.0
 
-static void read_run(hl_survey *survey, const hl_func *func, const hl_shading *shading, hl_area area) {
+static void read_run(hl_distribution *distribution, const hl_func *func, const hl_shading *shading, hl_area area) {
     double numbers[RUN];
     bool touched[RUN];
     size_t count = (size_t)area.width * area.height;
     for (unsigned plane = 0; plane < hl_shading_planes(shading); plane++) {
         hl_slice slice = hl_shading_plane(shading, plane);
         hl_func_read(func, &slice, shading->field, area, numbers, touched);
-        HL_RESERVE(survey->planes[plane], survey->planes[plane].count + count);
+        HL_RESERVE(distribution->planes[plane], distribution->planes[plane].count + count);
         for (size_t i = 0; i < count; i++)
             if (touched[i] && isfinite(numbers[i]))
-                survey->planes[plane].items[survey->planes[plane].count++] = numbers[i];
+                distribution->planes[plane].items[distribution->planes[plane].count++] = numbers[i];
     }
 }
 
-static void read_all(hl_survey *survey, const hl_func *func, const hl_shading *shading, hl_bounds bounds) {
+static void read_all(hl_distribution *distribution, const hl_func *func, const hl_shading *shading, hl_bounds bounds) {
     int64_t rows = HL_MAX(1, RUN / bounds.width);
     for (int64_t y = 0; y < bounds.height; y += rows)
         for (int64_t x = 0; x < bounds.width; x += RUN)
-            read_run(survey, func, shading,
+            read_run(distribution, func, shading,
                      (hl_area){bounds.x + x, bounds.y + y, (uint32_t)HL_MIN(RUN, bounds.width - x),
                                (uint32_t)HL_MIN(rows, bounds.height - y), 1});
 }
 
-void hl_survey_take(hl_survey *survey, const hl_func *func, const hl_shading *shading, hl_bounds bounds) {
-    for (size_t plane = 0; plane < HL_COUNT(survey->planes); plane++)
-        survey->planes[plane].count = 0;
-    survey->sampled = false;
+void hl_distribution_take(hl_distribution *distribution, const hl_func *func, const hl_shading *shading,
+                          hl_bounds bounds) {
+    for (size_t plane = 0; plane < HL_COUNT(distribution->planes); plane++)
+        distribution->planes[plane].count = 0;
+    distribution->sampled = false;
     if (shading->slice.part >= func->parts.count)
         return;
     if ((double)bounds.width * (double)bounds.height <= WHOLE_LIMIT) {
-        read_all(survey, func, shading, bounds);
+        read_all(distribution, func, shading, bounds);
         return;
     }
     const hl_tiles *tiles = &func->parts.items[shading->slice.part]->tiles;
@@ -60,16 +61,16 @@ void hl_survey_take(hl_survey *survey, const hl_func *func, const hl_shading *sh
             uint32_t rows = HL_MIN(area.height, HL_MAX(1, (uint32_t)(TILES_SAMPLED / count) + 1));
             area.y += (int64_t)((random >> 32) % (area.height - rows + 1));
             area.height = rows;
-            survey->sampled = true;
+            distribution->sampled = true;
         }
-        survey->sampled |= stride > 1 || at > i;
-        read_all(survey, func, shading, (hl_bounds){area.x, area.y, area.width, area.height});
+        distribution->sampled |= stride > 1 || at > i;
+        read_all(distribution, func, shading, (hl_bounds){area.x, area.y, area.width, area.height});
     }
 }
 
-void hl_survey_fini(hl_survey *survey) {
-    for (size_t plane = 0; plane < HL_COUNT(survey->planes); plane++)
-        free(survey->planes[plane].items);
+void hl_distribution_fini(hl_distribution *distribution) {
+    for (size_t plane = 0; plane < HL_COUNT(distribution->planes); plane++)
+        free(distribution->planes[plane].items);
 }
 
 static int compare_numbers(const void *a, const void *b) {
@@ -77,13 +78,13 @@ static int compare_numbers(const void *a, const void *b) {
 }
 
 /* The limits past which a number is garbage, if there are any. A bulk within `least_width` is all data. */
-static void find_fences(const hl_survey *survey, double least_width, double *low, double *high) {
+static void find_fences(const hl_distribution *distribution, double least_width, double *low, double *high) {
     double some[SORTED];
     size_t count = 0;
-    for (size_t plane = 0; plane < HL_COUNT(survey->planes); plane++) {
-        size_t have = survey->planes[plane].count, wanted = HL_MIN(have, SORTED / HL_COUNT(survey->planes));
+    for (size_t plane = 0; plane < HL_COUNT(distribution->planes); plane++) {
+        size_t have = distribution->planes[plane].count, wanted = HL_MIN(have, SORTED / HL_COUNT(distribution->planes));
         for (size_t i = 0; i < wanted; i++)
-            some[count++] = survey->planes[plane].items[wanted == have ? i : hl_mix(i + 1) % have];
+            some[count++] = distribution->planes[plane].items[wanted == have ? i : hl_mix(i + 1) % have];
     }
 
     if (count < 16)
@@ -126,18 +127,19 @@ static void round_out(hl_limits *limits, bool whole, bool values) {
     }
 }
 
-hl_limits hl_survey_limits(const hl_survey *survey, const hl_func *func, const hl_shading *shading, bool robust) {
+hl_limits hl_distribution_limits(const hl_distribution *distribution, const hl_func *func, const hl_shading *shading,
+                                 bool robust) {
     double low_fence = -INFINITY, high_fence = INFINITY, least = INFINITY, most = -INFINITY;
     if (shading->slice.part >= func->parts.count)
         return (hl_limits){.high = 1};
     const hl_part *part = func->parts.items[shading->slice.part];
     bool values = shading->field == HL_FIELD_VALUE, whole = !values || !hl_type_is_float(part->type);
     if (robust)
-        find_fences(survey, !values ? INFINITY : whole ? 255 : 0, &low_fence, &high_fence);
+        find_fences(distribution, !values ? INFINITY : whole ? 255 : 0, &low_fence, &high_fence);
     hl_limits limits = {.low = INFINITY, .high = -INFINITY};
-    for (size_t plane = 0; plane < HL_COUNT(survey->planes); plane++) {
-        for (size_t i = 0; i < survey->planes[plane].count; i++) {
-            double number = survey->planes[plane].items[i];
+    for (size_t plane = 0; plane < HL_COUNT(distribution->planes); plane++) {
+        for (size_t i = 0; i < distribution->planes[plane].count; i++) {
+            double number = distribution->planes[plane].items[i];
             least = HL_MIN(least, number);
             most = HL_MAX(most, number);
             if (number >= low_fence && number <= high_fence) {

@@ -35,7 +35,7 @@ typedef struct store_question {
     hl_footprint answer;
 } store_question;
 
-struct hl_inquiry {
+struct hl_query {
     /* Under the player's lock. */
     element_search search;
     store_question stores[STORE_QUESTIONS]; /* Several panels may each be asking about one. */
@@ -45,83 +45,85 @@ struct hl_inquiry {
     uint64_t questions;
 };
 
-struct hl_inquiry *hl_inquiry_new(void) {
-    return hl_alloc(1, sizeof(struct hl_inquiry));
+struct hl_query *hl_query_new(void) {
+    return hl_alloc(1, sizeof(struct hl_query));
 }
 
-void hl_inquiry_free(struct hl_inquiry *inquiry) {
-    free(inquiry->search.kept.items);
+void hl_query_free(struct hl_query *query) {
+    free(query->search.kept.items);
 
-    free(inquiry->history.accesses.items);
+    free(query->history.accesses.items);
     for (size_t i = 0; i < STORE_QUESTIONS; i++)
-        free(inquiry->stores[i].answer.loads.items);
-    free(inquiry);
+        free(query->stores[i].answer.loads.items);
+    free(query);
 }
 
 static bool search_lags(const hl_player *player) {
-    const element_search *search = &player->inquiry->search;
+    const element_search *search = &player->query->search;
     return search->serial && search->scanned < hl_spool_describe(player->past.spool).newest;
 }
 
-static store_question *open_question(struct hl_inquiry *inquiry) {
+static store_question *open_question(struct hl_query *query) {
     for (size_t i = 0; i < STORE_QUESTIONS; i++)
-        if (inquiry->stores[i].asked && !inquiry->stores[i].answer.ready)
-            return &inquiry->stores[i];
+        if (query->stores[i].asked && !query->stores[i].answer.ready)
+            return &query->stores[i];
     return NULL;
 }
 
-bool hl_inquiry_is_busy(const hl_player *player) {
-    return open_question(player->inquiry) || search_lags(player);
+bool hl_query_is_busy(const hl_player *player) {
+    return open_question(player->query) || search_lags(player);
 }
 
 /* ---- The thread ---- */
 
 static hl_footprint find_footprint(hl_spool *spool, const hl_access *store) {
     hl_footprint footprint = {.ready = true};
-    hl_tape *tape = hl_tape_new(spool);
+    hl_spool_reader *spool_reader = hl_spool_reader_new(spool);
     hl_operands *operands = hl_operands_new();
     /* Its loads may lie at the end of the segment before. */
     uint64_t segment = hl_spool_segment_of(spool, store->packet);
-    bool ok = (segment && hl_tape_wind(tape, segment - 1)) || hl_tape_wind(tape, segment);
+    bool ok =
+        (segment && hl_spool_reader_seek(spool_reader, segment - 1)) || hl_spool_reader_seek(spool_reader, segment);
 
     hl_error error;
-    while (ok && tape->stream.packets <= store->packet && hl_tape_peek(tape) != HL_AHEAD_NOTHING)
-        if ((ok = hl_tape_next(tape, &error)))
-            hl_operands_put(operands, &tape->stream, tape->event);
-    const hl_event *event = tape->event;
-    if (ok && event && tape->stream.packets - 1 == store->packet && event->kind == HL_STORE &&
+    while (ok && spool_reader->stream.packets <= store->packet &&
+           hl_spool_reader_peek(spool_reader) != HL_AHEAD_NOTHING)
+        if ((ok = hl_spool_reader_next(spool_reader, &error)))
+            hl_operands_put(operands, &spool_reader->stream, spool_reader->event);
+    const hl_event *event = spool_reader->event;
+    if (ok && event && spool_reader->stream.packets - 1 == store->packet && event->kind == HL_STORE &&
         store->lane < event->lanes) {
         footprint.whole = hl_operands_get(operands, event, store->lane, &footprint.loads);
         footprint.guessed = hl_operands_are_guessed(operands);
     }
     hl_operands_free(operands);
-    hl_tape_free(tape);
+    hl_spool_reader_free(spool_reader);
     return footprint;
 }
 
 /* Scans one batch, or passes over segments without the Func. Returns how far it has come. */
-static uint64_t scan(hl_tape *tape, const hl_element_id *element, founds *out) {
-    hl_spool *spool = tape->spool;
-    hl_ahead ahead = hl_tape_peek(tape);
-    if (tape->segment == HL_NONE || ahead == HL_AHEAD_SEGMENT) {
-        uint64_t next = hl_spool_next_with(spool, tape->segment + 1, element->name);
-        if (tape->segment == HL_NONE || next != tape->segment + 1) {
-            hl_tape_wind(tape, next);
-            return tape->segment == HL_NONE ? 0 : tape->stream.packets;
+static uint64_t scan(hl_spool_reader *spool_reader, const hl_element_id *element, founds *out) {
+    hl_spool *spool = spool_reader->spool;
+    hl_ahead ahead = hl_spool_reader_peek(spool_reader);
+    if (spool_reader->segment == HL_NONE || ahead == HL_AHEAD_SEGMENT) {
+        uint64_t next = hl_spool_next_with(spool, spool_reader->segment + 1, element->name);
+        if (spool_reader->segment == HL_NONE || next != spool_reader->segment + 1) {
+            hl_spool_reader_seek(spool_reader, next);
+            return spool_reader->segment == HL_NONE ? 0 : spool_reader->stream.packets;
         }
     }
     hl_error error;
-    for (bool more = ahead != HL_AHEAD_NOTHING; more; more = tape->left) {
-        if (!hl_tape_next(tape, &error))
+    for (bool more = ahead != HL_AHEAD_NOTHING; more; more = spool_reader->left) {
+        if (!hl_spool_reader_next(spool_reader, &error))
             return UINT64_MAX;
-        const hl_event *event = tape->event;
+        const hl_event *event = spool_reader->event;
         if (event->name != element->name || !hl_is_access(event->kind))
             continue;
         for (int lane = -1; (lane = hl_element_lane(element, event, (unsigned)(lane + 1))) >= 0;)
-            HL_PUSH(*out, (found){tape->stream.packets - 1, hl_event_bits(event, (unsigned)lane), event->thread,
+            HL_PUSH(*out, (found){spool_reader->stream.packets - 1, hl_event_bits(event, (unsigned)lane), event->thread,
                                   event->type, (uint16_t)lane, event->lanes, event->kind});
     }
-    return tape->stream.packets;
+    return spool_reader->stream.packets;
 }
 
 static void drop_older_half(element_search *search) {
@@ -164,47 +166,48 @@ static void answer_footprint(hl_player *player, store_question *question) {
     hl_player_announce(player);
 }
 
-static void extend_search(hl_player *player, hl_tape *tape, uint64_t *tape_serial) {
-    element_search *search = &player->inquiry->search;
+static void extend_search(hl_player *player, hl_spool_reader *spool_reader, uint64_t *spool_reader_serial) {
+    element_search *search = &player->query->search;
     hl_element_id element = search->element;
-    bool afresh = *tape_serial != search->serial;
-    *tape_serial = search->serial;
+    bool afresh = *spool_reader_serial != search->serial;
+    *spool_reader_serial = search->serial;
     pthread_mutex_unlock(&player->lock);
     if (afresh)
-        hl_tape_let_go(tape);
+        hl_spool_reader_release(spool_reader);
     founds fresh = {0};
-    uint64_t scanned = scan(tape, &element, &fresh);
+    uint64_t scanned = scan(spool_reader, &element, &fresh);
     pthread_mutex_lock(&player->lock);
-    if (search->serial == *tape_serial) {
+    if (search->serial == *spool_reader_serial) {
         bool passes_cursor = search->scanned < player->position && scanned >= player->position;
         keep(search, &fresh, scanned);
         if (fresh.count || passes_cursor || !search_lags(player))
             hl_player_announce(player);
         else
-            hl_player_signal(player); /* The reader may be waiting for the segment that the tape has left. */
+            hl_player_signal(player); /* The reader may be waiting for the segment that the spool reader has left. */
     }
     free(fresh.items);
 }
 
-void *hl_inquiry_run(void *context) {
+void *hl_query_run(void *context) {
     hl_player *player = context;
-    hl_tape *tape = hl_tape_new(player->past.spool);
-    uint64_t tape_serial = 0;
+    hl_spool_reader *spool_reader = hl_spool_reader_new(player->past.spool);
+    uint64_t spool_reader_serial = 0;
     pthread_mutex_lock(&player->lock);
     while (!player->closing) {
-        store_question *question = open_question(player->inquiry);
+        store_question *question = open_question(player->query);
         if (question) {
             answer_footprint(player, question);
-        } else if (search_lags(player) || (player->inquiry->search.serial && hl_tape_peek(tape) != HL_AHEAD_NOTHING)) {
-            extend_search(player, tape, &tape_serial);
+        } else if (search_lags(player) ||
+                   (player->query->search.serial && hl_spool_reader_peek(spool_reader) != HL_AHEAD_NOTHING)) {
+            extend_search(player, spool_reader, &spool_reader_serial);
         } else {
-            if (!player->inquiry->search.serial)
-                hl_tape_let_go(tape);
+            if (!player->query->search.serial)
+                hl_spool_reader_release(spool_reader);
             hl_player_sleep(player, 0);
         }
     }
     pthread_mutex_unlock(&player->lock);
-    hl_tape_free(tape);
+    hl_spool_reader_free(spool_reader);
     return NULL;
 }
 
@@ -253,8 +256,8 @@ static void fill_history(hl_history *history, const element_search *search, uint
 }
 
 const hl_history *hl_player_history(hl_player *player, const hl_element_id *element) {
-    struct hl_inquiry *inquiry = player->inquiry;
-    element_search *asked = &inquiry->search;
+    struct hl_query *query = player->query;
+    element_search *asked = &query->search;
     pthread_mutex_lock(&player->lock);
     uint64_t position = player->position;
     if (!element || !asked->serial || !same_element(&asked->element, element) || position < asked->from ||
@@ -262,23 +265,23 @@ const hl_history *hl_player_history(hl_player *player, const hl_element_id *elem
         bool changes = element || asked->serial;
         *asked = (element_search){.kept = {asked->kept.items, 0, asked->kept.capacity}, .to = UINT64_MAX};
         if (element) {
-            asked->serial = ++inquiry->questions;
+            asked->serial = ++query->questions;
             asked->element = *element;
         }
         if (changes)
             hl_player_signal(player);
     }
     asked->around = position;
-    fill_history(&inquiry->history, asked, position);
+    fill_history(&query->history, asked, position);
     pthread_mutex_unlock(&player->lock);
-    return &inquiry->history;
+    return &query->history;
 }
 
 const hl_footprint *hl_player_footprint(hl_player *player, const hl_access *store) {
-    struct hl_inquiry *inquiry = player->inquiry;
+    struct hl_query *query = player->query;
     pthread_mutex_lock(&player->lock);
-    store_question *question = NULL, *stalest = inquiry->stores;
-    for (store_question *at = inquiry->stores; at < inquiry->stores + STORE_QUESTIONS; at++) {
+    store_question *question = NULL, *stalest = query->stores;
+    for (store_question *at = query->stores; at < query->stores + STORE_QUESTIONS; at++) {
         if (at->asked && at->store.packet == store->packet && at->store.lane == store->lane)
             question = at;
         if (at->asked < stalest->asked)
@@ -290,7 +293,7 @@ const hl_footprint *hl_player_footprint(hl_player *player, const hl_access *stor
         *question = (store_question){.store = *store};
         hl_player_signal(player);
     }
-    question->asked = ++inquiry->questions;
+    question->asked = ++query->questions;
     static const hl_footprint not_yet;
     const hl_footprint *answer = question->answer.ready ? &question->answer : &not_yet;
     pthread_mutex_unlock(&player->lock);

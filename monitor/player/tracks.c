@@ -1,4 +1,4 @@
-#include "monitor/player/lanes.h"
+#include "monitor/player/tracks.h"
 
 #include "monitor/pipeline/stmt/implied.h"
 
@@ -9,7 +9,7 @@
 #define NO_ROW UINT32_MAX
 
 typedef struct seat {
-    uint32_t lane, row;
+    uint32_t track, row;
 } seat;
 
 /* Where an open scope is shown. */
@@ -17,10 +17,10 @@ struct hl_seats {
     seat of_thread, of_func;
 };
 
-hl_timeline *hl_timeline_new(hl_spill *spill) {
+hl_timeline *hl_timeline_new(hl_temp_store *temp_store) {
     hl_timeline *timeline = hl_alloc(1, sizeof *timeline);
     pthread_mutex_init(&timeline->lock, NULL);
-    timeline->spill = spill;
+    timeline->temp_store = temp_store;
     timeline->nest = hl_implied_nest_new();
     timeline->points.entry_size = HL_POINT_SIZE;
     timeline->runs.entry_size = HL_INTERVAL_SIZE;
@@ -30,74 +30,74 @@ hl_timeline *hl_timeline_new(hl_spill *spill) {
 }
 
 void hl_timeline_free(hl_timeline *timeline) {
-    for (size_t i = 0; i < timeline->lanes.count; i++) {
-        hl_lane_rows *lane = &timeline->lanes.items[i];
-        for (size_t row = 0; row < lane->rows.count; row++)
-            hl_series_fini(&lane->rows.items[row].ended, timeline->spill);
-        free(lane->rows.items);
+    for (size_t i = 0; i < timeline->tracks.count; i++) {
+        hl_track_rows *track = &timeline->tracks.items[i];
+        for (size_t row = 0; row < track->rows.count; row++)
+            hl_series_fini(&track->rows.items[row].ended, timeline->temp_store);
+        free(track->rows.items);
     }
     for (size_t i = 0; i < timeline->names.count; i++)
         free(timeline->names.items[i]);
-    hl_series_fini(&timeline->points, timeline->spill);
-    hl_series_fini(&timeline->runs, timeline->spill);
+    hl_series_fini(&timeline->points, timeline->temp_store);
+    hl_series_fini(&timeline->runs, timeline->temp_store);
     hl_model_fini(&timeline->sizes);
     hl_implied_nest_free(timeline->nest);
-    hl_map_fini(&timeline->lane_index);
+    hl_map_fini(&timeline->track_index);
     pthread_mutex_destroy(&timeline->lock);
     free(timeline->names.items);
-    free(timeline->lanes.items);
+    free(timeline->tracks.items);
     free(timeline->seats.items);
     free(timeline);
 }
 
-static void append(hl_timeline *timeline, hl_series *series, const hl_entry *entry) {
+static void append(hl_timeline *timeline, hl_series *series, const hl_series_entry *entry) {
     if (!hl_series_add(series, entry))
         return;
     /* A busy disk must not hold up a frame. */
     pthread_mutex_unlock(&timeline->lock);
-    hl_kept kept = hl_spill_put(timeline->spill, series->tail.items, series->tail.count);
+    hl_kept kept = hl_temp_store_put(timeline->temp_store, series->tail.items, series->tail.count);
     pthread_mutex_lock(&timeline->lock);
     hl_series_seal(series, kept);
 }
 
-static uint32_t find_lane(hl_timeline *timeline, hl_lane lane) {
-    uint64_t key = (uint64_t)lane.kind << 62 | (uint64_t)lane.pipeline << 31 | lane.name | lane.thread;
-    uint64_t found = hl_map_get(&timeline->lane_index, key);
+static uint32_t find_track(hl_timeline *timeline, hl_track track) {
+    uint64_t key = (uint64_t)track.kind << 62 | (uint64_t)track.pipeline << 31 | track.name | track.thread;
+    uint64_t found = hl_map_get(&timeline->track_index, key);
     if (!found) {
-        HL_PUSH(timeline->lanes, (hl_lane_rows){.lane = lane});
-        hl_map_set(&timeline->lane_index, key, found = timeline->lanes.count);
+        HL_PUSH(timeline->tracks, (hl_track_rows){.track = track});
+        hl_map_set(&timeline->track_index, key, found = timeline->tracks.count);
     }
     return (uint32_t)(found - 1);
 }
 
-/* Opens the entry in the lane's first free row from `row` on. */
-static seat take_seat(hl_timeline *timeline, uint32_t lane_index, uint32_t row, const hl_entry *entry) {
-    hl_lane_rows *lane = &timeline->lanes.items[lane_index];
-    while (row < lane->rows.count && lane->rows.items[row].is_open)
+/* Opens the entry in the track's first free row from `row` on. */
+static seat take_seat(hl_timeline *timeline, uint32_t track_index, uint32_t row, const hl_series_entry *entry) {
+    hl_track_rows *track = &timeline->tracks.items[track_index];
+    while (row < track->rows.count && track->rows.items[row].is_open)
         row++;
-    if (row >= HL_MAX_LANE_ROWS) {
-        lane->lane.left_out++;
-        return (seat){lane_index, NO_ROW};
+    if (row >= HL_MAX_TRACK_ROWS) {
+        track->track.left_out++;
+        return (seat){track_index, NO_ROW};
     }
-    if (row == lane->rows.count) {
-        size_t entry_size = lane->lane.kind == HL_LANE_MARKS ? sizeof *entry : HL_INTERVAL_SIZE;
-        HL_PUSH(lane->rows, (hl_row){.ended.entry_size = entry_size});
-        lane->lane.rows++;
+    if (row == track->rows.count) {
+        size_t entry_size = track->track.kind == HL_TRACK_MARKS ? sizeof *entry : HL_INTERVAL_SIZE;
+        HL_PUSH(track->rows, (hl_track_row){.ended.entry_size = entry_size});
+        track->track.rows++;
     }
-    hl_row *taken = &lane->rows.items[row];
+    hl_track_row *taken = &track->rows.items[row];
     taken->is_open = true;
     taken->open = *entry;
     /* Threads' clocks are read a little out of the merged order, and a row must be in order on both axes. */
     taken->open.begin[HL_AXIS_TIME] = HL_MAX(entry->begin[HL_AXIS_TIME], taken->free_since);
-    return (seat){lane_index, row};
+    return (seat){track_index, row};
 }
 
-static hl_row *row_of(hl_timeline *timeline, seat place) {
-    return place.row == NO_ROW ? NULL : &timeline->lanes.items[place.lane].rows.items[place.row];
+static hl_track_row *row_of(hl_timeline *timeline, seat place) {
+    return place.row == NO_ROW ? NULL : &timeline->tracks.items[place.track].rows.items[place.row];
 }
 
 static void leave_seat(hl_timeline *timeline, seat place, const uint64_t *end, bool unfinished) {
-    hl_row *row = row_of(timeline, place);
+    hl_track_row *row = row_of(timeline, place);
     if (!row)
         return;
     row->is_open = false;
@@ -116,24 +116,24 @@ static uint64_t realized_bytes(const hl_timeline *timeline, const hl_scope *scop
     return 0;
 }
 
-static void begin_scope(hl_timeline *timeline, const hl_stream *stream, const hl_scope *scope, hl_entry *entry) {
+static void begin_scope(hl_timeline *timeline, const hl_stream *stream, const hl_scope *scope, hl_series_entry *entry) {
     bool is_realization = scope->kind == HL_BEGIN_REALIZATION;
     entry->pipeline = hl_scope_pipeline(scope);
     entry->amount = is_realization ? realized_bytes(timeline, scope) : scope->count;
     HL_RESERVE(timeline->seats, (size_t)scope->slot + 1);
     struct hl_seats *seats = &timeline->seats.items[scope->slot];
 
-    hl_lane of_thread = {HL_LANE_THREAD, .thread = scope->thread, .ids = stream->threads.items[scope->thread]};
-    uint32_t lane = find_lane(timeline, of_thread), row = 0;
+    hl_track of_thread = {HL_TRACK_THREAD, .thread = scope->thread, .ids = stream->threads.items[scope->thread]};
+    uint32_t track = find_track(timeline, of_thread), row = 0;
     const seat *outer = scope->outer ? &timeline->seats.items[scope->outer->slot].of_thread : NULL;
-    if (outer && outer->lane == lane)
+    if (outer && outer->track == track)
         row = outer->row == NO_ROW ? NO_ROW : outer->row + 1;
-    seats->of_thread = take_seat(timeline, lane, row, entry);
+    seats->of_thread = take_seat(timeline, track, row, entry);
 
     seats->of_func = (seat){0, NO_ROW};
     if (is_realization) {
-        lane = find_lane(timeline, (hl_lane){HL_LANE_FUNC, .name = scope->name, .pipeline = entry->pipeline});
-        seats->of_func = take_seat(timeline, lane, 0, entry);
+        track = find_track(timeline, (hl_track){HL_TRACK_FUNC, .name = scope->name, .pipeline = entry->pipeline});
+        seats->of_func = take_seat(timeline, track, 0, entry);
     }
     if (scope->kind == HL_BEGIN_PIPELINE && !timeline->open_runs++)
         timeline->run_begin = entry->begin[HL_AXIS_PACKETS];
@@ -141,22 +141,23 @@ static void begin_scope(hl_timeline *timeline, const hl_stream *stream, const hl
 
 static void end_scope(hl_timeline *timeline, const hl_scope *scope, const uint64_t *end, bool unfinished) {
     struct hl_seats seats = timeline->seats.items[scope->slot];
-    hl_row *of_func = row_of(timeline, seats.of_func), *of_thread = row_of(timeline, seats.of_thread);
+    hl_track_row *of_func = row_of(timeline, seats.of_func), *of_thread = row_of(timeline, seats.of_thread);
     /* Without a tag, its type was not known when it began. */
     if (of_func && of_thread && !of_func->open.amount)
         of_func->open.amount = of_thread->open.amount = realized_bytes(timeline, scope);
     leave_seat(timeline, seats.of_thread, end, unfinished);
     leave_seat(timeline, seats.of_func, end, unfinished);
     if (scope->kind == HL_BEGIN_PIPELINE && !--timeline->open_runs)
-        append(timeline, &timeline->runs, &(hl_entry){.begin = {timeline->run_begin}, .end = {end[HL_AXIS_PACKETS]}});
+        append(timeline, &timeline->runs,
+               &(hl_series_entry){.begin = {timeline->run_begin}, .end = {end[HL_AXIS_PACKETS]}});
 }
 
-static void add_moment(hl_timeline *timeline, const hl_event *event, hl_entry *entry) {
+static void add_moment(hl_timeline *timeline, const hl_event *event, hl_series_entry *entry) {
     entry->amount = event->count;
     if (event->text)
         snprintf(entry->text, sizeof entry->text, "%s", event->text);
-    uint32_t lane = find_lane(timeline, (hl_lane){.kind = event->kind == HL_GAP ? HL_LANE_GAPS : HL_LANE_MARKS});
-    leave_seat(timeline, take_seat(timeline, lane, 0, entry), entry->begin, false);
+    uint32_t track = find_track(timeline, (hl_track){.kind = event->kind == HL_GAP ? HL_TRACK_GAPS : HL_TRACK_MARKS});
+    leave_seat(timeline, take_seat(timeline, track, 0, entry), entry->begin, false);
 }
 
 static void extend(hl_timeline *timeline, const hl_stream *stream) {
@@ -174,7 +175,7 @@ static void extend(hl_timeline *timeline, const hl_stream *stream) {
 static void add_point(hl_timeline *timeline, const hl_stream *stream, const hl_event *event) {
     /* A mark dates the packet before it: the next one may come much later. */
     bool after_packet = hl_is_packet(event) || (event->kind == HL_MARK && stream->packets > 0);
-    hl_entry point = {
+    hl_series_entry point = {
         .begin = {stream->packets - after_packet, stream->time},
         .amount = timeline->sizes.live_bytes,
         .kind = hl_is_packet(event) ? event->kind : HL_NOTE, /* No step stops on what is no packet. */
@@ -184,7 +185,7 @@ static void add_point(hl_timeline *timeline, const hl_stream *stream, const hl_e
 }
 
 bool hl_timeline_put(hl_timeline *timeline, const hl_stream *stream, const hl_event *event, hl_error *error) {
-    hl_entry entry = {
+    hl_series_entry entry = {
         .begin = {stream->packets - hl_is_packet(event), event->time ? event->time : stream->time},
         .thread = event->thread,
         .kind = event->kind,
@@ -219,11 +220,11 @@ void hl_timeline_cover(hl_timeline *timeline, const hl_stream *stream, uint64_t 
     if (drops) {
         timeline->extent.from[HL_AXIS_PACKETS] = start;
         timeline->extent.from[HL_AXIS_TIME] = start_time;
-        hl_series_drop(&timeline->points, timeline->spill, start);
-        hl_series_drop(&timeline->runs, timeline->spill, start);
-        for (size_t i = 0; i < timeline->lanes.count; i++)
-            for (size_t row = 0; row < timeline->lanes.items[i].rows.count; row++)
-                hl_series_drop(&timeline->lanes.items[i].rows.items[row].ended, timeline->spill, start);
+        hl_series_drop(&timeline->points, timeline->temp_store, start);
+        hl_series_drop(&timeline->runs, timeline->temp_store, start);
+        for (size_t i = 0; i < timeline->tracks.count; i++)
+            for (size_t row = 0; row < timeline->tracks.items[i].rows.count; row++)
+                hl_series_drop(&timeline->tracks.items[i].rows.items[row].ended, timeline->temp_store, start);
     }
     pthread_mutex_unlock(&timeline->lock);
 }

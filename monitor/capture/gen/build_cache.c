@@ -1,4 +1,4 @@
-#include "monitor/capture/gen/workshop.h"
+#include "monitor/capture/gen/build_cache.h"
 
 #include "monitor/capture/process/program.h"
 #include "monitor/text/lines.h"
@@ -50,45 +50,45 @@ static uint64_t change_time(const struct stat *status) {
     return (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
 }
 
-bool hl_workshop_init(hl_workshop *shop, hl_error *error) {
-    *shop = (hl_workshop){0};
+bool hl_build_cache_init(hl_build_cache *cache, hl_error *error) {
+    *cache = (hl_build_cache){0};
     const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     if (base && *base == '/')
-        shop->cache = hl_format("%s/hlive/gen", base);
+        cache->folder = hl_format("%s/hlive/gen", base);
     else if (home && *home == '/')
-        shop->cache = hl_format("%s/.cache/hlive/gen", home);
+        cache->folder = hl_format("%s/.cache/hlive/gen", home);
     else
         return hl_fail(error, "there is no folder for builds: set HOME or XDG_CACHE_HOME");
-    char *scratch = hl_format("%s/scratch-XXXXXX", shop->cache);
-    if (!make_folders(shop->cache) || !mkdtemp(scratch)) {
+    char *scratch = hl_format("%s/scratch-XXXXXX", cache->folder);
+    if (!make_folders(cache->folder) || !mkdtemp(scratch)) {
         free(scratch);
-        return hl_fail_errno(error, "cannot keep builds in %s (XDG_CACHE_HOME moves that)", shop->cache);
+        return hl_fail_errno(error, "cannot keep builds in %s (XDG_CACHE_HOME moves that)", cache->folder);
     }
-    shop->scratch = scratch;
+    cache->scratch = scratch;
     struct stat status = {0};
     stat(scratch, &status);
-    shop->began = change_time(&status);
-    nftw(shop->cache, remove_if_old, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    cache->began = change_time(&status);
+    nftw(cache->folder, remove_if_old, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
     return true;
 }
 
-void hl_workshop_fini(hl_workshop *shop) {
-    if (shop->scratch)
-        nftw(shop->scratch, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
-    while (shop->texts.count)
-        free(shop->texts.items[--shop->texts.count]);
-    free(shop->texts.items);
-    free(shop->scratch);
-    free(shop->cache);
+void hl_build_cache_fini(hl_build_cache *cache) {
+    if (cache->scratch)
+        nftw(cache->scratch, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    while (cache->texts.count)
+        free(cache->texts.items[--cache->texts.count]);
+    free(cache->texts.items);
+    free(cache->scratch);
+    free(cache->folder);
 }
 
-const char *hl_workshop_keep(hl_workshop *shop, char *text) {
-    HL_PUSH(shop->texts, text);
+const char *hl_build_cache_keep(hl_build_cache *cache, char *text) {
+    HL_PUSH(cache->texts, text);
     return text;
 }
 
-const char *hl_workshop_scratch(hl_workshop *shop, const char *name) {
-    return hl_workshop_keep(shop, hl_format("%s/%s", shop->scratch, name));
+const char *hl_build_cache_scratch(hl_build_cache *cache, const char *name) {
+    return hl_build_cache_keep(cache, hl_format("%s/%s", cache->scratch, name));
 }
 
 static void release(hl_words *command) {
@@ -96,7 +96,8 @@ static void release(hl_words *command) {
     *command = (hl_words){0};
 }
 
-static bool execute(hl_workshop *shop, hl_words *command, const posix_spawn_file_actions_t *actions, hl_error *error) {
+static bool execute(hl_build_cache *cache, hl_words *command, const posix_spawn_file_actions_t *actions,
+                    hl_error *error) {
     const char *program = command->items[0];
     HL_PUSH(*command, NULL);
     pid_t pid;
@@ -105,34 +106,34 @@ static bool execute(hl_workshop *shop, hl_words *command, const posix_spawn_file
     int status = started ? hl_program_wait(pid) : 0;
     if (status == 0)
         return started;
-    bool is_built = strncmp(program, shop->cache, strlen(shop->cache)) == 0;
+    bool is_built = strncmp(program, cache->folder, strlen(cache->folder)) == 0;
     return hl_fail(error, "%s%s %s", is_built ? "the " : "", is_built ? strrchr(program, '-') + 1 : program,
-                   hl_workshop_keep(shop, hl_program_ending(status)));
+                   hl_build_cache_keep(cache, hl_program_ending(status)));
 }
 
-bool hl_workshop_run(hl_workshop *shop, hl_words *command, hl_error *error) {
+bool hl_build_cache_run(hl_build_cache *cache, hl_words *command, hl_error *error) {
     fflush(stdout);
-    return execute(shop, command, NULL, error);
+    return execute(cache, command, NULL, error);
 }
 
-const char *hl_workshop_ask(hl_workshop *shop, hl_words *command, bool quiet, hl_error *error) {
-    const char *path = hl_workshop_scratch(shop, "answer");
+const char *hl_build_cache_ask(hl_build_cache *cache, hl_words *command, bool quiet, hl_error *error) {
+    const char *path = hl_build_cache_scratch(cache, "answer");
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
     if (quiet)
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    bool ok = execute(shop, command, &actions, error);
+    bool ok = execute(cache, command, &actions, error);
     posix_spawn_file_actions_destroy(&actions);
     size_t size;
     char *bytes = ok ? hl_read_whole(path, MOST_OUTPUT, &size, error) : NULL;
     char *text = bytes ? hl_text_copy(bytes, size, error) : NULL;
     free(bytes);
-    return text ? hl_workshop_keep(shop, text) : NULL;
+    return text ? hl_build_cache_keep(cache, text) : NULL;
 }
 
-static const char *cached(hl_workshop *shop, uint64_t key, const char *name) {
-    return HL_KEPT_TEXT(shop, "%s/%016" PRIx64 "-%s", shop->cache, key, name);
+static const char *cached(hl_build_cache *cache, uint64_t key, const char *name) {
+    return HL_KEPT_TEXT(cache, "%s/%016" PRIx64 "-%s", cache->folder, key, name);
 }
 
 /* Marks a file of the cache as used, and tells whether it is there. */
@@ -159,21 +160,21 @@ static uint64_t key_with_files(uint64_t key, const char *list, uint64_t *newest)
     return key;
 }
 
-/* Keeps the step's list of dependencies, and gives the product's key. If one of them has changed since this workshop
+/* Keeps the step's list of dependencies, and gives the product's key. If one of them has changed since this build cache
  * began, the step may have read it as it was before, so the product gets a key that nothing will ask for again. */
-static uint64_t keep_dependencies(hl_workshop *shop, uint64_t key, const char *name) {
-    uint64_t newest, whole = key_with_files(key, hl_workshop_scratch(shop, name), &newest);
-    rename(hl_workshop_scratch(shop, name), cached(shop, key, name));
-    return newest < shop->began ? whole : hl_mix(whole + shop->began);
+static uint64_t keep_dependencies(hl_build_cache *cache, uint64_t key, const char *name) {
+    uint64_t newest, whole = key_with_files(key, hl_build_cache_scratch(cache, name), &newest);
+    rename(hl_build_cache_scratch(cache, name), cached(cache, key, name));
+    return newest < cache->began ? whole : hl_mix(whole + cache->began);
 }
 
-const char *hl_workshop_make(hl_workshop *shop, hl_words *command, hl_step_plan plan, hl_error *error) {
+const char *hl_build_cache_make(hl_build_cache *cache, hl_words *command, hl_step_plan plan, hl_error *error) {
     uint64_t key = plan.inputs ? hl_hash(plan.inputs, strlen(plan.inputs)) : 0, newest;
     for (size_t i = 0; i < command->count; i++)
-        if (strncmp(command->items[i], shop->scratch, strlen(shop->scratch)) != 0)
+        if (strncmp(command->items[i], cache->scratch, strlen(cache->scratch)) != 0)
             key = hl_mix(key + hl_hash(command->items[i], strlen(command->items[i])));
-    const char *list = plan.dependencies ? cached(shop, key, plan.dependencies) : NULL;
-    const char *path = cached(shop, list && touch(list) ? key_with_files(key, list, &newest) : key, plan.product);
+    const char *list = plan.dependencies ? cached(cache, key, plan.dependencies) : NULL;
+    const char *path = cached(cache, list && touch(list) ? key_with_files(key, list, &newest) : key, plan.product);
     if (touch(path)) {
         release(command);
         return path;
@@ -184,11 +185,11 @@ const char *hl_workshop_make(hl_workshop *shop, hl_words *command, hl_step_plan 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    bool ok = execute(shop, command, &actions, error);
+    bool ok = execute(cache, command, &actions, error);
     posix_spawn_file_actions_destroy(&actions);
     if (ok && list)
-        path = cached(shop, keep_dependencies(shop, key, plan.dependencies), plan.product);
-    if (ok && rename(hl_workshop_scratch(shop, plan.product), path) != 0)
+        path = cached(cache, keep_dependencies(cache, key, plan.dependencies), plan.product);
+    if (ok && rename(hl_build_cache_scratch(cache, plan.product), path) != 0)
         ok = hl_fail_errno(error, "cannot keep %s", path);
     return ok ? path : NULL;
 }
