@@ -1,9 +1,9 @@
 #include "monitor/relay/server.h"
 
 #include "proto/os/clock.h"
-#include "proto/os/headroom.h"
 #include "proto/recording/batch.h"
 #include "proto/recording/snapshot.h"
+#include "proto/wire/headroom.h"
 #include "proto/wire/link.h"
 
 #include <stdlib.h>

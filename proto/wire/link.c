@@ -1,8 +1,8 @@
 #include "proto/wire/link.h"
 
 #include "proto/os/clock.h"
-#include "proto/os/headroom.h"
 #include "proto/os/thread_start.h"
+#include "proto/wire/headroom.h"
 
 #include <fcntl.h>
 #include <nng/nng.h>

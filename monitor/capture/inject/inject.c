@@ -17,7 +17,7 @@ bool hl_inject(pid_t pid, const char *shim, const atomic_bool *stop, hl_error *e
 #include "monitor/capture/inject/safe_point.h"
 #include "monitor/capture/inject/symbols.h"
 #include "proto/os/clock.h"
-#include "proto/os/headroom.h"
+#include "proto/wire/headroom.h"
 
 #include <dirent.h>
 #include <errno.h>

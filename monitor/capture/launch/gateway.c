@@ -4,8 +4,8 @@
 #include "monitor/capture/launch/relay.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/text/text.h"
-#include "proto/os/headroom.h"
 #include "proto/os/thread_start.h"
+#include "proto/wire/headroom.h"
 #include "proto/wire/link.h"
 #include "proto/wire/wire.h"
 

@@ -1,7 +1,7 @@
 #include "monitor/capture/launch/kinds.h"
 #include "monitor/capture/launch/relay.h"
 #include "monitor/capture/process/static_program.h"
-#include "proto/os/headroom.h"
+#include "proto/wire/headroom.h"
 
 static hl_launch *start(const hl_launch_options *options, hl_source **source, hl_error *error) {
     if (options->argv && hl_program_needs_pipe(options->argv[0]))

@@ -1,4 +1,4 @@
-#include "proto/os/headroom.h"
+#include "proto/wire/headroom.h"
 
 #include "proto/base/alloc.h"
 #include "proto/os/thread_start.h"
