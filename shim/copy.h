@@ -1,4 +1,8 @@
-/* Copies a load or store into its thread's ring, with code made for the site's shape and the processor. */
+/* Copies a load or store into its thread's ring, with code made for the site's shape and the processor.
+ *
+ * The record is one word that names the site, then the parent, the coordinates and the value: 20 bytes for a
+ * two-dimensional scalar. It depends on no earlier value, so dropping one spoils no other, and all prediction and
+ * compression is the relay's. */
 #pragma once
 
 #include "proto/base/bytes.h"

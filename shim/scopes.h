@@ -1,4 +1,15 @@
-/* Begins, ends and tags: keeps each thread's stack true to the call stack, whichever Halide emits them. */
+/* Begins, ends and tags: keeps each thread's stack true to the call stack, whichever Halide emits them.
+ *
+ * A task takes its outer scope from the thread that launched its loop, so an event's scope follows the call stack on
+ * every Halide, although Halide's own parent ids do so only from 22. The awkward cases:
+ *
+ * - A sliding window leaves a consume scope open. Nothing more is put in it once the Func's next produce or consume
+ *   begins, and it closes with the scope around it.
+ * - async() ends a realization from inside one of its tasks. That end is emitted once the tasks have been joined.
+ * - A run fails. Its scopes stay open, as a backtrace, until the thread's next run or its end; it is then marked
+ *   unfinished.
+ * - A pipeline begins inside another. It nests only in a task, or in a produce scope that has done nothing else, as
+ *   an extern stage's has. Otherwise it is at the top, since the other may have failed. */
 #pragma once
 
 #include "shim/halide_event.h"

@@ -1,4 +1,8 @@
-/* The shared memory that holds the process's rings: how large it is, and how it gets storage. */
+/* The shared memory that holds the process's rings: how large it is, and how it gets storage.
+ *
+ * It is a header of 128 KiB, and HLIVE_MAX_THREADS rings of HLIVE_RING_KB. All that address space is reserved, but a
+ * ring gets memory only as it fills, so an idle process has the header alone. Under `ulimit -v` or `-f` the rings
+ * shrink to fit. They outlive the program, which is why a crash loses no event whose handler had returned. */
 #pragma once
 
 #include "shim/session.h"

@@ -1,4 +1,20 @@
-/* The shim's dealings with the relay that watches it: mapping its session, waking it, and waiting for it. */
+/* The shim's dealings with the relay that watches it: mapping its session, waking it, and waiting for it.
+ *
+ * The shim maps the session as soon as it is loaded, and a forked child inherits that mapping. So a process stays in
+ * touch with the relay whatever rights it gives up, and the session is never opened to other users. When a process
+ * first meets Halide, or first runs it after a fork, it does the first of these that it can:
+ *
+ * - It makes its segment as a file in the run directory.
+ * - Having dropped root, changed its root folder or used up its descriptors, or with the directory gone or full, it
+ *   puts the segment in System V shared memory that belongs to the session's user, and waits until the relay has
+ *   attached that. `hlive ps` does not list such a process, and nobody can attach to it by its pid.
+ * - It writes the reason into the session, and runs untraced.
+ * - Unable to map the session, as after an exec by another user, it sends the reason to an abstract socket of the
+ *   relay's, and runs untraced. The relay heeds only a message with HLIVE_SESSION_KEY, and that socket does nothing
+ *   else.
+ *
+ * The last two make the recording incomplete. A process with Halide in it also holds a shared lock on the session's
+ * file, which its forks inherit. That tells the relay whether any outlive the program. */
 #pragma once
 
 #include "proto/ring/rundir.h"

@@ -2,7 +2,17 @@
  *
  *     hl_shim_thread *thread = hl_thread_enter();  ...  hl_thread_leave(thread);
  *
- * Entering catches up with the gate; leaving opens the fast path again if it may be. */
+ * Entering catches up with the gate; leaving opens the fast path again if it may be.
+ *
+ * A thread is in one of three modes. Idle, it keeps only its open scopes (in 1 MiB of address space, of which it
+ * touches a few pages) and its run's tags. Lossless, it waits at a full ring; if the relay stops for HLIVE_TIMEOUT
+ * it drops and counts until the relay is back, and if the relay has died it goes idle. Never-block, it drops loads
+ * and stores from when its ring is three quarters full until that is half empty, and scopes only when it is quite
+ * full. The count appears in the stream where the events would have been.
+ *
+ * Loads and stores carry no time. So that the merge can order them, the ring is stamped at each scope event, after
+ * each parallel loop returns, and every 8 KiB. Sites are forgotten between runs, because JIT code is freed and its
+ * addresses are used again. */
 #pragma once
 
 #include "shim/halide_event.h"

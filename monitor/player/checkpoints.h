@@ -1,6 +1,11 @@
 /* Checkpoints: the model as it was at the starts of the spool's segments, numbered from 0. Each holds the model's head
  * and the tiles that changed since the one before. A model that is restored borrows its tiles from the temporary file,
- * so a seek costs a few words a tile that differs, not the tile's bytes. Any thread. */
+ * so a seek costs a few words a tile that differs, not the tile's bytes. Any thread.
+ *
+ * One is written after about every 400,000 scalar events. A seek starts from the nearest and replays the rest;
+ * beyond the last that has been written, it has to play the way there. A model of more than 256 MiB keeps only its
+ * newest tiles in memory, and borrows the rest too. The parts of the file that have been read count towards the
+ * resident size, though the system can drop them. */
 #pragma once
 
 #include "monitor/analysis/model/save.h"

@@ -1,5 +1,8 @@
 /* How long the run that is being read will be, for the auto speed. A run's tags say how many elements each Func has,
- * so the share of those that have been stored says how much of the run has passed. */
+ * so the share of those that have been stored says how much of the run has passed.
+ *
+ * The auto speed uses a run's true length once that has been read. Until then it goes by the run before, or by this
+ * forecast. With nothing to go by, as when only realizations are traced, it starts slowly and speeds up. */
 #pragma once
 
 #include "proto/trace/stream.h"

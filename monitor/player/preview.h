@@ -1,4 +1,7 @@
-/* A look past the cursor, so that the canvas can be laid out by edges that it has yet to show. */
+/* A look past the cursor, so that the canvas can be laid out by edges that it has yet to show.
+ *
+ * The first layout uses the edges in up to a million events. If some Func has none there yet, as in a long run, it
+ * uses the order of Halide's tags instead. */
 #pragma once
 
 #include "monitor/player/player.h"

@@ -1,4 +1,8 @@
-/* The relay's work: takes events from the merge to a recording and to viewers, for as long as either wants them. */
+/* The relay's work: takes events from the merge to a recording and to viewers, for as long as either wants them.
+ *
+ * `run` and `record` start a relay before the program; `attach`, `record -p` and `serve` start one if the program
+ * has none. The rings are lossless while there is a recording or a lossless viewer, and otherwise never block. The
+ * relay leaves when the program has ended or nobody wants its events, and its viewers have gone. */
 #pragma once
 
 #include "proto/wire/control.h"

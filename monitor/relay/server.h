@@ -1,6 +1,15 @@
 /* Serves a stream to viewers, who come and go independently. It keeps the batches that some viewer has yet to read,
  * up to a limit: one who falls further behind gets a snapshot in their place, unless it is lossless, in which case the
- * server has no room until it reads. One thread uses it. */
+ * server has no room until it reads. One thread uses it.
+ *
+ * A read is held until there is something to answer. A batch is cut at 64 KiB or, for a waiting viewer, when the
+ * relay has caught up with the program or after 10 ms. An answer takes no more batches once it has 256 KiB. A viewer
+ * to whom an answer cannot be sent is disconnected, and so knows.
+ *
+ * There is no room while 256 KiB wait for a lossless viewer; the rings then fill, and the program waits. One that is
+ * silent for HLIVE_TIMEOUT counts as never-block until it speaks again, and is disconnected after ten more minutes.
+ * For other viewers at most 16 MiB are kept. The packet and loss counts in a snapshot, less the viewer's own, are
+ * the exact size of its gap, and the open scopes tell it which to end and begin. */
 #pragma once
 
 #include "proto/ring/slice.h"

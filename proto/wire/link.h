@@ -1,6 +1,15 @@
 /* Whole messages between processes, over NNG's raw request and reply sockets. This is the only file that calls NNG.
  * The first link starts NNG's threads, which take no signals; after that the process may spawn but never fork.
- * One thread receives from a link. Any may send. */
+ * One thread receives from a link. Any may send.
+ *
+ * Two faults of older NNGs are worked around, in builds with those alone:
+ *
+ * - Before 1.6, a listener stops accepting after a client hangs up during the handshake. The link notices within 200
+ *   ms and listens afresh. Over TCP it can do so only while nobody is connected, so newcomers wait until the others
+ *   have left.
+ * - 1.5.2 and 1.6.0 can deadlock while they close a socket with a message in flight: a loop that does so hangs
+ *   within a hundred closes, where 1.11 passes 40,000. So before 1.11 a link closes on a thread of its own, and goes
+ *   on without it after a second. A process that lives on after that no longer frees the connections that it closes. */
 #pragma once
 
 #include "proto/base/bytes.h"

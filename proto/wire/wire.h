@@ -1,4 +1,19 @@
-/* The messages between a viewer and a relay. docs/protocol.md has their bytes and their order. */
+/* The messages between a viewer and a relay.
+ *
+ * The viewer pulls, because NNG's PUB/SUB drops messages silently: the relay has one raw REP socket, ID.sock in the
+ * run directory, and each viewer a REQ socket. Nothing is resent, and a broken connection ends the stream.
+ *
+ * - The viewer says hello. By the time the snapshot comes back, the program is being watched.
+ * - It keeps one read outstanding, and sends the next as soon as an answer comes, before it decodes that.
+ * - It pings from a thread of its own, five times in the relay's HLIVE_TIMEOUT. A ping, a filter and a leave get no
+ *   answer.
+ * - After the end it disconnects. The relay stays until all have, since closing an NNG socket drops what it has not
+ *   yet sent.
+ *
+ * A message is "HLWP", a version byte, a type byte, and then its fields. A hello has the token, a byte that is 1 for
+ * lossless, and a filter. A filter is a text for each Func pattern, an empty text, the number of limited dimensions,
+ * and for each the first and last coordinate, signed. Other fields are in the order given below. Varints, texts,
+ * snapshots and batches are those of docs/formats.md. */
 #pragma once
 
 #include "proto/base/bytes.h"

@@ -1,4 +1,19 @@
-/* Finds each result's partner in the other recording, and which of those pairs differ. docs/report.md has the rules. */
+/* Finds each result's partner in the other recording, and which of those pairs differ.
+ *
+ * Each output's runs are paired apart from the others', so two pipelines may run in either order. Runs that:
+ *
+ * - come one after another on one thread are paired in order, though those over different regions may change places;
+ * - overlap, or are on several threads or processes, in either recording, are paired in any order with one that
+ *   agrees. If both recordings' runs read the same inputs, partners must have read the same. An .hltrace has no
+ *   threads, so its runs are concurrent only if some overlap;
+ * - cover other regions in A than in B, as a whole image and its tiles do, are put together first (results.h);
+ * - fail or are stopped are paired with one that does too, and their values are not compared;
+ * - are an extern stage of another run count as a stage of that. An .hltrace does not show this, so between two of
+ *   those they count as outputs;
+ * - belong to copies of a pipeline, such as f, f$1 and f$2, count as of one pipeline, where they are concurrent or
+ *   the numbers of copies differ.
+ *
+ * With a tolerance, the count of concurrent runs that differ stops at 16. */
 #pragma once
 
 #include "monitor/analysis/diff/results.h"

@@ -1,4 +1,8 @@
-/* How each Func's work is shared among the tasks of its parallel loops, and those among threads. */
+/* How each Func's work is shared among the tasks of its parallel loops, and those among threads.
+ *
+ * Idle time is worked out, not measured: a task lasts as long as it has events, and goes to the first free thread.
+ * The threads are the most that any one loop has had so far. Loops that nest count as never idle. A loop that the
+ * trace has only part of is left out of `imbalance` and `idle_share`. */
 #pragma once
 
 #include "monitor/analysis/report/tally.h"

@@ -1,4 +1,7 @@
-/* How a Func's elements become colours, and the distribution of them from which ranges and histograms come. */
+/* How a Func's elements become colours, and the distribution of them from which ranges and histograms come.
+ *
+ * A range leaves out numbers that lie far from the rest, such as those computed from past an input's edge, and they
+ * take the colour of that end. For a Func of more than 16,384 positions, the distribution is of a sample. */
 #pragma once
 
 #include "monitor/analysis/model/read.h"

@@ -1,4 +1,10 @@
-/* The picture that a trace's HalideTraceViz tags ask for: each Func's values at the pixels that they name. */
+/* The picture that a trace's HalideTraceViz tags ask for: each Func's values at the pixels that they name.
+ *
+ * Honoured: the frame size (--size scales the layout); automatic layout, with its grid and padding; position, zoom,
+ * strides, colour dimension, minimum and maximum; labels; blanking at a realization's end; the colour of
+ * uninitialized memory; and, unless --seconds is given, the time step and the frames to hold, each up to a minute of
+ * animation. Not used: decay factors, since flashes fade at one rate; load and store costs, since an animation moves
+ * evenly through the packets; and a label's fading and horizontal scale. */
 #pragma once
 
 #include "monitor/pipeline/viz/tags.h"
