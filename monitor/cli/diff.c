@@ -7,6 +7,7 @@ static const hl_option options[] = {
     {"profile", 0, "FILE", "Halide's profile of an untraced run; give it twice, A's and then B's"},
     {"tolerance", 0, "AMOUNT", "Values that differ by no more than this agree (default 0)"},
     {"ignore-repeats", 0, NULL, "Count runs with the very same output once, as for a benchmark's loop"},
+    {"any-order", 0, NULL, "Pair runs in any order, even where they come one after another"},
     {"max-regression", 0, "FIGURE=PERCENT", "Fail if B's total of a figure is that much worse; may be repeated"},
     {"json", 0, NULL, "Print JSON"},
     {"memory", 0, "SIZE", "The most memory for elements (default: half of the machine's)"},
@@ -31,6 +32,7 @@ static bool read_settings(settings *s, const hl_args *args, hl_error *error) {
         HL_PUSH(s->gates, gate);
     }
     s->values.ignore_repeats = hl_args_get(args, "ignore-repeats");
+    s->values.any_order = hl_args_get(args, "any-order");
     return hl_args_number(args, "tolerance", 0, &s->values.tolerance, error) &&
            hl_args_size(args, "memory", &s->memory, error);
 }

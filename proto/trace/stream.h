@@ -17,6 +17,8 @@
 #define HL_NOTE_ENDED "ended"         /* "exit N", "signal N", or "gone" where the status cannot be known. */
 #define HL_NOTE_TROUBLE "trouble"     /* Why events are missing, which makes the stream incomplete. */
 #define HL_NOTE_OUTLIVED "outlived"   /* The descendants that still ran when the program ended. */
+/* The id of a process, not its parent or child, that was alive when this one joined. */
+#define HL_NOTE_ALONGSIDE "alongside"
 
 typedef struct hl_thread {
     int32_t pid, tid; /* The OS's; 0 where unknown. */

@@ -7,6 +7,8 @@ import pytest
 import synthetic
 from harness import PROGRAMS, PYTHON, ROOT, hlive, hlive_json
 
+SMALL_RING = {"HLIVE_RING_KB": 16}
+
 
 def add_run(made, value, xs=range(8), output="out", read=None, fails=False):
     """`value` is a number, or a function of x. The run reads the value `read` from an input."""
@@ -188,10 +190,62 @@ def test_the_memory_needed_is_that_of_one_run_and_a_failure_to_spill_is_said():
 def test_jobs_on_several_processes(pipelines):
     for name, workers, wrong in ("one", 1, -1), ("three", 3, -1), ("bug", 3, 4):
         script = ROOT / "tests/e2e/programs/schedules/jobs.py"
-        hlive("record", "-o", f"{name}.hlive", "--", PYTHON, script, workers, pipelines, wrong)
-    assert "all 1,536 elements" in hlive_json("diff", "one.hlive", "three.hlive")["summary"]
+        # A ring that cannot hold a run makes each worker wait until the relay has seen it.
+        hlive("record", "-o", f"{name}.hlive", "--", PYTHON, script, workers, pipelines, wrong, env=SMALL_RING)
+    summary = hlive_json("diff", "one.hlive", "three.hlive")["summary"]
+    assert "all 24,576 elements, run by run, but only in another order" in summary
     answer = hlive_json("diff", "one.hlive", "bug.hlive", status=1)
     assert differing(answer) == (5, 4, 1) and answer["first_difference"]["func"].startswith("a")
+
+
+def record_turns(path, *turns):
+    """Each turn is a thread's letter and the value that it stores. No two runs overlap."""
+    program = (
+        "import halide as hl, sys; from concurrent.futures import ThreadPoolExecutor\n"
+        "x, k, f = hl.Var('x'), hl.Param(hl.Int(32), 'k', 0), hl.Func('f'); f[x] = k; f.compile_jit()\n"
+        "threads = {turn[0]: ThreadPoolExecutor(1) for turn in sys.argv[1:]}\n"
+        "for turn in sys.argv[1:]: k.set(int(turn[1:])); threads[turn[0]].submit(f.realize, [4]).result()"
+    )
+    hlive("record", "-o", path, "--", PYTHON, "-c", program, *turns)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "first"),
+    [
+        ("a0 b1 c2", "a2 b1 c0", (1, 1, 2)),  # A thread for each run.
+        ("a9 b0 b1 b2", "a9 b2 b1 b0", (2, 2, 2)),  # A warm-up, and then a worker.
+        ("a0 b5 a1 b6", "a0 b6 a1 b5", (2, 2, 2)),  # Concurrent, but one thread's runs change places.
+    ],
+)
+def test_runs_on_several_threads_keep_the_order_that_they_have(a, b, first):
+    paths = record_turns("a.hlive", *a.split()), record_turns("b.hlive", *b.split())
+    for options in [], ["--tolerance", 0.5]:
+        answer = hlive_json("diff", *paths, *options, status=1)
+        assert differing(answer) == first and "give --any-order" in answer["summary"]
+    assert "but only in another order" in hlive_json("diff", *paths, "--any-order")["summary"]
+    assert hlive_json("diff", paths[0], paths[0])["summary"].endswith("run by run.")
+
+
+def test_threads_that_take_turns_are_concurrent_and_equal_results_are_not_out_of_order():
+    a = record_turns("a.hlive", "a0", "b7", "a1", "b1", "b0")
+    b = record_turns("b.hlive", "a7", "a1", "a0", "b0", "b1")
+    assert "but only in another order. The runs are concurrent" in hlive_json("diff", a, b)["summary"]
+
+
+def test_commands_that_run_one_after_another_keep_their_order():
+    program = "import halide as hl, sys; f = hl.Func('f'); f[hl.Var('x')] = int(sys.argv[1]); f.realize([4])"
+    for order in "12", "21":
+        script = "; ".join(f'"$0" -c "$1" {value}' for value in order)
+        hlive("record", "-o", f"{order}.hlive", "--", "sh", "-c", script, PYTHON, program)
+    assert differing(hlive_json("diff", "12.hlive", "21.hlive", status=1)) == (1, 1, 2)
+
+
+def test_a_filter_that_left_out_the_output_is_named():
+    script = ROOT / "tests/e2e/programs/schedules/jobs.py"
+    hlive("record", "-o", "a.hlive", "--func", "a", "--", PYTHON, script, 1, "shared", -1)
+    summary = hlive_json("diff", "a.hlive", "a.hlive", status=1)["summary"]
+    assert "was recorded with --func a" in summary and "--trace" not in summary
 
 
 def test_an_extern_stage_may_run_in_other_pieces():

@@ -59,6 +59,13 @@ static bool is_program_output(const judge *j, const output *o) {
     return false;
 }
 
+static bool fail_no_stores(const hl_compared *side, const char *func, hl_error *reason) {
+    if (side->log.filter)
+        return hl_fail(reason, "%s has no stores of %s, and was recorded with %s: leave that filter out, or widen it",
+                       side->label, func, side->log.filter);
+    return hl_fail(reason, "%s has no stores of %s: trace with --trace all or stores", side->label, func);
+}
+
 static bool check_recording(const hl_compared *side, hl_error *reason) {
     bool has_output = false;
     for (size_t i = 0; i < side->report.rows.count; i++)
@@ -68,7 +75,7 @@ static bool check_recording(const hl_compared *side, hl_error *reason) {
     if (side->analysis.runs_joined || side->log.has_stray_stores)
         return hl_fail(reason, "%s begins in mid-run", side->label);
     if (!has_output)
-        return hl_fail(reason, "%s has no stores of an output: trace with --trace all or stores", side->label);
+        return fail_no_stores(side, "an output", reason);
     if (side->log.mixed)
         return hl_fail(reason,
                        "runs overlap in %s, which does not say whose each store is: record to an .hlive file, or add "
@@ -89,8 +96,7 @@ static bool check_output(const judge *j, uint32_t key, hl_error *reason) {
     const output *o = &j->outputs[key];
     for (int side = 0; side < 2; side++)
         if (pair->rows[side] && !o->has_stores[side] && has_finished_run(j, o, side))
-            return hl_fail(reason, "%s has no stores of %s: trace with --trace all or stores", j->sides[side].label,
-                           pair->rows[side]->name);
+            return fail_no_stores(&j->sides[side], pair->rows[side]->name, reason);
     return !o->left_out ||
            hl_fail(reason, "%s does not fit the memory budget: raise it with --memory", hl_pair_name(pair));
 }

@@ -8,7 +8,8 @@
 /* The pipelines whose outputs have like names and dimensions. */
 typedef struct family {
     size_t pipelines[2];
-    hl_run_order orders[2];
+    const hl_run *latest[2]; /* To finish. */
+    bool named_by_chance;    /* Its runs are on several threads, or overlap. */
 } family;
 
 typedef struct families {
@@ -45,7 +46,11 @@ static void add_side(families *found, const hl_compared *sides, int side) {
         family *its = &found->all.items[number - 1];
         its->pipelines[side] += !hl_map_get(&found->by_pipeline[side], run->pipeline);
         hl_map_set(&found->by_pipeline[side], run->pipeline, number);
-        hl_run_order_add(&its->orders[side], run);
+        if (!run->finished) /* In Halide's own files it seems to go on for ever. */
+            continue;
+        const hl_run *latest = its->latest[side];
+        its->named_by_chance |= latest && (run->thread != latest->thread || run->begin < latest->end);
+        its->latest[side] = run;
     }
     hl_map_fini(&outputs);
 }
@@ -53,7 +58,7 @@ static void add_side(families *found, const hl_compared *sides, int side) {
 /* Else their names can be trusted, and pair them better. */
 static bool are_copies(const family *f) {
     return f->pipelines[0] && f->pipelines[1] && f->pipelines[0] + f->pipelines[1] > 2 &&
-           (f->orders[0].concurrent || f->orders[1].concurrent || f->pipelines[0] != f->pipelines[1]);
+           (f->named_by_chance || f->pipelines[0] != f->pipelines[1]);
 }
 
 /* By Func: what it shares with its copies on both sides, or 0 if it has none. The caller frees it. */

@@ -18,6 +18,7 @@ typedef struct matcher {
     size_t *partner[2]; /* By side and result. */
     bool *agrees;       /* By result of `few`: it is known to agree with its partner. */
     size_t searched;    /* Results of `few` from here on were not searched for. */
+    bool out_of_turn;   /* Two runs of one thread have changed places. */
     bool ok;
     hl_error *error;
 } matcher;
@@ -175,15 +176,60 @@ static void pair_first_single(matcher *m) {
         join(m, one, best);
 }
 
-static void pair_concurrent(matcher *m) {
+/* Of a result that is one finished run; else 0, as where the recording does not say. */
+static uint32_t thread_of(const matcher *m, int side, size_t index) {
+    const hl_results *results = &m->sides[side];
+    const hl_result *result = result_of(m, side, index);
+    return result->finished && result->count == 1 ? results->log->runs.items[results->runs.items[result->first]].thread
+                                                  : 0;
+}
+
+/* Whether a result of `few` might agree with another than its partner. */
+static bool has_choice(const matcher *m, size_t one) {
+    const hl_result *a = result_of(m, m->few, one);
+    for (size_t other = 0; other < count_of(m, m->many); other++) {
+        const hl_result *b = result_of(m, m->many, other);
+        if (other != m->partner[m->few][one] &&
+            (m->tolerance > 0 ? distance(a, b) <= m->tolerance : a->digest == b->digest) && job(m, a) == job(m, b))
+            return true;
+    }
+    return false;
+}
+
+/* Finds the first two like runs that one thread of each recording has in opposite orders, and pairs them in order. */
+static void keep_order_of_threads(matcher *m) {
+    hl_map latest = {0}; /* By job and the two threads: a result of `few`, plus one. */
+    for (size_t one = 0; one < count_of(m, m->few) && !m->out_of_turn; one++) {
+        size_t other = m->partner[m->few][one];
+        if (!m->agrees[one] || !thread_of(m, m->few, one) || !thread_of(m, m->many, other))
+            continue;
+        uint64_t threads = hl_join_keys(thread_of(m, m->few, one), thread_of(m, m->many, other));
+        uint64_t key = hl_join_keys(job(m, result_of(m, m->few, one)), threads);
+        size_t earlier = hl_map_get(&latest, key);
+        hl_map_set(&latest, key, one + 1);
+        if (!earlier-- || m->partner[m->few][earlier] < other || has_choice(m, one) || has_choice(m, earlier))
+            continue;
+        join(m, one, m->partner[m->few][earlier]);
+        join(m, earlier, other);
+        m->agrees[one] = m->agrees[earlier] = false;
+        m->out_of_turn = true;
+    }
+    hl_map_fini(&latest);
+}
+
+static void pair_concurrent(matcher *m, bool any_order) {
     m->ok = hl_results_hash_inputs(&m->sides[0], m->error) && hl_results_hash_inputs(&m->sides[1], m->error);
     m->by_inputs = true;
     m->by_inputs = have_the_same(m, job); /* Schedules may read different margins of an input. */
     pair_by(m, job_and_values);
     if (m->tolerance > 0)
         pair_within_tolerance(m);
+    bool all_agree = count_of(m, m->few) == count_of(m, m->many);
     for (size_t i = 0; i < count_of(m, m->few); i++)
-        m->agrees[i] = m->partner[m->few][i] != SINGLE;
+        all_agree &= m->agrees[i] = m->partner[m->few][i] != SINGLE;
+    /* Where some result is wrong, that is the one to show. */
+    if (!any_order && all_agree)
+        keep_order_of_threads(m);
     pair_first_single(m);
 }
 
@@ -206,15 +252,12 @@ static void judge_pairs(matcher *m, hl_match *match, bool concurrent) {
     for (size_t j = count_of(m, m->many); !match->differing && j-- > 0;)
         if (m->partner[m->many][j] == SINGLE)
             match->first[m->many] = result_of(m, m->many, j);
-    match->more_may_differ = m->searched < count_of(m, m->few);
-    match->only_in_order = match->differing && !concurrent && have_the_same(m, job_and_values);
+    match->more_may_differ = m->out_of_turn || m->searched < count_of(m, m->few);
+    match->only_in_order = m->out_of_turn || (match->differing && !concurrent && have_the_same(m, job_and_values));
 }
 
 static bool is_concurrent(const hl_results *results) {
-    hl_run_order order = {0};
-    for (size_t i = 0; i < results->runs.count; i++)
-        hl_run_order_add(&order, &results->log->runs.items[results->runs.items[i]]);
-    return order.concurrent;
+    return hl_runs_are_concurrent(results->log, results->runs.items, results->runs.count);
 }
 
 static bool all_finished(const hl_results *results) {
@@ -254,9 +297,9 @@ bool hl_match_results(hl_results sides[2], hl_diff_options options, hl_match *ma
         m.partner[side] = hl_alloc(count_of(&m, side), sizeof(size_t));
         memset(m.partner[side], 0xff, count_of(&m, side) * sizeof(size_t));
     }
-    bool concurrent = is_concurrent(&sides[0]) || is_concurrent(&sides[1]);
+    bool concurrent = options.any_order || is_concurrent(&sides[0]) || is_concurrent(&sides[1]);
     if (concurrent)
-        pair_concurrent(&m);
+        pair_concurrent(&m, options.any_order);
     /* Tiles may come in another order, but a run that fails or is missing must not shift the others' partners. */
     if (concurrent || (have_the_same(&m, job) && all_finished(&sides[0])))
         pair_by(&m, job);

@@ -52,6 +52,8 @@ void hl_run_log_fini(hl_run_log *log) {
     ZSTD_freeCCtx(log->packer);
     ZSTD_freeDCtx(log->unpacker);
     hl_map_fini(&log->left_out);
+    hl_map_fini(&log->alongside);
+    free(log->filter);
     free(log->runs.items);
     free(log->open.items);
     free(log->unpacked.items);
@@ -108,12 +110,15 @@ static bool pack_part(hl_run_log *log, const hl_part_values *values, bool is_inp
     return true;
 }
 
-static void begin_run(hl_run_log *log, const hl_scope *scope) {
+static void begin_run(hl_run_log *log, const hl_scope *scope, int32_t pid) {
     const hl_scope *around = scope->outer ? scope->outer->run : NULL;
     size_t index = log->runs.count;
     uint32_t outermost = around ? log->runs.items[log->open.items[around->slot]->index].outermost : (uint32_t)index;
-    HL_PUSH(log->runs,
-            (hl_run){.begin = scope->packet, .pipeline = scope->name, .thread = scope->thread, .outermost = outermost});
+    HL_PUSH(log->runs, (hl_run){.begin = scope->packet,
+                                .pipeline = scope->name,
+                                .thread = scope->thread,
+                                .pid = pid,
+                                .outermost = outermost});
     HL_RESERVE(log->open, (size_t)scope->slot + 1);
     log->open.items[scope->slot] = hl_memdup(&(open_run){.index = index}, sizeof(open_run));
 }
@@ -174,6 +179,17 @@ static void take_access(hl_run_log *log, open_run *run, const hl_event *access) 
         relieve(log);
 }
 
+static void take_note(hl_run_log *log, const hl_stream *stream, const hl_event *note) {
+    if (!note->text || !*note->text)
+        return;
+    if (hl_is_note(stream, note, HL_NOTE_ALONGSIDE)) {
+        hl_map_set(&log->alongside, (uint32_t)stream->threads.items[note->thread].pid, strtoul(note->text, NULL, 10));
+    } else if (hl_is_note(stream, note, HL_NOTE_FILTER)) {
+        free(log->filter);
+        log->filter = hl_strdup(note->text);
+    }
+}
+
 bool hl_run_log_apply(hl_run_log *log, const hl_stream *stream, const hl_event *event, hl_error *error) {
     const hl_scope *run = event->scope ? event->scope->run : NULL;
     if (hl_is_access(event->kind) && run)
@@ -181,7 +197,9 @@ bool hl_run_log_apply(hl_run_log *log, const hl_stream *stream, const hl_event *
     else if (event->kind == HL_STORE)
         log->has_stray_stores = true;
     else if (event->kind == HL_BEGIN_PIPELINE && run)
-        begin_run(log, run);
+        begin_run(log, run, stream->threads.items[run->thread].pid);
+    else if (event->kind == HL_NOTE)
+        take_note(log, stream, event);
     for (size_t i = 0; hl_is_end(event->kind) && event->scope && i < stream->closed.count; i++) {
         const hl_scope *scope = stream->closed.items[i];
         bool finished = scope == event->scope && !(event->flags & HL_IMPLIED);
@@ -248,9 +266,25 @@ bool hl_run_log_load(hl_run_log *log, size_t run, const uint32_t *keys, int want
     return true;
 }
 
-void hl_run_order_add(hl_run_order *order, const hl_run *run) {
-    if (!run->finished) /* In Halide's own files it seems to go on for ever. */
-        return;
-    order->concurrent |= order->latest && (run->thread != order->latest->thread || run->begin < order->latest->end);
-    order->latest = run;
+bool hl_runs_are_concurrent(const hl_run_log *log, const uint32_t *runs, size_t count) {
+    hl_map threads = {0}, processes = {0};
+    const hl_run *latest = NULL;
+    bool concurrent = false;
+    for (size_t i = 0; i < count && !concurrent; i++) {
+        const hl_run *run = &log->runs.items[runs[i]];
+        if (!run->finished) /* In Halide's own files it seems to go on for ever. */
+            continue;
+        concurrent = latest &&
+                     (run->begin < latest->end || (run->thread != latest->thread && hl_map_get(&threads, run->thread)));
+        hl_map_set(&threads, run->thread, 1);
+        hl_map_set(&processes, (uint32_t)run->pid, 1);
+        latest = run;
+    }
+    for (size_t i = 0; i < count && !concurrent; i++) {
+        uint64_t other = hl_map_get(&log->alongside, (uint32_t)log->runs.items[runs[i]].pid);
+        concurrent = other && hl_map_get(&processes, other);
+    }
+    hl_map_fini(&threads);
+    hl_map_fini(&processes);
+    return concurrent;
 }

@@ -9,7 +9,8 @@ typedef struct hl_run {
     uint64_t begin, end;   /* Packets. */
     uint64_t offset, size; /* Of its packed values. */
     uint32_t pipeline;     /* As the model's Funcs have it. */
-    uint32_t thread;
+    uint32_t thread;       /* 0, like the next, where the recording does not say. */
+    int32_t pid;
     uint32_t outermost; /* The run that it lies in, as an extern stage does; else itself. */
     bool finished;      /* Else it failed, or its program ended, and it has no values. */
     bool has_stores;
@@ -19,6 +20,8 @@ typedef struct hl_run_log {
     const hl_analysis *analysis;
     HL_ARRAY(hl_run) runs;  /* In the order that they begin. */
     hl_map left_out;        /* The Funcs that did not fit the budget. */
+    hl_map alongside;       /* By pid: its HL_NOTE_ALONGSIDE. */
+    char *filter;           /* The latest HL_NOTE_FILTER that was not empty, or NULL. */
     bool has_stray_stores;  /* Outside any run. */
     bool mixed;             /* The file does not say which of two runs made some store. */
     bool shows_nesting;     /* Halide's own files do not. */
@@ -54,10 +57,6 @@ enum { HL_ALL_FUNCS = -1, HL_INPUT_FUNCS = -2 };
  * if they then exceed the budget. */
 bool hl_run_log_load(hl_run_log *log, size_t run, const uint32_t *keys, int wanted, hl_values *values, hl_error *error);
 
-/* Watches some runs, in the order that they begin, for any sign that this order is chance. Empty when zeroed. */
-typedef struct hl_run_order {
-    const hl_run *latest;
-    bool concurrent; /* They were on several threads, or overlapped. */
-} hl_run_order;
-
-void hl_run_order_add(hl_run_order *order, const hl_run *run);
+/* Whether the order in which these runs begin may be chance: two overlap, or threads take turns at them, or they are in
+ * processes that were alive at once. A thread that begins only after another's last run is taken to follow it. */
+bool hl_runs_are_concurrent(const hl_run_log *log, const uint32_t *runs, size_t count);

@@ -58,7 +58,9 @@ static void say_differing_pair(hl_bytes *out, const hl_comparison *comparison) {
         say(out, " That run finishes in %c, and fails or is stopped in %c.", "BA"[first->finished[0]],
             "AB"[first->finished[0]]);
     if (match->only_in_order)
-        say(out, " The runs give the same outputs, but in another order.");
+        say(out,
+            " The runs give the same outputs, but in another order. If that is chance, as in a pool of workers, give "
+            "--any-order.");
 }
 
 static void say_single(hl_bytes *out, const hl_comparison *comparison) {
@@ -76,12 +78,17 @@ static void say_single(hl_bytes *out, const hl_comparison *comparison) {
 
 static void say_agreement(hl_bytes *out, const hl_comparison *comparison) {
     bool filtered = comparison->sides[0].analysis.partial || comparison->sides[1].analysis.partial;
-    say(out, "The outputs agree in %s %s elements%s%s%s.", filtered ? "the" : "all",
+    say(out, "The outputs agree in %s %s elements%s%s%s", filtered ? "the" : "all",
         hl_count_text(comparison->elements).text, filtered ? " that the filter let through" : "",
         has_several_runs(comparison) ? ", run by run" : "",
         comparison->options.tolerance > 0 ? ", within the tolerance" : "");
-    if (comparison->shuffled)
-        say(out, " The runs are concurrent, and began in another order.");
+    if (!comparison->shuffled)
+        say(out, ".");
+    else if (comparison->options.any_order)
+        say(out, ", but only in another order, which --any-order allows.");
+    else
+        say(out, ", but only in another order. The runs are concurrent, so that is taken for chance; a program that "
+                 "swapped their results would look the same.");
 }
 
 static void say_numbers_of_runs(hl_bytes *out, const hl_comparison *comparison) {

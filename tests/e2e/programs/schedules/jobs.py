@@ -1,6 +1,6 @@
 """Six jobs on forked workers. Usage: jobs.py WORKERS shared|own WRONG_JOB
 
-With `own`, each job builds a pipeline of its own. The last worker to be started is the first to run.
+With `own`, each job builds a pipeline of its own. The workers take turns, last first, and live on as a pool's do.
 """
 
 import os
@@ -22,10 +22,16 @@ def build():
 
 
 shared = None if own else build()
+done, closing = os.pipe(), os.pipe()
 for worker in reversed(range(workers)):
     if os.fork() == 0:
         for job in range(worker, 6, workers):
             k.set(100 * job + (job == wrong))
-            (build() if own else shared).realize([16, 16])
+            (build() if own else shared).realize([64, 64])
+        os.write(done[1], b".")
+        os.read(closing[0], 1)
         os._exit(0)
+    os.read(done[0], 1)
+os.write(closing[1], b"." * workers)
+for _ in range(workers):
     assert os.wait()[1] == 0
