@@ -1,9 +1,9 @@
 #include "monitor/cli/common/input.h"
 #include "monitor/source/file.h"
-#include "monitor/text/text.h"
+#include "monitor/text/json.h"
 #include "proto/wire/control.h"
 
-#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,69 +49,45 @@ static int layout_of(const hl_stream *stream) {
     return !layout ? 0 : strcmp(layout, "28") == 0 ? 28 : 24;
 }
 
-static void print_json_text(const char *key, const char *text) {
-    printf(",\n  \"%s\": ", key);
-    if (text)
-        hl_json_string(stdout, text);
-    else
-        fputs("null", stdout);
-}
-
-static void print_json_lists(const hl_source *source, const totals *sum) {
-    const hl_stream *stream = &source->stream;
-    const char *comma = "";
-    fputs(",\n  \"events\": {", stdout);
-    for (unsigned kind = 0; kind < HL_NOTE; kind++) {
-        if (sum->events[kind]) {
-            printf("%s\"%s\": %" PRIu64, comma, hl_kind_name(kind), sum->events[kind]);
-            comma = ", ";
-        }
-    }
-    fputs("},\n  \"pipelines\": [", stdout);
+static void put_lists(hl_json *json, const hl_stream *stream, const totals *sum) {
+    hl_json events = hl_json_object(json, "events", HL_JSON_INLINE);
+    for (unsigned kind = 0; kind < HL_NOTE; kind++)
+        if (sum->events[kind])
+            HL_JSON_PUT(&events, HL_JSON_UINT(hl_kind_name(kind), sum->events[kind]));
+    hl_json_end(&events);
+    hl_json pipelines = hl_json_array(json, "pipelines", HL_JSON_ROWS);
     for (size_t i = 0; i < sum->pipelines.count; i++) {
-        printf("%s\n    {\"name\": ", i ? "," : "");
-        hl_json_string(stdout, hl_stream_name(stream, sum->pipelines.items[i]));
-        printf(", \"runs\": %" PRIu64 "}", sum->runs_of.items[sum->pipelines.items[i]]);
+        uint32_t name = sum->pipelines.items[i];
+        HL_JSON_PUT(&pipelines, HL_JSON_OBJECT(NULL, HL_JSON_STRING("name", hl_stream_name(stream, name)),
+                                               HL_JSON_UINT("runs", sum->runs_of.items[name])));
     }
-    fputs("],\n  \"notes\": [", stdout);
+    hl_json_end(&pipelines);
+    hl_json notes = hl_json_array(json, "notes", HL_JSON_ROWS);
     for (size_t i = 0; i < stream->notes.count; i++) {
-        printf("%s\n    {\"pid\": %d, \"key\": ", i ? "," : "", stream->notes.items[i].pid);
-        hl_json_string(stdout, hl_stream_name(stream, stream->notes.items[i].key));
-        fputs(", \"text\": ", stdout);
-        hl_json_string(stdout, stream->notes.items[i].text);
-        putchar('}');
+        const hl_note *note = &stream->notes.items[i];
+        HL_JSON_PUT(&notes, HL_JSON_OBJECT(NULL, HL_JSON_INT("pid", note->pid),
+                                           HL_JSON_STRING("key", hl_stream_name(stream, note->key)),
+                                           HL_JSON_STRING("text", note->text)));
     }
-    fputs("],\n  \"warnings\": [", stdout);
-    for (size_t i = 0; i < source->warnings.count; i++) {
-        fputs(i ? ", " : "", stdout);
-        hl_json_string(stdout, source->warnings.items[i]);
-    }
-    fputs("]\n}\n", stdout);
+    hl_json_end(&notes);
 }
 
 static void print_json(const hl_source *source, const totals *sum) {
     const hl_stream *stream = &source->stream;
     hl_file_facts facts = hl_file_describe(source);
-    printf("{\n  \"packets\": %" PRIu64 ",\n  \"lost\": %" PRIu64 ",\n  \"threads\": %" PRIu64
-           ",\n  \"runs\": %" PRIu64,
-           stream->packets, stream->lost, sum->threads, sum->runs);
-    printf(",\n  \"unfinished_runs\": %" PRIu64 ",\n  \"earlier_packets\": %" PRIu64 ",\n  \"complete\": %s",
-           sum->runs - sum->ended_runs, facts.earlier, source->complete ? "true" : "false");
-    fputs(",\n  \"layout\": ", stdout);
-    if (layout_of(stream))
-        printf("%d", layout_of(stream));
-    else
-        fputs("null", stdout);
-    fputs(",\n  \"seconds\": ", stdout);
-    if (sum->first_time)
-        hl_json_number(stdout, (double)(stream->time - sum->first_time) / 1e9);
-    else
-        fputs("null", stdout);
-    print_json_text("format", facts.format);
-    print_json_text("compression", facts.compression);
-    print_json_text("command", hl_stream_note(stream, -1, HL_NOTE_COMMAND));
-    print_json_text("ended", hl_stream_note(stream, -1, HL_NOTE_ENDED));
-    print_json_lists(source, sum);
+    hl_json json = hl_json_object(&(hl_json){.out = stdout}, NULL, HL_JSON_BLOCK);
+    HL_JSON_PUT(&json, HL_JSON_UINT("packets", stream->packets), HL_JSON_UINT("lost", stream->lost),
+                HL_JSON_UINT("threads", sum->threads), HL_JSON_UINT("runs", sum->runs),
+                HL_JSON_UINT("unfinished_runs", sum->runs - sum->ended_runs),
+                HL_JSON_UINT("earlier_packets", facts.earlier), HL_JSON_BOOL("complete", source->complete),
+                layout_of(stream) ? HL_JSON_INT("layout", layout_of(stream)) : HL_JSON_NULL("layout"),
+                HL_JSON_DOUBLE("seconds", sum->first_time ? (double)(stream->time - sum->first_time) / 1e9 : NAN),
+                HL_JSON_STRING("format", facts.format), HL_JSON_STRING("compression", facts.compression),
+                HL_JSON_STRING("command", hl_stream_note(stream, -1, HL_NOTE_COMMAND)),
+                HL_JSON_STRING("ended", hl_stream_note(stream, -1, HL_NOTE_ENDED)));
+    put_lists(&json, stream, sum);
+    hl_json_strings(&json, "warnings", source->warnings.items, source->warnings.count);
+    hl_json_end(&json);
 }
 
 /* Takes over `value`. */

@@ -1,18 +1,15 @@
 #include "monitor/cli/commands.h"
 #include "monitor/cli/common/model_input.h"
 #include "monitor/text/table.h"
-#include "monitor/text/text.h"
 
 #include <stdlib.h>
 
 static void print_json(const hl_model_input *input) {
-    fputs("[", stdout);
-    for (hl_func **func = input->funcs; *func; func++) {
-        fputs(func == input->funcs ? "\n  {\"func\": " : ",\n  {\"func\": ", stdout);
-        hl_json_string(stdout, (*func)->name);
-        printf(", \"dimensionality\": %u}", (*func)->dims);
-    }
-    puts(input->func_count ? "\n]" : "]");
+    hl_json list = hl_json_array(&(hl_json){.out = stdout}, NULL, HL_JSON_BLOCK);
+    for (hl_func **func = input->funcs; *func; func++)
+        HL_JSON_PUT(&list, HL_JSON_OBJECT(NULL, HL_JSON_STRING("func", (*func)->name),
+                                          HL_JSON_UINT("dimensionality", (*func)->dims)));
+    hl_json_end(&list);
 }
 
 static int print(const hl_model_input *input, const hl_args *args, hl_error *error) {

@@ -1,6 +1,6 @@
 #include "monitor/capture/process/processes.h"
 #include "monitor/cli/commands.h"
-#include "monitor/text/text.h"
+#include "monitor/text/json.h"
 
 #include <stdlib.h>
 
@@ -9,23 +9,17 @@ static const hl_option own_options[] = {
     {0},
 };
 
-static void print_member(const char *name, const char *text) {
-    printf(", \"%s\": ", name);
-    hl_json_string(stdout, text);
-}
-
 static void print_json(const hl_processes *processes) {
-    putchar('[');
+    hl_json list = hl_json_array(&(hl_json){.out = stdout}, NULL, HL_JSON_BLOCK);
     for (size_t i = 0; i < processes->count; i++) {
         const hl_process *process = &processes->items[i];
-        printf("%s\n  {\"pid\": %d", i ? "," : "", process->pid);
-        print_member("state", hl_process_state_name(process));
-        print_member("command", process->command);
-        print_member("mechanism", process->mechanism);
-        print_member("missing", process->missing);
-        putchar('}');
+        HL_JSON_PUT(&list, HL_JSON_OBJECT(NULL, HL_JSON_INT("pid", process->pid),
+                                          HL_JSON_STRING("state", hl_process_state_name(process)),
+                                          HL_JSON_STRING("command", process->command),
+                                          HL_JSON_STRING("mechanism", process->mechanism),
+                                          HL_JSON_STRING("missing", process->missing)));
     }
-    puts(processes->count ? "\n]" : "]");
+    hl_json_end(&list);
 }
 
 static int run(const hl_args *args, hl_error *error) {

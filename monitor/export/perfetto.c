@@ -2,7 +2,8 @@
 
 #include "monitor/analysis/model/model.h"
 #include "monitor/export/tracks.h"
-#include "monitor/text/text.h"
+#include "monitor/text/coords.h"
+#include "monitor/text/json.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,13 +15,13 @@ typedef struct writer {
     hl_sink sink;
     char *path;
     FILE *out;
+    hl_json top, entries;
     const hl_stream *stream;
     hl_perfetto_tracks tracks;
     hl_model model; /* For the realized bytes. */
     uint64_t realized;
     int32_t counter_pid;
     uint64_t origin; /* The first time that is shown, which becomes 0. */
-    bool has_entries;
 } writer;
 
 static int32_t pid_of(const writer *self, uint32_t thread) {
@@ -28,31 +29,20 @@ static int32_t pid_of(const writer *self, uint32_t thread) {
     return pid ? pid : 1;
 }
 
-static void print_place(const writer *self, uint32_t at) {
+static int64_t tid_of(const writer *self, uint32_t at) {
     const hl_perfetto_track *track = &self->tracks.tracks.items[at];
     int32_t tid = self->stream->threads.items[track->thread].tid;
-    fprintf(self->out, "\"pid\":%d,\"tid\":%" PRId64, pid_of(self, track->thread),
-            tid && !track->rank ? tid : (int64_t)FIRST_INVENTED_TID + at);
-}
-
-static void begin_entry(writer *self, char phase) {
-    fprintf(self->out, "%s\n{\"ph\":\"%c\",", self->has_entries ? "," : "", phase);
-    self->has_entries = true;
+    return tid && !track->rank ? tid : (int64_t)FIRST_INVENTED_TID + at;
 }
 
 /* Perfetto multiplies the microseconds by 1000 and truncates. Where that would lose a nanosecond, and so make it drop a
  * slice that ends with its parent, a fourth decimal makes up for it. */
-static void print_time(const writer *self, const char *key, uint64_t nanoseconds) {
+static hl_short_text microseconds(uint64_t nanoseconds) {
     bool falls_short = (double)nanoseconds / 1000 * 1000 < (double)nanoseconds;
-    fprintf(self->out, ",\"%s\":%" PRIu64 ".%03u%s", key, nanoseconds / 1000, (unsigned)(nanoseconds % 1000),
-            falls_short ? "1" : "");
-}
-
-/* Takes over `name`. */
-static void print_name(const writer *self, char *name) {
-    fputs("\"name\":", self->out);
-    hl_json_string(self->out, name);
-    free(name);
+    hl_short_text time;
+    snprintf(time.text, sizeof time.text, "%" PRIu64 ".%03u%s", nanoseconds / 1000, (unsigned)(nanoseconds % 1000),
+             falls_short ? "1" : "");
+    return time;
 }
 
 static uint64_t time_of(writer *self, const hl_event *event) {
@@ -74,21 +64,28 @@ static const char *category(unsigned kind) {
 
 static void print_scope(writer *self, const hl_scope *scope, uint64_t end, bool finished) {
     uint64_t start = self->tracks.open.items[scope->slot].start;
-    begin_entry(self, 'X');
-    fprintf(self->out, "\"cat\":\"%s\",", category(scope->kind));
-    print_place(self, hl_perfetto_tracks_end(&self->tracks, scope, end));
-    print_time(self, "ts", start);
-    print_time(self, "dur", end > start ? end - start : 0);
-    fputc(',', self->out);
     const char *sort = category(scope->kind), *name = hl_stream_name(self->stream, scope->name);
-    print_name(self, strcmp(sort, name) == 0 ? hl_strdup(name) : hl_format("%s %s", sort, name));
-    fprintf(self->out, ",\"args\":{\"packet\":%" PRIu64, scope->packet);
-    for (uint32_t i = 0; i < scope->coord_count; i++)
-        fprintf(self->out, "%s%d%s", i ? ", " : ",\"min_extent\":\"", scope->coords[i],
-                i + 1 == scope->coord_count ? "\"" : "");
+    char *title = strcmp(sort, name) == 0 ? hl_strdup(name) : hl_format("%s %s", sort, name);
+    char *bounds = scope->coord_count ? hl_coords_list(scope->coords, scope->coord_count) : NULL;
+    uint32_t at = hl_perfetto_tracks_end(&self->tracks, scope, end);
+    hl_json entry = hl_json_object(&self->entries, NULL, HL_JSON_INLINE);
+    HL_JSON_PUT(&entry, HL_JSON_STRING("ph", "X"), HL_JSON_STRING("cat", sort),
+                HL_JSON_INT("pid", pid_of(self, self->tracks.tracks.items[at].thread)),
+                HL_JSON_INT("tid", tid_of(self, at)), HL_JSON_LITERAL("ts", microseconds(start).text),
+                HL_JSON_LITERAL("dur", microseconds(end > start ? end - start : 0).text),
+                HL_JSON_STRING("name", title));
+    hl_json args = hl_json_object(&entry, "args", HL_JSON_INLINE);
+    HL_JSON_PUT(&args, HL_JSON_UINT("packet", scope->packet));
+    if (bounds)
+        HL_JSON_PUT(&args, HL_JSON_STRING("min_extent", bounds));
     if (scope->kind == HL_BEGIN_TASK && scope->count)
-        fprintf(self->out, ",\"index\":%d", (int32_t)(scope->count - 1));
-    fputs(finished ? "}}" : ",\"unfinished\":true}}", self->out);
+        HL_JSON_PUT(&args, HL_JSON_INT("index", (int32_t)(scope->count - 1)));
+    if (!finished)
+        HL_JSON_PUT(&args, HL_JSON_BOOL("unfinished", true));
+    hl_json_end(&args);
+    hl_json_end(&entry);
+    free(title);
+    free(bounds);
 }
 
 static int newest_first(const void *a, const void *b) {
@@ -106,23 +103,24 @@ static void print_closed(writer *self, const hl_event *end) {
 }
 
 static void print_instant(writer *self, const hl_event *event) {
-    begin_entry(self, 'i');
-    fprintf(self->out, "\"s\":\"t\",\"cat\":\"%s\",", hl_kind_name(event->kind));
-    print_place(self, hl_perfetto_tracks_first(&self->tracks, event->thread));
-    print_time(self, "ts", time_of(self, event));
-    fputc(',', self->out);
-    print_name(self,
-               event->kind == HL_GAP ? hl_format("%" PRIu64 " packets lost", event->count) : hl_strdup(event->text));
-    fputc('}', self->out);
+    uint32_t at = hl_perfetto_tracks_first(&self->tracks, event->thread);
+    char *name = event->kind == HL_GAP ? hl_format("%" PRIu64 " packets lost", event->count) : hl_strdup(event->text);
+    HL_JSON_PUT(&self->entries,
+                HL_JSON_OBJECT(NULL, HL_JSON_STRING("ph", "i"), HL_JSON_STRING("s", "t"),
+                               HL_JSON_STRING("cat", hl_kind_name(event->kind)),
+                               HL_JSON_INT("pid", pid_of(self, event->thread)), HL_JSON_INT("tid", tid_of(self, at)),
+                               HL_JSON_LITERAL("ts", microseconds(time_of(self, event)).text),
+                               HL_JSON_STRING("name", name)));
+    free(name);
 }
 
 static void print_counter(writer *self, const hl_event *event) {
     self->realized = self->model.live_bytes;
     self->counter_pid = self->counter_pid ? self->counter_pid : pid_of(self, event->thread);
-    begin_entry(self, 'C');
-    fprintf(self->out, "\"name\":\"realized\",\"pid\":%d", self->counter_pid);
-    print_time(self, "ts", time_of(self, event));
-    fprintf(self->out, ",\"args\":{\"bytes\":%" PRIu64 "}}", self->realized);
+    HL_JSON_PUT(&self->entries, HL_JSON_OBJECT(NULL, HL_JSON_STRING("ph", "C"), HL_JSON_STRING("name", "realized"),
+                                               HL_JSON_INT("pid", self->counter_pid),
+                                               HL_JSON_LITERAL("ts", microseconds(time_of(self, event)).text),
+                                               HL_JSON_OBJECT("args", HL_JSON_UINT("bytes", self->realized))));
 }
 
 static bool is_sound(const writer *self, hl_error *error) {
@@ -135,7 +133,8 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
         self->stream = stream;
         if (!(self->out = fopen(self->path, "we")))
             return is_sound(self, error);
-        fputs("{\"traceEvents\":[", self->out);
+        self->top = hl_json_object(&(hl_json){.out = self->out, .style = HL_JSON_COMPACT}, NULL, HL_JSON_INLINE);
+        self->entries = hl_json_array(&self->top, "traceEvents", HL_JSON_BLOCK);
     }
     if (hl_is_begin(event->kind))
         hl_perfetto_tracks_begin(&self->tracks, stream, event->scope, time_of(self, event));
@@ -159,23 +158,23 @@ static void print_track_names(writer *self, uint32_t at, hl_map *named_pids) {
     const hl_perfetto_track *track = &self->tracks.tracks.items[at];
     hl_thread ids = self->stream->threads.items[track->thread];
     char *thread = ids.tid ? hl_format("thread %d", ids.tid) : hl_strdup("unnamed thread");
-    begin_entry(self, 'M');
-    fputs("\"name\":\"thread_name\",", self->out);
-    print_place(self, at);
-    fputs(",\"args\":{", self->out);
-    print_name(self, track->rank ? hl_format("%s (%u)", thread, track->rank + 1) : hl_strdup(thread));
-    fputs("}}", self->out);
+    char *name = track->rank ? hl_format("%s (%u)", thread, track->rank + 1) : hl_strdup(thread);
+    hl_json_member phase = HL_JSON_STRING("ph", "M"), pid = HL_JSON_INT("pid", pid_of(self, track->thread));
+    HL_JSON_PUT(&self->entries, HL_JSON_OBJECT(NULL, phase, HL_JSON_STRING("name", "thread_name"), pid,
+                                               HL_JSON_INT("tid", tid_of(self, at)),
+                                               HL_JSON_OBJECT("args", HL_JSON_STRING("name", name))));
+    free(name);
     free(thread);
     if (hl_map_get(named_pids, (uint32_t)ids.pid))
         return;
     hl_map_set(named_pids, (uint32_t)ids.pid, 1);
     const char *command = hl_stream_note(self->stream, ids.pid, HL_NOTE_COMMAND);
     command = command ? command : hl_stream_note(self->stream, -1, HL_NOTE_COMMAND);
-    begin_entry(self, 'M');
-    fprintf(self->out, "\"name\":\"process_name\",\"pid\":%d,\"args\":{", pid_of(self, track->thread));
-    print_name(self, hl_format("%s (%s)", command ? command : "Halide",
-                               self->stream->time ? "traced times, not production speed" : "1 us is one packet"));
-    fputs("}}", self->out);
+    name = hl_format("%s (%s)", command ? command : "Halide",
+                     self->stream->time ? "traced times, not production speed" : "1 us is one packet");
+    HL_JSON_PUT(&self->entries, HL_JSON_OBJECT(NULL, phase, HL_JSON_STRING("name", "process_name"), pid,
+                                               HL_JSON_OBJECT("args", HL_JSON_STRING("name", name))));
+    free(name);
 }
 
 static void print_ending(writer *self) {
@@ -187,7 +186,8 @@ static void print_ending(writer *self) {
     for (uint32_t at = 0; at < self->tracks.tracks.count; at++)
         print_track_names(self, at, &named_pids);
     hl_map_fini(&named_pids);
-    fputs("\n]}\n", self->out);
+    hl_json_end(&self->entries);
+    hl_json_end(&self->top);
 }
 
 static bool close_writer(hl_sink *sink, hl_error *error) {

@@ -1,5 +1,6 @@
 /* A breakpoint's hit in words, and catching one with no player. */
 #include "monitor/player/trap.h"
+#include "monitor/text/coords.h"
 #include "monitor/text/text.h"
 #include "proto/base/bytes.h"
 #include "proto/trace/value.h"
@@ -21,10 +22,8 @@ static char *finish(hl_bytes *out) {
 }
 
 static void add_element(hl_bytes *out, const hl_stream *stream, const hl_element_id *element) {
-    add(out, hl_format("%s(", hl_stream_name(stream, element->name)));
-    for (unsigned d = 0; d < element->dims; d++)
-        add(out, hl_format("%s%" PRId32, d ? ", " : "", element->coords[d]));
-    hl_bytes_byte(out, ')');
+    add(out, hl_format("%s(%s)", hl_stream_name(stream, element->name),
+                       hl_coords_text(element->coords, element->dims).text));
     if (element->value_index)
         add(out, hl_format("[%" PRId32 "]", element->value_index));
 }

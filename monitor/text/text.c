@@ -8,8 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The length of the UTF-8 character at `at`, or 0 if the bytes there are none. */
-static size_t decode(const unsigned char *at, uint32_t *code) {
+size_t hl_utf8_decode(const unsigned char *at, uint32_t *code) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     size_t length = *at < 0x80 ? 1 : *at < 0xc0 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : *at < 0xf8 ? 4 : 0;
     *code = length > 1 ? *at & (0x7fU >> length) : *at;
@@ -21,16 +20,12 @@ static size_t decode(const unsigned char *at, uint32_t *code) {
     return *code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000) ? 0 : length;
 }
 
-static bool is_control(uint32_t code) {
-    return code < 0x20 || (code >= 0x7f && code < 0xa0);
-}
-
 static char *printable(const char *text, bool keep_newlines) {
     char *result = hl_alloc(4 * strlen(text) + 1, 1), *end = result;
     for (const unsigned char *at = (const unsigned char *)text; *at;) {
         uint32_t code;
-        size_t length = decode(at, &code);
-        if (length && (!is_control(code) || (keep_newlines && code == '\n'))) {
+        size_t length = hl_utf8_decode(at, &code);
+        if (length && (!hl_is_control(code) || (keep_newlines && code == '\n'))) {
             end = mempcpy(end, at, length);
             at += length;
         } else {
@@ -42,28 +37,6 @@ static char *printable(const char *text, bool keep_newlines) {
 
 char *hl_printable(const char *text) {
     return printable(text, false);
-}
-
-void hl_json_string(FILE *out, const char *text) {
-    fputc('"', out);
-    for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        uint32_t code;
-        size_t length = decode(at, &code);
-        if (!length)
-            fprintf(out, "\\\\x%02x", *at);
-        else if (is_control(code))
-            fprintf(out, "\\u%04" PRIx32, code);
-        else if (code == '"' || code == '\\')
-            fprintf(out, "\\%c", *at);
-        else
-            fwrite(at, 1, length, out);
-        at += length ? length : 1;
-    }
-    fputc('"', out);
-}
-
-void hl_json_number(FILE *out, double number) {
-    fputs(isfinite(number) ? hl_number_text(number).text : "null", out);
 }
 
 void hl_say(const char *format, ...) {

@@ -1,4 +1,4 @@
-/* Text for people and for JSON. Users' text, such as a Func's name, may hold any bytes, and stays text wherever it
+/* Text for people. Users' text, such as a Func's name, may hold any bytes, and stays text wherever it
  * goes; numbers are written the same way everywhere. */
 #pragma once
 
@@ -8,12 +8,15 @@
 #include <stdint.h>
 #include <stdio.h>
 
+/* The length of the UTF-8 character at `at`, or 0 if the bytes there are none. */
+size_t hl_utf8_decode(const unsigned char *at, uint32_t *code);
+
+static inline bool hl_is_control(uint32_t code) {
+    return code < 0x20 || (code >= 0x7f && code < 0xa0);
+}
+
 /* Valid UTF-8 that is safe for a terminal or a font: control characters and stray bytes become \xNN. Caller frees. */
 char *hl_printable(const char *text);
-/* A JSON string, with its quotes. A byte that is not UTF-8 becomes the four characters \xNN. */
-void hl_json_string(FILE *out, const char *text);
-/* A JSON number that reads back as the same double; null if it is not finite. */
-void hl_json_number(FILE *out, double number);
 
 /* Prints "hlive: ", the message made printable but for its newlines, and a newline, to stderr. */
 void hl_say(const char *format, ...) HL_PRINTF(1, 2);

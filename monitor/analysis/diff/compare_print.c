@@ -1,12 +1,10 @@
 #include "monitor/analysis/diff/compare_print.h"
 
 #include "monitor/analysis/report/print.h"
-#include "monitor/text/coords.h"
 #include "monitor/text/table.h"
 #include "monitor/text/wrap.h"
 #include "proto/trace/value.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -118,93 +116,71 @@ void hl_comparison_print(const hl_comparison *comparison, const hl_gate *gates, 
 }
 
 /* A value that is not finite is a string, since JSON has no such numbers. */
-static void print_value_json(const hl_difference *d, int side, FILE *out) {
-    hl_sample value = d->values[side];
-    const char *quote = d->present[side] && !isfinite(hl_value_double(value.type, value.bits)) ? "\"" : "";
-    fprintf(out, ", \"%c\": %s%s%s", "ab"[side], quote,
-            d -> present[side] ? hl_value_text(value.type, value.bits).text : "null", quote);
+static void put_value(hl_json *json, const char *key, bool present, hl_sample value) {
+    hl_value_string number = present ? hl_value_text(value.type, value.bits) : (hl_value_string){"null"};
+    bool quoted = present && !isfinite(hl_value_double(value.type, value.bits));
+    HL_JSON_PUT(json, quoted ? HL_JSON_STRING(key, number.text) : HL_JSON_LITERAL(key, number.text));
 }
 
-static void print_difference_json(const hl_mismatch *mismatch, FILE *out) {
+static void put_difference(hl_json *parent, const hl_mismatch *mismatch) {
     const hl_difference *d = &mismatch->difference;
-    if (!d->count) {
-        fputs("null", out);
-        return;
-    }
-    fputs("{\"func\": ", out);
-    hl_json_string(out, hl_pair_name(&mismatch->func));
-    fprintf(out, ", \"value_index\": %" PRId32 ", \"coords\": [%s]", d->value_index,
-            hl_coords_text(d->coords, d->dims).text);
-    print_value_json(d, 0, out);
-    print_value_json(d, 1, out);
-    fprintf(out, ", \"elements\": %" PRIu64 "}", d->count);
+    hl_json json = hl_json_object(parent, "first_difference", HL_JSON_INLINE);
+    HL_JSON_PUT(&json, HL_JSON_STRING("func", hl_pair_name(&mismatch->func)),
+                HL_JSON_INT("value_index", d->value_index), HL_JSON_INTS("coords", d->coords, d->dims));
+    put_value(&json, "a", d->present[0], d->values[0]);
+    put_value(&json, "b", d->present[1], d->values[1]);
+    HL_JSON_PUT(&json, HL_JSON_UINT("elements", d->count));
+    hl_json_end(&json);
 }
 
-static void print_differing_run_json(const hl_mismatch *mismatch, FILE *out) {
-    if (!mismatch->runs[0] && !mismatch->runs[1]) {
-        fputs("null", out);
-        return;
-    }
-    fputs("{\"output\": ", out);
-    hl_json_string(out, hl_pair_name(&mismatch->output));
-    for (int side = 0; side < 2; side++) {
-        fprintf(out, ", \"%c\": ", "ab"[side]);
-        hl_json_number(out, mismatch->runs[side] ? (double)mismatch->runs[side] : NAN);
-    }
-    fprintf(out, ", \"count\": %zu}", mismatch->match.differing);
-}
-
-static void print_pair_json(const hl_pair *pair, FILE *out) {
-    fputs("{\"name\": ", out);
-    hl_json_string(out, hl_pair_name(pair));
-    for (int side = 0; side < 2; side++) {
-        fprintf(out, ", \"%c\": %s", "ab"[side], pair -> rows[side] ? "" : "null");
-        if (pair->rows[side])
-            hl_row_print_json(pair->rows[side], out);
-    }
-    fprintf(out, ", \"paired_by\": %s}",
-            !pair->rows[0] || !pair->rows[1] ? "null"
-            : pair->by_place                 ? "\"place\""
-                                             : "\"name\"");
-}
-
-static void print_gate_json(const hl_gate *gate, FILE *out) {
-    fprintf(out, "{\"figure\": \"%s\", \"max_percent\": %s, \"a\": ", hl_figure_infos[gate->figure].name,
-            hl_number_text(gate->percent).text);
-    hl_json_number(out, gate->before);
-    fputs(", \"b\": ", out);
-    hl_json_number(out, gate->after);
-    fprintf(out, ", \"passed\": %s}", gate->passed ? "true" : "false");
+static void put_pair(hl_json *list, const hl_pair *pair) {
+    hl_json json = hl_json_object(list, NULL, HL_JSON_INLINE);
+    HL_JSON_PUT(&json, HL_JSON_STRING("name", hl_pair_name(pair)));
+    hl_json_row(&json, "a", pair->rows[0]);
+    hl_json_row(&json, "b", pair->rows[1]);
+    const char *paired_by = pair->by_place ? "place" : "name";
+    HL_JSON_PUT(&json, HL_JSON_STRING("paired_by", pair->rows[0] && pair->rows[1] ? paired_by : NULL));
+    hl_json_end(&json);
 }
 
 void hl_comparison_print_json(const hl_comparison *comparison, const hl_gate *gates, size_t gate_count, FILE *out) {
     static const char *const verdicts[] = {"true", "false", "null"};
-    fprintf(out, "{\"outputs_agree\": %s, \"summary\": ", verdicts[comparison->verdict]);
-    hl_json_string(out, comparison->summary);
-    fputs(",\n \"first_difference\": ", out);
-    print_difference_json(&comparison->first, out);
-    fputs(",\n \"differing_run\": ", out);
-    print_differing_run_json(&comparison->first, out);
-    fprintf(out, ",\n \"runs\": {\"a\": %zu, \"b\": %zu}", comparison->sides[0].log.runs.count,
-            comparison->sides[1].log.runs.count);
+    const hl_compared *sides = comparison->sides;
+    const hl_mismatch *first = &comparison->first;
+    hl_json json = hl_json_object(&(hl_json){.out = out}, NULL, HL_JSON_HANGING);
+    HL_JSON_PUT(&json, HL_JSON_LITERAL("outputs_agree", verdicts[comparison->verdict]),
+                HL_JSON_STRING("summary", comparison->summary));
+    if (first->difference.count)
+        put_difference(&json, first);
+    else
+        HL_JSON_PUT(&json, HL_JSON_NULL("first_difference"));
+    if (first->runs[0] || first->runs[1])
+        HL_JSON_PUT(&json, HL_JSON_OBJECT("differing_run", HL_JSON_STRING("output", hl_pair_name(&first->output)),
+                                          first->runs[0] ? HL_JSON_UINT("a", first->runs[0]) : HL_JSON_NULL("a"),
+                                          first->runs[1] ? HL_JSON_UINT("b", first->runs[1]) : HL_JSON_NULL("b"),
+                                          HL_JSON_UINT("count", first->match.differing)));
+    else
+        HL_JSON_PUT(&json, HL_JSON_NULL("differing_run"));
+    HL_JSON_PUT(&json, HL_JSON_OBJECT("runs", HL_JSON_UINT("a", sides[0].log.runs.count),
+                                      HL_JSON_UINT("b", sides[1].log.runs.count)));
     char *explanation = explain_time(comparison);
-    fputs(explanation ? ",\n \"time_note\": " : ",\n \"time_note\": null", out);
-    if (explanation)
-        hl_json_string(out, explanation);
+    HL_JSON_PUT(&json, HL_JSON_STRING("time_note", explanation));
     free(explanation);
-    fputs(",\n \"gates\": [", out);
-    for (size_t i = 0; i < gate_count; i++) {
-        fputs(i ? ", " : "", out);
-        print_gate_json(&gates[i], out);
-    }
-    for (int side = 0; side < 2; side++) {
-        fputs(side ? "},\n  \"b\": {" : "],\n \"totals\": {\n  \"a\": {", out);
-        hl_figures_print_json(comparison->sides[side].report.totals, out);
-    }
-    fputs("}},\n \"funcs\": [", out);
-    for (size_t i = 0; i < comparison->pairs.count; i++) {
-        fputs(i ? ",\n  " : "\n  ", out);
-        print_pair_json(&comparison->pairs.items[i], out);
-    }
-    fputs("]}\n", out);
+    hl_json gate_list = hl_json_array(&json, "gates", HL_JSON_INLINE);
+    for (size_t i = 0; i < gate_count; i++)
+        HL_JSON_PUT(&gate_list,
+                    HL_JSON_OBJECT(NULL, HL_JSON_STRING("figure", hl_figure_infos[gates[i].figure].name),
+                                   HL_JSON_DOUBLE("max_percent", gates[i].percent),
+                                   HL_JSON_DOUBLE("a", gates[i].before), HL_JSON_DOUBLE("b", gates[i].after),
+                                   HL_JSON_BOOL("passed", gates[i].passed)));
+    hl_json_end(&gate_list);
+    hl_json totals = hl_json_object(&json, "totals", HL_JSON_ROWS);
+    hl_json_totals(&totals, "a", &sides[0].report);
+    hl_json_totals(&totals, "b", &sides[1].report);
+    hl_json_end(&totals);
+    hl_json funcs = hl_json_array(&json, "funcs", HL_JSON_ROWS);
+    for (size_t i = 0; i < comparison->pairs.count; i++)
+        put_pair(&funcs, &comparison->pairs.items[i]);
+    hl_json_end(&funcs);
+    hl_json_end(&json);
 }

@@ -3,7 +3,6 @@
 #include "monitor/text/table.h"
 #include "monitor/text/wrap.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -92,64 +91,58 @@ void hl_report_print(const hl_report *report, FILE *out) {
     }
 }
 
-void hl_figures_print_json(const double *figures, FILE *out) {
-    for (int i = 0; i < HL_FIGURE_COUNT; i++) {
-        fprintf(out, "%s\"%s\": ", i ? ", " : "", hl_figure_infos[i].name);
-        hl_json_number(out, figures[i]);
-    }
+static void put_figures(hl_json *json, const double *figures) {
+    for (int i = 0; i < HL_FIGURE_COUNT; i++)
+        HL_JSON_PUT(json, HL_JSON_DOUBLE(hl_figure_infos[i].name, figures[i]));
 }
 
-void hl_row_print_json(const hl_row *row, FILE *out) {
-    fputs("{\"name\": ", out);
-    hl_json_string(out, row->name);
-    fputs(", \"pipeline\": ", out);
-    hl_json_string(out, row->pipeline);
-    fprintf(out, ", \"role\": \"%s\", ", role_names[row->role]);
-    hl_figures_print_json(row->figures, out);
-    fputs(", \"reuse_distances\": [", out);
-    const char *comma = "";
-    for (int bin = 0; bin < HL_DISTANCE_BINS; bin++) {
-        if (row->distances[bin]) {
-            fprintf(out, "%s{\"below_bytes\": %" PRIu64 ", \"loads\": %" PRIu64 "}", comma, UINT64_C(1) << bin,
-                    row->distances[bin]);
-            comma = ", ";
-        }
-    }
-    fputs("]}", out);
+void hl_json_totals(hl_json *parent, const char *key, const hl_report *report) {
+    hl_json json = hl_json_object(parent, key, HL_JSON_INLINE);
+    put_figures(&json, report->totals);
+    hl_json_end(&json);
 }
 
-static void print_finding_json(const hl_report *report, const hl_finding *finding, FILE *out) {
-    fprintf(out, "{\"kind\": \"%s\", \"func\": ", finding->kind);
-    hl_json_string(out, report->rows.items[finding->row].name);
-    fputs(", \"pipeline\": ", out);
-    hl_json_string(out, report->rows.items[finding->row].pipeline);
-    fputs(", \"message\": ", out);
-    hl_json_string(out, finding->message);
-    fputc('}', out);
+void hl_json_row(hl_json *parent, const char *key, const hl_row *row) {
+    if (!row) {
+        HL_JSON_PUT(parent, HL_JSON_NULL(key));
+        return;
+    }
+    hl_json json = hl_json_object(parent, key, HL_JSON_INLINE);
+    HL_JSON_PUT(&json, HL_JSON_STRING("name", row->name), HL_JSON_STRING("pipeline", row->pipeline),
+                HL_JSON_STRING("role", role_names[row->role]));
+    put_figures(&json, row->figures);
+    hl_json bins = hl_json_array(&json, "reuse_distances", HL_JSON_INLINE);
+    for (int i = 0; i < HL_DISTANCE_BINS; i++)
+        if (row->distances[i])
+            HL_JSON_PUT(&bins, HL_JSON_OBJECT(NULL, HL_JSON_UINT("below_bytes", UINT64_C(1) << i),
+                                              HL_JSON_UINT("loads", row->distances[i])));
+    hl_json_end(&bins);
+    hl_json_end(&json);
 }
 
 void hl_report_print_json(const hl_report *report, FILE *out) {
-    fputs("{\"funcs\": [", out);
-    for (size_t i = 0; i < report->rows.count; i++) {
-        fputs(i ? ",\n  " : "\n  ", out);
-        hl_row_print_json(&report->rows.items[i], out);
-    }
-    fputs("],\n \"findings\": [", out);
+    hl_json json = hl_json_object(&(hl_json){.out = out}, NULL, HL_JSON_HANGING);
+    hl_json funcs = hl_json_array(&json, "funcs", HL_JSON_ROWS);
+    for (size_t i = 0; i < report->rows.count; i++)
+        hl_json_row(&funcs, NULL, &report->rows.items[i]);
+    hl_json_end(&funcs);
+    hl_json findings = hl_json_array(&json, "findings", HL_JSON_ROWS);
     for (size_t i = 0; i < report->findings.count; i++) {
-        fputs(i ? ",\n  " : "\n  ", out);
-        print_finding_json(report, &report->findings.items[i], out);
+        const hl_finding *finding = &report->findings.items[i];
+        const hl_row *row = &report->rows.items[finding->row];
+        HL_JSON_PUT(&findings,
+                    HL_JSON_OBJECT(NULL, HL_JSON_STRING("kind", finding->kind), HL_JSON_STRING("func", row->name),
+                                   HL_JSON_STRING("pipeline", row->pipeline),
+                                   HL_JSON_STRING("message", finding->message)));
     }
-    fputs("],\n \"notes\": [", out);
-    for (size_t i = 0; i < report->notes.count; i++) {
-        fputs(i ? ", " : "", out);
-        hl_json_string(out, report->notes.items[i]);
-    }
-    fputs("],\n \"totals\": {", out);
-    hl_figures_print_json(report->totals, out);
-    const uint64_t *bytes = report->caches.bytes;
-    fprintf(out, "},\n \"runs\": %" PRIu64 ", \"cache_bytes\": [%" PRIu64 ", %" PRIu64 ", %" PRIu64 "]", report->runs,
-            bytes[0], bytes[1], bytes[2]);
-    fputs(", \"sample_rate\": ", out);
-    hl_json_number(out, report->sample_rate);
-    fputs("}\n", out);
+    hl_json_end(&findings);
+    hl_json_strings(&json, "notes", report->notes.items, report->notes.count);
+    hl_json_totals(&json, "totals", report);
+    HL_JSON_PUT(&json, HL_JSON_UINT("runs", report->runs));
+    hl_json caches = hl_json_array(&json, "cache_bytes", HL_JSON_INLINE);
+    for (size_t i = 0; i < HL_COUNT(report->caches.bytes); i++)
+        HL_JSON_PUT(&caches, HL_JSON_UINT(NULL, report->caches.bytes[i]));
+    hl_json_end(&caches);
+    HL_JSON_PUT(&json, HL_JSON_DOUBLE("sample_rate", report->sample_rate));
+    hl_json_end(&json);
 }

@@ -157,9 +157,8 @@ hl_range hl_model_input_closed_range(const hl_model_input *input, hl_range range
     return (hl_range){range.start, HL_MIN(range.end, input->file.source->stream.packets - 1)};
 }
 
-void hl_json_sample(FILE *out, hl_sample sample) {
-    if (hl_type_is_float(sample.type))
-        hl_json_number(out, hl_value_double(sample.type, sample.bits));
-    else
-        fputs(hl_value_text(sample.type, sample.bits).text, out);
+hl_json_member hl_json_sample(const char *key, hl_sample sample) {
+    return hl_type_is_float(sample.type) ? HL_JSON_DOUBLE(key, hl_value_double(sample.type, sample.bits))
+           : sample.type.code == HL_INT  ? HL_JSON_INT(key, hl_value_signed(sample.type, sample.bits))
+                                         : HL_JSON_UINT(key, sample.bits);
 }

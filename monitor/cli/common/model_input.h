@@ -3,6 +3,7 @@
 
 #include "monitor/analysis/model/model.h"
 #include "monitor/cli/common/input.h"
+#include "monitor/text/json.h"
 
 /* --run N and --memory SIZE. */
 extern const hl_option hl_model_input_options[];
@@ -34,4 +35,4 @@ hl_range hl_model_input_closed_range(const hl_model_input *input, hl_range range
 /* Such as "32x34", or "scalar". The caller frees it. */
 char *hl_func_size_text(const hl_func *func);
 /* The exact value as a JSON number; null for NaN and infinity. */
-void hl_json_sample(FILE *out, hl_sample sample);
+hl_json_member hl_json_sample(const char *key, hl_sample sample);

@@ -56,14 +56,12 @@ bool hl_shot_fits(const hl_shot *shot) {
     return box_fits(shot, &box);
 }
 
-static void put_number(const hl_shot *shot, FILE *out, hl_sample number, const char **separator) {
-    if (shot->format == HL_SHOT_NPY) {
-        hl_npy_value(out, number.type, number.bits);
-        return;
-    }
-    fputs_unlocked(*separator, out);
-    *separator = ",";
-    hl_json_sample(out, number);
+/* An .npy uses only the file of `array`. */
+static void put_number(const hl_shot *shot, hl_json *array, hl_sample number) {
+    if (shot->format == HL_SHOT_NPY)
+        hl_npy_value(array->out, number.type, number.bits);
+    else
+        HL_JSON_PUT(array, hl_json_sample(NULL, number));
 }
 
 static hl_sample metric(const hl_shot *shot, double number) {
@@ -73,26 +71,26 @@ static hl_sample metric(const hl_shot *shot, double number) {
 }
 
 /* `row` has the coordinates of the row in y and the dimensions past the channels. */
-static void put_values(const hl_shot *shot, FILE *out, const hl_box *box, hl_slice row, const char **separator) {
+static void put_values(const hl_shot *shot, hl_json *array, const hl_box *box, hl_slice row) {
     for (int64_t x = box->min[X]; x < box->max[X]; x++) {
         for (int64_t channel = box->min[CHANNEL]; channel < box->max[CHANNEL]; channel++) {
             row.at[X] = (int32_t)x;
             row.at[CHANNEL] = (int32_t)channel;
             hl_element element;
             hl_func_element(shot->func, shot->part, row.at, &element);
-            put_number(shot, out, element.value, separator);
+            put_number(shot, array, element.value);
         }
     }
 }
 
-static void put_metrics(const hl_shot *shot, FILE *out, const hl_box *box, hl_slice row, const char **separator) {
+static void put_metrics(const hl_shot *shot, hl_json *array, const hl_box *box, hl_slice row) {
     double numbers[ROW_CHUNK];
     bool touched[ROW_CHUNK];
     for (int64_t x = box->min[X]; x < box->max[X]; x += ROW_CHUNK) {
         hl_area area = {x, 0, (uint32_t)HL_MIN(box->max[X] - x, ROW_CHUNK), 1, 1};
         hl_func_read(shot->func, &row, hl_mode_field(shot->mode), area, numbers, touched);
         for (uint32_t i = 0; i < area.width; i++)
-            put_number(shot, out, metric(shot, numbers[i]), separator);
+            put_number(shot, array, metric(shot, numbers[i]));
     }
 }
 
@@ -122,18 +120,20 @@ static bool write_array(const hl_shot *shot, const hl_box *box, const char *path
     FILE *out = hl_outfile_open(path, error);
     if (!out)
         return false;
+    hl_json array = {.out = out, .style = HL_JSON_COMPACT};
     if (shot->format == HL_SHOT_NPY)
         put_npy_header(shot, out, box);
+    else
+        array = hl_json_array(&array, NULL, HL_JSON_INLINE);
     hl_slice row = {shot->part, X, -1, CHANNEL, {0}, (uint32_t)extent(box, CHANNEL)};
     for (int d = 0; d < HL_MAX_DIMS; d++)
         row.at[d] = (int32_t)box->min[d];
-    const char *separator = "[";
     do {
-        (of_values(shot) ? put_values : put_metrics)(shot, out, box, row, &separator);
-        separator = ",\n";
+        (of_values(shot) ? put_values : put_metrics)(shot, &array, box, row);
+        array.wrap = true;
     } while (!ferror(out) && next_row(box, row.at));
     if (shot->format == HL_SHOT_JSON)
-        fputs("]\n", out);
+        hl_json_end(&array);
     return hl_outfile_close(out, path, error);
 }
 
@@ -232,21 +232,17 @@ bool hl_shot_write(const hl_shot *shot, const char *path, hl_error *error) {
     return (shot->format == HL_SHOT_PNG ? write_picture : write_array)(shot, &box, path, error);
 }
 
-static void put_point(const hl_shot *shot, FILE *out, const hl_tile *tile, uint32_t cell, hl_sample value) {
+static void put_point(const hl_shot *shot, hl_json *list, const hl_tile *tile, uint32_t cell, hl_sample value) {
     hl_slice point = {.part = shot->part, .x_axis = -1, .y_axis = -1, .channel_axis = -1};
     hl_tile_coords(&shot->func->parts.items[shot->part]->tiles, tile, cell, point.at);
-    fputs("{\"coords\": [", out);
-    for (unsigned d = 0; d < shot->func->dims; d++)
-        fprintf(out, "%s%" PRId32, d ? ", " : "", point.at[d]);
-    fputs("], \"value\": ", out);
     if (!of_values(shot)) {
         double number;
         bool touched;
         hl_func_read(shot->func, &point, hl_mode_field(shot->mode), (hl_area){0, 0, 1, 1, 1}, &number, &touched);
         value = metric(shot, number);
     }
-    hl_json_sample(out, value);
-    fputs("}", out);
+    HL_JSON_PUT(
+        list, HL_JSON_OBJECT(NULL, HL_JSON_INTS("coords", point.at, shot->func->dims), hl_json_sample("value", value)));
 }
 
 bool hl_shot_write_points(const hl_shot *shot, const char *path, hl_error *error) {
@@ -254,18 +250,14 @@ bool hl_shot_write_points(const hl_shot *shot, const char *path, hl_error *error
     if (!out)
         return false;
     const hl_tiles *tiles = &shot->func->parts.items[shot->part]->tiles;
-    const char *separator = "\n";
-    fputs("[", out);
+    hl_json list = hl_json_array(&(hl_json){.out = out, .style = HL_JSON_UNINDENTED}, NULL, HL_JSON_BLOCK);
     for (size_t i = 0; i < tiles->all.count; i++) {
         for (uint32_t cell = 0; cell < tiles->all.items[i]->cells; cell++) {
             hl_element element;
-            if (!hl_tile_element(shot->func, shot->part, tiles->all.items[i], cell, &element))
-                continue;
-            fputs(separator, out);
-            separator = ",\n";
-            put_point(shot, out, tiles->all.items[i], cell, element.value);
+            if (hl_tile_element(shot->func, shot->part, tiles->all.items[i], cell, &element))
+                put_point(shot, &list, tiles->all.items[i], cell, element.value);
         }
     }
-    fputs("\n]\n", out);
+    hl_json_end(&list);
     return hl_outfile_close(out, path, error);
 }

@@ -1,132 +1,98 @@
 #include "monitor/cli/common/stats_json.h"
 
-#include "monitor/text/text.h"
 #include "proto/trace/value.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-static void key(const char *name) {
-    printf(",\n    \"%s\": ", name);
-}
-
-static void json_count(const char *name, uint64_t count) {
-    key(name);
-    printf("%" PRIu64, count);
-}
-
-static void json_coords(const char *name, const int64_t *coords, unsigned dims, int64_t plus) {
-    key(name);
-    fputs("[", stdout);
+static void put_coords(hl_json *json, const char *key, const int64_t *coords, unsigned dims, int64_t plus) {
+    hl_json list = hl_json_array(json, key, HL_JSON_INLINE);
     for (unsigned d = 0; d < dims; d++)
-        printf("%s%" PRId64, d ? ", " : "", coords[d] + plus);
-    fputs("]", stdout);
+        HL_JSON_PUT(&list, HL_JSON_INT(NULL, coords[d] + plus));
+    hl_json_end(&list);
 }
 
-static void json_values(const hl_func *func) {
-    hl_sample ends[2];
-    bool any = hl_func_range(func, &ends[0], &ends[1]);
-    for (int i = 0; i < 2; i++) {
-        key(i ? "max_value" : "min_value");
-        if (any)
-            hl_json_sample(stdout, ends[i]);
-        else
-            fputs("null", stdout);
-    }
+static void put_range(hl_json *parent, const char *key, hl_range range) {
+    HL_JSON_PUT(parent, HL_JSON_OBJECT(key, HL_JSON_UINT("start", range.start), HL_JSON_UINT("end", range.end)));
 }
 
-static void json_range(hl_range range) {
-    printf("{\"start\": %" PRIu64 ", \"end\": %" PRIu64 "}", range.start, range.end);
-}
-
-static void json_ranges(const hl_model_input *input, const char *name, const hl_ranges *ranges) {
-    key(name);
-    fputs("[", stdout);
-    for (size_t i = 0; i < ranges->count; i++) {
-        fputs(i ? ", " : "", stdout);
-        json_range(hl_model_input_closed_range(input, ranges->items[i]));
-    }
-    fputs("]", stdout);
+static void put_ranges(hl_json *json, const char *key, const hl_model_input *input, const hl_ranges *ranges) {
+    hl_json list = hl_json_array(json, key, HL_JSON_INLINE);
+    for (size_t i = 0; i < ranges->count; i++)
+        put_range(&list, NULL, hl_model_input_closed_range(input, ranges->items[i]));
+    hl_json_end(&list);
 }
 
 static int ascending(const void *a, const void *b) {
     return (*(const int32_t *)a > *(const int32_t *)b) - (*(const int32_t *)a < *(const int32_t *)b);
 }
 
-static void json_threads(const hl_stream *stream, const hl_func *func) {
+static void put_threads(hl_json *json, const hl_stream *stream, const hl_func *func) {
     int32_t *ids = hl_alloc(hl_func_thread_count(func), sizeof *ids);
     size_t count = 0;
     for (uint32_t thread = 0; thread < func->threads.count * 64; thread++)
         if (hl_func_has_thread(func, thread))
             ids[count++] = stream->threads.items[thread].tid;
     qsort(ids, count, sizeof *ids, ascending);
-    json_count("threads", count);
-    json_count("thread_count", HL_MAX(count, 1));
-    key("thread_ids");
-    fputs("[", stdout);
+    HL_JSON_PUT(json, HL_JSON_UINT("threads", count), HL_JSON_UINT("thread_count", HL_MAX(count, 1)));
+    hl_json list = hl_json_array(json, "thread_ids", HL_JSON_INLINE);
     for (size_t i = 0; i < count; i++)
-        printf("%s\"%" PRId32 "\"", i ? ", " : "", ids[i]);
-    fputs("]", stdout);
+        HL_JSON_PUT(&list, HL_JSON_STRING(NULL, hl_number_text(ids[i]).text));
+    hl_json_end(&list);
     free(ids);
 }
 
-static void json_geometry(const hl_func *func) {
+static void put_geometry(hl_json *json, const hl_func *func) {
     const hl_figures *figures = &func->figures;
-    key("types");
-    fputs("[", stdout);
+    hl_json types = hl_json_array(json, "types", HL_JSON_INLINE);
     for (size_t i = 0; i < func->parts.count; i++)
-        printf("%s\"%s\"", i ? ", " : "", hl_type_text(func->parts.items[i]->type).text);
-    fputs("]", stdout);
+        HL_JSON_PUT(&types, HL_JSON_STRING(NULL, hl_type_text(func->parts.items[i]->type).text));
+    hl_json_end(&types);
     hl_box bounds = hl_func_bounds(func);
-    json_coords("min_coords", bounds.min, func->dims, 0);
-    json_coords("max_coords", bounds.max, func->dims, 0);
-    json_count("width", (uint64_t)hl_func_extent(func, 0));
-    json_count("height", (uint64_t)hl_func_extent(func, 1));
-    json_count("channels", (uint64_t)hl_func_extent(func, 2));
+    put_coords(json, "min_coords", bounds.min, func->dims, 0);
+    put_coords(json, "max_coords", bounds.max, func->dims, 0);
+    HL_JSON_PUT(json, HL_JSON_UINT("width", (uint64_t)hl_func_extent(func, 0)),
+                HL_JSON_UINT("height", (uint64_t)hl_func_extent(func, 1)),
+                HL_JSON_UINT("channels", (uint64_t)hl_func_extent(func, 2)));
     unsigned touched_dims = figures->loads || figures->stores ? func->dims : 0;
-    json_coords("touched_min", figures->touched.min, touched_dims, 0);
-    json_coords("touched_max", figures->touched.max, touched_dims, -1);
+    put_coords(json, "touched_min", figures->touched.min, touched_dims, 0);
+    put_coords(json, "touched_max", figures->touched.max, touched_dims, -1);
 }
 
-static void json_func(const hl_model_input *input, const hl_func *func) {
+static void put_func(hl_json *list, const hl_model_input *input, const hl_func *func) {
     const hl_figures *figures = &func->figures;
     hl_peaks peaks = hl_func_peaks(func);
-    fputs("  {\n    \"name\": ", stdout);
-    hl_json_string(stdout, func->name);
-    key("pipeline");
-    hl_json_string(stdout, func->pipeline);
-    json_geometry(func);
-    json_values(func);
-    json_count("loads", figures->loads);
-    json_count("stores", figures->stores);
-    json_count("elements_loaded", figures->elements_loaded);
-    json_count("elements_stored", figures->elements_stored);
-    json_count("elements_never_loaded", figures->elements_never_loaded);
-    json_count("redundant_stores", figures->redundant_stores);
-    json_count("nan_stores", figures->nan_stores);
-    json_count("inf_stores", figures->inf_stores);
-    json_count("max_store_count", peaks.stores);
-    json_count("max_load_count", peaks.loads);
-    json_count("max_redundant_store_count", peaks.redundant_stores);
-    json_count("max_reuse_distance", hl_func_reuse_distance(func));
-    json_count("realizations", figures->realizations);
-    json_count("peak_live_points", figures->peak_live_points);
-    key("buffer_liveness");
-    json_range(figures->liveness);
-    json_threads(&input->file.source->stream, func);
+    hl_json json = hl_json_object(list, NULL, HL_JSON_BLOCK);
+    HL_JSON_PUT(&json, HL_JSON_STRING("name", func->name), HL_JSON_STRING("pipeline", func->pipeline));
+    put_geometry(&json, func);
+    hl_sample low, high;
+    if (hl_func_range(func, &low, &high))
+        HL_JSON_PUT(&json, hl_json_sample("min_value", low), hl_json_sample("max_value", high));
+    else
+        HL_JSON_PUT(&json, HL_JSON_NULL("min_value"), HL_JSON_NULL("max_value"));
+    HL_JSON_PUT(&json, HL_JSON_UINT("loads", figures->loads), HL_JSON_UINT("stores", figures->stores),
+                HL_JSON_UINT("elements_loaded", figures->elements_loaded),
+                HL_JSON_UINT("elements_stored", figures->elements_stored),
+                HL_JSON_UINT("elements_never_loaded", figures->elements_never_loaded),
+                HL_JSON_UINT("redundant_stores", figures->redundant_stores),
+                HL_JSON_UINT("nan_stores", figures->nan_stores), HL_JSON_UINT("inf_stores", figures->inf_stores),
+                HL_JSON_UINT("max_store_count", peaks.stores), HL_JSON_UINT("max_load_count", peaks.loads),
+                HL_JSON_UINT("max_redundant_store_count", peaks.redundant_stores),
+                HL_JSON_UINT("max_reuse_distance", hl_func_reuse_distance(func)),
+                HL_JSON_UINT("realizations", figures->realizations),
+                HL_JSON_UINT("peak_live_points", figures->peak_live_points));
+    put_range(&json, "buffer_liveness", figures->liveness);
+    put_threads(&json, &input->file.source->stream, func);
     if (input->model.options.ranges) {
-        json_ranges(input, "produce_ranges", &func->produce_ranges);
-        json_ranges(input, "consume_ranges", &func->consume_ranges);
+        put_ranges(&json, "produce_ranges", input, &func->produce_ranges);
+        put_ranges(&json, "consume_ranges", input, &func->consume_ranges);
     }
-    printf(",\n    \"partial\": %s,\n    \"coarse\": %s\n  }", figures->partial ? "true" : "false",
-           hl_func_is_coarse(func) ? "true" : "false");
+    HL_JSON_PUT(&json, HL_JSON_BOOL("partial", figures->partial), HL_JSON_BOOL("coarse", hl_func_is_coarse(func)));
+    hl_json_end(&json);
 }
 
 void hl_stats_print_json(const hl_model_input *input) {
-    fputs("[", stdout);
-    for (hl_func **func = input->funcs; *func; func++) {
-        fputs(func == input->funcs ? "\n" : ",\n", stdout);
-        json_func(input, *func);
-    }
-    puts(input->func_count ? "\n]" : "]");
+    hl_json list = hl_json_array(&(hl_json){.out = stdout}, NULL, HL_JSON_BLOCK);
+    for (hl_func **func = input->funcs; *func; func++)
+        put_func(&list, input, *func);
+    hl_json_end(&list);
 }

@@ -1,4 +1,5 @@
 /* Small things that several panels draw. */
+#include "monitor/text/coords.h"
 #include "monitor/text/text.h"
 #include "monitor/window/panels/panel_state.h"
 #include "proto/trace/value.h"
@@ -40,14 +41,12 @@ void hl_fact(hl_ui *ui, hl_rect *area, const char *label, const char *tip, const
 }
 
 char *hl_element_label(const hl_app *app, const hl_element_id *element) {
-    char coords[HL_MAX_DIMS * 16] = "", component[16] = "";
-    size_t length = 0;
-    for (uint32_t d = 0; d < element->dims; d++)
-        length += (size_t)snprintf(coords + length, sizeof coords - length, "%s%d", d ? ", " : "", element->coords[d]);
+    char component[16] = "";
     int func = hl_func_with_ids(app, element->pipeline, element->name);
     if (element->value_index != 0 || (func >= 0 && app->model->funcs.items[func]->parts.count > 1))
         snprintf(component, sizeof component, "[%d]", element->value_index);
-    return hl_format("%s(%s)%s", hl_name_with_ids(app, element->pipeline, element->name), coords, component);
+    return hl_format("%s(%s)%s", hl_name_with_ids(app, element->pipeline, element->name),
+                     hl_coords_text(element->coords, element->dims).text, component);
 }
 
 static const char *doubt_about(const hl_app *app, const hl_footprint *footprint) {

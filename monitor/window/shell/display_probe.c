@@ -1,9 +1,11 @@
+#include "monitor/text/json.h"
 #include "monitor/window/canvas/canvas.h"
 #include "monitor/window/shell/display.h"
 #include "monitor/window/widgets/commands.h"
 #include "proto/os/clock.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 void hl_probe_init(hl_probe *probe) {
@@ -31,19 +33,37 @@ static void write_times(hl_probe *probe, const hl_app *app) {
     fflush(probe->times);
 }
 
+/* The frame's texts and named places. */
+static void write_items(hl_json *frame, const hl_ui *ui) {
+    hl_json items = hl_json_array(frame, "items", HL_JSON_ROWS);
+    size_t count;
+    const hl_draw *draws = hl_ui_commands(ui, &count);
+    for (size_t i = 0; i < count; i++) {
+        const hl_draw *draw = &draws[i];
+        int32_t box[] = {draw->seen.x0, draw->seen.y0, draw->seen.x1, draw->seen.y1};
+        if (draw->text)
+            HL_JSON_PUT(&items,
+                        HL_JSON_OBJECT(NULL, HL_JSON_STRING(draw->kind == HL_DRAW_TEXT ? "text" : "name", draw->text),
+                                       HL_JSON_INTS("box", box, 4), HL_JSON_UINT("colour", draw->colour & 0xffffffU),
+                                       HL_JSON_INT("layer", draw->layer)));
+    }
+    hl_json_end(&items);
+}
+
 static void write_frame(const hl_probe *probe, const hl_app *app, int width, int height, bool resting) {
     char *temporary = hl_format("%s.new", probe->frame_path);
     FILE *out = fopen(temporary, "we");
     if (out) {
         const hl_ui_input *input = hl_ui_get_input(app->ui);
         float scale = hl_ui_scale(app->ui);
-        fprintf(out,
-                "{\"number\": %" PRIu64 ", \"actions\": %" PRIu64 ", \"resting\": %s, \"position\": %" PRIu64
-                ", \"size\": [%d, %d], \"pointer\": [%.0f, %.0f], \"items\": ",
-                probe->frames, probe->actions, resting ? "true" : "false", app->status.position, width, height,
-                input->x * scale, input->y * scale);
-        hl_ui_describe(app->ui, out);
-        fputs("}\n", out);
+        int32_t size[] = {width, height};
+        int32_t pointer[] = {(int32_t)lrintf(input->x * scale), (int32_t)lrintf(input->y * scale)};
+        hl_json frame = hl_json_object(&(hl_json){.out = out, .style = HL_JSON_UNINDENTED}, NULL, HL_JSON_INLINE);
+        HL_JSON_PUT(&frame, HL_JSON_UINT("number", probe->frames), HL_JSON_UINT("actions", probe->actions),
+                    HL_JSON_BOOL("resting", resting), HL_JSON_UINT("position", app->status.position),
+                    HL_JSON_INTS("size", size, 2), HL_JSON_INTS("pointer", pointer, 2));
+        write_items(&frame, app->ui);
+        hl_json_end(&frame);
         if (fclose(out) == 0)
             rename(temporary, probe->frame_path);
     }

@@ -4,8 +4,6 @@
 #include "monitor/window/widgets/font.h"
 #include "monitor/window/widgets/ui.h"
 
-#include <stdio.h>
-
 /* For a loop over pixels: compiled for the wider vectors too, which are chosen at run time. */
 #if defined(__x86_64__) && !defined(__clang__)
 #define HL_VECTORIZED __attribute__((target_clones("avx2", "default"), optimize("O3")))
@@ -42,5 +40,3 @@ typedef struct hl_draw {
 const hl_draw *hl_ui_commands(const hl_ui *ui, size_t *count);
 /* As hl_ui_paint, but it leaves the pixels outside `part` alone. */
 void hl_ui_paint_part(hl_ui *ui, uint32_t *pixels, int stride, hl_pixel_box part);
-/* The frame's texts and named places, as a JSON array of {"text" or "name", "box", "colour", "layer"}. */
-void hl_ui_describe(const hl_ui *ui, FILE *out);

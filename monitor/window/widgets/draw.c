@@ -1,5 +1,4 @@
 /* Shapes go into the command list here. */
-#include "monitor/text/text.h"
 #include "monitor/window/widgets/state.h"
 
 #include <math.h>
@@ -106,20 +105,4 @@ void hl_ui_card(hl_ui *ui, hl_rect rect) {
 const hl_draw *hl_ui_commands(const hl_ui *ui, size_t *count) {
     *count = ui->commands.count;
     return ui->commands.items;
-}
-
-void hl_ui_describe(const hl_ui *ui, FILE *out) {
-    const char *separator = "";
-    fputc('[', out);
-    for (size_t i = 0; i < ui->commands.count; i++) {
-        const hl_draw *draw = &ui->commands.items[i];
-        if (!draw->text)
-            continue;
-        fprintf(out, "%s\n{\"%s\": ", separator, draw->kind == HL_DRAW_TEXT ? "text" : "name");
-        hl_json_string(out, draw->text);
-        fprintf(out, ", \"box\": [%d, %d, %d, %d], \"colour\": %u, \"layer\": %d}", draw->seen.x0, draw->seen.y0,
-                draw->seen.x1, draw->seen.y1, draw->colour & 0xffffffU, draw->layer);
-        separator = ",";
-    }
-    fputc(']', out);
 }

@@ -4,6 +4,7 @@
 #include "monitor/window/widgets/commands.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 
 /* Defines `text`. More than fits here fits on no screen. */
 #define HL_FORMAT_TEXT(format)                                                                                         \
