@@ -107,6 +107,8 @@ def test_errors_name_their_cause():
     assert "SyntaxError" in failure("def (")
     assert "hlive run -- python3 bad.py" in failure("import halide")
     example = EXAMPLE.read_text()
+    Path("exits.py").write_text(f"{example}\nraise SystemExit(hl.main())\n")
+    assert "blur" in hlive("gen", "exits.py", "--list").stdout
     said = failure(example.replace("self.strip", "self.stripe"), "-g", "blur")
     assert "no attribute 'stripe'" in said and "bad.py(" in said
     assert "scheduled takes true or false" in failure(example, "-g", "blur", "scheduled=maybe")

@@ -29,7 +29,11 @@ def load(source: Path) -> None:
     spec = importlib.util.spec_from_file_location(name, source, loader=loader)
     assert spec
     sys.modules[name] = importlib.util.module_from_spec(spec)
-    loader.exec_module(sys.modules[name])
+    try:
+        loader.exec_module(sys.modules[name])
+    except SystemExit as ending:  # As from sys.exit(hl.main()).
+        if ending.code:
+            raise
     hl.main = halides_main
 
 
