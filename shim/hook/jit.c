@@ -33,6 +33,13 @@ static const char *const NAMES[HL_JIT_SYMBOL_COUNT] = {
     [HL_JIT_HAS_FEATURE] = "_ZNK6Halide6Target11has_featureENS0_7FeatureE",
     [HL_JIT_HAS_GPU] = "_ZNK6Halide6Target15has_gpu_featureEv",
     [HL_JIT_WITH_FEATURE] = "_ZNK6Halide6Target12with_featureENS0_7FeatureE",
+    [HL_JIT_WITHOUT_FEATURE] = "_ZNK6Halide6Target15without_featureENS0_7FeatureE",
+    [HL_JIT_INJECT_TRACING] =
+        ("_ZN6Halide8Internal14inject_tracingENS0_4StmtE" STRING
+         "bRKSt3mapIS7_NS0_8FunctionESt4lessIS7_ESaISt4pairIS8_SB_EEERKSt6vectorISB_SaISB_EERKNS_6TargetE"),
+    [HL_JIT_PRINT_STMT] = "_ZN6Halide8InternallsERSoRKNS0_4StmtE",
+    [HL_JIT_RUN] = "_ZN6Halide8Internal8JITCache13call_jit_codeEPKPKv",
+    [HL_JIT_REPORT] = "_ZN6Halide8Internal8JITCache16finish_profilingEPNS_14JITUserContextE",
     [HL_JIT_MAKE_MODULE] = "_ZN6Halide8Internal9JITModuleC1ERKNS_6ModuleERKNS0_11LoweredFuncERKSt6vectorIS1_SaIS1_EE",
     [HL_JIT_PRINT_MODULE] = "_ZN6HalidelsERSoRKNS_6ModuleE",
 };
@@ -43,6 +50,14 @@ static const char *const OLD_NAMES[HL_JIT_SYMBOL_COUNT] = {
     [HL_JIT_LOWER] = (LOWER OLD_STRING "RKNS_6TargetERKS1_INS_8ArgumentESaISC_EENS_11LinkageTypeERKS1_INS0_4StmtESaISI_"
                                        "EEbRKS1_IPNS0_9IRMutatorESaISO_EE"),
     [HL_JIT_FEATURE_FROM_NAME] = (FEATURE_FROM_NAME OLD_STRING),
+};
+
+/* What calls a pipeline in Halide 15 to 18, and in 14. */
+static const char *const NAMES_OF_18[HL_JIT_SYMBOL_COUNT] = {
+    [HL_JIT_RUN] = "_ZN6Halide8Internal8JITCache13call_jit_codeERKNS_6TargetEPKPKv",
+};
+static const char *const NAMES_OF_14[HL_JIT_SYMBOL_COUNT] = {
+    [HL_JIT_RUN] = "_ZN6Halide8Pipeline7realizeEPNS_14JITUserContextENS0_14RealizationArgERKNS_6TargetERKNS_8ParamMapE",
 };
 
 hl_compiler hl_compilers[HL_MAX_COMPILERS];
@@ -118,13 +133,16 @@ static char *getenv_without_tracing(const char *name) {
 static hl_compiler find_compiler(const hl_module *module) {
     hl_compiler found = {.module = *module};
     found.module.file = NULL;
-    hl_module_lookup(module, NAMES, found.symbols, HL_JIT_SYMBOL_COUNT);
-    found.lower_name = found.symbols[HL_JIT_LOWER] ? NAMES[HL_JIT_LOWER] : OLD_NAMES[HL_JIT_LOWER];
-    if (found.symbols[HL_JIT_HOST_TARGET])
-        hl_module_lookup(module, OLD_NAMES, found.symbols, HL_JIT_SYMBOL_COUNT);
+    static const char *const *const TABLES[] = {NAMES, OLD_NAMES, NAMES_OF_18, NAMES_OF_14};
+    for (size_t i = 0; i < sizeof TABLES / sizeof *TABLES && (i == 0 || found.symbols[HL_JIT_HOST_TARGET]); i++) {
+        hl_module_lookup(module, TABLES[i], found.symbols, HL_JIT_SYMBOL_COUNT);
+        for (size_t symbol = 0; symbol < HL_JIT_SYMBOL_COUNT; symbol++)
+            if (found.symbols[symbol] && !found.names[symbol])
+                found.names[symbol] = TABLES[i][symbol];
+    }
     /* A libstdc++ that is linked in statically would not know the streams of the shared one. */
     if (!hl_module_imports(module, "_ZSt16__ostream_insertIcSt11char_traitsIcEERSt13basic_ostreamIT_T0_ES6_PKS3_l"))
-        found.symbols[HL_JIT_PRINT_MODULE] = 0;
+        found.symbols[HL_JIT_PRINT_MODULE] = found.symbols[HL_JIT_PRINT_STMT] = 0;
     return found;
 }
 
@@ -151,7 +169,7 @@ bool hl_jit_watch(const hl_module *module) {
         *compiler = found;
         compiler_count++;
     }
-    hl_jit_stand_in(compiler, NAMES[HL_JIT_MAKE_MODULE]);
+    hl_jit_stand_in(compiler);
     if (hl_jit_is_measuring())
         return true;
     bool sees_getenv = !(compiler->sees_lowering && compiler->sees_codegen) &&

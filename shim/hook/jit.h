@@ -38,9 +38,16 @@ typedef enum hl_jit_symbol {
     HL_JIT_HAS_FEATURE,
     HL_JIT_HAS_GPU,
     HL_JIT_WITH_FEATURE,
+    HL_JIT_WITHOUT_FEATURE,
+    /* For telling a device's schedule. */
+    HL_JIT_INJECT_TRACING,
+    HL_JIT_PRINT_STMT,
     /* Each of use alone. */
     HL_JIT_MAKE_MODULE,
     HL_JIT_PRINT_MODULE,
+    /* For --measure. */
+    HL_JIT_RUN,
+    HL_JIT_REPORT,
     HL_JIT_SYMBOL_COUNT,
 } hl_jit_symbol;
 
@@ -69,10 +76,10 @@ typedef struct hl_jit_module {
 typedef struct hl_compiler {
     hl_module module;
     uintptr_t symbols[HL_JIT_SYMBOL_COUNT];
-    const char *lower_name;           /* As this compiler mangles it. */
-    bool sees_lowering, sees_codegen; /* The shim stands in for these. */
-    hl_runtime *stand_in;             /* For the default handlers, */
-    hl_jit_handlers defaults;         /* and those as they were last set. */
+    const char *names[HL_JIT_SYMBOL_COUNT];         /* As this compiler mangles them. */
+    bool sees_lowering, sees_tracing, sees_codegen; /* The shim stands in for these. */
+    hl_runtime *stand_in;                           /* For the default handlers, */
+    hl_jit_handlers defaults;                       /* and those as they were last set. */
 } hl_compiler;
 
 enum { HL_MAX_COMPILERS = 4 };
@@ -90,16 +97,21 @@ void hl_jit_hook(hl_compiler *compiler, bool create);
 void hl_jit_lock(void);
 void hl_jit_unlock(void);
 
-/* jit_compile.c: sets `sees_lowering` and `sees_codegen`. */
-void hl_jit_stand_in(hl_compiler *compiler, const char *make_module_name);
+/* jit_compile.c: sets the compiler's `sees_` members. */
+void hl_jit_stand_in(hl_compiler *compiler);
 
 /* jit_target.c */
 /* The features that hlive asks for, as "a-b", or NULL. */
 const char *hl_jit_wanted_features(void);
-/* Whether the target has the feature of that name. */
-bool hl_jit_has_feature(const hl_compiler *compiler, const hl_jit_target *target, const char *name);
-/* `target`, or else `room`, filled with a copy of it that has those of the wanted features which it can take. */
+/* Whether hlive asks for some, and this is the target of a JIT compilation for the host. */
+bool hl_jit_is_wanted(const hl_compiler *compiler, const hl_jit_target *target);
+/* Whether it has a GPU or HVX feature. */
+bool hl_jit_has_device(const hl_compiler *compiler, const hl_jit_target *target);
+/* These give `target`, or `room` filled with a changed copy: one with the wanted features, and one with only the
+ * tracing that a schedule for a device can take without crashing the compiler. */
 const hl_jit_target *hl_jit_add_features(const hl_compiler *compiler, const hl_jit_target *target, hl_jit_target *room);
+const hl_jit_target *hl_jit_limit_for_device(const hl_compiler *compiler, const hl_jit_target *target,
+                                             hl_jit_target *room);
 
 /* jit_runtime.c */
 /* False if this compiler does not allow it. */
@@ -110,6 +122,7 @@ uintptr_t hl_jit_export(const hl_compiler *compiler, const hl_jit_module *module
 /* jit_defaults.c */
 void hl_jit_hook_defaults(hl_compiler *compiler);
 
-/* jit_measure.c: takes the place of the hooks in the run for --measure, for a pipeline that has just been compiled.
- * `is_silent` says that the profiler was added behind the back of Halide, which will therefore not print its report. */
-void hl_jit_measure(const hl_compiler *compiler, const hl_jit_module *module, bool is_silent);
+/* jit_measure.c, for the run for --measure. The first takes the place of the hooks for a pipeline that has just been
+ * compiled. The second is called before and after each call of a pipeline. */
+void hl_jit_measure_module(const hl_compiler *compiler, const hl_jit_module *module);
+void hl_jit_measure_run(bool begins);

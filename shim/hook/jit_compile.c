@@ -1,5 +1,6 @@
-/* Stands in for the two steps of a JIT compilation: Halide::Internal::lower, and the constructor of the JITModule. An
- * error in either is a C++ exception, which passes through, so neither holds anything while Halide works. */
+/* Stands in for the steps of a JIT compilation: Halide::Internal::lower, the pass within it that adds tracing, and the
+ * constructor of the JITModule; and, for --measure, for the call of a pipeline. An error in any is a C++ exception,
+ * which passes through, so none holds anything while Halide works. */
 #include "shim/handler.h"
 #include "shim/hook/cxx.h"
 #include "shim/hook/jit.h"
@@ -7,9 +8,7 @@
 
 #include <ctype.h>
 #include <errno.h>
-
-/* This thread's last lowering was given the profiler by the shim. */
-static _Thread_local bool added_profiler __attribute__((tls_model("initial-exec")));
+#include <string.h>
 
 /* Halide numbers its names in the order in which it makes them, and may order lines by such numbers or by addresses.
  * So the hash leaves out the digits within names, and the order of the lines. */
@@ -45,12 +44,12 @@ static void identify(const hl_compiler *compiler, const void *module, const char
 #define LOWER_ARGUMENTS module, outputs, name, target, arguments, linkage, requirements, trace_pipeline, passes
 
 static void *lower(const hl_compiler *compiler, LOWER_PARAMETERS) {
-    bool is_asked = hl_jit_wanted_features() && hl_jit_has_feature(compiler, target, "jit");
-    const hl_jit_target *own = target;
+    bool is_asked = hl_jit_is_wanted(compiler, target);
     hl_jit_target room;
-    if (is_asked)
-        target = hl_jit_add_features(compiler, own, &room);
-    added_profiler = hl_jit_has_feature(compiler, target, "profile") && !hl_jit_has_feature(compiler, own, "profile");
+    if (is_asked && (hl_jit_is_measuring() || !hl_jit_has_device(compiler, target)))
+        target = hl_jit_add_features(compiler, target, &room);
+    else if (is_asked && !compiler->sees_tracing)
+        target = hl_jit_limit_for_device(compiler, target, &room);
     hl_shim_compiling(true);
     HL_JIT_CALL(compiler, LOWER, void *, LOWER_PARAMETERS)(LOWER_ARGUMENTS);
     hl_shim_compiling(false);
@@ -61,24 +60,65 @@ static void *lower(const hl_compiler *compiler, LOWER_PARAMETERS) {
     return module;
 }
 
+static void find_device_loop(const char *text, size_t length, void *found) {
+    static const char GPU[] = "gpu_block<", HEXAGON[] = "<Hexagon";
+    *(bool *)found = memmem(text, length, GPU, strlen(GPU)) || memmem(text, length, HEXAGON, strlen(HEXAGON));
+}
+
+#define TRACING_PARAMETERS                                                                                             \
+    void *result, void *stmt, const void *name, bool trace_pipeline, const void *funcs, const void *outputs,           \
+        const hl_jit_target *target
+#define TRACING_ARGUMENTS result, stmt, name, trace_pipeline, funcs, outputs, target
+
+/* A target may name a device that the schedule does not use. Only here, in the first loop nest, does that show. */
+static void *inject_tracing(const hl_compiler *compiler, TRACING_PARAMETERS) {
+    hl_jit_target room;
+    if (hl_jit_is_wanted(compiler, target) && !hl_jit_is_measuring() && hl_jit_has_device(compiler, target)) {
+        bool uses_device = true;
+        hl_cxx_print(HL_JIT_CALL(compiler, PRINT_STMT, void *, void *, const void *), stmt, find_device_loop,
+                     &uses_device);
+        target = (uses_device ? hl_jit_limit_for_device : hl_jit_add_features)(compiler, target, &room);
+    }
+    return HL_JIT_CALL(compiler, INJECT_TRACING, void *, TRACING_PARAMETERS)(TRACING_ARGUMENTS);
+}
+
 #define MODULE_PARAMETERS hl_jit_module *self, const void *module, const void *function, const void *dependencies
 #define MODULE_ARGUMENTS self, module, function, dependencies
 
 /* By its end, Halide has made the shared runtime that suits the pipeline's target. */
 static void make_module(hl_compiler *compiler, MODULE_PARAMETERS) {
-    bool is_silent = added_profiler; /* The constructor may compile more. */
     hl_shim_compiling(true);
     HL_JIT_CALL(compiler, MAKE_MODULE, void, MODULE_PARAMETERS)(MODULE_ARGUMENTS);
     hl_shim_compiling(false);
     if (hl_jit_is_measuring())
-        hl_jit_measure(compiler, self, is_silent);
+        hl_jit_measure_module(compiler, self);
     else
         hl_jit_hook(compiler, false);
+}
+
+/* The function differs with the release, but takes at most five pointers. */
+#define RUN_PARAMETERS void *a, void *b, void *c, void *d, void *e
+#define RUN_ARGUMENTS a, b, c, d, e
+
+static int run(const hl_compiler *compiler, RUN_PARAMETERS) {
+    hl_jit_measure_run(true);
+    int status = HL_JIT_CALL(compiler, RUN, int, RUN_PARAMETERS)(RUN_ARGUMENTS);
+    hl_jit_measure_run(false);
+    return status;
+}
+
+static void leave_report_to_shim(void) {
 }
 
 #define DEFINE_STAND_INS(n)                                                                                            \
     static void *lower_##n(LOWER_PARAMETERS) {                                                                         \
         return lower(&hl_compilers[n], LOWER_ARGUMENTS);                                                               \
+    }                                                                                                                  \
+    static void *inject_tracing_##n(TRACING_PARAMETERS) {                                                              \
+        return inject_tracing(&hl_compilers[n], TRACING_ARGUMENTS);                                                    \
+    }                                                                                                                  \
+    static int run_##n(RUN_PARAMETERS) {                                                                               \
+        return run(&hl_compilers[n], RUN_ARGUMENTS);                                                                   \
     }                                                                                                                  \
     static void make_module_##n(MODULE_PARAMETERS) {                                                                   \
         make_module(&hl_compilers[n], MODULE_ARGUMENTS);                                                               \
@@ -93,12 +133,22 @@ static const bool CAN_LOWER = true;
 static const bool CAN_LOWER = false;
 #endif
 
-void hl_jit_stand_in(hl_compiler *compiler, const char *make_module_name) {
-#define ROW(n) {(uintptr_t)lower_##n, (uintptr_t)make_module_##n},
-    static const struct { uintptr_t lower, make_module; } STAND_INS[HL_MAX_COMPILERS] = {EACH_COMPILER(ROW)};
-    size_t index = (size_t)(compiler - hl_compilers);
-    compiler->sees_codegen = compiler->symbols[HL_JIT_MAKE_MODULE] &&
-                             hl_module_redirect(&compiler->module, make_module_name, STAND_INS[index].make_module);
-    compiler->sees_lowering = CAN_LOWER && hl_jit_has(compiler, HL_JIT_HOST_TARGET, HL_JIT_WITH_FEATURE) &&
-                              hl_module_redirect(&compiler->module, compiler->lower_name, STAND_INS[index].lower);
+static bool redirect(const hl_compiler *compiler, hl_jit_symbol symbol, uintptr_t to) {
+    return compiler->symbols[symbol] && hl_module_redirect(&compiler->module, compiler->names[symbol], to);
+}
+
+void hl_jit_stand_in(hl_compiler *compiler) {
+#define ROW(n) {(uintptr_t)lower_##n, (uintptr_t)inject_tracing_##n, (uintptr_t)make_module_##n, (uintptr_t)run_##n},
+    static const struct stand_ins {
+        uintptr_t lower, inject_tracing, make_module, run;
+    } STAND_INS[HL_MAX_COMPILERS] = {EACH_COMPILER(ROW)};
+    const struct stand_ins *ours = &STAND_INS[compiler - hl_compilers];
+    compiler->sees_codegen = redirect(compiler, HL_JIT_MAKE_MODULE, ours->make_module);
+    compiler->sees_lowering = CAN_LOWER && hl_jit_has(compiler, HL_JIT_HOST_TARGET, HL_JIT_WITHOUT_FEATURE) &&
+                              redirect(compiler, HL_JIT_LOWER, ours->lower);
+    compiler->sees_tracing = compiler->sees_lowering && compiler->symbols[HL_JIT_PRINT_STMT] &&
+                             redirect(compiler, HL_JIT_INJECT_TRACING, ours->inject_tracing);
+    if (hl_jit_is_measuring() && compiler->sees_codegen && hl_jit_has(compiler, HL_JIT_POPULATE, HL_JIT_HOST_TARGET) &&
+        redirect(compiler, HL_JIT_RUN, ours->run))
+        redirect(compiler, HL_JIT_REPORT, (uintptr_t)leave_report_to_shim);
 }

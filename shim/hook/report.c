@@ -22,7 +22,8 @@ static const char *const TEXTS[HL_FACT_COUNT] = {
     [HL_LACKS_JIT] = "This Halide's JIT compiler is one that hlive does not know, so its pipelines do not show.",
     [HL_LACKS_OWN_TARGETS] = ("This Halide's compiler is linked statically or is one that hlive does not know, so a "
                               "pipeline that is given its own target is traced only if that has trace_all."),
-    [HL_LACKS_DEVICE] = "A pipeline that is given its own GPU target shows only its runs and tasks.",
+    [HL_LACKS_DEVICE] = ("A schedule for a GPU shows only its runs and tasks. If all its Funcs are computed at root, "
+                         "'--trace realizations' shows them too."),
     [HL_LACKS_KERNEL_ELEMENTS] = ("PyTorch's kernels show only their runs and tasks. For their elements, set "
                                   "torch._inductor.config.halide.cpu_target = \"host-trace_all\"."),
     [HL_LACKS_KERNELS] = "Some of PyTorch's kernels, such as those beyond the 512th, show only their tasks.",

@@ -13,7 +13,12 @@ FORMS = ROOT / "tests" / "e2e" / "programs" / "jit" / "forms.py"
 
 def command(form, *target):
     """Halide 14's Python has no Callables, generators or autoschedulers, so those run on a release from pip."""
-    return [PYTHON if form in ("realize", "compile_jit", "async", "gpu") else PIP_PYTHON, FORMS, form, *target]
+    return [
+        PYTHON if form in ("realize", "compile_jit", "async", "gpu", "gpu-root") else PIP_PYTHON,
+        FORMS,
+        form,
+        *target,
+    ]
 
 
 @pytest.mark.parametrize("target", [(), ("host",)], ids=["default", "own-target"])
@@ -58,12 +63,22 @@ def test_code_that_is_compiled_ahead_of_time_stays_untraced(tmp_path):
     assert (tmp_path / "f.cpp").read_text() == plain
 
 
-def test_an_own_gpu_target_is_not_given_the_tracing_that_would_crash_the_compiler():
-    gpu = command("gpu", "host-opencl")
-    output, packets = by_hlive(*gpu)
+@pytest.mark.parametrize("target", ["host-opencl", "env-opencl"])
+def test_a_gpu_schedule_is_not_given_the_tracing_that_would_crash_the_compiler(target):
+    output, packets = by_hlive(*command("gpu", target))
     assert output == run(*command("realize")).stdout
     assert reference.counts(packets) == {"begin_pipeline": 1, "end_pipeline": 1}
-    assert "its own GPU target shows only its runs" in described(*gpu)
+
+
+def test_a_gpu_schedule_at_root_shows_its_funcs_at_the_level_that_hlive_advises():
+    gpu = command("gpu-root", "host-opencl")
+    assert "'--trace realizations' shows them too" in described(*gpu)
+    packets = by_hlive(*gpu, options=["--trace", "realizations"])[1]
+    assert [p.func for p in packets if p.kind == "produce"] == ["sums"]
+
+
+def test_a_cpu_schedule_is_traced_whole_though_its_target_names_a_gpu():
+    assert_same_as_halide(*command("realize", "host-opencl"), like=command("realize"))
 
 
 def test_halides_errors_reach_the_program_through_the_shim():

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import PYTHON, hlive
+from harness import HALIDE_VERSION, PIP_PYTHON, PYTHON, hlive
 
 RUNS, SIZE = 4, 512
 SCRIPT = f"""
@@ -49,3 +49,34 @@ def test_a_func_that_the_program_traces_itself_prints_nothing_into_the_profile()
     hlive("record", "--trace=realizations", "--measure", "-o", "out.hlive", "--", PYTHON, "-c", script, 0)
     profile = Path("out.hlive.profile").read_text()
     assert "total time" in profile and "realization" not in profile
+
+
+WORKERS = """
+import multiprocessing.pool, sys
+import halide as hl
+
+def work(name):
+    x, y, out = hl.Var("x"), hl.Var("y"), hl.Func(name)
+    out[x, y] = hl.sin(x + 0.5 * y)
+    for _ in range(40):
+        out.realize([512, 512], *map(hl.Target, sys.argv[2:]))
+
+with getattr(multiprocessing.pool, sys.argv[1])(3) as pool:
+    pool.map(work, "abc", 1)
+"""
+
+
+@pytest.mark.parametrize(("pool", "target"), [("ThreadPool", ()), ("ThreadPool", ("host",)), ("Pool", ("host",))])
+def test_every_run_of_threads_and_of_worker_processes_is_measured(pool, target):
+    # Halide 14's profiler follows only one pipeline at a time.
+    program = [PIP_PYTHON if pool == "ThreadPool" else PYTHON, "-c", WORKERS, pool, *target]
+    hlive("record", "--trace=realizations", "--measure", "-o", "out.hlive", "--", *program)
+    report = json.loads(hlive("report", "--json", "out.hlive").stdout)
+    assert sorted(row["name"] for row in report["funcs"] if row["time_ns"]) == ["a", "b", "c"]
+    runs = sum(map(int, re.findall(r" runs: (\d+)", Path("out.hlive.profile").read_text())))
+    assert runs == 120 * (2 if pool == "Pool" and HALIDE_VERSION == 14 else 1)  # There, bounds queries count.
+
+
+def test_a_failure_in_the_measured_run_is_shown():
+    script = "import os, sys; 'profile' in os.environ['HL_JIT_TARGET'] and sys.exit('out of luck')"
+    assert "out of luck" in hlive("record", "--measure", "-o", "out.hlive", "--", PYTHON, "-c", script, status=1).stderr

@@ -11,6 +11,7 @@ from harness import hlive, hlive_json
 TORCH_PYTHON = os.environ.get("HLIVE_TEST_TORCH")
 pytestmark = pytest.mark.skipif(not TORCH_PYTHON, reason="./dev torch installs PyTorch and runs this")
 
+KERNELS = ["halide_kernel", "halide_kernel#2"]
 MODEL = """
 import sys
 import numpy, torch
@@ -37,7 +38,7 @@ def record(target, tmp_path):
     hlive("record", "-o", "model.hlive", "--", TORCH_PYTHON, "model.py", target, env=env, timeout=900)
     hlive("convert", "model.hlive", "model.hltrace")
     runs = Counter(p.func for p in reference.read("model.hltrace") if p.kind == "begin_pipeline")
-    assert runs == {"halide_kernel": 3, "halide_kernel#2": 3}
+    assert runs == dict.fromkeys(KERNELS, 3)
 
 
 def test_each_kernel_shows_apart_as_it_is(tmp_path):
@@ -49,7 +50,7 @@ def test_with_a_traced_target_each_has_its_elements(tmp_path):
     record("host-trace_all", tmp_path)
     outputs = [row for row in hlive_json("stats", "model.hlive") if row["name"].startswith(("out_ptr", "in_out_ptr"))]
     stored = {row["pipeline"]: row for row in outputs if row["stores"]}
-    assert {name: row["stores"] for name, row in stored.items()} == dict.fromkeys(stored, 3 * 64 * 64)
+    assert {name: row["stores"] for name, row in stored.items()} == dict.fromkeys(KERNELS, 3 * 64 * 64)
     result = numpy.load("result.npy")
     last = stored["halide_kernel#2"]
     assert (last["min_value"], last["max_value"]) == pytest.approx((result.min(), result.max()))

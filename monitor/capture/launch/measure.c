@@ -3,6 +3,7 @@
 #include "monitor/capture/process/program.h"
 #include "monitor/pipeline/profile/profile.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 
 /* The newest part of a file, as text. The caller frees it. */
 static char *read_text(int fd) {
-    off_t end = HL_MAX(lseek(fd, 0, SEEK_END), 0), size = HL_MIN(end, HL_PROFILE_MAX_BYTES - 1);
+    off_t end = HL_MAX(lseek(fd, 0, SEEK_END), 0), size = HL_MIN(end, HL_PROFILE_MAX_BYTES / 2 - 1);
     char *text = hl_alloc((size_t)size + 1, 1);
     for (ssize_t i = pread(fd, text, (size_t)size, end - size); i-- > 0;)
         if (!text[i])
@@ -19,16 +20,30 @@ static char *read_text(int fd) {
     return text;
 }
 
-static bool run_profiled(char *const *argv, int json, int output, hl_error *error) {
+/* Where the profile may turn up. Stdout and stderr are apart, since a buffered one would cut the other's lines. */
+enum { JSON, OUT, ERR, FILE_COUNT };
+
+static void explain_failure(int status, int errors, hl_error *error) {
+    char *how = hl_program_ending(status), *text = read_text(errors), *end = text + strlen(text);
+    while (end > text && isspace((unsigned char)end[-1]))
+        *--end = 0;
+    const char *last_line = strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text;
+    hl_fail(error, "in the run for --measure, with Halide's profiler on and no input, the program %s%s%.300s", how,
+            *last_line ? ". Its last line on stderr: " : "", last_line);
+    free(text);
+    free(how);
+}
+
+static bool run_profiled(char *const *argv, const int *files, hl_error *error) {
     char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), json);
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), files[JSON]);
     hl_variables variables;
     hl_variables_init(&variables);
     hl_variables_set(&variables, "HL_PROFILER_JSON_OUTPUT", path);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, files[OUT], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, files[ERR], STDERR_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     pid_t pid;
     bool started =
@@ -36,38 +51,39 @@ static bool run_profiled(char *const *argv, int json, int output, hl_error *erro
     posix_spawn_file_actions_destroy(&actions);
     hl_variables_fini(&variables);
     int status = started ? hl_program_wait(pid) : 0;
-    if (status == 0)
-        return started;
-    char *how = hl_program_ending(status);
-    hl_fail(error, "in the run for --measure, with Halide's profiler on and no input, the program %s", how);
-    free(how);
-    return false;
+    if (status != 0)
+        explain_failure(status, files[ERR], error);
+    return started && status == 0;
 }
 
-static char *take_profile(int json, int output, hl_error *error) {
-    char *text = read_text(json);
+static char *take_profile(const int *files, hl_error *error) {
+    char *text = read_text(files[JSON]);
     if (*text)
         return text;
     free(text);
-    text = read_text(output);
+    char *out = read_text(files[OUT]), *err = read_text(files[ERR]);
+    text = hl_format("%s\n%s", out, err);
+    free(out);
+    free(err);
     if (strstr(text, "total time:"))
         return text;
     free(text);
-    hl_fail(error, "the run for --measure gave no profile. It works on a JIT program; "
-                   "build any other with the 'profile' feature, and give its report to --profile");
+    hl_fail(error,
+            "the run for --measure gave no profile, so it ran no JIT pipeline that hlive could reach. Build an AOT "
+            "one with the 'profile' feature, and give its report to --profile");
     return NULL;
 }
 
 char *hl_launch_measure(char *const *argv, hl_error *error) {
-    int json = memfd_create("profile", MFD_CLOEXEC), output = memfd_create("output", MFD_CLOEXEC);
+    int files[FILE_COUNT], count = 0;
+    while (count < FILE_COUNT && (files[count] = memfd_create("profile", MFD_CLOEXEC)) >= 0)
+        fcntl(files[count++], F_SETFL, O_APPEND); /* Several processes may write at once. */
     char *text = NULL;
-    if (json < 0 || output < 0)
+    if (count < FILE_COUNT)
         hl_fail_errno(error, "cannot make a file for the profile");
-    else if (run_profiled(argv, json, output, error))
-        text = take_profile(json, output, error);
-    if (json >= 0)
-        close(json);
-    if (output >= 0)
-        close(output);
+    else if (run_profiled(argv, files, error))
+        text = take_profile(files, error);
+    while (count)
+        close(files[--count]);
     return text;
 }

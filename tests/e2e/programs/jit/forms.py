@@ -1,4 +1,7 @@
-"""One small blur, through each way in which Python compiles and runs a pipeline. Usage: forms.py FORM [TARGET]"""
+"""One small blur, through each way in which Python compiles and runs a pipeline. Usage: forms.py FORM [TARGET]
+
+In TARGET, "env" stands for the target of the environment.
+"""
 
 import sys
 from pathlib import Path
@@ -7,7 +10,8 @@ import halide as hl
 import numpy
 
 SIZE = [32, 32]
-form, targets = sys.argv[1], [hl.Target(name) for name in sys.argv[2:]]
+form = sys.argv[1]
+targets = [hl.Target(name.replace("env", str(hl.get_jit_target_from_environment()))) for name in sys.argv[2:]]
 x, y, yo, yi = (hl.Var(name) for name in ("x", "y", "yo", "yi"))
 
 
@@ -19,6 +23,8 @@ def define(sums):
         ramp.store_root().compute_at(sums, y).async_()
     elif form == "gpu":
         ramp.compute_at(sums, x).gpu_threads(x)
+        sums.gpu_tile(x, y, x, y, hl.Var("xi"), yi, 8, 8)
+    elif form == "gpu-root":
         sums.gpu_tile(x, y, x, y, hl.Var("xi"), yi, 8, 8)
     elif not form.startswith("auto:"):
         sums.split(y, yo, yi, 8).parallel(yo).vectorize(x, 4)

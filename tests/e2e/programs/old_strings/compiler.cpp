@@ -42,6 +42,7 @@ struct Target {
     bool has_feature(Feature feature) const;
     bool has_gpu_feature() const;
     Target with_feature(Feature feature) const;
+    Target without_feature(Feature feature) const;
 };
 
 Target::Feature Target::feature_from_name(const std::string &name) {
@@ -60,6 +61,12 @@ Target Target::with_feature(Feature feature) const {
     Target more = *this;
     more.features[0] |= 1U << feature;
     return more;
+}
+
+Target Target::without_feature(Feature feature) const {
+    Target less = *this;
+    less.features[0] &= ~(1U << feature);
+    return less;
 }
 
 Target get_host_target() {
