@@ -2,8 +2,8 @@
 #include "monitor/relay/merge_parts.h"
 
 #include "proto/os/futex.h"
+#include "proto/os/pid.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -99,25 +99,12 @@ static bool is_whole(const hl_member *member) {
            hl_ring_offset(member->max_rings, bytes, member->max_rings) <= member->size;
 }
 
-/* 0 if it is not known. */
-static int32_t parent_of(int32_t pid) {
-    char text[128];
-    snprintf(text, sizeof text, "/proc/%d/stat", pid);
-    FILE *file = fopen(text, "re");
-    if (!file)
-        return 0;
-    text[fread(text, 1, sizeof text - 1, file)] = 0;
-    fclose(file);
-    const char *after_name = strrchr(text, ')'); /* "pid (name) S parent" */
-    return after_name ? (int32_t)strtol(after_name + strlen(") S"), NULL, 10) : 0;
-}
-
 /* The events alone cannot tell a pool's workers, which may take turns by chance, from commands that run in order. */
 static void note_alongside(hl_merge *merge, const hl_member *newcomer) {
     for (size_t i = merge->members.count; i-- > 0;) {
         const hl_member *other = merge->members.items[i];
-        if (hl_member_is_alive(other) && parent_of(newcomer->pid) != other->pid &&
-            parent_of(other->pid) != newcomer->pid && hl_member_is_alive(newcomer)) {
+        if (hl_member_is_alive(other) && hl_pid_parent(newcomer->pid) != other->pid &&
+            hl_pid_parent(other->pid) != newcomer->pid && hl_member_is_alive(newcomer)) {
             hl_merge_queue_note(merge, newcomer->thread, HL_NOTE_ALONGSIDE, hl_format("%d", other->pid));
             return;
         }

@@ -4,6 +4,7 @@
 #include "monitor/capture/launch/relay.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/text/text.h"
+#include "proto/os/pid.h"
 #include "proto/os/thread_start.h"
 #include "proto/wire/headroom.h"
 #include "proto/wire/link.h"
@@ -253,7 +254,8 @@ void hl_gateway_run(hl_gateway *gateway) {
             continue;
         check_at = hl_now() + HL_SECOND / 2;
         if (!program_runs(gateway)) {
-            hl_say("the program has ended");
+            hl_say("the program %s",
+                   hl_pid_runs(gateway->order.pid) ? "called exec and runs on, untraced" : "has ended");
             break;
         }
     }
