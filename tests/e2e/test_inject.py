@@ -1,6 +1,8 @@
 """Attaching to a program that was started without the shim, through ptrace."""
 
+import contextlib
 import ctypes
+import fcntl
 import os
 import platform
 import resource
@@ -101,6 +103,27 @@ def test_signals_that_come_meanwhile_do_no_harm(spawn, waiting, blur, way):
 def test_each_kind_of_program_can_be_attached_to(spawn, waiting, blur, command):
     program = waiting(*command)
     assert_one_blur(program, attach(spawn, program), blur)
+
+
+def test_viewers_that_come_at_once_take_turns_to_load_the_shim(spawn, waiting, blur):
+    program = waiting(DEPLOY / "aot", "wait:malloc", "blur")
+    turn = os.open(f"/proc/{program.pid}", os.O_RDONLY)  # As if one more had come first, so that all start together.
+    fcntl.flock(turn, fcntl.LOCK_EX)
+    recorders = [spawn(HLIVE, "record", "-o", f"{i}.hltrace", "-p", program.pid) for i in range(6)]
+    for recorder in recorders:
+        wait_until(lambda pid=recorder.pid: has_open(pid, f"/proc/{program.pid}"), "it to wait for its turn")
+    assert "libhlive" not in Path(f"/proc/{program.pid}/maps").read_text()
+    os.close(turn)
+    for recorder in recorders:
+        assert "recording;" in (line := recorder.stderr.readline()), line
+    finish(program)
+    for i, recorder in enumerate(recorders):
+        assert recorder.wait(60) == 0 and reference.digest(reference.read(f"{i}.hltrace")) == blur[1]
+
+
+def has_open(pid, path):
+    with contextlib.suppress(FileNotFoundError):
+        return any(os.readlink(link) == path for link in Path(f"/proc/{pid}/fd").iterdir())
 
 
 def test_the_program_keeps_its_own_trace_file(spawn, waiting, blur):

@@ -1,6 +1,7 @@
 #include "monitor/capture/launch/relay.h"
 
 #include "monitor/capture/inject/inject.h"
+#include "monitor/capture/inject/turn.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/parts.h"
 #include "proto/os/thread_start.h"
@@ -121,15 +122,24 @@ static bool check_version(const hl_process *process, hl_error *error) {
                    process->pid, process->version, HL_RING_VERSION);
 }
 
+static bool load_shim(int32_t pid, hl_rundir *dir, hl_process *process, hl_error *error) {
+    char *shim = hl_find_part("libhlive.so", error);
+    bool injected = shim && hl_inject(pid, shim, &hl_interrupted, error);
+    free(shim);
+    return injected && hl_rundir_find(pid, dir, process, error);
+}
+
 bool hl_relay_find_process(int32_t pid, hl_rundir *dir, hl_process *process, hl_error *error) {
     if (kill(pid, 0) != 0 && errno == ESRCH)
         return hl_fail(error, "there is no process %d; 'hlive ps' lists the programs that have the shim", pid);
     if (hl_rundir_find(pid, dir, process, error))
         return check_version(process, error);
-    char *shim = hl_find_part("libhlive.so", error);
-    bool injected = shim && hl_inject(pid, shim, &hl_interrupted, error);
-    free(shim);
-    return injected && hl_rundir_find(pid, dir, process, error) && check_version(process, error);
+    int turn = hl_inject_take_turn(pid, &hl_interrupted, error);
+    if (turn < 0)
+        return false;
+    bool found = hl_rundir_find(pid, dir, process, error) || load_shim(pid, dir, process, error);
+    close(turn);
+    return found && check_version(process, error);
 }
 
 static bool greet_socket(const char *path, hl_greeter *greet, void *context, bool *refused, hl_error *error) {
