@@ -6,6 +6,7 @@ import re
 import select
 import signal
 import struct
+import time
 from pathlib import Path
 
 import pytest
@@ -355,7 +356,7 @@ def test_stats_and_report_each_say_how_they_count_runs(trace):
         assert words in hlive(command, "-t", twice).stdout and words not in hlive(command, "-t", once).stdout
 
 
-@pytest.mark.parametrize("again", [False, True])
+@pytest.mark.parametrize("again", [None, "when told", "at once"])
 def test_ctrl_c_gives_the_report_before_the_program_heeds_it(spawn, again):
     # As within `realize`, the signal has no effect on the program until it goes on.
     program = (
@@ -373,7 +374,10 @@ def test_ctrl_c_gives_the_report_before_the_program_heeds_it(spawn, again):
         text += os.read(report.stdout.fileno(), 1 << 16).decode() or pytest.fail("no report")
     result = json.loads(text)
     assert result["funcs"][0]["stores"] > 0 and "interrupted" in result["notes"][0]
-    assert "Ctrl-C again" in report.stderr.readline() and report.poll() is None
+    if again == "at once":
+        time.sleep(0.3)  # Two signals at the same moment count as one.
+    else:
+        assert "Ctrl-C again" in report.stderr.readline() and report.poll() is None
     if again:
         os.killpg(report.pid, signal.SIGINT)
     else:

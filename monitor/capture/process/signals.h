@@ -15,5 +15,5 @@ void hl_signals_catch(void);
 void hl_signals_restore(void);
 /* From now on, those that another process sends go on to this one; 0 for none. The terminal's reach it directly. */
 void hl_signals_forward(pid_t pid);
-/* After one of them: waits for that program to end. If it is slow to, tells the user, whose next signal kills it. */
+/* After one of them: waits for that program to end. A second one kills it, as the user is told if it is slow. */
 void hl_signals_await_program(void);
