@@ -84,7 +84,8 @@ def test_too_few_files_are_named_as_the_cause(spawn, way):
         "attach": lambda: ["record", "-o", "x.hlive", "--duration", "0.01", "-p", preloaded(spawn).pid],
     }[way]()
     statuses = sweep(resource.RLIMIT_NOFILE, range(4, 25), *arguments)
-    assert statuses[0] == 1 and statuses[-1] == 0
+    enough = 12 if way in ("record", "static") else 16
+    assert statuses[0] == 1 and not any(statuses[enough - 4 :])
 
 
 @pytest.mark.plain_only

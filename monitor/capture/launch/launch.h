@@ -55,8 +55,9 @@ bool hl_layout_parse(hl_recording_options *recording, const hl_args *args, hl_er
 /* Zeroes `options` and fills in what was given of the three lists. A failure is bad usage. */
 bool hl_launch_options_parse(hl_launch_options *options, const hl_args *args, hl_error *error);
 
-/* The files that a launch must be able to open. The relay inherits the same limit. */
-enum { HL_LAUNCH_FILES = 16 };
+/* The files that a launch must be able to open: what the relay, which inherits the limit, needs to record one process.
+ * A link checks for its own. */
+enum { HL_LAUNCH_FILES = 6 };
 
 typedef struct hl_launch hl_launch;
 
