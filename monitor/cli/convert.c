@@ -54,7 +54,7 @@ static int run(const hl_args *args, hl_error *error) {
     if (!parse(args, &options, error))
         return HL_EXIT_USAGE;
     const char *out = args->operands[1];
-    if (ends_in(out, ".json") && !hl_may_overwrite(out, HL_FILE_JSON, options.force, error))
+    if (ends_in(out, ".json") && !hl_may_overwrite(out, HL_FILE_PERFETTO, options.force, error))
         return HL_EXIT_FAILED;
     signal(SIGXFSZ, SIG_IGN);
     hl_input input;

@@ -22,7 +22,7 @@ typedef struct request {
 } request;
 
 static hl_file_kind kind_of(int format) {
-    return format == HL_SHOT_PNG ? HL_FILE_PNG : format == HL_SHOT_NPY ? HL_FILE_NPY : HL_FILE_JSON;
+    return format == HL_SHOT_PNG ? HL_FILE_PNG : format == HL_SHOT_NPY ? HL_FILE_NPY : HL_FILE_JSON_ARRAY;
 }
 
 static int format_of(const char *path) {
@@ -129,7 +129,7 @@ static bool write_into(const request *wanted, const hl_shot *shot, const char *s
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     char *path = hl_format("%s%s%s.%s", folder, slash, stem, fits ? hl_shot_formats[shot->format] : "points.json");
     char *size = hl_func_size_text(shot->func);
-    bool written = hl_may_overwrite(path, fits ? kind_of(wanted->format) : HL_FILE_JSON, wanted->force, error) &&
+    bool written = hl_may_overwrite(path, fits ? kind_of(wanted->format) : HL_FILE_JSON_POINTS, wanted->force, error) &&
                    (fits ? hl_shot_write : hl_shot_write_points)(shot, path, error);
     if (written) {
         hl_table_cell(table, "%s", path);

@@ -4,6 +4,8 @@
 #include "proto/trace/hltrace.h"
 
 #include <fcntl.h>
+#include <regex.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,9 +14,16 @@
 enum { HEAD_BYTES = 64 << 10, PROFILE_BYTES = 256 << 20 };
 
 static const char *const kind_names[] = {
-    [HL_FILE_RECORDING] = "a recording", [HL_FILE_PROFILE] = "a profile",    [HL_FILE_JSON] = "JSON that hlive wrote",
-    [HL_FILE_NPY] = "a NumPy array",     [HL_FILE_PNG] = "a PNG picture",    [HL_FILE_GIF] = "a GIF picture",
-    [HL_FILE_MP4] = "an MP4 video",      [HL_FILE_DOT] = "a Graphviz graph",
+    [HL_FILE_RECORDING] = "a recording",
+    [HL_FILE_PROFILE] = "a profile",
+    [HL_FILE_PERFETTO] = "a Perfetto trace",
+    [HL_FILE_JSON_ARRAY] = "a snapshot in JSON",
+    [HL_FILE_JSON_POINTS] = "a list of points",
+    [HL_FILE_NPY] = "a NumPy array",
+    [HL_FILE_PNG] = "a PNG picture",
+    [HL_FILE_GIF] = "a GIF picture",
+    [HL_FILE_MP4] = "an MP4 video",
+    [HL_FILE_DOT] = "a Graphviz graph",
 };
 
 static bool starts_with(const char *head, const char *prefix) {
@@ -35,16 +44,40 @@ static bool is_number_array(const char *head, size_t size) {
     return *head == '[' && 1 + strspn(head + 1, "0123456789+-.,\n]enul") == size;
 }
 
+static bool matches_at(const char *text, const char *pattern) {
+    char start[128];
+    regex_t compiled;
+    snprintf(start, sizeof start, "%.*s", (int)sizeof start - 1, text);
+    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+    bool matches = regexec(&compiled, start, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return matches;
+}
+
+/* Halide's JSON, or a program's output with Halide's report in it. */
+static bool is_profile(const char *text) {
+    if (matches_at(text, "^[{][[:space:]]*\"pipelines\"") && strstr(text, "\"time_ns\""))
+        return true;
+    for (const char *at = text; (at = strstr(at, "total time:")); at++)
+        if (matches_at(at, "^total time: +[0-9.e+-]+ ms +samples: +[0-9]+ +runs: +[0-9]+"))
+            return strstr(at, "heap allocations:");
+    return false;
+}
+
 /* `head` is followed by a NUL. */
 static bool has_kind(const char *head, size_t size, hl_file_kind kind) {
     switch (kind) {
     case HL_FILE_RECORDING:
         return starts_with(head, HL_HLIVE_MAGIC) || is_hltrace(head, size);
     case HL_FILE_PROFILE:
-        return strstr(head, " total time:") || (*head == '{' && strstr(head, "\"pipelines\""));
-    case HL_FILE_JSON:
-        return starts_with(head, "{\"traceEvents\"") || starts_with(head, "[\n{\"coords\"") ||
-               is_number_array(head, size);
+        return is_profile(head);
+    case HL_FILE_PERFETTO:
+        return starts_with(head, "{\"traceEvents\"");
+    case HL_FILE_JSON_ARRAY:
+        return is_number_array(head, size);
+    case HL_FILE_JSON_POINTS:
+        return starts_with(head, "[\n{\"coords\"");
     case HL_FILE_NPY:
         return starts_with(head, "\x93NUMPY");
     case HL_FILE_PNG:

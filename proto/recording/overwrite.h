@@ -7,7 +7,9 @@
 typedef enum hl_file_kind {
     HL_FILE_RECORDING, /* .hlive or .hltrace */
     HL_FILE_PROFILE,
-    HL_FILE_JSON, /* Of `snapshot` or `convert` */
+    HL_FILE_PERFETTO,
+    HL_FILE_JSON_ARRAY, /* The two that `snapshot` writes. */
+    HL_FILE_JSON_POINTS,
     HL_FILE_NPY,
     HL_FILE_PNG,
     HL_FILE_GIF,

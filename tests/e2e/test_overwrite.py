@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import signal
 import stat
 from pathlib import Path
 
 import pytest
 from harness import BUILD, FIXTURES, HLIVE, PYTHON, ROOT, hlive, run, wait_until
-from live import STEPPER, ask, finish, info, packets, preloaded, recorder, stop_recorder
+from live import STEPPER, ask, child, finish, info, packets, preloaded, recorder, stop_recorder
 
 RECORDING = FIXTURES / "hlive1" / "blur_parallel.hlive"
 PROFILE = (FIXTURES / "profile" / "release14.txt").read_text()
@@ -51,6 +52,31 @@ def test_only_a_file_of_the_same_kind_is_replaced_unless_forced(name):
     hlive(command, "--force", *arguments)
     assert path.read_bytes() != PRECIOUS.encode()
     hlive(command, *arguments)
+
+
+def test_a_snapshot_and_a_perfetto_trace_are_different_kinds_of_json():
+    Path("mine.json").write_text("[1,2,3]")
+    assert "is not a Perfetto trace" in hlive("convert", RECORDING, "mine.json", status=1).stderr
+    assert Path("mine.json").read_text() == "[1,2,3]"
+    hlive("convert", RECORDING, "trace.json")
+    assert "is not a snapshot" in hlive("snapshot", RECORDING, "-f", "blur_y", "trace.json", status=1).stderr
+
+
+@pytest.mark.parametrize("text", ["Monday\n total time: 3 hours\n", " total time: 3 ms\n", '{"pipelines": ["mine"]}'])
+def test_what_only_has_a_profile_s_words_is_no_profile(text):
+    record("x", 5)
+    Path("x.profile").write_text(text)
+    assert "x.profile exists and is not a profile" in record("x", 6, "--measure", status=1).stderr
+    record("x", 6)
+    assert Path("x.profile").read_text() == text
+
+
+@pytest.mark.parametrize("name", ["release14.txt", "release21.txt", "two_pipelines.json"])
+def test_each_form_of_profile_goes_with_its_recording(name):
+    record("x", 5)
+    shutil.copy(FIXTURES / "profile" / name, "x.profile")
+    record("x", 6)
+    assert names() == ["x", "x.old", "x.old.profile"]
 
 
 def test_python_saves_a_picture_by_the_same_rule():
@@ -110,6 +136,22 @@ def test_a_failed_program_leaves_the_earlier_recording_and_says_so():
     record("x.hlive", 5)
     assert "x.hlive is still the earlier recording" in hlive("record", "-o", "x.hlive", "--", "false", status=1).stderr
     assert names() == ["x.hlive"] and info("x.hlive")["packets"] == packets(5)
+
+
+def test_a_stopped_relay_is_said_to_replace_the_earlier_recording_later(spawn):
+    record("x.hlive", 5)
+    command = ["sh", "-c", 'read line; echo done; read line; exec "$0" "run 6"', STEPPER]
+    recording = spawn(HLIVE, "record", "-o", "x.hlive", "--", *command, env={"HLIVE_TIMEOUT": 1})
+    ask(recording)
+    relay = child(recording, "hlive-relay")
+    os.kill(relay, signal.SIGSTOP)
+    try:
+        said = finish(recording, 1)
+    finally:
+        os.kill(relay, signal.SIGCONT)
+    assert "the earlier recording there becomes x.hlive.old" in said and "still the earlier" not in said
+    wait_until(Path("x.hlive.old").exists, "the relay to go on")
+    assert info("x.hlive.old")["packets"] == packets(5)
 
 
 def test_a_symbolic_link_is_followed():
@@ -194,3 +236,8 @@ def test_a_value_may_start_with_a_dash():
 def test_a_misleading_ending_is_pointed_out(name):
     assert f"{name} is in the .hlive format" in record(name, 5).stderr
     assert info(name)["packets"] == packets(5)
+
+
+@pytest.mark.parametrize("name", ["tmp.7jmW9uuTv6", "run.1"])
+def test_an_ending_that_names_no_format_is_not(name):
+    assert record(name, 5).stderr == ""

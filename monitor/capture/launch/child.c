@@ -28,7 +28,7 @@ typedef struct child {
     uint64_t viewer_lost;
     pthread_t waiter, teller;
     sem_t spawned; /* Posted for each of those threads once `pid` is set, or will never be. */
-    bool had_descendants, relay_died;
+    bool had_descendants, relay_died, relay_remains;
     struct timespec began; /* By the clock of files. */
     atomic_bool finishing;
     int status; /* The command's. */
@@ -91,6 +91,7 @@ static void *tell_outcome(void *context) {
     if (!await_spawn(self))
         return NULL;
     bool answered = await_result(self, &failure);
+    self->relay_remains = !answered && !self->relay_died;
     if (!answered)
         outcome->seen.error = failure;
     if (*outcome->seen.error.message && (answered || self->relay_died))
@@ -194,6 +195,7 @@ static int finish(hl_launch *launch) {
     self->finishing = true;
     pthread_join(self->teller, NULL);
     hl_signals_restore();
+    launch->earlier->relay_remains = self->relay_remains;
     int status = self->status;
     if (self->viewer_lost > launch->outcome.seen.lost) {
         hl_say("%s events were lost to this viewer while it was stopped", hl_count_text(self->viewer_lost).text);

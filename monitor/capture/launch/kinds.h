@@ -9,7 +9,7 @@ struct hl_launch {
     int (*finish)(hl_launch *launch);
     hl_launch_options options;
     hl_outcome outcome;
-    hl_earlier earlier;
+    hl_earlier *earlier; /* Outlives the launch. */
     /* Of those that go through a relay. */
     hl_order order;
     hl_source *source; /* Until it is closed. */

@@ -3,6 +3,8 @@
 #include "monitor/capture/process/static_program.h"
 #include "proto/wire/headroom.h"
 
+#include <stdlib.h>
+
 static hl_launch *start(const hl_launch_options *options, hl_source **source, hl_error *error) {
     if (options->argv && hl_program_needs_pipe(options->argv[0]))
         return hl_piped_start(options, source, error);
@@ -23,15 +25,16 @@ hl_launch *hl_launch_start(const hl_launch_options *options, hl_source **source,
     hl_earlier earlier = hl_earlier_find(options->output);
     hl_launch *launch = start(options, source, error);
     if (launch)
-        launch->earlier = earlier;
+        launch->earlier = hl_memdup(&earlier, sizeof earlier);
     return launch;
 }
 
 int hl_launch_finish(hl_launch *launch) {
-    hl_earlier earlier = launch->earlier;
+    hl_earlier *earlier = launch->earlier;
     const char *output = launch->options.output;
     int status = launch->finish(launch);
-    hl_earlier_tell(&earlier);
+    hl_earlier_tell(earlier);
+    free(earlier);
     if (output)
         hl_tell_odd_ending(output);
     return status;

@@ -1,6 +1,7 @@
 #include "monitor/capture/launch/output_notes.h"
 
 #include "monitor/text/text.h"
+#include "proto/base/alloc.h"
 #include "proto/recording/overwrite.h"
 #include "proto/recording/recording_file.h"
 
@@ -28,19 +29,32 @@ void hl_earlier_tell(const hl_earlier *earlier) {
         if (isatty(STDERR_FILENO) || !hl_recording_has_events(earlier->path))
             hl_say("the earlier recording is now %s", old);
     } else if (is_at(earlier, earlier->path, &now)) {
-        if (memcmp(&now.st_mtim, &earlier->about.st_mtim, sizeof now.st_mtim) == 0)
-            hl_say("%s is still the earlier recording", earlier->path);
-        else
+        if (memcmp(&now.st_mtim, &earlier->about.st_mtim, sizeof now.st_mtim) != 0)
             hl_say("the earlier recording was overwritten, since it cannot be renamed to %s", old);
+        else if (earlier->relay_remains)
+            hl_say("the relay has not written %s yet; when it does, the earlier recording there becomes %s",
+                   earlier->path, old);
+        else
+            hl_say("%s is still the earlier recording", earlier->path);
     }
     free(old);
 }
 
+/* Any other ending, such as a date or mktemp's, misleads nobody. */
+static bool names_another_format(const char *path) {
+    static const char *const endings[] = {"bz2", "csv", "dot", "gif", "gz",  "html", "jpeg",    "jpg",  "json", "jsonl",
+                                          "log", "lz4", "mp4", "npy", "npz", "pb",   "pftrace", "png",  "py",   "stmt",
+                                          "svg", "tar", "tgz", "tsv", "txt", "xml",  "xz",      "yaml", "zip",  "zst"};
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < HL_COUNT(endings); i++)
+        if (strcasecmp(dot + 1, endings[i]) == 0)
+            return true;
+    return false;
+}
+
 void hl_tell_odd_ending(const char *path) {
-    const char *slash = strrchr(path, '/'), *ending = strrchr(slash ? slash : path, '.');
     struct stat about;
-    if (ending && strcmp(ending, ".hlive") != 0 && strcmp(ending, ".hltrace") != 0 && stat(path, &about) == 0 &&
-        S_ISREG(about.st_mode))
+    if (names_another_format(path) && stat(path, &about) == 0 && S_ISREG(about.st_mode))
         hl_say("note: despite its ending, %s is in the .hlive format; 'hlive convert' turns that into .hltrace or "
                "Perfetto's .json",
                path);

@@ -9,12 +9,13 @@
 typedef struct hl_earlier {
     const char *path; /* Borrowed; NULL if there was none with events. */
     struct stat about;
+    bool relay_remains; /* The command gave up waiting for its relay, which may yet write there. */
 } hl_earlier;
 
 /* `path` may be NULL. */
 hl_earlier hl_earlier_find(const char *path);
-/* Once the new recording is closed. */
+/* Once the launch has finished. */
 void hl_earlier_tell(const hl_earlier *earlier);
 
-/* Says so if the ending of `path` is that of no recording. */
+/* Says so if the ending of `path` is that of another format. */
 void hl_tell_odd_ending(const char *path);
