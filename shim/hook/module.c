@@ -13,42 +13,6 @@ static const Elf64_Phdr *segment_of_type(const hl_module *module, uint32_t type)
     return NULL;
 }
 
-/* glibc relocates the pointers of a dynamic section in place, but not of a read-only one, such as the vDSO's. */
-static const void *dynamic_pointer(const hl_module *module, const Elf64_Dyn *entry) {
-    uintptr_t address = entry->d_un.d_ptr;
-    return (const void *)(address < module->base ? module->base + address : address);
-}
-
-static void read_dynamic_entry(hl_module *module, const Elf64_Dyn *entry) {
-    const uint32_t *words = dynamic_pointer(module, entry);
-    switch (entry->d_tag) {
-    case DT_SYMTAB:
-        module->symbols = dynamic_pointer(module, entry);
-        break;
-    case DT_STRTAB:
-        module->strings = dynamic_pointer(module, entry);
-        break;
-    case DT_GNU_HASH:
-        module->gnu_hash = words;
-        module->unhashed = words[1];
-        break;
-    case DT_HASH:
-        if (!module->gnu_hash)
-            module->unhashed = words[1];
-        break;
-    case DT_RELA:
-    case DT_JMPREL:
-        module->relocations[entry->d_tag == DT_JMPREL].items = dynamic_pointer(module, entry);
-        break;
-    case DT_RELASZ:
-    case DT_PLTRELSZ:
-        module->relocations[entry->d_tag == DT_PLTRELSZ].count = entry->d_un.d_val / sizeof(Elf64_Rela);
-        break;
-    default:
-        break;
-    }
-}
-
 hl_module hl_module_outline(const struct dl_phdr_info *info) {
     return (hl_module){.base = info->dlpi_addr,
                        .path = info->dlpi_name ? info->dlpi_name : "",
@@ -59,10 +23,8 @@ hl_module hl_module_outline(const struct dl_phdr_info *info) {
 void hl_module_init(hl_module *module, const struct dl_phdr_info *info) {
     *module = hl_module_outline(info);
     const Elf64_Phdr *dynamic = segment_of_type(module, PT_DYNAMIC);
-    if (!dynamic)
-        return;
-    for (const Elf64_Dyn *entry = (const void *)(module->base + dynamic->p_vaddr); entry->d_tag != DT_NULL; entry++)
-        read_dynamic_entry(module, entry);
+    if (dynamic)
+        module->tables = hl_elf_read_tables(HL_ELF_OWN_MEMORY, module->base, dynamic);
 }
 
 void hl_module_fini(hl_module *module) {
@@ -127,12 +89,13 @@ const uint8_t *hl_module_initial_bytes(const hl_module *module, const Elf64_Phdr
 }
 
 uintptr_t hl_module_initial_pointer(const hl_module *module, uintptr_t variable) {
-    for (size_t i = 0; module->relocations[0].items && i < module->relocations[0].count; i++) {
-        const Elf64_Rela *relocation = &module->relocations[0].items[i];
-        if (module->base + relocation->r_offset != variable)
+    const Elf64_Rela *relocations = (const void *)module->tables.relocations[0].address;
+    const Elf64_Sym *symbols = (const void *)module->tables.symbols;
+    for (size_t i = 0; relocations && i < module->tables.relocations[0].count; i++) {
+        if (module->base + relocations[i].r_offset != variable)
             continue;
-        size_t symbol = ELF64_R_SYM(relocation->r_info);
-        return module->base + (symbol ? module->symbols[symbol].st_value : 0) + (uintptr_t)relocation->r_addend;
+        size_t symbol = ELF64_R_SYM(relocations[i].r_info);
+        return module->base + (symbol ? symbols[symbol].st_value : 0) + (uintptr_t)relocations[i].r_addend;
     }
     const Elf64_Phdr *segment = hl_module_segment(module, variable, sizeof(uintptr_t), PF_W);
     uintptr_t value, offset = segment ? variable - module->base - segment->p_vaddr : 0;
@@ -142,44 +105,15 @@ uintptr_t hl_module_initial_pointer(const hl_module *module, uintptr_t variable)
     return module->file ? module->base + value : value;
 }
 
-static bool is_named(const hl_module *module, size_t symbol, const char *name) {
-    return strcmp(module->strings + module->symbols[symbol].st_name, name) == 0;
-}
-
 /* The index of a dynamic symbol, or 0. */
-static size_t hashed_symbol(const hl_module *module, const char *name) {
-    const uint32_t *table = module->gnu_hash;
-    uint32_t hash = 5381;
-    for (const char *c = name; *c; c++)
-        hash = hash * 33 + (uint8_t)*c;
-    if (!table || !table[0])
-        return 0;
-    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2], *chains = buckets + table[0];
-    for (size_t symbol = buckets[hash % table[0]]; symbol >= table[1] && symbol; symbol++) {
-        uint32_t link = chains[symbol - table[1]];
-        if ((link | 1) == (hash | 1) && is_named(module, symbol, name))
-            return symbol;
-        if (link & 1)
-            break;
-    }
-    return 0;
-}
-
-static size_t unhashed_symbol(const hl_module *module, const char *name) {
-    for (size_t symbol = 1; symbol < module->unhashed; symbol++)
-        if (is_named(module, symbol, name))
-            return symbol;
-    return 0;
-}
-
-static size_t any_symbol(const hl_module *module, const char *name) {
-    size_t symbol = hashed_symbol(module, name); /* An executable also hashes the imports whose address it takes. */
-    return symbol ? symbol : unhashed_symbol(module, name);
+static size_t any_symbol(const hl_module *module, const char *name, Elf64_Sym *symbol) {
+    size_t index = hl_elf_hashed_symbol(&module->tables, name, symbol);
+    return index ? index : hl_elf_unhashed_symbol(&module->tables, name, symbol);
 }
 
 bool hl_module_imports(const hl_module *module, const char *name) {
-    size_t symbol = any_symbol(module, name);
-    return symbol && module->symbols[symbol].st_shndx == SHN_UNDEF;
+    Elf64_Sym symbol;
+    return any_symbol(module, name, &symbol) && symbol.st_shndx == SHN_UNDEF;
 }
 
 static uintptr_t defined_at(const hl_module *module, const Elf64_Sym *symbol) {
@@ -208,11 +142,11 @@ static void lookup_in_section(const hl_module *module, const Elf64_Shdr *table, 
 
 void hl_module_lookup(const hl_module *module, const char *const *names, uintptr_t *addresses, size_t count) {
     for (size_t n = 0; n < count; n++) {
-        if (!names[n])
-            continue;
-        size_t symbol = module->gnu_hash ? hashed_symbol(module, names[n]) : unhashed_symbol(module, names[n]);
-        if (symbol && !addresses[n])
-            addresses[n] = defined_at(module, &module->symbols[symbol]);
+        Elf64_Sym symbol;
+        if (names[n] && !addresses[n] &&
+            (module->tables.gnu_hash ? hl_elf_hashed_symbol(&module->tables, names[n], &symbol)
+                                     : hl_elf_unhashed_symbol(&module->tables, names[n], &symbol)))
+            addresses[n] = defined_at(module, &symbol);
     }
     const Elf64_Ehdr *header = file_bytes(module, 0, sizeof *header);
     if (!header || header->e_shoff % 8)
@@ -239,14 +173,15 @@ static bool write_slot(const hl_module *module, uintptr_t slot, uintptr_t value)
 }
 
 bool hl_module_redirect(const hl_module *module, const char *name, uintptr_t to) {
-    size_t symbol = any_symbol(module, name);
+    Elf64_Sym symbol;
+    size_t index = any_symbol(module, name, &symbol);
     bool done = false;
-    for (size_t table = 0; symbol && table < 2; table++)
-        for (size_t i = 0; module->relocations[table].items && i < module->relocations[table].count; i++) {
-            const Elf64_Rela *relocation = &module->relocations[table].items[i];
-            if (ELF64_R_SYM(relocation->r_info) == symbol)
-                done |= write_slot(module, module->base + relocation->r_offset, to);
-        }
+    for (size_t table = 0; index && table < 2; table++) {
+        const Elf64_Rela *relocations = (const void *)module->tables.relocations[table].address;
+        for (size_t i = 0; relocations && i < module->tables.relocations[table].count; i++)
+            if (ELF64_R_SYM(relocations[i].r_info) == index)
+                done |= write_slot(module, module->base + relocations[i].r_offset, to);
+    }
     return done;
 }
 

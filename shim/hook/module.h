@@ -2,25 +2,16 @@
  * and is never trusted: it may have been replaced since it was loaded. Nothing here allocates or calls the loader. */
 #pragma once
 
+#include "proto/os/elf.h"
+
 #include <link.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 typedef struct hl_module {
     uintptr_t base;
     const char *path; /* Empty for the executable. */
     const Elf64_Phdr *segments;
     size_t segment_count;
-
-    const Elf64_Sym *symbols; /* The dynamic ones. */
-    const char *strings;
-    const uint32_t *gnu_hash;
-    size_t unhashed; /* The first so many symbols, which include the imports, are not in `gnu_hash`. */
-    struct {
-        const Elf64_Rela *items;
-        size_t count;
-    } relocations[2];
+    hl_elf_tables tables;
 
     const uint8_t *file; /* NULL until hl_module_open succeeds. */
     size_t file_size;

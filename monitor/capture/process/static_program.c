@@ -1,8 +1,8 @@
 #include "monitor/capture/process/static_program.h"
 #include "proto/base/alloc.h"
+#include "proto/os/elf.h"
 #include "proto/ring/shim_note.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,16 +30,8 @@ static int open_program(const char *program) {
 
 static bool is_static(int fd) {
     Elf64_Ehdr header;
-    if (pread(fd, &header, sizeof header, 0) != sizeof header || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-        header.e_ident[EI_CLASS] != ELFCLASS64)
-        return false;
-    for (size_t i = 0; i < header.e_phnum; i++) {
-        Elf64_Phdr segment;
-        if (pread(fd, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) != sizeof segment ||
-            segment.p_type == PT_INTERP)
-            return false;
-    }
-    return true;
+    Elf64_Phdr loader;
+    return hl_elf_find_segment(fd, 0, PT_INTERP, &header, &loader) && loader.p_type == PT_NULL;
 }
 
 /* A static shell or emulator has no Halide, and what it starts may well take the shim. A shim whose
