@@ -4,6 +4,7 @@
 #include "monitor/relay/merge.h"
 #include "monitor/relay/server.h"
 #include "proto/os/thread_start.h"
+#include "proto/wire/recorder.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -29,10 +30,10 @@ typedef struct relay {
     const hl_order *order;
     hl_merge *merge;
     const hl_stream *stream;
-    hl_sink *sink;
+    hl_recorder recorder;
     hl_server *server;
     hl_demand demand;
-    bool viewer_came, started, finishing;
+    bool viewer_came, finishing;
     uint64_t listen_at; /* 0 once it has been tried. */
     uint64_t flushed_at, flushed_packets;
     char *quiet_backtrace; /* Of the latest process that went with no scope open. */
@@ -119,8 +120,8 @@ static void on_gone(void *context, int32_t pid, bool alive, const hl_last_words 
 
 static void choose_flow(relay *self) {
     /* With nobody left, the program is about to be let go, and nothing need be dropped before that. */
-    if (self->sink || self->demand != HL_DEMAND_NONE)
-        hl_merge_set_lossless(self->merge, self->sink || self->demand == HL_DEMAND_LOSSLESS);
+    if (self->recorder.sink || self->demand != HL_DEMAND_NONE)
+        hl_merge_set_lossless(self->merge, self->recorder.sink || self->demand == HL_DEMAND_LOSSLESS);
 }
 
 static void on_demand(void *context, hl_demand demand) {
@@ -134,7 +135,7 @@ static void on_filter(void *context, const hl_filter *filter) {
     static const hl_filter none;
     relay *self = context;
     /* The window of `run` is the recording's own user. */
-    self->reply.refiltered |= filter && self->sink && !self->order->viewer_comes;
+    self->reply.refiltered |= filter && self->recorder.sink && !self->order->viewer_comes;
     /* An attachment's order has its first viewer's filter, which goes with that viewer. */
     hl_merge_set_filter(self->merge, filter ? filter : self->order->pid ? &none : &self->order->filter);
 }
@@ -157,29 +158,20 @@ static void tell_program(int32_t pid, const char *failure) {
     }
 }
 
-/* The first failure stays in the reply. */
 static void close_recording(relay *self) {
-    hl_error later;
-    if (!self->sink)
+    if (!self->recorder.sink)
         return;
-    self->sink->close(self->sink, *self->reply.error.message ? &later : &self->reply.error);
+    hl_recorder_close(&self->recorder);
     if (*self->reply.error.message && self->control < 0)
         tell_program(self->order->pid, self->reply.error.message);
-    self->sink = NULL;
     choose_flow(self);
 }
 
 static void flush_recording(relay *self, uint64_t now) {
-    if (self->sink && !self->sink->flush(self->sink, &self->reply.error))
+    if (!hl_recorder_flush(&self->recorder))
         close_recording(self);
     self->flushed_at = now;
     self->flushed_packets = self->stream->packets;
-}
-
-/* The first event replaces an older recording, so that gets none until there is more than notes to record, or the
- * program has succeeded. It finds the notes that it has missed in the stream. */
-static bool has_started(relay *self, const hl_event *event) {
-    return self->started || (self->started = event->kind != HL_NOTE);
 }
 
 /* Moves some events. Returns whether it has caught up with the program. */
@@ -197,11 +189,8 @@ static bool pump(relay *self) {
             self->compiling_packets = stream->packets;
         }
         /* Only one can take a slice: a program that writes into its ring could make two readings differ. */
-        hl_sink *sink = self->sink;
-        hl_ring_slice *slice = sink && server ? NULL : hl_merge_slice(merge);
-        if (sink && has_started(self, event) &&
-            !(sink->put(sink, stream, event, &self->reply.error) &&
-              (!slice || !sink->put_slice || sink->put_slice(sink, stream, slice, &self->reply.error))))
+        hl_ring_slice *slice = self->recorder.sink && server ? NULL : hl_merge_slice(merge);
+        if (!hl_recorder_put(&self->recorder, stream, event, slice))
             close_recording(self);
         if (server && !(hl_server_put(server, event) && (!slice || hl_server_put_slice(server, slice))))
             break;
@@ -229,7 +218,8 @@ static void finish(relay *self) {
     if (trouble)
         hl_merge_add_trouble(self->merge, 0, trouble);
     hl_merge_finish(self->merge);
-    self->started |= self->reply.saw_end && self->ending.status == 0;
+    if (self->reply.saw_end)
+        hl_recorder_program_ended(&self->recorder, self->ending.status);
 }
 
 static void note_ending(relay *self) {
@@ -252,7 +242,7 @@ static bool program_is_over(const relay *self) {
 static bool should_finish(const relay *self) {
     bool abandoned = terminated || (self->hung_up && !self->order->pid);
     return !self->finishing && !awaits_viewer(self) &&
-           (program_is_over(self) || abandoned || (!self->sink && self->demand == HL_DEMAND_NONE));
+           (program_is_over(self) || abandoned || (!self->recorder.sink && self->demand == HL_DEMAND_NONE));
 }
 
 static void step(relay *self) {
@@ -281,14 +271,12 @@ static void send_result(relay *self) {
     hl_reply *reply = &self->reply;
     const char *trouble = hl_merge_trouble(self->merge);
     snprintf(reply->trouble, sizeof reply->trouble, "%s", trouble ? trouble : "");
-    reply->packets = self->stream->packets;
-    reply->lost = self->stream->lost;
+    hl_reply_summarize(reply, &self->order->filter, self->stream);
     reply->processes = hl_merge_joined(self->merge);
     reply->of_program = reply->saw_end && hl_stream_note(self->stream, self->ending.pid, HL_NOTE_COMPILING);
     /* Another process's failure was not the program's if pipelines ran after it. */
     if (reply->of_program || self->compiling_packets == reply->packets)
         reply->compiling = reply->of_program ? self->ending.pid : self->compiling_pid;
-    hl_reply_check_funcs(reply, &self->order->filter, self->stream);
     if (!reply->mid_pipeline && self->quiet_backtrace && *self->quiet_backtrace)
         add_backtrace(self, self->quiet_pid, self->quiet_backtrace);
     self->replied = true;
@@ -320,9 +308,9 @@ static bool prepare(relay *self, int output, hl_error *error) {
         return false;
     if (!*order->output)
         return true;
-    self->sink = output >= 0 ? hl_recording_adopt(output, order->output, &order->recording, error)
-                             : hl_recording_open(order->output, &order->recording, error);
-    return self->sink;
+    self->recorder.sink = output >= 0 ? hl_recording_adopt(output, order->output, &order->recording, error)
+                                      : hl_recording_open(order->output, &order->recording, error);
+    return self->recorder.sink;
 }
 
 /* The merge cannot queue a note of a limit that it meets in the middle of an event. */
@@ -341,8 +329,7 @@ static void work(relay *self) {
     note_unsaid_trouble(self);
     if (self->reply.saw_end)
         note_ending(self);
-    self->reply.untouched = self->sink && !self->started;
-    if (self->control < 0 && self->sink && hl_merge_trouble(self->merge))
+    if (self->control < 0 && self->recorder.sink && hl_merge_trouble(self->merge))
         tell_program(self->order->pid, hl_merge_trouble(self->merge));
     close_recording(self);
     hl_merge_flushed(self->merge);
@@ -355,6 +342,7 @@ bool hl_relay_run(const hl_order *order, int control, int output, hl_error *erro
     relay *self = hl_alloc(1, sizeof *self);
     self->order = order;
     self->control = control;
+    self->recorder.reply = &self->reply;
     struct sigaction action = {.sa_handler = on_terminate, .sa_flags = SA_RESTART};
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGINT, &action, NULL);

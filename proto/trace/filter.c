@@ -118,3 +118,16 @@ bool hl_filter_keeps_func(const hl_filter *filter, const char *name) {
     }
     return false;
 }
+
+bool hl_filter_keeps(const hl_filter *filter, const char *name, const hl_event *access) {
+    if (!hl_filter_keeps_func(filter, name))
+        return false;
+    int32_t coords[HL_MAX_DIMS];
+    for (unsigned lane = 0; lane < access->lanes; lane++) {
+        for (unsigned dim = 0; dim < access->dims; dim++)
+            coords[dim] = hl_event_coord(access, dim, lane);
+        if (hl_region_keeps(&filter->region, coords, access->dims, 1, 1))
+            return true;
+    }
+    return false;
+}

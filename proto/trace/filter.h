@@ -25,6 +25,8 @@ bool hl_filter_set_region(hl_filter *filter, const char *text, hl_error *error);
 void hl_filter_describe(const hl_filter *filter, char text[HL_FILTER_TEXT_BYTES]);
 
 bool hl_filter_keeps_func(const hl_filter *filter, const char *name);
+/* Both tests, of a load or store of the Func `name`. The shim makes them apart, to try each name only once. */
+bool hl_filter_keeps(const hl_filter *filter, const char *name, const hl_event *access);
 
 /* Whether any lane is inside. Lane i of dimension d is at coords[d * pitch + i]. */
 static inline bool hl_region_keeps(const hl_region *region, const int32_t *coords, uint32_t dims, uint32_t lanes,

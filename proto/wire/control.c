@@ -30,7 +30,9 @@ static void gather_missing(hl_reply *reply, const hl_stream *stream) {
     }
 }
 
-void hl_reply_check_funcs(hl_reply *reply, const hl_filter *filter, const hl_stream *stream) {
+void hl_reply_summarize(hl_reply *reply, const hl_filter *filter, const hl_stream *stream) {
+    reply->packets = stream->packets;
+    reply->lost = stream->lost;
     reply->only_tasks = stream->packets && !stream->saw_run;
     reply->no_accesses = stream->packets && stream->packets == stream->other_packets;
     gather_missing(reply, stream);

@@ -68,8 +68,8 @@ typedef struct hl_reply {
     char backtrace[16 << 10];
 } hl_reply;
 
-/* Sets `only_tasks`, `unmatched`, `no_accesses` and `missing`. */
-void hl_reply_check_funcs(hl_reply *reply, const hl_filter *filter, const hl_stream *stream);
+/* Sets `packets`, `lost`, `only_tasks`, `unmatched`, `no_accesses` and `missing`. */
+void hl_reply_summarize(hl_reply *reply, const hl_filter *filter, const hl_stream *stream);
 
 /* Reads HLIVE_TIMEOUT, and gives the default where that is not set or fails. */
 bool hl_read_timeout(uint64_t *nanoseconds, hl_error *error);

@@ -34,6 +34,20 @@ static void a_region_keeps_a_vector_with_any_lane_inside(void **state) {
     assert_string_equal(text, "--func a* --region 2:4,-1:");
 }
 
+static void an_access_must_pass_both_the_globs_and_the_region(void **state) {
+    (void)state;
+    hl_filter filter = {0};
+    hl_error error;
+    assert_true(hl_filter_add_func(&filter, "f", &error) && hl_filter_set_region(&filter, "6:7,1:2", &error));
+    hl_event ramp = {.dims = 2, .lanes = 4, .coords = (int32_t[]){0, 1}, .strides = (int32_t[]){2, 0}};
+    assert_true(hl_filter_keeps(&filter, "f", &ramp));
+    assert_false(hl_filter_keeps(&filter, "g", &ramp));
+    ramp.lanes = 3;
+    assert_false(hl_filter_keeps(&filter, "f", &ramp));
+    assert_true(hl_filter_keeps(&filter, "f", &(hl_event){.dims = 2, .lanes = 2, .coords = (int32_t[]){0, 6, 0, 1}}));
+    assert_false(hl_filter_keeps(&filter, "f", &(hl_event){.dims = 2, .lanes = 2, .coords = (int32_t[]){0, 6, 1, 0}}));
+}
+
 static void bad_regions_are_refused(void **state) {
     (void)state;
     const char *texts[] = {"",    "3",     "1:2,",          "a:b",
@@ -62,6 +76,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(globs_match_whole_names_with_or_without_the_suffix),
         cmocka_unit_test(a_region_keeps_a_vector_with_any_lane_inside),
+        cmocka_unit_test(an_access_must_pass_both_the_globs_and_the_region),
         cmocka_unit_test(bad_regions_are_refused),
         cmocka_unit_test(any_bytes_stay_within_the_filter),
     };

@@ -24,10 +24,8 @@ static void sum_up_attachment(void *context, const hl_source *source, const char
     attachment *self = context;
     hl_reply *seen = &self->launch.outcome.seen;
     const hl_stream *stream = &source->stream;
-    seen->packets = stream->packets;
-    seen->lost = stream->lost;
     seen->saw_end = true;
-    hl_reply_check_funcs(seen, &self->launch.options.filter, stream);
+    hl_reply_summarize(seen, &self->launch.options.filter, stream);
     if (source->warnings.count)
         HL_COPY_TEXT(seen->trouble, source->warnings.items[source->warnings.count - 1]);
     for (size_t i = 0; i < stream->notes.count; i++) {

@@ -9,6 +9,7 @@
 #include "monitor/source/file.h"
 #include "proto/os/clock.h"
 #include "proto/os/thread_start.h"
+#include "proto/wire/recorder.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -30,7 +31,7 @@ typedef struct piped {
     /* What the caller reads. Its stream is a view of that of `packets`, and its label and warnings are borrowed. */
     hl_source source;
     hl_source *packets;
-    hl_sink *recording;
+    hl_recorder recorder;
     hl_pipe_drain *drain;
     char *entry; /* HL_TRACE_FILE=path */
     const char *path;
@@ -38,7 +39,6 @@ typedef struct piped {
     pthread_t waiter;
     atomic_bool exited;
     uint64_t drained_at; /* When the packets ended, or 0. */
-    bool started;        /* The recording has replaced any older one. */
     char ending[HL_ENDING_BYTES];
 
     struct {
@@ -87,24 +87,12 @@ static const char *trouble(const piped *self) {
                : NULL;
 }
 
-static bool is_kept(const hl_filter *filter, const hl_stream *stream, const hl_event *access) {
-    if (!hl_filter_keeps_func(filter, hl_stream_name(stream, access->name)))
-        return false;
-    int32_t coords[HL_MAX_DIMS];
-    for (unsigned lane = 0; lane < access->lanes; lane++) {
-        for (unsigned dim = 0; dim < access->dims; dim++)
-            coords[dim] = hl_event_coord(access, dim, lane);
-        if (hl_region_keeps(&filter->region, coords, access->dims, 1, 1))
-            return true;
-    }
-    return false;
-}
-
 static hl_next next_packet(piped *self, const hl_event **event, hl_error *error) {
     hl_source *packets = self->packets;
     hl_next next;
     while ((next = packets->next(packets, event, error)) == HL_NEXT_EVENT && *self->filter &&
-           hl_is_access((*event)->kind) && !is_kept(&self->launch.options.filter, &packets->stream, *event))
+           hl_is_access((*event)->kind) &&
+           !hl_filter_keeps(&self->launch.options.filter, hl_stream_name(&packets->stream, (*event)->name), *event))
         packets->stream.packets--;
     /* An empty file is an error, but a program may well emit nothing. */
     return next == HL_NEXT_ERROR && !self->drain->has_bytes ? HL_NEXT_END : next;
@@ -116,7 +104,7 @@ static hl_next next_ending(piped *self, const hl_event **event, hl_error *error)
         poll(NULL, 0, 1);
         return hl_now() - self->drained_at < ENDING_TIMEOUT ? HL_NEXT_IDLE : HL_NEXT_END;
     }
-    self->started |= self->launch.outcome.status == 0;
+    hl_recorder_program_ended(&self->recorder, self->launch.outcome.status);
     hl_ending_describe(self->launch.outcome.status, self->ending);
     add_note(self, HL_NOTE_ENDED, self->ending);
     return next_note(self, event, error);
@@ -127,7 +115,6 @@ static hl_next next_of_any_kind(piped *self, const hl_event **event, hl_error *e
         return next_note(self, event, error);
     if (!self->drained_at) {
         hl_next next = next_packet(self, event, error);
-        self->started |= next == HL_NEXT_EVENT && (*event)->kind != HL_NOTE;
         if (next != HL_NEXT_END)
             return next;
         self->drained_at = hl_now();
@@ -139,27 +126,19 @@ static hl_next next_of_any_kind(piped *self, const hl_event **event, hl_error *e
     return *self->ending || self->drain->gave_up ? HL_NEXT_END : next_ending(self, event, error);
 }
 
-static void end_recording(piped *self) {
-    hl_error *failure = &self->launch.outcome.seen.error, later;
-    if (self->recording)
-        self->recording->close(self->recording, *failure->message ? &later : failure);
-    self->recording = NULL;
-}
-
 static hl_next next_event(hl_source *source, const hl_event **event, hl_error *error) {
     piped *self = (piped *)((char *)source - offsetof(piped, source));
     hl_reply *seen = &self->launch.outcome.seen;
     if (seen->saw_end)
         return HL_NEXT_END;
     hl_next next = next_of_any_kind(self, event, error);
-    hl_sink *recording = self->started ? self->recording : NULL;
-    if (recording &&
-        ((next == HL_NEXT_EVENT && !recording->put(recording, &self->packets->stream, *event, &seen->error)) ||
-         (next == HL_NEXT_IDLE && !recording->flush(recording, &seen->error))))
-        end_recording(self);
+    hl_recorder *recorder = &self->recorder;
+    if ((next == HL_NEXT_EVENT && !hl_recorder_put(recorder, &self->packets->stream, *event, NULL)) ||
+        (next == HL_NEXT_IDLE && !hl_recorder_flush(recorder)))
+        hl_recorder_close(recorder);
     hl_error later;
-    if (next == HL_NEXT_ERROR && recording)
-        hl_sink_put_trouble(recording, &self->packets->stream, error->message, &later);
+    if (next == HL_NEXT_ERROR && recorder->sink && recorder->started)
+        hl_sink_put_trouble(recorder->sink, &self->packets->stream, error->message, &later);
     if (next == HL_NEXT_ERROR)
         seen->error = *error;
     seen->saw_end = next == HL_NEXT_END || next == HL_NEXT_ERROR;
@@ -232,7 +211,7 @@ static bool start_program(piped *self, hl_error *error) {
 }
 
 static void stop_reading(piped *self) {
-    end_recording(self);
+    hl_recorder_close(&self->recorder);
     if (self->packets)
         self->packets->close(self->packets);
     self->packets = NULL;
@@ -255,13 +234,12 @@ static int finish(hl_launch *launch) {
     hl_reply *seen = &self->launch.outcome.seen;
     const hl_event *event;
     hl_error kept_in_seen;
-    while (self->recording && !seen->saw_end)
+    while (self->recorder.sink && !seen->saw_end)
         next_event(&self->source, &event, &kept_in_seen);
     seen->processes = 1;
-    seen->untouched = self->recording && !self->started;
     seen->packets = self->source.stream.packets;
     if (seen->saw_end)
-        hl_reply_check_funcs(seen, &self->launch.options.filter, &self->packets->stream);
+        hl_reply_summarize(seen, &self->launch.options.filter, &self->packets->stream);
     if (trouble(self))
         HL_COPY_TEXT(seen->trouble, trouble(self));
     stop_reading(self);
@@ -277,9 +255,10 @@ static int finish(hl_launch *launch) {
 hl_launch *hl_piped_start(const hl_launch_options *options, hl_source **source, hl_error *error) {
     piped *self = hl_alloc(1, sizeof *self);
     self->launch = (hl_launch){.finish = finish, .options = *options};
+    self->recorder.reply = &self->launch.outcome.seen;
     hl_signals_catch();
     bool can_record =
-        !options->output || (self->recording = hl_recording_open(options->output, &options->recording, error));
+        !options->output || (self->recorder.sink = hl_recording_open(options->output, &options->recording, error));
     if (!can_record || !open_pipe(self, error) || !start_program(self, error)) {
         release(self, false);
         return NULL;
