@@ -73,6 +73,9 @@ static double auto_pace(hl_player *player, uint64_t position) {
 
 static void auto_makes_a_run_last_ten_seconds(void **state) {
     (void)state;
+#ifdef HL_TEST_TSAN
+    skip(); /* It would take longest, and drives the threads as the test above does. */
+#endif
     script_options script = {.runs = 1, .width = 512, .height = 300};
     double run = (double)count_packets(script_open(script));
     script.live = script.lossless = true;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PLACES = 16 };
+enum { PLACES = ROUND_STEP == 1 ? 16 : 6 }; /* Six is the fewest with two neighbours among them. */
 
 typedef struct places {
     uint64_t packets, positions[PLACES], digests[PLACES];
@@ -41,7 +41,7 @@ static void fixtures_seek_as_they_play(void **state) {
     (void)state;
     glob_t found;
     assert_int_equal(glob(FIXTURES "/halide*/*.hltrace.xz", 0, NULL, &found), 0);
-    for (uint64_t i = 0, seed = 1; i < found.gl_pathc; i++) {
+    for (uint64_t i = 0, seed = 1; i < found.gl_pathc; i += ROUND_STEP) {
         const char *path = found.gl_pathv[i];
         places chosen = choose_places(open_packed(path), open_packed(path), &seed);
         hl_player *player = open_and_read(open_packed(path), (hl_player_options){.interval = chosen.packets / 9 + 1});
@@ -59,7 +59,7 @@ static script_options rough_script(uint64_t seed) {
 /* With no wait for the source or the checkpointer, so that all three models race to write the checkpoints. */
 static void rough_streams_seek_as_they_play(void **state) {
     (void)state;
-    for (uint64_t round = 0; round < 10; round++) {
+    for (uint64_t round = 0; round < 10; round += ROUND_STEP) {
         script_options script = rough_script(round);
         uint64_t seed = round;
         places chosen = choose_places(script_open(script), script_open(script), &seed);
@@ -77,7 +77,7 @@ static void rough_streams_seek_as_they_play(void **state) {
 static void a_small_spool_gives_up_the_oldest_past(void **state) {
     (void)state;
     /* The least of these cannot hold one checkpoint. */
-    for (uint64_t round = 0, limit = 64 << 10; round < 7; round++, limit *= 2) {
+    for (uint64_t round = 0, limit = 64 << 10; round < 7; round += ROUND_STEP, limit <<= ROUND_STEP) {
         script_options script = rough_script(round);
         script.runs = 12;
         uint64_t seed = round, reached_again = 0;

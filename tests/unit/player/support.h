@@ -7,6 +7,14 @@
 
 #include <unistd.h>
 
+/* These tests also run under ThreadSanitizer (tests/unit/races), where they are twenty times slower. There, a test that
+ * does the same with many inputs takes every fifth. */
+#ifdef HL_TEST_TSAN
+enum { ROUND_STEP = 5 };
+#else
+enum { ROUND_STEP = 1 };
+#endif
+
 #define CHECK(call)                                                                                                    \
     do {                                                                                                               \
         hl_error error;                                                                                                \
