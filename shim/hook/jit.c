@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SHARED_RUNTIME(name) "_ZN6Halide8Internal16JITSharedRuntime" name
+#define SHARED_RUNTIME(name) ("_ZN6Halide8Internal16JITSharedRuntime" name)
 #define STRING "RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
 #define OLD_STRING "RKSs"
 #define FIND_SYMBOL "_ZNK6Halide8Internal9JITModule19find_symbol_by_nameE"
