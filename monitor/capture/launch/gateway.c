@@ -1,6 +1,5 @@
 #include "monitor/capture/launch/gateway.h"
 
-#include "monitor/capture/launch/launch.h"
 #include "monitor/capture/launch/relay.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/text/text.h"
@@ -77,10 +76,11 @@ static bool listen_on(hl_gateway *gateway, const char *host, int port, hl_error 
 }
 
 hl_gateway *hl_gateway_open(int32_t pid, const char *host, int port, hl_error *error) {
+    enum { SPARE_FILES = 16 }; /* For its listener, a first viewer, and that viewer's link to the relay. */
     hl_gateway *gateway = hl_alloc(1, sizeof *gateway);
     hl_rundir dir;
     hl_process process;
-    if (hl_has_spare_files(HL_LAUNCH_FILES, error) && hl_order_init(&gateway->order, error) &&
+    if (hl_has_spare_files(SPARE_FILES, error) && hl_order_init(&gateway->order, error) &&
         hl_relay_find_process(pid, &dir, &process, error) && make_token(gateway->token, error) &&
         listen_on(gateway, host, port, error)) {
         gateway->order.pid = pid;
