@@ -3,6 +3,7 @@
 #include "monitor/relay/backtrace.h"
 #include "monitor/relay/merge.h"
 #include "monitor/relay/server.h"
+#include "proto/os/pid.h"
 #include "proto/os/thread_start.h"
 #include "proto/wire/recorder.h"
 
@@ -96,6 +97,12 @@ static void on_gone(void *context, int32_t pid, bool alive, const hl_last_words 
     relay *self = context;
     if (alive)
         return;
+    /* Only an attachment is lost at an exec: the environment names any other session, or the HL_TRACE_FILE. */
+    if (self->order->pid && self->control >= 0 && hl_pid_runs(pid)) {
+        hl_merge_add_trouble(self->merge, pid,
+                             "a process called exec and runs on, untraced; attach again to follow it");
+        return;
+    }
     bool mid_pipeline = false, unknown = false;
     for (size_t i = 0; i < count; i++) {
         mid_pipeline |= threads[i].scope != NULL;

@@ -216,6 +216,13 @@ def test_the_relay_of_an_attachment_that_is_ended(spawn, path, number, cause):
     assert_incomplete(path, cause, 100)
 
 
+def test_an_attached_program_that_calls_exec_has_not_ended(attach_between):
+    said = finish(attach_between("work()", "work(); os.execlp('cat', 'cat')"), 1)
+    assert "called exec and runs on" in said and "has ended" not in said
+    assert_incomplete("x.hlive", "called exec", 3000)
+    assert info("x.hlive")["ended"] is None
+
+
 def test_every_reader_of_an_incomplete_recording_says_so(server):
     hlive("record", "-o", "x.hlive", *server("serve(10); in_workers(remove_run_dir, exec_stepper)"), status=1)
     for command in ("info", "list", "stats", "dot", "dump", "report"):
