@@ -140,6 +140,7 @@ static void start_alone(void) {
     self.may_join = false;
     if (hl_rundir_open(&self.dir, &self.failure)) {
         hl_rundir_sweep(&self.dir);
+        hl_segment_mark_former(&self.dir);
         make_segment(0);
     }
     if (hl_trace_file_is_wanted()) {

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -73,6 +74,24 @@ hl_segment *hl_segment_make(hl_view *view, char path[HL_PATH_BYTES], hl_error *e
     hl_segment *segment =
         hl_rundir_create(path, segment_bytes(view), hl_ring_offset(view->max_rings, view->ring_bytes, 0), error);
     return segment ? fill_header(view, segment) : NULL;
+}
+
+static void mark_if_former(void *context, const char *path) {
+    (void)context;
+    if (strtol(strrchr(path, '/') + 1, NULL, 10) != getpid() || hl_rundir_is_held(path))
+        return;
+    size_t size = sizeof(hl_segment);
+    hl_error unheard;
+    hl_segment *segment = hl_rundir_map(path, &size, &unheard);
+    if (!segment)
+        return;
+    if (segment->magic == HL_SEGMENT_MAGIC && segment->version == HL_RING_VERSION)
+        segment->troubles |= HL_TROUBLE_EXEC;
+    munmap(segment, size);
+}
+
+void hl_segment_mark_former(const hl_rundir *dir) {
+    hl_rundir_walk(dir, ".ring", mark_if_former, NULL);
 }
 
 hl_segment *hl_segment_make_unnamed(hl_view *view, int *shared_id, hl_error *error) {

@@ -14,6 +14,9 @@ hl_segment *hl_segment_make(hl_view *view, char path[HL_PATH_BYTES], hl_error *e
  * descriptors, or the run directory is gone or full. This is System V shared memory, which belongs to the owner of the
  * run directory, and goes when its last user does. */
 hl_segment *hl_segment_make_unnamed(hl_view *view, int *shared_id, hl_error *error);
+/* Sets HL_TROUBLE_EXEC in any segment that this process had before an exec. By the time that its relay looks, the
+ * process may have ended, and nothing else would show that it ran on. */
+void hl_segment_mark_former(const hl_rundir *dir);
 void hl_segment_unmap(const hl_view *view);
 /* Gives storage to those bytes, which start at a page. `path` is empty if there is no file. Keeps errno. */
 bool hl_segment_back(hl_segment *segment, const char *path, size_t offset, size_t size);

@@ -39,6 +39,9 @@ typedef struct hl_merge_options {
      * scopes. `alive`: it was detached or left; else it ended or called exec. It may call hl_merge_note. */
     void (*on_gone)(void *context, int32_t pid, bool alive, const hl_last_words *threads, size_t count);
     void *context;
+    /* A process that calls exec does not come back, as it does by HL_SESSION_VARIABLE or HL_TRACE_FILE. That is then a
+     * trouble, and the process counts as having left. */
+    bool exec_escapes;
 } hl_merge_options;
 
 /* Once it returns, the program may be started, or has been attached to. */

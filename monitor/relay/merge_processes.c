@@ -196,6 +196,11 @@ static void tell_last_words(hl_merge *merge, const hl_member *member) {
     free(threads);
 }
 
+/* Of one whose segment is dead. In this order, since the new program may set the bit and end at any moment. */
+static bool called_exec(const hl_member *member) {
+    return hl_pid_runs(member->pid) || member->segment->troubles & HL_TROUBLE_EXEC;
+}
+
 bool hl_merge_see_off(hl_merge *merge) {
     size_t index = 0;
     while (index < merge->members.count && !merge->members.items[index]->parting)
@@ -203,6 +208,11 @@ bool hl_merge_see_off(hl_merge *merge) {
     if (index == merge->members.count)
         return false;
     hl_member *member = merge->members.items[index];
+    if (member->dead && merge->options.exec_escapes && called_exec(member)) {
+        hl_merge_add_trouble(merge, member->pid,
+                             "a process called exec and ran on, untraced; attach again to follow it");
+        member->dead = false;
+    }
     if (member->dead && member->segment->compiling)
         hl_merge_queue_note(merge, member->thread, HL_NOTE_COMPILING, hl_strdup(""));
     if (merge->options.on_gone)

@@ -3,7 +3,6 @@
 #include "monitor/relay/backtrace.h"
 #include "monitor/relay/merge.h"
 #include "monitor/relay/server.h"
-#include "proto/os/pid.h"
 #include "proto/os/thread_start.h"
 #include "proto/wire/recorder.h"
 
@@ -97,12 +96,6 @@ static void on_gone(void *context, int32_t pid, bool alive, const hl_last_words 
     relay *self = context;
     if (alive)
         return;
-    /* Only an attachment is lost at an exec: the environment names any other session, or the HL_TRACE_FILE. */
-    if (self->order->pid && self->control >= 0 && hl_pid_runs(pid)) {
-        hl_merge_add_trouble(self->merge, pid,
-                             "a process called exec and runs on, untraced; attach again to follow it");
-        return;
-    }
     bool mid_pipeline = false, unknown = false;
     for (size_t i = 0; i < count; i++) {
         mid_pipeline |= threads[i].scope != NULL;
@@ -299,8 +292,13 @@ static void see_viewers_out(relay *self) {
 
 static bool prepare(relay *self, int output, hl_error *error) {
     const hl_order *order = self->order;
-    hl_merge_options options = {order->pid,    order->lossless, (uint32_t)(order->timeout / HL_MILLISECOND),
-                                order->filter, on_gone,         self};
+    hl_merge_options options = {order->pid,
+                                order->lossless,
+                                (uint32_t)(order->timeout / HL_MILLISECOND),
+                                order->filter,
+                                on_gone,
+                                self,
+                                .exec_escapes = order->pid && self->control >= 0};
     if (!(self->merge = hl_merge_open(&options, error)))
         return false;
     self->stream = hl_merge_stream(self->merge);

@@ -67,6 +67,7 @@ enum {
     HL_TROUBLE_STRUCT = 32,
     HL_TROUBLE_SESSION = 64,
     HL_TROUBLE_UNHOOKED = 128,
+    HL_TROUBLE_EXEC = 256, /* Set by the shim of the program that the process became. */
 };
 
 typedef struct hl_ring {

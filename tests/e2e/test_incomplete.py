@@ -218,9 +218,24 @@ def test_the_relay_of_an_attachment_that_is_ended(spawn, path, number, cause):
 
 def test_an_attached_program_that_calls_exec_has_not_ended(attach_between):
     said = finish(attach_between("work()", "work(); os.execlp('cat', 'cat')"), 1)
-    assert "called exec and runs on" in said and "has ended" not in said
+    assert "called exec and ran on" in said and "has ended" not in said
     assert_incomplete("x.hlive", "called exec", 3000)
     assert info("x.hlive")["ended"] is None
+
+
+def test_nor_is_an_exec_missed_if_the_new_program_ends_before_the_relay_looks(server, spawn):
+    program = spawn(*server("work(); print('done', flush=True); input(); exec_stepper()"), env={"LD_PRELOAD": SHIM})
+    assert read_line(program.stdout) == "done"
+    attached = recorder(spawn, program.pid, "x.hlive", env={"HLIVE_TIMEOUT": 60})
+    relay = child(attached, "hlive-relay")
+    os.kill(relay, signal.SIGSTOP)
+    try:
+        tell(program)
+        finish(program)
+    finally:
+        os.kill(relay, signal.SIGCONT)
+    assert "called exec" in finish(attached, 1)
+    assert_incomplete("x.hlive", "called exec")
 
 
 def test_every_reader_of_an_incomplete_recording_says_so(server):
