@@ -15,4 +15,7 @@ add_executable(hlive-demo demo.cpp)
 target_link_libraries(hlive-demo PRIVATE hlive_demo_pipelines)
 target_compile_definitions(hlive-demo PRIVATE
                            AUTOSCHEDULER="$<IF:$<BOOL:${HLIVE_AUTOSCHEDULER}>,${HLIVE_AUTOSCHEDULER},autoschedule_adams2019>")
-set_target_properties(hlive-demo PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# INSTALL_RPATH_USE_LINK_PATH would leave out a Halide inside the checkout, such as a virtual environment's.
+if(NOT halide_libraries IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    set_target_properties(hlive-demo PROPERTIES INSTALL_RPATH ${halide_libraries})
+endif()
