@@ -214,7 +214,7 @@ def test_a_library_that_no_package_owns_stops_the_recipe():
         Path(folder).mkdir()
     Path("hlive.libs/libstray-0123abcd.so.1").touch()
     script = "import notices, pathlib; notices.add(pathlib.Path(), pathlib.Path('conda'))"
-    result = run(BUILDER, "-B", "-c", script, env={"PYTHONPATH": ROOT / "tools"}, status=1)
+    result = run(BUILDER, "-B", "-c", script, env={"PYTHONPATH": ROOT / "monitor/wheel"}, status=1)
     assert "carries libstray-0123abcd.so.1, and no licence is known" in result.stderr
 
 
