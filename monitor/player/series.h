@@ -17,7 +17,7 @@ typedef struct hl_series_entry {
     bool unfinished;
     uint64_t end[HL_AXIS_COUNT];
     uint32_t name, pipeline;
-    char text[sizeof((hl_span *)0)->text];
+    char text[sizeof((hl_track_bar *)0)->text];
 } hl_series_entry;
 
 #define HL_POINT_SIZE offsetof(hl_series_entry, end)

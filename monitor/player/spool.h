@@ -83,7 +83,7 @@ static inline bool hl_spool_reader_next(hl_spool_reader *spool_reader, hl_error 
     if (HL_UNLIKELY(!spool_reader->left) && !hl_spool_reader_open_batch(spool_reader, error))
         return false;
     spool_reader->left--;
-    return hl_decoder_next(spool_reader->decoder, &spool_reader->event, error);
+    return hl_decoder_next(spool_reader->decoder, 0, &spool_reader->event, error);
 }
 
 /* What an event costs to play, in scalar accesses. Batches, segments and the cursor's turns are measured in it. */

@@ -52,10 +52,10 @@ void hl_timeline_tracks(hl_timeline *timeline, hl_tracks *tracks) {
     pthread_mutex_unlock(&timeline->lock);
 }
 
-static hl_span *add_span(hl_spans *spans, const hl_series_entry *entry) {
+static hl_track_bar *add_span(hl_spans *spans, const hl_series_entry *entry) {
     HL_RESERVE(*spans, spans->count + 1);
-    hl_span *span = &spans->items[spans->count++];
-    *span = (hl_span){
+    hl_track_bar *span = &spans->items[spans->count++];
+    *span = (hl_track_bar){
         .begin = {entry->begin[HL_AXIS_PACKETS], entry->begin[HL_AXIS_TIME]},
         .end = {entry->end[HL_AXIS_PACKETS], entry->end[HL_AXIS_TIME]},
         .amount = entry->amount,
@@ -76,7 +76,7 @@ static void add_ended(const hl_series *series, hl_stretch stretch, hl_spans *spa
         uint64_t begin = entry.begin[stretch.axis];
         if (begin > stretch.to)
             break;
-        hl_span *span = add_span(spans, &entry);
+        hl_track_bar *span = add_span(spans, &entry);
         next = at + 1;
         if (entry.end[stretch.axis] - begin >= stretch.grain)
             continue;
@@ -99,7 +99,7 @@ void hl_timeline_spans(hl_timeline *timeline, size_t track, uint32_t row, hl_str
         add_ended(&found->ended, stretch, spans);
         if (found->is_open && found->open.begin[stretch.axis] <= stretch.to &&
             timeline->extent.to[stretch.axis] >= stretch.from) {
-            hl_span *span = add_span(spans, &found->open);
+            hl_track_bar *span = add_span(spans, &found->open);
             span->open = true;
             span->unfinished = false;
             memcpy(span->end, timeline->extent.to, sizeof span->end);

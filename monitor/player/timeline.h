@@ -46,7 +46,7 @@ typedef HL_ARRAY(hl_track) hl_tracks;
 /* Replaces `tracks` with all of them, in the order that they appeared. A track keeps its index. */
 void hl_timeline_tracks(hl_timeline *timeline, hl_tracks *tracks);
 
-typedef struct hl_span {
+typedef struct hl_track_bar {
     uint64_t begin[HL_AXIS_COUNT], end[HL_AXIS_COUNT]; /* The same for a gap or a mark. */
     /* Of a realization: its bytes. Of a task: its loop index, zero-extended, plus one, or 0. Of a gap: packets lost. */
     uint64_t amount;
@@ -58,8 +58,8 @@ typedef struct hl_span {
      * `amount`; the rest is the first's. */
     uint64_t count;
     char text[64]; /* Of a mark, cut to fit. */
-} hl_span;
-typedef HL_ARRAY(hl_span) hl_spans;
+} hl_track_bar;
+typedef HL_ARRAY(hl_track_bar) hl_spans;
 
 /* From `from` to `to` inclusive, for a view in which `grain` is about a pixel or two. */
 typedef struct hl_stretch {

@@ -181,7 +181,7 @@ static HL_NOINLINE hl_next next_slowly(hl_source *source, const hl_event **event
                 return HL_NEXT_EVENT;
             self->restating = false;
         }
-        if (HL_UNLIKELY(!hl_decoder_next(self->decoder, event, error)))
+        if (HL_UNLIKELY(!hl_decoder_next(self->decoder, source->groups_until, event, error)))
             return fail_at(file, error);
         if (HL_LIKELY(*event)) {
             bool ok = self->stream == &source->stream || hl_resync_copy(&self->resync, self->stream, event, error);
@@ -197,7 +197,7 @@ static hl_next next_event(hl_source *source, const hl_event **event, hl_error *e
     hl_file *file = (hl_file *)source;
     if (HL_UNLIKELY(file->blocks->stream != &source->stream || file->blocks->restating))
         return next_slowly(source, event, error);
-    if (HL_UNLIKELY(!hl_decoder_next(file->blocks->decoder, event, error)))
+    if (HL_UNLIKELY(!hl_decoder_next(file->blocks->decoder, source->groups_until, event, error)))
         return fail_at(file, error);
     return HL_LIKELY(*event) ? HL_NEXT_EVENT : next_slowly(source, event, error);
 }

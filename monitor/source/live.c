@@ -173,7 +173,8 @@ static bool next_at_hand(live *self, const hl_event **event, hl_error *error) {
         self->restating = *event != NULL;
         return true;
     }
-    return (self->skips_accesses ? hl_decoder_skip_accesses : hl_decoder_next)(self->decoder, event, error) &&
+    return (self->skips_accesses ? hl_decoder_skip_accesses(self->decoder, event, error)
+                                 : hl_decoder_next(self->decoder, self->source.groups_until, event, error)) &&
            (!*event || hl_resync_copy(&self->resync, &self->theirs, event, error));
 }
 

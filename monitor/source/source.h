@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/base/bytes.h"
+#include "proto/trace/span.h"
 #include "proto/trace/stream.h"
 
 typedef enum hl_next {
@@ -33,6 +34,10 @@ struct hl_source {
     bool follows;  /* More may come later: a program, or a file that is being followed. */
     bool complete; /* After HL_NEXT_END: not cut short, not damaged, and with no HL_NOTE_TROUBLE. */
     uint64_t bytes_read, bytes_total; /* For progress; the total is 0 where unknown. */
+    /* The reader's to set, at any time: it takes groups of spans that leave the stream's `packets` at or below this.
+     * At 0, all loads and stores come one at a time. */
+    uint64_t groups_until;
+    hl_wanted_values wanted_values; /* Likewise, before the first `next`. */
     hl_bytes batch;
     struct {
         uint64_t bytes, packets;

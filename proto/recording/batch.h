@@ -49,8 +49,9 @@ void hl_decoder_free(hl_decoder *decoder);
 /* Starts on a batch, whose bytes must stay until the next open. Fails unless `stream` is where the batch starts. Only
  * the decoder may change the stream from then on. A new decoder is at the end of an empty batch. */
 bool hl_decoder_open(hl_decoder *decoder, hl_stream *stream, const void *bytes, size_t size, hl_error *error);
-/* Applies the next event to the stream and points `*event` at it, or sets it to NULL at the batch's end. */
-bool hl_decoder_next(hl_decoder *decoder, const hl_event **event, hl_error *error);
+/* Applies the next event to the stream and points `*event` at it, or sets it to NULL at the batch's end. It is
+ * a group of spans only if that leaves the stream's `packets` at or below `groups_until`. */
+bool hl_decoder_next(hl_decoder *decoder, uint64_t groups_until, const hl_event **event, hl_error *error);
 /* In place of hl_decoder_next for a whole batch, and several times as fast. Neighbouring loads and stores that differ
  * only in coordinates and value may come as one, whose `count` is how many more it stands for. The coordinates of any
  * load or store mean nothing, and it may have no value. */

@@ -415,7 +415,8 @@ static HL_NOINLINE bool next_slowly(hl_decoder *decoder, const hl_event **event,
     return true;
 }
 
-bool hl_decoder_next(hl_decoder *decoder, const hl_event **event, hl_error *error) {
+bool hl_decoder_next(hl_decoder *decoder, uint64_t groups_until, const hl_event **event, hl_error *error) {
+    (void)groups_until;
     site *known = hl_cursor_left(&decoder->code) ? decoder->by_op[*decoder->code.at] : NULL;
     return HL_LIKELY(known) ? known->read(decoder, event, error, known) : next_slowly(decoder, event, error);
 }

@@ -1,6 +1,7 @@
 #include "proto/recording/batch_access.h"
 
 #include "proto/ring/slice.h"
+#include "proto/trace/span.h"
 
 #include <stdlib.h>
 
@@ -299,6 +300,18 @@ static site *prepare(hl_encoder *encoder, const hl_stream *stream, const hl_even
 }
 
 static HL_NOINLINE size_t put_slowly(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
+    if (event->kind == HL_SPAN_GROUP) {
+        hl_group_cursor cursor = {0};
+        hl_group_cursor_start(&cursor, event->group);
+        hl_stream so_far = *stream;
+        so_far.packets -= event->count;
+        for (const hl_event *access; (access = hl_group_cursor_next(&cursor, 1));) {
+            so_far.packets++;
+            hl_encoder_put(encoder, &so_far, access);
+        }
+        hl_group_cursor_fini(&cursor);
+        return hl_encoder_size(encoder);
+    }
     if (!hl_is_access(event->kind)) {
         put_other(encoder, stream, event);
         return hl_encoder_size(encoder);

@@ -28,7 +28,7 @@ static HL_NOINLINE bool open_block(writer *self, const hl_stream *stream, const 
     hl_snapshot_write(stream, event, &self->snapshot);
     hl_bytes_varint(&self->block.bytes, self->snapshot.count);
     hl_bytes_add(&self->block.bytes, self->snapshot.items, self->snapshot.count);
-    self->block.first_packet = stream->packets - hl_is_packet(event);
+    self->block.first_packet = stream->packets - hl_event_packets(event);
     self->block.time = stream->time;
     /* Where a program has had very many names or threads, restating them must not become most of the file. */
     self->limit = HL_MIN(HL_MAX((size_t)BATCH_SIZE, 8 * self->snapshot.count), (size_t)16 * BATCH_SIZE);

@@ -46,7 +46,7 @@ static void write_notes(const hl_stream *stream, const hl_event *before, hl_byte
 }
 
 void hl_snapshot_write(const hl_stream *stream, const hl_event *before, hl_bytes *out) {
-    hl_bytes_varint(out, stream->packets - (before && hl_is_packet(before)));
+    hl_bytes_varint(out, stream->packets - (before ? hl_event_packets(before) : 0));
     hl_bytes_varint(out, stream->lost - (before && before->kind == HL_GAP ? before->count : 0));
     hl_bytes_varint(out, stream->scopes_begun - (before && hl_is_begin(before->kind)));
     hl_bytes_varint(out, stream->time);

@@ -39,6 +39,8 @@ typedef enum hl_kind {
     HL_MARK, /* The program's own label, `text`, for this moment. */
     HL_NOTE, /* A fact about the process of `thread`: `name` is the key (HL_NOTE_*) and `text` the value. */
     HL_KIND_COUNT,
+    /* No kind of its own, but `count` loads and stores at once (span.h). Only for a consumer that has asked. */
+    HL_SPAN_GROUP = HL_KIND_COUNT,
 } hl_kind;
 
 enum { HL_INT, HL_UINT, HL_FLOAT, HL_HANDLE, HL_BFLOAT };
@@ -79,6 +81,7 @@ typedef struct hl_event {
     /* Of a gap: packets lost. Of a task's begin: its loop index, zero-extended, plus one, or 0. Of a load or store: 0,
      * unless it was skipped (batch.h). */
     uint64_t count;
+    const struct hl_span_group *group; /* Of an HL_SPAN_GROUP, which also has `thread`, `scope` and the first `id`. */
 } hl_event;
 
 /* The dimensions and value bytes of the scalars that have code of their own, with no loop or call in it. */
@@ -101,6 +104,10 @@ static inline bool hl_is_end(unsigned kind) {
 
 static inline bool hl_is_packet(const hl_event *event) {
     return event->kind <= HL_END_TASK && !(event->flags & HL_IMPLIED);
+}
+
+static inline uint64_t hl_event_packets(const hl_event *event) {
+    return event->kind == HL_SPAN_GROUP ? event->count : hl_is_packet(event);
 }
 
 static inline size_t hl_type_bytes(hl_type type) {

@@ -32,6 +32,7 @@ void hl_resync_init(hl_resync *resync, hl_stream *to) {
 }
 
 void hl_resync_fini(hl_resync *resync) {
+    free(resync->spans.items);
     free(resync->pairs.items);
     free(resync->steps.items);
 }
@@ -170,6 +171,19 @@ bool hl_resync_copy(hl_resync *resync, const hl_stream *from, const hl_event **e
         return false;
     resync->event = **event;
     *event = &resync->event;
+    if (resync->event.kind == HL_SPAN_GROUP) {
+        resync->group = *resync->event.group;
+        hl_span *spans = HL_RESERVE(resync->spans, resync->group.span_count);
+        resync->event.scope = copy_of(resync, original);
+        for (uint32_t s = 0; s < resync->group.span_count; s++) {
+            spans[s] = resync->group.spans[s];
+            spans[s].first.scope = resync->event.scope;
+        }
+        resync->group.spans = spans;
+        resync->event.group = &resync->group;
+        to->packets += resync->event.count;
+        return true;
+    }
     if (hl_is_access(resync->event.kind)) {
         resync->event.scope = copy_of(resync, original);
         to->packets += 1 + resync->event.count;

@@ -6,6 +6,7 @@
  * Names and threads have the same indices in both streams; slots and serials differ. */
 #pragma once
 
+#include "proto/trace/span.h"
 #include "proto/trace/stream.h"
 
 typedef struct hl_resync_pair {
@@ -16,6 +17,8 @@ typedef struct hl_resync_pair {
 typedef struct hl_resync {
     hl_stream *to;
     hl_event event;
+    hl_span_group group; /* Of `event`. */
+    HL_ARRAY(hl_span) spans;
     HL_ARRAY(hl_resync_pair) pairs; /* By the original's slot. */
     HL_ARRAY(struct hl_resync_step) steps;
     size_t steps_done;

@@ -8,7 +8,8 @@ struct hl_ring_slice;
 
 struct hl_sink {
     /* `stream` is the state just after `event`, and the same object at every call. It may have a past (a late viewer's
-     * does), which the sink restates as its format allows. After a failure only `close` may be called. */
+     * does), which the sink restates as its format allows. `event` may be an HL_SPAN_GROUP. After a failure only
+     * `close` may be called. */
     bool (*put)(hl_sink *sink, const hl_stream *stream, const hl_event *event, hl_error *error);
     /* Hands all that was put to the operating system, so that a reader of the growing file sees it. */
     bool (*flush)(hl_sink *sink, hl_error *error);

@@ -218,7 +218,7 @@ bool hl_stream_apply(hl_stream *stream, hl_event *event, hl_error *error) {
     } else if (event->kind == HL_NOTE) {
         keep_note(stream, event);
     }
-    stream->packets += hl_is_packet(event);
+    stream->packets += hl_event_packets(event);
     stream->other_packets += hl_is_packet(event) && !hl_is_access(event->kind);
     stream->time = HL_MAX(stream->time, event->time);
     return true;

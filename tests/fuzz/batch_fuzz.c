@@ -9,7 +9,7 @@ typedef struct batch_source {
 } batch_source;
 
 static hl_next next(hl_source *source, const hl_event **event, hl_error *error) {
-    if (!hl_decoder_next(((batch_source *)source)->decoder, event, error))
+    if (!hl_decoder_next(((batch_source *)source)->decoder, source->groups_until, event, error))
         return HL_NEXT_ERROR;
     return *event ? HL_NEXT_EVENT : HL_NEXT_END;
 }

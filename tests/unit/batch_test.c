@@ -56,7 +56,7 @@ static void open_batch(codec *self, bool from_snapshot) {
 static size_t check_rest(codec *self) {
     size_t events = 0;
     for (const hl_event *event;; events++) {
-        assert_true(hl_decoder_next(self->decoder, &event, &error));
+        assert_true(hl_decoder_next(self->decoder, 0, &event, &error));
         if (!event)
             break;
         assert_same_event(event, random_stream_next(self->expected), true);
@@ -141,7 +141,7 @@ static void a_moved_batch_decodes_on_a_stream_with_another_past(void **state) {
     hl_bytes moved = {0};
     hl_batch_move(self.batch.items, self.batch.count, &self.decoded, &moved);
     assert_true(hl_decoder_open(self.decoder, &self.decoded, moved.items, moved.count, &error));
-    for (const hl_event *event; assert_true(hl_decoder_next(self.decoder, &event, &error)), event;)
+    for (const hl_event *event; assert_true(hl_decoder_next(self.decoder, 0, &event, &error)), event;)
         assert_same_event(event, random_stream_next(self.expected), false);
     assert_int_equal(self.decoded.packets, 1000 + self.given->stream.packets);
     free(moved.items);

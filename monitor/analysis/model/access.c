@@ -1,6 +1,7 @@
 /* The hot path: loads and stores. The first access of a kind is looked up in full, and the result is cached. Later ones
  * like it go straight to a function that is made for their kind, size and dimensions. */
 #include "monitor/analysis/model/runs.h"
+#include "proto/trace/span.h"
 #include "proto/trace/value.h"
 
 enum { MOST_SORTED_LANES = 64 };
@@ -275,9 +276,8 @@ hl_part *hl_model_latest_part(const hl_model *model, const hl_event *access) {
     return access_cache_for(model, access)->part;
 }
 
-bool hl_model_apply(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
+static bool apply_one(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
     model->clock++;
-    model->packets = stream->packets;
     if (HL_UNLIKELY(!hl_is_access(event->kind)))
         return hl_model_take_other(model, stream, event, error);
     hl_access_cache *access_cache = access_cache_for(model, event);
@@ -285,4 +285,20 @@ bool hl_model_apply(hl_model *model, const hl_stream *stream, const hl_event *ev
                   access_cache->scope == event->scope && access_cache->thread == event->thread))
         return access_cache->take(model, access_cache, event);
     return fill_access_cache(model, access_cache, stream, event, error);
+}
+
+bool hl_model_apply(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
+    model->packets = stream->packets;
+    if (event->kind != HL_SPAN_GROUP)
+        return apply_one(model, stream, event, error);
+    hl_group_cursor cursor = {0};
+    hl_group_cursor_start(&cursor, event->group);
+    model->packets -= event->count;
+    bool ok = true;
+    for (const hl_event *access; ok && (access = hl_group_cursor_next(&cursor, 1));) {
+        model->packets++;
+        ok = apply_one(model, stream, access, error);
+    }
+    hl_group_cursor_fini(&cursor);
+    return ok;
 }

@@ -29,11 +29,11 @@ static inline uint16_t hl_count_limit(unsigned plane) {
 }
 
 static inline uint16_t hl_cell_short(const hl_tile *tile, unsigned plane, size_t cell) {
-    return tile->planes[plane] ? ((const uint16_t *)tile->planes[plane])[cell] : 0;
+    return (uint16_t)hl_tile_read(tile, plane, cell, sizeof(uint16_t));
 }
 
 static inline uint32_t hl_cell_word(const hl_tile *tile, unsigned plane, size_t cell) {
-    return tile->planes[plane] ? ((const uint32_t *)tile->planes[plane])[cell] : 0;
+    return (uint32_t)hl_tile_read(tile, plane, cell, sizeof(uint32_t));
 }
 
 static inline uint64_t hl_cell_count(const hl_tile *tile, unsigned plane, size_t cell) {

@@ -53,8 +53,9 @@ static void file_tile(hl_peak_cache *cache, const hl_tiles *tiles, const hl_tile
     its->first = cache->members.count;
 }
 
-static uint64_t most_in_tile(const hl_tile *tile, unsigned plane) {
-    const uint16_t *counts = tile->planes[plane];
+static uint64_t most_in_tile(const hl_tiles *tiles, const hl_tile *tile, unsigned plane) {
+    uint16_t room[HL_TILE_CELLS];
+    const uint16_t *counts = hl_tile_read_all(tiles, tile, plane, room);
     uint64_t most = 0;
     if (tile->planes[HL_PLANE_CARRIES]) {
         for (size_t cell = 0; cell < tile->cells; cell++)
@@ -73,7 +74,7 @@ static uint64_t most_in_column(const hl_peak_cache *cache, const column *its, un
     uint32_t pixel = ~(((1U << tiles->bits[CHANNEL_DIM]) - 1) << tiles->place[CHANNEL_DIM]);
     const member *first = &cache->members.items[its->first - 1];
     if (!first->next && !tiles->bits[CHANNEL_DIM])
-        return most_in_tile(first->tile, plane);
+        return most_in_tile(tiles, first->tile, plane);
     uint64_t most = 0;
     for (int adding = 1; adding >= 0; adding--) {
         for (size_t at = its->first; at; at = cache->members.items[at - 1].next) {

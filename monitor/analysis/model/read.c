@@ -39,14 +39,17 @@ const char *hl_mode_help(hl_mode mode) {
 }
 
 static inline uint64_t cell_bits(const hl_part *part, const hl_tile *tile, size_t cell) {
-    size_t size = hl_type_bytes(part->type);
-    return hl_value_read((const uint8_t *)tile->planes[HL_PLANE_VALUE] + cell * size, size);
+    return hl_tile_read(tile, HL_PLANE_VALUE, cell, hl_type_bytes(part->type));
 }
 
 /* The types of most pictures skip the general conversion. */
 HL_INLINE double cell_number(const hl_part *part, const hl_tile *tile, size_t cell) {
-    if (hl_type_equal(part->type, (hl_type){HL_FLOAT, 32}))
-        return ((const float *)tile->planes[HL_PLANE_VALUE])[cell];
+    if (hl_type_equal(part->type, (hl_type){HL_FLOAT, 32})) {
+        float number;
+        uint32_t word = hl_cell_word(tile, HL_PLANE_VALUE, cell);
+        memcpy(&number, &word, sizeof number);
+        return number;
+    }
     uint64_t bits = cell_bits(part, tile, cell);
     return part->type.code == HL_UINT && part->type.bits < 64 ? (double)(int64_t)bits
                                                               : hl_value_double(part->type, bits);

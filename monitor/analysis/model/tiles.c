@@ -11,6 +11,7 @@ enum {
 
 typedef struct saved_tile {
     uint64_t base;
+    hl_tile_facts facts;
     uint16_t cells, planes;
     bool dense;
     uint8_t coarseness;
@@ -183,7 +184,7 @@ static uint16_t skipped_at(const hl_tiles *tiles, unsigned coarseness) {
 static void repack(hl_tiles *tiles, hl_tile *tile, bool dense) {
     hl_tile old = *tile;
     uint32_t old_skipped = skipped_at(tiles, old.coarseness);
-    *tile = (hl_tile){.changed = old.changed, .base = old.base, .key = old.key, .dense = dense};
+    *tile = (hl_tile){.changed = old.changed, .base = old.base, .facts = old.facts, .key = old.key, .dense = dense};
     tile->coarseness = (uint8_t)tiles->coarseness;
     tile->cells = (uint16_t)(dense ? HL_TILE_CELLS >> 2 * tiles->coarseness : 0);
     for (uint32_t from = 0; from < old.cells; from++) {
@@ -245,7 +246,11 @@ hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned r
 }
 
 void hl_tile_save(const hl_tiles *tiles, const hl_tile *tile, hl_bytes *out) {
-    saved_tile head = {.base = tile->base, .cells = tile->cells, .dense = tile->dense, .coarseness = tile->coarseness};
+    saved_tile head = {.base = tile->base,
+                       .facts = tile->facts,
+                       .cells = tile->cells,
+                       .dense = tile->dense,
+                       .coarseness = tile->coarseness};
     memcpy(head.offsets, tile->offsets, sizeof head.offsets);
     memcpy(head.origin, tile->origin, tiles->dims * sizeof *tile->origin);
     for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++)
@@ -265,6 +270,7 @@ hl_tile *hl_tile_borrow(hl_tiles *tiles, const uint8_t *head_bytes, const uint8_
     hl_tile *tile = find_or_make(tiles, head.origin);
     hl_tile_erase(tiles, tile);
     tile->base = head.base;
+    tile->facts = head.facts;
     tile->cells = head.cells;
     tile->dense = head.dense;
     tile->coarseness = head.coarseness;

@@ -6,24 +6,32 @@
 
 #include "proto/base/bytes.h"
 #include "proto/base/map.h"
-#include "proto/trace/event.h"
+#include "proto/trace/value.h"
 
 enum {
     HL_TILE_BITS = 10,
     HL_TILE_CELLS = 1 << HL_TILE_BITS,
     HL_SPARSE_CELLS = 16,
-    HL_MAX_PLANES = 10,
+    HL_MAX_PLANES = 14,
     HL_MAX_COARSENESS = 3,
     HL_RECENT_TILES = 128,
-    HL_TILE_HEAD = 112,
+    HL_TILE_HEAD = 128,
 };
+
+/* What the user knows of a whole tile; 0 at first. It is saved with the tile. */
+typedef struct hl_tile_facts {
+    uint32_t common[3]; /* What all its elements have in some plane, for as long as they agree and there is none. */
+    uint16_t unread;    /* Elements that were stored, and not loaded since. */
+    bool dropped_values;
+} hl_tile_facts;
 
 typedef struct hl_tile {
     void *planes[HL_MAX_PLANES];
     uint64_t changed, base; /* The user's; 0 at first. */
-    uint64_t key;           /* Its key in the store's index. */
-    uint16_t cells;         /* In use in each plane. */
-    bool dense;             /* Else cell i is the element at offsets[i]. */
+    hl_tile_facts facts;
+    uint64_t key;   /* Its key in the store's index. */
+    uint16_t cells; /* In use in each plane. */
+    bool dense;     /* Else cell i is the element at offsets[i]. */
     bool borrowed;
     uint8_t coarseness;
     uint16_t offsets[HL_SPARSE_CELLS];
@@ -127,6 +135,18 @@ HL_INLINE size_t hl_tile_row_cells(const hl_tiles *tiles, hl_spot spot, const hl
     return count;
 }
 
+/* All reading goes through these two. One cell of a plane of `bytes` a cell, up to 8; 0 if there is no such plane. */
+HL_INLINE uint64_t hl_tile_read(const hl_tile *tile, unsigned plane, size_t cell, size_t bytes) {
+    return tile->planes[plane] ? hl_value_read((const uint8_t *)tile->planes[plane] + cell * bytes, bytes) : 0;
+}
+
+/* All cells of a plane, or NULL. They may be put at `room`, which must hold HL_TILE_CELLS of them. */
+static inline const void *hl_tile_read_all(const hl_tiles *tiles, const hl_tile *tile, unsigned plane, void *room) {
+    (void)tiles, (void)room;
+    return tile->planes[plane];
+}
+
+/* For writing, in a tile that has just been reached. */
 static inline void *hl_tile_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) {
     return tile->planes[plane] ? tile->planes[plane] : hl_tile_add_plane(tiles, tile, plane);
 }

@@ -1,6 +1,7 @@
 #include "monitor/analysis/report/analysis.h"
 
 #include "monitor/analysis/report/loops.h"
+#include "proto/trace/span.h"
 #include "proto/trace/value.h"
 
 #include <stdlib.h>
@@ -272,6 +273,19 @@ static void close_scope(hl_analysis *analysis, const hl_scope *scope, bool finis
 }
 
 bool hl_analysis_apply(hl_analysis *analysis, const hl_stream *stream, const hl_event *event, hl_error *error) {
+    if (event->kind == HL_SPAN_GROUP) {
+        hl_group_cursor cursor = {0};
+        hl_group_cursor_start(&cursor, event->group);
+        hl_stream so_far = *stream;
+        so_far.packets -= event->count;
+        bool ok = true;
+        for (const hl_event *access; ok && (access = hl_group_cursor_next(&cursor, 1));) {
+            so_far.packets++;
+            ok = hl_analysis_apply(analysis, &so_far, access, error);
+        }
+        hl_group_cursor_fini(&cursor);
+        return ok;
+    }
     if (stream->slots.count >= analysis->frames.capacity)
         HL_RESERVE(analysis->frames, stream->slots.count + 1);
     /* Before the model, which forgets the Funcs of the scopes that close. */

@@ -21,7 +21,7 @@ hl_short_text hl_timeline_place_text(const hl_timeline_view *view, double place)
                                       : hl_count_text((uint64_t)fmax(place, 0));
 }
 
-double hl_span_end(const hl_timeline_view *view, const hl_span *span) {
+double hl_span_end(const hl_timeline_view *view, const hl_track_bar *span) {
     return (double)span->end[view->axis] + (view->axis == HL_AXIS_PACKETS && !span->open);
 }
 
@@ -232,7 +232,7 @@ static void navigate(hl_timeline_view *view, hl_rect plot, hl_touch touch) {
 }
 
 static void respond_to_click(hl_timeline_view *view, hl_touch touch) {
-    const hl_span *span = &view->span;
+    const hl_track_bar *span = &view->span;
     if (touch.double_clicked && view->pointed) {
         double begin = (double)span->begin[view->axis], length = hl_span_end(view, span) - begin;
         show(view, begin - length * 0.1, length * 1.2);

@@ -19,16 +19,16 @@ typedef struct hl_timeline_view {
     double from, to;    /* What is shown. */
     float left, width;  /* Where it is shown. */
     bool pointed;       /* The pointer is on `span`. */
-    hl_span span;
+    hl_track_bar span;
 } hl_timeline_view;
 
 float hl_timeline_x(const hl_timeline_view *view, double place);
 double hl_timeline_place(const hl_timeline_view *view, float x);
 /* "1,234", or "1.23 ms" from the start. */
 hl_short_text hl_timeline_place_text(const hl_timeline_view *view, double place);
-double hl_span_end(const hl_timeline_view *view, const hl_span *span);
+double hl_span_end(const hl_timeline_view *view, const hl_track_bar *span);
 
-static inline bool hl_span_is_of_func(const hl_span *span) {
+static inline bool hl_span_is_of_func(const hl_track_bar *span) {
     return span->kind == HL_BEGIN_REALIZATION || span->kind == HL_PRODUCE || span->kind == HL_CONSUME;
 }
 

@@ -18,7 +18,7 @@ static hl_stretch stretch_of(const hl_timeline_view *view) {
                         (uint64_t)((view->to - view->from) * GRAIN / view->width)};
 }
 
-static bool is_instant(const hl_span *span) {
+static bool is_instant(const hl_track_bar *span) {
     return span->kind == HL_GAP || span->kind == HL_MARK;
 }
 
@@ -27,7 +27,7 @@ static bool is_picked(const hl_app *app, uint32_t pipeline, uint32_t name) {
     return func && func->name_id == name && func->pipeline_id == pipeline;
 }
 
-static hl_colour colour_of(const hl_timeline_view *view, const hl_span *span) {
+static hl_colour colour_of(const hl_timeline_view *view, const hl_track_bar *span) {
     hl_colour colour;
     switch (span->kind) {
     case HL_BEGIN_TASK:
@@ -52,7 +52,7 @@ static hl_colour colour_of(const hl_timeline_view *view, const hl_span *span) {
 }
 
 /* "produce blur_x", "task 3 of blur_y.s0.y". The caller frees it. */
-static char *title_of(const hl_timeline_view *view, const hl_span *span) {
+static char *title_of(const hl_timeline_view *view, const hl_track_bar *span) {
     if (span->kind == HL_MARK)
         return hl_strdup(span->text);
     if (span->kind == HL_GAP)
@@ -73,7 +73,7 @@ static char *title_of(const hl_timeline_view *view, const hl_span *span) {
     return hl_format("task %d%s%s", (int32_t)(uint32_t)(span->amount - 1), *name ? " of " : "", name);
 }
 
-static void describe(const hl_timeline_view *view, const hl_span *span, hl_rect rect) {
+static void describe(const hl_timeline_view *view, const hl_track_bar *span, hl_rect rect) {
     char *text = NULL, *title = title_of(view, span);
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
@@ -107,7 +107,7 @@ static void describe(const hl_timeline_view *view, const hl_span *span, hl_rect 
 }
 
 /* Returns its box, which has no width if it is out of sight. */
-static hl_rect draw_span(hl_timeline_view *view, const hl_span *span, hl_rect row) {
+static hl_rect draw_span(hl_timeline_view *view, const hl_track_bar *span, hl_rect row) {
     hl_ui *ui = view->app->ui;
     bool instant = is_instant(span);
     float from = hl_timeline_x(view, (double)span->begin[view->axis]);
@@ -132,7 +132,7 @@ static hl_rect draw_span(hl_timeline_view *view, const hl_span *span, hl_rect ro
 }
 
 /* A scope's name goes inside it; a mark's or a gap's goes after it, up to `room`. */
-static void name_span(const hl_timeline_view *view, const hl_span *span, hl_rect box, float room) {
+static void name_span(const hl_timeline_view *view, const hl_track_bar *span, hl_rect box, float room) {
     float after = box.x + box.w + 3;
     hl_rect label = is_instant(span) ? (hl_rect){after, box.y, room - after - 3, box.h} : hl_inset(box, 3, 0);
     if (box.w <= 0 || box.h < LEAST_NAMED_HEIGHT || label.w < 40 || (span->count > 1 && span->kind != HL_GAP))
@@ -173,7 +173,7 @@ static void draw_folded(hl_timeline_view *view, size_t index, hl_rect rect) {
     hl_rect tasks = hl_cut_top(&scopes, track->thread ? floorf(rect.h * 0.55F) : 0);
     for (uint32_t row = 0; row < track->rows; row++) {
         hl_timeline_spans(view->data, index, row, stretch_of(view), spans);
-        for (const hl_span *span = spans->items; span < spans->items + spans->count; span++)
+        for (const hl_track_bar *span = spans->items; span < spans->items + spans->count; span++)
             draw_span(view, span, span->kind == HL_BEGIN_TASK && tasks.h > 0 ? tasks : scopes);
     }
 }

@@ -70,7 +70,7 @@ bool hl_tag_layout_read(hl_tag_layout *layout, hl_player *player, hl_error *erro
         if (tracks.items[track].kind != HL_TRACK_THREAD)
             continue;
         hl_timeline_spans(timeline, track, 0, all, &spans);
-        for (const hl_span *span = spans.items; ok && span < spans.items + spans.count; span++) {
+        for (const hl_track_bar *span = spans.items; ok && span < spans.items + spans.count; span++) {
             if (span->kind == HL_BEGIN_PIPELINE && !hl_map_get(&seen, span->name)) {
                 hl_map_set(&seen, span->name, 1);
                 ok = read_run(layout, player, span->begin[HL_AXIS_PACKETS], error);

@@ -25,7 +25,8 @@ static void check_decodes(hl_encoder *encoder) {
         if (!hl_decoder_open(decoder, &stream, batch.items, batch.count, &error))
             abort();
         do {
-            if (!(wants_batches ? hl_decoder_skip_accesses : hl_decoder_next)(decoder, &event, &error))
+            if (!(wants_batches ? hl_decoder_skip_accesses(decoder, &event, &error)
+                                : hl_decoder_next(decoder, 0, &event, &error)))
                 abort();
         } while (event);
         hl_stream_fini(&stream);
