@@ -52,10 +52,10 @@ void hl_timeline_tracks(hl_timeline *timeline, hl_tracks *tracks) {
     pthread_mutex_unlock(&timeline->lock);
 }
 
-static hl_track_bar *add_span(hl_spans *spans, const hl_series_entry *entry) {
-    HL_RESERVE(*spans, spans->count + 1);
-    hl_track_bar *span = &spans->items[spans->count++];
-    *span = (hl_track_bar){
+static hl_track_bar *add_bar(hl_track_bars *bars, const hl_series_entry *entry) {
+    HL_RESERVE(*bars, bars->count + 1);
+    hl_track_bar *bar = &bars->items[bars->count++];
+    *bar = (hl_track_bar){
         .begin = {entry->begin[HL_AXIS_PACKETS], entry->begin[HL_AXIS_TIME]},
         .end = {entry->end[HL_AXIS_PACKETS], entry->end[HL_AXIS_TIME]},
         .amount = entry->amount,
@@ -66,43 +66,43 @@ static hl_track_bar *add_span(hl_spans *spans, const hl_series_entry *entry) {
         .unfinished = entry->unfinished,
         .count = 1,
     };
-    memcpy(span->text, entry->text, sizeof span->text);
-    return span;
+    memcpy(bar->text, entry->text, sizeof bar->text);
+    return bar;
 }
 
-static void add_ended(const hl_series *series, hl_stretch stretch, hl_spans *spans) {
+static void add_ended(const hl_series *series, hl_stretch stretch, hl_track_bars *bars) {
     for (size_t at = hl_series_find(series, 0, stretch.axis, stretch.from), next; at < series->count; at = next) {
         hl_series_entry entry = hl_series_get(series, at);
         uint64_t begin = entry.begin[stretch.axis];
         if (begin > stretch.to)
             break;
-        hl_track_bar *span = add_span(spans, &entry);
+        hl_track_bar *bar = add_bar(bars, &entry);
         next = at + 1;
         if (entry.end[stretch.axis] - begin >= stretch.grain)
             continue;
         /* Grains lie on a fixed grid, so that what is merged stays the same while the view pans. */
         uint64_t grain_end = add_within_range(begin - begin % stretch.grain, stretch.grain);
         next = hl_series_find(series, next, stretch.axis, grain_end);
-        span->count = next - at;
+        bar->count = next - at;
         for (hl_axis axis = 0; axis < HL_AXIS_COUNT; axis++)
-            span->end[axis] = hl_series_end(series, next - 1, axis);
+            bar->end[axis] = hl_series_end(series, next - 1, axis);
         if (entry.kind == HL_GAP)
-            span->amount = hl_series_summary(series, at, next).sum;
+            bar->amount = hl_series_summary(series, at, next).sum;
     }
 }
 
-void hl_timeline_spans(hl_timeline *timeline, size_t track, uint32_t row, hl_stretch stretch, hl_spans *spans) {
-    spans->count = 0;
+void hl_timeline_bars(hl_timeline *timeline, size_t track, uint32_t row, hl_stretch stretch, hl_track_bars *bars) {
+    bars->count = 0;
     pthread_mutex_lock(&timeline->lock);
     if (track < timeline->tracks.count && row < timeline->tracks.items[track].rows.count) {
         const hl_track_row *found = &timeline->tracks.items[track].rows.items[row];
-        add_ended(&found->ended, stretch, spans);
+        add_ended(&found->ended, stretch, bars);
         if (found->is_open && found->open.begin[stretch.axis] <= stretch.to &&
             timeline->extent.to[stretch.axis] >= stretch.from) {
-            hl_track_bar *span = add_span(spans, &found->open);
-            span->open = true;
-            span->unfinished = false;
-            memcpy(span->end, timeline->extent.to, sizeof span->end);
+            hl_track_bar *bar = add_bar(bars, &found->open);
+            bar->open = true;
+            bar->unfinished = false;
+            memcpy(bar->end, timeline->extent.to, sizeof bar->end);
         }
     }
     pthread_mutex_unlock(&timeline->lock);

@@ -59,7 +59,7 @@ typedef struct hl_track_bar {
     uint64_t count;
     char text[64]; /* Of a mark, cut to fit. */
 } hl_track_bar;
-typedef HL_ARRAY(hl_track_bar) hl_spans;
+typedef HL_ARRAY(hl_track_bar) hl_track_bars;
 
 /* From `from` to `to` inclusive, for a view in which `grain` is about a pixel or two. */
 typedef struct hl_stretch {
@@ -67,9 +67,9 @@ typedef struct hl_stretch {
     uint64_t from, to, grain;
 } hl_stretch;
 
-/* Replaces `spans` with those of one row that touch the stretch, in order. Spans that begin and end within one grain
+/* Replaces `bars` with those of one row that touch the stretch, in order. Bars that begin and end within one grain
  * come as one; with a grain of 0 none do. */
-void hl_timeline_spans(hl_timeline *timeline, size_t track, uint32_t row, hl_stretch stretch, hl_spans *spans);
+void hl_timeline_bars(hl_timeline *timeline, size_t track, uint32_t row, hl_stretch stretch, hl_track_bars *bars);
 
 /* Cuts the stretch into `columns` equal parts and gives the least and most bytes realized in each. Ignores `grain`. */
 void hl_timeline_bytes(hl_timeline *timeline, hl_stretch stretch, size_t columns, uint64_t *least, uint64_t *most);

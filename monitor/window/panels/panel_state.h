@@ -16,8 +16,8 @@ typedef struct hl_timeline_panel {
     hl_scroll scroll;
     hl_map opened; /* The tracks, by index, that the user has made tall. */
     uint64_t pick_count;
-    hl_tracks tracks; /* Renewed at each frame. */
-    hl_spans spans;   /* Room for a query. */
+    hl_tracks tracks;   /* Renewed at each frame. */
+    hl_track_bars bars; /* Room for a query. */
 } hl_timeline_panel;
 
 typedef struct hl_funcs_panel {

@@ -19,7 +19,7 @@ hl_panels *hl_panels_new(void) {
 void hl_panels_reset(hl_panels *panels) {
     free(panels->named);
     free(panels->timeline.tracks.items);
-    free(panels->timeline.spans.items);
+    free(panels->timeline.bars.items);
     hl_map_fini(&panels->timeline.opened);
     hl_stmt_fini(&panels->nest.implied);
     hl_report_job_release(panels->report.job);

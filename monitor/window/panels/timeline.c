@@ -21,8 +21,8 @@ hl_short_text hl_timeline_place_text(const hl_timeline_view *view, double place)
                                       : hl_count_text((uint64_t)fmax(place, 0));
 }
 
-double hl_span_end(const hl_timeline_view *view, const hl_track_bar *span) {
-    return (double)span->end[view->axis] + (view->axis == HL_AXIS_PACKETS && !span->open);
+double hl_bar_end(const hl_timeline_view *view, const hl_track_bar *bar) {
+    return (double)bar->end[view->axis] + (view->axis == HL_AXIS_PACKETS && !bar->open);
 }
 
 static double cursor_place(const hl_timeline_view *view) {
@@ -232,15 +232,14 @@ static void navigate(hl_timeline_view *view, hl_rect plot, hl_touch touch) {
 }
 
 static void respond_to_click(hl_timeline_view *view, hl_touch touch) {
-    const hl_track_bar *span = &view->span;
+    const hl_track_bar *bar = &view->bar;
     if (touch.double_clicked && view->pointed) {
-        double begin = (double)span->begin[view->axis], length = hl_span_end(view, span) - begin;
+        double begin = (double)bar->begin[view->axis], length = hl_bar_end(view, bar) - begin;
         show(view, begin - length * 0.1, length * 1.2);
         hl_ui_animate(view->app->ui);
     } else if (touch.clicked) {
         seek(view, hl_timeline_place(view, touch.x));
-        int func =
-            view->pointed && hl_span_is_of_func(span) ? hl_func_with_ids(view->app, span->pipeline, span->name) : -1;
+        int func = view->pointed && hl_bar_is_of_func(bar) ? hl_func_with_ids(view->app, bar->pipeline, bar->name) : -1;
         /* An element that is being inspected stays picked while the user moves through time. */
         if (func >= 0 && !view->app->has_element)
             hl_app_pick_func(view->app, (uint32_t)func);

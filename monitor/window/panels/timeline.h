@@ -18,19 +18,19 @@ typedef struct hl_timeline_view {
     double first, last; /* All that there is. */
     double from, to;    /* What is shown. */
     float left, width;  /* Where it is shown. */
-    bool pointed;       /* The pointer is on `span`. */
-    hl_track_bar span;
+    bool pointed;       /* The pointer is on `bar`. */
+    hl_track_bar bar;
 } hl_timeline_view;
 
 float hl_timeline_x(const hl_timeline_view *view, double place);
 double hl_timeline_place(const hl_timeline_view *view, float x);
 /* "1,234", or "1.23 ms" from the start. */
 hl_short_text hl_timeline_place_text(const hl_timeline_view *view, double place);
-double hl_span_end(const hl_timeline_view *view, const hl_track_bar *span);
+double hl_bar_end(const hl_timeline_view *view, const hl_track_bar *bar);
 
-static inline bool hl_span_is_of_func(const hl_track_bar *span) {
-    return span->kind == HL_BEGIN_REALIZATION || span->kind == HL_PRODUCE || span->kind == HL_CONSUME;
+static inline bool hl_bar_is_of_func(const hl_track_bar *bar) {
+    return bar->kind == HL_BEGIN_REALIZATION || bar->kind == HL_PRODUCE || bar->kind == HL_CONSUME;
 }
 
-/* Draws the labels at the left of `area` and the tracks beside them. Sets `pointed` and `span`. */
+/* Draws the labels at the left of `area` and the tracks beside them. Sets `pointed` and `bar`. */
 void hl_timeline_draw_tracks(hl_timeline_view *view, hl_rect area);

@@ -11,15 +11,15 @@
 #define LEAST_FUNC_ROW 3.0F
 #define BYTES_HEIGHT 28.0F
 #define TRACK_GAP 2.0F
-#define GRAIN 2.0 /* Points within which spans are drawn as one. */
+#define GRAIN 2.0 /* Points within which bars are drawn as one. */
 
 static hl_stretch stretch_of(const hl_timeline_view *view) {
     return (hl_stretch){view->axis, (uint64_t)view->from, (uint64_t)ceil(view->to),
                         (uint64_t)((view->to - view->from) * GRAIN / view->width)};
 }
 
-static bool is_instant(const hl_track_bar *span) {
-    return span->kind == HL_GAP || span->kind == HL_MARK;
+static bool is_instant(const hl_track_bar *bar) {
+    return bar->kind == HL_GAP || bar->kind == HL_MARK;
 }
 
 static bool is_picked(const hl_app *app, uint32_t pipeline, uint32_t name) {
@@ -27,11 +27,11 @@ static bool is_picked(const hl_app *app, uint32_t pipeline, uint32_t name) {
     return func && func->name_id == name && func->pipeline_id == pipeline;
 }
 
-static hl_colour colour_of(const hl_timeline_view *view, const hl_track_bar *span) {
+static hl_colour colour_of(const hl_timeline_view *view, const hl_track_bar *bar) {
     hl_colour colour;
-    switch (span->kind) {
+    switch (bar->kind) {
     case HL_BEGIN_TASK:
-        return hl_colour_thread(span->thread);
+        return hl_colour_thread(bar->thread);
     case HL_GAP:
         return HL_COLOUR_ERROR;
     case HL_MARK:
@@ -48,56 +48,55 @@ static hl_colour colour_of(const hl_timeline_view *view, const hl_track_bar *spa
     default:
         return HL_COLOUR_HOVER;
     }
-    return hl_blend(HL_COLOUR_GROUND, colour, is_picked(view->app, span->pipeline, span->name) ? 200 : 125);
+    return hl_blend(HL_COLOUR_GROUND, colour, is_picked(view->app, bar->pipeline, bar->name) ? 200 : 125);
 }
 
 /* "produce blur_x", "task 3 of blur_y.s0.y". The caller frees it. */
-static char *title_of(const hl_timeline_view *view, const hl_track_bar *span) {
-    if (span->kind == HL_MARK)
-        return hl_strdup(span->text);
-    if (span->kind == HL_GAP)
-        return hl_format("%s packets lost", hl_count_text(span->amount).text);
-    if (hl_span_is_of_func(span))
+static char *title_of(const hl_timeline_view *view, const hl_track_bar *bar) {
+    if (bar->kind == HL_MARK)
+        return hl_strdup(bar->text);
+    if (bar->kind == HL_GAP)
+        return hl_format("%s packets lost", hl_count_text(bar->amount).text);
+    if (hl_bar_is_of_func(bar))
         return hl_format("%s %s",
-                         span->kind == HL_PRODUCE   ? "produce"
-                         : span->kind == HL_CONSUME ? "consume"
-                                                    : "realize",
-                         hl_name_with_ids(view->app, span->pipeline, span->name));
-    const char *name = hl_timeline_name(view->data, span->name);
-    if (span->kind == HL_BEGIN_PIPELINE)
+                         bar->kind == HL_PRODUCE   ? "produce"
+                         : bar->kind == HL_CONSUME ? "consume"
+                                                   : "realize",
+                         hl_name_with_ids(view->app, bar->pipeline, bar->name));
+    const char *name = hl_timeline_name(view->data, bar->name);
+    if (bar->kind == HL_BEGIN_PIPELINE)
         return hl_format("pipeline %s", name);
     /* The shim's name for a task with no traced scope around it. */
     name = strcmp(name, "task") == 0 ? "" : name;
-    if (span->amount == 0)
+    if (bar->amount == 0)
         return hl_format("task%s%s", *name ? " of " : "", name);
-    return hl_format("task %d%s%s", (int32_t)(uint32_t)(span->amount - 1), *name ? " of " : "", name);
+    return hl_format("task %d%s%s", (int32_t)(uint32_t)(bar->amount - 1), *name ? " of " : "", name);
 }
 
-static void describe(const hl_timeline_view *view, const hl_track_bar *span, hl_rect rect) {
-    char *text = NULL, *title = title_of(view, span);
+static void describe(const hl_timeline_view *view, const hl_track_bar *bar, hl_rect rect) {
+    char *text = NULL, *title = title_of(view, bar);
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     if (out) {
-        bool instant = is_instant(span);
-        uint64_t begin = span->begin[HL_AXIS_PACKETS], end = span->end[HL_AXIS_PACKETS];
+        bool instant = is_instant(bar);
+        uint64_t begin = bar->begin[HL_AXIS_PACKETS], end = bar->end[HL_AXIS_PACKETS];
         fputs(title, out);
-        if (span->count > 1)
-            fprintf(out, "\nThe first of %s here. Zoom in to tell them apart.", hl_count_text(span->count).text);
+        if (bar->count > 1)
+            fprintf(out, "\nThe first of %s here. Zoom in to tell them apart.", hl_count_text(bar->count).text);
         if (instant)
             fprintf(out, "\nBefore packet\t%s", hl_count_text(begin).text);
         else
-            fprintf(out, "\nPackets\t%s to %s", hl_count_text(begin).text,
-                    span->open ? "now" : hl_count_text(end).text);
-        if (span->kind == HL_BEGIN_REALIZATION)
-            fprintf(out, "\nRealized\t%s", hl_bytes_text((double)span->amount).text);
-        if (span->thread)
-            fprintf(out, "\nThread\t%d", hl_thread_id(view->app, span->thread));
-        if (view->timed && !instant && span->end[HL_AXIS_TIME] >= span->begin[HL_AXIS_TIME])
+            fprintf(out, "\nPackets\t%s to %s", hl_count_text(begin).text, bar->open ? "now" : hl_count_text(end).text);
+        if (bar->kind == HL_BEGIN_REALIZATION)
+            fprintf(out, "\nRealized\t%s", hl_bytes_text((double)bar->amount).text);
+        if (bar->thread)
+            fprintf(out, "\nThread\t%d", hl_thread_id(view->app, bar->thread));
+        if (view->timed && !instant && bar->end[HL_AXIS_TIME] >= bar->begin[HL_AXIS_TIME])
             fprintf(out, "\nTraced time\t%s (structure, not production speed)",
-                    hl_duration_text((double)(span->end[HL_AXIS_TIME] - span->begin[HL_AXIS_TIME])).text);
-        if (span->unfinished)
+                    hl_duration_text((double)(bar->end[HL_AXIS_TIME] - bar->begin[HL_AXIS_TIME])).text);
+        if (bar->unfinished)
             fputs("\nIt had no end of its own: an outer scope closed it, or its run failed.", out);
-        if (span->kind == HL_GAP)
+        if (bar->kind == HL_GAP)
             fputs("\nThe program ran faster than it could be read. --lossless makes it wait.", out);
         fclose(out);
         hl_ui_tooltip(view->app->ui, rect, "%s", text);
@@ -107,52 +106,52 @@ static void describe(const hl_timeline_view *view, const hl_track_bar *span, hl_
 }
 
 /* Returns its box, which has no width if it is out of sight. */
-static hl_rect draw_span(hl_timeline_view *view, const hl_track_bar *span, hl_rect row) {
+static hl_rect draw_bar(hl_timeline_view *view, const hl_track_bar *bar, hl_rect row) {
     hl_ui *ui = view->app->ui;
-    bool instant = is_instant(span);
-    float from = hl_timeline_x(view, (double)span->begin[view->axis]);
+    bool instant = is_instant(bar);
+    float from = hl_timeline_x(view, (double)bar->begin[view->axis]);
     float to =
-        instant ? hl_timeline_x(view, (double)span->end[view->axis]) + 3 : hl_timeline_x(view, hl_span_end(view, span));
+        instant ? hl_timeline_x(view, (double)bar->end[view->axis]) + 3 : hl_timeline_x(view, hl_bar_end(view, bar));
     /* A hairline parts neighbours that are wide enough to spare it. */
     hl_rect box =
         hl_intersect(row, (hl_rect){from, row.y, HL_MAX(to - from - (to - from > 4 ? 1.0F : 0.0F), 1), row.h});
     if (box.w <= 0)
         return box;
-    hl_colour colour = colour_of(view, span);
+    hl_colour colour = colour_of(view, bar);
     hl_rect target = hl_inset(box, box.w < 5 ? -2 : 0, 0);
     box.h -= row.h >= 5 ? 1.0F : 0.0F;
     hl_ui_fill(ui, box, colour);
     if (hl_ui_hovered(ui, target)) {
         hl_ui_fill(ui, box, hl_fade(HL_COLOUR_TEXT, 0.25F));
-        describe(view, span, target);
+        describe(view, bar, target);
         view->pointed = true;
-        view->span = *span;
+        view->bar = *bar;
     }
     return box;
 }
 
 /* A scope's name goes inside it; a mark's or a gap's goes after it, up to `room`. */
-static void name_span(const hl_timeline_view *view, const hl_track_bar *span, hl_rect box, float room) {
+static void name_bar(const hl_timeline_view *view, const hl_track_bar *bar, hl_rect box, float room) {
     float after = box.x + box.w + 3;
-    hl_rect label = is_instant(span) ? (hl_rect){after, box.y, room - after - 3, box.h} : hl_inset(box, 3, 0);
-    if (box.w <= 0 || box.h < LEAST_NAMED_HEIGHT || label.w < 40 || (span->count > 1 && span->kind != HL_GAP))
+    hl_rect label = is_instant(bar) ? (hl_rect){after, box.y, room - after - 3, box.h} : hl_inset(box, 3, 0);
+    if (box.w <= 0 || box.h < LEAST_NAMED_HEIGHT || label.w < 40 || (bar->count > 1 && bar->kind != HL_GAP))
         return;
-    char *title = title_of(view, span);
-    hl_colour colour = colour_of(view, span);
-    hl_ui_text(view->app->ui, label, HL_TEXT_SMALL, is_instant(span) ? colour : hl_ink_for(colour), "%s", title);
+    char *title = title_of(view, bar);
+    hl_colour colour = colour_of(view, bar);
+    hl_ui_text(view->app->ui, label, HL_TEXT_SMALL, is_instant(bar) ? colour : hl_ink_for(colour), "%s", title);
     free(title);
     /* In place of the tooltip that shortened text gets. */
     if (hl_ui_hovered(view->app->ui, label))
-        describe(view, span, label);
+        describe(view, bar, label);
 }
 
 static void draw_row(hl_timeline_view *view, size_t index, uint32_t row, hl_rect strip) {
-    hl_spans *spans = &view->panel->spans;
-    hl_timeline_spans(view->data, index, row, stretch_of(view), spans);
-    for (size_t i = 0; i < spans->count; i++) {
-        double next = i + 1 < spans->count ? (double)spans->items[i + 1].begin[view->axis] : view->to;
-        name_span(view, &spans->items[i], draw_span(view, &spans->items[i], strip),
-                  hl_timeline_x(view, fmin(next, view->to)));
+    hl_track_bars *bars = &view->panel->bars;
+    hl_timeline_bars(view->data, index, row, stretch_of(view), bars);
+    for (size_t i = 0; i < bars->count; i++) {
+        double next = i + 1 < bars->count ? (double)bars->items[i + 1].begin[view->axis] : view->to;
+        name_bar(view, &bars->items[i], draw_bar(view, &bars->items[i], strip),
+                 hl_timeline_x(view, fmin(next, view->to)));
     }
 }
 
@@ -168,13 +167,13 @@ static void draw_rows(hl_timeline_view *view, size_t index, hl_rect rect) {
 /* For a thread that has no room for its rows: its tasks, over a strip in which inner scopes cover outer ones. */
 static void draw_folded(hl_timeline_view *view, size_t index, hl_rect rect) {
     const hl_track *track = &view->panel->tracks.items[index];
-    hl_spans *spans = &view->panel->spans;
+    hl_track_bars *bars = &view->panel->bars;
     hl_rect scopes = {view->left, rect.y, view->width, rect.h};
     hl_rect tasks = hl_cut_top(&scopes, track->thread ? floorf(rect.h * 0.55F) : 0);
     for (uint32_t row = 0; row < track->rows; row++) {
-        hl_timeline_spans(view->data, index, row, stretch_of(view), spans);
-        for (const hl_track_bar *span = spans->items; span < spans->items + spans->count; span++)
-            draw_span(view, span, span->kind == HL_BEGIN_TASK && tasks.h > 0 ? tasks : scopes);
+        hl_timeline_bars(view->data, index, row, stretch_of(view), bars);
+        for (const hl_track_bar *bar = bars->items; bar < bars->items + bars->count; bar++)
+            draw_bar(view, bar, bar->kind == HL_BEGIN_TASK && tasks.h > 0 ? tasks : scopes);
     }
 }
 

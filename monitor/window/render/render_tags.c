@@ -62,23 +62,23 @@ bool hl_tag_layout_read(hl_tag_layout *layout, hl_player *player, hl_error *erro
     hl_stretch all = {HL_AXIS_PACKETS, extent.from[HL_AXIS_PACKETS], extent.to[HL_AXIS_PACKETS],
                       extent.to[HL_AXIS_PACKETS] >> 16};
     hl_tracks tracks = {0};
-    hl_spans spans = {0};
+    hl_track_bars bars = {0};
     hl_map seen = {0};
     hl_timeline_tracks(timeline, &tracks);
     bool ok = true;
     for (size_t track = 0; track < tracks.count; track++) {
         if (tracks.items[track].kind != HL_TRACK_THREAD)
             continue;
-        hl_timeline_spans(timeline, track, 0, all, &spans);
-        for (const hl_track_bar *span = spans.items; ok && span < spans.items + spans.count; span++) {
-            if (span->kind == HL_BEGIN_PIPELINE && !hl_map_get(&seen, span->name)) {
-                hl_map_set(&seen, span->name, 1);
-                ok = read_run(layout, player, span->begin[HL_AXIS_PACKETS], error);
+        hl_timeline_bars(timeline, track, 0, all, &bars);
+        for (const hl_track_bar *bar = bars.items; ok && bar < bars.items + bars.count; bar++) {
+            if (bar->kind == HL_BEGIN_PIPELINE && !hl_map_get(&seen, bar->name)) {
+                hl_map_set(&seen, bar->name, 1);
+                ok = read_run(layout, player, bar->begin[HL_AXIS_PACKETS], error);
             }
         }
     }
     hl_map_fini(&seen);
-    free(spans.items);
+    free(bars.items);
     free(tracks.items);
     return ok;
 }

@@ -24,7 +24,7 @@ static void cover(uint32_t *pixel, hl_colour colour, float coverage) {
         *pixel = hl_blend(*pixel, colour, (uint32_t)((float)opacity(colour) * HL_MIN(coverage, 1)));
 }
 
-HL_VECTORIZED static void span(uint32_t *row, int x0, int x1, hl_colour colour) {
+HL_VECTORIZED static void fill_row(uint32_t *row, int x0, int x1, hl_colour colour) {
     _Static_assert(sizeof(wchar_t) == sizeof(uint32_t), "wmemset is libc's vectorized fill of 32-bit words");
     uint32_t amount = opacity(colour);
     if (amount == 256 && x0 < x1)
@@ -42,11 +42,11 @@ static void paint_round(surface out, const hl_draw *draw) {
         uint32_t *row = row_of(out, y);
         float dy = radius - 0.5F - (float)HL_MIN(y - box.y0, box.y1 - 1 - y);
         if (dy <= 0) {
-            span(row, seen.x0, seen.x1, draw->colour);
+            fill_row(row, seen.x0, seen.x1, draw->colour);
             continue;
         }
         int x0 = HL_MAX(seen.x0, box.x0 + corner), x1 = HL_MIN(seen.x1, box.x1 - corner);
-        span(row, x0, x1, draw->colour);
+        fill_row(row, x0, x1, draw->colour);
         for (int x = seen.x0; x < seen.x1; x++) {
             if (x == x0 && x0 < x1)
                 x = x1;
@@ -129,7 +129,7 @@ static void paint_command(surface out, const hl_draw *draw, hl_pixel_box whole, 
     switch (draw->kind) {
     case HL_DRAW_FILL:
         for (int y = seen.y0; y < seen.y1; y++)
-            span(row_of(out, y), seen.x0, seen.x1, draw->colour);
+            fill_row(row_of(out, y), seen.x0, seen.x1, draw->colour);
         break;
     case HL_DRAW_PICTURE:
         for (int y = seen.y0; y < seen.y1; y++)

@@ -23,34 +23,34 @@ static void scopes_nest_on_their_threads(void **state) {
     script_options script = {.seed = 2, .runs = 2, .width = 40, .height = 12, .rough = true};
     hl_player *player = open_and_read(script_open(script), (hl_player_options){0});
     hl_timeline *timeline = hl_player_timeline(player);
-    hl_spans spans = {0};
-    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_THREAD, 1), 0, everything, &spans);
-    assert_int_equal(spans.count, 2);
-    assert_string_equal(hl_timeline_name(timeline, spans.items[1].name), "p");
-    assert_int_equal(spans.items[1].end[HL_AXIS_PACKETS] + 1, hl_player_get_status(player).newest);
+    hl_track_bars bars = {0};
+    hl_timeline_bars(timeline, track_of(timeline, HL_TRACK_THREAD, 1), 0, everything, &bars);
+    assert_int_equal(bars.count, 2);
+    assert_string_equal(hl_timeline_name(timeline, bars.items[1].name), "p");
+    assert_int_equal(bars.items[1].end[HL_AXIS_PACKETS] + 1, hl_player_get_status(player).newest);
 
-    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_THREAD, 1), 2, everything, &spans);
-    assert_int_equal(spans.count, 4);
-    assert_true(spans.items[0].kind == HL_PRODUCE && !spans.items[0].unfinished);
-    assert_true(spans.items[1].kind == HL_CONSUME && spans.items[1].unfinished);
+    hl_timeline_bars(timeline, track_of(timeline, HL_TRACK_THREAD, 1), 2, everything, &bars);
+    assert_int_equal(bars.count, 4);
+    assert_true(bars.items[0].kind == HL_PRODUCE && !bars.items[0].unfinished);
+    assert_true(bars.items[1].kind == HL_CONSUME && bars.items[1].unfinished);
 
-    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_THREAD, 2), 0, everything, &spans);
-    assert_int_equal(spans.count, 2 * 2 * 12 / SCRIPT_THREADS);
+    hl_timeline_bars(timeline, track_of(timeline, HL_TRACK_THREAD, 2), 0, everything, &bars);
+    assert_int_equal(bars.count, 2 * 2 * 12 / SCRIPT_THREADS);
 
-    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_FUNC, 0), 0, everything, &spans);
-    assert_int_equal(spans.count, 2);
-    assert_int_equal(spans.items[0].begin[HL_AXIS_PACKETS], 4);
-    assert_int_equal(spans.items[0].amount, 41 * 12 * 8);
+    hl_timeline_bars(timeline, track_of(timeline, HL_TRACK_FUNC, 0), 0, everything, &bars);
+    assert_int_equal(bars.count, 2);
+    assert_int_equal(bars.items[0].begin[HL_AXIS_PACKETS], 4);
+    assert_int_equal(bars.items[0].amount, 41 * 12 * 8);
 
-    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_MARKS, 0), 0, everything, &spans);
-    assert_int_equal(spans.count, 2);
-    assert_string_equal(spans.items[0].text, "halfway");
+    hl_timeline_bars(timeline, track_of(timeline, HL_TRACK_MARKS, 0), 0, everything, &bars);
+    assert_int_equal(bars.count, 2);
+    assert_string_equal(bars.items[0].text, "halfway");
 
     hl_stretch one_pixel = {HL_AXIS_PACKETS, 0, UINT64_MAX, 1 << 30};
-    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_GAPS, 0), 0, one_pixel, &spans);
-    assert_true(spans.count == 1 && spans.items[0].count > 2);
-    assert_int_equal(spans.items[0].amount, hl_player_get_status(player).lost);
-    free(spans.items);
+    hl_timeline_bars(timeline, track_of(timeline, HL_TRACK_GAPS, 0), 0, one_pixel, &bars);
+    assert_true(bars.count == 1 && bars.items[0].count > 2);
+    assert_int_equal(bars.items[0].amount, hl_player_get_status(player).lost);
+    free(bars.items);
     hl_player_close(player);
 }
 
@@ -61,14 +61,14 @@ static void a_coarse_view_counts_what_a_fine_one_lists(void **state) {
     hl_timeline *timeline = hl_player_timeline(player);
     hl_extent extent = hl_timeline_extent(timeline);
     size_t track = track_of(timeline, HL_TRACK_THREAD, 3);
-    hl_spans all = {0}, some = {0};
-    hl_timeline_spans(timeline, track, 0, everything, &all);
+    hl_track_bars all = {0}, some = {0};
+    hl_timeline_bars(timeline, track, 0, everything, &all);
     assert_int_equal(all.count, 700 * 6);
     for (uint64_t round = 0, seed = 1; round < 100; round++) {
         hl_axis axis = round % 2 ? HL_AXIS_TIME : HL_AXIS_PACKETS;
         uint64_t from = extent.from[axis] + test_random(&seed) % (extent.to[axis] - extent.from[axis]);
         uint64_t to = from + test_random(&seed) % (extent.to[axis] - from), grain = (to - from) / 20 + 1;
-        hl_timeline_spans(timeline, track, 0, (hl_stretch){axis, from, to, grain}, &some);
+        hl_timeline_bars(timeline, track, 0, (hl_stretch){axis, from, to, grain}, &some);
         assert_true(some.count <= 2 * 22);
         size_t at = 0;
         while (at < all.count && all.items[at].end[axis] < from)
@@ -124,10 +124,10 @@ static void the_timeline_goes_with_the_past(void **state) {
     assert_in_range(hl_timeline_extent(timeline).from[HL_AXIS_PACKETS], packets / 2,
                     hl_player_get_status(player).oldest);
     assert_true(hl_player_get_status(player).spool_bytes <= 2 << 20);
-    hl_spans spans = {0};
-    hl_timeline_spans(timeline, track_of(timeline, HL_TRACK_THREAD, 3), 0, everything, &spans);
-    assert_in_range(spans.count, 6, 2000 * 6 / 2);
-    free(spans.items);
+    hl_track_bars bars = {0};
+    hl_timeline_bars(timeline, track_of(timeline, HL_TRACK_THREAD, 3), 0, everything, &bars);
+    assert_in_range(bars.count, 6, 2000 * 6 / 2);
+    free(bars.items);
     hl_player_close(player);
 }
 
