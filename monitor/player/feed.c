@@ -30,7 +30,7 @@ static bool pour(struct hl_feed *feed, hl_error *error) {
         if (feed->player->closing && !feed->path)
             break;
         do {
-            if (!hl_spool_reader_next(spool_reader, error) ||
+            if (!hl_spool_reader_next(spool_reader, UINT64_MAX, error) ||
                 !feed->sink->put(feed->sink, &spool_reader->stream, spool_reader->event, error))
                 return false;
         } while (spool_reader->left);

@@ -2,7 +2,7 @@
 
 #include "monitor/player/state.h"
 
-enum { MOST_EVENTS = 1000000 };
+enum { MOST_PACKETS = 1000000 };
 
 void hl_player_preview(hl_player *player, hl_model *model) {
     hl_model_init(model, (hl_model_options){.no_elements = true});
@@ -10,8 +10,8 @@ void hl_player_preview(hl_player *player, hl_model *model) {
     /* The cursor tells of an event that is refused, when it gets there. */
     hl_error error;
     bool ok = hl_spool_reader_seek(spool_reader, 0);
-    for (size_t count = 0; ok && count < MOST_EVENTS && hl_spool_reader_peek(spool_reader) != HL_AHEAD_NOTHING; count++)
-        ok = hl_spool_reader_next(spool_reader, &error) &&
+    while (ok && spool_reader->stream.packets < MOST_PACKETS && hl_spool_reader_peek(spool_reader) != HL_AHEAD_NOTHING)
+        ok = hl_spool_reader_next(spool_reader, MOST_PACKETS, &error) &&
              hl_model_apply(model, &spool_reader->stream, spool_reader->event, &error);
     hl_spool_reader_free(spool_reader);
 }

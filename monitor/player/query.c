@@ -88,7 +88,7 @@ static hl_footprint find_footprint(hl_spool *spool, const hl_access *store) {
     hl_error error;
     while (ok && spool_reader->stream.packets <= store->packet &&
            hl_spool_reader_peek(spool_reader) != HL_AHEAD_NOTHING)
-        if ((ok = hl_spool_reader_next(spool_reader, &error)))
+        if ((ok = hl_spool_reader_next(spool_reader, 0, &error)))
             hl_operands_put(operands, &spool_reader->stream, spool_reader->event);
     const hl_event *event = spool_reader->event;
     if (ok && event && spool_reader->stream.packets - 1 == store->packet && event->kind == HL_STORE &&
@@ -114,7 +114,7 @@ static uint64_t scan(hl_spool_reader *spool_reader, const hl_element_id *element
     }
     hl_error error;
     for (bool more = ahead != HL_AHEAD_NOTHING; more; more = spool_reader->left) {
-        if (!hl_spool_reader_next(spool_reader, &error))
+        if (!hl_spool_reader_next(spool_reader, 0, &error))
             return UINT64_MAX;
         const hl_event *event = spool_reader->event;
         if (event->name != element->name || !hl_is_access(event->kind))

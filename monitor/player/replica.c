@@ -186,7 +186,7 @@ hl_played hl_replica_play(hl_replica *replica, const hl_stop *stop, hl_error *er
     const hl_stop until = *stop;
     uint32_t work = 0;
     do {
-        if (!hl_spool_reader_next(spool_reader, error) ||
+        if (!hl_spool_reader_next(spool_reader, 0, error) ||
             !hl_model_apply(&replica->model, &spool_reader->stream, spool_reader->event, error))
             return HL_PLAYED_ERROR;
         const hl_event *event = spool_reader->event;

@@ -7,6 +7,7 @@
 
 #include "monitor/player/temp_store.h"
 #include "proto/recording/batch.h"
+#include "proto/trace/span.h"
 
 #define HL_NONE UINT64_MAX /* In place of the number of a segment, checkpoint or packet. */
 
@@ -60,7 +61,7 @@ typedef struct hl_spool_reader {
 
     hl_decoder *decoder;
     size_t batch;  /* The segment's next. */
-    uint32_t left; /* Events in the open batch. */
+    uint32_t left; /* Events in the open batch, as by hl_event_count. */
 } hl_spool_reader;
 
 hl_spool_reader *hl_spool_reader_new(hl_spool *spool);
@@ -78,15 +79,28 @@ typedef enum hl_ahead { HL_AHEAD_NOTHING, HL_AHEAD_EVENT, HL_AHEAD_SEGMENT } hl_
 hl_ahead hl_spool_reader_peek(const hl_spool_reader *spool_reader);
 bool hl_spool_reader_open_batch(hl_spool_reader *spool_reader, hl_error *error);
 
-/* Moves `event` on. Something must be ahead. */
-static inline bool hl_spool_reader_next(hl_spool_reader *spool_reader, hl_error *error) {
-    if (HL_UNLIKELY(!spool_reader->left) && !hl_spool_reader_open_batch(spool_reader, error))
-        return false;
-    spool_reader->left--;
-    return hl_decoder_next(spool_reader->decoder, 0, &spool_reader->event, error);
+/* The events that this one stands for. A batch has the same number however it is cut into groups. */
+static inline uint32_t hl_event_count(const hl_event *event) {
+    return event->kind == HL_SPAN_GROUP ? (uint32_t)event->count : 1;
 }
 
-/* What an event costs to play, in scalar accesses. Batches, segments and the cursor's turns are measured in it. */
+/* Moves `event` on. Something must be ahead. It is a group of spans only if that leaves the stream's `packets` at or
+ * below `groups_until`. */
+static inline bool hl_spool_reader_next(hl_spool_reader *spool_reader, uint64_t groups_until, hl_error *error) {
+    if ((HL_UNLIKELY(!spool_reader->left) && !hl_spool_reader_open_batch(spool_reader, error)) ||
+        !hl_decoder_next(spool_reader->decoder, groups_until, &spool_reader->event, error))
+        return false;
+    spool_reader->left -= hl_event_count(spool_reader->event);
+    return true;
+}
+
+/* What an event costs to play, in scalar accesses that come alone. Batches, segments and the cursor's turns are
+ * measured in it. */
 static inline uint32_t hl_event_work(const hl_event *event) {
-    return hl_is_access(event->kind) ? 1U + (event->lanes >> (event->strides ? 2 : 1)) : 3;
+    if (event->kind != HL_SPAN_GROUP)
+        return hl_is_access(event->kind) ? 1U + (event->lanes >> (event->strides ? 2 : 1)) : 3;
+    uint32_t tenths = 0; /* Of one round. */
+    for (const hl_span *span = event->group->spans; span < event->group->spans + event->group->span_count; span++)
+        tenths += span->first.lanes * (span->steps ? 1U : 4U);
+    return event->group->span_count + tenths * event->group->rounds / 10;
 }
