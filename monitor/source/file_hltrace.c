@@ -42,15 +42,12 @@ static bool packets_follow(const hl_file *file) {
     return left && (hl_packet_find(window->at, left, true, &skip) || (left >= 4 && !memchr(window->at, 0, left)));
 }
 
-static hl_next next_24(hl_source *source, const hl_event **event, hl_error *error);
-static hl_next next_28(hl_source *source, const hl_event **event, hl_error *error);
-
-static HL_NOINLINE hl_next next_slowly(hl_source *source, const hl_event **event, hl_error *error) {
+static hl_next next_packet(hl_source *source, const hl_event **event, hl_error *error) {
     hl_file *file = (hl_file *)source;
     for (;;) {
-        hl_read read =
-            file->skipping ? HL_READ_SHORT : hl_hltrace_read(file->hltrace, &file->bytes.window, event, error);
-        source->next = read != HL_READ_EVENT ? next_slowly : file->hltrace->layout == 28 ? next_28 : next_24;
+        hl_read read = file->skipping
+                           ? HL_READ_SHORT
+                           : hl_hltrace_read(file->hltrace, &file->bytes.window, source->groups_until, event, error);
         if (read == HL_READ_EVENT)
             return HL_NEXT_EVENT;
         if (read == HL_READ_FAILED) {
@@ -72,32 +69,11 @@ static HL_NOINLINE hl_next next_slowly(hl_source *source, const hl_event **event
     }
 }
 
-static HL_NOINLINE hl_next finish_vector(hl_file *file, hl_event *vector) {
-    hl_hltrace_find_strides(file->hltrace, vector);
-    return HL_NEXT_EVENT;
-}
-
-HL_INLINE hl_next next_quickly(hl_source *source, int layout, const hl_event **event, hl_error *error) {
-    hl_file *file = (hl_file *)source;
-    hl_event *access = hl_hltrace_read_quickly(file->hltrace, &file->bytes.window, layout);
-    if (HL_UNLIKELY(!access))
-        return next_slowly(source, event, error);
-    *event = access;
-    return access->lanes > 1 ? finish_vector(file, access) : HL_NEXT_EVENT;
-}
-
-static hl_next next_24(hl_source *source, const hl_event **event, hl_error *error) {
-    return next_quickly(source, 24, event, error);
-}
-
-static hl_next next_28(hl_source *source, const hl_event **event, hl_error *error) {
-    return next_quickly(source, 28, event, error);
-}
-
 hl_next hl_file_start_hltrace(hl_file *file, int layout, const hl_event **event, hl_error *error) {
     hl_file_end_damage(file, no_packets);
     hl_file_bytes_align(&file->bytes);
-    file->hltrace = hl_hltrace_reader_new(&file->source.stream);
+    file->hltrace = hl_hltrace_reader_new(&file->source.stream, file->source.wanted_values);
     hl_hltrace_set_layout(file->hltrace, layout);
-    return next_slowly(&file->source, event, error);
+    file->source.next = next_packet;
+    return next_packet(&file->source, event, error);
 }

@@ -79,6 +79,12 @@ void hl_nest_place(hl_nest *nest, int layout, hl_event *access) {
     access->thread = access->scope ? access->scope->thread : 0;
 }
 
+bool hl_nest_is_settled(const hl_nest *nest, uint32_t name, int32_t parent) {
+    const hl_scope *scope = find(nest, parent);
+    scope = scope ? scope : likely_run(nest, &(hl_event){.name = name});
+    return !stacks_of(nest, scope) || hl_stacks_are_settled(stacks_of(nest, scope), name, scope);
+}
+
 static bool open_scope(hl_nest *nest, int layout, hl_event *event, hl_error *error) {
     const hl_scope *hidden = find(nest, event->id);
     if (!hl_stream_apply(nest->stream, event, error))

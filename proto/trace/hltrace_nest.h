@@ -33,7 +33,10 @@ void hl_nest_fini(hl_nest *nest);
 
 /* Sets `scope`, `thread` and `flags` of a load or store. */
 void hl_nest_place(hl_nest *nest, int layout, hl_event *access);
-/* The same for any other packet, which it also applies to the stream. A task's begin brings its own `thread`. */
+/* Whether that, in the 28-byte layout, would change nothing else, so that it may be done ahead of the access's turn. */
+bool hl_nest_is_settled(const hl_nest *nest, uint32_t name, int32_t parent);
+/* As hl_nest_place for any other packet, which it also applies to the stream. A task's begin brings its own `thread`.
+ */
 bool hl_nest_apply(hl_nest *nest, int layout, hl_event *event, hl_error *error);
 /* While `reopening` has any, call this before the next packet. It opens again, with HL_IMPLIED and HL_GUESSED, a scope
  * that an end has closed only because it was wrongly taken to lie inside. */

@@ -1,22 +1,54 @@
 #include "proto/trace/hltrace_read.h"
 
-#include <stdlib.h>
+#include "proto/trace/hltrace_nest.h"
+#include "proto/trace/span_find.h"
 
-typedef hl_packet_site site;
+#include <stdlib.h>
 
 enum { SHORT_NAME = sizeof(hl_vec4) };
 
-hl_hltrace_reader *hl_hltrace_reader_new(hl_stream *stream) {
+/* Loads or stores that differ only in id, parent, coordinates and value. Nearly every packet is of one of the two sites
+ * that followed the previous packet's before, and so is checked by three comparisons and never parsed. */
+typedef struct site {
+    /* The header's first and last 16 bytes, and the name's first, where the masks have bits. */
+    hl_vec4 expected[3], masks[3];
+    uint32_t size;                         /* 0 while unused. */
+    uint32_t value_at, name_at, name_size; /* The last counts the NULs of the name and of the empty tag. */
+    struct site *next[2];
+    uint64_t epoch; /* The nest's, when the event's scope was found. */
+    hl_event event;
+} site;
+
+struct hl_hltrace_reader {
+    hl_stream *stream;
+    int layout;
+    bool announce;
+    int32_t id;
+    site *latest; /* `none` while something other than a packet is due. */
+    site *ahead;  /* The latest that the finder has read. */
+    hl_span_finder finder;
+    hl_nest nest;
+    hl_event event;
+    int32_t numbers[2 * HL_MAX_DIMS];
+    site none, sites[1024];
+};
+
+static hl_record_reader read_ahead;
+
+hl_hltrace_reader *hl_hltrace_reader_new(hl_stream *stream, hl_wanted_values wanted_values) {
     hl_hltrace_reader *reader = hl_alloc(1, sizeof *reader);
     reader->stream = stream;
     reader->latest = reader->none.next[0] = reader->none.next[1] = &reader->none;
+    reader->finder = (hl_span_finder){.read = read_ahead, .context = reader, .wanted_values = wanted_values};
     hl_nest_init(&reader->nest, stream);
     return reader;
 }
 
 void hl_hltrace_reader_free(hl_hltrace_reader *reader) {
-    if (reader)
-        hl_nest_fini(&reader->nest);
+    if (!reader)
+        return;
+    hl_span_finder_fini(&reader->finder);
+    hl_nest_fini(&reader->nest);
     free(reader);
 }
 
@@ -26,6 +58,7 @@ void hl_hltrace_set_layout(hl_hltrace_reader *reader, int layout) {
     for (size_t i = 0; reader->layout && i < HL_COUNT(reader->sites); i++)
         reader->sites[i].size = 0;
     reader->layout = layout;
+    reader->finder.id_at = layout == 28 ? HL_28_ID * sizeof(int32_t) : 0;
     reader->announce = true;
     reader->latest = &reader->none;
 }
@@ -34,51 +67,107 @@ bool hl_hltrace_at_rest(const hl_hltrace_reader *reader) {
     return hl_nest_at_rest(&reader->nest);
 }
 
-void hl_hltrace_find_strides(hl_hltrace_reader *reader, hl_event *vector) {
-    const uint32_t *row = (const uint32_t *)vector->coords;
-    unsigned lanes = vector->lanes, dims = vector->dims;
-    hl_vec4 off = {0};
-    uint32_t odd_off = 0;
-    for (unsigned dim = 0; dim < dims; dim++, row += lanes) {
-        uint32_t base = row[0], stride = row[1] - base;
-        hl_vec4 expected = {base, base + stride, base + 2 * stride, base + 3 * stride}, four;
-        unsigned lane = 0;
-        for (; lane + 4 <= lanes; lane += 4, expected += 4 * stride) {
-            memcpy(&four, row + lane, sizeof four);
-            off |= four ^ expected;
-        }
-        for (; lane < lanes; lane++)
-            odd_off |= row[lane] ^ (base + lane * stride);
-        reader->bases[dim] = (int32_t)base;
-        reader->strides[dim] = (int32_t)stride;
-    }
-    vector->strides = odd_off || !hl_vec4_is_zero(off) ? NULL : reader->strides;
-    if (vector->strides)
-        vector->coords = reader->bases;
-}
-
-static bool is_of_site(const hl_hltrace_reader *reader, const site *known, const hl_cursor *in) {
-    if (!hl_site_fits(known, in, reader->layout))
+HL_INLINE bool is_of_site(const hl_hltrace_reader *reader, const site *known, const hl_cursor *in) {
+    if (*(const uint32_t *)in->at != known->size || (size_t)known->size - 1 >= hl_cursor_left(in))
         return false;
-    const uint8_t *name = in->at + known->name_at;
-    return known->name_size <= SHORT_NAME ||
-           (memcmp(name, hl_stream_name(reader->stream, known->event.name), known->name_size - 1) == 0 &&
-            !name[known->name_size - 1]);
+    const uint8_t *tail = in->at + reader->layout - sizeof(hl_vec4), *name = in->at + known->name_at;
+    return hl_vec4_is_zero(((*(const hl_vec4 *)in->at ^ known->expected[0]) & known->masks[0]) |
+                           ((*(const hl_vec4 *)tail ^ known->expected[1]) & known->masks[1]) |
+                           ((*(const hl_vec4 *)name ^ known->expected[2]) & known->masks[2])) &&
+           (HL_LIKELY(known->name_size <= SHORT_NAME) ||
+            (memcmp(name, hl_stream_name(reader->stream, known->event.name), known->name_size - 1) == 0 &&
+             !name[known->name_size - 1]));
 }
 
-static hl_read take_access(hl_hltrace_reader *reader, site *known, hl_cursor *in, const hl_event **event) {
+HL_INLINE site *expected_site(const hl_hltrace_reader *reader, const site *before, const hl_cursor *in) {
+    if (is_of_site(reader, before->next[0], in))
+        return before->next[0];
+    return is_of_site(reader, before->next[1], in) ? before->next[1] : NULL;
+}
+
+/* The packet's site, or the one to make way for it. Each has two places, so busy ones seldom push each other out. */
+static site *look_up_site(hl_hltrace_reader *reader, const hl_cursor *in, const hl_packet *packet) {
+    uint64_t traits = (uint64_t)packet->size << 40 ^ (uint64_t)packet->value_index << 8 ^ packet->kind;
+    size_t at = hl_mix(hl_hash(in->at + packet->name_at, packet->name_length) ^ traits) % HL_COUNT(reader->sites);
+    site *one = &reader->sites[at], *other = &reader->sites[at ^ 1];
+    if (is_of_site(reader, one, in))
+        return one;
+    return is_of_site(reader, other, in) || (one->size && (!other->size || other->epoch < one->epoch)) ? other : one;
+}
+
+static void link_sites(hl_hltrace_reader *reader, site *before, site *known) {
+    if (before != &reader->none) {
+        before->next[1] = before->next[0];
+        before->next[0] = known;
+    }
+}
+
+/* Makes the site's event that of the packet, with its lanes listed. NULL only `ahead` of the packet's turn. */
+HL_INLINE hl_event *point_at(hl_hltrace_reader *reader, site *known, const uint8_t *packet, bool ahead) {
+    const int32_t *words = (const int32_t *)packet;
     hl_event *access = &known->event;
-    int32_t parent = hl_packet_parent(in, reader->layout);
-    if (parent != access->parent || known->epoch != reader->nest.epoch) {
+    bool old = reader->layout == 28;
+    int32_t parent = words[old ? HL_28_PARENT : HL_24_PARENT];
+    if (HL_UNLIKELY(parent != access->parent || known->epoch != reader->nest.epoch)) {
+        if (ahead && old && !hl_nest_is_settled(&reader->nest, access->name, parent))
+            return NULL;
         access->parent = parent;
         hl_nest_place(&reader->nest, reader->layout, access);
         known->epoch = reader->nest.epoch;
     }
-    hl_site_take(reader, known, in, reader->layout);
-    if (access->lanes > 1)
-        hl_hltrace_find_strides(reader, access);
-    *event = access;
-    return HL_READ_EVENT;
+    access->id = old ? words[HL_28_ID] : (int32_t)((uint32_t)reader->id + 1);
+    access->coords = (const int32_t *)(packet + reader->layout);
+    access->strides = NULL;
+    access->value = packet + known->value_at;
+    return access;
+}
+
+static hl_access_record read_ahead(void *context, const uint8_t *at, const uint8_t *end) {
+    hl_hltrace_reader *reader = context;
+    hl_cursor in = hl_cursor_over(at, (size_t)(end - at));
+    site *known = is_of_site(reader, reader->latest, &in) ? reader->latest : expected_site(reader, reader->ahead, &in);
+    if (!known) {
+        hl_packet packet;
+        if (hl_packet_parse(reader->layout, at, hl_cursor_left(&in), &packet) != HL_PARSE_OK ||
+            !hl_is_access(packet.kind) || hl_packet_is_wreck(reader->layout, at, hl_cursor_left(&in), &packet) ||
+            !is_of_site(reader, known = look_up_site(reader, &in, &packet), &in))
+            return (hl_access_record){0};
+        link_sites(reader, reader->ahead, known);
+    }
+    reader->ahead = known;
+    return (hl_access_record){point_at(reader, known, at, true), known->size, known->name_at + known->name_size};
+}
+
+static HL_NOINLINE const hl_event *take_group(hl_hltrace_reader *reader, hl_cursor *in, uint64_t groups_until) {
+    hl_event first = reader->latest->event;
+    reader->ahead = reader->latest;
+    const hl_event *group = hl_find_group(&reader->finder, in, &first, reader->stream->packets, groups_until);
+    if (!group) {
+        /* The finder has pointed the site's event at later packets. */
+        reader->latest->event = first;
+        return NULL;
+    }
+    reader->latest = reader->ahead;
+    reader->id = (int32_t)((uint32_t)group->id + (uint32_t)group->count - 1);
+    reader->stream->packets += group->count;
+    return group;
+}
+
+HL_INLINE const hl_event *take_access(hl_hltrace_reader *reader, site *known, hl_cursor *in, uint64_t groups_until) {
+    hl_event *access = point_at(reader, known, in->at, false);
+    const hl_event *group;
+    reader->latest = known;
+    if (hl_span_finder_is_due(&reader->finder, reader->stream->packets, groups_until) &&
+        (group = take_group(reader, in, groups_until)))
+        return group;
+    in->at += known->size;
+    reader->id = access->id;
+    reader->stream->packets++;
+    if (access->lanes > 1 && hl_find_strides(access->coords, access->dims, access->lanes, reader->numbers)) {
+        access->coords = reader->numbers;
+        access->strides = reader->numbers + access->dims;
+    }
+    return access;
 }
 
 static void set_pattern(site *known, const uint8_t *bytes, int layout) {
@@ -118,25 +207,14 @@ static bool learn_site(hl_hltrace_reader *reader, site *known, const uint8_t *by
     return true;
 }
 
-static hl_read read_access(hl_hltrace_reader *reader, hl_cursor *in, const hl_packet *packet, const hl_event **event,
-                           hl_error *error) {
-    uint64_t traits = (uint64_t)packet->size << 40 ^ (uint64_t)packet->value_index << 8 ^ packet->kind;
-    size_t at = hl_mix(hl_hash(in->at + packet->name_at, packet->name_length) ^ traits) % HL_COUNT(reader->sites);
-    /* Two places for each, so that two busy sites seldom push each other out. */
-    site *known = &reader->sites[at], *other = &reader->sites[at ^ 1];
-    if (!is_of_site(reader, known, in)) {
-        bool found = is_of_site(reader, other, in);
-        if (found || (known->size && (!other->size || other->epoch < known->epoch)))
-            known = other;
-        if (!found && !learn_site(reader, known, in->at, packet, error))
-            return HL_READ_FAILED;
-    }
-    if (reader->latest != &reader->none) {
-        reader->latest->next[1] = reader->latest->next[0];
-        reader->latest->next[0] = known;
-    }
+static hl_read read_access(hl_hltrace_reader *reader, hl_cursor *in, const hl_packet *packet, uint64_t groups_until,
+                           const hl_event **event, hl_error *error) {
+    site *known = look_up_site(reader, in, packet);
+    if (!is_of_site(reader, known, in) && !learn_site(reader, known, in->at, packet, error))
+        return HL_READ_FAILED;
+    link_sites(reader, reader->latest, known);
     const char *tag = (const char *)in->at + packet->tag_at;
-    take_access(reader, known, in, event);
+    *event = take_access(reader, known, in, *tag ? 0 : groups_until);
     if (*tag) {
         known->event.text = tag;
         known->size = 0;
@@ -148,6 +226,7 @@ static hl_read read_other(hl_hltrace_reader *reader, hl_cursor *in, const hl_pac
     const char *tag = (const char *)in->at + packet->tag_at;
     const char *name = (const char *)in->at + packet->name_at;
     hl_event *event = &reader->event;
+    reader->finder.pause = 0;
     if (packet->kind == HL_TAG && strcmp(name, HL_TROUBLE_TAG_NAME) == 0) {
         in->at += packet->size;
         return hl_stream_add_note(reader->stream, HL_NOTE_TROUBLE, tag, event, error) ? HL_READ_EVENT : HL_READ_FAILED;
@@ -181,10 +260,8 @@ static bool announce_layout(hl_hltrace_reader *reader, hl_error *error) {
                               error);
 }
 
-hl_read hl_hltrace_read(hl_hltrace_reader *reader, hl_cursor *in, const hl_event **event, hl_error *error) {
-    for (size_t i = 0; i < HL_COUNT(reader->latest->next); i++)
-        if (is_of_site(reader, reader->latest->next[i], in))
-            return take_access(reader, reader->latest->next[i], in, event);
+static HL_NOINLINE hl_read read_unexpected(hl_hltrace_reader *reader, hl_cursor *in, uint64_t groups_until,
+                                           const hl_event **event, hl_error *error) {
     *event = &reader->event;
     if (reader->announce)
         return announce_layout(reader, error) ? HL_READ_EVENT : HL_READ_FAILED;
@@ -195,7 +272,7 @@ hl_read hl_hltrace_read(hl_hltrace_reader *reader, hl_cursor *in, const hl_event
     case HL_PARSE_OK:
         if (hl_packet_is_wreck(reader->layout, in->at, hl_cursor_left(in), &packet))
             return HL_READ_DAMAGED;
-        return hl_is_access(packet.kind) ? read_access(reader, in, &packet, event, error)
+        return hl_is_access(packet.kind) ? read_access(reader, in, &packet, groups_until, event, error)
                                          : read_other(reader, in, &packet, error);
     case HL_PARSE_SHORT:
         return HL_READ_SHORT;
@@ -208,4 +285,13 @@ hl_read hl_hltrace_read(hl_hltrace_reader *reader, hl_cursor *in, const hl_event
     default:
         return HL_READ_DAMAGED;
     }
+}
+
+hl_read hl_hltrace_read(hl_hltrace_reader *reader, hl_cursor *in, uint64_t groups_until, const hl_event **event,
+                        hl_error *error) {
+    site *known = expected_site(reader, reader->latest, in);
+    if (!known)
+        return read_unexpected(reader, in, groups_until, event, error);
+    *event = take_access(reader, known, in, groups_until);
+    return HL_READ_EVENT;
 }

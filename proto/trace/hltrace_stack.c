@@ -128,11 +128,21 @@ static bool place_among_threads(hl_stacks *stacks, hl_event *access) {
     return true;
 }
 
+/* Halide's parent is a scope of the packet's own Func, or the run. */
+static bool shows_exact(uint32_t name, const hl_scope *parent) {
+    return parent != parent->run && parent->name != name;
+}
+
+bool hl_stacks_are_settled(const hl_stacks *stacks, uint32_t name, const hl_scope *parent) {
+    return stacks->exact || !(stacks->threaded || shows_exact(name, parent) || is_marked(stacks, parent, STALE));
+}
+
 bool hl_stacks_place_access(hl_stacks *stacks, hl_event *access) {
     const hl_scope *parent = access->scope;
-    stacks->exact |= parent != parent->run && parent->name != access->name;
     if (stacks->exact)
         return false;
+    if (shows_exact(access->name, parent))
+        return stacks->exact = true;
     if (stacks->marks.count && is_marked(stacks, parent, STALE)) {
         hl_map_set(&stacks->marks, parent->serial, hl_map_get(&stacks->marks, parent->serial) & ~(uint64_t)STALE);
         stacks->threaded = true;
@@ -200,7 +210,7 @@ static const hl_scope *place_anew(hl_stacks *stacks, hl_event *begin) {
 
 void hl_stacks_place_begin(hl_stacks *stacks, hl_event *begin) {
     const hl_scope *parent = begin->scope;
-    stacks->exact |= parent != parent->run && parent->name != begin->name;
+    stacks->exact |= shows_exact(begin->name, parent);
     if (stacks->exact)
         return;
     uint64_t wanted = hl_map_get(&stacks->outer_shapes, shape(begin->kind, begin->name));

@@ -23,6 +23,8 @@ void hl_stacks_free(hl_stacks *stacks);
  * has changed what the answer to another access would be. */
 bool hl_stacks_place_access(hl_stacks *stacks, hl_event *access);
 void hl_stacks_place_begin(hl_stacks *stacks, hl_event *begin);
+/* Whether placing an access of that Func and parent would leave the stacks as they are. */
+bool hl_stacks_are_settled(const hl_stacks *stacks, uint32_t name, const hl_scope *parent);
 
 /* After the stream has had the event. */
 void hl_stacks_opened(hl_stacks *stacks, const hl_event *begin);

@@ -1,0 +1,400 @@
+#include "proto/trace/span_find.h"
+
+#include "proto/base/map.h"
+#include "proto/base/vec4.h"
+#include "proto/trace/stream.h"
+
+#include <stdlib.h>
+
+enum {
+    /* A smaller group costs more than its accesses. */
+    MIN_ROUNDS = 4,
+    MIN_PACKETS = 16,
+    LONG_ROUNDS = 32,      /* For a shorter one, there may be a better period. */
+    MAX_BYTES = 256 << 10, /* Of a group's records, which should stay in the cache until their values are copied. */
+    /* A search reads the former, and up to the latter while it has seen no period. */
+    MIN_SEARCH = 1024,
+    MAX_SEARCH = MIN_ROUNDS * HL_MAX_SPANS,
+    MAX_MULTIPLE = 32,
+    SAMPLE_ROUNDS = 64, /* Enough to tell a gather. */
+    /* Each record that a search reads in vain is a debt, which so many packets pay off. */
+    SEARCH_COST = 64,
+    MAX_DEBT = 8 * MAX_SEARCH * SEARCH_COST,
+    MAX_PAUSE = 256,
+    LOOPS = 2048,
+};
+
+typedef uint32_t vec8 __attribute__((vector_size(32), aligned(4), may_alias));
+
+/* What a search found. */
+typedef struct loop {
+    uint32_t key;
+    uint16_t period; /* 0 for none. */
+    uint16_t covers : 15, has_gathers : 1;
+} loop;
+
+/* A record that was read ahead. Its places count bytes from the first record's start. */
+typedef struct record {
+    uint64_t site; /* A hash. */
+    uint32_t at, coords_at, value_at, value_end, used_end;
+    uint16_t dims, listed; /* The latter is how many lanes have their coordinates in the record. */
+    uint32_t breaks;       /* The rounds in which it changed its step. */
+    bool gather;
+} record;
+
+typedef struct hl_finder_state {
+    const uint8_t *start, *end;
+    hl_event first;
+    uint64_t debt_paid_at, last_group_end; /* In the stream's packets. */
+    loop loops[LOOPS];
+    record records[MAX_SEARCH + 1]; /* After the last that was read, one that has only `at`. */
+    uint16_t borders[MAX_SEARCH + 1];
+    /* For each word of a round: what the next round adds to it, and which of its bits must then match. */
+    HL_ARRAY(uint32_t) deltas, masks;
+    HL_ARRAY(uint8_t) rows; /* All that the spans point at. */
+    hl_span spans[HL_MAX_SPANS];
+    hl_span_group group;
+    hl_event event;
+} state;
+
+void hl_span_finder_fini(hl_span_finder *finder) {
+    if (!finder->state)
+        return;
+    free(finder->state->deltas.items);
+    free(finder->state->masks.items);
+    free(finder->state->rows.items);
+    free(finder->state);
+}
+
+bool hl_find_strides(const int32_t *listed, size_t dims, size_t lanes, int32_t *numbers) {
+    const uint32_t *row = (const uint32_t *)listed;
+    hl_vec4 off = {0};
+    uint32_t odd_off = 0;
+    for (size_t dim = 0; dim < dims; dim++, row += lanes) {
+        uint32_t base = row[0], stride = row[1] - base, lane = 0;
+        hl_vec4 expected = {base, base + stride, base + 2 * stride, base + 3 * stride};
+        for (; lane + 4 <= lanes; lane += 4, expected += 4 * stride)
+            off |= *(const hl_vec4 *)(row + lane) ^ expected;
+        for (; lane < lanes; lane++)
+            odd_off |= row[lane] ^ (base + lane * stride);
+        numbers[dim] = (int32_t)base;
+        numbers[dims + dim] = (int32_t)stride;
+    }
+    return !odd_off && hl_vec4_is_zero(off);
+}
+
+static uint64_t site_of(const hl_event *access) {
+    return ((uint64_t)access->name << 32 | (uint32_t)access->lanes << 1 | access->kind) ^ (uint64_t)access->value_index
+                                                                                              << 20;
+}
+
+/* Reads the record after those before `index`. NULL if it cannot be in one group with them. */
+static const hl_event *read_ahead(const hl_span_finder *finder, uint32_t index) {
+    state *self = finder->state;
+    record *its = &self->records[index];
+    hl_access_record read = finder->read(finder->context, self->start + its->at, self->end);
+    const hl_event *access = read.access;
+    if (!access || access->scope != self->first.scope || access->thread != self->first.thread ||
+        (finder->id_at && (uint32_t)access->id != (uint32_t)self->first.id + index))
+        return NULL;
+    uint32_t value_at = (uint32_t)((const uint8_t *)access->value - self->start);
+    *its = (record){.site = site_of(access) * 31 + read.size + ((uint64_t)access->parent << 40),
+                    .at = its->at,
+                    .coords_at = (uint32_t)((const uint8_t *)access->coords - self->start),
+                    .value_at = value_at,
+                    .value_end = value_at + (uint32_t)hl_access_value_bytes(access),
+                    .used_end = its->at + read.used,
+                    .dims = access->dims,
+                    .listed = access->strides ? 1 : access->lanes};
+    its[1].at = its->at + read.size;
+    return its[1].at <= MAX_BYTES * MIN_ROUNDS ? access : NULL;
+}
+
+/* Whether a span goes from `at`, in two steps of `next` words, by one step for all its lanes. */
+static bool keeps_step(const record *span, const uint32_t *at, size_t next) {
+    for (size_t dim = 0; dim < span->dims; dim++, at += span->listed) {
+        uint32_t step = at[next] - at[0];
+        for (size_t lane = 0; lane < span->listed; lane++)
+            if (at[next + lane] - at[lane] != step || at[2 * next + lane] - at[next + lane] != step)
+                return false;
+    }
+    return true;
+}
+
+/* Marks the gathers, and returns roughly what a thousand packets would cost with that period. The end of a row makes
+ * two breaks in every span, and a clamp a few more. A gather breaks far more often than the steadiest span. */
+static uint32_t mark_gathers(state *self, uint32_t period, uint32_t rounds) {
+    size_t words = self->records[period].at / 4;
+    uint32_t least = UINT32_MAX, most = 0, gathers = 0;
+    for (record *span = self->records; span < self->records + period; span++) {
+        const uint32_t *coords = (const uint32_t *)(self->start + span->coords_at);
+        span->breaks = 0;
+        for (uint32_t round = 0; round + 2 < rounds; round++)
+            span->breaks += !keeps_step(span, coords + round * words, words);
+        least = HL_MIN(least, span->breaks);
+    }
+    for (record *span = self->records; span < self->records + period; span++) {
+        span->gather = span->breaks > least + 5 || (span->breaks > 2 && 2U * span->breaks > rounds - 2);
+        gathers += span->gather;
+        most = HL_MAX(most, span->gather ? 0U : span->breaks);
+    }
+    return 1000 * gathers / period + 2000 * (most + 1) / rounds;
+}
+
+/* Sites give the shortest period, as that of the longest prefix that has a few rounds (Knuth, Morris and Pratt).
+ * Coordinates may then favour a multiple of it: two rounds for x / 2, or all those of a short inner loop. */
+static loop search(const hl_span_finder *finder, uint32_t *effort) {
+    state *self = finder->state;
+    loop best = {0};
+    uint32_t count = 0;
+    for (uint32_t border = 0; count < (best.covers == count ? MIN_SEARCH : MAX_SEARCH) && read_ahead(finder, count);) {
+        uint64_t site = self->records[count].site;
+        while (border && self->records[border].site != site)
+            border = self->borders[border];
+        border += count && self->records[border].site == site;
+        self->borders[++count] = (uint16_t)border;
+        if (count >= MIN_PACKETS && count >= MIN_ROUNDS * (count - border))
+            best = (loop){.period = (uint16_t)(count - border), .covers = count & 0x7fff};
+    }
+    *effort = count;
+    uint32_t shortest = best.period, longest = HL_MIN(best.covers / MIN_ROUNDS, MAX_MULTIPLE * shortest);
+    /* No period costs less than a span's start for all its rounds, and a multiple must be clearly better. */
+    for (uint32_t period = shortest, to_beat = UINT32_MAX; shortest && period <= longest; period += shortest) {
+        uint32_t rounds = HL_MIN(self->records[best.covers].at / self->records[period].at, SAMPLE_ROUNDS);
+        if (rounds < MIN_ROUNDS || 2000 / rounds >= to_beat)
+            break;
+        uint32_t cost = mark_gathers(self, period, rounds);
+        *effort += period * rounds / 4;
+        if (cost >= to_beat)
+            continue;
+        to_beat = cost * 2 / 3;
+        best.period = (uint16_t)period;
+        best.has_gathers = false;
+        for (uint32_t i = 0; i < period; i++)
+            best.has_gathers |= self->records[i].gather;
+    }
+    return best;
+}
+
+/* How many of `rounds` rounds are as expected, counting the first. Reads up to seven words past them. */
+HL_INLINE size_t compare_rounds(const state *self, size_t words, size_t rounds) {
+    const uint32_t *before = (const uint32_t *)self->start, *deltas = self->deltas.items, *masks = self->masks.items;
+    size_t round = 1;
+    for (; round < rounds; round++, before += words) {
+        vec8 wrong = {0};
+        for (size_t i = 0; i < words; i += 8) {
+            /* A ring's writer is on another core, so each line is a miss that the hardware foresees only in a page. */
+            __builtin_prefetch(before + words + i + 512);
+            vec8 expected = *(const vec8 *)(before + i) + *(const vec8 *)(deltas + i);
+            wrong |= (*(const vec8 *)(before + words + i) ^ expected) & *(const vec8 *)(masks + i);
+        }
+        if (!hl_vec4_is_zero((hl_vec4){wrong[0], wrong[1], wrong[2], wrong[3]} |
+                             (hl_vec4){wrong[4], wrong[5], wrong[6], wrong[7]}))
+            break;
+    }
+    return round;
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2"))) static size_t compare_wide(const state *self, size_t words, size_t rounds) {
+    return compare_rounds(self, words, rounds);
+}
+#endif
+
+static size_t compare(const state *self, size_t words, size_t rounds) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        return compare_wide(self, words, rounds);
+#endif
+    return compare_rounds(self, words, rounds);
+}
+
+/* How many words are as expected, up to the end of `rounds` rounds. */
+static size_t matching_words(const state *self, size_t words, size_t rounds) {
+    size_t safe = ((size_t)(self->end - self->start) - sizeof(vec8)) / 4 / words;
+    size_t at = words * compare(self, words, HL_MIN(rounds, safe));
+    const uint32_t *all = (const uint32_t *)self->start;
+    for (size_t i = 0; at < words * rounds; at++, i = i + 1 == words ? 0 : i + 1)
+        if ((all[at] ^ (all[at - words] + self->deltas.items[i])) & self->masks.items[i])
+            break;
+    return at;
+}
+
+/* Expects later rounds to have the first one's sites, with any coordinates. */
+static void expect_sites(const hl_span_finder *finder, uint32_t period) {
+    state *self = finder->state;
+    size_t bytes = self->records[period].at;
+    uint32_t *deltas = memset(HL_RESERVE(self->deltas, bytes / 4 + 8), 0, bytes);
+    uint8_t *masks = memset(HL_RESERVE(self->masks, bytes / 4 + 8), 0xff, bytes);
+    memset(masks + bytes, 0, sizeof(vec8));
+    for (const record *span = self->records; span < self->records + period; span++) {
+        memset(masks + span->coords_at, 0, sizeof(int32_t) * span->dims * span->listed);
+        memset(masks + span->value_at, 0, span->value_end - span->value_at);
+        for (uint32_t at = span->used_end; at < span[1].at; at++)
+            masks[at] = 0;
+        if (finder->id_at)
+            deltas[(span->at + finder->id_at) / 4] = period;
+    }
+}
+
+/* Expects each span but the gathers to keep its first step. */
+static void expect_steps(state *self, uint32_t period) {
+    const uint32_t *first = (const uint32_t *)self->start, *second = first + self->records[period].at / 4;
+    for (const record *span = self->records; span < self->records + period; span++) {
+        for (size_t dim = 0, at = span->coords_at / 4; !span->gather && dim < span->dims; dim++) {
+            uint32_t step = second[at] - first[at];
+            for (size_t last = at + span->listed; at < last; at++) {
+                self->deltas.items[at] = step;
+                self->masks.items[at] = UINT32_MAX;
+            }
+        }
+    }
+}
+
+HL_INLINE void copy_pieces(uint8_t *row, const uint8_t *from, size_t size, size_t pitch, size_t count) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        memcpy(row + i * size, from + i * pitch, size);
+}
+
+/* Copies `count` pieces, `pitch` bytes apart, to lie in a row at `*room`, and moves that on. */
+static void *copy_row(uint8_t **room, const void *from, size_t size, size_t pitch, size_t count) {
+    uint8_t *row = *room;
+    *room += (size * count + 3) & ~(size_t)3;
+    switch (size) {
+#define SIZE(size)                                                                                                     \
+    case size:                                                                                                         \
+        copy_pieces(row, from, size, pitch, count);                                                                    \
+        return row;
+        SIZE(1)
+        SIZE(2) SIZE(4) SIZE(8) SIZE(12) SIZE(16) SIZE(32) SIZE(64)
+#undef SIZE
+            default : copy_pieces(row, from, size, pitch, count);
+        return row;
+    }
+}
+
+/* Copies a span's coordinates and strides. A vector has strides whenever its lanes allow it, and a span's never change,
+ * so a gather of vectors may have to stop early. Returns its rounds. */
+static size_t copy_coords(hl_event *first, uint8_t **room, size_t pitch, size_t rounds) {
+    size_t dims = first->dims, bytes = dims * sizeof(int32_t);
+    const int32_t *from = first->coords;
+    int32_t numbers[2 * HL_MAX_DIMS];
+    if (first->strides || first->lanes == 1) {
+        first->coords = copy_row(room, from, bytes, pitch, rounds);
+        first->strides = first->strides ? copy_row(room, first->strides, bytes, 0, 1) : NULL;
+        return rounds;
+    }
+    if (hl_find_strides(from, dims, first->lanes, numbers))
+        first->strides = copy_row(room, numbers + dims, bytes, 0, 1);
+    first->coords = (const int32_t *)*room;
+    for (size_t round = 0;; from += pitch / 4) {
+        copy_row(room, first->strides ? numbers : from, hl_access_coord_count(first) * sizeof *from, 0, 1);
+        if (++round == rounds)
+            return rounds;
+        bool strided = hl_find_strides(from + pitch / 4, dims, first->lanes, numbers);
+        if (first->strides ? !strided || memcmp(first->strides, numbers + dims, bytes) != 0 : strided)
+            return round;
+    }
+}
+
+/* Has the spans point at copies of what they need of the records. Returns the rounds, which may now be fewer. */
+static size_t copy_spans(const hl_span_finder *finder, uint32_t period, size_t rounds) {
+    state *self = finder->state;
+    size_t pitch = self->records[period].at;
+    uint8_t *room = HL_RESERVE(self->rows, pitch * (rounds + 2));
+    for (uint32_t s = 0; s < period; s++) {
+        const record *its = &self->records[s];
+        hl_span *span = &self->spans[s];
+        hl_event *first = &span->first;
+        first->id = (int32_t)((uint32_t)self->first.id + s);
+        span->steps = its->gather ? NULL
+                                  : copy_row(&room, self->deltas.items + its->coords_at / 4, sizeof(int32_t),
+                                             its->listed * sizeof(int32_t), its->dims);
+        size_t listed_rounds = copy_coords(first, &room, pitch, its->gather ? rounds : 1);
+        rounds = its->gather ? listed_rounds : rounds;
+        bool wanted = finder->wanted_values == HL_ALL_VALUES ||
+                      (finder->wanted_values == HL_STORED_VALUES && first->kind == HL_STORE);
+        first->value = wanted ? copy_row(&room, first->value, its->value_end - its->value_at, pitch, rounds) : NULL;
+    }
+    return rounds;
+}
+
+/* Makes `group` of at most `most` packets, and returns whether it is worth having. Sets the pause to follow it. */
+static bool try_loop(hl_span_finder *finder, loop known, uint64_t most) {
+    state *self = finder->state;
+    uint32_t period = known.period, lanes = 0;
+    for (uint32_t s = 0; s < period; s++) {
+        const hl_event *access = read_ahead(finder, s);
+        if (!access)
+            return false;
+        self->spans[s].first = *access;
+        lanes += access->lanes;
+    }
+    if (!lanes)
+        return false;
+    size_t bytes = self->records[period].at, words = bytes / 4;
+    size_t fewest = HL_MAX(MIN_ROUNDS, (MIN_PACKETS + period - 1) / period);
+    size_t rounds = HL_MIN(HL_MIN(most / period, HL_MAX_GROUP_LANES / lanes),
+                           HL_MIN((size_t)(self->end - self->start) / bytes, HL_MAX(MAX_BYTES / bytes, fewest)));
+    if (rounds < fewest)
+        return false;
+    expect_sites(finder, period);
+    if (known.has_gathers) {
+        size_t sample = matching_words(self, words, HL_MIN(rounds, SAMPLE_ROUNDS)) / words;
+        if (sample < fewest)
+            return false;
+        mark_gathers(self, period, (uint32_t)sample);
+    }
+    expect_steps(self, period);
+    size_t matching = matching_words(self, words, rounds);
+    if (matching / words < fewest || (rounds = copy_spans(finder, period, matching / words)) < fewest)
+        return false;
+    self->group = (hl_span_group){self->spans, period, (uint32_t)rounds};
+    /* The next row starts where the pattern broke, even if that is within a round. */
+    for (finder->pause = 0; self->records[finder->pause + 1].at <= matching % words * 4;)
+        finder->pause++;
+    return true;
+}
+
+const hl_event *hl_find_group(hl_span_finder *finder, hl_cursor *in, const hl_event *first, uint64_t packets,
+                              uint64_t until) {
+    uint64_t most = hl_packets_until(packets, until);
+    if (most < MIN_PACKETS)
+        return NULL;
+    state *self = finder->state ? finder->state : (finder->state = hl_alloc(1, sizeof *self));
+    self->start = in->at;
+    self->end = in->end;
+    self->first = *first;
+    uint64_t key = hl_mix(site_of(first) * 31 + (first->scope ? first->scope->name : 0));
+    loop *slot = &self->loops[key % LOOPS], known = slot->key == key >> 32 ? *slot : (loop){0};
+    bool found = known.period && try_loop(finder, known, most);
+    /* A loop that is new has the first call on the ration, and one that might only be improved has the last. */
+    uint64_t debt = hl_packets_until(packets, self->debt_paid_at);
+    if (found ? !debt && self->group.rounds < LONG_ROUNDS : debt < (known.period ? MAX_DEBT / 4 : MAX_DEBT)) {
+        uint32_t effort;
+        loop other = search(finder, &effort);
+        other.key = (uint32_t)(key >> 32);
+        /* The tail of a loop, or the little of it that has been written yet, says less than the whole did. */
+        if (other.period && other.covers >= known.covers)
+            *slot = other;
+        else if (other.period)
+            slot->covers /= 2;
+        bool was_found = found;
+        found = try_loop(finder, other.period ? (known = other) : known, most);
+        if (found && !was_found)
+            effort -= HL_MIN(effort, self->group.rounds * self->group.span_count);
+        self->debt_paid_at = packets + debt + (uint64_t)effort * SEARCH_COST;
+    }
+    if (!found) {
+        /* Whole rounds, so that the next try starts with the same site; more of them the longer nothing is found. */
+        uint32_t period = HL_MAX(known.period, 1);
+        uint32_t backoff = (uint32_t)HL_MIN((packets - self->last_group_end) / 32, MAX_PAUSE);
+        finder->pause = (backoff / period + 1) * period - 1;
+        return NULL;
+    }
+    self->event = hl_span_group_event(&self->group);
+    self->last_group_end = packets + self->event.count;
+    in->at += (size_t)self->group.rounds * self->records[self->group.span_count].at;
+    return &self->event;
+}
