@@ -37,6 +37,31 @@ int hl_element_lane(const hl_element_id *element, const hl_event *event, unsigne
     return -1;
 }
 
+hl_rounds hl_element_rounds(const hl_element_id *element, const hl_span *span, uint32_t rounds) {
+    const hl_event *access = &span->first;
+    if (access->name != element->name || access->dims != element->dims || access->value_index != element->value_index)
+        return (hl_rounds){0};
+    int64_t first = 0, end = rounds;
+    for (unsigned d = 0; span->steps && d < access->dims; d++) {
+        int64_t low = INT32_MAX, high = INT32_MIN, step = span->steps[d], travel = step * (rounds - 1);
+        for (unsigned lane = 0; lane < access->lanes; lane++) {
+            low = HL_MIN(low, (int64_t)hl_event_coord(access, d, lane));
+            high = HL_MAX(high, (int64_t)hl_event_coord(access, d, lane));
+        }
+        if (low + travel < INT32_MIN || high + travel > INT32_MAX)
+            continue; /* It wraps. */
+        /* How far the span's leading and trailing lanes have to go. */
+        int64_t near = step < 0 ? low - element->coords[d] : element->coords[d] - high, far = near + high - low;
+        if (far < 0 || near > llabs(travel))
+            return (hl_rounds){0};
+        if (step) {
+            first = HL_MAX(first, near / llabs(step));
+            end = HL_MIN(end, far / llabs(step) + 1);
+        }
+    }
+    return first < end ? (hl_rounds){(uint32_t)first, (uint32_t)end} : (hl_rounds){0};
+}
+
 /* In a log, its coordinates follow, then any strides, then its values, padded to 8 bytes. */
 typedef struct kept_load {
     uint64_t packet;
@@ -67,6 +92,7 @@ typedef struct scope_logs {
 struct hl_operands {
     HL_ARRAY(scope_logs) scopes; /* By slot, plus one. */
     load_log *latest;
+    HL_ARRAY(int32_t) coords; /* Of an access in a group. */
     bool has_begun;
     uint64_t first_packet; /* Loads before it were not seen. */
 };
@@ -87,6 +113,7 @@ void hl_operands_free(hl_operands *operands) {
         free(scope->logs.items);
     }
     free(operands->scopes.items);
+    free(operands->coords.items);
     free(operands);
 }
 
@@ -129,8 +156,8 @@ static void keep_load(load_log *log, const hl_event *load, uint64_t packet) {
         clear_log(log);
     if (log->count >= 2 * (size_t)HL_MAX_OPERANDS || log->bytes.count > MAX_LOG_BYTES)
         drop_older_half(log);
-    size_t coords = (size_t)load->dims * (load->strides ? 1 : load->lanes), strides = load->strides ? load->dims : 0;
-    size_t value_bytes = load->lanes * hl_type_bytes(load->type);
+    size_t coords = hl_access_coord_count(load), strides = load->strides ? load->dims : 0;
+    size_t value_bytes = hl_access_value_bytes(load);
     size_t size = (sizeof(kept_load) + (coords + strides) * sizeof(int32_t) + value_bytes + 7) / 8 * 8;
     kept_load *kept = (kept_load *)hl_bytes_room(&log->bytes, size);
     *kept = (kept_load){packet,     (uint32_t)size, load->name, load->value_index,
@@ -146,10 +173,39 @@ static void keep_load(load_log *log, const hl_event *load, uint64_t packet) {
     log->guessed |= (load->flags & HL_GUESSED) != 0;
 }
 
+static void put_access(hl_operands *operands, const hl_event *event, uint64_t packet) {
+    load_log *log = operands->latest = find_log(operands, event);
+    if (event->kind == HL_LOAD) {
+        keep_load(log, event, packet);
+        return;
+    }
+    if (log->stored && !(log->name == event->name && event->value_index > log->value_index))
+        clear_log(log);
+    log->stored = true;
+    log->guessed |= (event->flags & HL_GUESSED) != 0;
+    log->name = event->name;
+    log->value_index = event->value_index;
+}
+
+/* Between a store and the same a round later the log starts afresh, so only the last two rounds leave anything. */
+static void put_group(hl_operands *operands, const hl_span_group *group, uint64_t packet) {
+    uint32_t round = 0;
+    for (uint32_t s = 0; s < group->span_count; s++) {
+        HL_RESERVE(operands->coords, hl_access_coord_count(&group->spans[s].first) + 1);
+        if (group->spans[s].first.kind == HL_STORE)
+            round = group->rounds - 2;
+    }
+    for (hl_event access; round < group->rounds; round++)
+        for (uint32_t s = 0; s < group->span_count; s++) {
+            hl_span_access(group, s, round, &access, operands->coords.items);
+            put_access(operands, &access, packet + (uint64_t)round * group->span_count + s);
+        }
+}
+
 void hl_operands_put(hl_operands *operands, const hl_stream *stream, const hl_event *event) {
     if (!operands->has_begun) {
         operands->has_begun = true;
-        operands->first_packet = stream->packets - hl_is_packet(event);
+        operands->first_packet = stream->packets - hl_event_packets(event);
     }
     if (event->kind == HL_GAP) {
         /* The store that the loads so far led to may be among the lost. */
@@ -162,19 +218,10 @@ void hl_operands_put(hl_operands *operands, const hl_stream *stream, const hl_ev
                 }
             }
     }
-    if (!hl_is_access(event->kind))
-        return;
-    load_log *log = operands->latest = find_log(operands, event);
-    if (event->kind == HL_LOAD) {
-        keep_load(log, event, stream->packets - 1);
-        return;
-    }
-    if (log->stored && !(log->name == event->name && event->value_index > log->value_index))
-        clear_log(log);
-    log->stored = true;
-    log->guessed |= (event->flags & HL_GUESSED) != 0;
-    log->name = event->name;
-    log->value_index = event->value_index;
+    if (hl_is_access(event->kind))
+        put_access(operands, event, stream->packets - 1);
+    else if (event->kind == HL_SPAN_GROUP)
+        put_group(operands, event->group, stream->packets - event->count);
 }
 
 bool hl_operands_get(const hl_operands *operands, const hl_event *store, unsigned lane, hl_accesses *loads) {

@@ -23,15 +23,15 @@ typedef struct hl_forecast {
 
 void hl_forecast_fini(hl_forecast *forecast);
 
-/* The first takes every event that is no load or store, and the second the rest. */
+/* The first takes every event that is no load or store, and the second the rest, a span at a time. */
 void hl_forecast_put(hl_forecast *forecast, const hl_stream *stream, const hl_event *event);
 
-static inline void hl_forecast_count(hl_forecast *forecast, const hl_event *access) {
+static inline void hl_forecast_count(hl_forecast *forecast, const hl_event *access, uint32_t rounds) {
     if (access->name >= forecast->by_name.capacity)
         return;
     hl_func_progress *func = &forecast->by_name.items[access->name];
     if (access->kind == HL_STORE)
-        func->stored += access->lanes * (1 + access->count);
+        func->stored += (uint64_t)access->lanes * rounds;
     else
         func->loaded = true;
 }

@@ -88,7 +88,7 @@ static hl_footprint find_footprint(hl_spool *spool, const hl_access *store) {
     hl_error error;
     while (ok && spool_reader->stream.packets <= store->packet &&
            hl_spool_reader_peek(spool_reader) != HL_AHEAD_NOTHING)
-        if ((ok = hl_spool_reader_next(spool_reader, 0, &error)))
+        if ((ok = hl_spool_reader_next(spool_reader, store->packet, &error)))
             hl_operands_put(operands, &spool_reader->stream, spool_reader->event);
     const hl_event *event = spool_reader->event;
     if (ok && event && spool_reader->stream.packets - 1 == store->packet && event->kind == HL_STORE &&
@@ -99,6 +99,33 @@ static hl_footprint find_footprint(hl_spool *spool, const hl_access *store) {
     hl_operands_free(operands);
     hl_spool_reader_free(spool_reader);
     return footprint;
+}
+
+static void scan_access(const hl_event *event, uint64_t packet, const hl_element_id *element, founds *out) {
+    for (int lane = -1; (lane = hl_element_lane(element, event, (unsigned)(lane + 1))) >= 0;)
+        HL_PUSH(*out, (found){packet, hl_event_bits(event, (unsigned)lane), event->thread, event->type, (uint16_t)lane,
+                              event->lanes, event->kind});
+}
+
+static void scan_group(const hl_span_group *group, uint64_t packet, const hl_element_id *element, founds *out) {
+    hl_rounds of_span[HL_MAX_SPANS], all = {group->rounds, 0};
+    size_t numbers = 1;
+    for (uint32_t s = 0; s < group->span_count; s++) {
+        of_span[s] = hl_element_rounds(element, &group->spans[s], group->rounds);
+        if (of_span[s].end) {
+            all = (hl_rounds){HL_MIN(all.first, of_span[s].first), HL_MAX(all.end, of_span[s].end)};
+            numbers = HL_MAX(numbers, hl_access_coord_count(&group->spans[s].first));
+        }
+    }
+    int32_t *coords = all.end ? hl_alloc(numbers, sizeof *coords) : NULL;
+    hl_event access;
+    for (uint32_t round = all.first; round < all.end; round++)
+        for (uint32_t s = 0; s < group->span_count; s++)
+            if (round >= of_span[s].first && round < of_span[s].end) {
+                hl_span_access(group, s, round, &access, coords);
+                scan_access(&access, packet + (uint64_t)round * group->span_count + s, element, out);
+            }
+    free(coords);
 }
 
 /* Scans one batch, or passes over segments without the Func. Returns how far it has come. */
@@ -114,14 +141,13 @@ static uint64_t scan(hl_spool_reader *spool_reader, const hl_element_id *element
     }
     hl_error error;
     for (bool more = ahead != HL_AHEAD_NOTHING; more; more = spool_reader->left) {
-        if (!hl_spool_reader_next(spool_reader, 0, &error))
+        if (!hl_spool_reader_next(spool_reader, UINT64_MAX, &error))
             return UINT64_MAX;
         const hl_event *event = spool_reader->event;
-        if (event->name != element->name || !hl_is_access(event->kind))
-            continue;
-        for (int lane = -1; (lane = hl_element_lane(element, event, (unsigned)(lane + 1))) >= 0;)
-            HL_PUSH(*out, (found){spool_reader->stream.packets - 1, hl_event_bits(event, (unsigned)lane), event->thread,
-                                  event->type, (uint16_t)lane, event->lanes, event->kind});
+        if (event->kind == HL_SPAN_GROUP)
+            scan_group(event->group, spool_reader->stream.packets - event->count, element, out);
+        else if (event->name == element->name && hl_is_access(event->kind))
+            scan_access(event, spool_reader->stream.packets - 1, element, out);
     }
     return spool_reader->stream.packets;
 }

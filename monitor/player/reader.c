@@ -10,12 +10,17 @@
 
 enum {
     BATCH_WORK = 1 << 15,
+    PACKETS_A_WORK = 16, /* More than the cheapest groups have. */
+    BYTES_A_PACKET = 16, /* As a rule, at the most. */
+    WORK_A_LOOK = 128,   /* The clock costs as much as an event, so a stream that runs fast is asked only so often. */
+    LEAST_BATCH_PACKETS = HL_PLAYER_LEAD / 4,
+    MOST_LEAD = HL_PLAYER_LEAD * 16,
     SEGMENT_BATCHES = 4096,
     SEGMENTS_IN_LIMIT = 64,   /* The past is given up a segment at a time, so one must be a small part of it. */
     BYTES_A_SCOPE_EVENT = 96, /* In the timeline. */
-    MOST_SWELLING = 16,       /* Of a batch of nothing but those. */
 };
 #define MOST_DELAY (8 * HL_MILLISECOND)
+#define LEAD_SECONDS 0.02
 
 typedef struct reader {
     hl_player *player;
@@ -24,10 +29,9 @@ typedef struct reader {
     hl_bytes bytes;
     hl_forecast forecast;
 
-    bool skips_accesses; /* The open batch is the source's, not the encoder's. */
-    uint32_t events;     /* Of the open batch, as are these two. */
-    uint64_t work, began;
-    uint64_t work_limit;
+    uint64_t may_read_to; /* The position. */
+    uint32_t events;      /* Of the open batch, as are the next four. */
+    uint64_t work, next_look, began;
     size_t scope_events;
 
     uint64_t segment_work, segment_bytes, segment_batches;
@@ -84,14 +88,12 @@ static void publish(reader *self) {
     bool has_batch = self->events > 0;
     if (has_batch) {
         self->bytes.count = 0;
-        if (!self->skips_accesses)
-            hl_encoder_finish(self->encoder, &self->bytes);
-        const hl_bytes *batch = self->skips_accesses ? &source->batch : &self->bytes;
-        hl_spool_add(player->past.spool, batch, self->events, source->stream.packets, &self->names);
+        hl_encoder_finish(self->encoder, &self->bytes);
+        hl_spool_add(player->past.spool, &self->bytes, self->events, source->stream.packets, &self->names);
         self->segment_work += self->work;
-        self->segment_bytes += batch->count + self->scope_events * BYTES_A_SCOPE_EVENT;
+        self->segment_bytes += self->bytes.count + self->scope_events * BYTES_A_SCOPE_EVENT;
         self->segment_batches++;
-        self->work = self->scope_events = self->events = 0;
+        self->work = self->next_look = self->scope_events = self->events = 0;
         cut_segment_if_due(self);
         hl_timeline_cover(player->timeline, &source->stream, hl_spool_describe(player->past.spool).start);
     }
@@ -110,10 +112,12 @@ static void publish(reader *self) {
     pthread_mutex_unlock(&player->lock);
 }
 
-/* Needs the lock. */
-static bool is_too_far_ahead(const reader *self) {
-    return self->source->live && self->source->lossless &&
-           self->source->stream.packets + BATCH_WORK > self->player->furthest + HL_PLAYER_LEAD;
+/* Needs the lock. A fast cursor gets a longer lead, or the two threads would do little but wake each other. */
+static uint64_t reading_limit(const hl_player *player) {
+    if (!player->source->live || !player->source->lossless)
+        return UINT64_MAX;
+    double lead = player->playing ? player->pace * LEAD_SECONDS : 0;
+    return player->furthest + (uint64_t)HL_MIN(HL_MAX(lead, (double)HL_PLAYER_LEAD), (double)MOST_LEAD);
 }
 
 static bool make_room(reader *self) {
@@ -135,7 +139,8 @@ static void wait_for_leave(reader *self) {
         pthread_mutex_lock(&player->lock);
         /* A cursor that has nothing left to play must be fed, however full the spool is. */
         bool crowded = !has_room && (!player->drained || player->feeding);
-        waits = crowded || is_too_far_ahead(self);
+        self->may_read_to = reading_limit(player);
+        waits = crowded || self->source->stream.packets + LEAST_BATCH_PACKETS > self->may_read_to;
         if (waits != player->held || crowded != player->crowded) {
             player->held = waits;
             player->crowded = crowded;
@@ -153,59 +158,61 @@ static void wait_for_leave(reader *self) {
     }
 }
 
-static HL_NOINLINE bool index_event(reader *self, const hl_event *event, hl_error *error) {
-    if (hl_is_access(event->kind)) {
-        HL_RESERVE(self->accessed, (size_t)event->name + 1);
-        self->accessed.items[event->name] = self->generation;
-        hl_name_set_add(&self->names, event->name);
-    } else {
-        hl_forecast_put(&self->forecast, &self->source->stream, event);
-        self->generation += event->kind == HL_BEGIN_PIPELINE;
-        self->scope_events++;
-    }
-    return hl_timeline_put(self->player->timeline, &self->source->stream, event, error);
-}
-
-static bool take_event(reader *self, const hl_event *event, hl_error *error) {
-    uint32_t events = 1;
-    if (!self->skips_accesses)
-        hl_encoder_put(self->encoder, &self->source->stream, event);
-    else if (hl_is_access(event->kind))
-        events += (uint32_t)event->count;
-    self->work += (uint64_t)events * hl_event_work(event);
-    self->events += events;
-    if (hl_is_access(event->kind)) {
-        hl_forecast_count(&self->forecast, event);
-        if (event->name < self->accessed.capacity && self->accessed.items[event->name] == self->generation)
-            return true;
-    }
-    return index_event(self, event, error);
-}
-
-/* The clock costs as much as an event, so a stream that runs fast is asked only now and then. */
-static bool is_due(reader *self) {
-    if (self->work >= self->work_limit)
+/* `access` is that packet, and stands for as many as there are `rounds`. */
+static inline bool index_accesses(reader *self, const hl_event *access, uint64_t packet, uint32_t rounds,
+                                  hl_error *error) {
+    hl_forecast_count(&self->forecast, access, rounds);
+    if (HL_LIKELY(access->name < self->accessed.capacity && self->accessed.items[access->name] == self->generation))
         return true;
-    if (self->events > 32 && self->events % 128 != 0)
+    HL_RESERVE(self->accessed, (size_t)access->name + 1);
+    self->accessed.items[access->name] = self->generation;
+    hl_name_set_add(&self->names, access->name);
+    return hl_timeline_put_access(self->player->timeline, &self->source->stream, access, packet, error);
+}
+
+static bool index_event(reader *self, const hl_event *event, hl_error *error) {
+    const hl_stream *stream = &self->source->stream;
+    if (hl_is_access(event->kind))
+        return index_accesses(self, event, stream->packets - 1, 1, error);
+    if (event->kind == HL_SPAN_GROUP) {
+        const hl_span_group *group = event->group;
+        for (uint32_t s = 0; s < group->span_count; s++)
+            if (!index_accesses(self, &group->spans[s].first, stream->packets - event->count + s, group->rounds, error))
+                return false;
+        return true;
+    }
+    hl_forecast_put(&self->forecast, stream, event);
+    self->generation += event->kind == HL_BEGIN_PIPELINE;
+    self->scope_events++;
+    return hl_timeline_put(self->player->timeline, stream, event, error);
+}
+
+static bool is_due(reader *self, uint64_t most_work, uint64_t most_bytes) {
+    if (self->work >= most_work || self->source->stream.packets >= self->source->groups_until)
+        return true;
+    if (self->work < self->next_look)
         return false;
-    if (self->events == 1)
+    if (!self->next_look)
         self->began = hl_now();
-    return hl_encoder_size(self->encoder) + self->scope_events * BYTES_A_SCOPE_EVENT >
-               hl_temp_store_limit(self->player->past.temp_store) / SEGMENTS_IN_LIMIT ||
+    self->next_look = self->work + (self->work < WORK_A_LOOK ? 1 : WORK_A_LOOK);
+    return hl_encoder_size(self->encoder) + self->scope_events * BYTES_A_SCOPE_EVENT > most_bytes ||
            (self->source->follows && hl_now() - self->began > MOST_DELAY);
 }
 
 static hl_next read_batch(reader *self, hl_error *error) {
     hl_source *source = self->source;
+    uint64_t most_work = HL_MIN(BATCH_WORK, self->player->options.interval / 2 + 1);
+    uint64_t most_bytes = hl_temp_store_limit(self->player->past.temp_store) / SEGMENTS_IN_LIMIT;
+    uint64_t most_packets = HL_MIN(most_work * PACKETS_A_WORK, most_bytes / BYTES_A_PACKET);
+    source->groups_until = HL_MIN(source->stream.packets + most_packets, self->may_read_to);
     hl_next next;
-    const hl_event *event;
-    source->wants_batches.packets = self->work_limit;
-    source->wants_batches.bytes =
-        hl_temp_store_limit(self->player->past.temp_store) / SEGMENTS_IN_LIMIT / MOST_SWELLING;
-    while ((next = source->next(source, &event, error)) == HL_NEXT_EVENT) {
-        if (!take_event(self, event, error))
+    for (const hl_event *event; (next = source->next(source, &event, error)) == HL_NEXT_EVENT;) {
+        hl_encoder_put(self->encoder, &source->stream, event);
+        self->work += hl_event_work(event);
+        self->events += hl_event_count(event);
+        if (!index_event(self, event, error))
             return HL_NEXT_ERROR;
-        if (!self->skips_accesses && is_due(self))
+        if (is_due(self, most_work, most_bytes))
             break;
     }
     return next;
@@ -214,14 +221,12 @@ static hl_next read_batch(reader *self, hl_error *error) {
 void *hl_reader_run(void *context) {
     hl_player *player = context;
     reader self = {player, player->source, hl_encoder_new(), .generation = 1};
-    self.work_limit = HL_MIN(BATCH_WORK, player->options.interval / 2 + 1);
     hl_error error;
     hl_next next = HL_NEXT_IDLE;
     while (next != HL_NEXT_END && next != HL_NEXT_ERROR) {
         wait_for_leave(&self);
         next = player->closing ? HL_NEXT_END : read_batch(&self, &error);
         publish(&self);
-        self.skips_accesses = next == HL_NEXT_BATCH;
     }
     /* A file is worth more whole than quick to seek in; a program's newest events matter most. */
     player->past.growing = player->source->live;

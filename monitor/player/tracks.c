@@ -212,6 +212,14 @@ bool hl_timeline_put(hl_timeline *timeline, const hl_stream *stream, const hl_ev
     return applied;
 }
 
+bool hl_timeline_put_access(hl_timeline *timeline, const hl_stream *stream, const hl_event *access, uint64_t packet,
+                            hl_error *error) {
+    /* Within a group, nothing else of the stream changes. */
+    hl_stream then = *stream;
+    then.packets = packet + 1;
+    return hl_timeline_put(timeline, &then, access, error);
+}
+
 void hl_timeline_cover(hl_timeline *timeline, const hl_stream *stream, uint64_t start) {
     bool drops = start > timeline->extent.from[HL_AXIS_PACKETS];
     uint64_t start_time = drops ? hl_timeline_convert(timeline, HL_AXIS_PACKETS, start) : 0;

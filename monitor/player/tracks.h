@@ -38,8 +38,12 @@ struct hl_timeline {
 hl_timeline *hl_timeline_new(hl_temp_store *temp_store);
 void hl_timeline_free(hl_timeline *timeline);
 
-/* Takes every event that is no load or store, and the first access to each Func in a run, which tells its type. */
+/* Takes every event that is no load or store. */
 bool hl_timeline_put(hl_timeline *timeline, const hl_stream *stream, const hl_event *event, hl_error *error);
+/* Takes the first access to each Func in a run, which tells its type. It needs no value, and may lie in the group that
+ * was applied last. */
+bool hl_timeline_put_access(hl_timeline *timeline, const hl_stream *stream, const hl_event *access, uint64_t packet,
+                            hl_error *error);
 /* Extends it to the stream's end, and forgets what lies before the packet `start`. */
 void hl_timeline_cover(hl_timeline *timeline, const hl_stream *stream, uint64_t start);
 

@@ -26,8 +26,7 @@ typedef struct live {
     hl_resync resync;
     hl_decoder *decoder;
     hl_cursor batches; /* The rest of the latest answer. */
-    bool restating, skips_accesses, asked, ended;
-    size_t names_told, threads_told; /* Those that any batch of the events so far must have defined. */
+    bool restating, asked, ended;
     uint64_t flushed_at;
 
     const atomic_bool *leave;
@@ -143,26 +142,11 @@ static hl_next receive(live *self, hl_error *error) {
     return self->ended ? HL_NEXT_END : HL_NEXT_IDLE;
 }
 
-static bool may_skip_accesses(const live *self, hl_cursor batch) {
-    hl_batch_info info;
-    hl_error ignored;
-    return !self->tap && hl_cursor_left(&batch) <= self->source.wants_batches.bytes &&
-           hl_batch_peek(batch.at, hl_cursor_left(&batch), &info, &ignored) &&
-           info.packets <= self->source.wants_batches.packets && self->names_told == self->theirs.names.count &&
-           self->threads_told == self->theirs.threads.count && hl_resync_has_same_slots(&self->resync, &self->theirs);
-}
-
 static bool open_batch(live *self, hl_error *error) {
     hl_cursor batch = hl_wire_next_batch(&self->batches);
     if (batch.bad)
         return hl_fail(error, "the relay sent a damaged message");
-    if (!hl_decoder_open(self->decoder, &self->theirs, batch.at, hl_cursor_left(&batch), error))
-        return false;
-    self->skips_accesses = may_skip_accesses(self, batch);
-    self->source.batch.count = 0;
-    if (self->skips_accesses)
-        hl_batch_move(batch.at, hl_cursor_left(&batch), &self->source.stream, &self->source.batch);
-    return true;
+    return hl_decoder_open(self->decoder, &self->theirs, batch.at, hl_cursor_left(&batch), error);
 }
 
 /* The next event of the restatement or of the open batch, or NULL. */
@@ -173,31 +157,23 @@ static bool next_at_hand(live *self, const hl_event **event, hl_error *error) {
         self->restating = *event != NULL;
         return true;
     }
-    return (self->skips_accesses ? hl_decoder_skip_accesses(self->decoder, event, error)
-                                 : hl_decoder_next(self->decoder, self->source.groups_until, event, error)) &&
+    /* The relay's stream counts packets from further back. */
+    uint64_t most = hl_packets_until(self->source.stream.packets, self->source.groups_until);
+    uint64_t groups_until = self->theirs.packets + HL_MIN(most, (uint64_t)UINT32_MAX);
+    return hl_decoder_next(self->decoder, groups_until, event, error) &&
            (!*event || hl_resync_copy(&self->resync, &self->theirs, event, error));
 }
 
 static hl_next give(live *self, const hl_event *event, hl_error *error) {
-    if (self->skips_accesses || !hl_is_access(event->kind)) {
-        self->names_told = self->theirs.names.count;
-        self->threads_told = self->theirs.threads.count;
-    }
     return !self->tap || self->tap->put(self->tap, &self->source.stream, event, error) ? HL_NEXT_EVENT
                                                                                        : give_up_tap(self);
 }
 
 /* After the last event at hand. HL_NEXT_EVENT means that there may be more. */
 static hl_next fetch(live *self, hl_error *error) {
-    if (self->skips_accesses) {
-        self->skips_accesses = false;
-        return HL_NEXT_IDLE;
-    }
     if (!hl_cursor_left(&self->batches))
         return receive(self, error);
-    if (!open_batch(self, error))
-        return HL_NEXT_ERROR;
-    return self->skips_accesses ? HL_NEXT_BATCH : HL_NEXT_EVENT;
+    return open_batch(self, error) ? HL_NEXT_EVENT : HL_NEXT_ERROR;
 }
 
 static hl_next next_event(hl_source *source, const hl_event **event, hl_error *error) {

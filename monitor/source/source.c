@@ -12,6 +12,5 @@ void hl_source_fini(hl_source *source) {
         free(source->warnings.items[i]);
     free(source->warnings.items);
     free(source->label);
-    free(source->batch.items);
     hl_stream_fini(&source->stream);
 }

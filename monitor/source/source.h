@@ -11,9 +11,6 @@ typedef enum hl_next {
     HL_NEXT_IDLE, /* Nothing came for some tens of milliseconds; ask again. Only where `follows` is set. */
     HL_NEXT_END,
     HL_NEXT_ERROR,
-    /* Only for a reader who has set `wants_batches`: up to the next HL_NEXT_IDLE most loads and stores are skipped, and
-     * `batch` has all the events whole. See batch.h. */
-    HL_NEXT_BATCH,
 } hl_next;
 
 typedef struct hl_source hl_source;
@@ -38,10 +35,6 @@ struct hl_source {
      * At 0, all loads and stores come one at a time. */
     uint64_t groups_until;
     hl_wanted_values wanted_values; /* Likewise, before the first `next`. */
-    hl_bytes batch;
-    struct {
-        uint64_t bytes, packets;
-    } wants_batches;           /* The reader's to set: the largest batch that it would keep as it is. */
     HL_ARRAY(char *) warnings; /* Sentences for the user, such as where damage was passed over. Only grows. */
 };
 

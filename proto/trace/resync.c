@@ -37,15 +37,6 @@ void hl_resync_fini(hl_resync *resync) {
     free(resync->steps.items);
 }
 
-bool hl_resync_has_same_slots(const hl_resync *resync, const hl_stream *from) {
-    for (size_t slot = 0; slot < from->slots.count; slot++) {
-        const hl_scope *copy = copy_of(resync, from->slots.items[slot]);
-        if (from->slots.items[slot] && (!copy || copy->slot != slot))
-            return false;
-    }
-    return from->open_count == resync->to->open_count;
-}
-
 static bool has_note(const hl_stream *stream, const hl_note *note) {
     for (size_t i = 0; i < stream->notes.count; i++) {
         const hl_note *known = &stream->notes.items[i];
@@ -186,7 +177,7 @@ bool hl_resync_copy(hl_resync *resync, const hl_stream *from, const hl_event **e
     }
     if (hl_is_access(resync->event.kind)) {
         resync->event.scope = copy_of(resync, original);
-        to->packets += 1 + resync->event.count;
+        to->packets++;
         return true;
     }
     bool begins = hl_is_begin(resync->event.kind);

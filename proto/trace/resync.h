@@ -35,5 +35,3 @@ bool hl_resync_restate(hl_resync *resync, const hl_stream *from, const hl_event 
 
 /* `*event` was just applied to `from`. Applies its copy to `to`, and points `*event` at that. */
 bool hl_resync_copy(hl_resync *resync, const hl_stream *from, const hl_event **event, hl_error *error);
-/* Whether both streams have the same scopes open in the same slots. They then go on to, until the next jump. */
-bool hl_resync_has_same_slots(const hl_resync *resync, const hl_stream *from);

@@ -20,7 +20,7 @@
 #include "proto/trace/filter.h"
 
 enum {
-    HL_WIRE_VERSION = 2,
+    HL_WIRE_VERSION = 3,
     HL_MAX_VIEWERS = 256,
     HL_MAX_REQUEST = 64 << 10, /* Bytes in a viewer's message. */
     HL_MAX_ANSWER = 1 << 29,   /* And in a relay's. */

@@ -10,7 +10,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
 set(patterns proto/base/*.c proto/os/*.c proto/trace/*.c proto/ring/*.c proto/recording/*.c shim/*.c
     monitor/relay/merge*.c monitor/text/*.c monitor/source/file*.c monitor/source/source.c monitor/player/*.c
     monitor/pipeline/stmt/*.c monitor/pipeline/profile/*.c monitor/analysis/model/*.c monitor/analysis/report/*.c
-    tests/unit/support/test.c tests/unit/player/script.c tests/unit/player/support.c)
+    tests/unit/support/test.c tests/unit/player/loops.c tests/unit/player/script.c tests/unit/player/support.c)
 list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(hlive_tsan STATIC ${sources})
