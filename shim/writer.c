@@ -1,7 +1,9 @@
 #include "shim/writer.h"
 
 enum {
-    STRIDE = 8 << 10, /* The most that is written between two stamps, and so the grain at which threads interleave. */
+    /* The most that is written between two stamps, and so the grain at which threads interleave and spans are cut. A
+     * small ring has less, since the relay is woken only at a stamp. */
+    STRIDE = 128 << 10,
     FIRST_BACKING = 64 << 10,
     BACK_DELAY = 4096,
 };
@@ -108,6 +110,6 @@ void *hl_writer_reserve(hl_writer *writer, size_t size, hl_spare spare) {
     if (!found)
         return NULL;
     if (room > kept)
-        writer->limit = writer->head + least(least(room - kept, usable - at), size + STRIDE);
+        writer->limit = writer->head + least(least(room - kept, usable - at), size + least(STRIDE, whole / 8));
     return hl_writer_cursor(writer);
 }

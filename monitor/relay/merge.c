@@ -185,26 +185,31 @@ static bool pass_stamp(hl_merge *merge, hl_reader *reader, const hl_stamp *stamp
     return true;
 }
 
-static void take_stretch(hl_merge *merge, hl_reader *reader, const uint8_t *at, size_t size) {
+/* The first event of a stretch that begins at the reader's tail. NULL if there is no load or store. */
+static const hl_event *take_stretch(hl_merge *merge, hl_reader *reader, uint64_t place, uint64_t size,
+                                    uint64_t groups_until) {
     merge->reader = reader;
-    merge->slice.sites = reader->sites;
-    merge->start = merge->slice.at = at;
-    merge->slice.end = at + size;
+    merge->start = reader->bytes + place;
+    merge->stretch = hl_cursor_over(merge->start, size);
+    const hl_event *access = hl_read_access(merge, groups_until);
+    if (access)
+        reader->ends_in_gap = false;
+    else
+        hl_merge_interrupt(merge);
+    return access;
 }
 
 void hl_merge_interrupt(hl_merge *merge) {
-    hl_reader *reader = merge->reader;
-    if (reader) {
-        reader->tail += (uint64_t)(merge->slice.at - merge->start);
-        reader->last_site = merge->slice.last_site;
-    }
+    if (merge->reader)
+        merge->reader->tail += (uint64_t)(merge->stretch.at - merge->start);
     merge->reader = NULL;
-    merge->slice.at = merge->slice.end = NULL;
+    merge->stretch = (hl_cursor){0};
 }
 
 static const hl_event *read_stamped(hl_merge *merge, hl_reader *reader, const void *record, uint32_t word) {
     uint32_t type = hl_record_type(word), size = hl_record_size(word);
     hl_read_result outcome = HL_READ_NOTHING;
+    merge->finder.pause = 0;
     if (size < sizeof(hl_stamp) || type > HL_RECORD_SYNC || (type == HL_RECORD_SYNC && size < sizeof(hl_sync_record)))
         outcome = HL_READ_RUBBISH;
     else if (!pass_stamp(merge, reader, record))
@@ -221,12 +226,11 @@ static const hl_event *read_stamped(hl_merge *merge, hl_reader *reader, const vo
 }
 
 /* Deals with the record in front of the first reader. NULL if that gave no event. */
-static const hl_event *read_record(hl_merge *merge, hl_reader *reader) {
+static const hl_event *read_record(hl_merge *merge, hl_reader *reader, uint64_t groups_until) {
     uint32_t ring_bytes = reader->member->ring_bytes;
     uint64_t place = reader->tail & (ring_bytes - 1), room = HL_MIN(reader->head - reader->tail, ring_bytes - place);
     const uint32_t *record = (const uint32_t *)(reader->bytes + place);
     uint32_t word = *(const volatile uint32_t *)record, type = hl_record_type(word), size = hl_record_size(word);
-    hl_event *access;
     if (type == HL_RECORD_WRAP ? room != ring_bytes - place : !size || size % 4 || size > room) {
         skip_rubbish(merge, reader);
         return NULL;
@@ -239,23 +243,18 @@ static const hl_event *read_record(hl_merge *merge, hl_reader *reader) {
         return read_stamped(merge, reader, record, word);
     } else if (type == HL_RECORD_SITE && hl_read_site_record(merge, reader, record, size)) {
         reader->tail += size;
-    } else if (type < HL_RECORD_SITE && (access = hl_read_access(merge, reader, record, word))) {
-        reader->tail += size;
-        reader->ends_in_gap = false;
-        merge->slice.last_site = &reader->sites[type % HL_SITES];
-        /* A slice is read a little ahead, and a ring that could not grow ends in pages that are not there. */
-        uint64_t backed = reader->ring->backed, after = place + size;
-        take_stretch(merge, reader, (const uint8_t *)record + size,
-                     HL_MIN(room - size, backed > after ? backed - after : 0));
-        access->id = (int32_t)++merge->stream.packets;
-        return access;
     } else {
+        /* The finder reads ahead, and a ring that could not grow ends in pages that are not there. */
+        uint64_t backed = reader->ring->backed, readable = HL_MAX(backed, place + size) - place;
+        const hl_event *access = take_stretch(merge, reader, place, HL_MIN(room, readable), groups_until);
+        if (access)
+            return access;
         skip_rubbish(merge, reader);
     }
     return NULL;
 }
 
-static __attribute__((noinline)) const hl_event *next_slowly(hl_merge *merge) {
+static HL_NOINLINE const hl_event *next_slowly(hl_merge *merge, uint64_t groups_until) {
     hl_merge_interrupt(merge);
     for (;;) {
         if (merge->queue.count && take_queued(merge))
@@ -270,7 +269,7 @@ static __attribute__((noinline)) const hl_event *next_slowly(hl_merge *merge) {
                 release(reader);
                 hl_merge_beat(merge);
             }
-            const hl_event *event = read_record(merge, reader);
+            const hl_event *event = read_record(merge, reader, groups_until);
             if (event)
                 return event;
         } else if (merge->in_round) {
@@ -288,14 +287,9 @@ static __attribute__((noinline)) const hl_event *next_slowly(hl_merge *merge) {
     }
 }
 
-const hl_event *hl_merge_next(hl_merge *merge) {
-    uint64_t key;
-    const hl_event *access = hl_slice_next(&merge->slice, &key);
-    return access ? access : next_slowly(merge);
-}
-
-hl_ring_slice *hl_merge_slice(hl_merge *merge) {
-    return merge->slice.at != merge->slice.end ? &merge->slice : NULL;
+const hl_event *hl_merge_next(hl_merge *merge, uint64_t groups_until) {
+    const hl_event *access = hl_read_access(merge, groups_until);
+    return access ? access : next_slowly(merge, groups_until);
 }
 
 void hl_merge_wait(hl_merge *merge, uint64_t nanoseconds) {

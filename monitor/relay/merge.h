@@ -3,7 +3,7 @@
  * becomes a gap or a trouble. One thread uses it, except where said.
  *
  *     while (!hl_merge_is_done(merge)) {
- *         for (const hl_event *event; (event = hl_merge_next(merge));)
+ *         for (const hl_event *event; (event = hl_merge_next(merge, UINT64_MAX));)
  *             put(hl_merge_stream(merge), event);
  *         if (hl_merge_wants_flush(merge)) { flush(); hl_merge_flushed(merge); }
  *         hl_merge_wait(merge, 10 * HL_MILLISECOND);
@@ -12,8 +12,9 @@
  * To hold a lossless program back, stop calling hl_merge_next, and call hl_merge_beat several times a second. */
 #pragma once
 
+#include "proto/ring/ring.h"
 #include "proto/ring/rundir.h"
-#include "proto/ring/slice.h"
+#include "proto/trace/span.h"
 #include "proto/trace/stream.h"
 
 /* A note beside those of stream.h, with no text: the process ended while Halide was compiling a pipeline. */
@@ -58,10 +59,9 @@ const char *hl_merge_session_path(const hl_merge *merge);
 uint64_t hl_merge_key(const hl_merge *merge);
 
 /* The next event, already applied to the stream; NULL when it has caught up. A fast program can keep that from
- * happening for as long as it runs. The event is good until the next call. */
-const hl_event *hl_merge_next(hl_merge *merge);
-/* The loads and stores that come next, or NULL. The caller may take any number of them, in place of hl_merge_next. */
-hl_ring_slice *hl_merge_slice(hl_merge *merge);
+ * happening for as long as it runs. The event is good until the next call. It may be a group that leaves the
+ * stream's `packets` at or below `groups_until`. */
+const hl_event *hl_merge_next(hl_merge *merge, uint64_t groups_until);
 /* After NULL: sleeps until a ring is filling up, a process comes, exits or wants a flush, hl_merge_wake is called, or
  * the time is over. A trickle of events does not wake it, so `nanoseconds` is their latency. */
 void hl_merge_wait(hl_merge *merge, uint64_t nanoseconds);

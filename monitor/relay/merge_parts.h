@@ -3,8 +3,17 @@
 #pragma once
 
 #include "monitor/relay/merge.h"
+#include "proto/trace/span_find.h"
 
 typedef struct hl_member hl_member;
+
+typedef struct hl_ring_site {
+    hl_event event;                /* All but what each record brings. */
+    uint32_t word, scattered_word; /* Of its two forms of record; 0 if it is undefined. */
+    uint32_t parent_uid;           /* What the event's parent and scope were found from, */
+    uint8_t layout;
+    uint64_t epoch; /* and the merge's epoch at the time. */
+} hl_ring_site;
 
 /* The reading end of one ring. */
 typedef struct hl_reader {
@@ -18,9 +27,9 @@ typedef struct hl_reader {
     bool ends_in_gap;              /* Events were dropped after the last load or store that was read. */
     uint32_t thread, current;      /* `current` is the uid of the thread's innermost scope. */
     uint32_t stragglers;           /* Records skipped before that. */
-    hl_slice_site *sites;
-    const hl_slice_site *last_site; /* Of the last load or store, while that still lies in the ring. */
-    hl_event last_access;           /* A copy of it from then on; no lanes if there was none. */
+    hl_ring_site *sites;
+    const hl_event *last; /* The last load or store, while that still lies in the ring. */
+    hl_event last_access; /* A copy of it from then on; no lanes if there was none. */
     HL_ARRAY(int32_t) last_bytes;
 } hl_reader;
 
@@ -57,10 +66,13 @@ typedef struct hl_queued {
 } hl_queued;
 
 struct hl_merge {
-    hl_ring_slice slice; /* The loads and stores at hand: a stretch of `reader`'s ring, from `start`. */
     hl_stream stream;
+    /* The part of `reader`'s ring that comes next, for as long as it has loads and stores. It began at `start`. */
+    hl_cursor stretch;
     hl_reader *reader;
     const uint8_t *start;
+    uint64_t epoch; /* Changes whenever a scope opens or closes, or a thread moves to another. */
+    hl_span_finder finder;
 
     HL_ARRAY(hl_reader *) ready; /* A heap, by time, of the readers with something left in this round. */
     uint64_t now, horizon;       /* Stamps beyond the horizon wait for the next round. */
@@ -101,8 +113,9 @@ void hl_merge_queue_end(hl_merge *merge, const hl_scope *scope);
 void hl_merge_interrupt(hl_merge *merge);
 
 /* merge_records.c */
-/* The event of a load's or store's record, not yet counted; NULL if the record is none. */
-hl_event *hl_read_access(hl_merge *merge, hl_reader *reader, const uint32_t *record, uint32_t word);
+/* Takes a load or store, or a group of them, from the stretch, and counts it. NULL if there is none. */
+const hl_event *hl_read_access(hl_merge *merge, uint64_t groups_until);
+hl_record_reader hl_read_ahead;
 bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size);
 void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size);
 typedef enum hl_read_result { HL_READ_EVENT, HL_READ_NOTHING, HL_READ_AGAIN, HL_READ_RUBBISH } hl_read_result;

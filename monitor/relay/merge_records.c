@@ -32,7 +32,7 @@ bool hl_merge_apply(hl_merge *merge) {
         hl_merge_add_trouble(merge, merge->stream.threads.items[merge->event.thread].pid, error.message);
         return false;
     }
-    merge->slice.shape++;
+    merge->epoch++;
     for (size_t i = 0; hl_is_end(merge->event.kind) && i < merge->stream.closed.count; i++) {
         const hl_scope_origin *origin = &merge->origins.items[merge->stream.closed.items[i]->slot];
         if (origin->member)
@@ -58,19 +58,18 @@ static bool note_layout(hl_merge *merge, hl_member *member, uint32_t layout) {
 }
 
 void hl_reader_keep_last_access(hl_reader *reader) {
-    if (!reader->last_site)
+    const hl_event *last = reader->last;
+    if (!last)
         return;
+    size_t numbers = hl_access_coord_count(last), value_bytes = hl_access_value_bytes(last);
+    int32_t *room = HL_RESERVE(reader->last_bytes, numbers + last->dims + value_bytes / 4 + 1);
     hl_event *kept = &reader->last_access;
-    *kept = reader->last_site->event;
-    reader->last_site = NULL;
-    /* In a record the strides and the value follow the coordinates. */
-    size_t numbers = (size_t)((const int32_t *)kept->value - kept->coords);
-    size_t size = numbers * 4 + hl_record_round(kept->lanes * hl_type_bytes(kept->type));
-    HL_RESERVE(reader->last_bytes, size / 4);
-    kept->coords = memcpy(reader->last_bytes.items, kept->coords, size);
-    kept->strides = kept->strides ? kept->coords + kept->dims : NULL;
-    kept->value = kept->coords + numbers;
+    *kept = *last;
+    kept->coords = memcpy(room, last->coords, numbers * sizeof *room);
+    kept->strides = last->strides ? memcpy(room + numbers, last->strides, last->dims * sizeof *room) : NULL;
+    kept->value = memcpy(room + numbers + last->dims, last->value, value_bytes);
     kept->scope = NULL;
+    reader->last = NULL;
 }
 
 static bool is_type(hl_type type) {
@@ -89,11 +88,11 @@ bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *bytes, 
         return false;
     if (!reader->sites)
         reader->sites = hl_alloc(HL_SITES, sizeof *reader->sites);
-    hl_slice_site *site = &reader->sites[record->site];
-    if (site == reader->last_site)
+    hl_ring_site *site = &reader->sites[record->site];
+    if (&site->event == reader->last)
         hl_reader_keep_last_access(reader);
     uint32_t numbers = record->dims * (record->lanes > 1 ? 2U : 1U);
-    *site = (hl_slice_site){
+    *site = (hl_ring_site){
         .event = {.kind = record->kind,
                   .type = record->type,
                   .lanes = record->lanes,
@@ -104,7 +103,6 @@ bool hl_read_site_record(hl_merge *merge, hl_reader *reader, const void *bytes, 
         .scattered_word = hl_record_word(HL_RECORD_SCATTERED + record->site, scattered_size),
         .layout = (uint8_t)record->layout,
     };
-    merge->slice.shape++;
     note_layout(merge, reader->member, record->layout);
     return true;
 }
@@ -120,23 +118,78 @@ static const hl_scope *scope_of_access(const hl_merge *merge, const hl_scope *cu
     return task && merge->origins.items[task->slot].hooked && parent->depth < task->depth ? current : parent;
 }
 
-hl_event *hl_read_access(hl_merge *merge, hl_reader *reader, const uint32_t *record, uint32_t word) {
-    hl_slice_site *site = reader->sites ? &reader->sites[word % HL_SITES] : NULL;
-    if (!site || (word != site->word && word != site->scattered_word))
+static HL_NOINLINE void place_site(const hl_merge *merge, hl_ring_site *site, uint32_t parent_uid) {
+    const hl_reader *reader = merge->reader;
+    const hl_scope *current = hl_member_scope(merge, reader->member, reader->current);
+    const hl_scope *parent =
+        parent_uid == reader->current ? current : hl_member_scope(merge, reader->member, parent_uid);
+    site->event.scope = scope_of_access(merge, current, parent, site->layout);
+    site->event.parent = parent ? parent->id : 0;
+    site->event.thread = reader->thread;
+    site->parent_uid = parent_uid;
+    site->epoch = merge->epoch;
+}
+
+/* The event of the record's site, made that of the record. NULL if it is no load or store, or is not whole. */
+HL_INLINE hl_event *point_at(const hl_merge *merge, const uint8_t *at, const uint8_t *end, uint32_t *size) {
+    if (at == end || !merge->reader->sites)
         return NULL;
-    hl_event *access = hl_slice_point(site, (const uint8_t *)record, word);
-    uint32_t parent_uid = record[1];
-    if (site->shape != merge->slice.shape || site->parent_uid != parent_uid) {
-        const hl_scope *current = hl_member_scope(merge, reader->member, reader->current);
-        const hl_scope *parent =
-            parent_uid == reader->current ? current : hl_member_scope(merge, reader->member, parent_uid);
-        access->scope = scope_of_access(merge, current, parent, site->layout);
-        access->parent = parent ? parent->id : 0;
-        access->thread = reader->thread;
-        site->parent_uid = parent_uid;
-        site->shape = merge->slice.shape;
-    }
+    const volatile uint32_t *words = (const volatile uint32_t *)at;
+    uint32_t word = words[0];
+    hl_ring_site *site = &merge->reader->sites[word % HL_SITES];
+    *size = hl_record_size(word);
+    if ((word != site->word && word != site->scattered_word) || !word || *size > (size_t)(end - at))
+        return NULL;
+    /* The writer is on another core, so each line is a miss that the hardware foresees only within a page. */
+    __builtin_prefetch(at + 1024);
+    uint32_t parent_uid = words[1];
+    if (HL_UNLIKELY(site->epoch != merge->epoch || site->parent_uid != parent_uid))
+        place_site(merge, site, parent_uid);
+    hl_event *access = &site->event;
+    bool strided = word == site->word && access->lanes > 1;
+    access->coords = (const int32_t *)at + 2;
+    access->strides = strided ? access->coords + access->dims : NULL;
+    access->value = access->coords + (size_t)access->dims * (strided ? 2 : access->lanes);
     return access;
+}
+
+hl_access_record hl_read_ahead(void *merge, const uint8_t *at, const uint8_t *end) {
+    uint32_t size;
+    const hl_event *access = point_at(merge, at, end, &size);
+    if (!access)
+        return (hl_access_record){0};
+    return (hl_access_record){access, size,
+                              (uint32_t)((const uint8_t *)access->value + hl_access_value_bytes(access) - at)};
+}
+
+static HL_NOINLINE const hl_event *take_group(hl_merge *merge, hl_event *access, uint64_t groups_until) {
+    const hl_event *found = hl_find_group(&merge->finder, &merge->stretch, access, merge->stream.packets, groups_until);
+    if (!found)
+        return NULL;
+    merge->stream.packets += found->count;
+    const hl_span_group *group = found->group;
+    uint32_t span = group->span_count - 1;
+    hl_event last;
+    HL_RESERVE(merge->record, hl_access_coord_count(&group->spans[span].first));
+    hl_span_access(group, span, group->rounds - 1, &last, (int32_t *)merge->record.items);
+    merge->reader->last = &last;
+    hl_reader_keep_last_access(merge->reader);
+    return found;
+}
+
+const hl_event *hl_read_access(hl_merge *merge, uint64_t groups_until) {
+    uint32_t size;
+    hl_event *access = point_at(merge, merge->stretch.at, merge->stretch.end, &size);
+    if (!access)
+        return NULL;
+    access->id = (int32_t)(merge->stream.packets + 1);
+    const hl_event *group;
+    if (hl_span_finder_is_due(&merge->finder, merge->stream.packets, groups_until) &&
+        (group = take_group(merge, access, groups_until)))
+        return group;
+    merge->stream.packets++;
+    merge->stretch.at += size;
+    return merge->reader->last = access;
 }
 
 void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size) {
@@ -146,12 +199,12 @@ void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t 
         return;
     uint32_t thread = hl_merge_thread(merge, reader->member->pid, record->tid);
     if (thread != reader->thread) {
-        reader->last_site = NULL;
+        reader->last = NULL;
         reader->last_access.lanes = 0;
     }
     reader->thread = thread;
     reader->current = 0;
-    merge->slice.shape++;
+    merge->epoch++;
     hl_map open = {0};
     for (size_t i = 0; i < (size - sizeof *record) / sizeof(uint32_t); i++)
         hl_map_set(&open, record->open[i], 1);
@@ -190,7 +243,7 @@ static hl_read_result read_begin(hl_merge *merge, hl_reader *reader, const hl_sc
     reader->current = record->uid;
     if (record->flags & HL_SCOPE_RESTATED) {
         if (namesake) {
-            merge->slice.shape++;
+            merge->epoch++;
             return HL_READ_NOTHING;
         }
         event->id = (int32_t)--merge->implied_ids; /* From -1 down, while packets count from 1 up. */
@@ -225,7 +278,7 @@ static hl_read_result read_end(hl_merge *merge, hl_reader *reader, const hl_scop
     if (event->scope && event->kind == HL_END_PIPELINE)
         event->name = event->scope->name;
     reader->current = record->outer;
-    merge->slice.shape++;
+    merge->epoch++;
     if (!event->scope && event->flags & HL_IMPLIED)
         return HL_READ_NOTHING;
     hl_merge_apply(merge);

@@ -68,7 +68,8 @@ hl_merge *hl_merge_open(const hl_merge_options *options, hl_error *error) {
     hl_merge *merge = hl_alloc(1, sizeof *merge);
     merge->options = *options;
     merge->session_file = merge->report_socket = -1;
-    merge->slice = (hl_ring_slice){.shape = 1, .packets = &merge->stream.packets};
+    merge->epoch = 1;
+    merge->finder = (hl_span_finder){.read = hl_read_ahead, .context = merge};
     hl_stream_init(&merge->stream);
     hl_merge_queue_note(merge, 0, HL_NOTE_ORIGIN, hl_strdup("live"));
     hl_merge_note_filter(merge, 0);
@@ -104,6 +105,7 @@ void hl_merge_close(hl_merge *merge) {
     free(merge->members.items);
     free(merge->queue.items);
     free(merge->ready.items);
+    hl_span_finder_fini(&merge->finder);
     free(merge->record.items);
     free(merge->origins.items);
     free(merge->text);

@@ -15,7 +15,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { SLICE_EVENTS = 8192, BEAT_MS = 50 };
+enum { PUMP_EVENTS = 8192, BEAT_MS = 50 };
 
 /* Most recordings are over by then, and never pay for NNG's threads. */
 #define LISTEN_DELAY (200 * HL_MILLISECOND)
@@ -179,20 +179,18 @@ static bool pump(relay *self) {
     hl_merge *merge = self->merge;
     hl_server *server = self->demand == HL_DEMAND_NONE ? NULL : self->server;
     const hl_stream *stream = self->stream;
-    uint64_t end = stream->packets + SLICE_EVENTS;
-    for (int i = 0; i < SLICE_EVENTS && stream->packets < end; i++) {
-        const hl_event *event = hl_merge_next(merge);
+    uint64_t end = stream->packets + PUMP_EVENTS;
+    for (int i = 0; i < PUMP_EVENTS && stream->packets < end; i++) {
+        const hl_event *event = hl_merge_next(merge, UINT64_MAX);
         if (!event)
             return true;
         if (HL_UNLIKELY(event->kind == HL_NOTE) && hl_is_note(stream, event, HL_NOTE_COMPILING)) {
             self->compiling_pid = stream->threads.items[event->thread].pid;
             self->compiling_packets = stream->packets;
         }
-        /* Only one can take a slice: a program that writes into its ring could make two readings differ. */
-        hl_ring_slice *slice = self->recorder.sink && server ? NULL : hl_merge_slice(merge);
-        if (!hl_recorder_put(&self->recorder, stream, event, slice))
+        if (!hl_recorder_put(&self->recorder, stream, event))
             close_recording(self);
-        if (server && !(hl_server_put(server, event) && (!slice || hl_server_put_slice(server, slice))))
+        if (server && !hl_server_put(server, event))
             break;
     }
     return false;

@@ -129,10 +129,6 @@ bool hl_server_put(hl_server *server, const hl_event *event) {
     return seal_if_full(server, hl_encoder_put(server->encoder, server->options.stream, event));
 }
 
-bool hl_server_put_slice(hl_server *server, hl_ring_slice *slice) {
-    return seal_if_full(server, hl_encoder_put_slice(server->encoder, server->options.stream, slice, BATCH_BYTES));
-}
-
 bool hl_server_has_room(const hl_server *server) {
     return server->room;
 }

@@ -12,7 +12,7 @@
  * the exact size of its gap, and the open scopes tell it which to end and begin. */
 #pragma once
 
-#include "proto/ring/slice.h"
+#include "proto/trace/filter.h"
 #include "proto/trace/stream.h"
 #include "proto/wire/wire.h"
 
@@ -41,8 +41,6 @@ void hl_server_close(hl_server *server);
 /* While the demand is not none, it must be given every event, just after that was applied to the stream. Returns what
  * hl_server_has_room would; an event beyond that is still taken. */
 bool hl_server_put(hl_server *server, const hl_event *event);
-/* The same for some or all of a slice. */
-bool hl_server_put_slice(hl_server *server, hl_ring_slice *slice);
 bool hl_server_has_room(const hl_server *server);
 /* Takes the viewers' messages, waiting up to `wait_ms` for the first, and answers those that it can. `caught_up` says
  * that all the program has emitted so far was put. Call it between events, every few milliseconds. */

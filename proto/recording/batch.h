@@ -15,15 +15,12 @@
 enum { HL_MAX_BATCH = 1 << 28 };
 
 typedef struct hl_encoder hl_encoder;
-struct hl_ring_slice;
 
 hl_encoder *hl_encoder_new(void);
 void hl_encoder_free(hl_encoder *encoder);
 /* `stream` is the state just after `event`. An encoder serves one stream, and must see all its events from the first
  * that it is given. Returns hl_encoder_size. */
 size_t hl_encoder_put(hl_encoder *encoder, const hl_stream *stream, const hl_event *event);
-/* The same for the events of a slice (slice.h), until that ends or the size has come to about `limit`. */
-size_t hl_encoder_put_slice(hl_encoder *encoder, const hl_stream *stream, struct hl_ring_slice *slice, size_t limit);
 /* The bytes so far, less a short header; 0 if there is no event. */
 size_t hl_encoder_size(const hl_encoder *encoder);
 /* Appends the batch to `out` and starts the next. */

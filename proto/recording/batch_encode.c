@@ -1,12 +1,10 @@
 #include "proto/recording/batch_access.h"
 
-#include "proto/ring/slice.h"
 #include "proto/trace/span.h"
 
 #include <stdlib.h>
 
 enum { TABLE_BITS = 15, RECENT_SITES = 1024, GATHERED = 1 << 30 };
-enum { LEAST_STRETCH = 1 << 10, MOST_STRETCH = 16 << 10 }; /* Bytes of a slice that are taken in one go. */
 
 /* The first eight bytes of an event are its kind, flags, type, lanes and dimensions. */
 _Static_assert(offsetof(hl_event, name) == 8, "a site's key starts with the event's first eight bytes");
@@ -18,15 +16,12 @@ struct hl_encoder {
     HL_ARRAY(site) sites;            /* By number plus one; the first matches nothing. */
     site *recent[RECENT_SITES];      /* The last site found, by a quicker hash. */
     uint16_t table[1 << TABLE_BITS]; /* Indices into `sites` by hash, probed linearly. */
-    hl_slice_notes notes;
-    site *noted[HL_SLICE_KEYS];
     hl_batch_state state;
 };
 
 #define FORM_OF(dims, size) ((dims)*3 - 2 + (size) / 2)
 
 static void forget_recent(hl_encoder *encoder) {
-    hl_slice_notes_clear(&encoder->notes);
     for (size_t i = 0; i < RECENT_SITES; i++)
         encoder->recent[i] = encoder->sites.items;
 }
@@ -99,8 +94,6 @@ static void write_news(hl_encoder *encoder, const hl_stream *stream, const hl_ev
 
 static void write_context(hl_encoder *encoder, const hl_event *event, const hl_scope *scope) {
     hl_batch_state *state = &encoder->state;
-    if (event->thread != state->thread || scope != state->scope)
-        hl_slice_notes_clear(&encoder->notes);
     if (event->thread != state->thread)
         write_op(encoder, HL_OP_THREAD, state->thread = event->thread);
     if (scope != state->scope)
@@ -287,9 +280,6 @@ static site *prepare(hl_encoder *encoder, const hl_stream *stream, const hl_even
     write_context(encoder, access, access->scope);
     site *known = find_site(encoder, access);
     if (known->parent != access->parent) {
-        for (size_t i = 0; i < encoder->notes.count; i++)
-            if (encoder->noted[encoder->notes.used[i]] == known)
-                hl_slice_notes_clear(&encoder->notes);
         known->parent = access->parent;
         write_op(encoder, HL_OP_PARENT, known->number);
         write_parent(encoder, access);
@@ -331,52 +321,4 @@ size_t hl_encoder_put(hl_encoder *encoder, const hl_stream *stream, const hl_eve
     state->id++;
     encoder->packets++;
     return known->write(encoder, known, event);
-}
-
-/* Writes the records that come next, within so many bytes, for as long as their keys have been noted. */
-static void write_noted(hl_encoder *encoder, hl_ring_slice *slice, size_t bytes) {
-    const uint8_t *at = slice->at, *end = at + HL_MIN((size_t)(slice->end - at), bytes);
-    pen to = take_pen(encoder, bytes, bytes);
-    uint8_t *memory = encoder->state.memory;
-    uint64_t count = 0, last_key = 0;
-    for (uint64_t key; end - at > HL_SLICE_MARGIN; at += hl_slice_key_size(last_key = key), count++) {
-        key = hl_slice_key(at);
-        if (!hl_slice_holds(at, end, key, encoder->notes.keys[key % HL_SLICE_KEYS]))
-            break;
-        site *known = encoder->noted[key % HL_SLICE_KEYS];
-        const uint32_t *coords = hl_slice_numbers(at);
-        switch (known->form) {
-#define WRITE_COMMON(dims, size)                                                                                       \
-    case FORM_OF(dims, size):                                                                                          \
-        if (HL_LIKELY(write_short_steps(&to, memory, known, coords, coords + (dims), dims, size)))                     \
-            continue;                                                                                                  \
-        break;
-            HL_COMMON_SCALARS(WRITE_COMMON)
-        default:
-            break;
-        }
-        if (known->strided && !has_strides(known, (const int32_t *)coords + known->dims))
-            break;
-        to = write_access(to, memory, known, coords, coords + (size_t)known->dims * (known->strided ? 2 : known->row));
-    }
-    if (!count)
-        return;
-    put_pen_down(encoder, to);
-    encoder->packets += count;
-    encoder->state.id = (uint32_t)hl_slice_pass(slice, at, count, last_key)->id;
-}
-
-size_t hl_encoder_put_slice(hl_encoder *encoder, const hl_stream *stream, hl_ring_slice *slice, size_t limit) {
-    hl_slice_notes_begin(&encoder->notes, slice);
-    size_t size = hl_encoder_size(encoder);
-    for (uint64_t key; size < limit;) {
-        if (encoder->notes.count && encoder->state.id == (uint32_t)stream->packets)
-            write_noted(encoder, slice, HL_MIN(limit - size + LEAST_STRETCH, (size_t)MOST_STRETCH));
-        const hl_event *access = hl_slice_next(slice, &key);
-        if (!access)
-            return hl_encoder_size(encoder);
-        size = hl_encoder_put(encoder, stream, access);
-        encoder->noted[hl_slice_notes_add(&encoder->notes, key)] = *recent_site(encoder, access);
-    }
-    return size;
 }

@@ -57,12 +57,6 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
     return HL_LIKELY(hl_encoder_put(self->encoder, stream, event) < self->limit) || close_block(self, false, error);
 }
 
-static bool put_slice(hl_sink *sink, const hl_stream *stream, struct hl_ring_slice *slice, hl_error *error) {
-    writer *self = (writer *)sink;
-    return !self->limit || hl_encoder_put_slice(self->encoder, stream, slice, self->limit) < self->limit ||
-           close_block(self, false, error);
-}
-
 /* Nobody can read a flight recording before its end, and small blocks would only waste its room. */
 static bool flush(hl_sink *sink, hl_error *error) {
     writer *self = (writer *)sink;
@@ -82,7 +76,7 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
 
 hl_sink *hl_hlive_sink_new(const hl_output *output, uint64_t last) {
     writer *self = hl_alloc(1, sizeof *self);
-    *self = (writer){.sink = {put, flush, close_writer, put_slice},
+    *self = (writer){.sink = {put, flush, close_writer},
                      .store = hl_store_new(output, last),
                      .encoder = hl_encoder_new(),
                      .last = last};

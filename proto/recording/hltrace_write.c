@@ -1,7 +1,8 @@
 #include "proto/recording/hltrace_write.h"
 
-#include "proto/ring/slice.h"
+#include "proto/base/strided.h"
 #include "proto/trace/hltrace.h"
+#include "proto/trace/span.h"
 #include "proto/trace/value.h"
 
 #include <inttypes.h>
@@ -9,6 +10,7 @@
 
 /* A name and the NULs after it are copied as one piece of this size, where they fit. */
 enum { TAIL = 32 };
+enum { PIECE = 16 << 10 };   /* Of a group's packets: they stay in the nearest cache until their values are in. */
 enum { MAX_TROUBLE = 2048 }; /* Halide's own reader takes no packet over 4 KiB. */
 
 /* What the packets of one name end in, and the parent that they had last. */
@@ -25,13 +27,6 @@ typedef enum parents {
     CHECKED,    /* As given, where that is a scope that this file has open. */
 } parents;
 
-/* What the packets of one key of a slice have in common. */
-typedef struct pattern {
-    uint32_t header[8];
-    char tail[TAIL];
-    size_t tail_at;
-} pattern;
-
 typedef struct writer {
     hl_sink sink;
     hl_output output;
@@ -42,8 +37,11 @@ typedef struct writer {
     const hl_stream *stream;
     bool met_gap;
     HL_ARRAY(tail) tails; /* By name. */
-    hl_slice_notes notes;
-    pattern patterns[HL_SLICE_KEYS];
+    /* Of a group: one round's packets, what the next adds to each word, and where each span's coordinates are. */
+    hl_bytes round;
+    HL_ARRAY(uint32_t) deltas;
+    uint32_t coords_at[HL_MAX_SPANS];
+    hl_group_cursor cursor;
 } writer;
 
 static size_t whole_packets(const uint8_t *bytes, size_t size) {
@@ -145,24 +143,26 @@ static void write_lanes(uint32_t *coords, const hl_event *access) {
     }
 }
 
-HL_INLINE bool finish_packet(writer *self, size_t size, hl_error *error) {
-    self->packets++;
-    self->output.buffer.count += size;
+static size_t round_to_word(size_t size) {
+    return (size + 3) & ~(size_t)3;
+}
+
+HL_INLINE bool send_if_full(writer *self, hl_error *error) {
     return HL_LIKELY(self->output.buffer.count < HL_OUTPUT_CHUNK) || hl_output_send(&self->output, error);
 }
 
-static HL_NOINLINE bool write_any(writer *self, const hl_stream *stream, const hl_event *event, hl_error *error) {
+static bool add_packet(writer *self, hl_bytes *bytes, const hl_stream *stream, const hl_event *event, hl_error *error) {
     bool access = hl_is_access(event->kind);
     tail *known = tail_of(self, stream, event->name);
     uint32_t coord_count = access ? (uint32_t)event->dims * event->lanes : event->coord_count;
     size_t value_size = access || self->layout == 28 ? event->lanes * hl_type_bytes(event->type) : 0;
     size_t tag_length = event->text ? strlen(event->text) : 0;
-    size_t size = ((size_t)self->layout + coord_count * sizeof(int32_t) + value_size + known->length + tag_length + 3) &
-                  ~(size_t)3;
+    size_t size =
+        round_to_word((size_t)self->layout + coord_count * sizeof(int32_t) + value_size + known->length + tag_length);
     if (size > HL_MAX_PACKET)
         return hl_fail(error, "%s ends before a packet of %zu bytes; the limit of .hltrace is %d", self->output.path,
                        size, HL_MAX_PACKET);
-    uint8_t *at = hl_bytes_room(&self->output.buffer, size + TAIL);
+    uint8_t *at = hl_bytes_room(bytes, size + TAIL);
     int32_t parent = access ? parent_of_access(self, known, event) : parent_of_other(self, event);
     int32_t tid = event->kind == HL_BEGIN_TASK ? stream->threads.items[event->thread].tid : 0;
     uint32_t *coords = write_header(self->layout, at, size, event, parent, coord_count, tid);
@@ -185,7 +185,88 @@ static HL_NOINLINE bool write_any(writer *self, const hl_stream *stream, const h
     if (tag_length)
         memcpy(name + known->length - 1, event->text, tag_length);
     memset(name + known->length - 1 + tag_length, 0, 4);
-    return finish_packet(self, size, error);
+    bytes->count += size;
+    return true;
+}
+
+static HL_NOINLINE bool write_any(writer *self, const hl_stream *stream, const hl_event *event, hl_error *error) {
+    if (!add_packet(self, &self->output.buffer, stream, event, error))
+        return false;
+    self->packets++;
+    return send_if_full(self, error);
+}
+
+/* Whether `round` is now the group's first. It is not if that is too large. */
+static bool start_rounds(writer *self, const hl_stream *stream, const hl_span_group *group) {
+    hl_error too_large;
+    self->round.count = 0;
+    for (uint32_t s = 0; s < group->span_count; s++) {
+        self->coords_at[s] = (uint32_t)self->round.count + (uint32_t)self->layout;
+        if (!add_packet(self, &self->round, stream, &group->spans[s].first, &too_large) ||
+            self->round.count > HL_OUTPUT_CHUNK)
+            return false;
+    }
+    uint32_t *deltas = memset(HL_RESERVE(self->deltas, self->round.count / 4 + 4), 0, self->round.count);
+    for (uint32_t s = 0; s < group->span_count; s++) {
+        const hl_span *span = &group->spans[s];
+        uint32_t *delta = deltas + self->coords_at[s] / 4;
+        if (self->layout == 28)
+            delta[HL_28_ID - 28 / 4] = group->span_count;
+        for (size_t dim = 0; span->steps && dim < span->first.dims; dim++)
+            for (size_t lane = 0; lane < span->first.lanes; lane++)
+                *delta++ = (uint32_t)span->steps[dim];
+    }
+    return true;
+}
+
+/* Writes what no step gives, the values and a gather's coordinates, into the packets of `count` rounds from `round`. */
+static void fill_span(const hl_span *span, uint8_t *out, size_t pitch, size_t round, size_t count) {
+    hl_event access = span->first;
+    size_t value_bytes = hl_access_value_bytes(&access), numbers = hl_access_coord_count(&access);
+    size_t coord_bytes = sizeof(int32_t) * access.dims * access.lanes;
+    if (access.value)
+        hl_copy_strided(out + coord_bytes, pitch, (const uint8_t *)access.value + round * value_bytes, value_bytes,
+                        value_bytes, count);
+    if (span->steps)
+        return;
+    access.coords += round * numbers;
+    if (!access.strides)
+        hl_copy_strided(out, pitch, access.coords, coord_bytes, coord_bytes, count);
+    for (; access.strides && count--; out += pitch, access.coords += numbers)
+        for (unsigned dim = 0; dim < access.dims; dim++)
+            for (unsigned lane = 0; lane < access.lanes; lane++)
+                ((int32_t *)out)[dim * access.lanes + lane] = hl_event_coord(&access, dim, lane);
+}
+
+static bool write_group(writer *self, const hl_stream *stream, const hl_span_group *group, hl_error *error) {
+    if (!start_rounds(self, stream, group)) {
+        hl_group_cursor_start(&self->cursor, group);
+        for (const hl_event *access; (access = hl_group_cursor_next(&self->cursor, 0));)
+            if (!write_any(self, stream, access, error))
+                return false;
+        return true;
+    }
+    size_t pitch = self->round.count, vectors = (pitch + sizeof(hl_vec4) - 1) / sizeof(hl_vec4);
+    hl_vec4 *words = (hl_vec4 *)self->round.items;
+    const hl_vec4 *deltas = (const hl_vec4 *)self->deltas.items;
+    for (size_t round = 0, count; round < group->rounds; round += count) {
+        count = HL_MIN(group->rounds - round, PIECE / pitch + 1);
+        uint8_t *out = hl_bytes_room(&self->output.buffer, count * pitch + sizeof(hl_vec4));
+        for (uint8_t *at = out; at < out + count * pitch; at += pitch) {
+            for (size_t i = 0; i < vectors; i++) {
+                hl_vec4 four = words[i];
+                words[i] = four + deltas[i];
+                ((hl_vec4 *)at)[i] = four;
+            }
+        }
+        for (uint32_t s = 0; s < group->span_count; s++)
+            fill_span(&group->spans[s], out + self->coords_at[s], pitch, round, count);
+        self->output.buffer.count += count * pitch;
+        self->packets += count * group->span_count;
+        if (!send_if_full(self, error))
+            return false;
+    }
+    return true;
 }
 
 static void read_notes(writer *self, const hl_stream *stream) {
@@ -254,10 +335,12 @@ static HL_NOINLINE bool put_slowly(hl_sink *sink, const hl_stream *stream, const
                        self->output.path, self->packets, event->count);
     if (event->kind == HL_NOTE && self->begun)
         read_notes(self, stream);
-    if (event->kind > HL_END_TASK)
+    if (event->kind > HL_END_TASK && event->kind != HL_SPAN_GROUP)
         return true;
     if (!self->begun && !begin(self, stream, event, error))
         return false;
+    if (event->kind == HL_SPAN_GROUP)
+        return write_group(self, stream, event->group, error);
     if (!is_written(self, event))
         return true;
     if (event->kind == HL_END_PIPELINE)
@@ -265,23 +348,15 @@ static HL_NOINLINE bool put_slowly(hl_sink *sink, const hl_stream *stream, const
     return write_any(self, stream, event, error);
 }
 
-HL_INLINE bool is_plain_scalar(const hl_event *access, const tail *known) {
-    return access->lanes == 1 && known->length <= TAIL - 3;
-}
-
-HL_INLINE size_t scalar_size(const writer *self, const hl_event *access, const tail *known) {
-    return hl_record_round((size_t)self->layout + access->dims * sizeof(int32_t) + hl_type_bytes(access->type) +
-                           known->length);
-}
-
 static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, hl_error *error) {
     writer *self = (writer *)sink;
     if (HL_UNLIKELY(!hl_is_access(event->kind) || event->text))
         return put_slowly(sink, stream, event, error);
     tail *known = tail_of(self, stream, event->name);
-    if (!is_plain_scalar(event, known))
+    if (event->lanes > 1 || known->length > TAIL - 3)
         return write_any(self, stream, event, error);
-    size_t width = hl_type_bytes(event->type), dims = event->dims, size = scalar_size(self, event, known);
+    size_t width = hl_type_bytes(event->type), dims = event->dims;
+    size_t size = round_to_word((size_t)self->layout + dims * sizeof(int32_t) + width + known->length);
     uint64_t bits = hl_value_read(event->value, width);
     int32_t parent = parent_of_access(self, known, event);
     const int32_t *from = event->coords;
@@ -291,64 +366,9 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
         coords[dim] = (uint32_t)from[dim];
     memcpy(coords + dims, &bits, sizeof bits);
     memcpy((uint8_t *)(coords + dims) + width, known->bytes, TAIL);
-    return finish_packet(self, size, error);
-}
-
-static void note_pattern(writer *self, const hl_stream *stream, const hl_event *access, uint64_t key) {
-    tail *known = tail_of(self, stream, access->name);
-    if (!is_plain_scalar(access, known) || hl_slice_key_size(key) > sizeof key + HL_SLICE_MARGIN)
-        return;
-    pattern *noted = &self->patterns[hl_slice_notes_add(&self->notes, key)];
-    write_header(self->layout, (uint8_t *)noted->header, scalar_size(self, access, known), access,
-                 parent_of_access(self, known, access), access->dims, 0);
-    memcpy(noted->tail, known->bytes, TAIL);
-    noted->tail_at = (size_t)self->layout + access->dims * sizeof(int32_t) + hl_type_bytes(access->type);
-}
-
-/* Each piece is copied at its full size, and the next covers what was too much. */
-HL_INLINE void write_patterns(writer *self, hl_ring_slice *slice, size_t layout) {
-    hl_bytes *buffer = &self->output.buffer;
-    HL_RESERVE(*buffer, HL_OUTPUT_CHUNK + 2 * sizeof(pattern));
-    uint8_t *out = buffer->items + buffer->count, *full = buffer->items + HL_OUTPUT_CHUNK;
-    const uint8_t *at = slice->at, *end = slice->end;
-    uint64_t first = *slice->packets, id = first, last_key = 0;
-    while (end - at > HL_SLICE_MARGIN && out < full) {
-        uint64_t key = hl_slice_key(at);
-        if (!hl_slice_holds(at, end, key, self->notes.keys[key % HL_SLICE_KEYS]))
-            break;
-        const pattern *noted = &self->patterns[key % HL_SLICE_KEYS];
-        size_t size = noted->header[0], tail_at = noted->tail_at;
-        memcpy(out, noted->header, sizeof noted->header);
-        id++;
-        if (layout == 28)
-            ((uint32_t *)out)[HL_28_ID] = (uint32_t)id;
-        memcpy(out + layout, hl_slice_numbers(at), HL_SLICE_MARGIN);
-        memcpy(out + tail_at, noted->tail, TAIL);
-        out += size;
-        at += hl_slice_key_size(last_key = key);
-    }
-    if (id == first)
-        return;
-    hl_slice_pass(slice, at, id - first, last_key);
-    self->packets += id - first;
-    buffer->count = (size_t)(out - buffer->items);
-}
-
-static bool put_slice(hl_sink *sink, const hl_stream *stream, hl_ring_slice *slice, hl_error *error) {
-    writer *self = (writer *)sink;
-    hl_slice_notes_begin(&self->notes, slice);
-    for (uint64_t key;;) {
-        if (self->notes.count && self->layout == 28)
-            write_patterns(self, slice, 28);
-        else if (self->notes.count)
-            write_patterns(self, slice, 24);
-        const hl_event *access = hl_slice_next(slice, &key);
-        if (!access)
-            return self->output.buffer.count < HL_OUTPUT_CHUNK || hl_output_send(&self->output, error);
-        if (!put(sink, stream, access, error))
-            return false;
-        note_pattern(self, stream, access, key);
-    }
+    self->packets++;
+    self->output.buffer.count += size;
+    return send_if_full(self, error);
 }
 
 static bool flush(hl_sink *sink, hl_error *error) {
@@ -364,7 +384,7 @@ static void write_trouble(writer *self) {
     hl_event tag = {.kind = HL_TAG, .type = {.code = HL_HANDLE}};
     const char *text = trouble ? trouble : "events were lost here, and those after them were not written";
     size_t length = strnlen(text, MAX_TROUBLE), name_at = (size_t)self->layout;
-    size_t size = hl_record_round(name_at + sizeof HL_TROUBLE_TAG_NAME + length + 1);
+    size_t size = round_to_word(name_at + sizeof HL_TROUBLE_TAG_NAME + length + 1);
     uint8_t *at = memset(hl_bytes_room(&self->output.buffer, size), 0, size);
     write_header(self->layout, at, size, &tag, 0, 0, 0);
     memcpy(at + name_at, HL_TROUBLE_TAG_NAME, sizeof HL_TROUBLE_TAG_NAME);
@@ -377,6 +397,9 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
     if (self->stream && !self->output.failed)
         write_trouble(self);
     bool ok = hl_output_fini(&self->output, error);
+    hl_group_cursor_fini(&self->cursor);
+    free(self->round.items);
+    free(self->deltas.items);
     free(self->tails.items);
     free(self);
     return ok;
@@ -384,7 +407,7 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
 
 hl_sink *hl_hltrace_sink_new(const hl_output *output, int layout) {
     writer *self = hl_alloc(1, sizeof *self);
-    self->sink = (hl_sink){put_slowly, flush, close_writer, put_slice};
+    self->sink = (hl_sink){put_slowly, flush, close_writer};
     self->output = *output;
     self->layout = layout;
     return &self->sink;

@@ -139,14 +139,11 @@ static hl_access_record read_ahead(void *context, const uint8_t *at, const uint8
 }
 
 static HL_NOINLINE const hl_event *take_group(hl_hltrace_reader *reader, hl_cursor *in, uint64_t groups_until) {
-    hl_event first = reader->latest->event;
     reader->ahead = reader->latest;
-    const hl_event *group = hl_find_group(&reader->finder, in, &first, reader->stream->packets, groups_until);
-    if (!group) {
-        /* The finder has pointed the site's event at later packets. */
-        reader->latest->event = first;
+    const hl_event *group =
+        hl_find_group(&reader->finder, in, &reader->latest->event, reader->stream->packets, groups_until);
+    if (!group)
         return NULL;
-    }
     reader->latest = reader->ahead;
     reader->id = (int32_t)((uint32_t)group->id + (uint32_t)group->count - 1);
     reader->stream->packets += group->count;

@@ -4,7 +4,6 @@
 #include "proto/trace/stream.h"
 
 typedef struct hl_sink hl_sink;
-struct hl_ring_slice;
 
 struct hl_sink {
     /* `stream` is the state just after `event`, and the same object at every call. It may have a past (a late viewer's
@@ -15,8 +14,6 @@ struct hl_sink {
     bool (*flush)(hl_sink *sink, hl_error *error);
     /* Finishes the file and frees the sink, whatever it returns. The stream must still exist. */
     bool (*close)(hl_sink *sink, hl_error *error);
-    /* NULL, or a quicker way to put some or all of a slice (slice.h), once `put` has had a load or store. */
-    bool (*put_slice)(hl_sink *sink, const hl_stream *stream, struct hl_ring_slice *slice, hl_error *error);
 };
 
 /* Has the file say that it is incomplete, and why, unless the stream has said so already. */

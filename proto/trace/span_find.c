@@ -1,6 +1,7 @@
 #include "proto/trace/span_find.h"
 
 #include "proto/base/map.h"
+#include "proto/base/strided.h"
 #include "proto/base/vec4.h"
 #include "proto/trace/stream.h"
 
@@ -251,27 +252,12 @@ static void expect_steps(state *self, uint32_t period) {
     }
 }
 
-HL_INLINE void copy_pieces(uint8_t *row, const uint8_t *from, size_t size, size_t pitch, size_t count) {
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
-        memcpy(row + i * size, from + i * pitch, size);
-}
-
 /* Copies `count` pieces, `pitch` bytes apart, to lie in a row at `*room`, and moves that on. */
 static void *copy_row(uint8_t **room, const void *from, size_t size, size_t pitch, size_t count) {
     uint8_t *row = *room;
     *room += (size * count + 3) & ~(size_t)3;
-    switch (size) {
-#define SIZE(size)                                                                                                     \
-    case size:                                                                                                         \
-        copy_pieces(row, from, size, pitch, count);                                                                    \
-        return row;
-        SIZE(1)
-        SIZE(2) SIZE(4) SIZE(8) SIZE(12) SIZE(16) SIZE(32) SIZE(64)
-#undef SIZE
-            default : copy_pieces(row, from, size, pitch, count);
-        return row;
-    }
+    hl_copy_strided(row, size, from, pitch, size, count);
+    return row;
 }
 
 /* Copies a span's coordinates and strides. A vector has strides whenever its lanes allow it, and a span's never change,
@@ -357,7 +343,7 @@ static bool try_loop(hl_span_finder *finder, loop known, uint64_t most) {
     return true;
 }
 
-const hl_event *hl_find_group(hl_span_finder *finder, hl_cursor *in, const hl_event *first, uint64_t packets,
+const hl_event *hl_find_group(hl_span_finder *finder, hl_cursor *in, hl_event *first, uint64_t packets,
                               uint64_t until) {
     uint64_t most = hl_packets_until(packets, until);
     if (most < MIN_PACKETS)
@@ -391,6 +377,7 @@ const hl_event *hl_find_group(hl_span_finder *finder, hl_cursor *in, const hl_ev
         uint32_t period = HL_MAX(known.period, 1);
         uint32_t backoff = (uint32_t)HL_MIN((packets - self->last_group_end) / 32, MAX_PAUSE);
         finder->pause = (backoff / period + 1) * period - 1;
+        *first = self->first;
         return NULL;
     }
     self->event = hl_span_group_event(&self->group);

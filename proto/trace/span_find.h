@@ -45,9 +45,9 @@ static inline bool hl_span_finder_is_due(hl_span_finder *finder, uint64_t packet
 }
 
 /* The group that starts with `first`, the access at the cursor, and takes a stream of `packets` no further than
- * `until`. It moves the cursor past the group, which is good until the next call. NULL if there is none. */
-const hl_event *hl_find_group(hl_span_finder *finder, hl_cursor *in, const hl_event *first, uint64_t packets,
-                              uint64_t until);
+ * `until`. It moves the cursor past the group, which is good until the next call. NULL if there is none, and `*first`
+ * is then as it was, even if `read` has used it. */
+const hl_event *hl_find_group(hl_span_finder *finder, hl_cursor *in, hl_event *first, uint64_t packets, uint64_t until);
 
 /* Whether a vector's listed lanes have a stride in each dimension. If so, `numbers` has the first lane's coordinates
  * and then the strides. */

@@ -13,15 +13,12 @@ typedef struct hl_recorder {
     bool started;
 } hl_recorder;
 
-/* `slice` is NULL, or the loads and stores that follow the event in its ring. The sink may take some. */
-static inline bool hl_recorder_put(hl_recorder *recorder, const hl_stream *stream, const hl_event *event,
-                                   struct hl_ring_slice *slice) {
+static inline bool hl_recorder_put(hl_recorder *recorder, const hl_stream *stream, const hl_event *event) {
     hl_sink *sink = recorder->sink;
     hl_error *error = &recorder->reply->error;
     if (!sink || !(recorder->started |= event->kind != HL_NOTE))
         return true;
-    return sink->put(sink, stream, event, error) &&
-           (!slice || !sink->put_slice || sink->put_slice(sink, stream, slice, error));
+    return sink->put(sink, stream, event, error);
 }
 
 static inline bool hl_recorder_flush(hl_recorder *recorder) {

@@ -19,6 +19,14 @@ static void remove_folder(void) {
 }
 
 static void read_all_of(const hl_stream *stream, const hl_event *event) {
+    if (event->kind == HL_SPAN_GROUP) {
+        hl_group_cursor cursor = {0};
+        hl_group_cursor_start(&cursor, event->group);
+        while ((event = hl_group_cursor_next(&cursor, 0)))
+            read_all_of(stream, event);
+        hl_group_cursor_fini(&cursor);
+        return;
+    }
     digest += strlen(hl_stream_name(stream, event->name)) + (event->text ? strlen(event->text) : 0);
     digest += (uint32_t)stream->threads.items[event->thread].tid + (event->scope ? event->scope->serial : 0);
     if (!hl_is_access(event->kind)) {
@@ -56,11 +64,9 @@ static void read_merge(hl_merge *merge, hl_format_id format) {
     if (!sink)
         abort();
     for (bool records = true; !hl_merge_is_done(merge);) {
-        for (const hl_event *event; (event = hl_merge_next(merge));) {
+        for (const hl_event *event; (event = hl_merge_next(merge, UINT64_MAX));) {
             read_all_of(stream, event);
-            hl_ring_slice *slice = hl_merge_slice(merge);
-            records = records && sink->put(sink, stream, event, &error) &&
-                      (!slice || sink->put_slice(sink, stream, slice, &error));
+            records = records && sink->put(sink, stream, event, &error);
         }
     }
     sink->close(sink, &error);

@@ -133,7 +133,7 @@ static hl_next next_event(hl_source *source, const hl_event **event, hl_error *e
         return HL_NEXT_END;
     hl_next next = next_of_any_kind(self, event, error);
     hl_recorder *recorder = &self->recorder;
-    if ((next == HL_NEXT_EVENT && !hl_recorder_put(recorder, &self->packets->stream, *event, NULL)) ||
+    if ((next == HL_NEXT_EVENT && !hl_recorder_put(recorder, &self->packets->stream, *event)) ||
         (next == HL_NEXT_IDLE && !hl_recorder_flush(recorder)))
         hl_recorder_close(recorder);
     hl_error later;

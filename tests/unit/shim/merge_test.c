@@ -28,7 +28,7 @@ static void assert_next(hl_merge *merge, const char *expected) {
     size_t size;
     FILE *out = open_memstream(&text, &size);
     const hl_stream *stream = hl_merge_stream(merge);
-    for (const hl_event *event; (event = hl_merge_next(merge));) {
+    for (const hl_event *event; (event = hl_merge_next(merge, 0));) {
         if (event->kind == HL_NOTE)
             continue;
         fprintf(out, "%s%s", ftell(out) ? " " : "", event->flags & HL_IMPLIED ? "(" : "");
@@ -268,7 +268,7 @@ static void a_reused_name_pointer_gets_its_new_name(void **state) {
         if (i % 2 == 0)
             rig_scope(HL_END_PIPELINE, p, run);
         uint32_t stored = 0;
-        for (const hl_event *event; (event = hl_merge_next(merge));)
+        for (const hl_event *event; (event = hl_merge_next(merge, 0));)
             stored = event->kind == HL_STORE ? event->name : stored;
         assert_string_equal(hl_stream_name(hl_merge_stream(merge), stored), name);
     }
@@ -285,7 +285,7 @@ static void a_full_ring_drops_accesses_first_and_counts_them_exactly(void **stat
         rig_access(HL_STORE, f, produce, x, 0);
     rig_scope(HL_END_PRODUCE, f, produce);
     const hl_event *event;
-    while ((event = hl_merge_next(merge)) && event->kind != HL_GAP) {
+    while ((event = hl_merge_next(merge, 0)) && event->kind != HL_GAP) {
     }
     assert_int_equal(stream->packets + stream->lost, 5002);
     assert_next(merge, "-f");
@@ -296,11 +296,11 @@ static void a_full_ring_drops_accesses_first_and_counts_them_exactly(void **stat
         rig_scope(HL_END_CONSUME, q, rig_scope(HL_CONSUME, q, produce));
     rig_scope(HL_END_PRODUCE, f, produce);
     produce = rig_scope(HL_PRODUCE, g, run);
-    while (hl_merge_next(merge)) {
+    while (hl_merge_next(merge, 0)) {
     }
     assert_int_equal(stream->packets + stream->lost, 5003 + 2003);
     rig_scope(HL_END_PRODUCE, g, produce);
-    while ((event = hl_merge_next(merge)) && event->kind != HL_PRODUCE)
+    while ((event = hl_merge_next(merge, 0)) && event->kind != HL_PRODUCE)
         assert_true(event->flags & HL_IMPLIED);
     assert_int_equal(stream->open_count, 2);
     assert_next(merge, "-g");
@@ -316,7 +316,7 @@ static void a_silent_relay_releases_the_program(void **state) {
     for (int32_t x = 0; x < 50000; x++)
         rig_access(HL_STORE, f, run, x, 0);
     rig_scope(HL_END_PIPELINE, p, run);
-    while (hl_merge_next(merge)) {
+    while (hl_merge_next(merge, 0)) {
     }
     assert_int_equal(hl_merge_stream(merge)->packets + hl_merge_stream(merge)->lost, 50002);
     assert_non_null(strstr(hl_merge_trouble(merge), "silent"));
@@ -341,7 +341,7 @@ static void detaching_from_a_waiting_program_leaves_no_gap(void **state) {
     hl_merge_finish(merge);
     pthread_join(thread, NULL);
     while (!hl_merge_is_done(merge))
-        hl_merge_next(merge);
+        hl_merge_next(merge, 0);
     assert_true(hl_merge_stream(merge)->packets > 0);
     assert_int_equal(hl_merge_stream(merge)->lost, 0);
     hl_merge_close(merge);
@@ -385,7 +385,7 @@ static void rubbish_in_a_ring_is_reported_and_harms_nobody(void **state) {
             ring->head += test_random(&seed) >> test_random(&seed) % 64;
         hl_merge_finish(merge);
         while (!hl_merge_is_done(merge))
-            for (const hl_event *event; (event = hl_merge_next(merge));)
+            for (const hl_event *event; (event = hl_merge_next(merge, 0));)
                 digest += digest_of(hl_merge_stream(merge), event);
         assert_int_equal(hl_merge_stream(merge)->open_count, 0);
         /* Changed values cannot be noticed, but missing events must be. */

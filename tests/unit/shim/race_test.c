@@ -113,7 +113,7 @@ static uint64_t watch_program(hl_merge *merge, bool lossless) {
     assert_int_equal(pthread_create(&program, NULL, run_program, &finished), 0);
     for (bool last = false; !last;) {
         last = finished;
-        for (const hl_event *event; (event = hl_merge_next(merge));)
+        for (const hl_event *event; (event = hl_merge_next(merge, 0));)
             if (hl_is_access(event->kind))
                 check_access(event, values, lossless);
         hl_merge_wait(merge, HL_MILLISECOND);

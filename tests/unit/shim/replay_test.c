@@ -46,7 +46,7 @@ static uint32_t feed(replay *self, const hl_event *packet) {
 
 static const hl_event *next_packet(hl_merge *merge) {
     for (int idle = 0; idle < 3;) {
-        const hl_event *event = hl_merge_next(merge);
+        const hl_event *event = hl_merge_next(merge, 0);
         if (event && hl_is_packet(event))
             return event;
         idle += !event;

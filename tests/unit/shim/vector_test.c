@@ -8,7 +8,7 @@ static const char *const from_c = from_llvm + 1;
 
 static uint32_t begin_run(hl_merge *merge) {
     uint32_t run = rig_scope(HL_BEGIN_PIPELINE, "p", 0);
-    while (hl_merge_next(merge)) {
+    while (hl_merge_next(merge, 0)) {
     }
     return run;
 }
@@ -33,13 +33,13 @@ static void vectors_of_any_width_keep_their_coordinates(void **state) {
             in.coords = coords;
             in.value = values;
             hl_trace(NULL, &in);
-            const hl_event *out = hl_merge_next(merge);
+            const hl_event *out = hl_merge_next(merge, 0);
             assert_non_null(out);
             assert_int_equal(out->strides != NULL, lanes == 2 || odd < 0 || odd == 2 * (int32_t)lanes);
             for (uint32_t i = 0; i < 2 * lanes; i++)
                 assert_int_equal(hl_event_coord(out, i / lanes, i % lanes), coords[i / lanes * pitch + i % lanes]);
             assert_memory_equal(out->value, values, lanes * sizeof *values);
-            assert_null(hl_merge_next(merge));
+            assert_null(hl_merge_next(merge, 0));
         }
     }
     rig_scope(HL_END_PIPELINE, "p", run);
@@ -56,13 +56,13 @@ static void the_c_back_ends_odd_vectors_may_be_packed_or_padded(void **state) {
         in.bits = 8;
         in.value = in.coords = coords[i];
         hl_trace(NULL, &in);
-        const hl_event *out = hl_merge_next(merge);
+        const hl_event *out = hl_merge_next(merge, 0);
         assert_non_null(out);
         for (unsigned lane = 0; lane < 3; lane++) {
             assert_int_equal(hl_event_coord(out, 0, lane), 3 + lane);
             assert_int_equal(hl_event_coord(out, 1, lane), 9);
         }
-        assert_null(hl_merge_next(merge));
+        assert_null(hl_merge_next(merge, 0));
     }
     rig_scope(HL_END_PIPELINE, "p", run);
     hl_merge_close(merge);
