@@ -11,11 +11,14 @@ enum {
     /* A smaller group costs more than its accesses. */
     MIN_ROUNDS = 4,
     MIN_PACKETS = 16,
-    LONG_ROUNDS = 32,      /* For a shorter one, there may be a better period. */
+    /* A loop of both these is good as it is. Any other may be part of a longer period. */
+    GOOD_ROUNDS = 12,
+    GOOD_PACKETS = 128,
     MAX_BYTES = 256 << 10, /* Of a group's records, which should stay in the cache until their values are copied. */
     /* A search reads the former, and up to the latter while it has seen no period. */
     MIN_SEARCH = 1024,
     MAX_SEARCH = MIN_ROUNDS * HL_MAX_SPANS,
+    ODD_START = 64, /* Records at the start of a row that may be unlike the rest, as at a boundary. */
     MAX_MULTIPLE = 32,
     SAMPLE_ROUNDS = 64, /* Enough to tell a gather. */
     /* Each record that a search reads in vain is a debt, which so many packets pay off. */
@@ -31,7 +34,8 @@ typedef uint32_t vec8 __attribute__((vector_size(32), aligned(4), may_alias));
 typedef struct loop {
     uint32_t key;
     uint16_t period; /* 0 for none. */
-    uint16_t covers : 15, has_gathers : 1;
+    uint16_t rounds; /* How many it was seen to have. */
+    bool has_gathers;
 } loop;
 
 /* A record that was read ahead. Its places count bytes from the first record's start. */
@@ -122,57 +126,82 @@ static bool keeps_step(const record *span, const uint32_t *at, size_t next) {
     return true;
 }
 
-/* Marks the gathers, and returns roughly what a thousand packets would cost with that period. The end of a row makes
- * two breaks in every span, and a clamp a few more. A gather breaks far more often than the steadiest span. */
-static uint32_t mark_gathers(state *self, uint32_t period, uint32_t rounds) {
-    size_t words = self->records[period].at / 4;
+static uint32_t fewest_rounds(uint32_t period) {
+    return HL_MAX(MIN_ROUNDS, (MIN_PACKETS + period - 1) / period);
+}
+
+/* Marks the gathers, and returns their share of the spans, in thousandths. The end of a row makes two breaks in every
+ * span, and a clamp a few more. A gather breaks far more often than the steadiest span. If the others break too often
+ * to make groups, the share is more than all. */
+static uint32_t mark_gathers(const state *self, record *spans, uint32_t period, uint32_t rounds) {
+    size_t words = (spans[period].at - spans->at) / 4;
     uint32_t least = UINT32_MAX, most = 0, gathers = 0;
-    for (record *span = self->records; span < self->records + period; span++) {
+    for (record *span = spans; span < spans + period; span++) {
         const uint32_t *coords = (const uint32_t *)(self->start + span->coords_at);
         span->breaks = 0;
         for (uint32_t round = 0; round + 2 < rounds; round++)
             span->breaks += !keeps_step(span, coords + round * words, words);
         least = HL_MIN(least, span->breaks);
     }
-    for (record *span = self->records; span < self->records + period; span++) {
-        span->gather = span->breaks > least + 5 || (span->breaks > 2 && 2U * span->breaks > rounds - 2);
+    for (record *span = spans; span < spans + period; span++) {
+        span->gather = span->breaks > 2 * least + 5 || (span->breaks > 2 && 2 * span->breaks > rounds - 2);
         gathers += span->gather;
-        most = HL_MAX(most, span->gather ? 0U : span->breaks);
+        most = HL_MAX(most, span->gather ? 0 : span->breaks);
     }
-    return 1000 * gathers / period + 2000 * (most + 1) / rounds;
+    return rounds / ((most + 1) / 2 + 1) < fewest_rounds(period) ? 1001 : 1000 * gathers / period;
 }
 
-/* Sites give the shortest period, as that of the longest prefix that has a few rounds (Knuth, Morris and Pratt).
- * Coordinates may then favour a multiple of it: two rounds for x / 2, or all those of a short inner loop. */
-static loop search(const hl_span_finder *finder, uint32_t *effort) {
-    state *self = finder->state;
-    loop best = {0};
-    uint32_t count = 0;
-    for (uint32_t border = 0; count < (best.covers == count ? MIN_SEARCH : MAX_SEARCH) && read_ahead(finder, count);) {
-        uint64_t site = self->records[count].site;
-        while (border && self->records[border].site != site)
-            border = self->borders[border];
-        border += count && self->records[border].site == site;
-        self->borders[++count] = (uint16_t)border;
-        if (count >= MIN_PACKETS && count >= MIN_ROUNDS * (count - border))
-            best = (loop){.period = (uint16_t)(count - border), .covers = count & 0x7fff};
-    }
-    *effort = count;
-    uint32_t shortest = best.period, longest = HL_MIN(best.covers / MIN_ROUNDS, MAX_MULTIPLE * shortest);
-    /* No period costs less than a span's start for all its rounds, and a multiple must be clearly better. */
-    for (uint32_t period = shortest, to_beat = UINT32_MAX; shortest && period <= longest; period += shortest) {
-        uint32_t rounds = HL_MIN(self->records[best.covers].at / self->records[period].at, SAMPLE_ROUNDS);
-        if (rounds < MIN_ROUNDS || 2000 / rounds >= to_beat)
+static bool is_good(uint32_t period, uint32_t rounds) {
+    return rounds >= GOOD_ROUNDS && period * rounds >= GOOD_PACKETS;
+}
+
+/* Reads ahead until `*count` records include that one. */
+static bool reach(const hl_span_finder *finder, uint32_t index, uint32_t *count) {
+    while (*count <= index && *count < MAX_SEARCH && read_ahead(finder, *count))
+        ++*count;
+    return index < *count;
+}
+
+/* The period of the sites from record `from` on: that of the longest prefix with a few rounds (Knuth, Morris and
+ * Pratt), or of the first that is good. */
+static loop search_sites(const hl_span_finder *finder, uint32_t from, uint32_t *count) {
+    const record *records = finder->state->records + from;
+    uint16_t *borders = finder->state->borders;
+    uint32_t period = 0, covered = 0;
+    for (uint32_t at = 0, border = 0; (at < MIN_SEARCH || covered < at) && reach(finder, from + at, count);) {
+        while (border && records[border].site != records[at].site)
+            border = borders[border];
+        border += at && records[border].site == records[at].site;
+        borders[++at] = (uint16_t)border;
+        if (at >= MIN_PACKETS && at >= MIN_ROUNDS * (at - border)) {
+            period = at - border;
+            covered = at;
+        } else if (period && is_good(period, covered / period)) {
             break;
-        uint32_t cost = mark_gathers(self, period, rounds);
-        *effort += period * rounds / 4;
-        if (cost >= to_beat)
-            continue;
-        to_beat = cost * 2 / 3;
-        best.period = (uint16_t)period;
-        best.has_gathers = false;
-        for (uint32_t i = 0; i < period; i++)
-            best.has_gathers |= self->records[i].gather;
+        }
+    }
+    return (loop){.period = (uint16_t)period, .rounds = (uint16_t)(period ? covered / period : 0)};
+}
+
+/* Coordinates may favour a multiple of the sites' period: two rounds for x / 2, or all those of a short inner loop. */
+static loop search(const hl_span_finder *finder, uint32_t *effort) {
+    record *spans = finder->state->records + ODD_START;
+    *effort = 0;
+    loop sites = search_sites(finder, ODD_START, effort);
+    if (!is_good(sites.period, sites.rounds)) {
+        spans -= ODD_START;
+        sites = search_sites(finder, 0, effort);
+    }
+    loop best = sites;
+    uint32_t bytes = spans[sites.period * sites.rounds].at - spans->at, least = UINT32_MAX;
+    for (uint32_t times = 1; least && times <= MAX_MULTIPLE && times * MIN_ROUNDS <= sites.rounds; times++) {
+        uint32_t period = times * sites.period, rounds = bytes / (spans[period].at - spans->at);
+        uint32_t share = mark_gathers(finder->state, spans, period, HL_MIN(rounds, SAMPLE_ROUNDS));
+        *effort += period * HL_MIN(rounds, SAMPLE_ROUNDS) / 4;
+        if (share < least) {
+            least = share;
+            best = (loop){.period = (uint16_t)period, .rounds = (uint16_t)rounds, .has_gathers = share};
+        }
     }
     return best;
 }
@@ -320,7 +349,7 @@ static bool try_loop(hl_span_finder *finder, loop known, uint64_t most) {
     if (!lanes)
         return false;
     size_t bytes = self->records[period].at, words = bytes / 4;
-    size_t fewest = HL_MAX(MIN_ROUNDS, (MIN_PACKETS + period - 1) / period);
+    size_t fewest = fewest_rounds(period);
     size_t rounds = HL_MIN(HL_MIN(most / period, HL_MAX_GROUP_LANES / lanes),
                            HL_MIN((size_t)(self->end - self->start) / bytes, HL_MAX(MAX_BYTES / bytes, fewest)));
     if (rounds < fewest)
@@ -330,7 +359,7 @@ static bool try_loop(hl_span_finder *finder, loop known, uint64_t most) {
         size_t sample = matching_words(self, words, HL_MIN(rounds, SAMPLE_ROUNDS)) / words;
         if (sample < fewest)
             return false;
-        mark_gathers(self, period, (uint32_t)sample);
+        mark_gathers(self, self->records, period, (uint32_t)sample);
     }
     expect_steps(self, period);
     size_t matching = matching_words(self, words, rounds);
@@ -341,6 +370,18 @@ static bool try_loop(hl_span_finder *finder, loop known, uint64_t most) {
     for (finder->pause = 0; self->records[finder->pause + 1].at <= matching % words * 4;)
         finder->pause++;
     return true;
+}
+
+/* Whether to search, after the loop that was known has been tried. One that is new has the first call on the ration,
+ * and one that might only be improved has the last. */
+static bool may_search(const state *self, loop known, bool found, uint64_t packets) {
+    uint64_t debt = hl_packets_until(packets, self->debt_paid_at);
+    if (!known.period)
+        return debt < MAX_DEBT;
+    if (found)
+        return !debt && !is_good(known.period, self->group.rounds);
+    /* The odd rounds at the ends of a row say nothing against the loop. */
+    return debt < MAX_DEBT / 4 && packets - self->last_group_end >= (uint64_t)MIN_ROUNDS * known.period;
 }
 
 const hl_event *hl_find_group(hl_span_finder *finder, hl_cursor *in, hl_event *first, uint64_t packets,
@@ -354,23 +395,24 @@ const hl_event *hl_find_group(hl_span_finder *finder, hl_cursor *in, hl_event *f
     self->first = *first;
     uint64_t key = hl_mix(site_of(first) * 31 + (first->scope ? first->scope->name : 0));
     loop *slot = &self->loops[key % LOOPS], known = slot->key == key >> 32 ? *slot : (loop){0};
-    bool found = known.period && try_loop(finder, known, most);
-    /* A loop that is new has the first call on the ration, and one that might only be improved has the last. */
-    uint64_t debt = hl_packets_until(packets, self->debt_paid_at);
-    if (found ? !debt && self->group.rounds < LONG_ROUNDS : debt < (known.period ? MAX_DEBT / 4 : MAX_DEBT)) {
+    bool found = try_loop(finder, known, most);
+    if (found && is_good(known.period, self->group.rounds)) {
+        slot->rounds = (uint16_t)self->group.rounds;
+    } else if (may_search(self, known, found, packets)) {
         uint32_t effort;
         loop other = search(finder, &effort);
         other.key = (uint32_t)(key >> 32);
         /* The tail of a loop, or the little of it that has been written yet, says less than the whole did. */
-        if (other.period && other.covers >= known.covers)
+        if (other.period && other.rounds >= known.rounds)
             *slot = other;
         else if (other.period)
-            slot->covers /= 2;
+            slot->rounds /= 2;
         bool was_found = found;
-        found = try_loop(finder, other.period ? (known = other) : known, most);
+        found = try_loop(finder, other, most) || (was_found && try_loop(finder, known, most));
         if (found && !was_found)
-            effort -= HL_MIN(effort, self->group.rounds * self->group.span_count);
-        self->debt_paid_at = packets + debt + (uint64_t)effort * SEARCH_COST;
+            effort = known.period ? effort - HL_MIN(effort, self->group.rounds * self->group.span_count) : 0;
+        self->debt_paid_at = HL_MAX(self->debt_paid_at, packets) + (uint64_t)effort * SEARCH_COST;
+        known = known.period ? known : other;
     }
     if (!found) {
         /* Whole rounds, so that the next try starts with the same site; more of them the longer nothing is found. */
