@@ -51,6 +51,8 @@ typedef struct hl_finder_state {
     const uint8_t *start, *end;
     hl_event first;
     uint64_t debt_paid_at, last_group_end; /* In the stream's packets. */
+    uint32_t matched; /* The records that were as the latest try expected. */
+    bool skipped_to_row;
     loop loops[LOOPS];
     record records[MAX_SEARCH + 1]; /* After the last that was read, one that has only `at`. */
     uint16_t borders[MAX_SEARCH + 1];
@@ -335,10 +337,11 @@ static size_t copy_spans(const hl_span_finder *finder, uint32_t period, size_t r
     return rounds;
 }
 
-/* Makes `group` of at most `most` packets, and returns whether it is worth having. Sets the pause to follow it. */
+/* Makes `group` of at most `most` packets, and returns whether it is worth having. */
 static bool try_loop(hl_span_finder *finder, loop known, uint64_t most) {
     state *self = finder->state;
     uint32_t period = known.period, lanes = 0;
+    self->matched = 0;
     for (uint32_t s = 0; s < period; s++) {
         const hl_event *access = read_ahead(finder, s);
         if (!access)
@@ -363,13 +366,26 @@ static bool try_loop(hl_span_finder *finder, loop known, uint64_t most) {
     }
     expect_steps(self, period);
     size_t matching = matching_words(self, words, rounds);
-    if (matching / words < fewest || (rounds = copy_spans(finder, period, matching / words)) < fewest)
+    uint32_t spans = 0;
+    while (self->records[spans + 1].at <= matching % words * 4)
+        spans++;
+    rounds = matching / words;
+    self->matched = (uint32_t)rounds * period + spans;
+    if (rounds < fewest || (rounds = copy_spans(finder, period, rounds)) < fewest)
         return false;
     self->group = (hl_span_group){self->spans, period, (uint32_t)rounds};
-    /* The next row starts where the pattern broke, even if that is within a round. */
-    for (finder->pause = 0; self->records[finder->pause + 1].at <= matching % words * 4;)
-        finder->pause++;
     return true;
+}
+
+/* After a try that failed: how many accesses after the first to let pass. */
+static uint32_t pause_after_failure(state *self, uint32_t period, uint64_t packets) {
+    /* The end of a row, so the next starts where it broke. Any two rounds match, whatever they are. */
+    self->skipped_to_row = !self->skipped_to_row && self->matched >= 3 * period;
+    if (self->skipped_to_row)
+        return self->matched - 1;
+    /* Whole rounds, so that the next try starts with the same site; more of them the longer nothing is found. */
+    uint32_t backoff = (uint32_t)HL_MIN((packets - self->last_group_end) / 32, MAX_PAUSE);
+    return (backoff / period + 1) * period - 1;
 }
 
 /* Whether to search, after the loop that was known has been tried. One that is new has the first call on the ration,
@@ -415,13 +431,13 @@ const hl_event *hl_find_group(hl_span_finder *finder, hl_cursor *in, hl_event *f
         known = known.period ? known : other;
     }
     if (!found) {
-        /* Whole rounds, so that the next try starts with the same site; more of them the longer nothing is found. */
-        uint32_t period = HL_MAX(known.period, 1);
-        uint32_t backoff = (uint32_t)HL_MIN((packets - self->last_group_end) / 32, MAX_PAUSE);
-        finder->pause = (backoff / period + 1) * period - 1;
+        finder->pause = pause_after_failure(self, HL_MAX(known.period, 1), packets);
         *first = self->first;
         return NULL;
     }
+    /* The next row starts where the pattern broke, even if that is within a round. */
+    finder->pause = self->matched % self->group.span_count;
+    self->skipped_to_row = false;
     self->event = hl_span_group_event(&self->group);
     self->last_group_end = packets + self->event.count;
     in->at += (size_t)self->group.rounds * self->records[self->group.span_count].at;

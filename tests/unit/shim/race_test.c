@@ -107,18 +107,25 @@ static uint64_t watch_program(hl_merge *merge, bool lossless) {
     const hl_stream *stream = hl_merge_stream(merge);
     uint64_t packets = stream->packets, lost = stream->lost;
     int32_t values[WORKERS * ROW] = {0};
+    hl_group_cursor cursor = {0};
     atomic_bool finished = false;
     pthread_t program;
     hl_merge_set_lossless(merge, lossless);
     assert_int_equal(pthread_create(&program, NULL, run_program, &finished), 0);
     for (bool last = false; !last;) {
         last = finished;
-        for (const hl_event *event; (event = hl_merge_next(merge, 0));)
+        for (const hl_event *event; (event = hl_merge_next(merge, UINT64_MAX));) {
             if (hl_is_access(event->kind))
                 check_access(event, values, lossless);
+            else if (event->kind == HL_SPAN_GROUP)
+                hl_group_cursor_start(&cursor, event->group);
+            while ((event = hl_group_cursor_next(&cursor, 0)))
+                check_access(event, values, lossless);
+        }
         hl_merge_wait(merge, HL_MILLISECOND);
     }
     pthread_join(program, NULL);
+    hl_group_cursor_fini(&cursor);
     assert_int_equal(stream->packets - packets + stream->lost - lost, EMITTED);
     return stream->lost - lost;
 }

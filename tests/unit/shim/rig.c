@@ -10,7 +10,7 @@ static char folder[] = "/tmp/hlive-test-XXXXXX";
 
 int rig_set_up(void **state) {
     (void)state;
-    if (!mkdtemp(folder) || setenv("XDG_RUNTIME_DIR", folder, 1) || setenv("HLIVE_RING_KB", "16", 1))
+    if (!mkdtemp(folder) || setenv("XDG_RUNTIME_DIR", folder, 1) || setenv("HLIVE_RING_KB", *state ? *state : "16", 1))
         return 1;
     unsetenv(HL_SESSION_VARIABLE);
     hl_shim_init();

@@ -4,7 +4,8 @@
 #include "monitor/relay/merge.h"
 #include "shim/halide_event.h"
 
-/* cmocka's group set-up and tear-down: a private run directory, and the smallest rings. */
+/* cmocka's group set-up and tear-down: a private run directory, and the smallest rings, or those of the
+ * HLIVE_RING_KB in `*state`. */
 int rig_set_up(void **state);
 int rig_tear_down(void **state);
 

@@ -4,7 +4,9 @@
 #include "monitor/export/perfetto.h"
 #include "monitor/source/file.h"
 #include "proto/recording/batch.h"
+#include "proto/recording/hlive.h"
 #include "proto/recording/recording.h"
+#include "tests/unit/support/grouped_file.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -46,14 +48,21 @@ void consume_source(hl_source *source) {
     };
     bool failed[HL_COUNT(sinks)] = {false};
     const hl_event *event;
+    hl_group_cursor cursor = {0};
+    source->groups_until = UINT64_MAX;
     for (size_t lanes = 0; lanes < MOST_LANES && source->next(source, &event, &error) == HL_NEXT_EVENT;) {
         lanes += event->lanes + 1U;
         hl_encoder_put(encoder, &source->stream, event);
-        if (event->kind != HL_NOTE)
+        if (event->kind == HL_SPAN_GROUP)
+            hl_group_cursor_start(&cursor, event->group);
+        else if (event->kind != HL_NOTE)
             hl_print_event(nowhere, &source->stream, event);
+        for (const hl_event *access; (access = hl_group_cursor_next(&cursor, 0)); lanes += access->lanes)
+            hl_print_event(nowhere, &source->stream, access);
         for (size_t i = 0; i < HL_COUNT(sinks); i++)
             failed[i] = failed[i] || !sinks[i]->put(sinks[i], &source->stream, event, &error);
     }
+    hl_group_cursor_fini(&cursor);
     check_decodes(encoder);
     for (size_t i = 0; i < HL_COUNT(sinks); i++)
         sinks[i]->close(sinks[i], &error);
@@ -70,6 +79,9 @@ void consume_file(const uint8_t *bytes, size_t size) {
     if (!source)
         abort();
     consume_source(source);
+    /* An .hltrace has no more lanes than bytes, so this is quick. */
+    if (size && *bytes != (uint8_t)*HL_HLIVE_MAGIC)
+        assert_groups_are_exact(path, UINT64_MAX, HL_ALL_VALUES);
     free(path);
     close(fd);
 }
