@@ -40,10 +40,10 @@ typedef struct loop {
 
 /* A record that was read ahead. Its places count bytes from the first record's start. */
 typedef struct record {
-    uint64_t site; /* A hash. */
+    uint64_t site;   /* A hash. */
+    uint64_t breaks; /* A bit for each round after which it changed its step. */
     uint32_t at, coords_at, value_at, value_end, used_end;
     uint16_t dims, listed; /* The latter is how many lanes have their coordinates in the record. */
-    uint32_t breaks;       /* The rounds in which it changed its step. */
     bool gather;
 } record;
 
@@ -51,7 +51,7 @@ typedef struct hl_finder_state {
     const uint8_t *start, *end;
     hl_event first;
     uint64_t debt_paid_at, last_group_end; /* In the stream's packets. */
-    uint32_t matched; /* The records that were as the latest try expected. */
+    uint32_t matched;                      /* The records that were as the latest try expected. */
     bool skipped_to_row;
     loop loops[LOOPS];
     record records[MAX_SEARCH + 1]; /* After the last that was read, one that has only `at`. */
@@ -132,25 +132,32 @@ static uint32_t fewest_rounds(uint32_t period) {
     return HL_MAX(MIN_ROUNDS, (MIN_PACKETS + period - 1) / period);
 }
 
+static uint32_t count_bits(uint64_t bits) {
+    return (uint32_t)__builtin_popcountll(bits);
+}
+
 /* Marks the gathers, and returns their share of the spans, in thousandths. The end of a row makes two breaks in every
  * span, and a clamp a few more. A gather breaks far more often than the steadiest span. If the others break too often
  * to make groups, the share is more than all. */
 static uint32_t mark_gathers(const state *self, record *spans, uint32_t period, uint32_t rounds) {
     size_t words = (spans[period].at - spans->at) / 4;
-    uint32_t least = UINT32_MAX, most = 0, gathers = 0;
+    uint32_t least = UINT32_MAX, gathers = 0;
     for (record *span = spans; span < spans + period; span++) {
         const uint32_t *coords = (const uint32_t *)(self->start + span->coords_at);
         span->breaks = 0;
         for (uint32_t round = 0; round + 2 < rounds; round++)
-            span->breaks += !keeps_step(span, coords + round * words, words);
-        least = HL_MIN(least, span->breaks);
+            span->breaks |= (uint64_t)!keeps_step(span, coords + round * words, words) << round;
+        least = HL_MIN(least, count_bits(span->breaks));
     }
+    uint64_t cuts = 0;
     for (record *span = spans; span < spans + period; span++) {
-        span->gather = span->breaks > 2 * least + 5 || (span->breaks > 2 && 2 * span->breaks > rounds - 2);
+        uint32_t breaks = count_bits(span->breaks);
+        span->gather = breaks > 2 * least + 5 || (breaks > 2 && 2 * breaks > rounds - 2);
         gathers += span->gather;
-        most = HL_MAX(most, span->gather ? 0 : span->breaks);
+        cuts |= span->gather ? 0 : span->breaks;
     }
-    return rounds / ((most + 1) / 2 + 1) < fewest_rounds(period) ? 1001 : 1000 * gathers / period;
+    uint32_t unbroken = rounds / ((count_bits(cuts) + 1) / 2 + 1);
+    return unbroken < fewest_rounds(period) ? 1001 : 1000 * gathers / period;
 }
 
 static bool is_good(uint32_t period, uint32_t rounds) {

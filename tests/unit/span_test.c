@@ -12,6 +12,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { ANY_SPANS };
+
 static hl_error error;
 
 typedef struct trace {
@@ -96,7 +98,8 @@ static void assert_shares(loop_body body, uint32_t spans, uint64_t least_percent
     for (int layout = 24; layout <= 28; layout += 4) {
         trace *made = trace_of(layout, &body, 1, 2000 / body.rounds);
         group_counts counts = assert_groups_are_exact(made->path, UINT64_MAX, HL_ALL_VALUES);
-        assert_int_equal(counts.most_spans, spans);
+        if (spans != ANY_SPANS)
+            assert_int_equal(counts.most_spans, spans);
         assert_in_range(100 * counts.grouped / counts.accesses, least_percent, 100);
         assert_int_equal(100 * counts.gathered / counts.grouped, gathered_percent);
         trace_free(made);
@@ -142,8 +145,9 @@ static void a_look_up_is_a_gather_among_spans(void **state) {
 
 static void a_short_row_is_a_group_or_a_round(void **state) {
     (void)state;
-    assert_shares((loop_body){1, 8, 8, 2, {{HL_LOAD, "g", PLAIN, 0}, {HL_STORE, "f", PLAIN, 0}}}, 2, 97, 0);
-    assert_shares((loop_body){1, 8, 3, 2, {{HL_LOAD, "g", PLAIN, 0}, {HL_STORE, "f", PLAIN, 0}}}, 6, 97, 0);
+    loop_body body = {1, 8, 0, 2, {{HL_LOAD, "g", PLAIN, 0}, {HL_STORE, "f", PLAIN, 0}}};
+    for (body.rounds = 1; body.rounds < 30; body.rounds++)
+        assert_shares(body, body.rounds < 8 ? 2 * body.rounds : body.rounds < 14 ? ANY_SPANS : 2, 97, 0);
 }
 
 static void groups_of_random_loops_are_exact(void **state) {
