@@ -1,19 +1,19 @@
 /* Reads an .hlive block by block, past damage, and up to where it was cut. */
 #include "monitor/source/file_parts.h"
 
+#include "monitor/source/file_ahead.h"
 #include "proto/recording/batch.h"
-#include "proto/recording/hlive.h"
 #include "proto/recording/snapshot.h"
 #include "proto/trace/resync.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <zstd.h>
 
 typedef struct hl_file_blocks {
-    ZSTD_DCtx *zstd;
-    hl_bytes unpacked;
+    uint32_t version;
+    hl_read_ahead *ahead; /* Gives a regular file's sound blocks. All else comes through the file's window, */
+    hl_block block;       /* and is unpacked here. */
     hl_decoder *decoder;
     /* Blocks decode straight into the source's stream, until there is a past or a jump to hide. From then on they
      * decode into `hidden`, and go through the resync. */
@@ -28,8 +28,8 @@ typedef struct hl_file_blocks {
 void hl_file_blocks_free(blocks *self) {
     if (!self)
         return;
-    ZSTD_freeDCtx(self->zstd);
-    free(self->unpacked.items);
+    hl_read_ahead_free(self->ahead);
+    hl_block_fini(&self->block);
     hl_decoder_free(self->decoder);
     hl_stream_fini(&self->hidden);
     hl_resync_fini(&self->resync);
@@ -64,26 +64,15 @@ static bool start_from(hl_file *file, const uint8_t *snapshot, size_t size, hl_e
     return true;
 }
 
-static bool open_block(hl_file *file, const hl_chunk *chunk, const uint8_t *body, hl_error *error) {
+static bool open_block(hl_file *file, const hl_block *block, hl_error *error) {
     blocks *self = file->blocks;
-    /* Asked first, so that a false size in a small file costs no memory. */
-    if (ZSTD_getFrameContentSize(body, chunk->size) != chunk->unpacked_size)
-        return hl_fail(error, "a block's size is not what its header says");
-    uint8_t *bytes = hl_bytes_room(&self->unpacked, chunk->unpacked_size);
-    size_t size = ZSTD_decompressDCtx(self->zstd, bytes, chunk->unpacked_size, body, chunk->size);
-    if (ZSTD_isError(size))
-        return hl_fail(error, "a block does not decompress: %s", ZSTD_getErrorName(size));
-    hl_cursor in = hl_cursor_over(bytes, size);
-    size_t snapshot_size = hl_cursor_below(&in, size);
-    const uint8_t *snapshot = hl_cursor_take(&in, snapshot_size);
-    if (in.bad)
-        return hl_fail(error, "a block is malformed");
-    if ((!self->begun || self->jumping || chunk->first_packet != self->stream->packets) &&
-        !start_from(file, snapshot, snapshot_size, error))
+    if ((!self->begun || self->jumping || block->chunk.first_packet != self->stream->packets) &&
+        !start_from(file, block->snapshot.at, hl_cursor_left(&block->snapshot), error))
         return false;
     self->begun = true;
     self->jumping = false;
-    return hl_decoder_open(self->decoder, self->stream, in.at, hl_cursor_left(&in), error);
+    hl_decoder_want_values(self->decoder, file->source.wanted_values);
+    return hl_decoder_open(self->decoder, self->stream, block->batch.at, hl_cursor_left(&block->batch), error);
 }
 
 static void start_damage(hl_file *file, size_t bad_bytes) {
@@ -103,7 +92,7 @@ static bool find_chunk(hl_file *file, hl_chunk *chunk) {
         if (hl_cursor_left(window) < sizeof *chunk || !hl_chunk_read(window->at, chunk) ||
             chunk->size > hl_cursor_left(window) - sizeof *chunk)
             return false;
-        if (hl_chunk_body_is_sound(chunk, window->at + sizeof *chunk))
+        if (hl_chunk_is_sound(chunk, window->at + sizeof *chunk, file->blocks->version))
             return true;
         if (!file->skipping && !file->blocks->begun && chunk->type == HL_CHUNK_BLOCK)
             file->blocks->damaged_start = chunk->first_packet;
@@ -150,8 +139,24 @@ static hl_next fail_at(hl_file *file, hl_error *error) {
     return HL_NEXT_ERROR;
 }
 
+static const hl_block *take_block_read_ahead(hl_file *file) {
+    uint64_t offset = hl_file_bytes_offset(&file->bytes);
+    if (!file->blocks->ahead || file->skipping)
+        return NULL;
+    const hl_block *block =
+        hl_read_ahead_take(file->blocks->ahead, offset, file->bytes.total, file->source.wanted_values);
+    if (!block || !hl_file_bytes_seek(&file->bytes, offset + sizeof(hl_chunk) + block->chunk.size))
+        return NULL;
+    file->source.bytes_read = file->bytes.read;
+    return block;
+}
+
 /* HL_NEXT_EVENT once a block is open, or with `*event` set as by `finish`. */
 static hl_next next_block(hl_file *file, const hl_event **event, hl_error *error) {
+    blocks *self = file->blocks;
+    const hl_block *ready = take_block_read_ahead(file);
+    if (ready)
+        return open_block(file, ready, error) ? HL_NEXT_EVENT : fail_at(file, error);
     for (hl_chunk chunk;;) {
         if (!find_chunk(file, &chunk)) {
             hl_next next = hl_file_more(file, true, error);
@@ -165,12 +170,15 @@ static hl_next next_block(hl_file *file, const hl_event **event, hl_error *error
         file->bytes.window.at = body + chunk.size;
         if (chunk.type == HL_CHUNK_INDEX)
             return finish(file, &chunk, event);
-        if (chunk.type == HL_CHUNK_BLOCK)
-            return open_block(file, &chunk, body, error) ? HL_NEXT_EVENT : fail_at(file, error);
+        if (chunk.type != HL_CHUNK_BLOCK)
+            continue;
+        bool ok = hl_block_unpack(&self->block, &chunk, body, self->version, file->source.wanted_values, error) &&
+                  open_block(file, &self->block, error);
+        return ok ? HL_NEXT_EVENT : fail_at(file, error);
     }
 }
 
-static HL_NOINLINE hl_next next_slowly(hl_source *source, const hl_event **event, hl_error *error) {
+static hl_next next_event(hl_source *source, const hl_event **event, hl_error *error) {
     hl_file *file = (hl_file *)source;
     blocks *self = file->blocks;
     for (;;) {
@@ -193,44 +201,17 @@ static HL_NOINLINE hl_next next_slowly(hl_source *source, const hl_event **event
     }
 }
 
-static hl_next next_event(hl_source *source, const hl_event **event, hl_error *error) {
-    hl_file *file = (hl_file *)source;
-    if (HL_UNLIKELY(file->blocks->stream != &source->stream || file->blocks->restating))
-        return next_slowly(source, event, error);
-    if (HL_UNLIKELY(!hl_decoder_next(file->blocks->decoder, source->groups_until, event, error)))
-        return fail_at(file, error);
-    return HL_LIKELY(*event) ? HL_NEXT_EVENT : next_slowly(source, event, error);
-}
-
-/* The index's body, which the caller frees, or NULL if the file has none that is sound. */
-static uint8_t *read_index(const hl_file_bytes *bytes, hl_chunk *chunk) {
-    hl_index_end end;
-    uint8_t header[sizeof *chunk];
-    if (bytes->compression || bytes->total < sizeof end ||
-        pread(bytes->fd, &end, sizeof end, (off_t)(bytes->total - sizeof end)) != sizeof end ||
-        pread(bytes->fd, header, sizeof header, (off_t)end.offset) != sizeof header || !hl_chunk_read(header, chunk) ||
-        chunk->type != HL_CHUNK_INDEX || end.offset + sizeof header + chunk->size != bytes->total)
-        return NULL;
-    uint8_t *body = hl_alloc(chunk->size + 1, 1);
-    if (pread(bytes->fd, body, chunk->size, (off_t)(end.offset + sizeof header)) == chunk->size &&
-        hl_chunk_body_is_sound(chunk, body))
-        return body;
-    free(body);
-    return NULL;
-}
-
 static void seek_by_index(hl_file *file) {
-    hl_chunk chunk;
-    uint8_t *body = read_index(&file->bytes, &chunk);
-    if (!body)
+    hl_index index;
+    if (!hl_index_read(file->bytes.fd, &index))
         return;
-    const hl_index_entry *entries = (const hl_index_entry *)body;
-    size_t count = chunk.size / sizeof *entries, found = 0;
-    while (found + 1 < count && entries[found + 1].first_packet - entries[0].first_packet < file->wanted)
+    const hl_index_entry *entries = index.entries;
+    size_t found = 0;
+    while (found + 1 < index.count && entries[found + 1].first_packet - entries[0].first_packet < file->wanted)
         found++;
     if (found && hl_file_bytes_seek(&file->bytes, entries[found].offset))
         file->source.stream.packets = entries[found].first_packet - entries[0].first_packet;
-    free(body);
+    free(index.entries);
 }
 
 hl_next hl_file_start_hlive(hl_file *file, const hl_event **event, hl_error *error) {
@@ -248,13 +229,14 @@ hl_next hl_file_start_hlive(hl_file *file, const hl_event **event, hl_error *err
         return HL_NEXT_ERROR;
     }
     blocks *self = file->blocks = hl_alloc(1, sizeof *self);
-    *self = (blocks){.zstd = ZSTD_createDCtx(), .decoder = hl_decoder_new(), .stream = &file->source.stream};
+    *self = (blocks){.version = header.version, .decoder = hl_decoder_new(), .stream = &file->source.stream};
     hl_stream_init(&self->hidden);
-    if (!self->zstd) {
-        hl_fail(error, "no memory to decompress %s", file->source.label);
-        return HL_NEXT_ERROR;
-    }
-    if (file->wanted)
+    hl_decoder_set_version(self->decoder, header.version);
+    /* Stdin may have been handed over in mid-file. */
+    if (file->bytes.regular && !file->bytes.compression &&
+        lseek(file->bytes.fd, 0, SEEK_CUR) == (off_t)file->bytes.read)
+        self->ahead = hl_read_ahead_new(file->bytes.fd, header.version);
+    if (self->ahead && file->wanted)
         seek_by_index(file);
     file->source.next = next_event;
     return next_event(&file->source, event, error);

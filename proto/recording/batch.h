@@ -1,6 +1,7 @@
-/* Batches: the one compact encoding of events, for the wire, the spool and the blocks of .hlive. An access takes
- * a byte, one more a dimension, and its value if that is news. Batches are not compressed, but made so that zstd at
- * level 1 or below does well on them.
+/* Batches: the one compact encoding of events, for the wire, the spool and the blocks of .hlive. A span, or a single
+ * access, takes a few bytes of code, and those of its values that are news. The stores' values follow the code, and
+ * the loads' come last, so a reader who wants fewer needs only a batch's start. Batches are not compressed, but made so
+ * that zstd at level 1 or below does well on them.
  *
  * A batch defines the names and threads that are new in it, and its predictors start afresh. So it decodes on a stream
  * that has had every batch before it, or that was read from a snapshot taken between the last batch's last event and
@@ -9,6 +10,7 @@
 #pragma once
 
 #include "proto/base/bytes.h"
+#include "proto/trace/span.h"
 #include "proto/trace/stream.h"
 
 /* No reader takes a larger batch. Finish one at a few MiB at the most; no event adds more than 8 MiB. */
@@ -25,31 +27,21 @@ size_t hl_encoder_put(hl_encoder *encoder, const hl_stream *stream, const hl_eve
 size_t hl_encoder_size(const hl_encoder *encoder);
 /* Appends the batch to `out` and starts the next. */
 void hl_encoder_finish(hl_encoder *encoder, hl_bytes *out);
-
-typedef struct hl_batch_info {
-    uint64_t first_packet; /* The stream's `packets` before the batch. */
-    uint64_t packets;      /* In the batch. */
-} hl_batch_info;
-
-/* Reads the header alone. */
-bool hl_batch_peek(const void *bytes, size_t size, hl_batch_info *info, hl_error *error);
-
-/* Appends a copy of a batch that opens, changed to follow on from `stream`. It then decodes there, if that has the
- * names and threads of the stream that it was made for, and the same scopes open in the same slots. */
-void hl_batch_move(const void *bytes, size_t size, const hl_stream *stream, hl_bytes *out);
+/* The same without copying the values: the stores' and the loads' are exchanged for the empty `values`. */
+void hl_encoder_finish_apart(hl_encoder *encoder, hl_bytes *out, hl_bytes values[2]);
 
 /* Trusts nothing: any bytes give an error, or events that are valid for the stream. */
 typedef struct hl_decoder hl_decoder;
 
 hl_decoder *hl_decoder_new(void);
 void hl_decoder_free(hl_decoder *decoder);
+/* Both hold from the next open. A new decoder gives all values, of batches in the newest version of .hlive. */
+void hl_decoder_want_values(hl_decoder *decoder, hl_wanted_values wanted);
+void hl_decoder_set_version(hl_decoder *decoder, uint32_t version);
 /* Starts on a batch, whose bytes must stay until the next open. Fails unless `stream` is where the batch starts. Only
  * the decoder may change the stream from then on. A new decoder is at the end of an empty batch. */
 bool hl_decoder_open(hl_decoder *decoder, hl_stream *stream, const void *bytes, size_t size, hl_error *error);
 /* Applies the next event to the stream and points `*event` at it, or sets it to NULL at the batch's end. It is
  * a group of spans only if that leaves the stream's `packets` at or below `groups_until`. */
 bool hl_decoder_next(hl_decoder *decoder, uint64_t groups_until, const hl_event **event, hl_error *error);
-/* In place of hl_decoder_next for a whole batch, and several times as fast. Neighbouring loads and stores that differ
- * only in coordinates and value may come as one, whose `count` is how many more it stands for. The coordinates of any
- * load or store mean nothing, and it may have no value. */
-bool hl_decoder_skip_accesses(hl_decoder *decoder, const hl_event **event, hl_error *error);
+#define hl_decoder_skip_accesses(decoder, event, error) hl_decoder_next(decoder, UINT64_MAX, event, error)

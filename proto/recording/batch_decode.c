@@ -1,38 +1,42 @@
 #include "proto/recording/batch_code.h"
 
-#include "proto/base/vec4.h"
 #include "proto/trace/value.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-typedef struct site site;
-/* The cursor is at the access's op. */
-typedef bool access_reader(hl_decoder *decoder, const hl_event **event, hl_error *error, site *known);
-
-struct site {
+typedef struct site {
     hl_event event;
-    access_reader *read;
-    uint32_t value_size, salt;
-    uint32_t steps;   /* In an access's code. */
-    uint32_t skipped; /* Accesses that have been passed over, and not yet told of. */
-    bool gathered;
-    uint32_t coords[HL_MAX_DIMS], pitches[HL_MAX_DIMS];
+    uint32_t value_size;
+    uint32_t row; /* How many coordinates each dimension has in the code. */
+    hl_placing placing;
+    uint32_t coords[HL_MAX_DIMS];
     int32_t strides[HL_MAX_DIMS];
-};
+} site;
 
 struct hl_decoder {
+    hl_wanted_values wanted;
+    bool is_v1; /* Then one column has all the values, and there are no groups. */
     hl_stream *stream;
-    hl_cursor code, times, values;
+    hl_cursor code, times, columns[2];
+    hl_cursor *values[2]; /* By kind: one of `columns`, or NULL if they are not wanted. */
+    uint32_t memory_mask;
     uint64_t end_packet;
     HL_ARRAY(site) sites;
-    site *by_op[256]; /* The sites whose op is their number, or NULL. */
-    site *skipped[HL_OP_FAR_SITE];
-    size_t skipped_count;
-    HL_ARRAY(uint32_t) coords;
     hl_event event;
     hl_batch_state state;
+    hl_memory memory;
+
+    /* The latest group, and what its spans point at. A single event may use the coordinates' room too. */
+    hl_group_cursor group;
+    hl_span spans[HL_MAX_SPANS];
+    int32_t strides[HL_MAX_SPANS][HL_MAX_DIMS], steps[HL_MAX_SPANS][HL_MAX_DIMS];
+    uint32_t coords[HL_MAX_GROUP_LANES * HL_MAX_DIMS];
+    uint8_t loaded[HL_MAX_GROUP_BYTES];
 };
+
+_Static_assert(HL_MAX_GROUP_LANES >= (int)HL_MAX_LANES && HL_MAX_GROUP_LANES * HL_MAX_DIMS >= HL_MAX_PACKET / 4,
+               "a group's room holds the coordinates of any other event");
 
 hl_decoder *hl_decoder_new(void) {
     return hl_alloc(1, sizeof(hl_decoder));
@@ -42,66 +46,51 @@ void hl_decoder_free(hl_decoder *decoder) {
     if (!decoder)
         return;
     free(decoder->sites.items);
-    free(decoder->coords.items);
+    hl_group_cursor_fini(&decoder->group);
     free(decoder);
+}
+
+void hl_decoder_want_values(hl_decoder *decoder, hl_wanted_values wanted) {
+    decoder->wanted = wanted;
+}
+
+void hl_decoder_set_version(hl_decoder *decoder, uint32_t version) {
+    decoder->is_v1 = version < 2;
 }
 
 static bool malformed(hl_error *error) {
     return hl_fail(error, "a batch of events is malformed");
 }
 
-static hl_batch_info read_info(hl_cursor *in) {
-    hl_batch_info info = {.first_packet = hl_cursor_varint(in)};
-    info.packets = hl_cursor_varint(in);
-    in->bad |= info.packets > hl_cursor_left(in) || info.first_packet > INT64_MAX;
-    return info;
-}
-
-bool hl_batch_peek(const void *bytes, size_t size, hl_batch_info *info, hl_error *error) {
-    hl_cursor in = hl_cursor_over(bytes, size);
-    *info = read_info(&in);
-    return !in.bad || malformed(error);
-}
-
-void hl_batch_move(const void *bytes, size_t size, const hl_stream *stream, hl_bytes *out) {
-    hl_cursor in = hl_cursor_over(bytes, size);
-    hl_batch_info info = read_info(&in);
-    hl_cursor_varint(&in);
-    hl_bytes_varint(out, stream->packets);
-    hl_bytes_varint(out, info.packets);
-    hl_bytes_varint(out, stream->scopes_begun);
-    hl_bytes_add(out, in.at, hl_cursor_left(&in));
-}
-
 bool hl_decoder_open(hl_decoder *decoder, hl_stream *stream, const void *bytes, size_t size, hl_error *error) {
-    hl_cursor in = hl_cursor_over(bytes, size), columns[3];
-    hl_batch_info info = read_info(&in);
+    hl_cursor in = hl_cursor_over(bytes, size);
+    hl_cursor *columns[] = {&decoder->code, &decoder->times, &decoder->columns[HL_STORE], &decoder->columns[HL_LOAD]};
+    uint64_t first_packet = hl_cursor_varint(&in), packets = hl_cursor_varint(&in);
     uint64_t first_scope = hl_cursor_varint(&in), sizes[HL_COUNT(columns)];
-    for (size_t i = 0; i < HL_COUNT(columns); i++)
+    size_t count = HL_COUNT(columns) - decoder->is_v1, needed = count - (decoder->is_v1 ? 0 : decoder->wanted);
+    for (size_t i = 0; i < count; i++)
         sizes[i] = hl_cursor_varint(&in);
     for (size_t i = 0; i < HL_COUNT(columns); i++) {
-        const uint8_t *column = hl_cursor_take(&in, sizes[i]);
-        columns[i] = hl_cursor_over(column, column ? sizes[i] : 0);
+        const uint8_t *column = i < needed ? hl_cursor_take(&in, sizes[i]) : NULL;
+        *columns[i] = hl_cursor_over(column, column ? sizes[i] : 0);
     }
-    decoder->stream = NULL;
-    decoder->code = (hl_cursor){0};
-    decoder->skipped_count = 0;
-    if (in.bad || size > HL_MAX_BATCH)
-        return malformed(error);
-    if (!sizes[0])
-        return true;
-    if (info.first_packet != stream->packets || first_scope != stream->scopes_begun)
-        return hl_fail(error, "a batch that starts at packet %" PRIu64 " does not follow on from packet %" PRIu64,
-                       info.first_packet, stream->packets);
-    decoder->stream = stream;
-    decoder->code = columns[0];
-    decoder->times = columns[1];
-    decoder->values = columns[2];
-    decoder->end_packet = info.first_packet + info.packets;
+    decoder->values[HL_STORE] = needed > 2 ? columns[2] : NULL;
+    decoder->values[HL_LOAD] = needed == count ? columns[count - 1] : NULL;
+    decoder->memory_mask = (1U << (decoder->is_v1 ? HL_MEMORY_BITS_V1 : HL_MEMORY_BITS)) - 1;
+    hl_group_cursor_start(&decoder->group, &(hl_span_group){0});
+    bool is_sound = !in.bad && size <= HL_MAX_BATCH && first_packet <= INT64_MAX;
+    bool follows = !sizes[0] || (first_packet == stream->packets && first_scope == stream->scopes_begun);
+    decoder->stream = is_sound && follows && sizes[0] ? stream : NULL;
+    if (!decoder->stream)
+        decoder->code = (hl_cursor){0};
+    decoder->end_packet = first_packet + packets;
     decoder->sites.count = 0;
-    memset(decoder->by_op, 0, sizeof decoder->by_op);
     memset(&decoder->state, 0, sizeof decoder->state);
-    return true;
+    if (!is_sound)
+        return malformed(error);
+    return follows ||
+           hl_fail(error, "a batch that starts at packet %" PRIu64 " does not follow on from packet %" PRIu64,
+                   first_packet, stream->packets);
 }
 
 HL_INLINE uint32_t short_step(uint8_t byte) {
@@ -116,127 +105,66 @@ HL_INLINE uint32_t read_step(hl_cursor *in) {
     return step ? (uint32_t)hl_value_read(step, sizeof(uint32_t)) : 0;
 }
 
-/* Whether so many steps come next, all short. */
-HL_INLINE bool are_short(const hl_cursor *in, size_t steps) {
-    if (steps > hl_cursor_left(in))
-        return false;
-    if (steps > 4)
-        return !memchr(in->at, HL_LONG_STEP, steps);
-    for (size_t i = 0; i < steps; i++)
-        if (HL_UNLIKELY(in->at[i] == HL_LONG_STEP))
-            return false;
-    return true;
+/* The rest of a gathered dimension, whose first lane is at `coords`. */
+static void read_row(hl_cursor *in, uint32_t *coords, size_t row) {
+    uint32_t coord = coords[0];
+    const uint8_t *steps = in->at;
+    if (row - 1 <= hl_cursor_left(in) && !memchr(steps, HL_LONG_STEP, row - 1)) {
+#pragma GCC unroll 4
+        for (size_t lane = 1; lane < row; lane++)
+            coords[lane] = coord += short_step(steps[lane - 1]);
+        in->at += row - 1;
+    } else {
+        for (size_t lane = 1; lane < row && !in->bad; lane++)
+            coords[lane] = coord += read_step(in);
+    }
 }
 
-static HL_NOINLINE uint32_t read_gathered(hl_decoder *decoder, site *known) {
-    hl_cursor in = decoder->code;
-    size_t lanes = known->event.lanes;
-    uint32_t place = known->salt;
-    in.bad |= known->steps > hl_cursor_left(&in);
-    if (HL_UNLIKELY(decoder->coords.capacity <= known->steps))
-        HL_RESERVE(decoder->coords, in.bad ? 1 : (size_t)known->steps + 1);
-    uint32_t *coords = decoder->coords.items;
-    known->event.coords = (const int32_t *)coords;
-    bool all_short = are_short(&in, known->steps);
-    for (size_t dim = 0; dim < known->event.dims && !in.bad; dim++, coords += lanes) {
-        uint32_t coord = known->coords[dim];
-        if (all_short) {
-#pragma GCC unroll 4
-            for (size_t lane = 0; lane < lanes; lane++)
-                coords[lane] = coord += short_step(in.at[lane]);
-            in.at += lanes;
-        } else {
-            for (size_t lane = 0; lane < lanes; lane++)
-                coords[lane] = coord += read_step(&in);
-        }
-        place += (known->coords[dim] = coords[0]) * known->pitches[dim];
+/* Returns the place of the first lane's element. */
+HL_INLINE uint32_t read_coords(hl_cursor *in, site *known, uint32_t *coords) {
+    uint32_t place = known->placing.salt;
+    for (size_t dim = 0, dims = known->event.dims, row = known->row; dim < dims; dim++, coords += row) {
+        place += (coords[0] = known->coords[dim] += read_step(in)) * known->placing.pitches[dim];
+        if (HL_UNLIKELY(row > 1))
+            read_row(in, coords, row);
     }
-    decoder->code = in;
     return place;
 }
 
-HL_INLINE bool hand_over(hl_decoder *decoder, const hl_event **event, site *known, const uint8_t *value) {
+/* NULL if there is none such. */
+HL_INLINE site *read_site_number(hl_decoder *decoder, unsigned op) {
+    size_t number = op % HL_OP_REMEMBERED;
+    if (HL_UNLIKELY(number == HL_OP_FAR_SITE)) {
+        const uint8_t *far = hl_cursor_take(&decoder->code, 2);
+        number = far ? hl_value_read(far, 2) : SIZE_MAX;
+    }
+    return number < decoder->sites.count ? &decoder->sites.items[number] : NULL;
+}
+
+HL_INLINE bool read_access(hl_decoder *decoder, unsigned op, const hl_event **event, hl_error *error) {
+    site *known = read_site_number(decoder, op);
+    if (HL_UNLIKELY(!known))
+        return malformed(error);
     hl_event *access = &known->event;
-    access->value = value;
+    uint32_t size = known->value_size, place = read_coords(&decoder->code, known, decoder->coords);
+    uint8_t *remembered = decoder->memory.bytes + (place & decoder->memory_mask);
+    hl_cursor *column = decoder->values[access->kind];
+    if (op & HL_OP_REMEMBERED) {
+        decoder->code.bad |= size > HL_MAX_REMEMBERED || (access->kind == HL_STORE && !decoder->is_v1);
+        access->value = column ? remembered : NULL;
+    } else if (column) {
+        if (HL_UNLIKELY(!(access->value = hl_cursor_take(column, size))))
+            return malformed(error);
+        if (decoder->values[HL_LOAD] && size <= HL_MAX_REMEMBERED)
+            memcpy(remembered, access->value, size);
+    }
     access->id = (int32_t)++decoder->state.id;
     access->thread = decoder->state.thread;
     access->scope = decoder->state.scope;
+    access->strides = known->row < access->lanes ? known->strides : NULL;
     decoder->stream->packets++;
     *event = access;
-    return true;
-}
-
-static HL_NOINLINE bool read_any_access(hl_decoder *decoder, const hl_event **event, hl_error *error, site *known) {
-    unsigned op = hl_cursor_byte(&decoder->code);
-    if (op % HL_OP_REMEMBERED == HL_OP_FAR_SITE)
-        hl_cursor_take(&decoder->code, 2);
-    uint32_t place = known->gathered ? read_gathered(decoder, known) : known->salt;
-    hl_cursor in = {decoder->code.at, decoder->code.end, decoder->code.bad};
-    for (size_t dim = 0, dims = known->gathered ? 0 : known->event.dims; dim < dims; dim++)
-        place += (known->coords[dim] += read_step(&in)) * known->pitches[dim];
-    decoder->code.at = in.at;
-    bool remembered = op & HL_OP_REMEMBERED, fits = known->value_size <= HL_MAX_REMEMBERED;
-    uint8_t *memory = decoder->state.memory + place % HL_MEMORY;
-    const uint8_t *value = remembered ? memory : hl_cursor_take(&decoder->values, known->value_size);
-    if (HL_UNLIKELY(!value || in.bad || (remembered && !fits)))
-        return malformed(error);
-    if (!remembered && fits)
-        hl_vec4_copy(memory, value, known->value_size);
-    return hand_over(decoder, event, known, value);
-}
-
-HL_INLINE bool read_scalar(hl_decoder *decoder, const hl_event **event, hl_error *error, site *known, uint32_t dims,
-                           uint32_t size) {
-    const uint8_t *op = decoder->code.at, *news = decoder->values.at;
-    if (HL_UNLIKELY(hl_cursor_left(&decoder->code) <= dims || hl_cursor_left(&decoder->values) < size))
-        return read_any_access(decoder, event, error, known);
-#pragma GCC unroll 4
-    for (uint32_t dim = 0; dim < dims; dim++)
-        if (HL_UNLIKELY(op[1 + dim] == HL_LONG_STEP))
-            return read_any_access(decoder, event, error, known);
-    uint32_t place = known->salt;
-#pragma GCC unroll 4
-    for (uint32_t dim = 0; dim < dims; dim++) {
-        uint32_t coord = known->coords[dim] + short_step(op[1 + dim]);
-        known->coords[dim] = coord;
-        place += coord * hl_memory_pitch(dim, size);
-    }
-    uint8_t *memory = decoder->state.memory + place % HL_MEMORY;
-    decoder->code.at = op + 1 + dims;
-    if (!(*op & HL_OP_REMEMBERED)) {
-        decoder->values.at = news + size;
-        memcpy(memory, news, size);
-    }
-    return hand_over(decoder, event, known, memory);
-}
-
-#define DEFINE_READER(dims, size)                                                                                      \
-    static bool read_##dims##_##size(hl_decoder *decoder, const hl_event **event, hl_error *error, site *known) {      \
-        return read_scalar(decoder, event, error, known, dims, size);                                                  \
-    }
-HL_COMMON_SCALARS(DEFINE_READER)
-
-static access_reader *reader_for(const site *known) {
-#define LIST_READER(dims, size) [dims][size] = read_##dims##_##size,
-    static access_reader *const readers[HL_MAX_DIMS + 1][9] = {HL_COMMON_SCALARS(LIST_READER)};
-    access_reader *special = known->event.lanes == 1 ? readers[known->event.dims][known->value_size] : NULL;
-    return special ? special : read_any_access;
-}
-
-static void add_site(hl_decoder *decoder, const site *fresh) {
-    if (decoder->sites.count == HL_BATCH_SITES) {
-        decoder->sites.count = 0;
-        memset(decoder->by_op, 0, sizeof decoder->by_op);
-    }
-    bool moves = decoder->sites.count == decoder->sites.capacity;
-    HL_PUSH(decoder->sites, *fresh);
-    for (size_t i = moves ? 0 : decoder->sites.count - 1; i < decoder->sites.count; i++) {
-        site *known = &decoder->sites.items[i];
-        known->event.coords = (const int32_t *)known->coords;
-        known->event.strides = known->event.lanes > 1 && !known->gathered ? known->strides : NULL;
-        if (i < HL_OP_FAR_SITE)
-            decoder->by_op[i] = decoder->by_op[i + HL_OP_REMEMBERED] = known;
-    }
+    return HL_LIKELY(!decoder->code.bad) || malformed(error);
 }
 
 static int32_t read_parent(hl_decoder *decoder) {
@@ -267,15 +195,15 @@ static void read_site(hl_decoder *decoder) {
         !hl_type_is_valid(access->type) || !access->lanes || access->value_index < 0 || (access->flags & HL_IMPLIED);
     if (in->bad)
         return;
-    /* One lane reads the same either way, and the scalars' readers count on the coordinates being the site's own. */
-    fresh.gathered = form & 2 && access->lanes > 1;
-    fresh.value_size = (uint32_t)(access->lanes * hl_type_bytes(access->type));
-    fresh.steps = access->dims * (fresh.gathered ? access->lanes : 1U);
-    fresh.salt = hl_memory_salt(access->name, access->value_index);
-    for (uint32_t dim = 0; dim < access->dims; dim++)
-        fresh.pitches[dim] = hl_memory_pitch(dim, (uint32_t)hl_type_bytes(access->type));
-    fresh.read = reader_for(&fresh);
-    add_site(decoder, &fresh);
+    access->coords = (const int32_t *)decoder->coords;
+    fresh.row = form & 2 ? access->lanes : 1;
+    fresh.value_size = (uint32_t)hl_access_value_bytes(access);
+    fresh.placing = hl_placing_of(access, decoder->is_v1 ? HL_MEMORY_BITS_V1 : HL_MEMORY_BITS);
+    /* The memory is large, so a batch clears it only if it comes to need it. */
+    if (!decoder->sites.count && decoder->values[HL_LOAD])
+        memset(decoder->memory.bytes, 0, decoder->memory_mask + 1 + HL_MAX_REMEMBERED);
+    decoder->sites.count %= HL_BATCH_SITES;
+    HL_PUSH(decoder->sites, fresh);
 }
 
 static void read_site_field(hl_decoder *decoder, unsigned op) {
@@ -316,14 +244,13 @@ static void read_scope(hl_decoder *decoder) {
 
 static void read_bounds(hl_decoder *decoder, hl_event *event) {
     event->coord_count = hl_cursor_below(&decoder->code, HL_MIN(hl_cursor_left(&decoder->code), HL_MAX_PACKET / 4));
-    HL_RESERVE(decoder->coords, (size_t)event->coord_count + 1);
     uint32_t *last = hl_bounds_row(&decoder->state, event);
     for (uint32_t i = 0; i < event->coord_count; i++)
-        decoder->coords.items[i] = last[i % HL_BOUNDS_COLUMNS] += read_step(&decoder->code);
-    event->coords = (const int32_t *)decoder->coords.items;
+        decoder->coords[i] = last[i % HL_BOUNDS_COLUMNS] += read_step(&decoder->code);
+    event->coords = (const int32_t *)decoder->coords;
 }
 
-static bool read_other(hl_decoder *decoder, hl_error *error) {
+static HL_NOINLINE bool read_other(hl_decoder *decoder, hl_error *error) {
     hl_cursor *in = &decoder->code;
     hl_batch_state *state = &decoder->state;
     hl_event *event = &decoder->event;
@@ -344,11 +271,12 @@ static bool read_other(hl_decoder *decoder, hl_error *error) {
         event->text = "";
     if (has & HL_HAS_COUNT)
         event->count = hl_cursor_varint(in);
+    hl_cursor *values = decoder->is_v1 ? decoder->values[HL_STORE] : in;
     if (has & HL_HAS_VALUE)
-        event->value = hl_cursor_take(&decoder->values, event->lanes * hl_type_bytes(event->type));
+        event->value = hl_cursor_take(values, hl_access_value_bytes(event));
     if (has & HL_HAS_TIME)
         event->time = state->time += (uint64_t)hl_cursor_signed(&decoder->times);
-    if (in->bad || decoder->times.bad || decoder->values.bad || hl_is_access(event->kind) ||
+    if (in->bad || decoder->times.bad || values->bad || hl_is_access(event->kind) ||
         (hl_is_end(event->kind) && event->scope && event->scope->kind + 1 != event->kind))
         return malformed(error);
     if (!hl_stream_apply(decoder->stream, event, error))
@@ -358,7 +286,7 @@ static bool read_other(hl_decoder *decoder, hl_error *error) {
     return true;
 }
 
-static bool read_setting(hl_decoder *decoder, unsigned op, hl_error *error) {
+static HL_NOINLINE bool read_setting(hl_decoder *decoder, unsigned op, hl_error *error) {
     hl_cursor *in = &decoder->code;
     switch (op) {
     case HL_OP_SITE:
@@ -389,70 +317,104 @@ static bool read_setting(hl_decoder *decoder, unsigned op, hl_error *error) {
     }
 }
 
-static HL_NOINLINE bool next_slowly(hl_decoder *decoder, const hl_event **event, hl_error *error) {
-    hl_cursor *in = &decoder->code;
-    *event = NULL;
-    while (hl_cursor_left(in) && !in->bad) {
-        size_t number = *in->at % HL_OP_REMEMBERED;
-        if (number <= HL_OP_FAR_SITE) {
-            if (number == HL_OP_FAR_SITE)
-                number = hl_cursor_left(in) > 2 ? hl_value_read(in->at + 1, 2) : SIZE_MAX;
-            if (number >= decoder->sites.count)
-                return malformed(error);
-            return read_any_access(decoder, event, error, &decoder->sites.items[number]);
-        }
-        unsigned op = hl_cursor_byte(in);
-        if (op == HL_OP_EVENT) {
-            *event = &decoder->event;
-            return read_other(decoder, error);
-        }
-        if (!read_setting(decoder, op, error))
-            return false;
+/* Runs of values that the memory has, and of new ones, in turn. They are put together at `room` unless all are new. */
+static const uint8_t *read_loaded(hl_decoder *decoder, size_t count, uint8_t *room) {
+    hl_cursor *in = decoder->values[HL_LOAD];
+    size_t size = decoder->memory.value_bytes, done = hl_cursor_below(in, count + 1);
+    for (bool is_first = true;; is_first = false) {
+        size_t fresh = done < count ? hl_cursor_below(in, count - done + 1) : 0;
+        const uint8_t *values = hl_cursor_take(in, fresh * size);
+        if (in->bad || (done < count && !fresh))
+            return NULL;
+        const uint8_t *recalled = is_first && fresh < count ? hl_memory_recall(&decoder->memory, count, room) : room;
+        if (recalled != room)
+            memcpy(room, recalled, count * size);
+        hl_memory_store(&decoder->memory, done, fresh, values);
+        if (fresh == count)
+            return values;
+        memcpy(room + done * size, values, fresh * size);
+        if ((done += fresh) == count)
+            return room;
+        done += hl_cursor_below(in, count - done + 1);
     }
-    if (in->bad || (decoder->stream && decoder->stream->packets != decoder->end_packet))
+}
+
+static bool read_span_values(hl_decoder *decoder, const site *known, hl_span *span, uint32_t rounds, uint8_t *room) {
+    hl_event *first = &span->first;
+    size_t count = (size_t)first->lanes * rounds;
+    if (decoder->values[HL_LOAD])
+        hl_memory_aim(&decoder->memory, &known->placing, span, rounds);
+    if (first->kind == HL_LOAD)
+        return (first->value = read_loaded(decoder, count, room));
+    first->value = hl_cursor_take(decoder->values[HL_STORE], (size_t)known->value_size * rounds);
+    if (first->value && decoder->values[HL_LOAD])
+        hl_memory_store(&decoder->memory, 0, count, first->value);
+    return first->value;
+}
+
+/* `*lanes` is how many the group's earlier spans have in all, which says where this one's room starts. */
+static bool read_span(hl_decoder *decoder, uint32_t index, uint32_t rounds, size_t *lanes, uint32_t **coords) {
+    hl_cursor *in = &decoder->code;
+    unsigned op;
+    while ((op = hl_cursor_byte(in)) >= HL_OP_SITE && op <= HL_OP_STRIDES && !in->bad)
+        op == HL_OP_SITE ? read_site(decoder) : read_site_field(decoder, op);
+    site *known = op % HL_OP_LISTED <= HL_OP_FAR_SITE ? read_site_number(decoder, op) : NULL;
+    uint8_t *room = decoder->loaded + *lanes * 8;
+    if (in->bad || !known || known->event.text || (*lanes += (size_t)known->event.lanes * rounds) > HL_MAX_GROUP_LANES)
+        return false;
+    hl_span *span = &decoder->spans[index];
+    hl_event *first = &span->first;
+    *span = (hl_span){known->event, op & HL_OP_LISTED ? NULL : decoder->steps[index]};
+    first->id = (int32_t)(decoder->state.id + 1 + index);
+    first->thread = decoder->state.thread;
+    first->scope = decoder->state.scope;
+    first->coords = (const int32_t *)*coords;
+    first->strides =
+        known->row < first->lanes ? memcpy(decoder->strides[index], known->strides, sizeof known->strides) : NULL;
+    first->value = NULL;
+    size_t numbers = hl_access_coord_count(first);
+    for (uint32_t round = 0; numbers && round < (span->steps ? 1 : rounds) && !in->bad; round++, *coords += numbers)
+        read_coords(in, known, *coords);
+    for (size_t dim = 0; span->steps && dim < first->dims; dim++)
+        decoder->steps[index][dim] = (int32_t)read_step(in);
+    return !in->bad && (!decoder->values[first->kind] || read_span_values(decoder, known, span, rounds, room));
+}
+
+static HL_NOINLINE bool read_group(hl_decoder *decoder, hl_error *error) {
+    hl_span_group group = {decoder->spans, hl_cursor_below(&decoder->code, HL_MAX_SPANS + 1), 0};
+    group.rounds = hl_cursor_below(&decoder->code, HL_MAX_GROUP_LANES + 1);
+    size_t lanes = 0;
+    uint32_t *coords = decoder->coords;
+    bool ok = !decoder->is_v1 && group.span_count && group.rounds > 1;
+    for (uint32_t s = 0; ok && s < group.span_count; s++)
+        ok = read_span(decoder, s, group.rounds, &lanes, &coords);
+    if (!ok)
         return malformed(error);
-    decoder->stream = NULL;
+    decoder->state.id += group.span_count * group.rounds;
+    hl_group_cursor_start(&decoder->group, &group);
     return true;
 }
 
 bool hl_decoder_next(hl_decoder *decoder, uint64_t groups_until, const hl_event **event, hl_error *error) {
-    (void)groups_until;
-    site *known = hl_cursor_left(&decoder->code) ? decoder->by_op[*decoder->code.at] : NULL;
-    return HL_LIKELY(known) ? known->read(decoder, event, error, known) : next_slowly(decoder, event, error);
-}
-
-static void skip_accesses(hl_decoder *decoder) {
-    hl_cursor in = decoder->code;
-    size_t value_bytes = 0;
-    for (site *known; in.at < in.end && (known = decoder->by_op[*in.at]);) {
-        value_bytes += *in.at++ & HL_OP_REMEMBERED ? 0 : known->value_size;
-        if (HL_LIKELY(are_short(&in, known->steps)))
-            in.at += known->steps;
-        else
-            for (size_t i = 0; i < known->steps && !in.bad; i++)
-                read_step(&in);
-        if (HL_UNLIKELY(!known->skipped++))
-            decoder->skipped[decoder->skipped_count++] = known;
+    hl_cursor *in = &decoder->code;
+    while (hl_group_cursor_is_done(&decoder->group)) {
+        if (HL_UNLIKELY(!hl_cursor_left(in) || in->bad)) {
+            *event = NULL;
+            bool ok = !in->bad && (!decoder->stream || decoder->stream->packets == decoder->end_packet);
+            decoder->stream = NULL;
+            return ok || malformed(error);
+        }
+        unsigned op = *in->at++;
+        if (op % HL_OP_REMEMBERED <= HL_OP_FAR_SITE)
+            return read_access(decoder, op, event, error);
+        if (op == HL_OP_EVENT) {
+            *event = &decoder->event;
+            return read_other(decoder, error);
+        }
+        if (!(op == HL_OP_GROUP ? read_group(decoder, error) : read_setting(decoder, op, error)))
+            return false;
     }
-    in.bad |= !hl_cursor_take(&decoder->values, value_bytes) && value_bytes;
-    decoder->code = in;
-}
-
-bool hl_decoder_skip_accesses(hl_decoder *decoder, const hl_event **event, hl_error *error) {
-    if (!decoder->skipped_count)
-        skip_accesses(decoder);
-    if (decoder->code.bad || !decoder->skipped_count)
-        return next_slowly(decoder, event, error);
-    site *known = decoder->skipped[--decoder->skipped_count];
-    uint32_t more = known->skipped - 1;
-    known->skipped = 0;
-    decoder->state.id += more;
-    decoder->stream->packets += more;
-    hand_over(decoder, event, known, NULL);
-    decoder->event = known->event;
-    decoder->event.coords = (const int32_t *)known->coords;
-    decoder->event.strides = known->event.lanes > 1 ? known->strides : NULL;
-    decoder->event.count = more;
-    *event = &decoder->event;
+    *event = hl_group_cursor_next(&decoder->group, hl_packets_until(decoder->stream->packets, groups_until));
+    decoder->stream->packets += hl_event_packets(*event);
     return true;
 }

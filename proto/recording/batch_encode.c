@@ -1,6 +1,7 @@
-#include "proto/recording/batch_access.h"
+#include "proto/recording/batch_code.h"
 
-#include "proto/trace/span.h"
+#include "proto/base/vec4.h"
+#include "proto/trace/value.h"
 
 #include <stdlib.h>
 
@@ -9,17 +10,31 @@ enum { TABLE_BITS = 15, RECENT_SITES = 1024, GATHERED = 1 << 30 };
 /* The first eight bytes of an event are its kind, flags, type, lanes and dimensions. */
 _Static_assert(offsetof(hl_event, name) == 8, "a site's key starts with the event's first eight bytes");
 
+typedef struct site_key {
+    uint64_t form, func;
+} site_key;
+
+typedef struct site {
+    site_key key;
+    int32_t parent;
+    uint32_t number, dims, value_size;
+    uint32_t row; /* How many coordinates each dimension has in the code. */
+    hl_placing placing;
+    uint32_t coords[HL_MAX_DIMS];
+    int32_t strides[HL_MAX_DIMS];
+} site;
+
 struct hl_encoder {
-    hl_bytes code, times, values;
+    hl_bytes code, times, values[2]; /* The last by kind. */
     uint64_t first_packet, first_scope, packets;
     size_t names_sent, threads_sent;
     HL_ARRAY(site) sites;            /* By number plus one; the first matches nothing. */
     site *recent[RECENT_SITES];      /* The last site found, by a quicker hash. */
     uint16_t table[1 << TABLE_BITS]; /* Indices into `sites` by hash, probed linearly. */
     hl_batch_state state;
+    hl_memory memory;
+    uint8_t recalled[HL_MAX_GROUP_BYTES];
 };
-
-#define FORM_OF(dims, size) ((dims)*3 - 2 + (size) / 2)
 
 static void forget_recent(hl_encoder *encoder) {
     for (size_t i = 0; i < RECENT_SITES; i++)
@@ -45,30 +60,51 @@ void hl_encoder_free(hl_encoder *encoder) {
         return;
     free(encoder->code.items);
     free(encoder->times.items);
-    free(encoder->values.items);
+    free(encoder->values[HL_LOAD].items);
+    free(encoder->values[HL_STORE].items);
     free(encoder->sites.items);
     free(encoder);
 }
 
 size_t hl_encoder_size(const hl_encoder *encoder) {
-    return encoder->code.count + encoder->times.count + encoder->values.count;
+    return encoder->code.count + encoder->times.count + encoder->values[HL_LOAD].count +
+           encoder->values[HL_STORE].count;
 }
 
-void hl_encoder_finish(hl_encoder *encoder, hl_bytes *out) {
-    hl_bytes *columns[] = {&encoder->code, &encoder->times, &encoder->values};
-    hl_bytes_varint(out, encoder->first_packet);
-    hl_bytes_varint(out, encoder->packets);
-    hl_bytes_varint(out, encoder->first_scope);
-    for (size_t i = 0; i < HL_COUNT(columns); i++)
-        hl_bytes_varint(out, columns[i]->count);
-    for (size_t i = 0; i < HL_COUNT(columns); i++) {
-        hl_bytes_add(out, columns[i]->items, columns[i]->count);
-        columns[i]->count = 0;
-    }
+static void move_column(hl_bytes *column, hl_bytes *out) {
+    hl_bytes_add(out, column->items, column->count);
+    column->count = 0;
+}
+
+static void finish_but_for_values(hl_encoder *encoder, hl_bytes *out) {
+    const uint64_t header[] = {encoder->first_packet,         encoder->packets,     encoder->first_scope,
+                               encoder->code.count,           encoder->times.count, encoder->values[HL_STORE].count,
+                               encoder->values[HL_LOAD].count};
+    for (size_t i = 0; i < HL_COUNT(header); i++)
+        hl_bytes_varint(out, header[i]);
+    move_column(&encoder->code, out);
+    move_column(&encoder->times, out);
+    /* The memory is large, and a batch of scopes alone has left it as it was. */
+    if (encoder->sites.count > 1)
+        memset(encoder->memory.bytes, 0, sizeof encoder->memory.bytes);
     encoder->first_packet += encoder->packets;
     encoder->packets = 0;
     forget_sites(encoder);
     memset(&encoder->state, 0, sizeof encoder->state);
+}
+
+void hl_encoder_finish(hl_encoder *encoder, hl_bytes *out) {
+    finish_but_for_values(encoder, out);
+    move_column(&encoder->values[HL_STORE], out);
+    move_column(&encoder->values[HL_LOAD], out);
+}
+
+void hl_encoder_finish_apart(hl_encoder *encoder, hl_bytes *out, hl_bytes values[2]) {
+    finish_but_for_values(encoder, out);
+    hl_bytes spare[] = {values[0], values[1]};
+    values[0] = encoder->values[HL_STORE];
+    values[1] = encoder->values[HL_LOAD];
+    memcpy(encoder->values, spare, sizeof spare);
 }
 
 static void write_op(hl_encoder *encoder, unsigned op, uint64_t argument) {
@@ -78,7 +114,7 @@ static void write_op(hl_encoder *encoder, unsigned op, uint64_t argument) {
 
 static void write_news(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
     if (!encoder->code.count) {
-        encoder->first_packet = stream->packets - hl_is_packet(event);
+        encoder->first_packet = stream->packets - hl_event_packets(event);
         encoder->first_scope = stream->scopes_begun - hl_is_begin(event->kind);
     }
     for (; encoder->names_sent < stream->names.count; encoder->names_sent++) {
@@ -102,6 +138,7 @@ static void write_context(hl_encoder *encoder, const hl_event *event, const hl_s
     if ((uint32_t)event->id != state->id + 1) {
         hl_bytes_byte(&encoder->code, HL_OP_ID);
         hl_bytes_signed(&encoder->code, (int32_t)((uint32_t)event->id - state->id - 1));
+        state->id = (uint32_t)event->id - 1;
     }
 }
 
@@ -109,13 +146,23 @@ static void write_context(hl_encoder *encoder, const hl_event *event, const hl_s
 static void write_parent(hl_encoder *encoder, const hl_event *event) {
     const hl_scope *scope = encoder->state.scope;
     bool is_scope = event->parent == (scope ? scope->id : 0);
-    hl_bytes_varint(&encoder->code, is_scope ? 0 : (uint64_t)((uint32_t)event->id - (uint32_t)event->parent) + 1);
+    hl_bytes_varint(&encoder->code, is_scope ? 0 : (uint64_t)(encoder->state.id + 1 - (uint32_t)event->parent) + 1);
 }
 
 static void write_type(hl_encoder *encoder, const hl_event *event) {
     hl_bytes_byte(&encoder->code, event->type.code);
     hl_bytes_byte(&encoder->code, event->type.bits);
     hl_bytes_varint(&encoder->code, event->lanes);
+}
+
+HL_INLINE uint8_t *write_step(uint8_t *at, uint32_t step) {
+    if (HL_LIKELY(step + 127 < 255)) {
+        *at = (uint8_t)step;
+        return at + 1;
+    }
+    *at = HL_LONG_STEP;
+    memcpy(at + 1, &step, sizeof step);
+    return at + 1 + sizeof step;
 }
 
 static void write_bounds(hl_encoder *encoder, const hl_event *event) {
@@ -152,7 +199,7 @@ static void put_other(hl_encoder *encoder, const hl_stream *stream, const hl_eve
     if (has & HL_HAS_COUNT)
         hl_bytes_varint(code, event->count);
     if (event->value)
-        hl_bytes_add(&encoder->values, event->value, event->lanes * hl_type_bytes(event->type));
+        hl_bytes_add(code, event->value, event->lanes * hl_type_bytes(event->type));
     if (has & HL_HAS_TIME) {
         hl_bytes_signed(&encoder->times, (int64_t)(event->time - encoder->state.time));
         encoder->state.time = event->time;
@@ -160,53 +207,6 @@ static void put_other(hl_encoder *encoder, const hl_stream *stream, const hl_eve
     encoder->state.id = (uint32_t)event->id;
     encoder->state.scope = hl_scope_after(event);
     encoder->packets += hl_is_packet(event);
-}
-
-/* With room for that many bytes of coordinates and of values. A step can take five bytes. */
-HL_INLINE pen take_pen(hl_encoder *encoder, size_t coord_bytes, size_t value_bytes) {
-    return (pen){hl_bytes_room(&encoder->code, 8 + coord_bytes + coord_bytes / 4),
-                 hl_bytes_room(&encoder->values, value_bytes)};
-}
-
-HL_INLINE size_t put_pen_down(hl_encoder *encoder, pen at) {
-    encoder->code.count = (size_t)(at.code - encoder->code.items);
-    encoder->values.count = (size_t)(at.values - encoder->values.items);
-    return hl_encoder_size(encoder);
-}
-
-static HL_NOINLINE size_t write_any_access(hl_encoder *encoder, site *known, const hl_event *access) {
-    if (known->strided && !has_strides(known, access->strides)) {
-        write_op(encoder, HL_OP_STRIDES, known->number);
-        for (unsigned dim = 0; dim < access->dims; dim++)
-            hl_bytes_signed(&encoder->code, known->strides[dim] = access->strides[dim]);
-    }
-    pen to = take_pen(encoder, sizeof(int32_t) * known->dims * known->row, known->value_size);
-    return put_pen_down(
-        encoder, write_access(to, encoder->state.memory, known, (const uint32_t *)access->coords, access->value));
-}
-
-HL_INLINE size_t write_scalar(hl_encoder *encoder, site *known, const hl_event *access, uint32_t dims, uint32_t size) {
-    if (HL_UNLIKELY(encoder->code.count + 8 > encoder->code.capacity ||
-                    encoder->values.count + 8 > encoder->values.capacity))
-        return write_any_access(encoder, known, access);
-    pen to = {encoder->code.items + encoder->code.count, encoder->values.items + encoder->values.count};
-    if (HL_UNLIKELY(!write_short_steps(&to, encoder->state.memory, known, (const uint32_t *)access->coords,
-                                       access->value, dims, size)))
-        return write_any_access(encoder, known, access);
-    return put_pen_down(encoder, to);
-}
-
-#define DEFINE_WRITER(dims, size)                                                                                      \
-    static size_t write_##dims##_##size(hl_encoder *encoder, site *known, const hl_event *access) {                    \
-        return write_scalar(encoder, known, access, dims, size);                                                       \
-    }
-HL_COMMON_SCALARS(DEFINE_WRITER)
-
-static access_writer *writer_for(const hl_event *access, uint32_t number) {
-#define LIST_WRITER(dims, size) [dims][size] = write_##dims##_##size,
-    static access_writer *const writers[HL_MAX_DIMS + 1][9] = {HL_COMMON_SCALARS(LIST_WRITER)};
-    access_writer *special = writers[access->dims][hl_type_bytes(access->type)];
-    return special && access->lanes == 1 && number < HL_OP_FAR_SITE ? special : write_any_access;
 }
 
 HL_INLINE site_key key_of(const hl_event *access) {
@@ -236,17 +236,12 @@ static site *define_site(hl_encoder *encoder, const hl_event *access, site_key k
         HL_RESERVE(encoder->sites, encoder->sites.count + 1);
         forget_recent(encoder);
     }
-    HL_PUSH(encoder->sites, (site){.key = key, .salt = hl_memory_salt(access->name, access->value_index)});
+    HL_PUSH(encoder->sites, (site){.key = key, .placing = hl_placing_of(access, HL_MEMORY_BITS)});
     site *fresh = &encoder->sites.items[encoder->sites.count - 1];
     fresh->number = (uint32_t)encoder->sites.count - 2;
     fresh->dims = access->dims;
     fresh->value_size = (uint32_t)(access->lanes * hl_type_bytes(access->type));
-    fresh->strided = access->lanes > 1 && access->strides;
-    fresh->row = fresh->strided ? 1 : access->lanes;
-    fresh->write = writer_for(access, fresh->number);
-    fresh->form = fresh->write == write_any_access ? 0 : FORM_OF(fresh->dims, fresh->value_size);
-    for (uint32_t dim = 0; dim < access->dims; dim++)
-        fresh->pitches[dim] = hl_memory_pitch(dim, (uint32_t)hl_type_bytes(access->type));
+    fresh->row = key.func & GATHERED ? access->lanes : 1;
     write_op(encoder, HL_OP_SITE, access->kind | (key.func & GATHERED ? 2U : 0U) | (access->text ? 4U : 0U));
     hl_bytes_byte(&encoder->code, access->flags);
     hl_bytes_varint(&encoder->code, access->name);
@@ -274,51 +269,190 @@ static site *find_site(hl_encoder *encoder, const hl_event *access) {
     return define_site(encoder, access, key);
 }
 
-/* Writes all that the access does not share with what came before it. */
-static site *prepare(hl_encoder *encoder, const hl_stream *stream, const hl_event *access) {
-    write_news(encoder, stream, access);
-    write_context(encoder, access, access->scope);
+static HL_NOINLINE site *change_site(hl_encoder *encoder, const hl_event *access) {
     site *known = find_site(encoder, access);
     if (known->parent != access->parent) {
         known->parent = access->parent;
         write_op(encoder, HL_OP_PARENT, known->number);
         write_parent(encoder, access);
     }
+    if (access->strides && memcmp(known->strides, access->strides, access->dims * sizeof *access->strides) != 0) {
+        write_op(encoder, HL_OP_STRIDES, known->number);
+        for (unsigned dim = 0; dim < access->dims; dim++)
+            hl_bytes_signed(&encoder->code, known->strides[dim] = access->strides[dim]);
+    }
     if (!access->text)
         *recent_site(encoder, access) = known;
     return known;
 }
 
-static HL_NOINLINE size_t put_slowly(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
-    if (event->kind == HL_SPAN_GROUP) {
-        hl_group_cursor cursor = {0};
-        hl_group_cursor_start(&cursor, event->group);
-        hl_stream so_far = *stream;
-        so_far.packets -= event->count;
-        for (const hl_event *access; (access = hl_group_cursor_next(&cursor, 1));) {
-            so_far.packets++;
-            hl_encoder_put(encoder, &so_far, access);
-        }
-        hl_group_cursor_fini(&cursor);
-        return hl_encoder_size(encoder);
+/* The access's site, once the code has said whatever about it is new. */
+HL_INLINE site *site_of(hl_encoder *encoder, const hl_event *access) {
+    site *known = *recent_site(encoder, access);
+    bool is_ready = has_key(known, key_of(access)) && access->parent == known->parent && !access->text;
+    for (size_t dim = 0; access->strides && dim < access->dims; dim++)
+        is_ready &= known->strides[dim] == access->strides[dim];
+    return HL_LIKELY(is_ready) ? known : change_site(encoder, access);
+}
+
+/* The steps from each lane of a dimension to the next. */
+static uint8_t *write_row(uint8_t *at, const uint32_t *coords, size_t row) {
+    typedef uint8_t four_bytes __attribute__((vector_size(4), aligned(1), may_alias));
+    hl_vec4 long_steps = {0};
+    /* The last four overlap those before. */
+    for (size_t lane = 1; row > 4 && lane < row; lane += 4) {
+        size_t from = HL_MIN(lane, row - 4);
+        hl_vec4 steps = *(const hl_vec4 *)(coords + from) - *(const hl_vec4 *)(coords + from - 1);
+        long_steps |= (steps + 127) | (steps + 128);
+        *(four_bytes *)(at + from - 1) = __builtin_convertvector(steps, four_bytes);
     }
-    if (!hl_is_access(event->kind)) {
-        put_other(encoder, stream, event);
-        return hl_encoder_size(encoder);
+    if (row > 4 && hl_vec4_is_zero(long_steps >> 8))
+        return at + row - 1;
+    for (size_t lane = 1; lane < row; lane++)
+        at = write_step(at, coords[lane] - coords[lane - 1]);
+    return at;
+}
+
+/* Adds the place of the first lane's element to `*place`. */
+HL_INLINE uint8_t *write_coords(uint8_t *at, site *known, const uint32_t *coords, uint32_t *place) {
+    for (size_t dim = 0, dims = known->dims, row = known->row; dim < dims; dim++, coords += row) {
+        uint32_t first = coords[0], step = first - known->coords[dim];
+        known->coords[dim] = first;
+        *place += first * known->placing.pitches[dim];
+        at = write_step(at, step);
+        if (row > 1)
+            at = write_row(at, coords, row);
     }
-    site *known = prepare(encoder, stream, event);
-    encoder->state.id = (uint32_t)event->id;
-    encoder->packets++;
-    return known->write(encoder, known, event);
+    return at;
+}
+
+/* With room for `steps` steps after it. The operation is the byte at the code's `count`. */
+HL_INLINE uint8_t *write_site_op(hl_encoder *encoder, const site *known, size_t steps) {
+    uint8_t *at = hl_bytes_room(&encoder->code, 3 + 5 * steps);
+    *at++ = (uint8_t)HL_MIN(known->number, (uint32_t)HL_OP_FAR_SITE);
+    if (HL_UNLIKELY(known->number >= HL_OP_FAR_SITE)) {
+        *at++ = (uint8_t)known->number;
+        *at++ = (uint8_t)(known->number >> 8);
+    }
+    return at;
+}
+
+/* Returns whether it is a load whose value the memory has. */
+HL_INLINE bool write_value(hl_encoder *encoder, const hl_event *access, uint8_t *remembered, size_t size) {
+    if (size <= HL_MAX_REMEMBERED) {
+        if (access->kind == HL_LOAD && memcmp(remembered, access->value, size) == 0)
+            return true;
+        memcpy(remembered, access->value, size);
+    }
+    hl_bytes_add(&encoder->values[access->kind], access->value, size);
+    return false;
+}
+
+HL_INLINE void put_access(hl_encoder *encoder, const hl_event *access) {
+    site *known = site_of(encoder, access);
+    uint32_t place = known->placing.salt, size = known->value_size;
+    uint8_t *at = write_site_op(encoder, known, (size_t)known->dims * known->row);
+    uint8_t *op = encoder->code.items + encoder->code.count;
+    encoder->code.count += (size_t)(write_coords(at, known, (const uint32_t *)access->coords, &place) - op);
+    uint8_t *remembered = encoder->memory.bytes + place % HL_MEMORY;
+    /* A constant size needs no calls. */
+    if (size == 4   ? write_value(encoder, access, remembered, 4)
+        : size == 2 ? write_value(encoder, access, remembered, 2)
+        : size == 1 ? write_value(encoder, access, remembered, 1)
+                    : write_value(encoder, access, remembered, size))
+        *op |= HL_OP_REMEMBERED;
+}
+
+/* How many bytes from the start are the same. */
+static size_t same_bytes(const uint8_t *a, const uint8_t *b, size_t size) {
+    size_t at = 0;
+    /* Most often all are, or all but the last few. */
+    if (size > 256 && hl_value_read(a, 8) == hl_value_read(b, 8) && memcmp(a, b, size - 64) == 0)
+        at = size - 64;
+    for (; at + 8 <= size; at += 8) {
+        uint64_t differences = hl_value_read(a + at, 8) ^ hl_value_read(b + at, 8);
+        if (differences)
+            return at + (size_t)__builtin_ctzll(differences) / 8;
+    }
+    while (at < size && a[at] == b[at])
+        at++;
+    return at;
+}
+
+/* How many bytes from the start to the first 16 that are the same; a shorter run saves too little. */
+static size_t differing_bytes(const uint8_t *a, const uint8_t *b, size_t size) {
+    size_t at = 0;
+    while (at + 16 <= size && (hl_value_read(a + at, 8) != hl_value_read(b + at, 8) ||
+                               hl_value_read(a + at + 8, 8) != hl_value_read(b + at + 8, 8)))
+        at += 16;
+    for (at = at + 16 <= size ? at : size; at && a[at - 1] == b[at - 1];)
+        at--;
+    return at;
+}
+
+/* Runs of values that the memory has, and of new ones, in turn. */
+static void write_loaded(hl_encoder *encoder, const uint8_t *values, size_t count) {
+    hl_bytes *column = &encoder->values[HL_LOAD];
+    unsigned shift = (unsigned)__builtin_ctz(encoder->memory.value_bytes);
+    const uint8_t *recalled = hl_memory_recall(&encoder->memory, count, encoder->recalled);
+    for (size_t done = 0, size = count << shift; done < size;) {
+        size_t old = same_bytes(values + done, recalled + done, size - done) >> shift;
+        hl_bytes_varint(column, old);
+        if ((done += old << shift) == size)
+            break;
+        size_t fresh = ((HL_MAX(differing_bytes(values + done, recalled + done, size - done), 1U) - 1) >> shift) + 1;
+        hl_bytes_varint(column, fresh);
+        hl_bytes_add(column, values + done, fresh << shift);
+        hl_memory_store(&encoder->memory, done >> shift, fresh, values + done);
+        done += fresh << shift;
+    }
+}
+
+static void write_span(hl_encoder *encoder, const hl_span *span, uint32_t rounds) {
+    const hl_event *first = &span->first;
+    site *known = site_of(encoder, first);
+    size_t numbers = hl_access_coord_count(first), listed = span->steps ? 1 : rounds;
+    uint8_t *at = write_site_op(encoder, known, numbers * listed + first->dims);
+    encoder->code.items[encoder->code.count] |= span->steps ? 0 : HL_OP_LISTED;
+    for (size_t round = 0; numbers && round < listed; round++)
+        at = write_coords(at, known, (const uint32_t *)first->coords + round * numbers, &(uint32_t){0});
+    for (size_t dim = 0; span->steps && dim < first->dims; dim++)
+        at = write_step(at, (uint32_t)span->steps[dim]);
+    encoder->code.count = (size_t)(at - encoder->code.items);
+    hl_memory_aim(&encoder->memory, &known->placing, span, rounds);
+    if (first->kind == HL_LOAD) {
+        write_loaded(encoder, first->value, (size_t)first->lanes * rounds);
+    } else {
+        hl_bytes_add(&encoder->values[HL_STORE], first->value, (size_t)known->value_size * rounds);
+        hl_memory_store(&encoder->memory, 0, (size_t)first->lanes * rounds, first->value);
+    }
+}
+
+static HL_NOINLINE void put_group(hl_encoder *encoder, const hl_span_group *group) {
+    write_op(encoder, HL_OP_GROUP, group->span_count);
+    hl_bytes_varint(&encoder->code, group->rounds);
+    for (uint32_t s = 0; s < group->span_count; s++)
+        write_span(encoder, &group->spans[s], group->rounds);
 }
 
 size_t hl_encoder_put(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
     hl_batch_state *state = &encoder->state;
-    site *known = *recent_site(encoder, event);
-    if (HL_UNLIKELY(!has_key(known, key_of(event)) || event->parent != known->parent || event->scope != state->scope ||
-                    event->thread != state->thread || (uint32_t)event->id != state->id + 1 || event->text))
-        return put_slowly(encoder, stream, event);
-    state->id++;
-    encoder->packets++;
-    return known->write(encoder, known, event);
+    bool is_group = event->kind == HL_SPAN_GROUP;
+    if (!is_group && !hl_is_access(event->kind)) {
+        put_other(encoder, stream, event);
+        return hl_encoder_size(encoder);
+    }
+    if (HL_UNLIKELY(!encoder->code.count || encoder->names_sent < stream->names.count || event->scope != state->scope ||
+                    event->thread != state->thread || (uint32_t)event->id != state->id + 1)) {
+        write_news(encoder, stream, event);
+        write_context(encoder, event, event->scope);
+    }
+    if (is_group)
+        put_group(encoder, event->group);
+    else
+        put_access(encoder, event);
+    uint64_t packets = is_group ? event->count : 1;
+    state->id = (uint32_t)event->id + (uint32_t)packets - 1;
+    encoder->packets += packets;
+    return hl_encoder_size(encoder);
 }

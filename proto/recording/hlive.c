@@ -6,14 +6,14 @@ _Static_assert(sizeof(hl_hlive_header) == 16 && sizeof(hl_chunk) == 32, "the str
 
 static const char sync_bytes[4] = {'\xb7', 'H', 'L', 'C'};
 
-static uint32_t checksum(const void *bytes, size_t size) {
+uint32_t hl_checksum(const void *bytes, size_t size) {
     return (uint32_t)crc32_z(0, bytes, size);
 }
 
-void hl_chunk_seal(uint8_t *at, hl_chunk chunk) {
+void hl_chunk_seal(uint8_t *at, hl_chunk chunk, size_t checked) {
     memcpy(chunk.sync, sync_bytes, sizeof sync_bytes);
-    chunk.body_crc = checksum(at + sizeof chunk, chunk.size);
-    chunk.header_crc = checksum(&chunk, offsetof(hl_chunk, header_crc));
+    chunk.body_crc = hl_checksum(at + sizeof chunk, checked);
+    chunk.header_crc = hl_checksum(&chunk, offsetof(hl_chunk, header_crc));
     memcpy(at, &chunk, sizeof chunk);
 }
 
@@ -21,12 +21,8 @@ bool hl_chunk_read(const uint8_t *at, hl_chunk *chunk) {
     if (memcmp(at, sync_bytes, sizeof sync_bytes) != 0)
         return false;
     memcpy(chunk, at, sizeof *chunk);
-    return chunk->header_crc == checksum(chunk, offsetof(hl_chunk, header_crc)) && chunk->size <= HL_MAX_CHUNK &&
+    return chunk->header_crc == hl_checksum(chunk, offsetof(hl_chunk, header_crc)) && chunk->size <= HL_MAX_CHUNK &&
            chunk->unpacked_size <= HL_MAX_CHUNK;
-}
-
-bool hl_chunk_body_is_sound(const hl_chunk *chunk, const uint8_t *body) {
-    return chunk->body_crc == checksum(body, chunk->size);
 }
 
 size_t hl_chunk_find(const uint8_t *bytes, size_t size) {

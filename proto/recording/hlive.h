@@ -5,7 +5,7 @@
 
 #define HL_HLIVE_MAGIC "\x89HLIVE\r\n"
 
-enum { HL_HLIVE_VERSION = 1, HL_HLIVE_MAGIC_SIZE = 8 };
+enum { HL_HLIVE_VERSION = 2, HL_HLIVE_MAGIC_SIZE = 8 };
 
 typedef struct hl_hlive_header {
     char magic[HL_HLIVE_MAGIC_SIZE];
@@ -36,11 +36,11 @@ typedef struct hl_index_end {
     uint64_t offset;  /* Of the index's own chunk. */
 } hl_index_end;
 
-/* Writes the header at `at`, for the `chunk.size` bytes that follow it there. It fills in the sync and the
- * checksums. */
-void hl_chunk_seal(uint8_t *at, hl_chunk chunk);
+uint32_t hl_checksum(const void *bytes, size_t size);
+/* Writes the header at `at`, for the body that follows it there. It fills in the sync and the checksums, of which the
+ * body's covers the first `checked` bytes. */
+void hl_chunk_seal(uint8_t *at, hl_chunk chunk, size_t checked);
 /* Whether the sizeof(hl_chunk) bytes at `at` are a sound header. */
 bool hl_chunk_read(const uint8_t *at, hl_chunk *chunk);
-bool hl_chunk_body_is_sound(const hl_chunk *chunk, const uint8_t *body);
 /* The offset of the first sound header; if there is none, of the first place where more bytes may yet make one. */
 size_t hl_chunk_find(const uint8_t *bytes, size_t size);

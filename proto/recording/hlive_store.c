@@ -1,13 +1,14 @@
 #include "proto/recording/hlive_store.h"
 
 #include "proto/os/worker.h"
-#include "proto/recording/hlive.h"
 
 #include <stdlib.h>
-#include <zstd.h>
+#include <sys/sysinfo.h>
 
 /* At so many entries the index drops every other one, so that memory does not grow with the recording. */
-enum { MAX_INDEX = 1 << 16, LEVEL = 1 };
+enum { MAX_INDEX = 1 << 16 };
+/* More threads would only wait for the one that encodes. */
+enum { MOST_JOBS = 4 };
 
 typedef struct held_chunk {
     struct held_chunk *newer;
@@ -16,27 +17,35 @@ typedef struct held_chunk {
     uint8_t bytes[];
 } held_chunk;
 
+typedef struct job {
+    hl_worker worker;
+    hl_block_packer packer;
+    bool has_block, is_packed;
+    hl_error failure;
+} job;
+
 struct hl_store {
-    /* All these are the worker's while it has a block. */
     hl_output output;
-    ZSTD_CCtx *zstd;
-    hl_block block;
+    job jobs[MOST_JOBS]; /* A ring of `depth`, in which `next` has the oldest block. */
+    size_t depth, next;
     uint64_t size, blocks, index_step; /* The first is the file's, so far. */
     HL_ARRAY(hl_index_entry) index;
     uint64_t last, held_size;
     held_chunk *oldest, *newest;
     bool failed;
-    hl_error failure;
-
-    hl_worker worker;
 };
 
-static void work(void *context);
+static void work(void *context) {
+    job *self = context;
+    self->is_packed = hl_block_pack(&self->packer, &self->failure);
+}
 
 hl_store *hl_store_new(const hl_output *output, uint64_t last) {
     hl_store *store = hl_alloc(1, sizeof *store);
     *store = (hl_store){.output = *output, .index_step = 1, .last = last};
-    hl_worker_init(&store->worker, "hlive-store", work, store);
+    store->depth = (size_t)HL_MAX(1, HL_MIN(get_nprocs() - 1, MOST_JOBS));
+    for (size_t i = 0; i < store->depth; i++)
+        hl_worker_init(&store->jobs[i].worker, "hlive-store", work, &store->jobs[i]);
     return store;
 }
 
@@ -53,11 +62,7 @@ bool hl_store_start(hl_store *store, hl_error *error) {
     hl_hlive_header header = {.version = HL_HLIVE_VERSION};
     memcpy(header.magic, HL_HLIVE_MAGIC, sizeof header.magic);
     hl_bytes_add(&store->output.buffer, &header, store->size = sizeof header);
-    store->zstd = ZSTD_createCCtx();
-    store->failed = !(store->zstd || hl_fail(error, "no memory for compression")) ||
-                    !hl_output_start(&store->output, whole_chunks, error) || !hl_output_flush(&store->output, error);
-    if (store->failed)
-        store->failure = *error;
+    store->failed = !hl_output_start(&store->output, whole_chunks, error) || !hl_output_flush(&store->output, error);
     return !store->failed;
 }
 
@@ -72,13 +77,12 @@ static void add_to_index(hl_store *store, hl_index_entry entry) {
         HL_PUSH(store->index, entry);
 }
 
-/* The chunk is in the output's room already. */
-static bool write_chunk(hl_store *store, size_t size, hl_index_entry entry) {
+/* The chunk is all that the output's buffer holds. */
+static bool write_chunk(hl_store *store, hl_index_entry entry, hl_error *error) {
     entry.offset = store->size;
     add_to_index(store, entry);
-    store->size += size;
-    store->output.buffer.count += size;
-    return hl_output_send(&store->output, &store->failure);
+    store->size += store->output.buffer.count;
+    return hl_output_send(&store->output, error);
 }
 
 static void drop_oldest(hl_store *store) {
@@ -100,56 +104,53 @@ static void hold_chunk(hl_store *store, const uint8_t *bytes, size_t size, hl_in
     store->newest = held;
 }
 
-static bool store_block(hl_store *store) {
-    const hl_bytes *raw = &store->block.bytes;
-    size_t bound = ZSTD_compressBound(raw->count);
-    if (bound > HL_MAX_CHUNK)
-        return hl_fail(&store->failure, "%s ends here: its names and open scopes take more than the %d MiB of a block",
-                       store->output.path, HL_MAX_CHUNK >> 20);
-    uint8_t *at = hl_bytes_room(&store->output.buffer, sizeof(hl_chunk) + bound);
-    size_t size = ZSTD_compressCCtx(store->zstd, at + sizeof(hl_chunk), bound, raw->items, raw->count, LEVEL);
-    if (ZSTD_isError(size))
-        return hl_fail(&store->failure, "cannot compress %s: %s", store->output.path, ZSTD_getErrorName(size));
-    hl_chunk_seal(at, (hl_chunk){.type = HL_CHUNK_BLOCK,
-                                 .size = (uint32_t)size,
-                                 .unpacked_size = (uint32_t)raw->count,
-                                 .first_packet = store->block.first_packet});
-    hl_index_entry entry = {.first_packet = store->block.first_packet, .time = store->block.time};
-    if (store->last)
-        hold_chunk(store, at, sizeof(hl_chunk) + size, entry);
-    return store->last || write_chunk(store, sizeof(hl_chunk) + size, entry);
-}
-
-static void work(void *context) {
-    hl_store *store = context;
-    store->failed = !store_block(store);
-}
-
-bool hl_store_add(hl_store *store, hl_block *block, bool flush, hl_error *error) {
-    hl_worker_await(&store->worker);
-    hl_block spare = store->block;
-    store->block = *block;
-    block->bytes = spare.bytes;
-    block->bytes.count = 0;
-    if (!store->failed && store->block.bytes.count) {
-        if (!flush) {
-            hl_worker_start(&store->worker);
-            return true;
-        }
-        work(store);
+/* Waits for the job's block, if it has one, and writes or holds it. */
+static bool collect(hl_store *store, job *done, hl_error *error) {
+    hl_worker_await(&done->worker);
+    if (!done->has_block)
+        return true;
+    done->has_block = false;
+    if (!done->is_packed)
+        return hl_fail(error, "%s ends here: %s", store->output.path, done->failure.message);
+    hl_bytes chunk = done->packer.chunk;
+    hl_index_entry entry = {.first_packet = done->packer.raw.first_packet, .time = done->packer.raw.time};
+    if (store->last) {
+        hold_chunk(store, chunk.items, chunk.count, entry);
+        return true;
     }
-    if (!store->failed && flush)
-        store->failed = !hl_output_flush(&store->output, &store->failure);
-    if (store->failed)
-        *error = store->failure;
+    done->packer.chunk = store->output.buffer;
+    store->output.buffer = chunk;
+    return write_chunk(store, entry, error);
+}
+
+static bool add(hl_store *store, hl_raw_block *block, bool flush, hl_error *error) {
+    job *next = &store->jobs[store->next];
+    if (!collect(store, next, error))
+        return false;
+    hl_raw_block spare = next->packer.raw;
+    next->packer.raw = *block;
+    *block = spare;
+    for (size_t i = 0; i < HL_BLOCK_PARTS; i++)
+        block->parts[i].count = 0;
+    if ((next->has_block = next->packer.raw.parts[0].count))
+        flush ? work(next) : hl_worker_start(&next->worker);
+    store->next = (store->next + 1) % store->depth;
+    for (size_t i = 0; flush && i < store->depth; i++)
+        if (!collect(store, &store->jobs[(store->next + i) % store->depth], error))
+            return false;
+    return !flush || hl_output_flush(&store->output, error);
+}
+
+bool hl_store_add(hl_store *store, hl_raw_block *block, bool flush, hl_error *error) {
+    store->failed = !add(store, block, flush, error);
     return !store->failed;
 }
 
-static bool write_ending(hl_store *store, uint64_t packets) {
+static bool write_ending(hl_store *store, uint64_t packets, hl_error *error) {
     hl_bytes *out = &store->output.buffer;
     for (; store->oldest; drop_oldest(store)) {
-        memcpy(hl_bytes_room(out, store->oldest->size), store->oldest->bytes, store->oldest->size);
-        if (!write_chunk(store, store->oldest->size, store->oldest->entry))
+        hl_bytes_add(out, store->oldest->bytes, store->oldest->size);
+        if (!write_chunk(store, store->oldest->entry, error))
             return false;
     }
     size_t entries = store->index.count * sizeof *store->index.items;
@@ -159,22 +160,19 @@ static bool write_ending(hl_store *store, uint64_t packets) {
     hl_bytes_add(out, &chunk, sizeof chunk);
     hl_bytes_add(out, store->index.items, entries);
     hl_bytes_add(out, &end, sizeof end);
-    hl_chunk_seal(out->items + out->count - chunk.size - sizeof chunk, chunk);
+    hl_chunk_seal(out->items + out->count - chunk.size - sizeof chunk, chunk, chunk.size);
     return true;
 }
 
 bool hl_store_close(hl_store *store, uint64_t packets, hl_error *error) {
-    hl_worker_await(&store->worker);
-    bool ok = store->failed || !store->output.started || write_ending(store, packets);
-    if (!ok)
-        *error = store->failure;
-    /* Before the worker ends, since the kernel cancels the writes of a thread that has. */
+    bool ok = store->failed || !store->output.started || write_ending(store, packets, error);
     ok = hl_output_fini(&store->output, error) && ok;
-    hl_worker_fini(&store->worker);
+    for (size_t i = 0; i < store->depth; i++) {
+        hl_worker_fini(&store->jobs[i].worker);
+        hl_block_packer_fini(&store->jobs[i].packer);
+    }
     while (store->oldest)
         drop_oldest(store);
-    ZSTD_freeCCtx(store->zstd);
-    free(store->block.bytes.items);
     free(store->index.items);
     free(store);
     return ok;

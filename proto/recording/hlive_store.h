@@ -1,13 +1,9 @@
-/* The back half of the .hlive sink: compresses blocks, on a thread of its own once there are several, and writes them
+/* The back half of the .hlive sink: compresses blocks, on other threads once there are several, and writes them
  * and the index. A flight recorder holds the newest in memory instead, and writes those at the end. */
 #pragma once
 
+#include "proto/recording/block.h"
 #include "proto/recording/output.h"
-
-typedef struct hl_block {
-    hl_bytes bytes;
-    uint64_t first_packet, time;
-} hl_block;
 
 typedef struct hl_store hl_store;
 
@@ -15,8 +11,8 @@ typedef struct hl_store hl_store;
 hl_store *hl_store_new(const hl_output *output, uint64_t last);
 /* Empties the file and writes its header. */
 bool hl_store_start(hl_store *store, hl_error *error);
-/* Takes the block's bytes and leaves it empty ones. With `flush`, returns once it and all before it are written;
- * without, the failure may be an earlier block's. An empty block is not stored. */
-bool hl_store_add(hl_store *store, hl_block *block, bool flush, hl_error *error);
+/* Takes the block and leaves it empty parts. With `flush`, returns once it and all
+ * before it are written; without, the failure may be an earlier block's. An empty block is not stored. */
+bool hl_store_add(hl_store *store, hl_raw_block *block, bool flush, hl_error *error);
 /* After a flush, or a failure. Writes the index unless writing has failed, and frees the store. */
 bool hl_store_close(hl_store *store, uint64_t packets, hl_error *error);

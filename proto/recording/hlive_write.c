@@ -7,13 +7,15 @@
 #include <stdlib.h>
 
 /* A flight recorder lets go of a block at a time, so its blocks are a small part of what it keeps. */
-enum { BATCH_SIZE = 1 << 20, BLOCKS_IN_FLIGHT_RECORDING = 8 };
+enum { BLOCKS_IN_FLIGHT_RECORDING = 8 };
+/* A block is the least that a seek replays. */
+enum { BATCH_SIZE = 1 << 20, BATCH_PACKETS = 1 << 21 };
 
 typedef struct writer {
     hl_sink sink;
     hl_store *store;
     hl_encoder *encoder;
-    hl_block block;
+    hl_raw_block block;
     hl_bytes snapshot;
     const hl_stream *stream;
     uint64_t last, packets;
@@ -26,8 +28,8 @@ static HL_NOINLINE bool open_block(writer *self, const hl_stream *stream, const 
     self->stream = stream;
     self->snapshot.count = 0;
     hl_snapshot_write(stream, event, &self->snapshot);
-    hl_bytes_varint(&self->block.bytes, self->snapshot.count);
-    hl_bytes_add(&self->block.bytes, self->snapshot.items, self->snapshot.count);
+    hl_bytes_varint(&self->block.parts[0], self->snapshot.count);
+    hl_bytes_add(&self->block.parts[0], self->snapshot.items, self->snapshot.count);
     self->block.first_packet = stream->packets - hl_event_packets(event);
     self->block.time = stream->time;
     /* Where a program has had very many names or threads, restating them must not become most of the file. */
@@ -39,11 +41,8 @@ static HL_NOINLINE bool open_block(writer *self, const hl_stream *stream, const 
 
 static HL_NOINLINE bool close_block(writer *self, bool flush, hl_error *error) {
     if (self->limit) {
-        size_t start = self->block.bytes.count;
-        hl_encoder_finish(self->encoder, &self->block.bytes);
-        hl_batch_info info;
-        if (hl_batch_peek(self->block.bytes.items + start, self->block.bytes.count - start, &info, error))
-            self->packets = info.first_packet + info.packets;
+        hl_encoder_finish_apart(self->encoder, &self->block.parts[0], &self->block.parts[1]);
+        self->block.packets = self->packets - self->block.first_packet;
     }
     self->limit = 0;
     self->failed = !hl_store_add(self->store, &self->block, flush, error);
@@ -54,7 +53,10 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
     writer *self = (writer *)sink;
     if (HL_UNLIKELY(!self->limit) && !open_block(self, stream, event, error))
         return false;
-    return HL_LIKELY(hl_encoder_put(self->encoder, stream, event) < self->limit) || close_block(self, false, error);
+    self->packets = stream->packets;
+    bool has_room = hl_encoder_put(self->encoder, stream, event) < self->limit &&
+                    self->packets - self->block.first_packet < BATCH_PACKETS;
+    return HL_LIKELY(has_room) || close_block(self, false, error);
 }
 
 /* Nobody can read a flight recording before its end, and small blocks would only waste its room. */
@@ -68,7 +70,8 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
     bool ok = !self->stream || self->failed || close_block(self, true, error);
     ok = hl_store_close(self->store, self->packets, error) && ok;
     hl_encoder_free(self->encoder);
-    free(self->block.bytes.items);
+    for (size_t i = 0; i < HL_BLOCK_PARTS; i++)
+        free(self->block.parts[i].items);
     free(self->snapshot.items);
     free(self);
     return ok;

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 from harness import run
 
-HEADER = b"\x89HLIVE\r\n" + struct.pack("<II", 1, 0)
+MAGIC = b"\x89HLIVE\r\n"
+HEADER = MAGIC + struct.pack("<II", 2, 0)
 BLOCK, INDEX = 1, 2
-BEGIN_PIPELINE, END_PIPELINE, GAP, NOTE = 8, 9, 13, 15
+LOAD, STORE, BEGIN_PIPELINE, END_PIPELINE, GAP, NOTE = 0, 1, 8, 9, 13, 15
 BEGINS = (2, 4, 6, 8, 11)
 IMPLIED = 1
 
@@ -18,8 +19,8 @@ def wrap(number):
     return (number + 2**31) % 2**32 - 2**31
 
 
-def spread(number):
-    return (number % 2**32 >> 14) & ~63
+def spread(number, bits):
+    return (number % 2**32 >> 32 - bits) & ~63
 
 
 class Cursor:
@@ -59,16 +60,35 @@ class Chunk:
     type: int
     first_packet: int
     body: bytes
+    version: int
+
+    def parts(self):
+        """Each as it is stored, with its unpacked size and checksum."""
+        body = Cursor(self.body)
+        table = list(struct.iter_unpack("<III", body.take(36)))
+        return [(body.take(size), unpacked, crc) for size, unpacked, crc in table]
+
+    def unpacked(self):
+        if self.version == 1:
+            return unzstd(self.body)
+        assert all(zlib.crc32(part) == crc for part, _, crc in self.parts())
+        return b"".join(part if len(part) == size else unzstd(part) for part, size, _ in self.parts())
+
+
+def unzstd(frame):
+    return run("zstd", "-d", input=frame, text=False).stdout
 
 
 def chunks(data):
-    assert data.startswith(HEADER)
+    magic, version, _ = struct.unpack_from("<8sII", data)
+    assert magic == MAGIC and version in (1, 2)
     found, at = [], len(HEADER)
     while at < len(data):
         sync, kind, size, _, first, body_crc, header_crc = struct.unpack_from("<4sIIIQII", data, at)
         body = data[at + 32 : at + 32 + size]
-        assert (sync, body_crc, header_crc) == (b"\xb7HLC", zlib.crc32(body), zlib.crc32(data[at : at + 28]))
-        found.append(Chunk(at, kind, first, body))
+        checked = body[:36] if kind == BLOCK and version > 1 else body
+        assert (sync, body_crc, header_crc) == (b"\xb7HLC", zlib.crc32(checked), zlib.crc32(data[at : at + 28]))
+        found.append(Chunk(at, kind, first, body, version))
         at += 32 + size
     return found
 
@@ -77,18 +97,20 @@ class Block:
     """One block, decoded alone. Its `events` are dicts, and its `scopes` what the next snapshot must say."""
 
     def __init__(self, chunk):
-        block = Cursor(run("zstd", "-d", input=chunk.body, text=False).stdout)
+        block, old = Cursor(chunk.unpacked()), chunk.version == 1
         self.read_snapshot(Cursor(block.take(block.varint())))
         self.first_scopes = dict(self.scopes)
-        first, packets, scopes_begun, *sizes = [block.varint() for _ in range(6)]
+        first, packets, scopes_begun, *sizes = [block.varint() for _ in range(6 if old else 7)]
         assert first == self.packets == chunk.first_packet and scopes_begun == self.serial
-        self.code, self.times, self.values = [Cursor(block.take(size)) for size in sizes]
+        self.code, self.times, *values = columns = [Cursor(block.take(size)) for size in sizes]
+        self.columns, self.other_values = {LOAD: values[-1], STORE: values[0]}, values[0] if old else self.code
+        self.bits = 18 if old else 20
         self.thread, self.scope, self.id, self.time = 0, None, 0, 0
-        self.bounds, self.memory = [[0] * 8 for _ in range(256)], bytearray(2**18 + 1024)
-        self.sites, self.events = [], []
+        self.bounds, self.memory = [[0] * 8 for _ in range(256)], bytearray(2**self.bits + 1024)
+        self.sites, self.events, self.groups = [], [], 0
         while self.code.at < sizes[0]:
             self.operate(self.code.byte())
-        assert (self.packets, self.times.at, self.values.at) == (first + packets, *sizes[1:])
+        assert self.packets == first + packets and [column.at for column in columns] == sizes
 
     def read_snapshot(self, snapshot):
         self.packets, _, self.serial, _ = [snapshot.varint() for _ in range(4)]
@@ -111,7 +133,7 @@ class Block:
     def operate(self, op):
         code = self.code
         if op & 0x7F <= 0x70:
-            self.access(self.sites[op & 0x7F if op & 0x7F < 0x70 else code.byte() + 256 * code.byte()], op & 0x80)
+            self.access(self.site(op), op & 0x80)
         elif op == 0x71:
             form = code.varint()
             site = {"kind": form & 1, "gathered": form & 2, "flags": code.byte(), "name": code.varint(), **code.type()}
@@ -136,24 +158,60 @@ class Block:
         elif op in (0x78, 0x79):
             table, index = self.names if op == 0x78 else self.threads, code.varint()
             table[index : index + 1] = [code.text() if op == 0x78 else (code.signed(), code.signed())]
+        elif op == 0x7B:
+            self.group(code.varint(), code.varint())
         else:
             assert op == 0x7A
             code.take(code.varint())
 
-    def access(self, site, remembered):
-        coords, size = [], (site["bits"] + 7) // 8
-        place = spread((site["name"] + 1024 * site["index"]) * 0x6A09E667)
+    def site(self, op):
+        return self.sites[op & 0x7F if op & 0x7F < 0x70 else self.code.byte() + 256 * self.code.byte()]
+
+    def coords(self, site):
+        coords = []
         for dim, stride in enumerate(site["strides"]):
             coords.append(wrap(site["at"][dim] + self.code.step()))
             site["at"][dim] = coords[-1]
-            place += coords[-1] * (spread(dim * dim * 0x9E3779B1) if dim else size)
             for _ in range(1, site["lanes"]):
                 coords.append(wrap(coords[-1] + (self.code.step() if site["gathered"] else stride)))
-        span = slice(place % 2**18, place % 2**18 + size * site["lanes"])
-        value = bytes(self.memory[span]) if remembered else self.values.take(size * site["lanes"])
-        if len(value) <= 1024:
-            self.memory[span] = value
-        self.emit(site | {"coords": tuple(coords), "value": value})
+        return tuple(coords)
+
+    def place(self, site, coords, lane, size):
+        at = spread((site["name"] + 1024 * site["index"]) * 0x6A09E667, self.bits)
+        for dim, coord in enumerate(coords[lane :: site["lanes"]]):
+            at += coord * (spread(dim * dim * 0x9E3779B1, self.bits) if dim else (site["bits"] + 7) // 8)
+        return slice(at % 2**self.bits, at % 2**self.bits + size)
+
+    def access(self, site, remembered):
+        coords, size = self.coords(site), (site["bits"] + 7) // 8 * site["lanes"]
+        place = self.place(site, coords, 0, size)
+        value = bytes(self.memory[place]) if remembered else self.columns[site["kind"]].take(size)
+        if size <= 1024:
+            self.memory[place] = value
+        self.emit(site | {"coords": coords, "value": value})
+
+    def group(self, spans, rounds):
+        self.groups += 1
+        for accesses in zip(*[self.span(rounds) for _ in range(spans)]):
+            for access in accesses:
+                self.emit(access)
+
+    def span(self, rounds):
+        while (op := self.code.byte()) in (0x71, 0x72, 0x73):
+            self.operate(op)
+        site = self.site(op)
+        lanes, size, column = site["lanes"], (site["bits"] + 7) // 8, self.columns[site["kind"]]
+        coords = [self.coords(site) for _ in range(rounds if op & 0x80 else 1)]
+        steps = [] if op & 0x80 else [self.code.step() for _ in site["at"]]
+        while len(coords) < rounds:
+            coords.append(tuple(wrap(coord + steps[i // lanes]) for i, coord in enumerate(coords[-1])))
+        places = [self.place(site, listed, lane, size) for listed in coords for lane in range(lanes)]
+        values, done = [bytes(self.memory[place]) for place in places], 0
+        while (done := done + (column.varint() if site["kind"] == LOAD and done < len(places) else 0)) < len(places):
+            for _ in range(column.varint() if site["kind"] == LOAD else len(places)):
+                values[done] = self.memory[places[done]] = column.take(size)
+                done += 1
+        return [site | {"coords": coords[r], "value": b"".join(values[r * lanes : (r + 1) * lanes])} for r in range(rounds)]
 
     def other(self):
         code = self.code
@@ -167,7 +225,7 @@ class Block:
         event["index"] = code.signed() if has & 2 else 0
         event["text"] = code.text() if has & 4 else ""
         event["count"] = code.varint() if has & 8 else 0
-        event["value"] = self.values.take(event["lanes"] * ((event["bits"] + 7) // 8) if has & 16 else 0)
+        event["value"] = self.other_values.take(event["lanes"] * ((event["bits"] + 7) // 8) if has & 16 else 0)
         self.time += self.times.signed() if has & 32 else 0
         self.emit(event | {"time": self.time if has & 32 else 0})
         if kind in BEGINS:
@@ -206,8 +264,9 @@ def counted(text):
     return varints(len(text.encode())) + text.encode() + b"\0"
 
 
-def chunk(kind, body, unpacked_size, first_packet):
-    header = struct.pack("<4sIIIQI", b"\xb7HLC", kind, len(body), unpacked_size, first_packet, zlib.crc32(body))
+def chunk(kind, body, unpacked_size, first_packet, checked=None):
+    crc = zlib.crc32(body[:checked])
+    header = struct.pack("<4sIIIQI", b"\xb7HLC", kind, len(body), unpacked_size, first_packet, crc)
     return header + struct.pack("<I", zlib.crc32(header)) + body
 
 
@@ -239,8 +298,8 @@ class Writer:
         """`extra` goes after the snapshot and after the batch."""
         names = b"".join(counted(name) for name in self.names[1:])
         snapshot = varints(0, 0, 0, 0, len(self.names) - 1) + names + varints(0, 0, 0, 0) + extra
-        batch = varints(0, self.packets, 0, len(self.code), 0, len(self.values)) + self.code + self.values + extra
-        block = varints(len(snapshot)) + snapshot + batch
-        packed = run("zstd", f"--stream-size={len(block)}", input=block, text=False).stdout
-        start = HEADER + chunk(BLOCK, packed, len(block), 0)
+        batch = varints(0, self.packets, 0, len(self.code), 0, len(self.values), 0) + self.code
+        parts = [varints(len(snapshot)) + snapshot + batch, self.values, extra]
+        table = b"".join(struct.pack("<III", len(part), len(part), zlib.crc32(part)) for part in parts)
+        start = HEADER + chunk(BLOCK, table + b"".join(parts), sum(map(len, parts)), 0, checked=len(table))
         return start + chunk(INDEX, struct.pack("<5Q", len(HEADER), 0, 0, self.packets, len(start)), 40, self.packets)

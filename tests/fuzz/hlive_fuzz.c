@@ -14,7 +14,7 @@ static void add_block(hl_bytes *file, const uint8_t *block, size_t size) {
     hl_cursor snapshot = hl_cursor_over(block, size);
     hl_cursor_varint(&snapshot);
     chunk.first_packet = hl_cursor_varint(&snapshot);
-    hl_chunk_seal(at, chunk);
+    hl_chunk_seal(at, chunk, chunk.size);
     file->count += sizeof chunk + chunk.size;
 }
 

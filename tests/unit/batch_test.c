@@ -97,57 +97,6 @@ static void a_batch_may_have_more_sites_than_its_table(void **state) {
     round_trip(7, 5000, 1, 40000, false);
 }
 
-/* Of all that skips_accesses must tell of a load or store, but for its place among its neighbours. */
-static uint64_t digest_access(const hl_event *access) {
-    uint64_t facts[] = {access->kind, access->name,   access->lanes,
-                        access->dims, access->thread, access->scope ? access->scope->serial : 0};
-    return hl_hash(facts, sizeof facts) * (access->count + 1);
-}
-
-static void skipping_accesses_gives_every_other_event_and_counts_the_rest(void **state) {
-    (void)state;
-    for (uint32_t seed = 1; seed <= 6; seed++) {
-        codec self;
-        codec_init(&self, seed, seed);
-        size_t summed = 0;
-        for (size_t batch = 0; batch < 20; batch++) {
-            encode(&self, 300);
-            open_batch(&self, false);
-            uint64_t balance = 0;
-            for (const hl_event *event; assert_true(hl_decoder_skip_accesses(self.decoder, &event, &error)), event;) {
-                bool access = hl_is_access(event->kind);
-                for (uint64_t i = 0; access && i <= event->count; i++)
-                    balance -= digest_access(random_stream_next(self.expected));
-                balance += access ? digest_access(event) : 0;
-                summed += access ? event->count : 0;
-                if (!access)
-                    assert_same_event(event, random_stream_next(self.expected), true);
-                assert_true(access || balance == 0);
-            }
-            assert_true(balance == 0 && self.decoded.packets == self.given->stream.packets);
-        }
-        assert_true(summed > 0);
-        codec_fini(&self);
-    }
-}
-
-static void a_moved_batch_decodes_on_a_stream_with_another_past(void **state) {
-    (void)state;
-    codec self;
-    codec_init(&self, 3, 5);
-    encode(&self, 500);
-    self.decoded.packets = 1000;
-    self.decoded.scopes_begun = 70;
-    hl_bytes moved = {0};
-    hl_batch_move(self.batch.items, self.batch.count, &self.decoded, &moved);
-    assert_true(hl_decoder_open(self.decoder, &self.decoded, moved.items, moved.count, &error));
-    for (const hl_event *event; assert_true(hl_decoder_next(self.decoder, 0, &event, &error)), event;)
-        assert_same_event(event, random_stream_next(self.expected), false);
-    assert_int_equal(self.decoded.packets, 1000 + self.given->stream.packets);
-    free(moved.items);
-    codec_fini(&self);
-}
-
 static void a_batch_out_of_turn_is_refused(void **state) {
     (void)state;
     codec self;
@@ -207,8 +156,6 @@ int main(void) {
         cmocka_unit_test(encode_then_decode_is_the_identity),
         cmocka_unit_test(each_batch_decodes_alone_from_its_snapshot),
         cmocka_unit_test(a_batch_may_have_more_sites_than_its_table),
-        cmocka_unit_test(skipping_accesses_gives_every_other_event_and_counts_the_rest),
-        cmocka_unit_test(a_moved_batch_decodes_on_a_stream_with_another_past),
         cmocka_unit_test(a_batch_out_of_turn_is_refused),
         cmocka_unit_test(a_part_of_a_batch_or_of_a_snapshot_is_refused),
         cmocka_unit_test(a_resync_restates_a_jump_as_events),
