@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 BUILD = Path(os.environ.get("HLIVE_TEST_BUILD", Path(__file__).resolve().parents[2] / "build")).resolve()
 HLIVE = BUILD / "hlive"
@@ -16,6 +16,7 @@ DRIVER = BUILD / "bench" / "bench-driver"
 ROUNDS = 7
 
 Word = str | Path | int
+Sample = TypeVar("Sample")
 
 
 @dataclass
@@ -48,11 +49,11 @@ def run(*command: Word, **variables: Word) -> Result:
     return Result(seconds, usage.ru_maxrss * 1024 / 1e6, output)
 
 
-def ask(*arguments: Word) -> Any:
-    return json.loads(run(HLIVE, *arguments, "--json").output)
+def ask(*arguments: Word, hlive: Path = HLIVE) -> Any:
+    return json.loads(run(hlive, *arguments, "--json").output)
 
 
-def in_turn(variants: Mapping[str, Callable[[], float]], rounds: int = ROUNDS) -> dict[str, list[float]]:
+def in_turn(variants: Mapping[str, Callable[[], Sample]], rounds: int = ROUNDS) -> dict[str, list[Sample]]:
     """Each variant's samples. They take turns, so that a slow spell of the machine falls on all alike."""
     samples = [{name: variant() for name, variant in variants.items()} for _ in range(rounds)]
     return {name: [sample[name] for sample in samples] for name in variants}
@@ -88,7 +89,7 @@ def show(figure: str, value: float, unit: str, target: str = "", detail: str = "
         relation, bound = target.split()
         verdict = "met" if (value <= float(bound) if relation == "<=" else value >= float(bound)) else "MISSED"
     number = f"{value:.0f}" if value >= 100 else f"{value:.3g}"
-    print(f"  {figure:<58} {number + unit:>10}  {target:<8} {verdict:<6}  {detail}".rstrip(), flush=True)
+    print(f"  {figure:<62} {number + unit:>10}  {target:<8} {verdict:<6}  {detail}".rstrip(), flush=True)
 
 
 def show_ratio(figure: str, over: list[float], under: list[float], target: str = "") -> None:

@@ -1,6 +1,7 @@
 /* Plays a program at full speed, or has a file read and indexed with the cursor at rest, as the window does. Then seeks
  * about. Prints the oldest and newest positions, the seconds until the first seek, and the slowest seek's seconds.
- * Usage: bench-player FILE | bench-player -- PROGRAM ARGS */
+ * With --end it seeks to a file's end as soon as it is open, and prints that position and the seconds until then.
+ * Usage: bench-player [--end] FILE | bench-player -- PROGRAM ARGS */
 #include "monitor/player/player.h"
 #include "monitor/capture/launch/launch.h"
 #include "monitor/source/file.h"
@@ -10,11 +11,20 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { SEEKS = 40 };
 
-static bool measure(hl_player *player, uint64_t start, hl_error *error) {
+static bool seek_to_end(hl_player *player, uint64_t start, hl_error *error) {
+    hl_player_seek(player, UINT64_MAX);
+    if (!hl_player_wait(player, error))
+        return false;
+    printf("%" PRIu64 " %.6f\n", hl_player_get_status(player).position, (double)(hl_now() - start) / HL_SECOND);
+    return true;
+}
+
+static bool seek_about(hl_player *player, uint64_t start, hl_error *error) {
     if (!hl_player_wait(player, error) || !hl_player_wait_read(player, error))
         return false;
     for (hl_player_status now; now = hl_player_get_status(player), !now.live && now.progress < 1;)
@@ -43,12 +53,13 @@ int main(int argc, char **argv) {
     hl_error error = {""};
     hl_source *source = NULL;
     uint64_t start = hl_now();
-    hl_launch *launch = argc > 2 ? hl_launch_start(&(hl_launch_options){.argv = argv + 2}, &source, &error) : NULL;
-    if (argc == 2)
-        source = hl_file_open(argv[1], false, &error);
+    bool live = argc > 2 && strcmp(argv[1], "--") == 0, to_end = argc == 3 && strcmp(argv[1], "--end") == 0;
+    hl_launch *launch = live ? hl_launch_start(&(hl_launch_options){.argv = argv + 2}, &source, &error) : NULL;
+    if (argc == 2 || to_end)
+        source = hl_file_open(argv[argc - 1], false, &error);
     hl_player *player =
         source ? hl_player_open(source, &(hl_player_options){.speed = INFINITY, .paused = !launch}, &error) : NULL;
-    bool ok = player && measure(player, start, &error);
+    bool ok = player && (to_end ? seek_to_end : seek_about)(player, start, &error);
     if (player)
         hl_player_close(player);
     if ((launch && hl_launch_finish(launch) != HL_EXIT_OK) || !ok) {

@@ -4,7 +4,9 @@ import os
 import signal
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from baseline import baseline
 from measure import BUILD, DRIVER, HLIVE, Result, Word, ask, child_named, in_turn, require, run, show, show_ratio, start
 
 BLURS = {"scalar": "scalar", "lanes": "16 lanes", "parallel": "scalar, parallel"}
@@ -17,9 +19,11 @@ def stock(name: str, path: str, runs: int = 1) -> Result:
     return run(DRIVER, name, runs, HL_TRACE_FILE=path)
 
 
-def record(name: str, path: str, *options: Word, runs: int = 1, quiet: bool = False, **variables: Word) -> Result:
+def record(
+    name: str, path: str, *options: Word, runs: int = 1, quiet: bool = False, hlive: Path = HLIVE, **variables: Word
+) -> Result:
     Path(path).unlink(missing_ok=True)
-    return run(*(QUIETLY if quiet else ()), HLIVE, "record", "-o", path, *options, "--", DRIVER, name, runs, **variables)
+    return run(*(QUIETLY if quiet else ()), hlive, "record", "-o", path, *options, "--", DRIVER, name, runs, **variables)
 
 
 def empty(name: str) -> float:
@@ -87,46 +91,76 @@ def task_timeline() -> None:
     show_ratio(f"Task timeline / no hlive, tasks of {each * 1e6:.0f} us", times["watched"], times["alone"], "<= 1.02")
 
 
-def require_same(reference: str, recording: str) -> None:
-    """All figures that do not depend on how threads interleave, and every final value."""
+def figures(path: str, hlive: Path = HLIVE) -> list[list[Any]]:
+    """Those of a whole recording that do not depend on how threads interleave."""
+    info = ask("info", "-t", path, hlive=hlive)
+    require(info["complete"] and not info["lost"], f"{path} is whole")
     fields = ["name", "loads", "stores", "elements_loaded", "elements_stored", "min_value", "max_value", "realizations"]
-    wanted, got = ([[row[f] for f in fields] for row in ask("stats", "-t", path)] for path in (reference, recording))
-    info = ask("info", "-t", recording)
-    require(got == wanted and info["complete"] and not info["lost"], f"{recording} holds what Halide's own file does")
-    run(HLIVE, "diff", reference, recording)
+    return [[row[field] for field in fields] for row in ask("stats", "-t", path, hlive=hlive)]
 
 
 def recording() -> None:
-    """A whole `hlive record`, against Halide's stock handler writing a file."""
-    targets = {"scalar": (">= 4", ">= 3"), "lanes": (">= 3", ""), "parallel": (">= 10", ">= 6")}
+    """A whole `hlive record`, against an empty handler and against Halide's stock handler writing a file."""
+    over_empty = {"scalar": "<= 1.5", "lanes": "<= 2.2", "parallel": "<= 2"}
+    under_stock = {"scalar": (">= 4", ">= 3"), "lanes": (">= 3", ""), "parallel": (">= 10", ">= 6")}
+    old = baseline() / "hlive"
     for name, title in BLURS.items():
+        # Apart from the rounds below, whose large files the system is still writing back during the next variant.
+        os.sync()
+        times = in_turn(
+            {
+                "empty": lambda: run(DRIVER, name, 1, "empty").seconds,
+                "hlive": lambda: record(name, "ours.hlive").seconds,
+                "old": lambda: record(name, "old.hlive", hlive=old).seconds,
+            },
+            rounds=21,
+        )
+        show_ratio(f"Record to .hlive / empty handler, {title}", times["hlive"], times["empty"], over_empty[name])
+        show_ratio("    The same of the baseline", times["old"], times["empty"])
         times = in_turn(
             {
                 "stock": lambda: stock(name, "stock.hltrace").seconds,
                 "hlive": lambda: record(name, "ours.hlive").seconds,
                 "hltrace": lambda: record(name, "ours.hltrace").seconds,
-                "empty": lambda: run(DRIVER, name, 1, "empty").seconds,
-            }
+            },
+            rounds=5,
         )
-        show_ratio(f"Stock handler / empty handler, the ceiling, {title}", times["stock"], times["empty"])
-        for ending, target in zip(("hlive", "hltrace"), targets[name]):
-            require_same("stock.hltrace", f"ours.{ending}")
+        wanted = figures("stock.hltrace")
+        require(figures("old.hlive", old) == wanted, "the baseline finds the same figures")
+        for ending, target in zip(("hlive", "hltrace"), under_stock[name]):
+            require(figures(f"ours.{ending}") == wanted, f"ours.{ending} holds what Halide's own file does")
+            run(HLIVE, "diff", "stock.hltrace", f"ours.{ending}")
             show_ratio(f"Stock handler / record to .{ending}, {title}", times["stock"], times[ending], target)
 
 
 def files() -> None:
     """The size of an .hlive, and the speed of `stats`."""
-    for name, target in (("lanes", "<= 1"), ("scalar", "<= 0.5")):
+    old = baseline() / "hlive"
+    for name, target in (("lanes", "<= 0.5"), ("scalar", "<= 0.35")):
         stock(name, "one.hltrace")
+        os.sync()
+        require(ask("stats", "-t", "one.hltrace") == ask("stats", "-t", "one.hltrace", hlive=old), "both builds agree")
         times = in_turn(
             {
                 "md5sum": lambda: run("md5sum", "one.hltrace").seconds,
                 "stats": lambda: run(HLIVE, "stats", "-t", "one.hltrace").seconds,
-            }
+            },
+            rounds=11,
         )
         show_ratio(f"stats / md5sum, {BLURS[name]}", times["stats"], times["md5sum"], target)
-    run("zstd", "-1", "-q", "-f", "one.hltrace")
+
     record("scalar", "one.hlive")
+    record("scalar", "old.hlive", hlive=old)
+    require(ask("stats", "-t", "one.hlive") == ask("stats", "-t", "old.hlive", hlive=old), "both builds agree")
+    times = in_turn(
+        {
+            "old": lambda: run(old, "stats", "-t", "old.hlive").seconds,
+            "new": lambda: run(HLIVE, "stats", "-t", "one.hlive").seconds,
+        },
+        rounds=15,
+    )
+    show_ratio("Baseline / this build, stats of the scalar .hlive", times["old"], times["new"], ">= 5")
+    run("zstd", "-1", "-q", "-f", "one.hltrace")
     ours, theirs = (Path(path).stat().st_size for path in ("one.hlive", "one.hltrace.zst"))
     show(".hlive / zstd -1 of Halide's file, scalar", ours / theirs, "x", "<= 0.5", f"{ours:,} / {theirs:,} bytes")
 
