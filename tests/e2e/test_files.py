@@ -378,7 +378,7 @@ def test_both_layouts_may_be_appended_to_one_file():
         (b'{"pipelines": []}', "--profile"),
         (b"hello\n", "is text"),
         (random.Random(1).randbytes(100_000), "neither an .hltrace nor an .hlive"),
-        (b"\x89HLIVE\r\n" + struct.pack("<II", 2, 0), "needs a newer hlive"),
+        (b"\x89HLIVE\r\n" + struct.pack("<II", 3, 0), "needs a newer hlive"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
