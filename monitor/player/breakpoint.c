@@ -144,17 +144,61 @@ static bool is_outside(const hl_condition *condition, hl_type type, uint64_t bit
     return !(value >= low && value <= high);
 }
 
-static bool lane_meets(const hl_condition *condition, const hl_event *store, unsigned lane) {
-    if (condition->kind == HL_BREAK_STORE) {
-        for (unsigned d = 0; d < condition->dims; d++)
-            if (!(condition->any >> d & 1) && hl_event_coord(store, d, lane) != condition->coords[d])
-                return false;
-        return true;
-    }
-    uint64_t bits = hl_event_bits(store, lane);
+static bool value_meets(const hl_condition *condition, hl_type type, uint64_t bits) {
     if (condition->kind == HL_BREAK_RANGE)
-        return is_outside(condition, store->type, bits);
-    return hl_value_is_nan(store->type, bits) || hl_value_is_inf(store->type, bits);
+        return is_outside(condition, type, bits);
+    return hl_value_is_nan(type, bits) || hl_value_is_inf(type, bits);
+}
+
+static bool lane_meets(const hl_condition *condition, const hl_event *store, unsigned lane) {
+    if (condition->kind != HL_BREAK_STORE)
+        return value_meets(condition, store->type, hl_event_bits(store, lane));
+    for (unsigned d = 0; d < condition->dims; d++)
+        if (!(condition->any >> d & 1) && hl_event_coord(store, d, lane) != condition->coords[d])
+            return false;
+    return true;
+}
+
+/* If any value does, so does the least or the greatest. They are found as keys that sort like the values, with NaNs
+ * outermost: the bits at the top of 64, with the sign flipped, and in a negative float the rest too. */
+static bool some_value_meets(const hl_condition *condition, const hl_event *first, size_t count) {
+    size_t bytes = hl_type_bytes(first->type), shift = 64 - 8 * bytes;
+    uint64_t negate = hl_type_is_float(first->type) ? INT64_MAX : 0, ends[] = {UINT64_MAX, 0};
+    uint64_t flip = (uint64_t)(negate || first->type.code == HL_INT) << 63;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = hl_value_read((const uint8_t *)first->value + i * bytes, bytes) << shift;
+        uint64_t key = bits ^ flip ^ (negate & -(bits >> 63));
+        ends[0] = HL_MIN(ends[0], key);
+        ends[1] = HL_MAX(ends[1], key);
+    }
+    bool meets = flip && first->type.bits % 8; /* Its sign is elsewhere. */
+    for (size_t i = 0; i < HL_COUNT(ends); i++) {
+        uint64_t bits = ends[i] ^ flip;
+        meets |= value_meets(condition, first->type, (bits ^ (negate & -(bits >> 63))) >> shift);
+    }
+    return meets;
+}
+
+static bool may_reach(const hl_span *span, uint32_t rounds, unsigned dim, int32_t coord) {
+    int64_t way = span->steps ? (int64_t)span->steps[dim] * (rounds - 1) : 0;
+    hl_event access = span->first;
+    for (uint32_t left = span->steps ? 1 : rounds; left--; access.coords += hl_access_coord_count(&access)) {
+        for (unsigned lane = 0; lane < access.lanes; lane++) {
+            uint32_t beyond = (uint32_t)coord - (uint32_t)hl_event_coord(&access, dim, lane);
+            if (way < 0 ? -beyond <= -way : beyond <= way)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool span_may_meet(const hl_condition *condition, const hl_span *span, uint32_t rounds) {
+    if (condition->kind != HL_BREAK_STORE)
+        return some_value_meets(condition, &span->first, (size_t)rounds * span->first.lanes);
+    for (unsigned d = 0; d < condition->dims; d++)
+        if (!(condition->any >> d & 1) && !may_reach(span, rounds, d, condition->coords[d]))
+            return false;
+    return true;
 }
 
 static bool applies(const hl_condition *condition, const hl_event *event) {
@@ -162,6 +206,20 @@ static bool applies(const hl_condition *condition, const hl_event *event) {
         return event->kind == HL_PRODUCE && hl_is_packet(event);
     return event->kind == HL_STORE && condition->dims <= event->dims &&
            (condition->kind != HL_BREAK_NAN || hl_type_is_float(event->type));
+}
+
+bool hl_matcher_may_hit(hl_matcher *matcher, const hl_stream *stream, const hl_span_group *group) {
+    for (const hl_span *span = group->spans; span < group->spans + group->span_count; span++) {
+        for (uint32_t bits = hl_matcher_conditions_on(matcher, stream, span->first.name); bits; bits &= bits - 1) {
+            const hl_condition *condition = &matcher->conditions[__builtin_ctz(bits)];
+            if (!applies(condition, &span->first))
+                continue;
+            matcher->tried |= bits & -bits;
+            if (span_may_meet(condition, span, group->rounds))
+                return true;
+        }
+    }
+    return false;
 }
 
 bool hl_matcher_test(hl_matcher *matcher, const hl_stream *stream, const hl_event *event, hl_hit *hit) {

@@ -52,5 +52,7 @@ void hl_matcher_set(hl_matcher *matcher, const hl_condition *conditions, size_t 
 void hl_matcher_fini(hl_matcher *matcher);
 /* A bit for each enabled condition on that name. */
 uint32_t hl_matcher_conditions_on(hl_matcher *matcher, const hl_stream *stream, uint32_t name);
-/* `stream` is the state just after `event`. */
+/* False only if none of the group's stores meets a condition. If some may, test them one by one. */
+bool hl_matcher_may_hit(hl_matcher *matcher, const hl_stream *stream, const hl_span_group *group);
+/* `stream` is the state just after `event`. A group never hits. */
 bool hl_matcher_test(hl_matcher *matcher, const hl_stream *stream, const hl_event *event, hl_hit *hit);

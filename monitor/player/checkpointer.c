@@ -9,10 +9,10 @@ static bool checkpoint_segment(hl_player *player, hl_replica *replica, uint64_t 
     if (!hl_replica_restore(replica, segment))
         return true;
     bool played = true;
-    while (played && !player->closing && hl_spool_reader_peek(replica->spool_reader) == HL_AHEAD_EVENT)
+    while (played && !player->closing && hl_replica_peek(replica) == HL_AHEAD_EVENT)
         played = hl_replica_play(replica, &(hl_stop){.position = UINT64_MAX}, &error) == HL_PLAYED_SOME;
-    replica->retry_at = 0;
-    bool written = played && !player->closing && hl_replica_cross(replica);
+    bool written =
+        played && !player->closing && hl_past_checkpoint(&player->past, &replica->model, segment + 1, false) != HL_NONE;
     hl_spool_reader_release(replica->spool_reader);
     return written;
 }

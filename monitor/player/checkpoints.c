@@ -3,15 +3,21 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+enum {
+    WRITE_BYTES = 1 << 20, /* Smaller writes cost the system more for each byte. */
+    LARGEST_TILE = sizeof(hl_tile) + HL_MAX_DIMS * sizeof(int32_t),
+    MOST_TIMEOUT = 64,
+    ROOM_A_MODEL_BYTE = 2, /* For irregular planes, which are saved once stored and again once loaded. */
+};
+
+/* A copy of a tile, in the temporary file as its planes are. Versions that follow each other may share planes. */
 typedef struct version {
     uint64_t checkpoint;
-    hl_kept kept;
-    uint8_t *head; /* Or NULL. */
+    hl_kept tile;
 } version;
 
 typedef struct tile_past {
-    uint64_t key;
-    uint64_t planned;  /* The latest plan that has it. */
+    uint64_t restored; /* The latest restore that has set it. */
     version *versions; /* Oldest first. Most tiles have two or three, so there is no spare room. */
     size_t count;
 } tile_past;
@@ -23,112 +29,261 @@ typedef struct checkpoint {
     size_t tile_count;
 } checkpoint;
 
-struct hl_checkpoints {
-    hl_temp_store *temp_store;
+typedef struct hl_checkpoints {
     pthread_mutex_t lock;
     HL_ARRAY(checkpoint) all;
-    uint64_t first, plans;
+    uint64_t first, restores;
     HL_ARRAY(tile_past) tiles;
     hl_map index; /* From a key to its place in `tiles`, plus one. */
-};
 
-hl_checkpoints *hl_checkpoints_new(hl_temp_store *temp_store) {
-    hl_checkpoints *checkpoints = hl_alloc(1, sizeof *checkpoints);
-    checkpoints->temp_store = temp_store;
-    pthread_mutex_init(&checkpoints->lock, NULL);
-    return checkpoints;
+    pthread_mutex_t writing;    /* Held while one is written, and guards the rest. */
+    uint64_t elastic;           /* The file's first limit, if that is to grow with the model; else 0. */
+    uint64_t passed;            /* The last segment that a model has entered with no checkpoint. */
+    uint64_t retry_at, timeout; /* After one did not fit: the segment at which to try again. */
+    /* The planes for the next write, and where their addresses in the file belong. */
+    HL_ARRAY(hl_kept) planes;
+    HL_ARRAY(void **) addresses;
+    size_t plane_bytes;
+    hl_bytes packed;
+} hl_checkpoints;
+
+static const hl_tile no_tile;
+
+static const hl_tile *tile_of(version of) {
+    return (const hl_tile *)of.tile.bytes;
 }
 
-static void release_version(hl_checkpoints *checkpoints, const version *gone) {
-    hl_temp_store_release(checkpoints->temp_store, gone->kept);
-    free(gone->head);
+static void release_planes(hl_past *past, const hl_tile *tile, const hl_tile *unless_in) {
+    for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++)
+        if (tile->planes[plane] != unless_in->planes[plane])
+            hl_temp_store_release(past->temp_store, (hl_kept){tile->planes[plane], tile->sizes[plane]});
 }
 
-void hl_checkpoints_free(hl_checkpoints *checkpoints) {
-    for (size_t i = 0; i < checkpoints->all.count; i++) {
-        hl_temp_store_release(checkpoints->temp_store, checkpoints->all.items[i].head);
-        free(checkpoints->all.items[i].tiles);
-    }
-    for (size_t i = 0; i < checkpoints->tiles.count; i++) {
-        tile_past *tile = &checkpoints->tiles.items[i];
-        for (size_t k = 0; k < tile->count; k++)
-            release_version(checkpoints, &tile->versions[k]);
-        free(tile->versions);
-    }
-    free(checkpoints->all.items);
-    free(checkpoints->tiles.items);
-    hl_map_fini(&checkpoints->index);
-    pthread_mutex_destroy(&checkpoints->lock);
-    free(checkpoints);
+static void release_version(hl_past *past, const tile_past *tile, size_t index) {
+    release_planes(past, tile_of(tile->versions[index]),
+                   index + 1 < tile->count ? tile_of(tile->versions[index + 1]) : &no_tile);
+    hl_temp_store_release(past->temp_store, tile->versions[index].tile);
 }
 
-static uint32_t tile_index(hl_checkpoints *checkpoints, uint64_t key) {
-    uint64_t found = hl_map_get(&checkpoints->index, key);
-    if (!found) {
-        HL_PUSH(checkpoints->tiles, (tile_past){.key = key});
-        hl_map_set(&checkpoints->index, key, found = checkpoints->tiles.count);
-    }
-    return (uint32_t)(found - 1);
+bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64_t most, uint64_t memory,
+                  hl_error *error) {
+    *past = (hl_past){.temp_store = hl_temp_store_open(limit, most, error), .growing = true};
+    if (!past->temp_store)
+        return false;
+    past->spool = hl_spool_new(past->temp_store, stream);
+    past->model_options =
+        (hl_model_options){.detail = true, .checkpoints = true, .budget = memory, .pool = hl_pool_new()};
+    hl_checkpoints *self = past->checkpoints = hl_alloc(1, sizeof *self);
+    self->elastic = most > limit ? limit : 0;
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->writing, NULL);
+
+    hl_model empty;
+    hl_model_init(&empty, past->model_options);
+    hl_model_save(&empty, &self->packed);
+    HL_PUSH(self->all,
+            (checkpoint){.head = hl_temp_store_put(past->temp_store, self->packed.items, self->packed.count)});
+    self->packed.count = 0;
+    hl_spool_set_checkpoint(past->spool, 0, 0);
+    hl_model_fini(&empty);
+    return true;
 }
 
-uint64_t hl_checkpoints_add(hl_checkpoints *checkpoints, uint64_t segment, hl_kept head,
-                            const hl_tile_versions *tiles) {
-    checkpoint added = {segment, head, hl_alloc(tiles->count, sizeof *added.tiles), tiles->count};
-    pthread_mutex_lock(&checkpoints->lock);
-    uint64_t number = checkpoints->first + checkpoints->all.count;
-    for (size_t i = 0; i < tiles->count; i++) {
-        added.tiles[i] = tile_index(checkpoints, tiles->items[i].key);
-        tile_past *tile = &checkpoints->tiles.items[added.tiles[i]];
-        tile->versions = hl_realloc(tile->versions, tile->count + 1, sizeof *tile->versions);
-        tile->versions[tile->count++] = (version){number, tiles->items[i].kept, (uint8_t *)tiles->items[i].head};
+void hl_past_fini(hl_past *past) {
+    hl_checkpoints *self = past->checkpoints;
+    for (size_t i = 0; i < self->all.count; i++) {
+        hl_temp_store_release(past->temp_store, self->all.items[i].head);
+        free(self->all.items[i].tiles);
     }
-    HL_PUSH(checkpoints->all, added);
-    pthread_mutex_unlock(&checkpoints->lock);
-    return number;
+    for (size_t i = 0; i < self->tiles.count; i++) {
+        for (size_t k = 0; k < self->tiles.items[i].count; k++)
+            release_version(past, &self->tiles.items[i], k);
+        free(self->tiles.items[i].versions);
+    }
+    free(self->all.items);
+    free(self->tiles.items);
+    free(self->planes.items);
+    free(self->addresses.items);
+    free(self->packed.items);
+    hl_map_fini(&self->index);
+    pthread_mutex_destroy(&self->lock);
+    pthread_mutex_destroy(&self->writing);
+    free(self);
+    hl_spool_free(past->spool);
+    hl_temp_store_close(past->temp_store);
+    hl_pool_free(past->model_options.pool);
 }
 
 /* The second checkpoint inherits those of the first's tiles that it did not replace. */
-static void retire_first(hl_checkpoints *checkpoints) {
-    checkpoint *all = checkpoints->all.items;
-    checkpoints->first++;
+static void retire_first(hl_past *past) {
+    hl_checkpoints *self = past->checkpoints;
+    checkpoint *all = self->all.items;
+    self->first++;
     for (size_t i = 0; i < all[1].tile_count; i++) {
-        tile_past *tile = &checkpoints->tiles.items[all[1].tiles[i]];
-        if (tile->versions[0].checkpoint < checkpoints->first) {
-            release_version(checkpoints, &tile->versions[0]);
+        tile_past *tile = &self->tiles.items[all[1].tiles[i]];
+        if (tile->versions[0].checkpoint < self->first) {
+            release_version(past, tile, 0);
             memmove(tile->versions, tile->versions + 1, --tile->count * sizeof *tile->versions);
         }
     }
-    hl_temp_store_release(checkpoints->temp_store, all[0].head);
+    hl_temp_store_release(past->temp_store, all[0].head);
     free(all[0].tiles);
-    memmove(all, all + 1, --checkpoints->all.count * sizeof *all);
+    memmove(all, all + 1, --self->all.count * sizeof *all);
 }
 
-void hl_checkpoints_retire(hl_checkpoints *checkpoints, uint64_t segment) {
-    pthread_mutex_lock(&checkpoints->lock);
-    while (checkpoints->all.count > 1 && checkpoints->all.items[1].segment <= segment)
-        retire_first(checkpoints);
-    pthread_mutex_unlock(&checkpoints->lock);
+bool hl_past_give_up(hl_past *past) {
+    if (!hl_spool_give_up(past->spool))
+        return false;
+    hl_checkpoints *self = past->checkpoints;
+    uint64_t first = hl_spool_describe(past->spool).first;
+    pthread_mutex_lock(&self->lock);
+    while (self->all.count > 1 && self->all.items[1].segment <= first)
+        retire_first(past);
+    pthread_mutex_unlock(&self->lock);
+    return true;
 }
 
-bool hl_checkpoints_has(hl_checkpoints *checkpoints, uint64_t number) {
-    pthread_mutex_lock(&checkpoints->lock);
-    bool has = number >= checkpoints->first;
-    pthread_mutex_unlock(&checkpoints->lock);
-    return has;
+/* ---- Writing ---- */
+
+static bool make_room(hl_past *past, size_t bytes) {
+    while ((double)(hl_temp_store_used(past->temp_store) + bytes) >
+           HL_SHARE_TO_CHECKPOINT * (double)hl_temp_store_limit(past->temp_store))
+        if (!past->growing || !hl_past_give_up(past))
+            return false;
+    return true;
 }
 
-uint64_t hl_checkpoints_newest(hl_checkpoints *checkpoints) {
-    pthread_mutex_lock(&checkpoints->lock);
-    uint64_t number = checkpoints->first + checkpoints->all.count - 1;
-    pthread_mutex_unlock(&checkpoints->lock);
+/* It lasts, since only the writer adds a later one. */
+static const hl_tile *newest_version(hl_checkpoints *self, uint64_t key) {
+    pthread_mutex_lock(&self->lock);
+    uint64_t found = hl_map_get(&self->index, key);
+    const tile_past *tile = found ? &self->tiles.items[found - 1] : NULL;
+    const hl_tile *newest = tile ? tile_of(tile->versions[tile->count - 1]) : &no_tile;
+    pthread_mutex_unlock(&self->lock);
+    return newest;
+}
+
+/* Points a copy of a tile at those planes of its newest version that are still the same, and queues the others. */
+static void queue_planes(hl_checkpoints *self, hl_tile *copy) {
+    const hl_tile *newest = newest_version(self, copy->key);
+    copy->owned = 0;
+    for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++) {
+        if (!copy->planes[plane] || copy->planes[plane] == newest->planes[plane])
+            continue;
+        size_t packed = hl_tile_pack(copy, plane, &self->packed);
+        hl_kept bytes = {copy->planes[plane], copy->sizes[plane]};
+        if (packed) {
+            bytes = (hl_kept){self->packed.items + self->packed.count - packed, packed};
+            copy->packed |= (uint16_t)(1U << plane);
+            copy->sizes[plane] = (uint16_t)packed;
+        }
+        bool is_same = newest->planes[plane] && newest->sizes[plane] == bytes.size &&
+                       memcmp(newest->planes[plane], bytes.bytes, bytes.size) == 0;
+        copy->planes[plane] = is_same ? newest->planes[plane] : NULL;
+        if (is_same) {
+            self->packed.count -= packed;
+            continue;
+        }
+        HL_PUSH(self->planes, bytes);
+        HL_PUSH(self->addresses, &copy->planes[plane]);
+        self->plane_bytes += bytes.size;
+    }
+}
+
+static bool write_planes(hl_past *past) {
+    hl_checkpoints *self = past->checkpoints;
+    bool fits = make_room(past, self->plane_bytes);
+    if (fits)
+        hl_temp_store_put_all(past->temp_store, self->planes.items, self->planes.count);
+    for (size_t i = 0; fits && i < self->planes.count; i++)
+        *self->addresses.items[i] = (void *)self->planes.items[i].bytes;
+    self->planes.count = self->addresses.count = self->plane_bytes = self->packed.count = 0;
+    return fits;
+}
+
+/* `kept` has a version of each unsaved tile, and then the head. */
+static uint64_t add_checkpoint(hl_checkpoints *self, uint64_t segment, const hl_model *model, const hl_kept *kept) {
+    size_t count = model->unsaved.count;
+    checkpoint added = {segment, kept[count], hl_alloc(count, sizeof *added.tiles), count};
+    pthread_mutex_lock(&self->lock);
+    uint64_t number = self->first + self->all.count;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = model->unsaved.items[i]->key, found = hl_map_get(&self->index, key);
+        if (!found) {
+            HL_PUSH(self->tiles, (tile_past){0});
+            hl_map_set(&self->index, key, found = self->tiles.count);
+        }
+        tile_past *tile = &self->tiles.items[added.tiles[i] = (uint32_t)(found - 1)];
+        tile->versions = hl_realloc(tile->versions, tile->count + 1, sizeof *tile->versions);
+        tile->versions[tile->count++] = (version){number, kept[i]};
+    }
+    HL_PUSH(self->all, added);
+    pthread_mutex_unlock(&self->lock);
     return number;
 }
 
-static void plan_tile(hl_checkpoints *checkpoints, uint32_t index, uint64_t to, hl_tile_versions *tiles) {
-    tile_past *tile = &checkpoints->tiles.items[index];
-    if (tile->planned == checkpoints->plans)
+static uint64_t write_checkpoint(hl_past *past, const hl_model *model, uint64_t segment) {
+    hl_checkpoints *self = past->checkpoints;
+    if (self->elastic)
+        hl_temp_store_widen(past->temp_store, self->elastic + ROOM_A_MODEL_BYTE * model->bytes);
+    /* Neither buffer may move, since there are pointers into both. */
+    HL_RESERVE(self->packed, 2 * WRITE_BYTES);
+    size_t count = model->unsaved.count, done = 0;
+    uint8_t *copies = hl_realloc(NULL, count, LARGEST_TILE);
+    hl_kept *kept = hl_realloc(NULL, count + 1, sizeof *kept);
+    bool fits = true;
+    for (; fits && done < count; done++) {
+        const hl_tile *tile = model->unsaved.items[done];
+        kept[done] = (hl_kept){copies + done * LARGEST_TILE, hl_tile_size(hl_model_tiles_of(model, tile))};
+        queue_planes(self, memcpy(copies + done * LARGEST_TILE, tile, kept[done].size));
+        if (self->plane_bytes >= WRITE_BYTES || done + 1 == count)
+            fits = write_planes(past);
+    }
+    hl_bytes head = {0};
+    hl_model_save(model, &head);
+    kept[count] = (hl_kept){head.items, head.count};
+    uint64_t number = HL_NONE;
+    if (fits && make_room(past, count * LARGEST_TILE + head.count)) {
+        hl_temp_store_put_all(past->temp_store, kept, count + 1);
+        number = add_checkpoint(self, segment, model, kept);
+        hl_spool_set_checkpoint(past->spool, segment, number);
+    }
+    while (number == HL_NONE && done--) {
+        const hl_tile *copy = (const hl_tile *)kept[done].bytes;
+        release_planes(past, copy, newest_version(self, copy->key));
+    }
+    free(head.items);
+    free(kept);
+    free(copies);
+    return number;
+}
+
+uint64_t hl_past_checkpoint(hl_past *past, const hl_model *model, uint64_t segment, bool goes_on) {
+    hl_checkpoints *self = past->checkpoints;
+    uint64_t number = hl_spool_checkpoint(past->spool, segment);
+    if (number != HL_NONE)
+        return number;
+    pthread_mutex_lock(&self->writing);
+    number = hl_spool_checkpoint(past->spool, segment);
+    if (number == HL_NONE && segment > self->passed && (!goes_on || segment >= self->retry_at)) {
+        number = write_checkpoint(past, model, segment);
+        self->timeout = number == HL_NONE ? HL_MIN(2 * self->timeout + 1, MOST_TIMEOUT) : 0;
+        self->retry_at = segment + self->timeout;
+        past->cramped |= number == HL_NONE;
+    }
+    if (number == HL_NONE && goes_on)
+        self->passed = HL_MAX(self->passed, segment);
+    pthread_mutex_unlock(&self->writing);
+    return number;
+}
+
+/* ---- Restoring ---- */
+
+static void restore_tile(hl_checkpoints *self, size_t index, hl_model *model, uint64_t to, bool differs) {
+    tile_past *tile = &self->tiles.items[index];
+    if (tile->restored == self->restores)
         return;
-    tile->planned = checkpoints->plans;
+    tile->restored = self->restores;
     size_t low = 0, high = tile->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -137,29 +292,31 @@ static void plan_tile(hl_checkpoints *checkpoints, uint32_t index, uint64_t to, 
         else
             high = middle;
     }
-    version found = low ? tile->versions[low - 1] : (version){0};
-    HL_PUSH(*tiles, (hl_tile_version){tile->key, found.kept, found.head ? found.head : found.kept.bytes});
+    hl_model_set_tile(model, tile_of(tile->versions[low ? low - 1 : 0]), !low, differs);
 }
 
-hl_kept hl_checkpoints_plan(hl_checkpoints *checkpoints, uint64_t from, const hl_keys *changed, uint64_t to,
-                            hl_tile_versions *tiles) {
-    tiles->count = 0;
-    pthread_mutex_lock(&checkpoints->lock);
-    checkpoints->plans++;
-    to = HL_MAX(to, checkpoints->first);
-    for (size_t i = 0; i < changed->count; i++)
-        plan_tile(checkpoints, tile_index(checkpoints, changed->items[i]), to, tiles);
-    if (from < checkpoints->first) {
-        for (uint32_t i = 0; i < checkpoints->tiles.count; i++)
-            plan_tile(checkpoints, i, to, tiles);
-    } else {
-        for (uint64_t number = HL_MIN(from, to) + 1; number <= HL_MAX(from, to); number++) {
-            const checkpoint *between = &checkpoints->all.items[number - checkpoints->first];
-            for (size_t i = 0; i < between->tile_count && tiles->count < checkpoints->tiles.count; i++)
-                plan_tile(checkpoints, between->tiles[i], to, tiles);
-        }
+void hl_past_restore(hl_past *past, hl_model *model, uint64_t from, uint64_t to, bool differs) {
+    hl_checkpoints *self = past->checkpoints;
+    pthread_mutex_lock(&self->lock);
+    self->restores++;
+    /* Two models may reach their budget at different events. */
+    differs |= model->coarse;
+    hl_model_load(model, self->all.items[to - self->first].head.bytes);
+    differs |= model->coarse;
+    for (size_t i = 0; i < model->unsaved.count; i++) {
+        uint64_t found = hl_map_get(&self->index, model->unsaved.items[i]->key);
+        if (found)
+            restore_tile(self, found - 1, model, to, differs);
+        else
+            hl_model_set_tile(model, model->unsaved.items[i], true, differs);
     }
-    hl_kept head = checkpoints->all.items[to - checkpoints->first].head;
-    pthread_mutex_unlock(&checkpoints->lock);
-    return head;
+    for (size_t i = 0; from < self->first && i < self->tiles.count; i++)
+        restore_tile(self, i, model, to, differs);
+    for (uint64_t number = HL_MIN(from, to) + 1; from >= self->first && number <= HL_MAX(from, to); number++) {
+        const checkpoint *between = &self->all.items[number - self->first];
+        for (size_t i = 0; i < between->tile_count; i++)
+            restore_tile(self, between->tiles[i], model, to, differs);
+    }
+    pthread_mutex_unlock(&self->lock);
+    hl_model_mark_saved(model, differs);
 }

@@ -1,41 +1,47 @@
-/* Checkpoints: the model as it was at the starts of the spool's segments, numbered from 0. Each holds the model's head
- * and the tiles that changed since the one before. A model that is restored borrows its tiles from the temporary file,
- * so a seek costs a few words a tile that differs, not the tile's bytes. Any thread.
+/* The past: the spool, and checkpoints of the model at the starts of its segments, numbered from 0. Any thread.
  *
- * One is written after about every 400,000 scalar events. A seek starts from the nearest and replays the rest;
- * beyond the last that has been written, it has to play the way there. A model of more than 256 MiB keeps only its
- * newest tiles in memory, and borrows the rest too. The parts of the file that have been read count towards the
- * resident size, though the system can drop them. */
+ * A checkpoint holds the model's head and the tiles that changed since the one before, and of those only the planes
+ * that changed, packed where they are regular. A model that is at a checkpoint borrows all its planes from the
+ * temporary file. So a seek costs a few words for each tile that differs, and a model holds in memory only what it has
+ * written since. The parts of the file that have been read count towards the resident size, though the system can drop
+ * them.
+ *
+ * A seek starts from the nearest checkpoint and replays the rest; beyond the newest, it has to play the way there. The
+ * planes of a checkpoint last while a spool reader is in a segment that has it, or has none since it. */
 #pragma once
 
 #include "monitor/analysis/model/save.h"
 #include "monitor/player/spool.h"
 
-typedef struct hl_checkpoints hl_checkpoints;
-typedef HL_ARRAY(uint64_t) hl_keys;
+#include <stdatomic.h>
 
-/* A tile as a checkpoint has it; `kept` is zeroed if it has none. */
-typedef struct hl_tile_version {
-    uint64_t key;
-    hl_kept kept;
-    /* Its first HL_SAVED_HEAD bytes. When adding, a copy from malloc, or NULL: a page fault for each large tile would
-     * be most of a seek. */
-    const uint8_t *head;
-} hl_tile_version;
-typedef HL_ARRAY(hl_tile_version) hl_tile_versions;
+/* Shares of the temporary file. Above the first, reading waits or the oldest past goes; above the second, no
+ * checkpoint is written. What is left takes the events that the cursor cannot do without. */
+#define HL_SHARE_TO_READ 0.7
+#define HL_SHARE_TO_CHECKPOINT 0.9
 
-hl_checkpoints *hl_checkpoints_new(hl_temp_store *temp_store);
-void hl_checkpoints_free(hl_checkpoints *checkpoints);
+typedef struct hl_past {
+    hl_temp_store *temp_store;
+    hl_spool *spool;
+    struct hl_checkpoints *checkpoints;
+    hl_model_options model_options; /* Of all that share it. */
+    /* Whether more events will need room. If not, slow seeks are better than a past given up for checkpoints. */
+    atomic_bool growing;
+    atomic_bool cramped; /* Some checkpoint did not fit. */
+} hl_past;
 
-/* Adds the next checkpoint, which takes over the head and the tiles' bytes, and returns its number. */
-uint64_t hl_checkpoints_add(hl_checkpoints *checkpoints, uint64_t segment, hl_kept head, const hl_tile_versions *tiles);
-/* Frees all that was needed only for segments before that one. */
-void hl_checkpoints_retire(hl_checkpoints *checkpoints, uint64_t segment);
-bool hl_checkpoints_has(hl_checkpoints *checkpoints, uint64_t checkpoint);
-uint64_t hl_checkpoints_newest(hl_checkpoints *checkpoints);
+/* `stream` is the source's, before its first event. A large model raises `limit`, up to `most`. */
+bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64_t most, uint64_t memory,
+                  hl_error *error);
+/* After its models. */
+void hl_past_fini(hl_past *past);
+/* Gives up the oldest segment, and what only it needed of the checkpoints; false if a spool reader needs it. */
+bool hl_past_give_up(hl_past *past);
 
-/* What turns a model that was at `from` and has since changed the tiles `changed` into the model at `to`: returns the
- * head, and replaces `tiles`. Either may have been retired: the oldest then stands in for `to`. The bytes last while a
- * spool reader is in `to`'s segment. */
-hl_kept hl_checkpoints_plan(hl_checkpoints *checkpoints, uint64_t from, const hl_keys *changed, uint64_t to,
-                            hl_tile_versions *tiles);
+/* For a model that has been played to the start of the segment: returns its checkpoint, which is written now if there
+ * is none; or HL_NONE if that does not fit. If the model `goes_on` even so, there will never be one: that would free
+ * planes which the model goes on borrowing. */
+uint64_t hl_past_checkpoint(hl_past *past, const hl_model *model, uint64_t segment, bool goes_on);
+/* Takes a model that was last at the checkpoint `from`, which may have been given up, to `to`. Unless it `differs`, it
+ * has been played there, and only trades its planes for the checkpoint's. */
+void hl_past_restore(hl_past *past, hl_model *model, uint64_t from, uint64_t to, bool differs);

@@ -84,7 +84,7 @@ void hl_player_step(hl_player *player, hl_step step, bool forwards) {
     pthread_mutex_lock(&player->lock);
     /* Steps that come faster than they are made add up. */
     uint64_t newest = hl_spool_describe(player->past.spool).newest;
-    uint64_t from = player->goal.is_set ? HL_MIN(player->goal.position, newest) : player->position;
+    uint64_t from = player->goal.is_set ? HL_MIN(player->goal.position, newest) : player->reached;
     set_goal(player, step_from(player, from, step, forwards));
     player->playing = false;
     post(player);
@@ -126,7 +126,7 @@ const hl_condition *hl_player_break(hl_player *player, size_t index) {
 
 bool hl_player_hit(hl_player *player, hl_hit *hit) {
     pthread_mutex_lock(&player->lock);
-    bool has_hit = player->has_hit;
+    bool has_hit = player->has_hit && !player->view.behind;
     if (has_hit)
         *hit = player->hit;
     pthread_mutex_unlock(&player->lock);

@@ -1,6 +1,5 @@
-/* The thread that moves the cursor. It plays the shown model forwards, a short turn at a time, and leaps to a
- * checkpoint to go far. To go a little way back it plays a spare model from the checkpoint, out of sight, and then
- * copies the difference: else each step back would flicker. */
+/* The thread that moves the cursor. It plays its model forwards, a short turn at a time, and goes back or far ahead by
+ * way of a checkpoint. About once a frame, and wherever it stops, it publishes the model to the view. */
 #include "monitor/player/state.h"
 #include "proto/os/clock.h"
 
@@ -9,28 +8,35 @@
 
 enum { NEAR_PACKETS = 1024, NEAR_SEGMENTS = 4, PACKETS_A_SIGNAL = HL_PLAYER_LEAD / 4 };
 #define TICK (8 * HL_MILLISECOND)
+/* Between updates of a view that waits for the next, and of one that is held or that nobody looks at. After each, the
+ * planes in use have to be copied. */
+#define SHORT_PERIOD (8 * HL_MILLISECOND)
+#define LONG_PERIOD (50 * HL_MILLISECOND)
+#define PERIOD_A_FUNC (HL_MILLISECOND / 100) /* Some ten times what it takes to copy one. */
 #define AUTO_SECONDS 10.0
 #define LEAST_AUTO_PACE 20.0
 #define MOST_CREDIT_SECONDS 0.25
 
 typedef struct cursor {
     hl_player *player;
-    hl_replica spare;
+    hl_replica *replica;
     hl_matcher matcher;
     uint64_t breaks_serial;
     bool watching; /* Some breakpoint is enabled. */
     double credit; /* Packets that may be played. */
     uint64_t credited_at;
     uint64_t signalled_position, signalled_segment;
+    uint64_t jumps, published_at, published_segment;
+    bool published; /* At the end of the latest move. */
     hl_hit hit;
     hl_error error;
 } cursor;
 
 /* What to do next, decided under the lock and done outside it. */
 typedef struct move {
-    enum { REST, PLAY, LEAP, REWIND, CAST_OFF } kind;
+    enum { REST, PLAY, JUMP, DETACH, PUBLISH } kind;
     hl_stop stop;
-    uint64_t segment; /* Whose checkpoint a leap or a rewind starts from. */
+    uint64_t segment; /* Whose checkpoint a jump starts from. */
     uint64_t rest;    /* Nanoseconds, or 0 for until something changes. */
     bool paced;
 } move;
@@ -51,7 +57,7 @@ static double pace_now(const hl_player *player) {
         return player->speed;
     if (player->following)
         return INFINITY;
-    uint64_t known = hl_timeline_run_length(player->timeline, player->position);
+    uint64_t known = hl_timeline_run_length(player->timeline, player->reached);
     return HL_MAX((known ? (double)known : player->forecast) / AUTO_SECONDS, LEAST_AUTO_PACE);
 }
 
@@ -59,16 +65,11 @@ static move play_to(cursor *self, uint64_t position, uint32_t kinds, bool watch)
     return (move){PLAY, .stop = {position, kinds, watch && self->watching ? &self->matcher : NULL, &self->hit}};
 }
 
-static void finish_goal(hl_player *player) {
-    player->goal.is_set = false;
-    hl_player_announce(player);
-}
-
 static move plan_for_goal(cursor *self, hl_ahead ahead) {
     hl_player *player = self->player;
     const hl_goal *goal = &player->goal;
     hl_spool_facts facts = hl_spool_describe(player->past.spool);
-    uint64_t position = player->position, segment = player->shown.spool_reader->segment;
+    uint64_t position = player->reached, segment = self->replica->spool_reader->segment;
     uint64_t target = player->reading ? goal->position : HL_MIN(goal->position, facts.newest);
     bool watches = goal->is_step && self->watching && position >= goal->seen;
     if (self->watching && position < goal->seen)
@@ -79,14 +80,16 @@ static move plan_for_goal(cursor *self, hl_ahead ahead) {
     uint64_t way = hl_spool_way_to(player->past.spool, target);
     bool sees_each_event = goal->kinds || watches;
     bool is_far = way > segment + (target - position < NEAR_PACKETS) && !sees_each_event;
-    bool is_just_behind = target < position && segment != HL_NONE && segment - way <= NEAR_SEGMENTS;
     if (way != HL_NONE && (target < position || segment == HL_NONE || is_far))
-        return (move){is_just_behind ? REWIND : LEAP, .stop = {.position = HL_MIN(target, facts.newest)},
-                      .segment = way};
+        return (move){JUMP, .stop = {.position = HL_MIN(target, facts.newest)}, .segment = way};
     if (target > position && ahead != HL_AHEAD_NOTHING)
         return play_to(self, target, goal->kinds, watches);
-    if (target <= position || !player->reading)
-        finish_goal(player);
+    if (target > position && player->reading)
+        return (move){.kind = REST};
+    if (player->unpublished)
+        return (move){.kind = PUBLISH};
+    player->goal.is_set = false;
+    hl_player_announce(player);
     return (move){.kind = REST};
 }
 
@@ -107,16 +110,16 @@ static move plan_for_pace(cursor *self) {
         return (move){REST, .rest = (uint64_t)HL_MIN(nanoseconds, 1e12) + 1, .paced = true};
     }
     self->credit = HL_MIN(self->credit, 1 + MOST_CREDIT_SECONDS * player->pace);
-    move next = play_to(self, player->position + (uint64_t)HL_MIN(self->credit, 1e15), 0, true);
+    move next = play_to(self, player->reached + (uint64_t)HL_MIN(self->credit, 1e15), 0, true);
     next.paced = true;
     return next;
 }
 
-static move plan(cursor *self) {
+static move plan_move(cursor *self) {
     hl_player *player = self->player;
     hl_spool *spool = player->past.spool;
-    const hl_spool_reader *spool_reader = player->shown.spool_reader;
-    hl_ahead ahead = hl_spool_reader_peek(spool_reader);
+    const hl_spool_reader *spool_reader = self->replica->spool_reader;
+    hl_ahead ahead = hl_replica_peek(self->replica);
     update_breaks(self);
     player->pace = pace_now(player);
     player->detached = spool_reader->detached;
@@ -140,7 +143,7 @@ static move plan(cursor *self) {
         hl_spool_facts facts = hl_spool_describe(spool);
         uint64_t later = hl_spool_way_to(spool, facts.newest);
         if (spool_reader->segment == facts.first && later != HL_NONE && later > spool_reader->segment)
-            return (move){.kind = CAST_OFF};
+            return (move){.kind = DETACH};
     }
     if (ahead == HL_AHEAD_NOTHING) {
         if (drained && !player->reading && player->playing) {
@@ -152,94 +155,81 @@ static move plan(cursor *self) {
     if (player->playing)
         return plan_for_pace(self);
     /* What follows the last packet, such as how the program ended, belongs to the last position. */
-    if (!player->reading && player->position == hl_spool_describe(spool).newest)
+    if (!player->reading && player->reached == hl_spool_describe(spool).newest)
         return play_to(self, UINT64_MAX, 0, false);
     return (move){.kind = REST};
 }
 
-static void show_position(hl_player *player) {
-    player->position = player->shown.spool_reader->stream.packets;
-    player->time = player->shown.spool_reader->stream.time;
-}
-
-static void take_turn(void *player) {
-    hl_turn_take(&((hl_player *)player)->turns);
-}
-
-static void pass_turn(void *player) {
-    hl_turn_pass(&((hl_player *)player)->turns);
-}
-
-static hl_played play(cursor *self, const hl_stop *stop) {
-    hl_player *player = self->player;
-    if (hl_spool_reader_peek(player->shown.spool_reader) == HL_AHEAD_SEGMENT && hl_replica_cross(&player->shown))
-        hl_replica_shed(&player->shown, (hl_turn_taker){take_turn, pass_turn, player});
-    hl_turn_take(&player->turns);
-    hl_played played = hl_replica_play(&player->shown, stop, &self->error);
-    show_position(player);
-    hl_turn_pass(&player->turns);
-    return played;
-}
-
-static void pass_turn_in_a_jump(void *context) {
-    hl_player *player = context;
-    show_position(player);
-    player->jumps++;
-    hl_turn_pass(&player->turns);
+static move plan(cursor *self) {
+    const hl_player *player = self->player;
+    const hl_player_view *view = &player->view;
+    move next = plan_move(self);
+    if (!player->unpublished || (next.kind != PLAY && next.kind != REST))
+        return next;
+    uint64_t period = view->seen && !view->held ? SHORT_PERIOD : LONG_PERIOD;
+    bool is_due = hl_now() - self->published_at >= HL_MAX(period, PERIOD_A_FUNC * self->replica->model.funcs.count);
+    bool has_stopped = next.kind == REST && !player->playing && !player->goal.is_set;
+    if (has_stopped || (is_due && !view->behind))
+        return (move){PUBLISH, .paced = next.paced};
+    next.rest = next.rest ? HL_MIN(next.rest, SHORT_PERIOD) : SHORT_PERIOD;
+    return next;
 }
 
 static bool is_superseded(hl_player *player, uint64_t serial) {
     pthread_mutex_lock(&player->lock);
     bool superseded = player->goal.serial != serial;
     pthread_mutex_unlock(&player->lock);
-    return superseded;
+    return superseded || player->closing;
 }
 
-/* To the checkpoint, and a little on; the rest of the way is played in sight. */
-static hl_played leap(cursor *self, const move *next) {
-    hl_player *player = self->player;
-    hl_turn_taker turns = {take_turn, pass_turn_in_a_jump, player};
-    bool has_leapt = hl_replica_leap(&player->shown, &self->spare, next->segment, turns);
-    return has_leapt && player->position < next->stop.position ? play(self, &next->stop) : HL_PLAYED_SOME;
-}
-
-static hl_played rewind_unseen(cursor *self, const move *next, uint64_t serial) {
-    hl_player *player = self->player;
-    hl_replica *spare = &self->spare;
-    if (!hl_replica_restore(spare, next->segment))
-        return HL_PLAYED_SOME;
-    hl_stop stop = next->stop;
+/* To the checkpoint, and a few segments on: the view must not show the way, or each step back would flicker. The first
+ * segment is finished even if there is a newer request, or dragging the scrubber would show nothing. */
+static hl_played jump(cursor *self, const move *next, uint64_t serial) {
+    hl_replica *replica = self->replica;
     hl_played played = HL_PLAYED_SOME;
-    bool given_up = false;
-    while (spare->spool_reader->stream.packets < stop.position && played == HL_PLAYED_SOME && !given_up) {
-        if (hl_spool_reader_peek(spare->spool_reader) == HL_AHEAD_SEGMENT) {
-            /* A short way is finished even so, or dragging the scrubber would show nothing. */
-            given_up = player->closing || is_superseded(player, serial);
-            hl_replica_cross(spare);
-        }
-        played = hl_replica_play(spare, &stop, &self->error);
+    if (!hl_replica_restore(replica, next->segment))
+        return played;
+    self->jumps++;
+    const hl_spool_reader *spool_reader = replica->spool_reader;
+    while (played == HL_PLAYED_SOME && spool_reader->stream.packets < next->stop.position) {
+        if (hl_replica_peek(replica) == HL_AHEAD_SEGMENT &&
+            (spool_reader->segment - next->segment >= NEAR_SEGMENTS || is_superseded(self->player, serial)))
+            break;
+        played = hl_replica_play(replica, &next->stop, &self->error);
     }
-    if (given_up)
-        hl_spool_reader_release(spare->spool_reader);
-    else
-        hl_replica_copy(&player->shown, spare, (hl_turn_taker){take_turn, pass_turn_in_a_jump, player});
     return played;
 }
 
-static void cast_off(hl_player *player) {
-    hl_turn_take(&player->turns);
-    hl_model_own(&player->shown.model);
-    hl_spool_reader_detach(player->shown.spool_reader);
-    hl_turn_pass(&player->turns);
+static hl_played make_move(cursor *self, const move *next, uint64_t serial) {
+    hl_played played = HL_PLAYED_SOME;
+    if (next->kind == PLAY)
+        played = hl_replica_play(self->replica, &next->stop, &self->error);
+    else if (next->kind == JUMP)
+        played = jump(self, next, serial);
+    else if (next->kind == DETACH)
+        hl_replica_detach(self->replica);
+    /* The view holds on to the past from its segment on, so it follows into each new one. */
+    uint64_t segment = self->replica->spool_reader->segment;
+    self->published = next->kind != PLAY || played != HL_PLAYED_SOME ||
+                      (segment != self->published_segment && !self->player->view.behind);
+    if (self->published) {
+        self->published_segment = segment;
+        hl_view_publish(self->player, self->replica, self->jumps);
+        self->published_at = hl_now();
+    }
+    return played;
 }
 
 /* Needs the lock. */
-static void report(cursor *self, const move *made, hl_played played, uint64_t from, uint64_t serial) {
+static void report(cursor *self, const move *made, hl_played played, uint64_t serial) {
     hl_player *player = self->player;
-    uint64_t advance = made->kind == PLAY ? player->position - from : 0;
+    uint64_t position = self->replica->spool_reader->stream.packets, segment = self->replica->spool_reader->segment;
+    uint64_t advance = made->kind == PLAY ? position - player->reached : 0;
+    player->reached = position;
+    player->unpublished = !self->published;
     player->played += advance;
     self->credit -= made->paced ? (double)advance : 0;
-    player->furthest = HL_MAX(player->furthest, player->position);
+    player->furthest = HL_MAX(player->furthest, position);
     if (played == HL_PLAYED_ERROR)
         hl_player_fail(player, &self->error);
     /* A hit counts even if the user has asked to pause or play meanwhile, but not to go elsewhere. */
@@ -250,12 +240,12 @@ static void report(cursor *self, const move *made, hl_played played, uint64_t fr
         player->has_hit = played == HL_PLAYED_HIT;
         player->hit = self->hit;
     }
-    hl_player_measure(player);
-    hl_player_redraw(player);
+    if (hl_player_measure(player) || !player->unpublished)
+        hl_player_redraw(player);
     /* Waking the other threads after every turn would cost a tenth of the time. */
-    uint64_t segment = player->shown.spool_reader->segment;
-    if (player->position - self->signalled_position >= PACKETS_A_SIGNAL || segment != self->signalled_segment) {
-        self->signalled_position = player->position;
+    if ((player->held && position - self->signalled_position >= PACKETS_A_SIGNAL) ||
+        segment != self->signalled_segment) {
+        self->signalled_position = position;
         self->signalled_segment = segment;
         hl_player_signal(player);
     }
@@ -266,7 +256,7 @@ static void declare(hl_player *player, const move *next) {
     bool moving = next->kind != REST;
     bool unpaced = player->goal.is_set || (player->playing && isinf(player->pace));
     uint64_t newest = hl_spool_checkpoint(player->past.spool, hl_spool_describe(player->past.spool).frontier);
-    bool leading = unpaced && !player->shown.spool_reader->detached && player->shown.base == newest;
+    bool leading = unpaced && !player->cursor.spool_reader->detached && player->cursor.base == newest;
     if (moving != player->moving || leading != player->leading)
         hl_player_signal(player);
     player->moving = moving;
@@ -277,7 +267,7 @@ void *hl_cursor_run(void *context) {
     hl_player *player = context;
     cursor *self = hl_alloc(1, sizeof *self);
     self->player = player;
-    hl_replica_init(&self->spare, &player->past);
+    self->replica = &player->cursor;
     pthread_mutex_lock(&player->lock);
     while (!player->closing) {
         move next = plan(self);
@@ -290,22 +280,13 @@ void *hl_cursor_run(void *context) {
             hl_player_sleep(player, next.rest);
             continue;
         }
-        uint64_t from = player->position, serial = player->goal.serial;
+        uint64_t serial = player->goal.serial;
         pthread_mutex_unlock(&player->lock);
-        hl_played played = HL_PLAYED_SOME;
-        if (next.kind == PLAY)
-            played = play(self, &next.stop);
-        else if (next.kind == LEAP)
-            played = leap(self, &next);
-        else if (next.kind == REWIND)
-            played = rewind_unseen(self, &next, serial);
-        else
-            cast_off(player);
+        hl_played played = make_move(self, &next, serial);
         pthread_mutex_lock(&player->lock);
-        report(self, &next, played, from, serial);
+        report(self, &next, played, serial);
     }
     pthread_mutex_unlock(&player->lock);
-    hl_replica_fini(&self->spare);
     hl_matcher_fini(&self->matcher);
     free(self);
     return NULL;

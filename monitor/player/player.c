@@ -16,8 +16,6 @@ static void init_locks(hl_player *player) {
     pthread_cond_init(&player->changed, &attributes);
     pthread_condattr_destroy(&attributes);
     pthread_mutex_init(&player->lock, NULL);
-    pthread_cond_init(&player->turns.passed, NULL);
-    pthread_mutex_init(&player->turns.lock, NULL);
 }
 
 static bool start_threads(hl_player *player, hl_error *error) {
@@ -57,9 +55,11 @@ hl_player *hl_player_open(hl_source *source, const hl_player_options *options, h
     player->leading = player->playing && isinf(options->speed);
     player->following = source->live && !source->lossless;
     init_locks(player);
-    hl_replica_init(&player->shown, &player->past);
-    hl_replica_restore(&player->shown, 0);
-    player->position = player->furthest = player->shown.spool_reader->stream.packets;
+    hl_replica_init(&player->cursor, &player->past);
+    hl_replica_restore(&player->cursor, 0);
+    hl_view_init(&player->view, &player->past);
+    hl_view_publish(player, &player->cursor, 0);
+    player->reached = player->furthest = player->position;
     if (start_threads(player, error))
         return player;
     hl_player_close(player);
@@ -78,7 +78,8 @@ void hl_player_close(hl_player *player) {
     player->source->close(player->source);
     hl_feed_finish(player);
 
-    hl_replica_fini(&player->shown);
+    hl_replica_fini(&player->cursor);
+    hl_view_fini(&player->view);
     hl_query_free(player->query);
     hl_timeline_free(player->timeline);
     hl_past_fini(&player->past);
@@ -88,19 +89,7 @@ void hl_player_close(hl_player *player) {
     free(player->breaks.items);
     pthread_cond_destroy(&player->changed);
     pthread_mutex_destroy(&player->lock);
-    pthread_cond_destroy(&player->turns.passed);
-    pthread_mutex_destroy(&player->turns.lock);
     free(player);
-}
-
-hl_look hl_player_look(hl_player *player) {
-    hl_turn_take(&player->turns);
-    return (hl_look){&player->shown.model, &player->shown.spool_reader->stream, player->shown.spool_reader->event,
-                     player->jumps};
-}
-
-void hl_player_release(hl_player *player) {
-    hl_turn_pass(&player->turns);
 }
 
 hl_timeline *hl_player_timeline(hl_player *player) {
@@ -108,11 +97,12 @@ hl_timeline *hl_player_timeline(hl_player *player) {
 }
 
 static hl_player_state state_of(const hl_player *player) {
-    if (player->goal.is_set)
+    bool behind = player->view.behind;
+    if (player->goal.is_set || (behind && !player->playing))
         return HL_PLAYER_SEEKING;
     if (player->has_hit)
         return HL_PLAYER_BREAK;
-    if (player->drained && !player->reading)
+    if (player->drained && !player->reading && !player->unpublished && !behind)
         return HL_PLAYER_ENDED;
     if (!player->playing)
         return HL_PLAYER_PAUSED;
@@ -145,6 +135,7 @@ hl_player_status hl_player_get_status(hl_player *player) {
         .target = player->goal.is_set ? HL_MIN(player->goal.position, facts.newest) : position,
         .oldest = player->detached ? facts.oldest : HL_MIN(facts.oldest, position),
         .newest = facts.newest,
+        .length = player->reading ? HL_MAX(player->length, facts.newest) : facts.newest,
         .time = player->time,
         .lost = player->lost,
         .label = source->label,
@@ -199,8 +190,8 @@ static bool is_at_rest(const hl_player *player) {
     /* With the cursor at the last packet, it has yet to apply what follows that. */
     bool unfinished = !player->reading && !player->drained && !player->detached &&
                       player->position == hl_spool_describe(player->past.spool).newest;
-    return !player->playing && !player->goal.is_set && !player->moving && !unfinished && !player->feeding &&
-           !hl_query_is_busy(player);
+    return !player->playing && !player->goal.is_set && !player->moving && !player->unpublished && !unfinished &&
+           !player->feeding && !hl_query_is_busy(player);
 }
 
 bool hl_player_wait_read(hl_player *player, hl_error *error) {

@@ -38,12 +38,13 @@ typedef struct hl_look {
     /* The same object at every look. Its Funcs only grow and its clock only rises, seeks included. */
     hl_model *model;
     const hl_stream *stream; /* Names, threads, notes and open scopes; `packets` is the position. */
-    const hl_event *event;   /* The latest applied, or NULL. */
+    const hl_event *event;   /* The latest applied, or NULL. It is no group, and an end has no scope. */
     uint64_t jumps;          /* Rises when the cursor moves other than by playing or by a step forwards. */
 } hl_look;
 
-/* Holds the cursor still, after a wait of well under a millisecond as a rule. The pointers are good until
- * hl_player_release. All other calls but hl_player_wait* and hl_player_close may be made meanwhile. */
+/* Gives the view, which stays as it is until hl_player_release, while the cursor plays on. It trails a moving cursor by
+ * about a frame. All other calls but hl_player_wait* and hl_player_close may be made meanwhile, and tell of the view's
+ * position. */
 hl_look hl_player_look(hl_player *player);
 void hl_player_release(hl_player *player);
 
@@ -67,6 +68,7 @@ typedef struct hl_player_status {
 
     uint64_t position, target;
     uint64_t oldest, newest; /* The positions that can be reached. `oldest` rises when the past is given up. */
+    uint64_t length;         /* As `newest`, but a file with an index has its last position here at once. */
     uint64_t time;           /* The stream's, at the cursor; 0 where it has none. */
     uint64_t lost;           /* Up to `newest`. */
 

@@ -7,20 +7,6 @@
 
 enum { MAX_MESSAGES = 1000 };
 
-void hl_turn_take(hl_turns *turns) {
-    pthread_mutex_lock(&turns->lock);
-    for (uint64_t ticket = turns->issued++; turns->served != ticket;)
-        pthread_cond_wait(&turns->passed, &turns->lock);
-    pthread_mutex_unlock(&turns->lock);
-}
-
-void hl_turn_pass(hl_turns *turns) {
-    pthread_mutex_lock(&turns->lock);
-    turns->served++;
-    pthread_cond_broadcast(&turns->passed);
-    pthread_mutex_unlock(&turns->lock);
-}
-
 void hl_player_signal(hl_player *player) {
     player->signals++;
     pthread_cond_broadcast(&player->changed);

@@ -1,26 +1,19 @@
 /* The player from within. Its threads, a file each:
  *
  *   reader.c        source -> spool and timeline
- *   cursor.c        spool -> the model that is shown, at the pace or to the place that was asked for
+ *   cursor.c        spool -> a model, at the pace or to the place that was asked for -> the view
  *   checkpointer.c  writes the checkpoints ahead of the cursor, unless the cursor is writing them itself
  *   query.c         histories and footprints
  *   feed.c          spool -> a sink, while saving
  *
- * `lock` guards the plain members below, is held briefly, and is taken after a turn and before any other lock. Whoever
+ * `lock` guards the plain members below, is held briefly, and is taken before any other lock. Whoever
  * changes what another may be waiting for, the spool included, then calls hl_player_signal. */
 #pragma once
 
 #include "monitor/player/inspect.h"
-#include "monitor/player/replica.h"
 #include "monitor/player/tracks.h"
+#include "monitor/player/view.h"
 #include "proto/os/thread_start.h"
-
-/* Turns at the shown model, first come first served: with a plain mutex, the cursor would take it again at once. */
-typedef struct hl_turns {
-    pthread_mutex_t lock;
-    pthread_cond_t passed;
-    uint64_t issued, served;
-} hl_turns;
 
 typedef struct hl_meter {
     uint64_t since, count;
@@ -47,10 +40,9 @@ struct hl_player {
     size_t thread_count;
     atomic_bool closing;
 
-    /* Changed only by the cursor's thread, in its turn. */
-    hl_turns turns;
-    hl_replica shown;
-    _Atomic uint64_t position, time, jumps;
+    hl_replica cursor; /* Its thread's own. */
+    hl_player_view view;
+    _Atomic uint64_t position, time; /* The view's. */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -69,8 +61,10 @@ struct hl_player {
     uint64_t breaks_serial;
 
     /* The cursor's. */
-    bool moving;  /* It is not waiting. */
-    bool drained; /* It has applied all that has been read. */
+    uint64_t reached; /* Position. */
+    bool unpublished; /* It has moved since it last gave the view an update. */
+    bool moving;      /* It is not waiting. */
+    bool drained;     /* It has applied all that has been read. */
     bool has_hit;
     hl_hit hit;
     double pace;
@@ -84,7 +78,7 @@ struct hl_player {
     bool reading, complete;
     bool held;    /* It waits for the cursor, */
     bool crowded; /* and for room that the cursor's segment takes. */
-    uint64_t lost;
+    uint64_t length, lost;
     double read_share; /* Negative where unknown. */
     double forecast;
     char ended[32];
@@ -107,9 +101,6 @@ struct hl_query *hl_query_new(void);
 void hl_query_free(struct hl_query *query);
 /* Waits for the feed's thread, if there is one. */
 void hl_feed_finish(hl_player *player);
-
-void hl_turn_take(hl_turns *turns);
-void hl_turn_pass(hl_turns *turns);
 
 /* These need `lock`. */
 bool hl_query_is_busy(const hl_player *player);

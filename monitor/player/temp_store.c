@@ -4,15 +4,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
-enum { GRANULE = 256, LEAST_LIMIT = 64 << 10, LIMIT_IN_MEMORY = 64 << 20 };
+enum { GRANULE = 64, LEAST_LIMIT = 64 << 10, LIMIT_IN_MEMORY = 64 << 20 };
 #define GREATEST_LIMIT (UINT64_C(1) << 40)
 
 struct hl_temp_store {
@@ -115,16 +117,6 @@ static size_t take_room(hl_temp_store *temp_store, size_t count) {
     return first;
 }
 
-static bool write_all(int fd, const uint8_t *bytes, size_t size, size_t offset) {
-    for (size_t done = 0; done < size;) {
-        ssize_t written = pwrite(fd, bytes + done, size - done, (off_t)(offset + done));
-        if (written < 0 && errno != EINTR)
-            return false;
-        done += written < 0 ? 0 : (size_t)written;
-    }
-    return true;
-}
-
 /* Only the part of the file before the write that failed is used from now on. */
 static void shrink(hl_temp_store *temp_store, size_t first, size_t count, int failure) {
     pthread_mutex_lock(&temp_store->lock);
@@ -136,15 +128,53 @@ static void shrink(hl_temp_store *temp_store, size_t first, size_t count, int fa
     pthread_mutex_unlock(&temp_store->lock);
 }
 
-hl_kept hl_temp_store_put(hl_temp_store *temp_store, const void *bytes, size_t size) {
-    size_t count = granules_for(size), first = take_room(temp_store, count);
-    temp_store->used += count * GRANULE;
-    if (first != SIZE_MAX) {
-        if (write_all(temp_store->fd, bytes, size, first * GRANULE))
-            return (hl_kept){temp_store->map + first * GRANULE, size};
-        shrink(temp_store, first, count, errno);
+/* Writes the pieces side by side, each from the start of a granule. False with errno. */
+static bool write_pieces(int fd, const hl_kept *pieces, size_t count, size_t offset) {
+    static const uint8_t padding[GRANULE];
+    while (count) {
+        struct iovec parts[IOV_MAX], *at = parts, *end = parts;
+        for (; count && end < parts + IOV_MAX; count--, pieces++) {
+            *end++ = (struct iovec){(void *)pieces->bytes, pieces->size};
+            *end++ = (struct iovec){(void *)padding, GRANULE - pieces->size % GRANULE};
+        }
+        while (at < end) {
+            ssize_t written = pwritev(fd, at, (int)(end - at), (off_t)offset);
+            if (written < 0 && errno != EINTR)
+                return false;
+            size_t done = written < 0 ? 0 : (size_t)written;
+            for (offset += done; at < end && done >= at->iov_len; at++)
+                done -= at->iov_len;
+            if (at < end)
+                *at = (struct iovec){(char *)at->iov_base + done, at->iov_len - done};
+        }
     }
-    return (hl_kept){hl_memdup(bytes, size), size};
+    return true;
+}
+
+void hl_temp_store_put_all(hl_temp_store *temp_store, hl_kept *pieces, size_t count) {
+    size_t granules = 0;
+    for (size_t i = 0; i < count; i++)
+        granules += granules_for(pieces[i].size);
+    size_t first = take_room(temp_store, granules);
+    if (first != SIZE_MAX && !write_pieces(temp_store->fd, pieces, count, first * GRANULE)) {
+        shrink(temp_store, first, granules, errno);
+        first = SIZE_MAX;
+    }
+    if (first == SIZE_MAX && count > 1) {
+        hl_temp_store_put_all(temp_store, pieces, count / 2);
+        hl_temp_store_put_all(temp_store, pieces + count / 2, count - count / 2);
+        return;
+    }
+    temp_store->used += granules * GRANULE;
+    for (size_t i = 0; i < count; first += granules_for(pieces[i++].size))
+        pieces[i].bytes =
+            first == SIZE_MAX ? hl_memdup(pieces[i].bytes, pieces[i].size) : temp_store->map + first * GRANULE;
+}
+
+hl_kept hl_temp_store_put(hl_temp_store *temp_store, const void *bytes, size_t size) {
+    hl_kept piece = {bytes, size};
+    hl_temp_store_put_all(temp_store, &piece, 1);
+    return piece;
 }
 
 void hl_temp_store_release(hl_temp_store *temp_store, hl_kept kept) {

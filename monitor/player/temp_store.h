@@ -24,6 +24,8 @@ void hl_temp_store_close(hl_temp_store *temp_store);
 
 /* Bytes that the file cannot take stay in memory, and count all the same. A full disk lowers the limit. */
 hl_kept hl_temp_store_put(hl_temp_store *temp_store, const void *bytes, size_t size);
+/* The same for many, in few writes. It points each at its copy. */
+void hl_temp_store_put_all(hl_temp_store *temp_store, hl_kept *pieces, size_t count);
 /* Does nothing for a zeroed one. */
 void hl_temp_store_release(hl_temp_store *temp_store, hl_kept kept);
 

@@ -135,7 +135,7 @@ static void note_func(hl_trap *trap, const hl_stream *stream, const hl_event *ev
     trap->is_func.items[event->name] = true;
 }
 
-char *hl_trap_put(hl_trap *trap, const hl_stream *stream, const hl_event *event) {
+static char *put_whole(hl_trap *trap, const hl_stream *stream, const hl_event *event) {
     note_func(trap, stream, event);
     hl_operands_put(trap->operands, stream, event);
     if (!hl_matcher_test(&trap->matcher, stream, event, &trap->hit))
@@ -145,6 +145,26 @@ char *hl_trap_put(hl_trap *trap, const hl_stream *stream, const hl_event *event)
     char *report = report_hit(&trap->hit, stream, &loads, whole);
     free(loads.items);
     return report;
+}
+
+static char *put_unrolled(hl_trap *trap, const hl_stream *stream, const hl_event *group) {
+    hl_stream within = *stream;
+    within.packets -= group->count;
+    hl_group_cursor cursor = {0};
+    hl_group_cursor_start(&cursor, group->group);
+    char *report = NULL;
+    while (!report && within.packets++ < stream->packets)
+        report = put_whole(trap, &within, hl_group_cursor_next(&cursor, 1));
+    hl_group_cursor_fini(&cursor);
+    return report;
+}
+
+char *hl_trap_put(hl_trap *trap, const hl_stream *stream, const hl_event *event) {
+    if (event->kind != HL_SPAN_GROUP)
+        return put_whole(trap, stream, event);
+    for (uint32_t s = 0; s < event->group->span_count; s++)
+        note_func(trap, stream, &event->group->spans[s].first);
+    return (hl_matcher_may_hit(&trap->matcher, stream, event->group) ? put_unrolled : put_whole)(trap, stream, event);
 }
 
 static void add_funcs(hl_bytes *out, const hl_trap *trap, const hl_stream *stream) {

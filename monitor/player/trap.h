@@ -12,7 +12,7 @@ typedef struct hl_trap hl_trap;
 /* Fails, as bad usage, on a condition that does not parse. */
 hl_trap *hl_trap_new(const char *const *conditions, size_t count, hl_error *error);
 void hl_trap_free(hl_trap *trap);
-/* Takes every event, with the stream just after it. At a hit it returns the report, which the caller frees. */
+/* Takes every event, groups too, with the stream just after it. A hit returns the report, which the caller frees. */
 char *hl_trap_put(hl_trap *trap, const hl_stream *stream, const hl_event *event);
 /* After a stream with no hit: a sentence on why a condition was never even tested, or was tested only on what a filter
  * kept; or else NULL. The caller frees it. */

@@ -5,11 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+void hl_out_of_memory(void) {
+    fputs("hlive: out of memory\n", stderr);
+    exit(1);
+}
+
 static void *checked(void *memory) {
-    if (!memory) {
-        fputs("hlive: out of memory\n", stderr);
-        exit(1);
-    }
+    if (!memory)
+        hl_out_of_memory();
     return memory;
 }
 

@@ -12,6 +12,7 @@
 #define HL_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define HL_NONNULL __attribute__((returns_nonnull))
 
+_Noreturn void hl_out_of_memory(void);
 /* Zeroed. */
 void *hl_alloc(size_t count, size_t size) HL_NONNULL;
 void *hl_realloc(void *memory, size_t count, size_t size) HL_NONNULL;

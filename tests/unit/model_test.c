@@ -224,6 +224,18 @@ static void assert_same(const hl_model *a, const hl_model *b) {
         assert_int_equal(edge_packet(a, b->edges.items[i]), b->edges.items[i].packet);
 }
 
+static void restore(hl_model *model, const hl_bytes *head, const hl_bytes *tiles, const size_t *starts, size_t count) {
+    hl_model_load(model, head->items);
+    for (size_t i = 0; i < model->unsaved.count; i++)
+        hl_model_set_tile(model, model->unsaved.items[i], true, true);
+    for (size_t i = 0; i < count; i++) {
+        const hl_tile *saved = (const hl_tile *)(tiles->items + starts[i]);
+        hl_tile_borrow(hl_model_tiles_of(model, saved), tiles->items + starts[i]);
+        hl_model_set_tile(model, saved, false, true);
+    }
+    hl_model_mark_saved(model, true);
+}
+
 static void a_checkpoint_goes_on_as_the_model_did(void **state) {
     (void)state;
     const hl_model_options options = {.detail = true, .checkpoints = true};
@@ -235,33 +247,29 @@ static void a_checkpoint_goes_on_as_the_model_did(void **state) {
             play(all[i], 1, before);
         }
         hl_bytes head = {0}, tiles = {0};
-        size_t starts[64], count = rewound.model.dirty.count;
+        size_t starts[64], count = rewound.model.unsaved.count;
         assert_in_range(count, 1, HL_COUNT(starts));
         hl_model_save(&rewound.model, &head);
         for (size_t i = 0; i < count; i++) {
+            const hl_tile *tile = rewound.model.unsaved.items[i];
             starts[i] = tiles.count;
-            hl_model_save_tile(&rewound.model, rewound.model.dirty.items[i], &tiles);
+            hl_tile_save(hl_model_tiles_of(&rewound.model, tile), tile, &tiles);
         }
-        hl_model_clean(&rewound.model);
-        uint64_t hash = hl_hash(tiles.items, tiles.count);
+        hl_model_mark_saved(&rewound.model, false);
 
         play(&rewound, 2, 500);
         hl_func_peaks(func_at(&rewound, 0));
         hl_model_fini(&borrowing.model);
         hl_model_init(&borrowing.model, options);
-        hl_model_load(&rewound.model, head.items);
-        hl_model_load(&borrowing.model, head.items);
-        for (size_t i = 0; i < rewound.model.dirty.count; i++)
-            hl_model_erase_tile(&rewound.model, rewound.model.dirty.items[i]);
-        for (size_t i = 0; i < count; i++) {
-            hl_model_load_tile(&rewound.model, tiles.items + starts[i]);
-            hl_model_borrow_tile(&borrowing.model, tiles.items + starts[i], tiles.items + starts[i]);
-        }
+        restore(&rewound.model, &head, &tiles, starts, count);
+        restore(&borrowing.model, &head, &tiles, starts, count);
+        uint64_t hash = hl_hash(tiles.items, tiles.count);
         rewound.stream.packets = straight.stream.packets;
         assert_same(&rewound.model, &straight.model);
         for (int i = 0; i < 3; i++)
             play(all[i], 3, 20);
         assert_int_equal(hl_hash(tiles.items, tiles.count), hash);
+        hl_model_own(&rewound.model);
         hl_model_own(&borrowing.model);
         free(head.items);
         free(tiles.items);

@@ -237,7 +237,7 @@ static bool load_chunk(hl_run_log *log, chunk head, uint64_t offset, hl_part_val
     for (at += to->tiles.dims * sizeof *from.extents; at < end;) {
         uint64_t size;
         memcpy(&size, at, sizeof size);
-        hl_tile_borrow(&from.tiles, at + sizeof size, at + sizeof size);
+        hl_tile_borrow(&from.tiles, at + sizeof size);
         at += sizeof size + size;
     }
     hl_part_values_merge(to, &from);

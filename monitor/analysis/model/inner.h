@@ -130,10 +130,10 @@ HL_INLINE void hl_edges_store(hl_model *model, const hl_access_cache *access_cac
 void hl_model_relieve(hl_model *model);
 
 /* save.c */
-void hl_model_note_dirty(hl_model *model, hl_part *part, const hl_tile *tile);
+void hl_model_note_change(hl_model *model, hl_part *part, hl_tile *tile);
 
 static inline void hl_model_change_tile(hl_model *model, hl_part *part, hl_tile *tile) {
     if (HL_UNLIKELY(tile->changed <= model->clean_at))
-        hl_model_note_dirty(model, part, tile);
+        hl_model_note_change(model, part, tile);
     tile->changed = model->clock;
 }

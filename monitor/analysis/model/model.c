@@ -8,6 +8,7 @@ enum { MOST_GAPPED = 64 }; /* With gaps in more pipelines than this, all count a
 void hl_model_init(hl_model *model, hl_model_options options) {
     options.budget = options.budget ? options.budget : hl_default_budget();
     *model = (hl_model){.options = options, .next_relief = options.budget, .generation = 1};
+    model->pool = options.pool ? options.pool : hl_pool_new();
     model->access_caches = hl_alloc(HL_ACCESS_CACHES, sizeof *model->access_caches);
     hl_model_open(model, HL_GUESSED_SCOPE);
 }
@@ -19,15 +20,17 @@ void hl_model_fini(hl_model *model) {
         free(model->open.items[i].waiting.items);
     free(model->funcs.items);
     free(model->edges.items);
-    free(model->dirty.items);
+    free(model->unsaved.items);
+    free(model->unpublished.items);
     free(model->by_name.items);
     free(model->open.items);
     free(model->gapped.items);
     free(model->access_caches);
     hl_map_fini(&model->func_index);
     hl_map_fini(&model->edge_index);
-    hl_map_fini(&model->tile_parts);
     hl_map_fini(&model->cut_ranges);
+    if (!model->options.pool)
+        hl_pool_free(model->pool);
     *model = (hl_model){0};
 }
 

@@ -1,6 +1,6 @@
 /* The one model of a stream: Funcs, their elements and figures, and the edges between them. It takes each event once
  * and keeps none. The text commands and the window both ask it. Not locked: readers and the writer take turns.
- * read.h reads elements and modes; save.h saves and restores it. */
+ * read.h reads elements and modes; save.h saves, restores and publishes it. */
 #pragma once
 
 #include "monitor/analysis/model/func.h"
@@ -8,11 +8,12 @@
 
 typedef struct hl_model_options {
     bool detail;      /* Keep each element's reuse distance, threads and latest load: the window needs them. */
-    bool checkpoints; /* Keep the list of changed tiles for save.h. */
+    bool checkpoints; /* Keep the lists of changed tiles for save.h. */
     bool ranges;      /* Keep produce_ranges and consume_ranges, which grow with the stream. */
     bool no_elements; /* Keep none: enough for names, bounds, totals and edges. */
     bool whole_runs;  /* A run that began before the stream makes its pipeline partial, as a gap does. */
     uint64_t budget;  /* Bytes for elements, past which the largest Funcs are coarsened; 0 for hl_default_budget(). */
+    hl_pool *pool;    /* For models that share planes; NULL for one of its own. */
 } hl_model_options;
 
 /* Data flows from the Func `from` to the Func `to`. Ask hl_edge_status whether to show it. */
@@ -44,13 +45,14 @@ typedef struct hl_model {
 
     bool inferring;   /* The stream is of Halide's own 28-byte file, which has no threads. */
     bool bounds_only; /* Loads and stores only widen bounds. Set it before the first event, or hl_model_freeze. */
-    HL_ARRAY(uint64_t) dirty; /* See save.h. */
+    HL_ARRAY(hl_tile *) unsaved, unpublished; /* See save.h. */
 
     /* The rest is the model's own. */
     HL_ARRAY(hl_func *) by_name;
     HL_ARRAY(struct hl_open) open;
     HL_ARRAY(uint32_t) gapped;
-    hl_map func_index, edge_index, tile_parts, cut_ranges;
+    hl_map func_index, edge_index, cut_ranges;
+    hl_pool *pool;
     struct hl_access_cache *access_caches;
     uint64_t generation, tiles_moved; /* The generation rises whenever access caches may be stale. */
     uint64_t clean_at, next_relief;

@@ -135,6 +135,8 @@ hl_part *hl_func_add_part(hl_model *model, hl_func *func, int32_t value_index, h
     };
     hl_tiles_init(&part->tiles, func->dims, extents, planes, HL_COUNT(planes));
     part->tiles.salt = hl_mix(func_key(part->func, part->index));
+    part->tiles.id = part->func * HL_MAX_FUNC_PARTS + part->index;
+    part->tiles.pool = model->pool;
     part->tiles.total_bytes = &model->bytes;
     HL_PUSH(func->parts, part);
     model->part_count++;

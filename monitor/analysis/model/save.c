@@ -13,7 +13,9 @@
 /* The members that are saved as they are. */
 #define MODEL_MEMBERS(X)                                                                                               \
     X(packets)                                                                                                         \
-    X(lost) X(runs) X(live_bytes) X(peak_live_bytes) X(newest_produce) X(all_gapped) X(after_gap) X(inferring)
+    X(lost)                                                                                                            \
+    X(runs) X(live_bytes) X(peak_live_bytes) X(newest_produce) X(all_gapped) X(after_gap) X(inferring) X(coarse)       \
+        X(next_relief)
 
 typedef struct saved_part {
     int32_t value_index;
@@ -24,9 +26,8 @@ typedef struct saved_part {
     uint32_t coarseness, closed;
 } saved_part;
 
-typedef struct tile_owner {
-    uint32_t func, part;
-} tile_owner;
+/* Bits of a tile's `lists`. */
+enum { UNSAVED = 1, UNPUBLISHED = 2 };
 
 static void take(const uint8_t **at, void *to, size_t size) {
     memcpy(to, *at, size);
@@ -88,12 +89,12 @@ static void forget(hl_model *model) {
             memset(func->threads.items, 0, func->threads.count * sizeof *func->threads.items);
         func->figures = (hl_figures){0};
         func->live.count = func->threads.count = func->produce_ranges.count = func->consume_ranges.count = 0;
-
-        func->changed = model->clock;
         model->by_name.items[func->name_id] = NULL;
         for (size_t j = 0; j < func->parts.count; j++) {
             func->parts.items[j]->low = UINT64_MAX;
             func->parts.items[j]->high = 0;
+            func->parts.items[j]->tiles.closed = false;
+            hl_tiles_set_coarseness(&func->parts.items[j]->tiles, 0);
         }
     }
     for (size_t i = 0; i < model->edges.count; i++)
@@ -117,9 +118,7 @@ static void load_part(hl_model *model, hl_func *func, size_t index, const uint8_
     part->low = saved.low;
     part->high = saved.high;
     part->tiles.closed = saved.closed;
-    while (part->tiles.coarseness < saved.coarseness)
-        hl_tiles_coarsen(&part->tiles);
-    model->coarse |= saved.coarseness > 0;
+    hl_tiles_set_coarseness(&part->tiles, saved.coarseness);
 }
 
 static void load_func(hl_model *model, size_t index, const uint8_t **at) {
@@ -152,8 +151,7 @@ static void load_func(hl_model *model, size_t index, const uint8_t **at) {
         load_part(model, func, i, at);
 }
 
-void hl_model_load(hl_model *model, const uint8_t *bytes) {
-    model->clock++;
+const uint8_t *hl_model_load(hl_model *model, const uint8_t *bytes) {
     hl_model_forget_tiles(model);
     forget(model);
     const uint8_t **at = &bytes;
@@ -178,88 +176,97 @@ void hl_model_load(hl_model *model, const uint8_t *bytes) {
     }
     for (size_t i = 0; i < model->funcs.count; i++)
         hl_func_weigh(model, model->funcs.items[i]);
+    return bytes;
 }
 
-void hl_model_note_dirty(hl_model *model, hl_part *part, const hl_tile *tile) {
+hl_tiles *hl_model_tiles_of(const hl_model *model, const hl_tile *tile) {
+    size_t func = tile->store / HL_MAX_FUNC_PARTS, part = tile->store % HL_MAX_FUNC_PARTS;
+    bool has_part = func < model->funcs.count && part < model->funcs.items[func]->parts.count;
+    return has_part ? &model->funcs.items[func]->parts.items[part]->tiles : NULL;
+}
+
+static void note_unpublished(hl_model *model, hl_tile *tile) {
+    if (!(tile->lists & UNPUBLISHED))
+        HL_PUSH(model->unpublished, tile);
+    tile->lists |= UNPUBLISHED;
+}
+
+static void own_planes(hl_tiles *tiles, hl_tile *tile) {
+    for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++)
+        if (tile->planes[plane])
+            hl_tile_plane(tiles, tile, plane);
+}
+
+void hl_model_note_change(hl_model *model, hl_part *part, hl_tile *tile) {
     if (!model->options.checkpoints)
         return;
-    HL_PUSH(model->dirty, tile->key);
-    if (!tile->changed)
-        hl_map_set(&model->tile_parts, tile->key, (uintptr_t)part);
+    own_planes(&part->tiles, tile); /* runs.h writes through tile->planes. */
+    note_unpublished(model, tile);
+    if (!(tile->lists & UNSAVED))
+        HL_PUSH(model->unsaved, tile);
+    tile->lists |= UNSAVED;
 }
 
-void hl_model_clean(hl_model *model) {
-    model->dirty.count = 0;
-    model->clean_at = model->clock;
-}
-
-static hl_tile *tile_of(const hl_model *model, uint64_t key, hl_part **part) {
-    *part = (hl_part *)(uintptr_t)hl_map_get(&model->tile_parts, key);
-    return *part ? (hl_tile *)(uintptr_t)hl_map_get(&(*part)->tiles.index, key) : NULL;
-}
-
-void hl_model_save_tile(const hl_model *model, uint64_t key, hl_bytes *out) {
-    hl_part *part;
-    const hl_tile *tile = tile_of(model, key, &part);
+void hl_model_set_tile(hl_model *model, const hl_tile *saved, bool erase, bool differs) {
+    hl_tiles *tiles = hl_model_tiles_of(model, saved);
+    hl_tile *tile = !erase ? hl_tiles_set(tiles, saved) : tiles ? hl_tiles_find(tiles, saved->origin) : NULL;
     if (!tile)
         return;
-    tile_owner owner = {part->func, part->index};
-    PUT(out, owner);
-    hl_tile_save(&part->tiles, tile, out);
+    if (erase)
+        hl_tile_erase(tiles, tile);
+    if (differs)
+        tile->changed = model->clock + 1;
+    note_unpublished(model, tile);
 }
 
-static void stamp(hl_model *model, const hl_part *part, hl_tile *tile) {
-    hl_model_forget_tiles(model);
-    tile->changed = model->funcs.items[part->func]->changed = ++model->clock;
-}
-
-static hl_tile *borrow(hl_model *model, const uint8_t *head, const uint8_t *bytes, hl_part **part) {
-    _Static_assert(sizeof(tile_owner) + HL_TILE_HEAD == HL_SAVED_HEAD, "the owner comes first");
-    tile_owner owner;
-    GET(&head, owner);
-    *part = model->funcs.items[owner.func]->parts.items[owner.part];
-    hl_model_forget_tiles(model);
-    hl_tile *tile = hl_tile_borrow(&(*part)->tiles, head, bytes + sizeof owner);
-    if (!tile->changed) {
-        hl_map_set(&model->tile_parts, tile->key, (uintptr_t)*part);
-        stamp(model, *part, tile);
-    }
-    return tile;
-}
-
-void hl_model_load_tile(hl_model *model, const uint8_t *bytes) {
-    hl_part *part;
-    hl_tile *tile = borrow(model, bytes, bytes, &part);
-    hl_tile_own(&part->tiles, tile);
-    stamp(model, part, tile);
-}
-
-void hl_model_borrow_tile(hl_model *model, const uint8_t *head, const uint8_t *bytes) {
-    hl_part *part;
-    hl_tile *tile = borrow(model, head, bytes, &part);
-    stamp(model, part, tile);
-}
-
-void hl_model_shed_tile(hl_model *model, const uint8_t *head, const uint8_t *bytes) {
-    hl_part *part;
-    borrow(model, head, bytes, &part);
+void hl_model_mark_saved(hl_model *model, bool differs) {
+    while (model->unsaved.count)
+        model->unsaved.items[--model->unsaved.count]->lists &= (uint8_t)~UNSAVED;
+    model->clean_at = ++model->clock;
+    for (size_t i = 0; differs && i < model->funcs.count; i++)
+        model->funcs.items[i]->changed = model->clock;
 }
 
 void hl_model_own(hl_model *model) {
     for (size_t i = 0; i < model->funcs.count; i++) {
         for (size_t j = 0; j < model->funcs.items[i]->parts.count; j++) {
             hl_tiles *tiles = &model->funcs.items[i]->parts.items[j]->tiles;
-            for (size_t k = 0; k < tiles->all.count; k++)
-                hl_tile_own(tiles, tiles->all.items[k]);
+            for (size_t k = 0; k < tiles->all.count; k++) {
+                own_planes(tiles, tiles->all.items[k]);
+                note_unpublished(model, tiles->all.items[k]);
+            }
         }
     }
 }
 
-void hl_model_erase_tile(hl_model *model, uint64_t key) {
-    hl_part *part;
-    hl_tile *tile = tile_of(model, key, &part);
-    if (!tile)
-        return;
-    hl_tile_erase(&part->tiles, tile);
-    stamp(model, part, tile);
+void hl_model_publish(hl_model *model, hl_bytes *out) {
+    PUT(out, model->unpublished.count);
+    hl_model_save(model, out);
+    PUT(out, model->clock);
+    for (size_t i = 0; i < model->funcs.count; i++)
+        PUT(out, model->funcs.items[i]->changed);
+    hl_bytes_add(out, &(uint64_t){0}, -out->count % sizeof(uint64_t));
+    for (size_t i = 0; i < model->unpublished.count; i++) {
+        hl_tile *tile = model->unpublished.items[i];
+        hl_bytes_add(out, tile, hl_tile_size(hl_model_tiles_of(model, tile)));
+        tile->owned = 0;
+        tile->lists &= (uint8_t)~UNPUBLISHED;
+    }
+    model->unpublished.count = 0;
+    model->clean_at = model->clock;
+}
+
+void hl_model_update(hl_model *view, const uint8_t *bytes) {
+    size_t count;
+    GET(&bytes, count);
+    bytes = hl_model_load(view, bytes);
+    GET(&bytes, view->clock);
+    for (size_t i = 0; i < view->funcs.count; i++)
+        GET(&bytes, view->funcs.items[i]->changed);
+    for (bytes += -(uintptr_t)bytes % sizeof(uint64_t); count; count--) {
+        const hl_tile *tile = (const hl_tile *)bytes;
+        hl_tiles *tiles = hl_model_tiles_of(view, tile);
+        hl_tiles_set(tiles, tile)->changed = tile->changed;
+        bytes += hl_tile_size(tiles);
+    }
 }

@@ -1,31 +1,31 @@
-/* The model as bytes, for checkpoints. The bytes are for this process alone and are trusted. They may be loaded into
- * the model that saved them, or into another with the same options that is fed the same stream.
+/* Copying a model, for checkpoints and for a view. The bytes are for this process alone and are trusted. They may be
+ * loaded into the model that saved them, or into another with the same options that is fed the same stream. All this
+ * needs the option `checkpoints`, with which the model lists the tiles that change, each once.
  *
- * To make a checkpoint: hl_model_save, hl_model_save_tile for each key in model->dirty, then hl_model_clean.
- * To go to one: hl_model_load; then, for each tile that may differ (those in model->dirty, and those saved between the
- * two places), hl_model_load_tile with its latest version up to the checkpoint, or hl_model_erase_tile if it had none;
- * then hl_model_clean. A tile has the same key in every model. All this needs the option `checkpoints`. */
+ * A checkpoint is hl_model_save, and a copy of each tile in model->unsaved. To go to one: hl_model_load; then
+ * hl_model_set_tile for each tile that may differ (those in model->unsaved, and those saved between the two places);
+ * then hl_model_mark_saved. A tile has the same key in every model. */
 #pragma once
 
 #include "monitor/analysis/model/model.h"
 
 /* Appends all but the tiles: about 1 KB a Func. */
 void hl_model_save(const hl_model *model, hl_bytes *out);
-void hl_model_load(hl_model *model, const uint8_t *bytes);
+/* Returns the end of the bytes. */
+const uint8_t *hl_model_load(hl_model *model, const uint8_t *bytes);
 
-/* Appends one tile: up to 24 KB for 32-bit values, in planes that compress well. */
-void hl_model_save_tile(const hl_model *model, uint64_t key, hl_bytes *out);
-void hl_model_load_tile(hl_model *model, const uint8_t *bytes);
-/* The same without copying or even reading the bytes, which stay in use, unchanged, until an event touches the tile or
- * hl_model_own is called. They are aligned to 8; a saved tile's size is a multiple of that. `head` is their first
- * HL_SAVED_HEAD, or a copy. */
-enum { HL_SAVED_HEAD = 8 + HL_TILE_HEAD };
-void hl_model_borrow_tile(hl_model *model, const uint8_t *head, const uint8_t *bytes);
-/* The same for bytes that equal the tile: it frees memory, and counts as no change. */
-void hl_model_shed_tile(hl_model *model, const uint8_t *head, const uint8_t *bytes);
+/* The store for a tile of any of these models; NULL if this one has not met its part. */
+hl_tiles *hl_model_tiles_of(const hl_model *model, const hl_tile *tile);
+/* As hl_tiles_set, or erases the tile that `saved` is a version of. Unless it `differs`, the tile has those elements
+ * already, and only its planes move: that counts as no change. */
+void hl_model_set_tile(hl_model *model, const hl_tile *saved, bool erase, bool differs);
+void hl_model_mark_saved(hl_model *model, bool differs);
+/* Copies every plane that it borrows. */
 void hl_model_own(hl_model *model);
-/* Does nothing for a tile that this model never had. */
-void hl_model_erase_tile(hl_model *model, uint64_t key);
 
-/* Empties model->dirty: the keys, each once, of the tiles that events changed since the last call. */
-void hl_model_clean(hl_model *model);
+/* A view is a second model in the same pool, which takes no events and may be read while the first plays on. This
+ * appends all that has changed since it was last called. The planes of those tiles become the view's, and the model
+ * borrows them, so it copies only those that it writes again. */
+void hl_model_publish(hl_model *model, hl_bytes *out);
+/* Each of those must come here, in order, and aligned to 8 as it was. */
+void hl_model_update(hl_model *view, const uint8_t *bytes);

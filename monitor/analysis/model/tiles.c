@@ -3,23 +3,11 @@
 #include <stdlib.h>
 
 enum {
-    WIDEST_FIRST = 6, /* Bits that a dimension may take before the others have had theirs. */
-    MALLOC_COST = 16, /* Bytes that an allocation takes beyond its size. */
-    INDEX_COST = 64,  /* Bytes a tile in `index` and `all`, both part empty. */
-    CHANNELS = 4,     /* A dimension this small is colour, and coarsening leaves it whole. */
+    WIDEST_FIRST = 6,   /* Bits that a dimension may take before the others have had theirs. */
+    INDEX_COST = 64,    /* Bytes a tile in `index` and `all`, both part empty. */
+    CHANNELS = 4,       /* A dimension this small is colour, and coarsening leaves it whole. */
+    PATTERNS_TRIED = 6, /* For each line that is packed: the newest. */
 };
-
-typedef struct saved_tile {
-    uint64_t base;
-    hl_tile_facts facts;
-    uint16_t cells, planes;
-    bool dense;
-    uint8_t coarseness;
-    uint16_t spare;
-    uint16_t offsets[HL_SPARSE_CELLS];
-    int32_t origin[HL_MAX_DIMS];
-} saved_tile;
-_Static_assert(sizeof(saved_tile) == HL_TILE_HEAD, "the head is all but the planes");
 
 static void account(hl_tiles *tiles, size_t added, size_t removed) {
     tiles->bytes += added - removed;
@@ -52,7 +40,7 @@ void hl_tiles_init(hl_tiles *tiles, unsigned dims, const int64_t *extents, const
 void hl_tiles_fini(hl_tiles *tiles) {
     for (size_t i = 0; i < tiles->all.count; i++) {
         hl_tile_erase(tiles, tiles->all.items[i]);
-        free(tiles->all.items[i]);
+        hl_pool_give(tiles->pool, tiles->all.items[i], hl_tile_size(tiles));
     }
     account(tiles, 0, tiles->bytes);
     free(tiles->all.items);
@@ -89,14 +77,13 @@ static hl_tile *find_or_make(hl_tiles *tiles, const int32_t *coords) {
     hl_tile *tile = look_up(tiles, coords, origin, &key);
     if (tile)
         return tile;
-    size_t origin_bytes = tiles->dims * sizeof *origin;
-    tile = hl_alloc(1, sizeof *tile + origin_bytes);
-    memcpy(tile->origin, origin, origin_bytes);
+    tile = memset(hl_pool_take(tiles->pool, hl_tile_size(tiles)), 0, hl_tile_size(tiles));
+    memcpy(tile->origin, origin, tiles->dims * sizeof *origin);
+    tile->store = tiles->id;
     tile->key = key;
-    tile->coarseness = (uint8_t)tiles->coarseness;
     HL_PUSH(tiles->all, tile);
     hl_map_set(&tiles->index, key, (uintptr_t)tile);
-    account(tiles, sizeof *tile + origin_bytes + MALLOC_COST + INDEX_COST, 0);
+    account(tiles, hl_pool_cost(hl_tile_size(tiles)) + INDEX_COST, 0);
     return tile;
 }
 
@@ -141,28 +128,131 @@ static size_t plane_size(const hl_tiles *tiles, const hl_tile *tile, unsigned pl
     return (size_t)(tile->dense ? tile->cells : HL_SPARSE_CELLS) * tiles->plane_bytes[plane];
 }
 
-void *hl_tile_add_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) {
-    account(tiles, plane_size(tiles, tile, plane) + MALLOC_COST, 0);
-    return tile->planes[plane] = hl_alloc(1, plane_size(tiles, tile, plane));
+/* pack_BITS fills in a packed plane, laid out as hl_tile_read has it, and returns the number of patterns; or 0 as soon
+ * as most lines need their own. */
+#define DEFINE_PACKING(bits)                                                                                           \
+    static size_t pack_##bits(const uint##bits##_t *line, uint8_t *packed) {                                           \
+        typedef uint##bits##_t cell;                                                                                   \
+        cell *constants = (cell *)(packed + HL_TILE_LINES), *patterns = constants + HL_TILE_LINES;                     \
+        size_t count = 0;                                                                                              \
+        for (size_t i = 0; i < HL_TILE_LINES; i++, line += HL_LINE_CELLS) {                                            \
+            size_t at = count;                                                                                         \
+            cell differs = 1;                                                                                          \
+            while (differs && at && count - at < PATTERNS_TRIED) {                                                     \
+                const cell *pattern = patterns + --at * HL_LINE_CELLS;                                                 \
+                cell constant = constants[i] = (cell)(line[0] - pattern[0]);                                           \
+                differs = 0;                                                                                           \
+                for (size_t k = 0; k < HL_LINE_CELLS; k++)                                                             \
+                    differs |= (cell)(line[k] - pattern[k] - constant);                                                \
+            }                                                                                                          \
+            if (differs) {                                                                                             \
+                if (count > 3 + i / 2)                                                                                 \
+                    return 0;                                                                                          \
+                memcpy(patterns + (at = count++) * HL_LINE_CELLS, line, HL_LINE_CELLS * sizeof *line);                 \
+                constants[i] = 0;                                                                                      \
+            }                                                                                                          \
+            packed[i] = (uint8_t)at;                                                                                   \
+        }                                                                                                              \
+        return count;                                                                                                  \
+    }                                                                                                                  \
+                                                                                                                       \
+    static void unpack_##bits(const uint8_t *restrict packed, uint##bits##_t *restrict line) {                         \
+        const uint##bits##_t *constants = (const uint##bits##_t *)(packed + HL_TILE_LINES);                            \
+        for (size_t i = 0; i < HL_TILE_LINES; i++, line += HL_LINE_CELLS) {                                            \
+            const uint##bits##_t *pattern = constants + HL_TILE_LINES + (size_t)packed[i] * HL_LINE_CELLS;             \
+            for (size_t k = 0; k < HL_LINE_CELLS; k++)                                                                 \
+                line[k] = (uint##bits##_t)(pattern[k] + constants[i]);                                                 \
+        }                                                                                                              \
+    }
+DEFINE_PACKING(8)
+DEFINE_PACKING(16)
+DEFINE_PACKING(32)
+
+size_t hl_tile_pack(const hl_tile *tile, unsigned plane, hl_bytes *out) {
+    if (tile->cells != HL_TILE_CELLS || tile->packed >> plane & 1)
+        return 0;
+    const void *cells = tile->planes[plane];
+    uint8_t *packed = hl_bytes_room(out, tile->sizes[plane]);
+    size_t bytes = tile->sizes[plane] / HL_TILE_CELLS, patterns = 0;
+    if (bytes == 1 || bytes == 2 || bytes == 4)
+        patterns = bytes == 1 ? pack_8(cells, packed) : bytes == 2 ? pack_16(cells, packed) : pack_32(cells, packed);
+    size_t size = patterns ? HL_TILE_LINES + (HL_TILE_LINES + patterns * HL_LINE_CELLS) * bytes : 0;
+    out->count += size;
+    return size;
+}
+
+const void *hl_tile_read_all(const hl_tiles *tiles, const hl_tile *tile, unsigned plane, void *room) {
+    if (!(tile->packed >> plane & 1))
+        return tile->planes[plane];
+    if (tiles->plane_bytes[plane] == 1)
+        unpack_8(tile->planes[plane], room);
+    else if (tiles->plane_bytes[plane] == 2)
+        unpack_16(tile->planes[plane], room);
+    else
+        unpack_32(tile->planes[plane], room);
+    return room;
+}
+
+void *hl_tile_own_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) {
+    size_t size = plane_size(tiles, tile, plane);
+    void *own = hl_pool_take(tiles->pool, size);
+    const void *cells = hl_tile_read_all(tiles, tile, plane, own);
+    if (!cells) {
+        memset(own, 0, size);
+        account(tiles, size, 0);
+    } else if (cells != own) {
+        memcpy(own, cells, size);
+    }
+    tile->owned |= (uint16_t)(1U << plane);
+    tile->packed &= (uint16_t) ~(1U << plane);
+    tile->sizes[plane] = (uint16_t)size;
+    return tile->planes[plane] = own;
 }
 
 void hl_tile_drop_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) {
     if (!tile->planes[plane])
         return;
-    account(tiles, 0, plane_size(tiles, tile, plane) + MALLOC_COST);
-    if (!tile->borrowed)
-        free(tile->planes[plane]);
+    account(tiles, 0, plane_size(tiles, tile, plane));
+    if (tile->owned >> plane & 1)
+        hl_pool_give(tiles->pool, tile->planes[plane], tile->sizes[plane]);
+    tile->owned &= (uint16_t) ~(1U << plane);
+    tile->packed &= (uint16_t) ~(1U << plane);
     tile->planes[plane] = NULL;
 }
 
-void hl_tile_erase(hl_tiles *tiles, hl_tile *tile) {
+static size_t planes_size(const hl_tiles *tiles, const hl_tile *tile) {
+    size_t size = 0;
     for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++)
-        hl_tile_drop_plane(tiles, tile, plane);
-    if (tile->dense && tiles->has_recent) {
-        memset(tiles->recent, 0, sizeof tiles->recent);
-        tiles->has_recent = false;
+        size += tile->planes[plane] ? plane_size(tiles, tile, plane) : 0;
+    return size;
+}
+
+static void replace(hl_tiles *tiles, hl_tile *tile, const hl_tile *from) {
+    account(tiles, planes_size(tiles, from), planes_size(tiles, tile));
+    hl_tile old = *tile;
+    *tile = *from;
+    tile->changed = old.changed;
+    tile->next = old.next;
+    tile->lists = old.lists;
+    tile->store = old.store;
+    tile->key = old.key;
+    for (unsigned owned = old.owned; owned; owned &= owned - 1) {
+        int plane = __builtin_ctz(owned);
+        if (old.planes[plane] == tile->planes[plane])
+            tile->owned |= (uint16_t)(1U << plane);
+        else
+            hl_pool_give(tiles->pool, old.planes[plane], old.sizes[plane]);
     }
-    *tile = (hl_tile){.changed = tile->changed, .key = tile->key, .coarseness = (uint8_t)tiles->coarseness};
+}
+
+hl_tile *hl_tiles_set(hl_tiles *tiles, const hl_tile *from) {
+    hl_tile *tile = find_or_make(tiles, from->origin);
+    replace(tiles, tile, from);
+    return tile;
+}
+
+void hl_tile_erase(hl_tiles *tiles, hl_tile *tile) {
+    replace(tiles, tile, &(hl_tile){0});
 }
 
 /* The lowest bits of the wide dimensions, in turn. */
@@ -181,11 +271,11 @@ static uint16_t skipped_at(const hl_tiles *tiles, unsigned coarseness) {
 }
 
 /* Moves the tile's elements into new planes at the store's coarseness. */
-static void repack(hl_tiles *tiles, hl_tile *tile, bool dense) {
+static void move_cells(hl_tiles *tiles, hl_tile *tile, uint32_t old_skipped, bool dense) {
     hl_tile old = *tile;
-    uint32_t old_skipped = skipped_at(tiles, old.coarseness);
-    *tile = (hl_tile){.changed = old.changed, .base = old.base, .facts = old.facts, .key = old.key, .dense = dense};
-    tile->coarseness = (uint8_t)tiles->coarseness;
+    memset(tile->planes, 0, sizeof tile->planes);
+    tile->owned = tile->packed = 0;
+    tile->dense = dense;
     tile->cells = (uint16_t)(dense ? HL_TILE_CELLS >> 2 * tiles->coarseness : 0);
     for (uint32_t from = 0; from < old.cells; from++) {
         uint32_t offset = offset_skipping(old_skipped, &old, from);
@@ -195,22 +285,38 @@ static void repack(hl_tiles *tiles, hl_tile *tile, bool dense) {
             tile->offsets[tile->cells++] = (uint16_t)offset;
         size_t to = (size_t)hl_tile_cell(tiles, tile, offset);
         for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++) {
+            if (!old.planes[plane])
+                continue;
             size_t size = tiles->plane_bytes[plane];
-            if (old.planes[plane])
-                memcpy((char *)hl_tile_plane(tiles, tile, plane) + to * size, (char *)old.planes[plane] + from * size,
-                       size);
+            bool packed = old.packed >> plane & 1;
+            uint64_t cell = packed ? hl_tile_read(&old, plane, from, size) : 0;
+            memcpy((char *)hl_tile_plane(tiles, tile, plane) + to * size,
+                   packed ? (char *)&cell : (char *)old.planes[plane] + from * size, size);
         }
     }
     hl_tile_erase(tiles, &old);
 }
 
-void hl_tiles_coarsen(hl_tiles *tiles) {
-    tiles->skipped = skipped_at(tiles, ++tiles->coarseness);
+void hl_tile_make_dense(hl_tiles *tiles, hl_tile *tile) {
+    if (!tile->dense)
+        move_cells(tiles, tile, tiles->skipped, true);
+}
+
+void hl_tiles_set_coarseness(hl_tiles *tiles, unsigned coarseness) {
+    if (coarseness == tiles->coarseness)
+        return;
+    tiles->coarseness = coarseness;
+    tiles->skipped = skipped_at(tiles, coarseness);
     tiles->kept_cell = hl_realloc(tiles->kept_cell, HL_TILE_CELLS, sizeof *tiles->kept_cell);
     for (unsigned offset = 0, cell = 0; offset < HL_TILE_CELLS; offset++)
         tiles->kept_cell[offset] = (uint16_t)(offset & tiles->skipped ? 0 : cell++);
+}
+
+void hl_tiles_coarsen(hl_tiles *tiles) {
+    uint32_t old_skipped = tiles->skipped;
+    hl_tiles_set_coarseness(tiles, tiles->coarseness + 1);
     for (size_t i = 0; i < tiles->all.count; i++)
-        repack(tiles, tiles->all.items[i], tiles->all.items[i]->dense);
+        move_cells(tiles, tiles->all.items[i], old_skipped, tiles->all.items[i]->dense);
 }
 
 static bool covers(const hl_tiles *tiles, const hl_tile *tile, const int32_t *coords) {
@@ -225,72 +331,38 @@ hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned r
     uint32_t row = 1U << tiles->bits[0], room = row - offset % row, skipped = offset & tiles->skipped;
     if (skipped)
         return (hl_spot){.room = skipped >= row ? room : (tiles->skipped & (row - 1)) + 1 - skipped};
-    hl_tile *tile = tiles->latest;
+    hl_tile *tile = tiles->recent[recent];
     if (!tile || !covers(tiles, tile, coords))
         tile = tiles->closed ? hl_tiles_find(tiles, coords) : find_or_make(tiles, coords);
     if (!tile)
         return (hl_spot){.room = room};
-    tiles->latest = tile;
-    hl_tile_own(tiles, tile);
+    tiles->recent[recent] = tile;
     if (hl_tile_cell(tiles, tile, offset) < 0) {
         if (tile->cells < HL_SPARSE_CELLS)
             tile->offsets[tile->cells++] = (uint16_t)offset;
         else
-            repack(tiles, tile, true);
+            hl_tile_make_dense(tiles, tile);
     }
     if (!tile->dense || tiles->skipped)
         return (hl_spot){tile, (uint32_t)hl_tile_cell(tiles, tile, offset), 1};
-    tiles->recent[recent] = tile;
-    tiles->has_recent = true;
     return (hl_spot){tile, offset, room};
 }
 
 void hl_tile_save(const hl_tiles *tiles, const hl_tile *tile, hl_bytes *out) {
-    saved_tile head = {.base = tile->base,
-                       .facts = tile->facts,
-                       .cells = tile->cells,
-                       .dense = tile->dense,
-                       .coarseness = tile->coarseness};
-    memcpy(head.offsets, tile->offsets, sizeof head.offsets);
-    memcpy(head.origin, tile->origin, tiles->dims * sizeof *tile->origin);
+    hl_bytes_add(out, tile, hl_tile_size(tiles));
     for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++)
-        head.planes |= (uint16_t)((tile->planes[plane] != NULL) << plane);
-    hl_bytes_add(out, &head, sizeof head);
-    for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++)
-        if (tile->planes[plane])
-            hl_bytes_add(out, tile->planes[plane], plane_size(tiles, tile, plane));
+        hl_bytes_add(out, tile->planes[plane], tile->planes[plane] ? tile->sizes[plane] : 0);
 }
 
-hl_tile *hl_tile_borrow(hl_tiles *tiles, const uint8_t *head_bytes, const uint8_t *bytes) {
-    saved_tile head;
-    memcpy(&head, head_bytes, sizeof head);
-    bytes += sizeof head;
-    while (tiles->coarseness < head.coarseness)
-        hl_tiles_coarsen(tiles);
-    hl_tile *tile = find_or_make(tiles, head.origin);
-    hl_tile_erase(tiles, tile);
-    tile->base = head.base;
-    tile->facts = head.facts;
-    tile->cells = head.cells;
-    tile->dense = head.dense;
-    tile->coarseness = head.coarseness;
-    tile->borrowed = true;
-    memcpy(tile->offsets, head.offsets, sizeof head.offsets);
+void hl_tile_borrow(hl_tiles *tiles, uint8_t *bytes) {
+    hl_tile *saved = (hl_tile *)bytes;
+    saved->owned = 0;
+    bytes += hl_tile_size(tiles);
     for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++) {
-        if (head.planes >> plane & 1) {
-            tile->planes[plane] = (void *)bytes;
-            bytes += plane_size(tiles, tile, plane);
-            account(tiles, plane_size(tiles, tile, plane) + MALLOC_COST, 0);
+        if (saved->planes[plane]) {
+            saved->planes[plane] = bytes;
+            bytes += saved->sizes[plane];
         }
     }
-    if (tile->coarseness < tiles->coarseness)
-        repack(tiles, tile, tile->dense);
-    return tile;
-}
-
-void hl_tile_own(hl_tiles *tiles, hl_tile *tile) {
-    for (unsigned plane = 0; tile->borrowed && plane < HL_MAX_PLANES; plane++)
-        if (tile->planes[plane])
-            tile->planes[plane] = hl_memdup(tile->planes[plane], plane_size(tiles, tile, plane));
-    tile->borrowed = false;
+    hl_tiles_set(tiles, saved);
 }

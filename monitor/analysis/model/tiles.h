@@ -1,11 +1,16 @@
 /* Sparse storage for cells addressed by 0 to 16 coordinates. Space is cut into tiles of 1,024 elements, made when first
  * reached. A tile holds up to HL_MAX_PLANES arrays ("planes") of the user's, each made when first asked for, zeroed.
  * A tile has room for 16 scattered elements at first and grows when a 17th comes, so that far-apart elements cost
- * little. Tiles never move or go, but cells and planes move whenever an element is reached for the first time. */
+ * little. Tiles never move or go, but cells and planes move whenever an element is reached for the first time.
+ *
+ * A tile owns a plane or borrows it, from a checkpoint or another store, and copies a borrowed one when it is to be
+ * written. A borrowed plane may be packed: in a regular loop, each line of 32 cells is an earlier one plus a constant.
+ */
 #pragma once
 
 #include "proto/base/bytes.h"
 #include "proto/base/map.h"
+#include "proto/os/pool.h"
 #include "proto/trace/value.h"
 
 enum {
@@ -15,7 +20,8 @@ enum {
     HL_MAX_PLANES = 14,
     HL_MAX_COARSENESS = 3,
     HL_RECENT_TILES = 128,
-    HL_TILE_HEAD = 128,
+    HL_LINE_CELLS = 32,
+    HL_TILE_LINES = HL_TILE_CELLS / HL_LINE_CELLS,
 };
 
 /* What the user knows of a whole tile; 0 at first. It is saved with the tile. */
@@ -26,14 +32,17 @@ typedef struct hl_tile_facts {
 } hl_tile_facts;
 
 typedef struct hl_tile {
-    void *planes[HL_MAX_PLANES];
     uint64_t changed, base; /* The user's; 0 at first. */
+    struct hl_tile *next;   /* Along dimension 0, if hl_tiles_reach_next has gone there. */
+    uint16_t cells;         /* In use in each plane. */
+    uint16_t owned, packed; /* A bit for each plane. */
+    bool dense;             /* Else cell i is the element at offsets[i]. */
+    uint8_t lists;          /* The user's; 0 at first. */
+    void *planes[HL_MAX_PLANES];
+    uint16_t sizes[HL_MAX_PLANES]; /* Of the planes as they are now, in bytes. */
+    uint32_t store;                /* The `id` of the store that made it. */
+    uint64_t key;                  /* Its key in the store's index. */
     hl_tile_facts facts;
-    uint64_t key;   /* Its key in the store's index. */
-    uint16_t cells; /* In use in each plane. */
-    bool dense;     /* Else cell i is the element at offsets[i]. */
-    bool borrowed;
-    uint8_t coarseness;
     uint16_t offsets[HL_SPARSE_CELLS];
     int32_t origin[]; /* It covers 1 << bits[d] coordinates from origin[d]. */
 } hl_tile;
@@ -41,19 +50,19 @@ typedef struct hl_tile {
 typedef struct hl_tiles {
     unsigned dims;
     uint8_t bits[HL_MAX_DIMS], place[HL_MAX_DIMS]; /* Each dimension's field within an element's offset in its tile. */
-    uint16_t plane_bytes[HL_MAX_PLANES];           /* Of one cell. */
+    uint16_t plane_bytes[HL_MAX_PLANES];           /* Of one cell: less than 64. */
     uint16_t wide;                                 /* A bit for each dimension that coarsening may thin. */
     unsigned coarseness;                           /* One element in 4 to this power is kept. */
     uint16_t skipped;                              /* An element is kept if its offset has none of these bits. */
     uint16_t *kept_cell;                           /* If coarse: a dense tile's cell for each kept offset. */
     bool closed;                                   /* Set by the user: no more tiles are made. */
-    uint64_t salt;                                 /* Set by the user before any tile is made: varies the keys. */
-    size_t bytes, *total_bytes;                    /* Held now. The user may point at a sum to be kept in step. */
-    HL_ARRAY(hl_tile *) all;                       /* In the order that they were made. */
+    uint32_t id;                                   /* Set by the user before any tile is made, as are these two. */
+    uint64_t salt;                                 /* Varies the keys. */
+    hl_pool *pool;                                 /* Of tiles and planes, or NULL. */
+    size_t bytes, *total_bytes; /* With borrowed planes. The user may point at a sum to be kept in step. */
+    HL_ARRAY(hl_tile *) all;    /* In the order that they were made. */
     hl_map index;
-    hl_tile *latest;                  /* That the slow way found. */
-    hl_tile *recent[HL_RECENT_TILES]; /* Only tiles with a cell for every element. */
-    bool has_recent;
+    hl_tile *recent[HL_RECENT_TILES];
 } hl_tiles;
 
 /* Where an element is. The next `room - 1` elements along dimension 0 are in the cells that follow. */
@@ -77,21 +86,34 @@ uint32_t hl_tile_offset(const hl_tiles *tiles, const hl_tile *tile, uint32_t cel
 void hl_tile_coords(const hl_tiles *tiles, const hl_tile *tile, uint32_t cell, int32_t *coords);
 
 void hl_tile_drop_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane);
-/* Releases the tile's planes: it is as new, but for `changed`. */
-void hl_tile_erase(hl_tiles *tiles, hl_tile *tile);
+/* Gives the tile a cell for each element that is kept. */
+void hl_tile_make_dense(hl_tiles *tiles, hl_tile *tile);
 /* Drops three elements of each four from every tile. Needs coarseness < HL_MAX_COARSENESS and dims > 0. */
 void hl_tiles_coarsen(hl_tiles *tiles);
+/* Leaves the tiles as they are: the caller replaces all that have another. */
+void hl_tiles_set_coarseness(hl_tiles *tiles, unsigned coarseness);
 
-/* A tile as bytes, appended, and back into a store of the same shape, whatever the coarseness of either. */
+/* Of a tile with its origin: a multiple of 8. A copy of those bytes can stand for the tile while its planes last. */
+static inline size_t hl_tile_size(const hl_tiles *tiles) {
+    return sizeof(hl_tile) + (tiles->dims + 1) / 2 * sizeof(uint64_t);
+}
+
+/* Makes the tile at the origin of `from` equal to it, but for `changed` and `lists`. That is of a store of the same
+ * shape, coarseness and pool. The tile takes over the planes that `from` owns, and borrows the rest. */
+hl_tile *hl_tiles_set(hl_tiles *tiles, const hl_tile *from);
+/* Makes it as new, likewise. */
+void hl_tile_erase(hl_tiles *tiles, hl_tile *tile);
+/* Appends the plane to `out`, packed, and returns its size there; or 0 if it is too irregular. */
+size_t hl_tile_pack(const hl_tile *tile, unsigned plane, hl_bytes *out);
+
+/* A tile with its planes as bytes, appended, and back into a store of the same shape and coarseness. The tile borrows
+ * the bytes, which are aligned to 8. */
 void hl_tile_save(const hl_tiles *tiles, const hl_tile *tile, hl_bytes *out);
-/* The tile borrows the bytes, which are aligned to 8, until it is next reached or hl_tile_own copies them. It reads
- * none: `head` is the first HL_TILE_HEAD of them, or a copy. */
-hl_tile *hl_tile_borrow(hl_tiles *tiles, const uint8_t *head, const uint8_t *bytes);
-void hl_tile_own(hl_tiles *tiles, hl_tile *tile);
+void hl_tile_borrow(hl_tiles *tiles, uint8_t *bytes);
 
-/* The slow halves of the two functions below. */
+/* The slow halves of the functions below. */
 hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned recent);
-void *hl_tile_add_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) HL_NONNULL;
+void *hl_tile_own_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) HL_NONNULL;
 
 /* Finds or makes the element's cell. `dims` is tiles->dims: where it is a constant, the loops unroll. */
 HL_INLINE hl_spot hl_tiles_reach(hl_tiles *tiles, const int32_t *coords, unsigned dims) {
@@ -101,7 +123,7 @@ HL_INLINE hl_spot hl_tiles_reach(hl_tiles *tiles, const int32_t *coords, unsigne
         recent = recent * 37 + ((uint32_t)coords[dims - 1 - d] >> tiles->bits[dims - 1 - d]);
     recent %= HL_RECENT_TILES;
     hl_tile *tile = tiles->recent[recent];
-    if (tile) {
+    if (tile && tile->cells == HL_TILE_CELLS) {
         uint32_t outside = 0, cell = 0, room = 1;
 #pragma GCC unroll 3
         for (unsigned d = 0; d < dims; d++) {
@@ -115,6 +137,17 @@ HL_INLINE hl_spot hl_tiles_reach(hl_tiles *tiles, const int32_t *coords, unsigne
             return (hl_spot){tile, cell, room};
     }
     return hl_tiles_reach_slowly(tiles, coords, recent);
+}
+
+/* The same for the element just past the room of `spot`, whose tile has a cell for every element. */
+HL_INLINE hl_spot hl_tiles_reach_next(hl_tiles *tiles, hl_spot spot, const int32_t *coords) {
+    uint32_t width = 1U << tiles->bits[0];
+    hl_tile *tile = spot.tile;
+    if (HL_LIKELY(tile->next && tile->next->cells == HL_TILE_CELLS))
+        return (hl_spot){tile->next, spot.cell & -width, width};
+    spot = hl_tiles_reach(tiles, coords, tiles->dims);
+    tile->next = spot.tile;
+    return spot;
 }
 
 /* Of an access whose lanes differ in dimension 0 alone, with `lane` at `spot` in a tile that has a cell for every
@@ -135,18 +168,23 @@ HL_INLINE size_t hl_tile_row_cells(const hl_tiles *tiles, hl_spot spot, const hl
     return count;
 }
 
-/* All reading goes through these two. One cell of a plane of `bytes` a cell, up to 8; 0 if there is no such plane. */
+/* All reading goes through these two. One cell of a plane of `bytes` a cell, up to 8; 0 if there is no such plane. A
+ * plane of larger cells may be read in smaller ones. */
 HL_INLINE uint64_t hl_tile_read(const hl_tile *tile, unsigned plane, size_t cell, size_t bytes) {
-    return tile->planes[plane] ? hl_value_read((const uint8_t *)tile->planes[plane] + cell * bytes, bytes) : 0;
+    const uint8_t *at = tile->planes[plane];
+    if (!(tile->packed >> plane & 1))
+        return at ? hl_value_read(at + cell * bytes, bytes) : 0;
+    /* For each line the number of its pattern, in a byte; then for each its constant; then the patterns. */
+    size_t line = cell / HL_LINE_CELLS, place = HL_TILE_LINES + (size_t)at[line] * HL_LINE_CELLS + cell % HL_LINE_CELLS;
+    at += HL_TILE_LINES;
+    return (hl_value_read(at + line * bytes, bytes) + hl_value_read(at + place * bytes, bytes)) &
+           UINT64_MAX >> (64 - 8 * bytes);
 }
 
 /* All cells of a plane, or NULL. They may be put at `room`, which must hold HL_TILE_CELLS of them. */
-static inline const void *hl_tile_read_all(const hl_tiles *tiles, const hl_tile *tile, unsigned plane, void *room) {
-    (void)tiles, (void)room;
-    return tile->planes[plane];
-}
+const void *hl_tile_read_all(const hl_tiles *tiles, const hl_tile *tile, unsigned plane, void *room);
 
-/* For writing, in a tile that has just been reached. */
+/* All writing goes through this. */
 static inline void *hl_tile_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) {
-    return tile->planes[plane] ? tile->planes[plane] : hl_tile_add_plane(tiles, tile, plane);
+    return HL_LIKELY(tile->owned >> plane & 1) ? tile->planes[plane] : hl_tile_own_plane(tiles, tile, plane);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SPOOL_BYTES = 4 << 20, JUNK_BYTES = 200 };
+enum { SPOOL_BYTES = 4 << 20, JUNK_BYTES = 60 };
 
 static void spool_segment(hl_past *past, hl_source *source, hl_encoder *encoder, uint32_t events) {
     for (uint32_t i = 0; i < events; i++) {
@@ -23,7 +23,7 @@ static void spool_segment(hl_past *past, hl_source *source, hl_encoder *encoder,
 static void play_segment(hl_replica *replica) {
     do
         CHECK(hl_replica_play(replica, &(hl_stop){.position = UINT64_MAX}, &error) == HL_PLAYED_SOME);
-    while (hl_spool_reader_peek(replica->spool_reader) == HL_AHEAD_EVENT);
+    while (hl_replica_peek(replica) == HL_AHEAD_EVENT);
 }
 
 static void overwrite_free_room(hl_temp_store *temp_store) {
@@ -37,28 +37,33 @@ static void overwrite_free_room(hl_temp_store *temp_store) {
     free(all.items);
 }
 
-static void borrowed_tiles_outlast_a_writer_that_missed_a_checkpoint(void **state) {
+static void borrowed_planes_outlast_a_checkpoint_that_was_missed(void **state) {
     (void)state;
     hl_source *source = script_open((script_options){.runs = 1, .width = 8, .height = 1536});
     hl_past past;
     CHECK(hl_past_init(&past, &source->stream, SPOOL_BYTES, SPOOL_BYTES, 1 << 30, &error));
     hl_encoder *encoder = hl_encoder_new();
     for (int segment = 0; segment < 3; segment++)
-        spool_segment(&past, source, encoder, segment ? 10 : 30000);
+        spool_segment(&past, source, encoder, segment ? 3000 : 30000);
     hl_replica hasty, borrower;
     hl_replica_init(&hasty, &past);
     hl_replica_init(&borrower, &past);
 
     assert_true(hl_replica_restore(&hasty, 0) && hl_replica_restore(&borrower, 0));
     play_segment(&hasty);
+    play_segment(&borrower);
+    play_segment(&borrower);
+    /* With no room, one of them passes the start of segment 2. The other must not write a checkpoint there. */
+    past.growing = false;
+    void *zeros = hl_alloc(SPOOL_BYTES, 1);
+    hl_kept junk = hl_temp_store_put(past.temp_store, zeros, SPOOL_BYTES);
     play_segment(&hasty);
-    play_segment(&borrower);
-    assert_true(hl_replica_cross(&borrower) && hl_replica_cross(&hasty));
-    assert_true(hl_replica_restore(&borrower, 0) && hl_replica_restore(&borrower, 1));
-    play_segment(&borrower);
-    assert_true(hl_replica_cross(&borrower));
-    play_segment(&borrower);
     play_segment(&hasty);
+    hl_temp_store_release(past.temp_store, junk);
+    free(zeros);
+    assert_true(past.cramped);
+    assert_int_equal(hl_past_checkpoint(&past, &borrower.model, 2, false), HL_NONE);
+    play_segment(&borrower);
     assert_true(hl_past_give_up(&past) && hl_past_give_up(&past));
     overwrite_free_room(past.temp_store);
     assert_int_equal(digest(&borrower.model, &borrower.spool_reader->stream),
@@ -72,6 +77,6 @@ static void borrowed_tiles_outlast_a_writer_that_missed_a_checkpoint(void **stat
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(borrowed_tiles_outlast_a_writer_that_missed_a_checkpoint)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(borrowed_planes_outlast_a_checkpoint_that_was_missed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -56,7 +56,7 @@ static script_options rough_script(uint64_t seed) {
     return (script_options){seed, .runs = 3, .width = 68, .height = 36, .rough = true};
 }
 
-/* With no wait for the source or the checkpointer, so that all three models race to write the checkpoints. */
+/* With no wait for the source or the checkpointer, so that both models race to write the checkpoints. */
 static void rough_streams_seek_as_they_play(void **state) {
     (void)state;
     for (uint64_t round = 0; round < 10; round += ROUND_STEP) {
@@ -131,13 +131,13 @@ static void a_coarsened_model_seeks_too(void **state) {
     hl_player_close(player);
 }
 
-static size_t borrowed_tiles(hl_player *player) {
+static size_t packed_tiles(hl_player *player) {
     hl_look look = hl_player_look(player);
     size_t count = 0;
     for (size_t i = 0; i < look.model->funcs.count; i++) {
         const hl_tiles *tiles = &look.model->funcs.items[i]->parts.items[0]->tiles;
         for (size_t k = 0; k < tiles->all.count; k++)
-            count += tiles->all.items[k]->borrowed;
+            count += tiles->all.items[k]->packed != 0;
     }
     assert_false(look.model->coarse);
     hl_player_release(player);
@@ -152,7 +152,7 @@ static void a_large_model_plays_on_from_its_checkpoints(void **state) {
     hl_player *player =
         open_player(script_open(script), (hl_player_options){INFINITY, .memory = 4 << 20, .interval = 5000});
     assert_int_equal(settle(player), chosen.packets);
-    assert_true(borrowed_tiles(player) > 0);
+    assert_true(packed_tiles(player) > 0);
     for (size_t i = PLACES; i--;)
         assert_true(visit(player, &chosen, i));
     hl_player_close(player);

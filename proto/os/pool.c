@@ -1,0 +1,89 @@
+#include "proto/os/pool.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+/* Sizes, as powers of two. Chunks double from the first size to that of a huge page. */
+enum { LEAST_BLOCK = 4, FIRST_CHUNK = 16, HUGE_PAGE = 21 };
+
+struct hl_pool {
+    pthread_mutex_t lock;
+    void *free_blocks[HUGE_PAGE + 1]; /* A list for each size, linked through the blocks' first words. */
+    HL_ARRAY(void *) chunks;
+};
+
+hl_pool *hl_pool_new(void) {
+#ifdef __SANITIZE_ADDRESS__
+    return NULL;
+#else
+    hl_pool *pool = hl_alloc(1, sizeof *pool);
+    pthread_mutex_init(&pool->lock, NULL);
+    return pool;
+#endif
+}
+
+static unsigned chunk_power(size_t index) {
+    return (unsigned)HL_MIN(FIRST_CHUNK + index, HUGE_PAGE);
+}
+
+void hl_pool_free(hl_pool *pool) {
+    if (!pool)
+        return;
+    for (size_t i = 0; i < pool->chunks.count; i++)
+        munmap(pool->chunks.items[i], (size_t)1 << chunk_power(i));
+    pthread_mutex_destroy(&pool->lock);
+    free(pool->chunks.items);
+    free(pool);
+}
+
+static unsigned power_for(size_t size) {
+    return size <= 1U << LEAST_BLOCK ? LEAST_BLOCK : 64 - (unsigned)__builtin_clzll(size - 1);
+}
+
+size_t hl_pool_cost(size_t size) {
+    return (size_t)1 << power_for(size);
+}
+
+static void push(hl_pool *pool, unsigned power, void *block) {
+    *(void **)block = pool->free_blocks[power];
+    pool->free_blocks[power] = block;
+}
+
+/* Returns the power of its size. */
+static unsigned add_chunk(hl_pool *pool) {
+    unsigned power = chunk_power(pool->chunks.count);
+    void *chunk = mmap(NULL, (size_t)1 << power, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (chunk == MAP_FAILED)
+        hl_out_of_memory();
+    if (power == HUGE_PAGE)
+        madvise(chunk, (size_t)1 << power, MADV_HUGEPAGE);
+    HL_PUSH(pool->chunks, chunk);
+    push(pool, power, chunk);
+    return power;
+}
+
+void *hl_pool_take(hl_pool *pool, size_t size) {
+    if (!pool)
+        return hl_realloc(NULL, size, 1);
+    unsigned wanted = power_for(size), power = wanted;
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->free_blocks[power])
+        power = power < HUGE_PAGE ? power + 1 : add_chunk(pool);
+    char *block = pool->free_blocks[power];
+    pool->free_blocks[power] = *(void **)block;
+    while (power-- > wanted)
+        push(pool, power, block + ((size_t)1 << power));
+    pthread_mutex_unlock(&pool->lock);
+    return block;
+}
+
+void hl_pool_give(hl_pool *pool, void *block, size_t size) {
+    if (!pool) {
+        free(block);
+        return;
+    }
+    pthread_mutex_lock(&pool->lock);
+    push(pool, power_for(size), block);
+    pthread_mutex_unlock(&pool->lock);
+}
