@@ -1,5 +1,5 @@
 /* The way into the window, which is a module, hlive-window.so, so that only the commands that draw load SDL2.
- * The module's entry points are looked up by name: those of view/display.h and view/render.h. */
+ * The module's entry points are looked up by name: those of shell/display.h and render/render.h. */
 #pragma once
 
 #include "monitor/source/source.h"

@@ -43,11 +43,32 @@ def test_each_folder_uses_only_those_before_it():
     assert [f"{path} includes {include}: {why}" for path, include in includes if (why := fault(path, include))] == []
 
 
+def upward_calls(sources):
+    """The uses of a function that is defined in a later folder, which a header in an earlier one can hide."""
+    code = {path: re.sub(r"/\*.*?\*/", "", text, flags=re.S) for path, text in sources.items()}
+    homes = {name: path for path, text in code.items() for name in re.findall(r"^(?!static)\w.*?\b(hl_\w+)\([^;{]*\) {$", text, re.M)}
+    assert homes
+    return sorted(
+        f"{path} uses {name} of {homes[name]}"
+        for path, text in code.items()
+        for name in homes.keys() & set(re.findall(r"\bhl_\w+(?=\()", text))
+        if LAYERS.index(layer_of(homes[name])) > LAYERS.index(layer_of(path))
+    )
+
+
+def test_no_folder_calls_a_later_one():
+    paths = [path for top in ("proto", "monitor") for path in (ROOT / top).rglob("*.[ch]")]
+    assert upward_calls({path.relative_to(ROOT).as_posix(): path.read_text() for path in paths}) == []
+    caller, callee = "void hl_a(void) {\n    hl_b(1);\n}", "char *hl_b(int x,\n    int y) {\n}"
+    assert upward_calls({"monitor/window/canvas/a.c": caller, "monitor/window/shell/b.c": callee})
+    assert not upward_calls({"monitor/window/shell/a.c": caller, "monitor/window/canvas/b.c": callee})
+
+
 def test_the_check_finds_each_kind_of_fault():
     assert not fault("monitor/window/canvas/x.c", '"monitor/analysis/model/model.h"') and not fault("monitor/window/widgets/x.c", "<SDL.h>")
-    assert fault("monitor/analysis/model/x.c", '"monitor/window/app.h"')
-    assert fault("monitor/analysis/model/x.c", '"../../window/app.h"')
-    assert fault("monitor/window/widgets/x.c", '"monitor/window/app.h"')
+    assert fault("monitor/analysis/model/x.c", '"monitor/window/app/app.h"')
+    assert fault("monitor/analysis/model/x.c", '"../../window/app/app.h"')
+    assert fault("monitor/window/widgets/x.c", '"monitor/window/app/app.h"')
     assert fault("shim/x.c", '"shim/hook/jit.h"')
     assert fault("shim/x.c", '"monitor/text/text.h"') and fault("monitor/cli/x.c", '"shim/stack.h"')
     assert fault("monitor/new/x.c", "<stdio.h>")

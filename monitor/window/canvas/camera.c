@@ -121,7 +121,7 @@ hl_rect hl_node_rect(const hl_canvas *canvas, const hl_node *node, hl_bounds ele
     return x0 < x1 && y0 < y1 ? hl_rect_of((hl_world_rect){x0, y0, x1 - x0, y1 - y0}) : (hl_rect){-1e4F, -1e4F, 0, 0};
 }
 
-void hl_canvas_reveal(hl_app *app) {
+void hl_camera_reveal(hl_app *app) {
     hl_canvas *canvas = app->canvas;
     hl_node *node = hl_canvas_picked(app);
     if (!node || canvas->camera.zoom <= 0)

@@ -1,6 +1,5 @@
 /* The canvas's frame, and what the pointer and keys do to it. */
 #include "monitor/window/canvas/canvas_state.h"
-#include "monitor/window/panels/panels.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,7 +17,6 @@ hl_canvas *hl_canvas_new(hl_mode mode) {
 void hl_canvas_reset(hl_canvas *canvas) {
     for (size_t i = 0; i < canvas->nodes.count; i++) {
         hl_raster_fini(&canvas->nodes.items[i]->raster);
-        free(canvas->nodes.items[i]->alias);
         free(canvas->nodes.items[i]);
     }
     hl_layout_fini(&canvas->layout);
@@ -47,10 +45,6 @@ void hl_canvas_free(hl_canvas *canvas) {
 void hl_canvas_only(hl_canvas *canvas, const char *name) {
     free(canvas->only);
     canvas->only = hl_strdup(name);
-}
-
-const char *hl_canvas_alias(const hl_canvas *canvas, uint32_t func) {
-    return func < canvas->nodes.count ? canvas->nodes.items[func]->alias : NULL;
 }
 
 uint64_t hl_canvas_lag(const hl_canvas *canvas) {
@@ -82,7 +76,7 @@ static void pick(hl_app *app, const hl_node *node, hl_touch touch) {
                 element.coords[axis] += (int32_t)((channel + 1) % node->slice.channels);
         }
         hl_app_pick_element(app, &element);
-        hl_app_show_panel(app, HL_PANEL_INSPECTOR);
+        app->panel = HL_PANEL_INSPECTOR;
     } else {
         hl_app_pick_func(app, node->func->index);
     }
@@ -173,6 +167,9 @@ void hl_canvas_draw(hl_app *app, hl_rect area, bool controls) {
     hl_canvas *canvas = app->canvas;
     hl_ui_fill(app->ui, area, HL_COLOUR_GROUND);
     hl_rect whole = area, legend = hl_cut_bottom(&area, area.h > 3 * HL_LEGEND_HEIGHT ? HL_LEGEND_HEIGHT : 0);
+    if (app->reveal)
+        hl_camera_reveal(app);
+    app->reveal = false;
     canvas->view = area;
     hl_canvas_sync(app);
     if (!canvas->placed_count) {

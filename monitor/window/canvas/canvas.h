@@ -2,7 +2,7 @@
 #pragma once
 
 #include "monitor/analysis/model/read.h"
-#include "monitor/window/app.h"
+#include "monitor/window/app/app.h"
 
 #define HL_LEGEND_HEIGHT 58.0F
 
@@ -21,9 +21,7 @@ void hl_canvas_finish(hl_canvas *canvas);
 void hl_canvas_tools(hl_app *app, hl_rect row);
 void hl_canvas_keys(hl_app *app);
 
+/* Shows only the Funcs so named, which need not have arrived yet. */
 void hl_canvas_only(hl_canvas *canvas, const char *name);
-void hl_canvas_reveal(hl_app *app);
-/* NULL if it has none. */
-const char *hl_canvas_alias(const hl_canvas *canvas, uint32_t func);
 /* How far the stalest picture of the last frame was behind the model. */
 uint64_t hl_canvas_lag(const hl_canvas *canvas);

@@ -21,7 +21,6 @@ typedef struct hl_node {
     hl_box box;         /* All that its bounds have ever been, so that it keeps still when the cursor goes back. */
 
     /* The user's choices. */
-    char *alias;
     int mode; /* An hl_mode plus one, or 0 for the canvas's. */
     bool own_slice, cropped, whole_range;
     hl_slice slice;
@@ -109,18 +108,20 @@ static inline bool hl_is_free_axis(const hl_slice *slice, int dim) {
     return dim != slice->x_axis && dim != slice->y_axis && dim != slice->channel_axis;
 }
 
-/* canvas_nodes.c: which nodes there are, and where in the world. */
+/* nodes.c: which nodes there are, and where in the world. */
 void hl_canvas_sync(hl_app *app);
 void hl_canvas_arrange(hl_app *app);
 /* NULL unless a Func that is on the canvas is picked. */
 hl_node *hl_canvas_picked(const hl_app *app);
 bool hl_node_matches(const hl_app *app, const hl_node *node);
 
-/* canvas_camera.c */
+/* camera.c */
 void hl_camera_update(hl_app *app);
 void hl_camera_zoom(hl_canvas *canvas, double factor, float x, float y);
 void hl_camera_pan(hl_canvas *canvas, float dx, float dy);
 void hl_camera_show(hl_canvas *canvas, const hl_node *node);
+/* Moves to the picked element or Func, if that is out of sight. */
+void hl_camera_reveal(hl_app *app);
 /* Sets the node's places on the screen. */
 void hl_camera_project(const hl_canvas *canvas, hl_node *node);
 /* Of so many elements from (x, y), cut off a little outside the view. */
@@ -135,22 +136,22 @@ void hl_canvas_shade(hl_app *app);
 /* Whether a distribution made with that shading, at that clock and time, should be made again now. */
 bool hl_distribution_is_due(hl_app *app, const hl_node *node, const hl_shading *used, uint64_t clock, uint64_t time);
 
-/* canvas_picture.c */
+/* picture.c */
 void hl_canvas_draw_pictures(hl_app *app);
 /* The elements on show that lie in the realization; false if none do. */
 bool hl_node_live_bounds(const hl_node *node, const hl_realization *realization, hl_bounds *bounds);
-/* canvas_marks.c: what is drawn on and around a picture. */
+/* marks.c: what is drawn on and around a picture. */
 void hl_node_draw_marks(hl_app *app, hl_node *node);
 
-/* canvas_label.c */
+/* label.c */
 void hl_node_draw_label(hl_app *app, hl_node *node);
-/* canvas_hover.c */
+/* hover.c */
 bool hl_node_element_at(const hl_node *node, float x, float y, hl_address *element);
 void hl_node_tooltip(hl_app *app, const hl_node *node);
 hl_short_text hl_thread_text(const hl_stream *stream, uint32_t thread);
-/* canvas_edges.c */
+/* edges.c */
 void hl_canvas_draw_edges(hl_app *app);
-/* canvas_card.c: one Func's own settings. */
+/* card.c: one Func's own settings. */
 void hl_canvas_draw_card(hl_app *app);
 /* legend.c */
 void hl_legend_draw(hl_app *app, hl_rect area, bool controls);

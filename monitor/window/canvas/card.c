@@ -18,14 +18,13 @@ static hl_rect labelled_row(hl_ui *ui, hl_rect *area, const char *label) {
 
 static void choose_alias(hl_app *app, hl_node *node, hl_rect row) {
     hl_text_field *field = &app->canvas->alias;
+    const char *name = hl_app_func_name(app, node->func->index);
     if (app->canvas->card_node != node)
-        hl_text_field_set(field, node->alias ? node->alias : "");
+        hl_text_field_set(field, name == node->func->name ? "" : name);
     app->canvas->card_node = node;
-    if (hl_ui_field(app->ui, row, field, node->func->name, "A name of your own, shown in place of Halide's") !=
+    if (hl_ui_field(app->ui, row, field, node->func->name, "A name of your own, shown in place of Halide's") ==
         HL_EDIT_CHANGED)
-        return;
-    free(node->alias);
-    node->alias = field->text[0] ? hl_strdup(field->text) : NULL;
+        hl_app_set_alias(app, node->func->index, field->text);
 }
 
 static void choose_mode(hl_ui *ui, hl_node *node, hl_rect row) {

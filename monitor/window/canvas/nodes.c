@@ -19,7 +19,8 @@ hl_node *hl_canvas_picked(const hl_app *app) {
 
 bool hl_node_matches(const hl_app *app, const hl_node *node) {
     const char *wanted = app->canvas->search.text;
-    return strcasestr(node->func->name, wanted) || (node->alias && strcasestr(node->alias, wanted));
+    return !*wanted || strcasestr(node->func->name, wanted) ||
+           strcasestr(hl_app_func_name(app, node->func->index), wanted);
 }
 
 static bool is_declared(const hl_func *func) {

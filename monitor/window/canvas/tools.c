@@ -24,7 +24,7 @@ static void find_next(hl_app *app) {
     if (found->room.h < 96)
         hl_camera_show(canvas, found);
     else
-        hl_canvas_reveal(app);
+        app->reveal = true;
 }
 
 static void open_card(hl_app *app) {

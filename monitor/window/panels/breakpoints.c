@@ -13,9 +13,9 @@ static void turn_to_hit(hl_app *app, const hl_access *access) {
         int func = hl_func_with_ids(app, access->element.pipeline, access->element.name);
         if (func >= 0)
             hl_app_pick_func(app, (uint32_t)func);
-        hl_app_reveal(app);
+        app->reveal = true;
     }
-    hl_app_show_panel(app, HL_PANEL_BREAKPOINTS);
+    app->panel = HL_PANEL_BREAKPOINTS;
 }
 
 void hl_breaks_update(hl_app *app) {

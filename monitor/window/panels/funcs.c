@@ -124,7 +124,7 @@ static void draw_row(hl_app *app, hl_grid *grid, size_t index, const row *shown)
     free(shape);
     if (touch.clicked) {
         hl_app_pick_func(app, func->index);
-        hl_app_reveal(app);
+        app->reveal = true;
     }
 }
 

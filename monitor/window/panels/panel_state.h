@@ -96,7 +96,7 @@ void hl_breaks_draw(hl_app *app, hl_rect area);
 void hl_nest_draw(hl_app *app, hl_rect area);
 void hl_report_draw(hl_app *app, hl_rect area);
 
-/* ---- Selection (panel_selection.c) ---- */
+/* ---- Selection (selection.c) ---- */
 
 /* The Func that a .stmt or a profile means, allowing for Halide's suffixes; or -1. `pipeline` may be NULL. */
 int hl_find_func(const hl_app *app, const char *pipeline, const char *name);
@@ -114,7 +114,7 @@ const char *hl_picked_name(const hl_app *app);
 bool hl_address_of(const hl_app *app, const hl_element_id *element, hl_address *address);
 void hl_pick_element_id(hl_app *app, const hl_element_id *element);
 
-/* ---- Pieces of panels (panel_pieces.c) ---- */
+/* ---- Pieces of panels (pieces.c) ---- */
 
 /* Cuts a title off the top of `*area`, and returns the room beside it. */
 hl_rect hl_heading(hl_ui *ui, hl_rect *area, const char *title, const char *tip);

@@ -2,15 +2,14 @@
 
 #include <stdlib.h>
 
-const hl_side_panel hl_side_panels[] = {
-    {HL_PANEL_FUNCS, "Each Func's figures at the cursor.", hl_funcs_draw},
-    {HL_PANEL_INSPECTOR, "One element's history, and the loads that fed it.", hl_inspector_draw},
-    {HL_PANEL_BREAKPOINTS, "Breakpoints: stop on a NaN, a store, a value or a production.", hl_breaks_draw},
-    {HL_PANEL_NEST, "The loop nest, and where in it each thread is.", hl_nest_draw},
-    {HL_PANEL_PROFILE, "Time and memory, as Halide's profiler measured them.", hl_profile_draw},
-    {HL_PANEL_REPORT, "What the schedule costs, and what to try.", hl_report_draw},
+const hl_side_panel hl_side_panels[HL_PANEL_COUNT] = {
+    {"Funcs", "Each Func's figures at the cursor.", hl_funcs_draw},
+    {"Inspector", "One element's history, and the loads that fed it.", hl_inspector_draw},
+    {"Breaks", "Breakpoints: stop on a NaN, a store, a value or a production.", hl_breaks_draw},
+    {"Loop nest", "The loop nest, and where in it each thread is.", hl_nest_draw},
+    {"Profile", "Time and memory, as Halide's profiler measured them.", hl_profile_draw},
+    {"Report", "What the schedule costs, and what to try.", hl_report_draw},
 };
-const int hl_side_panel_count = (int)HL_COUNT(hl_side_panels);
 
 hl_panels *hl_panels_new(void) {
     return hl_alloc(1, sizeof(hl_panels));

@@ -1,7 +1,7 @@
 /* The panels around the canvas, as the shell sees them. Each keeps its own state in the app's hl_panels. */
 #pragma once
 
-#include "monitor/window/app.h"
+#include "monitor/window/app/app.h"
 
 typedef struct hl_panels hl_panels;
 
@@ -23,18 +23,9 @@ void hl_timeline_draw(hl_app *app, hl_rect area);
 /* One of the side panels; given the whole window, as when there is no trace, it spreads out. */
 void hl_profile_draw(hl_app *app, hl_rect area);
 
-/* The tabs' names, for hl_app_show_panel. */
-#define HL_PANEL_FUNCS "Funcs"
-#define HL_PANEL_INSPECTOR "Inspector"
-#define HL_PANEL_BREAKPOINTS "Breaks"
-#define HL_PANEL_NEST "Loop nest"
-#define HL_PANEL_PROFILE "Profile"
-#define HL_PANEL_REPORT "Report"
-
 typedef struct hl_side_panel {
     const char *name, *tooltip;
     void (*draw)(hl_app *app, hl_rect area); /* It wants about 400 points of width. */
 } hl_side_panel;
 
-extern const hl_side_panel hl_side_panels[];
-extern const int hl_side_panel_count;
+extern const hl_side_panel hl_side_panels[HL_PANEL_COUNT];

@@ -4,7 +4,6 @@
 #include "monitor/window/panels/panel_state.h"
 #include "proto/trace/value.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,17 +26,13 @@ void hl_legend_entry(hl_ui *ui, hl_rect *row, hl_colour colour, const char *labe
 }
 
 void hl_fact(hl_ui *ui, hl_rect *area, const char *label, const char *tip, const char *format, ...) {
-    char value[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(value, sizeof value, format, arguments);
-    va_end(arguments);
+    HL_FORMAT_TEXT(format);
     hl_rect row = hl_cut_top(area, HL_LINE);
     if (row.h < HL_LINE - 1)
         return;
     hl_ui_tooltip(ui, row, "%s", tip);
     hl_ui_text(ui, hl_cut_left(&row, HL_MIN(125, row.w / 2)), 0, HL_COLOUR_DIM, "%s", label);
-    hl_ui_text(ui, row, 0, HL_COLOUR_TEXT, "%s", value);
+    hl_ui_text(ui, row, 0, HL_COLOUR_TEXT, "%s", text);
 }
 
 char *hl_element_label(const hl_app *app, const hl_element_id *element) {
@@ -94,7 +89,7 @@ void hl_loads_draw(hl_app *app, hl_rect area, hl_grid *grid, const hl_footprint 
                           hl_value_text(load->type, load->bits).text);
         if (touch.clicked) {
             hl_pick_element_id(app, &load->element);
-            hl_app_show_panel(app, HL_PANEL_INSPECTOR);
+            app->panel = HL_PANEL_INSPECTOR;
         }
         free(label);
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "monitor/pipeline/profile/profile.h"
-#include "monitor/window/app.h"
+#include "monitor/window/app/app.h"
 
 typedef struct hl_profile_view {
     hl_app *app;

@@ -48,7 +48,7 @@ void hl_pick_named(hl_app *app, const char *pipeline, const char *name) {
     int func = hl_find_func(app, pipeline, name);
     if (func >= 0) {
         hl_app_pick_func(app, (uint32_t)func);
-        hl_app_reveal(app);
+        app->reveal = true;
         return;
     }
     hl_app_pick_nothing(app);
@@ -80,5 +80,5 @@ void hl_pick_element_id(hl_app *app, const hl_element_id *element) {
     if (!hl_address_of(app, element, &address))
         return;
     hl_app_pick_element(app, &address);
-    hl_app_reveal(app);
+    app->reveal = true;
 }

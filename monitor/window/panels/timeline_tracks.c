@@ -211,7 +211,7 @@ static void draw_label(hl_timeline_view *view, size_t index, hl_rect rect) {
     int func = of_func && touch.clicked ? hl_func_with_ids(app, track->pipeline, track->name) : -1;
     if (func >= 0) {
         hl_app_pick_func(app, (uint32_t)func);
-        hl_app_reveal(app);
+        app->reveal = true;
     }
     if (of_thread ? touch.clicked : touch.double_clicked)
         toggle_height(view->panel, index);

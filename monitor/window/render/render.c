@@ -5,8 +5,9 @@
 #include "monitor/source/file.h"
 #include "monitor/text/progress.h"
 #include "monitor/text/text.h"
-#include "monitor/window/panels/panels.h"
+#include "monitor/window/canvas/canvas.h"
 #include "monitor/window/render/render_tags.h"
+#include "monitor/window/shell/shell.h"
 #include "proto/os/clock.h"
 
 #include <math.h>
@@ -40,7 +41,7 @@ static bool go_to(const renderer *render, uint64_t position, hl_error *error) {
 static bool open_trace(renderer *render, hl_error *error) {
     const hl_render_options *options = render->options;
     hl_source *source = hl_file_open(options->trace, false, error);
-    if (!source || !hl_app_open(render->app, source, error) || !hl_player_wait_read(render->app->player, error))
+    if (!source || !hl_shell_open(render->app, source, error) || !hl_player_wait_read(render->app->player, error))
         return false;
     hl_player_status status = hl_player_get_status(render->app->player);
     for (size_t i = 0; i < status.message_count; i++)
@@ -70,7 +71,7 @@ static bool show_only(renderer *render, const hl_model *model, hl_error *error) 
             hl_viz_func_fini(&tagged->tags);
     }
     render->layout.funcs.count = kept;
-    hl_app_only_func(render->app, name);
+    hl_canvas_only(render->app->canvas, name);
     hl_func **funcs = hl_model_sorted(model), **func = funcs;
     while (*func && strcmp((*func)->name, name) != 0)
         func++;
@@ -132,7 +133,7 @@ static void draw(renderer *render, double half_life, int frames) {
         hl_ui_end(app->ui);
     }
     for (int i = 0; !render->by_tags && i < frames; i++)
-        hl_app_frame(app, render->width, render->height, &input);
+        hl_shell_frame(app, render->width, render->height, &input);
     hl_ui_paint(app->ui, render->pixels, render->width);
 }
 
@@ -190,20 +191,20 @@ static bool write_movie(renderer *render, hl_error *error) {
 bool hl_render(const hl_render_options *options, hl_error *error) {
     hl_window_options window = options->window;
     window.paused = true;
-    renderer render = {.options = options, .app = hl_app_create(&window, error), .time = HL_SECOND};
+    renderer render = {.options = options, .app = hl_shell_create(&window, error), .time = HL_SECOND};
     if (!render.app)
         return false;
-    hl_app_set_view(render.app, options->view == HL_PICTURE_CANVAS ? HL_VIEW_CANVAS : HL_VIEW_WINDOW);
+    render.app->shell->canvas_only = options->view == HL_PICTURE_CANVAS;
     bool ok = !options->trace || (open_trace(&render, error) && choose_layout(&render, error));
     if (ok) {
-        static const char *const panels[] = {HL_PANEL_FUNCS, HL_PANEL_NEST, HL_PANEL_PROFILE};
+        static const int panels[] = {HL_PANEL_FUNCS, HL_PANEL_NEST, HL_PANEL_PROFILE};
         if (options->panel != HL_PICTURE_ANY_PANEL)
-            hl_app_show_panel(render.app, panels[options->panel]);
+            render.app->panel = panels[options->panel];
         choose_size(&render);
         ok = options->format == HL_PICTURE_PNG ? write_still(&render, error) : write_movie(&render, error);
     }
     free(render.pixels);
     hl_tag_layout_fini(&render.layout);
-    hl_app_destroy(render.app);
+    hl_shell_destroy(render.app);
     return ok;
 }

@@ -92,7 +92,7 @@ static bool carry_out(hl_app *app, hl_error *error) {
     char *path = typed_path(app->shell);
     bool ok = !*path                                 ? hl_fail(error, "Type a file's path.")
               : app->shell->dialog == HL_DIALOG_SAVE ? save(app, path, error)
-                                                     : hl_app_open_path(app, path, error);
+                                                     : hl_shell_open_path(app, path, error);
     free(path);
     return ok;
 }

@@ -154,7 +154,7 @@ static void wake(void *context) {
 static void open_dropped(hl_app *app, char *path) {
     hl_error error;
     app->shell->dialog = HL_DIALOG_NONE;
-    if (!hl_app_open_path(app, path, &error))
+    if (!hl_shell_open_path(app, path, &error))
         hl_app_say(app, HL_COLOUR_ERROR, "%s", error.message);
     SDL_free(path);
 }
@@ -280,7 +280,7 @@ static bool draw_frame(display *self, hl_error *error) {
     self->pixels = surface->pixels;
     self->input.points_a_unit = pixels_a_unit / hl_ui_scale(app->ui);
     uint64_t start = self->input.now.time = hl_now();
-    hl_app_frame(app, surface->w, surface->h, &self->input.now);
+    hl_shell_frame(app, surface->w, surface->h, &self->input.now);
     hl_display_input_done(&self->input);
     if (!paint(self, surface))
         return hl_fail(error, "cannot draw in the window: %s", SDL_GetError());
@@ -315,11 +315,11 @@ static bool run(display *self, hl_error *error) {
 bool hl_display_show(const hl_window_options *options, hl_source *source, hl_error *error) {
     display self = {.input.now = {.x = -1, .y = -1}};
     bool ok =
-        hl_display_check(error) && (self.app = hl_app_create(options, error)) && open_window(&self, options, error);
+        hl_display_check(error) && (self.app = hl_shell_create(options, error)) && open_window(&self, options, error);
     if (ok) {
         self.app->interactive = true;
         self.app->shell->wake = wake;
-        ok = (!source || hl_app_open(self.app, source, error)) && run(&self, error);
+        ok = (!source || hl_shell_open(self.app, source, error)) && run(&self, error);
     } else if (source) {
         source->close(source);
     }
@@ -329,7 +329,7 @@ bool hl_display_show(const hl_window_options *options, hl_source *source, hl_err
     if (self.window)
         SDL_HideWindow(self.window);
     /* The player's threads post events until it is closed. */
-    hl_app_destroy(self.app);
+    hl_shell_destroy(self.app);
     hl_damage_fini(&self.damage);
     SDL_FreeSurface(self.spare);
     if (self.renderer)

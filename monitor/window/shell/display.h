@@ -1,8 +1,9 @@
-/* The module's entry points, which monitor/window/module.c looks up and window.h describes, and the parts of the window
+/* The module's entry points, which monitor/window/module.c looks up and module.h describes, and the parts of the window
  * itself. */
 #pragma once
 
-#include "monitor/window/app.h"
+#include "monitor/window/app/app.h"
+#include "monitor/window/module.h"
 
 #include <SDL_events.h>
 

@@ -1,6 +1,5 @@
-/* The window's keys, and their list. The canvas takes its own in canvas_tools.c. */
+/* The window's keys, and their list. The canvas takes its own in canvas/tools.c. */
 #include "monitor/window/canvas/canvas.h"
-#include "monitor/window/panels/panels.h"
 #include "monitor/window/shell/shell.h"
 
 #include <math.h>
@@ -139,8 +138,8 @@ static void trace_keys(hl_app *app) {
     hl_canvas_keys(app);
     shell->side_hidden ^= hl_ui_key(ui, 's');
     shell->timeline_hidden ^= hl_ui_key(ui, 't');
-    int turn = hl_ui_key(ui, HL_KEY_TAB) ? 1 : hl_ui_key(ui, HL_SHIFT | HL_KEY_TAB) ? hl_side_panel_count - 1 : 0;
-    shell->tab = (shell->tab + turn) % hl_side_panel_count;
+    int turn = hl_ui_key(ui, HL_KEY_TAB) ? 1 : hl_ui_key(ui, HL_SHIFT | HL_KEY_TAB) ? HL_PANEL_COUNT - 1 : 0;
+    app->panel = (app->panel + turn) % HL_PANEL_COUNT;
     shell->side_hidden &= !turn;
     if (hl_ui_key(ui, HL_CTRL | 's'))
         hl_dialog_open(app, HL_DIALOG_SAVE);

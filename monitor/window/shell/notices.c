@@ -3,33 +3,8 @@
 #include "proto/os/clock.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum { MOST_NOTICES = 3 };
 
 #define NOTICE_TIME (7 * HL_SECOND)
-
-static void drop_notice(hl_shell *shell, size_t index) {
-    hl_notice *items = shell->notices.items;
-    free(items[index].text);
-    memmove(items + index, items + index + 1, (--shell->notices.count - index) * sizeof *items);
-}
-
-void hl_app_say(hl_app *app, hl_colour colour, const char *format, ...) {
-    hl_shell *shell = app->shell;
-    char text[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    for (size_t i = shell->notices.count; i--;)
-        if (strcmp(shell->notices.items[i].text, text) == 0 || (i == 0 && shell->notices.count == MOST_NOTICES))
-            drop_notice(shell, i);
-    HL_PUSH(shell->notices, (hl_notice){hl_strdup(text), colour, 0});
-    hl_ui_animate(app->ui);
-}
 
 void hl_notices_draw(hl_app *app, hl_rect area) {
     static const hl_colour colours[] = {HL_COLOUR_TEXT, HL_COLOUR_WARNING, HL_COLOUR_ERROR};
@@ -39,14 +14,14 @@ void hl_notices_draw(hl_app *app, hl_rect area) {
         hl_app_say(app, colours[message.severity], "%s", message.text);
     }
     area = hl_inset(area, 2 * HL_PAD, HL_PAD);
-    for (size_t i = shell->notices.count; i--;) {
-        hl_notice *notice = &shell->notices.items[i];
+    for (size_t i = app->notices.count; i--;) {
+        hl_notice *notice = &app->notices.items[i];
         notice->until = notice->until ? notice->until : app->now + NOTICE_TIME;
         if (app->now >= notice->until) {
-            drop_notice(shell, i);
+            hl_app_drop_notice(app, i);
             continue;
         }
-        hl_app_draw_by(app, notice->until);
+        hl_shell_draw_by(app, notice->until);
         float width = fminf(hl_ui_text_width(app->ui, 0, notice->text) + 1, fminf(620, area.w - 24));
         float height = hl_ui_paragraph_height(app->ui, width, 0, notice->text) + 12;
         hl_rect card = hl_centered(hl_cut_bottom(&area, height + 6), width + 24, height),

@@ -1,21 +1,17 @@
-/* What surrounds the canvas and the panels: the toolbar, status line, dialogs and start screen. */
+/* The whole screen, apart from any display: the canvas and the panels, with the toolbar, status line, dialogs and start
+ * screen around them. The window and `hlive render` each drive one. */
 #pragma once
 
 #include "monitor/capture/process/processes.h"
 #include "monitor/text/text.h"
-#include "monitor/window/app.h"
+#include "monitor/window/app/app.h"
+#include "monitor/window/module.h"
 
 typedef enum hl_dialog { HL_DIALOG_NONE, HL_DIALOG_KEYS, HL_DIALOG_OPEN, HL_DIALOG_SAVE, HL_DIALOG_FILTER } hl_dialog;
 
-typedef struct hl_notice {
-    char *text;
-    hl_colour colour;
-    uint64_t until;
-} hl_notice;
-
 typedef struct hl_shell {
     hl_window_options options;
-    hl_app_view view;
+    bool canvas_only; /* For pictures: a frame shows only the canvas and its legend. */
     /* Set by the display: called on another thread when a frame is due. */
     void (*wake)(void *context);
     /* For the display. */
@@ -23,10 +19,9 @@ typedef struct hl_shell {
     bool closing;
     char *command[2]; /* What to run in this process's place, as "hlive demo tiled". */
 
-    int tab, step; /* An index of hl_side_panels; the hl_step of the toolbar's buttons. */
+    int step; /* The hl_step of the toolbar's buttons. */
     float side_width, timeline_height;
     bool side_hidden, timeline_hidden;
-    HL_ARRAY(hl_notice) notices;
     size_t messages_seen;
 
     hl_dialog dialog;
@@ -41,9 +36,19 @@ typedef struct hl_shell {
     hl_scroll start_scroll;
 } hl_shell;
 
-/* app.c. By its ending, a file is a profile, a .stmt or else a recording. */
-bool hl_app_open_path(hl_app *app, const char *path, hl_error *error);
-void hl_app_draw_by(hl_app *app, uint64_t time);
+/* Fails if the options' .stmt or profile cannot be read, or there is no font. */
+hl_app *hl_shell_create(const hl_window_options *options, hl_error *error);
+void hl_shell_destroy(hl_app *app);
+/* Starts a player on the source, in place of any other, and closes the source in the end, even on failure. */
+bool hl_shell_open(hl_app *app, hl_source *source, hl_error *error);
+/* By its ending, a file is a profile, a .stmt or else a recording. */
+bool hl_shell_open_path(hl_app *app, const char *path, hl_error *error);
+
+/* Draws a frame of that many pixels, for hl_ui_paint(app->ui, ...). Without a user, give an input that has only `time`
+ * and a negative `x` and `y`. */
+void hl_shell_frame(hl_app *app, int width, int height, const hl_ui_input *input);
+/* Asks for another frame by that time. */
+void hl_shell_draw_by(hl_app *app, uint64_t time);
 
 void hl_toolbar_draw(hl_app *app, hl_rect area);
 /* Multiplies the pace. */

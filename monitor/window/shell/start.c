@@ -20,7 +20,7 @@ static void refresh(hl_app *app) {
         if (!hl_processes_find(&shell->processes, &error))
             hl_app_say(app, HL_COLOUR_WARNING, "%s", error.message);
     }
-    hl_app_draw_by(app, shell->processes_time + HL_SECOND);
+    hl_shell_draw_by(app, shell->processes_time + HL_SECOND);
 }
 
 static void heading(hl_ui *ui, hl_rect *area, const char *title) {

@@ -3,17 +3,6 @@
 
 #include "monitor/window/widgets/commands.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-/* Defines `text`. More than fits here fits on no screen. */
-#define HL_FORMAT_TEXT(format)                                                                                         \
-    char text[4096];                                                                                                   \
-    va_list arguments;                                                                                                 \
-    va_start(arguments, format);                                                                                       \
-    vsnprintf(text, sizeof text, format, arguments);                                                                   \
-    va_end(arguments)
-
 typedef struct hl_open_menu {
     uint64_t owner; /* 0 if none is open. */
     bool seen;      /* Its button was drawn in this frame. */

@@ -12,6 +12,15 @@
 #include "proto/base/alloc.h"
 
 #include <stdint.h>
+#include <stdio.h>
+
+/* In a function like printf, defines `text`. More than fits here fits on no screen. */
+#define HL_FORMAT_TEXT(format)                                                                                         \
+    char text[4096];                                                                                                   \
+    va_list arguments;                                                                                                 \
+    va_start(arguments, format);                                                                                       \
+    vsnprintf(text, sizeof text, format, arguments);                                                                   \
+    va_end(arguments)
 
 typedef struct hl_rect {
     float x, y, w, h;

@@ -1,7 +1,6 @@
 /* The whole screen, with no display: what it keeps and forgets as files are opened. */
 #include "tests/unit/support/test.h"
 
-#include "monitor/window/panels/panels.h"
 #include "monitor/window/shell/shell.h"
 #include "monitor/window/widgets/commands.h"
 #include "proto/os/clock.h"
@@ -21,13 +20,13 @@ typedef struct rig {
 static int set_up(void **state) {
     rig *it = *state = hl_alloc(1, sizeof *it);
     hl_error error;
-    it->app = hl_app_create(&(hl_window_options){.paused = true}, &error);
+    it->app = hl_shell_create(&(hl_window_options){.paused = true}, &error);
     return it->app ? 0 : -1;
 }
 
 static int tear_down(void **state) {
     rig *it = *state;
-    hl_app_destroy(it->app);
+    hl_shell_destroy(it->app);
     free(it);
     return 0;
 }
@@ -36,14 +35,14 @@ static int tear_down(void **state) {
 static void settle(hl_app *app) {
     hl_error error;
     for (int frame = 0; frame < 3; frame++) {
-        hl_app_frame(app, 1280, 720, &(hl_ui_input){.time = HL_SECOND, .x = -1, .y = -1});
+        hl_shell_frame(app, 1280, 720, &(hl_ui_input){.time = HL_SECOND, .x = -1, .y = -1});
         assert_true(hl_player_wait(app->player, &error));
     }
 }
 
 static void open_at_end(hl_app *app, const char *path) {
     hl_error error;
-    assert_true(hl_app_open_path(app, path, &error) && hl_player_wait_read(app->player, &error));
+    assert_true(hl_shell_open_path(app, path, &error) && hl_player_wait_read(app->player, &error));
     hl_player_seek(app->player, hl_player_get_status(app->player).newest);
     assert_true(hl_player_wait(app->player, &error));
     settle(app);
@@ -109,12 +108,12 @@ static void the_edges_of_one_recording_do_not_arrange_the_next(void **state) {
 static void the_report_takes_up_a_profile_that_is_opened_later(void **state) {
     hl_app *app = ((rig *)*state)->app;
     hl_error error;
-    hl_app_show_panel(app, HL_PANEL_REPORT);
+    app->panel = HL_PANEL_REPORT;
     open_graph(*state, true);
     assert_non_null(drawn(app, "Findings"));
     assert_null(drawn(app, "The profile names none"));
-    assert_true(hl_app_open_path(app, FIXTURES "/profile/release14.txt", &error));
-    hl_app_show_panel(app, HL_PANEL_REPORT);
+    assert_true(hl_shell_open_path(app, FIXTURES "/profile/release14.txt", &error));
+    app->panel = HL_PANEL_REPORT;
     settle(app);
     assert_non_null(drawn(app, "The profile names none"));
 }

@@ -1,0 +1,73 @@
+#include "monitor/window/app/app.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_NOTICES = 3 };
+
+void hl_app_reset(hl_app *app) {
+    hl_app_pick_nothing(app);
+    for (uint32_t i = 0; i < app->aliases.count; i++)
+        hl_app_set_alias(app, i, "");
+    app->player = NULL;
+    app->model = NULL;
+    app->look = (hl_look){0};
+    app->status = (hl_player_status){0};
+}
+
+void hl_app_fini(hl_app *app) {
+    hl_app_reset(app);
+    while (app->notices.count)
+        hl_app_drop_notice(app, 0);
+    free(app->notices.items);
+    free((void *)app->aliases.items);
+    free(app->footprint.items);
+    hl_ui_destroy(app->ui);
+}
+
+void hl_app_pick_nothing(hl_app *app) {
+    app->has_func = app->has_element = false;
+    app->picked = (hl_address){0};
+    app->footprint.count = 0;
+    app->pick_count++;
+}
+
+void hl_app_pick_func(hl_app *app, uint32_t func) {
+    hl_app_pick_nothing(app);
+    app->has_func = true;
+    app->picked.func = func;
+}
+
+void hl_app_pick_element(hl_app *app, const hl_address *element) {
+    hl_address copy = *element;
+    hl_app_pick_func(app, copy.func);
+    app->has_element = true;
+    app->picked = copy;
+}
+
+void hl_app_set_alias(hl_app *app, uint32_t func, const char *alias) {
+    app->aliases.count = HL_MAX(app->aliases.count, (size_t)func + 1);
+    HL_RESERVE(app->aliases, app->aliases.count);
+    free(app->aliases.items[func]);
+    app->aliases.items[func] = *alias ? hl_strdup(alias) : NULL;
+}
+
+const char *hl_app_func_name(const hl_app *app, uint32_t func) {
+    const char *alias = func < app->aliases.count ? app->aliases.items[func] : NULL;
+    return alias ? alias : app->model->funcs.items[func]->name;
+}
+
+void hl_app_drop_notice(hl_app *app, size_t index) {
+    hl_notice *items = app->notices.items;
+    free(items[index].text);
+    memmove(items + index, items + index + 1, (--app->notices.count - index) * sizeof *items);
+}
+
+void hl_app_say(hl_app *app, hl_colour colour, const char *format, ...) {
+    HL_FORMAT_TEXT(format);
+    for (size_t i = app->notices.count; i--;)
+        if (strcmp(app->notices.items[i].text, text) == 0 || (i == 0 && app->notices.count == MOST_NOTICES))
+            hl_app_drop_notice(app, i);
+    HL_PUSH(app->notices, (hl_notice){hl_strdup(text), colour, 0});
+    hl_ui_animate(app->ui);
+}

@@ -1,0 +1,76 @@
+/* The state that the window's parts share: what is being watched, and what the user has picked. The panels and the
+ * canvas get it with a rectangle to draw in. They ask things of each other and of the shell only by changing it. */
+#pragma once
+
+#include "monitor/player/player.h"
+#include "monitor/window/widgets/ui.h"
+
+/* Coordinates of one Tuple component of a Func, which is an index into the model's Funcs. */
+typedef struct hl_address {
+    uint32_t func;
+    int32_t value_index;
+    int32_t coords[HL_MAX_DIMS];
+} hl_address;
+
+/* The side panels, in the order of their tabs. */
+enum {
+    HL_PANEL_FUNCS,
+    HL_PANEL_INSPECTOR,
+    HL_PANEL_BREAKPOINTS,
+    HL_PANEL_NEST,
+    HL_PANEL_PROFILE,
+    HL_PANEL_REPORT,
+    HL_PANEL_COUNT,
+};
+
+typedef struct hl_notice {
+    char *text;
+    hl_colour colour;
+    uint64_t until; /* 0 until it has been drawn. */
+} hl_notice;
+
+typedef struct hl_app {
+    hl_ui *ui;
+    hl_player *player; /* NULL while there is no trace, as with a profile alone. */
+    /* At the player's cursor, within a frame. Between frames only `status` is good. */
+    const hl_model *model;
+    hl_look look;
+    hl_player_status status;
+    uint64_t now; /* The frame's time, by which flashes fade. */
+    /* A user is watching: things ease into place, and a frame leaves what does not fit in its time to the next. */
+    bool interactive;
+
+    /* What the user picked. Change it with the functions below. */
+    bool has_func, has_element;
+    hl_address picked;
+    uint64_t pick_count; /* Rises with each change, so that a panel can scroll to what was picked elsewhere. */
+    bool reveal;         /* Asks the canvas to move to what is picked, if that is out of sight. */
+    /* Elements that the canvas lights up: the loads that fed the picked one. The inspector keeps it up to date. */
+    HL_ARRAY(hl_address) footprint;
+
+    int panel;                /* The side panel in front. */
+    HL_ARRAY(char *) aliases; /* The user's names for Funcs, by index; NULL for none. */
+    HL_ARRAY(hl_notice) notices;
+
+    /* Each part's own state. */
+    struct hl_panels *panels;
+    struct hl_canvas *canvas;
+    struct hl_shell *shell;
+} hl_app;
+
+/* Forgets all that was about the previous source. */
+void hl_app_reset(hl_app *app);
+void hl_app_fini(hl_app *app);
+
+void hl_app_pick_func(hl_app *app, uint32_t func);
+void hl_app_pick_element(hl_app *app, const hl_address *element);
+void hl_app_pick_nothing(hl_app *app);
+
+/* An empty alias is none. */
+void hl_app_set_alias(hl_app *app, uint32_t func, const char *alias);
+/* The Func's alias, or else its name. Good until the frame ends. */
+const char *hl_app_func_name(const hl_app *app, uint32_t func);
+
+/* Shows a sentence for some seconds: HL_COLOUR_TEXT for news, HL_COLOUR_WARNING or HL_COLOUR_ERROR. */
+void hl_app_say(hl_app *app, hl_colour colour, const char *format, ...) HL_PRINTF(3, 4);
+void hl_app_drop_notice(hl_app *app, size_t index);

@@ -1,0 +1,99 @@
+/* A frame of the whole window: where each part goes, and the order in which they are drawn. */
+#include "monitor/window/canvas/canvas.h"
+#include "monitor/window/panels/panels.h"
+#include "monitor/window/shell/shell.h"
+
+#include <math.h>
+
+#define TOOLBAR_HEIGHT 34.0F
+#define STATUS_HEIGHT 24.0F
+#define TABS_HEIGHT 28.0F
+
+void hl_shell_draw_by(hl_app *app, uint64_t time) {
+    if (!app->shell->frame_due || time < app->shell->frame_due)
+        app->shell->frame_due = time;
+}
+
+static void draw_side(hl_app *app, hl_rect area) {
+    const char *names[HL_PANEL_COUNT], *tips[HL_PANEL_COUNT];
+    for (int i = 0; i < HL_PANEL_COUNT; i++) {
+        names[i] = hl_side_panels[i].name;
+        tips[i] = hl_side_panels[i].tooltip;
+    }
+    hl_ui_fill(app->ui, area, HL_COLOUR_PANEL);
+    hl_ui_tabs(app->ui, hl_cut_top(&area, TABS_HEIGHT), names, tips, HL_PANEL_COUNT, &app->panel);
+    hl_ui_push_clip(app->ui, area);
+    hl_ui_name(app->ui, area, "panel %s", names[app->panel]);
+    hl_side_panels[app->panel].draw(app, area);
+    hl_ui_pop_clip(app->ui);
+}
+
+/* Until the user drags it, a part's size follows the window's. */
+static hl_rect split(hl_ui *ui, hl_rect *area, hl_side side, float *chosen, float usual, float least) {
+    bool was_chosen = *chosen > 0;
+    *chosen = was_chosen ? *chosen : usual;
+    hl_rect part = hl_ui_split(ui, area, side, chosen, least);
+    if (!was_chosen && *chosen == usual)
+        *chosen = 0;
+    return part;
+}
+
+static void draw_trace(hl_app *app, hl_rect area) {
+    hl_shell *shell = app->shell;
+    hl_ui *ui = app->ui;
+    hl_status_draw(app, hl_cut_bottom(&area, STATUS_HEIGHT));
+    hl_toolbar_draw(app, hl_cut_top(&area, TOOLBAR_HEIGHT));
+    if (!shell->timeline_hidden) {
+        hl_rect strip = split(ui, &area, HL_BOTTOM, &shell->timeline_height, fminf(300, area.h * 0.27F), 60);
+        hl_ui_fill(ui, strip, HL_COLOUR_PANEL);
+        hl_ui_push_clip(ui, strip);
+        hl_ui_name(ui, strip, "timeline");
+        hl_timeline_draw(app, strip);
+        hl_ui_pop_clip(ui);
+    }
+    if (!shell->side_hidden)
+        draw_side(app, split(ui, &area, HL_RIGHT, &shell->side_width, fmaxf(340, fminf(480, area.w * 0.29F)), 200));
+    hl_canvas_draw(app, area, true);
+    hl_cut_bottom(&area, HL_LEGEND_HEIGHT);
+    hl_notices_draw(app, area);
+}
+
+static void draw_window(hl_app *app, hl_rect screen) {
+    if (app->player) {
+        draw_trace(app, screen);
+        return;
+    }
+    hl_ui_fill(app->ui, screen, HL_COLOUR_PANEL);
+    if (hl_panels_has_profile(app->panels))
+        hl_profile_draw(app, screen);
+    else
+        hl_start_draw(app, screen);
+    hl_notices_draw(app, screen);
+}
+
+void hl_shell_frame(hl_app *app, int width, int height, const hl_ui_input *input) {
+    hl_shell *shell = app->shell;
+    hl_rect screen = hl_ui_begin(app->ui, width, height, input);
+    app->now = input->time;
+    shell->frame_due = 0;
+    if (app->player) {
+        app->look = hl_player_look(app->player);
+        app->model = app->look.model;
+        app->status = hl_player_get_status(app->player);
+    }
+    hl_keys_handle(app);
+    hl_panels_update(app);
+    hl_ui_block(app->ui, shell->dialog != HL_DIALOG_NONE);
+    if (shell->canvas_only && app->player)
+        hl_canvas_draw(app, screen, false);
+    else
+        draw_window(app, screen);
+    hl_ui_block(app->ui, false);
+    hl_dialog_draw(app, screen);
+    if (app->model)
+        hl_player_release(app->player);
+    app->model = NULL;
+    app->look = (hl_look){0};
+    hl_canvas_finish(app->canvas);
+    hl_ui_end(app->ui);
+}
