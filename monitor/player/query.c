@@ -76,7 +76,7 @@ bool hl_query_is_busy(const hl_player *player) {
 
 /* ---- The thread ---- */
 
-static hl_footprint find_footprint(hl_spool *spool, const hl_access *store) {
+static hl_footprint find_footprint(hl_spool *spool, const hl_access *store, hl_error *error) {
     hl_footprint footprint = {.ready = true};
     hl_spool_reader *spool_reader = hl_spool_reader_new(spool);
     hl_operands *operands = hl_operands_new();
@@ -85,10 +85,9 @@ static hl_footprint find_footprint(hl_spool *spool, const hl_access *store) {
     bool ok =
         (segment && hl_spool_reader_seek(spool_reader, segment - 1)) || hl_spool_reader_seek(spool_reader, segment);
 
-    hl_error error;
     while (ok && spool_reader->stream.packets <= store->packet &&
            hl_spool_reader_peek(spool_reader) != HL_AHEAD_NOTHING)
-        if ((ok = hl_spool_reader_next(spool_reader, store->packet, &error)))
+        if ((ok = hl_spool_reader_next(spool_reader, store->packet, error)))
             hl_operands_put(operands, &spool_reader->stream, spool_reader->event);
     const hl_event *event = spool_reader->event;
     if (ok && event && spool_reader->stream.packets - 1 == store->packet && event->kind == HL_STORE &&
@@ -129,7 +128,7 @@ static void scan_group(const hl_span_group *group, uint64_t packet, const hl_ele
 }
 
 /* Scans one batch, or passes over segments without the Func. Returns how far it has come. */
-static uint64_t scan(hl_spool_reader *spool_reader, const hl_element_id *element, founds *out) {
+static uint64_t scan(hl_spool_reader *spool_reader, const hl_element_id *element, founds *out, hl_error *error) {
     hl_spool *spool = spool_reader->spool;
     hl_ahead ahead = hl_spool_reader_peek(spool_reader);
     if (spool_reader->segment == HL_NONE || ahead == HL_AHEAD_SEGMENT) {
@@ -139,9 +138,8 @@ static uint64_t scan(hl_spool_reader *spool_reader, const hl_element_id *element
             return spool_reader->segment == HL_NONE ? 0 : spool_reader->stream.packets;
         }
     }
-    hl_error error;
     for (bool more = ahead != HL_AHEAD_NOTHING; more; more = spool_reader->left) {
-        if (!hl_spool_reader_next(spool_reader, UINT64_MAX, &error))
+        if (!hl_spool_reader_next(spool_reader, UINT64_MAX, error))
             return UINT64_MAX;
         const hl_event *event = spool_reader->event;
         if (event->kind == HL_SPAN_GROUP)
@@ -183,8 +181,11 @@ static void keep(element_search *search, const founds *fresh, uint64_t scanned) 
 static void answer_footprint(hl_player *player, store_question *question) {
     hl_access store = question->store;
     pthread_mutex_unlock(&player->lock);
-    hl_footprint footprint = find_footprint(player->past.spool, &store);
+    hl_error error = {""};
+    hl_footprint footprint = find_footprint(player->past.spool, &store, &error);
     pthread_mutex_lock(&player->lock);
+    if (*error.message)
+        hl_player_fail(player, &error);
     if (question->store.packet == store.packet && question->store.lane == store.lane)
         question->answer = footprint;
     else
@@ -201,8 +202,11 @@ static void extend_search(hl_player *player, hl_spool_reader *spool_reader, uint
     if (afresh)
         hl_spool_reader_release(spool_reader);
     founds fresh = {0};
-    uint64_t scanned = scan(spool_reader, &element, &fresh);
+    hl_error error = {""};
+    uint64_t scanned = scan(spool_reader, &element, &fresh, &error);
     pthread_mutex_lock(&player->lock);
+    if (*error.message)
+        hl_player_fail(player, &error);
     if (search->serial == *spool_reader_serial) {
         bool passes_cursor = search->scanned < player->position && scanned >= player->position;
         keep(search, &fresh, scanned);

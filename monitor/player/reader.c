@@ -30,7 +30,8 @@ typedef struct reader {
     hl_forecast forecast;
 
     uint64_t may_read_to; /* The position. */
-    uint32_t events;      /* Of the open batch, as are the next four. */
+    hl_block_place block; /* Of the open batch, as are the next five. If it is zeroed, the encoder has that. */
+    uint32_t events;
     uint64_t work, next_look, began;
     size_t scope_events;
 
@@ -88,8 +89,12 @@ static void publish(reader *self) {
     bool has_batch = self->events > 0;
     if (has_batch) {
         self->bytes.count = 0;
-        hl_encoder_finish(self->encoder, &self->bytes);
-        hl_spool_add(player->past.spool, &self->bytes, self->events, source->stream.packets, &self->names);
+        if (self->block.offset) {
+            hl_spool_add_block(player->past.spool, self->block, self->events, source->stream.packets, &self->names);
+        } else {
+            hl_encoder_finish(self->encoder, &self->bytes);
+            hl_spool_add(player->past.spool, &self->bytes, self->events, source->stream.packets, &self->names);
+        }
         self->segment_work += self->work;
         self->segment_bytes += self->bytes.count + self->scope_events * BYTES_A_SCOPE_EVENT;
         self->segment_batches++;
@@ -103,6 +108,7 @@ static void publish(reader *self) {
     pthread_mutex_lock(&player->lock);
     player->lost = source->stream.lost;
     player->read_share = share;
+    player->length = source->length;
     player->forecast = hl_forecast_length(&self->forecast, &source->stream, HL_MAX(share, 0));
     snprintf(player->ended, sizeof player->ended, "%s", ended ? ended : "");
     player->drained &= !has_batch;
@@ -204,15 +210,18 @@ static hl_next read_batch(reader *self, hl_error *error) {
     uint64_t most_work = HL_MIN(BATCH_WORK, self->player->options.interval / 2 + 1);
     uint64_t most_bytes = hl_temp_store_limit(self->player->past.temp_store) / SEGMENTS_IN_LIMIT;
     uint64_t most_packets = HL_MIN(most_work * PACKETS_A_WORK, most_bytes / BYTES_A_PACKET);
-    source->groups_until = HL_MIN(source->stream.packets + most_packets, self->may_read_to);
+    bool encodes = !source->block.offset;
+    self->block = source->block;
+    source->groups_until = encodes ? HL_MIN(source->stream.packets + most_packets, self->may_read_to) : UINT64_MAX;
     hl_next next;
     for (const hl_event *event; (next = source->next(source, &event, error)) == HL_NEXT_EVENT;) {
-        hl_encoder_put(self->encoder, &source->stream, event);
+        if (encodes)
+            hl_encoder_put(self->encoder, &source->stream, event);
         self->work += hl_event_work(event);
         self->events += hl_event_count(event);
         if (!index_event(self, event, error))
             return HL_NEXT_ERROR;
-        if (is_due(self, most_work, most_bytes))
+        if (encodes && is_due(self, most_work, most_bytes))
             break;
     }
     return next;
@@ -221,6 +230,7 @@ static hl_next read_batch(reader *self, hl_error *error) {
 void *hl_reader_run(void *context) {
     hl_player *player = context;
     reader self = {player, player->source, hl_encoder_new(), .generation = 1};
+    player->source->keeps_blocks = true;
     hl_error error;
     hl_next next = HL_NEXT_IDLE;
     while (next != HL_NEXT_END && next != HL_NEXT_ERROR) {

@@ -1,12 +1,17 @@
 #include "monitor/player/spool.h"
 
+#include "monitor/source/file_ahead.h"
 #include "proto/recording/snapshot.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct spooled_batch {
-    hl_kept kept;
+    hl_kept kept; /* Or else: */
+    hl_block_place block;
     uint32_t events;
 } spooled_batch;
 
@@ -20,8 +25,10 @@ typedef struct spooled_segment {
 
 struct hl_spool {
     hl_temp_store *temp_store;
-    pthread_mutex_t
-        lock; /* Also for each spool reader's `segment` and `detached`, when another thread looks at them. */
+    /* Also for each spool reader's `segment` and `detached`, when another thread looks at them. */
+    pthread_mutex_t lock;
+    int fd; /* Of the blocks, or -1. It is set before the first is added, as is: */
+    struct stat file;
     HL_ARRAY(spooled_segment) segments;
     uint64_t first, newest, frontier;
     HL_ARRAY(hl_spool_reader *) spool_readers;
@@ -41,6 +48,7 @@ hl_spool *hl_spool_new(hl_temp_store *temp_store, const hl_stream *stream) {
     hl_spool *spool = hl_alloc(1, sizeof *spool);
     spool->temp_store = temp_store;
     spool->newest = stream->packets;
+    spool->fd = -1;
     pthread_mutex_init(&spool->lock, NULL);
     hl_spool_cut(spool, stream);
     return spool;
@@ -56,20 +64,45 @@ static void release_segment(hl_temp_store *temp_store, spooled_segment *segment)
 void hl_spool_free(hl_spool *spool) {
     for (size_t i = 0; i < spool->segments.count; i++)
         release_segment(spool->temp_store, &spool->segments.items[i]);
+    if (spool->fd >= 0)
+        close(spool->fd);
     pthread_mutex_destroy(&spool->lock);
     free(spool->segments.items);
     free(spool->spool_readers.items);
     free(spool);
 }
 
-void hl_spool_add(hl_spool *spool, const hl_bytes *batch, uint32_t events, uint64_t packets, const hl_name_set *names) {
-    hl_kept kept = hl_temp_store_put(spool->temp_store, batch->items, batch->count);
+static void add(hl_spool *spool, spooled_batch batch, uint64_t packets, const hl_name_set *names) {
     pthread_mutex_lock(&spool->lock);
+    if (batch.block.offset && !spool->file.st_size) {
+        spool->fd = fcntl(batch.block.fd, F_DUPFD_CLOEXEC, 0);
+        fstat(batch.block.fd, &spool->file);
+    }
     spooled_segment *segment = &spool->segments.items[spool->segments.count - 1];
-    HL_PUSH(segment->batches, (spooled_batch){kept, events});
+    HL_PUSH(segment->batches, batch);
     segment->names = *names;
     spool->newest = packets;
     pthread_mutex_unlock(&spool->lock);
+}
+
+void hl_spool_add(hl_spool *spool, const hl_bytes *batch, uint32_t events, uint64_t packets, const hl_name_set *names) {
+    hl_kept kept = hl_temp_store_put(spool->temp_store, batch->items, batch->count);
+    add(spool, (spooled_batch){kept, .events = events}, packets, names);
+}
+
+void hl_spool_add_block(hl_spool *spool, hl_block_place block, uint32_t events, uint64_t packets,
+                        const hl_name_set *names) {
+    add(spool, (spooled_batch){.block = block, .events = events}, packets, names);
+}
+
+bool hl_spool_uses_file(hl_spool *spool, const char *path) {
+    struct stat named;
+    if (stat(path, &named) != 0)
+        return false;
+    pthread_mutex_lock(&spool->lock);
+    bool is_same = spool->fd >= 0 && spool->file.st_dev == named.st_dev && spool->file.st_ino == named.st_ino;
+    pthread_mutex_unlock(&spool->lock);
+    return is_same;
 }
 
 void hl_spool_cut(hl_spool *spool, const hl_stream *stream) {
@@ -201,6 +234,7 @@ void hl_spool_reader_free(hl_spool_reader *spool_reader) {
             spool->spool_readers.items[i] = spool->spool_readers.items[--spool->spool_readers.count];
     pthread_mutex_unlock(&spool->lock);
     hl_decoder_free(spool_reader->decoder);
+    hl_read_ahead_free(spool_reader->blocks);
     hl_stream_fini(&spool_reader->stream);
     free(spool_reader);
 }
@@ -208,6 +242,7 @@ void hl_spool_reader_free(hl_spool_reader *spool_reader) {
 static void place(hl_spool_reader *spool_reader, uint64_t segment, bool detached) {
     spool_reader->segment = segment;
     spool_reader->detached = detached;
+    spool_reader->failed = false;
     spool_reader->event = NULL;
     spool_reader->batch = spool_reader->left = 0;
 }
@@ -240,7 +275,7 @@ bool hl_spool_reader_detach(hl_spool_reader *spool_reader) {
 }
 
 static hl_ahead peek(const hl_spool_reader *spool_reader) {
-    if (spool_reader->segment == HL_NONE)
+    if (spool_reader->segment == HL_NONE || spool_reader->failed)
         return HL_AHEAD_NOTHING;
     if (spool_reader->batch <
         spool_reader->spool->segments.items[spool_reader->segment - spool_reader->spool->first].batches.count)
@@ -258,17 +293,31 @@ hl_ahead hl_spool_reader_peek(const hl_spool_reader *spool_reader) {
     return ahead;
 }
 
+/* The file is read and not mapped, so one that has been cut short gives no fault. */
+static bool open_block(hl_spool_reader *spool_reader, hl_block_place where, hl_error *error) {
+    const hl_spool *spool = spool_reader->spool;
+    if (!spool_reader->blocks)
+        spool_reader->blocks = hl_read_ahead_new(spool->fd, HL_HLIVE_VERSION);
+    const hl_block *block =
+        hl_read_ahead_take(spool_reader->blocks, where.offset, (uint64_t)spool->file.st_size, HL_ALL_VALUES);
+    if (!block || block->chunk.header_crc != where.checksum)
+        return hl_fail(error, "the file has changed since it was opened, or can no longer be read; open it again");
+    return hl_decoder_open(spool_reader->decoder, &spool_reader->stream, block->batch.at, hl_cursor_left(&block->batch),
+                           error);
+}
+
 bool hl_spool_reader_open_batch(hl_spool_reader *spool_reader, hl_error *error) {
     hl_spool *spool = spool_reader->spool;
     pthread_mutex_lock(&spool->lock);
     if (peek(spool_reader) == HL_AHEAD_SEGMENT)
         place(spool_reader, spool_reader->segment + 1, false);
-    spooled_batch batch =
-        spool->segments.items[spool_reader->segment - spool->first].batches.items[spool_reader->batch++];
+    spooled_batch batch = segment_at(spool, spool_reader->segment)->batches.items[spool_reader->batch++];
     pthread_mutex_unlock(&spool->lock);
     spool_reader->event = NULL;
-    if (!hl_decoder_open(spool_reader->decoder, &spool_reader->stream, batch.kept.bytes, batch.kept.size, error))
-        return hl_fail_within(error, "the spool cannot be read");
-    spool_reader->left = batch.events;
-    return true;
+    bool opened = batch.block.offset ? open_block(spool_reader, batch.block, error)
+                                     : hl_decoder_open(spool_reader->decoder, &spool_reader->stream, batch.kept.bytes,
+                                                       batch.kept.size, error);
+    spool_reader->failed = !opened;
+    spool_reader->left = opened ? batch.events : 0;
+    return opened;
 }

@@ -1,4 +1,5 @@
-/* The spool: the events that have been read, as batches in the temporary file, and spool readers that play them again.
+/* The spool: the events that have been read, as batches in the temporary file or as the blocks of their own
+ * recording, and spool readers that play them again.
  *
  * It is cut into segments, numbered from 0, each of which starts with a snapshot of the stream and may have a
  * checkpoint of the model. The oldest are given up when room is needed, but never one that a spool reader is in or has
@@ -6,8 +7,8 @@
 #pragma once
 
 #include "monitor/player/temp_store.h"
+#include "monitor/source/source.h"
 #include "proto/recording/batch.h"
-#include "proto/trace/span.h"
 
 #define HL_NONE UINT64_MAX /* In place of the number of a segment, checkpoint or packet. */
 
@@ -28,6 +29,10 @@ void hl_spool_free(hl_spool *spool);
 
 /* Adds a batch of `events` events, after which the stream has `packets`. `names` is for the whole segment so far. */
 void hl_spool_add(hl_spool *spool, const hl_bytes *batch, uint32_t events, uint64_t packets, const hl_name_set *names);
+/* The same for a batch that stays where it is. All are of one file, which the spool keeps open. */
+void hl_spool_add_block(hl_spool *spool, hl_block_place block, uint32_t events, uint64_t packets,
+                        const hl_name_set *names);
+bool hl_spool_uses_file(hl_spool *spool, const char *path);
 /* Starts the next segment. */
 void hl_spool_cut(hl_spool *spool, const hl_stream *stream);
 /* Gives up the oldest segment, if it may be. */
@@ -60,6 +65,8 @@ typedef struct hl_spool_reader {
     bool detached;         /* It has let go, but some checkpoint must be kept for it. */
 
     hl_decoder *decoder;
+    struct hl_read_ahead *blocks; /* NULL until it meets one. */
+    bool failed;  /* Nothing is ahead then, until it seeks. */
     size_t batch;  /* The segment's next. */
     uint32_t left; /* Events in the open batch, as by hl_event_count. */
 } hl_spool_reader;
@@ -84,7 +91,7 @@ static inline uint32_t hl_event_count(const hl_event *event) {
     return event->kind == HL_SPAN_GROUP ? (uint32_t)event->count : 1;
 }
 
-/* Moves `event` on. Something must be ahead. It is a group of spans only if that leaves the stream's `packets` at or
+/* Moves `event` on. Something must be ahead. It fails if a file has changed under the spool. It is a group of spans only if that leaves the stream's `packets` at or
  * below `groups_until`. */
 static inline bool hl_spool_reader_next(hl_spool_reader *spool_reader, uint64_t groups_until, hl_error *error) {
     if ((HL_UNLIKELY(!spool_reader->left) && !hl_spool_reader_open_batch(spool_reader, error)) ||

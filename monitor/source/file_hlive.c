@@ -20,6 +20,7 @@ typedef struct hl_file_blocks {
     hl_stream *stream, hidden;
     hl_resync resync;
     bool begun, jumping, restating;
+    bool is_final; /* It has an index, so its blocks are there to stay, and they are of the newest version. */
     /* The stream's packets before the file's first block, where that is damaged; 0 if its header is too. */
     uint64_t damaged_start;
     hl_event last_gap;
@@ -64,14 +65,14 @@ static bool start_from(hl_file *file, const uint8_t *snapshot, size_t size, hl_e
     return true;
 }
 
-static bool open_block(hl_file *file, const hl_block *block, hl_error *error) {
+static bool open_block(hl_file *file, const hl_block *block, hl_wanted_values wanted, hl_error *error) {
     blocks *self = file->blocks;
     if ((!self->begun || self->jumping || block->chunk.first_packet != self->stream->packets) &&
         !start_from(file, block->snapshot.at, hl_cursor_left(&block->snapshot), error))
         return false;
     self->begun = true;
     self->jumping = false;
-    hl_decoder_want_values(self->decoder, file->source.wanted_values);
+    hl_decoder_want_values(self->decoder, wanted);
     return hl_decoder_open(self->decoder, self->stream, block->batch.at, hl_cursor_left(&block->batch), error);
 }
 
@@ -139,24 +140,38 @@ static hl_next fail_at(hl_file *file, hl_error *error) {
     return HL_NEXT_ERROR;
 }
 
+/* Sets the source's `block` if the reader may keep it: if it follows on, and nothing has had to be hidden. */
 static const hl_block *take_block_read_ahead(hl_file *file) {
+    blocks *self = file->blocks;
+    hl_source *source = &file->source;
     uint64_t offset = hl_file_bytes_offset(&file->bytes);
-    if (!file->blocks->ahead || file->skipping)
+    if (!self->ahead || file->skipping)
         return NULL;
+    bool kept = source->keeps_blocks && self->is_final && self->begun && self->stream == &source->stream;
     const hl_block *block =
-        hl_read_ahead_take(file->blocks->ahead, offset, file->bytes.total, file->source.wanted_values);
-    if (!block || !hl_file_bytes_seek(&file->bytes, offset + sizeof(hl_chunk) + block->chunk.size))
+        hl_read_ahead_take(self->ahead, offset, file->bytes.total, kept ? HL_NO_VALUES : source->wanted_values);
+    if (!block || (kept && (self->jumping || block->chunk.first_packet != source->stream.packets)) ||
+        !hl_file_bytes_seek(&file->bytes, offset + sizeof(hl_chunk) + block->chunk.size))
         return NULL;
-    file->source.bytes_read = file->bytes.read;
+    source->bytes_read = file->bytes.read;
+    if (kept)
+        source->block = (hl_block_place){offset, block->chunk.header_crc, file->bytes.fd};
     return block;
 }
 
 /* HL_NEXT_EVENT once a block is open, or with `*event` set as by `finish`. */
 static hl_next next_block(hl_file *file, const hl_event **event, hl_error *error) {
     blocks *self = file->blocks;
+    hl_wanted_values wanted = file->source.wanted_values;
+    if (file->source.block.offset) {
+        file->source.block = (hl_block_place){0};
+        return HL_NEXT_IDLE;
+    }
     const hl_block *ready = take_block_read_ahead(file);
+    if (file->source.block.offset)
+        return open_block(file, ready, HL_NO_VALUES, error) ? HL_NEXT_IDLE : fail_at(file, error);
     if (ready)
-        return open_block(file, ready, error) ? HL_NEXT_EVENT : fail_at(file, error);
+        return open_block(file, ready, wanted, error) ? HL_NEXT_EVENT : fail_at(file, error);
     for (hl_chunk chunk;;) {
         if (!find_chunk(file, &chunk)) {
             hl_next next = hl_file_more(file, true, error);
@@ -172,8 +187,8 @@ static hl_next next_block(hl_file *file, const hl_event **event, hl_error *error
             return finish(file, &chunk, event);
         if (chunk.type != HL_CHUNK_BLOCK)
             continue;
-        bool ok = hl_block_unpack(&self->block, &chunk, body, self->version, file->source.wanted_values, error) &&
-                  open_block(file, &self->block, error);
+        bool ok = hl_block_unpack(&self->block, &chunk, body, self->version, wanted, error) &&
+                  open_block(file, &self->block, wanted, error);
         return ok ? HL_NEXT_EVENT : fail_at(file, error);
     }
 }
@@ -189,7 +204,8 @@ static hl_next next_event(hl_source *source, const hl_event **event, hl_error *e
                 return HL_NEXT_EVENT;
             self->restating = false;
         }
-        if (HL_UNLIKELY(!hl_decoder_next(self->decoder, source->groups_until, event, error)))
+        uint64_t groups_until = hl_resync_groups_until(&source->stream, self->stream, source->groups_until);
+        if (HL_UNLIKELY(!hl_decoder_next(self->decoder, groups_until, event, error)))
             return fail_at(file, error);
         if (HL_LIKELY(*event)) {
             bool ok = self->stream == &source->stream || hl_resync_copy(&self->resync, self->stream, event, error);
@@ -201,11 +217,13 @@ static hl_next next_event(hl_source *source, const hl_event **event, hl_error *e
     }
 }
 
-static void seek_by_index(hl_file *file) {
+static void use_index(hl_file *file) {
     hl_index index;
     if (!hl_index_read(file->bytes.fd, &index))
         return;
     const hl_index_entry *entries = index.entries;
+    file->source.length = index.count ? rise(entries[0].first_packet, index.end.packets) : 0;
+    file->blocks->is_final = index.version == HL_HLIVE_VERSION;
     size_t found = 0;
     while (found + 1 < index.count && entries[found + 1].first_packet - entries[0].first_packet < file->wanted)
         found++;
@@ -236,8 +254,8 @@ hl_next hl_file_start_hlive(hl_file *file, const hl_event **event, hl_error *err
     if (file->bytes.regular && !file->bytes.compression &&
         lseek(file->bytes.fd, 0, SEEK_CUR) == (off_t)file->bytes.read)
         self->ahead = hl_read_ahead_new(file->bytes.fd, header.version);
-    if (self->ahead && file->wanted)
-        seek_by_index(file);
+    if (self->ahead)
+        use_index(file);
     file->source.next = next_event;
     return next_event(&file->source, event, error);
 }

@@ -157,9 +157,7 @@ static bool next_at_hand(live *self, const hl_event **event, hl_error *error) {
         self->restating = *event != NULL;
         return true;
     }
-    /* The relay's stream counts packets from further back. */
-    uint64_t most = hl_packets_until(self->source.stream.packets, self->source.groups_until);
-    uint64_t groups_until = self->theirs.packets + HL_MIN(most, (uint64_t)UINT32_MAX);
+    uint64_t groups_until = hl_resync_groups_until(&self->source.stream, &self->theirs, self->source.groups_until);
     return hl_decoder_next(self->decoder, groups_until, event, error) &&
            (!*event || hl_resync_copy(&self->resync, &self->theirs, event, error));
 }

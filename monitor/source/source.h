@@ -8,10 +8,17 @@
 
 typedef enum hl_next {
     HL_NEXT_EVENT,
-    HL_NEXT_IDLE, /* Nothing came for some tens of milliseconds; ask again. Only where `follows` is set. */
+    HL_NEXT_IDLE, /* Nothing came for some tens of milliseconds; ask again. Only with `follows` or `keeps_blocks`. */
     HL_NEXT_END,
     HL_NEXT_ERROR,
 } hl_next;
+
+/* Where a block of an .hlive can be read again. No block is at offset 0. */
+typedef struct hl_block_place {
+    uint64_t offset;
+    uint32_t checksum; /* Of its header, which has that of the rest. */
+    int fd;            /* The source's. */
+} hl_block_place;
 
 typedef struct hl_source hl_source;
 
@@ -31,10 +38,16 @@ struct hl_source {
     bool follows;  /* More may come later: a program, or a file that is being followed. */
     bool complete; /* After HL_NEXT_END: not cut short, not damaged, and with no HL_NOTE_TROUBLE. */
     uint64_t bytes_read, bytes_total; /* For progress; the total is 0 where unknown. */
+    uint64_t length;                  /* In packets, if a file's index has told; else 0. Damage makes it too high. */
     /* The reader's to set, at any time: it takes groups of spans that leave the stream's `packets` at or below this.
      * At 0, all loads and stores come one at a time. */
     uint64_t groups_until;
     hl_wanted_values wanted_values; /* Likewise, before the first `next`. */
+    /* Likewise: it would rather read a file's blocks again than be given their values. While `block` is set, the
+     * events have none, and are just those that the block's batch gives on `stream`. It changes only at an
+     * HL_NEXT_IDLE. */
+    bool keeps_blocks;
+    hl_block_place block;
     HL_ARRAY(char *) warnings; /* Sentences for the user, such as where damage was passed over. Only grows. */
 };
 

@@ -35,3 +35,8 @@ bool hl_resync_restate(hl_resync *resync, const hl_stream *from, const hl_event 
 
 /* `*event` was just applied to `from`. Applies its copy to `to`, and points `*event` at that. */
 bool hl_resync_copy(hl_resync *resync, const hl_stream *from, const hl_event **event, hl_error *error);
+
+/* A `groups_until` of `to` as one of `from`, which counts its packets from elsewhere. */
+static inline uint64_t hl_resync_groups_until(const hl_stream *to, const hl_stream *from, uint64_t until) {
+    return from->packets + HL_MIN(hl_packets_until(to->packets, until), (uint64_t)UINT32_MAX);
+}
