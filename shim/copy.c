@@ -20,6 +20,7 @@ HL_INLINE void prefetch_ahead(const void *record) {
 HL_INLINE void put_scalar(hl_writer *writer, const hl_site *site, const hl_halide_event *event, uint32_t parent,
                           uint32_t dims, uint32_t bytes) {
     uint64_t head = writer->head;
+    hl_ring *ring = writer->ring;
     uint32_t *record = hl_writer_cursor(writer), word = site->word;
     /* Volatile keeps these from becoming wide loads, which would stall on Halide's narrow stores. */
     const volatile int32_t *coords = event->coords;
@@ -39,7 +40,7 @@ HL_INLINE void put_scalar(hl_writer *writer, const hl_site *site, const hl_halid
         memcpy(out, value, 1);
     else
         memcpy(out, value, 8);
-    hl_writer_publish_to(writer, head + hl_access_size(dims, bytes));
+    hl_writer_publish_to(writer, ring, head + hl_access_size(dims, bytes));
 }
 
 /* Writes each dimension's first coordinate and stride, and says whether they give all the lanes. */
@@ -98,21 +99,23 @@ WIDE HL_INLINE int32_t access_wide(const hl_halide_event *event, uint32_t parent
     size_t value_bytes = site->value_bytes & -sizeof(hl_vec4), numbers = 2 * dims;
     if (HL_UNLIKELY(!hl_writer_has_room(&thread->writer, hl_access_size(dims * lanes, value_bytes))))
         return hl_access_slowly(event, parent);
+    uint64_t head = thread->writer.head;
+    hl_ring *ring = thread->writer.ring;
     uint32_t word = site->word, *record = hl_writer_cursor(&thread->writer), *out = record + 2;
+    const void *value = event->value;
     const __m256i_u *eights = (const __m256i_u *)event->coords;
     __m256i wrong = _mm256_setzero_si256();
 #pragma GCC unroll 4
     for (size_t d = 0; d < dims; d++) {
         const __m256i_u *row = eights + d * (lanes / 8);
-        /* Each lane less the one before; the first stands in for the one that has none. */
-        __m256i steps =
-            _mm256_sub_epi32(_mm256_permutevar8x32_epi32(*row, _mm256_setr_epi32(1, 2, 3, 4, 5, 6, 7, 1)),
-                             _mm256_blend_epi32(*row, _mm256_broadcastd_epi32(*(const __m128i_u *)row), 128));
-        __m256i stride = _mm256_broadcastd_epi32(_mm256_castsi256_si128(steps));
-        wrong |= steps ^ stride;
-        for (size_t i = 1; i < lanes / 8; i++)
-            wrong |= _mm256_sub_epi32(row[i], row[i - 1]) ^ _mm256_slli_epi32(stride, 3);
-        out[d] = (uint32_t)event->coords[d * lanes];
+        const int32_t *coords = (const int32_t *)row;
+        __m256i first = _mm256_set1_epi32(coords[0]), stride = _mm256_sub_epi32(_mm256_set1_epi32(coords[1]), first);
+        __m256i expected =
+            _mm256_add_epi32(first, _mm256_mullo_epi32(stride, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)));
+#pragma GCC unroll 4
+        for (size_t i = 0; i < lanes / 8; i++, expected = _mm256_add_epi32(expected, _mm256_slli_epi32(stride, 3)))
+            wrong |= row[i] ^ expected;
+        out[d] = (uint32_t)_mm256_cvtsi256_si32(first);
         out[dims + d] = (uint32_t)_mm256_cvtsi256_si32(stride);
     }
     if (!_mm256_testz_si256(wrong, wrong)) {
@@ -122,8 +125,8 @@ WIDE HL_INLINE int32_t access_wide(const hl_halide_event *event, uint32_t parent
     prefetch_ahead(record);
     *(volatile uint32_t *)record = word;
     record[1] = parent;
-    hl_vec4_copy(out + numbers, event->value, value_bytes);
-    hl_writer_publish(&thread->writer, hl_record_size(word));
+    hl_vec4_copy(out + numbers, value, value_bytes);
+    hl_writer_publish_to(&thread->writer, ring, head + hl_record_size(word));
     return 0;
 }
 

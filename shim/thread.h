@@ -11,7 +11,7 @@
  * full. The count appears in the stream where the events would have been.
  *
  * Loads and stores carry no time. So that the merge can order them, the ring is stamped at each scope event, after
- * each parallel loop returns, and every 8 KiB. Sites are forgotten between runs, because JIT code is freed and its
+ * each parallel loop returns, and every 128 KiB. Sites are forgotten between runs, because JIT code is freed and its
  * addresses are used again. */
 #pragma once
 

@@ -32,14 +32,16 @@ static inline bool hl_writer_has_room(const hl_writer *writer, size_t size) {
     return writer->head + size <= writer->limit;
 }
 
-static inline void hl_writer_publish_to(hl_writer *writer, uint64_t head) {
+/* The caller reads `ring` and `head` before it writes the record. Where loads may not pass stores whose addresses are
+ * unknown, as in many virtual machines, the program would otherwise wait for one more load. */
+static inline void hl_writer_publish_to(hl_writer *writer, hl_ring *ring, uint64_t head) {
     writer->head = head;
     /* The partner of the load in the merge's snapshot. */
-    atomic_store_explicit(&writer->ring->head, head, memory_order_release);
+    atomic_store_explicit(&ring->head, head, memory_order_release);
 }
 
 static inline void hl_writer_publish(hl_writer *writer, size_t size) {
-    hl_writer_publish_to(writer, writer->head + size);
+    hl_writer_publish_to(writer, writer->ring, writer->head + size);
 }
 
 /* Returns the count. */
