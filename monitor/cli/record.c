@@ -51,6 +51,7 @@ static bool hunt(hl_source *source, hl_trap *trap, bool to_end) {
     const hl_event *event;
     hl_error error;
     char *hit = NULL;
+    source->groups_until = UINT64_MAX;
     hl_next next = HL_NEXT_IDLE;
     while ((next == HL_NEXT_EVENT || next == HL_NEXT_IDLE) && (!hit || to_end)) {
         next = source->next(source, &event, &error);
