@@ -9,7 +9,7 @@ enum { LEAST_BLOCK = 4, FIRST_CHUNK = 16, HUGE_PAGE = 21 };
 
 struct hl_pool {
     pthread_mutex_t lock;
-    void *free_blocks[HUGE_PAGE + 1]; /* A list for each size, linked through the blocks' first words. */
+    HL_ARRAY(void *) free_blocks[HUGE_PAGE + 1]; /* By size. A list through the blocks would wait for each. */
     HL_ARRAY(void *) chunks;
 };
 
@@ -32,6 +32,8 @@ void hl_pool_free(hl_pool *pool) {
         return;
     for (size_t i = 0; i < pool->chunks.count; i++)
         munmap(pool->chunks.items[i], (size_t)1 << chunk_power(i));
+    for (size_t i = 0; i < HL_COUNT(pool->free_blocks); i++)
+        free(pool->free_blocks[i].items);
     pthread_mutex_destroy(&pool->lock);
     free(pool->chunks.items);
     free(pool);
@@ -45,11 +47,6 @@ size_t hl_pool_cost(size_t size) {
     return (size_t)1 << power_for(size);
 }
 
-static void push(hl_pool *pool, unsigned power, void *block) {
-    *(void **)block = pool->free_blocks[power];
-    pool->free_blocks[power] = block;
-}
-
 /* Returns the power of its size. */
 static unsigned add_chunk(hl_pool *pool) {
     unsigned power = chunk_power(pool->chunks.count);
@@ -59,7 +56,7 @@ static unsigned add_chunk(hl_pool *pool) {
     if (power == HUGE_PAGE)
         madvise(chunk, (size_t)1 << power, MADV_HUGEPAGE);
     HL_PUSH(pool->chunks, chunk);
-    push(pool, power, chunk);
+    HL_PUSH(pool->free_blocks[power], chunk);
     return power;
 }
 
@@ -68,12 +65,11 @@ void *hl_pool_take(hl_pool *pool, size_t size) {
         return hl_realloc(NULL, size, 1);
     unsigned wanted = power_for(size), power = wanted;
     pthread_mutex_lock(&pool->lock);
-    while (!pool->free_blocks[power])
+    while (!pool->free_blocks[power].count)
         power = power < HUGE_PAGE ? power + 1 : add_chunk(pool);
-    char *block = pool->free_blocks[power];
-    pool->free_blocks[power] = *(void **)block;
+    char *block = pool->free_blocks[power].items[--pool->free_blocks[power].count];
     while (power-- > wanted)
-        push(pool, power, block + ((size_t)1 << power));
+        HL_PUSH(pool->free_blocks[power], block + ((size_t)1 << power));
     pthread_mutex_unlock(&pool->lock);
     return block;
 }
@@ -83,7 +79,8 @@ void hl_pool_give(hl_pool *pool, void *block, size_t size) {
         free(block);
         return;
     }
+    unsigned power = power_for(size);
     pthread_mutex_lock(&pool->lock);
-    push(pool, power_for(size), block);
+    HL_PUSH(pool->free_blocks[power], block);
     pthread_mutex_unlock(&pool->lock);
 }

@@ -6,6 +6,7 @@ enum {
     WIDEST_FIRST = 6,   /* Bits that a dimension may take before the others have had theirs. */
     INDEX_COST = 64,    /* Bytes a tile in `index` and `all`, both part empty. */
     CHANNELS = 4,       /* A dimension this small is colour, and coarsening leaves it whole. */
+    CACHE_LINE = 64,
     PATTERNS_TRIED = 6, /* For each line that is packed: the newest. */
 };
 
@@ -172,6 +173,8 @@ size_t hl_tile_pack(const hl_tile *tile, unsigned plane, hl_bytes *out) {
     if (tile->cells != HL_TILE_CELLS || tile->packed >> plane & 1)
         return 0;
     const void *cells = tile->planes[plane];
+    for (size_t at = 0; at < tile->sizes[plane]; at += CACHE_LINE)
+        __builtin_prefetch((const char *)cells + at);
     uint8_t *packed = hl_bytes_room(out, tile->sizes[plane]);
     size_t bytes = tile->sizes[plane] / HL_TILE_CELLS, patterns = 0;
     if (bytes == 1 || bytes == 2 || bytes == 4)
