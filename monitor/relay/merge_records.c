@@ -184,9 +184,10 @@ const hl_event *hl_read_access(hl_merge *merge, uint64_t groups_until) {
         return NULL;
     access->id = (int32_t)(merge->stream.packets + 1);
     const hl_event *group;
-    if (hl_span_finder_is_due(&merge->finder, merge->stream.packets, groups_until) &&
+    if (hl_span_finder_is_due(&merge->finder, groups_until) &&
         (group = take_group(merge, access, groups_until)))
         return group;
+    hl_span_finder_pass(&merge->finder);
     merge->stream.packets++;
     merge->stretch.at += size;
     return merge->reader->last = access;

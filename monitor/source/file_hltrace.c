@@ -42,16 +42,19 @@ static bool packets_follow(const hl_file *file) {
     return left && (hl_packet_find(window->at, left, true, &skip) || (left >= 4 && !memchr(window->at, 0, left)));
 }
 
-static hl_next next_packet(hl_source *source, const hl_event **event, hl_error *error) {
-    hl_file *file = (hl_file *)source;
-    for (;;) {
-        hl_read read = file->skipping
-                           ? HL_READ_SHORT
-                           : hl_hltrace_read(file->hltrace, &file->bytes.window, source->groups_until, event, error);
+static hl_read read_packet(hl_file *file, const hl_event **event, hl_error *error) {
+    if (file->skipping)
+        return HL_READ_SHORT;
+    return hl_hltrace_read(file->hltrace, &file->bytes.window, file->source.groups_until, event, error);
+}
+
+/* Goes on from a reading that gave no event. */
+static HL_NOINLINE hl_next recover(hl_file *file, hl_read read, const hl_event **event, hl_error *error) {
+    for (;; read = read_packet(file, event, error)) {
         if (read == HL_READ_EVENT)
             return HL_NEXT_EVENT;
         if (read == HL_READ_FAILED) {
-            hl_fail_within(error, "%s, byte %" PRIu64, source->label, hl_file_bytes_offset(&file->bytes));
+            hl_fail_within(error, "%s, byte %" PRIu64, file->source.label, hl_file_bytes_offset(&file->bytes));
             return HL_NEXT_ERROR;
         }
         if (!file->skipping && (read == HL_READ_DAMAGED || (file->bytes.ended && packets_follow(file)))) {
@@ -67,6 +70,12 @@ static hl_next next_packet(hl_source *source, const hl_event **event, hl_error *
                 return next;
         }
     }
+}
+
+static hl_next next_packet(hl_source *source, const hl_event **event, hl_error *error) {
+    hl_file *file = (hl_file *)source;
+    hl_read read = read_packet(file, event, error);
+    return HL_LIKELY(read == HL_READ_EVENT) ? HL_NEXT_EVENT : recover(file, read, event, error);
 }
 
 hl_next hl_file_start_hltrace(hl_file *file, int layout, const hl_event **event, hl_error *error) {

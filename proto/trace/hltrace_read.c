@@ -67,16 +67,23 @@ bool hl_hltrace_at_rest(const hl_hltrace_reader *reader) {
     return hl_nest_at_rest(&reader->nest);
 }
 
-HL_INLINE bool is_of_site(const hl_hltrace_reader *reader, const site *known, const hl_cursor *in) {
+/* As far as the start of the name tells. */
+HL_INLINE bool looks_like(const site *known, const hl_cursor *in, int layout) {
     if (*(const uint32_t *)in->at != known->size || (size_t)known->size - 1 >= hl_cursor_left(in))
         return false;
-    const uint8_t *tail = in->at + reader->layout - sizeof(hl_vec4), *name = in->at + known->name_at;
+    const uint8_t *tail = in->at + layout - sizeof(hl_vec4), *name = in->at + known->name_at;
     return hl_vec4_is_zero(((*(const hl_vec4 *)in->at ^ known->expected[0]) & known->masks[0]) |
                            ((*(const hl_vec4 *)tail ^ known->expected[1]) & known->masks[1]) |
-                           ((*(const hl_vec4 *)name ^ known->expected[2]) & known->masks[2])) &&
-           (HL_LIKELY(known->name_size <= SHORT_NAME) ||
-            (memcmp(name, hl_stream_name(reader->stream, known->event.name), known->name_size - 1) == 0 &&
-             !name[known->name_size - 1]));
+                           ((*(const hl_vec4 *)name ^ known->expected[2]) & known->masks[2]));
+}
+
+HL_INLINE bool is_of_site(const hl_hltrace_reader *reader, const site *known, const hl_cursor *in) {
+    if (!looks_like(known, in, reader->layout))
+        return false;
+    const uint8_t *name = in->at + known->name_at;
+    return known->name_size <= SHORT_NAME ||
+           (memcmp(name, hl_stream_name(reader->stream, known->event.name), known->name_size - 1) == 0 &&
+            !name[known->name_size - 1]);
 }
 
 HL_INLINE site *expected_site(const hl_hltrace_reader *reader, const site *before, const hl_cursor *in) {
@@ -102,21 +109,26 @@ static void link_sites(hl_hltrace_reader *reader, site *before, site *known) {
     }
 }
 
-/* Makes the site's event that of the packet, with its lanes listed. NULL only `ahead` of the packet's turn. */
-HL_INLINE hl_event *point_at(hl_hltrace_reader *reader, site *known, const uint8_t *packet, bool ahead) {
-    const int32_t *words = (const int32_t *)packet;
+HL_INLINE int32_t parent_of(const uint8_t *packet, int layout) {
+    return ((const int32_t *)packet)[layout == 28 ? HL_28_PARENT : HL_24_PARENT];
+}
+
+/* Whether the site's event has the packet's scope already. */
+HL_INLINE bool is_placed(const hl_hltrace_reader *reader, const site *known, const uint8_t *packet, int layout) {
+    return known->event.parent == parent_of(packet, layout) && known->epoch == reader->nest.epoch;
+}
+
+static void place(hl_hltrace_reader *reader, site *known, const uint8_t *packet) {
+    known->event.parent = parent_of(packet, reader->layout);
+    hl_nest_place(&reader->nest, reader->layout, &known->event);
+    known->epoch = reader->nest.epoch;
+}
+
+/* Makes the site's event that of the packet, with its lanes listed. */
+HL_INLINE hl_event *point_at(const hl_hltrace_reader *reader, site *known, const uint8_t *packet, int layout) {
     hl_event *access = &known->event;
-    bool old = reader->layout == 28;
-    int32_t parent = words[old ? HL_28_PARENT : HL_24_PARENT];
-    if (HL_UNLIKELY(parent != access->parent || known->epoch != reader->nest.epoch)) {
-        if (ahead && old && !hl_nest_is_settled(&reader->nest, access->name, parent))
-            return NULL;
-        access->parent = parent;
-        hl_nest_place(&reader->nest, reader->layout, access);
-        known->epoch = reader->nest.epoch;
-    }
-    access->id = old ? words[HL_28_ID] : (int32_t)((uint32_t)reader->id + 1);
-    access->coords = (const int32_t *)(packet + reader->layout);
+    access->id = layout == 28 ? ((const int32_t *)packet)[HL_28_ID] : (int32_t)((uint32_t)reader->id + 1);
+    access->coords = (const int32_t *)(packet + layout);
     access->strides = NULL;
     access->value = packet + known->value_at;
     return access;
@@ -134,37 +146,53 @@ static hl_access_record read_ahead(void *context, const uint8_t *at, const uint8
             return (hl_access_record){0};
         link_sites(reader, reader->ahead, known);
     }
+    if (!is_placed(reader, known, at, reader->layout)) {
+        if (reader->layout == 28 && !hl_nest_is_settled(&reader->nest, known->event.name, parent_of(at, 28)))
+            return (hl_access_record){0};
+        place(reader, known, at);
+    }
     reader->ahead = known;
-    return (hl_access_record){point_at(reader, known, at, true), known->size, known->name_at + known->name_size};
+    return (hl_access_record){point_at(reader, known, at, reader->layout), known->size,
+                              known->name_at + known->name_size};
 }
 
-static HL_NOINLINE const hl_event *take_group(hl_hltrace_reader *reader, hl_cursor *in, uint64_t groups_until) {
-    reader->ahead = reader->latest;
-    const hl_event *group =
-        hl_find_group(&reader->finder, in, &reader->latest->event, reader->stream->packets, groups_until);
+static HL_NOINLINE hl_read give_strides(hl_hltrace_reader *reader, hl_event *vector) {
+    if (hl_find_strides(vector->coords, vector->dims, vector->lanes, reader->numbers)) {
+        vector->coords = reader->numbers;
+        vector->strides = reader->numbers + vector->dims;
+    }
+    return HL_READ_EVENT;
+}
+
+HL_INLINE hl_read take_access(hl_hltrace_reader *reader, site *known, hl_cursor *in, int layout,
+                              const hl_event **event) {
+    hl_event *access = point_at(reader, known, in->at, layout);
+    *event = access;
+    in->at += known->size;
+    reader->latest = known;
+    reader->id = access->id;
+    reader->stream->packets++;
+    hl_span_finder_pass(&reader->finder);
+    return access->lanes > 1 ? give_strides(reader, access) : HL_READ_EVENT;
+}
+
+static hl_read take_group_or_access(hl_hltrace_reader *reader, site *known, hl_cursor *in, uint64_t groups_until,
+                                    const hl_event **event) {
+    uint64_t packets = reader->stream->packets;
+    if (!is_placed(reader, known, in->at, reader->layout))
+        place(reader, known, in->at);
+    reader->latest = reader->ahead = known;
+    const hl_event *group = NULL;
+    if (hl_span_finder_is_due(&reader->finder, groups_until))
+        group =
+            hl_find_group(&reader->finder, in, point_at(reader, known, in->at, reader->layout), packets, groups_until);
     if (!group)
-        return NULL;
+        return take_access(reader, known, in, reader->layout, event);
     reader->latest = reader->ahead;
     reader->id = (int32_t)((uint32_t)group->id + (uint32_t)group->count - 1);
     reader->stream->packets += group->count;
-    return group;
-}
-
-HL_INLINE const hl_event *take_access(hl_hltrace_reader *reader, site *known, hl_cursor *in, uint64_t groups_until) {
-    hl_event *access = point_at(reader, known, in->at, false);
-    const hl_event *group;
-    reader->latest = known;
-    if (hl_span_finder_is_due(&reader->finder, reader->stream->packets, groups_until) &&
-        (group = take_group(reader, in, groups_until)))
-        return group;
-    in->at += known->size;
-    reader->id = access->id;
-    reader->stream->packets++;
-    if (access->lanes > 1 && hl_find_strides(access->coords, access->dims, access->lanes, reader->numbers)) {
-        access->coords = reader->numbers;
-        access->strides = reader->numbers + access->dims;
-    }
-    return access;
+    *event = group;
+    return HL_READ_EVENT;
 }
 
 static void set_pattern(site *known, const uint8_t *bytes, int layout) {
@@ -211,7 +239,7 @@ static hl_read read_access(hl_hltrace_reader *reader, hl_cursor *in, const hl_pa
         return HL_READ_FAILED;
     link_sites(reader, reader->latest, known);
     const char *tag = (const char *)in->at + packet->tag_at;
-    *event = take_access(reader, known, in, *tag ? 0 : groups_until);
+    take_group_or_access(reader, known, in, *tag ? 0 : groups_until, event);
     if (*tag) {
         known->event.text = tag;
         known->size = 0;
@@ -257,8 +285,11 @@ static bool announce_layout(hl_hltrace_reader *reader, hl_error *error) {
                               error);
 }
 
-static HL_NOINLINE hl_read read_unexpected(hl_hltrace_reader *reader, hl_cursor *in, uint64_t groups_until,
-                                           const hl_event **event, hl_error *error) {
+static HL_NOINLINE hl_read read_any(hl_hltrace_reader *reader, hl_cursor *in, uint64_t groups_until,
+                                    const hl_event **event, hl_error *error) {
+    site *known = expected_site(reader, reader->latest, in);
+    if (known)
+        return take_group_or_access(reader, known, in, groups_until, event);
     *event = &reader->event;
     if (reader->announce)
         return announce_layout(reader, error) ? HL_READ_EVENT : HL_READ_FAILED;
@@ -284,11 +315,19 @@ static HL_NOINLINE hl_read read_unexpected(hl_hltrace_reader *reader, hl_cursor 
     }
 }
 
+/* A single access that holds no surprise takes no call. */
+HL_INLINE hl_read read_layout(hl_hltrace_reader *reader, hl_cursor *in, uint64_t groups_until, const hl_event **event,
+                              hl_error *error, int layout) {
+    site *known = reader->latest->next[0];
+    if (!hl_span_finder_is_due(&reader->finder, groups_until) &&
+        (looks_like(known, in, layout) || looks_like(known = reader->latest->next[1], in, layout)) &&
+        known->name_size <= SHORT_NAME && is_placed(reader, known, in->at, layout))
+        return take_access(reader, known, in, layout, event);
+    return read_any(reader, in, groups_until, event, error);
+}
+
 hl_read hl_hltrace_read(hl_hltrace_reader *reader, hl_cursor *in, uint64_t groups_until, const hl_event **event,
                         hl_error *error) {
-    site *known = expected_site(reader, reader->latest, in);
-    if (!known)
-        return read_unexpected(reader, in, groups_until, event, error);
-    *event = take_access(reader, known, in, groups_until);
-    return HL_READ_EVENT;
+    return reader->layout == 28 ? read_layout(reader, in, groups_until, event, error, 28)
+                                : read_layout(reader, in, groups_until, event, error, 24);
 }

@@ -384,15 +384,15 @@ static bool try_loop(hl_span_finder *finder, loop known, uint64_t most) {
     return true;
 }
 
-/* After a try that failed: how many accesses after the first to let pass. */
+/* After a try that failed: how many accesses to let pass. */
 static uint32_t pause_after_failure(state *self, uint32_t period, uint64_t packets) {
     /* The end of a row, so the next starts where it broke. Any two rounds match, whatever they are. */
     self->skipped_to_row = !self->skipped_to_row && self->matched >= 3 * period;
     if (self->skipped_to_row)
-        return self->matched - 1;
+        return self->matched;
     /* Whole rounds, so that the next try starts with the same site; more of them the longer nothing is found. */
     uint32_t backoff = (uint32_t)HL_MIN((packets - self->last_group_end) / 32, MAX_PAUSE);
-    return (backoff / period + 1) * period - 1;
+    return (backoff / period + 1) * period;
 }
 
 /* Whether to search, after the loop that was known has been tried. One that is new has the first call on the ration,

@@ -36,12 +36,14 @@ typedef struct hl_span_finder {
 
 void hl_span_finder_fini(hl_span_finder *finder);
 
-/* Whether to call hl_find_group for the access at hand. Ask once for each. */
-static inline bool hl_span_finder_is_due(hl_span_finder *finder, uint64_t packets, uint64_t until) {
-    if (!finder->pause)
-        return until > packets;
-    finder->pause--;
-    return false;
+/* Whether to call hl_find_group for the access at hand. */
+static inline bool hl_span_finder_is_due(const hl_span_finder *finder, uint64_t until) {
+    return until && !finder->pause;
+}
+
+/* Call for each access that is taken singly. */
+static inline void hl_span_finder_pass(hl_span_finder *finder) {
+    finder->pause -= finder->pause != 0;
 }
 
 /* The group that starts with `first`, the access at the cursor, and takes a stream of `packets` no further than
