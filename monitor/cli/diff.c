@@ -40,9 +40,10 @@ static bool read_settings(settings *s, const hl_args *args, hl_error *error) {
 static bool read_events(hl_compared *side, hl_input *input, hl_error *error) {
     const hl_stream *stream = &input->source->stream;
     bool ok = true;
+    hl_input_feed(input, &side->analysis.model);
     for (const hl_event *event; ok && (event = hl_input_next(input));)
-        ok = hl_analysis_apply(&side->analysis, stream, event, error) &&
-             hl_run_log_apply(&side->log, stream, event, error);
+        ok = hl_run_log_apply(&side->log, stream, event, error) &&
+             hl_analysis_apply(&side->analysis, stream, event, error);
     hl_analysis_end(&side->analysis, stream);
     hl_run_log_end(&side->log, stream);
     return hl_input_finish(input, error) && ok;
@@ -83,7 +84,7 @@ static int run(const hl_args *args, hl_error *error) {
         hl_compared sides[2] = {{.label = args->operands[0]}, {.label = args->operands[1]}};
         bool ok = true;
         for (size_t i = 0; i < 2; i++) {
-            hl_analysis_init(&sides[i].analysis, (hl_analysis_options){.budget = s.memory / 2 + 1});
+            hl_analysis_init(&sides[i].analysis, (hl_analysis_options){.budget = s.memory, .run_values = true});
             hl_run_log_init(&sides[i].log, &sides[i].analysis, s.memory / 2);
             ok = ok && read_side(&sides[i], hl_args_nth(args, "profile", i), error);
         }

@@ -210,6 +210,6 @@ hl_sink *hl_perfetto_new(const char *path) {
     writer *self = hl_alloc(1, sizeof *self);
     *self = (writer){.sink = {.put = put, .flush = flush, .close = close_writer}, .path = hl_strdup(path)};
     hl_model_init(&self->model, (hl_model_options){0});
-    self->model.bounds_only = true;
+    hl_model_freeze(&self->model);
     return &self->sink;
 }

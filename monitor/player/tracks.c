@@ -25,7 +25,7 @@ hl_timeline *hl_timeline_new(hl_temp_store *temp_store) {
     timeline->points.entry_size = HL_POINT_SIZE;
     timeline->runs.entry_size = HL_INTERVAL_SIZE;
     hl_model_init(&timeline->sizes, (hl_model_options){0});
-    timeline->sizes.bounds_only = true;
+    hl_model_freeze(&timeline->sizes);
     return timeline;
 }
 

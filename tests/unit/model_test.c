@@ -107,14 +107,16 @@ static void memory_follows_the_elements(void **state) {
     for (int32_t i = 0; i < 1000; i++)
         touch(&it, HL_STORE, "far", i * 2000000, i * -2000000, 1, i);
     assert_in_range(it.model.bytes, 1000, 1000 * 600);
-    size_t bytes[2];
-    for (int run = 0; run < 2; run++) {
+    size_t bytes[3];
+    for (int run = 0; run < 3; run++) {
         for (int32_t i = 0; i < 256 * 4; i++)
             touch(&it, HL_STORE, "dense", i % 4 * 64, i / 4, 64, run);
         bytes[run] = func_at(&it, 1)->parts.items[0]->tiles.bytes;
     }
     assert_in_range(bytes[0], 256 * 256 * 4, 256 * 256 * 11);
-    assert_int_equal(bytes[1], bytes[0]);
+    /* Counts take room only once they exceed one. */
+    assert_int_equal(bytes[1], bytes[0] + 256 * 256 * 2);
+    assert_int_equal(bytes[2], bytes[1]);
     stop(&it);
 }
 

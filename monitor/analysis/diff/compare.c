@@ -32,7 +32,7 @@ static void list_runs(judge *j, int side) {
             continue;
         j->outputs[key].claimed[side] |= is_output(row);
         j->outputs[key].has_stores[side] |= recording->analysis.tallies.items[row->func]->stores > 0;
-        j->outputs[key].left_out |= hl_map_get(&recording->log.left_out, row->func) != 0;
+        j->outputs[key].left_out |= hl_compared_func(recording, row)->in_runs.left_out;
         hl_queues_push_front(&by_pipeline, hl_compared_func(recording, row)->pipeline_id, i);
     }
     for (uint32_t run = 0; run < recording->log.runs.count; run++) {
@@ -115,7 +115,7 @@ static void find_first_stage(const judge *j, const hl_results results[2], hl_mis
         if (key >= first)
             continue;
         const hl_pair *pair = &j->funcs.pairs.items[key];
-        unsigned mark = is_output(pair->rows[0]) && is_output(pair->rows[1]) ? HL_VALUE_STORED : HL_VALUE_LOADED;
+        unsigned mark = is_output(pair->rows[0]) && is_output(pair->rows[1]) ? HL_STORED : HL_LOADED;
         hl_difference difference = hl_values_compare(values, key, mark, false, j->comparison->options.tolerance);
         if (difference.count) {
             first = key;

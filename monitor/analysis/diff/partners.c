@@ -78,7 +78,7 @@ bool hl_compare_results(const hl_results sides[2], const hl_result *const pair[2
     hl_values values[2] = {0};
     bool ok = hl_result_load(&sides[0], pair[0], (int)sides[0].key, &values[0], error) &&
               hl_result_load(&sides[1], pair[1], (int)sides[1].key, &values[1], error);
-    *difference = hl_values_compare(values, sides[0].key, HL_VALUE_STORED, true, tolerance);
+    *difference = hl_values_compare(values, sides[0].key, HL_STORED, true, tolerance);
     hl_values_fini(&values[0]);
     hl_values_fini(&values[1]);
     return ok;

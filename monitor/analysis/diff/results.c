@@ -66,7 +66,7 @@ static bool has_finished(const hl_results *results, size_t run) {
 /* Empties `values`. */
 static void add_result(hl_results *results, size_t first, size_t count, hl_values *values) {
     hl_result result = {.first = first, .count = count, .finished = has_finished(results, first)};
-    describe(&result, values, HL_VALUE_STORED);
+    describe(&result, values, HL_STORED);
     HL_PUSH(results->all, result);
     hl_values_fini(values);
 }
@@ -90,9 +90,9 @@ static bool is_tile_of(const hl_values *whole, const hl_values *run, double tole
             return false;
         for (hl_value_cursor at = {.of = part}; hl_value_next(&at);) {
             hl_sample known;
-            if (!(at.marks & HL_VALUE_STORED))
+            if (!(at.marks & HL_STORED))
                 continue;
-            if (!(hl_part_values_get(twin, at.coords, &known) & HL_VALUE_STORED))
+            if (!(hl_part_values_get(twin, at.coords, &known) & HL_STORED))
                 fresh++;
             else if (hl_samples_agree(known, at.value, tolerance))
                 shared++;
@@ -137,7 +137,7 @@ bool hl_results_hash_inputs(hl_results *results, hl_error *error) {
         hl_values values = {0};
         hl_result inputs = {0};
         ok = hl_result_load(results, &results->all.items[i], HL_INPUT_FUNCS, &values, error);
-        describe(&inputs, &values, HL_VALUE_LOADED);
+        describe(&inputs, &values, HL_LOADED);
         results->all.items[i].inputs = inputs.digest;
         hl_values_fini(&values);
     }
@@ -166,7 +166,7 @@ bool hl_result_find_run(const hl_results *results, const hl_result *result, cons
         hl_sample value;
         ok = load_run(results, i, &values, error);
         for (size_t part = 0; part < values.parts.count; part++)
-            found |= hl_part_values_get(values.parts.items[part], coords, &value) & HL_VALUE_STORED;
+            found |= hl_part_values_get(values.parts.items[part], coords, &value) & HL_STORED;
         *number = found ? results->runs.items[i] + 1 : *number;
         hl_values_fini(&values);
     }

@@ -1,5 +1,6 @@
 #include "monitor/analysis/diff/run_log.h"
 
+#include "monitor/analysis/model/read.h"
 #include "proto/os/temporary.h"
 
 #include <errno.h>
@@ -9,14 +10,8 @@
 
 enum { CHUNK_BYTES = 1 << 20, TAIL_BYTES = 4 << 20, PACKING_LEVEL = 1 };
 
-typedef struct hl_open_run {
-    size_t index;
-    hl_values values; /* The key is the Func's index. */
-    hl_map stored;    /* The Funcs that it has stores of. */
-} open_run;
-
-/* A run's packed values are a list of these, each followed by one zstd frame. That holds the part's extents, and then
- * some of its tiles, each after its size in eight bytes. */
+/* A run's packed values are a list of these, each followed by one zstd frame of rows. A row is touched elements that
+ * lie side by side: the first one's coordinates, their count in two bytes, their marks, and their values. */
 typedef struct chunk {
     uint32_t func, part;
     uint32_t packed_size, unpacked_size;
@@ -29,21 +24,8 @@ void hl_run_log_init(hl_run_log *log, const hl_analysis *analysis, uint64_t budg
     log->unpacker = ZSTD_createDCtx();
 }
 
-static void forget_run(hl_run_log *log, size_t slot) {
-    open_run *run = log->open.items[slot];
-    if (!run)
-        return;
-    log->bytes -= run->values.bytes;
-    hl_values_fini(&run->values);
-    hl_map_fini(&run->stored);
-    free(run);
-    log->open.items[slot] = NULL;
-}
-
 void hl_run_log_end(hl_run_log *log, const hl_stream *stream) {
     log->shows_nesting = hl_stream_note(stream, -1, HL_NOTE_ORIGIN);
-    for (size_t slot = 0; slot < log->open.capacity; slot++)
-        forget_run(log, slot);
 }
 
 void hl_run_log_fini(hl_run_log *log) {
@@ -51,7 +33,6 @@ void hl_run_log_fini(hl_run_log *log) {
         close(log->file);
     ZSTD_freeCCtx(log->packer);
     ZSTD_freeDCtx(log->unpacker);
-    hl_map_fini(&log->left_out);
     hl_map_fini(&log->alongside);
     free(log->filter);
     free(log->runs.items);
@@ -91,21 +72,38 @@ static bool add_chunk(hl_run_log *log, chunk head, hl_error *error) {
     return log->tail.count < TAIL_BYTES || write_tail(log, error);
 }
 
-static bool pack_part(hl_run_log *log, const hl_part_values *values, bool is_input, hl_error *error) {
-    const hl_tiles *tiles = &values->tiles;
-    hl_bytes *out = &log->unpacked;
-    for (size_t i = 0; i < tiles->all.count;) {
-        out->count = 0;
-        hl_bytes_add(out, values->extents, tiles->dims * sizeof *values->extents);
-        for (; i < tiles->all.count && out->count < CHUNK_BYTES; i++) {
-            uint64_t start = out->count, size = 0;
-            hl_bytes_add(out, &size, sizeof size);
-            hl_tile_save(tiles, tiles->all.items[i], out);
-            size = out->count - start - sizeof size;
-            memcpy(out->items + start, &size, sizeof size);
+static void pack_tile(const hl_tiles *tiles, const hl_tile *tile, size_t bytes, hl_bytes *out) {
+    uint8_t marks[HL_TILE_CELLS], values[(HL_TILE_CELLS + 1) * sizeof(uint64_t)];
+    uint32_t width = tile->dense ? 1U << tiles->bits[0] : 1;
+    for (uint32_t cell = 0; cell < tile->cells;) {
+        uint32_t first = cell;
+        uint16_t count = 0;
+        for (uint64_t bits; (marks[count] = (uint8_t)hl_tile_value(tiles, tile, cell++, &bits));) {
+            memcpy(values + count++ * bytes, &bits, sizeof bits);
+            if (cell % width == 0)
+                break;
         }
-        if (!add_chunk(log, (chunk){.func = values->key, .part = values->part->index, .is_input = is_input}, error))
-            return false;
+        if (!count)
+            continue;
+        int32_t coords[HL_MAX_DIMS];
+        hl_tile_coords(tiles, tile, first, coords);
+        hl_bytes_add(out, coords, tiles->dims * sizeof *coords);
+        hl_bytes_add(out, &count, sizeof count);
+        hl_bytes_add(out, marks, count);
+        hl_bytes_add(out, values, count * bytes);
+    }
+}
+
+static bool pack_func(hl_run_log *log, const hl_run_func *run, hl_error *error) {
+    for (uint32_t part = 0; part < run->parts.count && !run->func->in_runs.left_out; part++) {
+        const hl_tiles *tiles = run->parts.items[part];
+        size_t bytes = hl_type_bytes(run->func->parts.items[part]->type);
+        for (size_t i = 0; tiles && i < tiles->all.count;) {
+            for (log->unpacked.count = 0; i < tiles->all.count && log->unpacked.count < CHUNK_BYTES; i++)
+                pack_tile(tiles, tiles->all.items[i], bytes, &log->unpacked);
+            if (!add_chunk(log, (chunk){.func = run->func->index, .part = part, .is_input = !run->stored}, error))
+                return false;
+        }
     }
     return true;
 }
@@ -113,70 +111,40 @@ static bool pack_part(hl_run_log *log, const hl_part_values *values, bool is_inp
 static void begin_run(hl_run_log *log, const hl_scope *scope, int32_t pid) {
     const hl_scope *around = scope->outer ? scope->outer->run : NULL;
     size_t index = log->runs.count;
-    uint32_t outermost = around ? log->runs.items[log->open.items[around->slot]->index].outermost : (uint32_t)index;
+    uint32_t outermost = around ? log->runs.items[log->open.items[around->slot]].outermost : (uint32_t)index;
     HL_PUSH(log->runs, (hl_run){.begin = scope->packet,
                                 .pipeline = scope->name,
                                 .thread = scope->thread,
                                 .pid = pid,
                                 .outermost = outermost});
-    HL_RESERVE(log->open, (size_t)scope->slot + 1);
-    log->open.items[scope->slot] = hl_memdup(&(open_run){.index = index}, sizeof(open_run));
+    HL_RESERVE(log->open, (size_t)scope->slot + 1)[scope->slot] = index;
 }
 
 static bool end_run(hl_run_log *log, const hl_scope *scope, bool finished, uint64_t packets, hl_error *error) {
-    const open_run *open = log->open.items[scope->slot];
-    hl_run *run = &log->runs.items[open->index];
+    size_t index = log->open.items[scope->slot];
+    hl_run *run = &log->runs.items[index];
     run->finished = finished;
-    run->has_stores = open->stored.count;
     run->end = packets;
     run->offset = log->file_size + log->tail.count;
     /* A store that could be either's goes to the newer run. That is right only if the older one had failed. */
-    log->mixed |= finished && log->newest_guessed > open->index + 1;
+    log->mixed |= finished && log->newest_guessed > index + 1;
+    hl_run_funcs funcs = hl_model_run_funcs(&log->analysis->model, scope);
     bool ok = true;
-    for (size_t i = 0; ok && finished && i < open->values.parts.count; i++) {
-        const hl_part_values *part = open->values.parts.items[i];
-        ok = pack_part(log, part, !hl_map_get(&open->stored, part->key), error);
+    for (size_t i = 0; i < funcs.count; i++) {
+        run->has_stores |= funcs.items[i]->stored;
+        ok = ok && (!finished || pack_func(log, funcs.items[i], error));
     }
     run->size = log->file_size + log->tail.count - run->offset;
-    forget_run(log, scope->slot);
     return ok;
 }
 
-/* Gives up the largest part, and with it its Func. Outputs, which a run realizes first, are the last to go. */
-static void relieve(hl_run_log *log) {
-    hl_part_values *victim = NULL;
-    uint64_t highest = 0;
-    for (size_t slot = 0; slot < log->open.capacity; slot++) {
-        for (size_t i = 0; log->open.items[slot] && i < log->open.items[slot]->values.parts.count; i++) {
-            hl_part_values *part = log->open.items[slot]->values.parts.items[i];
-            bool is_output = log->analysis->tallies.items[part->key]->first_realized;
-            uint64_t rank = part->tiles.bytes ? (uint64_t)!is_output << 63 | part->tiles.bytes : 0;
-            victim = rank > highest ? part : victim;
-            highest = HL_MAX(highest, rank);
-        }
-    }
-    if (!victim)
+static void take_access(hl_run_log *log, const hl_event *access) {
+    const hl_scope *run = access->scope ? access->scope->run : NULL;
+    if (access->kind != HL_STORE)
         return;
-    hl_map_set(&log->left_out, victim->key, 1);
-    log->bytes -= victim->tiles.bytes;
-    hl_tiles_fini(&victim->tiles);
-}
-
-static void take_access(hl_run_log *log, open_run *run, const hl_event *access) {
-    const hl_model *model = &log->analysis->model;
-    const hl_part *part = hl_model_latest_part(model, access);
-    if (access->kind == HL_STORE) {
-        hl_map_set(&run->stored, part->func, 1);
-        if (access->flags & HL_GUESSED && access->scope == access->scope->run)
-            log->newest_guessed = HL_MAX(log->newest_guessed, run->index + 1);
-    }
-    if (hl_map_get(&log->left_out, part->func))
-        return;
-    size_t before = run->values.bytes;
-    hl_part_values_take(hl_values_part(&run->values, part->func, model->funcs.items[part->func], part), access);
-    log->bytes += run->values.bytes - before;
-    while (log->bytes > log->budget)
-        relieve(log);
+    log->has_stray_stores |= !run;
+    if (run && access->flags & HL_GUESSED && access->scope == run)
+        log->newest_guessed = HL_MAX(log->newest_guessed, log->open.items[run->slot] + 1);
 }
 
 static void take_note(hl_run_log *log, const hl_stream *stream, const hl_event *note) {
@@ -192,10 +160,10 @@ static void take_note(hl_run_log *log, const hl_stream *stream, const hl_event *
 
 bool hl_run_log_apply(hl_run_log *log, const hl_stream *stream, const hl_event *event, hl_error *error) {
     const hl_scope *run = event->scope ? event->scope->run : NULL;
-    if (hl_is_access(event->kind) && run)
-        take_access(log, log->open.items[run->slot], event);
-    else if (event->kind == HL_STORE)
-        log->has_stray_stores = true;
+    for (uint32_t s = 0; event->kind == HL_SPAN_GROUP && s < event->group->span_count; s++)
+        take_access(log, &event->group->spans[s].first);
+    if (hl_is_access(event->kind))
+        take_access(log, event);
     else if (event->kind == HL_BEGIN_PIPELINE && run)
         begin_run(log, run, stream->threads.items[run->thread].pid);
     else if (event->kind == HL_NOTE)
@@ -230,18 +198,15 @@ static bool load_chunk(hl_run_log *log, chunk head, uint64_t offset, hl_part_val
         return false;
     if (ZSTD_decompressDCtx(log->unpacker, at, head.unpacked_size, packed, head.packed_size) != head.unpacked_size)
         return hl_fail(error, "a run's values cannot be unpacked");
-    const uint8_t *end = at + head.unpacked_size;
-    hl_part_values from = {.part = to->part};
-    memcpy(from.extents, at, to->tiles.dims * sizeof *from.extents);
-    hl_part_values_start(&from, to->tiles.dims, NULL);
-    for (at += to->tiles.dims * sizeof *from.extents; at < end;) {
-        uint64_t size;
-        memcpy(&size, at, sizeof size);
-        hl_tile_borrow(&from.tiles, at + sizeof size);
-        at += sizeof size + size;
+    size_t coord_bytes = to->tiles.dims * sizeof(int32_t), bytes = hl_type_bytes(to->part->type);
+    for (const uint8_t *end = at + head.unpacked_size; at < end;) {
+        int32_t coords[HL_MAX_DIMS] = {0};
+        memcpy(coords, at, coord_bytes);
+        size_t count = hl_value_read(at + coord_bytes, sizeof(uint16_t));
+        at += coord_bytes + sizeof(uint16_t);
+        hl_part_values_put(to, coords, count, at, at + count);
+        at += count * (1 + bytes);
     }
-    hl_part_values_merge(to, &from);
-    hl_tiles_fini(&from.tiles);
     return true;
 }
 
@@ -254,9 +219,9 @@ bool hl_run_log_load(hl_run_log *log, size_t run, const uint32_t *keys, int want
             return false;
         bool is_wanted =
             wanted == HL_INPUT_FUNCS ? head.is_input : wanted == HL_ALL_FUNCS || wanted == (int)keys[head.func];
-        if (!is_wanted || hl_map_get(&log->left_out, head.func))
-            continue;
         const hl_func *func = log->analysis->model.funcs.items[head.func];
+        if (!is_wanted || func->in_runs.left_out)
+            continue;
         hl_part_values *to = hl_values_part(values, keys[head.func], func, func->parts.items[head.part]);
         if (!load_chunk(log, head, offset + sizeof head, to, error))
             return false;

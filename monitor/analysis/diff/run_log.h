@@ -1,5 +1,5 @@
-/* Every run of a recording, with the values that it left in each Func. Only the runs under way are in memory: a run
- * that ends is packed, and goes to a temporary file once there are some megabytes of those. */
+/* Every run of a recording, with the values that it left in each Func. The model has those of the runs under way. A
+ * run that ends is packed, and goes to a temporary file once there are some megabytes of those. */
 #pragma once
 
 #include "monitor/analysis/diff/values.h"
@@ -18,17 +18,16 @@ typedef struct hl_run {
 
 typedef struct hl_run_log {
     const hl_analysis *analysis;
-    HL_ARRAY(hl_run) runs;  /* In the order that they begin. */
-    hl_map left_out;        /* The Funcs that did not fit the budget. */
-    hl_map alongside;       /* By pid: its HL_NOTE_ALONGSIDE. */
-    char *filter;           /* The latest HL_NOTE_FILTER that was not empty, or NULL. */
-    bool has_stray_stores;  /* Outside any run. */
-    bool mixed;             /* The file does not say which of two runs made some store. */
-    bool shows_nesting;     /* Halide's own files do not. */
-    uint64_t budget, bytes; /* For the values of the runs under way, and for any that are loaded. */
+    HL_ARRAY(hl_run) runs; /* In the order that they begin. */
+    hl_map alongside;      /* By pid: its HL_NOTE_ALONGSIDE. */
+    char *filter;          /* The latest HL_NOTE_FILTER that was not empty, or NULL. */
+    bool has_stray_stores; /* Outside any run. */
+    bool mixed;            /* The file does not say which of two runs made some store. */
+    bool shows_nesting;    /* Halide's own files do not. */
+    uint64_t budget;       /* For the values that are loaded. */
 
-    HL_ARRAY(struct hl_open_run *) open; /* By slot. */
-    size_t newest_guessed;               /* The latest run that a store was only guessed to be in, plus one. */
+    HL_ARRAY(size_t) open; /* The runs under way, by slot. */
+    size_t newest_guessed; /* The latest run that a store was only guessed to be in, plus one. */
     hl_bytes unpacked, packed;
     hl_bytes tail; /* What follows the file's bytes. */
     int file;      /* Or -1. */
@@ -41,7 +40,7 @@ typedef struct hl_run_log {
 void hl_run_log_init(hl_run_log *log, const hl_analysis *analysis, uint64_t budget);
 void hl_run_log_fini(hl_run_log *log);
 
-/* Takes each event just after the analysis has. */
+/* Takes each event just before the analysis does, which must keep `run_values`. */
 bool hl_run_log_apply(hl_run_log *log, const hl_stream *stream, const hl_event *event, hl_error *error);
 /* After the last. */
 void hl_run_log_end(hl_run_log *log, const hl_stream *stream);

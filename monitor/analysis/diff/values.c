@@ -16,12 +16,6 @@ static uint64_t part_key(uint32_t key, const hl_part *part) {
     return component_key(key, part->value_index) | (uint64_t)part->type.code << 8 | part->type.bits;
 }
 
-void hl_part_values_start(hl_part_values *values, unsigned dims, size_t *total_bytes) {
-    uint16_t plane_bytes[] = {[PLANE_MARKS] = 1, [PLANE_VALUE] = (uint16_t)hl_type_bytes(values->part->type)};
-    hl_tiles_init(&values->tiles, dims, values->extents, plane_bytes, HL_COUNT(plane_bytes));
-    values->tiles.total_bytes = total_bytes;
-}
-
 hl_part_values *hl_values_part(hl_values *values, uint32_t key, const hl_func *func, const hl_part *part) {
     size_t found = hl_map_get(&values->index, part_key(key, part));
     if (found)
@@ -29,9 +23,12 @@ hl_part_values *hl_values_part(hl_values *values, uint32_t key, const hl_func *f
     hl_part_values *made = hl_alloc(1, sizeof *made);
     made->key = key;
     made->part = part;
+    int64_t extents[HL_MAX_DIMS];
     for (unsigned d = 0; d < func->dims; d++)
-        made->extents[d] = func->figures.declared.max[d] - func->figures.declared.min[d];
-    hl_part_values_start(made, func->dims, &values->bytes);
+        extents[d] = func->figures.declared.max[d] - func->figures.declared.min[d];
+    uint16_t plane_bytes[] = {[PLANE_MARKS] = 1, [PLANE_VALUE] = (uint16_t)hl_type_bytes(part->type)};
+    hl_tiles_init(&made->tiles, func->dims, extents, plane_bytes, HL_COUNT(plane_bytes));
+    made->tiles.total_bytes = &values->bytes;
     HL_PUSH(values->parts, made);
     hl_map_set(&values->index, part_key(key, part), values->parts.count);
     hl_map_set(&values->index, component_key(key, part->value_index), values->parts.count);
@@ -54,32 +51,27 @@ void hl_values_fini(hl_values *values) {
     *values = (hl_values){0};
 }
 
-HL_INLINE void put(hl_tiles *tiles, hl_tile *tile, size_t cell, unsigned marks, uint64_t bits) {
-    uint8_t *known = (uint8_t *)hl_tile_plane(tiles, tile, PLANE_MARKS) + cell;
+void hl_part_values_put(hl_part_values *values, int32_t *coords, size_t count, const uint8_t *marks,
+                        const uint8_t *bits) {
+    hl_tiles *tiles = &values->tiles;
     size_t bytes = tiles->plane_bytes[PLANE_VALUE];
-    if (marks & HL_VALUE_STORED || !(*known & HL_VALUE_STORED))
-        memcpy((uint8_t *)hl_tile_plane(tiles, tile, PLANE_VALUE) + cell * bytes, &bits, bytes);
-    *known |= (uint8_t)marks;
-}
-
-void hl_part_values_take(hl_part_values *values, const hl_event *access) {
-    unsigned mark = access->kind == HL_STORE ? HL_VALUE_STORED : HL_VALUE_LOADED;
-    bool side_by_side = access->strides && access->dims && access->strides[0] == 1 && hl_event_is_row(access);
-    for (unsigned lane = 0; lane < access->lanes;) {
-        int32_t coords[HL_MAX_DIMS];
-        for (unsigned d = 0; d < access->dims; d++)
-            coords[d] = hl_event_coord(access, d, lane);
-        hl_spot spot = hl_tiles_reach(&values->tiles, coords, access->dims);
-        unsigned count = side_by_side ? HL_MIN(spot.room, access->lanes - lane) : 1;
-        for (unsigned i = 0; i < count; i++)
-            put(&values->tiles, spot.tile, spot.cell + i, mark, hl_event_bits(access, lane++));
+    for (size_t done = 0, taken; done < count; done += taken, coords[0] = (int32_t)((uint32_t)coords[0] + taken)) {
+        hl_spot spot = hl_tiles_reach(tiles, coords, tiles->dims);
+        uint8_t *known = (uint8_t *)hl_tile_plane(tiles, spot.tile, PLANE_MARKS) + spot.cell;
+        uint8_t *kept = (uint8_t *)hl_tile_plane(tiles, spot.tile, PLANE_VALUE) + spot.cell * bytes;
+        taken = HL_MIN(spot.room, count - done);
+        for (size_t i = 0; i < taken; i++) {
+            if (marks[done + i] & HL_STORED || !(known[i] & HL_STORED))
+                memcpy(kept + i * bytes, bits + (done + i) * bytes, bytes);
+            known[i] |= marks[done + i];
+        }
     }
 }
 
 static unsigned read_cell(const hl_part_values *values, const hl_tile *tile, size_t cell, hl_sample *value) {
-    size_t bytes = values->tiles.plane_bytes[PLANE_VALUE];
-    *value = (hl_sample){values->part->type, hl_value_read((uint8_t *)tile->planes[PLANE_VALUE] + cell * bytes, bytes)};
-    return ((uint8_t *)tile->planes[PLANE_MARKS])[cell];
+    *value =
+        (hl_sample){values->part->type, hl_tile_read(tile, PLANE_VALUE, cell, values->tiles.plane_bytes[PLANE_VALUE])};
+    return (unsigned)hl_tile_read(tile, PLANE_MARKS, cell, 1);
 }
 
 unsigned hl_part_values_get(const hl_part_values *values, const int32_t *coords, hl_sample *value) {
@@ -101,13 +93,6 @@ bool hl_value_next(hl_value_cursor *at) {
         }
     }
     return false;
-}
-
-void hl_part_values_merge(hl_part_values *to, const hl_part_values *from) {
-    for (hl_value_cursor at = {.of = from}; hl_value_next(&at);) {
-        hl_spot spot = hl_tiles_reach(&to->tiles, at.coords, to->tiles.dims);
-        put(&to->tiles, spot.tile, spot.cell, at.marks, at.value.bits);
-    }
 }
 
 bool hl_samples_agree(hl_sample a, hl_sample b, double tolerance) {

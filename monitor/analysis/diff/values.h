@@ -3,14 +3,10 @@
 
 #include "monitor/analysis/model/func.h"
 
-/* An element's marks; it has none if it was never touched. */
-enum { HL_VALUE_STORED = 1, HL_VALUE_LOADED = 2 };
-
 /* Of one Tuple component. Its value is the latest stored or, if there is none, the latest loaded. */
 typedef struct hl_part_values {
     uint32_t key; /* The user's number for the Func. */
     const hl_part *part;
-    int64_t extents[HL_MAX_DIMS]; /* That gave the tiles their shape. */
     hl_tiles tiles;
 } hl_part_values;
 
@@ -28,13 +24,11 @@ const hl_part_values *hl_values_twin(const hl_values *values, const hl_part_valu
 /* Leaves them empty and usable. */
 void hl_values_fini(hl_values *values);
 
-/* Gives the part its tiles, which are empty. */
-void hl_part_values_start(hl_part_values *values, unsigned dims, size_t *total_bytes);
-void hl_part_values_take(hl_part_values *values, const hl_event *access);
+/* Lays so many elements, from `coords` along dimension 0, over those that are there. */
+void hl_part_values_put(hl_part_values *values, int32_t *coords, size_t count, const uint8_t *marks,
+                        const uint8_t *bits);
 /* Returns the element's marks. `values` may be NULL. */
 unsigned hl_part_values_get(const hl_part_values *values, const int32_t *coords, hl_sample *value);
-/* Lays the elements of `from`, which has the same type, over those of `to`. */
-void hl_part_values_merge(hl_part_values *to, const hl_part_values *from);
 
 /* for (hl_value_cursor at = {.of = part}; hl_value_next(&at);) visits each element that was touched. */
 typedef struct hl_value_cursor {

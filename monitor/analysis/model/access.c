@@ -1,85 +1,73 @@
-/* The hot path: loads and stores. The first access of a kind is looked up in full, and the result is cached. Later ones
- * like it go straight to a function that is made for their kind, size and dimensions. */
+/* Loads and stores, alone or in groups of spans: which Func and part they are of, and all that needs no elements. The
+ * first access of a site is looked up in full, and the result is kept for those like it. */
+#include "monitor/analysis/model/inner.h"
 #include "monitor/analysis/model/runs.h"
-#include "proto/trace/span.h"
-#include "proto/trace/value.h"
 
-enum { MOST_SORTED_LANES = 64 };
-
-HL_INLINE uint64_t value_key(const hl_part *part, uint64_t bits, size_t size) {
-    return bits ^ part->flip ^ (part->negate & -(bits >> (8 * size - 1)));
-}
-
-/* NaN and infinity sort outside every finite range, so they too come here. */
-HL_NOINLINE static void widen_values(hl_func *func, hl_part *part, const hl_event *event) {
-    for (unsigned lane = 0; lane < event->lanes; lane++) {
-        uint64_t bits = hl_event_bits(event, lane), key = value_key(part, bits, hl_type_bytes(part->type));
-        if (key >= part->low && key <= part->high)
-            continue;
-        if (hl_value_is_nan(part->type, bits)) {
-            func->figures.nan_stores += event->kind == HL_STORE;
-        } else if (hl_value_is_inf(part->type, bits)) {
-            func->figures.inf_stores += event->kind == HL_STORE;
-        } else {
-            part->low = HL_MIN(part->low, key);
-            part->high = HL_MAX(part->high, key);
-        }
-    }
-}
-
-HL_INLINE void check_values(const accessor *who, const hl_event *event, size_t size, size_t lanes) {
-    const hl_part *part = who->part;
-    const uint8_t *values = event->value;
-    unsigned outside = 0;
-    for (size_t lane = 0; lane < lanes; lane++) {
-        uint64_t bits = hl_value_read(values + lane * size, size);
-        if (size == sizeof bits) {
-            uint64_t key = value_key(part, bits, size);
-            outside |= (key < part->low) | (key > part->high);
-        } else { /* The same in 32 bits, which vectorises. */
-            uint32_t negative = -((uint32_t)bits >> (8 * size - 1));
-            uint32_t key = (uint32_t)bits ^ (uint32_t)part->flip ^ ((uint32_t)part->negate & negative);
-            outside |= (key < (uint32_t)part->low) | (key > (uint32_t)part->high);
-        }
-    }
-    if (HL_UNLIKELY(outside))
-        widen_values(who->func, who->part, event);
-}
-
-HL_NOINLINE static void widen_by_lanes(hl_box *box, const hl_event *event, unsigned dim) {
+/* Some lane may be outside the box, or may have wrapped. */
+static HL_NOINLINE void widen_by_lanes(hl_box *box, const hl_event *access, unsigned dim) {
     int32_t min = INT32_MAX, max = INT32_MIN;
-    for (unsigned lane = 0; lane < event->lanes; lane++) {
-        int32_t coord = hl_event_coord(event, dim, lane);
+    for (unsigned lane = 0; lane < access->lanes; lane++) {
+        int32_t coord = hl_event_coord(access, dim, lane);
         min = HL_MIN(min, coord);
         max = HL_MAX(max, coord);
     }
     hl_box_include(box, dim, min, (int64_t)max + 1);
 }
 
-HL_INLINE void take_bounds(hl_func *func, const hl_event *event) {
-    hl_box *box = &func->figures.touched;
-    size_t lanes = event->lanes;
-    for (unsigned d = 0; d < event->dims; d++) {
-        int64_t min = box->min[d], max = box->max[d];
-        bool outside = max == min;
-        if (event->strides || lanes == 1) {
-            int64_t first = event->coords[d],
-                    last = first + (event->strides ? event->strides[d] * (int64_t)(lanes - 1) : 0);
-            outside |= HL_MIN(first, last) < min || HL_MAX(first, last) >= max;
-        } else {
-            const int32_t *coords = event->coords + d * lanes, low = (int32_t)min, high = (int32_t)(max - 1);
-            int beyond = 0;
-            for (size_t lane = 0; lane < lanes; lane++)
-                beyond |= (coords[lane] < low) | (coords[lane] > high);
-            outside |= beyond;
-        }
-        if (HL_UNLIKELY(outside))
-            widen_by_lanes(box, event, d);
+/* The least and greatest coordinate in one dimension, as if none wrapped. */
+HL_INLINE void lane_bounds(const hl_event *access, unsigned dim, int64_t *min, int64_t *max) {
+    size_t lanes = access->lanes;
+    if (access->strides || lanes == 1) {
+        int64_t first = access->coords[dim], reach = lanes == 1 ? 0 : access->strides[dim] * (int64_t)(lanes - 1);
+        *min = first + HL_MIN(reach, 0);
+        *max = first + HL_MAX(reach, 0);
+        return;
+    }
+    int32_t least = INT32_MAX, most = INT32_MIN;
+    for (const int32_t *coord = access->coords + dim * lanes; lanes; lanes--, coord++) {
+        least = HL_MIN(least, *coord);
+        most = HL_MAX(most, *coord);
+    }
+    *min = least;
+    *max = most;
+}
+
+HL_INLINE void take_bounds(hl_box *box, const hl_event *access) {
+    for (unsigned d = 0; d < access->dims; d++) {
+        int64_t min, max;
+        lane_bounds(access, d, &min, &max);
+        if (HL_UNLIKELY(min < box->min[d] || max >= box->max[d]))
+            widen_by_lanes(box, access, d);
+    }
+}
+
+/* False if it is a gather, or wraps. */
+static bool take_stepped_bounds(hl_box *box, const hl_span *span, uint32_t rounds) {
+    for (unsigned d = 0; span->steps && d < span->first.dims; d++) {
+        int64_t min, max, reach = span->steps[d] * (int64_t)(rounds - 1);
+        lane_bounds(&span->first, d, &min, &max);
+        min += HL_MIN(reach, 0);
+        max += HL_MAX(reach, 0);
+        if (min < INT32_MIN || max > INT32_MAX)
+            return false;
+        hl_box_include(box, d, min, max + 1);
+    }
+    return span->steps;
+}
+
+static void take_span_bounds(hl_model *model, hl_box *box, const hl_span_group *group, uint32_t span) {
+    if (take_stepped_bounds(box, &group->spans[span], group->rounds))
+        return;
+    int32_t *room = HL_RESERVE(model->coords, hl_access_coord_count(&group->spans[span].first) + 1);
+    for (uint32_t round = 0; round < group->rounds; round++) {
+        hl_event access;
+        hl_span_access(group, span, round, &access, room);
+        take_bounds(box, &access);
     }
 }
 
 /* Returns the thread to keep with the element. */
-HL_INLINE uint16_t take_thread(hl_func *func, const hl_event *event) {
+static uint16_t take_thread(hl_func *func, const hl_event *event) {
     uint32_t thread = event->thread;
     if (event->scope && event->scope->task) {
         thread = thread ? thread : event->scope->task->thread;
@@ -92,140 +80,6 @@ HL_INLINE uint16_t take_thread(hl_func *func, const hl_event *event) {
     return thread <= UINT16_MAX ? (uint16_t)thread : 0;
 }
 
-/* All that needs no elements. */
-HL_INLINE accessor tally(hl_model *model, hl_access_cache *access_cache, const hl_event *event, bool store,
-                         uint16_t lanes) {
-    hl_func *func = access_cache->func;
-    uint64_t packet = model->packets - 1;
-    if (store) {
-        func->figures.stores += lanes;
-        func->figures.last_store = packet;
-        hl_edges_store(model, access_cache, event);
-    } else {
-        func->figures.loads += lanes;
-        func->figures.last_load = packet;
-        hl_edges_load(model, access_cache, event);
-    }
-    func->changed = model->clock;
-    return (accessor){model, access_cache, func, access_cache->part, packet, access_cache->element_thread, store};
-}
-
-HL_INLINE bool keep_to_budget(hl_model *model) {
-    if (HL_UNLIKELY(model->bytes > model->next_relief))
-        hl_model_relieve(model);
-    return true;
-}
-
-/* `count` elements from `coords`, `step` apart along dimension 0. */
-static void take_lanes(const accessor *who, int32_t *coords, unsigned dims, const uint8_t *values, size_t size,
-                       size_t count, size_t step) {
-    for (size_t taken; count; count -= taken, values += taken * size) {
-        if (step == 1)
-            taken = take_run(who, coords, dims, values, size, count, 1);
-        else
-            taken = take_run(who, coords, dims, values, size, count, step);
-        coords[0] = (int32_t)((uint32_t)coords[0] + taken * step);
-    }
-}
-
-static bool never_falls(const int32_t *xs, size_t lanes) {
-    int falls = 0;
-    for (size_t lane = 1; lane < lanes; lane++)
-        falls |= xs[lane] < xs[lane - 1];
-    return !falls;
-}
-
-/* A row such as x / 2 or clamp(x), in passes. Each takes one evenly spaced run, and leaves the lanes that repeat an
- * element or break the run; so each element still gets its lanes in order. */
-static void take_rising_row(const accessor *who, int32_t *coords, const hl_event *event, size_t size) {
-    const int32_t *xs = event->coords;
-    uint8_t left[MOST_SORTED_LANES], values[MOST_SORTED_LANES * sizeof(uint64_t)];
-    for (size_t lane = 0; lane < event->lanes; lane++)
-        left[lane] = (uint8_t)lane;
-    for (size_t count = event->lanes, kept; count; count = kept) {
-        int64_t latest = coords[0] = xs[left[0]], step = 0;
-        size_t taken = kept = 0;
-        for (size_t i = 0; i < count; i++) {
-            int64_t rise = xs[left[i]] - latest;
-            if (taken && (!rise || (step && rise != step))) {
-                left[kept++] = left[i];
-                continue;
-            }
-            copy_value(values + taken++ * size, (const uint8_t *)event->value + left[i] * size, size);
-            latest += step = rise;
-        }
-        take_lanes(who, coords, event->dims, values, size, taken, step ? (size_t)step : 1);
-    }
-}
-
-static bool take_vector(hl_model *model, hl_access_cache *access_cache, const hl_event *event) {
-    accessor who = tally(model, access_cache, event, event->kind == HL_STORE, event->lanes);
-    size_t size = hl_type_bytes(event->type), lanes = event->lanes;
-    if (size == 4)
-        check_values(&who, event, 4, lanes);
-    else if (size == 2)
-        check_values(&who, event, 2, lanes);
-    else if (size == 1)
-        check_values(&who, event, 1, lanes);
-    else
-        check_values(&who, event, 8, lanes);
-    int32_t coords[HL_MAX_DIMS];
-    bool row = hl_event_is_row(event);
-    for (unsigned d = 0; d < event->dims; d++)
-        coords[d] = event->coords[event->strides ? d : d * lanes];
-    if (row && event->strides && event->strides[0] > 0) {
-        take_lanes(&who, coords, event->dims, event->value, size, lanes, (size_t)event->strides[0]);
-    } else if (row && !event->strides && lanes <= MOST_SORTED_LANES && never_falls(event->coords, lanes)) {
-        take_rising_row(&who, coords, event, size);
-    } else {
-        for (unsigned lane = 0; lane < lanes; lane++) {
-            for (unsigned d = 0; d < event->dims; d++)
-                coords[d] = hl_event_coord(event, d, lane);
-            take_run(&who, coords, event->dims, (const uint8_t *)event->value + lane * size, size, 1, 1);
-        }
-    }
-    return keep_to_budget(model);
-}
-
-static bool take_without_elements(hl_model *model, hl_access_cache *access_cache, const hl_event *event) {
-    tally(model, access_cache, event, event->kind == HL_STORE, event->lanes);
-    take_bounds(access_cache->func, event);
-    return true;
-}
-
-static bool take_bounds_only(hl_model *model, hl_access_cache *access_cache, const hl_event *event) {
-    (void)model;
-    take_bounds(access_cache->func, event);
-    return true;
-}
-
-/* Dimensions of 0 stand for any number. */
-#define FOR_DIMS(X, store, size) X(store, size, 0) X(store, size, 2)
-#define FOR_SIZES(X, store) FOR_DIMS(X, store, 1) FOR_DIMS(X, store, 2) FOR_DIMS(X, store, 4) FOR_DIMS(X, store, 8)
-#define FOR_SCALARS(X) FOR_SIZES(X, 0) FOR_SIZES(X, 1)
-#define DEFINE_SCALAR(store, size, fixed_dims)                                                                         \
-    static bool take_##store##_##size##_##fixed_dims(hl_model *model, hl_access_cache *access_cache,                   \
-                                                     const hl_event *event) {                                          \
-        const accessor who = tally(model, access_cache, event, store, 1);                                              \
-        check_values(&who, event, size, 1);                                                                            \
-        take_run(&who, event->coords, (fixed_dims) ? (fixed_dims) : event->dims, event->value, size, 1, 1);            \
-        return keep_to_budget(model);                                                                                  \
-    }
-FOR_SCALARS(DEFINE_SCALAR)
-
-static hl_take *choose_take(const hl_model *model, const hl_event *event) {
-#define LIST_SCALAR(store, size, fixed_dims) [store][size][fixed_dims] = take_##store##_##size##_##fixed_dims,
-    static hl_take *const scalars[2][9][3] = {FOR_SCALARS(LIST_SCALAR)};
-    if (model->bounds_only)
-        return take_bounds_only;
-    if (model->options.no_elements)
-        return take_without_elements;
-
-    if (event->lanes != 1)
-        return take_vector;
-    return scalars[event->kind][hl_type_bytes(event->type)][event->dims == 2 ? 2 : 0];
-}
-
 /* The event's kind, flags, type, lanes and dimensions. */
 HL_INLINE uint64_t form_of(const hl_event *event) {
     _Static_assert(offsetof(hl_event, name) == sizeof(uint64_t), "an event starts with its form");
@@ -234,71 +88,128 @@ HL_INLINE uint64_t form_of(const hl_event *event) {
     return form;
 }
 
-HL_INLINE bool is_alike(const hl_access_cache *access_cache, const hl_event *event) {
-    return access_cache->form == form_of(event) && access_cache->name == event->name &&
-           access_cache->value_index == event->value_index;
+HL_INLINE bool is_alike(const hl_access_cache *cache, const hl_event *event) {
+    return cache->form == form_of(event) && cache->name == event->name && cache->value_index == event->value_index;
 }
 
-HL_NOINLINE static bool fill_access_cache(hl_model *model, hl_access_cache *access_cache, const hl_stream *stream,
-                                          const hl_event *event, hl_error *error) {
+static HL_NOINLINE bool fill_cache(hl_model *model, hl_access_cache *cache, const hl_stream *stream,
+                                   const hl_event *event, hl_error *error) {
     /* As a rule only the scope is new. */
-    hl_func *func = is_alike(access_cache, event) ? access_cache->func : NULL;
+    hl_func *func = is_alike(cache, event) ? cache->target.func : NULL;
     const hl_scope *pipeline = event->scope ? event->scope->run : NULL;
     if (!func || func != model->by_name.items[event->name] || (pipeline && pipeline->name != func->pipeline_id)) {
         func = hl_model_meet(model, stream, event, event->dims, error);
         hl_part *part = func ? hl_func_meet_part(model, func, event->value_index, event->type, error) : NULL;
         if (!part)
             return false;
-        *access_cache = (hl_access_cache){
-            .form = form_of(event), .name = event->name, .value_index = event->value_index, .func = func, .part = part};
+        *cache = (hl_access_cache){.form = form_of(event),
+                                   .name = event->name,
+                                   .value_index = event->value_index,
+                                   .target = {func, part, &part->tiles, .store = event->kind == HL_STORE}};
     }
-    if (access_cache->generation < model->tiles_moved)
-        access_cache->size[0] = 0;
-    access_cache->scope = event->scope;
-    access_cache->thread = event->thread;
-    access_cache->take = choose_take(model, event);
-    if (!model->bounds_only) {
-        access_cache->element_thread = take_thread(func, event);
+    cache->scope = event->scope;
+    cache->thread = event->thread;
+    if (model->keeps & HL_KEEP_TOTALS) {
+        cache->target.thread = take_thread(func, event);
         if (!func->figures.loads && event->kind == HL_LOAD)
             func->figures.first_load = model->packets - 1;
-        hl_edges_prepare(model, access_cache, event);
     }
-    access_cache->generation = model->generation;
-    return access_cache->take(model, access_cache, event);
+    if (model->keeps & HL_KEEP_EDGES)
+        hl_edges_prepare(model, cache, event);
+    if (model->keeps & HL_KEEP_RUNS)
+        hl_runs_aim(model, &cache->target, event);
+    cache->generation = model->generation;
+    return true;
 }
 
-HL_INLINE hl_access_cache *access_cache_for(const hl_model *model, const hl_event *access) {
-    return &model->access_caches[(access->name * 2 + access->kind + (uint32_t)access->value_index * 38) %
-                                 HL_ACCESS_CACHES];
+/* Counts the access as the model's latest packet, and `times` in all. NULL on a failure. */
+HL_INLINE const hl_access_cache *count_access(hl_model *model, const hl_stream *stream, const hl_event *event,
+                                              uint64_t times, hl_error *error) {
+    hl_access_cache *cache =
+        &model->access_caches[(event->name * 2 + event->kind + (uint32_t)event->value_index * 38) % HL_ACCESS_CACHES];
+    bool hit = cache->generation == model->generation && is_alike(cache, event) && cache->scope == event->scope &&
+               cache->thread == event->thread;
+    if (HL_UNLIKELY(!hit) && !fill_cache(model, cache, stream, event, error))
+        return NULL;
+    if (!(model->keeps & HL_KEEP_TOTALS))
+        return cache;
+    hl_func *func = cache->target.func;
+    func->changed = model->clock;
+    if (event->kind == HL_STORE) {
+        func->figures.stores += times * event->lanes;
+        func->figures.last_store = model->packets - 1;
+        if (model->keeps & HL_KEEP_EDGES)
+            hl_edges_store(model, cache, event);
+    } else {
+        func->figures.loads += times * event->lanes;
+        func->figures.last_load = model->packets - 1;
+        if (model->keeps & HL_KEEP_EDGES)
+            hl_edges_load(model, cache, event);
+    }
+    return cache;
 }
 
-hl_part *hl_model_latest_part(const hl_model *model, const hl_event *access) {
-    return access_cache_for(model, access)->part;
+/* A model by run has no use for the range of values, but counts NaN and infinity. */
+HL_INLINE bool reads_values(const hl_model *model, const hl_target *target) {
+    return target->run ? target->store && hl_type_is_float(target->part->type) : model->keeps & HL_KEEP_ELEMENTS;
 }
 
-static bool apply_one(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
-    model->clock++;
-    if (HL_UNLIKELY(!hl_is_access(event->kind)))
-        return hl_model_take_other(model, stream, event, error);
-    hl_access_cache *access_cache = access_cache_for(model, event);
-    if (HL_LIKELY(access_cache->generation == model->generation && is_alike(access_cache, event) &&
-                  access_cache->scope == event->scope && access_cache->thread == event->thread))
-        return access_cache->take(model, access_cache, event);
-    return fill_access_cache(model, access_cache, stream, event, error);
+static bool take_access(hl_model *model, const hl_stream *stream, const hl_event *access, hl_error *error) {
+    const hl_access_cache *cache = count_access(model, stream, access, 1, error);
+    if (!cache)
+        return false;
+    take_bounds(&cache->target.func->figures.touched, access);
+    if (reads_values(model, &cache->target))
+        hl_target_take_values(&cache->target, access->value, access->lanes);
+    if (model->keeps & HL_KEEP_ELEMENTS)
+        hl_rows_take_access(model, &cache->target, access);
+    return true;
+}
+
+/* From the second round on, all do the same to the edges, so the last stands for those between. Only where loads are
+ * guesses, which are counted as votes, is each round taken. */
+static bool count_group(hl_model *model, const hl_stream *stream, const hl_span_group *group, hl_target *targets,
+                        hl_error *error) {
+    uint64_t start = stream->packets - (uint64_t)group->rounds * group->span_count;
+    bool guessing = false;
+    for (uint32_t done = 0, round; done < group->rounds; done = round + 1) {
+        round = done < 2 || guessing ? done : group->rounds - 1;
+        for (uint32_t s = 0; s < group->span_count; s++) {
+            model->packets = start + (uint64_t)round * group->span_count + s + 1;
+            const hl_access_cache *cache = count_access(model, stream, &group->spans[s].first, round + 1 - done, error);
+            if (!cache)
+                return false;
+            targets[s] = cache->target;
+            guessing |= model->keeps & HL_KEEP_EDGES && !cache->target.store && !cache->pending;
+        }
+    }
+    return true;
+}
+
+static HL_NOINLINE bool take_group(hl_model *model, const hl_stream *stream, const hl_span_group *group,
+                                   hl_error *error) {
+    hl_target *targets = HL_RESERVE(model->targets, group->span_count);
+    if (!count_group(model, stream, group, targets, error))
+        return false;
+    for (uint32_t s = 0; s < group->span_count; s++) {
+        const hl_event *first = &group->spans[s].first;
+        take_span_bounds(model, &targets[s].func->figures.touched, group, s);
+        if (reads_values(model, &targets[s]))
+            hl_target_take_values(&targets[s], first->value, (size_t)first->lanes * group->rounds);
+    }
+    if (model->keeps & HL_KEEP_ELEMENTS)
+        hl_rows_take_group(model, targets, group);
+    return true;
 }
 
 bool hl_model_apply(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
+    model->clock++;
     model->packets = stream->packets;
-    if (event->kind != HL_SPAN_GROUP)
-        return apply_one(model, stream, event, error);
-    hl_group_cursor cursor = {0};
-    hl_group_cursor_start(&cursor, event->group);
-    model->packets -= event->count;
-    bool ok = true;
-    for (const hl_event *access; ok && (access = hl_group_cursor_next(&cursor, 1));) {
-        model->packets++;
-        ok = apply_one(model, stream, access, error);
-    }
-    hl_group_cursor_fini(&cursor);
+    if (!hl_is_access(event->kind) && event->kind != HL_SPAN_GROUP)
+        return hl_model_take_other(model, stream, event, error);
+    bool ok = event->kind == HL_SPAN_GROUP ? take_group(model, stream, event->group, error)
+                                           : take_access(model, stream, event, error);
+    if (HL_UNLIKELY(model->bytes > model->next_relief))
+        hl_model_relieve(model);
     return ok;
 }

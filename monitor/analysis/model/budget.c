@@ -76,9 +76,8 @@ void hl_model_relieve(hl_model *model) {
         if (part->tiles.closed)
             continue;
         hl_tiles_coarsen(&part->tiles);
-        hl_model_forget_tiles(model);
         for (size_t i = 0; i < part->tiles.all.count; i++)
-            hl_model_change_tile(model, part, part->tiles.all.items[i]);
+            hl_model_change_tile(model, part->tiles.all.items[i]);
         model->funcs.items[part->func]->changed = model->clock;
     }
     model->next_relief = model->bytes > budget ? model->bytes + budget / 64 : budget;

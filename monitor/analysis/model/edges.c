@@ -139,13 +139,14 @@ void hl_edges_settle(hl_model *model, const hl_func *stored, const hl_scope *sco
 
 void hl_edges_prepare(hl_model *model, hl_access_cache *access_cache, const hl_event *event) {
     if (event->kind == HL_LOAD) {
-        bool guessed = event->flags & HL_GUESSED || is_doubtful(model, access_cache->func, event->scope);
+        bool guessed = event->flags & HL_GUESSED || is_doubtful(model, access_cache->target.func, event->scope);
         access_cache->pending =
-            guessed ? NULL
-                    : &entry_for(model, hl_model_open(model, hl_place(event->scope)), access_cache->func)->pending;
+            guessed
+                ? NULL
+                : &entry_for(model, hl_model_open(model, hl_place(event->scope)), access_cache->target.func)->pending;
         return;
     }
-    hl_open *produce = own_produce(model, access_cache->func, event->scope);
+    hl_open *produce = own_produce(model, access_cache->target.func, event->scope);
     if (produce)
         produce->is.stored = true;
     access_cache->open = hl_model_open(model, hl_place(event->scope));
@@ -186,7 +187,7 @@ void hl_edges_close(hl_model *model, const hl_scope *scope, bool ended) {
     hl_func *func = model->funcs.items[open->is.func - 1];
     if (!func->figures.stores)
         settle_storeless(model, func);
-    if (open->is.stored || !func->figures.stores)
+    if (open->is.stored || !func->figures.stores || !(model->keeps & HL_KEEP_EDGES))
         refute_by(model, func, open);
 }
 

@@ -25,7 +25,7 @@ int64_t hl_func_extent(const hl_func *func, unsigned dim) {
     return box.max[dim] - box.min[dim];
 }
 
-static hl_sample sample_of(const hl_part *part, uint64_t key) {
+hl_sample hl_part_sample(const hl_part *part, uint64_t key) {
     uint64_t bits = key ^ part->flip;
     return (hl_sample){part->type, bits & part->flip ? bits ^ part->negate : bits};
 }
@@ -33,8 +33,8 @@ static hl_sample sample_of(const hl_part *part, uint64_t key) {
 bool hl_part_range(const hl_part *part, hl_sample *low, hl_sample *high) {
     if (part->low > part->high)
         return false;
-    *low = sample_of(part, part->low);
-    *high = sample_of(part, part->high);
+    *low = hl_part_sample(part, part->low);
+    *high = hl_part_sample(part, part->high);
     return true;
 }
 

@@ -2,6 +2,7 @@
  * these. */
 #pragma once
 
+#include "monitor/analysis/model/caches.h"
 #include "monitor/analysis/model/tiles.h"
 
 enum { HL_MAX_FUNCS = 1 << 16, HL_MAX_FUNC_PARTS = 1 << 10, HL_MAX_PARTS = 1 << 18 };
@@ -24,6 +25,9 @@ typedef struct hl_part {
     /* Read through read.h. A tile's `changed` is the model's clock when its contents last changed, seeks included. */
     hl_tiles tiles;
 } hl_part;
+
+/* An element's marks. It has neither if it was never touched. */
+enum { HL_STORED = 1, HL_LOADED = 2 };
 
 typedef struct hl_realization {
     uint32_t slot;           /* Of its scope. */
@@ -54,6 +58,25 @@ typedef struct hl_figures {
     hl_box declared, touched;
 } hl_figures;
 
+enum { HL_DISTANCE_BINS = 48 };
+
+/* A Func's loads by their reuse distance in bytes (reuse.h). All are scaled up from a sample. */
+typedef struct hl_locality {
+    uint64_t distances[HL_DISTANCE_BINS];     /* Under 2^i bytes. */
+    uint64_t cache_hits[HL_CACHE_LEVELS + 1]; /* By the cache that holds that much, with the memory last. */
+    uint64_t first_touches;                   /* The loads of an element that was not touched before. */
+} hl_locality;
+
+/* Only with the option `by_run`, and complete after hl_model_end_runs. */
+typedef struct hl_run_figures {
+    uint64_t runs, unfinished_runs; /* Those that accessed it. */
+    uint64_t produced;              /* Distinct elements stored, summed over produce scopes. */
+    uint64_t peak_bytes_in_use;
+    bool realized_first; /* In some run, as its outputs are. */
+    bool left_out;       /* Some of its elements did not fit the budget. */
+    hl_locality locality;
+} hl_run_figures;
+
 /* The most at one (x, y), summed over dimension 2. Tuple components and further dimensions count apart. */
 typedef struct hl_peaks {
     uint64_t stores, loads, redundant_stores;
@@ -68,6 +91,7 @@ typedef struct hl_func {
     uint64_t changed;          /* The model's clock when any of its elements last changed. */
     HL_ARRAY(hl_part *) parts; /* Only grows. Empty if neither a tag nor an access gave a type. */
     hl_figures figures;
+    hl_run_figures in_runs;
     HL_ARRAY(hl_realization) live; /* In no order. */
     HL_ARRAY(uint64_t) threads;    /* A bit for each of the stream's threads that accessed it in a parallel task. */
     hl_ranges produce_ranges, consume_ranges; /* Only with the option `ranges`. The end is UINT64_MAX while open. */
@@ -86,6 +110,8 @@ typedef struct hl_sample {
     uint64_t bits;
 } hl_sample;
 
+/* The value that has this key. */
+hl_sample hl_part_sample(const hl_part *part, uint64_t key);
 /* The declared bounds, widened by what was accessed. */
 hl_box hl_func_bounds(const hl_func *func);
 /* Of dimension `dim` of those bounds; 1 if the Func has no such dimension. */

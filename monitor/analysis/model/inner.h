@@ -1,7 +1,7 @@
 /* What the files of this folder ask of each other. For them only. */
 #pragma once
 
-#include "monitor/analysis/model/model.h"
+#include "monitor/analysis/model/rows.h"
 
 /* A Func that was loaded in a scope. */
 typedef struct hl_waiting {
@@ -28,32 +28,29 @@ typedef struct hl_open {
     HL_ARRAY(hl_waiting) waiting;
 } hl_open;
 
-enum { HL_ACCESS_CACHES = 256, HL_ACCESS_CACHE_DIMS = 4 };
+/* What loads and stores are taken for, beyond their Funcs' bounds. */
+enum {
+    HL_KEEP_TOTALS = 1,
+    HL_KEEP_EDGES = 2,
+    HL_KEEP_ELEMENTS = 4, /* Their marks, and their values for as long as they are unread. */
+    HL_KEEP_VALUES = 8,
+    HL_KEEP_COUNTS = 16,  /* And the times that the longest reuse distance needs. */
+    HL_KEEP_HISTORY = 32, /* The option `detail`. */
+    HL_KEEP_RUNS = 64,    /* The option `by_run`. */
+};
 
-typedef struct hl_access_cache hl_access_cache;
-typedef bool hl_take(hl_model *model, hl_access_cache *access_cache, const hl_event *event);
+enum { HL_ACCESS_CACHES = 256 };
 
 /* All that was looked up for a load or store, kept for the next one like it. Good while `generation` is the model's. */
-struct hl_access_cache {
+typedef struct hl_access_cache {
     uint64_t generation, form;
     uint32_t name, thread;
     int32_t value_index;
-    uint16_t element_thread;
     const hl_scope *scope;
-    hl_take *take;
-    hl_func *func;
-    hl_part *part;
+    hl_target target;
     hl_open *open; /* Of a store. */
     bool *pending; /* Of a load, unless its scope is a guess. */
-    /* The latest tile with a cell for every element; none if size[0] is 0. */
-    hl_tile *tile;
-    uint32_t origin[HL_ACCESS_CACHE_DIMS], size[HL_ACCESS_CACHE_DIMS], pitch[HL_ACCESS_CACHE_DIMS];
-};
-
-/* To be called when tiles were coarsened, erased or replaced. */
-static inline void hl_model_forget_tiles(hl_model *model) {
-    model->tiles_moved = ++model->generation;
-}
+} hl_access_cache;
 
 /* Places in model->open. The scope in slot N has place HL_FIRST_SCOPE + N. */
 enum { HL_NO_SCOPE, HL_GUESSED_SCOPE, HL_FIRST_SCOPE };
@@ -78,6 +75,8 @@ hl_part *hl_func_meet_part(hl_model *model, hl_func *func, int32_t value_index, 
 hl_func *hl_model_add_func(hl_model *model, uint32_t name_id, const char *name);
 void hl_model_file_func(hl_model *model, hl_func *func, uint32_t pipeline_id, const char *pipeline);
 hl_part *hl_func_add_part(hl_model *model, hl_func *func, int32_t value_index, hl_type type);
+/* Empty tiles for the elements of a part of that type. */
+void hl_part_init_tiles(hl_model *model, const hl_func *func, hl_type type, hl_tiles *tiles);
 void hl_func_free(hl_func *func);
 
 /* peaks.c */
@@ -106,12 +105,12 @@ HL_INLINE void hl_edges_load(hl_model *model, const hl_access_cache *access_cach
     if (HL_LIKELY(access_cache->pending))
         *access_cache->pending = true;
     else
-        hl_edges_guess(model, access_cache->func, event->scope);
+        hl_edges_guess(model, access_cache->target.func, event->scope);
 }
 
 HL_INLINE void hl_edges_store(hl_model *model, const hl_access_cache *access_cache, const hl_event *event) {
     hl_waiting *loads = access_cache->open->waiting.items;
-    uint32_t to = access_cache->func->index;
+    uint32_t to = access_cache->target.func->index;
     for (size_t i = 0, count = access_cache->open->waiting.count; i < count; i++) {
         if (!loads[i].pending || loads[i].func == to) {
             loads[i].pending = false;
@@ -123,17 +122,17 @@ HL_INLINE void hl_edges_store(hl_model *model, const hl_access_cache *access_cac
         }
     }
     if (HL_UNLIKELY(model->open.items[HL_GUESSED_SCOPE].waiting.count))
-        hl_edges_settle(model, access_cache->func, event->scope);
+        hl_edges_settle(model, access_cache->target.func, event->scope);
 }
 
 /* budget.c */
 void hl_model_relieve(hl_model *model);
 
 /* save.c */
-void hl_model_note_change(hl_model *model, hl_part *part, hl_tile *tile);
+void hl_model_note_change(hl_model *model, hl_tile *tile);
 
-static inline void hl_model_change_tile(hl_model *model, hl_part *part, hl_tile *tile) {
+static inline void hl_model_change_tile(hl_model *model, hl_tile *tile) {
     if (HL_UNLIKELY(tile->changed <= model->clean_at))
-        hl_model_note_change(model, part, tile);
+        hl_model_note_change(model, tile);
     tile->changed = model->clock;
 }

@@ -1,19 +1,38 @@
 #include "monitor/analysis/model/inner.h"
+#include "monitor/analysis/model/runs.h"
 #include "monitor/analysis/model/tag.h"
 
 #include <stdlib.h>
 
 enum { MOST_GAPPED = 64 }; /* With gaps in more pipelines than this, all count as partial. */
 
+static unsigned keeps_for(hl_model_options options) {
+    unsigned keeps = HL_KEEP_TOTALS | (options.no_elements ? 0U : HL_KEEP_ELEMENTS);
+    if (options.by_run)
+        return keeps | HL_KEEP_RUNS | (options.run_values ? HL_KEEP_VALUES : 0U);
+    return keeps | HL_KEEP_EDGES | HL_KEEP_VALUES | (options.only_values ? 0U : HL_KEEP_COUNTS) |
+           (options.detail ? HL_KEEP_HISTORY : 0U);
+}
+
 void hl_model_init(hl_model *model, hl_model_options options) {
     options.budget = options.budget ? options.budget : hl_default_budget();
-    *model = (hl_model){.options = options, .next_relief = options.budget, .generation = 1};
+    *model = (hl_model){.options = options,
+                        .keeps = keeps_for(options),
+                        .next_relief = options.by_run ? UINT64_MAX : options.budget,
+                        .generation = 1};
     model->pool = options.pool ? options.pool : hl_pool_new();
     model->access_caches = hl_alloc(HL_ACCESS_CACHES, sizeof *model->access_caches);
     hl_model_open(model, HL_GUESSED_SCOPE);
+    if (options.by_run)
+        hl_runs_init(model);
 }
 
 void hl_model_fini(hl_model *model) {
+    if (model->options.by_run)
+        hl_runs_fini(model);
+    hl_rows_free(model->rows);
+    free(model->targets.items);
+    free(model->coords.items);
     for (size_t i = 0; i < model->funcs.count; i++)
         hl_func_free(model->funcs.items[i]);
     for (size_t i = 0; i < model->open.count; i++)
@@ -34,8 +53,14 @@ void hl_model_fini(hl_model *model) {
     *model = (hl_model){0};
 }
 
+hl_wanted_values hl_model_wanted_values(const hl_model *model) {
+    return !(model->keeps & HL_KEEP_ELEMENTS) ? HL_NO_VALUES
+           : model->keeps & HL_KEEP_VALUES    ? HL_ALL_VALUES
+                                              : HL_STORED_VALUES;
+}
+
 void hl_model_freeze(hl_model *model) {
-    model->bounds_only = true;
+    model->keeps = 0;
     model->generation++;
 }
 
@@ -115,10 +140,10 @@ bool hl_model_take_other(hl_model *model, const hl_stream *stream, const hl_even
         return hl_model_end(model, stream, event, error);
     if (event->kind == HL_TAG)
         return take_tag(model, stream, event, error);
-    if (event->kind == HL_GAP && event->count && !model->bounds_only)
+    if (event->kind == HL_GAP && event->count && model->keeps)
         take_gap(model, stream, event);
     /* What a trouble has cost may be in no gap, as when a whole process went untraced. */
-    if (hl_is_note(stream, event, HL_NOTE_TROUBLE) && !model->bounds_only)
+    if (hl_is_note(stream, event, HL_NOTE_TROUBLE) && model->keeps)
         gap_everywhere(model);
     return true;
 }

@@ -1,9 +1,11 @@
-/* The one model of a stream: Funcs, their elements and figures, and the edges between them. It takes each event once
- * and keeps none. The text commands and the window both ask it. Not locked: readers and the writer take turns.
- * read.h reads elements and modes; save.h saves, restores and publishes it. */
+/* The one model of a stream: Funcs, their elements and figures, and the edges between them. It takes each event once,
+ * groups of spans too, and keeps none. Every command and the window ask it, and it works out only what their options
+ * ask for. Not locked: one thread uses it. read.h reads elements and modes, runs.h has those of single runs, and save.h
+ * saves, restores and publishes it. */
 #pragma once
 
 #include "monitor/analysis/model/func.h"
+#include "proto/trace/span.h"
 #include "proto/trace/stream.h"
 
 typedef struct hl_model_options {
@@ -11,6 +13,12 @@ typedef struct hl_model_options {
     bool checkpoints; /* Keep the lists of changed tiles for save.h. */
     bool ranges;      /* Keep produce_ranges and consume_ranges, which grow with the stream. */
     bool no_elements; /* Keep none: enough for names, bounds, totals and edges. */
+    bool only_values; /* Keep of each element only its value, and whether it was stored or loaded. */
+    /* Start the elements anew with each run, and keep each Func's `in_runs` in place of its elements' counts and times,
+     * its range of values and the edges. Past the budget, later elements are left out. */
+    bool by_run;
+    bool run_values;  /* With `by_run`: keep every element's value until its run ends. */
+    hl_caches caches; /* With `by_run`: what reuse distances are set against. */
     bool whole_runs;  /* A run that began before the stream makes its pipeline partial, as a gap does. */
     uint64_t budget;  /* Bytes for elements, past which the largest Funcs are coarsened; 0 for hl_default_budget(). */
     hl_pool *pool;    /* For models that share planes; NULL for one of its own. */
@@ -32,6 +40,8 @@ typedef enum hl_edge_state {
     HL_EDGE_SURE,
 } hl_edge_state;
 
+typedef struct hl_target hl_target;
+
 typedef struct hl_model {
     hl_model_options options;
     /* Both only grow, even when seeking back, and a Func never moves. */
@@ -43,8 +53,7 @@ typedef struct hl_model {
     size_t bytes;                         /* Held for elements. */
     bool coarse;                          /* The budget was reached: tell the user hl_model_coarse_text. */
 
-    bool inferring;   /* The stream is of Halide's own 28-byte file, which has no threads. */
-    bool bounds_only; /* Loads and stores only widen bounds. Set it before the first event, or hl_model_freeze. */
+    bool inferring;                           /* The stream is of Halide's own 28-byte file, which has no threads. */
     HL_ARRAY(hl_tile *) unsaved, unpublished; /* See save.h. */
 
     /* The rest is the model's own. */
@@ -53,8 +62,14 @@ typedef struct hl_model {
     HL_ARRAY(uint32_t) gapped;
     hl_map func_index, edge_index, cut_ranges;
     hl_pool *pool;
+    unsigned keeps; /* HL_KEEP_* */
     struct hl_access_cache *access_caches;
-    uint64_t generation, tiles_moved; /* The generation rises whenever access caches may be stale. */
+    HL_ARRAY(hl_target) targets;
+    HL_ARRAY(int32_t) coords;
+    struct hl_rows *rows;
+    struct hl_runs *open_runs;
+    struct hl_sampler *sample;
+    uint64_t generation; /* Rises whenever access caches may be stale. */
     uint64_t clean_at, next_relief;
     size_t part_count;
     uint32_t newest_produce;
@@ -69,6 +84,9 @@ void hl_model_fini(hl_model *model);
  * slots and serials must keep their numbers. Fails at the limits in func.h, and on a type that Halide does not have. */
 bool hl_model_apply(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error);
 
+/* The values that it reads of its events. */
+hl_wanted_values hl_model_wanted_values(const hl_model *model);
+
 /* From now on, loads and stores only widen their Func's bounds. */
 void hl_model_freeze(hl_model *model);
 
@@ -76,8 +94,6 @@ void hl_model_freeze(hl_model *model);
 hl_func *hl_model_func(const hl_model *model, const hl_event *event);
 /* The Func of a realization, produce or consume scope; else NULL. */
 hl_func *hl_model_scope_func(const hl_model *model, const hl_scope *scope);
-/* The part of the load or store that was applied last. */
-hl_part *hl_model_latest_part(const hl_model *model, const hl_event *access);
 /* The Funcs seen so far, by name and then pipeline, ending in NULL. The caller frees the array. */
 hl_func **hl_model_sorted(const hl_model *model);
 /* "f, g, h", cut short if there are very many; with `pipelines`, the names of their pipelines. The caller frees it. */

@@ -2,6 +2,7 @@
  * figure is asked for: keeping the sums would double the cost of an access. */
 #include "monitor/analysis/model/cells.h"
 #include "monitor/analysis/model/inner.h"
+#include "proto/base/dispatch.h"
 
 #include <stdlib.h>
 
@@ -53,42 +54,68 @@ static void file_tile(hl_peak_cache *cache, const hl_tiles *tiles, const hl_tile
     its->first = cache->members.count;
 }
 
-static uint64_t most_in_tile(const hl_tiles *tiles, const hl_tile *tile, unsigned plane) {
-    uint16_t room[HL_TILE_CELLS];
-    const uint16_t *counts = hl_tile_read_all(tiles, tile, plane, room);
-    uint64_t most = 0;
-    if (tile->planes[HL_PLANE_CARRIES]) {
-        for (size_t cell = 0; cell < tile->cells; cell++)
-            most = HL_MAX(most, hl_cell_count(tile, plane, cell));
-        return most;
+/* Adds each cell's count to the sum of its pixel, which is the bits `pixel` of its offset. */
+HL_INLINE void add_tile(const hl_tiles *tiles, const hl_tile *tile, unsigned plane, uint32_t pixel, uint64_t *sums) {
+    if (tile->cells != HL_TILE_CELLS || tile->planes[HL_PLANE_CARRIES]) {
+        for (uint32_t cell = 0; cell < tile->cells; cell++)
+            sums[hl_tile_offset(tiles, tile, cell) & pixel] += hl_cell_count(tile, plane, cell);
+        return;
     }
-    uint16_t limit = hl_count_limit(plane), small = 0;
-    for (size_t cell = 0; counts && cell < tile->cells; cell++)
-        small = HL_MAX(small, (uint16_t)(counts[cell] & limit));
-    return small;
+    uint16_t count_room[HL_TILE_CELLS];
+    uint8_t mark_room[HL_TILE_CELLS];
+    const uint16_t *counts = hl_tile_read_all(tiles, tile, plane, count_room);
+    const uint8_t *marks =
+        plane == HL_PLANE_STORES_AGAIN ? hl_tile_read_all(tiles, tile, HL_PLANE_MARKS, mark_room) : NULL;
+    size_t side_by_side = (size_t)1 << __builtin_ctz(~pixel | HL_TILE_CELLS);
+    for (size_t cell = 0; cell < HL_TILE_CELLS; cell += side_by_side) {
+        uint64_t *restrict row = sums + (cell & pixel);
+        for (size_t i = 0; counts && i < side_by_side; i++)
+            row[i] += counts[cell + i];
+        for (size_t i = 0; marks && i < side_by_side; i++)
+            row[i] += marks[cell + i] & HL_STORED;
+    }
 }
 
-/* `sums` is all zero before and after. */
-static uint64_t most_in_column(const hl_peak_cache *cache, const column *its, unsigned plane, uint64_t *sums) {
-    const hl_tiles *tiles = its->tiles;
-    uint32_t pixel = ~(((1U << tiles->bits[CHANNEL_DIM]) - 1) << tiles->place[CHANNEL_DIM]);
-    const member *first = &cache->members.items[its->first - 1];
-    if (!first->next && !tiles->bits[CHANNEL_DIM])
-        return most_in_tile(tiles, first->tile, plane);
+/* The greatest sum of a small tile's pixels, which it sets back to zero. */
+static uint64_t take_sums(const hl_tiles *tiles, const hl_tile *tile, uint32_t pixel, uint64_t *sums) {
     uint64_t most = 0;
-    for (int adding = 1; adding >= 0; adding--) {
-        for (size_t at = its->first; at; at = cache->members.items[at - 1].next) {
-            const hl_tile *tile = cache->members.items[at - 1].tile;
-            for (uint32_t cell = 0; tile->planes[plane] && cell < tile->cells; cell++) {
-                uint64_t *sum =
-                    &sums[(tile->cells == HL_TILE_CELLS ? cell : hl_tile_offset(tiles, tile, cell)) & pixel];
-                most = HL_MAX(most, *sum);
-                *sum = adding ? *sum + hl_cell_count(tile, plane, cell) : 0;
-            }
-        }
+    for (uint32_t cell = 0; cell < tile->cells; cell++) {
+        uint64_t *sum = &sums[hl_tile_offset(tiles, tile, cell) & pixel];
+        most = HL_MAX(most, *sum);
+        *sum = 0;
     }
     return most;
 }
+
+/* `sums` is all zero before and after. */
+HL_INLINE uint64_t most_in_column_body(const hl_peak_cache *cache, const column *its, unsigned plane, uint64_t *sums) {
+    const hl_tiles *tiles = its->tiles;
+    uint32_t pixel = ~(((1U << tiles->bits[CHANNEL_DIM]) - 1) << tiles->place[CHANNEL_DIM]);
+    size_t cells = 0;
+    uint64_t most = 0;
+    for (size_t at = its->first; at; at = cache->members.items[at - 1].next) {
+        const hl_tile *tile = cache->members.items[at - 1].tile;
+        if (tile->planes[plane == HL_PLANE_STORES_AGAIN ? HL_PLANE_MARKS : plane]) {
+            add_tile(tiles, tile, plane, pixel, sums);
+            cells += tile->cells;
+        }
+    }
+    if (cells < HL_TILE_CELLS) {
+        for (size_t at = its->first; cells && at; at = cache->members.items[at - 1].next) {
+            uint64_t here = take_sums(tiles, cache->members.items[at - 1].tile, pixel, sums);
+            most = HL_MAX(most, here);
+        }
+        return most;
+    }
+    for (size_t i = 0; i < HL_TILE_CELLS; i++) {
+        most = HL_MAX(most, sums[i]);
+        sums[i] = 0;
+    }
+    return most;
+}
+HL_DISPATCHED(uint64_t, most_in_column, return,
+              (const hl_peak_cache *cache, const column *its, unsigned plane, uint64_t *sums),
+              (cache, its, plane, sums))
 
 static bool has_changed(const hl_peak_cache *cache, const column *its) {
     for (size_t at = its->first; at; at = cache->members.items[at - 1].next)
@@ -115,7 +142,7 @@ hl_peaks hl_func_peaks(const hl_func *func) {
         bool stale = has_changed(cache, its);
         for (unsigned count = 0; count < HL_COUNTS; count++) {
             if (stale)
-                its->most[count] = most_in_column(cache, its, HL_PLANE_STORES + count, sums);
+                its->most[count] = most_in_column(cache, its, HL_PLANE_STORES_AGAIN + count, sums);
             most[count] = HL_MAX(most[count], its->most[count]);
         }
     }

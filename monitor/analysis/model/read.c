@@ -56,8 +56,11 @@ HL_INLINE double cell_number(const hl_part *part, const hl_tile *tile, size_t ce
 }
 
 /* Distances from a first load count only in an input. */
-static inline uint32_t cell_reuse(const hl_func *func, const hl_tile *tile, size_t cell, bool stored) {
-    return stored || !func->figures.stores ? hl_cell_word(tile, HL_PLANE_REUSE, cell) : 0;
+static inline uint32_t cell_reuse(const hl_func *func, const hl_tile *tile, size_t cell, unsigned marks) {
+    if (!tile->planes[HL_PLANE_LOADED_AT] || (!(marks & HL_STORED) && func->figures.stores))
+        return 0;
+    uint32_t latest = hl_cell_word(tile, HL_PLANE_LOADED_AT, cell) - hl_cell_word(tile, HL_PLANE_SINCE, cell);
+    return HL_MAX(marks & HL_UNREAD ? 0 : latest, hl_cell_word(tile, HL_PLANE_EARLIER_REUSE, cell));
 }
 
 static inline uint64_t cell_packet(const hl_tile *tile, unsigned plane, size_t cell) {
@@ -66,18 +69,28 @@ static inline uint64_t cell_packet(const hl_tile *tile, unsigned plane, size_t c
 
 bool hl_tile_element(const hl_func *func, size_t part, const hl_tile *tile, uint32_t cell, hl_element *element) {
     *element = (hl_element){.value.type = func->parts.items[part]->type};
-    element->stores = hl_cell_count(tile, HL_PLANE_STORES, cell);
-    element->loads = hl_cell_count(tile, HL_PLANE_LOADS, cell);
-    if (!element->stores && !element->loads)
+    unsigned marks = hl_cell_marks(tile, cell);
+    if (!(marks & HL_TOUCHED))
         return false;
     element->value.bits = cell_bits(func->parts.items[part], tile, cell);
+    element->stores = hl_cell_count(tile, HL_PLANE_STORES_AGAIN, cell);
+    element->loads = hl_cell_count(tile, HL_PLANE_LOADS, cell);
     element->redundant_stores = hl_cell_count(tile, HL_PLANE_REDUNDANT, cell);
-    element->reuse_distance = cell_reuse(func, tile, cell, element->stores);
-    element->stored_at = element->stores ? cell_packet(tile, HL_PLANE_SINCE, cell) : 0;
-    element->loaded_at = element->loads ? cell_packet(tile, HL_PLANE_LOADED_AT, cell) : 0;
-    element->store_thread = hl_cell_short(tile, HL_PLANE_STORE_THREAD, cell);
-    element->load_thread = hl_cell_short(tile, HL_PLANE_LOAD_THREAD, cell);
+    element->reuse_distance = cell_reuse(func, tile, cell, marks);
+    if (marks & HL_STORED) {
+        element->stored_at = cell_packet(tile, HL_PLANE_SINCE, cell);
+        element->store_thread = hl_cell_thread(tile, HL_PLANE_STORE_THREAD, cell);
+    }
+    if (marks & HL_LOADED) {
+        element->loaded_at = cell_packet(tile, HL_PLANE_LOADED_AT, cell);
+        element->load_thread = hl_cell_thread(tile, HL_PLANE_LOAD_THREAD, cell);
+    }
     return true;
+}
+
+unsigned hl_tile_value(const hl_tiles *tiles, const hl_tile *tile, uint32_t cell, uint64_t *bits) {
+    *bits = hl_tile_read(tile, HL_PLANE_VALUE, cell, tiles->plane_bytes[HL_PLANE_VALUE]);
+    return hl_cell_marks(tile, cell) & HL_TOUCHED;
 }
 
 bool hl_func_element(const hl_func *func, size_t part, const int32_t *coords, hl_element *element) {
@@ -137,10 +150,10 @@ typedef struct reader {
 } reader;
 
 /* Samples along one axis that lie in one tile. */
-typedef struct span {
+typedef struct stretch {
     uint32_t first, count, offset_step;
     bool exists;
-} span;
+} stretch;
 
 HL_INLINE void read_thread(const reader *from, const hl_tile *tile, size_t cell, bool store, size_t at) {
     if (from->latest) {
@@ -149,11 +162,12 @@ HL_INLINE void read_thread(const reader *from, const hl_tile *tile, size_t cell,
             return;
         from->latest[at] = rank;
     }
-    from->numbers[at] = hl_cell_short(tile, store ? HL_PLANE_STORE_THREAD : HL_PLANE_LOAD_THREAD, cell);
+    from->numbers[at] = hl_cell_thread(tile, store ? HL_PLANE_STORE_THREAD : HL_PLANE_LOAD_THREAD, cell);
 }
 
 HL_INLINE void read_cell(const reader *from, const hl_tile *tile, size_t cell, hl_field field, size_t at) {
-    bool stored = hl_cell_short(tile, HL_PLANE_STORES, cell), loaded = hl_cell_short(tile, HL_PLANE_LOADS, cell);
+    unsigned marks = hl_cell_marks(tile, cell);
+    bool stored = marks & HL_STORED, loaded = marks & HL_LOADED;
     bool of_store = field == HL_FIELD_STORE_THREAD || field == HL_FIELD_STORED_AT;
     bool of_load = field == HL_FIELD_LOAD_THREAD || field == HL_FIELD_LOADED_AT;
     if (of_store ? !stored : of_load ? !loaded : !stored && !loaded)
@@ -167,10 +181,10 @@ HL_INLINE void read_cell(const reader *from, const hl_tile *tile, size_t cell, h
     case HL_FIELD_STORES:
     case HL_FIELD_LOADS:
     case HL_FIELD_REDUNDANT:
-        *number += (double)(int64_t)hl_cell_count(tile, HL_PLANE_STORES + (field - HL_FIELD_STORES), cell);
+        *number += (double)(int64_t)hl_cell_count(tile, HL_PLANE_STORES_AGAIN + (field - HL_FIELD_STORES), cell);
         break;
     case HL_FIELD_REUSE:
-        *number = HL_MAX(*number, cell_reuse(from->func, tile, cell, stored));
+        *number = HL_MAX(*number, cell_reuse(from->func, tile, cell, marks));
         break;
     case HL_FIELD_UNUSED:
         *number += !loaded;
@@ -188,7 +202,7 @@ HL_INLINE void read_cell(const reader *from, const hl_tile *tile, size_t cell, h
     }
 }
 
-HL_INLINE void read_block_of(reader from, const hl_tile *tile, uint32_t offset, span x, span y, hl_field field) {
+HL_INLINE void read_block_of(reader from, const hl_tile *tile, uint32_t offset, stretch x, stretch y, hl_field field) {
     hl_tile copy = *tile; /* So that the compiler need not read the planes' addresses again after each sample. */
     for (uint32_t j = 0; j < y.count; j++) {
         for (uint32_t i = 0; i < x.count; i++) {
@@ -200,7 +214,7 @@ HL_INLINE void read_block_of(reader from, const hl_tile *tile, uint32_t offset, 
     }
 }
 
-static void read_block(const reader *from, const int32_t *coords, span x, span y, hl_field field) {
+static void read_block(const reader *from, const int32_t *coords, stretch x, stretch y, hl_field field) {
     const hl_tile *tile = hl_tiles_find(&from->part->tiles, coords);
     if (!tile || !tile->cells)
         return;
@@ -216,26 +230,26 @@ static void read_block(const reader *from, const int32_t *coords, span x, span y
         read_block_of(*from, tile, offset, x, y, field);
 }
 
-/* The span that starts at sample `first` of `total`; sets the axis's coordinate. */
-static span span_at(const hl_tiles *tiles, int axis, int64_t start, uint32_t step, uint32_t first, uint32_t total,
-                    int32_t *coords) {
+/* The stretch that starts at sample `first` of `total`; sets the axis's coordinate. */
+static stretch stretch_at(const hl_tiles *tiles, int axis, int64_t start, uint32_t step, uint32_t first, uint32_t total,
+                          int32_t *coords) {
     int64_t coord = start + (int64_t)((uint64_t)first * step);
     if (axis < 0 || axis >= (int)tiles->dims)
-        return (span){first, 1, 0, coord == 0};
+        return (stretch){first, 1, 0, coord == 0};
     if (coord < INT32_MIN || coord > INT32_MAX)
-        return (span){first, 1, 0, false};
+        return (stretch){first, 1, 0, false};
     coords[axis] = (int32_t)coord;
     uint32_t after = ~(uint32_t)coord & ((1U << tiles->bits[axis]) - 1);
-    return (span){first, HL_MIN(total - first, after / step + 1), step << tiles->place[axis], true};
+    return (stretch){first, HL_MIN(total - first, after / step + 1), step << tiles->place[axis], true};
 }
 
 static void read_plane(const reader *from, const hl_slice *slice, int32_t *coords, hl_field field, hl_area area) {
     const hl_tiles *tiles = &from->part->tiles;
     uint32_t step = HL_MAX(area.step, 1);
-    for (span y = {0}; y.first < area.height; y.first += y.count) {
-        y = span_at(tiles, slice->y_axis, area.y, step, y.first, area.height, coords);
-        for (span x = {0}; y.exists && x.first < area.width; x.first += x.count) {
-            x = span_at(tiles, slice->x_axis, area.x, step, x.first, area.width, coords);
+    for (stretch y = {0}; y.first < area.height; y.first += y.count) {
+        y = stretch_at(tiles, slice->y_axis, area.y, step, y.first, area.height, coords);
+        for (stretch x = {0}; y.exists && x.first < area.width; x.first += x.count) {
+            x = stretch_at(tiles, slice->x_axis, area.x, step, x.first, area.width, coords);
             if (x.exists)
                 read_block(from, coords, x, y, field);
         }

@@ -17,6 +17,9 @@ bool hl_func_element(const hl_func *func, size_t part, const int32_t *coords, hl
 /* The same for a cell below tile->cells. With hl_tile_coords, this walks all elements however far apart they are. */
 bool hl_tile_element(const hl_func *func, size_t part, const hl_tile *tile, uint32_t cell, hl_element *element);
 
+/* Only its marks and its value, which is all that the tiles of a run (runs.h) have to show. */
+unsigned hl_tile_value(const hl_tiles *tiles, const hl_tile *tile, uint32_t cell, uint64_t *bits);
+
 typedef enum hl_field {
     HL_FIELD_VALUE,
     HL_FIELD_STORES,

@@ -111,6 +111,29 @@ static hl_part *find_part(const hl_func *func, int32_t value_index, hl_type type
     return NULL;
 }
 
+void hl_part_init_tiles(hl_model *model, const hl_func *func, hl_type type, hl_tiles *tiles) {
+    int64_t extents[HL_MAX_DIMS];
+    for (unsigned d = 0; d < func->dims; d++)
+        extents[d] = func->figures.declared.max[d] - func->figures.declared.min[d];
+    const uint16_t planes[] = {
+        [HL_PLANE_MARKS] = 1,
+        [HL_PLANE_VALUE] = (uint16_t)hl_type_bytes(type),
+        [HL_PLANE_SINCE] = 4,
+        [HL_PLANE_STORES_AGAIN] = 2,
+        [HL_PLANE_LOADS] = 2,
+        [HL_PLANE_REDUNDANT] = 2,
+        [HL_PLANE_CARRIES] = 4 * HL_COUNTS,
+        [HL_PLANE_LOADED_AT] = 4,
+        [HL_PLANE_EARLIER_REUSE] = 4,
+        [HL_PLANE_STORE_THREAD] = 2,
+        [HL_PLANE_LOAD_THREAD] = 2,
+        [HL_PLANE_PRODUCTION] = 4,
+    };
+    hl_tiles_init(tiles, func->dims, extents, planes, HL_COUNT(planes));
+    tiles->pool = model->pool;
+    tiles->total_bytes = &model->bytes;
+}
+
 hl_part *hl_func_add_part(hl_model *model, hl_func *func, int32_t value_index, hl_type type) {
     uint16_t size = (uint16_t)hl_type_bytes(type);
     uint64_t top = UINT64_C(1) << (8 * size - 1);
@@ -124,20 +147,9 @@ hl_part *hl_func_add_part(hl_model *model, hl_func *func, int32_t value_index, h
         .flip = type.code == HL_INT || hl_type_is_float(type) ? top : 0,
         .negate = hl_type_is_float(type) ? top - 1 : 0,
     };
-    int64_t extents[HL_MAX_DIMS];
-    for (unsigned d = 0; d < func->dims; d++)
-        extents[d] = func->figures.declared.max[d] - func->figures.declared.min[d];
-    const uint16_t planes[] = {
-        [HL_PLANE_VALUE] = size,  [HL_PLANE_STORES] = 2,       [HL_PLANE_LOADS] = 2,
-        [HL_PLANE_REDUNDANT] = 2, [HL_PLANE_SINCE] = 4,        [HL_PLANE_CARRIES] = 4 * HL_COUNTS,
-        [HL_PLANE_LOADED_AT] = 4, [HL_PLANE_STORE_THREAD] = 2, [HL_PLANE_LOAD_THREAD] = 2,
-        [HL_PLANE_REUSE] = 4,
-    };
-    hl_tiles_init(&part->tiles, func->dims, extents, planes, HL_COUNT(planes));
+    hl_part_init_tiles(model, func, type, &part->tiles);
     part->tiles.salt = hl_mix(func_key(part->func, part->index));
     part->tiles.id = part->func * HL_MAX_FUNC_PARTS + part->index;
-    part->tiles.pool = model->pool;
-    part->tiles.total_bytes = &model->bytes;
     HL_PUSH(func->parts, part);
     model->part_count++;
     return part;

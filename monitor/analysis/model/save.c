@@ -14,7 +14,8 @@
 #define MODEL_MEMBERS(X)                                                                                               \
     X(packets)                                                                                                         \
     X(lost)                                                                                                            \
-    X(runs) X(live_bytes) X(peak_live_bytes) X(newest_produce) X(all_gapped) X(after_gap) X(inferring) X(coarse)       \
+    X(runs)                                                                                                            \
+    X(live_bytes) X(peak_live_bytes) X(newest_produce) X(all_gapped) X(after_gap) X(inferring) X(coarse)               \
         X(next_relief)
 
 typedef struct saved_part {
@@ -152,7 +153,7 @@ static void load_func(hl_model *model, size_t index, const uint8_t **at) {
 }
 
 const uint8_t *hl_model_load(hl_model *model, const uint8_t *bytes) {
-    hl_model_forget_tiles(model);
+    model->generation++;
     forget(model);
     const uint8_t **at = &bytes;
 #define GET_MEMBER(name) GET(at, model->name);
@@ -197,10 +198,9 @@ static void own_planes(hl_tiles *tiles, hl_tile *tile) {
             hl_tile_plane(tiles, tile, plane);
 }
 
-void hl_model_note_change(hl_model *model, hl_part *part, hl_tile *tile) {
+void hl_model_note_change(hl_model *model, hl_tile *tile) {
     if (!model->options.checkpoints)
         return;
-    own_planes(&part->tiles, tile); /* runs.h writes through tile->planes. */
     note_unpublished(model, tile);
     if (!(tile->lists & UNSAVED))
         HL_PUSH(model->unsaved, tile);

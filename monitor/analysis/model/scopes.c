@@ -1,5 +1,6 @@
 /* What begins and ends: realizations, produce and consume scopes, and runs. */
 #include "monitor/analysis/model/inner.h"
+#include "monitor/analysis/model/runs.h"
 
 /* Sizes come from the trace, so they stop here, where a million of them still add up without overflow. */
 #define MOST_POINTS (UINT64_C(1) << 43)
@@ -110,11 +111,13 @@ static size_t begin_range(hl_model *model, hl_func *func, const hl_event *event)
 bool hl_model_begin(hl_model *model, const hl_stream *stream, const hl_event *event, hl_error *error) {
     const hl_scope *scope = event->scope;
     model->runs += event->kind == HL_BEGIN_PIPELINE;
-    if (event->kind > HL_CONSUME)
-        return true;
-    hl_func *func = hl_model_meet(model, stream, event, HL_ANY_DIMS, error);
-    if (!func)
+    hl_func *func = event->kind <= HL_CONSUME ? hl_model_meet(model, stream, event, HL_ANY_DIMS, error) : NULL;
+    if (!func && event->kind <= HL_CONSUME)
         return false;
+    if (model->options.by_run)
+        hl_runs_begin(model, scope, func);
+    if (!func)
+        return true;
     if (!func->dims_known && (event->kind == HL_BEGIN_REALIZATION || !func->figures.realizations))
         func->dims = HL_MIN(scope->coord_count / 2, HL_MAX_DIMS);
 
@@ -154,6 +157,8 @@ static void close_realization(hl_model *model, hl_func *func, size_t position, b
 }
 
 static void close_scope(hl_model *model, const hl_scope *scope, const hl_event *end) {
+    if (model->options.by_run)
+        hl_runs_close(model, scope, !(end->flags & HL_IMPLIED));
     hl_edges_close(model, scope, scope == end->scope);
     hl_open *open = hl_model_open(model, hl_place(scope));
     if (open->is.serial != scope->serial)

@@ -28,7 +28,7 @@ enum {
 typedef struct hl_tile_facts {
     uint32_t common[3]; /* What all its elements have in some plane, for as long as they agree and there is none. */
     uint16_t unread;    /* Elements that were stored, and not loaded since. */
-    bool dropped_values;
+    bool dropped_values, marked_followed;
 } hl_tile_facts;
 
 typedef struct hl_tile {
@@ -148,24 +148,6 @@ HL_INLINE hl_spot hl_tiles_reach_next(hl_tiles *tiles, hl_spot spot, const int32
     spot = hl_tiles_reach(tiles, coords, tiles->dims);
     tile->next = spot.tile;
     return spot;
-}
-
-/* Of an access whose lanes differ in dimension 0 alone, with `lane` at `spot` in a tile that has a cell for every
- * element: writes the cells of the lanes from there that are in that tile too, up to `most`, and returns their
- * count. */
-HL_INLINE size_t hl_tile_row_cells(const hl_tiles *tiles, hl_spot spot, const hl_event *access, size_t lane,
-                                   size_t most, uint16_t *cells) {
-    uint32_t width = 1U << tiles->bits[0], within = width - spot.room, row = spot.cell - within;
-    size_t count = 0;
-    if (access->strides) {
-        for (uint32_t stride = (uint32_t)access->strides[0]; count < most && within < width; within += stride)
-            cells[count++] = (uint16_t)(row + within);
-    } else {
-        const uint32_t *xs = (const uint32_t *)access->coords + lane, origin = xs[0] - within;
-        for (; count < most && xs[count] - origin < width; count++)
-            cells[count] = (uint16_t)(row + xs[count] - origin);
-    }
-    return count;
 }
 
 /* All reading goes through these two. One cell of a plane of `bytes` a cell, up to 8; 0 if there is no such plane. A

@@ -7,58 +7,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* One Func in one run. */
-typedef struct instance {
-    hl_tally *tally;
-    hl_elements *elements;
-    HL_ARRAY(hl_tiles *) tiles;       /* By part. */
-    uint64_t load_scope, store_scope; /* The serials of the scopes of its latest accesses. */
-    uint64_t produce;                 /* The serial of its produce scope around `store_scope`. */
-} instance;
-
 /* What is kept for an open scope. */
 typedef struct hl_scope_tally {
     uint64_t loads, load_events; /* Since the latest store here: they count as the next one's work. */
     hl_loop_tally loop;
     bool joined; /* It began before the stream did, or in a gap. */
-    /* Of a run. */
-    HL_ARRAY(instance *) instances; /* By Func. */
-    HL_ARRAY(instance *) in_use;    /* Those of them that are not NULL. */
-    bool has_realized;
 } frame;
 
 void hl_analysis_init(hl_analysis *analysis, hl_analysis_options options) {
-    uint64_t budget = options.budget ? options.budget : hl_default_budget();
-    *analysis = (hl_analysis){.pool = {.caches = hl_machine_caches(), .budget = budget}};
-    hl_model_init(&analysis->model, (hl_model_options){.budget = budget});
-    analysis->model.bounds_only = true;
-    hl_reuse_init(&analysis->pool.reuse, HL_REUSE_ELEMENTS);
-    hl_backlog_init(&analysis->backlog);
+    *analysis = (hl_analysis){0};
+    hl_model_init(&analysis->model, (hl_model_options){.by_run = true,
+                                                       .run_values = options.run_values,
+                                                       .caches = hl_machine_caches(),
+                                                       .budget = options.budget});
     HL_RESERVE(analysis->frames, 1);
 }
 
-static void end_instances(hl_analysis *analysis, frame *run, bool finished) {
-    for (size_t i = 0; i < run->in_use.count; i++) {
-        instance *in = run->in_use.items[i];
-        in->tally->runs++;
-        in->tally->unfinished_runs += !finished;
-        run->instances.items[in->tally->func->index] = NULL;
-        hl_backlog_free(&analysis->backlog, in->elements);
-        free(in->tiles.items);
-        free(in);
-    }
-    run->in_use.count = 0;
-    run->has_realized = false;
-}
-
 void hl_analysis_fini(hl_analysis *analysis) {
-    for (size_t i = 0; i < analysis->frames.capacity; i++) {
-        end_instances(analysis, &analysis->frames.items[i], false);
-        free(analysis->frames.items[i].instances.items);
-        free(analysis->frames.items[i].in_use.items);
+    for (size_t i = 0; i < analysis->frames.capacity; i++)
         hl_loop_fini(&analysis->frames.items[i].loop);
-    }
-    hl_backlog_fini(&analysis->backlog);
     for (size_t i = 0; i < analysis->tallies.count; i++) {
         if (analysis->tallies.items[i])
             hl_map_fini(&analysis->tallies.items[i]->threads);
@@ -69,7 +36,6 @@ void hl_analysis_fini(hl_analysis *analysis) {
     free(analysis->missing.items);
     free(analysis->frames.items);
     free(analysis->tallies.items);
-    hl_reuse_fini(&analysis->pool.reuse);
     hl_model_fini(&analysis->model);
 }
 
@@ -80,8 +46,8 @@ static frame *frame_of(hl_analysis *analysis, const hl_scope *scope) {
 static hl_tally *tally_of(hl_analysis *analysis, const hl_func *func) {
     if (!func)
         return NULL;
-    analysis->tallies.count = HL_MAX(analysis->tallies.count, (size_t)func->index + 1);
-    HL_RESERVE(analysis->tallies, analysis->tallies.count);
+    if (func->index >= analysis->tallies.count)
+        HL_RESERVE(analysis->tallies, analysis->tallies.count = (size_t)func->index + 1);
     hl_tally **tally = &analysis->tallies.items[func->index];
     if (!*tally) {
         *tally = hl_alloc(1, sizeof **tally);
@@ -94,21 +60,6 @@ static hl_tally *tally_of(hl_analysis *analysis, const hl_func *func) {
 static hl_tally *producer_at(hl_analysis *analysis, const hl_scope *scope) {
     bool producing = scope && scope->produce && scope->produce->run == scope->run;
     return producing ? tally_of(analysis, hl_model_scope_func(&analysis->model, scope->produce)) : NULL;
-}
-
-static instance *find_instance(hl_analysis *analysis, const hl_scope *scope, const hl_func *func) {
-    frame *run = frame_of(analysis, scope ? scope->run : NULL);
-    return func && func->index < run->instances.capacity ? run->instances.items[func->index] : NULL;
-}
-
-static instance *make_instance(hl_analysis *analysis, const hl_scope *scope, const hl_func *func) {
-    frame *run = frame_of(analysis, scope ? scope->run : NULL);
-    instance *made = hl_alloc(1, sizeof *made);
-    made->tally = tally_of(analysis, func);
-    made->elements = hl_elements_new(made->tally, &analysis->pool);
-    HL_PUSH(run->in_use, made);
-    HL_RESERVE(run->instances, (size_t)func->index + 1);
-    return run->instances.items[func->index] = made;
 }
 
 /* Gives the loads that wait in a scope, and `stores` events more, to the Func that they were made for. */
@@ -126,99 +77,95 @@ static void credit_work(hl_analysis *analysis, const hl_scope *scope, hl_tally *
     here->loads = here->load_events = 0;
 }
 
-static void take_load(hl_analysis *analysis, instance *in, const hl_event *load) {
-    hl_tally *tally = in->tally;
-    if (load->scope && load->scope->serial != in->load_scope) {
-        in->load_scope = load->scope->serial;
+/* Each of these takes an access so many times over. */
+static void take_load(hl_analysis *analysis, hl_tally *tally, const hl_event *load, uint64_t times) {
+    if (load->scope && load->scope->serial != tally->load_scope) {
+        tally->load_scope = load->scope->serial;
         const hl_tally *producer = producer_at(analysis, load->scope);
         if (producer == tally)
             tally->updates_itself = true;
         else if (producer)
             tally->consumer = producer;
     }
-    tally->loads += load->lanes;
-    tally->scalar_loads += load->lanes == 1;
+    tally->loads += times * load->lanes;
+    tally->scalar_loads += load->lanes == 1 ? times : 0;
     frame *here = frame_of(analysis, load->scope);
-    here->loads += load->lanes;
-    here->load_events++;
+    here->loads += times * load->lanes;
+    here->load_events += times;
 }
 
-static bool are_finite_floats(const hl_event *store) {
-    uint32_t carries = 0; /* An exponent of all ones carries into the sign. */
-    for (size_t lane = 0; lane < store->lanes; lane++)
-        carries |= ((uint32_t)hl_value_read((const uint8_t *)store->value + 4 * lane, 4) & 0x7f800000) + 0x00800000;
-    return !(carries >> 31);
+/* Whether the model has met a NaN or an infinity that should be the Func's first bad store. */
+static bool misses_bad_store(const hl_tally *tally) {
+    const hl_figures *figures = &tally->func->figures;
+    return !tally->nan_stores && (tally->inf_stores ? figures->nan_stores && tally->bad_is_constant
+                                                    : figures->nan_stores || figures->inf_stores);
 }
 
-static void count_bad_values(hl_tally *tally, const hl_event *store, uint64_t packet, bool after_loads) {
-    if (store->type.bits == 32 && are_finite_floats(store))
-        return;
-    unsigned fraction = store->type.bits == 64         ? 52
-                        : store->type.bits == 32       ? 23
-                        : store->type.code == HL_FLOAT ? 10
-                                                       : 7;
-    uint64_t exponent = (UINT64_C(1) << (store->type.bits - 1)) - (UINT64_C(1) << fraction);
-    for (unsigned lane = 0; lane < store->lanes; lane++) {
+static void find_bad_store(hl_tally *tally, const hl_event *store, uint64_t packet, bool after_loads) {
+    for (unsigned lane = 0; lane < store->lanes && misses_bad_store(tally); lane++) {
         uint64_t bits = hl_event_bits(store, lane);
-        if ((bits & exponent) != exponent)
-            continue;
         bool is_nan = hl_value_is_nan(store->type, bits);
-        if (!tally->nan_stores && (!tally->inf_stores || (is_nan && tally->bad_is_constant))) {
-            tally->bad_is_constant = !is_nan && !after_loads;
-            tally->first_bad_store = packet;
-            for (unsigned d = 0; d < store->dims; d++)
-                tally->bad_coords[d] = hl_event_coord(store, d, lane);
-        }
-        tally->nan_stores += is_nan;
-        tally->inf_stores += !is_nan;
+        if (!is_nan && (tally->inf_stores || !hl_value_is_inf(store->type, bits)))
+            continue;
+        tally->bad_is_constant = !is_nan && !after_loads;
+        tally->first_bad_store = packet;
+        for (unsigned d = 0; d < store->dims; d++)
+            tally->bad_coords[d] = hl_event_coord(store, d, lane);
+        *(is_nan ? &tally->nan_stores : &tally->inf_stores) = 1;
     }
 }
 
-/* Under compute_with, the innermost produce scope is another Func's. */
-static uint64_t own_produce(const hl_event *store) {
-    const hl_scope *produce = store->scope->produce;
-    while (produce && produce->name != store->name)
-        produce = produce->outer ? produce->outer->produce : NULL;
-    return produce ? produce->serial : 0;
-}
-
-static void take_store(hl_analysis *analysis, instance *in, const hl_event *store, uint64_t packet) {
-    hl_tally *tally = in->tally;
-    if (store->scope && store->scope->serial != in->store_scope) {
-        in->store_scope = store->scope->serial;
-        in->produce = own_produce(store);
-    }
+static void take_store(hl_analysis *analysis, hl_tally *tally, const hl_event *store, uint64_t packet, uint64_t times) {
     if (!tally->stores)
         tally->first_store = packet;
-    tally->stores += store->lanes;
-    tally->scalar_stores += store->lanes == 1;
-    if (hl_type_is_float(store->type))
-        count_bad_values(tally, store, packet, frame_of(analysis, store->scope)->loads > 0);
-    credit_work(analysis, store->scope, tally, 1);
+    tally->stores += times * store->lanes;
+    tally->scalar_stores += store->lanes == 1 ? times : 0;
+    if (HL_UNLIKELY(misses_bad_store(tally)))
+        find_bad_store(tally, store, packet, frame_of(analysis, store->scope)->loads > 0);
+    credit_work(analysis, store->scope, tally, times);
 }
 
-static void take_access(hl_analysis *analysis, const hl_event *access, uint64_t packet) {
-    const hl_part *part = hl_model_latest_part(&analysis->model, access);
-    const hl_func *func = analysis->model.funcs.items[part->func];
-    instance *in = find_instance(analysis, access->scope, func);
-    if (!in)
-        in = make_instance(analysis, access->scope, func);
-    hl_tally *tally = in->tally;
+static hl_tally *accessed_tally(hl_analysis *analysis, const hl_event *access) {
+    return tally_of(analysis, hl_model_func(&analysis->model, access));
+}
+
+static void take_access(hl_analysis *analysis, const hl_event *access, uint64_t packet, uint64_t times) {
+    hl_tally *tally = accessed_tally(analysis, access);
     if (access->scope && access->scope->task && access->thread + 1 != tally->latest_thread) {
         tally->latest_thread = access->thread + 1;
         hl_map_set(&tally->threads, access->thread, 1);
     }
     analysis->guessed |= (access->flags & HL_GUESSED) != 0;
     if (access->kind == HL_LOAD)
-        take_load(analysis, in, access);
+        take_load(analysis, tally, access, times);
     else
-        take_store(analysis, in, access, packet);
-    if (HL_UNLIKELY(part->index >= in->tiles.capacity))
-        HL_RESERVE(in->tiles, (size_t)part->index + 1);
-    hl_tiles **tiles = &in->tiles.items[part->index];
-    if (HL_UNLIKELY(!*tiles))
-        *tiles = hl_elements_add_part(in->elements, func, part);
-    hl_backlog_access(&analysis->backlog, in->elements, *tiles, access, in->produce);
+        take_store(analysis, tally, access, packet, times);
+}
+
+static void take_each_access(hl_analysis *analysis, const hl_span_group *group, uint64_t packet) {
+    hl_group_cursor cursor = {0};
+    hl_group_cursor_start(&cursor, group);
+    for (const hl_event *access; (access = hl_group_cursor_next(&cursor, 1));)
+        take_access(analysis, access, packet++, 1);
+    hl_group_cursor_fini(&cursor);
+}
+
+/* Loads count for the next store, so all is the same from a round's last store to the next round's. */
+static void take_group(hl_analysis *analysis, const hl_span_group *group, uint64_t packet) {
+    uint32_t count = group->span_count, through_stores = 0;
+    for (uint32_t s = 0; s < count; s++) {
+        if (group->spans[s].first.kind != HL_STORE)
+            continue;
+        through_stores = s + 1;
+        if (misses_bad_store(accessed_tally(analysis, &group->spans[s].first))) {
+            take_each_access(analysis, group, packet);
+            return;
+        }
+    }
+    for (uint32_t i = 0; i < 2 * count; i++) {
+        bool repeats = i >= through_stores && i < through_stores + count;
+        take_access(analysis, &group->spans[i % count].first, packet + i, repeats ? group->rounds - 1 : 1);
+    }
 }
 
 static void open_scope(hl_analysis *analysis, const hl_scope *scope, bool joined) {
@@ -226,16 +173,12 @@ static void open_scope(hl_analysis *analysis, const hl_scope *scope, bool joined
     here->joined = here->loop.partial = joined;
     here->loop.has_launched = false;
     analysis->runs += scope->kind == HL_BEGIN_PIPELINE;
-    analysis->runs_open += scope->kind == HL_BEGIN_PIPELINE;
     analysis->tasks_visible |= scope->kind == HL_BEGIN_TASK;
     hl_tally *tally = tally_of(analysis, hl_model_scope_func(&analysis->model, scope));
     if (!tally)
         return;
     if (scope->kind == HL_BEGIN_REALIZATION) {
-        frame *run = frame_of(analysis, scope->run);
         tally->realized = true;
-        tally->first_realized |= !run->has_realized;
-        run->has_realized = true;
     } else if (scope->kind == HL_PRODUCE) {
         tally->produced_in_scopes = true;
         const hl_tally *outer = producer_at(analysis, scope->outer);
@@ -259,33 +202,11 @@ static void close_scope(hl_analysis *analysis, const hl_scope *scope, bool finis
     credit_work(analysis, scope, producer_at(analysis, scope), 0);
     here->loop.partial |= !finished;
     hl_loop_settle(&here->loop, scope->task, &analysis->pool_threads);
-    if (scope->kind == HL_BEGIN_TASK) {
+    if (scope->kind == HL_BEGIN_TASK)
         close_task(analysis, scope, finished && !here->joined);
-    } else if (scope->kind == HL_PRODUCE) {
-        instance *in = find_instance(analysis, scope, hl_model_scope_func(&analysis->model, scope));
-        if (in)
-            hl_backlog_end_production(&analysis->backlog, in->elements, scope->serial);
-    } else if (scope->kind == HL_BEGIN_PIPELINE) {
-        end_instances(analysis, here, finished);
-        if (analysis->runs_open && !--analysis->runs_open)
-            hl_backlog_forget(&analysis->backlog, &analysis->pool);
-    }
 }
 
 bool hl_analysis_apply(hl_analysis *analysis, const hl_stream *stream, const hl_event *event, hl_error *error) {
-    if (event->kind == HL_SPAN_GROUP) {
-        hl_group_cursor cursor = {0};
-        hl_group_cursor_start(&cursor, event->group);
-        hl_stream so_far = *stream;
-        so_far.packets -= event->count;
-        bool ok = true;
-        for (const hl_event *access; ok && (access = hl_group_cursor_next(&cursor, 1));) {
-            so_far.packets++;
-            ok = hl_analysis_apply(analysis, &so_far, access, error);
-        }
-        hl_group_cursor_fini(&cursor);
-        return ok;
-    }
     if (stream->slots.count >= analysis->frames.capacity)
         HL_RESERVE(analysis->frames, stream->slots.count + 1);
     /* Before the model, which forgets the Funcs of the scopes that close. */
@@ -297,7 +218,9 @@ bool hl_analysis_apply(hl_analysis *analysis, const hl_stream *stream, const hl_
     analysis->runs_joined += event->kind == HL_BEGIN_PIPELINE && joined;
     analysis->runs_ended += event->kind == HL_END_PIPELINE && !(event->flags & HL_IMPLIED);
     if (hl_is_access(event->kind))
-        take_access(analysis, event, stream->packets - 1);
+        take_access(analysis, event, stream->packets - 1, 1);
+    else if (event->kind == HL_SPAN_GROUP)
+        take_group(analysis, event->group, stream->packets - event->count);
     else if (hl_is_begin(event->kind))
         open_scope(analysis, event->scope, joined);
     else if (event->kind == HL_NOTE && strcmp(hl_stream_name(stream, event->name), HL_NOTE_FILTER) == 0)
@@ -323,6 +246,16 @@ static void keep_missing(hl_analysis *analysis, const hl_stream *stream) {
     hl_map_fini(&kept);
 }
 
+static void take_over_figures(hl_tally *tally) {
+    const hl_figures *figures = &tally->func->figures;
+    tally->in_runs = tally->func->in_runs;
+    tally->stored = figures->elements_stored;
+    tally->stored_and_loaded = figures->elements_stored - figures->elements_never_loaded;
+    tally->redundant_stores = figures->redundant_stores;
+    tally->nan_stores = figures->nan_stores;
+    tally->inf_stores = figures->inf_stores;
+}
+
 void hl_analysis_end(hl_analysis *analysis, const hl_stream *stream) {
     HL_ARRAY(const hl_scope *) open = {0};
     HL_RESERVE(open, stream->open_count);
@@ -335,9 +268,10 @@ void hl_analysis_end(hl_analysis *analysis, const hl_stream *stream) {
         close_scope(analysis, open.items[i], false);
     free(open.items);
     hl_loop_settle(&analysis->frames.items[0].loop, false, &analysis->pool_threads);
-    end_instances(analysis, &analysis->frames.items[0], true);
-    hl_backlog_forget(&analysis->backlog, &analysis->pool);
-    hl_backlog_drain(&analysis->backlog);
+    hl_model_end_runs(&analysis->model);
+    for (size_t i = 0; i < analysis->tallies.count; i++)
+        if (analysis->tallies.items[i])
+            take_over_figures(analysis->tallies.items[i]);
 
     keep_missing(analysis, stream);
     const char *layout = hl_stream_note(stream, -1, HL_NOTE_LAYOUT);

@@ -1,11 +1,13 @@
-/* Counts what a schedule costs, in one pass over a stream. An element's state starts anew with each run. */
+/* Counts what a schedule costs, in one pass over a stream. A model by run has the elements; this adds whom each load
+ * was made for, and how the work is shared among tasks. */
 #pragma once
 
-#include "monitor/analysis/model/model.h"
-#include "monitor/analysis/report/backlog.h"
+#include "monitor/analysis/model/runs.h"
+#include "monitor/analysis/report/tally.h"
 
 typedef struct hl_analysis_options {
     uint64_t budget; /* Bytes for elements; 0 for hl_default_budget(). */
+    bool run_values; /* As in hl_model_options. */
 } hl_analysis_options;
 
 typedef struct hl_analysis {
@@ -20,9 +22,7 @@ typedef struct hl_analysis {
     HL_ARRAY(char *) missing;         /* What the stream says that its processes could not give. */
 
     HL_ARRAY(struct hl_scope_tally) frames; /* By slot plus one; the first is for events outside all scopes. */
-    size_t runs_open, pool_threads;
-    hl_backlog backlog;
-    hl_element_pool pool; /* Last, away from all that the first thread writes. */
+    size_t pool_threads;
 } hl_analysis;
 
 /* The analysis must not move after this. */

@@ -99,7 +99,7 @@ static char *recompute_rule(const subject *s, double *score) {
     return hl_format("%s computes each element %s times (%s for %s). Keep its values from one iteration to the next "
                      "with store_at() an outer loop of %s, or store_root(); or compute_at() an outer loop, or use "
                      "larger tiles.",
-                     s->name, text_of(s, HL_FIGURE_RECOMPUTE).text, hl_count_text(s->tally->produced).text,
+                     s->name, text_of(s, HL_FIGURE_RECOMPUTE).text, hl_count_text(s->tally->in_runs.produced).text,
                      hl_count_text(s->tally->stored).text, outer);
 }
 
@@ -118,7 +118,7 @@ static char *inlining_rule(const subject *s, double *score) {
 static char *unused_rule(const subject *s, double *score) {
     double share = s->figures[HL_FIGURE_NEVER_LOADED] / s->figures[HL_FIGURE_ELEMENTS];
     /* In a run that is not over, what is still to be read looks unread. */
-    bool mostly_ended = 10 * s->tally->unfinished_runs <= s->tally->runs;
+    bool mostly_ended = 10 * s->tally->in_runs.unfinished_runs <= s->tally->in_runs.runs;
     if (!(share >= 0.25) || !mostly_ended || !s->tally->consumer || s->tally->updates_itself)
         return NULL;
     *score = s->weight * share;

@@ -30,7 +30,7 @@ static hl_role role_of(const hl_tally *tally) {
     if (tally->realized && tally->produced_in_scopes && !tally->consumed)
         return HL_ROLE_OUTPUT;
     bool feeds_others = tally->consumer || tally->consumed || (tally->loads && !tally->produced_in_scopes);
-    return tally->first_realized || !feeds_others ? HL_ROLE_OUTPUT : HL_ROLE_STAGE;
+    return tally->in_runs.realized_first || !feeds_others ? HL_ROLE_OUTPUT : HL_ROLE_STAGE;
 }
 
 static void work_figures(double *figures, const hl_tally *t, const context *all) {
@@ -42,7 +42,7 @@ static void work_figures(double *figures, const hl_tally *t, const context *all)
     figures[HL_FIGURE_LOADS] = known(has_loads, (double)t->loads);
     figures[HL_FIGURE_ELEMENTS] = known(t->stores, (double)t->stored);
     figures[HL_FIGURE_WORK_SHARE] = known(t->stores, ratio(work, all_work));
-    figures[HL_FIGURE_RECOMPUTE] = known(t->produced_in_scopes, ratio((double)t->produced, (double)t->stored));
+    figures[HL_FIGURE_RECOMPUTE] = known(t->produced_in_scopes, ratio((double)t->in_runs.produced, (double)t->stored));
     figures[HL_FIGURE_LOADS_PER_STORE] = known(all->loads_attributed, ratio((double)t->loads_made, stores));
     figures[HL_FIGURE_NEVER_LOADED] = known(complete && t->stores, (double)(t->stored - t->stored_and_loaded));
     figures[HL_FIGURE_REDUNDANT] = known(t->stores && (complete || all->lone_func), (double)t->redundant_stores);
@@ -55,16 +55,17 @@ static void work_figures(double *figures, const hl_tally *t, const context *all)
 static void locality_figures(double *figures, const hl_tally *t) {
     uint64_t reuses = 0, nearer = 0;
     for (int level = 0; level <= HL_CACHE_LEVELS; level++)
-        reuses += t->cache_hits[level];
-    double loads = (double)(reuses + t->first_touches); /* As the sample has them, so that the shares add up. */
+        reuses += t->in_runs.locality.cache_hits[level];
+    double loads =
+        (double)(reuses + t->in_runs.locality.first_touches); /* As the sample has them, so that the shares add up. */
     for (int level = 0; level <= HL_CACHE_LEVELS; level++)
-        figures[HL_FIGURE_L1_SHARE + level] = ratio((double)t->cache_hits[level], loads);
-    figures[HL_FIGURE_FIRST_TOUCH_SHARE] = ratio((double)t->first_touches, loads);
+        figures[HL_FIGURE_L1_SHARE + level] = ratio((double)t->in_runs.locality.cache_hits[level], loads);
+    figures[HL_FIGURE_FIRST_TOUCH_SHARE] = ratio((double)t->in_runs.locality.first_touches, loads);
     int bin = 0;
-    while (bin + 1 < HL_DISTANCE_BINS && 2 * (nearer += t->distances[bin]) < reuses)
+    while (bin + 1 < HL_DISTANCE_BINS && 2 * (nearer += t->in_runs.locality.distances[bin]) < reuses)
         bin++;
     figures[HL_FIGURE_MEDIAN_REUSE] = known(reuses, ldexp(1, bin));
-    figures[HL_FIGURE_BYTES_IN_USE] = known(t->loads, (double)t->peak_bytes_in_use);
+    figures[HL_FIGURE_BYTES_IN_USE] = known(t->loads, (double)t->in_runs.peak_bytes_in_use);
 }
 
 static void parallel_figures(double *figures, const hl_tally *t, const context *all) {
@@ -97,19 +98,20 @@ static void add_tally(hl_tally *sum, const hl_tally *t) {
     sum->inf_stores += t->inf_stores;
     sum->stored += t->stored;
     sum->stored_and_loaded += is_stage ? t->stored_and_loaded : t->stored; /* The program reads the outputs. */
-    sum->produced += t->produced;
-    sum->peak_bytes_in_use += t->peak_bytes_in_use;
+    sum->in_runs.produced += t->in_runs.produced;
+    sum->in_runs.peak_bytes_in_use += t->in_runs.peak_bytes_in_use;
     sum->events += t->events;
     sum->serial_events += t->serial_events;
     sum->balanced_events += t->balanced_events;
     sum->idle_events += t->idle_events;
     sum->padded_events += t->padded_events;
-    sum->first_touches += t->first_touches;
+    sum->in_runs.locality.first_touches += t->in_runs.locality.first_touches;
+    sum->in_runs.left_out |= t->in_runs.left_out;
     sum->produced_in_scopes |= t->produced_in_scopes;
     for (int i = 0; i < HL_DISTANCE_BINS; i++)
-        sum->distances[i] += t->distances[i];
+        sum->in_runs.locality.distances[i] += t->in_runs.locality.distances[i];
     for (int i = 0; i <= HL_CACHE_LEVELS; i++)
-        sum->cache_hits[i] += t->cache_hits[i];
+        sum->in_runs.locality.cache_hits[i] += t->in_runs.locality.cache_hits[i];
     for (size_t i = 0; i < t->threads.capacity; i++)
         if (t->threads.entries[i].value)
             hl_map_set(&sum->threads, t->threads.entries[i].key, 1);
@@ -143,7 +145,7 @@ static void add_rows(hl_report *report, context *all) {
             HL_PUSH(sorted, tally);
             add_tally(&all->sum, tally);
             hl_map_set(&namesakes, tally->func->name_id, hl_map_get(&namesakes, tally->func->name_id) + 1);
-            report->repeated |= tally->runs > 1;
+            report->repeated |= tally->in_runs.runs > 1;
         }
     }
     all->sum.tasks = all->analysis->tasks;
@@ -160,7 +162,7 @@ static void add_rows(hl_report *report, context *all) {
         row.label = hl_map_get(&namesakes, func->name_id) > 1 ? hl_format("%s/%s", row.pipeline, row.name)
                                                               : hl_strdup(row.name);
         fill_figures(row.figures, tally, all);
-        memcpy(row.distances, tally->distances, sizeof row.distances);
+        memcpy(row.distances, tally->in_runs.locality.distances, sizeof row.distances);
         if (row.role == HL_ROLE_OUTPUT && !isnan(row.figures[HL_FIGURE_NEVER_LOADED]))
             row.figures[HL_FIGURE_NEVER_LOADED] = 0;
         HL_PUSH(report->rows, row);
@@ -286,16 +288,16 @@ static void add_notes(hl_report *report, const context *all) {
     if (analysis->runs_ended < analysis->runs)
         add_note(report, "A run does not end in the trace, so its figures are partial, and elements that were still to "
                          "be read count as never read. Its unfinished tasks and parallel loops are left out.");
-    if (analysis->pool.exhausted)
+    if (all->sum.in_runs.left_out)
         add_note(report, "The memory budget was reached, so the figures that follow elements leave out those that came "
                          "later: raise it with --memory.");
 }
 
 void hl_report_init(hl_report *report, const hl_analysis *analysis, const hl_profile *profile) {
     *report = (hl_report){
-        .caches = analysis->pool.caches,
+        .caches = analysis->model.options.caches,
         .runs = analysis->runs,
-        .sample_rate = ldexp(1, -(int)analysis->pool.reuse.level),
+        .sample_rate = hl_model_sample_rate(&analysis->model),
     };
     context all = {.analysis = analysis};
     add_rows(report, &all);

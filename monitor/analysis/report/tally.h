@@ -2,9 +2,6 @@
 #pragma once
 
 #include "monitor/analysis/model/func.h"
-#include "monitor/analysis/report/caches.h"
-
-enum { HL_DISTANCE_BINS = 48 };
 
 /* A parallel loop, and the events that would have fitted into the time that it left threads idle. */
 typedef struct hl_idle_loop {
@@ -14,12 +11,11 @@ typedef struct hl_idle_loop {
 
 typedef struct hl_tally {
     const hl_func *func;
-    uint64_t runs, unfinished_runs; /* Those that accessed it. */
 
     /* In lanes. */
     uint64_t loads, stores, scalar_loads, scalar_stores;
-    uint64_t loads_made; /* Of any Func, to compute this one. */
-    uint64_t nan_stores, inf_stores;
+    uint64_t loads_made;             /* Of any Func, to compute this one. */
+    uint64_t nan_stores, inf_stores; /* Until the end, only whether the first bad store has been one. */
 
     /* An event here is a store, or a load made for one. */
     uint64_t events, serial_events, tasks;
@@ -34,18 +30,14 @@ typedef struct hl_tally {
     /* Its place in the pipeline. */
     const struct hl_tally *consumer; /* The latest other Func that was computed from it. */
     const struct hl_tally *outer;    /* The Func in whose loops it is computed, or NULL at the root. */
-    bool produced_in_scopes, realized, consumed, updates_itself, first_realized;
+    uint64_t load_scope;             /* The serial of the scope of its latest load. */
+    bool produced_in_scopes, realized, consumed, updates_itself;
     uint64_t first_store, first_bad_store; /* Packets. A bad store is of NaN or Inf. */
     int32_t bad_coords[HL_MAX_DIMS];
     bool bad_is_constant; /* That store is of an Inf that no load fed, and gives way to the first of a NaN. */
 
-    /* The rest is counted by the elements, on their own thread. First, the loads of an element that was touched before,
-     * by reuse distance: under 2^i bytes, and by the cache that holds that much, with the memory last. */
-    uint64_t distances[HL_DISTANCE_BINS], cache_hits[HL_CACHE_LEVELS + 1];
-    uint64_t first_touches; /* The other loads, sampled like those. */
-    /* Distinct elements, summed over runs. */
-    uint64_t stored, stored_and_loaded;
-    uint64_t produced; /* Summed over produce scopes instead. */
-    uint64_t peak_bytes_in_use;
-    uint64_t redundant_stores; /* In lanes. */
+    /* The rest is the model's, taken over at the end. */
+    hl_run_figures in_runs;
+    uint64_t stored, stored_and_loaded; /* Distinct elements, summed over runs. */
+    uint64_t redundant_stores;          /* In lanes. */
 } hl_tally;

@@ -11,6 +11,7 @@
 
 bool hl_analyse_input(hl_analysis *analysis, hl_input *input, hl_error *error) {
     bool ok = true;
+    hl_input_feed(input, &analysis->model);
     for (const hl_event *event; ok && (event = hl_input_next(input));)
         ok = hl_analysis_apply(analysis, &input->source->stream, event, error);
     hl_analysis_end(analysis, &input->source->stream);

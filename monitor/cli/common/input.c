@@ -3,7 +3,7 @@
 #include "monitor/source/file.h"
 #include "monitor/text/text.h"
 
-enum { EVENTS_BETWEEN_UPDATES = 1 << 14 };
+enum { EVENTS_BETWEEN_UPDATES = 1 << 10 };
 
 const hl_option hl_input_options[] = {
     {"trace", 't', "FILE", "The recording: .hlive or .hltrace, plain, gzip or zstd; - is stdin"},
@@ -14,6 +14,11 @@ const hl_option hl_input_options[] = {
 void hl_input_adopt(hl_input *input, hl_source *source) {
     *input = (hl_input){.source = source, .until_progress = EVENTS_BETWEEN_UPDATES};
     hl_progress_init(&input->progress, source->live ? "Tracing" : "Reading");
+}
+
+void hl_input_feed(hl_input *input, const hl_model *model) {
+    input->source->groups_until = UINT64_MAX;
+    input->source->wanted_values = hl_model_wanted_values(model);
 }
 
 static bool open_file(hl_input *input, const char *path, bool follow, hl_error *error) {

@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "monitor/analysis/model/model.h"
 #include "monitor/options/command.h"
 #include "monitor/source/source.h"
 #include "monitor/text/progress.h"
@@ -38,6 +39,9 @@ int hl_input_refuse_operand(const char *operand, hl_error *error);
 bool hl_input_open(hl_input *input, const char *path, hl_error *error);
 /* Takes over any source, such as a program. */
 void hl_input_adopt(hl_input *input, hl_source *source);
+
+/* Before the first event: asks for groups of spans, and for only the values that the model reads. */
+void hl_input_feed(hl_input *input, const hl_model *model);
 
 /* For hl_input_next. */
 const hl_event *hl_input_attend(hl_input *input, hl_next next, const hl_event *event);

@@ -44,9 +44,14 @@ static bool is_over(const run_picker *run, const hl_stream *stream) {
 static bool read_all(hl_model_input *input, const hl_model_input_plan *plan, uint64_t wanted_run, hl_error *error) {
     const hl_stream *stream = &input->file.source->stream;
     run_picker run = {.wanted = wanted_run};
+    hl_input_feed(&input->file, &input->model);
+    if (plan->stops)
+        input->file.source->groups_until = plan->last + 1;
     for (const hl_event *event; (event = hl_input_next(&input->file));) {
-        if (HL_UNLIKELY(plan->stops) && stream->packets == plan->last + 2)
+        if (HL_UNLIKELY(plan->stops) && stream->packets == plan->last + 2) {
             hl_model_freeze(&input->model);
+            input->file.source->groups_until = UINT64_MAX;
+        }
         if (wanted_run && !belongs(&run, event))
             continue;
         if (!hl_model_apply(&input->model, stream, event, error))

@@ -1,4 +1,4 @@
-#include "monitor/analysis/report/reuse.h"
+#include "monitor/analysis/model/reuse.h"
 
 #include "proto/base/alloc.h"
 

@@ -1,4 +1,4 @@
-#include "monitor/analysis/report/caches.h"
+#include "monitor/analysis/model/caches.h"
 
 #include "proto/base/alloc.h"
 

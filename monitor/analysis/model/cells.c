@@ -1,0 +1,433 @@
+/* What loads and stores do to elements. Each figure has its own short loop over the cells of a row that lie in one
+ * tile, and runs only if it was asked for. All is inlined, so that one source gives straight code for a single element,
+ * and vector loops for a row. */
+#include "monitor/analysis/model/cells.h"
+
+#include "monitor/analysis/model/inner.h"
+#include "monitor/analysis/model/runs.h"
+#include "monitor/analysis/model/sample.h"
+#include "proto/base/dispatch.h"
+
+enum { MOST_CELLS = 128 }; /* At a time, so that they can be counted in bytes. */
+
+/* The part of a row that lies in one tile. The arrays are as in hl_row_touches. */
+typedef struct segment {
+    hl_model *model;
+    const hl_target *target;
+    hl_tile *tile;
+    size_t cell, count;
+    uint32_t now;
+    bool once; /* A constant: each element was touched once, at `now`, and there are no arrays. */
+    const uint16_t *counts, *first, *last;
+    const uint8_t *mask;
+    bool has_holes;
+} segment;
+
+/* These are for element i of a segment `s`. Selecting with masks in place of branches lets the loops vectorise. */
+#define MASK(i) (s.once ? (uint8_t)0xff : s.mask[i])
+#define WIDE_MASK(i) ALL_IF(MASK(i))
+#define FIRST(i) (s.now + (s.once ? 0U : s.first[i]))
+#define LAST(i) (s.now + (s.once ? 0U : s.last[i]))
+#define ALL_IF(condition) (-(uint32_t)((condition) != 0))
+#define SELECT(mask, yes, no) (((mask) & (yes)) | (~(mask) & (no)))
+#define PLANE(type, plane) ((type *)hl_tile_plane(s.target->tiles, s.tile, plane) + s.cell)
+#define EACH(i) _Pragma("GCC ivdep") for (size_t i = 0; i < s.count; i++)
+
+/* The marks of the touched elements, before the touch. */
+typedef struct census {
+    uint8_t any;                             /* The marks that any has. */
+    uint8_t touched, stored, loaded, unread; /* How many there are, and how many have each mark. */
+    uint8_t never_loaded;                    /* Stored, but not loaded. */
+} census;
+
+HL_INLINE census take_census(segment s, const uint8_t *marks) {
+    uint8_t any = 0, all = 0xff, touched = 0;
+    EACH(i) {
+        any |= marks[i] & MASK(i);
+        all &= marks[i] | (uint8_t)~MASK(i);
+        touched = (uint8_t)(touched - MASK(i));
+    }
+    census found = {.any = any, .touched = touched};
+    if (HL_LIKELY(!((any ^ all) & ~HL_FOLLOWED))) {
+        found.stored = any & HL_STORED ? touched : 0;
+        found.loaded = any & HL_LOADED ? touched : 0;
+        found.unread = any & HL_UNREAD ? touched : 0;
+        found.never_loaded = (any & HL_TOUCHED) == HL_STORED ? touched : 0;
+        return found;
+    }
+    uint8_t stored = 0, loaded = 0, unread = 0, never_loaded = 0;
+    EACH(i) {
+        uint8_t its = marks[i] & MASK(i);
+        stored = (uint8_t)(stored + ((its & HL_STORED) != 0));
+        loaded = (uint8_t)(loaded + ((its & HL_LOADED) != 0));
+        unread = (uint8_t)(unread + ((its & HL_UNREAD) != 0));
+        never_loaded = (uint8_t)(never_loaded + ((its & HL_TOUCHED) == HL_STORED));
+    }
+    return (census){any, touched, stored, loaded, unread, never_loaded};
+}
+
+/* A kept element of a coarse part stands for several. */
+HL_INLINE uint64_t weighted(segment s, unsigned elements) {
+    return (uint64_t)elements << 2 * s.target->tiles->coarseness;
+}
+
+/* `amounts` may be NULL, for one each. */
+HL_INLINE void add_counts(segment s, unsigned plane, const uint16_t *amounts) {
+    uint16_t *counts = PLANE(uint16_t, plane), overflows = 0;
+    EACH(i) {
+        uint16_t amount = amounts ? amounts[i] : 1;
+        counts[i] = (uint16_t)(counts[i] + amount);
+        overflows |= counts[i] < amount;
+    }
+    if (HL_LIKELY(!overflows))
+        return;
+    uint32_t *carries = hl_tile_plane(s.target->tiles, s.tile, HL_PLANE_CARRIES);
+    for (size_t i = 0; i < s.count; i++)
+        carries[(s.cell + i) * HL_COUNTS + plane - HL_PLANE_STORES_AGAIN] += counts[i] < (amounts ? amounts[i] : 1);
+}
+
+HL_INLINE void set_times(segment s, unsigned plane) {
+    uint32_t *times = PLANE(uint32_t, plane);
+    if (s.has_holes)
+        EACH(i) times[i] = SELECT(WIDE_MASK(i), LAST(i), times[i]);
+    else
+        EACH(i) times[i] = LAST(i);
+}
+
+/* Gives the plane the value that all its elements have had in common so far. */
+static HL_NOINLINE void spell_out(hl_tiles *tiles, hl_tile *tile, unsigned plane) {
+    uint32_t common = tile->facts.common[plane - HL_PLANE_STORE_THREAD] - 1;
+    void *cells = hl_tile_plane(tiles, tile, plane);
+    for (size_t i = 0; plane == HL_PLANE_PRODUCTION && i < tile->cells; i++)
+        ((uint32_t *)cells)[i] = common;
+    for (size_t i = 0; plane != HL_PLANE_PRODUCTION && i < tile->cells; i++)
+        ((uint16_t *)cells)[i] = (uint16_t)common;
+}
+
+/* Whether `value` is common to the whole tile, so that it needs no plane. If not, it has one afterwards. */
+HL_INLINE bool is_common(segment s, unsigned plane, uint32_t value) {
+    uint32_t *common = &s.tile->facts.common[plane - HL_PLANE_STORE_THREAD];
+    if (s.tile->planes[plane])
+        return false;
+    if (!*common)
+        *common = value + 1;
+    if (*common != value + 1)
+        spell_out(s.target->tiles, s.tile, plane);
+    return *common == value + 1;
+}
+
+HL_INLINE void set_thread(segment s, unsigned plane) {
+    uint16_t thread = s.target->thread;
+    if (is_common(s, plane, thread))
+        return;
+    uint16_t *threads = PLANE(uint16_t, plane);
+    EACH(i) threads[i] = (uint16_t)SELECT(WIDE_MASK(i), thread, threads[i]);
+}
+
+/* Runs `statement` with `type` as an integer of that many bytes, at any address. */
+#define WITH_TYPE(bytes, statement)                                                                                    \
+    switch (bytes) {                                                                                                   \
+        WITH_TYPE_CASE(1, uint8_t, statement)                                                                          \
+        WITH_TYPE_CASE(2, uint16_t, statement)                                                                         \
+        WITH_TYPE_CASE(4, uint32_t, statement)                                                                         \
+        WITH_TYPE_CASE(8, uint64_t, statement)                                                                         \
+    default:                                                                                                           \
+        __builtin_unreachable();                                                                                       \
+    }
+#define WITH_TYPE_CASE(bytes, integer, statement)                                                                      \
+    case bytes: {                                                                                                      \
+        typedef integer type __attribute__((aligned(1), may_alias));                                                   \
+        statement;                                                                                                     \
+    } break;
+
+/* Of the touched elements that do not have any of the marks `unless`. */
+HL_INLINE void set_values(segment s, const uint8_t *marks, uint8_t unless, const void *values){
+    WITH_TYPE(s.target->tiles->plane_bytes[HL_PLANE_VALUE],
+              {
+                  type *kept = PLANE(type, HL_PLANE_VALUE);
+                  const type *given = values;
+                  if (!unless && !s.has_holes)
+                      EACH(i) kept[i] = given[i];
+                  else
+                      EACH(i) kept[i] = (type)SELECT(-(type)(MASK(i) && !(marks[i] & unless)), given[i], kept[i]);
+              })}
+
+HL_INLINE void count_redundant(segment s, const uint8_t *marks, const void *values) {
+    uint16_t same[MOST_CELLS], count = 0;
+    WITH_TYPE(s.target->tiles->plane_bytes[HL_PLANE_VALUE], {
+        const type *kept = PLANE(type, HL_PLANE_VALUE);
+        const type *given = values;
+        EACH(i) {
+            same[i] = (kept[i] == given[i]) & ((marks[i] & MASK(i) & HL_UNREAD) != 0);
+            count = (uint16_t)(count + same[i]);
+        }
+    })
+    s.target->func->figures.redundant_stores += weighted(s, count);
+    if (count && s.model->keeps & HL_KEEP_COUNTS)
+        add_counts(s, HL_PLANE_REDUNDANT, same);
+}
+
+HL_INLINE void count_stores_again(segment s, const uint8_t *marks) {
+    uint16_t again[MOST_CELLS];
+    EACH(i) again[i] = (marks[i] & MASK(i) & HL_STORED) != 0;
+    add_counts(s, HL_PLANE_STORES_AGAIN, again);
+}
+
+/* An element's reuse distance is from `since` to `loaded_at`, until another store moves the former. */
+HL_INLINE void keep_earlier_reuse(segment s, const uint8_t *marks) {
+    const uint32_t *since = PLANE(uint32_t, HL_PLANE_SINCE), *loaded_at = PLANE(uint32_t, HL_PLANE_LOADED_AT);
+    uint32_t *earlier = PLANE(uint32_t, HL_PLANE_EARLIER_REUSE);
+    EACH(i) {
+        uint32_t was_read = ALL_IF((marks[i] & MASK(i) & (HL_STORED | HL_UNREAD)) == HL_STORED);
+        earlier[i] = HL_MAX(earlier[i], was_read & (loaded_at[i] - since[i]));
+    }
+}
+
+/* Counts the stored elements that this production stores for the first time. */
+HL_INLINE void count_produced(segment s, const uint8_t *marks, census before) {
+    hl_run_func *run = s.target->run;
+    uint32_t stamp = s.target->stamp;
+    uint64_t *produced = &s.target->func->in_runs.produced;
+    *produced += (unsigned)before.touched - before.stored;
+    if (is_common(s, HL_PLANE_PRODUCTION, stamp))
+        return;
+    uint32_t *stamps = PLANE(uint32_t, HL_PLANE_PRODUCTION);
+    uint8_t others = 0;
+    EACH(i) others = (uint8_t)(others + ((stamps[i] != stamp) & ((marks[i] & MASK(i) & HL_STORED) != 0)));
+    bool alone = run->productions.count == 1 && !run->productions.items[0].overtaken.count;
+    *produced += alone ? others : 0;
+    for (size_t i = 0; others && !alone && i < s.count; i++)
+        if (marks[i] & MASK(i) & HL_STORED && stamps[i] != stamp)
+            *produced += hl_run_func_take_over(run, stamp, stamps[i], s.tile,
+                                               hl_tile_offset(s.target->tiles, s.tile, (uint32_t)(s.cell + i)));
+    EACH(i) stamps[i] = SELECT(WIDE_MASK(i), stamp, stamps[i]);
+}
+
+/* This and `load` return the marks that any of the elements had. */
+HL_INLINE unsigned store(segment s, const void *values) {
+    unsigned keeps = s.model->keeps;
+    uint8_t *marks = PLANE(uint8_t, HL_PLANE_MARKS);
+    census before = take_census(s, marks);
+    if (before.unread)
+        count_redundant(s, marks, values);
+    if (before.stored && keeps & HL_KEEP_COUNTS)
+        count_stores_again(s, marks);
+    if (keeps & HL_KEEP_HISTORY) {
+        if (before.stored > before.unread)
+            keep_earlier_reuse(s, marks);
+        set_thread(s, HL_PLANE_STORE_THREAD);
+    }
+    if (keeps & HL_KEEP_RUNS)
+        count_produced(s, marks, before);
+    if (keeps & (HL_KEEP_COUNTS | HL_KEEP_RUNS))
+        set_times(s, HL_PLANE_SINCE);
+    set_values(s, marks, 0, values);
+    EACH(i) marks[i] |= MASK(i) & (HL_STORED | HL_UNREAD);
+
+    hl_figures *figures = &s.target->func->figures;
+    figures->elements_stored += weighted(s, (unsigned)before.touched - before.stored);
+    figures->elements_never_loaded += weighted(s, (unsigned)before.touched - before.loaded - before.never_loaded);
+    s.tile->facts.unread += (uint16_t)(before.touched - before.unread);
+    return before.any;
+}
+
+/* The longest time from an element's latest store to a load; for one that has none, from its first load. */
+HL_INLINE void measure_reuse(segment s, const uint8_t *marks, census before) {
+    uint32_t *since = PLANE(uint32_t, HL_PLANE_SINCE), from_store = 0, from_load = 0;
+    if (before.stored == before.touched) {
+        EACH(i) from_store = HL_MAX(from_store, WIDE_MASK(i) & (LAST(i) - since[i]));
+    } else {
+        EACH(i) {
+            since[i] = SELECT(WIDE_MASK(i) & ~ALL_IF(marks[i] & HL_TOUCHED), FIRST(i), since[i]);
+            uint32_t distance = WIDE_MASK(i) & (LAST(i) - since[i]), stored = ALL_IF(marks[i] & HL_STORED);
+            from_store = HL_MAX(from_store, distance & stored);
+            from_load = HL_MAX(from_load, distance & ~stored);
+        }
+    }
+    hl_figures *figures = &s.target->func->figures;
+    figures->reuse_from_store = HL_MAX(figures->reuse_from_store, from_store);
+    figures->reuse_from_load = HL_MAX(figures->reuse_from_load, from_load);
+}
+
+/* A load proves that the elements were in use since their last touch. As a rule neighbours began that, and ended it,
+ * within one period of the run's `changes`, and so make one sum. */
+HL_INLINE void count_bytes_in_use(segment s, const uint8_t *marks, census before) {
+    hl_run_func *run = s.target->run;
+    const uint32_t *since = PLANE(uint32_t, HL_PLANE_SINCE);
+    uint32_t begins[MOST_CELLS], any_begin = 0, all_begins = UINT32_MAX, any_end = 0, all_ends = UINT32_MAX;
+    int64_t bytes = s.target->tiles->plane_bytes[HL_PLANE_VALUE];
+    EACH(i) {
+        begins[i] = SELECT(ALL_IF(marks[i] & HL_TOUCHED), since[i], FIRST(i));
+        any_begin |= begins[i] & WIDE_MASK(i);
+        all_begins &= begins[i] | ~WIDE_MASK(i);
+        any_end |= LAST(i) & WIDE_MASK(i);
+        all_ends &= LAST(i) | ~WIDE_MASK(i);
+    }
+    if (!((uint64_t)((any_begin ^ all_begins) | (any_end ^ all_ends)) >> run->shift)) {
+        *hl_run_func_change(run, all_begins) += before.touched * bytes;
+        *hl_run_func_change(run, all_ends) -= before.touched * bytes;
+        return;
+    }
+    for (size_t i = 0; i < s.count; i++) {
+        if (MASK(i)) {
+            *hl_run_func_change(run, begins[i]) += bytes;
+            *hl_run_func_change(run, LAST(i)) -= bytes;
+        }
+    }
+}
+
+/* Values are then only kept to tell redundant stores. A tile drops them once, lest a loop that stores and loads in turn
+ * keep doing it. */
+HL_INLINE void drop_read_values(segment s) {
+    hl_tile_facts *facts = &s.tile->facts;
+    if (HL_UNLIKELY(!facts->unread && !facts->dropped_values && s.tile->planes[HL_PLANE_VALUE])) {
+        hl_tile_drop_plane(s.target->tiles, s.tile, HL_PLANE_VALUE);
+        facts->dropped_values = true;
+    }
+}
+
+/* `values` is NULL if those of `row` have yet to be gathered; the segment's are then `at` bytes into them. */
+HL_INLINE unsigned load(segment s, const uint8_t *values, hl_row_touches *row, size_t at) {
+    unsigned keeps = s.model->keeps;
+    uint8_t *marks = PLANE(uint8_t, HL_PLANE_MARKS);
+    census before = take_census(s, marks);
+    if (before.stored < before.touched && keeps & HL_KEEP_VALUES) {
+        if (!s.once && !values) {
+            hl_rows_gather_values(s.model, row);
+            values = row->values + at;
+        }
+        set_values(s, marks, before.stored ? HL_STORED : 0, values);
+    }
+    if (keeps & HL_KEEP_COUNTS) {
+        measure_reuse(s, marks, before);
+        if (s.once)
+            add_counts(s, HL_PLANE_LOADS, NULL);
+        else
+            add_counts(s, HL_PLANE_LOADS, s.counts);
+    }
+    if (keeps & HL_KEEP_HISTORY) {
+        set_times(s, HL_PLANE_LOADED_AT);
+        set_thread(s, HL_PLANE_LOAD_THREAD);
+    }
+    if (keeps & HL_KEEP_RUNS) {
+        count_bytes_in_use(s, marks, before);
+        set_times(s, HL_PLANE_SINCE);
+    }
+    if (before.loaded < before.touched || before.unread) {
+        EACH(i) marks[i] = (uint8_t)((marks[i] | (MASK(i) & HL_LOADED)) & ~(MASK(i) & HL_UNREAD));
+        hl_figures *figures = &s.target->func->figures;
+        figures->elements_loaded += weighted(s, (unsigned)before.touched - before.loaded);
+        figures->elements_never_loaded -= HL_MIN(figures->elements_never_loaded, weighted(s, before.never_loaded));
+        s.tile->facts.unread -= before.unread;
+        if (!(keeps & HL_KEEP_VALUES))
+            drop_read_values(s);
+    }
+    return before.any;
+}
+
+/* Keeps the tile's times within 32 bits. Those more than 2^31 back become the oldest that fits. */
+static HL_NOINLINE void rebase(hl_tiles *tiles, hl_tile *tile, uint64_t time) {
+    uint64_t shift = time - tile->base - (UINT64_C(1) << 31);
+    const unsigned planes[] = {HL_PLANE_SINCE, HL_PLANE_LOADED_AT};
+    for (size_t p = 0; p < HL_COUNT(planes); p++) {
+        uint32_t *times = tile->planes[planes[p]] ? hl_tile_plane(tiles, tile, planes[p]) : NULL;
+        for (size_t cell = 0; times && cell < tile->cells; cell++)
+            times[cell] = times[cell] > shift ? (uint32_t)(times[cell] - shift) : 0;
+    }
+    tile->base += shift;
+}
+
+/* Returns `time` as the tile counts it. */
+HL_INLINE uint32_t enter_tile(hl_model *model, const hl_target *target, hl_tile *tile, uint64_t time) {
+    if (target->run)
+        return (uint32_t)time;
+    hl_model_change_tile(model, tile);
+    if (HL_UNLIKELY(time - tile->base > UINT32_MAX - HL_MAX_GROUP_LANES))
+        rebase(target->tiles, tile, time);
+    return (uint32_t)(time - tile->base);
+}
+
+/* `before` is NULL, or the spot whose room ends just before the element. */
+HL_INLINE hl_spot reach(hl_model *model, const hl_target *target, const int32_t *coords, const hl_spot *before) {
+    hl_tiles *tiles = target->tiles;
+    if (target->run)
+        tiles->closed = model->bytes > target->run->budget;
+    hl_spot spot = before             ? hl_tiles_reach_next(tiles, *before, coords)
+                   : tiles->dims == 2 ? hl_tiles_reach(tiles, coords, 2)
+                   : tiles->dims == 3 ? hl_tiles_reach(tiles, coords, 3)
+                                      : hl_tiles_reach(tiles, coords, tiles->dims);
+    if (HL_UNLIKELY(!spot.tile) && target->run)
+        target->func->in_runs.left_out = true;
+    return spot;
+}
+
+void hl_cells_take_one(hl_model *model, const hl_target *target, const int32_t *coords, const void *value,
+                       uint64_t time, uint32_t order) {
+    hl_spot spot = reach(model, target, coords, NULL);
+    if (HL_UNLIKELY(!spot.tile))
+        return;
+    segment s = {model, target, spot.tile, spot.cell, 1, enter_tile(model, target, spot.tile, time), .once = true};
+    unsigned marks = target->store ? store(s, value) : load(s, value, NULL, 0);
+    if (target->run && hl_sample_may_follow(spot.tile, marks))
+        hl_sample_note_one(model->sample, target, spot.tile, coords, order);
+}
+
+/* Whether so many of the row's next elements lie in the tile that it will need a cell for every element. */
+static bool would_fill(const hl_row_touches *row, size_t at, int32_t x) {
+    uint32_t width = 1U << row->target->tiles->bits[0];
+    size_t end = HL_MIN(row->length, at + width - (uint32_t)x % width), touched = 0;
+    for (; at < end && touched <= HL_SPARSE_CELLS; at++)
+        touched += !row->counts || row->counts[at];
+    return touched > HL_SPARSE_CELLS;
+}
+
+HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool once) {
+    const hl_target *target = row->target;
+    size_t size = target->tiles->plane_bytes[HL_PLANE_VALUE];
+    int32_t origin = row->coords[0], coords[HL_MAX_DIMS];
+    memcpy(coords, row->coords, sizeof coords);
+    hl_spot spot = {0};
+    for (size_t at = 0, count, next_tile_at = SIZE_MAX; at < row->length; at += count) {
+        count = 1;
+        if (!once && !row->mask[at])
+            continue;
+        coords[0] = (int32_t)(origin + (int64_t)at);
+        spot = reach(model, target, coords, at == next_tile_at ? &spot : NULL);
+        if (HL_UNLIKELY(spot.tile && !spot.tile->dense) && !target->tiles->coarseness &&
+            would_fill(row, at, coords[0])) {
+            hl_tile_make_dense(target->tiles, spot.tile);
+            spot = reach(model, target, coords, NULL);
+        }
+        count = HL_MIN(HL_MIN(row->length - at, spot.room), (size_t)MOST_CELLS);
+        if (HL_UNLIKELY(!spot.tile))
+            continue;
+        next_tile_at = spot.tile->cells == HL_TILE_CELLS ? at + spot.room : SIZE_MAX;
+        segment s = {model,       target, spot.tile, spot.cell, count, enter_tile(model, target, spot.tile, row->time),
+                     .once = once};
+        if (!once) {
+            s.counts = row->counts + at;
+            s.first = row->first + at;
+            s.last = row->last + at;
+            s.mask = row->mask + at;
+            s.has_holes = row->has_holes;
+        }
+        if (target->store && !row->values)
+            hl_rows_gather_values(model, row);
+        const uint8_t *values = row->values ? row->values + at * size : NULL;
+        unsigned marks = target->store ? store(s, values) : load(s, values, row, at * size);
+        if (target->run && hl_sample_may_follow(spot.tile, marks))
+            hl_sample_note_row(model->sample, row, spot.tile, coords, count);
+    }
+}
+
+HL_INLINE void take_row_body(hl_model *model, hl_row_touches *row) {
+    if (row->counts)
+        walk_row(model, row, false);
+    else
+        walk_row(model, row, true);
+}
+HL_DISPATCHED(void, take_row, , (hl_model * model, hl_row_touches *row), (model, row))
+
+void hl_cells_take_row(hl_model *model, hl_row_touches *row) {
+    take_row(model, row);
+}

@@ -1,0 +1,393 @@
+/* From accesses and spans to rows.
+ *
+ * A group's spans are not applied round by round, but one row after another. That gives the same result where no
+ * element can tell the difference. So spans are sorted into *clusters* that share no element, and a cluster goes:
+ *
+ *   - as one row, if it has only loads: an element needs no more than their count, the first and the last;
+ *   - span by span, if no two rounds share an element, as in f(x) += g(x);
+ *   - else, and if its spans cross rows or gather, access by access in the true order. */
+#include "monitor/analysis/model/rows.h"
+
+#include "monitor/analysis/model/runs.h"
+#include "monitor/analysis/model/sample.h"
+#include "proto/base/dispatch.h"
+
+#include <stdlib.h>
+
+/* A row may be this many times as long as its lanes are many. */
+enum { MOST_SPARSENESS = 8, LONGEST_ROW = 1 << 16 };
+
+/* A span, as it is sorted. */
+typedef struct member {
+    const hl_target *target;
+    const hl_event *first;
+    bool in_one_row;
+    hl_strand strand;
+} member;
+
+typedef struct hl_rows {
+    HL_ARRAY(member) members; /* By span. */
+    HL_ARRAY(const member *) sorted;
+    HL_ARRAY(bool) in_turn; /* By span: it goes access by access. */
+    HL_ARRAY(hl_strand) strands;
+    HL_ARRAY(int32_t) coords;
+    /* Of the row at hand. */
+    HL_ARRAY(uint16_t) counts, first, last;
+    hl_bytes mask, values;
+} hl_rows;
+
+void hl_rows_free(hl_rows *rows) {
+    if (!rows)
+        return;
+    void *all[] = {rows->members.items, rows->sorted.items, rows->in_turn.items, rows->strands.items,
+                   rows->coords.items,  rows->counts.items, rows->first.items,   rows->last.items,
+                   rows->mask.items,    rows->values.items};
+    for (size_t i = 0; i < HL_COUNT(all); i++)
+        free(all[i]);
+    free(rows);
+}
+
+static hl_rows *rows_of(hl_model *model) {
+    return model->rows ? model->rows : (model->rows = hl_alloc(1, sizeof *model->rows));
+}
+
+HL_INLINE uint16_t dense_time(const hl_strand *strand, uint16_t element) {
+    unsigned shift = strand->rounds == 1 ? 16 : (unsigned)__builtin_ctz(strand->lanes);
+    return (uint16_t)((element >> shift) * strand->period + strand->time);
+}
+
+HL_INLINE void add_touch(uint16_t *restrict count, uint16_t *restrict first, uint16_t *restrict last, uint16_t time) {
+    ++*count;
+    *first = HL_MIN(*first, time);
+    *last = HL_MAX(*last, time);
+}
+
+HL_INLINE void add_strand(hl_strand strand, int64_t origin, uint16_t *restrict counts, uint16_t *restrict first,
+                          uint16_t *restrict last) {
+    if (hl_strand_is_dense(&strand)) {
+        size_t at = (size_t)(strand.x - origin), count = (size_t)strand.lanes * strand.rounds;
+        uint16_t element = 0;
+        for (size_t i = at; i < at + count; i++, element++)
+            add_touch(&counts[i], &first[i], &last[i], dense_time(&strand, element));
+        return;
+    }
+    for (uint32_t lane = 0; lane < strand.lanes; lane++) {
+        int64_t at = hl_strand_x(&strand, lane) - origin;
+        uint16_t time = strand.time;
+        for (uint32_t round = 0; round < strand.rounds; round++, at += strand.step, time += strand.period)
+            add_touch(&counts[at], &first[at], &last[at], time);
+    }
+}
+
+/* Returns whether there are holes. */
+HL_INLINE bool count_touches_body(hl_rows *rows, const hl_row_touches *row) {
+    size_t length = row->length;
+    uint16_t *restrict counts = memset(rows->counts.items, 0, length * sizeof *counts);
+    uint16_t *first = memset(rows->first.items, 0xff, length * sizeof *first);
+    uint16_t *last = memset(rows->last.items, 0, length * sizeof *last);
+    for (size_t i = 0; i < row->strand_count; i++)
+        add_strand(row->strands[i], row->coords[0], counts, first, last);
+    uint8_t *restrict mask = rows->mask.items, all = 0xff;
+    for (size_t i = 0; i < length; i++)
+        all &= mask[i] = counts[i] ? 0xff : 0;
+    return !all;
+}
+HL_DISPATCHED(bool, count_touches, return, (hl_rows * rows, const hl_row_touches *row), (rows, row))
+
+#define DEFINE_GATHER(type)                                                                                            \
+    HL_INLINE void gather_##type(hl_strand strand, int64_t origin, const uint16_t *restrict last, void *room) {        \
+        typedef type unaligned __attribute__((aligned(1), may_alias));                                                 \
+        const unaligned *restrict from = (const unaligned *)strand.values;                                             \
+        unaligned *restrict to = room;                                                                                 \
+        if (hl_strand_is_dense(&strand)) {                                                                             \
+            size_t at = (size_t)(strand.x - origin), count = (size_t)strand.lanes * strand.rounds;                     \
+            uint16_t element = 0;                                                                                      \
+            for (size_t i = 0; i < count; i++, element++) {                                                            \
+                type value = from[i], before = to[at + i];                                                             \
+                to[at + i] = last[at + i] == dense_time(&strand, element) ? value : before;                            \
+            }                                                                                                          \
+            return;                                                                                                    \
+        }                                                                                                              \
+        for (uint32_t lane = 0; lane < strand.lanes; lane++) {                                                         \
+            int64_t at = hl_strand_x(&strand, lane) - origin;                                                          \
+            for (size_t round = 0; round < strand.rounds; round++, at += strand.step)                                  \
+                if (last[at] == round * strand.period + strand.time)                                                   \
+                    to[at] = from[round * strand.lanes + lane];                                                        \
+        }                                                                                                              \
+    }
+DEFINE_GATHER(uint8_t)
+DEFINE_GATHER(uint16_t)
+DEFINE_GATHER(uint32_t)
+DEFINE_GATHER(uint64_t)
+
+HL_INLINE void gather_values_body(const hl_row_touches *row, size_t size, void *room) {
+    for (const hl_strand *strand = row->strands; strand < row->strands + row->strand_count; strand++) {
+        if (size == 1)
+            gather_uint8_t(*strand, row->coords[0], row->last, room);
+        else if (size == 2)
+            gather_uint16_t(*strand, row->coords[0], row->last, room);
+        else if (size == 4)
+            gather_uint32_t(*strand, row->coords[0], row->last, room);
+        else
+            gather_uint64_t(*strand, row->coords[0], row->last, room);
+    }
+}
+HL_DISPATCHED(void, gather_values, , (const hl_row_touches *row, size_t size, void *room), (row, size, room))
+
+void hl_rows_gather_values(hl_model *model, hl_row_touches *row) {
+    size_t size = hl_type_bytes(row->target->part->type);
+    gather_values(row, size, HL_RESERVE(model->rows->values, row->length * size));
+    row->values = model->rows->values.items;
+}
+
+/* Of round 0. */
+HL_INLINE int32_t first_coord(const hl_event *access, unsigned dim) {
+    return access->coords[access->strides ? dim : (size_t)dim * access->lanes];
+}
+
+HL_INLINE void start_row(hl_row_touches *row, const hl_target *target, const hl_event *access, uint64_t time,
+                         const hl_strand *strands, size_t count) {
+    row->target = target;
+    row->time = time;
+    row->strands = strands;
+    row->strand_count = count;
+    row->values = count == 1 && hl_strand_is_dense(strands) ? strands->values : NULL;
+    row->coords[0] = (int32_t)strands->min;
+    for (unsigned d = 1; d < access->dims; d++)
+        row->coords[d] = first_coord(access, d);
+}
+
+/* The strands are sorted by `min`, and `max` is the greatest. */
+static void take_strands(hl_model *model, const hl_target *target, const hl_event *access, uint64_t time,
+                         const hl_strand *strands, size_t count, int64_t max) {
+    hl_rows *rows = rows_of(model);
+    hl_row_touches row;
+    start_row(&row, target, access, time, strands, count);
+    row.length = (size_t)(max - strands->min + 1);
+    if (row.length > rows->mask.capacity) {
+        size_t room = (HL_RESERVE(rows->mask, row.length), rows->mask.capacity);
+        HL_RESERVE(rows->counts, room);
+        HL_RESERVE(rows->first, room);
+        HL_RESERVE(rows->last, room);
+    }
+    row.counts = rows->counts.items;
+    row.first = rows->first.items;
+    row.last = rows->last.items;
+    row.mask = rows->mask.items;
+    row.has_holes = count_touches(rows, &row);
+    hl_cells_take_row(model, &row);
+}
+
+static bool is_compact(int64_t min, int64_t max, uint64_t lanes) {
+    return (uint64_t)(max - min) < HL_MIN(MOST_SPARSENESS * lanes, (uint64_t)LONGEST_ROW);
+}
+
+/* Fills in where the strand lies, and returns whether that is in one row, with no coordinate wrapping. */
+HL_INLINE bool place_strand(hl_strand *strand, const hl_event *access, const int32_t *pattern) {
+    if (!access->dims || (access->lanes > 1 && !hl_event_is_row(access)))
+        return false;
+    strand->x = access->coords[0];
+    strand->stride = access->strides ? access->strides[0] : 0;
+    strand->pattern = access->strides || access->lanes == 1 ? NULL : pattern;
+    strand->lanes = access->lanes;
+    strand->values = access->value;
+    int64_t min = strand->x, max = min, reach = (int64_t)strand->step * (strand->rounds - 1);
+    for (uint32_t lane = strand->pattern ? 1 : strand->lanes - 1; lane < strand->lanes; lane++) {
+        min = HL_MIN(min, hl_strand_x(strand, lane));
+        max = HL_MAX(max, hl_strand_x(strand, lane));
+    }
+    strand->min = min + HL_MIN(reach, 0);
+    strand->max = max + HL_MAX(reach, 0);
+    return strand->min >= INT32_MIN && strand->max <= INT32_MAX;
+}
+
+static bool has_distinct_lanes(const hl_strand *strand) {
+    return strand->stride || strand->lanes == 1;
+}
+
+/* `pattern` is the x of its lanes, or of those of another round, and lasts until the event's end. */
+static HL_NOINLINE void take_vector(hl_model *model, const hl_target *target, const hl_event *access,
+                                    const int32_t *pattern, uint64_t time, uint16_t packet) {
+    hl_strand strand = {.rounds = 1, .packet = packet};
+    bool in_one_row = place_strand(&strand, access, pattern);
+    if (in_one_row && hl_strand_is_dense(&strand)) {
+        hl_row_touches row;
+        start_row(&row, target, access, time, &strand, 1);
+        row.length = strand.lanes;
+        row.counts = NULL;
+        hl_cells_take_row(model, &row);
+    } else if (in_one_row && is_compact(strand.min, strand.max, strand.lanes) &&
+               (!target->store || has_distinct_lanes(&strand))) {
+        take_strands(model, target, access, time, &strand, 1, strand.max);
+    } else {
+        size_t size = hl_type_bytes(access->type);
+        for (uint16_t lane = 0; lane < access->lanes; lane++) {
+            int32_t coords[HL_MAX_DIMS];
+            for (unsigned d = 0; d < access->dims; d++)
+                coords[d] = hl_event_coord(access, d, lane);
+            const uint8_t *value = access->value ? (const uint8_t *)access->value + lane * size : NULL;
+            hl_cells_take_one(model, target, coords, value, time, hl_sample_order(packet, lane));
+        }
+    }
+}
+
+HL_INLINE void take_access(hl_model *model, const hl_target *target, const hl_event *access, const int32_t *pattern,
+                           uint64_t time, uint16_t packet) {
+    if (access->lanes == 1)
+        hl_cells_take_one(model, target, access->coords, access->value, time, hl_sample_order(packet, 0));
+    else
+        take_vector(model, target, access, pattern, time, packet);
+}
+
+void hl_rows_take_access(hl_model *model, const hl_target *target, const hl_event *access) {
+    take_access(model, target, access, access->coords,
+                target->run ? hl_run_func_advance(target->run, 1) : model->packets - 1, 0);
+    if (target->run)
+        hl_sample_end_event(model->sample);
+}
+
+static bool stays_in_row(const hl_span *span) {
+    int32_t crossing = !span->steps;
+    for (unsigned d = 1; span->steps && d < span->first.dims; d++)
+        crossing |= span->steps[d];
+    return !crossing;
+}
+
+static int compare_rows(const member *a, const member *b) {
+    for (unsigned d = 1; d < a->first->dims; d++)
+        if (first_coord(a->first, d) != first_coord(b->first, d))
+            return first_coord(a->first, d) < first_coord(b->first, d) ? -1 : 1;
+    return 0;
+}
+
+/* By part; within that, those that cross rows first, and then by row and x. */
+static int by_place(const void *left, const void *right) {
+    const member *a = *(const member *const *)left, *b = *(const member *const *)right;
+    const hl_part *one = a->target->part, *other = b->target->part;
+    if (one != other)
+        return (one->func != other->func ? one->func < other->func : one->index < other->index) ? -1 : 1;
+    if (!a->in_one_row || !b->in_one_row)
+        return a->in_one_row - b->in_one_row;
+    int rows = compare_rows(a, b);
+    return rows ? rows : (a->strand.min > b->strand.min) - (a->strand.min < b->strand.min);
+}
+
+static int by_packet(const void *left, const void *right) {
+    return (*(const member *const *)left)->strand.packet - (*(const member *const *)right)->strand.packet;
+}
+
+/* Whether each element is touched in one round only, and by each store at most once. */
+static bool has_separate_rounds(const member *const *cluster, size_t count, int64_t max) {
+    int64_t step = cluster[0]->strand.step, travel = llabs(step) * (cluster[0]->strand.rounds - 1);
+    for (size_t i = 0; i < count; i++) {
+        const hl_strand *strand = &cluster[i]->strand;
+        if (strand->step != step || (cluster[i]->target->store && !has_distinct_lanes(strand)) ||
+            !is_compact(strand->min, strand->max, (uint64_t)strand->lanes * strand->rounds))
+            return false;
+    }
+    return max - cluster[0]->strand.min - travel < llabs(step);
+}
+
+/* The time of the group's first packet, for the target. */
+static uint64_t start_time(const hl_model *model, const member *span) {
+    const hl_strand *strand = &span->strand;
+    uint64_t end = span->target->run ? span->target->run->now + 1 : model->packets;
+    return end - (uint64_t)strand->period * strand->rounds;
+}
+
+/* False if it must go access by access. */
+static bool take_cluster(hl_model *model, const member **cluster, size_t count, int64_t max) {
+    uint64_t lanes = 0, time = start_time(model, cluster[0]);
+    bool stores = false;
+    hl_strand *strands = HL_RESERVE(model->rows->strands, count);
+    for (size_t i = 0; i < count; i++) {
+        strands[i] = cluster[i]->strand;
+        lanes += (uint64_t)strands[i].lanes * strands[i].rounds;
+        stores |= cluster[i]->target->store;
+    }
+    if (!stores && is_compact(strands->min, max, lanes)) {
+        take_strands(model, cluster[0]->target, cluster[0]->first, time, strands, count, max);
+        return true;
+    }
+    if (!has_separate_rounds(cluster, count, max))
+        return false;
+    qsort(cluster, count, sizeof *cluster, by_packet);
+    for (size_t i = 0; i < count; i++)
+        take_strands(model, cluster[i]->target, cluster[i]->first, time, &cluster[i]->strand, 1,
+                     cluster[i]->strand.max);
+    return true;
+}
+
+/* Returns whether any span is left to go access by access. */
+static bool take_clusters(hl_model *model, const member **sorted, size_t count) {
+    bool any_left = false;
+    for (size_t start = 0, end; start < count; start = end) {
+        const member *first = sorted[start];
+        int64_t max = first->strand.max;
+        for (end = start + 1; end < count && sorted[end]->target->part == first->target->part; end++) {
+            if (first->in_one_row && (compare_rows(first, sorted[end]) || sorted[end]->strand.min > max))
+                break;
+            max = HL_MAX(max, sorted[end]->strand.max);
+        }
+        bool left = !first->in_one_row || !take_cluster(model, sorted + start, end - start, max);
+        for (size_t i = start; i < end; i++)
+            model->rows->in_turn.items[sorted[i]->strand.packet] = left;
+        any_left |= left;
+    }
+    return any_left;
+}
+
+static void take_in_turn(hl_model *model, const hl_span_group *group) {
+    hl_rows *rows = model->rows;
+    for (uint32_t s = 0; s < group->span_count; s++)
+        HL_RESERVE(rows->coords, hl_access_coord_count(&group->spans[s].first) + 1);
+    for (uint32_t round = 0; round < group->rounds; round++) {
+        for (uint32_t s = 0; s < group->span_count; s++) {
+            if (!rows->in_turn.items[s])
+                continue;
+            const member *span = &rows->members.items[s];
+            hl_event access;
+            hl_span_access(group, s, round, &access, rows->coords.items);
+            take_access(model, span->target, &access, group->spans[s].steps ? span->first->coords : access.coords,
+                        start_time(model, span) + (uint64_t)round * span->strand.period + span->strand.time,
+                        (uint16_t)(round * group->span_count + s));
+        }
+    }
+}
+
+/* With the option `by_run`, a Func's time passes only with its own accesses. */
+static void set_own_times(member *members, const hl_span_group *group) {
+    for (uint32_t s = 0; s < group->span_count; s++)
+        members[s].target->run->spans = 0;
+    for (uint32_t s = 0; s < group->span_count; s++)
+        members[s].strand.time = members[s].target->run->spans++;
+    for (uint32_t s = 0; s < group->span_count; s++) {
+        members[s].strand.period = members[s].target->run->spans;
+        hl_run_func_advance(members[s].target->run, group->rounds);
+    }
+}
+
+void hl_rows_take_group(hl_model *model, const hl_target *targets, const hl_span_group *group) {
+    hl_rows *rows = rows_of(model);
+    uint16_t count = (uint16_t)group->span_count;
+    member *members = HL_RESERVE(rows->members, count);
+    const member **sorted = HL_RESERVE(rows->sorted, count);
+    HL_RESERVE(rows->in_turn, count);
+    for (uint16_t s = 0; s < count; s++) {
+        const hl_span *span = &group->spans[s];
+        members[s] =
+            (member){&targets[s], &span->first,
+                     .strand = {.rounds = group->rounds, .time = s, .period = count, .packet = s, .width = count}};
+        members[s].strand.step = span->steps && span->first.dims ? span->steps[0] : 0;
+        members[s].in_one_row =
+            stays_in_row(span) && place_strand(&members[s].strand, &span->first, span->first.coords);
+        sorted[s] = &members[s];
+    }
+    if (targets->run)
+        set_own_times(members, group);
+    qsort(sorted, count, sizeof *sorted, by_place);
+    if (take_clusters(model, sorted, count))
+        take_in_turn(model, group);
+    if (targets->run)
+        hl_sample_end_event(model->sample);
+}

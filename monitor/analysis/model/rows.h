@@ -1,0 +1,72 @@
+/* The element engine. Every load and store, alone or in a group of spans, reaches the elements as a *row*: what
+ * happened to some neighbours along dimension 0. rows.c makes rows, cells.c applies them to tiles, and sample.c picks
+ * from them the touches whose reuse distance is followed. For the files of this folder only. */
+#pragma once
+
+#include "monitor/analysis/model/model.h"
+#include "proto/trace/span.h"
+
+/* Where the accesses of one site go. */
+struct hl_target {
+    hl_func *func;
+    hl_part *part;
+    hl_tiles *tiles;         /* The part's, or with the option `by_run` the run's. */
+    struct hl_run_func *run; /* NULL without that option. */
+    uint32_t stamp;          /* With it, of a store: that of its production. */
+    uint16_t thread;
+    bool store;
+};
+
+/* A span, or a single access, whose elements lie in one row. */
+typedef struct hl_strand {
+    int32_t x, stride, step; /* Of the first lane; from lane to lane; from round to round. */
+    const int32_t *pattern; /* Unless NULL, in place of the stride: lane i is pattern[i] - pattern[0] from the first. */
+    uint32_t lanes, rounds;
+    int64_t min, max; /* Of x, both included. */
+    const uint8_t *values;
+    uint16_t time, period;  /* Of round 0, after the row's own; from round to round. */
+    uint16_t packet, width; /* The same in packets, after the event's first. */
+    uint16_t lane;          /* The first one's number in its access. */
+} hl_strand;
+
+static inline int64_t hl_strand_x(const hl_strand *strand, uint32_t lane) {
+    return strand->x +
+           (strand->pattern ? (int64_t)strand->pattern[lane] - strand->pattern[0] : (int64_t)lane * strand->stride);
+}
+
+/* Whether its lanes, round after round, are the row's elements in order, and a shift tells each one's round. */
+static inline bool hl_strand_is_dense(const hl_strand *strand) {
+    return !strand->pattern && (strand->stride == 1 || strand->lanes == 1) &&
+           (strand->rounds == 1 || (strand->step == (int32_t)strand->lanes && !(strand->lanes & (strand->lanes - 1))));
+}
+
+typedef struct hl_row_touches {
+    const hl_target *target;
+    int32_t coords[HL_MAX_DIMS]; /* Of its first element. */
+    size_t length;
+    uint64_t time;
+    /* For each element: how often it was touched, which may be never, and at most once if by stores; 0xff if at all;
+     * and when first and last, after `time`. All are NULL if each was touched once, at `time`. */
+    const uint16_t *counts, *first, *last;
+    const uint8_t *mask;
+    bool has_holes;
+    const uint8_t *values; /* Each element's latest; NULL until hl_rows_gather_values. */
+    const hl_strand *strands;
+    size_t strand_count;
+} hl_row_touches;
+
+/* value_range.c: so many values, side by side. */
+void hl_target_take_values(const hl_target *target, const void *values, size_t count);
+
+/* rows.c. The stream's `packets` in the model is that after the event. */
+void hl_rows_take_access(hl_model *model, const hl_target *target, const hl_event *access);
+/* With a target for each span. */
+void hl_rows_take_group(hl_model *model, const hl_target *targets, const hl_span_group *group);
+void hl_rows_gather_values(hl_model *model, hl_row_touches *row);
+void hl_rows_free(struct hl_rows *rows);
+
+/* cells.c. The first is the second for one element, with `value` touched once at `time`; `order` is its place among
+ * the event's lanes, as hl_sample_order gives it. */
+void hl_cells_take_one(hl_model *model, const hl_target *target, const int32_t *coords, const void *value,
+                       uint64_t time, uint32_t order);
+void hl_cells_take_row(hl_model *model, hl_row_touches *row);
