@@ -118,79 +118,98 @@ static const hl_scope *scope_of_access(const hl_merge *merge, const hl_scope *cu
     return task && merge->origins.items[task->slot].hooked && parent->depth < task->depth ? current : parent;
 }
 
-static HL_NOINLINE void place_site(const hl_merge *merge, hl_ring_site *site, uint32_t parent_uid) {
-    const hl_reader *reader = merge->reader;
-    const hl_scope *current = hl_member_scope(merge, reader->member, reader->current);
-    const hl_scope *parent =
-        parent_uid == reader->current ? current : hl_member_scope(merge, reader->member, parent_uid);
-    site->event.scope = scope_of_access(merge, current, parent, site->layout);
-    site->event.parent = parent ? parent->id : 0;
-    site->event.thread = reader->thread;
-    site->parent_uid = parent_uid;
-    site->epoch = merge->epoch;
-}
-
-/* The event of the record's site, made that of the record. NULL if it is no load or store, or is not whole. */
-HL_INLINE hl_event *point_at(const hl_merge *merge, const uint8_t *at, const uint8_t *end, uint32_t *size) {
+/* The site of the record at `at`, and its word. NULL if it is no load or store, or is not whole before `end`. */
+HL_INLINE hl_ring_site *site_at(const hl_merge *merge, const uint8_t *at, const uint8_t *end, uint32_t *word) {
     if (at == end || !merge->reader->sites)
-        return NULL;
-    const volatile uint32_t *words = (const volatile uint32_t *)at;
-    uint32_t word = words[0];
-    hl_ring_site *site = &merge->reader->sites[word % HL_SITES];
-    *size = hl_record_size(word);
-    if ((word != site->word && word != site->scattered_word) || !word || *size > (size_t)(end - at))
         return NULL;
     /* The writer is on another core, so each line is a miss that the hardware foresees only within a page. */
     __builtin_prefetch(at + 1024);
-    uint32_t parent_uid = words[1];
-    if (HL_UNLIKELY(site->epoch != merge->epoch || site->parent_uid != parent_uid))
-        place_site(merge, site, parent_uid);
+    *word = *(const volatile uint32_t *)at;
+    hl_ring_site *site = &merge->reader->sites[*word % HL_SITES];
+    bool known = *word && (*word == site->word || *word == site->scattered_word);
+    return known && hl_record_size(*word) <= (size_t)(end - at) ? site : NULL;
+}
+
+/* Whether the site's event has the record's scope already. */
+HL_INLINE bool is_placed(const hl_merge *merge, const hl_ring_site *site, const uint8_t *record) {
+    return site->epoch == merge->epoch && site->parent_uid == ((const uint32_t *)record)[1];
+}
+
+static void place(const hl_merge *merge, hl_ring_site *site, const uint8_t *record) {
+    const hl_reader *reader = merge->reader;
+    site->parent_uid = ((const uint32_t *)record)[1];
+    site->epoch = merge->epoch;
+    const hl_scope *current = hl_member_scope(merge, reader->member, reader->current);
+    const hl_scope *parent =
+        site->parent_uid == reader->current ? current : hl_member_scope(merge, reader->member, site->parent_uid);
+    site->event.scope = scope_of_access(merge, current, parent, site->layout);
+    site->event.parent = parent ? parent->id : 0;
+    site->event.thread = reader->thread;
+}
+
+/* Makes the site's event that of a record with one of its two words. */
+HL_INLINE hl_event *point_at(const hl_merge *merge, hl_ring_site *site, const uint8_t *record, uint32_t word) {
     hl_event *access = &site->event;
     bool strided = word == site->word && access->lanes > 1;
-    access->coords = (const int32_t *)at + 2;
+    access->id = (int32_t)(merge->stream.packets + 1);
+    access->coords = (const int32_t *)record + 2;
     access->strides = strided ? access->coords + access->dims : NULL;
     access->value = access->coords + (size_t)access->dims * (strided ? 2 : access->lanes);
     return access;
 }
 
 hl_access_record hl_read_ahead(void *merge, const uint8_t *at, const uint8_t *end) {
-    uint32_t size;
-    const hl_event *access = point_at(merge, at, end, &size);
-    if (!access)
+    uint32_t word;
+    hl_ring_site *site = site_at(merge, at, end, &word);
+    if (!site)
         return (hl_access_record){0};
-    return (hl_access_record){access, size,
-                              (uint32_t)((const uint8_t *)access->value + hl_access_value_bytes(access) - at)};
+    if (!is_placed(merge, site, at))
+        place(merge, site, at);
+    const hl_event *access = point_at(merge, site, at, word);
+    const uint8_t *value_end = (const uint8_t *)access->value + hl_access_value_bytes(access);
+    return (hl_access_record){access, hl_record_size(word), (uint32_t)(value_end - at)};
 }
 
-static HL_NOINLINE const hl_event *take_group(hl_merge *merge, hl_event *access, uint64_t groups_until) {
-    const hl_event *found = hl_find_group(&merge->finder, &merge->stretch, access, merge->stream.packets, groups_until);
-    if (!found)
-        return NULL;
-    merge->stream.packets += found->count;
-    const hl_span_group *group = found->group;
+HL_INLINE const hl_event *take_access(hl_merge *merge, hl_ring_site *site, uint32_t word) {
+    merge->reader->last = point_at(merge, site, merge->stretch.at, word);
+    merge->stretch.at += hl_record_size(word);
+    merge->stream.packets++;
+    hl_span_finder_pass(&merge->finder);
+    return &site->event;
+}
+
+static void keep_last_of_group(hl_merge *merge, const hl_span_group *group) {
     uint32_t span = group->span_count - 1;
     hl_event last;
     HL_RESERVE(merge->record, hl_access_coord_count(&group->spans[span].first));
     hl_span_access(group, span, group->rounds - 1, &last, (int32_t *)merge->record.items);
     merge->reader->last = &last;
     hl_reader_keep_last_access(merge->reader);
-    return found;
+}
+
+static HL_NOINLINE const hl_event *take_group_or_access(hl_merge *merge, hl_ring_site *site, uint32_t word,
+                                                        uint64_t groups_until) {
+    if (!is_placed(merge, site, merge->stretch.at))
+        place(merge, site, merge->stretch.at);
+    const hl_event *group = NULL;
+    if (hl_span_finder_is_due(&merge->finder, groups_until))
+        group = hl_find_group(&merge->finder, &merge->stretch, point_at(merge, site, merge->stretch.at, word),
+                              merge->stream.packets, groups_until);
+    if (!group)
+        return take_access(merge, site, word);
+    merge->stream.packets += group->count;
+    keep_last_of_group(merge, group->group);
+    return group;
 }
 
 const hl_event *hl_read_access(hl_merge *merge, uint64_t groups_until) {
-    uint32_t size;
-    hl_event *access = point_at(merge, merge->stretch.at, merge->stretch.end, &size);
-    if (!access)
+    uint32_t word;
+    hl_ring_site *site = site_at(merge, merge->stretch.at, merge->stretch.end, &word);
+    if (!site)
         return NULL;
-    access->id = (int32_t)(merge->stream.packets + 1);
-    const hl_event *group;
-    if (hl_span_finder_is_due(&merge->finder, groups_until) &&
-        (group = take_group(merge, access, groups_until)))
-        return group;
-    hl_span_finder_pass(&merge->finder);
-    merge->stream.packets++;
-    merge->stretch.at += size;
-    return merge->reader->last = access;
+    if (hl_span_finder_is_due(&merge->finder, groups_until) || !is_placed(merge, site, merge->stretch.at))
+        return take_group_or_access(merge, site, word, groups_until);
+    return take_access(merge, site, word);
 }
 
 void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t size) {

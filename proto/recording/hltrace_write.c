@@ -252,12 +252,13 @@ static bool write_group(writer *self, const hl_stream *stream, const hl_span_gro
     for (size_t round = 0, count; round < group->rounds; round += count) {
         count = HL_MIN(group->rounds - round, PIECE / pitch + 1);
         uint8_t *out = hl_bytes_room(&self->output.buffer, count * pitch + sizeof(hl_vec4));
-        for (uint8_t *at = out; at < out + count * pitch; at += pitch) {
-            for (size_t i = 0; i < vectors; i++) {
-                hl_vec4 four = words[i];
-                words[i] = four + deltas[i];
-                ((hl_vec4 *)at)[i] = four;
-            }
+        /* The last vector comes first, since it may reach into the next round. */
+        for (size_t i = vectors; i--;) {
+            hl_vec4 four = words[i], delta = deltas[i];
+#pragma GCC unroll 4
+            for (size_t r = 0; r < count; r++, four += delta)
+                ((hl_vec4 *)(out + r * pitch))[i] = four;
+            words[i] = four;
         }
         for (uint32_t s = 0; s < group->span_count; s++)
             fill_span(&group->spans[s], out + self->coords_at[s], pitch, round, count);
