@@ -27,6 +27,8 @@ if(HLIVE_WINDOW)
     pkg_check_modules(WINDOW REQUIRED IMPORTED_TARGET sdl2>=2.0.18 SDL2_ttf>=2.0.18)
     add_library(hlive_views OBJECT ${window_sources})
     hlive_tool_target(hlive_views)
+    # Nothing reads errno or the floating-point flags, and keeping them would stop loops over pixels from vectorizing.
+    target_compile_options(hlive_views PRIVATE -fno-math-errno -fno-trapping-math)
     target_link_libraries(hlive_views PUBLIC PkgConfig::WINDOW m)
     add_library(hlive-window MODULE)
     set_target_properties(hlive-window PROPERTIES PREFIX "")

@@ -39,6 +39,8 @@ typedef struct hl_app {
     uint64_t now; /* The frame's time, by which flashes fade. */
     /* A user is watching: things ease into place, and a frame leaves what does not fit in its time to the next. */
     bool interactive;
+    /* The player is held to no pace and has much to do, so it needs the processor more than the eye needs frames. */
+    bool racing;
 
     /* What the user picked. Change it with the functions below. */
     bool has_func, has_element;

@@ -103,6 +103,7 @@ void hl_camera_project(const hl_canvas *canvas, hl_node *node) {
            bottom = room.h * 0.06;
     node->picture =
         fit_picture((hl_world_rect){room.x + side, room.y + top, room.w - 2 * side, room.h - top - bottom}, node);
+    node->rect = hl_node_rect(canvas, node, node->bounds);
     /* A label stays in view for as long as its picture's top edge does. */
     double left = fmax(node->picture.x, canvas->view.x + 4),
            right = room.x + room.w - (room.h >= 96 ? side / 2 : -side / 2);

@@ -22,7 +22,7 @@ void hl_canvas_reset(hl_canvas *canvas) {
     hl_layout_fini(&canvas->layout);
     free(canvas->edge_used.items);
     canvas->edge_used.items = NULL;
-    canvas->nodes.count = canvas->placed_count = canvas->pending.count = canvas->edge_used.capacity = 0;
+    canvas->nodes.count = canvas->placed_count = canvas->edge_used.capacity = 0;
     canvas->hovered = canvas->grabbed = canvas->subject = NULL;
     canvas->distribution_node = canvas->card_node = NULL;
     canvas->settled = canvas->previewed = canvas->card_open = false;
@@ -36,7 +36,6 @@ void hl_canvas_free(hl_canvas *canvas) {
     hl_distribution_fini(&canvas->distribution);
     hl_distribution_fini(&canvas->scratch);
     free(canvas->nodes.items);
-    free(canvas->pending.items);
     free(canvas->known.items);
     free(canvas->only);
     free(canvas);
@@ -55,7 +54,7 @@ static hl_node *node_under(const hl_canvas *canvas, float x, float y) {
     for (size_t i = canvas->nodes.count; i--;) {
         hl_node *node = canvas->nodes.items[i];
         hl_rect label = {node->label.x, node->label.y, node->label_end - node->label.x + 4, node->label.h + 2};
-        if (node->visible && (hl_contains(hl_node_rect(canvas, node, node->bounds), x, y) || hl_contains(label, x, y)))
+        if (node->visible && (hl_contains(node->rect, x, y) || hl_contains(label, x, y)))
             return node;
     }
     return NULL;

@@ -15,8 +15,6 @@ void hl_canvas_reset(hl_canvas *canvas);
 
 /* Without `controls`, the legend has no buttons. */
 void hl_canvas_draw(hl_app *app, hl_rect area, bool controls);
-/* Fills in the frame's pictures. It does not read the model, so call it once the player has been released. */
-void hl_canvas_finish(hl_canvas *canvas);
 /* The mode, the search and the like, for the toolbar. */
 void hl_canvas_tools(hl_app *app, hl_rect row);
 void hl_canvas_keys(hl_app *app);

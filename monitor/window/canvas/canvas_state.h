@@ -34,8 +34,10 @@ typedef struct hl_node {
     bool visible;
     hl_bounds bounds;
     hl_world_rect room, picture;
+    hl_rect rect; /* The picture, cut off a little outside the view. */
     hl_rect label;
-    float label_end; /* Where its text ends. */
+    float label_end;     /* Where its text ends. */
+    hl_pixel_box pixels; /* Of the picture, that can be seen. */
 } hl_node;
 
 /* The world's point (x, y) is at the middle of the view. */
@@ -43,12 +45,7 @@ typedef struct hl_camera {
     double x, y, zoom;
 } hl_camera;
 
-typedef struct hl_pending_picture {
-    const hl_node *node;
-    hl_composition how;
-} hl_pending_picture;
-
-enum { HL_MOST_BINS = 64 };
+enum { HL_MOST_BINS = 64, HL_MOST_LIVE_BOXES = 256 };
 
 typedef struct hl_histogram {
     int bins; /* 0 if it must be counted again. */
@@ -72,8 +69,7 @@ struct hl_canvas {
     bool fitted; /* The camera follows the layout and the view's size, until the user moves it. */
     uint64_t drawn_at;
     hl_node *hovered, *grabbed;
-    HL_ARRAY(hl_pending_picture) pending;
-    size_t next_distribution;
+    size_t next_distribution, next_picture; /* The nodes whose turn it is to be brought up to date. */
     uint64_t lag;
     HL_ARRAY(uint64_t) edge_used; /* When each of the model's edges last carried data. */
     uint64_t packets, jumps;      /* At the previous frame. */

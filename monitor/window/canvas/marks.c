@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_OUTLINES = 256, VALUE_LINE = 12 };
+enum { MOST_LANES = 256, VALUE_LINE = 12 };
 
 #define FOOTPRINT_COLOUR 0xffffe95cU
 #define SHADOW 0xc0000000U
@@ -55,7 +55,7 @@ static void draw_elements(hl_app *app, const hl_node *node) {
     int64_t x0, x1, y0, y1;
     in_view(node->picture.x, node->picture.w, canvas->view.x, canvas->view.w, bounds.width, &x0, &x1);
     in_view(node->picture.y, node->picture.h, canvas->view.y, canvas->view.h, bounds.height, &y0, &y1);
-    hl_rect all = hl_node_rect(canvas, node, bounds);
+    hl_rect all = node->rect;
     for (int64_t x = HL_MAX(x0, 1); x < x1; x++)
         hl_ui_fill(app->ui, (hl_rect){(float)(node->picture.x + (double)x * width), all.y, 0.01F, all.h}, 0x40000000U);
     for (int64_t y = HL_MAX(y0, 1); y < y1; y++)
@@ -112,7 +112,7 @@ static void draw_cursor(hl_app *app, const hl_node *node) {
         return;
     hl_colour colour = event->kind == HL_STORE ? HL_COLOUR_STORE : HL_COLOUR_LOAD;
     for (int pass = 0; pass < 2; pass++) {
-        for (unsigned lane = 0; lane < HL_MIN(event->lanes, MOST_OUTLINES); lane++) {
+        for (unsigned lane = 0; lane < HL_MIN(event->lanes, MOST_LANES); lane++) {
             int32_t coords[HL_MAX_DIMS] = {0};
             for (unsigned d = 0; d < event->dims; d++)
                 coords[d] = hl_event_coord(event, d, lane);
@@ -147,9 +147,9 @@ static void draw_frame(hl_app *app, const hl_node *node, hl_rect rect) {
 void hl_node_draw_marks(hl_app *app, hl_node *node) {
     const hl_canvas *canvas = app->canvas;
     const hl_func *func = node->func;
-    hl_rect rect = hl_node_rect(canvas, node, node->bounds);
+    hl_rect rect = node->rect;
     draw_elements(app, node);
-    for (size_t i = 0; canvas->liveness && i < HL_MIN(func->live.count, MOST_OUTLINES); i++) {
+    for (size_t i = 0; canvas->liveness && i < HL_MIN(func->live.count, HL_MOST_LIVE_BOXES); i++) {
         hl_bounds live;
         if (!hl_node_live_bounds(node, &func->live.items[i], &live))
             continue;

@@ -1,8 +1,6 @@
 /* Keeps a raster up to date with the model. */
 #include "monitor/window/canvas/raster.h"
 
-#include "proto/os/clock.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +10,11 @@ enum {
     BLOCK_CELLS = BLOCK * BLOCK,
     MAX_DOTS = 8192,
     LEAST_DOT_STEP = 4,
-    MOST_FAULT_STEP = 32
+    MOST_FAULT_STEP = 32,
+    /* Between two looks at the clock. */
+    ROWS_A_PIECE = 8,
+    TILES_A_PIECE = 256,
+    DOTS_A_PIECE = 64,
 };
 
 void hl_raster_fini(hl_raster *raster) {
@@ -20,6 +22,7 @@ void hl_raster_fini(hl_raster *raster) {
     free(raster->flashes);
     free(raster->blocks);
     free(raster->dots.items);
+    free(raster->found.items);
     *raster = (hl_raster){0};
 }
 
@@ -56,7 +59,7 @@ static void resample(hl_raster *raster, hl_samples to) {
     free(columns);
     free(raster->colours);
     free(raster->flashes);
-    hl_raster_block block = {.packets = raster->packets, .flashed = raster->flashed};
+    hl_raster_block block = {.flashed = raster->flashed};
     raster->colours = colours;
     raster->flashes = flashes;
     raster->samples = to;
@@ -65,34 +68,29 @@ static void resample(hl_raster *raster, hl_samples to) {
     raster->blocks = hl_realloc(raster->blocks, (size_t)raster->block_count, sizeof block);
     for (int i = 0; i < raster->block_count; i++)
         raster->blocks[i] = block;
+    raster->stale_blocks = raster->next_block = 0;
 }
 
-/* The blocks whose samples stand for `length` elements from `start`, along one axis. */
-static bool blocks_over(int64_t start, int64_t length, int64_t first, int64_t step, int count, int *from, int *to) {
-    if (start + length <= first)
-        return false;
-    int64_t low = HL_MAX(0, start - first) / step;
-    int64_t high = HL_MIN((start + length - 1 - first) / step, count - 1);
-    *from = (int)(HL_MIN(low, count) / BLOCK);
-    *to = (int)(high / BLOCK);
-    return low <= high;
+static void mark_rows(hl_raster *raster, int index, int top, int bottom) {
+    hl_raster_block *block = &raster->blocks[index];
+    bool stale = block->top < block->bottom;
+    block->top = stale ? HL_MIN(block->top, top) : top;
+    block->bottom = stale ? HL_MAX(block->bottom, bottom) : bottom;
+    raster->stale_blocks += !stale;
 }
 
-static void mark_changes(hl_raster *raster, const hl_func *func) {
-    const hl_tiles *tiles = &func->parts.items[raster->shading.slice.part]->tiles;
+/* Marks the samples that stand for these elements as stale. */
+static void mark_area(hl_raster *raster, hl_bounds area) {
     hl_samples s = raster->samples;
-    for (size_t t = 0; t < tiles->all.count; t++) {
-        const hl_tile *tile = tiles->all.items[t];
-        hl_area area;
-        int left, right, top, bottom;
-        if (tile->changed <= raster->clock || !hl_tile_area(func, &raster->shading.slice, tile, &area) ||
-            !blocks_over(area.x, area.width, s.x, s.step_x, s.width, &left, &right) ||
-            !blocks_over(area.y, area.height, s.y, s.step_y, s.height, &top, &bottom))
-            continue;
-        for (int j = top; j <= bottom; j++)
-            for (int i = left; i <= right; i++)
-                raster->blocks[j * raster->block_columns + i].stale = true;
-    }
+    if (area.x + area.width <= s.x || area.y + area.height <= s.y)
+        return;
+    int64_t left = HL_MAX(0, area.x - s.x) / s.step_x, top = HL_MAX(0, area.y - s.y) / s.step_y;
+    int64_t right = HL_MIN((area.x + area.width - 1 - s.x) / s.step_x + 1, s.width);
+    int64_t bottom = HL_MIN((area.y + area.height - 1 - s.y) / s.step_y + 1, s.height);
+    for (int64_t j = top / BLOCK; top < bottom && j * BLOCK < bottom; j++)
+        for (int64_t i = left / BLOCK; left < right && i * BLOCK < right; i++)
+            mark_rows(raster, (int)(j * raster->block_columns + i), (int)HL_MAX(top - j * BLOCK, 0),
+                      (int)HL_MIN(bottom - j * BLOCK, BLOCK));
 }
 
 static void read_samples(const hl_func *func, const hl_slice *slice, hl_field field, hl_samples s, double *numbers,
@@ -108,28 +106,23 @@ static void read_samples(const hl_func *func, const hl_slice *slice, hl_field fi
 static void read_colours(const hl_func *func, const hl_shading *shading, hl_samples s, hl_colour *colours, int stride) {
     double numbers[3 * BLOCK_CELLS];
     bool touched[3 * BLOCK_CELLS];
-    if (!func)
-        memset(touched, 0, sizeof touched);
     for (unsigned plane = 0; plane < hl_shading_planes(shading); plane++) {
         hl_slice slice = hl_shading_plane(shading, plane);
-        if (func)
-            read_samples(func, &slice, shading->field, s, numbers + plane * BLOCK_CELLS, touched + plane * BLOCK_CELLS);
-        else
-            memset(numbers + plane * BLOCK_CELLS, 0, BLOCK_CELLS * sizeof *numbers);
+        read_samples(func, &slice, shading->field, s, numbers + plane * BLOCK_CELLS, touched + plane * BLOCK_CELLS);
     }
     for (int j = 0; j < s.height; j++)
         hl_shading_colours(shading, numbers + j * s.width, touched + j * s.width, (size_t)s.width, BLOCK_CELLS,
                            colours + j * stride);
 }
 
-/* Packets have no times, so those since the block was last read are spread evenly over the time since. */
+/* Packets have no times, so those since the last pass are spread evenly over the time since. */
 static void read_flashes(hl_raster *raster, const hl_func *func, hl_raster_block *block, hl_samples s, int first,
                          bool stores, const hl_moment *moment) {
     double packets[BLOCK_CELLS];
     bool touched[BLOCK_CELLS];
     uint32_t now = hl_millisecond(moment->now);
-    double since = (double)block->packets, latest = (double)moment->model->packets - 1;
-    double pace = HL_MIN(now - block->millisecond, 100) / (latest - since + 1);
+    double since = (double)raster->shown.packets, latest = (double)moment->model->packets - 1;
+    double pace = HL_MIN(now - raster->shown.millisecond, 100) / (latest - since + 1);
     read_samples(func, &raster->shading.slice, stores ? HL_FIELD_STORED_AT : HL_FIELD_LOADED_AT, s, packets, touched);
     for (int j = 0; j < s.height; j++) {
         hl_flash *row = raster->flashes + first + j * raster->samples.width;
@@ -151,13 +144,16 @@ static void blot(hl_colour *colours, int stride, hl_samples s, int i, int j, hl_
 }
 
 /* One NaN is what the user is looking for, so it must not fall between samples: a Func that has any is read in full. */
+static bool has_hidden_faults(const hl_func *func, const hl_raster *raster) {
+    int64_t step = HL_MAX(raster->samples.step_x, raster->samples.step_y);
+    return raster->shading.overlays && raster->shading.field == HL_FIELD_VALUE && step > 1 && step <= MOST_FAULT_STEP &&
+           (func->figures.nan_stores || func->figures.inf_stores);
+}
+
 static void mark_faults(const hl_func *func, const hl_shading *shading, hl_samples s, hl_colour *colours, int stride) {
     double numbers[BLOCK_CELLS];
     bool touched[BLOCK_CELLS];
-    int64_t step = HL_MAX(s.step_x, s.step_y), width = s.width * s.step_x, height = s.height * s.step_y;
-    if (!shading->overlays || shading->field != HL_FIELD_VALUE || step == 1 || step > MOST_FAULT_STEP ||
-        !(func->figures.nan_stores || func->figures.inf_stores))
-        return;
+    int64_t width = s.width * s.step_x, height = s.height * s.step_y;
     for (int64_t top = 0; top < height; top += BLOCK) {
         for (int64_t left = 0; left < width; left += BLOCK) {
             hl_area area = {s.x + left, s.y + top, (uint32_t)HL_MIN(BLOCK, width - left),
@@ -171,112 +167,124 @@ static void mark_faults(const hl_func *func, const hl_shading *shading, hl_sampl
     }
 }
 
-static void read_block(hl_raster *raster, const hl_func *func, int index, const hl_moment *moment) {
+/* Reads some of the block's stale rows. */
+static void read_rows(hl_raster *raster, const hl_func *func, int index, const hl_moment *moment) {
     hl_raster_block *block = &raster->blocks[index];
     hl_samples s = raster->samples;
-    int i = index % raster->block_columns * BLOCK, j = index / raster->block_columns * BLOCK, first = j * s.width + i;
-    s.x += i * s.step_x;
-    s.y += j * s.step_y;
-    s.width = HL_MIN(BLOCK, s.width - i);
-    s.height = HL_MIN(BLOCK, s.height - j);
-    read_colours(func, &raster->shading, s, raster->colours + first, raster->samples.width);
-    if (func)
-        mark_faults(func, &raster->shading, s, raster->colours + first, raster->samples.width);
-    block->stale = false;
-    if (!func || !moment->flashes || moment->model->packets <= block->packets)
+    /* A fault's mark spreads over rows, so then the block is read whole. */
+    bool faults = has_hidden_faults(func, raster);
+    int top = faults ? 0 : block->top, bottom = faults ? BLOCK : HL_MIN(block->bottom, top + ROWS_A_PIECE);
+    int i = index % raster->block_columns * BLOCK, j = index / raster->block_columns * BLOCK + top;
+    int stride = s.width, first = j * stride + i;
+    s = (hl_samples){s.x + i * s.step_x, s.y + j * s.step_y,         s.step_x,
+                     s.step_y,           HL_MIN(BLOCK, s.width - i), HL_MIN(bottom - top, s.height - j)};
+    read_colours(func, &raster->shading, s, raster->colours + first, stride);
+    if (faults)
+        mark_faults(func, &raster->shading, s, raster->colours + first, stride);
+    block->top = bottom;
+    raster->stale_blocks -= block->top >= block->bottom;
+    raster->version = moment->now;
+    if (!moment->flashes || moment->model->packets <= raster->shown.packets)
         return;
-    if (func->figures.stores && func->figures.last_store >= block->packets)
+    if (func->figures.stores && func->figures.last_store >= raster->shown.packets)
         read_flashes(raster, func, block, s, first, true, moment);
-    if (func->figures.loads && func->figures.last_load >= block->packets)
+    if (func->figures.loads && func->figures.last_load >= raster->shown.packets)
         read_flashes(raster, func, block, s, first, false, moment);
 }
 
-static void add_dot(hl_raster *raster, const hl_func *func, const int32_t *coords) {
-    const hl_slice *slice = &raster->shading.slice;
-    hl_dot dot = {slice->x_axis < 0 ? 0 : coords[slice->x_axis], slice->y_axis < 0 ? 0 : coords[slice->y_axis], 0};
-    read_colours(func, &raster->shading, (hl_samples){dot.x, dot.y, 1, 1, 1, 1}, &dot.colour, 1);
-    if (dot.colour >> 24)
-        HL_PUSH(raster->dots, dot);
-}
-
-static void find_dots(hl_raster *raster, const hl_func *func) {
-    int64_t step = HL_MAX(raster->samples.step_x, raster->samples.step_y);
-    raster->dots.count = 0;
-    if (!func || step < LEAST_DOT_STEP)
-        return;
-    const hl_tiles *tiles = &func->parts.items[raster->shading.slice.part]->tiles;
-    /* A full tile is lost between samples too, where the tiles cover little of the whole. */
-    bool scattered = step > BLOCK && tiles->all.count < (size_t)raster->samples.width * (size_t)raster->samples.height;
-    for (size_t t = 0, tries = 0; t < tiles->all.count && tries < MAX_DOTS; t++) {
-        const hl_tile *tile = tiles->all.items[t];
-        size_t before = raster->dots.count;
-        for (uint32_t cell = 0; cell < tile->cells && (!tile->dense || (scattered && raster->dots.count == before));
-             cell++) {
-            int32_t coords[HL_MAX_DIMS];
-            hl_element element;
-            if (!hl_tile_element(func, raster->shading.slice.part, tile, cell, &element))
-                continue;
-            hl_tile_coords(tiles, tile, cell, coords);
-            add_dot(raster, func, coords);
-            tries++;
-        }
+static void read_stale_blocks(hl_raster *raster, const hl_func *func, hl_moment *moment) {
+    while (raster->stale_blocks && !moment->budget.spent) {
+        while (raster->blocks[raster->next_block].top >= raster->blocks[raster->next_block].bottom)
+            raster->next_block = (raster->next_block + 1) % raster->block_count;
+        read_rows(raster, func, raster->next_block, moment);
+        hl_time_budget_check(&moment->budget);
     }
 }
 
-static bool same_samples(hl_samples a, hl_samples b) {
-    return a.x == b.x && a.y == b.y && a.step_x == b.step_x && a.step_y == b.step_y && a.width == b.width &&
-           a.height == b.height;
+/* Each element of a sparse tile is a dot. So is one of a full tile, where the tiles cover little of the whole. */
+static void find_dots(hl_raster *raster, const hl_func *func, const hl_tiles *tiles, const hl_tile *tile) {
+    const hl_slice *slice = &raster->shading.slice;
+    hl_samples s = raster->samples;
+    int64_t step = HL_MAX(s.step_x, s.step_y);
+    bool scattered = step > BLOCK && tiles->all.count < (size_t)s.width * (size_t)s.height;
+    if (step < LEAST_DOT_STEP || raster->dots_tried >= MAX_DOTS)
+        return;
+    size_t before = raster->found.count;
+    for (uint32_t cell = 0; cell < tile->cells && (!tile->dense || (scattered && raster->found.count == before));
+         cell++) {
+        int32_t coords[HL_MAX_DIMS];
+        hl_element element;
+        if (!hl_tile_element(func, slice->part, tile, cell, &element))
+            continue;
+        hl_tile_coords(tiles, tile, cell, coords);
+        hl_dot dot = {slice->x_axis < 0 ? 0 : coords[slice->x_axis], slice->y_axis < 0 ? 0 : coords[slice->y_axis], 0};
+        read_colours(func, &raster->shading, (hl_samples){dot.x, dot.y, 1, 1, 1, 1}, &dot.colour, 1);
+        if (dot.colour >> 24)
+            HL_PUSH(raster->found, dot);
+        raster->dots_tried++;
+    }
+}
+
+static void search_tiles(hl_raster *raster, const hl_func *func, hl_moment *moment) {
+    const hl_slice *slice = &raster->shading.slice;
+    const hl_tiles *tiles = slice->part < func->parts.count ? &func->parts.items[slice->part]->tiles : NULL;
+    while (tiles && raster->next_tile < tiles->all.count) {
+        if (moment->budget.spent)
+            return;
+        const hl_tile *tile = tiles->all.items[raster->next_tile++];
+        size_t dot_pieces = raster->dots_tried / DOTS_A_PIECE;
+        hl_area area;
+        if (tile->changed > raster->shown.clock && hl_tile_area(func, slice, tile, &area))
+            mark_area(raster, (hl_bounds){area.x, area.y, area.width, area.height});
+        find_dots(raster, func, tiles, tile);
+        if (raster->next_tile % TILES_A_PIECE == 0 || raster->dots_tried / DOTS_A_PIECE != dot_pieces)
+            hl_time_budget_check(&moment->budget);
+    }
+    hl_dots old = raster->dots;
+    raster->dots = raster->found;
+    raster->found = old;
+    raster->searching = false;
+    if (old.count || raster->dots.count)
+        raster->version = moment->now;
 }
 
 bool hl_raster_update(hl_raster *raster, const hl_func *func, const hl_shading *shading, hl_samples samples,
-                      const hl_moment *moment) {
-    const hl_model *model = moment->model;
-    uint32_t now = hl_millisecond(moment->now);
-    if (!func->figures.seen || shading->slice.part >= func->parts.count)
-        func = NULL;
-    bool jumped = !raster->colours || raster->epoch != moment->epoch || model->packets < raster->packets;
-    bool moved = !raster->colours || !same_samples(raster->samples, samples);
+                      hl_moment *moment) {
+    hl_frame_stamp present = {moment->model->clock, moment->model->packets, hl_millisecond(moment->now)};
+    bool jumped = !raster->colours || raster->epoch != moment->epoch || present.packets < raster->goal.packets;
+    bool moved = !raster->colours || memcmp(&raster->samples, &samples, sizeof samples) != 0;
     bool all = jumped || moved || !hl_shading_equal(&raster->shading, shading);
+    bool passed = !raster->searching && !raster->stale_blocks;
+    if (passed || moved || jumped)
+        raster->shown = jumped ? present : raster->goal;
     if (jumped && raster->flashed) {
         memset(raster->flashes, 0, (size_t)(raster->samples.width * raster->samples.height) * sizeof(hl_flash));
         raster->flashed = 0;
     }
-    if (moved)
+    if (moved) {
         resample(raster, samples);
-    raster->shading = *shading;
-    bool changed = func && func->changed > raster->clock;
-    if (changed && !all)
-        mark_changes(raster, func);
-    if (changed || all)
-        find_dots(raster, func);
-
-    int waiting = 0, start = raster->next_block;
-    bool late = false;
-    for (int n = 0; n < raster->block_count; n++) {
-        int index = (start + n) % raster->block_count;
-        hl_raster_block *block = &raster->blocks[index];
-        block->stale |= all;
-        if (jumped)
-            block->packets = model->packets;
-        if (block->stale && late) {
-            waiting++;
-            continue;
-        }
-        if (block->stale) {
-            read_block(raster, func, index, moment);
-            raster->next_block = index + 1;
-            late = moment->deadline && hl_now() > moment->deadline;
-        }
-        block->packets = model->packets;
-        block->millisecond = now;
+        raster->shown.millisecond = 0;
     }
-    uint32_t oldest = 0;
-    for (int i = 0; waiting && i < raster->block_count; i++)
-        if (raster->blocks[i].stale && raster->blocks[i].millisecond)
-            oldest = HL_MAX(oldest, now - raster->blocks[i].millisecond);
-    raster->lag = oldest * HL_MILLISECOND;
-    raster->epoch = moment->epoch;
-    raster->clock = model->clock;
-    raster->packets = model->packets;
-    return waiting || hl_flash_shows(raster->flashed, now);
+    if (all) {
+        mark_area(raster,
+                  (hl_bounds){samples.x, samples.y, samples.width * samples.step_x, samples.height * samples.step_y});
+        raster->shading = *shading;
+        raster->epoch = moment->epoch;
+        raster->shown.clock = present.clock;
+        raster->version = moment->now;
+    }
+    if (all || passed) {
+        raster->goal = present;
+        raster->searching = all || func->changed > raster->shown.clock;
+        raster->next_tile = raster->dots_tried = raster->found.count = 0;
+    }
+    /* What is known to be stale comes first, since a long search may be started again in every frame. */
+    read_stale_blocks(raster, func, moment);
+    if (raster->searching)
+        search_tiles(raster, func, moment);
+    read_stale_blocks(raster, func, moment);
+    bool behind = raster->searching || raster->stale_blocks || func->changed > raster->goal.clock;
+    raster->lag =
+        behind && raster->shown.millisecond ? (present.millisecond - raster->shown.millisecond) * HL_MILLISECOND : 0;
+    return behind || hl_flash_shows(raster->flashed, present.millisecond);
 }

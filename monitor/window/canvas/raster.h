@@ -1,8 +1,10 @@
-/* The colours of the visible part of a Func, at no more than the screen's resolution. Only blocks whose elements
- * changed are read again, and only until a deadline, so a frame's cost does not depend on the Func or the stream. */
+/* The colours of the visible part of a Func, at no more than the screen's resolution. It is kept up to date in passes.
+ * A pass searches the Func's tiles for those that changed, and reads the samples over them again. It stops when the
+ * frame's budget is spent and goes on in the next, so a frame's cost does not depend on the Func or the stream. */
 #pragma once
 
 #include "monitor/analysis/model/model.h"
+#include "monitor/window/canvas/budget.h"
 #include "monitor/window/canvas/shading.h"
 #include "monitor/window/widgets/commands.h"
 
@@ -12,11 +14,10 @@ typedef struct hl_samples {
     int width, height;
 } hl_samples;
 
+/* A square of HL_RASTER_BLOCK samples a side. */
 typedef struct hl_raster_block {
-    bool stale;
-    uint64_t packets;     /* The cursor when it was last up to date. */
-    uint32_t millisecond; /* And the time. */
-    uint32_t flashed;
+    int top, bottom;  /* Its rows from `top` up to `bottom` must be read again. */
+    uint32_t flashed; /* When any of its samples last did. */
 } hl_raster_block;
 
 /* When a sample was last stored and loaded, in wrapping milliseconds; 0 for long ago. */
@@ -29,6 +30,13 @@ typedef struct hl_dot {
     int64_t x, y;
     hl_colour colour;
 } hl_dot;
+typedef HL_ARRAY(hl_dot) hl_dots;
+
+/* One frame, on the model's clock, as the cursor's position, and in time; the latter is 0 if unknown. */
+typedef struct hl_frame_stamp {
+    uint64_t clock, packets;
+    uint32_t millisecond;
+} hl_frame_stamp;
 
 /* Empty when zeroed. */
 typedef struct hl_raster {
@@ -37,24 +45,32 @@ typedef struct hl_raster {
     hl_colour *colours; /* As hl_shading_colours gives them. */
     hl_flash *flashes;
     hl_raster_block *blocks;
-    int block_columns, block_count, next_block;
-    HL_ARRAY(hl_dot) dots;
-    uint64_t epoch, clock, packets;
+    int block_columns, block_count;
+    hl_dots dots;
     uint32_t flashed;
-    uint64_t lag; /* The age of the stalest block. */
+    uint64_t epoch;
+    uint64_t version; /* The time of the latest frame that changed it. */
+    uint64_t lag;     /* How far it is behind the model. */
+
+    /* The pass, which brings it from `shown` to at least `goal`. */
+    hl_frame_stamp shown, goal;
+    int stale_blocks, next_block;
+    bool searching;
+    size_t next_tile, dots_tried;
+    hl_dots found;
 } hl_raster;
 
 typedef struct hl_moment {
     const hl_model *model;
     uint64_t epoch; /* Differs after each jump of the cursor, when all is read again and nothing flashes. */
     uint64_t now;
-    uint64_t deadline; /* On hl_now()'s clock; 0 for none. */
     bool flashes;
+    hl_time_budget budget;
 } hl_moment;
 
 /* Returns whether another frame would look different, though nothing happened. */
 bool hl_raster_update(hl_raster *raster, const hl_func *func, const hl_shading *shading, hl_samples samples,
-                      const hl_moment *moment);
+                      hl_moment *moment);
 void hl_raster_fini(hl_raster *raster);
 /* The opaque colour of the element's sample. */
 hl_colour hl_raster_colour(const hl_raster *raster, int64_t x, int64_t y);
@@ -65,20 +81,19 @@ typedef struct hl_raster_mapping {
     double left, top, scale_x, scale_y;
 } hl_raster_mapping;
 
-typedef enum hl_finish { HL_FINISH_PLAIN, HL_FINISH_NOT_LIVE } hl_finish;
-
+/* A raster on the screen, for hl_ui_picture. It has no padding, since its bytes are compared. */
 typedef struct hl_composition {
-    hl_ui_picture picture;
-    hl_pixel_box part; /* Of the picture, in the screen's pixels. */
+    const hl_raster *raster;
+    uint64_t version; /* The raster's. */
     hl_raster_mapping mapping;
-    hl_finish finish;
-    bool flashes, as_bars;
-    uint64_t now;
-    int grain; /* Pixels a point. */
+    hl_pixel_box box;
+    uint32_t millisecond; /* By which flashes fade; 0 for none. */
+    uint16_t grain;       /* Pixels a point. */
+    bool not_live, as_bars;
 } hl_composition;
 
-/* Does not read the model. */
-void hl_raster_compose(const hl_raster *raster, const hl_composition *how);
+/* Paints an hl_composition. It does not read the model. */
+hl_painter hl_raster_compose;
 
 enum { HL_RASTER_BLOCK = 32, HL_FLASH_MILLISECONDS = 768 };
 

@@ -1,7 +1,6 @@
 /* Draws a raster's samples as pixels, with flashes and the marks of liveness. */
 #include "monitor/window/canvas/raster.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,10 +54,10 @@ HL_VECTORIZED static void spread(hl_colour *restrict out, const hl_colour *restr
 }
 
 /* Samples `from` to `to` of a row, with all that is laid over them. `height` is the row's on a bar's scale. */
-static void finish_row(const hl_raster *raster, const hl_composition *how, int row, int from, int to, uint32_t height,
-                       hl_colour *out) {
+static void finish_row(const hl_composition *how, int row, int from, int to, uint32_t height, hl_colour *out) {
+    const hl_raster *raster = how->raster;
     const hl_colour *colours = raster->colours + row * raster->samples.width;
-    uint32_t dimming = how->finish == HL_FINISH_NOT_LIVE ? NOT_LIVE_DIMMING : 0;
+    uint32_t dimming = how->not_live ? NOT_LIVE_DIMMING : 0;
     copy_dimmed(out + from, colours + from, to - from + 1, dimming);
     for (int i = from; height && i <= to; i++) {
         uint32_t level = colours[i] >> 24;
@@ -66,81 +65,73 @@ static void finish_row(const hl_raster *raster, const hl_composition *how, int r
         if (level && (level < height || gray))
             out[i] = hl_blend(level < height ? 0xff000000U : BAR_COLOUR, HL_COLOUR_UNTOUCHED, dimming);
     }
-    uint32_t now = hl_millisecond(how->now);
+    uint32_t now = how->millisecond;
     const hl_flash *flashes = raster->flashes + row * raster->samples.width;
     const hl_raster_block *blocks = raster->blocks + row / HL_RASTER_BLOCK * raster->block_columns;
-    for (int b = from / HL_RASTER_BLOCK; how->flashes && b <= to / HL_RASTER_BLOCK; b++) {
+    for (int b = from / HL_RASTER_BLOCK; now && b <= to / HL_RASTER_BLOCK; b++) {
         int first = HL_MAX(from, b * HL_RASTER_BLOCK), end = HL_MIN(to + 1, (b + 1) * HL_RASTER_BLOCK);
         if (hl_flash_shows(blocks[b].flashed, now))
             add_flashes(out + first, flashes + first, end - first, now);
     }
 }
 
-static hl_colour *pixel_at(const hl_ui_picture *picture, int x, int y) {
-    return picture->pixels + (ptrdiff_t)(y - picture->y) * picture->width + (x - picture->x);
-}
-
-static void hatch(const hl_composition *how) {
-    hl_pixel_box part = how->part;
+static void hatch(const hl_composition *how, hl_surface out, hl_pixel_box part) {
     int period = HATCH_PERIOD * how->grain;
     for (int y = part.y0; y < part.y1; y++) {
-        hl_colour *row = pixel_at(&how->picture, part.x0, y);
+        hl_colour *row = hl_surface_row(out, y) + part.x0;
         for (int x = -((part.x0 + y) % period); x < part.x1 - part.x0; x += period)
             for (int i = HL_MAX(x, 0); i < HL_MIN(x + how->grain, part.x1 - part.x0); i++)
                 row[i] = hl_blend(row[i], HL_COLOUR_GROUND, 130);
     }
 }
 
-static void draw_dots(const hl_raster *raster, const hl_composition *how) {
+static void draw_dots(const hl_composition *how, hl_surface out, hl_pixel_box part) {
     const hl_raster_mapping *map = &how->mapping;
-    hl_pixel_box part = how->part;
-    int reach = raster->samples.step_x > HL_RASTER_BLOCK ? 3 * how->grain : 0;
-    for (size_t i = 0; i < raster->dots.count; i++) {
-        hl_dot dot = raster->dots.items[i];
-        double x = map->left + ((double)(dot.x - map->bounds.x) + 0.5) * map->scale_x;
-        double y = map->top + ((double)(dot.y - map->bounds.y) + 0.5) * map->scale_y;
-        if (x < part.x0 - 1 || x > part.x1 + 1 || y < part.y0 - 1 || y > part.y1 + 1)
+    hl_pixel_box box = how->box;
+    int reach = how->raster->samples.step_x > HL_RASTER_BLOCK ? 3 * how->grain : 0;
+    for (size_t i = 0; i < how->raster->dots.count; i++) {
+        hl_dot dot = how->raster->dots.items[i];
+        double across = map->left + ((double)(dot.x - map->bounds.x) + 0.5) * map->scale_x;
+        double down = map->top + ((double)(dot.y - map->bounds.y) + 0.5) * map->scale_y;
+        if (across < box.x0 - 1 || across > box.x1 + 1 || down < box.y0 - 1 || down > box.y1 + 1)
             continue;
-        x = fmax(part.x0 + reach, fmin(part.x1 - 1 - reach, x));
-        y = fmax(part.y0 + reach, fmin(part.y1 - 1 - reach, y));
+        int x = HL_MAX(box.x0 + reach, HL_MIN(box.x1 - 1 - reach, (int)across));
+        int y = HL_MAX(box.y0 + reach, HL_MIN(box.y1 - 1 - reach, (int)down));
         /* A light rim shows a dark dot. */
-        for (int py = HL_MAX(part.y0, (int)y - reach); py < HL_MIN(part.y1, (int)y + reach + 1); py++)
-            for (int px = HL_MAX(part.x0, (int)x - reach); px < HL_MIN(part.x1, (int)x + reach + 1); px++)
-                *pixel_at(&how->picture, px, py) = reach && HL_MAX(abs(px - (int)x), abs(py - (int)y)) == reach
-                                                       ? HL_COLOUR_DIM
-                                                       : dot.colour | 0xff000000U;
+        for (int py = HL_MAX(part.y0, y - reach); py < HL_MIN(part.y1, y + reach + 1); py++)
+            for (int px = HL_MAX(part.x0, x - reach); px < HL_MIN(part.x1, x + reach + 1); px++)
+                hl_surface_row(out, py)[px] =
+                    reach && HL_MAX(abs(px - x), abs(py - y)) == reach ? HL_COLOUR_DIM : dot.colour | 0xff000000U;
     }
 }
 
-void hl_raster_compose(const hl_raster *raster, const hl_composition *how) {
+void hl_raster_compose(const void *what, hl_surface out, hl_pixel_box part) {
+    const hl_composition *how = what;
     const hl_raster_mapping *map = &how->mapping;
-    hl_samples s = raster->samples;
-    hl_pixel_box part = how->part;
+    hl_samples s = how->raster->samples;
     int width = part.x1 - part.x0;
-    if (width <= 0 || part.y1 <= part.y0)
-        return;
-    int *columns = hl_alloc((size_t)width, sizeof *columns);
-    hl_colour *finished = hl_alloc((size_t)s.width, sizeof *finished);
+    int *columns = hl_realloc(NULL, (size_t)width, sizeof *columns);
+    hl_colour *finished = hl_realloc(NULL, (size_t)s.width, sizeof *finished);
     ruler across = ruler_of(map->left, map->scale_x, map->bounds.x, s.x, s.step_x, s.width);
     ruler down = ruler_of(map->top, map->scale_y, map->bounds.y, s.y, s.step_y, s.height);
     for (int x = 0; x < width; x++)
         columns[x] = sample_under(across, part.x0 + x);
     for (int y = part.y0, previous = -1; y < part.y1; y++) {
         int row = sample_under(down, y);
-        hl_colour *out = pixel_at(&how->picture, part.x0, y);
+        hl_colour *pixels = hl_surface_row(out, y) + part.x0;
         if (row == previous && !how->as_bars) {
-            memcpy(out, out - how->picture.width, (size_t)width * sizeof *out);
+            memcpy(pixels, pixels - out.stride, (size_t)width * sizeof *pixels);
             continue;
         }
         /* The bars stand on a strip of the plain colours, a quarter of the height. */
         double height = how->as_bars ? (0.75 - ((double)y + 0.5 - map->top) / map->scale_y) / 0.75 * 255 : 0;
-        finish_row(raster, how, row, columns[0], columns[width - 1], height > 0 ? (uint32_t)height + 1 : 0, finished);
-        spread(out, finished, columns, width);
+        finish_row(how, row, columns[0], columns[width - 1], height > 0 ? (uint32_t)height + 1 : 0, finished);
+        spread(pixels, finished, columns, width);
         previous = row;
     }
-    if (how->finish == HL_FINISH_NOT_LIVE)
-        hatch(how);
-    draw_dots(raster, how);
+    if (how->not_live)
+        hatch(how, out, part);
+    draw_dots(how, out, part);
     free(columns);
     free(finished);
 }

@@ -126,15 +126,16 @@ static void choose_size(renderer *render) {
 static void draw(renderer *render, double half_life, int frames) {
     hl_app *app = render->app;
     hl_ui_input input = {.time = render->time, .x = -1, .y = -1};
+    hl_surface out = {render->pixels, render->width};
     if (render->by_tags) {
-        hl_rect area = hl_ui_begin(app->ui, render->width, render->height, &input);
-        hl_tag_layout_draw(&render->layout, app->ui, area, hl_player_look(app->player).model, half_life);
+        hl_ui_begin(app->ui, render->width, render->height, &input);
+        hl_tag_layout_draw(&render->layout, app->ui, out, render->height, hl_player_look(app->player).model, half_life);
         hl_player_release(app->player);
         hl_ui_end(app->ui);
     }
     for (int i = 0; !render->by_tags && i < frames; i++)
         hl_shell_frame(app, render->width, render->height, &input);
-    hl_ui_paint(app->ui, render->pixels, render->width);
+    hl_ui_paint(app->ui, out);
 }
 
 static bool write_still(renderer *render, hl_error *error) {

@@ -171,7 +171,8 @@ void hl_tag_layout_settle(hl_tag_layout *layout, const hl_model *model) {
 }
 
 typedef struct painter {
-    hl_ui_picture picture;
+    hl_surface out;
+    int height;
     const hl_viz_func *tags;
     const hl_func *func;
     double x, y, zoom; /* Of the Func, in the picture's pixels. */
@@ -181,12 +182,11 @@ typedef struct painter {
 
 /* Sets the bits of `mask` in each pixel from those of `colour`; with no mask, draws a checkerboard. */
 static void fill(const painter *with, reach box, hl_colour colour, uint32_t mask) {
-    const hl_ui_picture *picture = &with->picture;
     int left = to_pixel(with->x + box.left * with->zoom), top = to_pixel(with->y + box.top * with->zoom);
-    int right = HL_MIN(HL_MAX(to_pixel(with->x + box.right * with->zoom), left + 1), picture->width);
-    int bottom = HL_MIN(HL_MAX(to_pixel(with->y + box.bottom * with->zoom), top + 1), picture->height);
+    int right = HL_MIN(HL_MAX(to_pixel(with->x + box.right * with->zoom), left + 1), with->out.stride);
+    int bottom = HL_MIN(HL_MAX(to_pixel(with->y + box.bottom * with->zoom), top + 1), with->height);
     for (int y = HL_MAX(top, 0); y < bottom; y++) {
-        uint32_t *row = picture->pixels + (size_t)y * (size_t)picture->width;
+        uint32_t *row = hl_surface_row(with->out, y);
         for (int x = HL_MAX(left, 0); x < right; x++)
             row[x] = mask ? (row[x] & ~mask) | (colour & mask) : hl_colour_gray((x ^ y) & 8 ? 0.25 : 0.4);
     }
@@ -251,24 +251,26 @@ static void paint_func(const painter *with) {
     }
 }
 
-void hl_tag_layout_draw(const hl_tag_layout *layout, hl_ui *ui, hl_rect area, const hl_model *model, double half_life) {
-    painter with = {.picture = hl_ui_pixels(ui, area), .position = model->packets, .half_life = half_life};
-    const hl_ui_picture *picture = &with.picture;
-    for (size_t i = 0; i < (size_t)picture->width * (size_t)picture->height; i++)
-        picture->pixels[i] = BLACK;
+void hl_tag_layout_draw(const hl_tag_layout *layout, hl_ui *ui, hl_surface out, int height, const hl_model *model,
+                        double half_life) {
+    painter with = {.out = out, .height = height, .position = model->packets, .half_life = half_life};
+    int width = out.stride;
+    for (size_t i = 0; i < (size_t)width * (size_t)height; i++)
+        out.pixels[i] = BLACK;
     hl_viz_point size = layout->frame.size;
-    double scale = fmin((double)picture->width / size.x, (double)picture->height / size.y), points = hl_ui_scale(ui);
+    double scale = fmin((double)width / size.x, (double)height / size.y), points = hl_ui_scale(ui);
     for (size_t i = 0; i < layout->funcs.count; i++) {
         with.tags = &layout->funcs.items[i].tags;
         with.func = model->funcs.items[layout->funcs.items[i].func];
-        with.x = (picture->width - size.x * scale) / 2 + with.tags->position.x * scale;
-        with.y = (picture->height - size.y * scale) / 2 + with.tags->position.y * scale;
+        with.x = (width - size.x * scale) / 2 + with.tags->position.x * scale;
+        with.y = (height - size.y * scale) / 2 + with.tags->position.y * scale;
         with.zoom = with.tags->zoom * scale;
         paint_func(&with);
         for (size_t l = 0; with.func->figures.seen && l < with.tags->labels.count; l++) {
             const hl_viz_label *label = &with.tags->labels.items[l];
             hl_rect line = {(float)((with.x + label->offset.x * scale) / points),
-                            (float)((with.y + label->offset.y * scale) / points) - HL_LINE, area.w, HL_LINE};
+                            (float)((with.y + label->offset.y * scale) / points) - HL_LINE,
+                            (float)width / (float)points, HL_LINE};
             line.w -= line.x;
             if (hl_ui_visible(ui, line))
                 hl_ui_text(ui, line, 0, HL_COLOUR_TEXT, "%s", label->text);

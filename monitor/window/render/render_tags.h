@@ -31,4 +31,5 @@ bool hl_tag_layout_is_empty(const hl_tag_layout *layout);
 void hl_tag_layout_settle(hl_tag_layout *layout, const hl_model *model);
 /* Draws the tags' frame, scaled to fit `area`. Accesses flash, and fade by half in every `half_life` packets, unless
  * that is 0. */
-void hl_tag_layout_draw(const hl_tag_layout *layout, hl_ui *ui, hl_rect area, const hl_model *model, double half_life);
+void hl_tag_layout_draw(const hl_tag_layout *layout, hl_ui *ui, hl_surface out, int height, const hl_model *model,
+                        double half_life);

@@ -241,12 +241,12 @@ static bool paint(display *self, SDL_Surface *surface) {
     SDL_Surface *target = is_ours ? surface : spare_of_size(self, surface->w, surface->h);
     if (!target)
         return false;
-    hl_damage_find(&self->damage, self->app->ui, surface->w, surface->h);
+    hl_damage_paint(&self->damage, self->app->ui, (hl_surface){target->pixels, target->pitch / 4}, surface->w,
+                    surface->h);
     size_t count = self->damage.parts.count;
     SDL_Rect *rects = hl_alloc(count + 1, sizeof *rects);
     for (size_t i = 0; i < count; i++) {
         hl_pixel_box part = self->damage.parts.items[i];
-        hl_ui_paint_part(self->app->ui, target->pixels, target->pitch / 4, part);
         rects[i] = (SDL_Rect){part.x0, part.y0, part.x1 - part.x0, part.y1 - part.y0};
     }
     bool ok = target == surface || SDL_BlitSurface(target, NULL, surface, NULL) == 0;
@@ -289,10 +289,8 @@ static bool draw_frame(display *self, hl_error *error) {
     /* What a click or key changed may have been drawn before it was known. */
     self->stale = self->urgent || hl_ui_animating(app->ui);
     self->urgent = false;
-    /* A player that is held to no pace needs the processor, and the model, more than the eye needs frames. */
-    bool racing = app->status.state == HL_PLAYER_PLAYING && isinf(app->status.pace);
     bool hidden = SDL_GetWindowFlags(self->window) & SDL_WINDOW_MINIMIZED;
-    self->next_frame = start + (hidden ? LONGEST_WAIT : racing ? 2 * FRAME_PERIOD : FRAME_PERIOD);
+    self->next_frame = start + (hidden ? LONGEST_WAIT : app->racing ? 2 * FRAME_PERIOD : FRAME_PERIOD);
     hl_probe_frame(&self->probe, app, surface->w, surface->h, !self->stale);
     return true;
 }
@@ -302,6 +300,8 @@ static bool run(display *self, hl_error *error) {
     stopped = 0;
     catch_signals(true);
     hl_probe_init(&self->probe);
+    if (!self->probe.frame_path)
+        hl_ui_omit_names(self->app->ui);
     while (ok && !is_over(self)) {
         ok = draw_frame(self, error);
         if (ok)

@@ -8,6 +8,7 @@
 #define TOOLBAR_HEIGHT 34.0F
 #define STATUS_HEIGHT 24.0F
 #define TABS_HEIGHT 28.0F
+#define RACING_RATE 1e6 /* Packets a second. */
 
 void hl_shell_draw_by(hl_app *app, uint64_t time) {
     if (!app->shell->frame_due || time < app->shell->frame_due)
@@ -81,6 +82,8 @@ void hl_shell_frame(hl_app *app, int width, int height, const hl_ui_input *input
         app->model = app->look.model;
         app->status = hl_player_get_status(app->player);
     }
+    app->racing = isinf(app->status.pace) &&
+                  (app->status.state == HL_PLAYER_PLAYING || (app->status.playing && app->status.rate > RACING_RATE));
     hl_keys_handle(app);
     hl_panels_update(app);
     hl_ui_block(app->ui, shell->dialog != HL_DIALOG_NONE);
@@ -94,6 +97,5 @@ void hl_shell_frame(hl_app *app, int width, int height, const hl_ui_input *input
         hl_player_release(app->player);
     app->model = NULL;
     app->look = (hl_look){0};
-    hl_canvas_finish(app->canvas);
     hl_ui_end(app->ui);
 }

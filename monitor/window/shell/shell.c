@@ -42,6 +42,7 @@ static void close_player(hl_app *app) {
     hl_player_close(app->player);
     hl_app_reset(app);
     app->shell->messages_seen = 0;
+    hl_ui_drop_pictures(app->ui);
     hl_canvas_reset(app->canvas);
     hl_panels_reset(app->panels);
 }

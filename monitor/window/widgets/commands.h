@@ -11,12 +11,9 @@
 #define HL_VECTORIZED
 #endif
 
-typedef struct hl_pixel_box {
-    int x0, y0, x1, y1; /* The second corner is outside. */
-} hl_pixel_box;
-
 typedef enum hl_draw_kind {
     HL_DRAW_FILL,
+    HL_DRAW_OUTLINE,
     HL_DRAW_ROUND,
     HL_DRAW_LINE,
     HL_DRAW_TRIANGLE,
@@ -29,14 +26,22 @@ typedef struct hl_draw {
     hl_draw_kind kind;
     hl_colour colour;
     hl_pixel_box box;  /* All that it would cover. */
-    hl_pixel_box seen; /* What the clip leaves of that; never empty. */
+    hl_pixel_box seen; /* What the clip leaves of that. */
     int layer;         /* Rises with each thing that floats over what came before, such as a menu. */
-    hl_face face;
-    float radius, points[6];
-    const uint32_t *pixels;
+    union {
+        struct {
+            float radius, points[6]; /* An outline's width is its `radius`. */
+        };
+        struct {
+            hl_painter *painter;
+            void *what;
+            size_t size;
+        };
+        hl_face face;
+    };
     char *text;
 } hl_draw;
 
 const hl_draw *hl_ui_commands(const hl_ui *ui, size_t *count);
-/* As hl_ui_paint, but it leaves the pixels outside `part` alone. */
-void hl_ui_paint_part(hl_ui *ui, uint32_t *pixels, int stride, hl_pixel_box part);
+/* Paints what lies within `part` of one command. */
+void hl_ui_paint_command(const hl_ui *ui, const hl_draw *draw, hl_surface out, hl_pixel_box part);

@@ -7,19 +7,23 @@
 
 enum { PATCH_WIDTH = 64, PATCH_HEIGHT = 32 };
 
-/* A picture's pixels would cost as much to hash as to paint, so it differs in every frame. */
-static uint64_t hash_of(const hl_draw *draw, uint64_t frame) {
-    uint64_t hash = hl_mix((uint64_t)draw->colour << 16 | (uint64_t)draw->face << 8 | draw->kind);
+static uint64_t hash_of(const hl_draw *draw) {
+    uint64_t hash = hl_mix((uint64_t)draw->colour << 8 | draw->kind), words[3];
     if (draw->kind == HL_DRAW_FILL)
         return hash;
-    hash = hl_mix(hash + hl_hash(&draw->box, sizeof draw->box));
-    if (draw->kind == HL_DRAW_TEXT || draw->kind == HL_DRAW_PICTURE)
-        return hash + (draw->text ? hl_hash(draw->text, strlen(draw->text)) : frame);
-    return hl_mix(hash + hl_hash(&draw->radius, sizeof draw->radius)) + hl_hash(draw->points, sizeof draw->points);
+    memcpy(words, &draw->box, sizeof draw->box);
+    hash = hl_mix(hl_mix(hash + words[0]) + words[1]);
+    if (draw->kind == HL_DRAW_TEXT)
+        return hl_mix(hash + draw->face) + hl_hash(draw->text, strlen(draw->text));
+    if (draw->kind == HL_DRAW_PICTURE)
+        return hash + hl_hash(draw->what, draw->size);
+    memcpy(words, draw->points, sizeof draw->points);
+    return hl_mix(hl_mix(hash + words[0]) + words[1]) + hl_mix(words[2] + (uint64_t)(draw->radius * 1024));
 }
 
-static void add_command(uint64_t *hashes, int columns, const hl_draw *draw, uint64_t hash) {
+static void add_command(uint64_t *hashes, int columns, const hl_draw *draw) {
     hl_pixel_box seen = draw->seen;
+    uint64_t hash = hash_of(draw);
     for (int row = seen.y0 / PATCH_HEIGHT; row * PATCH_HEIGHT < seen.y1; row++) {
         for (int column = seen.x0 / PATCH_WIDTH; column * PATCH_WIDTH < seen.x1; column++) {
             /* Only its part within the patch counts, so a bar that grows changes the patch at its end alone. */
@@ -32,34 +36,47 @@ static void add_command(uint64_t *hashes, int columns, const hl_draw *draw, uint
     }
 }
 
-void hl_damage_find(hl_damage *damage, const hl_ui *ui, int width, int height) {
-    int columns = width / PATCH_WIDTH + 1, rows = height / PATCH_HEIGHT + 1;
-    uint64_t *hashes = hl_alloc((size_t)columns * (size_t)rows, sizeof *hashes);
-    size_t count;
-    const hl_draw *commands = hl_ui_commands(ui, &count);
-    damage->frames++;
-    for (size_t i = 0; i < count; i++)
-        if (commands[i].kind != HL_DRAW_NAME)
-            add_command(hashes, columns, &commands[i], hash_of(&commands[i], damage->frames));
-
-    const uint64_t *before = damage->width == width && damage->height == height ? damage->hashes : NULL;
-    damage->parts.count = 0;
-    for (int i = 0; i < columns * rows; i++) {
-        int x = i % columns * PATCH_WIDTH, y = i / columns * PATCH_HEIGHT;
-        hl_pixel_box patch = {x, y, HL_MIN(x + PATCH_WIDTH, width), HL_MIN(y + PATCH_HEIGHT, height)};
-        hl_pixel_box *last = damage->parts.count ? &damage->parts.items[damage->parts.count - 1] : NULL;
-        if ((before && before[i] == hashes[i]) || x == width || y == height)
+/* Adds the parts of one row of patches that differ. */
+static void find_parts(hl_damage *damage, const uint64_t *hashes, const uint64_t *before, int y) {
+    size_t first = damage->parts.count;
+    for (int x = 0; x < damage->width; x += PATCH_WIDTH) {
+        if (before && before[x / PATCH_WIDTH] == hashes[x / PATCH_WIDTH])
             continue;
-        /* Each part costs a pass over the commands, which is more than painting a patch or two needlessly. */
-        if (last && last->y0 == y && x - last->x1 <= 2 * PATCH_WIDTH)
-            last->x1 = patch.x1;
+        hl_pixel_box patch = {x, y, HL_MIN(x + PATCH_WIDTH, damage->width), HL_MIN(y + PATCH_HEIGHT, damage->height)};
+        if (damage->parts.count > first && damage->parts.items[damage->parts.count - 1].x1 == x)
+            damage->parts.items[damage->parts.count - 1].x1 = patch.x1;
         else
             HL_PUSH(damage->parts, patch);
     }
-    free(damage->hashes);
-    damage->hashes = hashes;
+}
+
+void hl_damage_paint(hl_damage *damage, const hl_ui *ui, hl_surface out, int width, int height) {
+    int columns = width / PATCH_WIDTH + 1, rows = (height + PATCH_HEIGHT - 1) / PATCH_HEIGHT;
+    uint64_t *hashes = hl_alloc((size_t)columns * (size_t)rows, sizeof *hashes);
+    size_t count, *starts = hl_alloc((size_t)rows + 1, sizeof *starts); /* Each row's first part. */
+    const hl_draw *commands = hl_ui_commands(ui, &count);
+    for (size_t i = 0; i < count; i++)
+        if (commands[i].kind != HL_DRAW_NAME)
+            add_command(hashes, columns, &commands[i]);
+
+    bool comparable = damage->width == width && damage->height == height;
     damage->width = width;
     damage->height = height;
+    damage->parts.count = 0;
+    for (int row = 0; row < rows; row++) {
+        find_parts(damage, hashes + row * columns, comparable ? damage->hashes + row * columns : NULL,
+                   row * PATCH_HEIGHT);
+        starts[row + 1] = damage->parts.count;
+    }
+    for (const hl_draw *draw = commands; draw < commands + count; draw++) {
+        size_t end = starts[(draw->seen.y1 + PATCH_HEIGHT - 1) / PATCH_HEIGHT];
+        for (size_t i = starts[draw->seen.y0 / PATCH_HEIGHT]; i < end; i++)
+            if (damage->parts.items[i].x0 < draw->seen.x1 && damage->parts.items[i].x1 > draw->seen.x0)
+                hl_ui_paint_command(ui, draw, out, damage->parts.items[i]);
+    }
+    free(starts);
+    free(damage->hashes);
+    damage->hashes = hashes;
 }
 
 void hl_damage_fini(hl_damage *damage) {

@@ -6,7 +6,8 @@
 
 /* A zoomed canvas puts corners far outside what an int can hold. */
 static int to_pixel(float position) {
-    return (int)floorf(fmaxf(-1e8F, fminf(1e8F, position)) + 0.5F);
+    float rounded = HL_MAX(HL_MIN(position, 1e8F), -1e8F) + 0.5F;
+    return (int)rounded - (rounded < (float)(int)rounded);
 }
 
 hl_pixel_box hl_ui_box(const hl_ui *ui, hl_rect rect) {
@@ -14,14 +15,20 @@ hl_pixel_box hl_ui_box(const hl_ui *ui, hl_rect rect) {
                           to_pixel((rect.x + rect.w) * ui->scale), to_pixel((rect.y + rect.h) * ui->scale)};
 }
 
+bool hl_ui_pixels(const hl_ui *ui, hl_rect rect, hl_pixel_box *seen) {
+    *seen = hl_ui_box(ui, rect);
+    return hl_clip_pixels(seen, ui->clips.items[ui->clips.count - 1].box);
+}
+
 hl_draw *hl_ui_add(hl_ui *ui, hl_draw_kind kind, hl_pixel_box box, hl_colour colour) {
-    hl_pixel_box clip = hl_ui_box(ui, ui->clips.items[ui->clips.count - 1]);
-    hl_pixel_box seen = {HL_MAX(box.x0, clip.x0), HL_MAX(box.y0, clip.y0), HL_MIN(box.x1, clip.x1),
-                         HL_MIN(box.y1, clip.y1)};
-    if (seen.x0 >= seen.x1 || seen.y0 >= seen.y1)
+    hl_pixel_box seen = box;
+    if (!hl_clip_pixels(&seen, ui->clips.items[ui->clips.count - 1].box))
         return NULL;
-    HL_PUSH(ui->commands, (hl_draw){.kind = kind, .colour = colour, .box = box, .seen = seen, .layer = ui->layer});
-    return &ui->commands.items[ui->commands.count - 1];
+    if (ui->commands.count == ui->commands.capacity)
+        HL_RESERVE(ui->commands, ui->commands.count + 1);
+    hl_draw *draw = &ui->commands.items[ui->commands.count++];
+    *draw = (hl_draw){.kind = kind, .colour = colour, .box = box, .seen = seen, .layer = ui->layer};
+    return draw;
 }
 
 void hl_ui_fill(hl_ui *ui, hl_rect rect, hl_colour colour) {
@@ -46,10 +53,9 @@ void hl_ui_outline(hl_ui *ui, hl_rect rect, float width, hl_colour colour) {
         hl_ui_fill(ui, rect, colour);
         return;
     }
-    hl_ui_add(ui, HL_DRAW_FILL, (hl_pixel_box){box.x0, box.y0, box.x1, box.y0 + edge}, colour);
-    hl_ui_add(ui, HL_DRAW_FILL, (hl_pixel_box){box.x0, box.y1 - edge, box.x1, box.y1}, colour);
-    hl_ui_add(ui, HL_DRAW_FILL, (hl_pixel_box){box.x0, box.y0 + edge, box.x0 + edge, box.y1 - edge}, colour);
-    hl_ui_add(ui, HL_DRAW_FILL, (hl_pixel_box){box.x1 - edge, box.y0 + edge, box.x1, box.y1 - edge}, colour);
+    hl_draw *draw = hl_ui_add(ui, HL_DRAW_OUTLINE, box, colour);
+    if (draw)
+        draw->radius = (float)edge;
 }
 
 static void add_points(hl_ui *ui, hl_draw_kind kind, const float *points, int count, float radius, hl_colour colour) {
@@ -57,10 +63,12 @@ static void add_points(hl_ui *ui, hl_draw_kind kind, const float *points, int co
     for (int i = 0; i < 2 * count; i++) {
         if (!isfinite(points[i]))
             return;
-        low[i % 2] = fminf(low[i % 2], points[i]);
-        high[i % 2] = fmaxf(high[i % 2], points[i]);
+        low[i % 2] = HL_MIN(low[i % 2], points[i]);
+        high[i % 2] = HL_MAX(high[i % 2], points[i]);
     }
-    hl_rect around = hl_inset((hl_rect){low[0], low[1], high[0] - low[0], high[1] - low[1]}, -radius - 1, -radius - 1);
+    /* A line touches only pixels whose middles are nearer than its radius and half a pixel. */
+    float margin = kind == HL_DRAW_LINE ? radius + 0.499F / ui->scale : 1;
+    hl_rect around = {low[0] - margin, low[1] - margin, high[0] - low[0] + 2 * margin, high[1] - low[1] + 2 * margin};
     hl_draw *draw = hl_ui_add(ui, kind, hl_ui_box(ui, around), colour);
     if (!draw)
         return;
@@ -77,22 +85,19 @@ void hl_ui_triangle(hl_ui *ui, float x0, float y0, float x1, float y1, float x2,
     add_points(ui, HL_DRAW_TRIANGLE, (float[]){x0, y0, x1, y1, x2, y2}, 3, 0, colour);
 }
 
-hl_ui_picture hl_ui_pixels(hl_ui *ui, hl_rect rect) {
-    hl_draw *draw = hl_ui_add(ui, HL_DRAW_PICTURE, hl_ui_box(ui, rect), 0);
+void hl_ui_picture(hl_ui *ui, hl_pixel_box box, hl_painter *painter, const void *what, size_t size) {
+    hl_draw *draw = hl_ui_add(ui, HL_DRAW_PICTURE, box, 0);
     if (!draw)
-        return (hl_ui_picture){0};
-    hl_pixel_box seen = draw->seen;
-    if (ui->stores_used == ui->stores.count)
-        HL_PUSH(ui->stores, (hl_pixel_store){0});
-    hl_pixel_store *store = &ui->stores.items[ui->stores_used++];
-    size_t needed = (size_t)(seen.x1 - seen.x0) * (size_t)(seen.y1 - seen.y0);
-    if (store->capacity < needed || store->capacity > 4 * needed + 4096) {
-        free(store->pixels);
-        store->capacity = needed + needed / 4;
-        store->pixels = hl_alloc(store->capacity, sizeof *store->pixels);
-    }
-    draw->pixels = store->pixels;
-    return (hl_ui_picture){store->pixels, seen.x0, seen.y0, seen.x1 - seen.x0, seen.y1 - seen.y0};
+        return;
+    draw->painter = painter;
+    draw->what = hl_memdup(what, size);
+    draw->size = size;
+}
+
+void hl_ui_drop_pictures(hl_ui *ui) {
+    for (size_t i = 0; i < ui->commands.count; i++)
+        if (ui->commands.items[i].kind == HL_DRAW_PICTURE)
+            ui->commands.items[i].seen = (hl_pixel_box){0};
 }
 
 void hl_ui_card(hl_ui *ui, hl_rect rect) {
@@ -100,6 +105,18 @@ void hl_ui_card(hl_ui *ui, hl_rect rect) {
     hl_ui_round(ui, hl_inset(rect, -3, -3), 8, 0x50000000U);
     hl_ui_round(ui, rect, 5, 0xff424957U);
     hl_ui_round(ui, hl_inset(rect, 1, 1), 4, 0xff1e222aU);
+}
+
+void hl_ui_name(hl_ui *ui, hl_rect rect, const char *format, ...) {
+    hl_draw *draw = ui->names_omitted ? NULL : hl_ui_add(ui, HL_DRAW_NAME, hl_ui_box(ui, rect), 0);
+    if (!draw)
+        return;
+    HL_FORMAT_TEXT(format);
+    draw->text = hl_strdup(text);
+}
+
+void hl_ui_omit_names(hl_ui *ui) {
+    ui->names_omitted = true;
 }
 
 const hl_draw *hl_ui_commands(const hl_ui *ui, size_t *count) {

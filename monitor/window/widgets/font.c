@@ -18,7 +18,8 @@ static const struct {
 struct hl_fonts {
     TTF_Font *faces[HL_FACE_COUNT];
     HL_ARRAY(hl_glyph) glyphs;
-    hl_map index; /* From face and character to a glyph's index plus one. */
+    hl_map index;                       /* From face and character to a glyph's index plus one. */
+    uint32_t ascii[HL_FACE_COUNT][128]; /* The same, quicker. */
 };
 
 static TTF_Font *open_face(const char *file, hl_error *error) {
@@ -54,6 +55,7 @@ static void forget_glyphs(hl_fonts *fonts) {
         free(fonts->glyphs.items[i].coverage);
     fonts->glyphs.count = 0;
     hl_map_fini(&fonts->index);
+    memset(fonts->ascii, 0, sizeof fonts->ascii);
 }
 
 void hl_fonts_close(hl_fonts *fonts) {
@@ -117,6 +119,8 @@ static uint32_t next_character(const char **text) {
 
 const hl_glyph *hl_fonts_next(hl_fonts *fonts, hl_face face, const char **text) {
     uint32_t character = next_character(text);
+    if (character < 128 && fonts->ascii[face][character])
+        return &fonts->glyphs.items[fonts->ascii[face][character] - 1];
     uint64_t key = (uint64_t)face << 32 | character;
     uint64_t place = hl_map_get(&fonts->index, key);
     if (!place) {
@@ -124,5 +128,7 @@ const hl_glyph *hl_fonts_next(hl_fonts *fonts, hl_face face, const char **text) 
         place = fonts->glyphs.count;
         hl_map_set(&fonts->index, key, place);
     }
+    if (character < 128)
+        fonts->ascii[face][character] = (uint32_t)place;
     return &fonts->glyphs.items[place - 1];
 }

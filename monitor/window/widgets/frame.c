@@ -18,20 +18,20 @@ hl_ui *hl_ui_create(float scale, hl_error *error) {
 }
 
 static void forget_frame(hl_ui *ui) {
-    for (size_t i = 0; i < ui->commands.count; i++)
-        free(ui->commands.items[i].text);
+    for (size_t i = 0; i < ui->commands.count; i++) {
+        const hl_draw *draw = &ui->commands.items[i];
+        if (draw->text || draw->kind == HL_DRAW_PICTURE)
+            free(draw->text ? draw->text : draw->what);
+    }
     free(ui->tooltip);
     ui->tooltip = NULL;
-    ui->commands.count = ui->clips.count = ui->stores_used = 0;
+    ui->commands.count = ui->clips.count = 0;
     ui->layer = 0;
 }
 
 void hl_ui_destroy(hl_ui *ui) {
     forget_frame(ui);
     hl_ui_close_menu(ui);
-    for (size_t i = 0; i < ui->stores.count; i++)
-        free(ui->stores.items[i].pixels);
-    free(ui->stores.items);
     free(ui->commands.items);
     free(ui->clips.items);
     hl_fonts_close(ui->fonts);
@@ -51,7 +51,7 @@ float hl_ui_scale(const hl_ui *ui) {
 hl_rect hl_ui_begin(hl_ui *ui, int width, int height, const hl_ui_input *input) {
     forget_frame(ui);
     ui->screen = (hl_rect){0, 0, (float)width / ui->scale, (float)height / ui->scale};
-    HL_PUSH(ui->clips, ui->screen);
+    HL_PUSH(ui->clips, (hl_clip){ui->screen, hl_ui_box(ui, ui->screen)});
     ui->last_x = ui->input.x;
     ui->last_y = ui->input.y;
     ui->input = input ? *input : (hl_ui_input){.x = -1, .y = -1};
@@ -95,12 +95,12 @@ const hl_ui_input *hl_ui_get_input(const hl_ui *ui) {
 }
 
 static hl_rect clip_of(const hl_ui *ui) {
-    return ui->clips.items[ui->clips.count - 1];
+    return ui->clips.items[ui->clips.count - 1].rect;
 }
 
 void hl_ui_push_clip(hl_ui *ui, hl_rect rect) {
     hl_rect clip = hl_intersect(rect, clip_of(ui));
-    HL_PUSH(ui->clips, clip);
+    HL_PUSH(ui->clips, (hl_clip){clip, hl_ui_box(ui, clip)});
 }
 
 void hl_ui_pop_clip(hl_ui *ui) {
@@ -119,7 +119,8 @@ bool hl_ui_block(hl_ui *ui, bool blocked) {
 }
 
 bool hl_ui_hovered(const hl_ui *ui, hl_rect rect) {
-    return !ui->blocked && !ui->menu.owner && hl_contains(hl_intersect(rect, clip_of(ui)), ui->input.x, ui->input.y);
+    return !ui->blocked && !ui->menu.owner && hl_contains(rect, ui->input.x, ui->input.y) &&
+           hl_contains(clip_of(ui), ui->input.x, ui->input.y);
 }
 
 uint64_t hl_ui_identify(hl_rect rect, const void *id) {

@@ -3,23 +3,13 @@
 #include "monitor/window/widgets/state.h"
 
 #include <math.h>
-#include <string.h>
 #include <wchar.h>
-
-typedef struct surface {
-    uint32_t *pixels;
-    int stride;
-} surface;
-
-static uint32_t *row_of(surface out, int y) {
-    return out.pixels + (ptrdiff_t)y * out.stride;
-}
 
 static uint32_t opacity(hl_colour colour) {
     return (colour >> 24) + (colour >> 31);
 }
 
-static void cover(uint32_t *pixel, hl_colour colour, float coverage) {
+static inline void cover(uint32_t *pixel, hl_colour colour, float coverage) {
     if (coverage > 0)
         *pixel = hl_blend(*pixel, colour, (uint32_t)((float)opacity(colour) * HL_MIN(coverage, 1)));
 }
@@ -34,12 +24,33 @@ HL_VECTORIZED static void fill_row(uint32_t *row, int x0, int x1, hl_colour colo
             row[x] = hl_blend(row[x], colour, amount);
 }
 
-static void paint_round(surface out, const hl_draw *draw) {
-    hl_pixel_box box = draw->box, seen = draw->seen;
+static void fill_box(hl_surface out, hl_pixel_box box, hl_pixel_box seen, hl_colour colour) {
+    if (!hl_clip_pixels(&box, seen))
+        return;
+    for (int y = box.y0; y < box.y1; y++) {
+        uint32_t *row = hl_surface_row(out, y);
+        if (box.x1 - box.x0 == 1)
+            row[box.x0] = hl_blend(row[box.x0], colour, opacity(colour));
+        else
+            fill_row(row, box.x0, box.x1, colour);
+    }
+}
+
+static void paint_outline(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {
+    hl_pixel_box box = draw->box;
+    int edge = (int)draw->radius;
+    fill_box(out, (hl_pixel_box){box.x0, box.y0, box.x1, box.y0 + edge}, seen, draw->colour);
+    fill_box(out, (hl_pixel_box){box.x0, box.y1 - edge, box.x1, box.y1}, seen, draw->colour);
+    fill_box(out, (hl_pixel_box){box.x0, box.y0 + edge, box.x0 + edge, box.y1 - edge}, seen, draw->colour);
+    fill_box(out, (hl_pixel_box){box.x1 - edge, box.y0 + edge, box.x1, box.y1 - edge}, seen, draw->colour);
+}
+
+static void paint_round(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {
+    hl_pixel_box box = draw->box;
     float radius = draw->radius;
     int corner = (int)ceilf(radius);
     for (int y = seen.y0; y < seen.y1; y++) {
-        uint32_t *row = row_of(out, y);
+        uint32_t *row = hl_surface_row(out, y);
         float dy = radius - 0.5F - (float)HL_MIN(y - box.y0, box.y1 - 1 - y);
         if (dy <= 0) {
             fill_row(row, seen.x0, seen.x1, draw->colour);
@@ -57,32 +68,35 @@ static void paint_round(surface out, const hl_draw *draw) {
     }
 }
 
-static void paint_line(surface out, const hl_draw *draw) {
-    const float *p = draw->points;
-    float dx = p[2] - p[0], dy = p[3] - p[1], squared = dx * dx + dy * dy, reach = draw->radius + 0.5F;
-    float inverse = squared > 0 ? 1 / squared : 0;
-    bool slanted = fabsf(dy) > 0.01F;
-    float slope = slanted ? dx / dy : 0, half = slanted ? reach * sqrtf(squared) / fabsf(dy) + 1 : 0;
-    for (int y = draw->seen.y0; y < draw->seen.y1; y++) {
-        float py = (float)y + 0.5F - p[1], from = (float)draw->seen.x0, to = (float)draw->seen.x1;
-        if (slanted) {
-            float middle = p[0] + py * slope;
-            from = HL_MAX(from, middle - half);
-            to = HL_MIN(to, middle + half);
-        }
-        if (!(from < to))
-            continue;
-        uint32_t *row = row_of(out, y);
-        for (int x = (int)from; x < (int)to; x++) {
-            float px = (float)x + 0.5F - p[0], along = (px * dx + py * dy) * inverse;
-            along = HL_MAX(0, HL_MIN(1, along));
-            float ex = px - along * dx, ey = py - along * dy;
-            cover(&row[x], draw->colour, reach - sqrtf(ex * ex + ey * ey));
-        }
+/* Pixels `from` to `to` of the row whose middle is `py` below the line's start. Free of branches, so that it
+ * vectorizes. */
+static inline void line_row(uint32_t *row, int from, int to, float py, const hl_draw *draw) {
+    float x0 = draw->points[0], dx = draw->points[2] - x0, dy = draw->points[3] - draw->points[1];
+    float squared = dx * dx + dy * dy, inverse = squared > 0 ? 1 / squared : 0, reach = draw->radius + 0.5F;
+    hl_colour colour = draw->colour;
+    for (int x = from; x < to; x++) {
+        float px = (float)x + 0.5F - x0, along = (px * dx + py * dy) * inverse;
+        along = HL_MIN(along, 1);
+        along = HL_MAX(along, 0);
+        float ex = px - along * dx, ey = py - along * dy;
+        int amount = (int)((float)(int)opacity(colour) * (reach - sqrtf(ex * ex + ey * ey)));
+        amount = HL_MIN(amount, (int)opacity(colour));
+        row[x] = hl_blend(row[x], colour, (uint32_t)HL_MAX(amount, 0));
     }
 }
 
-static void paint_triangle(surface out, const hl_draw *draw) {
+HL_VECTORIZED static void long_line_row(uint32_t *row, int from, int to, float py, const hl_draw *draw) {
+    line_row(row, from, to, py, draw);
+}
+
+static void paint_line(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {
+    const float *p = draw->points;
+    for (int y = seen.y0; y < seen.y1; y++)
+        (seen.x1 - seen.x0 < 8 ? line_row : long_line_row)(hl_surface_row(out, y), seen.x0, seen.x1,
+                                                           (float)y + 0.5F - p[1], draw);
+}
+
+static void paint_triangle(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {
     const float *p = draw->points;
     float area = (p[2] - p[0]) * (p[5] - p[1]) - (p[3] - p[1]) * (p[4] - p[0]), normals[6];
     if (area == 0)
@@ -92,20 +106,19 @@ static void paint_triangle(surface out, const hl_draw *draw) {
         normals[i] = -dy / length;
         normals[i + 1] = dx / length;
     }
-    for (int y = draw->seen.y0; y < draw->seen.y1; y++) {
-        for (int x = draw->seen.x0; x < draw->seen.x1; x++) {
+    for (int y = seen.y0; y < seen.y1; y++) {
+        for (int x = seen.x0; x < seen.x1; x++) {
             float inside = 1;
             for (int i = 0; i < 6; i += 2) {
                 float depth = ((float)x + 0.5F - p[i]) * normals[i] + ((float)y + 0.5F - p[i + 1]) * normals[i + 1];
                 inside = HL_MIN(inside, depth + 0.5F);
             }
-            cover(&row_of(out, y)[x], draw->colour, inside);
+            cover(&hl_surface_row(out, y)[x], draw->colour, inside);
         }
     }
 }
 
-static void paint_text(surface out, const hl_draw *draw, hl_fonts *fonts) {
-    hl_pixel_box seen = draw->seen;
+static void paint_text(hl_surface out, const hl_draw *draw, hl_pixel_box seen, hl_fonts *fonts) {
     uint32_t amount = opacity(draw->colour);
     int pen = draw->box.x0;
     for (const char *at = draw->text; *at && pen < seen.x1;) {
@@ -113,7 +126,7 @@ static void paint_text(surface out, const hl_draw *draw, hl_fonts *fonts) {
         int left = pen + glyph->x, top = draw->box.y0 + glyph->y;
         int x0 = HL_MAX(left, seen.x0), x1 = HL_MIN(left + glyph->width, seen.x1);
         for (int y = HL_MAX(top, seen.y0); y < HL_MIN(top + glyph->height, seen.y1); y++) {
-            uint32_t *row = row_of(out, y);
+            uint32_t *row = hl_surface_row(out, y);
             for (int x = x0; x < x1; x++) {
                 uint32_t coverage = glyph->coverage[(y - top) * glyph->width + x - left];
                 if (coverage)
@@ -124,48 +137,37 @@ static void paint_text(surface out, const hl_draw *draw, hl_fonts *fonts) {
     }
 }
 
-static void paint_command(surface out, const hl_draw *draw, hl_pixel_box whole, hl_fonts *fonts) {
-    hl_pixel_box seen = draw->seen;
+void hl_ui_paint_command(const hl_ui *ui, const hl_draw *draw, hl_surface out, hl_pixel_box part) {
+    if (!hl_clip_pixels(&part, draw->seen))
+        return;
     switch (draw->kind) {
     case HL_DRAW_FILL:
-        for (int y = seen.y0; y < seen.y1; y++)
-            fill_row(row_of(out, y), seen.x0, seen.x1, draw->colour);
+        fill_box(out, part, part, draw->colour);
+        break;
+    case HL_DRAW_OUTLINE:
+        paint_outline(out, draw, part);
         break;
     case HL_DRAW_PICTURE:
-        for (int y = seen.y0; y < seen.y1; y++)
-            memcpy(row_of(out, y) + seen.x0,
-                   draw->pixels + (ptrdiff_t)(y - whole.y0) * (whole.x1 - whole.x0) + (seen.x0 - whole.x0),
-                   (size_t)(seen.x1 - seen.x0) * sizeof *out.pixels);
+        draw->painter(draw->what, out, part);
         break;
     case HL_DRAW_ROUND:
-        paint_round(out, draw);
+        paint_round(out, draw, part);
         break;
     case HL_DRAW_LINE:
-        paint_line(out, draw);
+        paint_line(out, draw, part);
         break;
     case HL_DRAW_TRIANGLE:
-        paint_triangle(out, draw);
+        paint_triangle(out, draw, part);
         break;
     case HL_DRAW_TEXT:
-        paint_text(out, draw, fonts);
+        paint_text(out, draw, part, ui->fonts);
         break;
     case HL_DRAW_NAME:
         break;
     }
 }
 
-void hl_ui_paint_part(hl_ui *ui, uint32_t *pixels, int stride, hl_pixel_box part) {
-    for (size_t i = 0; i < ui->commands.count; i++) {
-        hl_pixel_box seen = ui->commands.items[i].seen;
-        if (seen.y1 <= part.y0 || seen.y0 >= part.y1 || seen.x1 <= part.x0 || seen.x0 >= part.x1)
-            continue;
-        hl_draw clipped = ui->commands.items[i];
-        clipped.seen = (hl_pixel_box){HL_MAX(seen.x0, part.x0), HL_MAX(seen.y0, part.y0), HL_MIN(seen.x1, part.x1),
-                                      HL_MIN(seen.y1, part.y1)};
-        paint_command((surface){pixels, stride}, &clipped, seen, ui->fonts);
-    }
-}
-
-void hl_ui_paint(hl_ui *ui, uint32_t *pixels, int stride) {
-    hl_ui_paint_part(ui, pixels, stride, hl_ui_box(ui, ui->screen));
+void hl_ui_paint(const hl_ui *ui, hl_surface out) {
+    for (size_t i = 0; i < ui->commands.count; i++)
+        hl_ui_paint_command(ui, &ui->commands.items[i], out, ui->commands.items[i].seen);
 }

@@ -12,21 +12,19 @@ typedef struct hl_open_menu {
     int chosen;              /* For the owner to take, or -1. */
 } hl_open_menu;
 
-typedef struct hl_pixel_store {
-    uint32_t *pixels;
-    size_t capacity;
-} hl_pixel_store;
+typedef struct hl_clip {
+    hl_rect rect;
+    hl_pixel_box box;
+} hl_clip;
 
 struct hl_ui {
     float scale;
     hl_fonts *fonts;
     hl_rect screen;
     HL_ARRAY(hl_draw) commands;
-    HL_ARRAY(hl_rect) clips;
+    HL_ARRAY(hl_clip) clips;
     int layer;
-    HL_ARRAY(hl_pixel_store) stores; /* Kept from frame to frame, since fresh memory costs a fault a page. */
-    size_t stores_used;
-    bool animating;
+    bool animating, names_omitted;
 
     hl_ui_input input; /* Less what has been taken. */
     float last_x, last_y, press_x, press_y;

@@ -126,14 +126,6 @@ void hl_ui_empty(hl_ui *ui, hl_rect rect, const char *title, const char *advice)
     hl_ui_paragraph(ui, &area, HL_TEXT_CENTER, HL_COLOUR_DIM, "%s", advice);
 }
 
-void hl_ui_name(hl_ui *ui, hl_rect rect, const char *format, ...) {
-    hl_draw *draw = hl_ui_add(ui, HL_DRAW_NAME, hl_ui_box(ui, rect), 0);
-    if (!draw)
-        return;
-    HL_FORMAT_TEXT(format);
-    draw->text = hl_strdup(text);
-}
-
 void hl_ui_tooltip(hl_ui *ui, hl_rect rect, const char *format, ...) {
     if (!hl_ui_hovered(ui, rect))
         return;

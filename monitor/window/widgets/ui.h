@@ -26,6 +26,27 @@ typedef struct hl_rect {
     float x, y, w, h;
 } hl_rect;
 
+typedef struct hl_pixel_box {
+    int x0, y0, x1, y1; /* The second corner is outside. */
+} hl_pixel_box;
+
+/* 0xAARRGGBB pixels, whose rows are `stride` pixels apart. */
+typedef struct hl_surface {
+    uint32_t *pixels;
+    int stride;
+} hl_surface;
+
+static inline uint32_t *hl_surface_row(hl_surface surface, int y) {
+    return surface.pixels + (ptrdiff_t)y * surface.stride;
+}
+
+/* False if they have no pixel in common. */
+static inline bool hl_clip_pixels(hl_pixel_box *box, hl_pixel_box clip) {
+    *box = (hl_pixel_box){HL_MAX(box->x0, clip.x0), HL_MAX(box->y0, clip.y0), HL_MIN(box->x1, clip.x1),
+                          HL_MIN(box->y1, clip.y1)};
+    return box->x0 < box->x1 && box->y0 < box->y1;
+}
+
 /* Each takes a strip off one side of `*rect`, no larger than what is left, and returns it. */
 hl_rect hl_cut_left(hl_rect *rect, float width);
 hl_rect hl_cut_right(hl_rect *rect, float width);
@@ -82,8 +103,8 @@ float hl_ui_scale(const hl_ui *ui);
 /* Sizes are in pixels; returns the whole area in points. A NULL `input` is a frame with no user. */
 hl_rect hl_ui_begin(hl_ui *ui, int width, int height, const hl_ui_input *input);
 void hl_ui_end(hl_ui *ui);
-/* Paints the ended frame into 0xAARRGGBB pixels of the size given to hl_ui_begin. `stride` is in pixels. */
-void hl_ui_paint(hl_ui *ui, uint32_t *pixels, int stride);
+/* Paints the ended frame onto a surface of the size given to hl_ui_begin. */
+void hl_ui_paint(const hl_ui *ui, hl_surface out);
 /* No frame is drawn unless the user acts or the data changes, so whatever moves by itself asks for the next one. */
 void hl_ui_animate(hl_ui *ui);
 bool hl_ui_animating(const hl_ui *ui);
@@ -114,12 +135,15 @@ void hl_ui_outline(hl_ui *ui, hl_rect rect, float width, hl_colour colour);
 void hl_ui_line(hl_ui *ui, float x0, float y0, float x1, float y1, float width, hl_colour colour);
 void hl_ui_triangle(hl_ui *ui, float x0, float y0, float x1, float y1, float x2, float y2, hl_colour colour);
 
-/* Opaque pixels for the caller to set, one for each of the screen's in the visible part of `rect`. */
-typedef struct hl_ui_picture {
-    uint32_t *pixels; /* NULL if nothing is visible. */
-    int x, y, width, height;
-} hl_ui_picture;
-hl_ui_picture hl_ui_pixels(hl_ui *ui, hl_rect rect);
+/* The pixels that `rect` covers and the clip leaves; false if there are none. */
+bool hl_ui_pixels(const hl_ui *ui, hl_rect rect, hl_pixel_box *seen);
+/* Sets each pixel of `part`, opaquely. */
+typedef void hl_painter(const void *what, hl_surface out, hl_pixel_box part);
+/* A picture that is painted straight onto the screen once the frame has ended, from a copy of the `size` bytes at
+ * `what`. It is painted again only if those bytes or what overlaps it differ from the frame before. */
+void hl_ui_picture(hl_ui *ui, hl_pixel_box box, hl_painter *painter, const void *what, size_t size);
+/* Leaves out the pictures so far, for when what they point at is freed within the frame. */
+void hl_ui_drop_pictures(hl_ui *ui);
 
 /* One line, centred vertically. Returns the width drawn. Text that had to be shortened gets itself as a tooltip. */
 float hl_ui_text(hl_ui *ui, hl_rect rect, int style, hl_colour colour, const char *format, ...) HL_PRINTF(5, 6);
@@ -135,6 +159,8 @@ void hl_ui_empty(hl_ui *ui, hl_rect rect, const char *title, const char *advice)
 void hl_ui_card(hl_ui *ui, hl_rect rect);
 /* Draws nothing, but names a place in the command list, so that a test can find what has no text. */
 void hl_ui_name(hl_ui *ui, hl_rect rect, const char *format, ...) HL_PRINTF(3, 4);
+/* Saves the time that names take, where no test reads them. */
+void hl_ui_omit_names(hl_ui *ui);
 
 /* ---- Input ---- */
 

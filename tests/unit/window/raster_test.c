@@ -46,21 +46,20 @@ static void touch(rig *it, hl_kind kind, int32_t x, int32_t y, float value) {
 }
 
 static bool update(rig *it, hl_samples samples, uint64_t deadline) {
-    hl_moment moment = {.model = &it->model, .now = it->now, .deadline = deadline, .flashes = true};
+    hl_moment moment = {.model = &it->model, .now = it->now, .budget.deadline = deadline, .flashes = true};
     return hl_raster_update(&it->raster, it->model.funcs.items[0], &it->shading, samples, &moment);
 }
 
 /* Of the element at (x, 0), drawn a pixel an element. */
-static hl_colour pixel(rig *it, int x, hl_finish finish) {
+static hl_colour pixel(rig *it, int x, bool not_live) {
     uint32_t pixels[8];
-    hl_composition how = {.picture = {pixels, 0, 0, 8, 1},
-                          .part = {0, 0, 8, 1},
+    hl_composition how = {.raster = &it->raster,
                           .mapping = {{0, 0, 8, 1}, 0, 0, 1, 1},
-                          .finish = finish,
-                          .flashes = true,
-                          .now = it->now,
-                          .grain = 1};
-    hl_raster_compose(&it->raster, &how);
+                          .box = {0, 0, 8, 1},
+                          .millisecond = hl_millisecond(it->now),
+                          .grain = 1,
+                          .not_live = not_live};
+    hl_raster_compose(&how, (hl_surface){pixels, 8}, how.box);
     return pixels[x];
 }
 
@@ -73,14 +72,14 @@ static void stores_flash_orange_and_loads_blue_and_both_fade(void **state) {
     touch(it, HL_LOAD, 1, 0, 0);
     it->now += 16 * HL_MILLISECOND;
     assert_true(update(it, row, 0));
-    hl_colour stored = pixel(it, 2, HL_FINISH_PLAIN), loaded = pixel(it, 1, HL_FINISH_PLAIN);
+    hl_colour stored = pixel(it, 2, false), loaded = pixel(it, 1, false);
     assert_true((stored >> 16 & 0xff) > 200 && (stored & 0xff) < 60);
     assert_true((loaded >> 16 & 0xff) < 60 && (loaded & 0xff) > 140);
     it->now += HL_SECOND / 4;
-    assert_in_range(pixel(it, 2, HL_FINISH_PLAIN) >> 16 & 0xff, 30, 150);
+    assert_in_range(pixel(it, 2, false) >> 16 & 0xff, 30, 150);
     it->now += HL_SECOND;
     assert_false(update(it, row, 0));
-    assert_int_equal(pixel(it, 2, HL_FINISH_PLAIN), 0xff000000U);
+    assert_int_equal(pixel(it, 2, false), 0xff000000U);
 }
 
 static void zero_untouched_not_live_nan_and_inf_all_differ(void **state) {
@@ -89,12 +88,12 @@ static void zero_untouched_not_live_nan_and_inf_all_differ(void **state) {
     touch(it, HL_STORE, 2, 0, NAN);
     touch(it, HL_STORE, 3, 0, -INFINITY);
     update(it, (hl_samples){0, 0, 1, 1, 8, 1}, 0);
-    assert_int_equal(pixel(it, 0, HL_FINISH_PLAIN), HL_COLOUR_UNTOUCHED);
-    assert_int_equal(pixel(it, 1, HL_FINISH_PLAIN), 0xff000000U);
-    assert_int_not_equal(pixel(it, 1, HL_FINISH_NOT_LIVE), 0xff000000U);
-    assert_int_not_equal(pixel(it, 0, HL_FINISH_NOT_LIVE), HL_COLOUR_UNTOUCHED);
-    assert_int_equal(pixel(it, 2, HL_FINISH_PLAIN), HL_COLOUR_NAN);
-    assert_int_equal(pixel(it, 3, HL_FINISH_PLAIN), HL_COLOUR_INF);
+    assert_int_equal(pixel(it, 0, false), HL_COLOUR_UNTOUCHED);
+    assert_int_equal(pixel(it, 1, false), 0xff000000U);
+    assert_int_not_equal(pixel(it, 1, true), 0xff000000U);
+    assert_int_not_equal(pixel(it, 0, true), HL_COLOUR_UNTOUCHED);
+    assert_int_equal(pixel(it, 2, false), HL_COLOUR_NAN);
+    assert_int_equal(pixel(it, 3, false), HL_COLOUR_INF);
 }
 
 static void a_lone_nan_shows_though_it_lies_between_samples(void **state) {

@@ -181,7 +181,7 @@ static void painting_blends_and_stays_within_the_clip(void **state) {
     hl_ui_triangle(ui, 0, 100, 40, 100, 20, 200, HL_COLOUR_TEXT);
     hl_ui_text(ui, (hl_rect){80, 100, 200, HL_ROW}, 0, HL_COLOUR_TEXT, "over the edge");
     hl_ui_end(ui);
-    hl_ui_paint(ui, pixels, WIDTH);
+    hl_ui_paint(ui, (hl_surface){pixels, WIDTH});
     for (int i = 0; i < WIDTH * HEIGHT; i++)
         assert_int_equal(pixels[i] != 0, i % WIDTH >= 10 && i % WIDTH < 110 && i / WIDTH >= 10 && i / WIDTH < 110);
     assert_int_equal(pixels[52 * WIDTH + 12], 0xff80007eU);
@@ -203,11 +203,9 @@ static void painting_only_the_damage_gives_the_whole_picture(void **state) {
         hl_ui_line(ui, 10, 290, 390, at, 2, HL_COLOUR_GOOD);
         hl_ui_text(ui, (hl_rect){50, 120, 200, HL_ROW}, 0, HL_COLOUR_TEXT, "step number %d", step);
         hl_ui_end(ui);
-        hl_damage_find(&damage, ui, WIDTH, HEIGHT);
+        hl_damage_paint(&damage, ui, (hl_surface){kept, WIDTH}, WIDTH, HEIGHT);
         assert_int_equal(damage.parts.count == 0, frame % 2);
-        for (size_t i = 0; i < damage.parts.count; i++)
-            hl_ui_paint_part(ui, kept, WIDTH, damage.parts.items[i]);
-        hl_ui_paint(ui, whole, WIDTH);
+        hl_ui_paint(ui, (hl_surface){whole, WIDTH});
         assert_memory_equal(kept, whole, sizeof(uint32_t[WIDTH * HEIGHT]));
     }
     hl_damage_fini(&damage);
