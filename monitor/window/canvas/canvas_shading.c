@@ -1,6 +1,5 @@
 /* Decides each node's slice, mode and scale. */
 #include "monitor/window/canvas/canvas_state.h"
-#include "proto/os/clock.h"
 
 #include <math.h>
 
@@ -9,7 +8,6 @@ enum { MOST_CHANNELS = 4 };
 /* Halide declares the whole range of an index that it cannot bound any better. */
 #define WILD_EXTENT (INT64_C(1) << 24)
 #define DISTRIBUTION_PERIOD (200 * HL_MILLISECOND)
-#define DISTRIBUTION_BUDGET HL_MILLISECOND
 
 const char *const hl_mode_titles[HL_MODE_COUNT] = {
     "Grayscale",       "RGB",    "Store frequency", "Load frequency", "Redundant stores", "Reuse distance",
@@ -80,52 +78,60 @@ static hl_shading shading_of(const hl_canvas *canvas, const hl_node *node) {
     return shading;
 }
 
-bool hl_distribution_is_due(hl_app *app, const hl_node *node, const hl_shading *used, uint64_t clock, uint64_t time) {
-    if (!time || !hl_shading_reads_alike(used, &node->shading))
+/* A Func that keeps changing has its distribution taken only a few times a second. */
+static bool distribution_is_due(hl_app *app, const hl_node *node) {
+    if (!node->distribution_time || !hl_shading_reads_alike(&node->distribution_shading, &node->shading))
         return true;
-    if (node->func->changed <= clock && app->look.jumps == app->canvas->jumps)
+    if (node->func->changed <= node->distribution_clock)
         return false;
-    if (!app->interactive || app->now - time >= DISTRIBUTION_PERIOD || !node->limits.known ||
-        app->look.jumps != app->canvas->jumps)
+    if (!app->interactive || app->now - node->distribution_time >= DISTRIBUTION_PERIOD || !node->limits.known)
         return true;
     hl_ui_animate(app->ui);
     return false;
 }
 
-static void renew_distributions(hl_app *app) {
+static void take_distribution(hl_app *app, hl_node *node, hl_distribution *distribution, hl_time_budget *budget) {
+    hl_distribution_take(distribution, node->func, &node->shading, node->bounds);
+    node->limits = hl_distribution_limits(distribution, node->func, &node->shading, !node->whole_range);
+    node->distribution_shading = node->shading;
+    node->distribution_clock = app->model->clock;
+    node->distribution_time = app->now | 1;
+    hl_time_budget_check(budget);
+}
+
+/* The legend's comes first, and is kept. The others take turns. */
+static void renew_distributions(hl_app *app, hl_time_budget budget) {
     hl_canvas *canvas = app->canvas;
-    uint64_t deadline = hl_now() + DISTRIBUTION_BUDGET;
-    bool late = false;
-    size_t start = canvas->next_distribution;
-    for (size_t n = 0; n < canvas->nodes.count; n++) {
+    hl_node *subject = canvas->subject;
+    if (subject && (subject != canvas->distribution_node || distribution_is_due(app, subject))) {
+        take_distribution(app, subject, &canvas->distribution, &budget);
+        canvas->histogram.bins = 0;
+    }
+    canvas->distribution_node = subject;
+    for (size_t n = 0, start = canvas->next_distribution; n < canvas->nodes.count; n++) {
         size_t index = (start + n) % canvas->nodes.count;
         hl_node *node = canvas->nodes.items[index];
-        if (app->look.jumps != canvas->jumps)
-            node->distribution_time = 0;
-        bool needed = node->visible || node == canvas->subject || (canvas->shared_scale && node->placed);
-        if (!needed || !hl_shading_has_scale(&node->shading) ||
-            !hl_distribution_is_due(app, node, &node->distribution_shading, node->distribution_clock,
-                                    node->distribution_time))
+        bool needed = node != subject && (node->visible || (canvas->shared_scale && node->placed));
+        if (!needed || !hl_shading_has_scale(&node->shading) || !distribution_is_due(app, node))
             continue;
-        if (late) {
+        if (budget.spent) {
             hl_ui_animate(app->ui);
-            continue;
+            return;
         }
-        hl_distribution_take(&canvas->scratch, node->func, &node->shading, node->bounds);
-        node->limits = hl_distribution_limits(&canvas->scratch, node->func, &node->shading, !node->whole_range);
-        node->distribution_shading = node->shading;
-        node->distribution_clock = app->model->clock;
-        node->distribution_time = app->now | 1;
+        take_distribution(app, node, &canvas->scratch, &budget);
         canvas->next_distribution = index + 1;
-        late = app->interactive && hl_now() > deadline;
     }
 }
 
-void hl_canvas_shade(hl_app *app) {
+void hl_canvas_shade(hl_app *app, hl_time_budget budget) {
     hl_canvas *canvas = app->canvas;
-    for (size_t i = 0; i < canvas->nodes.count; i++)
-        canvas->nodes.items[i]->shading = shading_of(canvas, canvas->nodes.items[i]);
-    renew_distributions(app);
+    for (size_t i = 0; i < canvas->nodes.count; i++) {
+        hl_node *node = canvas->nodes.items[i];
+        node->shading = shading_of(canvas, node);
+        if (app->look.jumps != canvas->jumps)
+            node->distribution_time = 0;
+    }
+    renew_distributions(app, budget);
     hl_limits shared[HL_FIELD_LOADED_AT + 1] = {0};
     for (size_t i = 0; canvas->shared_scale && i < canvas->nodes.count; i++) {
         const hl_node *node = canvas->nodes.items[i];

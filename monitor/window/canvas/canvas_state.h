@@ -71,6 +71,8 @@ struct hl_canvas {
     hl_node *hovered, *grabbed;
     size_t next_distribution, next_picture; /* The nodes whose turn it is to be brought up to date. */
     uint64_t lag;
+    double pixels;                /* Of all pictures in the previous frame. */
+    size_t obstacle;              /* The node that last lay in an edge's way. */
     HL_ARRAY(uint64_t) edge_used; /* When each of the model's edges last carried data. */
     uint64_t packets, jumps;      /* At the previous frame. */
 
@@ -85,8 +87,6 @@ struct hl_canvas {
     hl_distribution distribution, scratch;
     hl_histogram histogram;
     const hl_node *distribution_node;
-    hl_shading distribution_shading;
-    uint64_t distribution_clock, distribution_time;
 
     bool card_open, card_on_left;
     float card_content; /* The height that its rows took. */
@@ -128,12 +128,10 @@ void hl_node_choose_slice(hl_node *node);
 /* Whether the element lies in the slice on show, and making it so. */
 bool hl_node_shows(const hl_node *node, const hl_address *element);
 void hl_node_turn_to(hl_node *node, const hl_address *element);
-void hl_canvas_shade(hl_app *app);
-/* Whether a distribution made with that shading, at that clock and time, should be made again now. */
-bool hl_distribution_is_due(hl_app *app, const hl_node *node, const hl_shading *used, uint64_t clock, uint64_t time);
+void hl_canvas_shade(hl_app *app, hl_time_budget budget);
 
 /* picture.c */
-void hl_canvas_draw_pictures(hl_app *app);
+void hl_canvas_draw_pictures(hl_app *app, hl_time_budget budget);
 /* The elements on show that lie in the realization; false if none do. */
 bool hl_node_live_bounds(const hl_node *node, const hl_realization *realization, hl_bounds *bounds);
 /* marks.c: what is drawn on and around a picture. */

@@ -27,9 +27,11 @@ typedef struct pen {
     bool dashed;
 } pen;
 
-static bool is_clear(const hl_canvas *canvas, const hl_node *from, const hl_node *to, double x0, double x1, double y) {
-    for (size_t i = 0; i < canvas->nodes.count; i++) {
-        const hl_node *node = canvas->nodes.items[i];
+static bool is_clear(hl_canvas *canvas, const hl_node *from, const hl_node *to, double x0, double x1, double y) {
+    /* The edges of one Func meet the same obstacle, so the search goes on from there. */
+    for (size_t n = 0; n < canvas->nodes.count; n++, canvas->obstacle++) {
+        canvas->obstacle = canvas->obstacle < canvas->nodes.count ? canvas->obstacle : 0;
+        const hl_node *node = canvas->nodes.items[canvas->obstacle];
         hl_world_rect room = node->room;
         if (node->placed && node != from && node != to && y > room.y && y < room.y + room.h &&
             fmin(x0, x1) < room.x + room.w * 0.9 && fmax(x0, x1) > room.x + room.w * 0.1)
@@ -38,7 +40,7 @@ static bool is_clear(const hl_canvas *canvas, const hl_node *from, const hl_node
     return true;
 }
 
-static route find_route(const hl_canvas *canvas, const hl_node *from, const hl_node *to) {
+static route find_route(hl_canvas *canvas, const hl_node *from, const hl_node *to) {
     hl_world_rect a = from->picture, b = to->picture, room = from->room;
     double clear = room.h >= 96 ? 4 : 2, lane = (double)(from->func->index * 2 % 5) - 2;
     point start = {a.x + a.w + clear, a.y + a.h / 2}, end = {b.x - clear, b.y + b.h / 2};
@@ -71,16 +73,16 @@ static route find_route(const hl_canvas *canvas, const hl_node *from, const hl_n
 
 /* Only what is near the view reaches the floats of the widget set. All long strokes are level or upright. */
 static point near_view(const pen *with, point at) {
-    hl_rect limit = hl_inset(with->view, -40, -40);
-    return (point){fmax(limit.x, fmin(limit.x + limit.w, at.x)), fmax(limit.y, fmin(limit.y + limit.h, at.y))};
+    hl_rect view = with->view;
+    return (point){HL_MAX(view.x - 40, HL_MIN(view.x + view.w + 40, at.x)),
+                   HL_MAX(view.y - 40, HL_MIN(view.y + view.h + 40, at.y))};
 }
 
 static void stroke(const pen *with, point from, point to) {
     from = near_view(with, from);
     to = near_view(with, to);
-    double length = hypot(to.x - from.x, to.y - from.y);
-    int pieces = with->dashed ? 2 * (int)(length / DASH / 2) + 1 : 1;
-    for (int i = 0; i < pieces && length > 0; i += 2) {
+    int pieces = with->dashed ? 2 * (int)(hypot(to.x - from.x, to.y - from.y) / DASH / 2) + 1 : 1;
+    for (int i = 0; i < pieces && (to.x != from.x || to.y != from.y); i += 2) {
         double dx = (to.x - from.x) / pieces, dy = (to.y - from.y) / pieces;
         hl_ui_line(with->ui, (float)(from.x + dx * i), (float)(from.y + dy * i), (float)(from.x + dx * (i + 1)),
                    (float)(from.y + dy * (i + 1)), with->width, with->colour);
@@ -121,6 +123,12 @@ static void draw_route(const pen *with, route way, double size) {
                        (float)(tip.y + back.y - back.x * 0.55), with->colour);
 }
 
+/* A route keeps within a room's width of its two ends' rooms. */
+static bool may_be_seen(hl_rect view, hl_world_rect a, hl_world_rect b) {
+    return HL_MAX(a.x, b.x) + 2 * a.w + 40 > view.x && HL_MIN(a.x, b.x) - a.w - 40 < view.x + view.w &&
+           HL_MAX(a.y, b.y) + 2 * a.h + 40 > view.y && HL_MIN(a.y, b.y) - a.h - 40 < view.y + view.h;
+}
+
 /* 0 for a quiet edge, 1 for one of the Func in hand, 2 for one that carries data now. */
 static int emphasis_of(hl_app *app, size_t index, const hl_node *from, const hl_node *to) {
     const hl_canvas *canvas = app->canvas;
@@ -149,7 +157,8 @@ void hl_canvas_draw_edges(hl_app *app) {
         for (size_t i = 0; i < model->edges.count; i++) {
             const hl_edge *edge = &model->edges.items[i];
             const hl_node *from = canvas->nodes.items[edge->from], *to = canvas->nodes.items[edge->to];
-            if (from == to || !from->placed || !to->placed || emphasis_of(app, i, from, to) != pass)
+            if (from == to || !from->placed || !to->placed || !may_be_seen(canvas->view, from->room, to->room) ||
+                emphasis_of(app, i, from, to) != pass)
                 continue;
             hl_edge_state state = hl_edge_status(model, edge);
             if (state == HL_EDGE_NONE)

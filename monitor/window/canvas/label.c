@@ -24,29 +24,28 @@ static void describe(const hl_node *node, bool brief, char *text, size_t size) {
         snprintf(text + length, size - length, "scalar");
 }
 
-/* What sets the node apart from the rest, if there is room. */
+/* Left out if there is no room for all of it. */
+static HL_PRINTF(4, 5) void note(hl_ui *ui, hl_rect *row, hl_colour colour, const char *format, ...) {
+    HL_FORMAT_TEXT(format);
+    if (hl_ui_text_width(ui, HL_TEXT_SMALL, text) <= row->w)
+        hl_ui_label(ui, row, HL_TEXT_SMALL, colour, "%s", text);
+}
+
+/* What sets the node apart from the rest. */
 static void draw_notes(hl_app *app, const hl_node *node, hl_rect *row) {
-    const hl_figures *figures = &node->func->figures;
-    bool overlays = app->canvas->overlays;
-    struct {
-        bool shown;
-        hl_colour colour;
-        char text[48];
-    } notes[] = {
-        {overlays && figures->nan_stores, HL_COLOUR_NAN, ""},
-        {overlays && figures->inf_stores, HL_COLOUR_INF, ""},
-        {figures->partial, HL_COLOUR_WARNING, "partial"},
-        {hl_func_is_coarse(node->func), HL_COLOUR_WARNING, "coarse"},
-        {node->func->parts.count > 1, HL_COLOUR_DIM, ""},
-        {node->mode != 0, HL_COLOUR_ACCENT, ""},
-    };
-    snprintf(notes[0].text, sizeof notes[0].text, "%s NaN", hl_rounded_text((double)figures->nan_stores).text);
-    snprintf(notes[1].text, sizeof notes[1].text, "%s Inf", hl_rounded_text((double)figures->inf_stores).text);
-    snprintf(notes[4].text, sizeof notes[4].text, "[%zu] of %zu", node->slice.part, node->func->parts.count);
-    snprintf(notes[5].text, sizeof notes[5].text, "%s", node->mode ? hl_mode_titles[node->mode - 1] : "");
-    for (size_t i = 0; i < HL_COUNT(notes); i++)
-        if (notes[i].shown && hl_ui_text_width(app->ui, HL_TEXT_SMALL, notes[i].text) <= row->w)
-            hl_ui_label(app->ui, row, HL_TEXT_SMALL, notes[i].colour, "%s", notes[i].text);
+    const hl_func *func = node->func;
+    if (app->canvas->overlays && func->figures.nan_stores)
+        note(app->ui, row, HL_COLOUR_NAN, "%s NaN", hl_rounded_text((double)func->figures.nan_stores).text);
+    if (app->canvas->overlays && func->figures.inf_stores)
+        note(app->ui, row, HL_COLOUR_INF, "%s Inf", hl_rounded_text((double)func->figures.inf_stores).text);
+    if (func->figures.partial)
+        note(app->ui, row, HL_COLOUR_WARNING, "partial");
+    if (app->model->coarse && hl_func_is_coarse(func))
+        note(app->ui, row, HL_COLOUR_WARNING, "coarse");
+    if (func->parts.count > 1)
+        note(app->ui, row, HL_COLOUR_DIM, "[%zu] of %zu", node->slice.part, func->parts.count);
+    if (node->mode)
+        note(app->ui, row, HL_COLOUR_ACCENT, "%s", hl_mode_titles[node->mode - 1]);
 }
 
 void hl_node_draw_label(hl_app *app, hl_node *node) {
@@ -77,12 +76,13 @@ void hl_node_draw_label(hl_app *app, hl_node *node) {
     hl_ui_label(ui, &area, HL_TEXT_SMALL, matches ? HL_COLOUR_DIM : HL_COLOUR_FAINT, "%s", shape);
     node->label_end = fmaxf(node->label_end, area.x - HL_PAD);
 
+    if (!node->limits.known || !hl_shading_has_scale(&node->shading) || node->room.h < 150)
+        return;
     char range[80];
     hl_scale scale = node->shading.scale;
     snprintf(range, sizeof range, "%s to %s", hl_brief_number(scale.low, 3).text, hl_brief_number(scale.high, 3).text);
     area.w = fminf(area.w, (float)(node->picture.x + node->picture.w) - area.x);
-    if (node->limits.known && hl_shading_has_scale(&node->shading) && node->room.h >= 150 &&
-        hl_ui_text_width(ui, HL_TEXT_SMALL, range) + 24 <= area.w) {
+    if (hl_ui_text_width(ui, HL_TEXT_SMALL, range) + 24 <= area.w) {
         hl_ui_label(ui, &area, HL_TEXT_SMALL, HL_COLOUR_FAINT, "%s", range);
         node->label_end = fmaxf(node->label_end, area.x - HL_PAD);
     }

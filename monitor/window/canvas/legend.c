@@ -9,20 +9,6 @@ enum { MOST_THREADS = 256 };
 #define KEY_WIDTH 292.0F
 #define CONTROLS_WIDTH 112.0F
 
-static void refresh_distribution(hl_app *app, const hl_node *node) {
-    hl_canvas *canvas = app->canvas;
-    if (canvas->distribution_node == node &&
-        !hl_distribution_is_due(app, node, &canvas->distribution_shading, canvas->distribution_clock,
-                                canvas->distribution_time))
-        return;
-    hl_distribution_take(&canvas->distribution, node->func, &node->shading, node->bounds);
-    canvas->histogram.bins = 0;
-    canvas->distribution_node = node;
-    canvas->distribution_shading = node->shading;
-    canvas->distribution_clock = app->model->clock;
-    canvas->distribution_time = app->now | 1;
-}
-
 static hl_colour ramp_colour(const hl_shading *shading, double fraction) {
     return shading->field == HL_FIELD_VALUE ? hl_colour_gray(fraction) : hl_colour_heat(fraction);
 }
@@ -44,34 +30,39 @@ static void count_bins(hl_histogram *histogram, const hl_distribution *distribut
     }
 }
 
+static void describe_bin(hl_app *app, const hl_node *node, hl_rect column, int bin, bool one_a_number) {
+    static const char *const channel_names[] = {"Red", "Green", "Blue"};
+    const hl_histogram *histogram = &app->canvas->histogram;
+    hl_scale scale = histogram->scale;
+    unsigned planes = hl_shading_planes(&node->shading);
+    char tip[256];
+    int length = one_a_number
+                     ? snprintf(tip, sizeof tip, "%.0f", scale.low + bin)
+                     : snprintf(tip, sizeof tip, "%.4g to %.4g", hl_scale_number(scale, (double)bin / histogram->bins),
+                                hl_scale_number(scale, (bin + 1.0) / histogram->bins));
+    for (unsigned p = 0; p < planes; p++)
+        length += snprintf(tip + length, sizeof tip - (size_t)length, "\n%s\t%s%.1f%%",
+                           planes > 1 ? channel_names[p] : "elements",
+                           app->canvas->distribution.sampled ? "about " : "", 100 * histogram->shares[p][bin]);
+    hl_ui_tooltip(app->ui, column, "%s\t%s", hl_mode_unit(node->shading.mode), tip);
+}
+
 static void draw_histogram(hl_app *app, const hl_node *node, hl_rect plot, int bins, bool one_a_number) {
     static const hl_colour channel_colours[] = {0xa0ff5a5aU, 0x9050e070U, 0x905a8cffU};
-    static const char *const channel_names[] = {"Red", "Green", "Blue"};
-    const hl_distribution *distribution = &app->canvas->distribution;
-    hl_scale scale = node->shading.scale;
     unsigned planes = hl_shading_planes(&node->shading);
-    const hl_histogram *histogram = &app->canvas->histogram;
-    count_bins(&app->canvas->histogram, distribution, scale, bins, one_a_number);
+    hl_histogram *histogram = &app->canvas->histogram;
+    count_bins(histogram, &app->canvas->distribution, node->shading.scale, bins, one_a_number);
     float width = plot.w / (float)bins;
     for (int bin = 0; bin < bins; bin++) {
         hl_rect column = {plot.x + (float)bin * width, plot.y, width, plot.h};
-        char tip[256];
-        int length =
-            one_a_number
-                ? snprintf(tip, sizeof tip, "%s\t%.0f", hl_mode_unit(node->shading.mode), scale.low + bin)
-                : snprintf(tip, sizeof tip, "%s\t%.4g to %.4g", hl_mode_unit(node->shading.mode),
-                           hl_scale_number(scale, (double)bin / bins), hl_scale_number(scale, (bin + 1.0) / bins));
         for (unsigned p = 0; p < planes; p++) {
-            float height = histogram->shares[p][bin] > 0
-                               ? fmaxf(1, plot.h * (float)(histogram->shares[p][bin] / histogram->tallest))
-                               : 0;
+            double share = histogram->shares[p][bin];
+            float height = share > 0 ? fmaxf(1, plot.h * (float)(share / histogram->tallest)) : 0;
             hl_ui_fill(app->ui, (hl_rect){column.x, plot.y + plot.h - height, width - (width > 6 ? 1.0F : 0), height},
                        planes > 1 ? channel_colours[p] : 0xff7c8698U);
-            length += snprintf(tip + length, sizeof tip - (size_t)length, "\n%s\t%s%.1f%%",
-                               planes > 1 ? channel_names[p] : "elements", distribution->sampled ? "about " : "",
-                               100 * histogram->shares[p][bin]);
         }
-        hl_ui_tooltip(app->ui, column, "%s", tip);
+        if (hl_ui_hovered(app->ui, column))
+            describe_bin(app, node, column, bin, one_a_number);
     }
     hl_ui_name(app->ui, plot, "histogram of %u", planes);
 }
@@ -213,7 +204,6 @@ void hl_legend_draw(hl_app *app, hl_rect area, bool controls) {
         hl_legend_draw_key(app, hl_cut_right(&area, KEY_WIDTH));
     if (!node)
         return;
-    refresh_distribution(app, node);
     draw_title(app, node, hl_cut_left(&area, 104));
     hl_rect chart =
         hl_inset(hl_cut_left(&area, fminf(440, area.w - (controls ? CONTROLS_WIDTH + HL_PAD : 0))), HL_PAD, 0);

@@ -3,11 +3,6 @@
 
 #include <math.h>
 
-#define READING_BUDGET (4 * HL_MILLISECOND)
-/* While the player races, pictures get what it takes to read about a third of their pixels, within these limits. */
-#define LEAST_READING_BUDGET HL_MILLISECOND
-#define NANOSECONDS_A_PIXEL 5
-
 /* The samples along one axis that cover `count` pixels from `from`, about one a pixel at the most. */
 static void choose_samples(int from, int count, double edge, double scale, int64_t origin, int64_t length,
                            int64_t *first, int64_t *step, int *samples) {
@@ -63,13 +58,10 @@ static void update_raster(hl_app *app, hl_node *node, hl_moment *moment) {
 }
 
 /* The pictures take turns: a frame begins after the one that spent the budget of the frame before. */
-static void update_rasters(hl_app *app, double pixels) {
+static void update_rasters(hl_app *app, hl_time_budget budget) {
     hl_canvas *canvas = app->canvas;
     /* An animation is made of seeks, and flashes all the same. */
-    hl_moment moment = {app->model, app->interactive ? app->look.jumps : 0, app->now, canvas->flashes, {0}};
-    uint64_t racing_budget = HL_MAX(LEAST_READING_BUDGET, (uint64_t)pixels * NANOSECONDS_A_PIXEL);
-    if (app->interactive)
-        moment.budget.deadline = hl_now() + (app->racing ? HL_MIN(racing_budget, READING_BUDGET) : READING_BUDGET);
+    hl_moment moment = {app->model, app->interactive ? app->look.jumps : 0, app->now, canvas->flashes, budget};
     canvas->lag = 0;
     for (size_t n = 0, start = canvas->next_picture; n < canvas->nodes.count; n++) {
         size_t index = (start + n) % canvas->nodes.count;
@@ -127,18 +119,18 @@ static void draw_picture(hl_app *app, const hl_node *node, bool running) {
     }
 }
 
-void hl_canvas_draw_pictures(hl_app *app) {
+void hl_canvas_draw_pictures(hl_app *app, hl_time_budget budget) {
     hl_canvas *canvas = app->canvas;
-    double pixels = 0;
+    canvas->pixels = 0;
     bool running = false;
     for (size_t i = 0; i < canvas->nodes.count; i++) {
         hl_node *node = canvas->nodes.items[i];
         running |= node->func->live.count > 0;
         if (!node->visible || !hl_ui_pixels(app->ui, node->rect, &node->pixels))
             node->pixels = (hl_pixel_box){0};
-        pixels += area_of(node->pixels);
+        canvas->pixels += area_of(node->pixels);
     }
-    update_rasters(app, pixels);
+    update_rasters(app, budget);
     for (size_t i = 0; i < canvas->nodes.count; i++) {
         hl_node *node = canvas->nodes.items[i];
         if (node->raster.colours)

@@ -244,6 +244,7 @@ static void search_tiles(hl_raster *raster, const hl_func *func, hl_moment *mome
     raster->dots = raster->found;
     raster->found = old;
     raster->searching = false;
+    hl_time_budget_check(&moment->budget);
     if (old.count || raster->dots.count)
         raster->version = moment->now;
 }

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <wchar.h>
 
+enum { LINE_PIECE = 8 };
+
 static uint32_t opacity(hl_colour colour) {
     return (colour >> 24) + (colour >> 31);
 }
@@ -68,32 +70,32 @@ static void paint_round(hl_surface out, const hl_draw *draw, hl_pixel_box seen) 
     }
 }
 
-/* Pixels `from` to `to` of the row whose middle is `py` below the line's start. Free of branches, so that it
- * vectorizes. */
-static inline void line_row(uint32_t *row, int from, int to, float py, const hl_draw *draw) {
-    float x0 = draw->points[0], dx = draw->points[2] - x0, dy = draw->points[3] - draw->points[1];
+HL_VECTORIZED static void paint_line(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {
+    float x0 = draw->points[0], y0 = draw->points[1], dx = draw->points[2] - x0, dy = draw->points[3] - y0;
     float squared = dx * dx + dy * dy, inverse = squared > 0 ? 1 / squared : 0, reach = draw->radius + 0.5F;
     hl_colour colour = draw->colour;
-    for (int x = from; x < to; x++) {
-        float px = (float)x + 0.5F - x0, along = (px * dx + py * dy) * inverse;
-        along = HL_MIN(along, 1);
-        along = HL_MAX(along, 0);
-        float ex = px - along * dx, ey = py - along * dy;
-        int amount = (int)((float)(int)opacity(colour) * (reach - sqrtf(ex * ex + ey * ey)));
-        amount = HL_MIN(amount, (int)opacity(colour));
-        row[x] = hl_blend(row[x], colour, (uint32_t)HL_MAX(amount, 0));
+    int most = (int)opacity(colour), width = seen.x1 - seen.x0, height = seen.y1 - seen.y0;
+    /* Coverage is found a vector at a time, along the line, so that an upright one is as quick as a level one. */
+    int down = height > width, across = !down;
+    for (int line = 0; line < (down ? width : height); line++) {
+        for (int first = 0, length = down ? height : width; first < length; first += LINE_PIECE) {
+            int x = seen.x0 + (down ? line : first), y = seen.y0 + (down ? first : line), amounts[LINE_PIECE];
+            for (int i = 0; i < LINE_PIECE; i++) {
+                float px = (float)(x + i * across) + 0.5F - x0, py = (float)(y + i * down) + 0.5F - y0;
+                float along = (px * dx + py * dy) * inverse;
+                along = HL_MIN(along, 1);
+                along = HL_MAX(along, 0);
+                float ex = px - along * dx, ey = py - along * dy;
+                amounts[i] = (int)((float)most * (reach - sqrtf(ex * ex + ey * ey)));
+            }
+            uint32_t *pixel = hl_surface_row(out, y) + x;
+            for (int i = 0; i < HL_MIN(LINE_PIECE, length - first); i++, pixel += down ? out.stride : 1)
+                if (amounts[i] > 0)
+                    *pixel = amounts[i] >= 256 && most == 256
+                                 ? colour
+                                 : hl_blend(*pixel, colour, (uint32_t)HL_MIN(amounts[i], most));
+        }
     }
-}
-
-HL_VECTORIZED static void long_line_row(uint32_t *row, int from, int to, float py, const hl_draw *draw) {
-    line_row(row, from, to, py, draw);
-}
-
-static void paint_line(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {
-    const float *p = draw->points;
-    for (int y = seen.y0; y < seen.y1; y++)
-        (seen.x1 - seen.x0 < 8 ? line_row : long_line_row)(hl_surface_row(out, y), seen.x0, seen.x1,
-                                                           (float)y + 0.5F - p[1], draw);
 }
 
 static void paint_triangle(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {

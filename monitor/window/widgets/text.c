@@ -31,17 +31,26 @@ static int measure(hl_ui *ui, hl_face face, const char *printable) {
     return width;
 }
 
+/* Nearly all text is printable as it is. */
+static bool is_plain(const char *text) {
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
+}
+
 float hl_ui_text_width(hl_ui *ui, int style, const char *text) {
-    char *printable = hl_printable(text);
-    int width = measure(ui, face_of(style), printable);
+    char *printable = is_plain(text) ? NULL : hl_printable(text);
+    int width = measure(ui, face_of(style), printable ? printable : text);
     free(printable);
     return (float)width / ui->scale;
 }
 
 static float draw_line(hl_ui *ui, hl_rect rect, int style, hl_colour colour, const char *text) {
+    if (!(rect.w > 0 && rect.h > 0))
+        return 0;
     hl_face face = face_of(style);
     hl_pixel_box box = hl_ui_box(ui, rect);
-    char *shown = hl_printable(text);
+    char *shown = is_plain(text) ? hl_strdup(text) : hl_printable(text);
     int room = box.x1 - box.x0, width = measure(ui, face, shown);
     /* Rounding the corners to pixels can cost an exact fit one. */
     if (width > room + 1) {
@@ -70,13 +79,13 @@ static float draw_line(hl_ui *ui, hl_rect rect, int style, hl_colour colour, con
 
 float hl_ui_text(hl_ui *ui, hl_rect rect, int style, hl_colour colour, const char *format, ...) {
     HL_FORMAT_TEXT(format);
-    return rect.w > 0 && rect.h > 0 ? draw_line(ui, rect, style, colour, text) : 0;
+    return draw_line(ui, rect, style, colour, text);
 }
 
 void hl_ui_label(hl_ui *ui, hl_rect *row, int style, hl_colour colour, const char *format, ...) {
     HL_FORMAT_TEXT(format);
     hl_rect place = hl_cut_left(row, hl_ui_text_width(ui, style, text));
-    hl_ui_text(ui, place, style, colour, "%s", text);
+    draw_line(ui, place, style, colour, text);
     hl_cut_left(row, HL_PAD);
 }
 
