@@ -61,6 +61,8 @@ static int run(const hl_args *args, hl_error *error) {
     if (!hl_input_open(&input, args->operands[0], error))
         return HL_EXIT_FAILED;
     input.progress.what = "Converting";
+    input.source->groups_until = UINT64_MAX;
+    input.source->wanted_values = ends_in(out, ".json") ? HL_NO_VALUES : HL_ALL_VALUES;
     hl_sink *sink = ends_in(out, ".json") ? hl_perfetto_new(out) : hl_recording_open(out, &options, error);
     bool ok = sink && copy_events(&input, sink, error);
     hl_input_close(&input);

@@ -43,6 +43,7 @@ static int draw(bool force, hl_error *error) {
     hl_input input;
     if (!hl_input_open(&input, RECORDING, error))
         return HL_EXIT_FAILED;
+    input.source->groups_until = UINT64_MAX;
     while (hl_input_next(&input))
         ;
     char at[32];

@@ -124,6 +124,11 @@ static bool check_patterns(const selection *wanted, const hl_stream *stream, hl_
 static bool print_events(selection *wanted, hl_input *input) {
     const hl_stream *stream = &input->source->stream;
     for (const hl_event *event; (event = hl_input_next(input));) {
+        if (event->kind == HL_SPAN_GROUP) {
+            for (uint32_t i = 0; wanted->by_name && i < event->group->span_count; i++)
+                wants_name(wanted, stream, event->group->spans[i].first.name);
+            continue;
+        }
         bool packet = hl_is_packet(event);
         uint64_t number = stream->packets - packet;
         if (number >= wanted->end || ferror_unlocked(stdout))
@@ -150,6 +155,10 @@ static int run(const hl_args *args, hl_error *error) {
     if (status != HL_EXIT_OK)
         return status;
     hl_file_skip_to(input.source, wanted.first);
+    /* Loads and stores come in groups only where none of them is printed. */
+    bool loads = wanted.kinds >> HL_LOAD & 1, stores = wanted.kinds >> HL_STORE & 1;
+    input.source->groups_until = loads || stores ? wanted.first : wanted.end;
+    input.source->wanted_values = loads ? HL_ALL_VALUES : stores ? HL_STORED_VALUES : HL_NO_VALUES;
     input.progress.enabled &= !isatty(STDOUT_FILENO);
     bool to_end = print_events(&wanted, &input);
     fflush(stdout);

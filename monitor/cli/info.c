@@ -12,16 +12,16 @@ enum { PIPELINES_LISTED = 20 };
 typedef struct totals {
     uint64_t events[HL_KIND_COUNT];
     uint64_t threads, runs, ended_runs, first_time;
-    HL_ARRAY(bool) heard;         /* By thread. */
+    HL_ARRAY(bool) seen;          /* By thread. */
     uint32_t thread;              /* The latest packet's. */
     HL_ARRAY(uint32_t) pipelines; /* Their names, in the order of their first runs. */
     HL_ARRAY(uint64_t) runs_of;   /* By name. */
 } totals;
 
-static void hear(totals *sum, uint32_t thread) {
-    HL_RESERVE(sum->heard, (size_t)thread + 1);
-    sum->threads += thread && !sum->heard.items[thread];
-    sum->heard.items[sum->thread = thread] = true;
+static void count_thread(totals *sum, uint32_t thread) {
+    HL_RESERVE(sum->seen, (size_t)thread + 1);
+    sum->threads += thread && !sum->seen.items[thread];
+    sum->seen.items[sum->thread = thread] = true;
 }
 
 static void count_run(totals *sum, uint32_t name) {
@@ -32,8 +32,13 @@ static void count_run(totals *sum, uint32_t name) {
 }
 
 static void count(totals *sum, const hl_event *event) {
-    if (event->thread != sum->thread && hl_is_packet(event))
-        hear(sum, event->thread);
+    if (event->thread != sum->thread && hl_event_packets(event))
+        count_thread(sum, event->thread);
+    if (event->kind == HL_SPAN_GROUP) {
+        for (uint32_t i = 0; i < event->group->span_count; i++)
+            sum->events[event->group->spans[i].first.kind] += event->group->rounds;
+        return;
+    }
     sum->events[event->kind] += !(event->flags & HL_IMPLIED);
     if (hl_is_access(event->kind))
         return;
@@ -173,6 +178,8 @@ static int run(const hl_args *args, hl_error *error) {
     int status = hl_input_from_args(&input, args, error);
     if (status != HL_EXIT_OK)
         return status;
+    input.source->groups_until = UINT64_MAX;
+    input.source->wanted_values = HL_NO_VALUES;
     totals sum = {0};
     for (const hl_event *event; (event = hl_input_next(&input));)
         count(&sum, event);
@@ -181,7 +188,7 @@ static int run(const hl_args *args, hl_error *error) {
     bool ok = hl_input_finish(&input, error);
     if (ok)
         (hl_args_get(args, "json") ? print_json : print_text)(input.source, &sum);
-    free(sum.heard.items);
+    free(sum.seen.items);
     free(sum.pipelines.items);
     free(sum.runs_of.items);
     hl_input_close(&input);

@@ -114,13 +114,20 @@ static void print_instant(writer *self, const hl_event *event) {
     free(name);
 }
 
-static void print_counter(writer *self, const hl_event *event) {
+/* `later` is how many packets of the stream come after the event. */
+static bool update_counter(writer *self, const hl_event *event, uint64_t later, hl_error *error) {
+    if (!hl_model_apply(&self->model, self->stream, event, error))
+        return false;
+    if (self->model.live_bytes == self->realized)
+        return true;
     self->realized = self->model.live_bytes;
     self->counter_pid = self->counter_pid ? self->counter_pid : pid_of(self, event->thread);
-    HL_JSON_PUT(&self->entries, HL_JSON_OBJECT(NULL, HL_JSON_STRING("ph", "C"), HL_JSON_STRING("name", "realized"),
-                                               HL_JSON_INT("pid", self->counter_pid),
-                                               HL_JSON_LITERAL("ts", microseconds(time_of(self, event)).text),
-                                               HL_JSON_OBJECT("args", HL_JSON_UINT("bytes", self->realized))));
+    uint64_t time = time_of(self, event) - (self->stream->time ? 0 : later * 1000);
+    HL_JSON_PUT(&self->entries,
+                HL_JSON_OBJECT(NULL, HL_JSON_STRING("ph", "C"), HL_JSON_STRING("name", "realized"),
+                               HL_JSON_INT("pid", self->counter_pid), HL_JSON_LITERAL("ts", microseconds(time).text),
+                               HL_JSON_OBJECT("args", HL_JSON_UINT("bytes", self->realized))));
+    return true;
 }
 
 static bool is_sound(const writer *self, hl_error *error) {
@@ -142,11 +149,13 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
         print_closed(self, event);
     else if (event->kind == HL_GAP || event->kind == HL_MARK)
         print_instant(self, event);
-    if (!hl_model_apply(&self->model, stream, event, error))
-        return false;
-    if (self->model.live_bytes != self->realized)
-        print_counter(self, event);
-    return hl_is_access(event->kind) || is_sound(self, error);
+    if (event->kind != HL_SPAN_GROUP)
+        return update_counter(self, event, 0, error) && (hl_is_access(event->kind) || is_sound(self, error));
+    /* An access changes the realized bytes only by showing its Func's type, which the first round does. */
+    for (uint32_t i = 0; i < event->group->span_count; i++)
+        if (!update_counter(self, &event->group->spans[i].first, event->count - 1 - i, error))
+            return false;
+    return true;
 }
 
 static bool flush(hl_sink *sink, hl_error *error) {

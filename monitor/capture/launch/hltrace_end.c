@@ -22,6 +22,7 @@ void hl_hltrace_end_incomplete(const hl_launch_options *options, struct timespec
     hl_source *source = hl_file_open(path, false, &unheard);
     if (!source)
         return;
+    source->groups_until = UINT64_MAX;
     for (const hl_event *event; source->next(source, &event, &unheard) == HL_NEXT_EVENT;) {
     }
     signal(SIGXFSZ, SIG_IGN);
