@@ -1,5 +1,7 @@
 #include "shim/segment.h"
 
+#include "proto/os/pid.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -49,11 +51,7 @@ static void choose_sizes(hl_view *view, uint64_t file_room) {
 }
 
 static void read_command(char command[HL_NOTE_BYTES]) {
-    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return;
-    ssize_t size = read(file, command, HL_NOTE_BYTES - 1);
-    close(file);
+    ssize_t size = hl_proc_read(HL_OWN_FOLDER "cmdline", command, HL_NOTE_BYTES);
     for (ssize_t i = 0; i + 1 < size; i++)
         if (!command[i])
             command[i] = ' ';

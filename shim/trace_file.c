@@ -1,6 +1,7 @@
 #include "shim/trace_file.h"
 
 #include "proto/os/clock.h"
+#include "proto/os/pid.h"
 #include "proto/ring/rundir.h"
 
 #include <errno.h>
@@ -27,26 +28,15 @@ bool hl_trace_file_is_wanted(void) {
 }
 
 /* The file that holds this code. dladdr would give a path relative to a directory that the program may have left. */
-static bool find_own_file(char path[PATH_MAX]) {
-    FILE *maps = fopen("/proc/self/maps", "re");
-    if (!maps)
-        return false;
-    unsigned long low, high, own = (unsigned long)find_own_file;
-    bool found = false;
-    char line[PATH_MAX];
-    while (!found && fgets(line, sizeof line, maps)) {
-        const char *start = strchr(line, '/');
-        found = start && sscanf(line, "%lx-%lx", &low, &high) == 2 && own >= low && own < high;
-        if (found)
-            snprintf(path, PATH_MAX, "%s", start);
-    }
-    fclose(maps);
-    return found;
+static bool is_own_file(void *path, const hl_pid_mapping *mapping) {
+    uintptr_t own = (uintptr_t)is_own_file;
+    snprintf(path, PATH_MAX, "%s", mapping->path);
+    return *mapping->path == '/' && own >= mapping->start && own < mapping->end;
 }
 
 static bool find_relay(void) {
     char own[PATH_MAX];
-    if (!find_own_file(own))
+    if (!hl_pid_find_mapping(0, is_own_file, own))
         return false;
     *strrchr(own, '/') = 0;
     snprintf(relay_path, sizeof relay_path, "%s/hlive-relay", own);

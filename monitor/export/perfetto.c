@@ -4,6 +4,7 @@
 #include "monitor/export/tracks.h"
 #include "monitor/text/coords.h"
 #include "monitor/text/json.h"
+#include "proto/trace/span.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,6 +3,7 @@
 #include "monitor/relay/backtrace.h"
 #include "monitor/relay/merge.h"
 #include "monitor/relay/server.h"
+#include "proto/os/pid.h"
 #include "proto/os/thread_start.h"
 #include "proto/wire/recorder.h"
 
@@ -149,9 +150,8 @@ static bool start_server(relay *self, hl_error *error) {
 
 /* With no command to hear of it, the failure goes where Halide's own writer would report it. */
 static void tell_program(int32_t pid, const char *failure) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd/2", pid);
-    int stream = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    int stream =
+        open(hl_descriptor_path(pid, STDERR_FILENO).text, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (stream >= 0) {
         dprintf(stream, "hlive: %s\n", failure);
         close(stream);

@@ -46,6 +46,16 @@ char *hl_format(const char *format, ...) {
     return text;
 }
 
+void hl_append(char **text, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    char *start = *text, *end = hl_vformat(format, args);
+    va_end(args);
+    *text = hl_format("%s%s", start, end);
+    free(start);
+    free(end);
+}
+
 void *hl_grow(void *items, size_t *capacity, size_t needed, size_t size) {
     if (items && needed <= *capacity)
         return items;

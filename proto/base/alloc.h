@@ -20,6 +20,8 @@ void *hl_memdup(const void *bytes, size_t size) HL_NONNULL;
 char *hl_strdup(const char *text) HL_NONNULL;
 char *hl_format(const char *format, ...) HL_PRINTF(1, 2) HL_NONNULL;
 char *hl_vformat(const char *format, va_list args) HL_PRINTF(1, 0) HL_NONNULL;
+/* Replaces allocated text by a longer one. It copies all of it, so it is for short texts. */
+void hl_append(char **text, const char *format, ...) HL_PRINTF(2, 3);
 /* Returns `items` with room for at least `needed`; new room is zeroed. */
 void *hl_grow(void *items, size_t *capacity, size_t needed, size_t size) HL_NONNULL;
 

@@ -1,34 +1,46 @@
-/* What /proc says of another process. */
+/* What /proc says of a process or a thread. A `pid` of 0 stands for this process. Needs libc alone. */
 #pragma once
 
+#include <dirent.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/types.h>
 
-enum { HL_PID_HEAD_BYTES = 128 };
+#define HL_OWN_FOLDER "/proc/self/"
+#define HL_OWN_PROGRAM HL_OWN_FOLDER "exe"
 
-/* The start of one of its files; empty if that cannot be read. */
-static inline char *hl_pid_read_head(int32_t pid, const char *name, char text[HL_PID_HEAD_BYTES]) {
-    snprintf(text, HL_PID_HEAD_BYTES, "/proc/%d/%s", pid, name);
-    FILE *file = fopen(text, "re");
-    text[file ? fread(text, 1, HL_PID_HEAD_BYTES - 1, file) : 0] = 0;
-    if (file)
-        fclose(file);
-    return text;
-}
+/* By value, for use within one expression: `open(hl_pid_path(pid, "mem").text, ...)`. */
+typedef struct hl_proc_path {
+    char text[48];
+} hl_proc_path;
 
+hl_proc_path hl_pid_path(pid_t pid, const char *name);
+/* Opening it opens the descriptor's file anew. */
+hl_proc_path hl_descriptor_path(pid_t pid, int fd);
+/* The start of a file in /proc or /sys, and a NUL. It reads once, since an exec would cut off a second read. Returns
+ * the size, or -1 with empty text. */
+ssize_t hl_proc_read(const char *path, char *text, size_t capacity);
+
+/* A number from its status, such as "SigCgt" in base 16; 0 if it is not there. */
+uint64_t hl_pid_status(pid_t pid, const char *key, int base);
+/* 'R' if it is running, 'D' if it sleeps uninterruptibly, and so on; 0 if it has gone. */
+char hl_pid_state(pid_t pid);
 /* 0 if it is not known. */
-static inline int32_t hl_pid_parent(int32_t pid) {
-    char text[HL_PID_HEAD_BYTES];
-    const char *after_name = strrchr(hl_pid_read_head(pid, "stat", text), ')'); /* "pid (name) S parent" */
-    return after_name ? (int32_t)strtol(after_name + strlen(") S"), NULL, 10) : 0;
-}
-
+pid_t hl_pid_parent(pid_t pid);
 /* Whether it still has memory. One that is ending gives that up before its segment's lock, so a process that has memory
  * but no longer holds its segment has called exec. */
-static inline bool hl_pid_runs(int32_t pid) {
-    char text[HL_PID_HEAD_BYTES];
-    return strtoull(hl_pid_read_head(pid, "statm", text), NULL, 10) > 0;
-}
+bool hl_pid_runs(pid_t pid);
+
+/* Lists the threads of a process or, for 0, all processes. NULL on failure; else end with closedir. */
+DIR *hl_pids_open(pid_t pid);
+/* 0 after the last. */
+pid_t hl_pids_next(DIR *pids);
+
+typedef struct hl_pid_mapping {
+    uint64_t start, end, offset;
+    bool is_code;
+    const char *path; /* Absolute; or a name such as "[vdso]"; or "". */
+} hl_pid_mapping;
+
+/* Calls `visit` for each mapping, by address, until that returns true. Returns whether it did. */
+bool hl_pid_find_mapping(pid_t pid, bool (*visit)(void *context, const hl_pid_mapping *mapping), void *context);

@@ -1,5 +1,6 @@
 #include "proto/recording/overwrite.h"
 
+#include "proto/os/pid.h"
 #include "proto/recording/hlive.h"
 #include "proto/trace/hltrace.h"
 
@@ -31,7 +32,7 @@ static bool starts_with(const char *head, const char *prefix) {
 }
 
 bool hl_names_a_descriptor(const char *path) {
-    return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") || starts_with(path, "/proc/self/");
+    return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") || starts_with(path, HL_OWN_FOLDER);
 }
 
 static bool is_hltrace(const char *head, size_t size) {

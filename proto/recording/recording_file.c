@@ -1,5 +1,6 @@
 #include "proto/recording/recording_file.h"
 
+#include "proto/os/pid.h"
 #include "proto/recording/hlive.h"
 #include "proto/recording/overwrite.h"
 
@@ -67,9 +68,8 @@ static bool lock(const hl_recording_file *file, hl_error *error) {
 
 static bool may_replace(const hl_recording_file *file, hl_error *error) {
     bool force = file->mode == HL_WRITE_FORCE;
-    char *descriptor = hl_format("/proc/self/fd/%d", file->fd);
     /* The descriptor's link gives a name for messages, unless the file has none. */
-    char *path = file->by_name ? hl_strdup(file->path) : real_path(descriptor);
+    char *path = file->by_name ? hl_strdup(file->path) : real_path(hl_descriptor_path(0, file->fd).text);
     char *old = hl_recording_old_path(path);
     bool may =
         hl_may_overwrite(path, HL_FILE_RECORDING, force, error) &&
@@ -77,7 +77,6 @@ static bool may_replace(const hl_recording_file *file, hl_error *error) {
          hl_fail_within(error, "cannot keep the earlier %s", path));
     free(old);
     free(path);
-    free(descriptor);
     return may;
 }
 

@@ -1,6 +1,8 @@
 #include "proto/ring/rundir.h"
 
 #include "proto/os/clock.h"
+#include "proto/os/linux.h"
+#include "proto/os/pid.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,7 +13,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,7 +29,7 @@ const char *hl_environment(const char *name) {
 
 uint64_t hl_rundir_token(void) {
     uint64_t token;
-    if (getrandom(&token, sizeof token, GRND_NONBLOCK) != sizeof token)
+    if (!hl_random_bytes(&token, sizeof token))
         token = hl_now() ^ (uint64_t)getpid() << 40;
     return token | 1;
 }
@@ -253,29 +254,20 @@ static void keep_if_wanted(void *context, const hl_process *process) {
         *wanted = *process;
 }
 
-/* Looks among the process's mappings for its segment. */
-static bool find_mapped(int32_t pid, char path[HL_PATH_BYTES]) {
-    char line[HL_PATH_BYTES], prefix[32];
-    snprintf(line, sizeof line, "/proc/%d/maps", pid);
-    snprintf(prefix, sizeof prefix, "/%d-", pid);
-    FILE *maps = fopen(line, "re");
-    if (!maps)
-        return false;
-    bool found = false;
-    while (!found && fgets(line, sizeof line, maps)) {
-        line[strcspn(line, "\n")] = 0;
-        const char *start = strchr(line, '/');
-        found = start && ends_with(line, ".ring") && strncmp(strrchr(line, '/'), prefix, strlen(prefix)) == 0;
-        if (found)
-            snprintf(path, HL_PATH_BYTES, "%s", start);
-    }
-    fclose(maps);
+/* If it is the segment of the process, keeps its path there. */
+static bool is_own_segment(void *context, const hl_pid_mapping *mapping) {
+    hl_process *process = context;
+    const char *name = strrchr(mapping->path, '/');
+    bool found = name && ends_with(name, ".ring") && strtol(name + 1, NULL, 10) == process->pid;
+    if (found)
+        snprintf(process->segment, sizeof process->segment, "%s", mapping->path);
     return found;
 }
 
 bool hl_rundir_find(int32_t pid, hl_rundir *dir, hl_process *process, hl_error *error) {
-    char path[HL_PATH_BYTES];
-    if (!(find_mapped(pid, path) ? hl_rundir_open_around(dir, path, error) : hl_rundir_open(dir, error)))
+    process->pid = pid;
+    bool is_mapped = hl_pid_find_mapping(pid, is_own_segment, process);
+    if (!(is_mapped ? hl_rundir_open_around(dir, process->segment, error) : hl_rundir_open(dir, error)))
         return false;
     *process = (hl_process){.pid = pid};
     hl_rundir_list(dir, keep_if_wanted, process);

@@ -1,10 +1,10 @@
 #include "proto/wire/headroom.h"
 
 #include "proto/base/alloc.h"
+#include "proto/os/linux.h"
 #include "proto/os/thread_start.h"
 #include "proto/wire/wire.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -12,7 +12,7 @@
 bool hl_has_spare_files(size_t wanted, hl_error *error) {
     int *files = hl_alloc(wanted, sizeof *files);
     size_t count = 0;
-    while (count < wanted && (files[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+    while (count < wanted && (files[count] = hl_folder_handle("/")) >= 0)
         count++;
     bool enough = count == wanted || hl_fail_errno(error, "cannot open %zu more files (see 'ulimit -n')", wanted);
     while (count)

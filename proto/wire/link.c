@@ -1,10 +1,11 @@
 #include "proto/wire/link.h"
 
 #include "proto/os/clock.h"
+#include "proto/os/linux.h"
+#include "proto/os/pid.h"
 #include "proto/os/thread_start.h"
 #include "proto/wire/headroom.h"
 
-#include <fcntl.h>
 #include <nng/nng.h>
 #include <nng/protocol/reqrep0/rep.h>
 #include <nng/protocol/reqrep0/req.h>
@@ -14,7 +15,6 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/sysinfo.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -64,7 +64,7 @@ static void count_peer(nng_pipe pipe, nng_pipe_ev change, void *context) {
 /* NNG aborts if it cannot open /dev/urandom, and before 1.11 crashes or hangs if only some of its threads can start. */
 static bool has_headroom(hl_error *error) {
     static atomic_bool started;
-    size_t cores = (size_t)get_nprocs(), threads = HL_MIN(2 * cores, (size_t)16) + cores + 8;
+    size_t cores = (size_t)sysconf(_SC_NPROCESSORS_ONLN), threads = HL_MIN(2 * cores, (size_t)16) + cores + 8;
     bool enough = hl_has_spare_files(SPARE_FILES, error) && (started || hl_has_spare_threads(threads, error));
     if (enough)
         started = true;
@@ -102,10 +102,10 @@ static char *short_url(hl_link *link, const char *url) {
     const char *path = socket_path(url), *name = path ? strrchr(path, '/') : NULL;
     if (name && strlen(path) >= sizeof(struct sockaddr_un){0}.sun_path) {
         char *folder = hl_format("%.*s", (int)(name - path), path);
-        link->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        link->folder = hl_folder_handle(folder);
         free(folder);
     }
-    return link->folder < 0 ? hl_strdup(url) : hl_format("ipc:///proc/self/fd/%d%s", link->folder, name);
+    return link->folder < 0 ? hl_strdup(url) : hl_format("ipc://%s%s", hl_descriptor_path(0, link->folder).text, name);
 }
 
 static int start_listener(hl_link *link) {

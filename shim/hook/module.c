@@ -1,5 +1,7 @@
 #include "shim/hook/module.h"
 
+#include "proto/os/pid.h"
+
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -59,7 +61,7 @@ static bool file_matches(const hl_module *module) {
 }
 
 void hl_module_open(hl_module *module) {
-    int fd = open(*module->path ? module->path : "/proc/self/exe", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = open(*module->path ? module->path : HL_OWN_PROGRAM, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return;
     struct stat status;

@@ -2,53 +2,14 @@
  * takes no new tiles. Totals, bounds and value ranges need no elements, and stay exact. */
 #include "monitor/analysis/model/inner.h"
 #include "monitor/text/text.h"
+#include "proto/os/machine.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 enum { MOST_NAMED = 5 };
 
-/* UINT64_MAX if the file holds no number, as for "max". */
-static uint64_t limit_in(const char *path) {
-    char line[32] = "", *end;
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return UINT64_MAX;
-    uint64_t limit = strtoull(fgets(line, sizeof line, file) ? line : "", &end, 10);
-    fclose(file);
-    return limit ? limit : UINT64_MAX;
-}
-
-/* The least limit of this process's control group (version 2) and those above it. */
-static uint64_t group_limit(void) {
-    uint64_t least = limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes");
-    FILE *groups = fopen("/proc/self/cgroup", "re");
-    for (char line[4096]; groups && fgets(line, sizeof line, groups);) {
-        if (strncmp(line, "0::/", 4) != 0)
-            continue;
-        for (char *end = line + strcspn(line, "\n"); end; end = strrchr(line, '/')) {
-            *end = 0;
-            char *path = hl_format("/sys/fs/cgroup%s/memory.max", line + 3);
-            uint64_t limit = limit_in(path);
-            least = HL_MIN(least, limit);
-            free(path);
-        }
-    }
-    if (groups)
-        fclose(groups);
-    return least;
-}
-
 uint64_t hl_default_budget(void) {
-    uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE), group = group_limit();
-    memory = HL_MIN(memory, group);
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0)
-        memory = HL_MIN(memory, limit.rlim_cur);
-    if (getrlimit(RLIMIT_DATA, &limit) == 0)
-        memory = HL_MIN(memory, limit.rlim_cur);
-    return memory / 2;
+    return hl_memory_limit() / 2;
 }
 
 /* Parts so small that all of them together take an eighth of the budget are left exact. */

@@ -1,7 +1,5 @@
 #include "monitor/capture/inject/checker.h"
 
-#include "monitor/capture/inject/symbols.h"
-
 #include <stdlib.h>
 #include <string.h>
 

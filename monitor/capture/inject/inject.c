@@ -15,15 +15,13 @@ bool hl_inject(pid_t pid, const char *shim, const atomic_bool *stop, hl_error *e
 #include "monitor/capture/inject/checker.h"
 #include "monitor/capture/inject/payload.h"
 #include "monitor/capture/inject/safe_point.h"
-#include "monitor/capture/inject/symbols.h"
 #include "proto/os/clock.h"
+#include "proto/os/machine.h"
 #include "proto/wire/headroom.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -43,24 +41,16 @@ typedef struct injection {
     hl_tracee thread;
 } injection;
 
-static int yama_scope(void) {
-    FILE *file = fopen("/proc/sys/kernel/yama/ptrace_scope", "re");
-    int digit = file ? fgetc(file) : '0';
-    if (file)
-        fclose(file);
-    return digit - '0';
-}
-
 static bool fail_refused(const injection *job, hl_error *error) {
-    pid_t pid = job->remote.pid, tracer = (pid_t)hl_thread_status(pid, "TracerPid", 10);
+    pid_t pid = job->remote.pid, tracer = (pid_t)hl_pid_status(pid, "TracerPid", 10);
     if (tracer)
         return hl_fail(error,
                        "process %d is already being traced by process %d: detach that debugger, or " PRELOAD_INSTEAD,
                        pid, tracer, job->shim);
     const char *cure = "it may be setuid or not dumpable, or a container may need --cap-add=SYS_PTRACE";
-    if (hl_thread_status(pid, "Uid", 10) != getuid())
+    if (hl_pid_status(pid, "Uid", 10) != getuid())
         cure = "it is another user's, so run hlive as that user";
-    else if (yama_scope() > 0)
+    else if (hl_ptrace_scope() > 0)
         cure = "allow it with `sudo sysctl kernel.yama.ptrace_scope=0`";
     return hl_fail(error, "ptrace was refused for process %d: %s; or " PRELOAD_INSTEAD, pid, cure, job->shim);
 }
@@ -118,8 +108,8 @@ static bool open_target(injection *job, hl_error *error) {
                        "start it under `hlive run` or `hlive record`",
                        pid);
     /* A filter that hlive does not share may answer a system call of the payload's by killing the program. */
-    if (hl_thread_status(pid, "Seccomp", 10) == 1 ||
-        hl_thread_status(pid, "Seccomp_filters", 10) > hl_thread_status(getpid(), "Seccomp_filters", 10))
+    if (hl_pid_status(pid, "Seccomp", 10) == 1 ||
+        hl_pid_status(pid, "Seccomp_filters", 10) > hl_pid_status(0, "Seccomp_filters", 10))
         return hl_fail(error,
                        "process %d is in a seccomp sandbox, where loading the shim could kill it: run hlive in "
                        "the same container, or " PRELOAD_INSTEAD,
@@ -185,7 +175,7 @@ static outcome use_held_thread(injection *job, hl_error *error) {
 
 static outcome try_thread(injection *job, pid_t id, hl_error *error) {
     /* One in an uninterruptible sleep would keep hlive waiting for as long. */
-    if (hl_thread_is_stuck(id))
+    if (hl_pid_state(id) == 'D')
         return NOT_YET;
     /* Ctrl-C must not end hlive while the thread has registers that are not its own. */
     sigset_t all, before;
@@ -207,17 +197,14 @@ static outcome try_thread(injection *job, pid_t id, hl_error *error) {
 
 /* A thread that has just ended is refused too, so it takes all of them to make a refusal. */
 static outcome try_each_thread(injection *job, hl_error *error) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task", job->remote.pid);
-    DIR *threads = opendir(path);
+    DIR *threads = hl_pids_open(job->remote.pid);
     if (!threads) {
         hl_fail(error, "process %d has ended", job->remote.pid);
         return FAILED;
     }
     outcome result = REFUSED;
-    for (const struct dirent *entry; result != LAUNCHED && result != FAILED && (entry = readdir(threads));) {
-        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
-        outcome one = id > 0 ? try_thread(job, id, error) : REFUSED;
+    for (pid_t id; result != LAUNCHED && result != FAILED && (id = hl_pids_next(threads));) {
+        outcome one = try_thread(job, id, error);
         result = one == REFUSED ? result : one;
     }
     closedir(threads);

@@ -1,21 +1,15 @@
 #include "monitor/capture/inject/process.h"
 
+#include "proto/os/elf.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static FILE *open_proc(pid_t pid, const char *name) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return fopen(path, "re");
-}
-
 bool hl_remote_init(hl_remote *remote, pid_t pid) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/mem", pid);
-    *remote = (hl_remote){.pid = pid, .memory = open(path, O_RDONLY | O_CLOEXEC)};
+    *remote = (hl_remote){.pid = pid, .memory = open(hl_pid_path(pid, "mem").text, O_RDONLY | O_CLOEXEC)};
     if (remote->memory < 0)
         return false;
     hl_remote_read_mappings(remote);
@@ -28,31 +22,20 @@ void hl_remote_fini(hl_remote *remote) {
     free(remote->mappings.items);
 }
 
-/* "start-end rwxp offset device inode path". `module` carries a file's start from line to line. */
-static hl_mapping parse_mapping(char *line, uint64_t *module) {
-    hl_mapping mapping = {.start = strtoull(line, &line, 16)};
-    mapping.end = strtoull(line + 1, &line, 16);
-    mapping.is_code = line[3] == 'x';
-    uint64_t offset = strtoull(line + 5, &line, 16);
-    const char *slash = strrchr(line, '/'), *name = slash ? slash + 1 : line + strcspn(line, "[");
-    if (slash && offset == 0)
-        *module = mapping.start;
-    mapping.module = slash ? *module : 0;
-    snprintf(mapping.name, sizeof mapping.name, "%.*s", (int)strcspn(name, "\n"), name);
-    return mapping;
+static bool add_mapping(void *context, const hl_pid_mapping *found) {
+    hl_remote *remote = context;
+    const char *slash = strrchr(found->path, '/');
+    if (slash && found->offset == 0)
+        remote->last_module = found->start;
+    hl_mapping mapping = {found->start, found->end, slash ? remote->last_module : 0, found->is_code, ""};
+    snprintf(mapping.name, sizeof mapping.name, "%s", slash ? slash + 1 : found->path);
+    HL_PUSH(remote->mappings, mapping);
+    return false;
 }
 
 void hl_remote_read_mappings(hl_remote *remote) {
-    remote->mappings.count = 0;
-    FILE *file = open_proc(remote->pid, "maps");
-    if (!file)
-        return;
-    char *line = NULL;
-    size_t room = 0;
-    for (uint64_t module = 0; getline(&line, &room, file) > 24;)
-        HL_PUSH(remote->mappings, parse_mapping(line, &module));
-    free(line);
-    fclose(file);
+    remote->mappings.count = remote->last_module = 0;
+    hl_pid_find_mapping(remote->pid, add_mapping, remote);
 }
 
 bool hl_remote_read(const hl_remote *remote, uint64_t address, void *bytes, size_t size) {
@@ -81,26 +64,23 @@ bool hl_mapping_is_loader(const hl_mapping *mapping) {
     return is_library(mapping, "ld-linux-x86-64") || is_library(mapping, "ld");
 }
 
-enum { LINE_BYTES = 256 };
-
-/* What follows "key:" and a tab, within `line`; empty if that is not there. */
-static const char *status_text(pid_t thread, const char *key, char line[LINE_BYTES]) {
-    FILE *file = open_proc(thread, "status");
-    size_t length = strlen(key);
-    bool found = false;
-    while (file && !found && fgets(line, LINE_BYTES, file))
-        found = strncmp(line, key, length) == 0 && strncmp(line + length, ":\t", 2) == 0;
-    if (file)
-        fclose(file);
-    return found ? line + length + 2 : "";
+uint64_t hl_remote_symbol(const hl_remote *remote, uint64_t module, const char *name) {
+    Elf64_Ehdr header;
+    Elf64_Phdr dynamic;
+    if (!hl_elf_find_segment(remote->memory, module, PT_DYNAMIC, &header, &dynamic) || dynamic.p_type == PT_NULL)
+        return 0;
+    uint64_t base = header.e_type == ET_DYN ? module : 0;
+    hl_elf_tables tables = hl_elf_read_tables(remote->memory, base, &dynamic);
+    Elf64_Sym symbol;
+    return hl_elf_hashed_symbol(&tables, name, &symbol) && symbol.st_shndx != SHN_UNDEF ? base + symbol.st_value : 0;
 }
 
-uint64_t hl_thread_status(pid_t thread, const char *key, int base) {
-    char line[LINE_BYTES];
-    return strtoull(status_text(thread, key, line), NULL, base);
-}
-
-bool hl_thread_is_stuck(pid_t thread) {
-    char line[LINE_BYTES];
-    return *status_text(thread, "State", line) == 'D';
+uint64_t hl_remote_libc_symbol(const hl_remote *remote, const char *name) {
+    uint64_t address = 0;
+    for (size_t i = 0; i < remote->mappings.count && !address; i++) {
+        const hl_mapping *mapping = &remote->mappings.items[i];
+        if (mapping->is_code && (hl_mapping_is_libc(mapping) || hl_mapping_is_loader(mapping)))
+            address = hl_remote_symbol(remote, mapping->module, name);
+    }
+    return address;
 }

@@ -1,10 +1,8 @@
-/* Another process, read through /proc: its mappings, its memory and the state of its threads. */
+/* Another process, read through /proc: its mappings, its memory and the symbols that its modules export. */
 #pragma once
 
 #include "proto/base/alloc.h"
-
-#include <stdint.h>
-#include <sys/types.h>
+#include "proto/os/pid.h"
 
 typedef struct hl_mapping {
     uint64_t start, end;
@@ -17,6 +15,7 @@ typedef struct hl_remote {
     pid_t pid;
     int memory;
     HL_ARRAY(hl_mapping) mappings;
+    uint64_t last_module; /* While those are being read. */
 } hl_remote;
 
 /* On failure errno says why. Call fini either way. */
@@ -29,7 +28,7 @@ const hl_mapping *hl_remote_mapping_at(const hl_remote *remote, uint64_t address
 bool hl_mapping_is_libc(const hl_mapping *mapping);
 bool hl_mapping_is_loader(const hl_mapping *mapping);
 
-/* A number from a thread's /proc status, such as "SigCgt" in base 16; 0 if it is not there. */
-uint64_t hl_thread_status(pid_t thread, const char *key, int base);
-/* Whether it sleeps uninterruptibly, as for a disk or in vfork. */
-bool hl_thread_is_stuck(pid_t thread);
+/* The address of what a module defines and exports under this name, or 0. */
+uint64_t hl_remote_symbol(const hl_remote *remote, uint64_t module, const char *name);
+/* The same, from whichever part of glibc has it. */
+uint64_t hl_remote_libc_symbol(const hl_remote *remote, const char *name);

@@ -1,8 +1,6 @@
 #ifdef __x86_64__
 #include "monitor/capture/inject/safe_point.h"
 
-#include "monitor/capture/inject/symbols.h"
-
 #include <link.h>
 #include <linux/futex.h>
 #include <signal.h>
@@ -49,7 +47,7 @@ static uint64_t blocked_signals(const hl_tracee *thread) {
 /* Stepping raises SIGTRAP, and the kernel would reset a program's blocking or ignoring of that. It never enters a
  * system call, which might not return. */
 static bool step_out(const hl_remote *remote, hl_tracee *thread) {
-    bool may_step = !((blocked_signals(thread) | hl_thread_status(thread->id, "SigIgn", 16)) >> (SIGTRAP - 1) & 1) &&
+    bool may_step = !((blocked_signals(thread) | hl_pid_status(thread->id, "SigIgn", 16)) >> (SIGTRAP - 1) & 1) &&
                     !((long)thread->registers.orig_rax >= 0 && (long)thread->registers.rax < 0);
     const hl_mapping *delicate = NULL;
     for (int steps = 0; steps < MAX_STEPS; steps++) {
@@ -65,7 +63,7 @@ static bool step_out(const hl_remote *remote, hl_tracee *thread) {
 
 /* A handler may have interrupted anything. While one runs its signal is blocked, and the way back is on the stack. */
 static bool is_in_handler(const hl_remote *remote, const hl_tracee *thread) {
-    if (!(blocked_signals(thread) & hl_thread_status(thread->id, "SigCgt", 16)))
+    if (!(blocked_signals(thread) & hl_pid_status(thread->id, "SigCgt", 16)))
         return false;
     uint64_t start = thread->registers.rsp & ~7ULL, word;
     for (uint64_t at = start; at < start + HANDLER_REACH && hl_remote_read(remote, at, &word, sizeof word); at += 8) {

@@ -1,10 +1,10 @@
 #include "monitor/capture/inject/turn.h"
 
 #include "proto/os/clock.h"
+#include "proto/os/pid.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -24,11 +24,10 @@ static bool await_lock(int folder, pid_t pid, const atomic_bool *stop, hl_error 
 }
 
 int hl_inject_take_turn(pid_t pid, const atomic_bool *stop, hl_error *error) {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d", pid);
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    hl_proc_path path = hl_pid_path(pid, "");
+    int folder = open(path.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0) {
-        hl_fail_errno(error, "cannot look at process %d in %s", pid, path);
+        hl_fail_errno(error, "cannot look at process %d in %s", pid, path.text);
     } else if (!await_lock(folder, pid, stop, error)) {
         close(folder);
         return -1;

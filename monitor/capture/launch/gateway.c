@@ -3,6 +3,7 @@
 #include "monitor/capture/launch/relay.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/text/text.h"
+#include "proto/os/linux.h"
 #include "proto/os/pid.h"
 #include "proto/os/thread_start.h"
 #include "proto/wire/headroom.h"
@@ -11,7 +12,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 enum { TOKEN_BYTES = 16, TOKEN_DIGITS = 2 * TOKEN_BYTES, WAIT_MS = 50 };
@@ -42,7 +42,7 @@ struct hl_gateway {
 
 static bool make_token(char token[TOKEN_DIGITS + 1], hl_error *error) {
     uint8_t bytes[TOKEN_BYTES];
-    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
+    if (!hl_random_bytes(bytes, sizeof bytes))
         return hl_fail_errno(error, "cannot get random bytes for the token");
     for (size_t i = 0; i < sizeof bytes; i++)
         snprintf(token + 2 * i, 3, "%02x", bytes[i]);

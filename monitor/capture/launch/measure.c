@@ -2,12 +2,13 @@
 #include "monitor/capture/launch/launch.h"
 #include "monitor/capture/process/program.h"
 #include "monitor/pipeline/profile/profile.h"
+#include "proto/os/linux.h"
+#include "proto/os/pid.h"
 
 #include <ctype.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 /* The newest part of a file, as text. The caller frees it. */
@@ -35,11 +36,9 @@ static void explain_failure(int status, int errors, hl_error *error) {
 }
 
 static bool run_profiled(char *const *argv, const int *files, hl_error *error) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), files[JSON]);
     hl_variables variables;
     hl_variables_init(&variables);
-    hl_variables_set(&variables, "HL_PROFILER_JSON_OUTPUT", path);
+    hl_variables_set(&variables, "HL_PROFILER_JSON_OUTPUT", hl_descriptor_path(getpid(), files[JSON]).text);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, files[OUT], STDOUT_FILENO);
@@ -76,7 +75,7 @@ static char *take_profile(const int *files, hl_error *error) {
 
 char *hl_launch_measure(char *const *argv, hl_error *error) {
     int files[FILE_COUNT], count = 0;
-    while (count < FILE_COUNT && (files[count] = memfd_create("profile", MFD_CLOEXEC)) >= 0)
+    while (count < FILE_COUNT && (files[count] = hl_memory_file()) >= 0)
         fcntl(files[count++], F_SETFL, O_APPEND); /* Several processes may write at once. */
     char *text = NULL;
     if (count < FILE_COUNT)

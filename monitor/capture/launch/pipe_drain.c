@@ -2,6 +2,7 @@
 
 #include "proto/base/alloc.h"
 #include "proto/os/clock.h"
+#include "proto/os/linux.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,9 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,7 +25,7 @@ typedef struct job {
     const char *path, *spare_path;
     uint64_t timeout;
     int files[FILE_COUNT];
-    int program; /* A pidfd. */
+    int program; /* From hl_process_handle. */
 } job;
 
 static void drop(job *drain, int which) {
@@ -66,7 +65,7 @@ static bool has_ended(job *drain) {
     if (!pid) /* Then only hlive's leaving says that there will be no program. */
         return drain->files[OUTPUT] < 0 || poll(&(struct pollfd){drain->files[OUTPUT], 0, 0}, 1, 0) > 0;
     if (drain->program < 0)
-        drain->program = (int)syscall(SYS_pidfd_open, pid, 0);
+        drain->program = hl_process_handle(pid);
     return drain->program < 0 ? kill(pid, 0) != 0 : poll(&(struct pollfd){drain->program, POLLIN, 0}, 1, 0) > 0;
 }
 
@@ -94,7 +93,7 @@ static void keep(job *drain) {
 /* Out of the terminal's reach, and with none of hlive's files. */
 static void detach(job *drain) {
     setsid();
-    prctl(PR_SET_NAME, "hlive-pipe");
+    hl_set_process_name("hlive-pipe");
     for (int number = 1; number < NSIG; number++)
         signal(number, number == SIGPIPE || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
     for (int which = 0; which < FILE_COUNT; which++)
@@ -130,8 +129,8 @@ static bool open_files(job *drain, const char *copy, int *output, hl_error *erro
         return hl_fail_errno(error, "cannot make the pipe %s", drain->path);
     *output = ends[0];
     drain->files[OUTPUT] = ends[1];
-    fcntl(drain->files[INPUT], F_SETPIPE_SZ, PIPE_BYTES);
-    fcntl(drain->files[OUTPUT], F_SETPIPE_SZ, PIPE_BYTES);
+    hl_pipe_resize(drain->files[INPUT], PIPE_BYTES);
+    hl_pipe_resize(drain->files[OUTPUT], PIPE_BYTES);
     return true;
 }
 

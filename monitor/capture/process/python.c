@@ -1,14 +1,15 @@
 #include "monitor/capture/process/python.h"
 
 #include "monitor/capture/process/program.h"
+#include "monitor/parts.h"
 #include "proto/base/alloc.h"
+#include "proto/os/linux.h"
 
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 /* Writes the real interpreter and the package's folder to descriptor 3, each ending in NUL. It does not import Halide,
@@ -24,7 +25,7 @@ static const char probe[] = "import sys\n"
 enum { PROBE_DESCRIPTOR = 3 };
 
 static bool ask(hl_python *python, const char *interpreter) {
-    int answer = memfd_create("python", MFD_CLOEXEC);
+    int answer = hl_memory_file();
     if (answer < 0)
         return false;
     posix_spawn_file_actions_t actions;
@@ -72,10 +73,11 @@ bool hl_python_find_in(hl_python *python, const char *folder) {
 }
 
 bool hl_python_find(hl_python *python) {
-    char *self = realpath("/proc/self/exe", NULL);
-    bool found = hl_python_find_in(python, getenv("VIRTUAL_ENV")) ||
-                 hl_python_find_in(python, self ? dirname(self) : NULL) || ask(python, "python3");
-    free(self);
+    hl_error unused;
+    char *own_folder = hl_find_part(".", &unused);
+    bool found = hl_python_find_in(python, getenv("VIRTUAL_ENV")) || hl_python_find_in(python, own_folder) ||
+                 ask(python, "python3");
+    free(own_folder);
     return found;
 }
 

@@ -2,9 +2,10 @@
 
 #include "monitor/capture/process/signals.h"
 #include "monitor/text/text.h"
+#include "proto/os/linux.h"
+#include "proto/os/pid.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 /* Returns a descriptor of the profile, or -1 after saying why there is none: the trace is still worth seeing. */
@@ -12,7 +13,7 @@ static int measure_to_file(char *const *argv) {
     hl_error error;
     hl_say("measuring an untraced run first");
     char *text = hl_launch_measure(argv, &error);
-    int file = text ? memfd_create("profile", MFD_CLOEXEC) : -1;
+    int file = text ? hl_memory_file() : -1;
     if (text && (file < 0 || dprintf(file, "%s", text) < 0))
         hl_say("cannot keep the profile: %m");
     else if (!text)
@@ -36,13 +37,11 @@ static int show(const hl_launch_options *options, const hl_window_options *windo
 
 int hl_watch(const hl_launch_options *options, const hl_window_options *window, bool measure, hl_error *error) {
     int profile = measure ? measure_to_file(options->argv) : -1;
-    char path[32];
+    hl_proc_path path = hl_descriptor_path(0, profile);
     hl_window_options shown = *window;
     shown.stop = &hl_ever_interrupted;
-    if (profile >= 0) {
-        snprintf(path, sizeof path, "/proc/self/fd/%d", profile);
-        shown.profile = path;
-    }
+    if (profile >= 0)
+        shown.profile = path.text;
     int status = show(options, &shown, error);
     if (profile >= 0)
         close(profile);

@@ -1,0 +1,43 @@
+/* Single calls that only Linux has. Those that can fail return -1 or false, and set errno. */
+#pragma once
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Opens a new file that lies in memory and has no path. */
+static inline int hl_memory_file(void) {
+    return memfd_create("hlive", MFD_CLOEXEC);
+}
+
+/* A descriptor that stands for a folder, which need not be readable. */
+static inline int hl_folder_handle(const char *path) {
+    return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* A descriptor that becomes readable when the process ends. */
+static inline int hl_process_handle(pid_t pid) {
+    return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+static inline void hl_pipe_resize(int pipe, int bytes) {
+    fcntl(pipe, F_SETPIPE_SZ, bytes);
+}
+
+/* At most 256 of them. It never waits, so it fails early in a boot. */
+static inline bool hl_random_bytes(void *bytes, size_t size) {
+    return getrandom(bytes, size, GRND_NONBLOCK) == (ssize_t)size;
+}
+
+/* As `ps` shows it. */
+static inline void hl_set_process_name(const char *name) {
+    prctl(PR_SET_NAME, name);
+}
+
+static inline void hl_forbid_core_dump(void) {
+    prctl(PR_SET_DUMPABLE, 0);
+}
