@@ -1,5 +1,5 @@
-/* The thread that reads the source into the spool and the timeline. Not reading is how a lossless program is made to
- * wait. */
+/* The thread that reads the source into the spool and the timeline. It keeps the batches that the source offers, and
+ * encodes all other events. Not reading is how a lossless program is made to wait. */
 #include "monitor/player/forecast.h"
 #include "monitor/player/state.h"
 #include "monitor/text/text.h"
@@ -18,6 +18,7 @@ enum {
     SEGMENT_BATCHES = 4096,
     SEGMENTS_IN_LIMIT = 64,   /* The past is given up a segment at a time, so one must be a small part of it. */
     BYTES_A_SCOPE_EVENT = 96, /* In the timeline. */
+    LARGEST_KEPT = 4 << 20,   /* About the most that a source's batch takes, with that. A small spool cuts its own. */
 };
 #define MOST_DELAY (8 * HL_MILLISECOND)
 #define LEAD_SECONDS 0.02
@@ -30,7 +31,7 @@ typedef struct reader {
     hl_forecast forecast;
 
     uint64_t may_read_to; /* The position. */
-    hl_block_place block; /* Of the open batch, as are the next five. If it is zeroed, the encoder has that. */
+    hl_source_batch kept; /* The open batch, unless the encoder has that. The next five are of it too. */
     uint32_t events;
     uint64_t work, next_look, began;
     size_t scope_events;
@@ -89,14 +90,15 @@ static void publish(reader *self) {
     bool has_batch = self->events > 0;
     if (has_batch) {
         self->bytes.count = 0;
-        if (self->block.offset) {
-            hl_spool_add_block(player->past.spool, self->block, self->events, source->stream.packets, &self->names);
+        if (self->kept.size) {
+            hl_spool_keep(player->past.spool, self->kept, self->events, source->stream.packets, &self->names);
         } else {
             hl_encoder_finish(self->encoder, &self->bytes);
             hl_spool_add(player->past.spool, &self->bytes, self->events, source->stream.packets, &self->names);
         }
         self->segment_work += self->work;
-        self->segment_bytes += self->bytes.count + self->scope_events * BYTES_A_SCOPE_EVENT;
+        self->segment_bytes += self->kept.bytes ? self->kept.size : self->bytes.count;
+        self->segment_bytes += self->scope_events * BYTES_A_SCOPE_EVENT;
         self->segment_batches++;
         self->work = self->next_look = self->scope_events = self->events = 0;
         cut_segment_if_due(self);
@@ -210,8 +212,9 @@ static hl_next read_batch(reader *self, hl_error *error) {
     uint64_t most_work = HL_MIN(BATCH_WORK, self->player->options.interval / 2 + 1);
     uint64_t most_bytes = hl_temp_store_limit(self->player->past.temp_store) / SEGMENTS_IN_LIMIT;
     uint64_t most_packets = HL_MIN(most_work * PACKETS_A_WORK, most_bytes / BYTES_A_PACKET);
-    bool encodes = !source->block.offset;
-    self->block = source->block;
+    source->keeps_batches = most_bytes >= LARGEST_KEPT;
+    self->kept = source->batch;
+    bool encodes = !self->kept.size;
     source->groups_until = encodes ? HL_MIN(source->stream.packets + most_packets, self->may_read_to) : UINT64_MAX;
     hl_next next;
     for (const hl_event *event; (next = source->next(source, &event, error)) == HL_NEXT_EVENT;) {
@@ -230,7 +233,6 @@ static hl_next read_batch(reader *self, hl_error *error) {
 void *hl_reader_run(void *context) {
     hl_player *player = context;
     reader self = {player, player->source, hl_encoder_new(), .generation = 1};
-    player->source->keeps_blocks = true;
     hl_error error;
     hl_next next = HL_NEXT_IDLE;
     while (next != HL_NEXT_END && next != HL_NEXT_ERROR) {

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 typedef struct spooled_batch {
-    hl_kept kept; /* Or else: */
-    hl_block_place block;
-    uint32_t events;
+    hl_kept kept; /* Or else it is a block of the file: */
+    uint64_t offset;
+    uint32_t checksum, events;
 } spooled_batch;
 
 typedef struct spooled_segment {
@@ -72,27 +72,23 @@ void hl_spool_free(hl_spool *spool) {
     free(spool);
 }
 
-static void add(hl_spool *spool, spooled_batch batch, uint64_t packets, const hl_name_set *names) {
+void hl_spool_keep(hl_spool *spool, hl_source_batch batch, uint32_t events, uint64_t packets,
+                   const hl_name_set *names) {
+    hl_kept kept = batch.bytes ? hl_temp_store_put(spool->temp_store, batch.bytes, batch.size) : (hl_kept){0};
     pthread_mutex_lock(&spool->lock);
-    if (batch.block.offset && !spool->file.st_size) {
-        spool->fd = fcntl(batch.block.fd, F_DUPFD_CLOEXEC, 0);
-        fstat(batch.block.fd, &spool->file);
+    if (!batch.bytes && !spool->file.st_size) {
+        spool->fd = fcntl(batch.fd, F_DUPFD_CLOEXEC, 0);
+        fstat(batch.fd, &spool->file);
     }
     spooled_segment *segment = &spool->segments.items[spool->segments.count - 1];
-    HL_PUSH(segment->batches, batch);
+    HL_PUSH(segment->batches, (spooled_batch){kept, batch.offset, batch.checksum, events});
     segment->names = *names;
     spool->newest = packets;
     pthread_mutex_unlock(&spool->lock);
 }
 
 void hl_spool_add(hl_spool *spool, const hl_bytes *batch, uint32_t events, uint64_t packets, const hl_name_set *names) {
-    hl_kept kept = hl_temp_store_put(spool->temp_store, batch->items, batch->count);
-    add(spool, (spooled_batch){kept, .events = events}, packets, names);
-}
-
-void hl_spool_add_block(hl_spool *spool, hl_block_place block, uint32_t events, uint64_t packets,
-                        const hl_name_set *names) {
-    add(spool, (spooled_batch){.block = block, .events = events}, packets, names);
+    hl_spool_keep(spool, (hl_source_batch){batch->count, .bytes = batch->items}, events, packets, names);
 }
 
 bool hl_spool_uses_file(hl_spool *spool, const char *path) {
@@ -294,13 +290,13 @@ hl_ahead hl_spool_reader_peek(const hl_spool_reader *spool_reader) {
 }
 
 /* The file is read and not mapped, so one that has been cut short gives no fault. */
-static bool open_block(hl_spool_reader *spool_reader, hl_block_place where, hl_error *error) {
+static bool open_block(hl_spool_reader *spool_reader, const spooled_batch *batch, hl_error *error) {
     const hl_spool *spool = spool_reader->spool;
     if (!spool_reader->blocks)
         spool_reader->blocks = hl_read_ahead_new(spool->fd, HL_HLIVE_VERSION);
     const hl_block *block =
-        hl_read_ahead_take(spool_reader->blocks, where.offset, (uint64_t)spool->file.st_size, HL_ALL_VALUES);
-    if (!block || block->chunk.header_crc != where.checksum)
+        hl_read_ahead_take(spool_reader->blocks, batch->offset, (uint64_t)spool->file.st_size, HL_ALL_VALUES);
+    if (!block || block->chunk.header_crc != batch->checksum)
         return hl_fail(error, "the file has changed since it was opened, or can no longer be read; open it again");
     return hl_decoder_open(spool_reader->decoder, &spool_reader->stream, block->batch.at, hl_cursor_left(&block->batch),
                            error);
@@ -314,9 +310,9 @@ bool hl_spool_reader_open_batch(hl_spool_reader *spool_reader, hl_error *error) 
     spooled_batch batch = segment_at(spool, spool_reader->segment)->batches.items[spool_reader->batch++];
     pthread_mutex_unlock(&spool->lock);
     spool_reader->event = NULL;
-    bool opened = batch.block.offset ? open_block(spool_reader, batch.block, error)
-                                     : hl_decoder_open(spool_reader->decoder, &spool_reader->stream, batch.kept.bytes,
-                                                       batch.kept.size, error);
+    bool opened = batch.offset ? open_block(spool_reader, &batch, error)
+                               : hl_decoder_open(spool_reader->decoder, &spool_reader->stream, batch.kept.bytes,
+                                                 batch.kept.size, error);
     spool_reader->failed = !opened;
     spool_reader->left = opened ? batch.events : 0;
     return opened;

@@ -29,9 +29,8 @@ void hl_spool_free(hl_spool *spool);
 
 /* Adds a batch of `events` events, after which the stream has `packets`. `names` is for the whole segment so far. */
 void hl_spool_add(hl_spool *spool, const hl_bytes *batch, uint32_t events, uint64_t packets, const hl_name_set *names);
-/* The same for a batch that stays where it is. All are of one file, which the spool keeps open. */
-void hl_spool_add_block(hl_spool *spool, hl_block_place block, uint32_t events, uint64_t packets,
-                        const hl_name_set *names);
+/* The same for a source's own. Blocks stay in their file, which is one and the same, and which the spool keeps open. */
+void hl_spool_keep(hl_spool *spool, hl_source_batch batch, uint32_t events, uint64_t packets, const hl_name_set *names);
 bool hl_spool_uses_file(hl_spool *spool, const char *path);
 /* Starts the next segment. */
 void hl_spool_cut(hl_spool *spool, const hl_stream *stream);
@@ -66,9 +65,9 @@ typedef struct hl_spool_reader {
 
     hl_decoder *decoder;
     struct hl_read_ahead *blocks; /* NULL until it meets one. */
-    bool failed;  /* Nothing is ahead then, until it seeks. */
-    size_t batch;  /* The segment's next. */
-    uint32_t left; /* Events in the open batch, as by hl_event_count. */
+    bool failed;                  /* Nothing is ahead then, until it seeks. */
+    size_t batch;                 /* The segment's next. */
+    uint32_t left;                /* Events in the open batch, as by hl_event_count. */
 } hl_spool_reader;
 
 hl_spool_reader *hl_spool_reader_new(hl_spool *spool);
@@ -91,8 +90,8 @@ static inline uint32_t hl_event_count(const hl_event *event) {
     return event->kind == HL_SPAN_GROUP ? (uint32_t)event->count : 1;
 }
 
-/* Moves `event` on. Something must be ahead. It fails if a file has changed under the spool. It is a group of spans only if that leaves the stream's `packets` at or
- * below `groups_until`. */
+/* Moves `event` on. Something must be ahead. It fails if a file has changed under the spool. It is a group of spans
+ * only if that leaves the stream's `packets` at or below `groups_until`. */
 static inline bool hl_spool_reader_next(hl_spool_reader *spool_reader, uint64_t groups_until, hl_error *error) {
     if ((HL_UNLIKELY(!spool_reader->left) && !hl_spool_reader_open_batch(spool_reader, error)) ||
         !hl_decoder_next(spool_reader->decoder, groups_until, &spool_reader->event, error))

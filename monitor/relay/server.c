@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum {
-    BATCH_BYTES = 64 << 10,
+    WEIGHT_A_PACKET = 4,
     PINGS_A_TIMEOUT = 5,
     MAX_MESSAGES_AT_ONCE = 1024, /* So that a flood cannot keep the relay from the rings. */
     /* A program that is never caught up with and opens no scope gives no sign of where "now" was. */
@@ -20,9 +20,9 @@ enum {
 #define MAX_SILENCE (600 * HL_SECOND)
 #define NEVER UINT64_MAX
 
-/* Positions count the bytes of all batches so far. */
+/* Positions count the weight of all batches so far. */
 typedef struct batch {
-    uint64_t position;
+    uint64_t position, weight;
     hl_bytes bytes;
 } batch;
 
@@ -43,9 +43,9 @@ struct hl_server {
     hl_link *link;
     HL_ARRAY(viewer) viewers;
     hl_demand demand;
-    hl_encoder *encoder;     /* While there is demand. */
-    HL_ARRAY(batch) history; /* Oldest first. */
-    uint64_t position;       /* Of the batch in the encoder. */
+    hl_encoder *encoder;        /* While there is demand. */
+    HL_ARRAY(batch) history;    /* Oldest first. */
+    uint64_t position, packets; /* Of the batch in the encoder. */
     uint64_t sealed_at, tended_at;
     uint64_t filter_turns, filter_turn; /* So far, and of the filter in force. */
     bool room, ended;
@@ -113,20 +113,20 @@ static void seal_batch(hl_server *server) {
         return;
     batch sealed = {.position = server->position};
     hl_encoder_finish(server->encoder, &sealed.bytes);
+    sealed.weight = sealed.bytes.count + server->packets * WEIGHT_A_PACKET;
     HL_PUSH(server->history, sealed);
-    server->position += sealed.bytes.count;
+    server->position += sealed.weight;
+    server->packets = 0;
     server->sealed_at = hl_now();
     trim_history(server);
 }
 
-static bool seal_if_full(hl_server *server, size_t size) {
-    if (HL_UNLIKELY(size >= BATCH_BYTES))
+bool hl_server_put(hl_server *server, const hl_event *event) {
+    size_t size = hl_encoder_put(server->encoder, server->options.stream, event);
+    server->packets += hl_event_packets(event);
+    if (HL_UNLIKELY(size + server->packets * WEIGHT_A_PACKET >= HL_SERVER_CREDIT))
         seal_batch(server);
     return server->room;
-}
-
-bool hl_server_put(hl_server *server, const hl_event *event) {
-    return seal_if_full(server, hl_encoder_put(server->encoder, server->options.stream, event));
 }
 
 bool hl_server_has_room(const hl_server *server) {
@@ -149,6 +149,7 @@ static void update_demand(hl_server *server) {
     if (demand == HL_DEMAND_NONE) {
         hl_encoder_free(server->encoder);
         server->encoder = NULL;
+        server->packets = 0;
     } else if (!server->encoder) {
         server->encoder = hl_encoder_new();
     }
@@ -196,11 +197,12 @@ static void send_snapshot(hl_server *server, viewer *one) {
 
 static void send_batches(hl_server *server, viewer *one) {
     hl_wire_write(&(hl_message){.type = HL_MESSAGE_BATCHES}, &server->out);
-    for (size_t i = 0; i < server->history.count && server->out.count < HL_SERVER_CREDIT; i++) {
+    uint64_t enough = one->position + HL_SERVER_CREDIT;
+    for (size_t i = 0; i < server->history.count && one->position < enough; i++) {
         const batch *next = &server->history.items[i];
         if (next->position == one->position && one->position < one->last_position) {
             hl_wire_add_batch(&server->out, &next->bytes);
-            one->position += next->bytes.count;
+            one->position += next->weight;
         }
     }
     hl_link_send(server->link, one->route, server->out.items, server->out.count);

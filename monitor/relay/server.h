@@ -2,11 +2,13 @@
  * up to a limit: one who falls further behind gets a snapshot in their place, unless it is lossless, in which case the
  * server has no room until it reads. One thread uses it.
  *
- * A read is held until there is something to answer. A batch is cut at 64 KiB or, for a waiting viewer, when the
- * relay has caught up with the program or after 10 ms. An answer takes no more batches once it has 256 KiB. A viewer
+ * Sizes here are weights: a batch's bytes, and four more for each packet, since a group of any length may take few.
+ *
+ * A read is held until there is something to answer. A batch is cut at 1 MiB or, for a waiting viewer, when the
+ * relay has caught up with the program or after 10 ms. An answer takes no more batches once it has 1 MiB. A viewer
  * to whom an answer cannot be sent is disconnected, and so knows.
  *
- * There is no room while 256 KiB wait for a lossless viewer; the rings then fill, and the program waits. One that is
+ * There is no room while 1 MiB waits for a lossless viewer; the rings then fill, and the program waits. One that is
  * silent for HLIVE_TIMEOUT counts as never-block until it speaks again, and is disconnected after ten more minutes.
  * For other viewers at most 16 MiB are kept. The packet and loss counts in a snapshot, less the viewer's own, are
  * the exact size of its gap, and the open scopes tell it which to end and begin. */
@@ -17,8 +19,8 @@
 #include "proto/wire/wire.h"
 
 enum {
-    HL_SERVER_CREDIT = 256 << 10, /* The bytes that wait for a lossless viewer, and the most in one answer. */
-    HL_SERVER_HISTORY = 16 << 20, /* The bytes that wait for any other. */
+    HL_SERVER_CREDIT = 1 << 20,   /* What waits for a lossless viewer, and a full batch or answer. */
+    HL_SERVER_HISTORY = 16 << 20, /* What waits for any other. */
 };
 
 typedef enum hl_demand { HL_DEMAND_NONE, HL_DEMAND_NEVER_BLOCK, HL_DEMAND_LOSSLESS } hl_demand;

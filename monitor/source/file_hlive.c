@@ -140,14 +140,14 @@ static hl_next fail_at(hl_file *file, hl_error *error) {
     return HL_NEXT_ERROR;
 }
 
-/* Sets the source's `block` if the reader may keep it: if it follows on, and nothing has had to be hidden. */
+/* Sets the source's `batch` if the reader may keep it: if it follows on, and nothing has had to be hidden. */
 static const hl_block *take_block_read_ahead(hl_file *file) {
     blocks *self = file->blocks;
     hl_source *source = &file->source;
     uint64_t offset = hl_file_bytes_offset(&file->bytes);
     if (!self->ahead || file->skipping)
         return NULL;
-    bool kept = source->keeps_blocks && self->is_final && self->begun && self->stream == &source->stream;
+    bool kept = source->keeps_batches && self->is_final && self->begun && self->stream == &source->stream;
     const hl_block *block =
         hl_read_ahead_take(self->ahead, offset, file->bytes.total, kept ? HL_NO_VALUES : source->wanted_values);
     if (!block || (kept && (self->jumping || block->chunk.first_packet != source->stream.packets)) ||
@@ -155,7 +155,7 @@ static const hl_block *take_block_read_ahead(hl_file *file) {
         return NULL;
     source->bytes_read = file->bytes.read;
     if (kept)
-        source->block = (hl_block_place){offset, block->chunk.header_crc, file->bytes.fd};
+        source->batch = (hl_source_batch){block->chunk.size, NULL, file->bytes.fd, offset, block->chunk.header_crc};
     return block;
 }
 
@@ -163,12 +163,12 @@ static const hl_block *take_block_read_ahead(hl_file *file) {
 static hl_next next_block(hl_file *file, const hl_event **event, hl_error *error) {
     blocks *self = file->blocks;
     hl_wanted_values wanted = file->source.wanted_values;
-    if (file->source.block.offset) {
-        file->source.block = (hl_block_place){0};
+    if (file->source.batch.size) {
+        file->source.batch = (hl_source_batch){0};
         return HL_NEXT_IDLE;
     }
     const hl_block *ready = take_block_read_ahead(file);
-    if (file->source.block.offset)
+    if (file->source.batch.size)
         return open_block(file, ready, HL_NO_VALUES, error) ? HL_NEXT_IDLE : fail_at(file, error);
     if (ready)
         return open_block(file, ready, wanted, error) ? HL_NEXT_EVENT : fail_at(file, error);

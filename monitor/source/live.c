@@ -22,11 +22,13 @@ typedef struct live {
     void (*closing)(void *context, const hl_source *source, const char *failure);
     void *context;
     char *failure;
-    hl_stream theirs; /* The relay's stream, which has a past and may jump. */
+    /* Batches decode straight into the source's stream, until there is a past or a jump to hide. From then on they
+     * decode into `hidden`, and go through the resync. */
+    hl_stream *theirs, hidden;
     hl_resync resync;
     hl_decoder *decoder;
     hl_cursor batches; /* The rest of the latest answer. */
-    bool restating, asked, ended;
+    bool begun, restating, asked, ended;
     uint64_t flushed_at;
 
     const atomic_bool *leave;
@@ -70,13 +72,21 @@ static bool start_pinging(live *self, hl_error *error) {
 }
 
 static bool jump(live *self, hl_cursor snapshot, bool first, hl_error *error) {
-    uint64_t before = self->theirs.packets + self->theirs.lost;
-    if (!hl_snapshot_read(&self->theirs, snapshot.at, hl_cursor_left(&snapshot), error))
+    hl_stream *shown = &self->source.stream, *hidden = &self->hidden;
+    uint64_t before = self->theirs->packets + self->theirs->lost;
+    if (!hl_snapshot_read(hidden, snapshot.at, hl_cursor_left(&snapshot), error))
         return false;
-    uint64_t after = self->theirs.packets + self->theirs.lost;
+    uint64_t after = hidden->packets + hidden->lost;
     if (after < before)
         return hl_fail(error, "the relay's stream went backwards");
-    hl_resync_jump(&self->resync, &self->theirs, first ? 0 : after - before);
+    if (self->theirs == shown) {
+        hl_resync_fini(&self->resync);
+        hl_resync_init(&self->resync, shown);
+    }
+    /* A past of names and notes alone is no different once it has been restated. */
+    if (!first || after || hidden->scopes_begun)
+        self->theirs = hidden;
+    hl_resync_jump(&self->resync, hidden, first ? 0 : after - before);
     self->restating = true;
     return true;
 }
@@ -142,24 +152,34 @@ static hl_next receive(live *self, hl_error *error) {
     return self->ended ? HL_NEXT_END : HL_NEXT_IDLE;
 }
 
-static bool open_batch(live *self, hl_error *error) {
+static hl_next open_batch(live *self, hl_error *error) {
+    hl_source *source = &self->source;
     hl_cursor batch = hl_wire_next_batch(&self->batches);
-    if (batch.bad)
-        return hl_fail(error, "the relay sent a damaged message");
-    return hl_decoder_open(self->decoder, &self->theirs, batch.at, hl_cursor_left(&batch), error);
+    if (batch.bad) {
+        hl_fail(error, "the relay sent a damaged message");
+        return HL_NEXT_ERROR;
+    }
+    bool kept = source->keeps_batches && self->begun && self->theirs == &source->stream && !self->tap;
+    self->begun = true;
+    hl_decoder_want_values(self->decoder, kept ? HL_NO_VALUES : self->tap ? HL_ALL_VALUES : source->wanted_values);
+    if (!hl_decoder_open(self->decoder, self->theirs, batch.at, hl_cursor_left(&batch), error))
+        return HL_NEXT_ERROR;
+    if (kept)
+        source->batch = (hl_source_batch){hl_cursor_left(&batch), .bytes = batch.at};
+    return kept ? HL_NEXT_IDLE : HL_NEXT_EVENT;
 }
 
 /* The next event of the restatement or of the open batch, or NULL. */
 static bool next_at_hand(live *self, const hl_event **event, hl_error *error) {
     if (HL_UNLIKELY(self->restating)) {
-        if (!hl_resync_restate(&self->resync, &self->theirs, event, error))
+        if (!hl_resync_restate(&self->resync, &self->hidden, event, error))
             return false;
         self->restating = *event != NULL;
         return true;
     }
-    uint64_t groups_until = hl_resync_groups_until(&self->source.stream, &self->theirs, self->source.groups_until);
+    uint64_t groups_until = hl_resync_groups_until(&self->source.stream, self->theirs, self->source.groups_until);
     return hl_decoder_next(self->decoder, groups_until, event, error) &&
-           (!*event || hl_resync_copy(&self->resync, &self->theirs, event, error));
+           (!*event || self->theirs != &self->hidden || hl_resync_copy(&self->resync, &self->hidden, event, error));
 }
 
 static hl_next give(live *self, const hl_event *event, hl_error *error) {
@@ -169,9 +189,11 @@ static hl_next give(live *self, const hl_event *event, hl_error *error) {
 
 /* After the last event at hand. HL_NEXT_EVENT means that there may be more. */
 static hl_next fetch(live *self, hl_error *error) {
-    if (!hl_cursor_left(&self->batches))
-        return receive(self, error);
-    return open_batch(self, error) ? HL_NEXT_EVENT : HL_NEXT_ERROR;
+    if (self->source.batch.size) {
+        self->source.batch = (hl_source_batch){0};
+        return HL_NEXT_IDLE;
+    }
+    return hl_cursor_left(&self->batches) ? open_batch(self, error) : receive(self, error);
 }
 
 static hl_next next_event(hl_source *source, const hl_event **event, hl_error *error) {
@@ -230,7 +252,7 @@ static void close_live(hl_source *source) {
     free(self->failure);
     hl_decoder_free(self->decoder);
     hl_resync_fini(&self->resync);
-    hl_stream_fini(&self->theirs);
+    hl_stream_fini(&self->hidden);
     hl_source_fini(source);
     free(self);
 }
@@ -267,8 +289,8 @@ hl_source *hl_live_open(const hl_live_options *options, bool *refused, hl_error 
                    .woken = PTHREAD_COND_INITIALIZER};
     hl_source *source = &self->source;
     hl_source_init(source, options->label);
-    hl_stream_init(&self->theirs);
-    hl_resync_init(&self->resync, &source->stream);
+    hl_stream_init(&self->hidden);
+    self->theirs = &source->stream;
     if (!say_hello(self, options, refused, error) || !start_pinging(self, error)) {
         close_live(source);
         return NULL;

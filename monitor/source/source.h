@@ -8,17 +8,19 @@
 
 typedef enum hl_next {
     HL_NEXT_EVENT,
-    HL_NEXT_IDLE, /* Nothing came for some tens of milliseconds; ask again. Only with `follows` or `keeps_blocks`. */
+    HL_NEXT_IDLE, /* Nothing came for some tens of milliseconds; ask again. Only with `follows` or `keeps_batches`. */
     HL_NEXT_END,
     HL_NEXT_ERROR,
 } hl_next;
 
-/* Where a block of an .hlive can be read again. No block is at offset 0. */
-typedef struct hl_block_place {
+/* A batch (proto/recording/batch.h) as a source has it. There is none if the size is 0. */
+typedef struct hl_source_batch {
+    size_t size;
+    const uint8_t *bytes; /* Or NULL, for a block of an .hlive that can be read again: */
+    int fd;
     uint64_t offset;
     uint32_t checksum; /* Of its header, which has that of the rest. */
-    int fd;            /* The source's. */
-} hl_block_place;
+} hl_source_batch;
 
 typedef struct hl_source hl_source;
 
@@ -43,11 +45,11 @@ struct hl_source {
      * At 0, all loads and stores come one at a time. */
     uint64_t groups_until;
     hl_wanted_values wanted_values; /* Likewise, before the first `next`. */
-    /* Likewise: it would rather read a file's blocks again than be given their values. While `block` is set, the
-     * events have none, and are just those that the block's batch gives on `stream`. It changes only at an
-     * HL_NEXT_IDLE. */
-    bool keeps_blocks;
-    hl_block_place block;
+    /* Likewise: it would keep the source's own batches. While `batch` is set, the events have no values, and are just
+     * those that it gives on `stream`. An HL_NEXT_IDLE comes as it is set, and as it is cleared; its bytes stay until
+     * the call after that. A stream's first batch is not offered, nor any once there is a past or a jump to hide. */
+    bool keeps_batches;
+    hl_source_batch batch;
     HL_ARRAY(char *) warnings; /* Sentences for the user, such as where damage was passed over. Only grows. */
 };
 

@@ -77,7 +77,7 @@ static void it_plays_as_the_file_reads(void **state) {
 static void the_quick_pass_unpacks_no_values(void **state) {
     (void)state;
     hl_source *source = open_file(path);
-    source->keeps_blocks = true;
+    source->keeps_batches = true;
     source->groups_until = UINT64_MAX;
     uint64_t in_place = 0;
     const hl_event *event;
@@ -85,8 +85,8 @@ static void the_quick_pass_unpacks_no_values(void **state) {
     for (hl_next next; (next = source->next(source, &event, &error)) != HL_NEXT_END;) {
         assert_true(next != HL_NEXT_ERROR && source->length == packets);
         if (next == HL_NEXT_EVENT && event->kind == HL_SPAN_GROUP) {
-            assert_int_equal(event->group->spans[0].first.value == NULL, source->block.offset != 0);
-            in_place += source->block.offset ? event->count : 0;
+            assert_int_equal(event->group->spans[0].first.value == NULL, source->batch.size != 0);
+            in_place += source->batch.size ? event->count : 0;
         }
     }
     assert_true(in_place > packets * 3 / 4);
@@ -104,7 +104,7 @@ static void its_blocks_are_not_copied(void **state) {
 static hl_next (*file_next)(hl_source *source, const hl_event **event, hl_error *error);
 
 static hl_next stall_after_a_block(hl_source *source, const hl_event **event, hl_error *error) {
-    if (source->block.offset) {
+    if (source->batch.size) {
         usleep(1000);
         return HL_NEXT_IDLE;
     }
