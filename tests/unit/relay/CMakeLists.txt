@@ -1,0 +1,1 @@
+hlive_unit_test(live_test.c hlive_relay hlive_player_support)
