@@ -9,6 +9,7 @@
 #include "proto/base/dispatch.h"
 
 enum { MOST_CELLS = 128 }; /* At a time, so that they can be counted in bytes. */
+enum { CACHE_LINE = 64, FEW_PERIODS = 6 };
 
 /* The part of a row that lies in one tile. The arrays are as in hl_row_touches. */
 typedef struct segment {
@@ -17,14 +18,16 @@ typedef struct segment {
     hl_tile *tile;
     size_t cell, count;
     uint32_t now;
-    bool once; /* A constant: each element was touched once, at `now`, and there are no arrays. */
-    const uint16_t *counts, *first, *last;
+    /* Constants, so that each case gets code of its own. Each element was touched once, at `now`, and there are no
+     * arrays; some were not touched, and there is a mask. */
+    bool once, has_holes;
+    const uint16_t *counts;
+    const uint32_t *first, *last;
     const uint8_t *mask;
-    bool has_holes;
 } segment;
 
 /* These are for element i of a segment `s`. Selecting with masks in place of branches lets the loops vectorise. */
-#define MASK(i) (s.once ? (uint8_t)0xff : s.mask[i])
+#define MASK(i) (s.has_holes ? s.mask[i] : (uint8_t)0xff)
 #define WIDE_MASK(i) ALL_IF(MASK(i))
 #define FIRST(i) (s.now + (s.once ? 0U : s.first[i]))
 #define LAST(i) (s.now + (s.once ? 0U : s.last[i]))
@@ -88,10 +91,7 @@ HL_INLINE void add_counts(segment s, unsigned plane, const uint16_t *amounts) {
 
 HL_INLINE void set_times(segment s, unsigned plane) {
     uint32_t *times = PLANE(uint32_t, plane);
-    if (s.has_holes)
-        EACH(i) times[i] = SELECT(WIDE_MASK(i), LAST(i), times[i]);
-    else
-        EACH(i) times[i] = LAST(i);
+    EACH(i) times[i] = SELECT(WIDE_MASK(i), LAST(i), times[i]);
 }
 
 /* Gives the plane the value that all its elements have had in common so far. */
@@ -249,31 +249,41 @@ HL_INLINE void measure_reuse(segment s, const uint8_t *marks, census before) {
     figures->reuse_from_load = HL_MAX(figures->reuse_from_load, from_load);
 }
 
-/* A load proves that the elements were in use since their last touch. As a rule neighbours began that, and ended it,
- * within one period of the run's `changes`, and so make one sum. */
-HL_INLINE void count_bytes_in_use(segment s, const uint8_t *marks, census before) {
-    hl_run_func *run = s.target->run;
-    const uint32_t *since = PLANE(uint32_t, HL_PLANE_SINCE);
-    uint32_t begins[MOST_CELLS], any_begin = 0, all_begins = UINT32_MAX, any_end = 0, all_ends = UINT32_MAX;
-    int64_t bytes = s.target->tiles->plane_bytes[HL_PLANE_VALUE];
+/* Adds `amount` to the run's `changes` at each touched element's time, which is `start` plus its own. As a rule those
+ * lie in one period or two, and so make as many sums. */
+HL_INLINE void add_changes(segment s, uint32_t start, const uint32_t *times, unsigned touched, int64_t amount) {
+    const hl_run_func *run = s.target->run;
+    uint32_t present = (uint32_t)run->now - start, youngest = UINT32_MAX, oldest = 0;
     EACH(i) {
-        begins[i] = SELECT(ALL_IF(marks[i] & HL_TOUCHED), since[i], FIRST(i));
-        any_begin |= begins[i] & WIDE_MASK(i);
-        all_begins &= begins[i] | ~WIDE_MASK(i);
-        any_end |= LAST(i) & WIDE_MASK(i);
-        all_ends &= LAST(i) | ~WIDE_MASK(i);
+        youngest = HL_MIN(youngest, (present - times[i]) | ~WIDE_MASK(i));
+        oldest = HL_MAX(oldest, (present - times[i]) & WIDE_MASK(i));
     }
-    if (!((uint64_t)((any_begin ^ all_begins) | (any_end ^ all_ends)) >> run->shift)) {
-        *hl_run_func_change(run, all_begins) += before.touched * bytes;
-        *hl_run_func_change(run, all_ends) -= before.touched * bytes;
-        return;
+    size_t first = (run->now - oldest) >> run->shift, last = (run->now - youngest) >> run->shift;
+    int64_t *changes = run->changes.items;
+    for (; first < last && last - first < FEW_PERIODS; first++) {
+        uint32_t border = (uint32_t)(run->now - ((first + 1) << run->shift)), later = 0;
+        EACH(i) later -= WIDE_MASK(i) & ALL_IF(present - times[i] <= border);
+        changes[first] += (touched - later) * amount;
+        touched = later;
     }
-    for (size_t i = 0; i < s.count; i++) {
-        if (MASK(i)) {
-            *hl_run_func_change(run, begins[i]) += bytes;
-            *hl_run_func_change(run, LAST(i)) -= bytes;
-        }
-    }
+    if (first == last)
+        changes[last] += touched * amount;
+    for (size_t i = 0; first < last && i < s.count; i++)
+        if (MASK(i))
+            changes[(run->now - (present - times[i])) >> run->shift] += amount;
+}
+
+/* A load proves that an element was in use since its last touch. */
+HL_INLINE void count_bytes_in_use(segment s, const uint8_t *marks, census before) {
+    uint32_t *since = PLANE(uint32_t, HL_PLANE_SINCE);
+    int64_t bytes = s.target->tiles->plane_bytes[HL_PLANE_VALUE];
+    if (before.loaded + before.never_loaded < before.touched)
+        EACH(i) since[i] = SELECT(WIDE_MASK(i) & ~ALL_IF(marks[i] & HL_TOUCHED), FIRST(i), since[i]);
+    add_changes(s, 0, since, before.touched, bytes);
+    if (s.once)
+        *hl_run_func_change(s.target->run, s.now) -= before.touched * bytes;
+    else
+        add_changes(s, s.now, s.last, before.touched, -bytes);
 }
 
 /* Values are then only kept to tell redundant stores. A tile drops them once, lest a loop that stores and loads in turn
@@ -293,7 +303,7 @@ HL_INLINE unsigned load(segment s, const uint8_t *values, hl_row_touches *row, s
     census before = take_census(s, marks);
     if (before.stored < before.touched && keeps & HL_KEEP_VALUES) {
         if (!s.once && !values) {
-            hl_rows_gather_values(s.model, row);
+            hl_touches_gather_values(s.model->touch_cache, row);
             values = row->values + at;
         }
         set_values(s, marks, before.stored ? HL_STORED : 0, values);
@@ -381,7 +391,20 @@ static bool would_fill(const hl_row_touches *row, size_t at, int32_t x) {
     return touched > HL_SPARSE_CELLS;
 }
 
-HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool once) {
+/* The tile's next row is wanted a whole row of tiles later, which the processor does not foresee. */
+HL_INLINE void prefetch_next_row(segment s) {
+    size_t cell = (s.cell + ((size_t)1 << s.target->tiles->bits[0])) % HL_TILE_CELLS;
+    unsigned planes = 1U << HL_PLANE_MARKS | 1U << HL_PLANE_SINCE |
+                      (s.target->store ? 1U << HL_PLANE_VALUE : 1U << HL_PLANE_LOADS | 1U << HL_PLANE_LOADED_AT);
+    for (planes &= s.tile->cells == HL_TILE_CELLS ? s.tile->owned : 0; planes; planes &= planes - 1) {
+        unsigned plane = (unsigned)__builtin_ctz(planes);
+        size_t bytes = s.target->tiles->plane_bytes[plane];
+        for (size_t at = cell * bytes; at < (cell + s.count) * bytes; at += CACHE_LINE)
+            __builtin_prefetch((char *)s.tile->planes[plane] + at, 1);
+    }
+}
+
+HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool once, bool has_holes) {
     const hl_target *target = row->target;
     size_t size = target->tiles->plane_bytes[HL_PLANE_VALUE];
     int32_t origin = row->coords[0], coords[HL_MAX_DIMS];
@@ -389,7 +412,7 @@ HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool once) {
     hl_spot spot = {0};
     for (size_t at = 0, count, next_tile_at = SIZE_MAX; at < row->length; at += count) {
         count = 1;
-        if (!once && !row->mask[at])
+        if (has_holes && !row->mask[at])
             continue;
         coords[0] = (int32_t)(origin + (int64_t)at);
         spot = reach(model, target, coords, at == next_tile_at ? &spot : NULL);
@@ -403,16 +426,16 @@ HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool once) {
             continue;
         next_tile_at = spot.tile->cells == HL_TILE_CELLS ? at + spot.room : SIZE_MAX;
         segment s = {model,       target, spot.tile, spot.cell, count, enter_tile(model, target, spot.tile, row->time),
-                     .once = once};
+                     .once = once, .has_holes = has_holes};
         if (!once) {
             s.counts = row->counts + at;
             s.first = row->first + at;
             s.last = row->last + at;
-            s.mask = row->mask + at;
-            s.has_holes = row->has_holes;
+            s.mask = has_holes ? row->mask + at : NULL;
         }
+        prefetch_next_row(s);
         if (target->store && !row->values)
-            hl_rows_gather_values(model, row);
+            hl_touches_gather_values(model->touch_cache, row);
         const uint8_t *values = row->values ? row->values + at * size : NULL;
         unsigned marks = target->store ? store(s, values) : load(s, values, row, at * size);
         if (target->run && hl_sample_may_follow(spot.tile, marks))
@@ -421,10 +444,12 @@ HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool once) {
 }
 
 HL_INLINE void take_row_body(hl_model *model, hl_row_touches *row) {
-    if (row->counts)
-        walk_row(model, row, false);
+    if (!row->counts)
+        walk_row(model, row, true, false);
+    else if (!row->mask)
+        walk_row(model, row, false, false);
     else
-        walk_row(model, row, true);
+        walk_row(model, row, false, true);
 }
 HL_DISPATCHED(void, take_row, , (hl_model * model, hl_row_touches *row), (model, row))
 

@@ -22,6 +22,8 @@ void hl_model_init(hl_model *model, hl_model_options options) {
                         .generation = 1};
     model->pool = options.pool ? options.pool : hl_pool_new();
     model->access_caches = hl_alloc(HL_ACCESS_CACHES, sizeof *model->access_caches);
+    model->rows = hl_rows_new();
+    model->touch_cache = hl_touch_cache_new();
     hl_model_open(model, HL_GUESSED_SCOPE);
     if (options.by_run)
         hl_runs_init(model);
@@ -31,6 +33,7 @@ void hl_model_fini(hl_model *model) {
     if (model->options.by_run)
         hl_runs_fini(model);
     hl_rows_free(model->rows);
+    hl_touch_cache_free(model->touch_cache);
     free(model->targets.items);
     free(model->coords.items);
     for (size_t i = 0; i < model->funcs.count; i++)

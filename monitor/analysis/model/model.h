@@ -67,6 +67,7 @@ typedef struct hl_model {
     HL_ARRAY(hl_target) targets;
     HL_ARRAY(int32_t) coords;
     struct hl_rows *rows;
+    struct hl_touch_cache *touch_cache;
     struct hl_runs *open_runs;
     struct hl_sampler *sample;
     uint64_t generation; /* Rises whenever access caches may be stale. */

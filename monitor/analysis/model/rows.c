@@ -10,7 +10,6 @@
 
 #include "monitor/analysis/model/runs.h"
 #include "monitor/analysis/model/sample.h"
-#include "proto/base/dispatch.h"
 
 #include <stdlib.h>
 
@@ -31,113 +30,19 @@ typedef struct hl_rows {
     HL_ARRAY(bool) in_turn; /* By span: it goes access by access. */
     HL_ARRAY(hl_strand) strands;
     HL_ARRAY(int32_t) coords;
-    /* Of the row at hand. */
-    HL_ARRAY(uint16_t) counts, first, last;
-    hl_bytes mask, values;
 } hl_rows;
 
+hl_rows *hl_rows_new(void) {
+    return hl_alloc(1, sizeof(hl_rows));
+}
+
 void hl_rows_free(hl_rows *rows) {
-    if (!rows)
-        return;
-    void *all[] = {rows->members.items, rows->sorted.items, rows->in_turn.items, rows->strands.items,
-                   rows->coords.items,  rows->counts.items, rows->first.items,   rows->last.items,
-                   rows->mask.items,    rows->values.items};
-    for (size_t i = 0; i < HL_COUNT(all); i++)
-        free(all[i]);
+    free(rows->members.items);
+    free(rows->sorted.items);
+    free(rows->in_turn.items);
+    free(rows->strands.items);
+    free(rows->coords.items);
     free(rows);
-}
-
-static hl_rows *rows_of(hl_model *model) {
-    return model->rows ? model->rows : (model->rows = hl_alloc(1, sizeof *model->rows));
-}
-
-HL_INLINE uint16_t dense_time(const hl_strand *strand, uint16_t element) {
-    unsigned shift = strand->rounds == 1 ? 16 : (unsigned)__builtin_ctz(strand->lanes);
-    return (uint16_t)((element >> shift) * strand->period + strand->time);
-}
-
-HL_INLINE void add_touch(uint16_t *restrict count, uint16_t *restrict first, uint16_t *restrict last, uint16_t time) {
-    ++*count;
-    *first = HL_MIN(*first, time);
-    *last = HL_MAX(*last, time);
-}
-
-HL_INLINE void add_strand(hl_strand strand, int64_t origin, uint16_t *restrict counts, uint16_t *restrict first,
-                          uint16_t *restrict last) {
-    if (hl_strand_is_dense(&strand)) {
-        size_t at = (size_t)(strand.x - origin), count = (size_t)strand.lanes * strand.rounds;
-        uint16_t element = 0;
-        for (size_t i = at; i < at + count; i++, element++)
-            add_touch(&counts[i], &first[i], &last[i], dense_time(&strand, element));
-        return;
-    }
-    for (uint32_t lane = 0; lane < strand.lanes; lane++) {
-        int64_t at = hl_strand_x(&strand, lane) - origin;
-        uint16_t time = strand.time;
-        for (uint32_t round = 0; round < strand.rounds; round++, at += strand.step, time += strand.period)
-            add_touch(&counts[at], &first[at], &last[at], time);
-    }
-}
-
-/* Returns whether there are holes. */
-HL_INLINE bool count_touches_body(hl_rows *rows, const hl_row_touches *row) {
-    size_t length = row->length;
-    uint16_t *restrict counts = memset(rows->counts.items, 0, length * sizeof *counts);
-    uint16_t *first = memset(rows->first.items, 0xff, length * sizeof *first);
-    uint16_t *last = memset(rows->last.items, 0, length * sizeof *last);
-    for (size_t i = 0; i < row->strand_count; i++)
-        add_strand(row->strands[i], row->coords[0], counts, first, last);
-    uint8_t *restrict mask = rows->mask.items, all = 0xff;
-    for (size_t i = 0; i < length; i++)
-        all &= mask[i] = counts[i] ? 0xff : 0;
-    return !all;
-}
-HL_DISPATCHED(bool, count_touches, return, (hl_rows * rows, const hl_row_touches *row), (rows, row))
-
-#define DEFINE_GATHER(type)                                                                                            \
-    HL_INLINE void gather_##type(hl_strand strand, int64_t origin, const uint16_t *restrict last, void *room) {        \
-        typedef type unaligned __attribute__((aligned(1), may_alias));                                                 \
-        const unaligned *restrict from = (const unaligned *)strand.values;                                             \
-        unaligned *restrict to = room;                                                                                 \
-        if (hl_strand_is_dense(&strand)) {                                                                             \
-            size_t at = (size_t)(strand.x - origin), count = (size_t)strand.lanes * strand.rounds;                     \
-            uint16_t element = 0;                                                                                      \
-            for (size_t i = 0; i < count; i++, element++) {                                                            \
-                type value = from[i], before = to[at + i];                                                             \
-                to[at + i] = last[at + i] == dense_time(&strand, element) ? value : before;                            \
-            }                                                                                                          \
-            return;                                                                                                    \
-        }                                                                                                              \
-        for (uint32_t lane = 0; lane < strand.lanes; lane++) {                                                         \
-            int64_t at = hl_strand_x(&strand, lane) - origin;                                                          \
-            for (size_t round = 0; round < strand.rounds; round++, at += strand.step)                                  \
-                if (last[at] == round * strand.period + strand.time)                                                   \
-                    to[at] = from[round * strand.lanes + lane];                                                        \
-        }                                                                                                              \
-    }
-DEFINE_GATHER(uint8_t)
-DEFINE_GATHER(uint16_t)
-DEFINE_GATHER(uint32_t)
-DEFINE_GATHER(uint64_t)
-
-HL_INLINE void gather_values_body(const hl_row_touches *row, size_t size, void *room) {
-    for (const hl_strand *strand = row->strands; strand < row->strands + row->strand_count; strand++) {
-        if (size == 1)
-            gather_uint8_t(*strand, row->coords[0], row->last, room);
-        else if (size == 2)
-            gather_uint16_t(*strand, row->coords[0], row->last, room);
-        else if (size == 4)
-            gather_uint32_t(*strand, row->coords[0], row->last, room);
-        else
-            gather_uint64_t(*strand, row->coords[0], row->last, room);
-    }
-}
-HL_DISPATCHED(void, gather_values, , (const hl_row_touches *row, size_t size, void *room), (row, size, room))
-
-void hl_rows_gather_values(hl_model *model, hl_row_touches *row) {
-    size_t size = hl_type_bytes(row->target->part->type);
-    gather_values(row, size, HL_RESERVE(model->rows->values, row->length * size));
-    row->values = model->rows->values.items;
 }
 
 /* Of round 0. */
@@ -160,21 +65,10 @@ HL_INLINE void start_row(hl_row_touches *row, const hl_target *target, const hl_
 /* The strands are sorted by `min`, and `max` is the greatest. */
 static void take_strands(hl_model *model, const hl_target *target, const hl_event *access, uint64_t time,
                          const hl_strand *strands, size_t count, int64_t max) {
-    hl_rows *rows = rows_of(model);
     hl_row_touches row;
     start_row(&row, target, access, time, strands, count);
     row.length = (size_t)(max - strands->min + 1);
-    if (row.length > rows->mask.capacity) {
-        size_t room = (HL_RESERVE(rows->mask, row.length), rows->mask.capacity);
-        HL_RESERVE(rows->counts, room);
-        HL_RESERVE(rows->first, room);
-        HL_RESERVE(rows->last, room);
-    }
-    row.counts = rows->counts.items;
-    row.first = rows->first.items;
-    row.last = rows->last.items;
-    row.mask = rows->mask.items;
-    row.has_holes = count_touches(rows, &row);
+    hl_touches_summarize(model->touch_cache, &row);
     hl_cells_take_row(model, &row);
 }
 
@@ -368,7 +262,7 @@ static void set_own_times(member *members, const hl_span_group *group) {
 }
 
 void hl_rows_take_group(hl_model *model, const hl_target *targets, const hl_span_group *group) {
-    hl_rows *rows = rows_of(model);
+    hl_rows *rows = model->rows;
     uint16_t count = (uint16_t)group->span_count;
     member *members = HL_RESERVE(rows->members, count);
     const member **sorted = HL_RESERVE(rows->sorted, count);

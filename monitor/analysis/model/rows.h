@@ -1,5 +1,5 @@
 /* The element engine. Every load and store, alone or in a group of spans, reaches the elements as a *row*: what
- * happened to some neighbours along dimension 0. rows.c makes rows, cells.c applies them to tiles, and sample.c picks
+ * happened to some neighbours along dimension 0. rows.c and touches.c make rows, cells.c applies them to tiles, and sample.c picks
  * from them the touches whose reuse distance is followed. For the files of this folder only. */
 #pragma once
 
@@ -45,12 +45,12 @@ typedef struct hl_row_touches {
     int32_t coords[HL_MAX_DIMS]; /* Of its first element. */
     size_t length;
     uint64_t time;
-    /* For each element: how often it was touched, which may be never, and at most once if by stores; 0xff if at all;
-     * and when first and last, after `time`. All are NULL if each was touched once, at `time`. */
-    const uint16_t *counts, *first, *last;
-    const uint8_t *mask;
-    bool has_holes;
-    const uint8_t *values; /* Each element's latest; NULL until hl_rows_gather_values. */
+    /* For each element: how often it was touched, which may be never, and at most once if by stores; and when first and
+     * last, after `time`. `counts` is NULL, and the others unset, if each was touched once, at `time`. */
+    const uint16_t *counts;
+    const uint32_t *first, *last;
+    const uint8_t *mask;   /* 0xff if it was touched, else 0; NULL if all were. */
+    const uint8_t *values; /* Each element's latest; NULL until hl_touches_gather_values. */
     const hl_strand *strands;
     size_t strand_count;
 } hl_row_touches;
@@ -62,8 +62,15 @@ void hl_target_take_values(const hl_target *target, const void *values, size_t c
 void hl_rows_take_access(hl_model *model, const hl_target *target, const hl_event *access);
 /* With a target for each span. */
 void hl_rows_take_group(hl_model *model, const hl_target *targets, const hl_span_group *group);
-void hl_rows_gather_values(hl_model *model, hl_row_touches *row);
+struct hl_rows *hl_rows_new(void);
 void hl_rows_free(struct hl_rows *rows);
+
+/* touches.c. What these two put into the row is good until the next row. */
+typedef struct hl_touch_cache hl_touch_cache;
+void hl_touches_summarize(hl_touch_cache *cache, hl_row_touches *row);
+void hl_touches_gather_values(hl_touch_cache *cache, hl_row_touches *row);
+hl_touch_cache *hl_touch_cache_new(void);
+void hl_touch_cache_free(hl_touch_cache *cache);
 
 /* cells.c. The first is the second for one element, with `value` touched once at `time`; `order` is its place among
  * the event's lanes, as hl_sample_order gives it. */

@@ -1,11 +1,13 @@
 #include "monitor/analysis/model/sample.h"
 
 #include "monitor/analysis/model/reuse.h"
+#include "proto/base/dispatch.h"
 #include "proto/os/worker.h"
 
 #include <stdlib.h>
 
 enum { HANDOVER_TOUCHES = 1 << 15, LOOK_AHEAD = 8 };
+#define FOLLOWED_IN_EACH_BYTE (HL_FOLLOWED * UINT64_C(0x0101010101010101))
 
 /* Some elements of one tile's row that the event has touched. */
 typedef struct note {
@@ -211,19 +213,26 @@ static void add_touches(hl_sampler *sampler, const note *its, int64_t x, uint64_
     }
 }
 
+HL_INLINE void mark_followed_body(uint8_t *marks, uint64_t base, uint32_t low_bits) {
+    for (size_t cell = 0; cell < HL_TILE_CELLS; cell++)
+        marks[cell] |= (uint32_t)hl_mix(base + cell) & low_bits ? 0 : HL_FOLLOWED;
+}
+HL_DISPATCHED(void, mark_followed, , (uint8_t * marks, uint64_t base, uint32_t low_bits), (marks, base, low_bits))
+
 /* A dense tile gets marks, so that most rows need no note. A mark goes once the level has passed its element. */
 static void pick_touches(hl_sampler *sampler, const note *its) {
     hl_tile *tile = its->tile;
     uint8_t *marks = tile->dense ? hl_tile_plane(its->target->tiles, tile, HL_PLANE_MARKS) : NULL;
     uint64_t base = tile->base, low_bits = (UINT64_C(1) << sampler->level) - 1;
     if (marks && !tile->facts.marked_followed) {
-        for (size_t cell = 0; cell < HL_TILE_CELLS; cell++)
-            if (!(hl_mix(base + cell) & low_bits))
-                marks[cell] |= HL_FOLLOWED;
+        mark_followed(marks, base, (uint32_t)low_bits);
         tile->facts.marked_followed = true;
     }
-    for (uint32_t i = 0, offset = its->offset; i < its->count; i++, offset++) {
-        if (marks && !(marks[offset] & HL_FOLLOWED))
+    for (uint32_t i = 0; i < its->count; i++) {
+        while (marks && i + 8 <= its->count && !(hl_value_read(marks + its->offset + i, 8) & FOLLOWED_IN_EACH_BYTE))
+            i += 8;
+        uint32_t offset = its->offset + i;
+        if (i == its->count || (marks && !(marks[offset] & HL_FOLLOWED)))
             continue;
         if (!(hl_mix(base + offset) & low_bits))
             add_touches(sampler, its, (int64_t)its->x + i, base + offset);
