@@ -45,7 +45,7 @@ static void sampled_distances_keep_to_the_stated_error(void **state) {
         squares += (double)sample.weight * error * error;
     }
     assert_true(reuse.level >= 5);
-    assert_true(reuse.places.count <= 2 * reuse.most_elements);
+    assert_true(reuse.slots.count <= 2 * reuse.most_elements);
     assert_true(fabs(weights / (BLOCK * BLOCKS) - 1) < 0.02);
     assert_true(sqrt(squares / weights) <= sqrt(ldexp(1, (int)reuse.level) / BLOCK));
     hl_reuse_fini(&reuse);

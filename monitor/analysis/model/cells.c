@@ -17,8 +17,8 @@ typedef struct segment {
     const hl_target *target;
     hl_tile *tile;
     size_t cell, count;
-    uint32_t now;
-    /* Constants, so that each case gets code of its own. Each element was touched once, at `now`, and there are no
+    uint64_t time; /* Since the tile's `base`, unless it is of a run. */
+    /* Constants, so that each case gets code of its own. Each element was touched once, at `time`, and there are no
      * arrays; some were not touched, and there is a mask. */
     bool once, has_holes;
     const uint16_t *counts;
@@ -29,8 +29,8 @@ typedef struct segment {
 /* These are for element i of a segment `s`. Selecting with masks in place of branches lets the loops vectorise. */
 #define MASK(i) (s.has_holes ? s.mask[i] : (uint8_t)0xff)
 #define WIDE_MASK(i) ALL_IF(MASK(i))
-#define FIRST(i) (s.now + (s.once ? 0U : s.first[i]))
-#define LAST(i) (s.now + (s.once ? 0U : s.last[i]))
+#define FIRST(i) ((uint32_t)s.time + (s.once ? 0U : s.first[i]))
+#define LAST(i) ((uint32_t)s.time + (s.once ? 0U : s.last[i]))
 #define ALL_IF(condition) (-(uint32_t)((condition) != 0))
 #define SELECT(mask, yes, no) (((mask) & (yes)) | (~(mask) & (no)))
 #define PLANE(type, plane) ((type *)hl_tile_plane(s.target->tiles, s.tile, plane) + s.cell)
@@ -203,6 +203,50 @@ HL_INLINE void count_produced(segment s, const uint8_t *marks, census before) {
     EACH(i) stamps[i] = SELECT(WIDE_MASK(i), stamp, stamps[i]);
 }
 
+/* The period of the run's `changes` in which each element had its first touch, or its last. */
+HL_INLINE void find_periods(segment s, const uint32_t *times, uint16_t *periods) {
+    unsigned shift = s.target->run->shift;
+    uint32_t period = (uint32_t)(s.time >> shift), into = (uint32_t)(s.time - ((uint64_t)period << shift));
+    EACH(i) periods[i] = (uint16_t)(period + (s.once ? 0 : (into + times[i]) >> shift));
+}
+
+/* Adds `amount` to `changes` at each touched element's period. As a rule there are only one or two. */
+HL_INLINE void add_changes(segment s, const uint16_t *periods, unsigned touched, int64_t amount) {
+    int64_t *changes = s.target->run->changes.items;
+    uint16_t first = UINT16_MAX, last = 0;
+    EACH(i) {
+        first = HL_MIN(first, (uint16_t)(periods[i] | ~WIDE_MASK(i)));
+        last = HL_MAX(last, (uint16_t)(periods[i] & WIDE_MASK(i)));
+    }
+    for (; first < last && last - first < FEW_PERIODS; first++) {
+        uint16_t here = 0;
+        EACH(i) here = (uint16_t)(here + ((periods[i] == first) & MASK(i)));
+        changes[first] += here * amount;
+        touched -= here;
+    }
+    if (first == last)
+        changes[last] += touched * amount;
+    for (size_t i = 0; first < last && i < s.count; i++)
+        if (MASK(i))
+            changes[periods[i]] += amount;
+}
+
+/* A load proves that an element was in use since its last touch. */
+HL_INLINE void count_bytes_in_use(segment s, const uint8_t *marks, census before) {
+    uint16_t *latest = PLANE(uint16_t, HL_PLANE_PERIOD), periods[MOST_CELLS];
+    int64_t bytes = s.target->tiles->plane_bytes[HL_PLANE_VALUE];
+    if (!s.target->store && before.loaded + before.never_loaded < before.touched) {
+        find_periods(s, s.first, periods);
+        EACH(i) latest[i] = (uint16_t)SELECT(WIDE_MASK(i) & ~ALL_IF(marks[i] & HL_TOUCHED), periods[i], latest[i]);
+    }
+    find_periods(s, s.last, periods);
+    if (!s.target->store) {
+        add_changes(s, latest, before.touched, bytes);
+        add_changes(s, periods, before.touched, -bytes);
+    }
+    EACH(i) latest[i] = (uint16_t)SELECT(WIDE_MASK(i), periods[i], latest[i]);
+}
+
 /* This and `load` return the marks that any of the elements had. */
 HL_INLINE unsigned store(segment s, const void *values) {
     unsigned keeps = s.model->keeps;
@@ -217,9 +261,11 @@ HL_INLINE unsigned store(segment s, const void *values) {
             keep_earlier_reuse(s, marks);
         set_thread(s, HL_PLANE_STORE_THREAD);
     }
-    if (keeps & HL_KEEP_RUNS)
+    if (keeps & HL_KEEP_RUNS) {
         count_produced(s, marks, before);
-    if (keeps & (HL_KEEP_COUNTS | HL_KEEP_RUNS))
+        count_bytes_in_use(s, marks, before);
+    }
+    if (keeps & HL_KEEP_COUNTS)
         set_times(s, HL_PLANE_SINCE);
     set_values(s, marks, 0, values);
     EACH(i) marks[i] |= MASK(i) & (HL_STORED | HL_UNREAD);
@@ -247,43 +293,6 @@ HL_INLINE void measure_reuse(segment s, const uint8_t *marks, census before) {
     hl_figures *figures = &s.target->func->figures;
     figures->reuse_from_store = HL_MAX(figures->reuse_from_store, from_store);
     figures->reuse_from_load = HL_MAX(figures->reuse_from_load, from_load);
-}
-
-/* Adds `amount` to the run's `changes` at each touched element's time, which is `start` plus its own. As a rule those
- * lie in one period or two, and so make as many sums. */
-HL_INLINE void add_changes(segment s, uint32_t start, const uint32_t *times, unsigned touched, int64_t amount) {
-    const hl_run_func *run = s.target->run;
-    uint32_t present = (uint32_t)run->now - start, youngest = UINT32_MAX, oldest = 0;
-    EACH(i) {
-        youngest = HL_MIN(youngest, (present - times[i]) | ~WIDE_MASK(i));
-        oldest = HL_MAX(oldest, (present - times[i]) & WIDE_MASK(i));
-    }
-    size_t first = (run->now - oldest) >> run->shift, last = (run->now - youngest) >> run->shift;
-    int64_t *changes = run->changes.items;
-    for (; first < last && last - first < FEW_PERIODS; first++) {
-        uint32_t border = (uint32_t)(run->now - ((first + 1) << run->shift)), later = 0;
-        EACH(i) later -= WIDE_MASK(i) & ALL_IF(present - times[i] <= border);
-        changes[first] += (touched - later) * amount;
-        touched = later;
-    }
-    if (first == last)
-        changes[last] += touched * amount;
-    for (size_t i = 0; first < last && i < s.count; i++)
-        if (MASK(i))
-            changes[(run->now - (present - times[i])) >> run->shift] += amount;
-}
-
-/* A load proves that an element was in use since its last touch. */
-HL_INLINE void count_bytes_in_use(segment s, const uint8_t *marks, census before) {
-    uint32_t *since = PLANE(uint32_t, HL_PLANE_SINCE);
-    int64_t bytes = s.target->tiles->plane_bytes[HL_PLANE_VALUE];
-    if (before.loaded + before.never_loaded < before.touched)
-        EACH(i) since[i] = SELECT(WIDE_MASK(i) & ~ALL_IF(marks[i] & HL_TOUCHED), FIRST(i), since[i]);
-    add_changes(s, 0, since, before.touched, bytes);
-    if (s.once)
-        *hl_run_func_change(s.target->run, s.now) -= before.touched * bytes;
-    else
-        add_changes(s, s.now, s.last, before.touched, -bytes);
 }
 
 /* Values are then only kept to tell redundant stores. A tile drops them once, lest a loop that stores and loads in turn
@@ -319,10 +328,8 @@ HL_INLINE unsigned load(segment s, const uint8_t *values, hl_row_touches *row, s
         set_times(s, HL_PLANE_LOADED_AT);
         set_thread(s, HL_PLANE_LOAD_THREAD);
     }
-    if (keeps & HL_KEEP_RUNS) {
+    if (keeps & HL_KEEP_RUNS)
         count_bytes_in_use(s, marks, before);
-        set_times(s, HL_PLANE_SINCE);
-    }
     if (before.loaded < before.touched || before.unread) {
         EACH(i) marks[i] = (uint8_t)((marks[i] | (MASK(i) & HL_LOADED)) & ~(MASK(i) & HL_UNREAD));
         hl_figures *figures = &s.target->func->figures;
@@ -347,14 +354,26 @@ static HL_NOINLINE void rebase(hl_tiles *tiles, hl_tile *tile, uint64_t time) {
     tile->base += shift;
 }
 
+/* Catches up with the run, whose periods have grown since the tile was last touched. */
+static HL_NOINLINE void merge_periods(hl_tiles *tiles, hl_tile *tile, unsigned shift) {
+    uint16_t *periods = tile->planes[HL_PLANE_PERIOD] ? hl_tile_plane(tiles, tile, HL_PLANE_PERIOD) : NULL;
+    unsigned growth = HL_MIN(shift - tile->facts.shift, 16U);
+    for (size_t cell = 0, cells = periods ? tile->cells : 0; cell < cells; cell++)
+        periods[cell] = (uint16_t)(periods[cell] >> growth);
+    tile->facts.shift = (uint8_t)shift;
+}
+
 /* Returns `time` as the tile counts it. */
-HL_INLINE uint32_t enter_tile(hl_model *model, const hl_target *target, hl_tile *tile, uint64_t time) {
-    if (target->run)
-        return (uint32_t)time;
+HL_INLINE uint64_t enter_tile(hl_model *model, const hl_target *target, hl_tile *tile, uint64_t time) {
+    if (target->run) {
+        if (HL_UNLIKELY(tile->facts.shift != target->run->shift))
+            merge_periods(target->tiles, tile, target->run->shift);
+        return time;
+    }
     hl_model_change_tile(model, tile);
     if (HL_UNLIKELY(time - tile->base > UINT32_MAX - HL_MAX_GROUP_LANES))
         rebase(target->tiles, tile, time);
-    return (uint32_t)(time - tile->base);
+    return time - tile->base;
 }
 
 /* `before` is NULL, or the spot whose room ends just before the element. */
@@ -394,7 +413,7 @@ static bool would_fill(const hl_row_touches *row, size_t at, int32_t x) {
 /* The tile's next row is wanted a whole row of tiles later, which the processor does not foresee. */
 HL_INLINE void prefetch_next_row(segment s) {
     size_t cell = (s.cell + ((size_t)1 << s.target->tiles->bits[0])) % HL_TILE_CELLS;
-    unsigned planes = 1U << HL_PLANE_MARKS | 1U << HL_PLANE_SINCE |
+    unsigned planes = 1U << HL_PLANE_MARKS | 1U << HL_PLANE_SINCE | 1U << HL_PLANE_PERIOD |
                       (s.target->store ? 1U << HL_PLANE_VALUE : 1U << HL_PLANE_LOADS | 1U << HL_PLANE_LOADED_AT);
     for (planes &= s.tile->cells == HL_TILE_CELLS ? s.tile->owned : 0; planes; planes &= planes - 1) {
         unsigned plane = (unsigned)__builtin_ctz(planes);
@@ -425,7 +444,9 @@ HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool once, bool ha
         if (HL_UNLIKELY(!spot.tile))
             continue;
         next_tile_at = spot.tile->cells == HL_TILE_CELLS ? at + spot.room : SIZE_MAX;
-        segment s = {model,       target, spot.tile, spot.cell, count, enter_tile(model, target, spot.tile, row->time),
+        segment s = {model,        target,
+                     spot.tile,    spot.cell,
+                     count,        enter_tile(model, target, spot.tile, row->time),
                      .once = once, .has_holes = has_holes};
         if (!once) {
             s.counts = row->counts + at;

@@ -7,8 +7,8 @@
 enum {
     HL_PLANE_MARKS, /* A byte of HL_STORED and its like. */
     HL_PLANE_VALUE,
-    /* Times are 32 bits: packets since the tile's `base`, or with the option `by_run` the Func's own accesses. */
-    HL_PLANE_SINCE, /* The latest store; the first load while there is none. With `by_run`, the latest of either. */
+    /* Times are 32 bits: packets since the tile's `base`. */
+    HL_PLANE_SINCE, /* The latest store; the first load while there is none. */
     /* Three counts, of 16 bits. One that overflows adds to its carry. */
     HL_PLANE_STORES_AGAIN, /* After the first. */
     HL_PLANE_LOADS,
@@ -20,6 +20,7 @@ enum {
     HL_PLANE_STORE_THREAD, /* 16 bits */
     HL_PLANE_LOAD_THREAD,
     HL_PLANE_PRODUCTION, /* The stamp of the production that stored it last. */
+    HL_PLANE_PERIOD,     /* 16 bits: that of its latest touch (runs.h), as of the tile's facts.shift. */
 };
 
 enum { HL_COUNTS = 3 };

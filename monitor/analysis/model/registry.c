@@ -128,6 +128,7 @@ void hl_part_init_tiles(hl_model *model, const hl_func *func, hl_type type, hl_t
         [HL_PLANE_STORE_THREAD] = 2,
         [HL_PLANE_LOAD_THREAD] = 2,
         [HL_PLANE_PRODUCTION] = 4,
+        [HL_PLANE_PERIOD] = 2,
     };
     hl_tiles_init(tiles, func->dims, extents, planes, HL_COUNT(planes));
     tiles->pool = model->pool;

@@ -1,17 +1,15 @@
 #include "monitor/analysis/model/reuse.h"
 
-#include "proto/base/alloc.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 /* A followed touch costs some ten times a plain one, so a long stream is thinned even if its elements are few: one
  * level for so many touches, up to a level that still sees several samples within the smallest cache. */
-enum { TOUCHES_A_LEVEL = 1 << 18, THINNED_LEVEL = 5, FIRST_ROOM = 64, LOOK_AHEAD = 24 };
+enum { TOUCHES_A_LEVEL = 1 << 18, THINNED_LEVEL = 5, FIRST_ROOM = 64 };
 
 struct hl_reuse_touch {
-    uint64_t element;
-    uint32_t bytes;
+    uint32_t slot;
+    uint16_t bytes, rank;
 };
 
 void hl_reuse_init(hl_reuse *reuse, size_t most_elements) {
@@ -19,7 +17,8 @@ void hl_reuse_init(hl_reuse *reuse, size_t most_elements) {
 }
 
 void hl_reuse_clear(hl_reuse *reuse) {
-    hl_map_fini(&reuse->places);
+    hl_map_fini(&reuse->slots);
+    free(reuse->followed.items);
     free(reuse->order);
     free(reuse->sums);
     *reuse = (hl_reuse){
@@ -48,14 +47,14 @@ static void compact(hl_reuse *reuse) {
     size_t kept = 0;
     for (size_t i = 0; i < reuse->count; i++) {
         struct hl_reuse_touch touch = reuse->order[i];
-        if (i + LOOK_AHEAD < reuse->count && reuse->order[i + LOOK_AHEAD].bytes)
-            hl_map_prefetch(&reuse->places, reuse->order[i + LOOK_AHEAD].element);
         if (!touch.bytes)
             continue;
-        bool followed = hl_reuse_rank(touch.element) >= reuse->level;
-        if (followed)
+        if (touch.rank >= reuse->level) {
+            reuse->followed.items[touch.slot].place = (uint32_t)kept;
             reuse->order[kept++] = touch;
-        hl_map_set(&reuse->places, touch.element, followed ? kept : 0);
+        } else {
+            hl_map_set(&reuse->slots, reuse->followed.items[touch.slot].element, 0);
+        }
     }
     reuse->count = kept;
     reuse->room = HL_MAX(2 * kept, FIRST_ROOM);
@@ -73,7 +72,7 @@ static void compact(hl_reuse *reuse) {
 }
 
 static void make_room(hl_reuse *reuse) {
-    bool crowded = reuse->places.count >= reuse->most_elements && reuse->level < HL_REUSE_MAX_LEVEL;
+    bool crowded = reuse->slots.count >= reuse->most_elements && reuse->level < HL_REUSE_MAX_LEVEL;
     if (crowded || (reuse->touches_at_level > TOUCHES_A_LEVEL && reuse->level < THINNED_LEVEL)) {
         reuse->level++;
         reuse->touches_at_level = 0;
@@ -85,16 +84,20 @@ hl_reuse_sample hl_reuse_touch(hl_reuse *reuse, uint64_t element, unsigned bytes
     if (!reuse->room)
         compact(reuse);
     hl_reuse_sample sample = {0};
-    uint64_t found = hl_map_get(&reuse->places, element);
-    if (found) {
-        size_t place = found - 1;
+    size_t slot = hl_map_get(&reuse->slots, element);
+    if (slot) {
+        size_t place = reuse->followed.items[slot - 1].place;
         sample = (hl_reuse_sample){(uint64_t)sum_after(reuse, place) << reuse->level, UINT64_C(1) << reuse->level};
-        add_at(reuse, place, -reuse->order[place].bytes);
+        add_at(reuse, place, -(uint32_t)reuse->order[place].bytes);
         reuse->order[place].bytes = 0;
+    } else {
+        HL_PUSH(reuse->followed, (hl_followed){.element = element});
+        hl_map_set(&reuse->slots, element, slot = reuse->followed.count);
     }
-    reuse->order[reuse->count] = (struct hl_reuse_touch){element, bytes};
+    reuse->followed.items[slot - 1].place = (uint32_t)reuse->count;
+    reuse->order[reuse->count] =
+        (struct hl_reuse_touch){(uint32_t)slot - 1, (uint16_t)bytes, (uint16_t)hl_reuse_rank(element)};
     add_at(reuse, reuse->count++, bytes);
-    hl_map_set(&reuse->places, element, reuse->count);
     reuse->touches_at_level++;
     if (reuse->count == reuse->room)
         make_room(reuse);

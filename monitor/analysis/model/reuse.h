@@ -2,17 +2,24 @@
  * grows, only a random 1 in 2^level of the elements are followed, and their distances and counts are scaled up. */
 #pragma once
 
+#include "proto/base/alloc.h"
 #include "proto/base/map.h"
 
 #include <stdbool.h>
 
 enum { HL_REUSE_ELEMENTS = 1 << 18, HL_REUSE_MAX_LEVEL = 31 };
 
+typedef struct hl_followed {
+    uint64_t element;
+    uint32_t place; /* In `order`. */
+} hl_followed;
+
 typedef struct hl_reuse {
     unsigned level;
     size_t most_elements;
     size_t touches_at_level;
-    hl_map places; /* An element's place in `order`, plus one. */
+    HL_ARRAY(hl_followed) followed; /* Those that have been given up too. */
+    hl_map slots;                   /* An element's index in `followed`, plus one. */
     /* The elements by their latest touch. An earlier place of one that was touched again has no bytes. */
     struct hl_reuse_touch *order;
     uint32_t *sums; /* A Fenwick tree over the bytes in `order`. */

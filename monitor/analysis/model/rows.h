@@ -1,6 +1,6 @@
 /* The element engine. Every load and store, alone or in a group of spans, reaches the elements as a *row*: what
- * happened to some neighbours along dimension 0. rows.c and touches.c make rows, cells.c applies them to tiles, and sample.c picks
- * from them the touches whose reuse distance is followed. For the files of this folder only. */
+ * happened to some neighbours along dimension 0. rows.c and touches.c make rows, cells.c applies them to tiles, and
+ * sample.c picks from them the touches whose reuse distance is followed. For the files of this folder only. */
 #pragma once
 
 #include "monitor/analysis/model/model.h"

@@ -58,10 +58,5 @@ static inline uint64_t hl_run_func_advance(hl_run_func *run, uint64_t accesses) 
     return run->now;
 }
 
-/* For the latest time with these low bits. */
-static inline int64_t *hl_run_func_change(const hl_run_func *run, uint32_t time) {
-    return &run->changes.items[(run->now - (uint32_t)((uint32_t)run->now - time)) >> run->shift];
-}
-
 /* Whether the production `stamp` has not yet stored an element that now bears the stamp `other`. */
 bool hl_run_func_take_over(hl_run_func *run, uint32_t stamp, uint32_t other, const hl_tile *tile, uint32_t offset);

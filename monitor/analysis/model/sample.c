@@ -63,7 +63,7 @@ static void measure_all(void *context) {
     hl_sampler *sampler = context;
     const touches all = sampler->working;
     for (size_t i = 0; i < all.count; i++) {
-        hl_map_prefetch(&sampler->reuse.places, all.items[HL_MIN(i + LOOK_AHEAD, all.count - 1)].element);
+        hl_map_prefetch(&sampler->reuse.slots, all.items[HL_MIN(i + LOOK_AHEAD, all.count - 1)].element);
         if (!all.items[i].bytes)
             hl_reuse_clear(&sampler->reuse);
         else if (hl_reuse_rank(all.items[i].element) >= sampler->reuse.level)

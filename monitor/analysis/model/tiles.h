@@ -28,7 +28,8 @@ enum {
 typedef struct hl_tile_facts {
     uint32_t common[3]; /* What all its elements have in some plane, for as long as they agree and there is none. */
     uint16_t unread;    /* Elements that were stored, and not loaded since. */
-    bool dropped_values, marked_followed;
+    uint8_t shift;
+    bool dropped_values : 1, marked_followed : 1;
 } hl_tile_facts;
 
 typedef struct hl_tile {

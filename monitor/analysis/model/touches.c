@@ -133,10 +133,10 @@ void hl_touches_summarize(hl_touch_cache *cache, hl_row_touches *row) {
         unaligned *restrict to = room;                                                                                 \
         if (hl_strand_is_dense(&strand)) {                                                                             \
             size_t at = (size_t)(strand.x - origin), count = (size_t)strand.lanes * strand.rounds;                     \
-            unsigned shift = strand.rounds == 1 ? 31 : (unsigned)__builtin_ctz(strand.lanes);                                                                                      \
-            for (size_t i = 0; i < count; i++) {                                                            \
+            unsigned shift = strand.rounds == 1 ? 31 : (unsigned)__builtin_ctz(strand.lanes);                          \
+            for (size_t i = 0; i < count; i++) {                                                                       \
                 type value = from[i], before = to[at + i];                                                             \
-                to[at + i] = last[at + i] == ((uint32_t)i >> shift) * strand.period + strand.time ? value : before;                            \
+                to[at + i] = last[at + i] == ((uint32_t)i >> shift) * strand.period + strand.time ? value : before;    \
             }                                                                                                          \
             return;                                                                                                    \
         }                                                                                                              \
@@ -171,4 +171,3 @@ void hl_touches_gather_values(hl_touch_cache *cache, hl_row_touches *row) {
     gather_values(row, size, HL_RESERVE(cache->values, row->length * size));
     row->values = cache->values.items;
 }
-
