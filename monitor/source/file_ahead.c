@@ -6,7 +6,7 @@
 #include <sys/sysinfo.h>
 
 /* More threads would only wait for the one that decodes, and for a small file none is worth its memory. */
-enum { MOST_JOBS = 6, SMALL_FILE = 8 << 20 };
+enum { MOST_JOBS = 6, SMALL_FILE = 2 << 20 };
 
 typedef struct job {
     hl_worker worker;

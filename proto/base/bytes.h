@@ -17,10 +17,13 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "hlive's formats are r
 /* Empty when zeroed; free `items`. */
 typedef HL_ARRAY(uint8_t) hl_bytes;
 
-/* Room for `size` more bytes, which the caller then adds to `count`. */
+/* Room for `size` more bytes, which the caller then adds to `count`. It is not zeroed, so what is never used
+ * takes no memory. */
 static inline uint8_t *hl_bytes_room(hl_bytes *bytes, size_t size) {
-    if (HL_UNLIKELY(bytes->capacity - bytes->count <= size))
-        HL_RESERVE(*bytes, bytes->count + size + 1);
+    if (HL_UNLIKELY(bytes->capacity - bytes->count <= size)) {
+        bytes->capacity = HL_MAX(bytes->count + size + 1, 2 * bytes->capacity);
+        bytes->items = hl_realloc(bytes->items, bytes->capacity, 1);
+    }
     return bytes->items + bytes->count;
 }
 

@@ -20,8 +20,8 @@ typedef struct hl_encoder hl_encoder;
 
 hl_encoder *hl_encoder_new(void);
 void hl_encoder_free(hl_encoder *encoder);
-/* `stream` is the state just after `event`. An encoder serves one stream, and must see all its events from the first
- * that it is given. Returns hl_encoder_size. */
+/* `stream` is the state just after `event`. An encoder serves one stream, and must see all of a batch's events, with
+ * their values, but may miss some between batches. Returns hl_encoder_size. */
 size_t hl_encoder_put(hl_encoder *encoder, const hl_stream *stream, const hl_event *event);
 /* The bytes so far, less a short header; 0 if there is no event. */
 size_t hl_encoder_size(const hl_encoder *encoder);
@@ -44,4 +44,3 @@ bool hl_decoder_open(hl_decoder *decoder, hl_stream *stream, const void *bytes, 
 /* Applies the next event to the stream and points `*event` at it, or sets it to NULL at the batch's end. It is
  * a group of spans only if that leaves the stream's `packets` at or below `groups_until`. */
 bool hl_decoder_next(hl_decoder *decoder, uint64_t groups_until, const hl_event **event, hl_error *error);
-#define hl_decoder_skip_accesses(decoder, event, error) hl_decoder_next(decoder, UINT64_MAX, event, error)

@@ -25,10 +25,10 @@ struct hl_decoder {
     HL_ARRAY(site) sites;
     hl_event event;
     hl_batch_state state;
-    hl_memory memory;
-
-    /* The latest group, and what its spans point at. A single event may use the coordinates' room too. */
     hl_group_cursor group;
+
+    hl_memory memory;
+    /* The latest group's spans, and what they point at. A single event may use the coordinates' room too. */
     hl_span spans[HL_MAX_SPANS];
     int32_t strides[HL_MAX_SPANS][HL_MAX_DIMS], steps[HL_MAX_SPANS][HL_MAX_DIMS];
     uint32_t coords[HL_MAX_GROUP_LANES * HL_MAX_DIMS];
@@ -39,7 +39,8 @@ _Static_assert(HL_MAX_GROUP_LANES >= (int)HL_MAX_LANES && HL_MAX_GROUP_LANES * H
                "a group's room holds the coordinates of any other event");
 
 hl_decoder *hl_decoder_new(void) {
-    return hl_alloc(1, sizeof(hl_decoder));
+    /* The rest is large, and written before it is read. */
+    return memset(hl_realloc(NULL, 1, sizeof(hl_decoder)), 0, offsetof(hl_decoder, memory));
 }
 
 void hl_decoder_free(hl_decoder *decoder) {
@@ -123,9 +124,17 @@ static void read_row(hl_cursor *in, uint32_t *coords, size_t row) {
 /* Returns the place of the first lane's element. */
 HL_INLINE uint32_t read_coords(hl_cursor *in, site *known, uint32_t *coords) {
     uint32_t place = known->placing.salt;
-    for (size_t dim = 0, dims = known->event.dims, row = known->row; dim < dims; dim++, coords += row) {
+    size_t dim = 0, dims = known->event.dims, row = known->row;
+    const uint8_t *steps = in->at;
+    /* Short steps, with no check on each. */
+    if (HL_LIKELY(row == 1 && dims <= hl_cursor_left(in))) {
+        for (; dim < dims && HL_LIKELY(steps[dim] != HL_LONG_STEP); dim++)
+            place += (*coords++ = known->coords[dim] += short_step(steps[dim])) * known->placing.pitches[dim];
+        in->at = steps + dim;
+    }
+    for (; HL_UNLIKELY(dim < dims); dim++, coords += row) {
         place += (coords[0] = known->coords[dim] += read_step(in)) * known->placing.pitches[dim];
-        if (HL_UNLIKELY(row > 1))
+        if (row > 1)
             read_row(in, coords, row);
     }
     return place;
@@ -139,6 +148,11 @@ HL_INLINE site *read_site_number(hl_decoder *decoder, unsigned op) {
         number = far ? hl_value_read(far, 2) : SIZE_MAX;
     }
     return number < decoder->sites.count ? &decoder->sites.items[number] : NULL;
+}
+
+/* A constant size needs no call. */
+HL_INLINE void copy_value(void *to, const void *from, size_t size) {
+    size == 4 ? memcpy(to, from, 4) : size == 2 ? memcpy(to, from, 2) : memcpy(to, from, size);
 }
 
 HL_INLINE bool read_access(hl_decoder *decoder, unsigned op, const hl_event **event, hl_error *error) {
@@ -156,7 +170,7 @@ HL_INLINE bool read_access(hl_decoder *decoder, unsigned op, const hl_event **ev
         if (HL_UNLIKELY(!(access->value = hl_cursor_take(column, size))))
             return malformed(error);
         if (decoder->values[HL_LOAD] && size <= HL_MAX_REMEMBERED)
-            memcpy(remembered, access->value, size);
+            copy_value(remembered, access->value, size);
     }
     access->id = (int32_t)++decoder->state.id;
     access->thread = decoder->state.thread;
@@ -317,10 +331,11 @@ static HL_NOINLINE bool read_setting(hl_decoder *decoder, unsigned op, hl_error 
     }
 }
 
-/* Runs of values that the memory has, and of new ones, in turn. They are put together at `room` unless all are new. */
-static const uint8_t *read_loaded(hl_decoder *decoder, size_t count, uint8_t *room) {
+/* After `done` values that the memory has: runs of new ones and of such, in turn. They are put together at `room`,
+ * unless all are new. */
+static const uint8_t *read_runs(hl_decoder *decoder, size_t count, size_t done, uint8_t *room) {
     hl_cursor *in = decoder->values[HL_LOAD];
-    size_t size = decoder->memory.value_bytes, done = hl_cursor_below(in, count + 1);
+    size_t size = decoder->memory.value_bytes;
     for (bool is_first = true;; is_first = false) {
         size_t fresh = done < count ? hl_cursor_below(in, count - done + 1) : 0;
         const uint8_t *values = hl_cursor_take(in, fresh * size);
@@ -339,13 +354,28 @@ static const uint8_t *read_loaded(hl_decoder *decoder, size_t count, uint8_t *ro
     }
 }
 
+static const uint8_t *read_loaded(hl_decoder *decoder, size_t count, size_t round_size, uint8_t *room) {
+    uint64_t number = hl_cursor_varint(decoder->values[HL_LOAD]);
+    if (number <= count)
+        return read_runs(decoder, count, number, room);
+    /* Each round after the first has what a later span stores in the round before. */
+    hl_cursor stores = *decoder->values[HL_STORE];
+    size_t rest = count * decoder->memory.value_bytes - round_size;
+    hl_cursor_take(&stores, number - count - 1);
+    const uint8_t *first = hl_cursor_take(decoder->values[HL_LOAD], round_size), *later = hl_cursor_take(&stores, rest);
+    if (!first || !later || stores.bad)
+        return NULL;
+    memcpy(room + round_size, later, rest);
+    return memcpy(room, first, round_size);
+}
+
 static bool read_span_values(hl_decoder *decoder, const site *known, hl_span *span, uint32_t rounds, uint8_t *room) {
     hl_event *first = &span->first;
     size_t count = (size_t)first->lanes * rounds;
     if (decoder->values[HL_LOAD])
         hl_memory_aim(&decoder->memory, &known->placing, span, rounds);
     if (first->kind == HL_LOAD)
-        return (first->value = read_loaded(decoder, count, room));
+        return (first->value = read_loaded(decoder, count, known->value_size, room));
     first->value = hl_cursor_take(decoder->values[HL_STORE], (size_t)known->value_size * rounds);
     if (first->value && decoder->values[HL_LOAD])
         hl_memory_store(&decoder->memory, 0, count, first->value);

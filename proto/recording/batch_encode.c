@@ -112,7 +112,7 @@ static void write_op(hl_encoder *encoder, unsigned op, uint64_t argument) {
     hl_bytes_varint(&encoder->code, argument);
 }
 
-static void write_news(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
+static HL_NOINLINE void write_news(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
     if (!encoder->code.count) {
         encoder->first_packet = stream->packets - hl_event_packets(event);
         encoder->first_scope = stream->scopes_begun - hl_is_begin(event->kind);
@@ -128,7 +128,7 @@ static void write_news(hl_encoder *encoder, const hl_stream *stream, const hl_ev
     }
 }
 
-static void write_context(hl_encoder *encoder, const hl_event *event, const hl_scope *scope) {
+static HL_NOINLINE void write_context(hl_encoder *encoder, const hl_event *event, const hl_scope *scope) {
     hl_batch_state *state = &encoder->state;
     if (event->thread != state->thread)
         write_op(encoder, HL_OP_THREAD, state->thread = event->thread);
@@ -176,7 +176,7 @@ static void write_bounds(hl_encoder *encoder, const hl_event *event) {
     encoder->code.count = (size_t)(at - encoder->code.items);
 }
 
-static void put_other(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
+static HL_NOINLINE void put_other(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {
     hl_bytes *code = &encoder->code;
     write_news(encoder, stream, event);
     write_context(encoder, event, hl_is_begin(event->kind) ? event->scope->outer : event->scope);
@@ -314,8 +314,8 @@ static uint8_t *write_row(uint8_t *at, const uint32_t *coords, size_t row) {
 }
 
 /* Adds the place of the first lane's element to `*place`. */
-HL_INLINE uint8_t *write_coords(uint8_t *at, site *known, const uint32_t *coords, uint32_t *place) {
-    for (size_t dim = 0, dims = known->dims, row = known->row; dim < dims; dim++, coords += row) {
+HL_INLINE uint8_t *write_coords(uint8_t *at, site *known, const uint32_t *coords, size_t row, uint32_t *place) {
+    for (size_t dim = 0, dims = known->dims; dim < dims; dim++, coords += row) {
         uint32_t first = coords[0], step = first - known->coords[dim];
         known->coords[dim] = first;
         *place += first * known->placing.pitches[dim];
@@ -337,30 +337,35 @@ HL_INLINE uint8_t *write_site_op(hl_encoder *encoder, const site *known, size_t 
     return at;
 }
 
-/* Returns whether it is a load whose value the memory has. */
-HL_INLINE bool write_value(hl_encoder *encoder, const hl_event *access, uint8_t *remembered, size_t size) {
-    if (size <= HL_MAX_REMEMBERED) {
-        if (access->kind == HL_LOAD && memcmp(remembered, access->value, size) == 0)
-            return true;
-        memcpy(remembered, access->value, size);
+HL_INLINE void write_access(hl_encoder *encoder, site *known, const hl_event *access, size_t row, size_t size) {
+    hl_bytes *column = &encoder->values[access->kind];
+    bool is_load = access->kind == HL_LOAD;
+    const void *value = access->value;
+    uint32_t place = known->placing.salt;
+    uint8_t *at = write_site_op(encoder, known, known->dims * row), *op = encoder->code.items + encoder->code.count;
+    encoder->code.count += (size_t)(write_coords(at, known, (const uint32_t *)access->coords, row, &place) - op);
+    uint8_t *remembered = encoder->memory.bytes + place % HL_MEMORY;
+    if (size <= HL_MAX_REMEMBERED && is_load && memcmp(remembered, value, size) == 0) {
+        *op |= HL_OP_REMEMBERED;
+        return;
     }
-    hl_bytes_add(&encoder->values[access->kind], access->value, size);
-    return false;
+    if (size <= HL_MAX_REMEMBERED)
+        memcpy(remembered, value, size);
+    hl_bytes_add(column, value, size);
 }
 
+/* With a constant size, a scalar needs no calls. */
 HL_INLINE void put_access(hl_encoder *encoder, const hl_event *access) {
     site *known = site_of(encoder, access);
-    uint32_t place = known->placing.salt, size = known->value_size;
-    uint8_t *at = write_site_op(encoder, known, (size_t)known->dims * known->row);
-    uint8_t *op = encoder->code.items + encoder->code.count;
-    encoder->code.count += (size_t)(write_coords(at, known, (const uint32_t *)access->coords, &place) - op);
-    uint8_t *remembered = encoder->memory.bytes + place % HL_MEMORY;
-    /* A constant size needs no calls. */
-    if (size == 4   ? write_value(encoder, access, remembered, 4)
-        : size == 2 ? write_value(encoder, access, remembered, 2)
-        : size == 1 ? write_value(encoder, access, remembered, 1)
-                    : write_value(encoder, access, remembered, size))
-        *op |= HL_OP_REMEMBERED;
+    size_t size = access->lanes == 1 ? known->value_size : 0;
+    if (size == 4)
+        write_access(encoder, known, access, 1, 4);
+    else if (size == 2)
+        write_access(encoder, known, access, 1, 2);
+    else if (size == 1)
+        write_access(encoder, known, access, 1, 1);
+    else
+        write_access(encoder, known, access, known->row, known->value_size);
 }
 
 /* How many bytes from the start are the same. */
@@ -408,23 +413,43 @@ static void write_loaded(hl_encoder *encoder, const uint8_t *values, size_t coun
     }
 }
 
-static void write_span(hl_encoder *encoder, const hl_span *span, uint32_t rounds) {
+/* A sum or a scan loads in each round what a later span stored in the round before, which the memory cannot know. */
+static bool write_carried(hl_encoder *encoder, const hl_span_group *group, const hl_span *span) {
+    const uint8_t *values = span->first.value;
+    size_t size = hl_access_value_bytes(&span->first), ahead = 0;
+    for (const hl_span *later = span + 1; later < group->spans + group->span_count; later++) {
+        const hl_event *store = &later->first;
+        if (store->kind != HL_STORE)
+            continue;
+        if (store->name == span->first.name && hl_access_value_bytes(store) == size &&
+            memcmp(values + size, store->value, size * (group->rounds - 1)) == 0) {
+            hl_bytes_varint(&encoder->values[HL_LOAD], span->first.lanes * group->rounds + 1 + ahead);
+            hl_bytes_add(&encoder->values[HL_LOAD], values, size);
+            return true;
+        }
+        ahead += hl_access_value_bytes(store) * group->rounds;
+    }
+    return false;
+}
+
+static void write_span(hl_encoder *encoder, const hl_span_group *group, const hl_span *span) {
+    uint32_t rounds = group->rounds;
     const hl_event *first = &span->first;
     site *known = site_of(encoder, first);
     size_t numbers = hl_access_coord_count(first), listed = span->steps ? 1 : rounds;
     uint8_t *at = write_site_op(encoder, known, numbers * listed + first->dims);
     encoder->code.items[encoder->code.count] |= span->steps ? 0 : HL_OP_LISTED;
     for (size_t round = 0; numbers && round < listed; round++)
-        at = write_coords(at, known, (const uint32_t *)first->coords + round * numbers, &(uint32_t){0});
+        at = write_coords(at, known, (const uint32_t *)first->coords + round * numbers, known->row, &(uint32_t){0});
     for (size_t dim = 0; span->steps && dim < first->dims; dim++)
         at = write_step(at, (uint32_t)span->steps[dim]);
     encoder->code.count = (size_t)(at - encoder->code.items);
     hl_memory_aim(&encoder->memory, &known->placing, span, rounds);
-    if (first->kind == HL_LOAD) {
-        write_loaded(encoder, first->value, (size_t)first->lanes * rounds);
-    } else {
+    if (first->kind == HL_STORE) {
         hl_bytes_add(&encoder->values[HL_STORE], first->value, (size_t)known->value_size * rounds);
         hl_memory_store(&encoder->memory, 0, (size_t)first->lanes * rounds, first->value);
+    } else if (!write_carried(encoder, group, span)) {
+        write_loaded(encoder, first->value, (size_t)first->lanes * rounds);
     }
 }
 
@@ -432,7 +457,7 @@ static HL_NOINLINE void put_group(hl_encoder *encoder, const hl_span_group *grou
     write_op(encoder, HL_OP_GROUP, group->span_count);
     hl_bytes_varint(&encoder->code, group->rounds);
     for (uint32_t s = 0; s < group->span_count; s++)
-        write_span(encoder, &group->spans[s], group->rounds);
+        write_span(encoder, group, &group->spans[s]);
 }
 
 size_t hl_encoder_put(hl_encoder *encoder, const hl_stream *stream, const hl_event *event) {

@@ -6,7 +6,7 @@
 #include "proto/trace/span.h"
 
 enum {
-    HL_MEMORY_BITS = 20,
+    HL_MEMORY_BITS = 19,
     HL_MEMORY_BITS_V1 = 18,
     HL_MEMORY = 1 << HL_MEMORY_BITS,
     HL_MAX_REMEMBERED = 1024, /* Bytes of a single access, whose value runs on past the ring's end. */

@@ -15,8 +15,7 @@ typedef struct part_table {
     part parts[HL_BLOCK_PARTS];
 } part_table;
 
-/* Level 1 takes about as long over this many bytes as a program takes to emit a packet. */
-enum { LEVEL = 1, FAST_LEVEL = -4, BYTES_A_PACKET = 4, SAMPLE = 32 << 10 };
+enum { LEVEL = 1, FAST_LEVEL = -20, SAMPLE = 32 << 10 };
 
 static size_t compress(hl_block_packer *packer, uint8_t *to, const uint8_t *from, size_t size, int level) {
     /* It must save a sixteenth, to be worth unpacking. */
@@ -24,11 +23,13 @@ static size_t compress(hl_block_packer *packer, uint8_t *to, const uint8_t *from
     return ZSTD_isError(packed) ? size : packed;
 }
 
-/* Values get the time that the program leaves, which vectors make short, and none if a sample does not shrink. */
+/* A packet, or a byte of code, has cost the program and the relay about what four bytes cost at level 1. Values that
+ * come faster than that, as in loops of vectors, get a level that is four times as quick; and none is tried on those of
+ * which a sample does not shrink. */
 static part pack_part(hl_block_packer *packer, size_t index, uint8_t *to) {
     const hl_bytes *raw = &packer->raw.parts[index];
     size_t size = raw->count, values = packer->raw.parts[1].count + packer->raw.parts[2].count;
-    int level = index && values / BYTES_A_PACKET > packer->raw.packets ? FAST_LEVEL : LEVEL;
+    int level = index && values / 4 > packer->raw.packets + packer->raw.parts[0].count ? FAST_LEVEL : LEVEL;
     bool is_hopeless =
         index && size > (size_t)4 * SAMPLE && compress(packer, to, raw->items + size / 2, SAMPLE, level) == SAMPLE;
     if (size && !is_hopeless)

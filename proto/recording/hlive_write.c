@@ -8,8 +8,9 @@
 
 /* A flight recorder lets go of a block at a time, so its blocks are a small part of what it keeps. */
 enum { BLOCKS_IN_FLIGHT_RECORDING = 8 };
-/* A block is the least that a seek replays. */
-enum { BATCH_SIZE = 1 << 20, BATCH_PACKETS = 1 << 21 };
+/* Each block restates the values in use, so large ones make a smaller file. But a block is the least that a seek
+ * replays, and fresh memory is much of a short recording's cost, so they start small and grow a little each time. */
+enum { FIRST_BATCH = 192 << 10, GROWTH = 4 << 10, MOST_BATCH = 1 << 20, MOST_PACKETS = 1 << 21 };
 
 typedef struct writer {
     hl_sink sink;
@@ -18,7 +19,7 @@ typedef struct writer {
     hl_raw_block block;
     hl_bytes snapshot;
     const hl_stream *stream;
-    uint64_t last, packets;
+    uint64_t last, packets, blocks;
     size_t limit; /* Of the open block's batch; 0 if none is open. */
     bool failed;
 } writer;
@@ -32,8 +33,10 @@ static HL_NOINLINE bool open_block(writer *self, const hl_stream *stream, const 
     hl_bytes_add(&self->block.parts[0], self->snapshot.items, self->snapshot.count);
     self->block.first_packet = stream->packets - hl_event_packets(event);
     self->block.time = stream->time;
+    size_t usual = HL_MIN(FIRST_BATCH + GROWTH * self->blocks, (size_t)MOST_BATCH);
+    self->blocks++;
     /* Where a program has had very many names or threads, restating them must not become most of the file. */
-    self->limit = HL_MIN(HL_MAX((size_t)BATCH_SIZE, 8 * self->snapshot.count), (size_t)16 * BATCH_SIZE);
+    self->limit = HL_MIN(HL_MAX(usual, 8 * self->snapshot.count), (size_t)16 * MOST_BATCH);
     if (self->last)
         self->limit = HL_MIN(self->limit, self->last / BLOCKS_IN_FLIGHT_RECORDING);
     return !self->failed;
@@ -55,7 +58,7 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
         return false;
     self->packets = stream->packets;
     bool has_room = hl_encoder_put(self->encoder, stream, event) < self->limit &&
-                    self->packets - self->block.first_packet < BATCH_PACKETS;
+                    self->packets - self->block.first_packet < MOST_PACKETS;
     return HL_LIKELY(has_room) || close_block(self, false, error);
 }
 

@@ -104,7 +104,7 @@ class Block:
         assert first == self.packets == chunk.first_packet and scopes_begun == self.serial
         self.code, self.times, *values = columns = [Cursor(block.take(size)) for size in sizes]
         self.columns, self.other_values = {LOAD: values[-1], STORE: values[0]}, values[0] if old else self.code
-        self.bits = 18 if old else 20
+        self.bits = 18 if old else 19
         self.thread, self.scope, self.id, self.time = 0, None, 0, 0
         self.bounds, self.memory = [[0] * 8 for _ in range(256)], bytearray(2**self.bits + 1024)
         self.sites, self.events, self.groups = [], [], 0
@@ -206,11 +206,17 @@ class Block:
         while len(coords) < rounds:
             coords.append(tuple(wrap(coord + steps[i // lanes]) for i, coord in enumerate(coords[-1])))
         places = [self.place(site, listed, lane, size) for listed in coords for lane in range(lanes)]
-        values, done = [bytes(self.memory[place]) for place in places], 0
-        while (done := done + (column.varint() if site["kind"] == LOAD and done < len(places) else 0)) < len(places):
+        values = [bytes(self.memory[place]) for place in places]
+        done = column.varint() if site["kind"] == LOAD else 0
+        if done > len(places):
+            stores = self.columns[STORE]
+            carried = Cursor(stores.data[stores.at + done - len(places) - 1 :])
+            values = [(column if i < lanes else carried).take(size) for i in range(len(places))]
+        while done < len(places):
             for _ in range(column.varint() if site["kind"] == LOAD else len(places)):
                 values[done] = self.memory[places[done]] = column.take(size)
                 done += 1
+            done += column.varint() if done < len(places) else 0
         return [site | {"coords": coords[r], "value": b"".join(values[r * lanes : (r + 1) * lanes])} for r in range(rounds)]
 
     def other(self):

@@ -21,14 +21,14 @@ static void check_decodes(hl_encoder *encoder) {
     hl_error error;
     hl_decoder *decoder = hl_decoder_new();
     hl_encoder_finish(encoder, &batch);
-    for (int wants_batches = 0; wants_batches < 2; wants_batches++) {
+    for (hl_wanted_values wanted = HL_ALL_VALUES; wanted <= HL_NO_VALUES; wanted++) {
+        hl_decoder_want_values(decoder, wanted);
         hl_stream_init(&stream);
         const hl_event *event = NULL;
         if (!hl_decoder_open(decoder, &stream, batch.items, batch.count, &error))
             abort();
         do {
-            if (!(wants_batches ? hl_decoder_skip_accesses(decoder, &event, &error)
-                                : hl_decoder_next(decoder, 0, &event, &error)))
+            if (!hl_decoder_next(decoder, UINT64_MAX, &event, &error))
                 abort();
         } while (event);
         hl_stream_fini(&stream);
