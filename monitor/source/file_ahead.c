@@ -1,9 +1,9 @@
 #include "monitor/source/file_ahead.h"
 
+#include "proto/os/machine.h"
 #include "proto/os/worker.h"
 
 #include <stdlib.h>
-#include <sys/sysinfo.h>
 
 /* More threads would only wait for the one that decodes, and for a small file none is worth its memory. */
 enum { MOST_JOBS = 6, SMALL_FILE = 2 << 20 };
@@ -29,14 +29,15 @@ static void work(void *context) {
     job *self = context;
     const hl_read_ahead *ahead = self->ahead;
     hl_error ignored; /* The caller finds the cause when it reads those bytes itself. */
-    self->is_sound = hl_block_read(&self->block, ahead->fd, ahead->version, self->offset, ahead->wanted, &ignored) &&
-                     hl_block_check_rest(&self->block, ahead->fd, ahead->version, self->offset, ahead->wanted);
+    self->is_sound =
+        hl_block_read(&self->block, ahead->fd, ahead->version, self->offset, ahead->wanted, &ignored) &&
+        (ahead->wanted != HL_NO_VALUES || hl_block_check_values(&self->block, ahead->fd, ahead->version, self->offset));
 }
 
 hl_read_ahead *hl_read_ahead_new(int fd, uint32_t version) {
     hl_read_ahead *ahead = hl_alloc(1, sizeof *ahead);
     *ahead =
-        (hl_read_ahead){.fd = fd, .version = version, .depth = HL_MIN((size_t)get_nprocs() + 1, (size_t)MOST_JOBS)};
+        (hl_read_ahead){.fd = fd, .version = version, .depth = HL_MIN(hl_processor_count() + 1, (size_t)MOST_JOBS)};
     for (size_t i = 0; i < MOST_JOBS; i++) {
         ahead->jobs[i].ahead = ahead;
         hl_worker_init(&ahead->jobs[i].worker, "hlive-unpack", work, &ahead->jobs[i]);

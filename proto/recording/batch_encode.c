@@ -467,7 +467,8 @@ size_t hl_encoder_put(hl_encoder *encoder, const hl_stream *stream, const hl_eve
         put_other(encoder, stream, event);
         return hl_encoder_size(encoder);
     }
-    if (HL_UNLIKELY(!encoder->code.count || encoder->names_sent < stream->names.count || event->scope != state->scope ||
+    if (HL_UNLIKELY(!encoder->code.count || encoder->names_sent < stream->names.count ||
+                    encoder->threads_sent < stream->threads.count || event->scope != state->scope ||
                     event->thread != state->thread || (uint32_t)event->id != state->id + 1)) {
         write_news(encoder, stream, event);
         write_context(encoder, event, event->scope);

@@ -138,10 +138,6 @@ bool hl_chunk_is_sound(const hl_chunk *chunk, const uint8_t *bytes, uint32_t ver
     return find_parts(&self, chunk, version) && check_parts(&self, 0, &(hl_bytes){0});
 }
 
-static size_t wanted_parts(const body *self, hl_wanted_values wanted) {
-    return self->is_split ? HL_BLOCK_PARTS - (size_t)wanted : 1;
-}
-
 static bool damaged(const body *self, hl_error *error) {
     return hl_fail(error, "the block at byte %" PRIu64 " is damaged", self->offset - sizeof(hl_chunk));
 }
@@ -172,7 +168,7 @@ static bool unpack(hl_block *block, body *self, uint32_t version, hl_wanted_valu
     if (!find_parts(self, &block->chunk, version))
         return damaged(self, error);
     block->unpacked.count = 0;
-    for (size_t i = 0; i < wanted_parts(self, wanted); i++)
+    for (size_t i = 0; i < (self->is_split ? HL_BLOCK_PARTS - (size_t)wanted : 1); i++)
         if (!unpack_part(block, self, i, error))
             return false;
     block->batch = hl_cursor_over(block->unpacked.items, block->unpacked.count);
@@ -200,9 +196,9 @@ bool hl_block_read(hl_block *block, int fd, uint32_t version, uint64_t offset, h
                                                                        : damaged(&self, error);
 }
 
-bool hl_block_check_rest(hl_block *block, int fd, uint32_t version, uint64_t offset, hl_wanted_values wanted) {
+bool hl_block_check_values(hl_block *block, int fd, uint32_t version, uint64_t offset) {
     body self = {.fd = fd, .offset = offset + sizeof(hl_chunk)};
-    return find_parts(&self, &block->chunk, version) && check_parts(&self, wanted_parts(&self, wanted), &block->packed);
+    return find_parts(&self, &block->chunk, version) && check_parts(&self, 1, &block->packed);
 }
 
 bool hl_index_read(int fd, hl_index *index) {

@@ -43,8 +43,8 @@ bool hl_block_unpack(hl_block *block, const hl_chunk *chunk, const uint8_t *body
 /* Reads, checks and unpacks the wanted parts alone, of the block whose chunk is at `offset`. */
 bool hl_block_read(hl_block *block, int fd, uint32_t version, uint64_t offset, hl_wanted_values wanted,
                    hl_error *error);
-/* After that: whether the other parts are sound too. */
-bool hl_block_check_rest(hl_block *block, int fd, uint32_t version, uint64_t offset, hl_wanted_values wanted);
+/* After that: whether the parts that hold values are sound. */
+bool hl_block_check_values(hl_block *block, int fd, uint32_t version, uint64_t offset);
 
 typedef struct hl_index {
     uint32_t version; /* The file's. */

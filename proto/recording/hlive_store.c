@@ -1,9 +1,9 @@
 #include "proto/recording/hlive_store.h"
 
+#include "proto/os/machine.h"
 #include "proto/os/worker.h"
 
 #include <stdlib.h>
-#include <sys/sysinfo.h>
 
 /* At so many entries the index drops every other one, so that memory does not grow with the recording. */
 enum { MAX_INDEX = 1 << 16 };
@@ -43,7 +43,7 @@ static void work(void *context) {
 hl_store *hl_store_new(const hl_output *output, uint64_t last) {
     hl_store *store = hl_alloc(1, sizeof *store);
     *store = (hl_store){.output = *output, .index_step = 1, .last = last};
-    store->depth = (size_t)HL_MAX(1, HL_MIN(get_nprocs() - 1, MOST_JOBS));
+    store->depth = HL_MAX((size_t)1, HL_MIN(hl_processor_count() - 1, (size_t)MOST_JOBS));
     for (size_t i = 0; i < store->depth; i++)
         hl_worker_init(&store->jobs[i].worker, "hlive-store", work, &store->jobs[i]);
     return store;

@@ -217,7 +217,9 @@ class Block:
                 values[done] = self.memory[places[done]] = column.take(size)
                 done += 1
             done += column.varint() if done < len(places) else 0
-        return [site | {"coords": coords[r], "value": b"".join(values[r * lanes : (r + 1) * lanes])} for r in range(rounds)]
+        return [
+            site | {"coords": coords[r], "value": b"".join(values[r * lanes : (r + 1) * lanes])} for r in range(rounds)
+        ]
 
     def other(self):
         code = self.code

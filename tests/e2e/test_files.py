@@ -101,8 +101,15 @@ def test_the_scalar_blur_is_half_the_size_that_zstd_makes():
     assert convert("x.hltrace", "x.hlive").stat().st_size <= len(zstd(Path("x.hltrace").read_bytes())) / 2
 
 
-def test_version_1_files_keep_opening():
-    folder = FIXTURES / "hlive1"
+@pytest.mark.parametrize(
+    ("version", "digest"),
+    [
+        (1, "50aec65d18fd3456a77cd0a53af098a960ca633d71dc013ae820bceff3802e18"),
+        (2, "94af1c1ddab9b1326ae1db5c231311a423a04ac120f10414bee06483c728d4d5"),
+    ],
+)
+def test_files_of_each_version_keep_opening(version, digest):
+    folder = FIXTURES / f"hlive{version}"
     facts = hlive_json("info", "-t", folder / "blur_parallel.hlive")
     assert (facts["complete"], facts["runs"], facts["ended"]) == (True, 1, "exit 0") and facts["seconds"] > 0
     packets = reference.read(convert(folder / "blur_parallel.hlive", "x.hltrace", "--layout", 24))
@@ -110,7 +117,7 @@ def test_version_1_files_keep_opening():
     assert not reference.faults(packets) and len(reference.task_threads(packets)) > 1
     # Random events that use every operation of a batch.
     lines = hlive("dump", "-t", folder / "random.hlive", text=False).stdout
-    assert hashlib.sha256(lines).hexdigest() == "50aec65d18fd3456a77cd0a53af098a960ca633d71dc013ae820bceff3802e18"
+    assert hashlib.sha256(lines).hexdigest() == digest
 
 
 @pytest.mark.parametrize("case", SERIAL)
@@ -219,7 +226,9 @@ def test_dump_filters(trace):
 
 def test_odd_names_stay_text():
     name = 'a"$\x1b[2J\n\udcff' + "long" * 20
-    packets = in_run(Packet("produce", name, 3, 1), *[Packet("store", name + end, 4, 3, (1,), bytes(4)) for end in "aab"])
+    packets = in_run(
+        Packet("produce", name, 3, 1), *[Packet("store", name + end, 4, 3, (1,), bytes(4)) for end in "aab"]
+    )
     save(reference.write(packets))
     shown = 'a"$\\x1b[2J\\x0a\\xff' + "long" * 20
     assert dump("x.hltrace", "-e", "store") == [f"Store {shown}{end}.0(1) = 0" for end in "aab"]
@@ -326,7 +335,12 @@ def test_a_growing_file_is_followed_until_its_writer_is_done(name, trace, spawn)
 def test_a_file_cut_anywhere_opens_up_to_its_last_whole_packet(version):
     data = fixture_bytes(f"{version}/types")
     starts = offsets(data)
-    for size in [*range(1, starts[2] + 2), *random.Random(1).sample(range(1, len(data)), 40), starts[-2], len(data) - 1]:
+    for size in [
+        *range(1, starts[2] + 2),
+        *random.Random(1).sample(range(1, len(data)), 40),
+        starts[-2],
+        len(data) - 1,
+    ]:
         result = hlive("info", "-t", save(data[:size]), "--json")
         facts = json.loads(result.stdout)
         assert (facts["packets"], facts["complete"]) == (sum(end <= size for end in starts[1:]), False), size

@@ -47,8 +47,9 @@ def test_the_specification_is_enough_to_read_what_hlive_writes(case, trace):
 
 
 @pytest.mark.parametrize("name", ["blur_parallel", "random"])
-def test_the_specification_is_enough_to_read_version_1(name):
-    path = FIXTURES / f"hlive1/{name}.hlive"
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_specification_is_enough_to_read_each_version(version, name):
+    path = FIXTURES / f"hlive{version}/{name}.hlive"
     events, facts = hlive_format.read(path.read_bytes()), hlive_json("info", "-t", path)
     assert sum(event["is_packet"] for event in events) == facts["packets"]
     assert sum(event["count"] for event in events if event["kind"] == GAP) == facts["lost"]
@@ -57,8 +58,22 @@ def test_the_specification_is_enough_to_read_version_1(name):
     assert [tuple(map(int, place)) for place in places] == [event["coords"] for event in events if event["kind"] < 2]
 
 
+def test_the_specification_gives_the_values_of_groups_of_every_form():
+    """Converting writes each value again as hlive has read it, in other blocks."""
+    path = FIXTURES / "hlive2/random.hlive"
+    assert sum(hlive_format.Block(chunk).groups for chunk in hlive_format.chunks(path.read_bytes())[:-1]) > 20
+    hlive("convert", path, "x.hlive")
+    fields = ["kind", "func", "id", "parent", "coords", "value", "lanes", "index"]
+    ours, theirs = (
+        [[e[key] for key in fields] for e in hlive_format.read(p.read_bytes())] for p in (path, Path("x.hlive"))
+    )
+    assert ours == theirs
+
+
 def test_every_key_of_a_note_is_specified():
-    headers = "".join(path.read_text() for folder in ("proto", "shim", "monitor/relay") for path in (ROOT / folder).rglob("*.h"))
+    headers = "".join(
+        path.read_text() for folder in ("proto", "shim", "monitor/relay") for path in (ROOT / folder).rglob("*.h")
+    )
     keys = re.findall(r'#define HL_NOTE_\w+ "(\w+)"', headers)
     assert keys and [key for key in keys if f"| `{key}` |" not in (ROOT / "docs/formats.md").read_text()] == []
 

@@ -81,8 +81,8 @@ static void row_fini(row *self) {
 }
 
 static hl_span span_of(hl_kind kind, const int32_t *x, const int32_t *step, const uint32_t *values) {
-    return (hl_span){{.kind = (uint8_t)kind, .type = {HL_UINT, 32}, .lanes = 1, .dims = 1, .coords = x, .value = values},
-                     step};
+    return (hl_span){
+        {.kind = (uint8_t)kind, .type = {HL_UINT, 32}, .lanes = 1, .dims = 1, .coords = x, .value = values}, step};
 }
 
 /* Returns the bytes that it adds. */

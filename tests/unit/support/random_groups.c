@@ -106,7 +106,8 @@ static void assert_single_comes_next(random_groups *self, const hl_event *got, h
     const hl_event *next = hl_group_cursor_is_done(&self->cursor) ? random_groups_next(self) : NULL;
     if (next && next->kind == HL_SPAN_GROUP)
         hl_group_cursor_start(&self->cursor, next->group);
-    hl_event expected = hl_group_cursor_is_done(&self->cursor) && next ? *next : *hl_group_cursor_next(&self->cursor, 0);
+    hl_event expected =
+        hl_group_cursor_is_done(&self->cursor) && next ? *next : *hl_group_cursor_next(&self->cursor, 0);
     if (hl_is_access(got->kind) && (wanted == HL_NO_VALUES || (wanted == HL_STORED_VALUES && got->kind == HL_LOAD)))
         expected.value = NULL;
     assert_same_event(got, &expected, true);
