@@ -104,12 +104,13 @@ void *hl_writer_reserve(hl_writer *writer, size_t size, hl_spare spare) {
         at = place(writer);
     }
     bool waits = hl_view_waits(view), found = find_room(writer, size, waits ? 0 : spare * quarter);
-    uint64_t room = free_bytes(writer), kept = waits ? 0 : quarter;
-    if (room < 3 * quarter && view->session->asleep)
+    uint64_t room = free_bytes(writer), kept = waits ? 0 : quarter, stride = least(STRIDE, whole / 8);
+    /* The relay is woken before the ring is a quarter full. */
+    if (room < 3 * quarter + stride && view->session->asleep)
         hl_view_ring_bell(view);
     if (!found)
         return NULL;
     if (room > kept)
-        writer->limit = writer->head + least(least(room - kept, usable - at), size + least(STRIDE, whole / 8));
+        writer->limit = writer->head + least(least(room - kept, usable - at), size + stride);
     return hl_writer_cursor(writer);
 }
