@@ -16,7 +16,8 @@ void hl_copy_strided(void *to, size_t to_pitch, const void *from, size_t from_pi
         copy(to, to_pitch, from, from_pitch, size, count);                                                             \
         return;
         SIZE(1)
-        SIZE(2) SIZE(4) SIZE(8) SIZE(12) SIZE(16) SIZE(32) SIZE(64)
+        SIZE(2)
+        SIZE(4) SIZE(8) SIZE(12) SIZE(16) SIZE(32) SIZE(64)
 #undef SIZE
             default : copy(to, to_pitch, from, from_pitch, size, count);
     }
