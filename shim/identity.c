@@ -1,5 +1,7 @@
 #include "shim/identity.h"
 
+#include "proto/base/map.h"
+
 #include <stdatomic.h>
 #include <string.h>
 
@@ -37,7 +39,7 @@ void hl_identity_add_module(uintptr_t start, uintptr_t end, uint64_t identity) {
 
 /* The name's slot, or NULL. With `add`, it takes a free one if it has none. */
 static named *slot_of(const char *name, bool add) {
-    uint64_t key = hl_fnv(HL_FNV_START, name, strlen(name)) | 1;
+    uint64_t key = hl_hash(name, strlen(name)) | 1;
     for (size_t probe = 0; probe < MAX_PROBES; probe++) {
         named *slot = &names[(key / 2 + probe) % NAME_SLOTS];
         uint64_t found = slot->key;

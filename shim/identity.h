@@ -3,7 +3,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 /* The pipelines whose names lie in this module have that identity. Callers take turns. */
@@ -16,11 +15,3 @@ bool hl_identity_has_name(const char *name);
 
 /* Of the pipeline whose begin event points to `name`; 0 if it is not known. */
 uint64_t hl_identity_of(const char *name);
-
-/* FNV-1a. Start from HL_FNV_START. */
-#define HL_FNV_START UINT64_C(0xcbf29ce484222325)
-static inline uint64_t hl_fnv(uint64_t hash, const void *bytes, size_t size) {
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}

@@ -13,12 +13,11 @@ static const hl_option own_options[] = {
 };
 
 static bool check_window(hl_error *error) {
-    hl_error why;
-    return hl_window_check(&why) ||
+    return hl_window_check(error) ||
            hl_fail(error,
                    "%s\nWith no window, 'hlive record -o FILE -p PID' records, and 'hlive serve PID' offers the "
                    "program to another machine.",
-                   why.message);
+                   error->message);
 }
 
 static bool ask(int32_t suggested, char answer[ANSWER_BYTES], hl_error *error) {

@@ -1,17 +1,13 @@
 #include "monitor/capture/launch/launch.h"
 #include "monitor/cli/common/input.h"
 #include "monitor/export/perfetto.h"
+#include "proto/base/strings.h"
 #include "proto/recording/overwrite.h"
 
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static bool ends_in(const char *path, const char *ending) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcmp(dot, ending) == 0;
-}
 
 static bool is_same_file(const char *in, const char *out) {
     struct stat a, b;
@@ -26,7 +22,7 @@ static bool parse(const hl_args *args, hl_recording_options *options, hl_error *
     options->force = hl_args_get(args, "force");
     if (!hl_layout_parse(options, args, error))
         return false;
-    if (!ends_in(out, ".hlive") && !ends_in(out, ".hltrace") && !ends_in(out, ".json"))
+    if (!hl_ends_with(out, ".hlive") && !hl_ends_with(out, ".hltrace") && !hl_ends_with(out, ".json"))
         return hl_fail(error, "the name %s must end in .hlive, .hltrace or .json, which chooses its format", out);
     if (is_same_file(args->operands[0], out))
         return hl_fail(error, "%s is the file being read", out);
@@ -54,7 +50,7 @@ static int run(const hl_args *args, hl_error *error) {
     if (!parse(args, &options, error))
         return HL_EXIT_USAGE;
     const char *out = args->operands[1];
-    if (ends_in(out, ".json") && !hl_may_overwrite(out, HL_FILE_PERFETTO, options.force, error))
+    if (hl_ends_with(out, ".json") && !hl_may_overwrite(out, HL_FILE_PERFETTO, options.force, error))
         return HL_EXIT_FAILED;
     signal(SIGXFSZ, SIG_IGN);
     hl_input input;
@@ -62,8 +58,8 @@ static int run(const hl_args *args, hl_error *error) {
         return HL_EXIT_FAILED;
     input.progress.what = "Converting";
     input.source->groups_until = UINT64_MAX;
-    input.source->wanted_values = ends_in(out, ".json") ? HL_NO_VALUES : HL_ALL_VALUES;
-    hl_sink *sink = ends_in(out, ".json") ? hl_perfetto_new(out) : hl_recording_open(out, &options, error);
+    input.source->wanted_values = hl_ends_with(out, ".json") ? HL_NO_VALUES : HL_ALL_VALUES;
+    hl_sink *sink = hl_ends_with(out, ".json") ? hl_perfetto_new(out) : hl_recording_open(out, &options, error);
     bool ok = sink && copy_events(&input, sink, error);
     hl_input_close(&input);
     return ok ? HL_EXIT_OK : HL_EXIT_FAILED;

@@ -22,16 +22,6 @@ static const hl_option options[] = {
     {0},
 };
 
-static int run_command(const hl_command *command, char **argv, hl_error *error) {
-    int argc = 0;
-    while (argv[argc])
-        argc++;
-    hl_args args;
-    int status = hl_args_parse(&args, command, argc, argv, error) ? command->run(&args, error) : HL_EXIT_FAILED;
-    hl_args_fini(&args);
-    return status;
-}
-
 static int record(char *const *argv, const char *path, bool force, hl_error *error) {
     hl_launch_options recorded = {.argv = argv, .output = path, .recording.force = force};
     hl_launch *launch = hl_launch_start(&recorded, NULL, error);
@@ -51,7 +41,7 @@ static int draw(bool force, hl_error *error) {
     bool ok = hl_input_finish(&input, error);
     hl_input_close(&input);
     char *argv[] = {"render", "-t", RECORDING, "--at", at, PICTURE, force ? "--force" : NULL, NULL};
-    return ok ? run_command(&hl_cmd_render, argv, error) : HL_EXIT_FAILED;
+    return ok ? hl_command_run(&hl_cmd_render, argv, error) : HL_EXIT_FAILED;
 }
 
 static int without_window(char *const *argv, bool force, hl_error *error) {
@@ -80,7 +70,7 @@ static int perform(const hl_demo *demo, const hl_demo_schedule *schedule, const 
         return hl_program_run(argv, error);
     }
     if (hl_args_get(args, "report"))
-        return run_command(&hl_cmd_report, report, error);
+        return hl_command_run(&hl_cmd_report, report, error);
     if (hl_args_get(args, "output"))
         return record(argv, hl_args_get(args, "output"), hl_args_get(args, "force"), error);
     if (!hl_window_check(error))

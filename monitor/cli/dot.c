@@ -2,6 +2,7 @@
 #include "monitor/cli/common/model_input.h"
 #include "monitor/text/outfile.h"
 #include "monitor/text/text.h"
+#include "proto/base/strings.h"
 #include "proto/recording/overwrite.h"
 
 #include <stdlib.h>
@@ -108,8 +109,7 @@ static int run(const hl_args *args, hl_error *error) {
     const char *path = args->operands[0];
     if (path && (args->operand_count > 1 || !hl_args_get(args, "trace")))
         return hl_input_refuse_operand(args->operands[args->operand_count - 1], error);
-    const char *ending = path && strrchr(path, '.') ? strrchr(path, '.') : "";
-    if (path && strcmp(ending, ".dot") != 0 && strcmp(ending, ".gv") != 0 && strcmp(ending, ".txt") != 0) {
+    if (path && !hl_ends_with(path, ".dot") && !hl_ends_with(path, ".gv") && !hl_ends_with(path, ".txt")) {
         hl_fail(error, "%s must end in .dot, .gv or .txt; for a picture, pipe to 'dot -Tpng'", path);
         return HL_EXIT_USAGE;
     }

@@ -5,6 +5,7 @@
 #include "monitor/cli/common/watch.h"
 #include "monitor/cli/record.h"
 #include "monitor/text/outfile.h"
+#include "proto/base/strings.h"
 #include "proto/recording/recording_file.h"
 
 #include <stdlib.h>
@@ -59,7 +60,7 @@ static bool read_options(job *j, hl_error *error) {
 
 static bool choose_generator(job *j, const char *names, hl_error *error) {
     const char *wanted = hl_args_get(j->args, "generator"), *source = j->args->operands[0];
-    if (!*names && hl_is_python_source(source))
+    if (!*names && hl_ends_with(source, ".py"))
         return hl_fail(error, "%s has no class with @hl.generator; for a script, use 'hlive run -- python3 %s'", source,
                        source);
     if (!*names)
@@ -203,9 +204,8 @@ static int run(const hl_args *args, hl_error *error) {
         return HL_EXIT_USAGE;
     if (j.launch.output && !hl_recording_may_have_profile(j.launch.output, j.launch.recording.force, error))
         return HL_EXIT_FAILED;
-    hl_error why;
-    if (wants_window(&j) && !hl_window_check(&why)) {
-        hl_fail(error, "%s\nWith no window, -o FILE records and --report prints the report.", why.message);
+    if (wants_window(&j) && !hl_window_check(error)) {
+        hl_fail(error, "%s\nWith no window, -o FILE records and --report prints the report.", error->message);
         return HL_EXIT_FAILED;
     }
     int status = perform(&j, error);

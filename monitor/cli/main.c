@@ -24,17 +24,9 @@ static const hl_command *find_command(const char *name) {
     return NULL;
 }
 
-static int run_command(const hl_command *command, int argc, char **argv) {
+static int run_command(const hl_command *command, char **argv) {
     hl_error error = {""};
-    hl_args args;
-    int status = HL_EXIT_OK;
-    if (!hl_args_parse(&args, command, argc, argv, &error))
-        status = HL_EXIT_USAGE;
-    else if (args.help)
-        hl_command_help(command, stdout);
-    else
-        status = command->run(&args, &error);
-    hl_args_fini(&args);
+    int status = hl_command_run(command, argv, &error);
     if (status != HL_EXIT_OK && error.message[0]) {
         hl_say("%s", error.message);
         if (status == HL_EXIT_USAGE)
@@ -59,13 +51,13 @@ static int dispatch(int argc, char **argv) {
     }
     /* Bare `hlive`, `hlive blur.hlive` and Halidoscope's `hlive --trace FILE` open the window. */
     if (argc < 2 || first[0] == '-' || hl_names_a_recording(first))
-        return run_command(&hl_cmd_replay, argc, argv);
+        return run_command(&hl_cmd_replay, argv);
     const hl_command *command = find_command(first);
     if (!command) {
         hl_say("unknown command '%s'; 'hlive --help' lists them, and 'hlive run -- PROGRAM' watches a program", first);
         return HL_EXIT_USAGE;
     }
-    return run_command(command, argc - 1, argv + 1);
+    return run_command(command, argv + 1);
 }
 
 int main(int argc, char **argv) {

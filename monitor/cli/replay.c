@@ -21,8 +21,7 @@ static int run(const hl_args *args, hl_error *error) {
         return HL_EXIT_FAILED;
     if (hl_window_check(error))
         return hl_window_show(&window, source, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
-    hl_error cause = *error;
-    hl_fail(error, "%s\n%s", cause.message,
+    hl_fail(error, "%s\n%s", error->message,
             source && hl_window_is_built()
                 ? "With no window, 'hlive render' draws a recording, and 'hlive stats' prints its figures."
                 : "'hlive --help' lists the commands that need no window.");

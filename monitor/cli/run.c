@@ -15,12 +15,11 @@ static int run(const hl_args *args, hl_error *error) {
                   (!(measure && window.profile) || hl_fail(error, "give --measure or --profile, not both"));
     if (!usable)
         return HL_EXIT_USAGE;
-    hl_error why;
-    if (!hl_window_check(&why)) {
+    if (!hl_window_check(error)) {
         hl_fail(error,
                 "%s\nWith no window, 'hlive record -o FILE -- PROGRAM' records, for 'hlive replay' elsewhere%s,\n"
                 "and 'hlive report -- PROGRAM' reports as text.",
-                why.message, hl_window_is_built() ? " or 'hlive render' here" : "");
+                error->message, hl_window_is_built() ? " or 'hlive render' here" : "");
         return HL_EXIT_FAILED;
     }
     options.argv = args->operands;

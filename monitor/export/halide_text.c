@@ -15,27 +15,11 @@ static void print_text(FILE *out, const char *text) {
     free(printable);
 }
 
-/* Several times faster than printf, which would take most of a dump's time. */
-static void print_unsigned(FILE *out, uint64_t number) {
-    char digits[20], *at = digits + sizeof digits;
-    do
-        *--at = (char)('0' + number % 10);
-    while (number /= 10);
-    while (at < digits + sizeof digits)
-        putc_unlocked(*at++, out);
-}
-
-static void print_signed(FILE *out, int64_t number) {
-    if (number < 0)
-        putc_unlocked('-', out);
-    print_unsigned(out, number < 0 ? -(uint64_t)number : (uint64_t)number);
-}
-
 static void print_value(FILE *out, hl_type type, uint64_t bits) {
     if (type.code == HL_INT)
-        print_signed(out, hl_value_signed(type, bits));
+        hl_print_signed(out, hl_value_signed(type, bits));
     else if (type.code == HL_UINT)
-        print_unsigned(out, bits);
+        hl_print_unsigned(out, bits);
     else if (type.code == HL_HANDLE)
         fprintf(out, "0x%" PRIx64, bits);
     else
@@ -49,7 +33,7 @@ static void print_coords(FILE *out, const hl_event *event) {
     for (unsigned i = 0; i < count; i++) {
         if (i)
             fputs_unlocked(vector && i % lanes == 0 ? ">, <" : ", ", out);
-        print_signed(out, access ? hl_event_coord(event, i / lanes, i % lanes) : event->coords[i]);
+        hl_print_signed(out, access ? hl_event_coord(event, i / lanes, i % lanes) : event->coords[i]);
     }
     fputs_unlocked(vector ? ">)" : ")", out);
 }
@@ -84,7 +68,7 @@ static void print_packet(FILE *out, const hl_stream *stream, const hl_event *eve
     fputs_unlocked(kinds[event->kind], out);
     print_text(out, hl_stream_name(stream, event->name));
     putc_unlocked('.', out);
-    print_signed(out, event->value_index);
+    hl_print_signed(out, event->value_index);
     print_coords(out, event);
     if (hl_is_access(event->kind))
         print_values(out, event);

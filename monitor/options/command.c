@@ -44,7 +44,10 @@ static bool looks_like_option(const char *word) {
     return word[0] == '-' && (word[1] == '-' || (isalpha((unsigned char)word[1]) && !word[2]));
 }
 
-static bool read_options(hl_args *args, const hl_option_list *all, int argc, char **argv, hl_error *error) {
+static bool read_options(hl_args *args, const hl_option_list *all, char **argv, hl_error *error) {
+    int argc = 0;
+    while (argv[argc])
+        argc++;
     struct option *longs = hl_alloc(all->count + 1, sizeof *longs);
     char *letters = hl_alloc(2 * all->count + 3, 1), *end = stpcpy(letters, args->command->runs_program ? "+:" : ":");
     for (size_t i = 0; i < all->count; i++) {
@@ -76,11 +79,7 @@ static bool read_options(hl_args *args, const hl_option_list *all, int argc, cha
 }
 
 bool hl_names_a_recording(const char *path) {
-    const char *slash = strrchr(path, '/');
-    for (const char *dot = slash ? slash : path; (dot = strchr(dot, '.')); dot++)
-        if (fnmatch(".hl@(ive|trace)?(.gz|.zst|.old)", dot, FNM_EXTMATCH) == 0)
-            return true;
-    return false;
+    return fnmatch("*.hl@(ive|trace)?(.gz|.zst|.old)", path, FNM_EXTMATCH) == 0;
 }
 
 /* The options may go on after it, where they would otherwise be a program's. */
@@ -93,22 +92,25 @@ static bool take_recording(hl_args *args, const hl_option_list *all, hl_error *e
         return true;
     HL_PUSH(args->given, (hl_given){trace, args->operands[0]});
     if (runs_program)
-        return read_options(args, all, (int)args->operand_count, args->operands, error);
+        return read_options(args, all, args->operands, error);
     args->operands++;
     args->operand_count--;
     return true;
 }
 
-bool hl_args_parse(hl_args *args, const hl_command *command, int argc, char **argv, hl_error *error) {
-    *args = (hl_args){.command = command};
+int hl_command_run(const hl_command *command, char **argv, hl_error *error) {
+    hl_args args = {.command = command};
     hl_option_list all = hl_command_options(command);
-    bool ok = read_options(args, &all, argc, argv, error) && take_recording(args, &all, error);
+    int status = HL_EXIT_OK;
+    if (!read_options(&args, &all, argv, error) || !take_recording(&args, &all, error))
+        status = HL_EXIT_USAGE;
+    else if (args.help)
+        hl_command_help(command, stdout);
+    else
+        status = command->run(&args, error);
     free(all.items);
-    return ok;
-}
-
-void hl_args_fini(hl_args *args) {
-    free(args->given.items);
+    free(args.given.items);
+    return status;
 }
 
 const char *hl_args_get(const hl_args *args, const char *name) {

@@ -56,10 +56,9 @@ struct hl_args {
 /* By its ending alone: .hlive or .hltrace, and then perhaps .gz, .zst or .old. */
 bool hl_names_a_recording(const char *path);
 
-/* `argv[0]` is the command's name. For a command that has -t, a first operand that names a recording stands for
- * -t FILE. Call hl_args_fini whatever this returns. */
-bool hl_args_parse(hl_args *args, const hl_command *command, int argc, char **argv, hl_error *error);
-void hl_args_fini(hl_args *args);
+/* Parses `argv`, which starts with the command's name and ends in NULL, and runs it or prints its help. Returns as its
+ * `run` does. For a command that has -t, a first operand that names a recording stands for -t FILE. */
+int hl_command_run(const hl_command *command, char **argv, hl_error *error);
 
 /* The last value given for the option, "" for a switch, or NULL. */
 const char *hl_args_get(const hl_args *args, const char *name);

@@ -25,13 +25,6 @@ static void put_string(FILE *out, const char *text) {
     putc_unlocked('"', out);
 }
 
-/* Much faster than printf, which matters in arrays of millions. */
-static void put_digits(FILE *out, uint64_t number) {
-    if (number >= 10)
-        put_digits(out, number / 10);
-    putc_unlocked('0' + (int)(number % 10), out);
-}
-
 static void put_mark(const hl_json *json, char mark, bool space) {
     putc_unlocked(mark, json->out);
     if (space && json->style != HL_JSON_COMPACT)
@@ -85,10 +78,10 @@ void hl_json_end(const hl_json *json) {
 
 static void put_scalar(hl_json *json, const hl_json_member *member) {
     begin_member(json, member->key);
-    if (member->kind == HL_J_INT && member->integer < 0)
-        fprintf(json->out, "%" PRId64, member->integer);
-    else if (member->kind == HL_J_INT || member->kind == HL_J_UINT)
-        put_digits(json->out, member->natural);
+    if (member->kind == HL_J_INT)
+        hl_print_signed(json->out, member->integer);
+    else if (member->kind == HL_J_UINT)
+        hl_print_unsigned(json->out, member->natural);
     else if (member->kind == HL_J_DOUBLE)
         fputs_unlocked(isfinite(member->real) ? hl_number_text(member->real).text : "null", json->out);
     else if (member->kind == HL_J_STRING && member->text)

@@ -49,6 +49,18 @@ void hl_say(const char *format, ...) {
     free(message);
 }
 
+void hl_print_unsigned(FILE *out, uint64_t number) {
+    if (number >= 10)
+        hl_print_unsigned(out, number / 10);
+    putc_unlocked('0' + (int)(number % 10), out);
+}
+
+void hl_print_signed(FILE *out, int64_t number) {
+    if (number < 0)
+        putc_unlocked('-', out);
+    hl_print_unsigned(out, number < 0 ? -(uint64_t)number : (uint64_t)number);
+}
+
 hl_short_text hl_count_text(uint64_t count) {
     char digits[24];
     int length = snprintf(digits, sizeof digits, "%" PRIu64, count);

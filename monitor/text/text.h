@@ -21,6 +21,10 @@ char *hl_printable(const char *text);
 /* Prints "hlive: ", the message made printable but for its newlines, and a newline, to stderr. */
 void hl_say(const char *format, ...) HL_PRINTF(1, 2);
 
+/* Several times faster than printf, which matters for millions. They do not lock the file. */
+void hl_print_unsigned(FILE *out, uint64_t number);
+void hl_print_signed(FILE *out, int64_t number);
+
 /* Short text by value, for use within one expression: `printf("%s", hl_bytes_text(n).text)`. */
 typedef struct hl_short_text {
     char text[32];

@@ -3,17 +3,6 @@
 #include "proto/base/alloc.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-uint64_t hl_hash(const void *bytes, size_t size) {
-    uint64_t hash = size;
-    for (size_t at = 0; at < size; at += 8) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)bytes + at, HL_MIN(size - at, 8));
-        hash = hl_mix(hash ^ word);
-    }
-    return hash;
-}
 
 /* The key's entry, or the free one where it belongs. */
 static size_t probe(const hl_map *map, uint64_t key) {

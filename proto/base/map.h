@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef struct hl_map_entry {
     uint64_t key, value;
@@ -21,7 +22,15 @@ static inline uint64_t hl_mix(uint64_t bits) {
     return bits ^ (bits >> 31);
 }
 
-uint64_t hl_hash(const void *bytes, size_t size);
+static inline uint64_t hl_hash(const void *bytes, size_t size) {
+    uint64_t hash = size;
+    for (size_t at = 0; at < size; at += 8) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + at, size - at < 8 ? size - at : 8);
+        hash = hl_mix(hash ^ word);
+    }
+    return hash;
+}
 
 /* 0 if the key is absent. */
 uint64_t hl_map_get(const hl_map *map, uint64_t key);

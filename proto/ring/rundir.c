@@ -1,5 +1,6 @@
 #include "proto/ring/rundir.h"
 
+#include "proto/base/strings.h"
 #include "proto/os/clock.h"
 #include "proto/os/linux.h"
 #include "proto/os/pid.h"
@@ -155,11 +156,6 @@ void *hl_rundir_map(const char *path, size_t *size, hl_error *error) {
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-static bool ends_with(const char *text, const char *ending) {
-    size_t length = strlen(text), tail = strlen(ending);
-    return length >= tail && strcmp(text + length - tail, ending) == 0;
-}
-
 void hl_rundir_walk(const hl_rundir *dir, const char *ending, void (*visit)(void *context, const char *path),
                     void *context) {
     DIR *listing = opendir(dir->path);
@@ -168,7 +164,7 @@ void hl_rundir_walk(const hl_rundir *dir, const char *ending, void (*visit)(void
     for (const struct dirent *entry; (entry = readdir(listing));) {
         char path[HL_PATH_BYTES];
         snprintf(path, sizeof path, "%s/%s", dir->path, entry->d_name);
-        if (entry->d_name[0] != '.' && ends_with(entry->d_name, ending))
+        if (entry->d_name[0] != '.' && hl_ends_with(entry->d_name, ending))
             visit(context, path);
     }
     closedir(listing);
@@ -192,7 +188,7 @@ static bool is_newborn(const char *path) {
 }
 
 static bool is_stale(const hl_rundir *dir, const char *path) {
-    if (ends_with(path, ".ring")) {
+    if (hl_ends_with(path, ".ring")) {
         hl_segment segment;
         /* A dead process's last events are its relay's to read. */
         return !is_newborn(path) && !hl_rundir_is_held(path) &&
@@ -201,7 +197,7 @@ static bool is_stale(const hl_rundir *dir, const char *path) {
     const char *name = strrchr(path, '/') + 1;
     if (strspn(name, "0123456789abcdef") != ID_DIGITS || name[ID_DIGITS] != '.')
         return false;
-    return !(ends_with(path, ".session") && is_newborn(path)) && !hl_session_is_alive(dir, strtoull(name, NULL, 16));
+    return !(hl_ends_with(path, ".session") && is_newborn(path)) && !hl_session_is_alive(dir, strtoull(name, NULL, 16));
 }
 
 static void sweep_file(void *dir, const char *path) {
@@ -258,7 +254,7 @@ static void keep_if_wanted(void *context, const hl_process *process) {
 static bool is_own_segment(void *context, const hl_pid_mapping *mapping) {
     hl_process *process = context;
     const char *name = strrchr(mapping->path, '/');
-    bool found = name && ends_with(name, ".ring") && strtol(name + 1, NULL, 10) == process->pid;
+    bool found = name && hl_ends_with(name, ".ring") && strtol(name + 1, NULL, 10) == process->pid;
     if (found)
         snprintf(process->segment, sizeof process->segment, "%s", mapping->path);
     return found;

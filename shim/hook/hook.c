@@ -1,6 +1,7 @@
 #include "shim/hook/hook.h"
 
 #include "proto/base/alloc.h"
+#include "proto/base/map.h"
 #include "proto/ring/shim_note.h"
 #include "shim/handler.h"
 #include "shim/hook/compiled.h"
@@ -46,8 +47,7 @@ static void identify(const hl_module *module) {
     size_t id_size = id ? sizeof ELF_NOTE_GNU + id->n_descsz : 0;
     const char *path = *module->path ? module->path : program_invocation_name;
     bool has_id = id && hl_module_segment(module, (uintptr_t)(id + 1), id_size, PF_R);
-    hl_identity_add_module(start, end,
-                           has_id ? hl_fnv(HL_FNV_START, id + 1, id_size) : hl_fnv(HL_FNV_START, path, strlen(path)));
+    hl_identity_add_module(start, end, has_id ? hl_hash(id + 1, id_size) : hl_hash(path, strlen(path)));
 }
 
 static void hook_module(hl_module *module, bool is_first_scan) {

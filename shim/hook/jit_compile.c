@@ -1,6 +1,7 @@
 /* Stands in for the steps of a JIT compilation: Halide::Internal::lower, the pass within it that adds tracing, and the
  * constructor of the JITModule; and, for --measure, for the call of a pipeline. An error in any is a C++ exception,
  * which passes through, so none holds anything while Halide works. */
+#include "proto/base/map.h"
 #include "shim/handler.h"
 #include "shim/hook/cxx.h"
 #include "shim/hook/jit.h"
@@ -13,17 +14,17 @@
 /* Halide numbers its names in the order in which it makes them, and may order lines by such numbers or by addresses.
  * So the hash leaves out the digits within names, and the order of the lines. */
 static void hash_statement(const char *text, size_t length, void *result) {
-    uint64_t sum = 0, line = HL_FNV_START;
+    uint64_t sum = 0, line = 0;
     bool in_name = false;
     for (const char *at = text; at < text + length; at++) {
         bool is_digit = isdigit((unsigned char)*at);
         if (!(in_name && is_digit))
-            line = hl_fnv(line, at, 1);
+            line = hl_mix(line + (unsigned char)*at);
         if (!is_digit)
             in_name = isalpha((unsigned char)*at) || *at == '_' || *at == '$';
         if (*at == '\n') {
             sum += line;
-            line = HL_FNV_START;
+            line = 0;
         }
     }
     *(uint64_t *)result = sum;

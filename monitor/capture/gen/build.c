@@ -2,6 +2,7 @@
 
 #include "monitor/parts.h"
 #include "monitor/text/lines.h"
+#include "proto/base/strings.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -116,16 +117,11 @@ static bool wrap_python_generator(hl_build *build, const char *source, hl_error 
     return wrapper;
 }
 
-bool hl_is_python_source(const char *source) {
-    const char *ending = strrchr(source, '.');
-    return ending && strcmp(ending, ".py") == 0;
-}
-
 bool hl_build_init(hl_build *build, const char *source, const char *halide, hl_error *error) {
     *build = (hl_build){.target = "host"};
     if (access(source, R_OK) != 0)
         return hl_fail_errno(error, "cannot read %s", source);
-    if (hl_is_python_source(source))
+    if (hl_ends_with(source, ".py"))
         return hl_halide_find_for_python(&build->halide, halide, error) && hl_build_cache_init(&build->cache, error) &&
                wrap_python_generator(build, source, error);
     return hl_halide_find(&build->halide, halide, error) && hl_build_cache_init(&build->cache, error) &&

@@ -22,8 +22,6 @@ typedef struct hl_build {
 bool hl_build_init(hl_build *build, const char *source, const char *halide, hl_error *error);
 void hl_build_fini(hl_build *build);
 
-bool hl_is_python_source(const char *source);
-
 /* The generators' names, one a line. */
 const char *hl_build_names(hl_build *build, hl_error *error);
 /* The generator's parameters, one a line, as "  NAME: TYPE, default VALUE". */

@@ -4,6 +4,8 @@
 #include "monitor/text/lines.h"
 #include "monitor/text/text.h"
 #include "proto/base/map.h"
+#include "proto/os/linux.h"
+#include "proto/os/pid.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -96,12 +98,11 @@ static void release(hl_words *command) {
     *command = (hl_words){0};
 }
 
-static bool execute(hl_build_cache *cache, hl_words *command, const posix_spawn_file_actions_t *actions,
-                    hl_error *error) {
+static bool execute(hl_build_cache *cache, hl_words *command, const hl_redirect *redirects, hl_error *error) {
     const char *program = command->items[0];
     HL_PUSH(*command, NULL);
     pid_t pid;
-    bool started = hl_program_start((char *const *)command->items, environ, actions, &pid, error);
+    bool started = hl_program_start((char *const *)command->items, environ, redirects, &pid, error);
     release(command);
     int status = started ? hl_program_wait(pid) : 0;
     if (status == 0)
@@ -117,16 +118,18 @@ bool hl_build_cache_run(hl_build_cache *cache, hl_words *command, hl_error *erro
 }
 
 const char *hl_build_cache_ask(hl_build_cache *cache, hl_words *command, bool quiet, hl_error *error) {
-    const char *path = hl_build_cache_scratch(cache, "answer");
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    if (quiet)
-        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    bool ok = execute(cache, command, &actions, error);
-    posix_spawn_file_actions_destroy(&actions);
+    int answer = hl_memory_file();
+    if (answer < 0) {
+        release(command);
+        hl_fail_errno(error, "cannot make a file for a command's output");
+        return NULL;
+    }
+    bool ok =
+        execute(cache, command,
+                HL_REDIRECTS({STDOUT_FILENO, answer}, {STDERR_FILENO, quiet ? HL_NULL_DEVICE : STDERR_FILENO}), error);
     size_t size;
-    char *bytes = ok ? hl_read_whole(path, MOST_OUTPUT, &size, error) : NULL;
+    char *bytes = ok ? hl_read_whole(hl_descriptor_path(0, answer).text, MOST_OUTPUT, &size, error) : NULL;
+    close(answer);
     char *text = bytes ? hl_text_copy(bytes, size, error) : NULL;
     free(bytes);
     return text ? hl_build_cache_keep(cache, text) : NULL;
@@ -182,11 +185,7 @@ const char *hl_build_cache_make(hl_build_cache *cache, hl_words *command, hl_ste
     if (plan.doing)
         hl_say("%s", plan.doing);
     /* A generator's own printing must not get into JSON. */
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    bool ok = execute(cache, command, &actions, error);
-    posix_spawn_file_actions_destroy(&actions);
+    bool ok = execute(cache, command, HL_STDOUT_TO_STDERR, error);
     if (ok && list)
         path = cached(cache, keep_dependencies(cache, key, plan.dependencies), plan.product);
     if (ok && rename(hl_build_cache_scratch(cache, plan.product), path) != 0)

@@ -82,6 +82,9 @@ static bool attach_to_url(attachment *self, hl_error *error) {
 
 static bool attach(attachment *self, hl_error *error) {
     const hl_launch_options *options = &self->launch.options;
+    if (!hl_order_init(&self->launch.order, error))
+        return false;
+    self->launch.order.filter = options->filter;
     self->live = (hl_live_options){
         .lossless = options->lossless || options->output,
         .filter = options->filter,
@@ -134,9 +137,9 @@ static int finish(hl_launch *launch) {
     return status;
 }
 
-hl_launch *hl_attachment_start(const hl_launch *plan, hl_error *error) {
+hl_launch *hl_attachment_start(const hl_launch_options *options, hl_error *error) {
     attachment *self = hl_alloc(1, sizeof *self);
-    self->launch = *plan;
+    self->launch.options = *options;
     self->launch.finish = finish;
     if (attach(self, error))
         return &self->launch;

@@ -26,7 +26,7 @@ typedef struct child {
     uint64_t started_at;
     _Atomic uint64_t exited_at;
     uint64_t viewer_lost;
-    pthread_t waiter, teller;
+    pthread_t waiter, reporter;
     sem_t spawned; /* Posted for each of those threads once `pid` is set, or will never be. */
     bool had_descendants, relay_died, relay_remains;
     struct timespec began; /* By the clock of files. */
@@ -84,7 +84,7 @@ static bool await_result(child *self, hl_error *error) {
 }
 
 /* On a thread of its own, so that a crash is reported at once, and not when the window is closed. */
-static void *tell_outcome(void *context) {
+static void *report_outcome(void *context) {
     child *self = context;
     hl_outcome *outcome = &self->launch.outcome;
     hl_error failure;
@@ -127,7 +127,8 @@ static bool spawn_program(child *self, const hl_reply *ready, hl_error *error) {
     hl_signals_catch();
     pid_t pid;
     bool started = hl_variables_trace(&variables, self->launch.outcome.level, ready->session, error) &&
-                   hl_program_start_beside(options->argv, variables.items, options->stdout_to_stderr, &pid, error);
+                   hl_program_start(options->argv, variables.items,
+                                    options->stdout_to_stderr ? HL_STDOUT_TO_STDERR : NULL, &pid, error);
     hl_variables_fini(&variables);
     if (started)
         self->pid = pid;
@@ -139,14 +140,15 @@ static bool spawn_program(child *self, const hl_reply *ready, hl_error *error) {
 /* The threads come first, so that no program is started that hlive could not see to its end. */
 static bool spawn_with_threads(child *self, const hl_reply *ready, hl_error *error) {
     bool has_waiter = hl_thread_start_small(&self->waiter, "hlive-waiter", wait_for_program, self, error);
-    bool has_teller = has_waiter && hl_thread_start_small(&self->teller, "hlive-teller", tell_outcome, self, error);
-    bool started = has_teller && spawn_program(self, ready, error);
+    bool has_reporter =
+        has_waiter && hl_thread_start_small(&self->reporter, "hlive-reporter", report_outcome, self, error);
+    bool started = has_reporter && spawn_program(self, ready, error);
     sem_post(&self->spawned);
     sem_post(&self->spawned);
     if (!started && has_waiter)
         pthread_join(self->waiter, NULL);
-    if (!started && has_teller)
-        pthread_join(self->teller, NULL);
+    if (!started && has_reporter)
+        pthread_join(self->reporter, NULL);
     return started;
 }
 
@@ -164,12 +166,15 @@ static bool start_program(child *self, bool watched, hl_error *error) {
     const hl_launch_options *options = &self->launch.options;
     hl_order *order = &self->launch.order;
     const char *output = options->output ? options->output : "";
+    if (!hl_order_init(order, error))
+        return false;
     if (strlen(output) >= sizeof order->output)
         return hl_fail(error, "the recording's path is too long");
     HL_COPY_TEXT(order->output, output);
     char *command = hl_program_command(options->argv);
     HL_COPY_TEXT(order->command, command);
     free(command);
+    order->filter = options->filter;
     order->recording = options->recording;
     order->lossless = true;
     order->viewer_comes = watched;
@@ -193,7 +198,7 @@ static int finish(hl_launch *launch) {
         hl_say("waiting for the program to finish");
     hl_interrupted = false;
     self->finishing = true;
-    pthread_join(self->teller, NULL);
+    pthread_join(self->reporter, NULL);
     hl_signals_restore();
     launch->earlier->relay_remains = self->relay_remains;
     int status = self->status;
@@ -205,9 +210,9 @@ static int finish(hl_launch *launch) {
     return status;
 }
 
-hl_launch *hl_child_start(const hl_launch *plan, bool watched, hl_error *error) {
+hl_launch *hl_child_start(const hl_launch_options *options, bool watched, hl_error *error) {
     child *self = hl_alloc(1, sizeof *self);
-    self->launch = *plan;
+    self->launch.options = *options;
     self->launch.finish = finish;
     self->control = -1;
     sem_init(&self->spawned, 0, 0);

@@ -6,6 +6,7 @@
 #include "proto/ring/rundir.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,28 +48,19 @@ static const char *user_target(void) {
 
 void hl_variables_set_target(hl_variables *variables, const char *features) {
     char *words = hl_strdup(user_target()), *rest = words;
-    char *kept = hl_alloc(strlen(words) + 2, 1), *end = kept;
+    char *target = hl_strdup("");
     for (const char *word; (word = strsep(&rest, "-"));)
         if (*word && strncmp(word, "trace_", 6) != 0)
-            end += sprintf(end, "-%s", word);
-    char *target = hl_format("%s%s", *kept ? kept + 1 : "host", features);
+            hl_append(&target, "%s%s", *target ? "-" : "", word);
+    hl_append(&target, "%s%s", *target ? "" : "host", features);
     hl_variables_set(variables, "HL_JIT_TARGET", target);
     free(target);
-    free(kept);
     free(words);
 }
 
 bool hl_target_has_gpu(const char *target) {
-    static const char *const apis[] = {"cuda", "opencl", "metal", "vulkan", "webgpu", "openglcompute", "d3d12compute"};
-    char *words = hl_format("-%s-", target ? target : user_target());
-    bool found = false;
-    for (size_t i = 0; i < HL_COUNT(apis); i++) {
-        char word[32];
-        snprintf(word, sizeof word, "-%s-", apis[i]);
-        found |= strstr(words, word) != NULL;
-    }
-    free(words);
-    return found;
+    return fnmatch("?(*-)@(cuda|opencl|metal|vulkan|webgpu|openglcompute|d3d12compute)?(-*)",
+                   target ? target : user_target(), FNM_EXTMATCH) == 0;
 }
 
 hl_level hl_level_for_target(hl_level asked, const char *target) {

@@ -16,27 +16,27 @@
 
 enum { TOKEN_BYTES = 16, TOKEN_DIGITS = 2 * TOKEN_BYTES, WAIT_MS = 50 };
 /* Its two connections, and the pipe by which NNG tells of a message. */
-enum { GUEST_FILES = 4 };
+enum { VIEWER_FILES = 4 };
 /* Longer, since hundreds of idle threads that wake often would starve the one that does the work. */
-enum { GUEST_WAIT_MS = 200 };
+enum { VIEWER_WAIT_MS = 200 };
 
-typedef struct guest {
+typedef struct viewer {
     hl_gateway *gateway;
     hl_route route;
     hl_bytes hello;
     hl_order order;
     pthread_mutex_t lock;
-    hl_link *relay; /* From its first answer until it is closed. The guest's thread sets it, under the lock. */
+    hl_link *relay; /* From its first answer until it is closed. The viewer's thread sets it, under the lock. */
     pthread_t thread;
     atomic_bool dismissed, finished;
-} guest;
+} viewer;
 
 struct hl_gateway {
     hl_order order;
     hl_link *link;
     char token[TOKEN_DIGITS + 1];
     char *url;
-    HL_ARRAY(guest *) guests;
+    HL_ARRAY(viewer *) viewers;
     size_t present; /* Of those, the ones that are not dismissed. */
 };
 
@@ -101,14 +101,14 @@ static void refuse(hl_gateway *gateway, hl_route route, const char *why) {
     free(bytes.items);
 }
 
-static void set_relay(guest *one, hl_link *relay) {
+static void set_relay(viewer *one, hl_link *relay) {
     pthread_mutex_lock(&one->lock);
     one->relay = relay;
     pthread_mutex_unlock(&one->lock);
 }
 
 static bool pass_hello(void *context, const char *url, bool *refused, hl_error *error) {
-    guest *one = context;
+    viewer *one = context;
     *refused = one->dismissed;
     hl_link_message answer;
     hl_link *relay = hl_link_dial(url, HL_MAX_ANSWER, error);
@@ -121,11 +121,11 @@ static bool pass_hello(void *context, const char *url, bool *refused, hl_error *
     return true;
 }
 
-static void pass_answers(guest *one) {
+static void pass_answers(viewer *one) {
     while (!one->dismissed) {
         hl_link_message incoming;
         bool broken = hl_link_broken(one->relay);
-        if (hl_link_receive(one->relay, GUEST_WAIT_MS, &incoming)) {
+        if (hl_link_receive(one->relay, VIEWER_WAIT_MS, &incoming)) {
             hl_link_send(one->gateway->link, one->route, incoming.bytes, incoming.size);
         } else if (broken) {
             hl_link_peer_drop(one->route.peer);
@@ -135,7 +135,7 @@ static void pass_answers(guest *one) {
 }
 
 /* Only once nothing is in flight, since NNG 1.5 may otherwise deadlock, and then notices no later disconnection. */
-static void leave_relay(guest *one) {
+static void leave_relay(viewer *one) {
     hl_link *relay = one->relay;
     set_relay(one, NULL);
     for (hl_link_message unwanted; hl_link_receive(relay, WAIT_MS, &unwanted);) {
@@ -143,8 +143,8 @@ static void leave_relay(guest *one) {
     hl_link_close(relay);
 }
 
-static void *serve_guest(void *context) {
-    guest *one = context;
+static void *serve_viewer(void *context) {
+    viewer *one = context;
     hl_error error;
     if (hl_relay_reach(&one->order, pass_hello, one, &error)) {
         pass_answers(one);
@@ -156,32 +156,32 @@ static void *serve_guest(void *context) {
     return NULL;
 }
 
-static void free_guest(guest *one) {
+static void free_viewer(viewer *one) {
     free(one->hello.items);
     free(one);
 }
 
 static void admit(hl_gateway *gateway, const hl_link_message *incoming, bool lossless) {
-    guest *one = hl_alloc(1, sizeof *one);
-    *one = (guest){
+    viewer *one = hl_alloc(1, sizeof *one);
+    *one = (viewer){
         .gateway = gateway, .route = incoming->route, .order = gateway->order, .lock = PTHREAD_MUTEX_INITIALIZER};
     one->order.lossless = lossless;
     hl_bytes_add(&one->hello, incoming->bytes, incoming->size);
     hl_error error;
-    if (hl_has_room_for_viewer(gateway->present, GUEST_FILES, &error) &&
-        hl_thread_start_small(&one->thread, "hlive-guest", serve_guest, one, &error)) {
-        HL_PUSH(gateway->guests, one);
+    if (hl_has_room_for_viewer(gateway->present, VIEWER_FILES, &error) &&
+        hl_thread_start_small(&one->thread, "hlive-viewer", serve_viewer, one, &error)) {
+        HL_PUSH(gateway->viewers, one);
         gateway->present++;
         hl_say("a viewer has come");
         return;
     }
     refuse(gateway, incoming->route, error.message);
-    free_guest(one);
+    free_viewer(one);
 }
 
 /* A send fails if the relay has long stopped reading. Nothing but a ping may then be lost without the viewer knowing.
  */
-static void pass_request(guest *one, const hl_link_message *incoming) {
+static void pass_request(viewer *one, const hl_link_message *incoming) {
     pthread_mutex_lock(&one->lock);
     bool lost = one->relay && !hl_link_send(one->relay, (hl_route){0}, incoming->bytes, incoming->size);
     pthread_mutex_unlock(&one->lock);
@@ -192,9 +192,9 @@ static void pass_request(guest *one, const hl_link_message *incoming) {
 }
 
 static void take_message(hl_gateway *gateway, const hl_link_message *incoming) {
-    for (size_t i = 0; i < gateway->guests.count; i++) {
-        if (gateway->guests.items[i]->route.peer == incoming->route.peer) {
-            pass_request(gateway->guests.items[i], incoming);
+    for (size_t i = 0; i < gateway->viewers.count; i++) {
+        if (gateway->viewers.items[i]->route.peer == incoming->route.peer) {
+            pass_request(gateway->viewers.items[i], incoming);
             return;
         }
     }
@@ -208,11 +208,11 @@ static void take_message(hl_gateway *gateway, const hl_link_message *incoming) {
         admit(gateway, incoming, message.lossless);
 }
 
-/* It waits for no guest's thread, since meanwhile the other guests would fall silent. */
-static void dismiss_gone_guests(hl_gateway *gateway) {
+/* It waits for no viewer's thread, since meanwhile the other viewers would fall silent. */
+static void dismiss_gone_viewers(hl_gateway *gateway) {
     size_t kept = 0;
-    for (size_t i = 0; i < gateway->guests.count; i++) {
-        guest *one = gateway->guests.items[i];
+    for (size_t i = 0; i < gateway->viewers.count; i++) {
+        viewer *one = gateway->viewers.items[i];
         if (!one->dismissed && !hl_link_peer_present(one->route.peer)) {
             one->dismissed = true;
             gateway->present--;
@@ -220,20 +220,20 @@ static void dismiss_gone_guests(hl_gateway *gateway) {
         }
         if (one->dismissed && one->finished) {
             pthread_join(one->thread, NULL);
-            free_guest(one);
+            free_viewer(one);
         } else {
-            gateway->guests.items[kept++] = one;
+            gateway->viewers.items[kept++] = one;
         }
     }
-    gateway->guests.count = kept;
+    gateway->viewers.count = kept;
 }
 
-static void dismiss_all_guests(hl_gateway *gateway) {
-    for (size_t i = 0; i < gateway->guests.count; i++)
-        gateway->guests.items[i]->dismissed = true;
-    for (size_t i = 0; i < gateway->guests.count; i++) {
-        pthread_join(gateway->guests.items[i]->thread, NULL);
-        free_guest(gateway->guests.items[i]);
+static void dismiss_all_viewers(hl_gateway *gateway) {
+    for (size_t i = 0; i < gateway->viewers.count; i++)
+        gateway->viewers.items[i]->dismissed = true;
+    for (size_t i = 0; i < gateway->viewers.count; i++) {
+        pthread_join(gateway->viewers.items[i]->thread, NULL);
+        free_viewer(gateway->viewers.items[i]);
     }
 }
 
@@ -249,8 +249,8 @@ void hl_gateway_run(hl_gateway *gateway) {
         hl_link_message incoming;
         for (int i = 0; i < HL_MAX_VIEWERS && hl_link_receive(gateway->link, i ? 0 : WAIT_MS, &incoming); i++)
             take_message(gateway, &incoming);
-        dismiss_gone_guests(gateway);
-        if (gateway->guests.count || hl_now() < check_at)
+        dismiss_gone_viewers(gateway);
+        if (gateway->viewers.count || hl_now() < check_at)
             continue;
         check_at = hl_now() + HL_SECOND / 2;
         if (!program_runs(gateway)) {
@@ -259,9 +259,9 @@ void hl_gateway_run(hl_gateway *gateway) {
             break;
         }
     }
-    dismiss_all_guests(gateway);
+    dismiss_all_viewers(gateway);
     hl_link_close(gateway->link);
-    free(gateway->guests.items);
+    free(gateway->viewers.items);
     free(gateway->url);
     free(gateway);
 }

@@ -15,9 +15,8 @@ struct hl_launch {
     hl_source *source; /* Until it is closed. */
 };
 
-/* Each takes a launch that has its options and order, and returns a larger copy. */
-hl_launch *hl_child_start(const hl_launch *plan, bool watched, hl_error *error);
-hl_launch *hl_attachment_start(const hl_launch *plan, hl_error *error);
+hl_launch *hl_child_start(const hl_launch_options *options, bool watched, hl_error *error);
+hl_launch *hl_attachment_start(const hl_launch_options *options, hl_error *error);
 /* With no relay; otherwise as hl_launch_start. */
 hl_launch *hl_piped_start(const hl_launch_options *options, hl_source **source, hl_error *error);
 

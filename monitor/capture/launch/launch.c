@@ -1,5 +1,4 @@
 #include "monitor/capture/launch/kinds.h"
-#include "monitor/capture/launch/relay.h"
 #include "monitor/capture/process/static_program.h"
 #include "proto/wire/headroom.h"
 
@@ -8,12 +7,8 @@
 static hl_launch *start(const hl_launch_options *options, hl_source **source, hl_error *error) {
     if (options->argv && hl_program_needs_pipe(options->argv[0]))
         return hl_piped_start(options, source, error);
-    hl_launch plan = {.options = *options};
-    if (!hl_order_init(&plan.order, error))
-        return NULL;
-    plan.order.filter = options->filter;
     hl_launch *launch =
-        options->argv ? hl_child_start(&plan, source != NULL, error) : hl_attachment_start(&plan, error);
+        options->argv ? hl_child_start(options, source != NULL, error) : hl_attachment_start(options, error);
     if (launch && source)
         *source = launch->source;
     return launch;

@@ -39,15 +39,11 @@ static bool run_profiled(char *const *argv, const int *files, hl_error *error) {
     hl_variables variables;
     hl_variables_init(&variables);
     hl_variables_set(&variables, "HL_PROFILER_JSON_OUTPUT", hl_descriptor_path(getpid(), files[JSON]).text);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, files[OUT], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, files[ERR], STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    const hl_redirect *redirects =
+        HL_REDIRECTS({STDOUT_FILENO, files[OUT]}, {STDERR_FILENO, files[ERR]}, {STDIN_FILENO, HL_NULL_DEVICE});
     pid_t pid;
     bool started =
-        hl_variables_measure(&variables, error) && hl_program_start(argv, variables.items, &actions, &pid, error);
-    posix_spawn_file_actions_destroy(&actions);
+        hl_variables_measure(&variables, error) && hl_program_start(argv, variables.items, redirects, &pid, error);
     hl_variables_fini(&variables);
     int status = started ? hl_program_wait(pid) : 0;
     if (status != 0)
@@ -59,9 +55,8 @@ static char *take_profile(const int *files, hl_error *error) {
     char *text = read_text(files[JSON]);
     if (*text)
         return text;
-    free(text);
     char *out = read_text(files[OUT]), *err = read_text(files[ERR]);
-    text = hl_format("%s\n%s", out, err);
+    hl_append(&text, "%s\n%s", out, err);
     free(out);
     free(err);
     if (strstr(text, "total time:"))

@@ -1,10 +1,10 @@
 #include "monitor/capture/launch/output_notes.h"
 
 #include "monitor/text/text.h"
-#include "proto/base/alloc.h"
 #include "proto/recording/overwrite.h"
 #include "proto/recording/recording_file.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -42,14 +42,9 @@ void hl_earlier_tell(const hl_earlier *earlier) {
 
 /* Any other ending, such as a date or mktemp's, misleads nobody. */
 static bool names_another_format(const char *path) {
-    static const char *const endings[] = {"bz2", "csv", "dot", "gif", "gz",  "html", "jpeg",    "jpg",  "json", "jsonl",
-                                          "log", "lz4", "mp4", "npy", "npz", "pb",   "pftrace", "png",  "py",   "stmt",
-                                          "svg", "tar", "tgz", "tsv", "txt", "xml",  "xz",      "yaml", "zip",  "zst"};
-    const char *dot = strrchr(path, '.');
-    for (size_t i = 0; dot && i < HL_COUNT(endings); i++)
-        if (strcasecmp(dot + 1, endings[i]) == 0)
-            return true;
-    return false;
+    return fnmatch("*.@(bz2|csv|dot|gif|gz|html|jpeg|jpg|json|jsonl|log|lz4|mp4|npy|npz|pb|pftrace|png|py|stmt|svg|tar|"
+                   "tgz|tsv|txt|xml|xz|yaml|zip|zst)",
+                   path, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 void hl_tell_odd_ending(const char *path) {

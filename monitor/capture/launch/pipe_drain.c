@@ -26,6 +26,7 @@ typedef struct job {
     uint64_t timeout;
     int files[FILE_COUNT];
     int program; /* From hl_process_handle. */
+    char *bytes; /* Room for PIPE_BYTES. */
 } job;
 
 static void drop(job *drain, int which) {
@@ -42,7 +43,7 @@ static void pass_on(job *drain, int which, const char *bytes, ssize_t size) {
         } else if (errno != EAGAIN) {
             drop(drain, which);
         } else if (poll(&(struct pollfd){drain->files[which], POLLOUT, 0}, 1, TICK_MS) == 0 &&
-                   drain->shared->beat + drain->timeout < hl_now()) {
+                   drain->shared->heartbeat + drain->timeout < hl_now()) {
             drain->shared->gave_up = true;
             drop(drain, which);
         }
@@ -51,12 +52,11 @@ static void pass_on(job *drain, int which, const char *bytes, ssize_t size) {
 
 /* As read does: 0 with no writer, and negative with nothing to read. */
 static ssize_t pump(job *drain) {
-    static char bytes[PIPE_BYTES];
-    ssize_t size = read(drain->files[INPUT], bytes, sizeof bytes);
+    ssize_t size = read(drain->files[INPUT], drain->bytes, PIPE_BYTES);
     if (size > 0)
         drain->shared->has_bytes = true;
-    pass_on(drain, COPY, bytes, size);
-    pass_on(drain, OUTPUT, bytes, size);
+    pass_on(drain, COPY, drain->bytes, size);
+    pass_on(drain, OUTPUT, drain->bytes, size);
     return size;
 }
 
@@ -73,7 +73,7 @@ static void await_bytes(const job *drain, int program, int milliseconds) {
     poll((struct pollfd[]){{drain->files[INPUT], POLLIN, 0}, {program, POLLIN, 0}}, 2, milliseconds);
 }
 
-static void keep(job *drain) {
+static void drain_to_end(job *drain) {
     /* Without a writer of its own, the pipe would read as ended between two of the program's. */
     int writer = open(drain->path, O_WRONLY);
     while (!has_ended(drain))
@@ -106,16 +106,17 @@ static void detach(job *drain) {
 
 static bool spawn(job *drain, hl_error *error) {
     signal(SIGCHLD, SIG_DFL);
-    pid_t go_between = fork();
-    if (go_between == 0) {
+    /* Through a process that ends at once, so that the drain is no child of hlive. */
+    pid_t middle = fork();
+    if (middle == 0) {
         detach(drain);
         pid_t pid = fork();
         if (pid == 0)
-            keep(drain);
+            drain_to_end(drain);
         _exit(pid < 0);
     }
     int status = 1;
-    while (go_between > 0 && waitpid(go_between, &status, 0) < 0 && errno == EINTR) {
+    while (middle > 0 && waitpid(middle, &status, 0) < 0 && errno == EINTR) {
     }
     return status == 0 || hl_fail(error, "cannot start a process to read the program's pipe");
 }
@@ -140,13 +141,14 @@ hl_pipe_drain *hl_pipe_drain_start(const char *path, const char *copy, uint64_t 
         hl_fail_errno(error, "cannot map shared memory");
         return NULL;
     }
-    shared->beat = hl_now();
+    shared->heartbeat = hl_now();
     char *spare_path = hl_format("%s.new", path);
-    job drain = {shared, path, spare_path, timeout, {-1, -1, -1}, -1};
+    job drain = {shared, path, spare_path, timeout, {-1, -1, -1}, -1, hl_alloc(PIPE_BYTES, 1)};
     bool started = open_files(&drain, copy, output, error) && spawn(&drain, error);
     for (int which = 0; which < FILE_COUNT; which++)
         if (drain.files[which] >= 0)
             close(drain.files[which]);
+    free(drain.bytes);
     free(spare_path);
     if (!started)
         hl_pipe_drain_free(shared);

@@ -10,11 +10,11 @@
 
 /* In memory that both share. */
 typedef struct hl_pipe_drain {
-    _Atomic int32_t program; /* hlive sets it once the program has started, */
-    _Atomic uint64_t beat;   /* and this to hl_now() several times a second. */
-    atomic_bool has_bytes;   /* The program has written something. */
-    atomic_bool gave_up;     /* On a silent hlive. */
-    atomic_bool outlived;    /* Another process still had the pipe open when the program ended. */
+    _Atomic int32_t program;    /* hlive sets it once the program has started, */
+    _Atomic uint64_t heartbeat; /* and this to hl_now() several times a second. */
+    atomic_bool has_bytes;      /* The program has written something. */
+    atomic_bool gave_up;        /* On a silent hlive. */
+    atomic_bool outlived;       /* Another process still had the pipe open when the program ended. */
 } hl_pipe_drain;
 
 /* Makes a named pipe at `path`, and gives the descriptor from which to read what comes through it. That ends with the

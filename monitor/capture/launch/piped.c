@@ -8,6 +8,7 @@
 #include "monitor/capture/process/signals.h"
 #include "monitor/source/file.h"
 #include "proto/os/clock.h"
+#include "proto/os/pid.h"
 #include "proto/os/thread_start.h"
 #include "proto/wire/recorder.h"
 
@@ -16,7 +17,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -53,10 +53,10 @@ static void *beat_and_wait(void *context) {
     piped *self = context;
     for (siginfo_t info = {0};
          !info.si_pid && waitid(P_PID, (id_t)self->pid, &info, WEXITED | WNOWAIT | WNOHANG) == 0;) {
-        self->drain->beat = hl_now();
+        self->drain->heartbeat = hl_now();
         poll(NULL, 0, info.si_pid ? 0 : BEAT_MS);
     }
-    self->drain->beat = UINT64_MAX / 2; /* There is no program left to release. */
+    self->drain->heartbeat = UINT64_MAX / 2; /* There is no program left to release. */
     self->launch.outcome.status = hl_program_wait(self->pid);
     self->exited = true;
     return NULL;
@@ -89,6 +89,7 @@ static const char *trouble(const piped *self) {
 
 static hl_next next_packet(piped *self, const hl_event **event, hl_error *error) {
     hl_source *packets = self->packets;
+    packets->groups_until = *self->filter ? 0 : self->source.groups_until; /* The filter takes single accesses. */
     hl_next next;
     while ((next = packets->next(packets, event, error)) == HL_NEXT_EVENT && *self->filter &&
            hl_is_access((*event)->kind) &&
@@ -181,9 +182,7 @@ static bool open_pipe(piped *self, hl_error *error) {
     self->path = strchr(self->entry, '=') + 1;
     int fd = -1;
     self->drain = hl_pipe_drain_start(self->path, getenv("HL_TRACE_FILE"), timeout, &fd, error);
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    self->packets = self->drain ? hl_file_open(path, true, error) : NULL;
+    self->packets = self->drain ? hl_file_open(hl_descriptor_path(0, fd).text, true, error) : NULL;
     if (fd >= 0)
         close(fd);
     if (!self->packets)
@@ -198,8 +197,9 @@ static bool start_program(piped *self, hl_error *error) {
     hl_variables_init(&variables);
     hl_variables_set(&variables, "HL_TRACE_FILE", self->path);
     hl_variables_set_target(&variables, hl_level_features(self->launch.options.level));
-    bool started = hl_program_start_beside(self->launch.options.argv, variables.items,
-                                           self->launch.options.stdout_to_stderr, &self->pid, error);
+    bool started =
+        hl_program_start(self->launch.options.argv, variables.items,
+                         self->launch.options.stdout_to_stderr ? HL_STDOUT_TO_STDERR : NULL, &self->pid, error);
     hl_variables_fini(&variables);
     if (!started)
         return false;
@@ -234,6 +234,7 @@ static int finish(hl_launch *launch) {
     hl_reply *seen = &self->launch.outcome.seen;
     const hl_event *event;
     hl_error kept_in_seen;
+    self->source.groups_until = UINT64_MAX;
     while (self->recorder.sink && !seen->saw_end)
         next_event(&self->source, &event, &kept_in_seen);
     seen->processes = 1;

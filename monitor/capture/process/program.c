@@ -3,9 +3,12 @@
 #include "monitor/capture/process/signals.h"
 #include "monitor/options/command.h"
 #include "proto/base/bytes.h"
+#include "proto/base/strings.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -14,7 +17,6 @@
 
 /* What was probably meant. The caller frees it. */
 static char *start_advice(const char *program, int failure) {
-    const char *dot = strrchr(program, '.'), *ending = dot ? dot : "";
     struct stat about;
     if (failure == ENOEXEC)
         return hl_strdup("a script needs a first line such as #!/bin/sh");
@@ -22,9 +24,9 @@ static char *start_advice(const char *program, int failure) {
         return NULL;
     if (access(program, X_OK) == 0)
         return strchr(program, '/') ? NULL : hl_format("for the one in this folder, write ./%s", program);
-    if (strcmp(ending, ".py") == 0)
+    if (hl_ends_with(program, ".py"))
         return hl_format("name the interpreter too, as in 'python3 %s'", program);
-    if (strcmp(ending, ".cpp") == 0)
+    if (hl_ends_with(program, ".cpp"))
         return hl_format("build it first or, if it is a generator, use 'hlive gen %s'", program);
     return hl_names_a_recording(program) ? hl_format("'hlive replay %s' opens a recording", program) : NULL;
 }
@@ -38,26 +40,24 @@ static bool fail_to_start(const char *program, int failure, hl_error *error) {
     return false;
 }
 
-bool hl_program_start(char *const *argv, char *const *environment, const posix_spawn_file_actions_t *actions,
-                      pid_t *pid, hl_error *error) {
+bool hl_program_start(char *const *argv, char *const *environment, const hl_redirect *redirects, pid_t *pid,
+                      hl_error *error) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (const hl_redirect *one = redirects; one && (one->fd || one->from); one++) {
+        if (one->from == HL_NULL_DEVICE)
+            posix_spawn_file_actions_addopen(&actions, one->fd, "/dev/null", O_RDWR, 0);
+        else
+            posix_spawn_file_actions_adddup2(&actions, one->from, one->fd);
+    }
     /* Ignored, it would take the exit status with it. */
     signal(SIGCHLD, SIG_DFL);
-    int failure = posix_spawnp(pid, argv[0], actions, NULL, argv, environment);
+    int failure = posix_spawnp(pid, argv[0], &actions, NULL, argv, environment);
+    posix_spawn_file_actions_destroy(&actions);
     if (failure)
         return fail_to_start(argv[0], failure, error);
     hl_signals_forward(*pid);
     return true;
-}
-
-bool hl_program_start_beside(char *const *argv, char *const *environment, bool stdout_to_stderr, pid_t *pid,
-                             hl_error *error) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (stdout_to_stderr)
-        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    bool started = hl_program_start(argv, environment, &actions, pid, error);
-    posix_spawn_file_actions_destroy(&actions);
-    return started;
 }
 
 int hl_program_wait(pid_t pid) {

@@ -3,14 +3,21 @@
 
 #include "proto/base/error.h"
 
-#include <spawn.h>
+#include <sys/types.h>
 
-/* Looks for `argv[0]` through PATH. `actions` may be NULL. */
-bool hl_program_start(char *const *argv, char *const *environment, const posix_spawn_file_actions_t *actions,
-                      pid_t *pid, hl_error *error);
-/* The same with hlive's own streams, except that stdout may be sent to stderr. */
-bool hl_program_start_beside(char *const *argv, char *const *environment, bool stdout_to_stderr, pid_t *pid,
-                             hl_error *error);
+/* The program gets hlive's descriptor `from` as its `fd`. A list of these is applied in order, and ends at zeros. */
+typedef struct hl_redirect {
+    int fd, from;
+} hl_redirect;
+
+enum { HL_NULL_DEVICE = -2 }; /* As `from`. Not -1, which a failed `open` gives. */
+
+#define HL_REDIRECTS(...) ((const hl_redirect[]){__VA_ARGS__, {0}})
+#define HL_STDOUT_TO_STDERR HL_REDIRECTS({1, 2})
+
+/* Looks for `argv[0]` through PATH. `redirects` may be NULL. */
+bool hl_program_start(char *const *argv, char *const *environment, const hl_redirect *redirects, pid_t *pid,
+                      hl_error *error);
 /* Returns the status as waitpid gives it. Signals are forwarded to the program for as long as it runs. */
 int hl_program_wait(pid_t pid);
 /* Runs a program that explains its own failures, in hlive's environment. Returns an exit status for the command. */

@@ -5,7 +5,6 @@
 #include "proto/base/alloc.h"
 #include "proto/os/linux.h"
 
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -28,16 +27,12 @@ static bool ask(hl_python *python, const char *interpreter) {
     int answer = hl_memory_file();
     if (answer < 0)
         return false;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, answer, PROBE_DESCRIPTOR);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    const hl_redirect *redirects = HL_REDIRECTS({PROBE_DESCRIPTOR, answer}, {STDOUT_FILENO, HL_NULL_DEVICE});
     char *argv[] = {(char *)interpreter, "-c", (char *)probe, NULL}, paths[2 * PATH_MAX + 2] = "";
     pid_t pid;
     hl_error ignored;
-    bool found = hl_program_start(argv, environ, &actions, &pid, &ignored) && hl_program_wait(pid) == 0 &&
+    bool found = hl_program_start(argv, environ, redirects, &pid, &ignored) && hl_program_wait(pid) == 0 &&
                  pread(answer, paths, sizeof paths - 2, 0) > 0;
-    posix_spawn_file_actions_destroy(&actions);
     close(answer);
     const char *package = paths + strlen(paths) + 1;
     if (found)
