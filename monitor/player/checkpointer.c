@@ -1,20 +1,20 @@
 /* The thread that writes checkpoints ahead of a cursor that is paused or slow, so that a seek forwards is as quick as
  * one backwards. It rests while the cursor is at the newest checkpoint and going at full speed: then no event is
- * applied twice. It starts each segment from the checkpoint that it has just written, so it holds little memory. */
+ * applied twice. */
 #include "monitor/player/state.h"
 
-static bool checkpoint_segment(hl_player *player, hl_replica *replica, uint64_t segment) {
+/* Plays from the start of one segment to that of another. */
+static bool write_next(hl_player *player, hl_replica *replica, uint64_t from, uint64_t to) {
     /* The cursor tells of an event that the model refuses, when it gets there. */
     hl_error error;
-    if (!hl_replica_restore(replica, segment))
+    if (!hl_replica_restore(replica, from))
         return true;
-    bool played = true;
-    while (played && !player->closing && hl_replica_peek(replica) == HL_AHEAD_EVENT)
-        played = hl_replica_play(replica, &(hl_stop){.position = UINT64_MAX}, &error) == HL_PLAYED_SOME;
-    bool written =
-        played && !player->closing && hl_past_checkpoint(&player->past, &replica->model, segment + 1, false) != HL_NONE;
+    bool ok = true;
+    while (ok && (hl_replica_peek(replica) == HL_AHEAD_EVENT || replica->spool_reader->segment + 1 < to))
+        ok = !player->closing && hl_replica_play(replica, &(hl_stop){.position = UINT64_MAX}, &error) == HL_PLAYED_SOME;
+    ok = ok && hl_past_checkpoint(&player->past, &replica->model, to, false) != HL_NONE;
     hl_spool_reader_release(replica->spool_reader);
-    return written;
+    return ok;
 }
 
 void *hl_checkpointer_run(void *context) {
@@ -25,8 +25,9 @@ void *hl_checkpointer_run(void *context) {
     pthread_mutex_lock(&player->lock);
     while (!player->closing) {
         hl_spool_facts facts = hl_spool_describe(player->past.spool);
+        uint64_t due = player->past.due;
         bool hopeless = facts.frontier == failed.frontier && facts.first == failed.first;
-        bool wanted = facts.frontier >= facts.first && facts.frontier < facts.last && !hopeless && !player->leading;
+        bool wanted = facts.frontier >= facts.first && due <= facts.last && !hopeless && !player->leading;
         if (wanted != player->checkpointing) {
             player->checkpointing = wanted;
             hl_player_announce(player);
@@ -36,8 +37,8 @@ void *hl_checkpointer_run(void *context) {
             continue;
         }
         pthread_mutex_unlock(&player->lock);
-        if (!checkpoint_segment(player, &replica, facts.frontier))
-            failed = hl_spool_describe(player->past.spool);
+        if (!write_next(player, &replica, facts.frontier, due))
+            failed = (hl_spool_facts){.frontier = facts.frontier, .first = hl_spool_describe(player->past.spool).first};
         pthread_mutex_lock(&player->lock);
         hl_player_announce(player);
     }

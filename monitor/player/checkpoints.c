@@ -7,7 +7,8 @@ enum {
     WRITE_BYTES = 1 << 20, /* Smaller writes cost the system more for each byte. */
     LARGEST_TILE = sizeof(hl_tile) + HL_MAX_DIMS * sizeof(int32_t),
     MOST_TIMEOUT = 64,
-    ROOM_A_MODEL_BYTE = 2, /* For irregular planes, which are saved once stored and again once loaded. */
+    HOT_TILES_A_SEGMENT = 1024, /* Saving so many again takes about as long as playing one. */
+    ROOM_A_MODEL_BYTE = 2,      /* For irregular planes, which are saved once stored and again once loaded. */
 };
 
 /* A copy of a tile, in the temporary file as its planes are. Versions that follow each other may share planes. */
@@ -34,7 +35,7 @@ typedef struct hl_checkpoints {
     HL_ARRAY(checkpoint) all;
     uint64_t first, restores;
     HL_ARRAY(tile_past) tiles;
-    hl_map index; /* From a key to its place in `tiles`, plus one. */
+    hl_map index; /* From a key to its place in `tiles`, plus one: a tile's `history`. */
 
     pthread_mutex_t writing;    /* Held while one is written, and guards the rest. */
     uint64_t elastic;           /* The file's first limit, if that is to grow with the model; else 0. */
@@ -67,7 +68,7 @@ static void release_version(hl_past *past, const tile_past *tile, size_t index) 
 
 bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64_t most, uint64_t memory,
                   hl_error *error) {
-    *past = (hl_past){.temp_store = hl_temp_store_open(limit, most, error), .growing = true};
+    *past = (hl_past){.temp_store = hl_temp_store_open(limit, most, error), .growing = true, .due = 1};
     if (!past->temp_store)
         return false;
     past->spool = hl_spool_new(past->temp_store, stream);
@@ -153,19 +154,28 @@ static bool make_room(hl_past *past, size_t bytes) {
     return true;
 }
 
+/* Needs the lock. */
+static tile_past *past_of(hl_checkpoints *self, hl_tile *tile) {
+    if (!tile->history)
+        tile->history = (uint32_t)hl_map_get(&self->index, tile->key);
+    if (!tile->history) {
+        HL_PUSH(self->tiles, (tile_past){0});
+        hl_map_set(&self->index, tile->key, tile->history = (uint32_t)self->tiles.count);
+    }
+    return &self->tiles.items[tile->history - 1];
+}
+
 /* It lasts, since only the writer adds a later one. */
-static const hl_tile *newest_version(hl_checkpoints *self, uint64_t key) {
+static const hl_tile *newest_version(hl_checkpoints *self, hl_tile *tile) {
     pthread_mutex_lock(&self->lock);
-    uint64_t found = hl_map_get(&self->index, key);
-    const tile_past *tile = found ? &self->tiles.items[found - 1] : NULL;
-    const hl_tile *newest = tile ? tile_of(tile->versions[tile->count - 1]) : &no_tile;
+    const tile_past *its = past_of(self, tile);
+    const hl_tile *newest = its->count ? tile_of(its->versions[its->count - 1]) : &no_tile;
     pthread_mutex_unlock(&self->lock);
     return newest;
 }
 
 /* Points a copy of a tile at those planes of its newest version that are still the same, and queues the others. */
-static void queue_planes(hl_checkpoints *self, hl_tile *copy) {
-    const hl_tile *newest = newest_version(self, copy->key);
+static void queue_planes(hl_checkpoints *self, hl_tile *copy, const hl_tile *newest) {
     copy->owned = 0;
     for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++) {
         if (!copy->planes[plane] || copy->planes[plane] == newest->planes[plane])
@@ -202,23 +212,21 @@ static bool write_planes(hl_past *past) {
 }
 
 /* `kept` has a version of each unsaved tile, and then the head. */
-static uint64_t add_checkpoint(hl_checkpoints *self, uint64_t segment, const hl_model *model, const hl_kept *kept) {
-    size_t count = model->unsaved.count;
+static uint64_t add_checkpoint(hl_past *past, uint64_t segment, const hl_model *model, const hl_kept *kept) {
+    hl_checkpoints *self = past->checkpoints;
+    size_t count = model->unsaved.count, hot = 0;
     checkpoint added = {segment, kept[count], hl_alloc(count, sizeof *added.tiles), count};
     pthread_mutex_lock(&self->lock);
     uint64_t number = self->first + self->all.count;
     for (size_t i = 0; i < count; i++) {
-        uint64_t key = model->unsaved.items[i]->key, found = hl_map_get(&self->index, key);
-        if (!found) {
-            HL_PUSH(self->tiles, (tile_past){0});
-            hl_map_set(&self->index, key, found = self->tiles.count);
-        }
-        tile_past *tile = &self->tiles.items[added.tiles[i] = (uint32_t)(found - 1)];
+        tile_past *tile = &self->tiles.items[added.tiles[i] = model->unsaved.items[i]->history - 1];
+        hot += tile->count && tile->versions[tile->count - 1].checkpoint + 1 == number;
         tile->versions = hl_realloc(tile->versions, tile->count + 1, sizeof *tile->versions);
         tile->versions[tile->count++] = (version){number, kept[i]};
     }
     HL_PUSH(self->all, added);
     pthread_mutex_unlock(&self->lock);
+    past->due = segment + HL_MIN(1 + hot / HOT_TILES_A_SEGMENT, HL_MOST_SPACING);
     return number;
 }
 
@@ -233,9 +241,10 @@ static uint64_t write_checkpoint(hl_past *past, const hl_model *model, uint64_t 
     hl_kept *kept = hl_realloc(NULL, count + 1, sizeof *kept);
     bool fits = true;
     for (; fits && done < count; done++) {
-        const hl_tile *tile = model->unsaved.items[done];
+        hl_tile *tile = model->unsaved.items[done];
+        const hl_tile *newest = newest_version(self, tile);
         kept[done] = (hl_kept){copies + done * LARGEST_TILE, hl_tile_size(hl_model_tiles_of(model, tile))};
-        queue_planes(self, memcpy(copies + done * LARGEST_TILE, tile, kept[done].size));
+        queue_planes(self, memcpy(copies + done * LARGEST_TILE, tile, kept[done].size), newest);
         if (self->plane_bytes >= WRITE_BYTES || done + 1 == count)
             fits = write_planes(past);
     }
@@ -245,13 +254,11 @@ static uint64_t write_checkpoint(hl_past *past, const hl_model *model, uint64_t 
     uint64_t number = HL_NONE;
     if (fits && make_room(past, count * LARGEST_TILE + head.count)) {
         hl_temp_store_put_all(past->temp_store, kept, count + 1);
-        number = add_checkpoint(self, segment, model, kept);
+        number = add_checkpoint(past, segment, model, kept);
         hl_spool_set_checkpoint(past->spool, segment, number);
     }
-    while (number == HL_NONE && done--) {
-        const hl_tile *copy = (const hl_tile *)kept[done].bytes;
-        release_planes(past, copy, newest_version(self, copy->key));
-    }
+    while (number == HL_NONE && done--)
+        release_planes(past, (const hl_tile *)kept[done].bytes, newest_version(self, model->unsaved.items[done]));
     free(head.items);
     free(kept);
     free(copies);
@@ -265,7 +272,8 @@ uint64_t hl_past_checkpoint(hl_past *past, const hl_model *model, uint64_t segme
         return number;
     pthread_mutex_lock(&self->writing);
     number = hl_spool_checkpoint(past->spool, segment);
-    if (number == HL_NONE && segment > self->passed && (!goes_on || segment >= self->retry_at)) {
+    if (number == HL_NONE && segment > self->passed && segment >= past->due &&
+        (!goes_on || segment >= self->retry_at)) {
         number = write_checkpoint(past, model, segment);
         self->timeout = number == HL_NONE ? HL_MIN(2 * self->timeout + 1, MOST_TIMEOUT) : 0;
         self->retry_at = segment + self->timeout;
@@ -279,9 +287,8 @@ uint64_t hl_past_checkpoint(hl_past *past, const hl_model *model, uint64_t segme
 
 /* ---- Restoring ---- */
 
-static void restore_tile(hl_checkpoints *self, size_t index, hl_model *model, uint64_t to, bool differs) {
-    tile_past *tile = &self->tiles.items[index];
-    if (tile->restored == self->restores)
+static void restore_tile(hl_checkpoints *self, tile_past *tile, hl_model *model, uint64_t to, bool differs) {
+    if (tile->restored == self->restores || !tile->count)
         return;
     tile->restored = self->restores;
     size_t low = 0, high = tile->count;
@@ -304,18 +311,18 @@ void hl_past_restore(hl_past *past, hl_model *model, uint64_t from, uint64_t to,
     hl_model_load(model, self->all.items[to - self->first].head.bytes);
     differs |= model->coarse;
     for (size_t i = 0; i < model->unsaved.count; i++) {
-        uint64_t found = hl_map_get(&self->index, model->unsaved.items[i]->key);
-        if (found)
-            restore_tile(self, found - 1, model, to, differs);
+        tile_past *tile = past_of(self, model->unsaved.items[i]);
+        if (tile->count)
+            restore_tile(self, tile, model, to, differs);
         else
             hl_model_set_tile(model, model->unsaved.items[i], true, differs);
     }
     for (size_t i = 0; from < self->first && i < self->tiles.count; i++)
-        restore_tile(self, i, model, to, differs);
+        restore_tile(self, &self->tiles.items[i], model, to, differs);
     for (uint64_t number = HL_MIN(from, to) + 1; from >= self->first && number <= HL_MAX(from, to); number++) {
         const checkpoint *between = &self->all.items[number - self->first];
         for (size_t i = 0; i < between->tile_count; i++)
-            restore_tile(self, between->tiles[i], model, to, differs);
+            restore_tile(self, &self->tiles.items[between->tiles[i]], model, to, differs);
     }
     pthread_mutex_unlock(&self->lock);
     hl_model_mark_saved(model, differs);

@@ -20,6 +20,9 @@
 #define HL_SHARE_TO_READ 0.7
 #define HL_SHARE_TO_CHECKPOINT 0.9
 
+/* Checkpoints are up to this many segments apart, where each would save many of the same tiles as the one before. */
+enum { HL_MOST_SPACING = 6 };
+
 typedef struct hl_past {
     hl_temp_store *temp_store;
     hl_spool *spool;
@@ -27,7 +30,8 @@ typedef struct hl_past {
     hl_model_options model_options; /* Of all that share it. */
     /* Whether more events will need room. If not, slow seeks are better than a past given up for checkpoints. */
     atomic_bool growing;
-    atomic_bool cramped; /* Some checkpoint did not fit. */
+    _Atomic uint64_t due; /* The segment that is to have the next checkpoint. */
+    atomic_bool cramped;  /* Some checkpoint did not fit. */
 } hl_past;
 
 /* `stream` is the source's, before its first event. A large model raises `limit`, up to `most`. */
@@ -39,8 +43,8 @@ void hl_past_fini(hl_past *past);
 bool hl_past_give_up(hl_past *past);
 
 /* For a model that has been played to the start of the segment: returns its checkpoint, which is written now if there
- * is none; or HL_NONE if that does not fit. If the model `goes_on` even so, there will never be one: that would free
- * planes which the model goes on borrowing. */
+ * is none; or HL_NONE if that is not due or does not fit. If the model `goes_on` even so, there will never be one: that
+ * would free planes which the model goes on borrowing. */
 uint64_t hl_past_checkpoint(hl_past *past, const hl_model *model, uint64_t segment, bool goes_on);
 /* Takes a model that was last at the checkpoint `from`, which may have been given up, to `to`. Unless it `differs`, it
  * has been played there, and only trades its planes for the checkpoint's. */

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { NEAR_PACKETS = 1024, NEAR_SEGMENTS = 4, PACKETS_A_SIGNAL = HL_PLAYER_LEAD / 4 };
+enum { NEAR_PACKETS = 1024, PACKETS_A_SIGNAL = HL_PLAYER_LEAD / 4 };
 #define TICK (8 * HL_MILLISECOND)
 /* Between updates of a view that waits for the next, and of one that is held or that nobody looks at. After each, the
  * planes in use have to be copied. */
@@ -193,7 +193,7 @@ static hl_played jump(cursor *self, const move *next, uint64_t serial) {
     const hl_spool_reader *spool_reader = replica->spool_reader;
     while (played == HL_PLAYED_SOME && spool_reader->stream.packets < next->stop.position) {
         if (hl_replica_peek(replica) == HL_AHEAD_SEGMENT &&
-            (spool_reader->segment - next->segment >= NEAR_SEGMENTS || is_superseded(self->player, serial)))
+            (spool_reader->segment - next->segment >= HL_MOST_SPACING || is_superseded(self->player, serial)))
             break;
         played = hl_replica_play(replica, &next->stop, &self->error);
     }

@@ -4,8 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Playing this much is most of what a seek costs; less would make checkpoints a large part of playing. */
-enum { DEFAULT_INTERVAL = 400000 };
+/* What a segment writes should fit the cache, since a checkpoint reads it again. With less, most would be saved twice.
+ */
+enum { DEFAULT_INTERVAL = 150000 };
 #define LIVE_SPOOL (UINT64_C(4) << 30)
 #define FILE_SPOOL (UINT64_C(32) << 30)
 

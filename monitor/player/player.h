@@ -20,7 +20,7 @@ typedef struct hl_player_options {
     double speed;           /* Packets a second; 0 for auto, INFINITY for max. */
     bool paused;            /* Add breakpoints to a paused player, and then play: else it may be past them already. */
     uint64_t memory, spool; /* Limits in bytes, of the model's elements and of the temporary file. */
-    uint64_t interval;      /* The work between checkpoints, in scalar events. */
+    uint64_t interval;      /* The least work between checkpoints, in scalar events. */
     /* Called on another thread when there is something new to draw, once until the next hl_player_get_status. It must
      * not call the player. */
     void (*wake)(void *context);

@@ -130,6 +130,7 @@ void hl_part_init_tiles(hl_model *model, const hl_func *func, hl_type type, hl_t
         [HL_PLANE_PRODUCTION] = 4,
         [HL_PLANE_PERIOD] = 2,
     };
+    _Static_assert(HL_COUNT(planes) <= HL_MAX_PLANES, "a tile has room for all planes");
     hl_tiles_init(tiles, func->dims, extents, planes, HL_COUNT(planes));
     tiles->pool = model->pool;
     tiles->total_bytes = &model->bytes;

@@ -15,8 +15,7 @@
     X(packets)                                                                                                         \
     X(lost)                                                                                                            \
     X(runs)                                                                                                            \
-    X(live_bytes) X(peak_live_bytes) X(newest_produce) X(all_gapped) X(after_gap) X(inferring) X(coarse)               \
-        X(next_relief)
+    X(live_bytes) X(peak_live_bytes) X(newest_produce) X(all_gapped) X(after_gap) X(inferring) X(coarse) X(next_relief)
 
 typedef struct saved_part {
     int32_t value_index;
@@ -192,12 +191,6 @@ static void note_unpublished(hl_model *model, hl_tile *tile) {
     tile->lists |= UNPUBLISHED;
 }
 
-static void own_planes(hl_tiles *tiles, hl_tile *tile) {
-    for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++)
-        if (tile->planes[plane])
-            hl_tile_plane(tiles, tile, plane);
-}
-
 void hl_model_note_change(hl_model *model, hl_tile *tile) {
     if (!model->options.checkpoints)
         return;
@@ -232,7 +225,9 @@ void hl_model_own(hl_model *model) {
         for (size_t j = 0; j < model->funcs.items[i]->parts.count; j++) {
             hl_tiles *tiles = &model->funcs.items[i]->parts.items[j]->tiles;
             for (size_t k = 0; k < tiles->all.count; k++) {
-                own_planes(tiles, tiles->all.items[k]);
+                for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++)
+                    if (tiles->all.items[k]->planes[plane])
+                        hl_tile_plane(tiles, tiles->all.items[k], plane);
                 note_unpublished(model, tiles->all.items[k]);
             }
         }
@@ -245,6 +240,7 @@ void hl_model_publish(hl_model *model, hl_bytes *out) {
     PUT(out, model->clock);
     for (size_t i = 0; i < model->funcs.count; i++)
         PUT(out, model->funcs.items[i]->changed);
+    hl_bytes_room(out, (model->unpublished.count + 1) * (sizeof(hl_tile) + 4 * sizeof(int32_t)));
     hl_bytes_add(out, &(uint64_t){0}, -out->count % sizeof(uint64_t));
     for (size_t i = 0; i < model->unpublished.count; i++) {
         hl_tile *tile = model->unpublished.items[i];

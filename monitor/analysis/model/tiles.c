@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 enum {
-    WIDEST_FIRST = 6,   /* Bits that a dimension may take before the others have had theirs. */
-    INDEX_COST = 64,    /* Bytes a tile in `index` and `all`, both part empty. */
-    CHANNELS = 4,       /* A dimension this small is colour, and coarsening leaves it whole. */
+    WIDEST_FIRST = 6, /* Bits that a dimension may take before the others have had theirs. */
+    INDEX_COST = 64,  /* Bytes a tile in `index` and `all`, both part empty. */
+    CHANNELS = 4,     /* A dimension this small is colour, and coarsening leaves it whole. */
     CACHE_LINE = 64,
     PATTERNS_TRIED = 6, /* For each line that is packed: the newest. */
 };
@@ -81,11 +81,19 @@ static hl_tile *find_or_make(hl_tiles *tiles, const int32_t *coords) {
     tile = memset(hl_pool_take(tiles->pool, hl_tile_size(tiles)), 0, hl_tile_size(tiles));
     memcpy(tile->origin, origin, tiles->dims * sizeof *origin);
     tile->store = tiles->id;
+    tile->place = (uint32_t)tiles->all.count;
     tile->key = key;
     HL_PUSH(tiles->all, tile);
     hl_map_set(&tiles->index, key, (uintptr_t)tile);
     account(tiles, hl_pool_cost(hl_tile_size(tiles)) + INDEX_COST, 0);
     return tile;
+}
+
+static bool covers(const hl_tiles *tiles, const hl_tile *tile, const int32_t *coords) {
+    uint32_t outside = 0;
+    for (unsigned d = 0; d < tiles->dims; d++)
+        outside |= ((uint32_t)coords[d] ^ (uint32_t)tile->origin[d]) >> tiles->bits[d];
+    return !outside;
 }
 
 uint32_t hl_tiles_offset(const hl_tiles *tiles, const int32_t *coords) {
@@ -238,6 +246,8 @@ static void replace(hl_tiles *tiles, hl_tile *tile, const hl_tile *from) {
     tile->next = old.next;
     tile->lists = old.lists;
     tile->store = old.store;
+    tile->place = old.place;
+    tile->history = HL_MAX(tile->history, old.history);
     tile->key = old.key;
     for (unsigned owned = old.owned; owned; owned &= owned - 1) {
         int plane = __builtin_ctz(owned);
@@ -249,7 +259,10 @@ static void replace(hl_tiles *tiles, hl_tile *tile, const hl_tile *from) {
 }
 
 hl_tile *hl_tiles_set(hl_tiles *tiles, const hl_tile *from) {
-    hl_tile *tile = find_or_make(tiles, from->origin);
+    /* Two stores make their tiles in the same order as a rule, and the index is seldom in the cache. */
+    hl_tile *tile = from->place < tiles->all.count ? tiles->all.items[from->place] : NULL;
+    if (!tile || !covers(tiles, tile, from->origin))
+        tile = find_or_make(tiles, from->origin);
     replace(tiles, tile, from);
     return tile;
 }
@@ -320,13 +333,6 @@ void hl_tiles_coarsen(hl_tiles *tiles) {
     hl_tiles_set_coarseness(tiles, tiles->coarseness + 1);
     for (size_t i = 0; i < tiles->all.count; i++)
         move_cells(tiles, tiles->all.items[i], old_skipped, tiles->all.items[i]->dense);
-}
-
-static bool covers(const hl_tiles *tiles, const hl_tile *tile, const int32_t *coords) {
-    uint32_t outside = 0;
-    for (unsigned d = 0; d < tiles->dims; d++)
-        outside |= ((uint32_t)coords[d] ^ (uint32_t)tile->origin[d]) >> tiles->bits[d];
-    return !outside;
 }
 
 hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned recent) {

@@ -17,7 +17,7 @@ enum {
     HL_TILE_BITS = 10,
     HL_TILE_CELLS = 1 << HL_TILE_BITS,
     HL_SPARSE_CELLS = 16,
-    HL_MAX_PLANES = 14,
+    HL_MAX_PLANES = 12,
     HL_MAX_COARSENESS = 3,
     HL_RECENT_TILES = 128,
     HL_LINE_CELLS = 32,
@@ -41,7 +41,8 @@ typedef struct hl_tile {
     uint8_t lists;          /* The user's; 0 at first. */
     void *planes[HL_MAX_PLANES];
     uint16_t sizes[HL_MAX_PLANES]; /* Of the planes as they are now, in bytes. */
-    uint32_t store;                /* The `id` of the store that made it. */
+    uint32_t store, place;         /* The `id` of its store, and its index in `all`. */
+    uint32_t history;              /* The user's number for it in all stores; 0 until one is given or set. */
     uint64_t key;                  /* Its key in the store's index. */
     hl_tile_facts facts;
     uint16_t offsets[HL_SPARSE_CELLS];
