@@ -1,5 +1,7 @@
 #include "monitor/analysis/model/tiles.h"
 
+#include "proto/base/dispatch.h"
+
 #include <stdlib.h>
 
 enum {
@@ -137,45 +139,75 @@ static size_t plane_size(const hl_tiles *tiles, const hl_tile *tile, unsigned pl
     return (size_t)(tile->dense ? tile->cells : HL_SPARSE_CELLS) * tiles->plane_bytes[plane];
 }
 
-/* pack_BITS fills in a packed plane, laid out as hl_tile_read has it, and returns the number of patterns; or 0 as soon
- * as most lines need their own. */
-#define DEFINE_PACKING(bits)                                                                                           \
-    static size_t pack_##bits(const uint##bits##_t *line, uint8_t *packed) {                                           \
-        typedef uint##bits##_t cell;                                                                                   \
-        cell *constants = (cell *)(packed + HL_TILE_LINES), *patterns = constants + HL_TILE_LINES;                     \
-        size_t count = 0;                                                                                              \
-        for (size_t i = 0; i < HL_TILE_LINES; i++, line += HL_LINE_CELLS) {                                            \
-            size_t at = count;                                                                                         \
-            cell differs = 1;                                                                                          \
-            while (differs && at && count - at < PATTERNS_TRIED) {                                                     \
-                const cell *pattern = patterns + --at * HL_LINE_CELLS;                                                 \
-                cell constant = constants[i] = (cell)(line[0] - pattern[0]);                                           \
-                differs = 0;                                                                                           \
-                for (size_t k = 0; k < HL_LINE_CELLS; k++)                                                             \
-                    differs |= (cell)(line[k] - pattern[k] - constant);                                                \
-            }                                                                                                          \
-            if (differs) {                                                                                             \
-                if (count > 3 + i / 2)                                                                                 \
-                    return 0;                                                                                          \
-                memcpy(patterns + (at = count++) * HL_LINE_CELLS, line, HL_LINE_CELLS * sizeof *line);                 \
-                constants[i] = 0;                                                                                      \
-            }                                                                                                          \
-            packed[i] = (uint8_t)at;                                                                                   \
-        }                                                                                                              \
-        return count;                                                                                                  \
-    }                                                                                                                  \
-                                                                                                                       \
-    static void unpack_##bits(const uint8_t *restrict packed, uint##bits##_t *restrict line) {                         \
-        const uint##bits##_t *constants = (const uint##bits##_t *)(packed + HL_TILE_LINES);                            \
-        for (size_t i = 0; i < HL_TILE_LINES; i++, line += HL_LINE_CELLS) {                                            \
-            const uint##bits##_t *pattern = constants + HL_TILE_LINES + (size_t)packed[i] * HL_LINE_CELLS;             \
-            for (size_t k = 0; k < HL_LINE_CELLS; k++)                                                                 \
-                line[k] = (uint##bits##_t)(pattern[k] + constants[i]);                                                 \
-        }                                                                                                              \
+/* Lines are compared and added in pieces of this type, whatever their cells are. */
+typedef uint64_t piece __attribute__((vector_size(32), aligned(1), may_alias));
+typedef uint8_t piece_8 __attribute__((vector_size(sizeof(piece))));
+typedef uint16_t piece_16 __attribute__((vector_size(sizeof(piece))));
+typedef uint32_t piece_32 __attribute__((vector_size(sizeof(piece))));
+_Static_assert(sizeof(piece) == HL_LINE_CELLS, "a line has as many pieces as a cell has bytes");
+
+#define PLUS(cells, constant, bytes)                                                                                   \
+    ((bytes) == 1   ? (piece)((piece_8)(cells) + (uint8_t)(constant))                                                  \
+     : (bytes) == 2 ? (piece)((piece_16)(cells) + (uint16_t)(constant))                                                \
+                    : (piece)((piece_32)(cells) + (uint32_t)(constant)))
+
+/* Fills in a packed plane, laid out as hl_tile_read has it, and returns the number of patterns; or 0 as soon as most
+ * lines need their own. */
+HL_INLINE size_t pack_lines(const piece *line, uint8_t *packed, size_t bytes) {
+    uint8_t *constants = packed + HL_TILE_LINES;
+    piece *patterns = (piece *)(constants + HL_TILE_LINES * bytes);
+    size_t count = 0;
+    for (size_t i = 0; i < HL_TILE_LINES; i++, line += bytes) {
+        size_t at = count;
+        uint64_t constant = 0, differs = 1;
+        while (differs && at && count - at < PATTERNS_TRIED) {
+            const piece *pattern = patterns + --at * bytes;
+            constant = hl_value_read(line, bytes) - hl_value_read(pattern, bytes);
+            piece bits = {0};
+#pragma GCC unroll 4
+            for (size_t k = 0; k < bytes; k++)
+                bits |= line[k] ^ PLUS(pattern[k], constant, bytes);
+            differs = bits[0] | bits[1] | bits[2] | bits[3];
+        }
+        if (differs) {
+            if (count > 3 + i / 2)
+                return 0;
+            memcpy(patterns + (at = count++) * bytes, line, bytes * sizeof *line);
+            constant = 0;
+        }
+        packed[i] = (uint8_t)at;
+        memcpy(constants + i * bytes, &constant, bytes);
     }
-DEFINE_PACKING(8)
-DEFINE_PACKING(16)
-DEFINE_PACKING(32)
+    return count;
+}
+
+HL_INLINE size_t pack_body(const void *cells, uint8_t *packed, size_t bytes) {
+    return bytes == 1   ? pack_lines(cells, packed, 1)
+           : bytes == 2 ? pack_lines(cells, packed, 2)
+                        : pack_lines(cells, packed, 4);
+}
+HL_DISPATCHED(size_t, pack, return, (const void *cells, uint8_t *packed, size_t bytes), (cells, packed, bytes))
+
+HL_INLINE void unpack_lines(const uint8_t *packed, piece *line, size_t bytes) {
+    const uint8_t *constants = packed + HL_TILE_LINES;
+    for (size_t i = 0; i < HL_TILE_LINES; i++, line += bytes) {
+        const piece *pattern = (const piece *)(constants + HL_TILE_LINES * bytes) + packed[i] * bytes;
+        uint64_t constant = hl_value_read(constants + i * bytes, bytes);
+#pragma GCC unroll 4
+        for (size_t k = 0; k < bytes; k++)
+            line[k] = PLUS(pattern[k], constant, bytes);
+    }
+}
+
+HL_INLINE void unpack_body(const uint8_t *packed, void *cells, size_t bytes) {
+    if (bytes == 1)
+        unpack_lines(packed, cells, 1);
+    else if (bytes == 2)
+        unpack_lines(packed, cells, 2);
+    else
+        unpack_lines(packed, cells, 4);
+}
+HL_DISPATCHED(void, unpack, , (const uint8_t *packed, void *cells, size_t bytes), (packed, cells, bytes))
 
 size_t hl_tile_pack(const hl_tile *tile, unsigned plane, hl_bytes *out) {
     if (tile->cells != HL_TILE_CELLS || tile->packed >> plane & 1)
@@ -184,9 +216,8 @@ size_t hl_tile_pack(const hl_tile *tile, unsigned plane, hl_bytes *out) {
     for (size_t at = 0; at < tile->sizes[plane]; at += CACHE_LINE)
         __builtin_prefetch((const char *)cells + at);
     uint8_t *packed = hl_bytes_room(out, tile->sizes[plane]);
-    size_t bytes = tile->sizes[plane] / HL_TILE_CELLS, patterns = 0;
-    if (bytes == 1 || bytes == 2 || bytes == 4)
-        patterns = bytes == 1 ? pack_8(cells, packed) : bytes == 2 ? pack_16(cells, packed) : pack_32(cells, packed);
+    size_t bytes = tile->sizes[plane] / HL_TILE_CELLS;
+    size_t patterns = bytes == 1 || bytes == 2 || bytes == 4 ? pack(cells, packed, bytes) : 0;
     size_t size = patterns ? HL_TILE_LINES + (HL_TILE_LINES + patterns * HL_LINE_CELLS) * bytes : 0;
     out->count += size;
     return size;
@@ -195,12 +226,7 @@ size_t hl_tile_pack(const hl_tile *tile, unsigned plane, hl_bytes *out) {
 const void *hl_tile_read_all(const hl_tiles *tiles, const hl_tile *tile, unsigned plane, void *room) {
     if (!(tile->packed >> plane & 1))
         return tile->planes[plane];
-    if (tiles->plane_bytes[plane] == 1)
-        unpack_8(tile->planes[plane], room);
-    else if (tiles->plane_bytes[plane] == 2)
-        unpack_16(tile->planes[plane], room);
-    else
-        unpack_32(tile->planes[plane], room);
+    unpack(tile->planes[plane], room, tiles->plane_bytes[plane]);
     return room;
 }
 
