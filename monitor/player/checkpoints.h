@@ -21,7 +21,7 @@
 #define HL_SHARE_TO_CHECKPOINT 0.9
 
 /* Checkpoints are up to this many segments apart, where each would save many of the same tiles as the one before. */
-enum { HL_MOST_SPACING = 6 };
+enum { HL_MOST_SPACING = 3 };
 
 typedef struct hl_past {
     hl_temp_store *temp_store;

@@ -12,7 +12,7 @@ enum { NEAR_PACKETS = 1024, PACKETS_A_SIGNAL = HL_PLAYER_LEAD / 4 };
  * planes in use have to be copied. */
 #define SHORT_PERIOD (8 * HL_MILLISECOND)
 #define LONG_PERIOD (50 * HL_MILLISECOND)
-#define PERIOD_A_FUNC (HL_MILLISECOND / 100) /* Some ten times what it takes to copy one. */
+#define PERIOD_A_COPY (HL_MILLISECOND / 100) /* Several times what a Func or a tile takes. */
 #define AUTO_SECONDS 10.0
 #define LEAST_AUTO_PACE 20.0
 #define MOST_CREDIT_SECONDS 0.25
@@ -166,8 +166,10 @@ static move plan(cursor *self) {
     move next = plan_move(self);
     if (!player->unpublished || (next.kind != PLAY && next.kind != REST))
         return next;
-    uint64_t period = view->seen && !view->held ? SHORT_PERIOD : LONG_PERIOD;
-    bool is_due = hl_now() - self->published_at >= HL_MAX(period, PERIOD_A_FUNC * self->replica->model.funcs.count);
+    const hl_model *model = &self->replica->model;
+    uint64_t period = view->seen && !view->held ? SHORT_PERIOD + PERIOD_A_COPY * model->unpublished.count : LONG_PERIOD;
+    period = HL_MAX(HL_MIN(period, LONG_PERIOD), PERIOD_A_COPY * model->funcs.count);
+    bool is_due = hl_now() - self->published_at >= period;
     bool has_stopped = next.kind == REST && !player->playing && !player->goal.is_set;
     if (has_stopped || (is_due && !view->behind))
         return (move){PUBLISH, .paced = next.paced};

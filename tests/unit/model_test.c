@@ -226,60 +226,64 @@ static void assert_same(const hl_model *a, const hl_model *b) {
         assert_int_equal(edge_packet(a, b->edges.items[i]), b->edges.items[i].packet);
 }
 
-static void restore(hl_model *model, const hl_bytes *head, const hl_bytes *tiles, const size_t *starts, size_t count) {
-    hl_model_load(model, head->items);
+/* The view stands in for a checkpoint. */
+static void restore(hl_model *model, const hl_model *view) {
+    hl_bytes head = {0};
+    hl_model_save(view, &head);
+    hl_model_load(model, head.items);
     for (size_t i = 0; i < model->unsaved.count; i++)
         hl_model_set_tile(model, model->unsaved.items[i], true, true);
-    for (size_t i = 0; i < count; i++) {
-        const hl_tile *saved = (const hl_tile *)(tiles->items + starts[i]);
-        hl_tile_borrow(hl_model_tiles_of(model, saved), tiles->items + starts[i]);
-        hl_model_set_tile(model, saved, false, true);
+    for (size_t i = 0; i < view->funcs.count; i++) {
+        const hl_tiles *tiles = &view->funcs.items[i]->parts.items[0]->tiles;
+        for (size_t k = 0; k < tiles->all.count; k++) {
+            hl_tile *saved = hl_memdup(tiles->all.items[k], hl_tile_size(tiles));
+            saved->owned = 0;
+            hl_model_set_tile(model, saved, false, true);
+            free(saved);
+        }
     }
     hl_model_mark_saved(model, true);
+    free(head.items);
 }
 
 static void a_checkpoint_goes_on_as_the_model_did(void **state) {
     (void)state;
-    const hl_model_options options = {.detail = true, .checkpoints = true};
+    const hl_model_options options = {.detail = true, .checkpoints = true, .pool = hl_pool_new()};
     for (int before = 10; before < 5000; before *= 7) {
-        rig straight, rewound, borrowing;
-        rig *all[] = {&straight, &rewound, &borrowing};
-        for (int i = 0; i < 3; i++) {
+        rig straight, rewound, borrowing, still;
+        rig *all[] = {&straight, &rewound, &borrowing, &still};
+        for (int i = 0; i < 4; i++) {
             start(all[i], options);
             play(all[i], 1, before);
         }
-        hl_bytes head = {0}, tiles = {0};
-        size_t starts[64], count = rewound.model.unsaved.count;
-        assert_in_range(count, 1, HL_COUNT(starts));
-        hl_model_save(&rewound.model, &head);
-        for (size_t i = 0; i < count; i++) {
-            const hl_tile *tile = rewound.model.unsaved.items[i];
-            starts[i] = tiles.count;
-            hl_tile_save(hl_model_tiles_of(&rewound.model, tile), tile, &tiles);
-        }
+        hl_model view;
+        hl_model_init(&view, options);
+        hl_bytes update = {0};
+        hl_model_publish(&rewound.model, &update);
+        hl_model_update(&view, update.items);
+        free(update.items);
         hl_model_mark_saved(&rewound.model, false);
 
         play(&rewound, 2, 500);
         hl_func_peaks(func_at(&rewound, 0));
         hl_model_fini(&borrowing.model);
         hl_model_init(&borrowing.model, options);
-        restore(&rewound.model, &head, &tiles, starts, count);
-        restore(&borrowing.model, &head, &tiles, starts, count);
-        uint64_t hash = hl_hash(tiles.items, tiles.count);
+        restore(&rewound.model, &view);
+        restore(&borrowing.model, &view);
         rewound.stream.packets = straight.stream.packets;
         assert_same(&rewound.model, &straight.model);
         for (int i = 0; i < 3; i++)
             play(all[i], 3, 20);
-        assert_int_equal(hl_hash(tiles.items, tiles.count), hash);
+        assert_same(&view, &still.model);
         hl_model_own(&rewound.model);
         hl_model_own(&borrowing.model);
-        free(head.items);
-        free(tiles.items);
+        hl_model_fini(&view);
         assert_same(&rewound.model, &straight.model);
         assert_same(&borrowing.model, &straight.model);
-        for (int i = 0; i < 3; i++)
+        for (int i = 0; i < 4; i++)
             stop(all[i]);
     }
+    hl_pool_free(options.pool);
 }
 
 static void an_area_reads_as_its_elements_do(void **state) {

@@ -382,22 +382,3 @@ hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned r
         return (hl_spot){tile, (uint32_t)hl_tile_cell(tiles, tile, offset), 1};
     return (hl_spot){tile, offset, room};
 }
-
-void hl_tile_save(const hl_tiles *tiles, const hl_tile *tile, hl_bytes *out) {
-    hl_bytes_add(out, tile, hl_tile_size(tiles));
-    for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++)
-        hl_bytes_add(out, tile->planes[plane], tile->planes[plane] ? tile->sizes[plane] : 0);
-}
-
-void hl_tile_borrow(hl_tiles *tiles, uint8_t *bytes) {
-    hl_tile *saved = (hl_tile *)bytes;
-    saved->owned = 0;
-    bytes += hl_tile_size(tiles);
-    for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++) {
-        if (saved->planes[plane]) {
-            saved->planes[plane] = bytes;
-            bytes += saved->sizes[plane];
-        }
-    }
-    hl_tiles_set(tiles, saved);
-}

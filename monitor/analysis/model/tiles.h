@@ -108,11 +108,6 @@ void hl_tile_erase(hl_tiles *tiles, hl_tile *tile);
 /* Appends the plane to `out`, packed, and returns its size there; or 0 if it is too irregular. */
 size_t hl_tile_pack(const hl_tile *tile, unsigned plane, hl_bytes *out);
 
-/* A tile with its planes as bytes, appended, and back into a store of the same shape and coarseness. The tile borrows
- * the bytes, which are aligned to 8. */
-void hl_tile_save(const hl_tiles *tiles, const hl_tile *tile, hl_bytes *out);
-void hl_tile_borrow(hl_tiles *tiles, uint8_t *bytes);
-
 /* The slow halves of the functions below. */
 hl_spot hl_tiles_reach_slowly(hl_tiles *tiles, const int32_t *coords, unsigned recent);
 void *hl_tile_own_plane(hl_tiles *tiles, hl_tile *tile, unsigned plane) HL_NONNULL;

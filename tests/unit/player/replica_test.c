@@ -7,17 +7,21 @@
 
 enum { SPOOL_BYTES = 4 << 20, JUNK_BYTES = 60 };
 
+static void spool_batch(hl_past *past, const hl_stream *stream, hl_encoder *encoder, uint32_t events) {
+    hl_bytes batch = {0};
+    hl_encoder_finish(encoder, &batch);
+    hl_spool_add(past->spool, &batch, events, stream->packets, &(hl_name_set){0});
+    hl_spool_cut(past->spool, stream);
+    free(batch.items);
+}
+
 static void spool_segment(hl_past *past, hl_source *source, hl_encoder *encoder, uint32_t events) {
     for (uint32_t i = 0; i < events; i++) {
         const hl_event *event;
         CHECK(source->next(source, &event, &error) == HL_NEXT_EVENT);
         hl_encoder_put(encoder, &source->stream, event);
     }
-    hl_bytes batch = {0};
-    hl_encoder_finish(encoder, &batch);
-    hl_spool_add(past->spool, &batch, events, source->stream.packets, &(hl_name_set){0});
-    hl_spool_cut(past->spool, &source->stream);
-    free(batch.items);
+    spool_batch(past, &source->stream, encoder, events);
 }
 
 static void play_segment(hl_replica *replica) {
@@ -76,7 +80,62 @@ static void borrowed_planes_outlast_a_checkpoint_that_was_missed(void **state) {
     source->close(source);
 }
 
+/* Each segment stores one element in each of the same tiles. */
+static void spool_scatter(hl_past *past, hl_stream *stream, hl_encoder *encoder, int32_t tiles) {
+    for (int32_t i = 0; i < tiles; i++) {
+        hl_event store = {HL_STORE,
+                          .type = {HL_INT, 32},
+                          .lanes = 1,
+                          .dims = 1,
+                          .name = 1,
+                          .coords = (int32_t[]){i * HL_TILE_CELLS},
+                          .value = &(int32_t){(int32_t)stream->packets}};
+        stream->packets++;
+        hl_encoder_put(encoder, stream, &store);
+    }
+    spool_batch(past, stream, encoder, (uint32_t)tiles);
+}
+
+static size_t checkpoints_of_scatter(int32_t tiles, int segments) {
+    hl_stream stream;
+    hl_stream_init(&stream);
+    hl_past past;
+    uint32_t name;
+    CHECK(hl_stream_add_name(&stream, "f", 1, &name, &error) &&
+          hl_past_init(&past, &stream, 16 << 20, 16 << 20, 1 << 30, &error));
+    hl_encoder *encoder = hl_encoder_new();
+    hl_replica replica;
+    hl_replica_init(&replica, &past);
+    assert_true(hl_replica_restore(&replica, 0));
+    size_t count = 0;
+    for (int segment = 0; segment < segments; segment++) {
+        spool_scatter(&past, &stream, encoder, tiles);
+        play_segment(&replica);
+        count += hl_spool_checkpoint(past.spool, (uint64_t)segment) != HL_NONE;
+    }
+    uint64_t played = digest(&replica.model, &replica.spool_reader->stream);
+    assert_true(hl_replica_restore(&replica, hl_spool_way_to(past.spool, stream.packets / 2)));
+    while (hl_replica_peek(&replica) != HL_AHEAD_NOTHING)
+        play_segment(&replica);
+    assert_int_equal(digest(&replica.model, &replica.spool_reader->stream), played);
+    assert_false(past.cramped);
+    hl_replica_fini(&replica);
+    hl_past_fini(&past);
+    hl_encoder_free(encoder);
+    hl_stream_fini(&stream);
+    return count;
+}
+
+static void checkpoints_of_the_same_many_tiles_are_further_apart(void **state) {
+    (void)state;
+    assert_int_equal(checkpoints_of_scatter(100, 12), 12);
+    assert_int_equal(checkpoints_of_scatter(2100, 12), 6); /* At 0, 1, 2, 5, 8 and 11. */
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(borrowed_planes_outlast_a_checkpoint_that_was_missed)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(borrowed_planes_outlast_a_checkpoint_that_was_missed),
+        cmocka_unit_test(checkpoints_of_the_same_many_tiles_are_further_apart),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
