@@ -8,17 +8,17 @@ HL_INLINE void copy(uint8_t *to, size_t to_pitch, const uint8_t *from, size_t fr
         memcpy(to + i * to_pitch, from + i * from_pitch, size);
 }
 
-void hl_copy_strided(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t size, size_t count) {
-    /* A size that the compiler knows takes no call for each piece. */
-    switch (size) {
-#define SIZE(size)                                                                                                     \
+/* A size that the compiler knows takes no call for each piece. */
+#define COMMON_SIZES(X) X(1) X(2) X(4) X(8) X(12) X(16) X(32) X(64)
+#define COPY_CASE(size)                                                                                                \
     case size:                                                                                                         \
         copy(to, to_pitch, from, from_pitch, size, count);                                                             \
-        return;
-        SIZE(1)
-        SIZE(2)
-        SIZE(4) SIZE(8) SIZE(12) SIZE(16) SIZE(32) SIZE(64)
-#undef SIZE
-            default : copy(to, to_pitch, from, from_pitch, size, count);
+        break;
+
+void hl_copy_strided(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t size, size_t count) {
+    switch (size) {
+        COMMON_SIZES(COPY_CASE)
+    default:
+        copy(to, to_pitch, from, from_pitch, size, count);
     }
 }
