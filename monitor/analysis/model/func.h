@@ -128,6 +128,8 @@ bool hl_func_is_coarse(const hl_func *func);
 char *hl_func_type_text(const hl_func *func);
 /* Reads the tiles that changed since it was last asked, and updates a cache in the Func: one caller at a time. */
 hl_peaks hl_func_peaks(const hl_func *func);
+/* The same, but past the deadline, on hl_now()'s clock, it gives earlier peaks and false. The next call goes on. */
+bool hl_func_peaks_by(const hl_func *func, uint64_t deadline, hl_peaks *peaks);
 
 static inline bool hl_func_is_input(const hl_func *func) {
     return func->figures.loads && !func->figures.stores;

@@ -3,10 +3,11 @@
 #include "monitor/analysis/model/cells.h"
 #include "monitor/analysis/model/inner.h"
 #include "proto/base/dispatch.h"
+#include "proto/os/clock.h"
 
 #include <stdlib.h>
 
-enum { CHANNEL_DIM = 2 };
+enum { CHANNEL_DIM = 2, STEPS_A_CLOCK_READ = 16 };
 
 typedef struct member {
     const hl_tile *tile;
@@ -20,9 +21,11 @@ typedef struct column {
 } column;
 
 typedef struct hl_peak_cache {
-    uint64_t clock;
+    uint64_t clock, goal; /* The Func's `changed` that `peaks` is for, and that the pass under way is for. */
     hl_peaks peaks;
-    HL_ARRAY(size_t) filed; /* For each part, how many of its tiles are in columns. */
+    size_t next_column;
+    uint64_t most[HL_COUNTS]; /* In the columns before that. */
+    HL_ARRAY(size_t) filed;   /* For each part, how many of its tiles are in columns. */
     HL_ARRAY(member) members;
     HL_ARRAY(column) columns;
     hl_map column_index;
@@ -124,28 +127,53 @@ static bool has_changed(const hl_peak_cache *cache, const column *its) {
     return false;
 }
 
-hl_peaks hl_func_peaks(const hl_func *func) {
-    if (!func->peak_cache)
-        ((hl_func *)func)->peak_cache = hl_alloc(1, sizeof *func->peak_cache);
-    hl_peak_cache *cache = func->peak_cache;
-    if (cache->clock == func->changed)
-        return cache->peaks;
+static bool is_late(size_t steps, uint64_t deadline) {
+    return steps % STEPS_A_CLOCK_READ == 0 && hl_now() > deadline;
+}
+
+/* Goes on with a pass over the columns, and returns whether it came to the end. */
+static bool finish_pass(hl_peak_cache *cache, const hl_func *func, uint64_t deadline) {
     HL_RESERVE(cache->filed, func->parts.count);
-    for (size_t i = 0; i < func->parts.count; i++) {
+    for (size_t i = 0; !cache->next_column && i < func->parts.count; i++) {
         const hl_tiles *tiles = &func->parts.items[i]->tiles;
-        while (cache->filed.items[i] < tiles->all.count)
+        while (cache->filed.items[i] < tiles->all.count) {
             file_tile(cache, tiles, tiles->all.items[cache->filed.items[i]++]);
+            if (is_late(cache->filed.items[i], deadline))
+                return false;
+        }
     }
-    uint64_t sums[HL_TILE_CELLS] = {0}, most[HL_COUNTS] = {0};
-    for (size_t i = 0; i < cache->columns.count; i++) {
-        column *its = &cache->columns.items[i];
+    if (!cache->next_column)
+        cache->goal = func->changed;
+    uint64_t sums[HL_TILE_CELLS] = {0};
+    while (cache->next_column < cache->columns.count) {
+        column *its = &cache->columns.items[cache->next_column++];
         bool stale = has_changed(cache, its);
         for (unsigned count = 0; count < HL_COUNTS; count++) {
             if (stale)
                 its->most[count] = most_in_column(cache, its, HL_PLANE_STORES_AGAIN + count, sums);
-            most[count] = HL_MAX(most[count], its->most[count]);
+            cache->most[count] = HL_MAX(cache->most[count], its->most[count]);
         }
+        if (is_late(cache->next_column, deadline))
+            return false;
     }
-    cache->clock = func->changed;
-    return cache->peaks = (hl_peaks){most[0], most[1], most[2]};
+    cache->clock = cache->goal;
+    cache->peaks = (hl_peaks){cache->most[0], cache->most[1], cache->most[2]};
+    cache->next_column = cache->most[0] = cache->most[1] = cache->most[2] = 0;
+    return true;
+}
+
+bool hl_func_peaks_by(const hl_func *func, uint64_t deadline, hl_peaks *peaks) {
+    if (!func->peak_cache)
+        ((hl_func *)func)->peak_cache = hl_alloc(1, sizeof *func->peak_cache);
+    hl_peak_cache *cache = func->peak_cache;
+    while (cache->clock != func->changed && finish_pass(cache, func, deadline))
+        continue;
+    *peaks = cache->peaks;
+    return cache->clock == func->changed;
+}
+
+hl_peaks hl_func_peaks(const hl_func *func) {
+    hl_peaks peaks;
+    hl_func_peaks_by(func, UINT64_MAX, &peaks);
+    return peaks;
 }

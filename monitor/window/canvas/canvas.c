@@ -7,11 +7,6 @@
 
 #define ZOOM_A_NOTCH 1.3
 
-/* A frame's time for reading the model. While the player races, small pictures get less. */
-#define MOST_READING_TIME (5.0 * HL_MILLISECOND)
-#define LEAST_READING_TIME (1.0 * HL_MILLISECOND)
-#define NANOSECONDS_A_PIXEL 5
-
 hl_canvas *hl_canvas_new(hl_mode mode) {
     hl_canvas *canvas = hl_alloc(1, sizeof *canvas);
     canvas->mode = mode;
@@ -167,13 +162,6 @@ static void draw_nothing(hl_app *app, hl_rect area) {
             "'hlive run' does it for a JIT program.");
 }
 
-/* That share of the reading time, from now. */
-static hl_time_budget reading_budget(const hl_app *app, double share) {
-    double time = app->racing ? fmax(app->canvas->pixels * NANOSECONDS_A_PIXEL, LEAST_READING_TIME) : INFINITY;
-    return (hl_time_budget){.deadline =
-                                app->interactive ? hl_now() + (uint64_t)(share * fmin(time, MOST_READING_TIME)) : 0};
-}
-
 void hl_canvas_draw(hl_app *app, hl_rect area, bool controls) {
     hl_canvas *canvas = app->canvas;
     hl_ui_fill(app->ui, area, HL_COLOUR_GROUND);
@@ -193,14 +181,14 @@ void hl_canvas_draw(hl_app *app, hl_rect area, bool controls) {
     for (size_t i = 0; i < canvas->nodes.count; i++)
         hl_camera_project(canvas, canvas->nodes.items[i]);
     canvas->subject = choose_subject(app);
-    hl_canvas_shade(app, reading_budget(app, 0.2));
 
     hl_ui_push_clip(app->ui, area);
+    hl_canvas_read(app);
     for (size_t i = 0; i < canvas->nodes.count; i++)
         if (canvas->nodes.items[i]->visible)
             hl_node_draw_label(app, canvas->nodes.items[i]);
     hl_canvas_draw_edges(app);
-    hl_canvas_draw_pictures(app, reading_budget(app, 0.8));
+    hl_canvas_draw_pictures(app);
     if (canvas->hovered)
         hl_node_tooltip(app, canvas->hovered);
     hl_canvas_draw_card(app);

@@ -115,8 +115,10 @@ static void renew_distributions(hl_app *app, hl_time_budget budget) {
         if (!needed || !hl_shading_has_scale(&node->shading) || !distribution_is_due(app, node))
             continue;
         if (budget.spent) {
+            node->awaits_scale =
+                !node->limits.known || !hl_shading_reads_alike(&node->distribution_shading, &node->shading);
             hl_ui_animate(app->ui);
-            return;
+            continue;
         }
         take_distribution(app, node, &canvas->scratch, &budget);
         canvas->next_distribution = index + 1;
@@ -128,6 +130,7 @@ void hl_canvas_shade(hl_app *app, hl_time_budget budget) {
     for (size_t i = 0; i < canvas->nodes.count; i++) {
         hl_node *node = canvas->nodes.items[i];
         node->shading = shading_of(canvas, node);
+        node->awaits_scale = false;
         if (app->look.jumps != canvas->jumps)
             node->distribution_time = 0;
     }

@@ -27,6 +27,7 @@ typedef struct hl_node {
 
     hl_shading shading, distribution_shading; /* What it is shown with, and what `limits` were found for. */
     hl_limits limits;
+    bool awaits_scale; /* Its first `limits` did not fit in this frame, so it would be read in the wrong colours. */
     uint64_t distribution_clock, distribution_time;
     hl_raster raster;
 
@@ -71,7 +72,6 @@ struct hl_canvas {
     hl_node *hovered, *grabbed;
     size_t next_distribution, next_picture; /* The nodes whose turn it is to be brought up to date. */
     uint64_t lag;
-    double pixels;                /* Of all pictures in the previous frame. */
     size_t obstacle;              /* The node that last lay in an edge's way. */
     HL_ARRAY(uint64_t) edge_used; /* When each of the model's edges last carried data. */
     uint64_t packets, jumps;      /* At the previous frame. */
@@ -131,7 +131,9 @@ void hl_node_turn_to(hl_node *node, const hl_address *element);
 void hl_canvas_shade(hl_app *app, hl_time_budget budget);
 
 /* picture.c */
-void hl_canvas_draw_pictures(hl_app *app, hl_time_budget budget);
+/* Brings the scales and the visible pictures up to date, as far as the frame's time allows. */
+void hl_canvas_read(hl_app *app);
+void hl_canvas_draw_pictures(hl_app *app);
 /* The elements on show that lie in the realization; false if none do. */
 bool hl_node_live_bounds(const hl_node *node, const hl_realization *realization, hl_bounds *bounds);
 /* marks.c: what is drawn on and around a picture. */

@@ -3,6 +3,11 @@
 
 #include <math.h>
 
+/* A frame's time for reading the model. While the player races, it follows the pictures' number and size. */
+#define MOST_READING_TIME (5.0 * HL_MILLISECOND)
+#define LEAST_READING_TIME (1.0 * HL_MILLISECOND)
+enum { NANOSECONDS_A_PICTURE = 6000, NANOSECONDS_A_PIXEL = 4 };
+
 /* The samples along one axis that cover `count` pixels from `from`, about one a pixel at the most. */
 static void choose_samples(int from, int count, double edge, double scale, int64_t origin, int64_t length,
                            int64_t *first, int64_t *step, int *samples) {
@@ -52,7 +57,10 @@ static void update_raster(hl_app *app, hl_node *node, hl_moment *moment) {
                    &s.width);
     choose_samples(box.y0, box.y1 - box.y0, map.top, map.scale_y, map.bounds.y, map.bounds.height, &s.y, &s.step_y,
                    &s.height);
-    if (hl_raster_update(&node->raster, node->func, &node->shading, s, moment) && app->interactive)
+    hl_moment no_time = *moment;
+    no_time.budget.spent = true;
+    if (hl_raster_update(&node->raster, node->func, &node->shading, s, node->awaits_scale ? &no_time : moment) &&
+        app->interactive)
         hl_ui_animate(app->ui);
     app->canvas->lag = HL_MAX(app->canvas->lag, node->raster.lag);
 }
@@ -73,6 +81,21 @@ static void update_rasters(hl_app *app, hl_time_budget budget) {
         else if (node->raster.colours)
             hl_raster_fini(&node->raster);
     }
+}
+
+void hl_canvas_read(hl_app *app) {
+    double time = 0;
+    for (size_t i = 0; i < app->canvas->nodes.count; i++) {
+        hl_node *node = app->canvas->nodes.items[i];
+        if (node->visible && hl_ui_pixels(app->ui, node->rect, &node->pixels))
+            time += NANOSECONDS_A_PICTURE + NANOSECONDS_A_PIXEL * area_of(node->pixels);
+        else
+            node->pixels = (hl_pixel_box){0};
+    }
+    time = app->racing ? fmin(fmax(time, LEAST_READING_TIME), MOST_READING_TIME) : MOST_READING_TIME;
+    uint64_t start = hl_now();
+    hl_canvas_shade(app, (hl_time_budget){.deadline = app->interactive ? start + (uint64_t)(time / 2) : 0});
+    update_rasters(app, (hl_time_budget){.deadline = app->interactive ? start + (uint64_t)time : 0});
 }
 
 /* Finds where the Func is live. Returns false if that is all over its picture. */
@@ -119,18 +142,11 @@ static void draw_picture(hl_app *app, const hl_node *node, bool running) {
     }
 }
 
-void hl_canvas_draw_pictures(hl_app *app, hl_time_budget budget) {
+void hl_canvas_draw_pictures(hl_app *app) {
     hl_canvas *canvas = app->canvas;
-    canvas->pixels = 0;
     bool running = false;
-    for (size_t i = 0; i < canvas->nodes.count; i++) {
-        hl_node *node = canvas->nodes.items[i];
-        running |= node->func->live.count > 0;
-        if (!node->visible || !hl_ui_pixels(app->ui, node->rect, &node->pixels))
-            node->pixels = (hl_pixel_box){0};
-        canvas->pixels += area_of(node->pixels);
-    }
-    update_rasters(app, budget);
+    for (size_t i = 0; i < canvas->nodes.count && !running; i++)
+        running = canvas->nodes.items[i]->func->live.count > 0;
     for (size_t i = 0; i < canvas->nodes.count; i++) {
         hl_node *node = canvas->nodes.items[i];
         if (node->raster.colours)

@@ -6,7 +6,7 @@
 #include "monitor/analysis/model/model.h"
 #include "monitor/window/canvas/budget.h"
 #include "monitor/window/canvas/shading.h"
-#include "monitor/window/widgets/commands.h"
+#include "monitor/window/widgets/ui.h"
 
 /* Sample (i, j) is the element at (x + i * step_x, y + j * step_y). */
 typedef struct hl_samples {

@@ -1,5 +1,6 @@
 /* Draws a raster's samples as pixels, with flashes and the marks of liveness. */
 #include "monitor/window/canvas/raster.h"
+#include "proto/base/dispatch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,35 +31,20 @@ static inline uint32_t fading(uint32_t flash, uint32_t now, uint32_t strength) {
     return left * left * strength >> 16;
 }
 
-HL_VECTORIZED static void add_flashes(hl_colour *restrict out, const hl_flash *restrict flashes, int count,
-                                      uint32_t now) {
+HL_INLINE void add_flashes(hl_colour *restrict out, const hl_flash *restrict flashes, int count, uint32_t now) {
     for (int i = 0; i < count; i++)
         out[i] = hl_blend(hl_blend(out[i], HL_COLOUR_LOAD, fading(flashes[i].loaded, now, LOAD_STRENGTH)),
                           HL_COLOUR_STORE, fading(flashes[i].stored, now, STORE_STRENGTH));
 }
 
-HL_VECTORIZED static void copy_dimmed(hl_colour *restrict out, const hl_colour *restrict colours, int count,
-                                      uint32_t dimming) {
-    if (dimming)
-        for (int i = 0; i < count; i++)
-            out[i] = hl_blend(colours[i], HL_COLOUR_UNTOUCHED, dimming);
-    else
-        for (int i = 0; i < count; i++)
-            out[i] = colours[i] | 0xff000000U;
-}
-
-HL_VECTORIZED static void spread(hl_colour *restrict out, const hl_colour *restrict samples,
-                                 const int *restrict columns, int count) {
-    for (int x = 0; x < count; x++)
-        out[x] = samples[columns[x]];
-}
-
 /* Samples `from` to `to` of a row, with all that is laid over them. `height` is the row's on a bar's scale. */
-static void finish_row(const hl_composition *how, int row, int from, int to, uint32_t height, hl_colour *out) {
+HL_INLINE void finish_row(const hl_composition *how, int row, int from, int to, uint32_t height,
+                          hl_colour *restrict out) {
     const hl_raster *raster = how->raster;
     const hl_colour *colours = raster->colours + row * raster->samples.width;
     uint32_t dimming = how->not_live ? NOT_LIVE_DIMMING : 0;
-    copy_dimmed(out + from, colours + from, to - from + 1, dimming);
+    for (int i = from; i <= to; i++)
+        out[i] = dimming ? hl_blend(colours[i], HL_COLOUR_UNTOUCHED, dimming) : colours[i] | 0xff000000U;
     for (int i = from; height && i <= to; i++) {
         uint32_t level = colours[i] >> 24;
         bool gray = raster->shading.mode == HL_MODE_GRAYSCALE && (colours[i] & 0xffffffU) == level * 0x010101U;
@@ -105,13 +91,12 @@ static void draw_dots(const hl_composition *how, hl_surface out, hl_pixel_box pa
     }
 }
 
-void hl_raster_compose(const void *what, hl_surface out, hl_pixel_box part) {
-    const hl_composition *how = what;
+HL_INLINE void draw_samples_body(const hl_composition *how, hl_surface out, hl_pixel_box part) {
     const hl_raster_mapping *map = &how->mapping;
     hl_samples s = how->raster->samples;
     int width = part.x1 - part.x0;
-    int *columns = hl_realloc(NULL, (size_t)width, sizeof *columns);
-    hl_colour *finished = hl_realloc(NULL, (size_t)s.width, sizeof *finished);
+    int *restrict columns = hl_realloc(NULL, (size_t)width, sizeof *columns);
+    hl_colour *restrict finished = hl_realloc(NULL, (size_t)s.width, sizeof *finished);
     ruler across = ruler_of(map->left, map->scale_x, map->bounds.x, s.x, s.step_x, s.width);
     ruler down = ruler_of(map->top, map->scale_y, map->bounds.y, s.y, s.step_y, s.height);
     for (int x = 0; x < width; x++)
@@ -126,12 +111,19 @@ void hl_raster_compose(const void *what, hl_surface out, hl_pixel_box part) {
         /* The bars stand on a strip of the plain colours, a quarter of the height. */
         double height = how->as_bars ? (0.75 - ((double)y + 0.5 - map->top) / map->scale_y) / 0.75 * 255 : 0;
         finish_row(how, row, columns[0], columns[width - 1], height > 0 ? (uint32_t)height + 1 : 0, finished);
-        spread(pixels, finished, columns, width);
+        for (int x = 0; x < width; x++)
+            pixels[x] = finished[columns[x]];
         previous = row;
     }
+    free(columns);
+    free(finished);
+}
+HL_DISPATCHED(void, draw_samples, , (const hl_composition *how, hl_surface out, hl_pixel_box part), (how, out, part))
+
+void hl_raster_compose(const void *what, hl_surface out, hl_pixel_box part) {
+    const hl_composition *how = what;
+    draw_samples(how, out, part);
     if (how->not_live)
         hatch(how, out, part);
     draw_dots(how, out, part);
-    free(columns);
-    free(finished);
 }

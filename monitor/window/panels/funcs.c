@@ -1,6 +1,7 @@
 /* The Funcs panel: the figures of `stats` at the cursor, as a table, and in full for the picked Func. */
 #include "monitor/text/text.h"
 #include "monitor/window/panels/panel_state.h"
+#include "proto/os/clock.h"
 #include "proto/trace/value.h"
 
 #include <stdlib.h>
@@ -150,13 +151,16 @@ static void draw_details(hl_app *app, const hl_func *func, hl_rect area) {
                 hl_value_text(low.type, low.bits).text, hl_value_text(high.type, high.bits).text);
     else
         hl_fact(ui, &area, "Values", "No finite value has been loaded or stored.", "none yet");
-    hl_peaks peaks = hl_func_peaks(func);
+    hl_peaks peaks;
+    bool counted = hl_func_peaks_by(func, app->interactive ? hl_now() + HL_MILLISECOND : UINT64_MAX, &peaks);
+    if (!counted)
+        hl_ui_animate(ui);
     hl_fact(ui, &area, "Stores", columns[STORES].tip, "%s, to %s elements", hl_count_text(figures->stores).text,
             hl_count_text(figures->elements_stored).text);
     hl_fact(ui, &area, "Loads", columns[LOADS].tip, "%s, of %s elements", hl_count_text(figures->loads).text,
             hl_count_text(figures->elements_loaded).text);
-    hl_fact(ui, &area, "Most at one (x, y)", "Summed over channels.", "%s stores, %s loads",
-            hl_count_text(peaks.stores).text, hl_count_text(peaks.loads).text);
+    hl_fact(ui, &area, "Most at one (x, y)", "Summed over channels.", "%s stores, %s loads%s",
+            hl_count_text(peaks.stores).text, hl_count_text(peaks.loads).text, counted ? "" : ", counting…");
     hl_fact(ui, &area, "Redundant stores", columns[REDUNDANT].tip, "%s; at most %s at one (x, y)",
             hl_count_text(figures->redundant_stores).text, hl_count_text(peaks.redundant_stores).text);
     hl_fact(ui, &area, "Never loaded", columns[NEVER_LOADED].tip, "%s elements",

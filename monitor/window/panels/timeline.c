@@ -35,11 +35,11 @@ static double cursor_place(const hl_timeline_view *view) {
 
 static void seek(const hl_timeline_view *view, double place) {
     const hl_player_status *status = &view->app->status;
-    uint64_t position = place <= view->first ? status->oldest : status->newest;
+    uint64_t position = place <= view->first ? status->oldest : status->length;
     if (place > view->first && place < view->last)
         position = 1 + (view->axis == HL_AXIS_TIME ? hl_timeline_convert(view->data, HL_AXIS_TIME, (uint64_t)place)
                                                    : (uint64_t)place);
-    position = HL_MIN(position, status->newest);
+    position = HL_MIN(position, status->length);
     if (position != (status->state == HL_PLAYER_SEEKING ? status->target : status->position)) {
         hl_player_pause(view->app->player);
         hl_player_seek(view->app->player, position);
@@ -64,7 +64,7 @@ static void zoom(hl_timeline_view *view, double around, double factor) {
 static void set_axis(hl_timeline_view *view, hl_axis axis) {
     view->axis = axis;
     view->first = (double)view->extent.from[axis];
-    double last = axis == HL_AXIS_TIME ? (double)view->extent.to[axis] : (double)view->app->status.newest;
+    double last = axis == HL_AXIS_TIME ? (double)view->extent.to[axis] : (double)view->app->status.length;
     view->last = fmax(last, view->first + 1);
 }
 
@@ -109,7 +109,7 @@ static void draw_header(hl_timeline_view *view, hl_rect row) {
     hl_rect position = row;
     hl_cut_left(&row, HL_GAP_SIZE);
     hl_ui_label(ui, &row, 0, HL_COLOUR_TEXT, "%s of %s packets", hl_count_text(status->position).text,
-                hl_count_text(status->newest).text);
+                hl_count_text(status->length).text);
     if (view->timed) {
         uint64_t start = view->extent.from[HL_AXIS_TIME];
         uint64_t time = hl_timeline_convert(view->data, HL_AXIS_PACKETS, status->position - (status->position > 0));
@@ -118,7 +118,7 @@ static void draw_header(hl_timeline_view *view, hl_rect row) {
                     hl_duration_text((double)(view->extent.to[HL_AXIS_TIME] - start)).text);
     }
     position.w -= row.w;
-    hl_ui_tooltip(ui, position, "The packets up to the cursor, and all that have been read.%s",
+    hl_ui_tooltip(ui, position, "The packets up to the cursor, and all that the trace has.%s",
                   view->timed ? "\n" HL_TRACED_TIME_NOTE : "");
     hl_rect note = row;
     if (view->timed)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 #define LABEL_HEIGHT 14.0F /* Also that of a row with names in it. */
 #define LEAST_NAMED_HEIGHT 11.0F
@@ -105,8 +106,8 @@ static void describe(const hl_timeline_view *view, const hl_track_bar *bar, hl_r
     free(title);
 }
 
-/* Returns its box, which has no width if it is out of sight. */
-static hl_rect draw_bar(hl_timeline_view *view, const hl_track_bar *bar, hl_rect row) {
+/* Returns its box, which has no width if it is out of sight. With `columns`, it only sets its colour in those. */
+static hl_rect draw_bar(hl_timeline_view *view, const hl_track_bar *bar, hl_rect row, hl_colour *columns) {
     hl_ui *ui = view->app->ui;
     bool instant = is_instant(bar);
     float from = hl_timeline_x(view, (double)bar->begin[view->axis]);
@@ -120,13 +121,17 @@ static hl_rect draw_bar(hl_timeline_view *view, const hl_track_bar *bar, hl_rect
     hl_colour colour = colour_of(view, bar);
     hl_rect target = hl_inset(box, box.w < 5 ? -2 : 0, 0);
     box.h -= row.h >= 5 ? 1.0F : 0.0F;
-    hl_ui_fill(ui, box, colour);
     if (hl_ui_hovered(ui, target)) {
-        hl_ui_fill(ui, box, hl_fade(HL_COLOUR_TEXT, 0.25F));
+        colour = hl_blend(colour, HL_COLOUR_TEXT, 63);
         describe(view, bar, target);
         view->pointed = true;
         view->bar = *bar;
     }
+    hl_pixel_box pixels;
+    if (!columns)
+        hl_ui_fill(ui, box, colour);
+    else if (hl_ui_pixels(ui, (hl_rect){box.x, box.y, HL_MAX(box.w, 1 / hl_ui_scale(ui)), box.h}, &pixels))
+        wmemset((wchar_t *)columns + pixels.x0, (wchar_t)colour, (size_t)(pixels.x1 - pixels.x0));
     return box;
 }
 
@@ -150,7 +155,7 @@ static void draw_row(hl_timeline_view *view, size_t index, uint32_t row, hl_rect
     hl_timeline_bars(view->data, index, row, stretch_of(view), bars);
     for (size_t i = 0; i < bars->count; i++) {
         double next = i + 1 < bars->count ? (double)bars->items[i + 1].begin[view->axis] : view->to;
-        name_bar(view, &bars->items[i], draw_bar(view, &bars->items[i], strip),
+        name_bar(view, &bars->items[i], draw_bar(view, &bars->items[i], strip, NULL),
                  hl_timeline_x(view, fmin(next, view->to)));
     }
 }
@@ -164,17 +169,37 @@ static void draw_rows(hl_timeline_view *view, size_t index, hl_rect rect) {
     }
 }
 
-/* For a thread that has no room for its rows: its tasks, over a strip in which inner scopes cover outer ones. */
+/* Fills the strip with a colour for each column of pixels, where that is not 0. */
+static void draw_columns(hl_ui *ui, hl_rect strip, const hl_colour *columns, int count) {
+    float scale = hl_ui_scale(ui), height = strip.h - (strip.h >= 5 ? 1.0F : 0.0F);
+    for (int first = 0, end = 0; first < count; first = end) {
+        while (end < count && columns[end] == columns[first])
+            end++;
+        if (columns[first])
+            hl_ui_fill(ui, (hl_rect){(float)first / scale, strip.y, (float)(end - first) / scale, height},
+                       columns[first]);
+    }
+}
+
+/* For a thread that has no room for its rows: its tasks, over a strip in which inner scopes cover outer ones. There may
+ * be hundreds of rows, so they are laid over each other before anything is drawn. */
 static void draw_folded(hl_timeline_view *view, size_t index, hl_rect rect) {
     const hl_track *track = &view->panel->tracks.items[index];
     hl_track_bars *bars = &view->panel->bars;
     hl_rect scopes = {view->left, rect.y, view->width, rect.h};
     hl_rect tasks = hl_cut_top(&scopes, track->thread ? floorf(rect.h * 0.55F) : 0);
+    int count = (int)((view->left + view->width) * hl_ui_scale(view->app->ui)) + 2;
+    hl_colour *of_scopes = hl_alloc(2 * (size_t)count, sizeof *of_scopes), *of_tasks = of_scopes + count;
     for (uint32_t row = 0; row < track->rows; row++) {
         hl_timeline_bars(view->data, index, row, stretch_of(view), bars);
-        for (const hl_track_bar *bar = bars->items; bar < bars->items + bars->count; bar++)
-            draw_bar(view, bar, bar->kind == HL_BEGIN_TASK && tasks.h > 0 ? tasks : scopes);
+        for (const hl_track_bar *bar = bars->items; bar < bars->items + bars->count; bar++) {
+            bool task = bar->kind == HL_BEGIN_TASK && tasks.h > 0;
+            draw_bar(view, bar, task ? tasks : scopes, task ? of_tasks : of_scopes);
+        }
     }
+    draw_columns(view->app->ui, scopes, of_scopes, count);
+    draw_columns(view->app->ui, tasks, of_tasks, count);
+    free(of_scopes);
 }
 
 static void toggle_height(hl_timeline_panel *panel, size_t index) {

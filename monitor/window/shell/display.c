@@ -4,11 +4,12 @@
 #include "monitor/window/shell/shell.h"
 #include "monitor/window/widgets/damage.h"
 #include "proto/os/clock.h"
+#include "proto/os/linux.h"
+#include "proto/os/pid.h"
 
 #include <SDL.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -70,7 +71,7 @@ static bool sdl_would_crash(void) {
         return false;
     pid_t child = fork();
     if (child == 0) {
-        prctl(PR_SET_DUMPABLE, 0);
+        hl_forbid_core_dump();
         signal(SIGSEGV, SIG_DFL);
         (void)!freopen("/dev/null", "w", stderr);
         SDL_InitSubSystem(SDL_INIT_VIDEO);
@@ -337,7 +338,7 @@ bool hl_display_show(const hl_window_options *options, hl_source *source, hl_err
     if (self.window)
         SDL_DestroyWindow(self.window);
     SDL_Quit();
-    if (command[1] && execv("/proc/self/exe", command) != 0)
+    if (command[1] && execv(HL_OWN_PROGRAM, command) != 0)
         ok = hl_fail_errno(error, "cannot run 'hlive %s'", command[1]);
     free(command[1]);
     free(command[2]);

@@ -4,13 +4,6 @@
 #include "monitor/window/widgets/font.h"
 #include "monitor/window/widgets/ui.h"
 
-/* For a loop over pixels: compiled for the wider vectors too, which are chosen at run time. */
-#if defined(__x86_64__) && !defined(__clang__)
-#define HL_VECTORIZED __attribute__((target_clones("avx2", "default"), optimize("O3")))
-#else
-#define HL_VECTORIZED
-#endif
-
 typedef enum hl_draw_kind {
     HL_DRAW_FILL,
     HL_DRAW_OUTLINE,

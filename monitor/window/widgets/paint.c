@@ -1,6 +1,8 @@
 /* Turns the command list into pixels. SDL's software renderer draws no smooth edges, and this way a window, a picture
  * and a test all get the same pixels. */
 #include "monitor/window/widgets/state.h"
+#include "proto/base/bytes.h"
+#include "proto/base/dispatch.h"
 
 #include <math.h>
 #include <wchar.h>
@@ -16,27 +18,22 @@ static inline void cover(uint32_t *pixel, hl_colour colour, float coverage) {
         *pixel = hl_blend(*pixel, colour, (uint32_t)((float)opacity(colour) * HL_MIN(coverage, 1)));
 }
 
-HL_VECTORIZED static void fill_row(uint32_t *row, int x0, int x1, hl_colour colour) {
+HL_INLINE void fill_box_body(hl_surface out, hl_pixel_box box, hl_pixel_box seen, hl_colour colour) {
     _Static_assert(sizeof(wchar_t) == sizeof(uint32_t), "wmemset is libc's vectorized fill of 32-bit words");
     uint32_t amount = opacity(colour);
-    if (amount == 256 && x0 < x1)
-        wmemset((wchar_t *)row + x0, (wchar_t)colour, (size_t)(x1 - x0));
-    else
-        for (int x = x0; x < x1; x++)
-            row[x] = hl_blend(row[x], colour, amount);
-}
-
-static void fill_box(hl_surface out, hl_pixel_box box, hl_pixel_box seen, hl_colour colour) {
     if (!hl_clip_pixels(&box, seen))
         return;
     for (int y = box.y0; y < box.y1; y++) {
         uint32_t *row = hl_surface_row(out, y);
-        if (box.x1 - box.x0 == 1)
-            row[box.x0] = hl_blend(row[box.x0], colour, opacity(colour));
+        if (amount == 256 && box.x1 - box.x0 > 2)
+            wmemset((wchar_t *)row + box.x0, (wchar_t)colour, (size_t)(box.x1 - box.x0));
         else
-            fill_row(row, box.x0, box.x1, colour);
+            for (int x = box.x0; x < box.x1; x++)
+                row[x] = hl_blend(row[x], colour, amount);
     }
 }
+HL_DISPATCHED(void, fill_box, , (hl_surface out, hl_pixel_box box, hl_pixel_box seen, hl_colour colour),
+              (out, box, seen, colour))
 
 static void paint_outline(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {
     hl_pixel_box box = draw->box;
@@ -50,27 +47,22 @@ static void paint_outline(hl_surface out, const hl_draw *draw, hl_pixel_box seen
 static void paint_round(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {
     hl_pixel_box box = draw->box;
     float radius = draw->radius;
-    int corner = (int)ceilf(radius);
     for (int y = seen.y0; y < seen.y1; y++) {
-        uint32_t *row = hl_surface_row(out, y);
         float dy = radius - 0.5F - (float)HL_MIN(y - box.y0, box.y1 - 1 - y);
-        if (dy <= 0) {
-            fill_row(row, seen.x0, seen.x1, draw->colour);
-            continue;
-        }
-        int x0 = HL_MAX(seen.x0, box.x0 + corner), x1 = HL_MIN(seen.x1, box.x1 - corner);
-        fill_row(row, x0, x1, draw->colour);
+        int corner = dy > 0 ? (int)ceilf(radius) : 0;
+        hl_pixel_box middle = {box.x0 + corner, y, box.x1 - corner, y + 1};
+        fill_box(out, middle, seen, draw->colour);
         for (int x = seen.x0; x < seen.x1; x++) {
-            if (x == x0 && x0 < x1)
-                x = x1;
             float dx = HL_MAX(0, radius - 0.5F - (float)HL_MIN(x - box.x0, box.x1 - 1 - x));
-            if (x < seen.x1)
-                cover(&row[x], draw->colour, radius + 0.5F - sqrtf(dx * dx + dy * dy));
+            if (x >= middle.x0 && x < middle.x1)
+                x = middle.x1 - 1;
+            else
+                cover(&hl_surface_row(out, y)[x], draw->colour, radius + 0.5F - sqrtf(dx * dx + dy * dy));
         }
     }
 }
 
-HL_VECTORIZED static void paint_line(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {
+HL_INLINE void paint_line_body(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {
     float x0 = draw->points[0], y0 = draw->points[1], dx = draw->points[2] - x0, dy = draw->points[3] - y0;
     float squared = dx * dx + dy * dy, inverse = squared > 0 ? 1 / squared : 0, reach = draw->radius + 0.5F;
     hl_colour colour = draw->colour;
@@ -80,6 +72,7 @@ HL_VECTORIZED static void paint_line(hl_surface out, const hl_draw *draw, hl_pix
     for (int line = 0; line < (down ? width : height); line++) {
         for (int first = 0, length = down ? height : width; first < length; first += LINE_PIECE) {
             int x = seen.x0 + (down ? line : first), y = seen.y0 + (down ? first : line), amounts[LINE_PIECE];
+#pragma GCC unroll 1
             for (int i = 0; i < LINE_PIECE; i++) {
                 float px = (float)(x + i * across) + 0.5F - x0, py = (float)(y + i * down) + 0.5F - y0;
                 float along = (px * dx + py * dy) * inverse;
@@ -97,6 +90,7 @@ HL_VECTORIZED static void paint_line(hl_surface out, const hl_draw *draw, hl_pix
         }
     }
 }
+HL_DISPATCHED(void, paint_line, , (hl_surface out, const hl_draw *draw, hl_pixel_box seen), (out, draw, seen))
 
 static void paint_triangle(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {
     const float *p = draw->points;
