@@ -62,31 +62,34 @@ static void paint_round(hl_surface out, const hl_draw *draw, hl_pixel_box seen) 
     }
 }
 
+/* It goes along the line, a vector of pixels at a time, so that an upright one is as quick as a level one. */
 HL_INLINE void paint_line_body(hl_surface out, const hl_draw *draw, hl_pixel_box seen) {
     float x0 = draw->points[0], y0 = draw->points[1], dx = draw->points[2] - x0, dy = draw->points[3] - y0;
     float squared = dx * dx + dy * dy, inverse = squared > 0 ? 1 / squared : 0, reach = draw->radius + 0.5F;
     hl_colour colour = draw->colour;
     int most = (int)opacity(colour), width = seen.x1 - seen.x0, height = seen.y1 - seen.y0;
-    /* Coverage is found a vector at a time, along the line, so that an upright one is as quick as a level one. */
-    int down = height > width, across = !down;
-    for (int line = 0; line < (down ? width : height); line++) {
-        for (int first = 0, length = down ? height : width; first < length; first += LINE_PIECE) {
-            int x = seen.x0 + (down ? line : first), y = seen.y0 + (down ? first : line), amounts[LINE_PIECE];
+    int down = height > width, across = !down, length = HL_MAX(width, height), step = down ? out.stride : 1;
+    for (int lane = 0; lane < HL_MIN(width, height); lane++) {
+        int x = seen.x0 + lane * down, y = seen.y0 + lane * across, amounts[LINE_PIECE];
+        uint32_t *pixels = hl_surface_row(out, y) + x;
+        for (int first = 0;; first += LINE_PIECE) {
+            /* Hundreds of edges may share a way, and each but the first finds it drawn. */
+            while (first < length && pixels[first * step] == colour)
+                first++;
+            if (first >= length)
+                break;
 #pragma GCC unroll 1
             for (int i = 0; i < LINE_PIECE; i++) {
-                float px = (float)(x + i * across) + 0.5F - x0, py = (float)(y + i * down) + 0.5F - y0;
-                float along = (px * dx + py * dy) * inverse;
-                along = HL_MIN(along, 1);
+                float px = (float)(x + (first + i) * across) + 0.5F - x0,
+                      py = (float)(y + (first + i) * down) + 0.5F - y0;
+                float along = HL_MIN((px * dx + py * dy) * inverse, 1);
                 along = HL_MAX(along, 0);
                 float ex = px - along * dx, ey = py - along * dy;
-                amounts[i] = (int)((float)most * (reach - sqrtf(ex * ex + ey * ey)));
+                int amount = (int)((float)most * (reach - sqrtf(ex * ex + ey * ey)));
+                amounts[i] = HL_MAX(HL_MIN(amount, most), 0);
             }
-            uint32_t *pixel = hl_surface_row(out, y) + x;
-            for (int i = 0; i < HL_MIN(LINE_PIECE, length - first); i++, pixel += down ? out.stride : 1)
-                if (amounts[i] > 0)
-                    *pixel = amounts[i] >= 256 && most == 256
-                                 ? colour
-                                 : hl_blend(*pixel, colour, (uint32_t)HL_MIN(amounts[i], most));
+            for (int i = first; i < HL_MIN(first + LINE_PIECE, length); i++)
+                pixels[i * step] = hl_blend(pixels[i * step], colour, (uint32_t)amounts[i - first]);
         }
     }
 }
