@@ -16,7 +16,7 @@ enum {
     MAX_PACKETS_AFTER_LEAVE = 1 << 24,
 };
 
-#define MAX_BATCH_AGE (10 * HL_MILLISECOND)
+#define BATCH_PERIOD (6 * HL_MILLISECOND)
 #define MAX_SILENCE (600 * HL_SECOND)
 #define NEVER UINT64_MAX
 
@@ -319,12 +319,12 @@ static void end_streams_of_leavers(hl_server *server, bool caught_up) {
     }
 }
 
-static void answer_viewers(hl_server *server, bool caught_up) {
+static void answer_viewers(hl_server *server) {
     for (size_t i = 0; i < server->viewers.count; i++) {
         viewer *one = &server->viewers.items[i];
         if (!one->waiting)
             continue;
-        if (one->position == server->position && (caught_up || hl_now() - server->sealed_at > MAX_BATCH_AGE))
+        if (one->position == server->position && hl_now() - server->sealed_at > BATCH_PERIOD)
             seal_batch(server);
         answer(server, one);
     }
@@ -336,10 +336,10 @@ static void answer_viewers(hl_server *server, bool caught_up) {
 void hl_server_tend(hl_server *server, bool caught_up, int wait_ms) {
     end_streams_of_leavers(server, caught_up);
     if (wait_ms)
-        answer_viewers(server, caught_up);
+        answer_viewers(server);
     take_messages(server, wait_ms);
     check_viewers(server, hl_now());
-    answer_viewers(server, caught_up);
+    answer_viewers(server);
 }
 
 void hl_server_end(hl_server *server, const char *trouble) {

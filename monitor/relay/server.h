@@ -4,9 +4,9 @@
  *
  * Sizes here are weights: a batch's bytes, and four more for each packet, since a group of any length may take few.
  *
- * A read is held until there is something to answer. A batch is cut at 1 MiB or, for a waiting viewer, when the
- * relay has caught up with the program or after 10 ms. An answer takes no more batches once it has 1 MiB. A viewer
- * to whom an answer cannot be sent is disconnected, and so knows.
+ * A read is held until there is something to answer. A batch is cut at 1 MiB or, for a waiting viewer, 6 ms after the
+ * one before: each costs every decoder a fresh start. An answer takes no more batches once it has 1 MiB. A viewer to
+ * whom an answer cannot be sent is disconnected, and so knows.
  *
  * There is no room while 1 MiB waits for a lossless viewer; the rings then fill, and the program waits. One that is
  * silent for HLIVE_TIMEOUT counts as never-block until it speaks again, and is disconnected after ten more minutes.
