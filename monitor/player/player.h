@@ -10,7 +10,8 @@
 #include "monitor/source/source.h"
 #include "proto/trace/sink.h"
 
-/* A lossless source is read at most this many packets past the furthest that the cursor has been. */
+/* A lossless source is read this many packets past the furthest that the cursor has been, give or take one of its own
+ * batches; or as many as the cursor plays in 20 ms, if that is more. */
 enum { HL_PLAYER_LEAD = 1 << 17 };
 
 typedef struct hl_player hl_player;

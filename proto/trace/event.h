@@ -78,8 +78,8 @@ typedef struct hl_event {
     const struct hl_scope *scope;
     const char *text; /* Of a tag, mark or note; else NULL, unless the packet had one. Any bytes but NUL. */
     uint64_t time;    /* On hl_now()'s clock; 0 in loads and stores, and where the source has no times. */
-    /* Of a gap: packets lost. Of a task's begin: its loop index, zero-extended, plus one, or 0. Of a load or store: 0,
-     * unless it was skipped (batch.h). */
+    /* Of a gap: packets lost. Of a task's begin: its loop index, zero-extended, plus one, or 0. Of a load or
+     * store: 0. */
     uint64_t count;
     const struct hl_span_group *group; /* Of an HL_SPAN_GROUP, which also has `thread`, `scope` and the first `id`. */
 } hl_event;

@@ -18,12 +18,13 @@ static off_t size;
 
 static int record(void **state) {
     (void)state;
+    hl_error unused;
+    unlink(path);
+    hl_sink *sink = hl_recording_open(path, &(hl_recording_options){0}, &unused);
+    if (!sink)
+        return 1;
     hl_source *source = loops_open((loops_options){.seed = 5, .runs = 1, .loops = LOOPS});
     source->groups_until = UINT64_MAX;
-    hl_sink *sink;
-    unlink(path);
-    CHECK(sink = hl_recording_open(path, &(hl_recording_options){0}, &error));
-    hl_error unused;
     const hl_event *event;
     for (int i = 1; source->next(source, &event, &unused) == HL_NEXT_EVENT; i++)
         CHECK(sink->put(sink, &source->stream, event, &error) && (i % LOOPS_A_BLOCK || sink->flush(sink, &error)));
@@ -129,7 +130,7 @@ static void its_length_is_known_before_it_has_been_read(void **state) {
 /* Values are most of the file, so most of these bytes are in them. */
 static void damage_is_passed_over_when_it_is_opened(void **state) {
     for (int place = 1; place < 10; place += ROUND_STEP) {
-        record(state);
+        assert_int_equal(record(state), 0);
         flip_byte(size * place / 10);
         hl_player *player = assert_seeks_as_it_plays();
         hl_player_status status = hl_player_get_status(player);
@@ -152,7 +153,7 @@ static void one_that_is_cut_short_is_copied(void **state) {
 static void a_change_under_the_player_is_told(void **state) {
     enum { SEEK, HISTORY, FOOTPRINT, SAVE, WAYS };
     for (int round = 0; round < 2 * WAYS; round++) {
-        record(state);
+        assert_int_equal(record(state), 0);
         hl_player *player = open_and_read(open_file(path), (hl_player_options){.interval = UINT32_MAX});
         if (round < WAYS)
             assert_int_equal(truncate(path, size / 2), 0);

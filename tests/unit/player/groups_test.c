@@ -16,7 +16,7 @@ static hl_source *unrolled(loops_options options) {
 
 static void assert_same_accesses(const hl_accesses *got, const hl_accesses *wanted) {
     assert_int_equal(got->count, wanted->count);
-    for (size_t i = 0; i < got->count; i++) {
+    for (size_t i = 0; i < HL_MIN(got->count, wanted->count); i++) {
         const hl_access *a = &got->items[i], *b = &wanted->items[i];
         assert_int_equal(a->packet, b->packet);
         assert_true(a->lane == b->lane && a->kind == b->kind && a->bits == b->bits);
