@@ -1,5 +1,6 @@
 #include "proto/recording/batch_code.h"
 
+#include "proto/recording/batch_regroup.h"
 #include "proto/trace/value.h"
 
 #include <inttypes.h>
@@ -26,6 +27,7 @@ struct hl_decoder {
     hl_event event;
     hl_batch_state state;
     hl_group_cursor group;
+    hl_regrouper regrouper;
 
     hl_memory memory;
     /* The latest group's spans, and what they point at. A single event may use the coordinates' room too. */
@@ -48,6 +50,7 @@ void hl_decoder_free(hl_decoder *decoder) {
         return;
     free(decoder->sites.items);
     hl_group_cursor_fini(&decoder->group);
+    hl_regrouper_fini(&decoder->regrouper);
     free(decoder);
 }
 
@@ -79,6 +82,7 @@ bool hl_decoder_open(hl_decoder *decoder, hl_stream *stream, const void *bytes, 
     decoder->values[HL_LOAD] = needed == count ? columns[count - 1] : NULL;
     decoder->memory_mask = (1U << (decoder->is_v1 ? HL_MEMORY_BITS_V1 : HL_MEMORY_BITS)) - 1;
     hl_group_cursor_start(&decoder->group, &(hl_span_group){0});
+    decoder->regrouper.left = (hl_cursor){0};
     bool is_sound = !in.bad && size <= HL_MAX_BATCH && first_packet <= INT64_MAX;
     bool follows = !sizes[0] || (first_packet == stream->packets && first_scope == stream->scopes_begun);
     decoder->stream = is_sound && follows && sizes[0] ? stream : NULL;
@@ -155,10 +159,11 @@ HL_INLINE void copy_value(void *to, const void *from, size_t size) {
     size == 4 ? memcpy(to, from, 4) : size == 2 ? memcpy(to, from, 2) : memcpy(to, from, size);
 }
 
-HL_INLINE bool read_access(hl_decoder *decoder, unsigned op, const hl_event **event, hl_error *error) {
+/* All but its id. NULL if it is malformed. */
+HL_INLINE hl_event *read_access(hl_decoder *decoder, unsigned op) {
     site *known = read_site_number(decoder, op);
     if (HL_UNLIKELY(!known))
-        return malformed(error);
+        return NULL;
     hl_event *access = &known->event;
     uint32_t size = known->value_size, place = read_coords(&decoder->code, known, decoder->coords);
     uint8_t *remembered = decoder->memory.bytes + (place & decoder->memory_mask);
@@ -168,17 +173,14 @@ HL_INLINE bool read_access(hl_decoder *decoder, unsigned op, const hl_event **ev
         access->value = column ? remembered : NULL;
     } else if (column) {
         if (HL_UNLIKELY(!(access->value = hl_cursor_take(column, size))))
-            return malformed(error);
+            return NULL;
         if (decoder->values[HL_LOAD] && size <= HL_MAX_REMEMBERED)
             copy_value(remembered, access->value, size);
     }
-    access->id = (int32_t)++decoder->state.id;
     access->thread = decoder->state.thread;
     access->scope = decoder->state.scope;
     access->strides = known->row < access->lanes ? known->strides : NULL;
-    decoder->stream->packets++;
-    *event = access;
-    return HL_LIKELY(!decoder->code.bad) || malformed(error);
+    return HL_UNLIKELY(decoder->code.bad) ? NULL : access;
 }
 
 static int32_t read_parent(hl_decoder *decoder) {
@@ -425,8 +427,30 @@ static HL_NOINLINE bool read_group(hl_decoder *decoder, hl_error *error) {
     return true;
 }
 
+static bool is_access(unsigned op) {
+    return op % HL_OP_REMEMBERED <= HL_OP_FAR_SITE;
+}
+
+/* Of version 1: the accesses that come next, or those that are left of them, as groups where they make any. */
+static HL_NOINLINE bool regroup(hl_decoder *decoder, uint64_t groups_until, const hl_event **event, hl_error *error) {
+    hl_cursor *in = &decoder->code;
+    for (bool has_room = !hl_cursor_left(&decoder->regrouper.left);
+         has_room && in->at < in->end && is_access(*in->at);) {
+        const hl_event *access = read_access(decoder, *in->at++);
+        if (!access)
+            return malformed(error);
+        has_room = hl_regrouper_add(&decoder->regrouper, access);
+    }
+    *event = hl_regrouper_take(&decoder->regrouper, decoder->state.id + 1, decoder->stream->packets, groups_until);
+    decoder->state.id += (uint32_t)hl_event_packets(*event);
+    decoder->stream->packets += hl_event_packets(*event);
+    return true;
+}
+
 bool hl_decoder_next(hl_decoder *decoder, uint64_t groups_until, const hl_event **event, hl_error *error) {
     hl_cursor *in = &decoder->code;
+    if (HL_UNLIKELY(hl_cursor_left(&decoder->regrouper.left)))
+        return regroup(decoder, groups_until, event, error);
     while (hl_group_cursor_is_done(&decoder->group)) {
         if (HL_UNLIKELY(!hl_cursor_left(in) || in->bad)) {
             *event = NULL;
@@ -434,9 +458,18 @@ bool hl_decoder_next(hl_decoder *decoder, uint64_t groups_until, const hl_event 
             decoder->stream = NULL;
             return ok || malformed(error);
         }
+        if (HL_UNLIKELY(decoder->is_v1) && groups_until && is_access(*in->at))
+            return regroup(decoder, groups_until, event, error);
         unsigned op = *in->at++;
-        if (op % HL_OP_REMEMBERED <= HL_OP_FAR_SITE)
-            return read_access(decoder, op, event, error);
+        if (is_access(op)) {
+            hl_event *access = read_access(decoder, op);
+            if (HL_UNLIKELY(!access))
+                return malformed(error);
+            access->id = (int32_t)++decoder->state.id;
+            decoder->stream->packets++;
+            *event = access;
+            return true;
+        }
         if (op == HL_OP_EVENT) {
             *event = &decoder->event;
             return read_other(decoder, error);

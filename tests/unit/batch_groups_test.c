@@ -3,12 +3,14 @@
 #include "proto/recording/batch.h"
 #include "proto/recording/block.h"
 #include "proto/recording/recording.h"
+#include "tests/unit/support/grouped_file.h"
 #include "tests/unit/support/random_groups.h"
 #include "tests/unit/support/test.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <zlib.h>
 
 static hl_error error;
 
@@ -234,6 +236,26 @@ static void damage_to_any_part_is_found_but_spares_the_parts_before_it(void **st
     free(index.entries);
 }
 
+static void the_checksum_is_zlibs_at_every_size(void **state) {
+    (void)state;
+    uint8_t bytes[1000];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (uint8_t)test_random(&seed);
+    for (size_t start = 0; start < sizeof bytes; start++)
+        assert_int_equal(hl_checksum(bytes + start, sizeof bytes - start),
+                         crc32_z(0, bytes + start, sizeof bytes - start));
+}
+
+static void groups_are_found_in_version_1(void **state) {
+    (void)state;
+    for (uint64_t until = 50; until < 5000; until *= 3) {
+        group_counts counts = assert_groups_are_exact(FIXTURES "/hlive1/blur_parallel.hlive", until, HL_ALL_VALUES);
+        assert_true(counts.grouped > counts.accesses / 4);
+        assert_groups_are_exact(FIXTURES "/hlive1/random.hlive", until, HL_ALL_VALUES);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(groups_come_back_whole_or_in_pieces_with_the_wanted_values),
@@ -241,6 +263,8 @@ int main(void) {
         cmocka_unit_test(a_group_beyond_the_limits_is_refused),
         cmocka_unit_test(a_file_gives_back_its_groups),
         cmocka_unit_test(damage_to_any_part_is_found_but_spares_the_parts_before_it),
+        cmocka_unit_test(the_checksum_is_zlibs_at_every_size),
+        cmocka_unit_test(groups_are_found_in_version_1),
     };
     return cmocka_run_group_tests(tests, record, forget);
 }
