@@ -103,6 +103,8 @@ void hl_camera_project(const hl_canvas *canvas, hl_node *node) {
            bottom = room.h * 0.06;
     node->picture =
         fit_picture((hl_world_rect){room.x + side, room.y + top, room.w - 2 * side, room.h - top - bottom}, node);
+    node->scale_x = node->picture.w / (double)node->bounds.width;
+    node->scale_y = node->picture.h / (double)node->bounds.height;
     node->rect = hl_node_rect(canvas, node, node->bounds);
     /* A label stays in view for as long as its picture's top edge does. */
     double left = fmax(node->picture.x, canvas->view.x + 4),
@@ -112,14 +114,13 @@ void hl_camera_project(const hl_canvas *canvas, hl_node *node) {
 }
 
 hl_rect hl_node_rect(const hl_canvas *canvas, const hl_node *node, hl_bounds elements) {
-    double scale_x = node->picture.w / (double)node->bounds.width,
-           scale_y = node->picture.h / (double)node->bounds.height;
-    double x = node->picture.x + (double)(elements.x - node->bounds.x) * scale_x;
-    double y = node->picture.y + (double)(elements.y - node->bounds.y) * scale_y;
+    double x = node->picture.x + (double)(elements.x - node->bounds.x) * node->scale_x;
+    double y = node->picture.y + (double)(elements.y - node->bounds.y) * node->scale_y;
     hl_rect limit = hl_inset(canvas->view, -300, -300);
-    double x0 = fmax(x, limit.x), x1 = fmin(x + (double)elements.width * scale_x, limit.x + limit.w);
-    double y0 = fmax(y, limit.y), y1 = fmin(y + (double)elements.height * scale_y, limit.y + limit.h);
-    return x0 < x1 && y0 < y1 ? hl_rect_of((hl_world_rect){x0, y0, x1 - x0, y1 - y0}) : (hl_rect){-1e4F, -1e4F, 0, 0};
+    double x0 = fmax(x, limit.x), x1 = fmin(x + (double)elements.width * node->scale_x, limit.x + limit.w);
+    double y0 = fmax(y, limit.y), y1 = fmin(y + (double)elements.height * node->scale_y, limit.y + limit.h);
+    return x0 < x1 && y0 < y1 ? (hl_rect){(float)x0, (float)y0, (float)(x1 - x0), (float)(y1 - y0)}
+                              : (hl_rect){-1e4F, -1e4F, 0, 0};
 }
 
 void hl_camera_reveal(hl_app *app) {
@@ -134,11 +135,9 @@ void hl_camera_reveal(hl_app *app) {
     hl_camera_project(canvas, node);
     double x = node->picture.x + node->picture.w / 2, y = node->picture.y + node->picture.h / 2;
     if (app->has_element && slice->x_axis >= 0)
-        x += (((double)(coords[slice->x_axis] - node->bounds.x) + 0.5) / (double)node->bounds.width - 0.5) *
-             node->picture.w;
+        x = node->picture.x + ((double)(coords[slice->x_axis] - node->bounds.x) + 0.5) * node->scale_x;
     if (app->has_element && slice->y_axis >= 0)
-        y += (((double)(coords[slice->y_axis] - node->bounds.y) + 0.5) / (double)node->bounds.height - 0.5) *
-             node->picture.h;
+        y = node->picture.y + ((double)(coords[slice->y_axis] - node->bounds.y) + 0.5) * node->scale_y;
     if (hl_contains(canvas->view, (float)x, (float)y))
         return;
     canvas->goal = canvas->camera;

@@ -20,30 +20,22 @@ void hl_canvas_reset(hl_canvas *canvas) {
         free(canvas->nodes.items[i]);
     }
     hl_layout_fini(&canvas->layout);
+    hl_distribution_fini(&canvas->distribution);
+    hl_distribution_fini(&canvas->scratch);
+    free(canvas->nodes.items);
+    free(canvas->known.items);
     free(canvas->edge_used.items);
-    canvas->edge_used.items = NULL;
-    canvas->nodes.count = canvas->placed_count = canvas->edge_used.capacity = 0;
-    canvas->hovered = canvas->grabbed = canvas->subject = NULL;
-    canvas->distribution_node = canvas->card_node = NULL;
-    canvas->settled = canvas->previewed = canvas->card_open = false;
-    canvas->known.count = canvas->foreseen = 0;
-    canvas->packets = canvas->jumps = canvas->only_thread = 0;
+    memset(canvas, 0, offsetof(hl_canvas, mode));
     canvas->fitted = true;
 }
 
 void hl_canvas_free(hl_canvas *canvas) {
     hl_canvas_reset(canvas);
-    hl_distribution_fini(&canvas->distribution);
-    hl_distribution_fini(&canvas->scratch);
-    free(canvas->nodes.items);
-    free(canvas->known.items);
-    free(canvas->only);
     free(canvas);
 }
 
 void hl_canvas_only(hl_canvas *canvas, const char *name) {
-    free(canvas->only);
-    canvas->only = hl_strdup(name);
+    canvas->only = name;
 }
 
 uint64_t hl_canvas_lag(const hl_canvas *canvas) {

@@ -35,7 +35,8 @@ typedef struct hl_node {
     bool visible;
     hl_bounds bounds;
     hl_world_rect room, picture;
-    hl_rect rect; /* The picture, cut off a little outside the view. */
+    double scale_x, scale_y; /* The size of an element. */
+    hl_rect rect;            /* The picture, cut off a little outside the view. */
     hl_rect label;
     float label_end;     /* Where its text ends. */
     hl_pixel_box pixels; /* Of the picture, that can be seen. */
@@ -46,7 +47,7 @@ typedef struct hl_camera {
     double x, y, zoom;
 } hl_camera;
 
-enum { HL_MOST_BINS = 64, HL_MOST_LIVE_BOXES = 256 };
+enum { HL_MOST_CHANNELS = 4, HL_MOST_BINS = 64, HL_MOST_LIVE_BOXES = 256 };
 
 typedef struct hl_histogram {
     int bins; /* 0 if it must be counted again. */
@@ -63,7 +64,6 @@ struct hl_canvas {
     bool previewed;
     HL_ARRAY(hl_arc) known; /* Edges to lay out by, between Funcs' indices. */
     size_t foreseen;        /* The first so many are from past the cursor. */
-    char *only;
 
     hl_rect view;
     hl_camera camera, goal;
@@ -76,11 +76,7 @@ struct hl_canvas {
     HL_ARRAY(uint64_t) edge_used; /* When each of the model's edges last carried data. */
     uint64_t packets, jumps;      /* At the previous frame. */
 
-    hl_mode mode;
-    bool log, shared_scale, by_loads;
     uint32_t only_thread;
-    bool edges, liveness, activity, flashes, overlays;
-    hl_text_field search, alias;
 
     /* The legend's, which is about one Func. */
     hl_node *subject;
@@ -93,11 +89,15 @@ struct hl_canvas {
     hl_scroll card_scroll;
     hl_rect card;
     const hl_node *card_node;
-};
+    hl_text_field alias;
 
-static inline hl_rect hl_rect_of(hl_world_rect frame) {
-    return (hl_rect){(float)frame.x, (float)frame.y, (float)frame.w, (float)frame.h};
-}
+    /* The user's settings, which last from one source to the next: `mode` and all after it. */
+    hl_mode mode;
+    bool log, shared_scale, by_loads;
+    bool edges, liveness, activity, flashes, overlays;
+    hl_text_field search;
+    const char *only;
+};
 
 /* Whether the slice holds one coordinate of that dimension, which is then neither across, down nor colour. */
 static inline bool hl_is_free_axis(const hl_slice *slice, int dim) {
@@ -123,19 +123,21 @@ void hl_camera_project(const hl_canvas *canvas, hl_node *node);
 /* Of so many elements from (x, y), cut off a little outside the view. */
 hl_rect hl_node_rect(const hl_canvas *canvas, const hl_node *node, hl_bounds elements);
 
-/* canvas_shading.c: each node's slice, mode and scale. */
+/* slice.c */
 void hl_node_choose_slice(hl_node *node);
 /* Whether the element lies in the slice on show, and making it so. */
 bool hl_node_shows(const hl_node *node, const hl_address *element);
 void hl_node_turn_to(hl_node *node, const hl_address *element);
+/* The elements on show that lie in the realization; false if none do. */
+bool hl_node_live_bounds(const hl_node *node, const hl_realization *realization, hl_bounds *bounds);
+
+/* scale.c */
 void hl_canvas_shade(hl_app *app, hl_time_budget budget);
 
 /* picture.c */
 /* Brings the scales and the visible pictures up to date, as far as the frame's time allows. */
 void hl_canvas_read(hl_app *app);
 void hl_canvas_draw_pictures(hl_app *app);
-/* The elements on show that lie in the realization; false if none do. */
-bool hl_node_live_bounds(const hl_node *node, const hl_realization *realization, hl_bounds *bounds);
 /* marks.c: what is drawn on and around a picture. */
 void hl_node_draw_marks(hl_app *app, hl_node *node);
 
@@ -153,5 +155,3 @@ void hl_canvas_draw_card(hl_app *app);
 void hl_legend_draw(hl_app *app, hl_rect area, bool controls);
 /* legend_key.c */
 void hl_legend_draw_key(hl_app *app, hl_rect area);
-
-extern const char *const hl_mode_titles[HL_MODE_COUNT];

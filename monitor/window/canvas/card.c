@@ -3,7 +3,6 @@
 #include "proto/trace/value.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define CARD_WIDTH 270.0F
 #define ROW_PITCH (HL_ROW + HL_GAP_SIZE)
@@ -35,19 +34,16 @@ static void choose_mode(hl_ui *ui, hl_node *node, hl_rect row) {
 }
 
 static void choose_part(hl_ui *ui, hl_node *node, hl_rect row) {
-    size_t count = node->func->parts.count;
-    char **items = hl_alloc(count, sizeof *items);
-    for (size_t i = 0; i < count; i++) {
+    hl_short_text texts[HL_MAX_FUNC_PARTS];
+    const char *items[HL_MAX_FUNC_PARTS];
+    int count = (int)node->func->parts.count, choice = (int)node->slice.part;
+    for (int i = 0; i < count; i++) {
         const hl_part *part = node->func->parts.items[i];
-        items[i] = hl_format("[%d] %s", part->value_index, hl_type_text(part->type).text);
+        snprintf(texts[i].text, sizeof texts->text, "[%d] %.16s", part->value_index, hl_type_text(part->type).text);
+        items[i] = texts[i].text;
     }
-    int choice = (int)node->slice.part;
-    node->own_slice |=
-        hl_ui_menu(ui, row, (const char *const *)items, (int)count, &choice, "The Tuple component to show");
+    node->own_slice |= hl_ui_menu(ui, row, items, count, &choice, "The Tuple component to show");
     node->slice.part = (size_t)choice;
-    for (size_t i = 0; i < count; i++)
-        free(items[i]);
-    free(items);
 }
 
 static void choose_axis(hl_ui *ui, hl_node *node, hl_rect row, int *axis, const char *tip) {

@@ -16,9 +16,7 @@ hl_short_text hl_thread_text(const hl_stream *stream, uint32_t thread) {
 
 bool hl_node_element_at(const hl_node *node, float x, float y, hl_address *element) {
     const hl_slice *slice = &node->slice;
-    double scale_x = node->picture.w / (double)node->bounds.width,
-           scale_y = node->picture.h / (double)node->bounds.height;
-    double column = floor((x - node->picture.x) / scale_x), row = floor((y - node->picture.y) / scale_y);
+    double column = floor((x - node->picture.x) / node->scale_x), row = floor((y - node->picture.y) / node->scale_y);
     if (slice->part >= node->func->parts.count || column < 0 || column >= (double)node->bounds.width || row < 0 ||
         row >= (double)node->bounds.height)
         return false;
@@ -27,8 +25,8 @@ bool hl_node_element_at(const hl_node *node, float x, float y, hl_address *eleme
     double nearest = DOT_REACH;
     for (size_t i = 0; i < node->raster.dots.count; i++) {
         hl_dot dot = node->raster.dots.items[i];
-        double apart = hypot(((double)(dot.x - node->bounds.x) - column) * scale_x,
-                             ((double)(dot.y - node->bounds.y) - row) * scale_y);
+        double apart = hypot(((double)(dot.x - node->bounds.x) - column) * node->scale_x,
+                             ((double)(dot.y - node->bounds.y) - row) * node->scale_y);
         if (apart < nearest) {
             nearest = apart;
             at_x = dot.x;
@@ -41,89 +39,78 @@ bool hl_node_element_at(const hl_node *node, float x, float y, hl_address *eleme
     return true;
 }
 
-static void write_heading(FILE *out, const hl_app *app, const hl_node *node, const hl_address *at) {
+static void write_heading(hl_app *app, const hl_node *node, const hl_address *at) {
     char *name = hl_printable(hl_app_func_name(app, at->func));
-    fprintf(out, "%s(", name);
+    hl_ui_tooltip_add(app->ui, "%s(", name);
     free(name);
     for (int d = 0; d < (int)node->func->dims; d++) {
-        fprintf(out, "%s%d", d ? ", " : "", at->coords[d]);
+        hl_ui_tooltip_add(app->ui, "%s%d", d ? ", " : "", at->coords[d]);
         if (d == node->slice.channel_axis && node->slice.channels > 1)
-            fprintf(out, "..%lld", (long long)at->coords[d] + node->slice.channels - 1);
+            hl_ui_tooltip_add(app->ui, "..%lld", (long long)at->coords[d] + node->slice.channels - 1);
     }
-    fputc(')', out);
+    hl_ui_tooltip_add(app->ui, ")");
     if (node->func->parts.count > 1)
-        fprintf(out, "[%d]", at->value_index);
+        hl_ui_tooltip_add(app->ui, "[%d]", at->value_index);
 }
 
 enum { VALUE, STORES, LOADS, REDUNDANT, REUSE, STORED_BY, LOADED_BY, FACT_COUNT };
 
-/* Empty if the element has no such fact. */
-static hl_short_text fact_text(const hl_stream *stream, const hl_element *element, int fact) {
-    hl_short_text text = {""};
-    switch (fact) {
-    case VALUE:
-        if (element->stores || element->loads)
-            snprintf(text.text, sizeof text.text, "%s", hl_value_text(element->value.type, element->value.bits).text);
-        return text;
-    case STORES:
-        return hl_count_text(element->stores);
-    case LOADS:
-        return hl_count_text(element->loads);
-    case REDUNDANT:
-        return element->redundant_stores ? hl_count_text(element->redundant_stores) : text;
-    case REUSE:
-        return element->reuse_distance ? hl_count_text(element->reuse_distance) : text;
-    case STORED_BY:
-        return element->store_thread ? hl_thread_text(stream, element->store_thread) : text;
-    default:
-        return element->load_thread ? hl_thread_text(stream, element->load_thread) : text;
-    }
+/* Leaves empty the facts that the element does not have. */
+static void find_facts(const hl_stream *stream, const hl_element *element, hl_short_text *facts) {
+    if (element->stores || element->loads)
+        snprintf(facts[VALUE].text, sizeof facts->text, "%s",
+                 hl_value_text(element->value.type, element->value.bits).text);
+    facts[STORES] = hl_count_text(element->stores);
+    facts[LOADS] = hl_count_text(element->loads);
+    facts[REDUNDANT] = element->redundant_stores ? hl_count_text(element->redundant_stores) : facts[REDUNDANT];
+    facts[REUSE] = element->reuse_distance ? hl_count_text(element->reuse_distance) : facts[REUSE];
+    facts[STORED_BY] = element->store_thread ? hl_thread_text(stream, element->store_thread) : facts[STORED_BY];
+    facts[LOADED_BY] = element->load_thread ? hl_thread_text(stream, element->load_thread) : facts[LOADED_BY];
 }
 
-static void write_element(FILE *out, const hl_app *app, const hl_node *node, hl_address at) {
+static void write_element(hl_app *app, const hl_node *node, hl_address at) {
     static const char *const labels[FACT_COUNT] = {"Value",          "Stores",           "Loads",           "Redundant",
                                                    "Reuse, packets", "Stored by thread", "Loaded by thread"};
-    hl_element channels[4];
-    size_t count = HL_MIN(HL_MAX(node->slice.channels, 1), HL_COUNT(channels));
+    hl_short_text facts[HL_MOST_CHANNELS][FACT_COUNT] = {0};
+    size_t count = HL_MAX(node->slice.channels, 1);
     bool touched = false;
-    write_heading(out, app, node, &at);
+    write_heading(app, node, &at);
     for (size_t c = 0; c < count; c++) {
-        touched |= hl_func_element(node->func, node->slice.part, at.coords, &channels[c]);
+        hl_element element;
+        touched |= hl_func_element(node->func, node->slice.part, at.coords, &element);
+        find_facts(app->look.stream, &element, facts[c]);
         if (c + 1 < count)
             at.coords[node->slice.channel_axis]++;
     }
     for (int fact = 0; touched && fact < FACT_COUNT; fact++) {
-        hl_short_text texts[HL_COUNT(channels)];
         bool alike = true;
-        for (size_t c = 0; c < count; c++) {
-            texts[c] = fact_text(app->look.stream, &channels[c], fact);
-            alike &= strcmp(texts[c].text, texts[0].text) == 0;
-        }
-        if (alike && !texts[0].text[0])
+        for (size_t c = 0; c < count; c++)
+            alike &= strcmp(facts[c][fact].text, facts[0][fact].text) == 0;
+        if (alike && !facts[0][fact].text[0])
             continue;
-        fprintf(out, "\n%s\t", labels[fact]);
+        hl_ui_tooltip_add(app->ui, "\n%s\t", labels[fact]);
         for (size_t c = 0; c < (alike && fact >= STORED_BY ? 1 : count); c++)
-            fprintf(out, "%s%s", c ? "  ·  " : "", texts[c].text[0] ? texts[c].text : "–");
+            hl_ui_tooltip_add(app->ui, "%s%s", c ? "  ·  " : "", facts[c][fact].text[0] ? facts[c][fact].text : "–");
     }
     if (!touched)
-        fputs("\nNot loaded or stored so far", out);
+        hl_ui_tooltip_add(app->ui, "\nNot loaded or stored so far");
     else if (hl_func_is_coarse(node->func))
-        fputs("\nCoarsened: these may be a neighbour's", out);
+        hl_ui_tooltip_add(app->ui, "\nCoarsened: these may be a neighbour's");
 }
 
-static void write_func(FILE *out, const hl_node *node) {
+static void write_func(hl_app *app, const hl_node *node) {
     const hl_func *func = node->func;
     char *name = hl_printable(func->name), *pipeline = hl_printable(func->pipeline), *type = hl_func_type_text(func);
-    fprintf(out, "Func\t%s\nPipeline\t%s\nType\t%s\nBounds\t", name, *pipeline ? pipeline : "unknown",
-            *type ? type : "unknown");
+    hl_ui_tooltip_add(app->ui, "Func\t%s\nPipeline\t%s\nType\t%s\nBounds\t", name, *pipeline ? pipeline : "unknown",
+                      *type ? type : "unknown");
     for (unsigned d = 0; d < func->dims; d++)
-        fprintf(out, "[%lld, %lld) ", (long long)node->box.min[d], (long long)node->box.max[d]);
-    fprintf(out, "%s\nStores\t%s\nLoads\t%s\n", func->dims ? "" : "none", hl_count_text(func->figures.stores).text,
-            hl_count_text(func->figures.loads).text);
+        hl_ui_tooltip_add(app->ui, "[%lld, %lld) ", (long long)node->box.min[d], (long long)node->box.max[d]);
+    hl_ui_tooltip_add(app->ui, "%s\nStores\t%s\nLoads\t%s\n", func->dims ? "" : "none",
+                      hl_count_text(func->figures.stores).text, hl_count_text(func->figures.loads).text);
     if (func->figures.nan_stores || func->figures.inf_stores)
-        fprintf(out, "NaN, Inf stored\t%s, %s\n", hl_count_text(func->figures.nan_stores).text,
-                hl_count_text(func->figures.inf_stores).text);
-    fputs("Drag to move it, double-click to zoom to it, right-click for its settings", out);
+        hl_ui_tooltip_add(app->ui, "NaN, Inf stored\t%s, %s\n", hl_count_text(func->figures.nan_stores).text,
+                          hl_count_text(func->figures.inf_stores).text);
+    hl_ui_tooltip_add(app->ui, "Drag to move it, double-click to zoom to it, right-click for its settings");
     free(name);
     free(pipeline);
     free(type);
@@ -131,17 +118,11 @@ static void write_func(FILE *out, const hl_node *node) {
 
 void hl_node_tooltip(hl_app *app, const hl_node *node) {
     const hl_ui_input *input = hl_ui_get_input(app->ui);
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        return;
     hl_address element;
+    if (!hl_ui_tooltip(app->ui, app->canvas->view, "%s", ""))
+        return;
     if (hl_node_element_at(node, input->x, input->y, &element))
-        write_element(out, app, node, element);
+        write_element(app, node, element);
     else
-        write_func(out, node);
-    fclose(out);
-    hl_ui_tooltip(app->ui, app->canvas->view, "%s", text);
-    free(text);
+        write_func(app, node);
 }

@@ -9,10 +9,6 @@ enum { MOST_THREADS = 256 };
 #define KEY_WIDTH 292.0F
 #define CONTROLS_WIDTH 112.0F
 
-static hl_colour ramp_colour(const hl_shading *shading, double fraction) {
-    return shading->field == HL_FIELD_VALUE ? hl_colour_gray(fraction) : hl_colour_heat(fraction);
-}
-
 static void count_bins(hl_histogram *histogram, const hl_distribution *distribution, hl_scale scale, int bins,
                        bool one_a_number) {
     if (histogram->bins == bins && histogram->scale.low == scale.low && histogram->scale.high == scale.high &&
@@ -35,16 +31,15 @@ static void describe_bin(hl_app *app, const hl_node *node, hl_rect column, int b
     const hl_histogram *histogram = &app->canvas->histogram;
     hl_scale scale = histogram->scale;
     unsigned planes = hl_shading_planes(&node->shading);
-    char tip[256];
-    int length = one_a_number
-                     ? snprintf(tip, sizeof tip, "%.0f", scale.low + bin)
-                     : snprintf(tip, sizeof tip, "%.4g to %.4g", hl_scale_number(scale, (double)bin / histogram->bins),
-                                hl_scale_number(scale, (bin + 1.0) / histogram->bins));
+    const char *unit = hl_mode_unit(node->shading.mode);
+    if (one_a_number)
+        hl_ui_tooltip(app->ui, column, "%s\t%.0f", unit, scale.low + bin);
+    else
+        hl_ui_tooltip(app->ui, column, "%s\t%.4g to %.4g", unit, hl_scale_number(scale, (double)bin / histogram->bins),
+                      hl_scale_number(scale, (bin + 1.0) / histogram->bins));
     for (unsigned p = 0; p < planes; p++)
-        length += snprintf(tip + length, sizeof tip - (size_t)length, "\n%s\t%s%.1f%%",
-                           planes > 1 ? channel_names[p] : "elements",
-                           app->canvas->distribution.sampled ? "about " : "", 100 * histogram->shares[p][bin]);
-    hl_ui_tooltip(app->ui, column, "%s\t%s", hl_mode_unit(node->shading.mode), tip);
+        hl_ui_tooltip_add(app->ui, "\n%s\t%s%.1f%%", planes > 1 ? channel_names[p] : "elements",
+                          app->canvas->distribution.sampled ? "about " : "", 100 * histogram->shares[p][bin]);
 }
 
 static void draw_histogram(hl_app *app, const hl_node *node, hl_rect plot, int bins, bool one_a_number) {
@@ -78,7 +73,7 @@ static void draw_scale(hl_app *app, const hl_node *node, hl_rect area) {
     draw_histogram(app, node, area, bins, one_a_number);
     for (int bin = 0; bin < bins; bin++)
         hl_ui_fill(ui, (hl_rect){ramp.x + ramp.w * (float)bin / (float)bins, ramp.y, ramp.w / (float)bins, ramp.h},
-                   ramp_colour(&node->shading, (double)bin / (bins - 1)));
+                   (whole ? hl_colour_heat : hl_colour_gray)((double)bin / (bins - 1)));
     bool cut_low = node->limits.cut_low, cut_high = node->limits.cut_high;
     if (cut_low || cut_high)
         hl_ui_tooltip(ui, ticks,

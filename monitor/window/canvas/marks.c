@@ -11,14 +11,6 @@ enum { MOST_LANES = 256, VALUE_LINE = 12 };
 #define FOOTPRINT_COLOUR 0xffffe95cU
 #define SHADOW 0xc0000000U
 
-/* The elements along one axis that are in view. */
-static void in_view(double start, double length, float view_start, float view_length, int64_t count, int64_t *first,
-                    int64_t *end) {
-    double scale = length / (double)count;
-    *first = (int64_t)fmax(0, floor((view_start - start) / scale));
-    *end = (int64_t)fmin((double)count, ceil((view_start + view_length - start) / scale));
-}
-
 static bool value_text(const hl_node *node, unsigned plane, int64_t x, int64_t y, int letters, hl_short_text *text) {
     hl_slice slice = hl_shading_plane(&node->shading, plane);
     double number;
@@ -47,15 +39,16 @@ static void draw_value(hl_app *app, const hl_node *node, int64_t x, int64_t y, i
 
 /* Zoomed in, elements get a grid and then their numbers. */
 static void draw_elements(hl_app *app, const hl_node *node) {
-    const hl_canvas *canvas = app->canvas;
     hl_bounds bounds = node->bounds;
-    double width = node->picture.w / (double)bounds.width, height = node->picture.h / (double)bounds.height;
+    double width = node->scale_x, height = node->scale_y;
     if (width < 14 || height < 14 || node->slice.part >= node->func->parts.count || !node->raster.colours)
         return;
-    int64_t x0, x1, y0, y1;
-    in_view(node->picture.x, node->picture.w, canvas->view.x, canvas->view.w, bounds.width, &x0, &x1);
-    in_view(node->picture.y, node->picture.h, canvas->view.y, canvas->view.h, bounds.height, &y0, &y1);
-    hl_rect all = node->rect;
+    /* The elements in view. */
+    hl_rect view = app->canvas->view, all = node->rect;
+    int64_t x0 = (int64_t)fmax(0, floor((view.x - node->picture.x) / width));
+    int64_t y0 = (int64_t)fmax(0, floor((view.y - node->picture.y) / height));
+    int64_t x1 = (int64_t)fmin((double)bounds.width, ceil((view.x + view.w - node->picture.x) / width));
+    int64_t y1 = (int64_t)fmin((double)bounds.height, ceil((view.y + view.h - node->picture.y) / height));
     for (int64_t x = HL_MAX(x0, 1); x < x1; x++)
         hl_ui_fill(app->ui, (hl_rect){(float)(node->picture.x + (double)x * width), all.y, 0.01F, all.h}, 0x40000000U);
     for (int64_t y = HL_MAX(y0, 1); y < y1; y++)
@@ -80,11 +73,6 @@ static hl_rect element_rect(const hl_canvas *canvas, const hl_node *node, const 
                                 (hl_bounds){slice->x_axis < 0 ? 0 : coords[slice->x_axis],
                                             slice->y_axis < 0 ? 0 : coords[slice->y_axis], 1, 1});
     return hl_inset(rect, fminf(0, (rect.w - least) / 2), fminf(0, (rect.h - least) / 2));
-}
-
-static void ring(hl_ui *ui, hl_rect rect, hl_colour colour) {
-    hl_ui_outline(ui, hl_inset(rect, -2, -2), 1, SHADOW);
-    hl_ui_outline(ui, hl_inset(rect, -1, -1), rect.w > 12 ? 2 : 1, colour);
 }
 
 /* The element's place is marked in whichever slice is on show: a stencil is mostly about x and y. */
@@ -164,7 +152,8 @@ void hl_node_draw_marks(hl_app *app, hl_node *node) {
     draw_cursor(app, node);
     if (app->has_element && app->picked.func == func->index && hl_node_shows(node, &app->picked)) {
         hl_rect picked = element_rect(canvas, node, app->picked.coords, 5);
-        ring(app->ui, picked, 0xffffffffU);
+        hl_ui_outline(app->ui, hl_inset(picked, -2, -2), 1, SHADOW);
+        hl_ui_outline(app->ui, hl_inset(picked, -1, -1), picked.w > 12 ? 2 : 1, 0xffffffffU);
         hl_ui_name(app->ui, picked, "picked %s", func->name);
     }
 }

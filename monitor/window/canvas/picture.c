@@ -18,26 +18,6 @@ static void choose_samples(int from, int count, double edge, double scale, int64
     *samples = (int)(high - low + 1);
 }
 
-bool hl_node_live_bounds(const hl_node *node, const hl_realization *realization, hl_bounds *bounds) {
-    const hl_slice *slice = &node->slice;
-    const hl_box *box = &realization->box;
-    *bounds = node->bounds;
-    for (int d = 0; d < (int)node->func->dims; d++) {
-        int64_t *first = d == slice->x_axis ? &bounds->x : &bounds->y;
-        int64_t *count = d == slice->x_axis ? &bounds->width : &bounds->height;
-        if (box->max[d] <= box->min[d] || d == slice->channel_axis)
-            continue;
-        if (d == slice->x_axis || d == slice->y_axis) {
-            int64_t end = HL_MIN(*first + *count, box->max[d]);
-            *first = HL_MAX(*first, box->min[d]);
-            *count = end - *first;
-        } else if (slice->at[d] < box->min[d] || slice->at[d] >= box->max[d]) {
-            return false;
-        }
-    }
-    return bounds->width > 0 && bounds->height > 0;
-}
-
 static hl_raster_mapping mapping_of(const hl_app *app, const hl_node *node) {
     double scale = hl_ui_scale(app->ui);
     return (hl_raster_mapping){node->bounds, node->picture.x * scale, node->picture.y * scale,

@@ -75,6 +75,11 @@ void hl_raster_fini(hl_raster *raster);
 /* The opaque colour of the element's sample. */
 hl_colour hl_raster_colour(const hl_raster *raster, int64_t x, int64_t y);
 
+/* raster_read.c. At most a block of samples; the rows of `colours` are `stride` apart. */
+void hl_samples_read(const hl_func *func, const hl_shading *shading, hl_samples s, hl_colour *colours, int stride);
+/* Reads a few of the stale rows of the block at that index. */
+void hl_raster_read_rows(hl_raster *raster, const hl_func *func, int index, const hl_moment *moment);
+
 /* Where elements lie on the screen, in pixels: element x begins at left + (x - bounds.x) * scale_x. */
 typedef struct hl_raster_mapping {
     hl_bounds bounds;

@@ -5,6 +5,11 @@
 
 #define OTHER_THREAD 0xff30343cU
 
+const char *const hl_mode_titles[HL_MODE_COUNT] = {
+    "Grayscale",       "RGB",    "Store frequency", "Load frequency", "Redundant stores", "Reuse distance",
+    "Thread coverage", "Unused",
+};
+
 bool hl_shading_reads_alike(const hl_shading *a, const hl_shading *b) {
     const hl_slice *p = &a->slice, *q = &b->slice;
     return a->mode == b->mode && a->field == b->field && p->part == q->part && p->x_axis == q->x_axis &&

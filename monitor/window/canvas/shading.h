@@ -21,6 +21,8 @@ typedef struct hl_shading {
     bool overlays;        /* NaN and Inf have colours of their own. */
 } hl_shading;
 
+extern const char *const hl_mode_titles[HL_MODE_COUNT];
+
 bool hl_shading_equal(const hl_shading *a, const hl_shading *b);
 /* Whether the two read the same numbers, whatever colours they give them. */
 bool hl_shading_reads_alike(const hl_shading *a, const hl_shading *b);

@@ -152,10 +152,6 @@ static void draw_hit(hl_app *app, hl_breaks_panel *panel, hl_rect area) {
 
 void hl_breaks_draw(hl_app *app, hl_rect area) {
     hl_breaks_panel *panel = &app->panels->breaks;
-    if (!app->model) {
-        hl_ui_empty(app->ui, area, "Nothing to stop", "Open a recording or run a program first.");
-        return;
-    }
     if (panel->pick_count != app->pick_count && app->has_func)
         fill_from_pick(app, panel);
     panel->pick_count = app->pick_count;

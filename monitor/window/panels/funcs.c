@@ -31,50 +31,37 @@ typedef struct row {
 
 static uint64_t figure(const hl_func *func, int column) {
     const hl_figures *figures = &func->figures;
-    switch (column) {
-    case STORES:
-        return figures->stores;
-    case LOADS:
-        return figures->loads;
-    case REALIZED:
-        return figures->live_bytes;
-    case REDUNDANT:
-        return figures->redundant_stores;
-    case NEVER_LOADED:
-        return figures->elements_never_loaded;
-    case REUSE:
-        return hl_func_reuse_distance(func);
-    case THREADS:
-        return HL_MAX(hl_func_thread_count(func), (size_t)(figures->loads || figures->stores));
-    case NOT_FINITE:
-        return figures->nan_stores + figures->inf_stores;
-    default:
-        return 0;
-    }
+    const uint64_t all[COLUMN_COUNT] = {
+        [STORES] = figures->stores,
+        [LOADS] = figures->loads,
+        [REALIZED] = figures->live_bytes,
+        [REDUNDANT] = figures->redundant_stores,
+        [NEVER_LOADED] = figures->elements_never_loaded,
+        [REUSE] = hl_func_reuse_distance(func),
+        [THREADS] = HL_MAX(hl_func_thread_count(func), (size_t)(figures->loads || figures->stores)),
+        [NOT_FINITE] = figures->nan_stores + figures->inf_stores,
+    };
+    return all[column];
 }
 
-static int by_key_then_name(const void *a, const void *b) {
-    const row *left = a, *right = b;
+static int by_key_then_name(const void *a, const void *b, void *descending) {
+    const row *left = *(bool *)descending ? b : a, *right = *(bool *)descending ? a : b;
     if (left->key != right->key)
         return left->key < right->key ? -1 : 1;
     int order = strverscmp(left->name, right->name);
     return order ? order : (left->func->index > right->func->index) - (left->func->index < right->func->index);
 }
 
-static row *sorted_rows(const hl_app *app, const hl_grid *grid, size_t *count) {
+static row *sorted_rows(const hl_app *app, hl_grid *grid, size_t *count) {
     row *rows = hl_alloc(app->model->funcs.count, sizeof *rows);
     *count = 0;
     for (uint32_t i = 0; i < app->model->funcs.count; i++) {
         const hl_func *func = app->model->funcs.items[i];
         if (func->figures.seen)
-            rows[(*count)++] = (row){func, hl_app_func_name(app, i), figure(func, grid->sorted_by - 1)};
+            rows[(*count)++] =
+                (row){func, hl_app_func_name(app, i), grid->sorted_by ? figure(func, grid->sorted_by - 1) : 0};
     }
-    qsort(rows, *count, sizeof *rows, by_key_then_name);
-    for (size_t i = 0; grid->descending && i < *count / 2; i++) {
-        row swapped = rows[i];
-        rows[i] = rows[*count - 1 - i];
-        rows[*count - 1 - i] = swapped;
-    }
+    qsort_r(rows, *count, sizeof *rows, by_key_then_name, &grid->descending);
     return rows;
 }
 
@@ -104,7 +91,7 @@ static void draw_row(hl_app *app, hl_grid *grid, size_t index, const row *shown)
                                     : HL_COLOUR_BORDER);
     hl_ui_text(app->ui, name, 0, HL_COLOUR_TEXT, "%s", shown->name);
     char *shape = shape_text(func, false);
-    for (int column = STORES; column < COLUMN_COUNT; column++) {
+    for (int column = STORES; column < COLUMN_COUNT && grid->widths[column] > 0; column++) {
         uint64_t value = figure(func, column);
         uint64_t fits = figures->partial ? 10000 : 1000000; /* The ~ takes room. */
         hl_short_text text = column == REALIZED ? hl_bytes_text((double)value)
@@ -200,7 +187,7 @@ void hl_funcs_draw(hl_app *app, hl_rect area) {
     hl_funcs_panel *panel = &app->panels->funcs;
     hl_grid *grid = &panel->grid;
     size_t count = 0;
-    row *rows = app->model ? sorted_rows(app, grid, &count) : NULL;
+    row *rows = sorted_rows(app, grid, &count);
     if (count == 0) {
         draw_nothing(app, area);
         free(rows);
@@ -217,9 +204,7 @@ void hl_funcs_draw(hl_app *app, hl_rect area) {
     hl_ui_begin_grid(app->ui, area, grid, columns, COLUMN_COUNT, count);
     for (size_t i = 0; panel->pick_count != app->pick_count && app->has_func && i < count; i++)
         if (rows[i].func->index == app->picked.func)
-            hl_scroll_reveal(&grid->scroll, (float)i * HL_ROW, HL_ROW);
-    if (panel->pick_count != app->pick_count)
-        hl_ui_animate(app->ui);
+            hl_ui_scroll_to(app->ui, &grid->scroll, (float)i * HL_ROW, HL_ROW);
     panel->pick_count = app->pick_count;
     for (size_t i = grid->first; i < grid->end; i++)
         draw_row(app, grid, i, &rows[i]);

@@ -129,16 +129,14 @@ static void draw_history(hl_app *app, hl_rect area, const hl_history *history) {
     for (size_t i = grid->first; i < grid->end; i++)
         draw_entry(app, grid, i, &history->accesses.items[i], i + 1 == past);
     hl_ui_end_grid(app->ui, grid);
-    if (past > 0 && past != panel->shown_entry) {
-        hl_scroll_reveal(&grid->scroll, (float)(past - 1) * HL_ROW, HL_ROW);
-        hl_ui_animate(app->ui);
-    }
+    if (past > 0 && past != panel->shown_entry)
+        hl_ui_scroll_to(app->ui, &grid->scroll, (float)(past - 1) * HL_ROW, HL_ROW);
     panel->shown_entry = past;
 }
 
 void hl_inspector_draw(hl_app *app, hl_rect area) {
     hl_inspector_panel *panel = &app->panels->inspector;
-    if (!app->model || !app->has_element) {
+    if (!app->has_element) {
         hl_ui_empty(app->ui, area, "No element is picked",
                     "Click one on the canvas to see its stores and loads, and the loads that fed it.");
         return;

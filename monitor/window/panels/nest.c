@@ -106,21 +106,11 @@ static const char *spelling_of(const hl_stmt *stmt, const char *name) {
 }
 
 static hl_colour colour_of(hl_stmt_kind kind) {
-    switch (kind) {
-    case HL_STMT_PRODUCE:
-        return HL_COLOUR_PRODUCE;
-    case HL_STMT_CONSUME:
-        return HL_COLOUR_CONSUME;
-    case HL_STMT_PARALLEL:
-        return HL_COLOUR_WARNING;
-    case HL_STMT_ALLOCATE:
-        return HL_COLOUR_REALIZED;
-    case HL_STMT_PIPELINE:
-    case HL_STMT_LOOP:
-        return HL_COLOUR_TEXT;
-    default:
-        return HL_COLOUR_DIM;
-    }
+    static const hl_colour colours[HL_STMT_STORE + 1] = {
+        [HL_STMT_PIPELINE] = HL_COLOUR_TEXT,   [HL_STMT_PRODUCE] = HL_COLOUR_PRODUCE,
+        [HL_STMT_CONSUME] = HL_COLOUR_CONSUME, [HL_STMT_PARALLEL] = HL_COLOUR_WARNING,
+        [HL_STMT_LOOP] = HL_COLOUR_TEXT,       [HL_STMT_ALLOCATE] = HL_COLOUR_REALIZED};
+    return colours[kind] ? colours[kind] : HL_COLOUR_DIM;
 }
 
 /* Draws a dot for each thread that is in the line's scope, solid if it is no deeper, and names them in `words`. */
@@ -202,8 +192,7 @@ static void draw_line(const nest_view *view, hl_rect row, int number, float inde
 
 static void reveal(const nest_view *view, int row) {
     int place = view->panel->all_lines ? view->stmt->outline.items[row].line : row;
-    hl_scroll_reveal(&view->panel->scroll, (float)HL_MAX(place - 1, 0) * HL_LINE, 4 * HL_LINE);
-    hl_ui_animate(view->app->ui);
+    hl_ui_scroll_to(view->app->ui, &view->panel->scroll, (float)HL_MAX(place - 1, 0) * HL_LINE, 4 * HL_LINE);
 }
 
 /* Goes to a Func that was picked elsewhere, or else after the first thread. */
@@ -281,8 +270,7 @@ static void draw_lines(const nest_view *view, hl_rect area) {
 void hl_nest_draw(hl_app *app, hl_rect area) {
     nest_view view = {.app = app, .panel = &app->panels->nest, .stmt = &app->panels->stmt};
     if (view.stmt->lines.count == 0) {
-        if (app->model)
-            hl_implied_nest_read(hl_timeline_nest(hl_player_timeline(app->player)), &view.panel->implied);
+        hl_implied_nest_read(hl_timeline_nest(hl_player_timeline(app->player)), &view.panel->implied);
         view.stmt = &view.panel->implied;
     }
     if (view.stmt->lines.count == 0) {
@@ -291,8 +279,7 @@ void hl_nest_draw(hl_app *app, hl_rect area) {
         return;
     }
     view.picked = spelling_of(view.stmt, hl_picked_name(app));
-    if (app->model)
-        place_threads(&view);
+    place_threads(&view);
     draw_controls(&view, &area);
     draw_lines(&view, area);
     follow(&view, area);

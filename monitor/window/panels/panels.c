@@ -27,8 +27,6 @@ void hl_panels_reset(hl_panels *panels) {
 }
 
 void hl_panels_free(hl_panels *panels) {
-    if (!panels)
-        return;
     hl_panels_reset(panels);
     hl_stmt_fini(&panels->stmt);
     hl_profile_fini(&panels->profile);

@@ -1,4 +1,5 @@
-/* The panels around the canvas, as the shell sees them. Each keeps its own state in the app's hl_panels. */
+/* The panels around the canvas, as the shell sees them. Each keeps its own state in the app's hl_panels. All but the
+ * profile need a trace. */
 #pragma once
 
 #include "monitor/window/app/app.h"

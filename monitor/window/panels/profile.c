@@ -1,6 +1,4 @@
 /* The Profile panel: the overview and the table. profile_charts.c draws the rest. */
-#include "monitor/window/panels/profile.h"
-
 #include "monitor/text/name.h"
 #include "monitor/text/text.h"
 #include "monitor/window/panels/panel_state.h"
@@ -11,28 +9,17 @@
 
 enum { FEW_SAMPLES = 100 };
 
-static const char *what_it_is(hl_profile_kind kind) {
-    switch (kind) {
-    case HL_PROFILE_FUNC:
-        return "a Func, with all that is inlined into it";
-    case HL_PROFILE_OVERHEAD:
-        return "the pipeline's checks and set-up";
-    case HL_PROFILE_IDLE:
-        return "waiting for other threads' tasks";
-    case HL_PROFILE_MALLOC:
-        return "allocating heap memory";
-    case HL_PROFILE_FREE:
-        return "releasing heap memory";
-    case HL_PROFILE_COPY_TO_HOST:
-        return "a copy from the GPU";
-    case HL_PROFILE_COPY_TO_DEVICE:
-        return "a copy to the GPU";
-    case HL_PROFILE_ALLOCATION:
-        return "a Func's storage, outside where it is computed";
-    default:
-        return "a row of the profiler's own";
-    }
-}
+static const char *const what_it_is[] = {
+    [HL_PROFILE_FUNC] = "a Func, with all that is inlined into it",
+    [HL_PROFILE_OVERHEAD] = "the pipeline's checks and set-up",
+    [HL_PROFILE_IDLE] = "waiting for other threads' tasks",
+    [HL_PROFILE_MALLOC] = "allocating heap memory",
+    [HL_PROFILE_FREE] = "releasing heap memory",
+    [HL_PROFILE_COPY_TO_HOST] = "a copy from the GPU",
+    [HL_PROFILE_COPY_TO_DEVICE] = "a copy to the GPU",
+    [HL_PROFILE_ALLOCATION] = "a Func's storage, outside where it is computed",
+    [HL_PROFILE_OTHER] = "a row of the profiler's own",
+};
 
 double hl_profile_share(const hl_profile_pipeline *pipeline, double time) {
     return pipeline->cost.time > 0 ? fmin(time / pipeline->cost.time, 1) : 0;
@@ -56,7 +43,7 @@ void hl_profile_respond(const hl_profile_view *view, const hl_profile_entry *ent
     hl_ui_tooltip(view->app->ui, rect,
                   "%s: %s\nTime a run\t%s (%.1f%%)\nWith all inside it\t%s (%.1f%%)\nActive threads\t%.2f\n"
                   "Peak heap\t%s\nPeak stack\t%s\nAllocations a run\t%s, of %s in all",
-                  entry->name, what_it_is(entry->kind), hl_duration_text(cost->time).text,
+                  entry->name, what_it_is[entry->kind], hl_duration_text(cost->time).text,
                   100 * hl_profile_share(view->pipeline, cost->time), hl_duration_text(entry->nested_time).text,
                   100 * hl_profile_share(view->pipeline, entry->nested_time), cost->threads,
                   hl_bytes_text(cost->heap_peak).text, hl_bytes_text(cost->stack_peak).text,
@@ -166,10 +153,8 @@ static void draw_table(const hl_profile_view *view, hl_rect area) {
     for (size_t i = grid->first; i < grid->end && i < rows.count; i++)
         draw_row(view, grid, i, rows.items[i]);
     hl_ui_end_grid(view->app->ui, grid);
-    if (picked && view->newly_picked && !hl_ui_hovered(view->app->ui, area)) {
-        hl_scroll_reveal(&grid->scroll, (float)(picked - 1) * HL_ROW, HL_ROW);
-        hl_ui_animate(view->app->ui);
-    }
+    if (picked && view->newly_picked && !hl_ui_hovered(view->app->ui, area))
+        hl_ui_scroll_to(view->app->ui, &grid->scroll, (float)(picked - 1) * HL_ROW, HL_ROW);
     free((void *)rows.items);
 }
 

@@ -2,7 +2,6 @@
 #include "monitor/pipeline/profile/treemap.h"
 #include "monitor/text/text.h"
 #include "monitor/window/panels/panel_state.h"
-#include "monitor/window/panels/profile.h"
 
 #include <stdlib.h>
 

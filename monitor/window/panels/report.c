@@ -36,7 +36,9 @@ static void draw_state(hl_app *app, hl_report_panel *panel, hl_rect row) {
     hl_ui *ui = app->ui;
     if (panel->job) {
         hl_ui_label(ui, &row, 0, HL_COLOUR_DIM, "Analysing");
-        hl_ui_bar(ui, hl_inset(row, 0, 8), app->status.save_progress, HL_COLOUR_ACCENT);
+        hl_rect bar = hl_inset(row, 0, 8);
+        hl_ui_fill(ui, bar, 0x14ffffffU);
+        hl_ui_fill(ui, hl_cut_left(&bar, bar.w * (float)app->status.save_progress), HL_COLOUR_ACCENT);
         hl_ui_animate(ui);
         return;
     }
@@ -109,18 +111,16 @@ static void draw_group(hl_app *app, hl_report_panel *panel, const hl_figure_grou
         if (hl_ui_grid_row(app->ui, grid, r, app->has_func && (int)app->picked.func == func).clicked)
             hl_pick_named(app, row->pipeline, row->name);
         hl_ui_cell(app->ui, grid, HL_COLOUR_TEXT, "%s", func < 0 ? row->name : hl_app_func_name(app, (uint32_t)func));
-        char tip[1024] = "", *end = tip;
-        for (size_t i = 0; i < group->count; i++) {
+        for (size_t i = first; i < group->count; i++) {
             double value = row->figures[group->figures[i]];
-            hl_short_text text = hl_figure_text(group->figures[i], value);
-            end += sprintf(end, "\n%s\t%s", hl_figure_infos[group->figures[i]].heading, text.text);
-            if (i < first)
-                continue;
-            if (value >= 1e6 && hl_figure_infos[group->figures[i]].unit == HL_UNIT_COUNT)
-                text = hl_rounded_text(value);
-            hl_ui_cell(app->ui, grid, value > 0 ? HL_COLOUR_TEXT : HL_COLOUR_FAINT, "%s", text.text);
+            bool rounded = value >= 1e6 && hl_figure_infos[group->figures[i]].unit == HL_UNIT_COUNT;
+            hl_ui_cell(app->ui, grid, value > 0 ? HL_COLOUR_TEXT : HL_COLOUR_FAINT, "%s",
+                       (rounded ? hl_rounded_text(value) : hl_figure_text(group->figures[i], value)).text);
         }
-        hl_ui_tooltip(app->ui, grid->row, "%s%s", row->name, tip);
+        bool hovered = hl_ui_tooltip(app->ui, grid->row, "%s", row->name);
+        for (size_t i = 0; hovered && i < group->count; i++)
+            hl_ui_tooltip_add(app->ui, "\n%s\t%s", hl_figure_infos[group->figures[i]].heading,
+                              hl_figure_text(group->figures[i], row->figures[group->figures[i]]).text);
     }
     hl_ui_end_grid(app->ui, grid);
 }
@@ -142,7 +142,7 @@ static void draw_pager(hl_app *app, hl_report_panel *panel, const hl_figure_grou
 
 void hl_report_draw(hl_app *app, hl_rect area) {
     hl_report_panel *panel = &app->panels->report;
-    if (!app->model || !app->status.newest) {
+    if (!app->status.newest) {
         hl_ui_empty(app->ui, area, "Nothing to report yet", "It needs a trace. Open one, or press Space to play.");
         return;
     }

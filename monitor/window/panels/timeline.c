@@ -248,7 +248,7 @@ static void respond_to_click(hl_timeline_view *view, hl_touch touch) {
 }
 
 void hl_timeline_draw(hl_app *app, hl_rect area) {
-    if (!app->model || app->status.newest == 0) {
+    if (app->status.newest == 0) {
         hl_ui_empty(app->ui, area, app->status.reading ? "No events yet" : "No events",
                     "Threads and realizations appear here once a traced pipeline runs.");
         return;

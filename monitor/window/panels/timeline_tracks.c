@@ -29,26 +29,13 @@ static bool is_picked(const hl_app *app, uint32_t pipeline, uint32_t name) {
 }
 
 static hl_colour colour_of(const hl_timeline_view *view, const hl_track_bar *bar) {
-    hl_colour colour;
-    switch (bar->kind) {
-    case HL_BEGIN_TASK:
+    if (bar->kind == HL_BEGIN_TASK)
         return hl_colour_thread(bar->thread);
-    case HL_GAP:
-        return HL_COLOUR_ERROR;
-    case HL_MARK:
-        return HL_COLOUR_WARNING;
-    case HL_PRODUCE:
-        colour = HL_COLOUR_PRODUCE;
-        break;
-    case HL_CONSUME:
-        colour = HL_COLOUR_CONSUME;
-        break;
-    case HL_BEGIN_REALIZATION:
-        colour = HL_COLOUR_REALIZED;
-        break;
-    default:
-        return HL_COLOUR_HOVER;
-    }
+    if (!hl_bar_is_of_func(bar))
+        return bar->kind == HL_GAP ? HL_COLOUR_ERROR : bar->kind == HL_MARK ? HL_COLOUR_WARNING : HL_COLOUR_HOVER;
+    hl_colour colour = bar->kind == HL_PRODUCE   ? HL_COLOUR_PRODUCE
+                       : bar->kind == HL_CONSUME ? HL_COLOUR_CONSUME
+                                                 : HL_COLOUR_REALIZED;
     return hl_blend(HL_COLOUR_GROUND, colour, is_picked(view->app, bar->pipeline, bar->name) ? 200 : 125);
 }
 
@@ -75,35 +62,30 @@ static char *title_of(const hl_timeline_view *view, const hl_track_bar *bar) {
 }
 
 static void describe(const hl_timeline_view *view, const hl_track_bar *bar, hl_rect rect) {
-    char *text = NULL, *title = title_of(view, bar);
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    if (out) {
-        bool instant = is_instant(bar);
-        uint64_t begin = bar->begin[HL_AXIS_PACKETS], end = bar->end[HL_AXIS_PACKETS];
-        fputs(title, out);
-        if (bar->count > 1)
-            fprintf(out, "\nThe first of %s here. Zoom in to tell them apart.", hl_count_text(bar->count).text);
-        if (instant)
-            fprintf(out, "\nBefore packet\t%s", hl_count_text(begin).text);
-        else
-            fprintf(out, "\nPackets\t%s to %s", hl_count_text(begin).text, bar->open ? "now" : hl_count_text(end).text);
-        if (bar->kind == HL_BEGIN_REALIZATION)
-            fprintf(out, "\nRealized\t%s", hl_bytes_text((double)bar->amount).text);
-        if (bar->thread)
-            fprintf(out, "\nThread\t%d", hl_thread_id(view->app, bar->thread));
-        if (view->timed && !instant && bar->end[HL_AXIS_TIME] >= bar->begin[HL_AXIS_TIME])
-            fprintf(out, "\nTraced time\t%s (structure, not production speed)",
-                    hl_duration_text((double)(bar->end[HL_AXIS_TIME] - bar->begin[HL_AXIS_TIME])).text);
-        if (bar->unfinished)
-            fputs("\nIt had no end of its own: an outer scope closed it, or its run failed.", out);
-        if (bar->kind == HL_GAP)
-            fputs("\nThe program ran faster than it could be read. --lossless makes it wait.", out);
-        fclose(out);
-        hl_ui_tooltip(view->app->ui, rect, "%s", text);
-    }
-    free(text);
+    hl_ui *ui = view->app->ui;
+    char *title = title_of(view, bar);
+    hl_ui_tooltip(ui, rect, "%s", title);
     free(title);
+    bool instant = is_instant(bar);
+    uint64_t begin = bar->begin[HL_AXIS_PACKETS], end = bar->end[HL_AXIS_PACKETS];
+    if (bar->count > 1)
+        hl_ui_tooltip_add(ui, "\nThe first of %s here. Zoom in to tell them apart.", hl_count_text(bar->count).text);
+    if (instant)
+        hl_ui_tooltip_add(ui, "\nBefore packet\t%s", hl_count_text(begin).text);
+    else
+        hl_ui_tooltip_add(ui, "\nPackets\t%s to %s", hl_count_text(begin).text,
+                          bar->open ? "now" : hl_count_text(end).text);
+    if (bar->kind == HL_BEGIN_REALIZATION)
+        hl_ui_tooltip_add(ui, "\nRealized\t%s", hl_bytes_text((double)bar->amount).text);
+    if (bar->thread)
+        hl_ui_tooltip_add(ui, "\nThread\t%d", hl_thread_id(view->app, bar->thread));
+    if (view->timed && !instant && bar->end[HL_AXIS_TIME] >= bar->begin[HL_AXIS_TIME])
+        hl_ui_tooltip_add(ui, "\nTraced time\t%s (structure, not production speed)",
+                          hl_duration_text((double)(bar->end[HL_AXIS_TIME] - bar->begin[HL_AXIS_TIME])).text);
+    if (bar->unfinished)
+        hl_ui_tooltip_add(ui, "\nIt had no end of its own: an outer scope closed it, or its run failed.");
+    if (bar->kind == HL_GAP)
+        hl_ui_tooltip_add(ui, "\nThe program ran faster than it could be read. --lossless makes it wait.");
 }
 
 /* Returns its box, which has no width if it is out of sight. With `columns`, it only sets its colour in those. */
@@ -333,10 +315,8 @@ static void draw_kind(hl_timeline_view *view, hl_track_kind kind, hl_rect *rest,
         hl_rect rect = hl_cut_top(rest, track_height(panel, i, threads));
         hl_cut_top(rest, TRACK_GAP);
         if (kind == HL_TRACK_FUNC && panel->pick_count != view->app->pick_count &&
-            is_picked(view->app, track->pipeline, track->name)) {
-            hl_scroll_reveal(&panel->scroll, rect.y - top, rect.h);
-            hl_ui_animate(view->app->ui);
-        }
+            is_picked(view->app, track->pipeline, track->name))
+            hl_ui_scroll_to(view->app->ui, &panel->scroll, rect.y - top, rect.h);
         if (!hl_ui_visible(view->app->ui, rect))
             continue;
         hl_ui_fill(view->app->ui, (hl_rect){view->left, rect.y, view->width, rect.h}, hl_fade(HL_COLOUR_TEXT, 0.03F));

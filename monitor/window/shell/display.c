@@ -2,15 +2,11 @@
 #include "monitor/window/shell/display.h"
 
 #include "monitor/window/shell/shell.h"
-#include "monitor/window/widgets/damage.h"
 #include "proto/os/clock.h"
-#include "proto/os/linux.h"
 #include "proto/os/pid.h"
 
-#include <SDL.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define FRAME_PERIOD (HL_SECOND / 60)
@@ -19,17 +15,11 @@
 #define ROOM_FOR_PANELS 80
 
 typedef struct display {
-    SDL_Window *window;
-    SDL_Surface *spare; /* To paint on, if the window's own pixels are of another format, or there is a renderer. */
-    /* Only on Wayland, where SDL 2.26 gives a window's surface one pixel a point, which blurs on a dense screen. */
-    SDL_Renderer *renderer;
-    SDL_Texture *texture;
+    hl_display_output output;
     hl_app *app;
     hl_display_input input;
     hl_probe probe;
-    hl_damage damage;
-    const void *pixels; /* Those that the damage is about. */
-    float scale;        /* Pixels a point, over what the display itself multiplies by. */
+    float scale; /* Pixels a point, over what the display itself multiplies by. */
     bool scale_given;
     bool stale, urgent;
     uint64_t next_frame;
@@ -58,60 +48,6 @@ static void catch_signals(bool on) {
     }
 }
 
-static bool is_set(const char *variable) {
-    const char *value = getenv(variable);
-    return value && *value;
-}
-
-/* Before 2.30, SDL crashes on a Wayland compositor that has no seat, such as a headless one. So a child tries first. */
-static bool sdl_would_crash(void) {
-    SDL_version version;
-    SDL_GetVersion(&version);
-    if (version.minor >= 30)
-        return false;
-    pid_t child = fork();
-    if (child == 0) {
-        hl_forbid_core_dump();
-        signal(SIGSEGV, SIG_DFL);
-        (void)!freopen("/dev/null", "w", stderr);
-        SDL_InitSubSystem(SDL_INIT_VIDEO);
-        _exit(0);
-    }
-    int status;
-    return child > 0 && waitpid(child, &status, 0) == child && WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV;
-}
-
-bool hl_display_check(hl_error *error) {
-    if (SDL_WasInit(SDL_INIT_VIDEO))
-        return true;
-    bool chosen = is_set("SDL_VIDEODRIVER");
-    if (!chosen && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY"))
-        return hl_fail(error, "there is no display: neither DISPLAY nor WAYLAND_DISPLAY is set");
-    SDL_SetHint(SDL_HINT_NO_SIGNAL_HANDLERS, "1");
-    SDL_SetHint(SDL_HINT_VIDEO_ALLOW_SCREENSAVER, "1");
-    SDL_SetHint(SDL_HINT_VIDEO_X11_NET_WM_BYPASS_COMPOSITOR, "0");
-    SDL_SetHint(SDL_HINT_MOUSE_FOCUS_CLICKTHROUGH, "1");
-    SDL_SetHint(SDL_HINT_MOUSE_DOUBLE_CLICK_RADIUS, "4");
-    if (is_set("WAYLAND_DISPLAY") && (chosen || !is_set("DISPLAY")) && sdl_would_crash())
-        return hl_fail(error,
-                       "there is no display: SDL crashes on the compositor %s, as it does before 2.30 on one "
-                       "with no keyboard or mouse",
-                       getenv("WAYLAND_DISPLAY"));
-    if (SDL_InitSubSystem(SDL_INIT_VIDEO) != 0)
-        return hl_fail(error, "there is no display: %s", SDL_GetError());
-    const char *driver = SDL_GetCurrentVideoDriver();
-    /* With no display SDL falls back on a driver whose windows nobody can see. */
-    if (!chosen && (strcmp(driver, "offscreen") == 0 || strcmp(driver, "dummy") == 0)) {
-        SDL_Quit();
-        return hl_fail(error, "there is no display: cannot connect to %s",
-                       getenv(is_set("DISPLAY") ? "DISPLAY" : "WAYLAND_DISPLAY"));
-    }
-    /* X takes the pixels through shared memory, which costs less than a texture does. */
-    if (strcmp(driver, "x11") == 0)
-        SDL_SetHint(SDL_HINT_FRAMEBUFFER_ACCELERATION, "0");
-    return true;
-}
-
 static float bounded_scale(double scale) {
     return (float)fmax(HL_LEAST_SCALE, fmin(HL_MOST_SCALE, scale));
 }
@@ -137,13 +73,14 @@ static bool open_window(display *self, const hl_window_options *options, hl_erro
         screen.h -= HL_MIN(ROOM_FOR_PANELS, screen.h / 4);
     choose_scale(self, options, screen);
     int width = HL_MIN(screen.w, (int)(1600 * self->scale)), height = HL_MIN(screen.h, (int)(940 * self->scale));
-    if (is_set("HLIVE_TEST_SIZE"))
+    if (getenv("HLIVE_TEST_SIZE"))
         (void)sscanf(getenv("HLIVE_TEST_SIZE"), "%5dx%5d", &width, &height);
-    self->window = SDL_CreateWindow("hlive", SDL_WINDOWPOS_CENTERED, SDL_WINDOWPOS_CENTERED, width, height,
-                                    SDL_WINDOW_RESIZABLE | SDL_WINDOW_ALLOW_HIGHDPI);
-    if (!self->window || (on_wayland && !(self->renderer = SDL_CreateRenderer(self->window, -1, 0))))
+    self->output.window = SDL_CreateWindow("hlive", SDL_WINDOWPOS_CENTERED, SDL_WINDOWPOS_CENTERED, width, height,
+                                           SDL_WINDOW_RESIZABLE | SDL_WINDOW_ALLOW_HIGHDPI);
+    if (!self->output.window ||
+        (on_wayland && !(self->output.renderer = SDL_CreateRenderer(self->output.window, -1, 0))))
         return hl_fail(error, "cannot open a window: %s", SDL_GetError());
-    SDL_SetWindowMinimumSize(self->window, HL_MIN(width, 640), HL_MIN(height, 400));
+    SDL_SetWindowMinimumSize(self->output.window, HL_MIN(width, 640), HL_MIN(height, 400));
     return true;
 }
 
@@ -166,7 +103,7 @@ static void handle(display *self, const SDL_Event *event) {
         self->app->shell->closing = true;
     /* The window may have been uncovered, or have a new surface. */
     if (event->type == SDL_WINDOWEVENT)
-        hl_damage_fini(&self->damage);
+        hl_damage_fini(&self->output.damage);
     if (event->type == SDL_DROPFILE)
         open_dropped(self->app, event->drop.file);
     if (event->type == SDL_DROPTEXT)
@@ -201,96 +138,36 @@ static void wait_for_frame(display *self) {
     }
 }
 
-static SDL_Surface *spare_of_size(display *self, int width, int height) {
-    if (self->spare && self->spare->w == width && self->spare->h == height)
-        return self->spare;
-    SDL_FreeSurface(self->spare);
-    self->spare = SDL_CreateRGBSurfaceWithFormat(0, width, height, 32, SDL_PIXELFORMAT_XRGB8888);
-    hl_damage_fini(&self->damage);
-    if (self->texture)
-        SDL_DestroyTexture(self->texture);
-    if (self->renderer)
-        self->texture =
-            SDL_CreateTexture(self->renderer, SDL_PIXELFORMAT_XRGB8888, SDL_TEXTUREACCESS_STATIC, width, height);
-    return self->renderer && !self->texture ? NULL : self->spare;
-}
-
-static SDL_Surface *window_surface(display *self) {
-    int width, height;
-    if (!self->renderer)
-        return SDL_GetWindowSurface(self->window);
-    return SDL_GetRendererOutputSize(self->renderer, &width, &height) == 0 ? spare_of_size(self, width, height) : NULL;
-}
-
-/* This fails when a resize has overtaken the frame, and then another is due anyway. */
-static void present(display *self, const SDL_Surface *surface, const SDL_Rect *rects, size_t count) {
-    if (!self->renderer) {
-        SDL_UpdateWindowSurfaceRects(self->window, rects, (int)count);
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        const char *row = (const char *)surface->pixels + (ptrdiff_t)rects[i].y * surface->pitch;
-        SDL_UpdateTexture(self->texture, &rects[i], row + (ptrdiff_t)rects[i].x * 4, surface->pitch);
-    }
-    SDL_RenderCopy(self->renderer, self->texture, NULL, NULL);
-    SDL_RenderPresent(self->renderer);
-}
-
-static bool paint(display *self, SDL_Surface *surface) {
-    uint32_t format = surface->format->format;
-    bool is_ours = format == SDL_PIXELFORMAT_XRGB8888 || format == SDL_PIXELFORMAT_ARGB8888;
-    SDL_Surface *target = is_ours ? surface : spare_of_size(self, surface->w, surface->h);
-    if (!target)
-        return false;
-    hl_damage_paint(&self->damage, self->app->ui, (hl_surface){target->pixels, target->pitch / 4}, surface->w,
-                    surface->h);
-    size_t count = self->damage.parts.count;
-    SDL_Rect *rects = hl_alloc(count + 1, sizeof *rects);
-    for (size_t i = 0; i < count; i++) {
-        hl_pixel_box part = self->damage.parts.items[i];
-        rects[i] = (SDL_Rect){part.x0, part.y0, part.x1 - part.x0, part.y1 - part.y0};
-    }
-    bool ok = target == surface || SDL_BlitSurface(target, NULL, surface, NULL) == 0;
-    if (ok && count)
-        present(self, surface, rects, count);
-    free(rects);
-    return ok;
-}
-
 static void set_title(const display *self) {
     char *label = hl_printable(self->app->player ? self->app->status.label : "");
     char *title = hl_format("%s%shlive", label, *label ? " – " : "");
-    if (strcmp(title, SDL_GetWindowTitle(self->window)) != 0)
-        SDL_SetWindowTitle(self->window, title);
+    if (strcmp(title, SDL_GetWindowTitle(self->output.window)) != 0)
+        SDL_SetWindowTitle(self->output.window, title);
     free(title);
     free(label);
 }
 
 static bool draw_frame(display *self, hl_error *error) {
     hl_app *app = self->app;
-    SDL_Surface *surface = window_surface(self);
+    SDL_Surface *surface = hl_display_surface(&self->output);
     if (!surface)
         return hl_fail(error, "cannot draw in the window: %s", SDL_GetError());
     int units;
-    SDL_GetWindowSize(self->window, &units, NULL);
+    SDL_GetWindowSize(self->output.window, &units, NULL);
     float pixels_a_unit = roundf(4.0F * (float)surface->w / (float)HL_MAX(units, 1)) / 4;
-    float before = hl_ui_scale(app->ui);
     hl_ui_set_scale(app->ui, self->scale_given ? self->scale : bounded_scale(self->scale * pixels_a_unit));
-    if (hl_ui_scale(app->ui) != before || surface->pixels != self->pixels)
-        hl_damage_fini(&self->damage);
-    self->pixels = surface->pixels;
     self->input.points_a_unit = pixels_a_unit / hl_ui_scale(app->ui);
     uint64_t start = self->input.now.time = hl_now();
     hl_shell_frame(app, surface->w, surface->h, &self->input.now);
     hl_display_input_done(&self->input);
-    if (!paint(self, surface))
+    if (!hl_display_paint(&self->output, app->ui, surface))
         return hl_fail(error, "cannot draw in the window: %s", SDL_GetError());
 
     set_title(self);
     /* What a click or key changed may have been drawn before it was known. */
     self->stale = self->urgent || hl_ui_animating(app->ui);
     self->urgent = false;
-    bool hidden = SDL_GetWindowFlags(self->window) & SDL_WINDOW_MINIMIZED;
+    bool hidden = SDL_GetWindowFlags(self->output.window) & SDL_WINDOW_MINIMIZED;
     self->next_frame = start + (hidden ? LONGEST_WAIT : app->racing ? 2 * FRAME_PERIOD : FRAME_PERIOD);
     hl_probe_frame(&self->probe, app, surface->w, surface->h, !self->stale);
     return true;
@@ -324,23 +201,14 @@ bool hl_display_show(const hl_window_options *options, hl_source *source, hl_err
     } else if (source) {
         source->close(source);
     }
-    char *command[4] = {"hlive"};
-    for (size_t i = 0; ok && self.app->shell->command[0] && i < 2; i++)
-        command[i + 1] = hl_strdup(self.app->shell->command[i]);
-    if (self.window)
-        SDL_HideWindow(self.window);
+    hl_next_command next = ok ? self.app->shell->next : (hl_next_command){0};
+    if (self.output.window)
+        SDL_HideWindow(self.output.window);
     /* The player's threads post events until it is closed. */
     hl_shell_destroy(self.app);
-    hl_damage_fini(&self.damage);
-    SDL_FreeSurface(self.spare);
-    if (self.renderer)
-        SDL_DestroyRenderer(self.renderer);
-    if (self.window)
-        SDL_DestroyWindow(self.window);
+    hl_display_close(&self.output);
     SDL_Quit();
-    if (command[1] && execv(HL_OWN_PROGRAM, command) != 0)
-        ok = hl_fail_errno(error, "cannot run 'hlive %s'", command[1]);
-    free(command[1]);
-    free(command[2]);
+    if (*next.verb && execv(HL_OWN_PROGRAM, (char *[]){"hlive", next.verb, next.operand, NULL}) != 0)
+        return hl_fail_errno(error, "cannot run 'hlive %s'", next.verb);
     return ok;
 }

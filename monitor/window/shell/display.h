@@ -4,11 +4,29 @@
 
 #include "monitor/window/app/app.h"
 #include "monitor/window/module.h"
+#include "monitor/window/widgets/damage.h"
 
-#include <SDL_events.h>
+#include <SDL.h>
 
 bool hl_display_check(hl_error *error);
 bool hl_display_show(const hl_window_options *options, hl_source *source, hl_error *error);
+
+/* display_output.c */
+typedef struct hl_display_output {
+    SDL_Window *window;
+    SDL_Surface *spare; /* To paint on, if the window's own pixels are of another format, or there is a renderer. */
+    /* Only on Wayland, where SDL 2.26 gives a window's surface one pixel a point, which blurs on a dense screen. */
+    SDL_Renderer *renderer;
+    SDL_Texture *texture;
+    hl_damage damage;
+    const void *pixels; /* The damage is about these, at this scale. */
+    float scale;
+} hl_display_output;
+
+/* These two leave the cause of a failure with SDL. */
+SDL_Surface *hl_display_surface(hl_display_output *self);
+bool hl_display_paint(hl_display_output *self, const hl_ui *ui, SDL_Surface *surface);
+void hl_display_close(hl_display_output *self);
 
 /* display_input.c: SDL's events as the widgets' input. */
 typedef struct hl_display_input {

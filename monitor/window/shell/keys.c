@@ -5,15 +5,16 @@
 #include <math.h>
 
 #define LIST_LINE 19.0F
+#define GROUP_HEIGHT (GROUP_LINES * LIST_LINE)
 #define LEAST_COLUMN 290.0F
 
 typedef struct binding {
     const char *keys, *meaning; /* A heading has no meaning. */
 } binding;
 
-enum { GROUPS = 3, GROUP_LINES = 19 };
+enum { GROUPS = 3, GROUP_LINES = 16 };
 
-static const binding bindings[GROUPS][GROUP_LINES] = {
+static const binding bindings[GROUPS][GROUP_LINES + 1] = {
     {{"Time", NULL},
      {"Space", "Play or pause"},
      {"← →", "Step a packet"},
@@ -68,33 +69,23 @@ static int columns_at(float width) {
     return width >= GROUPS * LEAST_COLUMN ? GROUPS : 1;
 }
 
-static float group_height(void) {
-    int lines = 0;
-    while (lines < GROUP_LINES && bindings[0][lines].keys)
-        lines++;
-    return (float)lines * LIST_LINE;
-}
-
 float hl_keys_list_height(float width) {
-    return columns_at(width) == GROUPS ? group_height() : GROUPS * (group_height() + LIST_LINE);
+    return columns_at(width) == GROUPS ? GROUP_HEIGHT : GROUPS * (GROUP_HEIGHT + LIST_LINE);
 }
 
 void hl_keys_list_draw(hl_app *app, hl_rect area) {
     bool across = columns_at(area.w) == GROUPS;
     float width = area.w / GROUPS;
     for (int group = 0; group < GROUPS; group++) {
-        hl_rect column = across ? hl_cut_left(&area, width) : hl_cut_top(&area, group_height() + LIST_LINE);
+        hl_rect column = across ? hl_cut_left(&area, width) : hl_cut_top(&area, GROUP_HEIGHT + LIST_LINE);
         for (const binding *line = bindings[group]; line->keys; line++) {
             hl_rect row = hl_cut_top(&column, LIST_LINE);
             if (!line->meaning) {
                 hl_ui_text(app->ui, row, HL_TEXT_BOLD, HL_COLOUR_TEXT, "%s", line->keys);
                 continue;
             }
-            hl_ui_text(app->ui,
-                       hl_cut_left(&row, group == 1 || !across ? 112.0F
-                                         : group               ? 44.0F
-                                                               : 84.0F),
-                       HL_TEXT_MONO, HL_COLOUR_ACCENT, "%s", line->keys);
+            float keys = across ? (const float[]){84, 112, 44}[group] : 112;
+            hl_ui_text(app->ui, hl_cut_left(&row, keys), HL_TEXT_MONO, HL_COLOUR_ACCENT, "%s", line->keys);
             hl_ui_text(app->ui, row, 0, HL_COLOUR_DIM, "%s", line->meaning);
         }
     }

@@ -29,23 +29,13 @@ static void draw_side(hl_app *app, hl_rect area) {
     hl_ui_pop_clip(app->ui);
 }
 
-/* Until the user drags it, a part's size follows the window's. */
-static hl_rect split(hl_ui *ui, hl_rect *area, hl_side side, float *chosen, float usual, float least) {
-    bool was_chosen = *chosen > 0;
-    *chosen = was_chosen ? *chosen : usual;
-    hl_rect part = hl_ui_split(ui, area, side, chosen, least);
-    if (!was_chosen && *chosen == usual)
-        *chosen = 0;
-    return part;
-}
-
 static void draw_trace(hl_app *app, hl_rect area) {
     hl_shell *shell = app->shell;
     hl_ui *ui = app->ui;
     hl_status_draw(app, hl_cut_bottom(&area, STATUS_HEIGHT));
     hl_toolbar_draw(app, hl_cut_top(&area, TOOLBAR_HEIGHT));
     if (!shell->timeline_hidden) {
-        hl_rect strip = split(ui, &area, HL_BOTTOM, &shell->timeline_height, fminf(300, area.h * 0.27F), 60);
+        hl_rect strip = hl_ui_split(ui, &area, HL_BOTTOM, &shell->timeline_height, fminf(300, area.h * 0.27F), 60);
         hl_ui_fill(ui, strip, HL_COLOUR_PANEL);
         hl_ui_push_clip(ui, strip);
         hl_ui_name(ui, strip, "timeline");
@@ -53,7 +43,8 @@ static void draw_trace(hl_app *app, hl_rect area) {
         hl_ui_pop_clip(ui);
     }
     if (!shell->side_hidden)
-        draw_side(app, split(ui, &area, HL_RIGHT, &shell->side_width, fmaxf(340, fminf(480, area.w * 0.29F)), 200));
+        draw_side(app,
+                  hl_ui_split(ui, &area, HL_RIGHT, &shell->side_width, fmaxf(340, fminf(480, area.w * 0.29F)), 200));
     hl_canvas_draw(app, area, true);
     hl_cut_bottom(&area, HL_LEGEND_HEIGHT);
     hl_notices_draw(app, area);

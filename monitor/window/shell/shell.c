@@ -53,8 +53,6 @@ void hl_shell_destroy(hl_app *app) {
     hl_shell *shell = app->shell;
     close_player(app);
     free(shell->processes.items);
-    free(shell->command[0]);
-    free(shell->command[1]);
     free(shell);
     hl_canvas_free(app->canvas);
     hl_panels_free(app->panels);

@@ -9,6 +9,11 @@
 
 typedef enum hl_dialog { HL_DIALOG_NONE, HL_DIALOG_KEYS, HL_DIALOG_OPEN, HL_DIALOG_SAVE, HL_DIALOG_FILTER } hl_dialog;
 
+/* What to run in this process's place once the window has closed, such as "demo" and "tiled"; or empty. */
+typedef struct hl_next_command {
+    char verb[16], operand[64];
+} hl_next_command;
+
 typedef struct hl_shell {
     hl_window_options options;
     bool canvas_only; /* For pictures: a frame shows only the canvas and its legend. */
@@ -17,7 +22,7 @@ typedef struct hl_shell {
     /* For the display. */
     uint64_t frame_due; /* A time by which to draw again, or 0. */
     bool closing;
-    char *command[2]; /* What to run in this process's place, as "hlive demo tiled". */
+    hl_next_command next;
 
     int step; /* The hl_step of the toolbar's buttons. */
     float side_width, timeline_height;

@@ -49,8 +49,8 @@ static bool offer(hl_app *app, hl_rect *area, const char *verb, const char *oper
 }
 
 static void close_and_run(hl_app *app, const char *verb, const char *operand) {
-    app->shell->command[0] = hl_strdup(verb);
-    app->shell->command[1] = hl_strdup(operand);
+    snprintf(app->shell->next.verb, sizeof app->shell->next.verb, "%s", verb);
+    snprintf(app->shell->next.operand, sizeof app->shell->next.operand, "%s", operand);
     app->shell->closing = true;
 }
 

@@ -1,6 +1,7 @@
 #include "monitor/window/widgets/font.h"
 
 #include "monitor/parts.h"
+#include "monitor/text/text.h"
 #include "proto/base/alloc.h"
 #include "proto/base/map.h"
 
@@ -106,19 +107,9 @@ static hl_glyph render(TTF_Font *font, uint32_t character) {
     return glyph;
 }
 
-static uint32_t next_character(const char **text) {
-    const uint8_t *at = (const uint8_t *)*text;
-    uint32_t character = *at++;
-    if (character >= 0xc0)
-        character &= character >= 0xf0 ? 0x07U : character >= 0xe0 ? 0x0fU : 0x1fU;
-    while ((*at & 0xc0) == 0x80)
-        character = character << 6 | (*at++ & 0x3fU);
-    *text = (const char *)at;
-    return character;
-}
-
 const hl_glyph *hl_fonts_next(hl_fonts *fonts, hl_face face, const char **text) {
-    uint32_t character = next_character(text);
+    uint32_t character = (uint8_t) * *text;
+    *text += character < 128 ? 1 : hl_utf8_decode((const uint8_t *)*text, &character);
     if (character < 128 && fonts->ascii[face][character])
         return &fonts->glyphs.items[fonts->ascii[face][character] - 1];
     uint64_t key = (uint64_t)face << 32 | character;

@@ -23,8 +23,7 @@ static void forget_frame(hl_ui *ui) {
         if (draw->text || draw->kind == HL_DRAW_PICTURE)
             free(draw->text ? draw->text : draw->what);
     }
-    free(ui->tooltip);
-    ui->tooltip = NULL;
+    ui->tooltip[0] = 0;
     ui->commands.count = ui->clips.count = 0;
     ui->layer = 0;
 }
@@ -109,13 +108,12 @@ void hl_ui_pop_clip(hl_ui *ui) {
 }
 
 bool hl_ui_visible(const hl_ui *ui, hl_rect rect) {
-    return hl_overlaps(rect, clip_of(ui));
+    rect = hl_intersect(rect, clip_of(ui));
+    return rect.w > 0 && rect.h > 0;
 }
 
-bool hl_ui_block(hl_ui *ui, bool blocked) {
-    bool before = ui->blocked;
+void hl_ui_block(hl_ui *ui, bool blocked) {
     ui->blocked = blocked;
-    return before;
 }
 
 bool hl_ui_hovered(const hl_ui *ui, hl_rect rect) {

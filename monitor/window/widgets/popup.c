@@ -102,6 +102,20 @@ static void draw_menu(hl_ui *ui) {
     }
 }
 
+bool hl_ui_tooltip(hl_ui *ui, hl_rect rect, const char *format, ...) {
+    if (!hl_ui_hovered(ui, rect))
+        return false;
+    HL_FORMAT_TEXT(format);
+    memcpy(ui->tooltip, text, strlen(text) + 1);
+    return true;
+}
+
+void hl_ui_tooltip_add(hl_ui *ui, const char *format, ...) {
+    HL_FORMAT_TEXT(format);
+    size_t used = strlen(ui->tooltip), added = strnlen(text, sizeof ui->tooltip - 1 - used);
+    *(char *)mempcpy(ui->tooltip + used, text, added) = 0;
+}
+
 typedef struct tip_line {
     const char *label, *text; /* `label` may be NULL. */
 } tip_line;
@@ -143,14 +157,11 @@ static void draw_tooltip(hl_ui *ui, char *tooltip) {
 void hl_ui_end_popups(hl_ui *ui) {
     if (ui->menu.owner && !ui->menu.seen)
         hl_ui_close_menu(ui);
-    char *tooltip = ui->tooltip;
-    ui->tooltip = NULL;
     ui->blocked = true;
     /* After a click, a tooltip would hide the result until the pointer moves on. */
     bool just_clicked = ui->input.x == ui->press_x && ui->input.y == ui->press_y;
     if (ui->menu.owner)
         draw_menu(ui);
-    else if (tooltip && *tooltip && !ui->input.down && !just_clicked)
-        draw_tooltip(ui, tooltip);
-    free(tooltip);
+    else if (*ui->tooltip && !ui->input.down && !just_clicked)
+        draw_tooltip(ui, ui->tooltip);
 }

@@ -45,11 +45,6 @@ hl_rect hl_intersect(hl_rect a, hl_rect b) {
     return (hl_rect){x, y, at_most(a.x + a.w - x, b.x + b.w - x), at_most(a.y + a.h - y, b.y + b.h - y)};
 }
 
-bool hl_overlaps(hl_rect a, hl_rect b) {
-    hl_rect both = hl_intersect(a, b);
-    return both.w > 0 && both.h > 0;
-}
-
 bool hl_contains(hl_rect rect, float x, float y) {
     return x >= rect.x && x < rect.x + rect.w && y >= rect.y && y < rect.y + rect.h;
 }

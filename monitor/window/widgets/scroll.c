@@ -36,8 +36,9 @@ void hl_ui_end_scroll(hl_ui *ui, hl_scroll *scroll) {
         hl_ui_animate(ui);
 }
 
-void hl_scroll_reveal(hl_scroll *scroll, float top, float height) {
+void hl_ui_scroll_to(hl_ui *ui, hl_scroll *scroll, float top, float height) {
     scroll->offset = fminf(top, fmaxf(scroll->offset, top + height - scroll->view.h));
+    hl_ui_animate(ui);
 }
 
 static void share_widths(hl_grid *grid, float room) {
@@ -72,8 +73,7 @@ static void draw_title(hl_ui *ui, hl_grid *grid, int index, hl_rect place) {
         float way = grid->descending ? 2 : -2;
         hl_ui_triangle(ui, x - 3, y - way, x + 3, y - way, x, y + way, ink);
     }
-    if (column->tip)
-        hl_ui_tooltip(ui, place, "%s", column->tip);
+    hl_ui_offer_tip(ui, place, column->tip);
 }
 
 void hl_ui_begin_grid(hl_ui *ui, hl_rect rect, hl_grid *grid, const hl_column *columns, int count, size_t rows) {

@@ -34,7 +34,7 @@ struct hl_ui {
     const hl_text_field *focus;
     bool focus_seen;
     hl_open_menu menu;
-    char *tooltip;
+    char tooltip[HL_MOST_TEXT];
 };
 
 hl_pixel_box hl_ui_box(const hl_ui *ui, hl_rect rect);

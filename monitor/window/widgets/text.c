@@ -134,11 +134,3 @@ void hl_ui_empty(hl_ui *ui, hl_rect rect, const char *title, const char *advice)
     hl_cut_top(&area, HL_GAP_SIZE);
     hl_ui_paragraph(ui, &area, HL_TEXT_CENTER, HL_COLOUR_DIM, "%s", advice);
 }
-
-void hl_ui_tooltip(hl_ui *ui, hl_rect rect, const char *format, ...) {
-    if (!hl_ui_hovered(ui, rect))
-        return;
-    HL_FORMAT_TEXT(format);
-    free(ui->tooltip);
-    ui->tooltip = hl_strdup(text);
-}

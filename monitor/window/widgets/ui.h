@@ -14,9 +14,11 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* In a function like printf, defines `text`. More than fits here fits on no screen. */
+enum { HL_MOST_TEXT = 4096 }; /* Bytes. More would fit on no screen. */
+
+/* In a function like printf, defines `text`. */
 #define HL_FORMAT_TEXT(format)                                                                                         \
-    char text[4096];                                                                                                   \
+    char text[HL_MOST_TEXT];                                                                                           \
     va_list arguments;                                                                                                 \
     va_start(arguments, format);                                                                                       \
     vsnprintf(text, sizeof text, format, arguments);                                                                   \
@@ -56,7 +58,6 @@ hl_rect hl_inset(hl_rect rect, float dx, float dy);
 hl_rect hl_centered(hl_rect rect, float width, float height);
 /* Has no width or no height if they do not meet. */
 hl_rect hl_intersect(hl_rect a, hl_rect b);
-bool hl_overlaps(hl_rect a, hl_rect b);
 bool hl_contains(hl_rect rect, float x, float y);
 
 /* Keys that type a character are that character. */
@@ -177,16 +178,18 @@ typedef struct hl_touch {
 /* Makes `rect` a control. The first control to be asked takes a press, so ask for what lies on top first. `id` may
  * be NULL if the rectangle stays still during a press. */
 hl_touch hl_ui_touch(hl_ui *ui, hl_rect rect, const void *id);
-/* While set, the pointer reaches no control: for what lies under a dialog. Returns what was set before. */
-bool hl_ui_block(hl_ui *ui, bool blocked);
+/* While set, the pointer reaches no control: for what lies under a dialog. */
+void hl_ui_block(hl_ui *ui, bool blocked);
 bool hl_ui_hovered(const hl_ui *ui, hl_rect rect);
 /* Takes the wheel's vertical movement, in notches away from the user, if the pointer is in `rect`. */
 float hl_ui_wheel(hl_ui *ui, hl_rect rect);
 /* Takes the key if it was pressed and no field or menu wants it. */
 bool hl_ui_key(hl_ui *ui, int key);
 /* Shown while the pointer is in `rect`; the last of a frame wins. It wraps, and may have several lines. In a line
- * with a tab, what precedes the tab is a dim label in a column of its own. */
-void hl_ui_tooltip(hl_ui *ui, hl_rect rect, const char *format, ...) HL_PRINTF(3, 4);
+ * with a tab, what precedes the tab is a dim label in a column of its own. Returns whether it is shown. */
+bool hl_ui_tooltip(hl_ui *ui, hl_rect rect, const char *format, ...) HL_PRINTF(3, 4);
+/* Adds to the tooltip that has just been shown. */
+void hl_ui_tooltip_add(hl_ui *ui, const char *format, ...) HL_PRINTF(2, 3);
 
 /* ---- Widgets. A `tip` may be NULL. Those that return bool say whether the user acted or changed the value. ---- */
 
@@ -213,12 +216,11 @@ bool hl_ui_menu(hl_ui *ui, hl_rect rect, const char *const *items, int count, in
 bool hl_ui_slider(hl_ui *ui, hl_rect rect, double *value, double min, double max, const char *tip);
 /* `tips` may be NULL. */
 bool hl_ui_tabs(hl_ui *ui, hl_rect rect, const char *const *labels, const char *const *tips, int count, int *choice);
-/* A bar filled to `share`, from 0 to 1. */
-void hl_ui_bar(hl_ui *ui, hl_rect rect, double share, hl_colour colour);
 
-typedef enum hl_side { HL_LEFT, HL_RIGHT, HL_TOP, HL_BOTTOM } hl_side;
-/* Cuts `*size` off that side of `*area`, with an edge that the user can drag. Each part keeps `least` if it can. */
-hl_rect hl_ui_split(hl_ui *ui, hl_rect *area, hl_side side, float *size, float least);
+typedef enum hl_side { HL_RIGHT, HL_BOTTOM } hl_side;
+/* Cuts a part off that side of `*area`, with an edge that the user can drag. `*size` is 0 until they do, and then the
+ * part has the `usual` size. Each of the two keeps `least` if it can. */
+hl_rect hl_ui_split(hl_ui *ui, hl_rect *area, hl_side side, float *size, float usual, float least);
 
 typedef struct hl_text_field {
     char text[512];
@@ -240,7 +242,7 @@ typedef struct hl_scroll {
 hl_rect hl_ui_begin_scroll(hl_ui *ui, hl_rect rect, hl_scroll *scroll, float height);
 void hl_ui_end_scroll(hl_ui *ui, hl_scroll *scroll);
 /* Scrolls as little as will show this part of the content. */
-void hl_scroll_reveal(hl_scroll *scroll, float top, float height);
+void hl_ui_scroll_to(hl_ui *ui, hl_scroll *scroll, float top, float height);
 
 typedef struct hl_column {
     const char *title, *tip;

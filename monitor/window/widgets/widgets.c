@@ -86,12 +86,6 @@ hl_touch hl_ui_row(hl_ui *ui, hl_rect rect, bool selected) {
     return touch;
 }
 
-void hl_ui_bar(hl_ui *ui, hl_rect rect, double share, hl_colour colour) {
-    hl_ui_fill(ui, rect, 0x14ffffffU);
-    rect.w *= (float)fmax(0, fmin(1, share));
-    hl_ui_fill(ui, rect, colour);
-}
-
 bool hl_ui_slider(hl_ui *ui, hl_rect rect, double *value, double min, double max, const char *tip) {
     hl_touch touch = hl_ui_touch(ui, rect, NULL);
     hl_rect track = hl_centered(rect, rect.w - 12, 4);
@@ -138,18 +132,15 @@ bool hl_ui_tabs(hl_ui *ui, hl_rect rect, const char *const *labels, const char *
     return *choice != before;
 }
 
-hl_rect hl_ui_split(hl_ui *ui, hl_rect *area, hl_side side, float *size, float least) {
-    static hl_rect (*const cut[])(hl_rect *, float) = {hl_cut_left, hl_cut_right, hl_cut_top, hl_cut_bottom};
-    bool across = side == HL_LEFT || side == HL_RIGHT;
-    hl_rect whole = *area;
+hl_rect hl_ui_split(hl_ui *ui, hl_rect *area, hl_side side, float *size, float usual, float least) {
+    bool across = side == HL_RIGHT;
+    hl_rect whole = *area, (*cut)(hl_rect *, float) = across ? hl_cut_right : hl_cut_bottom;
     float room = across ? whole.w : whole.h;
     least = fminf(least, room / 2);
-    hl_rect part = cut[side](area, roundf(fmaxf(least, fminf(*size, room - least))));
-    hl_rect edge = cut[side](area, 1);
+    hl_rect part = cut(area, roundf(fmaxf(least, fminf(*size > 0 ? *size : usual, room - least)))), edge = cut(area, 1);
     hl_touch touch = hl_ui_touch(ui, hl_inset(edge, across ? -3 : 0, across ? 0 : -3), size);
     if (touch.dragging) {
-        float from_start = across ? touch.x - whole.x : touch.y - whole.y;
-        *size = fmaxf(least, fminf(room - least, side == HL_LEFT || side == HL_TOP ? from_start : room - from_start));
+        *size = fmaxf(least, fminf(room - least, room - (across ? touch.x - whole.x : touch.y - whole.y)));
         hl_ui_animate(ui);
     }
     hl_ui_fill(ui, edge, touch.hovered || touch.held ? HL_COLOUR_ACCENT : HL_COLOUR_BORDER);

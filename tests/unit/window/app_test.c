@@ -2,7 +2,7 @@
 #include "tests/unit/support/test.h"
 
 #include "monitor/window/shell/shell.h"
-#include "monitor/window/widgets/commands.h"
+#include "monitor/window/widgets/damage.h"
 #include "proto/os/clock.h"
 #include "proto/recording/recording.h"
 
@@ -137,12 +137,60 @@ static void a_task_of_an_untraced_pipeline_has_only_its_index(void **state) {
     assert_string_equal(drawn(it->app, "task 7")->text, "task 7");
 }
 
+enum { WIDTH = 1280, HEIGHT = 720 };
+
+/* Draws frames a second apart, each over the one before, until the window asks for no more. */
+static void come_to_rest(hl_app *app, hl_damage *damage, uint32_t *pixels) {
+    do {
+        hl_shell_frame(app, WIDTH, HEIGHT, &(hl_ui_input){.time = app->now + HL_SECOND, .x = -1, .y = -1});
+        hl_damage_paint(damage, app->ui, (hl_surface){pixels, WIDTH}, WIDTH, HEIGHT);
+    } while (hl_ui_animating(app->ui));
+}
+
+static void a_window_at_rest_shows_what_a_picture_does_and_paints_nothing(void **state) {
+    rig *it = *state;
+    hl_app *app = it->app;
+    hl_error error;
+    hl_damage damage = {0};
+    uint32_t *kept = hl_alloc((size_t)WIDTH * HEIGHT, sizeof *kept),
+             *whole = hl_alloc((size_t)WIDTH * HEIGHT, sizeof *whole);
+    begin_recording(it);
+    const hl_scope *run = put(it, (hl_event){.kind = HL_BEGIN_PIPELINE}, "p");
+    for (int32_t i = 0; i < 30 * 1200; i++) {
+        hl_event store = {.kind = HL_STORE, .scope = run, .type = {HL_INT, 32}, .lanes = 1, .dims = 2, .value = &i};
+        store.coords = (int32_t[]){i % 40, i % 1200 / 40};
+        put(it, store, (char[]){(char)('A' + i / 1200), 0});
+    }
+    open_recording(it);
+    app->interactive = true;
+    const uint64_t positions[] = {0, 20000, 7000, 36001};
+    for (size_t i = 0; i < HL_COUNT(positions); i++) {
+        hl_player_seek(app->player, positions[i]);
+        assert_true(hl_player_wait(app->player, &error));
+        come_to_rest(app, &damage, kept);
+        come_to_rest(app, &damage, kept);
+        assert_int_equal(damage.parts.count, 0);
+        /* Another mode and back makes it read everything again, now with no time limit. */
+        app->interactive = false;
+        for (const char *key = "32"; *key; key++)
+            hl_shell_frame(app, WIDTH, HEIGHT, &(hl_ui_input){.time = app->now, .x = -1, .y = -1, .key = *key});
+        app->interactive = true;
+        hl_ui_paint(app->ui, (hl_surface){whole, WIDTH});
+        assert_memory_equal(kept, whole, sizeof(uint32_t[WIDTH * HEIGHT]));
+    }
+    hl_damage_fini(&damage);
+    free(kept);
+    free(whole);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(the_edges_of_one_recording_do_not_arrange_the_next, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_report_takes_up_a_profile_that_is_opened_later, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_recording_with_no_events_promises_none, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_task_of_an_untraced_pipeline_has_only_its_index, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_window_at_rest_shows_what_a_picture_does_and_paints_nothing, set_up,
+                                        tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

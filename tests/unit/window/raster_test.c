@@ -107,7 +107,7 @@ static void a_lone_nan_shows_though_it_lies_between_samples(void **state) {
     assert_int_equal(hl_raster_colour(&it->raster, 20, 41), 0xffffffffU);
 }
 
-/* A deadline long past allows one block a frame. */
+/* A deadline long past allows one piece of work a frame. */
 static void hurried_updates_come_to_the_same_picture(void **state) {
     rig *it = *state;
     uint64_t random = 7;
@@ -128,6 +128,43 @@ static void hurried_updates_come_to_the_same_picture(void **state) {
         hl_raster_fini(&it->raster);
         it->raster = hurried;
     }
+}
+
+/* One tile an element, and several times the tiles that fit in a piece of the budget. */
+static void a_search_that_takes_many_frames_misses_no_change(void **state) {
+    rig *it = *state;
+    const hl_samples samples = {0, 0, 100, 100, 40, 40};
+    int frames = 0;
+    for (int i = 0; i < 1600; i++)
+        touch(it, HL_STORE, i % 40 * 100, i / 40 * 100, 0);
+    update(it, samples, 0);
+    /* The changes fall both behind the search and ahead of it. */
+    for (int i = 0; i < 1600; i++) {
+        int place = i * 607 % 1600;
+        touch(it, HL_STORE, place % 40 * 100, place / 40 * 100, 255);
+        if (i % 10 == 0)
+            assert_true(update(it, samples, 1));
+    }
+    for (; update(it, samples, 1); frames++)
+        it->now += HL_SECOND;
+    assert_in_range(frames, 1600 / 64, 200);
+    assert_int_equal(it->raster.dots.count, 1600);
+    for (int i = 0; i < 1600; i++)
+        assert_true(it->raster.colours[i] == 0xffffffffU && it->raster.dots.items[i].colour == 0xffffffffU);
+}
+
+static void hurried_peaks_come_to_the_same_figures(void **state) {
+    rig *it = *state;
+    for (int i = 0; i < 500; i++)
+        touch(it, HL_STORE, i * 100, 0, 1);
+    hl_peaks peaks;
+    for (int i = 0; i < 40; i++) {
+        assert_false(hl_func_peaks_by(it->model.funcs.items[0], 1, &peaks));
+        touch(it, HL_LOAD, 0, 0, 1);
+    }
+    while (!hl_func_peaks_by(it->model.funcs.items[0], 1, &peaks))
+        assert_in_range(peaks.loads, 0, 40);
+    assert_true(peaks.stores == 1 && peaks.loads == 40);
 }
 
 static hl_limits limits_of(rig *it, bool robust) {
@@ -163,6 +200,8 @@ int main(void) {
         WITH_RIG(stores_flash_orange_and_loads_blue_and_both_fade),
         WITH_RIG(zero_untouched_not_live_nan_and_inf_all_differ),
         WITH_RIG(hurried_updates_come_to_the_same_picture),
+        WITH_RIG(a_search_that_takes_many_frames_misses_no_change),
+        WITH_RIG(hurried_peaks_come_to_the_same_figures),
         WITH_RIG(a_lone_nan_shows_though_it_lies_between_samples),
         WITH_RIG(garbage_does_not_ruin_the_range),
     };

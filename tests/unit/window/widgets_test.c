@@ -163,7 +163,7 @@ static void a_splitter_follows_a_drag_within_its_limits(void **state) {
     float size = 100;
     for (size_t i = 0; i < HL_COUNT(steps); i++) {
         hl_rect area = hl_ui_begin(*state, WIDTH, HEIGHT, &steps[i]);
-        hl_ui_split(*state, &area, HL_RIGHT, &size, 40);
+        hl_ui_split(*state, &area, HL_RIGHT, &size, 70, 40);
         hl_ui_end(*state);
         assert_float_equal(size, sizes[i], 0);
     }

@@ -1,69 +1,9 @@
-/* Decides each node's slice, mode and scale. */
+/* Each node's mode, and the scale that turns its numbers into colours. */
 #include "monitor/window/canvas/canvas_state.h"
 
 #include <math.h>
 
-enum { MOST_CHANNELS = 4 };
-
-/* Halide declares the whole range of an index that it cannot bound any better. */
-#define WILD_EXTENT (INT64_C(1) << 24)
 #define DISTRIBUTION_PERIOD (200 * HL_MILLISECOND)
-
-const char *const hl_mode_titles[HL_MODE_COUNT] = {
-    "Grayscale",       "RGB",    "Store frequency", "Load frequency", "Redundant stores", "Reuse distance",
-    "Thread coverage", "Unused",
-};
-
-static void axis_bounds(const hl_node *node, int axis, int64_t *first, int64_t *count) {
-    *first = 0;
-    *count = 1;
-    if (axis < 0)
-        return;
-    const hl_box *box = &node->box, *touched = &node->func->figures.touched;
-    if ((node->cropped || box->max[axis] - box->min[axis] > WILD_EXTENT) && touched->max[axis] > touched->min[axis])
-        box = touched;
-    *first = box->min[axis];
-    *count = HL_MAX(1, box->max[axis] - box->min[axis]);
-}
-
-void hl_node_choose_slice(hl_node *node) {
-    const hl_func *func = node->func;
-    hl_slice *slice = &node->slice;
-    if (!node->own_slice && (func->figures.seen || !node->placed)) {
-        *slice = hl_func_slice(func);
-        /* A long third dimension is a volume to slice, not a colour. */
-        if (slice->channels > MOST_CHANNELS)
-            slice->channel_axis = -1;
-    }
-    int64_t first, channels;
-    axis_bounds(node, slice->channel_axis, &first, &channels);
-    slice->channels = (uint32_t)HL_MIN(channels, MOST_CHANNELS);
-    if (slice->channel_axis >= 0)
-        slice->at[slice->channel_axis] = (int32_t)first;
-    axis_bounds(node, slice->x_axis, &node->bounds.x, &node->bounds.width);
-    axis_bounds(node, slice->y_axis, &node->bounds.y, &node->bounds.height);
-}
-
-bool hl_node_shows(const hl_node *node, const hl_address *element) {
-    const hl_func *func = node->func;
-    bool shown = node->slice.part < func->parts.count &&
-                 func->parts.items[node->slice.part]->value_index == element->value_index;
-    for (int d = 0; d < (int)func->dims; d++)
-        shown &= !hl_is_free_axis(&node->slice, d) || node->slice.at[d] == element->coords[d];
-    return shown;
-}
-
-void hl_node_turn_to(hl_node *node, const hl_address *element) {
-    if (hl_node_shows(node, element))
-        return;
-    node->own_slice = true;
-    for (size_t i = 0; i < node->func->parts.count; i++)
-        if (node->func->parts.items[i]->value_index == element->value_index)
-            node->slice.part = i;
-    for (int d = 0; d < (int)node->func->dims; d++)
-        if (hl_is_free_axis(&node->slice, d))
-            node->slice.at[d] = element->coords[d];
-}
 
 static hl_shading shading_of(const hl_canvas *canvas, const hl_node *node) {
     hl_shading shading = {.slice = node->slice, .overlays = canvas->overlays};
