@@ -9,7 +9,7 @@ hlive_tool_target(hlive_monitor)
 target_link_libraries(hlive_monitor PUBLIC hlive_link hlive_proto PkgConfig::MONITOR ${CMAKE_DL_LIBS})
 # Only at this level does GCC vectorise loops of unknown length.
 if(NOT HLIVE_SANITIZE)
-    set_source_files_properties(analysis/model/cells.c analysis/model/touches.c analysis/model/sample.c analysis/model/peaks.c
+    set_source_files_properties(analysis/model/cells.c analysis/model/touches.c analysis/model/pick.c analysis/model/peaks.c
                                 window/widgets/paint.c window/canvas/raster_compose.c
                                 analysis/model/value_range.c
                                 PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)

@@ -29,8 +29,10 @@ static void a_packed_plane_is_read_in_place_and_copied_to_be_written(void **stat
     (void)state;
     for (unsigned plane = 0; plane < HL_COUNT(plane_bytes); plane++) {
         hl_tiles tiles, other;
-        hl_tiles_init(&tiles, 2, NULL, plane_bytes, HL_COUNT(plane_bytes));
-        hl_tiles_init(&other, 2, NULL, plane_bytes, HL_COUNT(plane_bytes));
+        hl_tiles_init(&tiles, 2, (int64_t[]){0, 0}, 6);
+        memcpy(tiles.plane_bytes, plane_bytes, sizeof plane_bytes);
+        hl_tiles_init(&other, 2, (int64_t[]){0, 0}, 6);
+        memcpy(other.plane_bytes, plane_bytes, sizeof plane_bytes);
         size_t bytes = plane_bytes[plane];
         hl_tile *tile = dense_tile(&tiles, 0);
         uint8_t *cells = hl_tile_plane(&tiles, tile, plane);
@@ -71,7 +73,8 @@ static void a_packed_plane_is_read_in_place_and_copied_to_be_written(void **stat
 static void the_next_tile_is_the_one_that_is_reached(void **state) {
     (void)state;
     hl_tiles tiles;
-    hl_tiles_init(&tiles, 2, NULL, plane_bytes, HL_COUNT(plane_bytes));
+    hl_tiles_init(&tiles, 2, (int64_t[]){0, 0}, 6);
+    memcpy(tiles.plane_bytes, plane_bytes, sizeof plane_bytes);
     dense_tile(&tiles, -64);
     hl_tile *right = dense_tile(&tiles, 0);
     for (int32_t y = 0; y < 4; y++) {

@@ -96,7 +96,7 @@ static void pack_tile(const hl_tiles *tiles, const hl_tile *tile, size_t bytes, 
 
 static bool pack_func(hl_run_log *log, const hl_run_func *run, hl_error *error) {
     for (uint32_t part = 0; part < run->parts.count && !run->func->in_runs.left_out; part++) {
-        const hl_tiles *tiles = run->parts.items[part];
+        const hl_tiles *tiles = run->parts.items[part] ? &run->parts.items[part]->tiles : NULL;
         size_t bytes = hl_type_bytes(run->func->parts.items[part]->type);
         for (size_t i = 0; tiles && i < tiles->all.count;) {
             for (log->unpacked.count = 0; i < tiles->all.count && log->unpacked.count < CHUNK_BYTES; i++)

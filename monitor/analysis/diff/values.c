@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum { PLANE_MARKS, PLANE_VALUE };
+enum { TILE_WIDTH_BITS = 6 };
 
 static uint64_t component_key(uint32_t key, int32_t value_index) {
     return (uint64_t)key << 44 | (uint64_t)(uint32_t)value_index << 12;
@@ -23,11 +24,9 @@ hl_part_values *hl_values_part(hl_values *values, uint32_t key, const hl_func *f
     hl_part_values *made = hl_alloc(1, sizeof *made);
     made->key = key;
     made->part = part;
-    int64_t extents[HL_MAX_DIMS];
-    for (unsigned d = 0; d < func->dims; d++)
-        extents[d] = func->figures.declared.max[d] - func->figures.declared.min[d];
-    uint16_t plane_bytes[] = {[PLANE_MARKS] = 1, [PLANE_VALUE] = (uint16_t)hl_type_bytes(part->type)};
-    hl_tiles_init(&made->tiles, func->dims, extents, plane_bytes, HL_COUNT(plane_bytes));
+    hl_func_init_tiles(func, TILE_WIDTH_BITS, &made->tiles);
+    made->tiles.plane_bytes[PLANE_MARKS] = 1;
+    made->tiles.plane_bytes[PLANE_VALUE] = (uint16_t)hl_type_bytes(part->type);
     made->tiles.total_bytes = &values->bytes;
     HL_PUSH(values->parts, made);
     hl_map_set(&values->index, part_key(key, part), values->parts.count);

@@ -5,11 +5,9 @@
 
 #include "monitor/analysis/model/inner.h"
 #include "monitor/analysis/model/runs.h"
-#include "monitor/analysis/model/sample.h"
 #include "proto/base/dispatch.h"
 
-enum { MOST_CELLS = 128 }; /* At a time, so that they can be counted in bytes. */
-enum { CACHE_LINE = 64, FEW_PERIODS = 6 };
+enum { MOST_CELLS = 256, CACHE_LINE = 64, FEW_PERIODS = 6 };
 
 /* The part of a row that lies in one tile. The arrays are as in hl_row_touches. */
 typedef struct segment {
@@ -36,37 +34,33 @@ typedef struct segment {
 #define PLANE(type, plane) ((type *)hl_tile_plane(s.target->tiles, s.tile, plane) + s.cell)
 #define EACH(i) _Pragma("GCC ivdep") for (size_t i = 0; i < s.count; i++)
 
-/* The marks of the touched elements, before the touch. */
+/* How many elements are touched, and how many of those had each mark before. */
 typedef struct census {
-    uint8_t any;                             /* The marks that any has. */
-    uint8_t touched, stored, loaded, unread; /* How many there are, and how many have each mark. */
-    uint8_t never_loaded;                    /* Stored, but not loaded. */
+    uint16_t touched, stored, loaded, unread;
+    uint16_t never_loaded; /* Stored, but not loaded. */
 } census;
 
 HL_INLINE census take_census(segment s, const uint8_t *marks) {
-    uint8_t any = 0, all = 0xff, touched = 0;
+    uint8_t any = 0, all = 0xff;
+    uint16_t touched = s.has_holes ? 0 : (uint16_t)s.count;
     EACH(i) {
         any |= marks[i] & MASK(i);
         all &= marks[i] | (uint8_t)~MASK(i);
-        touched = (uint8_t)(touched - MASK(i));
     }
-    census found = {.any = any, .touched = touched};
-    if (HL_LIKELY(!((any ^ all) & ~HL_FOLLOWED))) {
-        found.stored = any & HL_STORED ? touched : 0;
-        found.loaded = any & HL_LOADED ? touched : 0;
-        found.unread = any & HL_UNREAD ? touched : 0;
-        found.never_loaded = (any & HL_TOUCHED) == HL_STORED ? touched : 0;
-        return found;
-    }
-    uint8_t stored = 0, loaded = 0, unread = 0, never_loaded = 0;
+    if (s.has_holes)
+        EACH(i) touched = (uint16_t)(touched + (s.counts[i] != 0));
+    if (HL_LIKELY(any == all))
+        return (census){touched, any & HL_STORED ? touched : 0, any & HL_LOADED ? touched : 0,
+                        any & HL_UNREAD ? touched : 0, any == (HL_STORED | HL_UNREAD) ? touched : 0};
+    uint16_t stored = 0, loaded = 0, unread = 0, never_loaded = 0;
     EACH(i) {
-        uint8_t its = marks[i] & MASK(i);
-        stored = (uint8_t)(stored + ((its & HL_STORED) != 0));
-        loaded = (uint8_t)(loaded + ((its & HL_LOADED) != 0));
-        unread = (uint8_t)(unread + ((its & HL_UNREAD) != 0));
-        never_loaded = (uint8_t)(never_loaded + ((its & HL_TOUCHED) == HL_STORED));
+        uint16_t its = marks[i] & MASK(i);
+        stored = (uint16_t)(stored + ((its & HL_STORED) != 0));
+        loaded = (uint16_t)(loaded + ((its & HL_LOADED) != 0));
+        unread = (uint16_t)(unread + ((its & HL_UNREAD) != 0));
+        never_loaded = (uint16_t)(never_loaded + ((its & HL_TOUCHED) == HL_STORED));
     }
-    return (census){any, touched, stored, loaded, unread, never_loaded};
+    return (census){touched, stored, loaded, unread, never_loaded};
 }
 
 /* A kept element of a coarse part stands for several. */
@@ -247,8 +241,7 @@ HL_INLINE void count_bytes_in_use(segment s, const uint8_t *marks, census before
     EACH(i) latest[i] = (uint16_t)SELECT(WIDE_MASK(i), periods[i], latest[i]);
 }
 
-/* This and `load` return the marks that any of the elements had. */
-HL_INLINE unsigned store(segment s, const void *values) {
+HL_INLINE void store(segment s, const void *values) {
     unsigned keeps = s.model->keeps;
     uint8_t *marks = PLANE(uint8_t, HL_PLANE_MARKS);
     census before = take_census(s, marks);
@@ -274,7 +267,6 @@ HL_INLINE unsigned store(segment s, const void *values) {
     figures->elements_stored += weighted(s, (unsigned)before.touched - before.stored);
     figures->elements_never_loaded += weighted(s, (unsigned)before.touched - before.loaded - before.never_loaded);
     s.tile->facts.unread += (uint16_t)(before.touched - before.unread);
-    return before.any;
 }
 
 /* The longest time from an element's latest store to a load; for one that has none, from its first load. */
@@ -306,7 +298,7 @@ HL_INLINE void drop_read_values(segment s) {
 }
 
 /* `values` is NULL if those of `row` have yet to be gathered; the segment's are then `at` bytes into them. */
-HL_INLINE unsigned load(segment s, const uint8_t *values, hl_row_touches *row, size_t at) {
+HL_INLINE void load(segment s, const uint8_t *values, hl_row_touches *row, size_t at) {
     unsigned keeps = s.model->keeps;
     uint8_t *marks = PLANE(uint8_t, HL_PLANE_MARKS);
     census before = take_census(s, marks);
@@ -339,7 +331,6 @@ HL_INLINE unsigned load(segment s, const uint8_t *values, hl_row_touches *row, s
         if (!(keeps & HL_KEEP_VALUES))
             drop_read_values(s);
     }
-    return before.any;
 }
 
 /* Keeps the tile's times within 32 bits. Those more than 2^31 back become the oldest that fits. */
@@ -391,14 +382,15 @@ HL_INLINE hl_spot reach(hl_model *model, const hl_target *target, const int32_t 
 }
 
 void hl_cells_take_one(hl_model *model, const hl_target *target, const int32_t *coords, const void *value,
-                       uint64_t time, uint32_t order) {
+                       uint64_t time) {
     hl_spot spot = reach(model, target, coords, NULL);
     if (HL_UNLIKELY(!spot.tile))
         return;
     segment s = {model, target, spot.tile, spot.cell, 1, enter_tile(model, target, spot.tile, time), .once = true};
-    unsigned marks = target->store ? store(s, value) : load(s, value, NULL, 0);
-    if (target->run && hl_sample_may_follow(spot.tile, marks))
-        hl_sample_note_one(model->sample, target, spot.tile, coords, order);
+    if (target->store)
+        store(s, value);
+    else
+        load(s, value, NULL, 0);
 }
 
 /* Whether so many of the row's next elements lie in the tile that it will need a cell for every element. */
@@ -458,9 +450,10 @@ HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool once, bool ha
         if (target->store && !row->values)
             hl_touches_gather_values(model->touch_cache, row);
         const uint8_t *values = row->values ? row->values + at * size : NULL;
-        unsigned marks = target->store ? store(s, values) : load(s, values, row, at * size);
-        if (target->run && hl_sample_may_follow(spot.tile, marks))
-            hl_sample_note_row(model->sample, row, spot.tile, coords, count);
+        if (target->store)
+            store(s, values);
+        else
+            load(s, values, row, at * size);
     }
 }
 

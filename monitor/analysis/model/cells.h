@@ -27,8 +27,7 @@ enum { HL_COUNTS = 3 };
 
 enum {
     HL_TOUCHED = HL_STORED | HL_LOADED,
-    HL_UNREAD = 4,   /* No load has followed the latest store. */
-    HL_FOLLOWED = 8, /* It may be in the sample of reuse distances. Untouched elements have this mark too. */
+    HL_UNREAD = 4, /* No load has followed the latest store. */
 };
 
 static inline unsigned hl_cell_marks(const hl_tile *tile, size_t cell) {

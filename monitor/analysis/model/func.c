@@ -18,6 +18,13 @@ hl_box hl_func_bounds(const hl_func *func) {
     return box;
 }
 
+void hl_func_init_tiles(const hl_func *func, unsigned width_bits, hl_tiles *tiles) {
+    int64_t extents[HL_MAX_DIMS];
+    for (unsigned d = 0; d < func->dims; d++)
+        extents[d] = func->figures.declared.max[d] - func->figures.declared.min[d];
+    hl_tiles_init(tiles, func->dims, extents, width_bits);
+}
+
 int64_t hl_func_extent(const hl_func *func, unsigned dim) {
     if (dim >= func->dims)
         return 1;

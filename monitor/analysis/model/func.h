@@ -114,6 +114,8 @@ typedef struct hl_sample {
 hl_sample hl_part_sample(const hl_part *part, uint64_t key);
 /* The declared bounds, widened by what was accessed. */
 hl_box hl_func_bounds(const hl_func *func);
+/* As hl_tiles_init, by the declared bounds. */
+void hl_func_init_tiles(const hl_func *func, unsigned width_bits, hl_tiles *tiles);
 /* Of dimension `dim` of those bounds; 1 if the Func has no such dimension. */
 int64_t hl_func_extent(const hl_func *func, unsigned dim);
 /* The least and greatest finite value loaded or stored; false if there is none. */

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 
+enum { WIDE_FUNC = 700 };
 enum { LONGEST_LIST = 700 }; /* Of names in a message. */
 
 static uint64_t func_key(uint32_t pipeline, uint32_t name) {
@@ -112,9 +113,6 @@ static hl_part *find_part(const hl_func *func, int32_t value_index, hl_type type
 }
 
 void hl_part_init_tiles(hl_model *model, const hl_func *func, hl_type type, hl_tiles *tiles) {
-    int64_t extents[HL_MAX_DIMS];
-    for (unsigned d = 0; d < func->dims; d++)
-        extents[d] = func->figures.declared.max[d] - func->figures.declared.min[d];
     const uint16_t planes[] = {
         [HL_PLANE_MARKS] = 1,
         [HL_PLANE_VALUE] = (uint16_t)hl_type_bytes(type),
@@ -131,7 +129,9 @@ void hl_part_init_tiles(hl_model *model, const hl_func *func, hl_type type, hl_t
         [HL_PLANE_PERIOD] = 2,
     };
     _Static_assert(HL_COUNT(planes) <= HL_MAX_PLANES, "a tile has room for all planes");
-    hl_tiles_init(tiles, func->dims, extents, planes, HL_COUNT(planes));
+    /* Long rows are quicker, where they do not leave much of the last tile empty. */
+    hl_func_init_tiles(func, func->figures.declared.max[0] - func->figures.declared.min[0] >= WIDE_FUNC ? 8 : 6, tiles);
+    memcpy(tiles->plane_bytes, planes, sizeof planes);
     tiles->pool = model->pool;
     tiles->total_bytes = &model->bytes;
 }

@@ -17,8 +17,7 @@ void hl_reuse_init(hl_reuse *reuse, size_t most_elements) {
 }
 
 void hl_reuse_clear(hl_reuse *reuse) {
-    hl_map_fini(&reuse->slots);
-    free(reuse->followed.items);
+    free(reuse->places.items);
     free(reuse->order);
     free(reuse->sums);
     *reuse = (hl_reuse){
@@ -50,13 +49,11 @@ static void compact(hl_reuse *reuse) {
         if (!touch.bytes)
             continue;
         if (touch.rank >= reuse->level) {
-            reuse->followed.items[touch.slot].place = (uint32_t)kept;
             reuse->order[kept++] = touch;
-        } else {
-            hl_map_set(&reuse->slots, reuse->followed.items[touch.slot].element, 0);
+            reuse->places.items[touch.slot] = (uint32_t)kept;
         }
     }
-    reuse->count = kept;
+    reuse->count = reuse->elements = kept;
     reuse->room = HL_MAX(2 * kept, FIRST_ROOM);
     reuse->order = hl_realloc(reuse->order, reuse->room, sizeof *reuse->order);
     free(reuse->sums);
@@ -72,7 +69,7 @@ static void compact(hl_reuse *reuse) {
 }
 
 static void make_room(hl_reuse *reuse) {
-    bool crowded = reuse->slots.count >= reuse->most_elements && reuse->level < HL_REUSE_MAX_LEVEL;
+    bool crowded = reuse->elements >= reuse->most_elements && reuse->level < HL_REUSE_MAX_LEVEL;
     if (crowded || (reuse->touches_at_level > TOUCHES_A_LEVEL && reuse->level < THINNED_LEVEL)) {
         reuse->level++;
         reuse->touches_at_level = 0;
@@ -80,24 +77,26 @@ static void make_room(hl_reuse *reuse) {
     compact(reuse);
 }
 
-hl_reuse_sample hl_reuse_touch(hl_reuse *reuse, uint64_t element, unsigned bytes) {
+uint32_t hl_reuse_add_slots(hl_reuse *reuse, size_t count) {
+    HL_RESERVE(reuse->places, reuse->places.count += count);
+    return (uint32_t)(reuse->places.count - count);
+}
+
+hl_reuse_sample hl_reuse_touch(hl_reuse *reuse, uint32_t slot, unsigned rank, unsigned bytes) {
     if (!reuse->room)
         compact(reuse);
     hl_reuse_sample sample = {0};
-    size_t slot = hl_map_get(&reuse->slots, element);
-    if (slot) {
-        size_t place = reuse->followed.items[slot - 1].place;
+    if (reuse->places.items[slot]) {
+        size_t place = reuse->places.items[slot] - 1;
         sample = (hl_reuse_sample){(uint64_t)sum_after(reuse, place) << reuse->level, UINT64_C(1) << reuse->level};
         add_at(reuse, place, -(uint32_t)reuse->order[place].bytes);
         reuse->order[place].bytes = 0;
     } else {
-        HL_PUSH(reuse->followed, (hl_followed){.element = element});
-        hl_map_set(&reuse->slots, element, slot = reuse->followed.count);
+        reuse->elements++;
     }
-    reuse->followed.items[slot - 1].place = (uint32_t)reuse->count;
-    reuse->order[reuse->count] =
-        (struct hl_reuse_touch){(uint32_t)slot - 1, (uint16_t)bytes, (uint16_t)hl_reuse_rank(element)};
+    reuse->order[reuse->count] = (struct hl_reuse_touch){slot, (uint16_t)bytes, (uint16_t)rank};
     add_at(reuse, reuse->count++, bytes);
+    reuse->places.items[slot] = (uint32_t)reuse->count;
     reuse->touches_at_level++;
     if (reuse->count == reuse->room)
         make_room(reuse);

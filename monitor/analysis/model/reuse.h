@@ -9,17 +9,12 @@
 
 enum { HL_REUSE_ELEMENTS = 1 << 18, HL_REUSE_MAX_LEVEL = 31 };
 
-typedef struct hl_followed {
-    uint64_t element;
-    uint32_t place; /* In `order`. */
-} hl_followed;
-
 typedef struct hl_reuse {
     unsigned level;
     size_t most_elements;
     size_t touches_at_level;
-    HL_ARRAY(hl_followed) followed; /* Those that have been given up too. */
-    hl_map slots;                   /* An element's index in `followed`, plus one. */
+    size_t elements;           /* Followed now. */
+    HL_ARRAY(uint32_t) places; /* By slot: the place of that element in `order`, plus one; 0 before its first touch. */
     /* The elements by their latest touch. An earlier place of one that was touched again has no bytes. */
     struct hl_reuse_touch *order;
     uint32_t *sums; /* A Fenwick tree over the bytes in `order`. */
@@ -41,7 +36,9 @@ typedef struct hl_reuse_sample {
     uint64_t weight; /* How many touches this one stands for; 0 if it is the element's first. */
 } hl_reuse_sample;
 
-/* For each touch of an element that is followed. */
-hl_reuse_sample hl_reuse_touch(hl_reuse *reuse, uint64_t element, unsigned bytes);
-/* Forgets the elements, but not the level. */
+/* An element that is followed needs a slot. This makes so many, and returns the first. */
+uint32_t hl_reuse_add_slots(hl_reuse *reuse, size_t count);
+/* For each touch of such an element. */
+hl_reuse_sample hl_reuse_touch(hl_reuse *reuse, uint32_t slot, unsigned rank, unsigned bytes);
+/* Forgets the elements and their slots, but not the level. */
 void hl_reuse_clear(hl_reuse *reuse);

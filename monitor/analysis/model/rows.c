@@ -45,6 +45,24 @@ void hl_rows_free(hl_rows *rows) {
     free(rows);
 }
 
+/* The sample too must stop growing once the budget is reached. */
+HL_INLINE bool is_sampled(const hl_target *target) {
+    return target->run && !target->func->in_runs.left_out;
+}
+
+HL_INLINE void take_one(hl_model *model, const hl_target *target, const int32_t *coords, const void *value,
+                        uint64_t time, uint32_t order) {
+    hl_cells_take_one(model, target, coords, value, time);
+    if (is_sampled(target))
+        hl_sample_take_one(model->sample, target, coords, order);
+}
+
+static void take_row(hl_model *model, hl_row_touches *row) {
+    hl_cells_take_row(model, row);
+    if (is_sampled(row->target))
+        hl_sample_take_row(model->sample, row);
+}
+
 /* Of round 0. */
 HL_INLINE int32_t first_coord(const hl_event *access, unsigned dim) {
     return access->coords[access->strides ? dim : (size_t)dim * access->lanes];
@@ -69,7 +87,7 @@ static void take_strands(hl_model *model, const hl_target *target, const hl_even
     start_row(&row, target, access, time, strands, count);
     row.length = (size_t)(max - strands->min + 1);
     hl_touches_summarize(model->touch_cache, &row);
-    hl_cells_take_row(model, &row);
+    take_row(model, &row);
 }
 
 static bool is_compact(int64_t min, int64_t max, uint64_t lanes) {
@@ -109,7 +127,7 @@ static HL_NOINLINE void take_vector(hl_model *model, const hl_target *target, co
         start_row(&row, target, access, time, &strand, 1);
         row.length = strand.lanes;
         row.counts = NULL;
-        hl_cells_take_row(model, &row);
+        take_row(model, &row);
     } else if (in_one_row && is_compact(strand.min, strand.max, strand.lanes) &&
                (!target->store || has_distinct_lanes(&strand))) {
         take_strands(model, target, access, time, &strand, 1, strand.max);
@@ -120,7 +138,7 @@ static HL_NOINLINE void take_vector(hl_model *model, const hl_target *target, co
             for (unsigned d = 0; d < access->dims; d++)
                 coords[d] = hl_event_coord(access, d, lane);
             const uint8_t *value = access->value ? (const uint8_t *)access->value + lane * size : NULL;
-            hl_cells_take_one(model, target, coords, value, time, hl_sample_order(packet, lane));
+            take_one(model, target, coords, value, time, hl_lane_order(packet, lane));
         }
     }
 }
@@ -128,7 +146,7 @@ static HL_NOINLINE void take_vector(hl_model *model, const hl_target *target, co
 HL_INLINE void take_access(hl_model *model, const hl_target *target, const hl_event *access, const int32_t *pattern,
                            uint64_t time, uint16_t packet) {
     if (access->lanes == 1)
-        hl_cells_take_one(model, target, access->coords, access->value, time, hl_sample_order(packet, 0));
+        take_one(model, target, access->coords, access->value, time, hl_lane_order(packet, 0));
     else
         take_vector(model, target, access, pattern, time, packet);
 }

@@ -1,6 +1,6 @@
 /* The element engine. Every load and store, alone or in a group of spans, reaches the elements as a *row*: what
  * happened to some neighbours along dimension 0. rows.c and touches.c make rows, cells.c applies them to tiles, and
- * sample.c picks from them the touches whose reuse distance is followed. For the files of this folder only. */
+ * pick.c picks from them the touches whose reuse distance is followed. For the files of this folder only. */
 #pragma once
 
 #include "monitor/analysis/model/model.h"
@@ -10,9 +10,10 @@
 struct hl_target {
     hl_func *func;
     hl_part *part;
-    hl_tiles *tiles;         /* The part's, or with the option `by_run` the run's. */
-    struct hl_run_func *run; /* NULL without that option. */
-    uint32_t stamp;          /* With it, of a store: that of its production. */
+    hl_tiles *tiles;                 /* The part's, or with the option `by_run` the run's. */
+    struct hl_run_func *run;         /* NULL without that option. */
+    struct hl_sampled_part *sampled; /* Likewise. */
+    uint32_t stamp;                  /* With it, of a store: that of its production. */
     uint16_t thread;
     bool store;
 };
@@ -26,7 +27,6 @@ typedef struct hl_strand {
     const uint8_t *values;
     uint16_t time, period;  /* Of round 0, after the row's own; from round to round. */
     uint16_t packet, width; /* The same in packets, after the event's first. */
-    uint16_t lane;          /* The first one's number in its access. */
 } hl_strand;
 
 static inline int64_t hl_strand_x(const hl_strand *strand, uint32_t lane) {
@@ -38,6 +38,11 @@ static inline int64_t hl_strand_x(const hl_strand *strand, uint32_t lane) {
 static inline bool hl_strand_is_dense(const hl_strand *strand) {
     return !strand->pattern && (strand->stride == 1 || strand->lanes == 1) &&
            (strand->rounds == 1 || (strand->step == (int32_t)strand->lanes && !(strand->lanes & (strand->lanes - 1))));
+}
+
+/* Where a lane comes among all of its event's. */
+static inline uint32_t hl_lane_order(uint32_t packet, uint32_t lane) {
+    return packet << 16 | lane;
 }
 
 typedef struct hl_row_touches {
@@ -72,8 +77,7 @@ void hl_touches_gather_values(hl_touch_cache *cache, hl_row_touches *row);
 hl_touch_cache *hl_touch_cache_new(void);
 void hl_touch_cache_free(hl_touch_cache *cache);
 
-/* cells.c. The first is the second for one element, with `value` touched once at `time`; `order` is its place among
- * the event's lanes, as hl_sample_order gives it. */
+/* cells.c. The first is the second for one element, touched once at `time`. */
 void hl_cells_take_one(hl_model *model, const hl_target *target, const int32_t *coords, const void *value,
-                       uint64_t time, uint32_t order);
+                       uint64_t time);
 void hl_cells_take_row(hl_model *model, hl_row_touches *row);

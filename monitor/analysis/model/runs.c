@@ -1,6 +1,7 @@
 #include "monitor/analysis/model/runs.h"
 
 #include "monitor/analysis/model/inner.h"
+#include "monitor/analysis/model/pick.h"
 #include "monitor/analysis/model/sample.h"
 
 #include <stdlib.h>
@@ -15,6 +16,7 @@ typedef struct open_run {
 typedef struct hl_runs {
     HL_ARRAY(open_run) open; /* By slot plus one; the first is for events outside all runs. */
     size_t open_count;
+    unsigned sample_level;
 } hl_runs;
 
 static open_run *run_around(const hl_model *model, const hl_scope *scope) {
@@ -33,7 +35,7 @@ void hl_runs_init(hl_model *model) {
     model->sample = hl_sample_new(model->options.caches);
 }
 
-static void end_run_func(hl_run_func *run, bool finished) {
+static void end_run_func(hl_model *model, hl_run_func *run, bool finished) {
     hl_run_figures *figures = &run->func->in_runs;
     figures->runs++;
     figures->unfinished_runs += !finished;
@@ -43,8 +45,10 @@ static void end_run_func(hl_run_func *run, bool finished) {
         figures->peak_bytes_in_use = HL_MAX(figures->peak_bytes_in_use, (uint64_t)in_use);
     }
     for (size_t i = 0; i < run->parts.count; i++) {
-        if (run->parts.items[i])
-            hl_tiles_fini(run->parts.items[i]);
+        if (!run->parts.items[i])
+            continue;
+        hl_tiles_fini(&run->parts.items[i]->tiles);
+        hl_sample_drop_part(model->sample, run->parts.items[i]->sampled);
         free(run->parts.items[i]);
     }
     for (size_t i = 0; i < run->productions.count; i++)
@@ -55,10 +59,10 @@ static void end_run_func(hl_run_func *run, bool finished) {
     free(run);
 }
 
-static void end_run(open_run *run, bool finished) {
+static void end_run(hl_model *model, open_run *run, bool finished) {
     for (size_t i = 0; i < run->accessed.count; i++) {
         run->by_func.items[run->accessed.items[i]->func->index] = NULL;
-        end_run_func(run->accessed.items[i], finished);
+        end_run_func(model, run->accessed.items[i], finished);
     }
     run->accessed.count = 0;
     run->has_realized = false;
@@ -66,14 +70,14 @@ static void end_run(open_run *run, bool finished) {
 
 void hl_model_end_runs(hl_model *model) {
     for (size_t i = 0; i < model->open_runs->open.capacity; i++)
-        end_run(&model->open_runs->open.items[i], i == 0);
+        end_run(model, &model->open_runs->open.items[i], i == 0);
     model->generation++;
     hl_sample_forget(model->sample);
-    hl_sample_finish(model->sample);
+    model->open_runs->sample_level = hl_sample_finish(model->sample);
 }
 
 double hl_model_sample_rate(const hl_model *model) {
-    return 1 / (double)(UINT64_C(1) << hl_sample_level(model->sample));
+    return 1 / (double)(UINT64_C(1) << model->open_runs->sample_level);
 }
 
 void hl_runs_fini(hl_model *model) {
@@ -123,10 +127,12 @@ void hl_runs_aim(hl_model *model, hl_target *target, const hl_event *access) {
     if (part >= run->parts.count)
         HL_RESERVE(run->parts, run->parts.count = (size_t)part + 1);
     if (!run->parts.items[part]) {
-        run->parts.items[part] = hl_alloc(1, sizeof(hl_tiles));
-        hl_part_init_tiles(model, target->func, target->part->type, run->parts.items[part]);
+        hl_run_part *added = run->parts.items[part] = hl_alloc(1, sizeof *added);
+        hl_part_init_tiles(model, target->func, target->part->type, &added->tiles);
+        added->sampled = hl_sampled_part_new(target->func, target->part->type);
     }
-    target->tiles = run->parts.items[part];
+    target->tiles = &run->parts.items[part]->tiles;
+    target->sampled = run->parts.items[part]->sampled;
     run->stored |= target->store;
     target->stamp = target->store ? stamp_of(run, access) : 0;
 }
@@ -143,7 +149,7 @@ void hl_runs_begin(hl_model *model, const hl_scope *scope, hl_func *func) {
 void hl_runs_close(hl_model *model, const hl_scope *scope, bool finished) {
     open_run *around = run_around(model, scope);
     if (scope->kind == HL_BEGIN_PIPELINE) {
-        end_run(around, finished);
+        end_run(model, around, finished);
         if (model->open_runs->open_count && !--model->open_runs->open_count)
             hl_sample_forget(model->sample);
     }

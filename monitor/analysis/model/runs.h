@@ -11,10 +11,15 @@ typedef struct hl_production {
     hl_map overtaken; /* Those of them that another thread's production has stamped since. */
 } hl_production;
 
+typedef struct hl_run_part {
+    hl_tiles tiles;
+    struct hl_sampled_part *sampled;
+} hl_run_part;
+
 /* One Func in one run. */
 typedef struct hl_run_func {
     hl_func *func;
-    HL_ARRAY(hl_tiles *) parts; /* By the part's index; NULL for one that the run has not touched. */
+    HL_ARRAY(hl_run_part *) parts; /* By the part's index; NULL for one that the run has not touched. */
     bool stored;
 
     /* The rest is the model's own. */
@@ -43,7 +48,7 @@ double hl_model_sample_rate(const hl_model *model);
 
 void hl_runs_init(hl_model *model);
 void hl_runs_fini(hl_model *model);
-/* Fills in the target's `run`, `tiles` and `stamp`. */
+/* Fills in the target's `run`, `tiles`, `sampled` and `stamp`. */
 void hl_runs_aim(hl_model *model, hl_target *target, const hl_event *access);
 void hl_runs_begin(hl_model *model, const hl_scope *scope, hl_func *func);
 /* It is not `finished` if its run failed. */

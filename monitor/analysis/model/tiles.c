@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    WIDEST_FIRST = 6, /* Bits that a dimension may take before the others have had theirs. */
+    WIDEST_FIRST = 6, /* Bits that a later dimension may take before the others have had theirs. */
     INDEX_COST = 64,  /* Bytes a tile in `index` and `all`, both part empty. */
     CHANNELS = 4,     /* A dimension this small is colour, and coarsening leaves it whole. */
     CACHE_LINE = 64,
@@ -18,26 +18,21 @@ static void account(hl_tiles *tiles, size_t added, size_t removed) {
         *tiles->total_bytes += added - removed;
 }
 
-static void choose_shape(hl_tiles *tiles, const int64_t *extents) {
+void hl_tiles_init(hl_tiles *tiles, unsigned dims, const int64_t *extents, unsigned width_bits) {
+    *tiles = (hl_tiles){.dims = dims};
     unsigned left = HL_TILE_BITS;
-    for (unsigned most = WIDEST_FIRST; most <= HL_TILE_BITS; most += HL_TILE_BITS - WIDEST_FIRST) {
-        for (unsigned d = 0; d < tiles->dims; d++) {
-            int64_t extent = extents && extents[d] > 0 ? extents[d] : INT64_MAX;
+    for (int pass = 0; pass < 2; pass++) {
+        for (unsigned d = 0; d < dims; d++) {
+            int64_t extent = extents[d] > 0 ? extents[d] : INT64_MAX;
+            unsigned most = pass ? HL_TILE_BITS : d ? WIDEST_FIRST : width_bits;
             for (; left && tiles->bits[d] < most && INT64_C(1) << tiles->bits[d] < extent; left--)
                 tiles->bits[d]++;
             tiles->wide |= (uint16_t)((extent > CHANNELS) << d);
         }
     }
     tiles->bits[0] = (uint8_t)(tiles->bits[0] + left);
-    for (unsigned d = 1; d < tiles->dims; d++)
+    for (unsigned d = 1; d < dims; d++)
         tiles->place[d] = (uint8_t)(tiles->place[d - 1] + tiles->bits[d - 1]);
-}
-
-void hl_tiles_init(hl_tiles *tiles, unsigned dims, const int64_t *extents, const uint16_t *plane_bytes,
-                   size_t plane_count) {
-    *tiles = (hl_tiles){.dims = dims};
-    memcpy(tiles->plane_bytes, plane_bytes, plane_count * sizeof *plane_bytes);
-    choose_shape(tiles, extents);
 }
 
 void hl_tiles_fini(hl_tiles *tiles) {

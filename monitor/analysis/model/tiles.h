@@ -29,7 +29,7 @@ typedef struct hl_tile_facts {
     uint32_t common[3]; /* What all its elements have in some plane, for as long as they agree and there is none. */
     uint16_t unread;    /* Elements that were stored, and not loaded since. */
     uint8_t shift;
-    bool dropped_values : 1, marked_followed : 1;
+    bool dropped_values;
 } hl_tile_facts;
 
 typedef struct hl_tile {
@@ -52,7 +52,7 @@ typedef struct hl_tile {
 typedef struct hl_tiles {
     unsigned dims;
     uint8_t bits[HL_MAX_DIMS], place[HL_MAX_DIMS]; /* Each dimension's field within an element's offset in its tile. */
-    uint16_t plane_bytes[HL_MAX_PLANES];           /* Of one cell: less than 64. */
+    uint16_t plane_bytes[HL_MAX_PLANES];           /* Of one cell: less than 64. Set by the user. */
     uint16_t wide;                                 /* A bit for each dimension that coarsening may thin. */
     unsigned coarseness;                           /* One element in 4 to this power is kept. */
     uint16_t skipped;                              /* An element is kept if its offset has none of these bits. */
@@ -73,9 +73,9 @@ typedef struct hl_spot {
     uint32_t cell, room;
 } hl_spot;
 
-/* `extents` only guides the tiles' shape; it may be NULL, or 0 where unknown. */
-void hl_tiles_init(hl_tiles *tiles, unsigned dims, const int64_t *extents, const uint16_t *plane_bytes,
-                   size_t plane_count);
+/* `extents` only guides the tiles' shape, and is 0 where unknown. Dimension 0 takes up to `width_bits` of an offset
+ * before the others have had theirs. */
+void hl_tiles_init(hl_tiles *tiles, unsigned dims, const int64_t *extents, unsigned width_bits);
 void hl_tiles_fini(hl_tiles *tiles);
 
 /* The tile that covers the coordinates, or NULL. */
