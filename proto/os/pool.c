@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#ifndef __has_feature            /* Clang's way to tell of a sanitizer. */
+#define __has_feature(feature) 0 // NOLINT(bugprone-reserved-identifier)
+#endif
+
 /* Sizes, as powers of two. Chunks double from the first size to that of a huge page. */
 enum { LEAST_BLOCK = 4, FIRST_CHUNK = 16, HUGE_PAGE = 21 };
 
@@ -14,7 +18,7 @@ struct hl_pool {
 };
 
 hl_pool *hl_pool_new(void) {
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
     return NULL;
 #else
     hl_pool *pool = hl_alloc(1, sizeof *pool);

@@ -11,11 +11,10 @@
      take(at, (array).items, (array).count * sizeof *(array).items))
 
 /* The members that are saved as they are. */
-#define MODEL_MEMBERS(X)                                                                                               \
-    X(packets)                                                                                                         \
-    X(lost)                                                                                                            \
-    X(runs)                                                                                                            \
-    X(live_bytes) X(peak_live_bytes) X(newest_produce) X(all_gapped) X(after_gap) X(inferring) X(coarse) X(next_relief)
+// clang-format off
+#define MODEL_MEMBERS(X) X(packets) X(lost) X(runs) X(live_bytes) X(peak_live_bytes) X(newest_produce) X(all_gapped) \
+    X(after_gap) X(inferring) X(coarse) X(next_relief)
+// clang-format on
 
 typedef struct saved_part {
     int32_t value_index;
