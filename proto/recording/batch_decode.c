@@ -374,13 +374,13 @@ static const uint8_t *read_loaded(hl_decoder *decoder, size_t count, size_t roun
 static bool read_span_values(hl_decoder *decoder, const site *known, hl_span *span, uint32_t rounds, uint8_t *room) {
     hl_event *first = &span->first;
     size_t count = (size_t)first->lanes * rounds;
-    if (decoder->values[HL_LOAD])
-        hl_memory_aim(&decoder->memory, &known->placing, span, rounds);
+    hl_memory *memory = decoder->values[HL_LOAD] ? &decoder->memory : NULL;
+    if (memory)
+        hl_memory_aim(memory, &known->placing, span, rounds);
     if (first->kind == HL_LOAD)
-        return (first->value = read_loaded(decoder, count, known->value_size, room));
-    first->value = hl_cursor_take(decoder->values[HL_STORE], (size_t)known->value_size * rounds);
-    if (first->value && decoder->values[HL_LOAD])
-        hl_memory_store(&decoder->memory, 0, count, first->value);
+        first->value = memory ? read_loaded(decoder, count, known->value_size, room) : NULL;
+    else if ((first->value = hl_cursor_take(decoder->values[HL_STORE], (size_t)known->value_size * rounds)) && memory)
+        hl_memory_store(memory, 0, count, first->value);
     return first->value;
 }
 

@@ -18,15 +18,15 @@ typedef struct writer {
     hl_encoder *encoder;
     hl_raw_block block;
     hl_bytes snapshot;
-    const hl_stream *stream;
+    hl_group_cursor pieces;
     uint64_t last, packets, blocks;
     size_t limit; /* Of the open block's batch; 0 if none is open. */
-    bool failed;
+    bool started, failed;
 } writer;
 
 static HL_NOINLINE bool open_block(writer *self, const hl_stream *stream, const hl_event *event, hl_error *error) {
-    self->failed = !self->stream && !hl_store_start(self->store, error);
-    self->stream = stream;
+    self->failed = !self->started && !hl_store_start(self->store, error);
+    self->started = true;
     self->snapshot.count = 0;
     hl_snapshot_write(stream, event, &self->snapshot);
     hl_bytes_varint(&self->block.parts[0], self->snapshot.count);
@@ -62,16 +62,36 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
     return HL_LIKELY(has_room) || close_block(self, false, error);
 }
 
+/* A group may be larger than all that a flight recording keeps, so it goes in pieces of about a block. */
+static bool put_in_pieces(hl_sink *sink, const hl_stream *stream, const hl_event *event, hl_error *error) {
+    writer *self = (writer *)sink;
+    if (event->kind != HL_SPAN_GROUP)
+        return put(sink, stream, event, error);
+    size_t largest = 1;
+    for (const hl_span *span = event->group->spans; span < event->group->spans + event->group->span_count; span++)
+        largest = HL_MAX(largest, hl_access_value_bytes(&span->first) + 5 * hl_access_coord_count(&span->first));
+    hl_stream so_far = *stream;
+    so_far.packets -= event->count;
+    hl_group_cursor_start(&self->pieces, event->group);
+    while ((event = hl_group_cursor_next(&self->pieces, self->last / BLOCKS_IN_FLIGHT_RECORDING / largest))) {
+        so_far.packets += hl_event_packets(event);
+        if (!put(sink, &so_far, event, error))
+            return false;
+    }
+    return true;
+}
+
 /* Nobody can read a flight recording before its end, and small blocks would only waste its room. */
 static bool flush(hl_sink *sink, hl_error *error) {
     writer *self = (writer *)sink;
-    return !self->stream || self->last || close_block(self, true, error);
+    return !self->started || self->last || close_block(self, true, error);
 }
 
 static bool close_writer(hl_sink *sink, hl_error *error) {
     writer *self = (writer *)sink;
-    bool ok = !self->stream || self->failed || close_block(self, true, error);
+    bool ok = !self->started || self->failed || close_block(self, true, error);
     ok = hl_store_close(self->store, self->packets, error) && ok;
+    hl_group_cursor_fini(&self->pieces);
     hl_encoder_free(self->encoder);
     for (size_t i = 0; i < HL_BLOCK_PARTS; i++)
         free(self->block.parts[i].items);
@@ -82,7 +102,7 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
 
 hl_sink *hl_hlive_sink_new(const hl_output *output, uint64_t last) {
     writer *self = hl_alloc(1, sizeof *self);
-    *self = (writer){.sink = {put, flush, close_writer},
+    *self = (writer){.sink = {last ? put_in_pieces : put, flush, close_writer},
                      .store = hl_store_new(output, last),
                      .encoder = hl_encoder_new(),
                      .last = last};

@@ -236,6 +236,28 @@ static void damage_to_any_part_is_found_but_spares_the_parts_before_it(void **st
     free(index.entries);
 }
 
+static void a_flight_recording_keeps_to_its_size_with_a_larger_group(void **state) {
+    (void)state;
+    static const int32_t zero = 0, one = 1;
+    static uint32_t values[HL_MAX_GROUP_LANES];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < HL_COUNT(values); i++)
+        values[i] = (uint32_t)test_random(&seed);
+    hl_span store = span_of(HL_STORE, &zero, &one, values);
+    hl_span_group group = {&store, 1, HL_COUNT(values)};
+    hl_event event = hl_span_group_event(&group);
+    hl_stream stream;
+    hl_stream_init(&stream);
+    stream.packets = event.count;
+    int fd = memfd_create("flight", MFD_CLOEXEC);
+    hl_sink *sink = hl_recording_adopt(dup(fd), "x.hlive", &(hl_recording_options){.last = HL_MIN_LAST}, &error);
+    assert_true(sink->put(sink, &stream, &event, &error) && sink->close(sink, &error));
+    assert_in_range(lseek(fd, 0, SEEK_END), HL_MIN_LAST / 2, HL_MIN_LAST);
+    assert_in_range(count_packets(fd, true), HL_MIN_LAST / 2 / sizeof *values, HL_MIN_LAST / sizeof *values);
+    close(fd);
+    hl_stream_fini(&stream);
+}
+
 static void the_checksum_is_zlibs_at_every_size(void **state) {
     (void)state;
     uint8_t bytes[1000];
@@ -263,6 +285,7 @@ int main(void) {
         cmocka_unit_test(a_group_beyond_the_limits_is_refused),
         cmocka_unit_test(a_file_gives_back_its_groups),
         cmocka_unit_test(damage_to_any_part_is_found_but_spares_the_parts_before_it),
+        cmocka_unit_test(a_flight_recording_keeps_to_its_size_with_a_larger_group),
         cmocka_unit_test(the_checksum_is_zlibs_at_every_size),
         cmocka_unit_test(groups_are_found_in_version_1),
     };
