@@ -98,13 +98,21 @@ static uint32_t order_of(const hl_strand *strand, uint64_t round, uint32_t lane)
     return hl_lane_order((uint32_t)round * strand->width + strand->packet, lane);
 }
 
+static uint32_t dense_order(const hl_strand *strand, int64_t x) {
+    uint32_t along = (uint32_t)(x - strand->min);
+    return order_of(strand, along / strand->lanes, along % strand->lanes);
+}
+
 /* UINT32_MAX if it has no touch. */
 static uint32_t first_order(const segment *its) {
     const hl_picked_row *row = its->row;
+    int64_t last = (int64_t)its->x + its->count - 1;
     uint32_t first = row->strand_count ? UINT32_MAX : row->order;
     for (const hl_strand *strand = row->strands; strand < row->strands + row->strand_count; strand++) {
-        for (uint32_t lane = 0; lane < strand->lanes; lane++) {
-            hl_range rounds = rounds_within(strand, lane, its->x, (int64_t)its->x + its->count - 1);
+        if (hl_strand_is_dense(strand) && its->x <= strand->max && last >= strand->min)
+            first = HL_MIN(first, dense_order(strand, HL_MAX(its->x, strand->min)));
+        for (uint32_t lane = 0; !hl_strand_is_dense(strand) && lane < strand->lanes; lane++) {
+            hl_range rounds = rounds_within(strand, lane, its->x, last);
             if (rounds.start < rounds.end)
                 first = HL_MIN(first, order_of(strand, rounds.start, lane));
         }
@@ -126,8 +134,7 @@ static void add_touches(hl_picker *picker, touch added, int64_t x) {
                 }
             }
         } else if (x >= strand->min && x <= strand->max) {
-            uint32_t along = (uint32_t)(x - strand->min);
-            added.order = order_of(strand, along / strand->lanes, along % strand->lanes);
+            added.order = dense_order(strand, x);
             HL_PUSH(picker->touches, added);
         }
     }

@@ -82,9 +82,15 @@ HL_INLINE void start_row(hl_row_touches *row, const hl_target *target, const hl_
 
 /* The strands are sorted by `min`, and `max` is the greatest. */
 static void take_strands(hl_model *model, const hl_target *target, const hl_event *access, uint64_t time,
-                         const hl_strand *strands, size_t count, int64_t max) {
+                         hl_strand *strands, size_t count, int64_t max) {
+    /* Counted from the earliest, more rows have the same shape. */
+    uint16_t earliest = UINT16_MAX;
+    for (size_t i = 0; i < count; i++)
+        earliest = HL_MIN(earliest, strands[i].time);
+    for (size_t i = 0; i < count; i++)
+        strands[i].time -= earliest;
     hl_row_touches row;
-    start_row(&row, target, access, time, strands, count);
+    start_row(&row, target, access, time + earliest, strands, count);
     row.length = (size_t)(max - strands->min + 1);
     hl_touches_summarize(model->touch_cache, &row);
     take_row(model, &row);
@@ -224,9 +230,10 @@ static bool take_cluster(hl_model *model, const member **cluster, size_t count, 
     if (!has_separate_rounds(cluster, count, max))
         return false;
     qsort(cluster, count, sizeof *cluster, by_packet);
-    for (size_t i = 0; i < count; i++)
-        take_strands(model, cluster[i]->target, cluster[i]->first, time, &cluster[i]->strand, 1,
-                     cluster[i]->strand.max);
+    for (size_t i = 0; i < count; i++) {
+        hl_strand alone = cluster[i]->strand;
+        take_strands(model, cluster[i]->target, cluster[i]->first, time, &alone, 1, alone.max);
+    }
     return true;
 }
 

@@ -14,6 +14,7 @@ typedef HL_ARRAY(int32_t) shape;
 typedef struct summary {
     shape shape;
     uint64_t hash, used_at;
+    size_t length;
     HL_ARRAY(uint16_t) counts;
     HL_ARRAY(uint32_t) first, last;
     hl_bytes mask;
@@ -44,6 +45,11 @@ void hl_touch_cache_free(hl_touch_cache *cache) {
     free(cache);
 }
 
+/* What one dense strand does to the start of a row does not depend on where it ends. */
+static bool is_open_ended(const hl_row_touches *row) {
+    return row->strand_count == 1 && hl_strand_is_dense(row->strands) && row->strands->rounds > 1;
+}
+
 /* Returns its hash. */
 static uint64_t describe(const hl_row_touches *row, shape *out) {
     out->count = 0;
@@ -52,7 +58,7 @@ static uint64_t describe(const hl_row_touches *row, shape *out) {
         if (out->count + listed + 4 > out->capacity)
             HL_RESERVE(*out, out->count + listed + 4);
         int32_t *at = out->items + out->count;
-        *at++ = (int32_t)(strand->lanes << 16 | strand->rounds);
+        *at++ = (int32_t)(strand->lanes << 16 | (is_open_ended(row) ? 0 : strand->rounds));
         *at++ = (int32_t)((uint32_t)strand->time << 17 | (uint32_t)strand->period << 1 | (listed > 1));
         *at++ = strand->stride;
         *at++ = strand->step;
@@ -89,7 +95,7 @@ HL_INLINE void add_strand(hl_strand strand, int64_t origin, uint16_t *restrict c
 }
 
 HL_INLINE void work_out_body(summary *its, const hl_row_touches *row) {
-    size_t length = row->length;
+    size_t length = its->length = row->length;
     uint16_t *restrict counts = memset(HL_RESERVE(its->counts, length), 0, length * sizeof *counts);
     uint32_t *first = memset(HL_RESERVE(its->first, length), 0xff, length * sizeof *first);
     uint32_t *last = memset(HL_RESERVE(its->last, length), 0, length * sizeof *last);
@@ -117,8 +123,10 @@ void hl_touches_summarize(hl_touch_cache *cache, hl_row_touches *row) {
         its->shape = cache->shape;
         its->hash = hash;
         cache->shape = spare;
-        work_out(its, row);
+        its->length = 0;
     }
+    if (its->length < row->length)
+        work_out(its, row);
     its->used_at = ++cache->uses;
     row->counts = its->counts.items;
     row->first = its->first.items;
