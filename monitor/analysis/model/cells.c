@@ -1,13 +1,13 @@
 /* What loads and stores do to elements. Each figure has its own short loop over the cells of a row that lie in one
- * tile, and runs only if it was asked for. All is inlined, so that one source gives straight code for a single element,
- * and vector loops for a row. */
+ * tile, and runs only if it was asked for. All is inlined, so that one source gives straight code for a single element
+ * or a short vector, and vector loops for a row. */
 #include "monitor/analysis/model/cells.h"
 
 #include "monitor/analysis/model/inner.h"
 #include "monitor/analysis/model/runs.h"
 #include "proto/base/dispatch.h"
 
-enum { MOST_CELLS = 256, CACHE_LINE = 64, FEW_PERIODS = 6 };
+enum { MOST_CELLS = 256, SHORT_CELLS = 8, CACHE_LINE = 64, FEW_PERIODS = 6 };
 
 /* The part of a row that lies in one tile. The arrays are as in hl_row_touches. */
 typedef struct segment {
@@ -32,7 +32,7 @@ typedef struct segment {
 #define ALL_IF(condition) (-(uint32_t)((condition) != 0))
 #define SELECT(mask, yes, no) (((mask) & (yes)) | (~(mask) & (no)))
 #define PLANE(type, plane) ((type *)hl_tile_plane(s.target->tiles, s.tile, plane) + s.cell)
-#define EACH(i) _Pragma("GCC ivdep") for (size_t i = 0; i < s.count; i++)
+#define EACH(i) _Pragma("GCC ivdep") _Pragma("GCC unroll 1") for (size_t i = 0; i < s.count; i++)
 
 /* How many elements are touched, and how many of those had each mark before. */
 typedef struct census {
@@ -381,8 +381,8 @@ HL_INLINE hl_spot reach(hl_model *model, const hl_target *target, const int32_t 
     return spot;
 }
 
-void hl_cells_take_one(hl_model *model, const hl_target *target, const int32_t *coords, const void *value,
-                       uint64_t time) {
+static HL_NOINLINE void take_one(hl_model *model, const hl_target *target, const int32_t *coords, const void *value,
+                                 uint64_t time) {
     hl_spot spot = reach(model, target, coords, NULL);
     if (HL_UNLIKELY(!spot.tile))
         return;
@@ -393,12 +393,50 @@ void hl_cells_take_one(hl_model *model, const hl_target *target, const int32_t *
         load(s, value, NULL, 0);
 }
 
+/* The loops of a row would spend more on starting and ending than on a short vector. */
+HL_INLINE void take_short_body(hl_model *model, const hl_target *target, const int32_t *first, const uint8_t *values,
+                               size_t count, uint64_t time) {
+    int32_t coords[HL_MAX_DIMS];
+    for (unsigned d = 0; d < target->tiles->dims; d++)
+        ((volatile int32_t *)coords)[d] = first[d]; /* Else the loop becomes a call. */
+    size_t size = target->tiles->plane_bytes[HL_PLANE_VALUE];
+    for (size_t at = 0; at < count;) {
+        coords[0] = (int32_t)(first[0] + (int64_t)at);
+        const uint8_t *its = values ? values + at * size : NULL;
+        hl_spot spot = count - at >= SHORT_CELLS ? reach(model, target, coords, NULL) : (hl_spot){0};
+        if (!spot.tile || spot.room < SHORT_CELLS) {
+            take_one(model, target, coords, its, time);
+            at++;
+            continue;
+        }
+        segment s = {model,       target, spot.tile, spot.cell, SHORT_CELLS, enter_tile(model, target, spot.tile, time),
+                     .once = true};
+        if (target->store)
+            store(s, its);
+        else
+            load(s, its, NULL, 0);
+        at += SHORT_CELLS;
+    }
+}
+HL_DISPATCHED(void, take_short, ,
+              (hl_model * model, const hl_target *target, const int32_t *first, const uint8_t *values, size_t count,
+               uint64_t time),
+              (model, target, first, values, count, time))
+
+void hl_cells_take_short(hl_model *model, const hl_target *target, const int32_t *coords, const void *values,
+                         size_t count, uint64_t time) {
+    if (count == 1)
+        take_one(model, target, coords, values, time);
+    else
+        take_short(model, target, coords, values, count, time);
+}
+
 /* Whether so many of the row's next elements lie in the tile that it will need a cell for every element. */
 static bool would_fill(const hl_row_touches *row, size_t at, int32_t x) {
     uint32_t width = 1U << row->target->tiles->bits[0];
     size_t end = HL_MIN(row->length, at + width - (uint32_t)x % width), touched = 0;
     for (; at < end && touched <= HL_SPARSE_CELLS; at++)
-        touched += !row->counts || row->counts[at];
+        touched += row->counts[at] != 0;
     return touched > HL_SPARSE_CELLS;
 }
 
@@ -415,7 +453,7 @@ HL_INLINE void prefetch_next_row(segment s) {
     }
 }
 
-HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool once, bool has_holes) {
+HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool has_holes) {
     const hl_target *target = row->target;
     size_t size = target->tiles->plane_bytes[HL_PLANE_VALUE];
     int32_t origin = row->coords[0], coords[HL_MAX_DIMS];
@@ -436,16 +474,17 @@ HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool once, bool ha
         if (HL_UNLIKELY(!spot.tile))
             continue;
         next_tile_at = spot.tile->cells == HL_TILE_CELLS ? at + spot.room : SIZE_MAX;
-        segment s = {model,        target,
-                     spot.tile,    spot.cell,
-                     count,        enter_tile(model, target, spot.tile, row->time),
-                     .once = once, .has_holes = has_holes};
-        if (!once) {
-            s.counts = row->counts + at;
-            s.first = row->first + at;
-            s.last = row->last + at;
-            s.mask = has_holes ? row->mask + at : NULL;
-        }
+        segment s = {model,
+                     target,
+                     spot.tile,
+                     spot.cell,
+                     count,
+                     enter_tile(model, target, spot.tile, row->time),
+                     .has_holes = has_holes,
+                     row->counts + at,
+                     row->first + at,
+                     row->last + at,
+                     has_holes ? row->mask + at : NULL};
         prefetch_next_row(s);
         if (target->store && !row->values)
             hl_touches_gather_values(model->touch_cache, row);
@@ -458,12 +497,10 @@ HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool once, bool ha
 }
 
 HL_INLINE void take_row_body(hl_model *model, hl_row_touches *row) {
-    if (!row->counts)
-        walk_row(model, row, true, false);
-    else if (!row->mask)
-        walk_row(model, row, false, false);
+    if (row->mask)
+        walk_row(model, row, true);
     else
-        walk_row(model, row, false, true);
+        walk_row(model, row, false);
 }
 HL_DISPATCHED(void, take_row, , (hl_model * model, hl_row_touches *row), (model, row))
 

@@ -29,6 +29,7 @@ typedef struct segment {
     hl_tile *tile;
     uint32_t cell, count;
     int32_t x;
+    uint32_t order; /* That of its first element, in a row with no strands. */
     uint32_t first; /* The order of its earliest touch, if the tile has no number yet. */
 } segment;
 
@@ -107,7 +108,7 @@ static uint32_t dense_order(const hl_strand *strand, int64_t x) {
 static uint32_t first_order(const segment *its) {
     const hl_picked_row *row = its->row;
     int64_t last = (int64_t)its->x + its->count - 1;
-    uint32_t first = row->strand_count ? UINT32_MAX : row->order;
+    uint32_t first = row->strand_count ? UINT32_MAX : its->order;
     for (const hl_strand *strand = row->strands; strand < row->strands + row->strand_count; strand++) {
         if (hl_strand_is_dense(strand) && its->x <= strand->max && last >= strand->min)
             first = HL_MIN(first, dense_order(strand, HL_MAX(its->x, strand->min)));
@@ -170,7 +171,8 @@ HL_INLINE void pick(hl_picker *picker, segment its) {
                 continue;
             uint32_t slot =
                 all->first_slots[word] + (uint32_t)__builtin_popcountll(all->words[word] & (bits ^ (bits - 1)) >> 1);
-            add_touches(picker, (touch){its.row->order, slot, its.row, rank}, (int64_t)its.x + (picked - its.cell));
+            add_touches(picker, (touch){its.order + (picked - its.cell), slot, its.row, rank},
+                        (int64_t)its.x + (picked - its.cell));
         }
     }
 }
@@ -190,7 +192,7 @@ void hl_picker_take_row(hl_picker *picker, const hl_picked_row *row, const int32
     for (uint32_t left = row->length;; spot = hl_tiles_reach_next(tiles, spot, at)) {
         if (HL_UNLIKELY(!spot.tile->dense))
             spot = add_tile(row->part, spot.tile, at);
-        segment its = {row, spot.tile, spot.cell, HL_MIN(left, spot.room), at[0], 0};
+        segment its = {row, spot.tile, spot.cell, HL_MIN(left, spot.room), at[0], row->order + (row->length - left), 0};
         if (HL_LIKELY(spot.tile->base))
             pick(picker, its);
         else if ((its.first = first_order(&its)) != UINT32_MAX)

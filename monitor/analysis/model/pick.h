@@ -19,7 +19,7 @@ typedef struct hl_picked_row {
     hl_sampled_part *part;
     const hl_strand *strands;
     uint32_t length;
-    uint32_t order; /* If there are no strands: that of its one lane. */
+    uint32_t order; /* If there are no strands, its elements are the lanes from this one on. */
     uint16_t strand_count;
     bool store;
 } hl_picked_row;

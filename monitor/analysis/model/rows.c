@@ -15,6 +15,7 @@
 
 /* A row may be this many times as long as its lanes are many. */
 enum { MOST_SPARSENESS = 8, LONGEST_ROW = 1 << 16 };
+enum { LONGEST_SHORT = 16 };
 
 /* A span, as it is sorted. */
 typedef struct member {
@@ -50,34 +51,16 @@ HL_INLINE bool is_sampled(const hl_target *target) {
     return target->run && !target->func->in_runs.left_out;
 }
 
-HL_INLINE void take_one(hl_model *model, const hl_target *target, const int32_t *coords, const void *value,
-                        uint64_t time, uint32_t order) {
-    hl_cells_take_one(model, target, coords, value, time);
+HL_INLINE void take_short(hl_model *model, const hl_target *target, const int32_t *coords, const void *values,
+                          size_t count, uint64_t time, uint32_t order) {
+    hl_cells_take_short(model, target, coords, values, count, time);
     if (is_sampled(target))
-        hl_sample_take_one(model->sample, target, coords, order);
-}
-
-static void take_row(hl_model *model, hl_row_touches *row) {
-    hl_cells_take_row(model, row);
-    if (is_sampled(row->target))
-        hl_sample_take_row(model->sample, row);
+        hl_sample_take_short(model->sample, target, coords, count, order);
 }
 
 /* Of round 0. */
 HL_INLINE int32_t first_coord(const hl_event *access, unsigned dim) {
     return access->coords[access->strides ? dim : (size_t)dim * access->lanes];
-}
-
-HL_INLINE void start_row(hl_row_touches *row, const hl_target *target, const hl_event *access, uint64_t time,
-                         const hl_strand *strands, size_t count) {
-    row->target = target;
-    row->time = time;
-    row->strands = strands;
-    row->strand_count = count;
-    row->values = count == 1 && hl_strand_is_dense(strands) ? strands->values : NULL;
-    row->coords[0] = (int32_t)strands->min;
-    for (unsigned d = 1; d < access->dims; d++)
-        row->coords[d] = first_coord(access, d);
 }
 
 /* The strands are sorted by `min`, and `max` is the greatest. */
@@ -90,10 +73,19 @@ static void take_strands(hl_model *model, const hl_target *target, const hl_even
     for (size_t i = 0; i < count; i++)
         strands[i].time -= earliest;
     hl_row_touches row;
-    start_row(&row, target, access, time + earliest, strands, count);
+    row.target = target;
+    row.time = time + earliest;
+    row.strands = strands;
+    row.strand_count = count;
+    row.values = count == 1 && hl_strand_is_dense(strands) ? strands->values : NULL;
     row.length = (size_t)(max - strands->min + 1);
+    row.coords[0] = (int32_t)strands->min;
+    for (unsigned d = 1; d < access->dims; d++)
+        row.coords[d] = first_coord(access, d);
     hl_touches_summarize(model->touch_cache, &row);
-    take_row(model, &row);
+    hl_cells_take_row(model, &row);
+    if (is_sampled(target))
+        hl_sample_take_row(model->sample, &row);
 }
 
 static bool is_compact(int64_t min, int64_t max, uint64_t lanes) {
@@ -127,15 +119,8 @@ static bool has_distinct_lanes(const hl_strand *strand) {
 static HL_NOINLINE void take_vector(hl_model *model, const hl_target *target, const hl_event *access,
                                     const int32_t *pattern, uint64_t time, uint16_t packet) {
     hl_strand strand = {.rounds = 1, .packet = packet};
-    bool in_one_row = place_strand(&strand, access, pattern);
-    if (in_one_row && hl_strand_is_dense(&strand)) {
-        hl_row_touches row;
-        start_row(&row, target, access, time, &strand, 1);
-        row.length = strand.lanes;
-        row.counts = NULL;
-        take_row(model, &row);
-    } else if (in_one_row && is_compact(strand.min, strand.max, strand.lanes) &&
-               (!target->store || has_distinct_lanes(&strand))) {
+    if (place_strand(&strand, access, pattern) && is_compact(strand.min, strand.max, strand.lanes) &&
+        (!target->store || has_distinct_lanes(&strand))) {
         take_strands(model, target, access, time, &strand, 1, strand.max);
     } else {
         size_t size = hl_type_bytes(access->type);
@@ -144,15 +129,21 @@ static HL_NOINLINE void take_vector(hl_model *model, const hl_target *target, co
             for (unsigned d = 0; d < access->dims; d++)
                 coords[d] = hl_event_coord(access, d, lane);
             const uint8_t *value = access->value ? (const uint8_t *)access->value + lane * size : NULL;
-            take_one(model, target, coords, value, time, hl_lane_order(packet, lane));
+            take_short(model, target, coords, value, 1, time, hl_lane_order(packet, lane));
         }
     }
 }
 
+/* Whether it is a scalar, or a few elements side by side. */
+HL_INLINE bool is_short(const hl_event *access) {
+    return access->lanes == 1 || (access->lanes <= LONGEST_SHORT && access->strides && hl_event_is_row(access) &&
+                                  access->strides[0] == 1 && access->coords[0] <= INT32_MAX - LONGEST_SHORT);
+}
+
 HL_INLINE void take_access(hl_model *model, const hl_target *target, const hl_event *access, const int32_t *pattern,
                            uint64_t time, uint16_t packet) {
-    if (access->lanes == 1)
-        take_one(model, target, access->coords, access->value, time, hl_lane_order(packet, 0));
+    if (is_short(access))
+        take_short(model, target, access->coords, access->value, access->lanes, time, hl_lane_order(packet, 0));
     else
         take_vector(model, target, access, pattern, time, packet);
 }

@@ -51,7 +51,7 @@ typedef struct hl_row_touches {
     size_t length;
     uint64_t time;
     /* For each element: how often it was touched, which may be never, and at most once if by stores; and when first and
-     * last, after `time`. `counts` is NULL, and the others unset, if each was touched once, at `time`. */
+     * last, after `time`. */
     const uint16_t *counts;
     const uint32_t *first, *last;
     const uint8_t *mask;   /* 0xff if it was touched, else 0; NULL if all were. */
@@ -77,7 +77,7 @@ void hl_touches_gather_values(hl_touch_cache *cache, hl_row_touches *row);
 hl_touch_cache *hl_touch_cache_new(void);
 void hl_touch_cache_free(hl_touch_cache *cache);
 
-/* cells.c. The first is the second for one element, touched once at `time`. */
-void hl_cells_take_one(hl_model *model, const hl_target *target, const int32_t *coords, const void *value,
-                       uint64_t time);
+/* cells.c. The first is for a few elements side by side, each touched once at `time`. */
+void hl_cells_take_short(hl_model *model, const hl_target *target, const int32_t *coords, const void *values,
+                         size_t count, uint64_t time);
 void hl_cells_take_row(hl_model *model, hl_row_touches *row);

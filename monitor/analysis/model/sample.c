@@ -109,10 +109,11 @@ void hl_sample_forget(hl_sampler *sampler) {
     hand_over_if_full(sampler);
 }
 
-void hl_sample_take_one(hl_sampler *sampler, const hl_target *target, const int32_t *coords, uint32_t order) {
+void hl_sample_take_short(hl_sampler *sampler, const hl_target *target, const int32_t *coords, size_t count,
+                          uint32_t order) {
     unsigned dims = target->tiles->dims;
     message added = {.dims = (uint8_t)dims,
-                     .row = {target->sampled, .length = 1, .order = order, .store = target->store}};
+                     .row = {target->sampled, .length = (uint32_t)count, .order = order, .store = target->store}};
     volatile int32_t *to = add_message(sampler, added, dims * sizeof *coords); /* Else the loop becomes a call. */
     for (unsigned d = 0; d < dims; d++)
         to[d] = coords[d];

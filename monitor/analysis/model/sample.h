@@ -10,8 +10,9 @@ hl_sampler *hl_sample_new(hl_caches caches);
 /* After hl_sample_finish. */
 void hl_sample_free(hl_sampler *sampler);
 
-/* An event's touches, in any order, and then its end. `order` is from hl_lane_order. */
-void hl_sample_take_one(hl_sampler *sampler, const hl_target *target, const int32_t *coords, uint32_t order);
+/* An event's touches, in any order, and then its end. `order` is the first lane's, from hl_lane_order. */
+void hl_sample_take_short(hl_sampler *sampler, const hl_target *target, const int32_t *coords, size_t count,
+                          uint32_t order);
 void hl_sample_take_row(hl_sampler *sampler, const hl_row_touches *row);
 void hl_sample_end_event(hl_sampler *sampler);
 
