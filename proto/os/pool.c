@@ -12,7 +12,7 @@
 
 /* Sizes, as powers of two. Chunks double from the first size to that of a huge page. */
 enum { LEAST_BLOCK = 4, FIRST_CHUNK = 16, HUGE_PAGE = 21 };
-enum { CHUNKS_AHEAD = 4, CHUNKS_OF_A_LARGE_POOL = 48, SMALL_PAGE_BYTES = 4096 };
+enum { CHUNKS_AHEAD = 2, CHUNKS_OF_A_LARGE_POOL = 6, SMALL_PAGE_BYTES = 4096 };
 
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 enum { IS_SANITIZED = true };

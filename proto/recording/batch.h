@@ -6,7 +6,8 @@
  * A batch defines the names and threads that are new in it, and its predictors start afresh. So it decodes on a stream
  * that has had every batch before it, or that was read from a snapshot taken between the last batch's last event and
  * this one's first. An empty stream will do for the first batch of a stream with no past. Decoding gives back every
- * field that event.h gives a meaning, and the same indices, slots and serials. docs/formats.md has the bytes. */
+ * field that event.h gives a meaning, and the same indices, slots and serials. proto/recording/FORMAT.md has the bytes.
+ */
 #pragma once
 
 #include "proto/base/bytes.h"

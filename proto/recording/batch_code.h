@@ -1,4 +1,4 @@
-/* What the batch encoder and decoder must agree on. It is part of .hlive: docs/formats.md specifies it. */
+/* What the batch encoder and decoder must agree on. It is part of .hlive: proto/recording/FORMAT.md specifies it. */
 #pragma once
 
 #include "proto/recording/batch.h"

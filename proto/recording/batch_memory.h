@@ -1,6 +1,6 @@
 /* A batch's memory of recent values, which is why a load of what was lately stored or loaded costs no value. It is
  * a ring of bytes in which each element has a place that follows from its Func and coordinates. Elements may share
- * a place, so the memory is only a prediction. docs/formats.md specifies it. */
+ * a place, so the memory is only a prediction. proto/recording/FORMAT.md specifies it. */
 #pragma once
 
 #include "proto/trace/span.h"

@@ -1,4 +1,4 @@
-/* The .hlive container: a header, then chunks, each with its own checksums. docs/formats.md specifies it. */
+/* The .hlive container: a header, then chunks, each with its own checksums. proto/recording/FORMAT.md specifies it. */
 #pragma once
 
 #include "proto/base/bytes.h"

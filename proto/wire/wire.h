@@ -13,7 +13,7 @@
  * A message is "HLWP", a version byte, a type byte, and then its fields. A hello has the token, a byte that is 1 for
  * lossless, and a filter. A filter is a text for each Func pattern, an empty text, the number of limited dimensions,
  * and for each the first and last coordinate, signed. Other fields are in the order given below. Varints, texts,
- * snapshots and batches are those of docs/formats.md. */
+ * snapshots and batches are those of proto/recording/FORMAT.md. */
 #pragma once
 
 #include "proto/base/bytes.h"

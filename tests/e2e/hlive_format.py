@@ -1,4 +1,4 @@
-"""A reader of .hlive that follows docs/formats.md and shares nothing with hlive's, and enough of a writer to make files
+"""A reader of .hlive that follows proto/recording/FORMAT.md and shares nothing with hlive's, and enough of a writer to make files
 that no program does on demand."""
 
 import struct

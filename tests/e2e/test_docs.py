@@ -4,7 +4,7 @@ import re
 
 from harness import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "proto/recording/FORMAT.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def anchors(page):
@@ -27,6 +27,6 @@ def test_every_link_leads_somewhere():
 
 def test_the_source_names_only_pages_that_exist():
     sources = [path for top in ("proto", "shim", "monitor") for path in (ROOT / top).rglob("*.[ch]")]
-    named = {name for path in sources for name in re.findall(r"docs/\w+\.md", path.read_text())}
+    named = {name for path in sources for name in re.findall(r"(?:docs|proto/\w+)/\w+\.md", path.read_text())}
     assert named
     assert [name for name in named if not (ROOT / name).is_file()] == []

@@ -75,7 +75,7 @@ def test_every_key_of_a_note_is_specified():
         path.read_text() for folder in ("proto", "shim", "monitor/relay") for path in (ROOT / folder).rglob("*.h")
     )
     keys = re.findall(r'#define HL_NOTE_\w+ "(\w+)"', headers)
-    assert keys and [key for key in keys if f"| `{key}` |" not in (ROOT / "docs/formats.md").read_text()] == []
+    assert keys and [key for key in keys if f"| `{key}` |" not in (ROOT / "proto/recording/FORMAT.md").read_text()] == []
 
 
 def test_what_a_later_hlive_may_add_is_passed_over():

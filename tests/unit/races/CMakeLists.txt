@@ -19,7 +19,7 @@ hlive_c_target(hlive_tsan)
 # shim's filter, which no test here changes.
 target_compile_options(hlive_tsan PUBLIC -fsanitize=thread -O1 -g1 -Wno-unknown-warning-option -Wno-tsan)
 target_link_options(hlive_tsan PUBLIC -fsanitize=thread)
-pkg_check_modules(TSAN REQUIRED IMPORTED_TARGET libzstd liburing zlib libcjson)
+pkg_check_modules(TSAN REQUIRED IMPORTED_TARGET libzstd liburing libdeflate zlib libcjson)
 target_link_libraries(hlive_tsan PUBLIC PkgConfig::TSAN PkgConfig::CMOCKA Threads::Threads m)
 
 function(hlive_tsan_test name)
