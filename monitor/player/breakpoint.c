@@ -185,7 +185,7 @@ static bool may_reach(const hl_span *span, uint32_t rounds, unsigned dim, int32_
     for (uint32_t left = span->steps ? 1 : rounds; left--; access.coords += hl_access_coord_count(&access)) {
         for (unsigned lane = 0; lane < access.lanes; lane++) {
             uint32_t beyond = (uint32_t)coord - (uint32_t)hl_event_coord(&access, dim, lane);
-            if ((way < 0 ? -beyond : beyond) <= (uint64_t)llabs(way))
+            if ((way < 0 ? 0 - beyond : beyond) <= llabs(way))
                 return true;
         }
     }

@@ -1,6 +1,7 @@
 #include "monitor/player/checkpoints.h"
 
-#include <pthread.h>
+#include "proto/os/worker.h"
+
 #include <stdlib.h>
 
 enum {
@@ -41,6 +42,12 @@ typedef struct hl_checkpoints {
     uint64_t elastic;           /* The file's first limit, if that is to grow with the model; else 0. */
     uint64_t passed;            /* The last segment that a model has entered with no checkpoint. */
     uint64_t retry_at, timeout; /* After one did not fit: the segment at which to try again. */
+    hl_worker worker;
+    /* The one being written: the model's unsaved tiles, a copy of each, and its head. */
+    uint64_t segment, number;
+    HL_ARRAY(hl_tile *) originals;
+    HL_ARRAY(hl_kept) pieces; /* The copies and then the head: in memory at first, and in the file at last. */
+    hl_bytes copies, head;
     /* The planes for the next write, and where their addresses in the file belong. */
     HL_ARRAY(hl_kept) planes;
     HL_ARRAY(void **) addresses;
@@ -66,6 +73,8 @@ static void release_version(hl_past *past, const tile_past *tile, size_t index) 
     hl_temp_store_release(past->temp_store, tile->versions[index].tile);
 }
 
+static void write_checkpoint(void *context);
+
 bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64_t most, uint64_t memory,
                   hl_error *error) {
     *past = (hl_past){.temp_store = hl_temp_store_open(limit, most, error), .growing = true, .due = 1};
@@ -78,13 +87,12 @@ bool hl_past_init(hl_past *past, const hl_stream *stream, uint64_t limit, uint64
     self->elastic = most > limit ? limit : 0;
     pthread_mutex_init(&self->lock, NULL);
     pthread_mutex_init(&self->writing, NULL);
+    hl_worker_init(&self->worker, "hlive-saver", write_checkpoint, past);
 
     hl_model empty;
     hl_model_init(&empty, past->model_options);
-    hl_model_save(&empty, &self->packed);
-    HL_PUSH(self->all,
-            (checkpoint){.head = hl_temp_store_put(past->temp_store, self->packed.items, self->packed.count)});
-    self->packed.count = 0;
+    hl_model_save(&empty, &self->head);
+    HL_PUSH(self->all, (checkpoint){.head = hl_temp_store_put(past->temp_store, self->head.items, self->head.count)});
     hl_spool_set_checkpoint(past->spool, 0, 0);
     hl_model_fini(&empty);
     return true;
@@ -101,11 +109,12 @@ void hl_past_fini(hl_past *past) {
             release_version(past, &self->tiles.items[i], k);
         free(self->tiles.items[i].versions);
     }
-    free(self->all.items);
-    free(self->tiles.items);
-    free(self->planes.items);
-    free(self->addresses.items);
-    free(self->packed.items);
+    hl_worker_fini(&self->worker);
+    void *arrays[] = {self->all.items,    self->tiles.items,     self->originals.items,
+                      self->pieces.items, self->copies.items,    self->head.items,
+                      self->planes.items, self->addresses.items, self->packed.items};
+    for (size_t i = 0; i < HL_COUNT(arrays); i++)
+        free(arrays[i]);
     hl_map_fini(&self->index);
     pthread_mutex_destroy(&self->lock);
     pthread_mutex_destroy(&self->writing);
@@ -211,78 +220,115 @@ static bool write_planes(hl_past *past) {
     return fits;
 }
 
-/* `kept` has a version of each unsaved tile, and then the head. */
-static uint64_t add_checkpoint(hl_past *past, uint64_t segment, const hl_model *model, const hl_kept *kept) {
+static hl_tile *copy_at(const hl_checkpoints *self, size_t index) {
+    return (hl_tile *)(self->copies.items + index * LARGEST_TILE);
+}
+
+static void add_checkpoint(hl_past *past) {
     hl_checkpoints *self = past->checkpoints;
-    size_t count = model->unsaved.count, hot = 0;
-    checkpoint added = {segment, kept[count], hl_alloc(count, sizeof *added.tiles), count};
+    size_t count = self->originals.count, hot = 0;
+    checkpoint added = {self->segment, self->pieces.items[count], hl_alloc(count, sizeof *added.tiles), count};
     pthread_mutex_lock(&self->lock);
-    uint64_t number = self->first + self->all.count;
+    self->number = self->first + self->all.count;
     for (size_t i = 0; i < count; i++) {
-        tile_past *tile = &self->tiles.items[added.tiles[i] = model->unsaved.items[i]->history - 1];
-        hot += tile->count && tile->versions[tile->count - 1].checkpoint + 1 == number;
+        tile_past *tile = past_of(self, copy_at(self, i));
+        added.tiles[i] = (uint32_t)(tile - self->tiles.items);
+        hot += tile->count && tile->versions[tile->count - 1].checkpoint + 1 == self->number;
         tile->versions = hl_realloc(tile->versions, tile->count + 1, sizeof *tile->versions);
-        tile->versions[tile->count++] = (version){number, kept[i]};
+        tile->versions[tile->count++] = (version){self->number, self->pieces.items[i]};
     }
     HL_PUSH(self->all, added);
     pthread_mutex_unlock(&self->lock);
-    past->due = segment + HL_MIN(1 + hot / HOT_TILES_A_SEGMENT, HL_MOST_SPACING);
-    return number;
+    past->due = self->segment + HL_MIN(1 + hot / HOT_TILES_A_SEGMENT, HL_MOST_SPACING);
+    hl_spool_set_checkpoint(past->spool, self->segment, self->number);
 }
 
-static uint64_t write_checkpoint(hl_past *past, const hl_model *model, uint64_t segment) {
+static void write_checkpoint(void *context) {
+    hl_past *past = context;
     hl_checkpoints *self = past->checkpoints;
-    if (self->elastic)
-        hl_temp_store_widen(past->temp_store, self->elastic + ROOM_A_MODEL_BYTE * model->bytes);
-    /* Neither buffer may move, since there are pointers into both. */
-    HL_RESERVE(self->packed, 2 * WRITE_BYTES);
-    size_t count = model->unsaved.count, done = 0;
-    uint8_t *copies = hl_realloc(NULL, count, LARGEST_TILE);
-    hl_kept *kept = hl_realloc(NULL, count + 1, sizeof *kept);
+    HL_RESERVE(self->packed, (size_t)2 * WRITE_BYTES); /* It may not move, since there are pointers into it. */
+    size_t count = self->originals.count, done = 0;
     bool fits = true;
     for (; fits && done < count; done++) {
-        hl_tile *tile = model->unsaved.items[done];
-        const hl_tile *newest = newest_version(self, tile);
-        kept[done] = (hl_kept){copies + done * LARGEST_TILE, hl_tile_size(hl_model_tiles_of(model, tile))};
-        queue_planes(self, memcpy(copies + done * LARGEST_TILE, tile, kept[done].size), newest);
+        queue_planes(self, copy_at(self, done), newest_version(self, copy_at(self, done)));
         if (self->plane_bytes >= WRITE_BYTES || done + 1 == count)
             fits = write_planes(past);
     }
-    hl_bytes head = {0};
-    hl_model_save(model, &head);
-    kept[count] = (hl_kept){head.items, head.count};
-    uint64_t number = HL_NONE;
-    if (fits && make_room(past, count * LARGEST_TILE + head.count)) {
-        hl_temp_store_put_all(past->temp_store, kept, count + 1);
-        number = add_checkpoint(past, segment, model, kept);
-        hl_spool_set_checkpoint(past->spool, segment, number);
+    if ((fits = fits && make_room(past, count * LARGEST_TILE + self->head.count))) {
+        hl_temp_store_put_all(past->temp_store, self->pieces.items, count + 1);
+        add_checkpoint(past);
     }
-    while (number == HL_NONE && done--)
-        release_planes(past, (const hl_tile *)kept[done].bytes, newest_version(self, model->unsaved.items[done]));
-    free(head.items);
-    free(kept);
-    free(copies);
-    return number;
+    while (!fits && done--)
+        release_planes(past, copy_at(self, done), newest_version(self, copy_at(self, done)));
+    self->timeout = fits ? 0 : HL_MIN(2 * self->timeout + 1, MOST_TIMEOUT);
+    self->retry_at = self->segment + self->timeout;
+    past->cramped |= !fits;
 }
 
-uint64_t hl_past_checkpoint(hl_past *past, const hl_model *model, uint64_t segment, bool goes_on) {
+/* Needs `writing`. If the segment is to get a checkpoint, it copies all that write_checkpoint needs but the planes. */
+static bool prepare(hl_past *past, const hl_model *model, uint64_t segment, bool goes_on) {
+    hl_checkpoints *self = past->checkpoints;
+    if (segment <= self->passed || segment < past->due || (goes_on && segment < self->retry_at))
+        return false;
+    if (self->elastic)
+        hl_temp_store_widen(past->temp_store, self->elastic + ROOM_A_MODEL_BYTE * model->bytes);
+    self->segment = segment;
+    self->number = HL_NONE;
+    self->originals.count = self->pieces.count = self->head.count = 0;
+    HL_RESERVE(self->copies, model->unsaved.count * LARGEST_TILE);
+    for (size_t i = 0; i < model->unsaved.count; i++) {
+        hl_tile *tile = model->unsaved.items[i];
+        size_t size = hl_tile_size(hl_model_tiles_of(model, tile));
+        HL_PUSH(self->originals, tile);
+        HL_PUSH(self->pieces, (hl_kept){memcpy(copy_at(self, i), tile, size), size});
+    }
+    hl_model_save(model, &self->head);
+    HL_PUSH(self->pieces, (hl_kept){self->head.items, self->head.count});
+    return true;
+}
+
+/* Releases `writing`, and returns the segment's checkpoint. */
+static uint64_t conclude(hl_past *past, uint64_t segment, bool goes_on) {
     hl_checkpoints *self = past->checkpoints;
     uint64_t number = hl_spool_checkpoint(past->spool, segment);
-    if (number != HL_NONE)
-        return number;
-    pthread_mutex_lock(&self->writing);
-    number = hl_spool_checkpoint(past->spool, segment);
-    if (number == HL_NONE && segment > self->passed && segment >= past->due &&
-        (!goes_on || segment >= self->retry_at)) {
-        number = write_checkpoint(past, model, segment);
-        self->timeout = number == HL_NONE ? HL_MIN(2 * self->timeout + 1, MOST_TIMEOUT) : 0;
-        self->retry_at = segment + self->timeout;
-        past->cramped |= number == HL_NONE;
-    }
     if (number == HL_NONE && goes_on)
         self->passed = HL_MAX(self->passed, segment);
     pthread_mutex_unlock(&self->writing);
     return number;
+}
+
+uint64_t hl_past_checkpoint(hl_past *past, const hl_model *model, uint64_t segment, bool goes_on) {
+    uint64_t number = hl_spool_checkpoint(past->spool, segment);
+    if (number != HL_NONE)
+        return number;
+    pthread_mutex_lock(&past->checkpoints->writing);
+    if (prepare(past, model, segment, goes_on))
+        write_checkpoint(past);
+    return conclude(past, segment, goes_on);
+}
+
+bool hl_past_start_checkpoint(hl_past *past, hl_model *model, uint64_t segment) {
+    hl_checkpoints *self = past->checkpoints;
+    if (segment < past->due)
+        return false;
+    pthread_mutex_lock(&self->writing);
+    if (!prepare(past, model, segment, true)) {
+        pthread_mutex_unlock(&self->writing);
+        return false;
+    }
+    hl_model_mark_saved(model, false);
+    hl_worker_start(&self->worker);
+    return true;
+}
+
+uint64_t hl_past_finish_checkpoint(hl_past *past, hl_model *model) {
+    hl_checkpoints *self = past->checkpoints;
+    hl_worker_await(&self->worker);
+    for (size_t i = 0; i < self->originals.count; i++) {
+        self->originals.items[i]->history = copy_at(self, i)->history;
+        hl_model_settle_tile(model, self->originals.items[i], self->number == HL_NONE ? NULL : copy_at(self, i));
+    }
+    return conclude(past, self->segment, true);
 }
 
 /* ---- Restoring ---- */

@@ -46,6 +46,11 @@ bool hl_past_give_up(hl_past *past);
  * is none; or HL_NONE if that is not due or does not fit. If the model `goes_on` even so, there will never be one: that
  * would free planes which the model goes on borrowing. */
 uint64_t hl_past_checkpoint(hl_past *past, const hl_model *model, uint64_t segment, bool goes_on);
+/* The same on another thread, while the model goes on; false if there is none to write now. The caller at once
+ * publishes the model to a view, which keeps the planes unchanged, and does not publish again before it has called the
+ * second function. That waits, has the model borrow from the checkpoint, and returns it or HL_NONE. */
+bool hl_past_start_checkpoint(hl_past *past, hl_model *model, uint64_t segment);
+uint64_t hl_past_finish_checkpoint(hl_past *past, hl_model *model);
 /* Takes a model that was last at the checkpoint `from`, which may have been given up, to `to`. Unless it `differs`, it
  * has been played there, and only trades its planes for the checkpoint's. */
 void hl_past_restore(hl_past *past, hl_model *model, uint64_t from, uint64_t to, bool differs);

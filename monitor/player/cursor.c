@@ -171,7 +171,7 @@ static move plan(cursor *self) {
     period = HL_MAX(HL_MIN(period, LONG_PERIOD), PERIOD_A_COPY * model->funcs.count);
     bool is_due = hl_now() - self->published_at >= period;
     bool has_stopped = next.kind == REST && !player->playing && !player->goal.is_set;
-    if (has_stopped || (is_due && !view->behind))
+    if (has_stopped || (is_due && (!view->behind || self->replica->saving)))
         return (move){PUBLISH, .paced = next.paced};
     next.rest = next.rest ? HL_MIN(next.rest, SHORT_PERIOD) : SHORT_PERIOD;
     return next;
@@ -202,7 +202,21 @@ static hl_played jump(cursor *self, const move *next, uint64_t serial) {
     return played;
 }
 
+static void publish(cursor *self) {
+    self->published_segment = self->replica->spool_reader->segment;
+    hl_view_publish(self->player, self->replica, self->jumps);
+    self->published_at = hl_now();
+}
+
 static hl_played make_move(cursor *self, const move *next, uint64_t serial) {
+    hl_replica *replica = self->replica;
+    const hl_player_view *view = &self->player->view;
+    bool crosses = next->kind == PLAY && hl_replica_peek(replica) == HL_AHEAD_SEGMENT;
+    if (crosses || next->kind != PLAY)
+        hl_replica_finish_saving(replica);
+    /* Updates must not pile up behind a view that is held. */
+    if (crosses && !view->behind && hl_replica_start_saving(replica))
+        publish(self);
     hl_played played = HL_PLAYED_SOME;
     if (next->kind == PLAY)
         played = hl_replica_play(self->replica, &next->stop, &self->error);
@@ -210,14 +224,13 @@ static hl_played make_move(cursor *self, const move *next, uint64_t serial) {
         played = jump(self, next, serial);
     else if (next->kind == DETACH)
         hl_replica_detach(self->replica);
-    /* The view holds on to the past from its segment on, so it follows into each new one. */
-    uint64_t segment = self->replica->spool_reader->segment;
-    self->published = next->kind != PLAY || played != HL_PLAYED_SOME ||
-                      (segment != self->published_segment && !self->player->view.behind);
-    if (self->published) {
-        self->published_segment = segment;
-        hl_view_publish(self->player, self->replica, self->jumps);
-        self->published_at = hl_now();
+    /* The view holds on to the past from its segment on, so it follows into each new one: at once, or while that one's
+     * checkpoint is being written, before the cursor runs out of events. */
+    bool follows = replica->saving ? hl_replica_peek(replica) == HL_AHEAD_NOTHING
+                                   : replica->spool_reader->segment != self->published_segment && !view->behind;
+    if ((self->published = next->kind != PLAY || played != HL_PLAYED_SOME || follows)) {
+        hl_replica_finish_saving(replica);
+        publish(self);
     }
     return played;
 }
@@ -258,7 +271,8 @@ static void declare(hl_player *player, const move *next) {
     bool moving = next->kind != REST;
     bool unpaced = player->goal.is_set || (player->playing && isinf(player->pace));
     uint64_t newest = hl_spool_checkpoint(player->past.spool, hl_spool_describe(player->past.spool).frontier);
-    bool leading = unpaced && !player->cursor.spool_reader->detached && player->cursor.base == newest;
+    bool leading =
+        unpaced && !player->cursor.spool_reader->detached && (player->cursor.base == newest || player->cursor.saving);
     if (moving != player->moving || leading != player->leading)
         hl_player_signal(player);
     player->moving = moving;
@@ -289,6 +303,7 @@ void *hl_cursor_run(void *context) {
         report(self, &next, played, serial);
     }
     pthread_mutex_unlock(&player->lock);
+    hl_replica_finish_saving(self->replica);
     hl_matcher_fini(&self->matcher);
     free(self);
     return NULL;

@@ -39,6 +39,17 @@ void hl_replica_detach(hl_replica *replica) {
         forget_event(replica);
 }
 
+bool hl_replica_start_saving(hl_replica *replica) {
+    return replica->saving =
+               hl_past_start_checkpoint(replica->past, &replica->model, replica->spool_reader->segment + 1);
+}
+
+void hl_replica_finish_saving(hl_replica *replica) {
+    uint64_t checkpoint = replica->saving ? hl_past_finish_checkpoint(replica->past, &replica->model) : HL_NONE;
+    replica->base = checkpoint == HL_NONE ? replica->base : checkpoint;
+    replica->saving = false;
+}
+
 hl_ahead hl_replica_peek(const hl_replica *replica) {
     return hl_group_cursor_is_done(&replica->group) ? hl_spool_reader_peek(replica->spool_reader) : HL_AHEAD_EVENT;
 }
@@ -46,7 +57,7 @@ hl_ahead hl_replica_peek(const hl_replica *replica) {
 hl_played hl_replica_play(hl_replica *replica, const hl_stop *stop, hl_error *error) {
     hl_spool_reader *spool_reader = replica->spool_reader;
     hl_stream *stream = &spool_reader->stream;
-    if (hl_replica_peek(replica) == HL_AHEAD_SEGMENT)
+    if (hl_replica_peek(replica) == HL_AHEAD_SEGMENT && !replica->saving)
         rebase(replica, hl_past_checkpoint(replica->past, &replica->model, spool_reader->segment + 1, true), false);
     const hl_stop until = *stop;
     bool unrolls = until.matcher, in_group = !hl_group_cursor_is_done(&replica->group);

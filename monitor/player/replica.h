@@ -10,6 +10,7 @@ typedef struct hl_replica {
     hl_past *past;
     hl_model model;
     uint64_t base; /* The model is that checkpoint, but for its unsaved tiles. */
+    bool saving;   /* The next checkpoint is being written on another thread. */
     hl_spool_reader *spool_reader;
     hl_group_cursor group; /* What is left of the spool reader's event. Its stream does not count that yet. */
     const hl_event *event; /* The latest applied, which may be a group; or NULL. */
@@ -23,6 +24,11 @@ void hl_replica_fini(hl_replica *replica);
 bool hl_replica_restore(hl_replica *replica, uint64_t segment);
 /* As hl_spool_reader_detach. The model first copies all that it borrows. */
 void hl_replica_detach(hl_replica *replica);
+
+/* As hl_past_start_checkpoint, if a new segment is ahead. Until it has finished, the replica may only play in that. */
+bool hl_replica_start_saving(hl_replica *replica);
+/* Does nothing unless it is saving. */
+void hl_replica_finish_saving(hl_replica *replica);
 
 hl_ahead hl_replica_peek(const hl_replica *replica);
 

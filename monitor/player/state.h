@@ -3,6 +3,7 @@
  *   reader.c        source -> spool and timeline
  *   cursor.c        spool -> a model, at the pace or to the place that was asked for -> the view
  *   checkpointer.c  writes the checkpoints ahead of the cursor, unless the cursor is writing them itself
+ *   checkpoints.c   writes the cursor's latest checkpoint, while that plays on
  *   query.c         histories and footprints
  *   feed.c          spool -> a sink, while saving
  *

@@ -219,6 +219,21 @@ void hl_model_mark_saved(hl_model *model, bool differs) {
         model->funcs.items[i]->changed = model->clock;
 }
 
+void hl_model_settle_tile(hl_model *model, hl_tile *tile, const hl_tile *saved) {
+    if (!saved) {
+        hl_model_note_change(model, tile);
+        return;
+    }
+    for (unsigned plane = 0; plane < HL_MAX_PLANES; plane++) {
+        if (tile->planes[plane] && !(tile->owned >> plane & 1)) {
+            tile->planes[plane] = saved->planes[plane];
+            tile->sizes[plane] = saved->sizes[plane];
+            tile->packed |= saved->packed & (uint16_t)(1U << plane);
+        }
+    }
+    note_unpublished(model, tile);
+}
+
 void hl_model_own(hl_model *model) {
     for (size_t i = 0; i < model->funcs.count; i++) {
         for (size_t j = 0; j < model->funcs.items[i]->parts.count; j++) {

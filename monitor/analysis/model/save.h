@@ -20,6 +20,9 @@ hl_tiles *hl_model_tiles_of(const hl_model *model, const hl_tile *tile);
  * already, and only its planes move: that counts as no change. */
 void hl_model_set_tile(hl_model *model, const hl_tile *saved, bool erase, bool differs);
 void hl_model_mark_saved(hl_model *model, bool differs);
+/* For a tile that was marked as saved and published before `saved`, its copy, was written, and may have changed since:
+ * it borrows from that the planes that it has not written again. With NULL, it counts as unsaved after all. */
+void hl_model_settle_tile(hl_model *model, hl_tile *tile, const hl_tile *saved);
 /* Copies every plane that it borrows. */
 void hl_model_own(hl_model *model);
 
