@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-/* A frame's time for reading the model. While the player races, it follows the pictures' number and size. */
+/* A frame's time for reading the model. It follows the pictures' number and size, and doubles unless the player races.
+ */
 #define MOST_READING_TIME (5.0 * HL_MILLISECOND)
 #define LEAST_READING_TIME (1.0 * HL_MILLISECOND)
 enum { NANOSECONDS_A_PICTURE = 6000, NANOSECONDS_A_PIXEL = 4 };
@@ -72,7 +73,7 @@ void hl_canvas_read(hl_app *app) {
         else
             node->pixels = (hl_pixel_box){0};
     }
-    time = app->racing ? fmin(fmax(time, LEAST_READING_TIME), MOST_READING_TIME) : MOST_READING_TIME;
+    time = fmin(fmax(time, LEAST_READING_TIME) * (app->racing ? 1 : 2), MOST_READING_TIME);
     uint64_t start = hl_now();
     hl_canvas_shade(app, (hl_time_budget){.deadline = app->interactive ? start + (uint64_t)(time / 2) : 0});
     update_rasters(app, (hl_time_budget){.deadline = app->interactive ? start + (uint64_t)time : 0});

@@ -4,6 +4,7 @@
 #include <math.h>
 
 enum { BLOCK = HL_RASTER_BLOCK, BLOCK_CELLS = BLOCK * BLOCK, ROWS_A_PIECE = 8, MOST_FAULT_STEP = 32 };
+enum { LATEST_FLASH_MILLISECONDS = 80 };
 
 static void read_samples(const hl_func *func, const hl_slice *slice, hl_field field, hl_samples s, double *numbers,
                          bool *touched) {
@@ -94,7 +95,9 @@ void hl_raster_read_rows(hl_raster *raster, const hl_func *func, int index, cons
     block->top = bottom;
     raster->stale_blocks -= block->top >= block->bottom;
     raster->version = moment->now;
-    if (!moment->flashes || moment->model->packets <= raster->shown.packets)
+    /* Flashes cost more to read than colours, so a pass that has fallen behind leaves them out. */
+    bool late = hl_millisecond(moment->now) - raster->goal.millisecond > LATEST_FLASH_MILLISECONDS;
+    if (!moment->flashes || late || moment->model->packets <= raster->shown.packets)
         return;
     if (func->figures.stores && func->figures.last_store >= raster->shown.packets)
         read_flashes(raster, func, block, s, first, true, moment);

@@ -14,9 +14,14 @@
 #define TRACK_GAP 2.0F
 #define GRAIN 2.0 /* Points within which bars are drawn as one. */
 
+/* While the player races, all that is shown shifts in each frame, and the finest detail would be lost on the eye. */
+static double coarseness(const hl_timeline_view *view) {
+    return view->app->racing ? 3 : 1;
+}
+
 static hl_stretch stretch_of(const hl_timeline_view *view) {
     return (hl_stretch){view->axis, (uint64_t)view->from, (uint64_t)ceil(view->to),
-                        (uint64_t)((view->to - view->from) * GRAIN / view->width)};
+                        (uint64_t)((view->to - view->from) * GRAIN * coarseness(view) / view->width)};
 }
 
 static bool is_instant(const hl_track_bar *bar) {
@@ -236,7 +241,7 @@ static void draw_bytes(const hl_timeline_view *view, hl_rect rect) {
     hl_ui_text(ui, hl_cut_top(&label, LABEL_HEIGHT), HL_TEXT_SMALL, HL_COLOUR_DIM, "peak %s", peak.text);
     rect = (hl_rect){view->left, rect.y + 2, view->width, rect.h - 2};
     hl_stretch stretch = stretch_of(view);
-    size_t columns = (size_t)fmax(fmin(view->width, (double)(stretch.to - stretch.from)), 1);
+    size_t columns = (size_t)fmax(fmin(view->width / coarseness(view), (double)(stretch.to - stretch.from)), 1);
     uint64_t *least = hl_alloc(2 * columns, sizeof *least), *most = least + columns;
     hl_timeline_bytes(view->data, stretch, columns, least, most);
     double each = (double)(stretch.to - stretch.from) / (double)columns,
