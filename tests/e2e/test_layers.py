@@ -9,7 +9,10 @@ from harness import ROOT
 
 TABLE = (ROOT / "docs" / "architecture.md").read_text().partition("## Folders")[2].partition("\n## ")[0]
 LAYERS = [layer for cell in re.findall(r"^\| (`.*?) \|", TABLE, re.M) for layer in re.findall(r"`(.*?)`", cell)]
-CONFINED = {"nng/": ("proto/wire/",), "SDL": ("monitor/window/widgets/", "monitor/window/shell/", "monitor/window/render/")}
+CONFINED = {
+    "nng/": ("proto/wire/",),
+    "SDL": ("monitor/window/widgets/", "monitor/window/shell/", "monitor/window/render/"),
+}
 
 
 def layer_of(path):
@@ -46,7 +49,11 @@ def test_each_folder_uses_only_those_before_it():
 def upward_calls(sources):
     """The uses of a function that is defined in a later folder, which a header in an earlier one can hide."""
     code = {path: re.sub(r"/\*.*?\*/", "", text, flags=re.S) for path, text in sources.items()}
-    homes = {name: path for path, text in code.items() for name in re.findall(r"^(?!static)\w.*?\b(hl_\w+)\([^;{]*\) {$", text, re.M)}
+    homes = {
+        name: path
+        for path, text in code.items()
+        for name in re.findall(r"^(?!static)\w.*?\b(hl_\w+)\([^;{]*\) {$", text, re.M)
+    }
     assert homes
     return sorted(
         f"{path} uses {name} of {homes[name]}"
@@ -65,7 +72,8 @@ def test_no_folder_calls_a_later_one():
 
 
 def test_the_check_finds_each_kind_of_fault():
-    assert not fault("monitor/window/canvas/x.c", '"monitor/analysis/model/model.h"') and not fault("monitor/window/widgets/x.c", "<SDL.h>")
+    assert not fault("monitor/window/canvas/x.c", '"monitor/analysis/model/model.h"')
+    assert not fault("monitor/window/widgets/x.c", "<SDL.h>")
     assert fault("monitor/analysis/model/x.c", '"monitor/window/app/app.h"')
     assert fault("monitor/analysis/model/x.c", '"../../window/app/app.h"')
     assert fault("monitor/window/widgets/x.c", '"monitor/window/app/app.h"')

@@ -220,6 +220,7 @@ def test_tuples_and_files_opened_from_the_window(ended, trace, tmp_path):
     window.type(f"{trace('halide22/far_apart').name}\n")
     window.wait_gone("func t")
     window.wait_for("state Ended")
+    window.rest()
     heading, about = facts(window, window.wait_for("func f").at(3 / 7, 4 / 7))
     assert (heading, about["Value"]) == ("f(300000000, -300000000)", "600000000")
 

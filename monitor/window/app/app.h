@@ -41,6 +41,8 @@ typedef struct hl_app {
     bool interactive;
     /* The player is held to no pace and has much to do, so it needs the processor more than the eye needs frames. */
     bool racing;
+    uint64_t lag;          /* How far the frame's stalest picture is behind the model. */
+    const char *only_func; /* If set, the canvas shows only the Funcs so named. */
 
     /* What the user picked. Change it with the functions below. */
     bool has_func, has_element;

@@ -34,14 +34,6 @@ void hl_canvas_free(hl_canvas *canvas) {
     free(canvas);
 }
 
-void hl_canvas_only(hl_canvas *canvas, const char *name) {
-    canvas->only = name;
-}
-
-uint64_t hl_canvas_lag(const hl_canvas *canvas) {
-    return canvas->lag;
-}
-
 static hl_node *node_under(const hl_canvas *canvas, float x, float y) {
     for (size_t i = canvas->nodes.count; i--;) {
         hl_node *node = canvas->nodes.items[i];

@@ -18,8 +18,3 @@ void hl_canvas_draw(hl_app *app, hl_rect area, bool controls);
 /* The mode, the search and the like, for the toolbar. */
 void hl_canvas_tools(hl_app *app, hl_rect row);
 void hl_canvas_keys(hl_app *app);
-
-/* Shows only the Funcs so named, which need not have arrived yet. It borrows the name. */
-void hl_canvas_only(hl_canvas *canvas, const char *name);
-/* How far the stalest picture of the last frame was behind the model. */
-uint64_t hl_canvas_lag(const hl_canvas *canvas);

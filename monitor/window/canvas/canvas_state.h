@@ -71,10 +71,9 @@ struct hl_canvas {
     uint64_t drawn_at;
     hl_node *hovered, *grabbed;
     size_t next_distribution, next_picture; /* The nodes whose turn it is to be brought up to date. */
-    uint64_t lag;
-    size_t obstacle;              /* The node that last lay in an edge's way. */
-    HL_ARRAY(uint64_t) edge_used; /* When each of the model's edges last carried data. */
-    uint64_t packets, jumps;      /* At the previous frame. */
+    size_t obstacle;                        /* The node that last lay in an edge's way. */
+    HL_ARRAY(uint64_t) edge_used;           /* When each of the model's edges last carried data. */
+    uint64_t packets, jumps;                /* At the previous frame. */
 
     uint32_t only_thread;
 
@@ -96,7 +95,6 @@ struct hl_canvas {
     bool log, shared_scale, by_loads;
     bool edges, liveness, activity, flashes, overlays;
     hl_text_field search;
-    const char *only;
 };
 
 /* Whether the slice holds one coordinate of that dimension, which is then neither across, down nor colour. */

@@ -45,7 +45,7 @@ static void widen(hl_node *node) {
 /* Tags come in dataflow order, and so does work. Scopes open in the opposite order, so a Func known only from those
  * waits a moment for something better. */
 static bool is_ready(const hl_app *app, const hl_node *node) {
-    const char *only = app->canvas->only;
+    const char *only = app->only_func;
     if (node->placed || !node->func->figures.seen || (only && strcmp(only, node->func->name) != 0))
         return false;
     return is_declared(node->func) || has_worked(node->func) || !app->interactive || !app->status.playing ||
@@ -193,7 +193,7 @@ void hl_canvas_sync(hl_app *app) {
         hl_node_choose_slice(node);
         arrivals |= is_ready(app, node);
         worked |= has_worked(node->func);
-        if (!node->placed && node->func->figures.seen && !canvas->only)
+        if (!node->placed && node->func->figures.seen && !app->only_func)
             hl_ui_animate(app->ui);
     }
     if (!has_looked_ahead(app))

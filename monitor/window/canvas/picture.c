@@ -43,7 +43,7 @@ static void update_raster(hl_app *app, hl_node *node, hl_moment *moment) {
     if (hl_raster_update(&node->raster, node->func, &node->shading, s, node->awaits_scale ? &no_time : moment) &&
         app->interactive)
         hl_ui_animate(app->ui);
-    app->canvas->lag = HL_MAX(app->canvas->lag, node->raster.lag);
+    app->lag = HL_MAX(app->lag, node->raster.lag);
 }
 
 /* The pictures take turns: a frame begins after the one that spent the budget of the frame before. */
@@ -51,7 +51,7 @@ static void update_rasters(hl_app *app, hl_time_budget budget) {
     hl_canvas *canvas = app->canvas;
     /* An animation is made of seeks, and flashes all the same. */
     hl_moment moment = {app->model, app->interactive ? app->look.jumps : 0, app->now, canvas->flashes, budget};
-    canvas->lag = 0;
+    app->lag = 0;
     for (size_t n = 0, start = canvas->next_picture; n < canvas->nodes.count; n++) {
         size_t index = (start + n) % canvas->nodes.count;
         hl_node *node = canvas->nodes.items[index];

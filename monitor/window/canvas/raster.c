@@ -146,7 +146,7 @@ bool hl_raster_update(hl_raster *raster, const hl_func *func, const hl_shading *
     bool jumped = !raster->colours || raster->epoch != moment->epoch || present.packets < raster->goal.packets;
     bool moved = !raster->colours || memcmp(&raster->samples, &samples, sizeof samples) != 0;
     bool all = jumped || moved || !hl_shading_equal(&raster->shading, shading);
-    bool passed = !raster->searching && !raster->stale_blocks;
+    bool passed = !raster->searching && !raster->stale_blocks, interrupted = all && raster->searching;
     if (passed || moved || jumped)
         raster->shown = jumped ? present : raster->goal;
     if (jumped && raster->flashed) {
@@ -170,8 +170,9 @@ bool hl_raster_update(hl_raster *raster, const hl_func *func, const hl_shading *
         raster->searching = all || func->changed > raster->shown.clock;
         raster->next_tile = raster->dots_tried = raster->found.count = 0;
     }
-    /* What is known to be stale comes first, since a long search may be started again in every frame. */
-    read_stale_blocks(raster, func, moment);
+    /* While the view moves, a long search starts again in every frame, and must not keep the rest from being read. */
+    if (interrupted)
+        read_stale_blocks(raster, func, moment);
     if (raster->searching)
         search_tiles(raster, func, moment);
     read_stale_blocks(raster, func, moment);

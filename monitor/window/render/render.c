@@ -5,7 +5,6 @@
 #include "monitor/source/file.h"
 #include "monitor/text/progress.h"
 #include "monitor/text/text.h"
-#include "monitor/window/canvas/canvas.h"
 #include "monitor/window/render/render_tags.h"
 #include "monitor/window/shell/shell.h"
 #include "proto/os/clock.h"
@@ -71,7 +70,7 @@ static bool show_only(renderer *render, const hl_model *model, hl_error *error) 
             hl_viz_func_fini(&tagged->tags);
     }
     render->layout.funcs.count = kept;
-    hl_canvas_only(render->app->canvas, name);
+    render->app->only_func = name;
     hl_func **funcs = hl_model_sorted(model), **func = funcs;
     while (*func && strcmp((*func)->name, name) != 0)
         func++;

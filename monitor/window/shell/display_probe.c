@@ -1,5 +1,4 @@
 #include "monitor/text/json.h"
-#include "monitor/window/canvas/canvas.h"
 #include "monitor/window/shell/display.h"
 #include "monitor/window/widgets/commands.h"
 #include "proto/os/clock.h"
@@ -28,7 +27,7 @@ static void write_times(hl_probe *probe, const hl_app *app) {
     bool news = status->live && status->time > probe->stream_time && status->time < now;
     probe->stream_time = status->time;
     fprintf(probe->times, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %d\n", now, now - app->now,
-            news ? now - status->time + hl_canvas_lag(app->canvas) : 0, status->position, status->newest,
+            news ? now - status->time + app->lag : 0, status->position, status->newest,
             status->state == HL_PLAYER_ENDED);
     fflush(probe->times);
 }

@@ -30,22 +30,18 @@ static void heading(hl_ui *ui, hl_rect *area, const char *title) {
     hl_ui_text(ui, hl_inset(hl_cut_bottom(&row, HL_ROW), HL_PAD, 0), HL_TEXT_BOLD, HL_COLOUR_TEXT, "%s", title);
 }
 
-static bool item(hl_ui *ui, hl_rect *area, const char *name, const char *about, const char *tip) {
+/* It can be clicked if it has a name. With a verb, its tooltip is the command that does the same. */
+static bool item(hl_app *app, hl_rect *area, const char *verb, const char *name, const char *about) {
     hl_rect row = hl_cut_top(area, ITEM), inside = hl_inset(row, HL_PAD, 0);
-    bool clicked = tip && hl_ui_row(ui, row, false).clicked;
+    bool clicked = name && hl_ui_row(app->ui, row, false).clicked;
     if (name)
-        hl_ui_text(ui, hl_cut_left(&inside, 110), 0, HL_COLOUR_ACCENT, "%s", name);
-    hl_ui_text(ui, inside, 0, HL_COLOUR_DIM, "%s", about);
-    if (tip)
-        hl_ui_tooltip(ui, row, "%s", tip);
-    return clicked;
-}
-
-static bool offer(hl_app *app, hl_rect *area, const char *verb, const char *operand, const char *about) {
-    char *tip = hl_format("hlive %s %s", verb, operand);
-    bool chosen = item(app->ui, area, operand, about, tip) && !app->shell->closing;
-    free(tip);
-    return chosen;
+        hl_ui_text(app->ui, hl_cut_left(&inside, 110), 0, HL_COLOUR_ACCENT, "%s", name);
+    hl_ui_text(app->ui, inside, 0, HL_COLOUR_DIM, "%s", about);
+    if (name && verb)
+        hl_ui_tooltip(app->ui, row, "hlive %s %s", verb, name);
+    else if (name)
+        hl_ui_tooltip(app->ui, row, "Key\tCtrl O");
+    return clicked && !app->shell->closing;
 }
 
 static void close_and_run(hl_app *app, const char *verb, const char *operand) {
@@ -72,20 +68,20 @@ static void draw_programs(hl_app *app, hl_rect *area) {
         const hl_process *process = &processes->items[i];
         char pid[16], *about = hl_format("%s (%s)", process->command, hl_process_state_name(process));
         snprintf(pid, sizeof pid, "%d", process->pid);
-        if (offer(app, area, "attach", pid, about))
+        if (item(app, area, "attach", pid, about))
             close_and_run(app, "attach", pid);
         free(about);
     }
     if (!processes->count) {
-        item(app->ui, area, NULL, "None is running with LD_PRELOAD set to libhlive.so.", NULL);
-        item(app->ui, area, NULL, "Start one with 'hlive run -- PROGRAM', or give any pid to 'hlive attach'.", NULL);
+        item(app, area, NULL, NULL, "None is running with LD_PRELOAD set to libhlive.so.");
+        item(app, area, NULL, NULL, "Start one with 'hlive run -- PROGRAM', or give any pid to 'hlive attach'.");
     }
 }
 
 static void draw_demos(hl_app *app, hl_rect *area) {
     heading(app->ui, area, "Try the demo");
     for (const hl_demo_schedule *schedule = hl_demo_schedules; schedule->name; schedule++)
-        if (offer(app, area, "demo", schedule->name, schedule->summary))
+        if (item(app, area, "demo", schedule->name, schedule->summary))
             start_demo(app, schedule->name);
 }
 
@@ -106,7 +102,7 @@ void hl_start_draw(hl_app *app, hl_rect area) {
     draw_programs(app, &page);
     draw_demos(app, &page);
     heading(ui, &page, "Open a recording");
-    if (item(ui, &page, "Type a path…", "or drop an .hlive, an .hltrace or a profile on this window", "Key\tCtrl O"))
+    if (item(app, &page, NULL, "Type a path…", "or drop an .hlive, an .hltrace or a profile on this window"))
         hl_dialog_open(app, HL_DIALOG_OPEN);
     hl_ui_end_scroll(ui, &shell->start_scroll);
 }

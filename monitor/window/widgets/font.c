@@ -23,29 +23,21 @@ struct hl_fonts {
     uint32_t ascii[HL_FACE_COUNT][128]; /* The same, quicker. */
 };
 
-static TTF_Font *open_face(const char *file, hl_error *error) {
-    char *path = hl_find_part(file, error);
-    TTF_Font *font = path ? TTF_OpenFont(path, 12) : NULL;
-    if (path && !font)
-        hl_fail(error, "cannot open the font %s: %s", path, TTF_GetError());
-    free(path);
-    return font;
-}
-
 hl_fonts *hl_fonts_open(float scale, hl_error *error) {
     if (TTF_Init() != 0) {
         hl_fail(error, "cannot start SDL2_ttf: %s", TTF_GetError());
         return NULL;
     }
     hl_fonts *fonts = hl_alloc(1, sizeof *fonts);
-    bool ok = true;
-    for (int face = 0; ok && face < HL_FACE_COUNT; face++) {
-        fonts->faces[face] = open_face(faces[face].file, error);
-        ok = fonts->faces[face] != NULL;
-    }
-    if (!ok) {
-        hl_fonts_close(fonts);
-        return NULL;
+    for (int face = 0; face < HL_FACE_COUNT; face++) {
+        char *path = hl_find_part(faces[face].file, error);
+        if (path && !(fonts->faces[face] = TTF_OpenFont(path, 12)))
+            hl_fail(error, "cannot open the font %s: %s", path, TTF_GetError());
+        free(path);
+        if (!fonts->faces[face]) {
+            hl_fonts_close(fonts);
+            return NULL;
+        }
     }
     hl_fonts_set_scale(fonts, scale);
     return fonts;
