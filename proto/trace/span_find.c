@@ -1,5 +1,6 @@
 #include "proto/trace/span_find.h"
 
+#include "proto/base/dispatch.h"
 #include "proto/base/map.h"
 #include "proto/base/strided.h"
 #include "proto/base/vec4.h"
@@ -216,7 +217,7 @@ static loop search(const hl_span_finder *finder, uint32_t *effort) {
 }
 
 /* How many of `rounds` rounds are as expected, counting the first. Reads up to seven words past them. */
-HL_INLINE size_t compare_rounds(const state *self, size_t words, size_t rounds) {
+HL_INLINE size_t compare_rounds_body(const state *self, size_t words, size_t rounds) {
     const uint32_t *before = (const uint32_t *)self->start, *deltas = self->deltas.items, *masks = self->masks.items;
     size_t round = 1;
     for (; round < rounds; round++, before += words) {
@@ -233,25 +234,12 @@ HL_INLINE size_t compare_rounds(const state *self, size_t words, size_t rounds) 
     }
     return round;
 }
-
-#ifdef __x86_64__
-__attribute__((target("avx2"))) static size_t compare_wide(const state *self, size_t words, size_t rounds) {
-    return compare_rounds(self, words, rounds);
-}
-#endif
-
-static size_t compare(const state *self, size_t words, size_t rounds) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2"))
-        return compare_wide(self, words, rounds);
-#endif
-    return compare_rounds(self, words, rounds);
-}
+HL_DISPATCHED(size_t, compare_rounds, return, (const state *self, size_t words, size_t rounds), (self, words, rounds))
 
 /* How many words are as expected, up to the end of `rounds` rounds. */
 static size_t matching_words(const state *self, size_t words, size_t rounds) {
     size_t safe = ((size_t)(self->end - self->start) - sizeof(vec8)) / 4 / words;
-    size_t at = words * compare(self, words, HL_MIN(rounds, safe));
+    size_t at = words * compare_rounds(self, words, HL_MIN(rounds, safe));
     const uint32_t *all = (const uint32_t *)self->start;
     for (size_t i = 0; at < words * rounds; at++, i = i + 1 == words ? 0 : i + 1)
         if ((all[at] ^ (all[at - words] + self->deltas.items[i])) & self->masks.items[i])
