@@ -228,7 +228,7 @@ void hl_model_settle_tile(hl_model *model, hl_tile *tile, const hl_tile *saved) 
         if (tile->planes[plane] && !(tile->owned >> plane & 1)) {
             tile->planes[plane] = saved->planes[plane];
             tile->sizes[plane] = saved->sizes[plane];
-            tile->packed |= saved->packed & (uint16_t)(1U << plane);
+            tile->packed = (uint16_t)(tile->packed | (saved->packed & 1U << plane));
         }
     }
     note_unpublished(model, tile);
