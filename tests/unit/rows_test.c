@@ -246,10 +246,34 @@ static void a_long_stream_has_the_same_sample_every_way(void **state) {
     assert_true(check_stream(1, 2400) < 0.5);
 }
 
+/* The row fills the widest piece of a tile that is taken at once, several times over. */
+static void a_long_row_counts_each_time_it_is_produced(void **state) {
+    (void)state;
+    enum { LENGTH = 1024, TIMES = 3 };
+    static const uint16_t values[LENGTH];
+    const int32_t x = 0, step = 1;
+    const hl_span span = {
+        {.kind = HL_STORE, .type = types[0], .lanes = 1, .dims = 1, .name = 1, .coords = &x, .value = values}, &step};
+    rig *it = start();
+    put(it, (hl_event){.kind = HL_BEGIN_PIPELINE, .name = 2});
+    for (int i = 0; i < TIMES; i++) {
+        put(it, (hl_event){.kind = HL_PRODUCE, .name = 1});
+        hl_span placed = span;
+        placed.first.scope = it->scope;
+        put(it, hl_span_group_event(&(hl_span_group){&placed, 1, LENGTH}));
+        put(it, (hl_event){.kind = HL_END_PRODUCE, .name = 1});
+    }
+    put(it, (hl_event){.kind = HL_END_PIPELINE, .name = 2});
+    hl_analysis_end(&it->analysis, &it->stream);
+    assert_int_equal(it->analysis.tallies.items[0]->in_runs.produced, TIMES * LENGTH);
+    stop(it);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(short_streams_are_the_same_every_way),
         cmocka_unit_test(a_long_stream_has_the_same_sample_every_way),
+        cmocka_unit_test(a_long_row_counts_each_time_it_is_produced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

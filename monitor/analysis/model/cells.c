@@ -186,8 +186,8 @@ HL_INLINE void count_produced(segment s, const uint8_t *marks, census before) {
     if (is_common(s, HL_PLANE_PRODUCTION, stamp))
         return;
     uint32_t *stamps = PLANE(uint32_t, HL_PLANE_PRODUCTION);
-    uint8_t others = 0;
-    EACH(i) others = (uint8_t)(others + ((stamps[i] != stamp) & ((marks[i] & MASK(i) & HL_STORED) != 0)));
+    uint16_t others = 0;
+    EACH(i) others = (uint16_t)(others + ((stamps[i] != stamp) & ((marks[i] & MASK(i) & HL_STORED) != 0)));
     bool alone = run->productions.count == 1 && !run->productions.items[0].overtaken.count;
     *produced += alone ? others : 0;
     for (size_t i = 0; others && !alone && i < s.count; i++)
