@@ -2,7 +2,6 @@
 #include "monitor/window/widgets/state.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* A zoomed canvas puts corners far outside what an int can hold. */
 static int to_pixel(float position) {
@@ -13,6 +12,10 @@ static int to_pixel(float position) {
 hl_pixel_box hl_ui_box(const hl_ui *ui, hl_rect rect) {
     return (hl_pixel_box){to_pixel(rect.x * ui->scale), to_pixel(rect.y * ui->scale),
                           to_pixel((rect.x + rect.w) * ui->scale), to_pixel((rect.y + rect.h) * ui->scale)};
+}
+
+void *hl_ui_keep(hl_ui *ui, const void *bytes, size_t size, size_t spare) {
+    return memcpy(obstack_alloc(&ui->kept, (int)(size + spare)), bytes, size);
 }
 
 bool hl_ui_pixels(const hl_ui *ui, hl_rect rect, hl_pixel_box *seen) {
@@ -90,7 +93,7 @@ void hl_ui_picture(hl_ui *ui, hl_pixel_box box, hl_painter *painter, const void 
     if (!draw)
         return;
     draw->painter = painter;
-    draw->what = hl_memdup(what, size);
+    draw->what = hl_ui_keep(ui, what, size, 0);
     draw->size = size;
 }
 
@@ -112,7 +115,7 @@ void hl_ui_name(hl_ui *ui, hl_rect rect, const char *format, ...) {
     if (!draw)
         return;
     HL_FORMAT_TEXT(format);
-    draw->text = hl_strdup(text);
+    draw->text = hl_ui_keep(ui, text, strlen(text) + 1, 0);
 }
 
 void hl_ui_omit_names(hl_ui *ui) {

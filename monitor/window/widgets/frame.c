@@ -7,6 +7,8 @@
 
 #define DRAG_THRESHOLD 4.0F
 
+enum { KEPT_CHUNK_BYTES = 1 << 20 };
+
 hl_ui *hl_ui_create(float scale, hl_error *error) {
     hl_fonts *fonts = hl_fonts_open(scale, error);
     if (!fonts)
@@ -14,22 +16,13 @@ hl_ui *hl_ui_create(float scale, hl_error *error) {
     hl_ui *ui = hl_alloc(1, sizeof *ui);
     ui->fonts = fonts;
     ui->scale = scale;
+    obstack_specify_allocation(&ui->kept, KEPT_CHUNK_BYTES, 0, malloc, free);
+    ui->first = obstack_alloc(&ui->kept, 1);
     return ui;
 }
 
-static void forget_frame(hl_ui *ui) {
-    for (size_t i = 0; i < ui->commands.count; i++) {
-        const hl_draw *draw = &ui->commands.items[i];
-        if (draw->text || draw->kind == HL_DRAW_PICTURE)
-            free(draw->text ? draw->text : draw->what);
-    }
-    ui->tooltip[0] = 0;
-    ui->commands.count = ui->clips.count = 0;
-    ui->layer = 0;
-}
-
 void hl_ui_destroy(hl_ui *ui) {
-    forget_frame(ui);
+    obstack_free(&ui->kept, NULL);
     hl_ui_close_menu(ui);
     free(ui->commands.items);
     free(ui->clips.items);
@@ -48,7 +41,11 @@ float hl_ui_scale(const hl_ui *ui) {
 }
 
 hl_rect hl_ui_begin(hl_ui *ui, int width, int height, const hl_ui_input *input) {
-    forget_frame(ui);
+    obstack_free(&ui->kept, ui->first);
+    ui->first = obstack_alloc(&ui->kept, 1);
+    ui->commands.count = ui->clips.count = 0;
+    ui->layer = 0;
+    ui->tooltip[0] = 0;
     ui->screen = (hl_rect){0, 0, (float)width / ui->scale, (float)height / ui->scale};
     HL_PUSH(ui->clips, (hl_clip){ui->screen, hl_ui_box(ui, ui->screen)});
     ui->last_x = ui->input.x;

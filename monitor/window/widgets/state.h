@@ -3,6 +3,8 @@
 
 #include "monitor/window/widgets/commands.h"
 
+#include <obstack.h>
+
 typedef struct hl_open_menu {
     uint64_t owner; /* 0 if none is open. */
     bool seen;      /* Its button was drawn in this frame. */
@@ -22,6 +24,9 @@ struct hl_ui {
     hl_fonts *fonts;
     hl_rect screen;
     HL_ARRAY(hl_draw) commands;
+    /* What the commands point at, from `first` on. Thousands of calls of malloc would wait for the player's threads. */
+    struct obstack kept;
+    void *first;
     HL_ARRAY(hl_clip) clips;
     int layer;
     bool animating, names_omitted;
@@ -38,6 +43,8 @@ struct hl_ui {
 };
 
 hl_pixel_box hl_ui_box(const hl_ui *ui, hl_rect rect);
+/* A copy that lasts until the next frame begins, with `spare` bytes of room after it. */
+void *hl_ui_keep(hl_ui *ui, const void *bytes, size_t size, size_t spare) HL_NONNULL;
 /* NULL if none of `box` can be seen. */
 hl_draw *hl_ui_add(hl_ui *ui, hl_draw_kind kind, hl_pixel_box box, hl_colour colour);
 uint64_t hl_ui_identify(hl_rect rect, const void *id);

@@ -31,18 +31,20 @@ static int measure(hl_ui *ui, hl_face face, const char *printable) {
     return width;
 }
 
-/* Nearly all text is printable as it is. */
-static bool is_plain(const char *text) {
-    while (*text >= ' ' && *text <= '~')
-        text++;
-    return !*text;
+/* A printable copy, with room for an ellipsis more, which lasts for the frame. Nearly all text needs no change. */
+static char *keep_printable(hl_ui *ui, const char *text) {
+    const char *end = text;
+    while (*end >= ' ' && *end <= '~')
+        end++;
+    if (!*end)
+        return hl_ui_keep(ui, text, (size_t)(end - text) + 1, sizeof ELLIPSIS);
+    char *escaped = hl_printable(text), *kept = hl_ui_keep(ui, escaped, strlen(escaped) + 1, sizeof ELLIPSIS);
+    free(escaped);
+    return kept;
 }
 
 float hl_ui_text_width(hl_ui *ui, int style, const char *text) {
-    char *printable = is_plain(text) ? NULL : hl_printable(text);
-    int width = measure(ui, face_of(style), printable ? printable : text);
-    free(printable);
-    return (float)width / ui->scale;
+    return (float)measure(ui, face_of(style), keep_printable(ui, text)) / ui->scale;
 }
 
 static float draw_line(hl_ui *ui, hl_rect rect, int style, hl_colour colour, const char *text) {
@@ -50,17 +52,15 @@ static float draw_line(hl_ui *ui, hl_rect rect, int style, hl_colour colour, con
         return 0;
     hl_face face = face_of(style);
     hl_pixel_box box = hl_ui_box(ui, rect);
-    char *shown = is_plain(text) ? hl_strdup(text) : hl_printable(text);
+    char *shown = keep_printable(ui, text);
     int room = box.x1 - box.x0, width = measure(ui, face, shown);
     /* Rounding the corners to pixels can cost an exact fit one. */
     if (width > room + 1) {
         hl_ui_tooltip(ui, rect, "%s", shown);
         int dots = measure(ui, face, ELLIPSIS);
         size_t kept = fit(ui, face, shown, room - dots, &width);
-        char *shortened = kept ? hl_format("%.*s" ELLIPSIS, (int)kept, shown) : hl_strdup("");
         width = kept ? width + dots : 0;
-        free(shown);
-        shown = shortened;
+        snprintf(shown + kept, sizeof ELLIPSIS, "%s", kept ? ELLIPSIS : "");
     }
     /* Hinting can put an underscore just below the line. */
     int height = hl_fonts_height(ui->fonts, face), descent = (int)ceilf(ui->scale);
@@ -71,8 +71,6 @@ static float draw_line(hl_ui *ui, hl_rect rect, int style, hl_colour colour, con
     if (draw) {
         draw->face = face;
         draw->text = shown;
-    } else {
-        free(shown);
     }
     return (float)width / ui->scale;
 }
@@ -93,9 +91,9 @@ void hl_ui_label(hl_ui *ui, hl_rect *row, int style, hl_colour colour, const cha
 static float wrap(hl_ui *ui, hl_rect area, int style, hl_colour colour, const char *text) {
     hl_face face = face_of(style);
     float step = face == HL_FACE_TITLE ? 24 : face == HL_FACE_SMALL ? 14 : HL_LINE, height = 0;
-    char *copy = hl_strdup(text), *rest = copy;
+    char *rest = hl_ui_keep(ui, text, strlen(text) + 1, 0);
     for (char *raw; (raw = strsep(&rest, "\n"));) {
-        char *paragraph = hl_printable(raw), *line = paragraph;
+        const char *line = keep_printable(ui, raw);
         do {
             int width;
             size_t length = fit(ui, face, line, (int)lroundf(area.w * ui->scale), &width);
@@ -110,9 +108,7 @@ static float wrap(hl_ui *ui, hl_rect area, int style, hl_colour colour, const ch
             height += step;
             line += length + strspn(line + length, " ");
         } while (*line);
-        free(paragraph);
     }
-    free(copy);
     return height;
 }
 
