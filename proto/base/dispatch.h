@@ -7,6 +7,7 @@
  * That defines the static function `sum`. The third argument is empty for a function that returns nothing. */
 #pragma once
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own.
 #ifdef __x86_64__
 #define HL_DISPATCHED(type, name, return_, parameters, arguments)                                                      \
     __attribute__((target("avx2,bmi2"))) static type name##_avx2 parameters {                                          \
@@ -25,3 +26,4 @@
         return_ name##_body arguments;                                                                                 \
     }
 #endif
+// NOLINTEND(bugprone-macro-parentheses)

@@ -32,7 +32,11 @@ typedef struct segment {
 #define ALL_IF(condition) (-(uint32_t)((condition) != 0))
 #define SELECT(mask, yes, no) (((mask) & (yes)) | (~(mask) & (no)))
 #define PLANE(type, plane) ((type *)hl_tile_plane(s.target->tiles, s.tile, plane) + s.cell)
-#define EACH(i) _Pragma("GCC ivdep") _Pragma("GCC unroll 1") for (size_t i = 0; i < s.count; i++)
+#ifdef __clang__
+#define EACH(i) for (size_t i = 0; (i) < s.count; (i)++)
+#else /* No plane overlaps another, and a loop that is unrolled first is not vectorised. */
+#define EACH(i) _Pragma("GCC ivdep") _Pragma("GCC unroll 1") for (size_t i = 0; (i) < s.count; (i)++)
+#endif
 
 /* How many elements are touched, and how many of those had each mark before. */
 typedef struct census {
@@ -72,7 +76,7 @@ HL_INLINE uint64_t weighted(segment s, unsigned elements) {
 HL_INLINE void add_counts(segment s, unsigned plane, const uint16_t *amounts) {
     uint16_t *counts = PLANE(uint16_t, plane), overflows = 0;
     EACH(i) {
-        uint16_t amount = amounts ? amounts[i] : 1;
+        uint16_t amount = amounts ? amounts[i] : 1; // NOLINT(clang-analyzer-core.uninitialized.Assign)
         counts[i] = (uint16_t)(counts[i] + amount);
         overflows |= counts[i] < amount;
     }
@@ -134,6 +138,7 @@ HL_INLINE void set_thread(segment s, unsigned plane) {
         statement;                                                                                                     \
     } break;
 
+// NOLINTBEGIN(clang-analyzer-core.NullDereference): events have the values that hl_model_wanted_values names.
 /* Of the touched elements that do not have any of the marks `unless`. */
 HL_INLINE void set_values(segment s, const uint8_t *marks, uint8_t unless, const void *values){
     WITH_TYPE(s.target->tiles->plane_bytes[HL_PLANE_VALUE],
@@ -160,6 +165,8 @@ HL_INLINE void count_redundant(segment s, const uint8_t *marks, const void *valu
     if (count && s.model->keeps & HL_KEEP_COUNTS)
         add_counts(s, HL_PLANE_REDUNDANT, same);
 }
+
+// NOLINTEND(clang-analyzer-core.NullDereference)
 
 HL_INLINE void count_stores_again(segment s, const uint8_t *marks) {
     uint16_t again[MOST_CELLS];

@@ -129,8 +129,10 @@ void hl_part_init_tiles(hl_model *model, const hl_func *func, hl_type type, hl_t
         [HL_PLANE_PERIOD] = 2,
     };
     _Static_assert(HL_COUNT(planes) <= HL_MAX_PLANES, "a tile has room for all planes");
-    /* Long rows are quicker, where they do not leave much of the last tile empty. */
-    hl_func_init_tiles(func, func->figures.declared.max[0] - func->figures.declared.min[0] >= WIDE_FUNC ? 8 : 6, tiles);
+    /* Long rows are quicker, where they do not leave much of the last tile empty. The window keeps to short ones, since
+     * it draws a tile with few elements as dots, and a narrow margin would make those. */
+    bool is_wide = func->figures.declared.max[0] - func->figures.declared.min[0] >= WIDE_FUNC;
+    hl_func_init_tiles(func, is_wide && !model->options.detail ? 8 : 6, tiles);
     memcpy(tiles->plane_bytes, planes, sizeof planes);
     tiles->pool = model->pool;
     tiles->total_bytes = &model->bytes;
