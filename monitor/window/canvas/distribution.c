@@ -35,6 +35,18 @@ static void read_all(hl_distribution *distribution, const hl_func *func, const h
                                (uint32_t)HL_MIN(rows, bounds.height - y), 1});
 }
 
+/* The part of a sparse tile's area that has its elements. */
+static hl_area area_in_use(const hl_tiles *tiles, const hl_tile *tile, const hl_slice *slice) {
+    int64_t x0 = INT64_MAX, y0 = INT64_MAX, x1 = INT64_MIN, y1 = INT64_MIN;
+    for (uint32_t cell = 0; cell < tile->cells; cell++) {
+        int32_t coords[HL_MAX_DIMS];
+        hl_tile_coords(tiles, tile, cell, coords);
+        int64_t x = slice->x_axis < 0 ? 0 : coords[slice->x_axis], y = slice->y_axis < 0 ? 0 : coords[slice->y_axis];
+        x0 = HL_MIN(x0, x), x1 = HL_MAX(x1, x), y0 = HL_MIN(y0, y), y1 = HL_MAX(y1, y);
+    }
+    return (hl_area){x0, y0, (uint32_t)(x1 - x0 + 1), (uint32_t)(y1 - y0 + 1), 1};
+}
+
 void hl_distribution_take(hl_distribution *distribution, const hl_func *func, const hl_shading *shading,
                           hl_bounds bounds) {
     for (size_t plane = 0; plane < HL_COUNT(distribution->planes); plane++)
@@ -57,7 +69,10 @@ void hl_distribution_take(hl_distribution *distribution, const hl_func *func, co
             at++;
         if (at >= end)
             continue;
-        if (tiles->all.items[at]->dense && count > 16) {
+        const hl_tile *tile = tiles->all.items[at];
+        if (!tile->dense && tile->cells && !tiles->coarseness)
+            area = area_in_use(tiles, tile, &shading->slice);
+        if (tile->dense && count > 16) {
             uint32_t rows = HL_MIN(area.height, HL_MAX(1, (uint32_t)(TILES_SAMPLED / count) + 1));
             area.y += (int64_t)((random >> 32) % (area.height - rows + 1));
             area.height = rows;

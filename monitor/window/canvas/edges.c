@@ -8,7 +8,7 @@
 #define QUIET_COLOUR 0xff566073U
 #define DASH 5.0
 
-enum { MOST_CORNERS = 6, CURVE_STEPS = 5, MOST_NODES_TO_AVOID = 600 };
+enum { MOST_CORNERS = 6, CURVE_STEPS = 5, MOST_NODES_TO_AVOID = 600, MANY_EDGES = 256, LONG_EDGE_CELLS = 3 };
 
 typedef struct point {
     double x, y;
@@ -129,10 +129,14 @@ static bool may_be_seen(hl_rect view, hl_world_rect a, hl_world_rect b) {
            HL_MAX(a.y, b.y) + 2 * a.h + 40 > view.y && HL_MIN(a.y, b.y) - a.h - 40 < view.y + view.h;
 }
 
-/* 0 for a quiet edge, 1 for one of the Func in hand, 2 for one that carries data now. */
+/* 0 for a quiet edge, 1 for one of the Func in hand, 2 for one that carries data now; -1 to leave it out. */
 static int emphasis_of(hl_app *app, size_t index, const hl_node *from, const hl_node *to) {
     const hl_canvas *canvas = app->canvas;
     const hl_node *focus = canvas->hovered ? canvas->hovered : hl_canvas_picked(app);
+    /* While the player races, the long ones among many edges would lie over each other and take most of the frame. */
+    double cells = (fabs(from->room.x - to->room.x) + fabs(from->room.y - to->room.y)) / from->room.w;
+    if (app->racing && app->model->edges.count > MANY_EDGES && cells > LONG_EDGE_CELLS && from != focus && to != focus)
+        return -1;
     uint64_t used = canvas->edge_used.items[index];
     if (canvas->activity && used && app->now - used < ACTIVE_FOR) {
         if (app->interactive)

@@ -135,7 +135,6 @@ static void draw_frame(hl_app *app, const hl_node *node, hl_rect rect) {
 void hl_node_draw_marks(hl_app *app, hl_node *node) {
     const hl_canvas *canvas = app->canvas;
     const hl_func *func = node->func;
-    hl_rect rect = node->rect;
     draw_elements(app, node);
     for (size_t i = 0; canvas->liveness && i < HL_MIN(func->live.count, HL_MOST_LIVE_BOXES); i++) {
         hl_bounds live;
@@ -145,9 +144,9 @@ void hl_node_draw_marks(hl_app *app, hl_node *node) {
         hl_ui_outline(app->ui, region, 1, hl_fade(HL_COLOUR_REALIZED, 0.8F));
         hl_ui_name(app->ui, region, "realized %s", func->name);
     }
-    draw_frame(app, node, rect);
+    draw_frame(app, node, node->rect);
     if (!hl_node_matches(app, node))
-        hl_ui_fill(app->ui, hl_inset(rect, -3, -3), hl_fade(HL_COLOUR_GROUND, 0.8F));
+        hl_ui_fill(app->ui, hl_inset(node->rect, -3, -3), hl_fade(HL_COLOUR_GROUND, 0.8F));
     draw_footprint(app, node);
     draw_cursor(app, node);
     if (app->has_element && app->picked.func == func->index && hl_node_shows(node, &app->picked)) {

@@ -49,15 +49,14 @@ static void resample(hl_raster *raster, hl_samples to) {
     free(columns);
     free(raster->colours);
     free(raster->flashes);
-    hl_raster_block block = {.flashed = raster->flashed};
     raster->colours = colours;
     raster->flashes = flashes;
     raster->samples = to;
     raster->block_columns = (to.width + BLOCK - 1) / BLOCK;
     raster->block_count = raster->block_columns * ((to.height + BLOCK - 1) / BLOCK);
-    raster->blocks = hl_realloc(raster->blocks, (size_t)raster->block_count, sizeof block);
+    raster->blocks = hl_realloc(raster->blocks, (size_t)raster->block_count, sizeof *raster->blocks);
     for (int i = 0; i < raster->block_count; i++)
-        raster->blocks[i] = block;
+        raster->blocks[i] = (hl_raster_block){.flashed = raster->flashed};
     raster->stale_blocks = raster->next_block = 0;
 }
 

@@ -65,16 +65,12 @@ static const binding bindings[GROUPS][GROUP_LINES + 1] = {
      {"i", "NaN and Inf"}},
 };
 
-static int columns_at(float width) {
-    return width >= GROUPS * LEAST_COLUMN ? GROUPS : 1;
-}
-
 float hl_keys_list_height(float width) {
-    return columns_at(width) == GROUPS ? GROUP_HEIGHT : GROUPS * (GROUP_HEIGHT + LIST_LINE);
+    return width >= GROUPS * LEAST_COLUMN ? GROUP_HEIGHT : GROUPS * (GROUP_HEIGHT + LIST_LINE);
 }
 
 void hl_keys_list_draw(hl_app *app, hl_rect area) {
-    bool across = columns_at(area.w) == GROUPS;
+    bool across = area.w >= GROUPS * LEAST_COLUMN;
     float width = area.w / GROUPS;
     for (int group = 0; group < GROUPS; group++) {
         hl_rect column = across ? hl_cut_left(&area, width) : hl_cut_top(&area, GROUP_HEIGHT + LIST_LINE);

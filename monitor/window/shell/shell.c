@@ -50,10 +50,9 @@ static void close_player(hl_app *app) {
 void hl_shell_destroy(hl_app *app) {
     if (!app)
         return;
-    hl_shell *shell = app->shell;
     close_player(app);
-    free(shell->processes.items);
-    free(shell);
+    free(app->shell->processes.items);
+    free(app->shell);
     hl_canvas_free(app->canvas);
     hl_panels_free(app->panels);
     hl_app_fini(app);
