@@ -11,7 +11,7 @@
 #include "proto/base/alloc.h"
 #include "proto/trace/event.h"
 
-/* A group has at least two rounds, and at most these. */
+/* A group has at least two rounds, at most so many spans, and at most so many lanes in all its accesses. */
 enum { HL_MAX_SPANS = 1024, HL_MAX_GROUP_LANES = 65535 };
 
 typedef struct hl_span {
@@ -28,7 +28,7 @@ typedef struct hl_span_group {
     uint32_t span_count, rounds;
 } hl_span_group;
 
-/* The loads and stores whose values a consumer reads. The `value` of the others may be NULL. */
+/* Whose values a consumer reads; the others' `value` may be NULL. The number is how many kinds of access go without. */
 typedef enum hl_wanted_values { HL_ALL_VALUES, HL_STORED_VALUES, HL_NO_VALUES } hl_wanted_values;
 
 /* The `most` for hl_group_cursor_next, where the stream has `packets` and groups may take it up to `until`. */

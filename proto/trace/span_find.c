@@ -12,17 +12,18 @@ enum {
     /* A smaller group costs more than its accesses. */
     MIN_ROUNDS = 4,
     MIN_PACKETS = 16,
-    /* A loop of both these is good as it is. Any other may be part of a longer period. */
+    /* A loop with this many rounds and packets is taken as it is. A shorter one may be part of a longer period. */
     GOOD_ROUNDS = 12,
     GOOD_PACKETS = 128,
     MAX_BYTES = 256 << 10, /* Of a group's records, which should stay in the cache until their values are copied. */
-    /* A search reads the former, and up to the latter while it has seen no period. */
+    /* The records that a search reads: the least, and the most, while it has seen no period. */
     MIN_SEARCH = 1024,
     MAX_SEARCH = MIN_ROUNDS * HL_MAX_SPANS,
     ODD_START = 64, /* Records at the start of a row that may be unlike the rest, as at a boundary. */
     MAX_MULTIPLE = 32,
     SAMPLE_ROUNDS = 64, /* Enough to tell a gather. */
-    /* Each record that a search reads in vain is a debt, which so many packets pay off. */
+    /* Searches are rationed. Each record that one reads in vain adds SEARCH_COST to a debt, and each packet of the
+     * stream takes one off. */
     SEARCH_COST = 64,
     MAX_DEBT = 8 * MAX_SEARCH * SEARCH_COST,
     MAX_PAUSE = 256,
@@ -383,8 +384,8 @@ static uint32_t pause_after_failure(state *self, uint32_t period, uint64_t packe
     return (backoff / period + 1) * period;
 }
 
-/* Whether to search, after the loop that was known has been tried. One that is new has the first call on the ration,
- * and one that might only be improved has the last. */
+/* Whether to search, after the loop that was known has been tried. The most debt is allowed for a loop that is new,
+ * less for one that no longer fits, and none for one that fits but might be improved. */
 static bool may_search(const state *self, loop known, bool found, uint64_t packets) {
     uint64_t debt = hl_packets_until(packets, self->debt_paid_at);
     if (!known.period)

@@ -16,9 +16,9 @@ typedef struct segment {
     hl_tile *tile;
     size_t cell, count;
     uint64_t time; /* Since the tile's `base`, unless it is of a run. */
-    /* Constants, so that each case gets code of its own. Each element was touched once, at `time`, and there are no
-     * arrays; some were not touched, and there is a mask. */
-    bool once, has_holes;
+    /* These two are constants, so that each case gets code of its own. */
+    bool once;      /* Each element was touched once, at `time`, and there are no arrays. */
+    bool has_holes; /* Some were not touched, and there is a mask. */
     const uint16_t *counts;
     const uint32_t *first, *last;
     const uint8_t *mask;
@@ -294,8 +294,8 @@ HL_INLINE void measure_reuse(segment s, const uint8_t *marks, census before) {
     figures->reuse_from_load = HL_MAX(figures->reuse_from_load, from_load);
 }
 
-/* Values are then only kept to tell redundant stores. A tile drops them once, lest a loop that stores and loads in turn
- * keep doing it. */
+/* Where nobody asked for values, they only serve to tell redundant stores, so a tile frees them when all have been
+ * loaded. It does so only once, or a loop that stores and loads in turn would keep freeing them. */
 HL_INLINE void drop_read_values(segment s) {
     hl_tile_facts *facts = &s.tile->facts;
     if (HL_UNLIKELY(!facts->unread && !facts->dropped_values && s.tile->planes[HL_PLANE_VALUE])) {
