@@ -46,7 +46,7 @@ static bool copy_events(hl_input *input, hl_sink *sink, hl_error *error) {
 }
 
 static int run(const hl_args *args, hl_error *error) {
-    hl_recording_options options = {0};
+    hl_recording_options options = {.small = true};
     if (!parse(args, &options, error))
         return HL_EXIT_USAGE;
     const char *out = args->operands[1];

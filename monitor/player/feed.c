@@ -135,6 +135,7 @@ bool hl_player_save(hl_player *player, const char *path, hl_error *error) {
     /* Where the old file cannot be renamed, it would be emptied before it had been read. */
     if (hl_spool_uses_file(player->past.spool, path))
         return hl_fail(error, "%s is the recording that is open; name another file", path);
-    hl_sink *sink = is_free(player, error) ? hl_recording_open(path, &(hl_recording_options){0}, error) : NULL;
+    hl_sink *sink =
+        is_free(player, error) ? hl_recording_open(path, &(hl_recording_options){.small = true}, error) : NULL;
     return sink && start(player, sink, path, error);
 }

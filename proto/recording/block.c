@@ -29,7 +29,8 @@ static size_t compress(hl_block_packer *packer, uint8_t *to, const uint8_t *from
 static part pack_part(hl_block_packer *packer, size_t index, uint8_t *to) {
     const hl_bytes *raw = &packer->raw.parts[index];
     size_t size = raw->count, values = packer->raw.parts[1].count + packer->raw.parts[2].count;
-    int level = index && values / 4 > packer->raw.packets + packer->raw.parts[0].count ? FAST_LEVEL : LEVEL;
+    bool come_fast = index && values / 4 > packer->raw.packets + packer->raw.parts[0].count;
+    int level = come_fast && !packer->small ? FAST_LEVEL : LEVEL;
     bool is_hopeless =
         index && size > (size_t)4 * SAMPLE && compress(packer, to, raw->items + size / 2, SAMPLE, level) == SAMPLE;
     if (size && !is_hopeless)

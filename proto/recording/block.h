@@ -18,6 +18,7 @@ typedef struct hl_block_packer {
     hl_raw_block raw;
     hl_bytes chunk; /* The result, with its header. */
     struct ZSTD_CCtx_s *zstd;
+    bool small; /* Its size matters more than speed. */
 } hl_block_packer;
 
 bool hl_block_pack(hl_block_packer *packer, hl_error *error);

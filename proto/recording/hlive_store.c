@@ -30,6 +30,7 @@ struct hl_store {
     size_t depth, next;
     uint64_t size, blocks, index_step; /* The first is the file's, so far. */
     HL_ARRAY(hl_index_entry) index;
+    bool small;
     uint64_t last, held_size;
     held_chunk *oldest, *newest;
     bool failed;
@@ -40,9 +41,9 @@ static void work(void *context) {
     self->is_packed = hl_block_pack(&self->packer, &self->failure);
 }
 
-hl_store *hl_store_new(const hl_output *output, uint64_t last) {
+hl_store *hl_store_new(const hl_output *output, uint64_t last, bool small) {
     hl_store *store = hl_alloc(1, sizeof *store);
-    *store = (hl_store){.output = *output, .index_step = 1, .last = last};
+    *store = (hl_store){.output = *output, .index_step = 1, .last = last, .small = small};
     store->depth = HL_MAX((size_t)1, HL_MIN(hl_processor_count() - 1, (size_t)MOST_JOBS));
     for (size_t i = 0; i < store->depth; i++)
         hl_worker_init(&store->jobs[i].worker, "hlive-store", work, &store->jobs[i]);
@@ -129,6 +130,7 @@ static bool add(hl_store *store, hl_raw_block *block, bool flush, hl_error *erro
         return false;
     hl_raw_block spare = next->packer.raw;
     next->packer.raw = *block;
+    next->packer.small = store->small;
     *block = spare;
     for (size_t i = 0; i < HL_BLOCK_PARTS; i++)
         block->parts[i].count = 0;

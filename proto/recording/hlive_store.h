@@ -8,7 +8,7 @@
 typedef struct hl_store hl_store;
 
 /* Takes over the output. `last` is the most that the file may take, or 0. */
-hl_store *hl_store_new(const hl_output *output, uint64_t last);
+hl_store *hl_store_new(const hl_output *output, uint64_t last, bool small);
 /* Empties the file and writes its header. */
 bool hl_store_start(hl_store *store, hl_error *error);
 /* Takes the block and leaves it empty parts. With `flush`, returns once it and all

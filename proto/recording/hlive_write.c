@@ -100,10 +100,10 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
     return ok;
 }
 
-hl_sink *hl_hlive_sink_new(const hl_output *output, uint64_t last) {
+hl_sink *hl_hlive_sink_new(const hl_output *output, uint64_t last, bool small) {
     writer *self = hl_alloc(1, sizeof *self);
     *self = (writer){.sink = {last ? put_in_pieces : put, flush, close_writer},
-                     .store = hl_store_new(output, last),
+                     .store = hl_store_new(output, last, small),
                      .encoder = hl_encoder_new(),
                      .last = last};
     return &self->sink;

@@ -5,4 +5,4 @@
 #include "proto/trace/sink.h"
 
 /* Takes over the output. */
-hl_sink *hl_hlive_sink_new(const hl_output *output, uint64_t last);
+hl_sink *hl_hlive_sink_new(const hl_output *output, uint64_t last, bool small);

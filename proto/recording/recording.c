@@ -34,7 +34,7 @@ hl_sink *hl_recording_adopt(int fd, const char *path, const hl_recording_options
     hl_write_mode mode = options->append ? HL_WRITE_APPEND : options->force ? HL_WRITE_FORCE : HL_WRITE_REPLACE;
     if (!hl_output_init(&output, fd, path, mode, error))
         return NULL;
-    return format == HL_FORMAT_HLIVE ? hl_hlive_sink_new(&output, options->last)
+    return format == HL_FORMAT_HLIVE ? hl_hlive_sink_new(&output, options->last, options->small || options->last)
                                      : hl_hltrace_sink_new(&output, options->layout);
 }
 

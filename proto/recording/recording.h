@@ -23,6 +23,7 @@ typedef struct hl_recording_options {
     int layout;    /* Of an .hltrace: 24, 28, or 0 for the stream's HL_NOTE_LAYOUT, and 24 without one. */
     bool append;   /* Of an .hltrace: add to the file's end, in whole packets, as Halide does for HL_TRACE_FILE. */
     bool force;    /* Replace even a file that is no recording. */
+    bool small;    /* Of an .hlive: no program is waiting, so its size matters more than speed. */
     uint64_t last; /* Of an .hlive: keep only the newest part, in a file of at most this size; 0 keeps all. */
 } hl_recording_options;
 

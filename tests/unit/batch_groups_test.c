@@ -258,6 +258,36 @@ static void a_flight_recording_keeps_to_its_size_with_a_larger_group(void **stat
     hl_stream_fini(&stream);
 }
 
+static off_t size_of_noisy_values(hl_recording_options options) {
+    static const int32_t zero = 0, one = 1, step = 15;
+    static uint32_t values[HL_MAX_GROUP_LANES];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < HL_COUNT(values); i++)
+        values[i] = test_random(&seed) % 1000;
+    hl_span store = span_of(HL_STORE, &zero, &step, values);
+    store.first.lanes = (uint16_t)step;
+    store.first.strides = &one;
+    hl_span_group group = {&store, 1, HL_COUNT(values) / (size_t)step};
+    hl_event event = hl_span_group_event(&group);
+    hl_stream stream;
+    hl_stream_init(&stream);
+    stream.packets = event.count;
+    int fd = memfd_create("noisy", MFD_CLOEXEC);
+    hl_sink *sink = hl_recording_adopt(dup(fd), "x.hlive", &options, &error);
+    assert_true(sink->put(sink, &stream, &event, &error) && sink->close(sink, &error));
+    off_t size = lseek(fd, 0, SEEK_END);
+    close(fd);
+    hl_stream_fini(&stream);
+    return size;
+}
+
+static void vectors_are_packed_harder_where_size_matters(void **state) {
+    (void)state;
+    off_t quick = size_of_noisy_values((hl_recording_options){0});
+    assert_in_range(size_of_noisy_values((hl_recording_options){.small = true}), 1000, quick * 3 / 4);
+    assert_in_range(size_of_noisy_values((hl_recording_options){.last = 64 << 20}), 1000, quick * 3 / 4);
+}
+
 static void the_checksum_is_zlibs_at_every_size(void **state) {
     (void)state;
     uint8_t bytes[1000];
@@ -286,6 +316,7 @@ int main(void) {
         cmocka_unit_test(a_file_gives_back_its_groups),
         cmocka_unit_test(damage_to_any_part_is_found_but_spares_the_parts_before_it),
         cmocka_unit_test(a_flight_recording_keeps_to_its_size_with_a_larger_group),
+        cmocka_unit_test(vectors_are_packed_harder_where_size_matters),
         cmocka_unit_test(the_checksum_is_zlibs_at_every_size),
         cmocka_unit_test(groups_are_found_in_version_1),
     };
