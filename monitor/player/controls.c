@@ -48,9 +48,8 @@ void hl_player_go_present(hl_player *player) {
     const hl_source *source = player->source;
     pthread_mutex_lock(&player->lock);
     /* A program has been read ahead of the cursor, and the first NaN may lie just there. */
-    set_goal(player, (hl_goal){.is_step = source->live,
-                               .seen = player->furthest,
-                               .position = hl_spool_describe(player->past.spool).newest});
+    set_goal(player,
+             (hl_goal){.is_step = source->live, .seen = player->furthest, .position = hl_player_length(player)});
     player->playing = true;
     player->following = !(source->live && source->lossless);
     post(player);
@@ -83,8 +82,8 @@ static hl_goal step_from(hl_player *player, uint64_t position, hl_step step, boo
 void hl_player_step(hl_player *player, hl_step step, bool forwards) {
     pthread_mutex_lock(&player->lock);
     /* Steps that come faster than they are made add up. */
-    uint64_t newest = hl_spool_describe(player->past.spool).newest;
-    uint64_t from = player->goal.is_set ? HL_MIN(player->goal.position, newest) : player->reached;
+    uint64_t length = hl_player_length(player);
+    uint64_t from = player->goal.is_set ? HL_MIN(player->goal.position, length) : player->reached;
     set_goal(player, step_from(player, from, step, forwards));
     player->playing = false;
     post(player);

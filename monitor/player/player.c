@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* What a segment writes should fit the cache, since a checkpoint reads it again. With less, most would be saved twice.
- */
+/* The work in a segment. The planes that it writes should fit the processor's cache, since its checkpoint reads them
+ * again. In a shorter one, most tiles would be left half written, and saved twice. */
 enum { DEFAULT_INTERVAL = 150000 };
 #define LIVE_SPOOL (UINT64_C(4) << 30)
 #define FILE_SPOOL (UINT64_C(32) << 30)
@@ -97,6 +97,11 @@ hl_timeline *hl_player_timeline(hl_player *player) {
     return player->timeline;
 }
 
+uint64_t hl_player_length(const hl_player *player) {
+    uint64_t newest = hl_spool_describe(player->past.spool).newest;
+    return player->reading ? HL_MAX(player->length, newest) : newest;
+}
+
 static hl_player_state state_of(const hl_player *player) {
     bool behind = player->view.behind;
     if (player->goal.is_set || (behind && !player->playing))
@@ -123,7 +128,7 @@ hl_player_status hl_player_get_status(hl_player *player) {
     const hl_source *source = player->source;
     pthread_mutex_lock(&player->lock);
     hl_spool_facts facts = hl_spool_describe(player->past.spool);
-    uint64_t position = player->position;
+    uint64_t position = player->position, length = hl_player_length(player);
     hl_player_status status = {
         .state = state_of(player),
         .changes = player->changes,
@@ -133,10 +138,10 @@ hl_player_status hl_player_get_status(hl_player *player) {
         .rate = player->playing ? player->rate.rate : 0,
         .read_rate = player->reading ? player->read_rate.rate : 0,
         .position = position,
-        .target = player->goal.is_set ? HL_MIN(player->goal.position, facts.newest) : position,
+        .target = player->goal.is_set ? HL_MIN(player->goal.position, length) : position,
         .oldest = player->detached ? facts.oldest : HL_MIN(facts.oldest, position),
         .newest = facts.newest,
-        .length = player->reading ? HL_MAX(player->length, facts.newest) : facts.newest,
+        .length = length,
         .time = player->time,
         .lost = player->lost,
         .label = source->label,

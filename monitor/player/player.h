@@ -109,7 +109,7 @@ void hl_player_set_speed(hl_player *player, double speed);
 /* Goes to the position, or as near as there is, waiting for the source if need be. It plays on from there if it was
  * playing. Breakpoints on the way do not stop it. */
 void hl_player_seek(hl_player *player, uint64_t position);
-/* Goes to the newest position and plays. At the auto speed it then stays there, unless the program waits for it.
+/* Goes to the status's `length` and plays. At the auto speed it then stays there, unless the program waits for it.
  * On the way, a program's packets past the furthest that the cursor has been can meet a breakpoint. */
 void hl_player_go_present(hl_player *player);
 

@@ -105,6 +105,8 @@ void hl_feed_finish(hl_player *player);
 
 /* These need `lock`. */
 bool hl_query_is_busy(const hl_player *player);
+/* The last position that is known of: the status's `length`. */
+uint64_t hl_player_length(const hl_player *player);
 /* Wakes the player's threads. */
 void hl_player_signal(hl_player *player);
 /* Tells the user that a frame could look different. */

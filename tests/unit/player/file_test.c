@@ -124,6 +124,12 @@ static void its_length_is_known_before_it_has_been_read(void **state) {
     hl_player *player = open_player(source, (hl_player_options){.paused = true});
     EVENTUALLY(hl_player_get_status(player).length == packets);
     assert_true(hl_player_get_status(player).newest < packets / 4);
+    hl_player_seek(player, packets / 2);
+    assert_int_equal(hl_player_get_status(player).target, packets / 2);
+    hl_player_go_present(player);
+    assert_int_equal(hl_player_get_status(player).target, packets);
+    hl_player_step(player, HL_STEP_PACKET, false);
+    assert_int_equal(hl_player_get_status(player).target, packets - 1);
     hl_player_close(player);
 }
 
