@@ -7,7 +7,7 @@
 enum {
     WRITE_BYTES = 1 << 20, /* Smaller writes cost the system more for each byte. */
     LARGEST_TILE = sizeof(hl_tile) + HL_MAX_DIMS * sizeof(int32_t),
-    MOST_TIMEOUT = 64,
+    MOST_BACKOFF = 64,          /* Segments. */
     HOT_TILES_A_SEGMENT = 1024, /* Saving so many again takes about as long as playing one. */
     ROOM_A_MODEL_BYTE = 2,      /* For irregular planes, which are saved once stored and again once loaded. */
 };
@@ -41,7 +41,7 @@ typedef struct hl_checkpoints {
     pthread_mutex_t writing;    /* Held while one is written, and guards the rest. */
     uint64_t elastic;           /* The file's first limit, if that is to grow with the model; else 0. */
     uint64_t passed;            /* The last segment that a model has entered with no checkpoint. */
-    uint64_t retry_at, timeout; /* After one did not fit: the segment at which to try again. */
+    uint64_t retry_at, backoff; /* After one did not fit: where to try again, and how many segments on that is. */
     hl_worker worker;
     /* The one being written: the model's unsaved tiles, a copy of each, and its head. */
     uint64_t segment, number;
@@ -260,8 +260,8 @@ static void write_checkpoint(void *context) {
     }
     while (!fits && done--)
         release_planes(past, copy_at(self, done), newest_version(self, copy_at(self, done)));
-    self->timeout = fits ? 0 : HL_MIN(2 * self->timeout + 1, MOST_TIMEOUT);
-    self->retry_at = self->segment + self->timeout;
+    self->backoff = fits ? 0 : HL_MIN(2 * self->backoff + 1, MOST_BACKOFF);
+    self->retry_at = self->segment + self->backoff;
     past->cramped |= !fits;
 }
 

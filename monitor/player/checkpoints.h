@@ -7,7 +7,8 @@
  * them.
  *
  * A seek starts from the nearest checkpoint and replays the rest; beyond the newest, it has to play the way there. The
- * planes of a checkpoint last while a spool reader is in a segment that has it, or has none since it. */
+ * planes of a checkpoint last until its segment, and all others before the next checkpoint, have been given up. So a
+ * spool reader in any of those keeps them. */
 #pragma once
 
 #include "monitor/analysis/model/save.h"
