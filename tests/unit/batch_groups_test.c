@@ -263,7 +263,7 @@ static off_t size_of_noisy_values(hl_recording_options options) {
     static uint32_t values[HL_MAX_GROUP_LANES];
     uint64_t seed = 1;
     for (size_t i = 0; i < HL_COUNT(values); i++)
-        values[i] = test_random(&seed) % 1000;
+        values[i] = (uint32_t)(test_random(&seed) % 1000);
     hl_span store = span_of(HL_STORE, &zero, &step, values);
     store.first.lanes = (uint16_t)step;
     store.first.strides = &one;
