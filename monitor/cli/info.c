@@ -152,7 +152,7 @@ static void print_text(const hl_source *source, const totals *sum) {
                         hl_count_text(sum->events[HL_LOAD]).text, hl_count_text(sum->events[HL_STORE]).text));
     if (facts.earlier)
         print_row("earlier",
-                  hl_format("%s packets, which the flight recorder let go", hl_count_text(facts.earlier).text));
+                  hl_format("%s packets, which were let go before it was written", hl_count_text(facts.earlier).text));
     print_row("lost", hl_strdup(hl_count_text(stream->lost).text));
     bool unnamed = stream->threads.count == 1 && layout == 28;
     print_row("threads", hl_format("%s%s", hl_count_text(sum->threads).text,

@@ -52,6 +52,13 @@ void hl_worker_start(hl_worker *worker) {
         worker->job(worker->context);
 }
 
+bool hl_worker_is_busy(hl_worker *worker) {
+    pthread_mutex_lock(&worker->lock);
+    bool busy = worker->busy;
+    pthread_mutex_unlock(&worker->lock);
+    return busy;
+}
+
 void hl_worker_await(hl_worker *worker) {
     pthread_mutex_lock(&worker->lock);
     while (worker->busy)

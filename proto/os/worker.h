@@ -22,4 +22,5 @@ void hl_worker_fini(hl_worker *worker);
 
 /* The worker must have been awaited. If no thread can be started, the job is done before this returns. */
 void hl_worker_start(hl_worker *worker);
+bool hl_worker_is_busy(hl_worker *worker);
 void hl_worker_await(hl_worker *worker);

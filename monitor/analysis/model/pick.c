@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { WORD_BITS = 64, TILE_WORDS = HL_TILE_CELLS / WORD_BITS, TILE_WIDTH_BITS = 6, FEW_TOUCHES = 64 };
+enum { WORD_BITS = 64, TILE_WORDS = HL_TILE_CELLS / WORD_BITS, TILE_WIDTH_BITS = 6, FEW_TOUCHES = 128 };
 
 /* Which of a tile's elements were followed when their word was first touched. The level may have passed some since. */
 typedef struct followed {
@@ -91,8 +91,9 @@ static hl_range rounds_within(const hl_strand *strand, uint32_t lane, int64_t mi
         return (hl_range){0, 0};
     if (!step)
         return (hl_range){0, strand->rounds};
-    return (hl_range){(uint64_t)(HL_MAX(nearest, 0) + step - 1) / (uint64_t)step,
-                      HL_MIN((uint64_t)(furthest / step) + 1, strand->rounds)};
+    /* A row is short, so this fits the quicker 32-bit division. */
+    uint32_t from = (uint32_t)HL_MAX(nearest, 0), size = (uint32_t)step;
+    return (hl_range){from / size + (from % size != 0), HL_MIN((uint32_t)furthest / size + 1, strand->rounds)};
 }
 
 static uint32_t order_of(const hl_strand *strand, uint64_t round, uint32_t lane) {
@@ -142,13 +143,12 @@ static void add_touches(hl_picker *picker, touch added, int64_t x) {
 }
 
 /* A bit for each of the elements from `first` whose rank is at least the level. */
-HL_INLINE uint64_t find_followed_body(uint64_t first, unsigned level) {
+HL_INLINE uint64_t find_followed(uint64_t first, unsigned level) {
     uint64_t word = 0, low_bits = (UINT64_C(1) << level) - 1;
     for (uint64_t i = 0; i < WORD_BITS; i++)
         word |= (uint64_t) !(hl_mix(first + i) & low_bits) << i;
     return word;
 }
-HL_DISPATCHED(uint64_t, find_followed, return, (uint64_t first, unsigned level), (first, level))
 
 HL_INLINE void pick(hl_picker *picker, segment its) {
     followed *all = &its.row->part->followed.items[its.tile->place];
@@ -183,7 +183,7 @@ static HL_NOINLINE hl_spot add_tile(hl_sampled_part *part, hl_tile *tile, const 
     return hl_tiles_reach(&part->tiles, coords, part->tiles.dims);
 }
 
-void hl_picker_take_row(hl_picker *picker, const hl_picked_row *row, const int32_t *coords) {
+HL_INLINE void take_row_body(hl_picker *picker, const hl_picked_row *row, const int32_t *coords) {
     hl_tiles *tiles = &row->part->tiles;
     int32_t at[HL_MAX_DIMS] = {0};
     for (unsigned d = 0; d < tiles->dims; d++)
@@ -201,6 +201,12 @@ void hl_picker_take_row(hl_picker *picker, const hl_picked_row *row, const int32
             return;
         at[0] += (int32_t)its.count;
     }
+}
+HL_DISPATCHED(void, take_row, , (hl_picker * picker, const hl_picked_row *row, const int32_t *coords),
+              (picker, row, coords))
+
+void hl_picker_take_row(hl_picker *picker, const hl_picked_row *row, const int32_t *coords) {
+    take_row(picker, row, coords);
 }
 
 static int by_first_touch(const void *left, const void *right) {

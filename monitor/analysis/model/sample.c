@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-enum { HANDOVER_BYTES = 1 << 20 };
+/* The second thread has most to do at first, while it follows many elements, so it may fall far behind. */
+enum { HANDOVER_BYTES = 256 << 10, MOST_WAITING_BYTES = 24 << 20 };
 
 typedef enum action { TAKE_ROW, DROP_PART, FORGET } action;
 
@@ -19,7 +20,8 @@ typedef struct message {
 
 struct hl_sampler {
     hl_bytes filling;
-    size_t latest; /* Where its last message starts. */
+    size_t latest;    /* Where its last message starts. */
+    size_t looked_at; /* Its size when the worker was last found busy. */
     hl_worker worker;
     hl_bytes working;
     hl_picker *picker;
@@ -75,10 +77,14 @@ static void swap_buffers(hl_sampler *sampler) {
     hl_bytes done = sampler->working;
     sampler->working = sampler->filling;
     sampler->filling = (hl_bytes){done.items, 0, done.capacity};
+    sampler->looked_at = 0;
 }
 
 static void hand_over_if_full(hl_sampler *sampler) {
-    if (HL_LIKELY(sampler->filling.count < HANDOVER_BYTES))
+    if (HL_LIKELY(sampler->filling.count < sampler->looked_at + HANDOVER_BYTES))
+        return;
+    sampler->looked_at = sampler->filling.count;
+    if (sampler->filling.count < MOST_WAITING_BYTES && hl_worker_is_busy(&sampler->worker))
         return;
     swap_buffers(sampler);
     hl_worker_start(&sampler->worker);
