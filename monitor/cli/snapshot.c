@@ -196,7 +196,7 @@ static int run(const hl_args *args, hl_error *error) {
     if (!hl_is_stdout(wanted.out) && !hl_may_overwrite(wanted.out, kind_of(wanted.format), wanted.force, error))
         return HL_EXIT_FAILED;
     hl_model_input_plan plan = {.picks = true, .stops = last >= 0, .last = (uint64_t)last, .then = write_out};
-    plan.model.only_values = hl_mode_field(wanted.mode) == HL_FIELD_VALUE || wanted.mode == HL_MODE_UNUSED;
+    plan.model.only_values = hl_mode_field((hl_mode)wanted.mode) == HL_FIELD_VALUE || wanted.mode == HL_MODE_UNUSED;
     plan.model.detail = wanted.mode == HL_MODE_REUSE_DISTANCE || wanted.mode == HL_MODE_THREAD_COVERAGE;
     return hl_model_input_run(plan, args, error);
 }

@@ -22,6 +22,7 @@ typedef struct segment {
     const uint16_t *counts;
     const uint32_t *first, *last;
     const uint8_t *mask;
+    uint32_t earliest, latest; /* No element's `last` is outside these. */
 } segment;
 
 /* These are for element i of a segment `s`. Selecting with masks in place of branches lets the loops vectorise. */
@@ -234,18 +235,26 @@ HL_INLINE void add_changes(segment s, const uint16_t *periods, unsigned touched,
 
 /* A load proves that an element was in use since its last touch. */
 HL_INLINE void count_bytes_in_use(segment s, const uint8_t *marks, census before) {
-    uint16_t *latest = PLANE(uint16_t, HL_PLANE_PERIOD), periods[MOST_CELLS];
+    uint16_t *touched_in = PLANE(uint16_t, HL_PLANE_PERIOD), periods[MOST_CELLS];
     int64_t bytes = s.target->tiles->plane_bytes[HL_PLANE_VALUE];
     if (!s.target->store && before.loaded + before.never_loaded < before.touched) {
         find_periods(s, s.first, periods);
-        EACH(i) latest[i] = (uint16_t)SELECT(WIDE_MASK(i) & ~ALL_IF(marks[i] & HL_TOUCHED), periods[i], latest[i]);
+        EACH(i)
+        touched_in[i] = (uint16_t)SELECT(WIDE_MASK(i) & ~ALL_IF(marks[i] & HL_TOUCHED), periods[i], touched_in[i]);
+    }
+    if (!s.target->store)
+        add_changes(s, touched_in, before.touched, bytes);
+    const hl_run_func *run = s.target->run;
+    uint16_t period = (uint16_t)((s.time + s.earliest) >> run->shift);
+    if (period == (s.time + s.latest) >> run->shift) {
+        run->changes.items[period] -= s.target->store ? 0 : before.touched * bytes;
+        EACH(i) touched_in[i] = (uint16_t)SELECT(WIDE_MASK(i), period, touched_in[i]);
+        return;
     }
     find_periods(s, s.last, periods);
-    if (!s.target->store) {
-        add_changes(s, latest, before.touched, bytes);
+    if (!s.target->store)
         add_changes(s, periods, before.touched, -bytes);
-    }
-    EACH(i) latest[i] = (uint16_t)SELECT(WIDE_MASK(i), periods[i], latest[i]);
+    EACH(i) touched_in[i] = (uint16_t)SELECT(WIDE_MASK(i), periods[i], touched_in[i]);
 }
 
 HL_INLINE void store(segment s, const void *values) {
@@ -465,6 +474,7 @@ HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool has_holes) {
     size_t size = target->tiles->plane_bytes[HL_PLANE_VALUE];
     int32_t origin = row->coords[0], coords[HL_MAX_DIMS];
     memcpy(coords, row->coords, sizeof coords);
+    bool in_order = row->strand_count == 1 && hl_strand_is_dense(row->strands);
     hl_spot spot = {0};
     for (size_t at = 0, count, next_tile_at = SIZE_MAX; at < row->length; at += count) {
         count = 1;
@@ -491,7 +501,9 @@ HL_INLINE void walk_row(hl_model *model, hl_row_touches *row, bool has_holes) {
                      row->counts + at,
                      row->first + at,
                      row->last + at,
-                     has_holes ? row->mask + at : NULL};
+                     has_holes ? row->mask + at : NULL,
+                     in_order ? row->last[at] : 0,
+                     in_order ? row->last[at + count - 1] : (uint32_t)row->strands->period * row->strands->rounds};
         prefetch_next_row(s);
         if (target->store && !row->values)
             hl_touches_gather_values(model->touch_cache, row);
