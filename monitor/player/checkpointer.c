@@ -18,6 +18,7 @@ static bool write_next(hl_player *player, hl_replica *replica, uint64_t from, ui
 }
 
 void *hl_checkpointer_run(void *context) {
+    hl_thread_give_way();
     hl_player *player = context;
     hl_replica replica;
     hl_replica_init(&replica, &player->past);

@@ -280,6 +280,7 @@ static void declare(hl_player *player, const move *next) {
 }
 
 void *hl_cursor_run(void *context) {
+    hl_thread_give_way(); /* A frame comes first. */
     hl_player *player = context;
     cursor *self = hl_alloc(1, sizeof *self);
     self->player = player;

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum { SMALL_STACK_BYTES = 256 << 10 };
 
@@ -36,4 +37,10 @@ bool hl_thread_start_small(pthread_t *thread, const char *name, void *(*run)(voi
     bool started = start(thread, &attributes, name, run, context, error);
     pthread_attr_destroy(&attributes);
     return started;
+}
+
+/* On Linux a nice value is the thread's own. */
+void hl_thread_give_way(void) {
+    enum { NICER = 5 };
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICER);
 }

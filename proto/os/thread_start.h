@@ -9,3 +9,6 @@
 bool hl_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context, hl_error *error);
 /* The same with a small stack, for a thread that needs little and should start even under a low `ulimit -v`. */
 bool hl_thread_start_small(pthread_t *thread, const char *name, void *(*run)(void *), void *context, hl_error *error);
+
+/* Where processors are short, the calling thread, and those that it starts, give way to the others. */
+void hl_thread_give_way(void);
