@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -50,6 +51,8 @@ static void publish_notes(hl_segment *segment) {
 }
 
 static void publish_segment(hl_segment *segment, uint64_t session) {
+    const char *wants = session ? hl_environment(HL_WANTS_VARIABLE) : NULL;
+    segment->wants = wants ? (uint32_t)strtoul(wants, NULL, 10) : 0;
     segment->session = session;
     segment->gate = HL_GATE_GENERATION | (session ? HL_GATE_WATCHED : 0) | (self.pauses ? HL_GATE_PAUSED : 0);
     publish_notes(segment);

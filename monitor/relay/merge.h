@@ -43,6 +43,7 @@ typedef struct hl_merge_options {
     /* A process that calls exec does not come back, as it does by HL_SESSION_VARIABLE or HL_TRACE_FILE. That is then a
      * trouble, and the process counts as having left. */
     bool exec_escapes;
+    uint32_t wants; /* HL_WANT_* */
 } hl_merge_options;
 
 /* Once it returns, the program may be started, or has been attached to. */

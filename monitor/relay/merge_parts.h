@@ -3,6 +3,7 @@
 #pragma once
 
 #include "monitor/relay/merge.h"
+#include "proto/trace/code.h"
 #include "proto/trace/span_find.h"
 
 typedef struct hl_member hl_member;
@@ -87,6 +88,7 @@ struct hl_merge {
     size_t queue_at;
     HL_ARRAY(hl_scope_origin) origins;
     uint32_t implied_ids;
+    uint64_t codes_given;
     hl_map pipeline_names; /* From a name and an identity to the name that is shown. */
     hl_map namesakes;      /* From a name to how many different pipelines have it. */
 
@@ -111,6 +113,10 @@ void hl_merge_queue_gap(hl_merge *merge, uint32_t thread, uint64_t count);
 void hl_merge_queue_end(hl_merge *merge, const hl_scope *scope);
 /* Stops taking the stretch at hand, so that what was queued comes first. */
 void hl_merge_interrupt(hl_merge *merge);
+
+/* merge_code.c */
+/* Takes over the code, gives it an id and queues it. The sampler then knows its addresses as a pipeline's. */
+void hl_merge_put_code(hl_merge *merge, hl_member *member, hl_code *code);
 
 /* merge_records.c */
 /* Takes a load or store, or a group of them, from the stretch, and counts it. NULL if there is none. */

@@ -319,14 +319,15 @@ hl_read_result hl_read_scope(hl_merge *merge, hl_reader *reader, const void *byt
     hl_scope_record *record = copy_record(merge, bytes, size);
     unsigned kind = record->kind;
     uint64_t needed = sizeof *record + UINT64_C(4) * record->coord_count + record->name_bytes + record->text_bytes;
-    if (hl_record_round(needed) != size || hl_is_access(kind) || (kind > HL_END_TASK && kind != HL_MARK))
+    bool is_packet = kind <= HL_END_TASK;
+    if (hl_record_round(needed) != size || hl_is_access(kind) || !(is_packet || kind == HL_MARK || kind == HL_PROBE))
         return HL_READ_RUBBISH;
     if (note_layout(merge, reader->member, record->layout))
         return HL_READ_AGAIN;
     const int32_t *coords = (const int32_t *)merge->record.items + sizeof *record / 4;
     const char *name = (const char *)(coords + record->coord_count);
     ((char *)record)[needed] = 0;
-    bool implied = kind != HL_MARK && record->flags & (hl_is_end(kind) ? HL_SCOPE_GIVEN_UP : HL_SCOPE_RESTATED);
+    bool implied = is_packet && record->flags & (hl_is_end(kind) ? HL_SCOPE_GIVEN_UP : HL_SCOPE_RESTATED);
     const hl_scope *outer = hl_is_end(kind) ? NULL : hl_member_scope(merge, reader->member, record->outer);
     const hl_scope *parent = hl_is_end(kind) || record->parent == record->outer
                                  ? outer
@@ -339,7 +340,7 @@ hl_read_result hl_read_scope(hl_merge *merge, hl_reader *reader, const void *byt
         .name = hl_merge_name(merge, name, record->name_bytes),
         .thread = reader->thread,
         .value_index = record->value_index,
-        .id = (int32_t)(merge->stream.packets + (!implied && kind != HL_MARK)),
+        .id = (int32_t)(merge->stream.packets + (!implied && is_packet)),
         .parent = parent ? parent->id : 0,
         .coord_count = record->coord_count,
         .coords = coords,
@@ -347,6 +348,7 @@ hl_read_result hl_read_scope(hl_merge *merge, hl_reader *reader, const void *byt
         .text = kind == HL_TAG || kind == HL_MARK ? name + record->name_bytes : NULL,
         /* A thread can be held up between taking a stamp and publishing it. */
         .time = HL_MAX(HL_MIN(record->stamp.time, merge->now), merge->stream.time),
+        .count = kind == HL_PROBE ? record->count : 0,
     };
     if (hl_is_begin(kind))
         return read_begin(merge, reader, record);

@@ -39,6 +39,7 @@ static bool attach(hl_merge *merge, const hl_process *process, hl_error *error) 
         return hl_fail(error, "process %d already has a relay", process->pid);
     hl_merge_detach(merge, member); /* A relay that was killed has left the gate open. */
     skip_past(member);
+    segment->wants = merge->options.wants;
     uint64_t gate = segment->gate;
     while (!atomic_compare_exchange_weak(&segment->gate, &gate, (gate + HL_GATE_GENERATION) | HL_GATE_WATCHED)) {
     }

@@ -296,7 +296,8 @@ static bool prepare(relay *self, int output, hl_error *error) {
                                 order->filter,
                                 on_gone,
                                 self,
-                                .exec_escapes = order->pid && self->control >= 0};
+                                .exec_escapes = order->pid && self->control >= 0,
+                                .wants = order->wants};
     if (!(self->merge = hl_merge_open(&options, error)))
         return false;
     self->stream = hl_merge_stream(self->merge);

@@ -57,6 +57,12 @@ typedef struct hl_failure_report {
 #define HL_GATE_GENERATION                                                                                             \
     (UINT64_C(1) << 32) /* Added when the reader has missed events, and scopes must be restated. */
 
+/* What the watcher wants beside Halide's own events and the tasks. An older shim of this version gives neither. */
+enum {
+    HL_WANT_PROBES = 1, /* The runs of untraced pipelines, and probes (proto/trace/probe.h). */
+    HL_WANT_CODE = 2,   /* Statements and listings, which cost a JIT program a second code generation. */
+};
+
 /* Why events were lost even in lossless mode. */
 enum {
     HL_TROUBLE_THREADS = 1,
@@ -91,6 +97,7 @@ typedef struct hl_segment {
     _Atomic uint32_t flushes_asked, flushes_done; /* The latter is a futex. */
     char command[HL_NOTE_BYTES], mechanism[HL_NOTE_BYTES], missing[HL_NOTE_BYTES];
     _Atomic uint32_t adopted; /* A relay has mapped it. */
+    _Atomic uint32_t wants;   /* HL_WANT_*: from HL_WANTS_VARIABLE, or set by a relay before it opens the gate. */
     alignas(HL_CACHE_LINE) _Atomic uint64_t gate;
     alignas(HL_CACHE_LINE) _Atomic uint64_t lost; /* Packets of threads that got no ring. */
     hl_ring rings[];
@@ -167,7 +174,7 @@ enum {
     HL_SCOPE_LATE = 8,     /* A begin written well after its time. */
 };
 
-/* A begin, end, tag or mark. Scopes have *uids*, unique in the process and never 0. */
+/* A begin, end, tag, mark or probe. Scopes have *uids*, unique in the process and never 0. */
 typedef struct HL_RECORD hl_scope_record {
     hl_stamp stamp;
     uint8_t kind, flags, layout; /* The last is 0 if unknown. */

@@ -18,6 +18,8 @@
 #define HL_SESSION_VARIABLE "HLIVE_SESSION"
 /* Holds a secret in hex, with which a process that cannot open that file may still say so. It allows nothing else. */
 #define HL_KEY_VARIABLE "HLIVE_SESSION_KEY"
+/* Holds that session's HL_WANT_*, as a number. */
+#define HL_WANTS_VARIABLE "HLIVE_SESSION_WANTS"
 
 enum { HL_DIR_BYTES = 960, HL_PATH_BYTES = 1280 };
 

@@ -18,6 +18,8 @@ const char *hl_kind_name(unsigned kind) {
         "gap",
         "mark",
         "note",
+        "probe",
+        "code",
     };
     return kind < HL_KIND_COUNT ? names[kind] : "unknown";
 }

@@ -35,9 +35,11 @@ typedef enum hl_kind {
     HL_BEGIN_TASK,
     HL_END_TASK,
     /* hlive's own, which are no packets and take no packet number. */
-    HL_GAP,  /* `thread` lost exactly `count` packets here. */
-    HL_MARK, /* The program's own label, `text`, for this moment. */
-    HL_NOTE, /* A fact about the process of `thread`: `name` is the key (HL_NOTE_*) and `text` the value. */
+    HL_GAP,   /* `thread` lost exactly `count` packets here. */
+    HL_MARK,  /* The program's own label, `text`, for this moment. */
+    HL_NOTE,  /* A fact about the process of `thread`: `name` is the key (HL_NOTE_*) and `text` the value. */
+    HL_PROBE, /* A sample, an allocation or an interval in code that is not traced: see probe.h. */
+    HL_CODE,  /* A piece of a compiled pipeline: see code.h. */
     HL_KIND_COUNT,
     /* No kind of its own, but `count` loads and stores at once (span.h). Only for a consumer that has asked. */
     HL_SPAN_GROUP = HL_KIND_COUNT,

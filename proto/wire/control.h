@@ -22,6 +22,7 @@ typedef struct hl_order {
     uint64_t timeout; /* Nanoseconds, for a silent viewer or relay. */
     bool lossless;
     bool viewer_comes; /* Keep the events for the first viewer. */
+    uint32_t wants;    /* HL_WANT_* */
     hl_filter filter;
     char command[HL_NOTE_BYTES];
     char output[PATH_MAX]; /* Empty for no recording. */

@@ -24,10 +24,17 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
     monkeypatch.setenv("HL_NUM_THREADS", "4")
+    monkeypatch.setenv("HLIVE_CODE", "0")  # Halves a JIT program's compilation. Tests of the code take `with_code`.
     monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={ROOT}/tests/e2e/window_leaks.supp:print_suppressions=0")
     monkeypatch.chdir(tmp_path)
     yield
     shutil.rmtree(runtime, ignore_errors=True)
+
+
+@pytest.fixture
+def with_code(isolated, monkeypatch):
+    """Has statements and listings captured, as they are for a user."""
+    monkeypatch.delenv("HLIVE_CODE")
 
 
 @pytest.fixture

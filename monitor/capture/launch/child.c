@@ -118,11 +118,13 @@ static bool spawn_program(child *self, const hl_reply *ready, hl_error *error) {
     const hl_launch_options *options = &self->launch.options;
     hl_variables variables;
     hl_variables_init(&variables);
-    self->launch.outcome.level = hl_level_for_target(options->level, NULL);
     self->session_entry = hl_format(HL_SESSION_VARIABLE "=%s", ready->session);
     char *key = hl_format("%" PRIx64, ready->key);
     hl_variables_set(&variables, HL_KEY_VARIABLE, key);
     free(key);
+    char *wants = hl_format("%" PRIu32, self->launch.order.wants);
+    hl_variables_set(&variables, HL_WANTS_VARIABLE, wants);
+    free(wants);
     self->started_at = hl_now();
     hl_signals_catch();
     pid_t pid;
@@ -177,6 +179,9 @@ static bool start_program(child *self, bool watched, hl_error *error) {
     order->filter = options->filter;
     order->recording = options->recording;
     order->lossless = true;
+    self->launch.outcome.level = hl_level_for_target(options->level, NULL);
+    if (self->launch.outcome.level != HL_LEVEL_NONE)
+        order->wants &= ~(uint32_t)HL_WANT_PROBES;
     order->viewer_comes = watched;
     hl_reply *ready = &self->launch.outcome.seen;
     self->control = hl_relay_start(order, ready, error);

@@ -23,7 +23,9 @@
 #define REACH_TIMEOUT (10 * HL_SECOND)
 
 bool hl_order_init(hl_order *order, hl_error *error) {
-    *order = (hl_order){.version = HLIVE_VERSION};
+    const char *code = getenv("HLIVE_CODE");
+    bool wants_code = !code || strcmp(code, "0") != 0;
+    *order = (hl_order){.version = HLIVE_VERSION, .wants = HL_WANT_PROBES | (wants_code ? HL_WANT_CODE : 0)};
     return hl_read_timeout(&order->timeout, error);
 }
 

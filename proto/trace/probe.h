@@ -1,0 +1,69 @@
+/* Probes: what hlive observes of code that has no tracing compiled in. A probe is an event of kind HL_PROBE. It comes
+ * in the order of its time, like a scope event, and its `scope` is the innermost that its thread has open.
+ *
+ * Addresses are those of the thread's process. code.h tells what lies at them. */
+#pragma once
+
+#include "proto/trace/event.h"
+
+/* A reader passes over the kinds that it does not know. */
+typedef enum hl_probe_kind {
+    /* Samples: the thread was at `address`, which stands for the `duration` of processor time up to now. Where that is
+     * outside the pipelines, `caller` is the return address into the innermost one, or 0, and the event's name is the
+     * function's or else the library's, if either is known. */
+    HL_SAMPLE_PIPELINE,
+    HL_SAMPLE_KERNEL,    /* Such as a page fault. `address` is where the thread entered the kernel, or near it, or 0. */
+    HL_SAMPLE_POOL,      /* Halide's thread pool and its locks: handing out tasks, or waiting for them. */
+    HL_SAMPLE_ALLOCATOR, /* halide_malloc, halide_free and what they call. */
+    HL_SAMPLE_LIBM,
+    HL_SAMPLE_HLIVE,   /* The shim. */
+    HL_SAMPLE_OTHER,   /* Any other function or library, such as memcpy or an extern stage. */
+    HL_SAMPLE_UNKNOWN, /* Nothing is known of the address, or the samples were lost. */
+
+    /* halide_malloc gave `bytes` at `address` to `caller`, a return address; halide_free took `address` back. */
+    HL_PROBE_ALLOCATE = 16,
+    HL_PROBE_FREE,
+
+    /* Intervals, which took `duration` and have just ended. */
+    HL_INTERVAL_COMPILE = 32, /* A JIT compilation. The name is the pipeline's. */
+    HL_INTERVAL_HLIVE,        /* Work that the shim did between runs. The name says what. */
+    HL_INTERVAL_KERNEL,       /* The launch of the GPU kernel of that name, on buffers of `bytes`. */
+    HL_INTERVAL_TO_DEVICE,    /* A copy of `bytes`, for the buffer at `address`, by `caller`. */
+    HL_INTERVAL_TO_HOST,
+    HL_INTERVAL_DEVICE_WAIT, /* Waiting for the device to finish. */
+} hl_probe_kind;
+
+typedef struct hl_probe {
+    hl_probe_kind kind;
+    uint64_t address, caller, bytes, duration; /* 0 where the kind has none. The last is in nanoseconds. */
+} hl_probe;
+
+/* The `count` of a run's begin and of its scope. It is 0 for a run that traces itself. */
+enum {
+    HL_RUN_UNTRACED = 1, /* The shim saw the call. Tasks and probes are all that there is inside. */
+    HL_RUN_REPEAT = 2,   /* And it made the call itself, on a copy of the program's inputs. */
+};
+
+static inline bool hl_is_sample(hl_probe_kind kind) {
+    return kind <= HL_SAMPLE_UNKNOWN;
+}
+
+static inline bool hl_is_interval(hl_probe_kind kind) {
+    return kind >= HL_INTERVAL_COMPILE && kind <= HL_INTERVAL_DEVICE_WAIT;
+}
+
+/* An event has the kind as its `value_index`, the address as its `count`, and the rest as this many `coords`. */
+enum { HL_PROBE_WORDS = 6 };
+
+static inline void hl_probe_pack(const hl_probe *probe, int32_t words[HL_PROBE_WORDS]) {
+    memcpy(words, (const uint64_t[]){probe->caller, probe->bytes, probe->duration}, HL_PROBE_WORDS * sizeof *words);
+}
+
+/* Of an HL_PROBE. Words that it lacks are 0. */
+static inline hl_probe hl_probe_of(const hl_event *event) {
+    uint64_t fields[HL_PROBE_WORDS / 2] = {0};
+    if (event->coord_count)
+        memcpy(fields, event->coords,
+               4 * (size_t)(event->coord_count < HL_PROBE_WORDS ? event->coord_count : HL_PROBE_WORDS));
+    return (hl_probe){(hl_probe_kind)event->value_index, event->count, fields[0], fields[1], fields[2]};
+}

@@ -1,0 +1,21 @@
+/* A call of a pipeline, as the hooks of JIT and AOT code see it. Where probes are wanted and the pipeline does not
+ * trace itself, the call becomes a run in the stream (HL_RUN_UNTRACED). A bounds query does not. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct hl_callee hl_callee;
+
+/* One for each compiled pipeline, made by its hook. The members after `invoke` start as zeros. */
+struct hl_callee {
+    const char *name;
+    uint64_t identity;    /* As in identity.h, or 0. */
+    const void *metadata; /* Halide's halide_filter_metadata_t, which tells the buffers among the arguments; or NULL. */
+    enum { HL_TRACES_UNKNOWN, HL_TRACES_NOTHING, HL_TRACES_ITSELF } traces;
+    /* Runs the code. `arguments` is as for Halide's NAME_argv if there is metadata, and else private to the hook. */
+    int (*invoke)(const hl_callee *callee, void **arguments);
+};
+
+/* Calls `invoke` once with these arguments, and returns its result. A C++ exception may pass through. */
+int hl_call_pipeline(hl_callee *callee, void **arguments);
