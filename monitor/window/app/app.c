@@ -28,6 +28,9 @@ void hl_app_fini(hl_app *app) {
 void hl_app_pick_nothing(hl_app *app) {
     app->has_func = app->has_element = false;
     app->picked = (hl_address){0};
+    free(app->named_func);
+    free(app->named_pipeline);
+    app->named_func = app->named_pipeline = NULL;
     app->footprint.count = 0;
     app->pick_count++;
 }

@@ -47,6 +47,7 @@ typedef struct hl_app {
     /* What the user picked. Change it with the functions below. */
     bool has_func, has_element;
     hl_address picked;
+    char *named_func, *named_pipeline; /* If it was picked by name (selection.h). */
     uint64_t pick_count; /* Rises with each change, so that a panel can scroll to what was picked elsewhere. */
     bool reveal;         /* Asks the canvas to move to what is picked, if that is out of sight. */
     /* Elements that the canvas lights up: the loads that fed the picked one. The inspector keeps it up to date. */

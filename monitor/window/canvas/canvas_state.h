@@ -16,7 +16,7 @@ typedef struct hl_node {
     const hl_func *func;
     bool placed;
     uint64_t noticed; /* When it was first seen. */
-    hl_place place;
+    hl_slot place;
     hl_world_rect cell; /* Its room in the world: label, picture and margins. */
     hl_box box;         /* All that its bounds have ever been, so that it keeps still when the cursor goes back. */
 

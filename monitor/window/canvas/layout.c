@@ -55,7 +55,7 @@ static uint64_t key_of(int column, int row) {
 }
 
 /* Each node goes as far right as its consumers allow, and level with the nearest of them if that place is free. */
-static block layer(vertex *vertices, size_t count, const uint32_t *order, hl_place *places) {
+static block layer(vertex *vertices, size_t count, const uint32_t *order, hl_slot *places) {
     block size = {1, 1};
     for (size_t i = count; i--;) {
         const vertex *consumer = &vertices[order[i]];
@@ -74,7 +74,7 @@ static block layer(vertex *vertices, size_t count, const uint32_t *order, hl_pla
             if (vertices[node->sources.items[s]].position < i)
                 wanted = HL_MIN(wanted, places[node->sources.items[s]].row);
         int row = HL_MAX(next_row[column], wanted == INT32_MAX ? 0 : wanted);
-        places[order[i]] = (hl_place){column, row};
+        places[order[i]] = (hl_slot){column, row};
         next_row[column] = row + 1;
         size.rows = HL_MAX(size.rows, row + 1);
     }
@@ -92,7 +92,7 @@ static block best_fold(size_t count, double shape) {
     return best;
 }
 
-static block arrange(size_t count, const hl_arc *links, size_t link_count, double shape, hl_place *places) {
+static block arrange(size_t count, const hl_arc *links, size_t link_count, double shape, hl_slot *places) {
     vertex *vertices = hl_alloc(count, sizeof *vertices);
     uint32_t *order = hl_alloc(count, sizeof *order);
     for (size_t i = 0; i < (link_count ? link_count : count - 1); i++) {
@@ -105,7 +105,7 @@ static block arrange(size_t count, const hl_arc *links, size_t link_count, doubl
     if (cell_size(size, shape) < LAYERED_WORTH * cell_size(folded, shape)) {
         size = folded;
         for (int i = 0; i < (int)count; i++)
-            places[order[i]] = (hl_place){i / size.rows, i % size.rows};
+            places[order[i]] = (hl_slot){i / size.rows, i % size.rows};
     }
     for (size_t i = 0; i < count; i++)
         free(vertices[i].sources.items);
@@ -114,7 +114,7 @@ static block arrange(size_t count, const hl_arc *links, size_t link_count, doubl
     return size;
 }
 
-static bool is_free(const hl_layout *layout, hl_place corner, block size) {
+static bool is_free(const hl_layout *layout, hl_slot corner, block size) {
     for (int column = 0; column < size.columns; column++)
         for (int row = 0; row < size.rows; row++)
             if (hl_map_get(&layout->taken, key_of(corner.column + column, corner.row + row)))
@@ -123,14 +123,14 @@ static bool is_free(const hl_layout *layout, hl_place corner, block size) {
 }
 
 /* The first free place among those that shrink the whole least. */
-static hl_place find_room(const hl_layout *layout, block size, double shape, int least_column) {
-    hl_place best = {layout->columns, 0};
+static hl_slot find_room(const hl_layout *layout, block size, double shape, int least_column) {
+    hl_slot best = {layout->columns, 0};
     double best_size = 0;
     for (int column = least_column; column <= layout->columns; column++) {
         for (int row = 0; row <= layout->rows; row++) {
             block whole = {HL_MAX(layout->columns, column + size.columns), HL_MAX(layout->rows, row + size.rows)};
-            if (cell_size(whole, shape) > best_size && is_free(layout, (hl_place){column, row}, size)) {
-                best = (hl_place){column, row};
+            if (cell_size(whole, shape) > best_size && is_free(layout, (hl_slot){column, row}, size)) {
+                best = (hl_slot){column, row};
                 best_size = cell_size(whole, shape);
             }
         }
@@ -139,11 +139,11 @@ static hl_place find_room(const hl_layout *layout, block size, double shape, int
 }
 
 void hl_layout_add(hl_layout *layout, size_t count, const hl_arc *links, size_t link_count, double shape,
-                   int least_column, hl_place *places) {
+                   int least_column, hl_slot *places) {
     if (!count)
         return;
     block size = arrange(count, links, link_count, shape, places);
-    hl_place corner = find_room(layout, size, shape, least_column);
+    hl_slot corner = find_room(layout, size, shape, least_column);
     for (size_t i = 0; i < count; i++) {
         places[i].column += corner.column;
         places[i].row += corner.row;

@@ -4,9 +4,9 @@
 
 #include "proto/base/map.h"
 
-typedef struct hl_place {
+typedef struct hl_slot {
     int column, row;
-} hl_place;
+} hl_slot;
 
 typedef struct hl_arc {
     uint32_t from, to;
@@ -21,6 +21,6 @@ typedef struct hl_layout {
 /* Finds room for `count` more nodes, from `least_column` on. `links` are among these alone; with none, the nodes are
  * taken to be in dataflow order, as Halide's tags are. `shape` is the view's width over its height, in cells. */
 void hl_layout_add(hl_layout *layout, size_t count, const hl_arc *links, size_t link_count, double shape,
-                   int least_column, hl_place *places);
+                   int least_column, hl_slot *places);
 /* Leaves it empty and usable. */
 void hl_layout_fini(hl_layout *layout);

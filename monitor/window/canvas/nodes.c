@@ -115,7 +115,7 @@ static void place_batch(hl_app *app, hl_node **batch, size_t count, bool by_edge
     if (!canvas->placed_count)
         shape_cells(canvas, batch, count);
     double shape = HL_MAX(canvas->view.w, 1) / HL_MAX(canvas->view.h, 1) * canvas->cell_height / canvas->cell_width;
-    hl_place *places = hl_alloc(count, sizeof *places);
+    hl_slot *places = hl_alloc(count, sizeof *places);
     hl_layout_add(&canvas->layout, count, arcs.items, all_linked || by_edges ? arcs.count : 0, shape, least_column,
                   places);
     for (size_t i = 0; i < count; i++) {

@@ -6,6 +6,7 @@
 #include "monitor/pipeline/stmt/stmt.h"
 #include "monitor/player/inspect.h"
 #include "monitor/player/timeline.h"
+#include "monitor/window/app/selection.h"
 #include "monitor/window/panels/panels.h"
 
 typedef struct hl_timeline_panel {
@@ -75,9 +76,6 @@ typedef struct hl_report_panel {
 struct hl_panels {
     hl_stmt stmt;
     hl_profile profile;
-    /* What was picked in either that is no Func of the trace. It holds while the app's pick_count is `named_at`. */
-    char *named;
-    uint64_t named_at;
 
     hl_timeline_panel timeline;
     hl_funcs_panel funcs;
@@ -98,18 +96,12 @@ void hl_report_draw(hl_app *app, hl_rect area);
 
 /* ---- Selection (selection.c) ---- */
 
-/* The Func that a .stmt or a profile means, allowing for Halide's suffixes; or -1. `pipeline` may be NULL. */
-int hl_find_func(const hl_app *app, const char *pipeline, const char *name);
 /* The Func with these of the stream's names, or -1. */
 int hl_func_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name);
 /* The same Func's name, as the user knows it. */
 const char *hl_name_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name);
 /* The OS's id for one of the stream's threads, also where the cursor has not yet come to it. */
 int32_t hl_thread_id(const hl_app *app, uint32_t thread);
-/* Picks that Func and reveals it, or just its name if the trace has none. */
-void hl_pick_named(hl_app *app, const char *pipeline, const char *name);
-/* Halide's name for what is picked, or NULL. */
-const char *hl_picked_name(const hl_app *app);
 /* False if the model does not have the element's Func. */
 bool hl_address_of(const hl_app *app, const hl_element_id *element, hl_address *address);
 void hl_pick_element_id(hl_app *app, const hl_element_id *element);

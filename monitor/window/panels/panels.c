@@ -16,7 +16,6 @@ hl_panels *hl_panels_new(void) {
 }
 
 void hl_panels_reset(hl_panels *panels) {
-    free(panels->named);
     free(panels->timeline.tracks.items);
     free(panels->timeline.bars.items);
     hl_map_fini(&panels->timeline.opened);

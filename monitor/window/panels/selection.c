@@ -1,26 +1,7 @@
-/* Joins the names in a .stmt, a profile or the player's answers to the model's Funcs, which are what the user picks. */
-#include "monitor/text/name.h"
+/* Joins the player's answers to the model's Funcs, which are what the user picks. */
 #include "monitor/window/panels/panel_state.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-int hl_find_func(const hl_app *app, const char *pipeline, const char *name) {
-    int found = -1, best = 0;
-    for (size_t i = 0; app->model && i < app->model->funcs.count; i++) {
-        const hl_func *func = app->model->funcs.items[i];
-        if (!hl_same_func_name(func->name, name))
-            continue;
-        int score = 1 + (strcmp(func->name, name) == 0 ? 2 : 0);
-        if (pipeline && hl_same_pipeline_name(func->pipeline, pipeline))
-            score += strcmp(func->pipeline, pipeline) == 0 ? 5 : 4;
-        if (score > best) {
-            best = score;
-            found = (int)i;
-        }
-    }
-    return found;
-}
 
 int hl_func_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name) {
     for (size_t i = 0; i < app->model->funcs.count; i++)
@@ -42,25 +23,6 @@ int32_t hl_thread_id(const hl_app *app, uint32_t thread) {
         if (tracks->items[i].kind == HL_TRACK_THREAD && tracks->items[i].thread == thread)
             return tracks->items[i].ids.tid;
     return 0;
-}
-
-void hl_pick_named(hl_app *app, const char *pipeline, const char *name) {
-    int func = hl_find_func(app, pipeline, name);
-    if (func >= 0) {
-        hl_app_pick_func(app, (uint32_t)func);
-        app->reveal = true;
-        return;
-    }
-    hl_app_pick_nothing(app);
-    free(app->panels->named);
-    app->panels->named = hl_strdup(name);
-    app->panels->named_at = app->pick_count;
-}
-
-const char *hl_picked_name(const hl_app *app) {
-    if (app->has_func)
-        return app->model->funcs.items[app->picked.func]->name;
-    return app->panels->named_at == app->pick_count ? app->panels->named : NULL;
 }
 
 bool hl_address_of(const hl_app *app, const hl_element_id *element, hl_address *address) {
