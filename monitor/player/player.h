@@ -75,6 +75,7 @@ typedef struct hl_player_status {
 
     const char *label; /* The source's, as are these three. */
     bool live, lossless, can_filter;
+    bool untraced;   /* It has runs that were not traced, or samples and no traced run: see activity.h. */
     bool reading;    /* More may come. */
     double progress; /* Of reading and indexing a file, from 0 to 1; negative where unknown. */
     bool complete;   /* Once `reading` is false: neither cut short nor damaged. */

@@ -81,3 +81,9 @@ hl_colour hl_colour_thread(uint32_t thread) {
     pthread_once(&made, make_tables);
     return threads[thread ? 1 + (thread - 1) % (THREAD_COLOURS - 1) : 0];
 }
+
+/* The golden angle keeps neighbours' hues far apart, and three lightnesses part those whose hues come close. */
+hl_colour hl_colour_func(size_t index) {
+    static const double lightness[] = {0.72, 0.82, 0.62};
+    return from_oklab(lightness[index % 3], 0.125, 250 + 137.508 * (double)(index % 4096));
+}

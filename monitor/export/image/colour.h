@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef uint32_t hl_colour;
@@ -11,6 +12,7 @@ typedef uint32_t hl_colour;
 #define HL_COLOUR_INF UINT32_C(0xff22e5ff)
 #define HL_COLOUR_USED UINT32_C(0xff3d6a96) /* The two of the mode `unused`. */
 #define HL_COLOUR_UNUSED UINT32_C(0xffffb000)
+#define HL_COLOUR_NO_FUNC UINT32_C(0xff8a909c) /* Work that belongs to no Func, or to one that is not known. */
 
 /* Maps numbers to 0 .. 1. */
 typedef struct hl_scale {
@@ -29,3 +31,5 @@ hl_colour hl_colour_gray(double fraction);
 hl_colour hl_colour_heat(double fraction);
 /* Of an index among the stream's threads; grey for 0, the unknown one. */
 hl_colour hl_colour_thread(uint32_t thread);
+/* Of the Funcs of untraced code, in the order that they appear. None is grey. */
+hl_colour hl_colour_func(size_t index);

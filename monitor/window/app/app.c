@@ -1,14 +1,22 @@
 #include "monitor/window/app/app.h"
 
+#include "monitor/text/name.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 enum { MOST_NOTICES = 3 };
 
+static const hl_times no_times;
+
 void hl_app_reset(hl_app *app) {
     hl_app_pick_nothing(app);
     for (uint32_t i = 0; i < app->aliases.count; i++)
         hl_app_set_alias(app, i, "");
+    hl_map_fini(&app->func_colours);
+    app->has_run = false;
+    app->instant.threads.count = app->instant.allocated.count = 0;
+    app->all_times = app->times = &no_times;
     app->player = NULL;
     app->model = NULL;
     app->look = (hl_look){0};
@@ -22,11 +30,13 @@ void hl_app_fini(hl_app *app) {
     free(app->notices.items);
     free((void *)app->aliases.items);
     free(app->footprint.items);
+    free(app->instant.threads.items);
+    free(app->instant.allocated.items);
     hl_ui_destroy(app->ui);
 }
 
 void hl_app_pick_nothing(hl_app *app) {
-    app->has_func = app->has_element = false;
+    app->has_func = app->has_element = app->has_place = false;
     app->picked = (hl_address){0};
     free(app->named_func);
     free(app->named_pipeline);
@@ -46,6 +56,27 @@ void hl_app_pick_element(hl_app *app, const hl_address *element) {
     hl_app_pick_func(app, copy.func);
     app->has_element = true;
     app->picked = copy;
+}
+
+/* A pipeline that is built again keeps its colours. */
+static uint64_t colour_key(const char *name) {
+    return hl_hash(name, hl_func_stem_length(name));
+}
+
+hl_colour hl_app_func_colour(const hl_app *app, const char *name) {
+    uint64_t colour = name ? hl_map_get(&app->func_colours, colour_key(name)) : 0;
+    return colour ? (hl_colour)colour : HL_COLOUR_NO_FUNC;
+}
+
+void hl_app_colour_funcs(hl_app *app) {
+    for (size_t p = 0; p < app->all_times->pipelines.count; p++) {
+        const hl_timed_pipeline *pipeline = app->all_times->pipelines.items[p];
+        for (size_t f = 0; f < pipeline->funcs.count; f++) {
+            uint64_t key = colour_key(pipeline->funcs.items[f].name);
+            if (!hl_map_get(&app->func_colours, key))
+                hl_map_set(&app->func_colours, key, hl_colour_func(app->func_colours.count));
+        }
+    }
 }
 
 void hl_app_set_alias(hl_app *app, uint32_t func, const char *alias) {

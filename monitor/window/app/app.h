@@ -2,7 +2,7 @@
  * canvas get it with a rectangle to draw in. They ask things of each other and of the shell only by changing it. */
 #pragma once
 
-#include "monitor/player/player.h"
+#include "monitor/player/activity.h"
 #include "monitor/window/widgets/ui.h"
 
 /* Coordinates of one Tuple component of a Func, which is an index into the model's Funcs. */
@@ -36,7 +36,12 @@ typedef struct hl_app {
     const hl_model *model;
     hl_look look;
     hl_player_status status;
-    uint64_t now; /* The frame's time, by which flashes fade. */
+    /* Of untraced code, within a frame; never NULL then. The first covers all that has been read, wherever the cursor
+     * is. The second is the same, but its samples and threads are those of the picked run, if there is one. Both have
+     * the code of traced runs too. Indices and code maps stay good until the player is closed. */
+    const hl_times *all_times, *times;
+    hl_instant instant; /* At the cursor. */
+    uint64_t now;       /* The frame's time, by which flashes fade. */
     /* A user is watching: things ease into place, and a frame leaves what does not fit in its time to the next. */
     bool interactive;
     /* The player is held to no pace and has much to do, so it needs the processor more than the eye needs frames. */
@@ -50,11 +55,15 @@ typedef struct hl_app {
     char *named_func, *named_pipeline; /* If it was picked by name (selection.h). */
     uint64_t pick_count; /* Rises with each change, so that a panel can scroll to what was picked elsewhere. */
     bool reveal;         /* Asks the canvas to move to what is picked, if that is out of sight. */
+    bool has_run, has_place;
+    hl_past_run run;
+    hl_attribution place; /* A place of a loop nest, in the picked Func. Picking anything else clears it. */
     /* Elements that the canvas lights up: the loads that fed the picked one. The inspector keeps it up to date. */
     HL_ARRAY(hl_address) footprint;
 
     int panel;                /* The side panel in front. */
     HL_ARRAY(char *) aliases; /* The user's names for Funcs, by index; NULL for none. */
+    hl_map func_colours;      /* From the hash of a name to its colour. */
     HL_ARRAY(hl_notice) notices;
 
     /* Each part's own state. */
@@ -70,6 +79,11 @@ void hl_app_fini(hl_app *app);
 void hl_app_pick_func(hl_app *app, uint32_t func);
 void hl_app_pick_element(hl_app *app, const hl_address *element);
 void hl_app_pick_nothing(hl_app *app);
+
+/* The same in every view, for a Func of `all_times`; grey for any other name, or NULL. */
+hl_colour hl_app_func_colour(const hl_app *app, const char *name);
+/* Gives a colour to each new Func of `all_times`. */
+void hl_app_colour_funcs(hl_app *app);
 
 /* An empty alias is none. */
 void hl_app_set_alias(hl_app *app, uint32_t func, const char *alias);

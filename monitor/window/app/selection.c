@@ -44,3 +44,15 @@ const char *hl_picked_pipeline(const hl_app *app) {
     const char *pipeline = app->model->funcs.items[app->picked.func]->pipeline;
     return *pipeline ? pipeline : NULL;
 }
+
+void hl_pick_place(hl_app *app, hl_attribution at) {
+    const hl_timed_pipeline *pipeline = app->all_times->pipelines.items[at.pipeline];
+    const hl_code_map *map = pipeline->codes.items[at.code].map;
+    int func = map->places.items[at.place].func;
+    if (func >= 0)
+        hl_pick_named(app, pipeline->name, map->funcs.items[func].name);
+    else
+        hl_app_pick_nothing(app);
+    app->has_place = true;
+    app->place = at;
+}

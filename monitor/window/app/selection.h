@@ -10,3 +10,5 @@ void hl_pick_named(hl_app *app, const char *pipeline, const char *name);
 /* Halide's name for the picked Func, and for its pipeline; or NULL. */
 const char *hl_picked_name(const hl_app *app);
 const char *hl_picked_pipeline(const hl_app *app);
+/* Picks a place of a loop nest, and its Func. `at` has indices into the app's `all_times`; its `func` is not read. */
+void hl_pick_place(hl_app *app, hl_attribution at);

@@ -18,7 +18,7 @@ typedef struct display {
     hl_display_output output;
     hl_app *app;
     hl_display_input input;
-    hl_probe probe;
+    hl_test_probe probe;
     float scale; /* Pixels a point, over what the display itself multiplies by. */
     bool scale_given;
     bool stale, urgent;
@@ -169,7 +169,7 @@ static bool draw_frame(display *self, hl_error *error) {
     self->urgent = false;
     bool hidden = SDL_GetWindowFlags(self->output.window) & SDL_WINDOW_MINIMIZED;
     self->next_frame = start + (hidden ? LONGEST_WAIT : app->racing ? 2 * FRAME_PERIOD : FRAME_PERIOD);
-    hl_probe_frame(&self->probe, app, surface->w, surface->h, !self->stale);
+    hl_test_probe_frame(&self->probe, app, surface->w, surface->h, !self->stale);
     return true;
 }
 
@@ -177,7 +177,7 @@ static bool run(display *self, hl_error *error) {
     bool ok = true;
     stopped = 0;
     catch_signals(true);
-    hl_probe_init(&self->probe);
+    hl_test_probe_init(&self->probe);
     if (!self->probe.frame_path)
         hl_ui_omit_names(self->app->ui);
     while (ok && !is_over(self)) {
@@ -185,7 +185,7 @@ static bool run(display *self, hl_error *error) {
         if (ok)
             wait_for_frame(self);
     }
-    hl_probe_fini(&self->probe);
+    hl_test_probe_fini(&self->probe);
     catch_signals(false);
     return ok;
 }

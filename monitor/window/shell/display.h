@@ -42,14 +42,14 @@ void hl_display_input_done(hl_display_input *input);
 
 /* display_probe.c: what tests and the benchmark see of a real window. With HLIVE_TEST_FRAME set to a path, that file
  * describes the latest frame. With HLIVE_TEST_TIMES, each frame adds a line of numbers to that file. */
-typedef struct hl_probe {
+typedef struct hl_test_probe {
     const char *frame_path;
     FILE *times;
     uint64_t frames, actions; /* Presses, releases and keys so far. */
     uint64_t stream_time;
-} hl_probe;
+} hl_test_probe;
 
-void hl_probe_init(hl_probe *probe);
-void hl_probe_fini(hl_probe *probe);
+void hl_test_probe_init(hl_test_probe *probe);
+void hl_test_probe_fini(hl_test_probe *probe);
 /* Call it once the frame, begun at `app->now`, is on the screen. `resting` is whether no other is due. */
-void hl_probe_frame(hl_probe *probe, const hl_app *app, int width, int height, bool resting);
+void hl_test_probe_frame(hl_test_probe *probe, const hl_app *app, int width, int height, bool resting);

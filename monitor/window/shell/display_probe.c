@@ -7,21 +7,21 @@
 #include <math.h>
 #include <stdlib.h>
 
-void hl_probe_init(hl_probe *probe) {
+void hl_test_probe_init(hl_test_probe *probe) {
     const char *times = getenv("HLIVE_TEST_TIMES");
-    *probe = (hl_probe){.frame_path = getenv("HLIVE_TEST_FRAME"), .times = times ? fopen(times, "we") : NULL};
+    *probe = (hl_test_probe){.frame_path = getenv("HLIVE_TEST_FRAME"), .times = times ? fopen(times, "we") : NULL};
     if (probe->times)
         fputs("shown_at frame_ns latency_ns position newest ended\n", probe->times);
 }
 
-void hl_probe_fini(hl_probe *probe) {
+void hl_test_probe_fini(hl_test_probe *probe) {
     if (probe->times)
         fclose(probe->times);
 }
 
 /* The latency is the age of the newest timed event on show, if it is new in this frame, plus how far the stalest
  * picture is behind it; else 0. */
-static void write_times(hl_probe *probe, const hl_app *app) {
+static void write_times(hl_test_probe *probe, const hl_app *app) {
     const hl_player_status *status = &app->status;
     uint64_t now = hl_now();
     bool news = status->live && status->time > probe->stream_time && status->time < now;
@@ -49,7 +49,7 @@ static void write_items(hl_json *frame, const hl_ui *ui) {
     hl_json_end(&items);
 }
 
-static void write_frame(const hl_probe *probe, const hl_app *app, int width, int height, bool resting) {
+static void write_frame(const hl_test_probe *probe, const hl_app *app, int width, int height, bool resting) {
     char *temporary = hl_format("%s.new", probe->frame_path);
     FILE *out = fopen(temporary, "we");
     if (out) {
@@ -69,7 +69,7 @@ static void write_frame(const hl_probe *probe, const hl_app *app, int width, int
     free(temporary);
 }
 
-void hl_probe_frame(hl_probe *probe, const hl_app *app, int width, int height, bool resting) {
+void hl_test_probe_frame(hl_test_probe *probe, const hl_app *app, int width, int height, bool resting) {
     probe->frames++;
     if (probe->times)
         write_times(probe, app);

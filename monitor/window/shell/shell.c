@@ -24,6 +24,7 @@ hl_app *hl_shell_create(const hl_window_options *options, hl_error *error) {
     app->canvas = hl_canvas_new(mode_named(options->mode));
     app->shell = hl_alloc(1, sizeof *app->shell);
     app->shell->options = *options;
+    hl_app_reset(app);
     if ((options->profile && !hl_panels_load_profile(app->panels, options->profile, error)) ||
         (options->stmt && !hl_panels_load_stmt(app->panels, options->stmt, error))) {
         hl_shell_destroy(app);
