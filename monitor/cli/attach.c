@@ -74,6 +74,6 @@ const hl_command hl_cmd_attach = {
     .examples = "hlive attach 4242\n"
                 "hlive attach --lossless --func output --break nan 4242\n"
                 "hlive attach tcp://127.0.0.1:7100/TOKEN",
-    .options = {own_options, hl_filter_options, hl_output_options, hl_window_option_list},
+    .options = {own_options, hl_capture_options, hl_filter_options, hl_output_options, hl_window_option_list},
     .run = run,
 };

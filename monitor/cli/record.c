@@ -32,7 +32,7 @@ static bool parse(hl_launch_options *options, const hl_args *args, hl_error *err
         return hl_fail(error, "--measure needs a program to start, and -o FILE to keep the profile beside");
     if (options->argv && options->duration > 0)
         return hl_fail(error, "--duration goes with -p PID; a program that is started is recorded to its end");
-    if (options->target && options->level != HL_LEVEL_DEFAULT)
+    if (options->target && options->level != HL_LEVEL_DEFAULT && !options->capture.count)
         return hl_fail(error, "--trace cannot change a running program, which emits what it was compiled to emit");
     return true;
 }
@@ -128,7 +128,7 @@ const hl_command hl_cmd_record = {
                 "hlive record -o crash.hlive --last 64M -- ./server\n"
                 "hlive record -o now.hlive -p 4242 --duration 2\n"
                 "hlive record --break nan -- ./unsharp in.png",
-    .options = {hl_output_options, hl_level_options, hl_filter_options, own_options},
+    .options = {hl_output_options, hl_level_options, hl_capture_options, hl_filter_options, own_options},
     .runs_program = true,
     .run = run,
 };

@@ -15,6 +15,8 @@ static bool check_usage(const hl_args *args, hl_error *error) {
         return hl_fail(error, "give either a recording, with -t FILE, or a program, after --");
     if (measures && has_file)
         return hl_fail(error, "--measure runs the program again, so it does not go with -t; use --profile");
+    if (has_file && hl_args_get(args, "capture"))
+        return hl_fail(error, "--capture needs a program to start, so it does not go with -t");
     if (measures && hl_args_get(args, "profile"))
         return hl_fail(error, "give either --measure or --profile");
     return true;
@@ -40,6 +42,8 @@ static int report_program(const hl_args *args, uint64_t budget, hl_profile *prof
     if (profile_path && !hl_profile_load(profile, profile_path, error))
         return HL_EXIT_FAILED;
     hl_launch_options launch = {.argv = args->operands, .stdout_to_stderr = hl_args_get(args, "json")};
+    if (!hl_capture_parse(&launch, args, error))
+        return HL_EXIT_USAGE;
     return hl_report_program(&launch, budget, profile, hl_args_get(args, "measure"), error);
 }
 
@@ -64,7 +68,7 @@ const hl_command hl_cmd_report = {
     .examples = "hlive report --measure -- python3 blur.py\n"
                 "hlive report -t blur.hlive --profile blur.json\n"
                 "hlive report -t blur.hlive --json | jq .findings",
-    .options = {options},
+    .options = {options, hl_capture_options},
     .runs_program = true,
     .run = run,
 };

@@ -36,7 +36,8 @@ const hl_command hl_cmd_run = {
     .examples = "hlive run -- python3 blur.py\n"
                 "hlive run --speed max -o blur.hlive -- ./blur in.png\n"
                 "hlive run --func 'blur_*' --region 0:64,0:64 --break nan -- ./blur in.png",
-    .options = {hl_level_options, hl_filter_options, hl_output_options, own_options, hl_window_option_list},
+    .options = {hl_level_options, hl_capture_options, hl_filter_options, hl_output_options, own_options,
+                hl_window_option_list},
     .runs_program = true,
     .run = run,
 };

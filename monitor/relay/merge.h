@@ -73,6 +73,10 @@ void hl_merge_beat(hl_merge *merge);
 void hl_merge_set_lossless(hl_merge *merge, bool lossless);
 
 void hl_merge_set_filter(hl_merge *merge, const hl_filter *filter);
+/* Passes the request to every process. What cannot be done ends up in HL_NOTE_DECLINED. */
+void hl_merge_capture(hl_merge *merge, const hl_capture *capture);
+/* Whether a run is still to be captured, or is being. */
+bool hl_merge_is_capturing(const hl_merge *merge);
 /* Queues a note, such as HL_NOTE_ENDED, for hl_merge_next to give. A pid of 0 is the whole stream. */
 void hl_merge_note(hl_merge *merge, int32_t pid, const char *key, const char *text);
 /* Says why the stream is not whole, in an HL_NOTE_TROUBLE and in hl_merge_trouble. */

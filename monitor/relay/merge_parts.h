@@ -105,6 +105,8 @@ struct hl_merge {
     uint64_t checked;      /* When the processes were last checked for life. */
     bool finishing;
     char *trouble;
+    char *declined; /* HL_NOTE_DECLINED so far, or NULL. */
+    bool saw_runs;  /* In a process that has gone. */
 };
 
 /* merge.c */
@@ -113,6 +115,12 @@ void hl_merge_queue_gap(hl_merge *merge, uint32_t thread, uint64_t count);
 void hl_merge_queue_end(hl_merge *merge, const hl_scope *scope);
 /* Stops taking the stretch at hand, so that what was queued comes first. */
 void hl_merge_interrupt(hl_merge *merge);
+
+/* merge_capture.c */
+/* Adds a line to HL_NOTE_DECLINED. */
+void hl_merge_decline(hl_merge *merge, const char *sentence);
+void hl_member_forget_captures(const hl_member *member);
+void hl_merge_tell_missed_captures(hl_merge *merge, const hl_member *member);
 
 /* merge_code.c */
 /* Takes over the code, gives it an id and queues it. The sampler then knows its addresses as a pipeline's. */

@@ -215,6 +215,7 @@ bool hl_merge_see_off(hl_merge *merge) {
     }
     if (member->dead && member->segment->compiling)
         hl_merge_queue_note(merge, member->thread, HL_NOTE_COMPILING, hl_strdup(""));
+    hl_merge_tell_missed_captures(merge, member);
     if (merge->options.on_gone)
         tell_last_words(merge, member);
     for (size_t slot = 0; slot < merge->stream.slots.count; slot++) {

@@ -320,13 +320,18 @@ hl_read_result hl_read_scope(hl_merge *merge, hl_reader *reader, const void *byt
     unsigned kind = record->kind;
     uint64_t needed = sizeof *record + UINT64_C(4) * record->coord_count + record->name_bytes + record->text_bytes;
     bool is_packet = kind <= HL_END_TASK;
-    if (hl_record_round(needed) != size || hl_is_access(kind) || !(is_packet || kind == HL_MARK || kind == HL_PROBE))
+    if (hl_record_round(needed) != size || hl_is_access(kind) ||
+        !(is_packet || kind == HL_MARK || kind == HL_PROBE || kind == HL_NOTE))
         return HL_READ_RUBBISH;
     if (note_layout(merge, reader->member, record->layout))
         return HL_READ_AGAIN;
     const int32_t *coords = (const int32_t *)merge->record.items + sizeof *record / 4;
     const char *name = (const char *)(coords + record->coord_count);
     ((char *)record)[needed] = 0;
+    if (kind == HL_NOTE) {
+        hl_merge_decline(merge, name + record->name_bytes);
+        return HL_READ_NOTHING;
+    }
     bool implied = is_packet && record->flags & (hl_is_end(kind) ? HL_SCOPE_GIVEN_UP : HL_SCOPE_RESTATED);
     const hl_scope *outer = hl_is_end(kind) ? NULL : hl_member_scope(merge, reader->member, record->outer);
     const hl_scope *parent = hl_is_end(kind) || record->parent == record->outer

@@ -19,6 +19,7 @@ static void skip_past(hl_member *member) {
     member->reported = member->segment->lost;
     member->flushes_seen = member->flushes_done = member->segment->flushes_asked;
     member->segment->troubles = 0;
+    hl_member_forget_captures(member);
 }
 
 static bool attach(hl_merge *merge, const hl_process *process, hl_error *error) {
@@ -111,6 +112,7 @@ void hl_merge_close(hl_merge *merge) {
     free(merge->origins.items);
     free(merge->text);
     free(merge->trouble);
+    free(merge->declined);
     free(merge);
 }
 

@@ -17,6 +17,8 @@
 #include <unistd.h>
 
 enum { PUMP_EVENTS = 8192, BEAT_MS = 50 };
+/* After a captured run has ended, the first catching up may still be with a moment before that. */
+enum { CAPTURE_CATCH_UPS = 3 };
 
 /* Most recordings are over by then, and never pay for NNG's threads. */
 #define LISTEN_DELAY (200 * HL_MILLISECOND)
@@ -35,7 +37,8 @@ typedef struct relay {
     hl_server *server;
     hl_demand demand;
     bool viewer_came, finishing;
-    uint64_t listen_at; /* 0 once it has been tried. */
+    int capture_catch_ups; /* Those left until the runs that viewers asked for have been put. */
+    uint64_t listen_at;    /* 0 once it has been tried. */
     uint64_t flushed_at, flushed_packets;
     char *quiet_backtrace; /* Of the latest process that went with no scope open. */
     int32_t quiet_pid;
@@ -141,8 +144,14 @@ static void on_filter(void *context, const hl_filter *filter) {
     hl_merge_set_filter(self->merge, filter ? filter : self->order->pid ? &none : &self->order->filter);
 }
 
+static void on_capture(void *context, const hl_capture *capture) {
+    relay *self = context;
+    self->capture_catch_ups = CAPTURE_CATCH_UPS;
+    hl_merge_capture(self->merge, capture);
+}
+
 static bool start_server(relay *self, hl_error *error) {
-    hl_server_options options = {self->stream, self->order->timeout, self, on_demand, on_filter};
+    hl_server_options options = {self->stream, self->order->timeout, self, on_demand, on_filter, on_capture};
     self->listen_at = 0;
     self->server = hl_server_open(self->reply.socket, &options, error);
     return self->server;
@@ -256,6 +265,8 @@ static void step(relay *self) {
                now - self->flushed_at > FLUSH_PERIOD) {
         flush_recording(self, now);
     }
+    if (caught_up && self->capture_catch_ups && !hl_merge_is_capturing(self->merge) && !--self->capture_catch_ups)
+        hl_server_end_captures(self->server);
     hl_error unneeded; /* A recording goes on without viewers. */
     if (self->listen_at && now >= self->listen_at && !self->finishing)
         start_server(self, &unneeded);

@@ -29,6 +29,7 @@ typedef struct batch {
 typedef struct viewer {
     hl_route route; /* Of its latest request that gets an answer. */
     bool lossless, waiting;
+    bool captures; /* It has asked for a run that has yet to be put. */
     bool silent, done;
     int catch_ups; /* Since it asked to leave. */
     uint64_t heard_at;
@@ -77,8 +78,12 @@ void hl_server_close(hl_server *server) {
     free(server);
 }
 
+static bool is_lossless(const viewer *one) {
+    return (one->lossless || one->captures) && !one->silent;
+}
+
 static bool holds_back(const viewer *one) {
-    return one->lossless && !one->silent && one->last_position == NEVER;
+    return is_lossless(one) && one->last_position == NEVER;
 }
 
 /* Drops the batches that nobody will be given, and finds whether there is room for more. */
@@ -90,9 +95,9 @@ static void trim_history(hl_server *server) {
         if (one->done)
             continue;
         wanted = HL_MIN(wanted, one->position);
-        if (one->lossless && !one->silent)
+        if (is_lossless(one))
             owed = HL_MIN(owed, one->position);
-        if (one->lossless && !one->silent && server->position - one->position >= HL_SERVER_CREDIT)
+        if (is_lossless(one) && server->position - one->position >= HL_SERVER_CREDIT)
             server->room = false;
     }
     size_t dropped = 0;
@@ -273,6 +278,10 @@ static void take_message(hl_server *server, const hl_link_message *incoming) {
         one->waiting = !one->done;
     } else if (message.type == HL_MESSAGE_FILTER) {
         set_filter(server, one, &message.filter);
+    } else if (message.type == HL_MESSAGE_CAPTURE && !server->ended && server->options.capture) {
+        one->captures = true;
+        update_demand(server);
+        server->options.capture(server->options.context, &message.capture);
     } else if (message.type == HL_MESSAGE_LEAVE && !one->leave_time) {
         one->leave_time = one->heard_at;
         one->leave_packets = server->options.stream->packets;
@@ -340,6 +349,11 @@ void hl_server_tend(hl_server *server, bool caught_up, int wait_ms) {
     take_messages(server, wait_ms);
     check_viewers(server, hl_now());
     answer_viewers(server);
+}
+
+void hl_server_end_captures(hl_server *server) {
+    for (size_t i = 0; i < server->viewers.count; i++)
+        server->viewers.items[i].captures = false;
 }
 
 void hl_server_end(hl_server *server, const char *trouble) {

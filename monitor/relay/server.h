@@ -33,6 +33,8 @@ typedef struct hl_server_options {
     void (*demand)(void *context, hl_demand demand);
     /* Called with the filter that was set last by a viewer who is still there, or NULL once there is none. */
     void (*filter)(void *context, const hl_filter *filter);
+    /* Called with a viewer's request, once the demand is lossless. It stays so until hl_server_end_captures. */
+    void (*capture)(void *context, const hl_capture *capture);
 } hl_server_options;
 
 typedef struct hl_server hl_server;
@@ -47,6 +49,8 @@ bool hl_server_has_room(const hl_server *server);
 /* Takes the viewers' messages, waiting up to `wait_ms` for the first, and answers those that it can. `caught_up` says
  * that all the program has emitted so far was put. Call it between events, every few milliseconds. */
 void hl_server_tend(hl_server *server, bool caught_up, int wait_ms);
+/* All the runs that viewers asked to capture have been put. */
+void hl_server_end_captures(hl_server *server);
 /* Nothing more will be put, and nobody more is let in. Each viewer is told so, with `trouble` unless that is NULL, once
  * it has read the rest. */
 void hl_server_end(hl_server *server, const char *trouble);

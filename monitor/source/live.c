@@ -22,6 +22,7 @@ typedef struct live {
     void (*closing)(void *context, const hl_source *source, const char *failure);
     void *context;
     char *failure;
+    hl_capture_level capture_level;
     /* Batches decode straight into the source's stream, until there is a past or a jump to hide. From then on they
      * decode into `hidden`, and go through the resync. */
     hl_stream *theirs, hidden;
@@ -233,6 +234,16 @@ static bool set_filter(hl_source *source, const char *const *funcs, size_t func_
            hl_fail(error, "the filter cannot be changed, since the relay is gone or does not answer");
 }
 
+static bool ask_for_capture(live *self, hl_capture capture, hl_error *error) {
+    return (!hl_link_broken(self->link) && tell(self, &(hl_message){.type = HL_MESSAGE_CAPTURE, .capture = capture})) ||
+           hl_fail(error, "no run can be captured, since the relay is gone or does not answer");
+}
+
+static bool capture_next_run(hl_source *source, hl_error *error) {
+    live *self = (live *)source;
+    return ask_for_capture(self, (hl_capture){self->capture_level, 1, {1}}, error);
+}
+
 static void close_live(hl_source *source) {
     live *self = (live *)source;
     pthread_mutex_lock(&self->lock);
@@ -291,10 +302,12 @@ hl_source *hl_live_open(const hl_live_options *options, bool *refused, hl_error 
     hl_source_init(source, options->label);
     hl_stream_init(&self->hidden);
     self->theirs = &source->stream;
-    if (!say_hello(self, options, refused, error) || !start_pinging(self, error)) {
+    if (!say_hello(self, options, refused, error) || !start_pinging(self, error) ||
+        (options->capture.count && !ask_for_capture(self, options->capture, error))) {
         close_live(source);
         return NULL;
     }
+    self->capture_level = options->capture.level;
     self->tap = options->tap;
     self->closing = options->closing;
     self->context = options->context;
@@ -302,6 +315,7 @@ hl_source *hl_live_open(const hl_live_options *options, bool *refused, hl_error 
     source->next = next_event;
     source->close = close_live;
     source->set_filter = set_filter;
+    source->capture_next_run = capture_next_run;
     source->live = source->follows = true;
     source->lossless = options->lossless;
     return source;

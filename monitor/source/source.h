@@ -32,6 +32,9 @@ struct hl_source {
     /* NULL unless the source is a program whose filter can be changed. Empty arguments clear it. Any thread. */
     bool (*set_filter)(hl_source *source, const char *const *funcs, size_t func_count, const char *region,
                        hl_error *error);
+    /* NULL unless the source is a program. Asks that its next run be traced. That run then comes whole, as any traced
+     * run does, or else the stream's HL_NOTE_DECLINED comes anew, with the reason as its last line. Any thread. */
+    bool (*capture_next_run)(hl_source *source, hl_error *error);
 
     hl_stream stream;
     char *label;   /* For people: the file's path or the program's command line. */

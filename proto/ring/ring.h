@@ -3,6 +3,7 @@
  * *records*: whole, never wrapped, each a multiple of four bytes. The reader trusts none of it. */
 #pragma once
 
+#include "proto/ring/capture.h"
 #include "proto/trace/filter.h"
 
 #include <stdalign.h>
@@ -98,6 +99,10 @@ typedef struct hl_segment {
     char command[HL_NOTE_BYTES], mechanism[HL_NOTE_BYTES], missing[HL_NOTE_BYTES];
     _Atomic uint32_t adopted; /* A relay has mapped it. */
     _Atomic uint32_t wants;   /* HL_WANT_*: from HL_WANTS_VARIABLE, or set by a relay before it opens the gate. */
+    _Atomic uint32_t runs;    /* The calls of pipelines that this watcher has seen, other than bounds queries. */
+    /* Each is 0, HL_CAPTURE_RUNNING, or the number of runs to go up to and with one that is to be captured. */
+    _Atomic uint32_t captures[HL_MAX_CAPTURES];
+    _Atomic uint8_t capture_level;
     alignas(HL_CACHE_LINE) _Atomic uint64_t gate;
     alignas(HL_CACHE_LINE) _Atomic uint64_t lost; /* Packets of threads that got no ring. */
     hl_ring rings[];
@@ -174,7 +179,8 @@ enum {
     HL_SCOPE_LATE = 8,     /* A begin written well after its time. */
 };
 
-/* A begin, end, tag, mark or probe. Scopes have *uids*, unique in the process and never 0. */
+/* A begin, end, tag, mark or probe, or as an HL_NOTE a line for HL_NOTE_DECLINED. Scopes have *uids*, unique in the
+ * process and never 0. */
 typedef struct HL_RECORD hl_scope_record {
     hl_stamp stamp;
     uint8_t kind, flags, layout; /* The last is 0 if unknown. */

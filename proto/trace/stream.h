@@ -17,6 +17,8 @@
 #define HL_NOTE_ENDED "ended"         /* "exit N", "signal N", or "gone" where the status cannot be known. */
 #define HL_NOTE_TROUBLE "trouble"     /* Why events are missing, which makes the stream incomplete. */
 #define HL_NOTE_OUTLIVED "outlived"   /* The descendants that still ran when the program ended. */
+/* What was asked for and not done, such as capturing a run, and why: a sentence a line, the newest last. */
+#define HL_NOTE_DECLINED "declined"
 /* The id of a process, not its parent or child, that was alive when this one joined. */
 #define HL_NOTE_ALONGSIDE "alongside"
 

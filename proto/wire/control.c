@@ -36,6 +36,8 @@ void hl_reply_summarize(hl_reply *reply, const hl_filter *filter, const hl_strea
     reply->only_tasks = stream->packets && !stream->saw_run;
     reply->no_accesses = stream->packets && stream->packets == stream->other_packets;
     gather_missing(reply, stream);
+    const char *declined = hl_stream_note(stream, 0, HL_NOTE_DECLINED);
+    snprintf(reply->declined, sizeof reply->declined, "%s", declined ? declined : "");
     for (const char *glob = filter->globs; *glob && !*reply->unmatched; glob += strlen(glob) + 1)
         if (!matches_a_name(glob, stream))
             snprintf(reply->unmatched, sizeof reply->unmatched, "%.255s", glob);

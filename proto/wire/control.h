@@ -62,14 +62,15 @@ typedef struct hl_reply {
     bool only_tasks;     /* There were packets, but of no traced pipeline. */
     char unmatched[256]; /* A --func pattern that no Func has matched, or empty. */
     bool no_accesses;    /* There were packets, but no load or store. */
-    char missing[HL_NOTE_BYTES]; /* What the shim could not see (HL_NOTE_MISSING), or empty. */
+    char missing[HL_NOTE_BYTES];      /* What the shim could not see (HL_NOTE_MISSING), or empty. */
+    char declined[4 * HL_NOTE_BYTES]; /* HL_NOTE_DECLINED, or empty. */
     uint64_t packets, lost, processes;
     char trouble[HL_NOTE_BYTES];
     bool mid_pipeline; /* Some process went with scopes open. */
     char backtrace[16 << 10];
 } hl_reply;
 
-/* Sets `packets`, `lost`, `only_tasks`, `unmatched`, `no_accesses` and `missing`. */
+/* Sets `packets`, `lost`, `only_tasks`, `unmatched`, `no_accesses`, `missing` and `declined`. */
 void hl_reply_summarize(hl_reply *reply, const hl_filter *filter, const hl_stream *stream);
 
 /* Reads HLIVE_TIMEOUT, and gives the default where that is not set or fails. */

@@ -42,6 +42,22 @@ static void read_filter(hl_cursor *in, hl_filter *filter) {
     }
 }
 
+static void write_capture(const hl_capture *capture, hl_bytes *out) {
+    hl_bytes_varint(out, capture->level);
+    hl_bytes_varint(out, capture->count);
+    for (uint32_t i = 0; i < capture->count; i++)
+        hl_bytes_varint(out, capture->runs[i]);
+}
+
+static void read_capture(hl_cursor *in, hl_capture *capture) {
+    capture->level = hl_cursor_below(in, HL_CAPTURE_LEVEL_COUNT);
+    capture->count = hl_cursor_below(in, HL_MAX_CAPTURES + 1);
+    for (uint32_t i = 0; i < capture->count; i++) {
+        capture->runs[i] = hl_cursor_below(in, HL_MAX_CAPTURE_RUN + UINT32_C(1));
+        in->bad |= !capture->runs[i];
+    }
+}
+
 void hl_wire_write(const hl_message *message, hl_bytes *out) {
     out->count = 0;
     hl_bytes_add(out, magic, sizeof magic);
@@ -55,6 +71,8 @@ void hl_wire_write(const hl_message *message, hl_bytes *out) {
         hl_bytes_varint(out, message->ping_ms);
     if (has_filter(message->type))
         write_filter(&message->filter, out);
+    if (message->type == HL_MESSAGE_CAPTURE)
+        write_capture(&message->capture, out);
     if (has_payload(message->type))
         hl_bytes_add(out, message->payload.at, hl_cursor_left(&message->payload));
 }
@@ -81,6 +99,8 @@ bool hl_wire_read(const void *bytes, size_t size, hl_message *message, hl_error 
     }
     if (has_filter(type))
         read_filter(&in, &message->filter);
+    if (type == HL_MESSAGE_CAPTURE)
+        read_capture(&in, &message->capture);
     if (has_payload(type))
         message->payload = in;
     if (in.bad || (!has_payload(type) && hl_cursor_left(&in)))

@@ -5,18 +5,19 @@
  *
  * - The viewer says hello. By the time the snapshot comes back, the program is being watched.
  * - It keeps one read outstanding, and sends the next as soon as an answer comes, before it decodes that.
- * - It pings from a thread of its own, five times in the relay's HLIVE_TIMEOUT. A ping, a filter and a leave get no
+ * - It pings from a thread of its own, five times in the relay's HLIVE_TIMEOUT. Only a hello and a read get an
  *   answer.
  * - After the end it disconnects. The relay stays until all have, since closing an NNG socket drops what it has not
  *   yet sent.
  *
  * A message is "HLWP", a version byte, a type byte, and then its fields. A hello has the token, a byte that is 1 for
  * lossless, and a filter. A filter is a text for each Func pattern, an empty text, the number of limited dimensions,
- * and for each the first and last coordinate, signed. Other fields are in the order given below. Varints, texts,
- * snapshots and batches are those of proto/recording/FORMAT.md. */
+ * and for each the first and last coordinate, signed. A capture is its level, the number of runs, and the runs. Other
+ * fields are in the order given below. Varints, texts, snapshots and batches are those of proto/recording/FORMAT.md. */
 #pragma once
 
 #include "proto/base/bytes.h"
+#include "proto/ring/capture.h"
 #include "proto/trace/filter.h"
 
 enum {
@@ -37,10 +38,11 @@ typedef enum hl_message_type {
     /* From the viewer. */
     /* `lossless`, the token as `text`, and a `filter` unless that is empty. The answer is a snapshot. */
     HL_MESSAGE_HELLO,
-    HL_MESSAGE_READ,   /* The answer, once there is one, is batches, a snapshot after a gap, or the end. */
-    HL_MESSAGE_PING,   /* Still here. */
-    HL_MESSAGE_FILTER, /* `filter` replaces the program's. */
-    HL_MESSAGE_LEAVE,  /* End my stream after what the program has emitted up to now. */
+    HL_MESSAGE_READ,    /* The answer, once there is one, is batches, a snapshot after a gap, or the end. */
+    HL_MESSAGE_PING,    /* Still here. */
+    HL_MESSAGE_FILTER,  /* `filter` replaces the program's. */
+    HL_MESSAGE_LEAVE,   /* End my stream after what the program has emitted up to now. */
+    HL_MESSAGE_CAPTURE, /* Trace the runs of `capture`, and count me as lossless until they are over. */
     HL_MESSAGE_TYPE_COUNT,
 } hl_message_type;
 
@@ -51,6 +53,7 @@ typedef struct hl_message {
     uint32_t ping_ms; /* How often the viewer is to ping. */
     const char *text;
     hl_filter filter;
+    hl_capture capture;
     hl_cursor payload;
 } hl_message;
 

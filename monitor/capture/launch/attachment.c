@@ -88,6 +88,7 @@ static bool attach(attachment *self, hl_error *error) {
     self->live = (hl_live_options){
         .lossless = options->lossless || options->output,
         .filter = options->filter,
+        .capture = options->capture,
         .duration = (uint64_t)(HL_MIN(options->duration, 1e9) * (double)HL_SECOND),
         .leave = &hl_interrupted,
         .closing = sum_up_attachment,

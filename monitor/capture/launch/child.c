@@ -125,6 +125,7 @@ static bool spawn_program(child *self, const hl_reply *ready, hl_error *error) {
     char *wants = hl_format("%" PRIu32, self->launch.order.wants);
     hl_variables_set(&variables, HL_WANTS_VARIABLE, wants);
     free(wants);
+    hl_variables_ask(&variables, &options->capture, options->repeat);
     self->started_at = hl_now();
     hl_signals_catch();
     pid_t pid;
@@ -156,8 +157,12 @@ static bool spawn_with_threads(child *self, const hl_reply *ready, hl_error *err
 
 static bool watch_new_relay(child *self, const char *socket, const char *label, hl_error *error) {
     char *url = hl_format("ipc://%s", socket);
-    hl_live_options options = {
-        .url = url, .label = label, .lossless = true, .closing = note_viewer_losses, .context = self};
+    hl_live_options options = {.url = url,
+                               .label = label,
+                               .lossless = true,
+                               .capture.level = self->launch.options.capture.level,
+                               .closing = note_viewer_losses,
+                               .context = self};
     bool refused;
     self->launch.source = hl_live_open(&options, &refused, error);
     free(url);

@@ -119,6 +119,16 @@ bool hl_variables_trace(hl_variables *variables, hl_level level, const char *ses
     return preload(variables, error);
 }
 
+void hl_variables_ask(hl_variables *variables, const hl_capture *capture, int32_t repeat) {
+    char *runs = hl_format("%d", capture->level), *count = hl_format("%" PRId32, repeat);
+    for (uint32_t i = 0; i < capture->count; i++)
+        hl_append(&runs, " %" PRIu32, capture->runs[i]);
+    hl_variables_set(variables, HL_CAPTURE_VARIABLE, capture->count ? runs : NULL);
+    hl_variables_set(variables, HL_REPEAT_VARIABLE, repeat ? count : NULL);
+    free(runs);
+    free(count);
+}
+
 bool hl_variables_measure(hl_variables *variables, hl_error *error) {
     hl_variables_set(variables, HL_SESSION_VARIABLE, NULL);
     hl_variables_set(variables, HL_MEASURE_VARIABLE, "1");

@@ -21,3 +21,5 @@ hl_level hl_level_for_target(hl_level asked, const char *target);
 bool hl_variables_trace(hl_variables *variables, hl_level level, const char *session, hl_error *error);
 /* Makes a JIT program run untraced, under Halide's profiler. */
 bool hl_variables_measure(hl_variables *variables, hl_error *error);
+/* Asks the shim for captured and repeated runs. */
+void hl_variables_ask(hl_variables *variables, const hl_capture *capture, int32_t repeat);

@@ -1,12 +1,17 @@
 #include "monitor/capture/launch/kinds.h"
 #include "monitor/capture/process/static_program.h"
+#include "monitor/text/text.h"
 #include "proto/wire/headroom.h"
 
 #include <stdlib.h>
 
 static hl_launch *start(const hl_launch_options *options, hl_source **source, hl_error *error) {
-    if (options->argv && hl_program_needs_pipe(options->argv[0]))
+    if (options->argv && hl_program_needs_pipe(options->argv[0])) {
+        if (options->capture.count || options->repeat)
+            hl_say("no run can be %s, since the program is linked statically",
+                   options->repeat ? "repeated" : "captured");
         return hl_piped_start(options, source, error);
+    }
     hl_launch *launch =
         options->argv ? hl_child_start(options, source != NULL, error) : hl_attachment_start(options, error);
     if (launch && source)

@@ -15,6 +15,7 @@
 #include "monitor/options/command.h"
 #include "monitor/source/source.h"
 #include "proto/recording/recording.h"
+#include "proto/ring/capture.h"
 #include "proto/trace/filter.h"
 
 typedef enum hl_level {
@@ -36,15 +37,21 @@ typedef struct hl_launch_options {
     double duration;    /* Of an attachment: detach after so many seconds; 0 for never. */
     hl_level level;     /* Of a started JIT program. The default is all, or realizations on a GPU target. */
     hl_filter filter;
+    hl_capture capture; /* Single runs to trace. If there are any, `level` is HL_LEVEL_NONE. */
+    /* Of a started program at HL_LEVEL_NONE: how many warm runs, on a copy of the inputs, follow each pipeline's first;
+     * or HL_REPEAT_ENOUGH. */
+    int32_t repeat;
     const char *output; /* The recording to make, or NULL. */
     hl_recording_options recording;
     bool stdout_to_stderr; /* For a command whose own stdout must be nothing but JSON, or a recording. */
 } hl_launch_options;
 
 /* Lists for hl_command.options. */
-extern const hl_option hl_level_options[];  /* --trace */
-extern const hl_option hl_filter_options[]; /* --func, --region */
-extern const hl_option hl_output_options[]; /* -o, --layout, --last, --force */
+extern const hl_option hl_level_options[];   /* --trace */
+extern const hl_option hl_capture_options[]; /* --capture */
+extern const hl_option hl_repeat_options[];  /* --repeat, --repeat-count */
+extern const hl_option hl_filter_options[];  /* --func, --region */
+extern const hl_option hl_output_options[];  /* -o, --layout, --last, --force */
 
 /* The values of --trace, from HL_LEVEL_ALL on, and of --layout. Each ends in NULL. */
 extern const char *const hl_level_names[];
@@ -52,7 +59,9 @@ extern const char *const hl_layout_names[];
 
 /* Reads --layout alone. */
 bool hl_layout_parse(hl_recording_options *recording, const hl_args *args, hl_error *error);
-/* Zeroes `options` and fills in what was given of the three lists. A failure is bad usage. */
+/* Reads --capture alone, for which it takes `level` as that of the captured runs. */
+bool hl_capture_parse(hl_launch_options *options, const hl_args *args, hl_error *error);
+/* Zeroes `options` and fills in what was given of those lists. A failure is bad usage. */
 bool hl_launch_options_parse(hl_launch_options *options, const hl_args *args, hl_error *error);
 
 /* The files that a launch must be able to open: what the relay, which inherits the limit, needs to record one process.

@@ -1,11 +1,23 @@
 #include "monitor/capture/launch/launch.h"
 #include "monitor/text/outfile.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 const hl_option hl_level_options[] = {
     {"trace", 0, "LEVEL", "What a JIT program emits: all (the default), stores, realizations or none"},
+    {0},
+};
+
+const hl_option hl_capture_options[] = {
+    {"capture", 0, "N", "Trace only the program's Nth run of a JIT pipeline, counting from 1; repeatable"},
+    {0},
+};
+
+const hl_option hl_repeat_options[] = {
+    {"repeat", 0, NULL, "After each pipeline's first run, time warm runs on a copy of its inputs"},
+    {"repeat-count", 0, "N", "The same, with N warm runs in place of about half a second's worth"},
     {0},
 };
 
@@ -77,11 +89,42 @@ static bool parse_output(hl_launch_options *options, const hl_args *args, hl_err
     return hl_recording_format(path, recording, &recording->format, error);
 }
 
+bool hl_capture_parse(hl_launch_options *options, const hl_args *args, hl_error *error) {
+    hl_capture *capture = &options->capture;
+    for (const char *text; (text = hl_args_nth(args, "capture", capture->count));) {
+        char *end;
+        long long run = strtoll(text, &end, 10);
+        if (*end || run < 1 || run > HL_MAX_CAPTURE_RUN)
+            return hl_fail(error, "--capture takes the number of a run, from 1 to %d, not '%s'", HL_MAX_CAPTURE_RUN,
+                           text);
+        if (capture->count == HL_MAX_CAPTURES)
+            return hl_fail(error, "--capture can be given at most %d times", HL_MAX_CAPTURES);
+        capture->runs[capture->count++] = (uint32_t)run;
+    }
+    if (!capture->count)
+        return true;
+    if (options->level == HL_LEVEL_NONE)
+        return hl_fail(error, "with --capture, --trace says what the captured run emits, so it cannot be none");
+    capture->level = options->level == HL_LEVEL_STORES         ? HL_CAPTURE_STORES
+                     : options->level == HL_LEVEL_REALIZATIONS ? HL_CAPTURE_REALIZATIONS
+                                                               : HL_CAPTURE_ALL;
+    options->level = HL_LEVEL_NONE;
+    return true;
+}
+
+static bool parse_repeat(hl_launch_options *options, const hl_args *args, hl_error *error) {
+    int64_t count = hl_args_get(args, "repeat") ? HL_REPEAT_ENOUGH : 0;
+    bool parsed = hl_args_integer(args, "repeat-count", 1, INT32_MAX, &count, error);
+    options->repeat = (int32_t)count;
+    return parsed;
+}
+
 bool hl_launch_options_parse(hl_launch_options *options, const hl_args *args, hl_error *error) {
     *options = (hl_launch_options){0};
     int level = -1;
     if (!hl_args_choice(args, "trace", hl_level_names, &level, error))
         return false;
     options->level = level < 0 ? HL_LEVEL_DEFAULT : (hl_level)(HL_LEVEL_ALL + level);
-    return parse_filter(&options->filter, args, error) && parse_output(options, args, error);
+    return hl_capture_parse(options, args, error) && parse_repeat(options, args, error) &&
+           parse_filter(&options->filter, args, error) && parse_output(options, args, error);
 }

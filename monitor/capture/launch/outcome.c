@@ -103,12 +103,19 @@ static void tell_of_filter(const hl_launch_options *options, const hl_outcome *o
     } else if (seen->no_accesses && options->filter.region.dims && !seen->only_tasks) {
         char filter[HL_FILTER_TEXT_BYTES];
         hl_filter_describe(&options->filter, filter);
-        bool has_none = outcome->level == HL_LEVEL_REALIZATIONS || outcome->level == HL_LEVEL_NONE;
+        bool has_none = options->capture.count
+                            ? options->capture.level == HL_CAPTURE_REALIZATIONS
+                            : outcome->level == HL_LEVEL_REALIZATIONS || outcome->level == HL_LEVEL_NONE;
         hl_say("%s matched no load or store: %s", filter,
                has_none
                    ? "at this --trace level a JIT program emits none"
                    : "none lies in that region, or none is traced. Without it, 'hlive stats' gives each Func's bounds");
     }
+}
+
+static void tell_declined(const char *lines) {
+    for (size_t length; *lines; lines += length + (lines[length] == '\n'))
+        hl_say("%.*s", (int)(length = strcspn(lines, "\n")), lines);
 }
 
 int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome) {
@@ -126,6 +133,7 @@ int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome)
     /* What the filter would have matched may be among what is missing. */
     if (whole && seen->saw_end && seen->packets && !seen->lost)
         tell_of_filter(options, outcome);
+    tell_declined(seen->declined);
     if (seen->refiltered)
         hl_say("another viewer set the program's filter for a time, so the recording may lack loads and stores");
     if (seen->untouched && !whole)
