@@ -12,7 +12,8 @@ struct hl_callee {
     const char *name;
     uint64_t identity;    /* As in identity.h, or 0. */
     const void *metadata; /* Halide's halide_filter_metadata_t, which tells the buffers among the arguments; or NULL. */
-    enum { HL_TRACES_UNKNOWN, HL_TRACES_NOTHING, HL_TRACES_ITSELF } traces;
+    /* Unknown, the first call finds it out, and its begin waits for the run's first event: a task, or its end. */
+    _Atomic enum { HL_TRACES_UNKNOWN, HL_TRACES_NOTHING, HL_TRACES_ITSELF } traces;
     /* Runs the code. `arguments` is as for Halide's NAME_argv if there is metadata, and else private to the hook. */
     int (*invoke)(const hl_callee *callee, void **arguments);
 };

@@ -2,17 +2,24 @@
 
 #include "shim/scopes.h"
 
-bool hl_shim_wants(uint32_t wants) {
-    hl_shim_thread *thread = hl_gate_records(hl_gate_peek()) && hl_guest_is_ready() ? hl_thread_enter() : NULL;
-    if (!thread)
-        return false;
-    bool wanted = hl_thread_records(thread) && (thread->writer.view.segment->wants & wants) == wants;
+/* The calling thread, entered; or NULL unless all that is wanted. */
+static hl_shim_thread *enter_if_wanted(uint32_t wants) {
+    hl_shim_thread *thread = hl_gate_records(hl_gate_peek()) && hl_guest_may_probe() ? hl_thread_enter() : NULL;
+    if (!thread || (hl_thread_records(thread) && (thread->writer.view.segment->wants & wants) == wants))
+        return thread;
     hl_thread_leave(thread);
-    return wanted;
+    return NULL;
+}
+
+bool hl_shim_wants(uint32_t wants) {
+    hl_shim_thread *thread = enter_if_wanted(wants);
+    if (thread)
+        hl_thread_leave(thread);
+    return thread;
 }
 
 void hl_probe_emit(const hl_probe *probe, const char *name) {
-    hl_shim_thread *thread = hl_shim_wants(HL_WANT_PROBES) ? hl_thread_enter() : NULL;
+    hl_shim_thread *thread = enter_if_wanted(HL_WANT_PROBES);
     if (!thread)
         return;
     hl_scope_announce(thread);
@@ -28,7 +35,6 @@ void hl_probe_emit(const hl_probe *probe, const char *name) {
                                  .name_bytes = name ? (uint32_t)strnlen(name, HL_NOTE_BYTES) : 0},
                       .coords = words,
                       .name = name};
-    if (hl_thread_records(thread))
-        hl_thread_emit(thread, &draft);
+    hl_thread_emit(thread, &draft);
     hl_thread_leave(thread);
 }

@@ -237,6 +237,12 @@ const char *hl_guest_start(void) {
     return failure;
 }
 
+bool hl_guest_may_probe(void) {
+    if (hl_gate == &unstarted_gate && self.ready && !self.writes_file)
+        hl_guest_start();
+    return self.ready && !self.writes_file;
+}
+
 bool hl_shim_start(void) {
     int saved = enter();
     start();

@@ -23,6 +23,8 @@ hl_view hl_guest_look(void);
 /* Starts the process; returns NULL, or why it has no segment. */
 const char *hl_guest_start(void);
 bool hl_guest_is_ready(void);
+/* False where the shim only writes HL_TRACE_FILE, which an untraced pipeline must not open. */
+bool hl_guest_may_probe(void);
 /* Sends every thread down the slow path. */
 void hl_guest_nudge(void);
 void hl_guest_pause(bool pause);

@@ -41,6 +41,8 @@ void hl_scope_close(hl_shim_thread *thread, hl_frame *frame, uint8_t flags) {
     end.record.kind++;
     end.record.flags = flags;
     end.record.count = 0;
+    if (hl_frame_is_call(frame))
+        end.record.value_index = 0;
     emit_end(thread, frame, &end);
 }
 
@@ -60,25 +62,50 @@ void hl_trace_failed(void) {
 }
 
 /* A pipeline that is no deeper on the machine's stack than an open one, or is that one, cannot be inside it. */
-static void drop_abandoned_runs(hl_shim_thread *thread, const hl_halide_event *begin) {
+static void drop_abandoned_runs(hl_shim_thread *thread, uintptr_t place, const void *func) {
     hl_frame *abandoned = NULL;
-    for (hl_frame *frame = thread->stack.top; frame && !frame->bracket; frame = frame->below)
-        if (frame->record.kind == HL_BEGIN_PIPELINE && ((uintptr_t)begin >= frame->place || begin->func == frame->func))
+    for (hl_frame *frame = thread->stack.top; frame; frame = frame->below) {
+        if (frame->record.kind == HL_BEGIN_PIPELINE && (place >= frame->place || (func && func == frame->func)))
             abandoned = frame;
+        else if (frame->bracket)
+            break;
+    }
     if (abandoned)
         hl_scope_close(thread, abandoned, HL_SCOPE_GIVEN_UP);
 }
 
 /* What is still open may be a failed run all the same, so a pipeline is put inside it only if it looks like an extern
- * stage: a task, or a produce scope in which nothing else has happened. */
-static const hl_frame *around_pipeline(hl_shim_thread *thread, const hl_halide_event *begin) {
+ * stage: a task, an untraced run, or a produce scope in which nothing else has happened. */
+static const hl_frame *around_pipeline(hl_shim_thread *thread, uintptr_t place, const void *func) {
     bool accessed = thread->writer.head != thread->scope_head;
     if (accessed && thread->stack.top && !thread->stack.top->bracket)
         thread->stack.top->busy = true;
     hl_scope_drop_failed_run(thread);
-    drop_abandoned_runs(thread, begin);
+    drop_abandoned_runs(thread, place, func);
     const hl_frame *top = thread->stack.top;
     return top && (top->bracket || (top->record.kind == HL_PRODUCE && !top->busy)) ? top : NULL;
+}
+
+hl_frame *hl_scope_push_call(hl_shim_thread *thread, hl_draft *begin, uintptr_t place) {
+    hl_scope_announce(thread);
+    const hl_frame *outer = around_pipeline(thread, place, NULL);
+    begin->record.uid = hl_thread_new_uid(thread);
+    begin->record.outer = begin->record.parent = uid_of(outer);
+    hl_frame *frame = hl_stack_push(&thread->stack, begin);
+    if (frame) {
+        frame->outer = outer;
+        frame->place = place;
+        frame->bracket = true;
+    }
+    return frame;
+}
+
+/* Whether this is the begin of the very pipeline whose call the hooks have just seen. One that was compiled for several
+ * targets adds a suffix to its name for each. */
+static bool is_own_begin(const hl_frame *call, const hl_draft *begin) {
+    if (!call || !call->pending || !hl_frame_is_call(call) || begin->record.kind != HL_BEGIN_PIPELINE || !begin->name)
+        return false;
+    return memmem(begin->name, begin->record.name_bytes, hl_draft_of(&call->record).name, call->record.name_bytes);
 }
 
 /* Sliding windows and async() leave a Func's produce and consume scopes open; its next one shows that they are over. */
@@ -167,8 +194,8 @@ static uint32_t begin(hl_shim_thread *thread, const hl_halide_event *event, hl_d
     unsigned kind = draft->record.kind;
     if (kind == HL_BEGIN_PIPELINE)
         draft->record.count = hl_identity_of(event->func);
-    const hl_frame *outer =
-        kind == HL_BEGIN_PIPELINE ? around_pipeline(thread, event) : around_scope(thread, event, draft, !alias);
+    const hl_frame *outer = kind == HL_BEGIN_PIPELINE ? around_pipeline(thread, (uintptr_t)event, event->func)
+                                                      : around_scope(thread, event, draft, !alias);
     if (kind == HL_BEGIN_TASK || (!outer && kind != HL_BEGIN_PIPELINE))
         hl_stamp_everything();
     push(thread, event, draft, outer, alias);
@@ -177,7 +204,7 @@ static uint32_t begin(hl_shim_thread *thread, const hl_halide_event *event, hl_d
 }
 
 static bool is_hooked_task(const hl_frame *frame) {
-    return frame && frame->record.flags & HL_SCOPE_HOOKED;
+    return frame && frame->record.flags & HL_SCOPE_HOOKED && !hl_frame_is_call(frame);
 }
 
 /* Beside another handler, whose ids may be anything, an end is known by its name. */
@@ -214,7 +241,7 @@ static void end(hl_shim_thread *thread, const hl_halide_event *event, hl_draft *
     hl_frame *frame = thread->stack.top;
     while (frame && !ends(event, record, frame, own_ids))
         frame = frame->bracket ? NULL : frame->below;
-    if (is_hooked_task(frame))
+    if (frame && frame->record.flags & HL_SCOPE_HOOKED)
         return;
     if (frame) {
         emit_end(thread, frame, draft);
@@ -287,6 +314,8 @@ static uint32_t handle(hl_shim_thread *thread, const hl_halide_event *event, con
         thread->failed = false;
     if (fields.kind == HL_BEGIN_TASK && is_hooked_task(top))
         return join_task(thread, event, &draft, alias);
+    if (is_own_begin(top, &draft))
+        hl_thread_unwind(thread, top->below);
     hl_scope_announce(thread);
     if (hl_is_begin(fields.kind))
         return begin(thread, event, &draft, alias);

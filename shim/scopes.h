@@ -21,6 +21,8 @@ int32_t hl_scope_event(const hl_halide_event *event, const int32_t *alias);
 /* The uid of the scope around this thread's place that another handler calls `alias`, or 0. */
 uint32_t hl_scope_by_alias(const hl_shim_thread *thread, uint32_t alias);
 
+/* Pushes an untraced run, pending. `place` is how deep the machine's stack is. NULL if there is no room. */
+hl_frame *hl_scope_push_call(hl_shim_thread *thread, hl_draft *begin, uintptr_t place);
 /* Emits the top frame's begin, if it is pending. */
 void hl_scope_announce(hl_shim_thread *thread);
 /* Emits an end for the frame that Halide did not, and pops it. */

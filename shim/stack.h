@@ -26,7 +26,7 @@ typedef struct hl_frame {
     uint32_t size;                /* With its records. */
     uint32_t tags;                /* Of a pipeline: how many it has had. */
     bool tagged;                  /* Its run has tags, so Halide traces something in it. */
-    bool bracket;                 /* A task that the hooks will end: nothing inside can close it or what is below. */
+    bool bracket;                 /* A task or run that the hooks end: nothing inside can close it or what is below. */
     bool joined;                  /* A task whose loop the hooks will end too. */
     bool pending;                 /* Its begin has not been emitted yet. */
     bool stated;                  /* The relay was told of it. */
@@ -35,6 +35,11 @@ typedef struct hl_frame {
     _Atomic bool ended, holds_ended;
     hl_scope_record record; /* Its variable parts follow, then the records of its tags. */
 } hl_frame;
+
+/* Whether it is an untraced run (call.h). */
+static inline bool hl_frame_is_call(const hl_frame *frame) {
+    return frame->record.kind == HL_BEGIN_PIPELINE && frame->record.flags & HL_SCOPE_HOOKED;
+}
 
 enum { HL_STACK_BYTES = 1 << 20 };
 

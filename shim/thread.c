@@ -41,7 +41,7 @@ void hl_thread_forget_sites(hl_shim_thread *thread) {
 
 void hl_thread_unwind(hl_shim_thread *thread, const hl_frame *top) {
     for (; thread->stack.top && thread->stack.top != top; thread->stack.top = thread->stack.top->below)
-        if (thread->stack.top->record.kind == HL_BEGIN_PIPELINE)
+        if (thread->stack.top->record.kind == HL_BEGIN_PIPELINE && !hl_frame_is_call(thread->stack.top))
             runs.open--;
 }
 

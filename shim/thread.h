@@ -91,7 +91,7 @@ uint32_t hl_thread_new_uid(hl_shim_thread *thread);
 /* Pops the frames above `top`, without a word to the relay. */
 void hl_thread_unwind(hl_shim_thread *thread, const hl_frame *top);
 
-/* A pipeline has begun, so a name pointer may have come to mean something else. */
+/* A traced pipeline has begun, so a name pointer may have come to mean something else. */
 void hl_thread_begin_run(hl_shim_thread *thread);
 uint32_t hl_runs_begun(void);
 /* A thread is working for a loop that the hooks did not see. With no launch and no join to order the rings by, every

@@ -1,6 +1,8 @@
 /* From records to events. Whatever decides a size or an index is copied out of the ring before it is checked. */
 #include "monitor/relay/merge_parts.h"
 
+#include "proto/trace/probe.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -275,6 +277,8 @@ static hl_read_result read_begin(hl_merge *merge, hl_reader *reader, const hl_sc
         event->name = pipeline_name(merge, event->name, record->count);
     else
         event->count = record->count;
+    if (event->kind == HL_BEGIN_PIPELINE && record->flags & HL_SCOPE_HOOKED)
+        event->count = HL_RUN_UNTRACED | (record->value_index & HL_RUN_REPEAT);
     if (!hl_merge_apply(merge)) {
         if (hl_is_packet(event))
             hl_merge_queue_gap(merge, reader->thread, 1);
@@ -344,7 +348,7 @@ hl_read_result hl_read_scope(hl_merge *merge, hl_reader *reader, const void *byt
         .lanes = record->lanes,
         .name = hl_merge_name(merge, name, record->name_bytes),
         .thread = reader->thread,
-        .value_index = record->value_index,
+        .value_index = is_packet && record->flags & HL_SCOPE_HOOKED ? 0 : record->value_index,
         .id = (int32_t)(merge->stream.packets + (!implied && is_packet)),
         .parent = parent ? parent->id : 0,
         .coord_count = record->coord_count,

@@ -175,7 +175,7 @@ typedef struct HL_RECORD hl_stamp {
 enum {
     HL_SCOPE_RESTATED = 1, /* A begin or tag that the reader may have missed. */
     HL_SCOPE_GIVEN_UP = 2, /* The end of a failed run, which Halide never emitted. */
-    HL_SCOPE_HOOKED = 4,   /* A task that Halide knows nothing of. */
+    HL_SCOPE_HOOKED = 4,   /* A task that Halide knows nothing of, or a run, whose `value_index` has its HL_RUN_*. */
     HL_SCOPE_LATE = 8,     /* A begin written well after its time. */
 };
 

@@ -208,7 +208,7 @@ bool hl_stream_apply(hl_stream *stream, hl_event *event, hl_error *error) {
     if (hl_is_begin(event->kind)) {
         if (!begin_scope(stream, event, error))
             return false;
-        stream->saw_run |= event->kind == HL_BEGIN_PIPELINE;
+        stream->saw_run |= event->kind == HL_BEGIN_PIPELINE && !event->count;
     } else if (hl_is_end(event->kind)) {
         end_scope(stream, event->scope);
     } else if (event->kind == HL_TAG && event->scope && event->scope->run && event->text) {

@@ -24,6 +24,8 @@ static const char *const EXPORTS[EXPORT_COUNT] = {
     [SET_ALL] = "halide_set_custom_parallel_runtime",
     [HL_ENTRY_TRACE] = "halide_set_custom_trace",
     [HL_ENTRY_ERROR] = "halide_set_error_handler",
+    [HL_ENTRY_MALLOC] = "halide_set_custom_malloc",
+    [HL_ENTRY_FREE] = "halide_set_custom_free",
     [STOCK_TRACE] = "halide_default_trace",
     [STOCK_TASKS] = "halide_default_do_parallel_tasks",
     [INIT] = "halide_default_semaphore_init",
@@ -89,6 +91,8 @@ static void install(hl_runtime *runtime, const uintptr_t *exports) {
     if (!set(runtime, exports, HL_ENTRY_TRACE))
         return;
     set(runtime, exports, HL_ENTRY_ERROR);
+    set(runtime, exports, HL_ENTRY_MALLOC);
+    set(runtime, exports, HL_ENTRY_FREE);
     set(runtime, exports, HL_ENTRY_TASK);
     set(runtime, exports, HL_ENTRY_LOOP_TASK);
     set(runtime, exports, HL_ENTRY_PAR_FOR);

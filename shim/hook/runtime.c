@@ -1,6 +1,7 @@
 #include "shim/hook/runtime.h"
 
 #include "shim/handler.h"
+#include "shim/hook/allocator.h"
 #include "shim/hook/parallel.h"
 #include "shim/hook/report.h"
 
@@ -100,13 +101,19 @@ __attribute__((noinline)) static void error(void *context, const char *message, 
     }                                                                                                                  \
     static void error_##n(void *context, const char *message) {                                                        \
         error(context, message, NEXT(n, ERROR));                                                                       \
+    }                                                                                                                  \
+    static void *malloc_##n(void *context, size_t size) {                                                              \
+        return hl_do_malloc(context, size, (uintptr_t)__builtin_return_address(0), NEXT(n, MALLOC));                   \
+    }                                                                                                                  \
+    static void free_##n(void *context, void *block) {                                                                 \
+        hl_do_free(context, block, (uintptr_t)__builtin_return_address(0), NEXT(n, FREE));                             \
     }
 HL_EACH_RUNTIME(DEFINE_TRAMPOLINES)
 
 uintptr_t hl_runtime_trampoline(const hl_runtime *runtime, hl_entry entry) {
 #define ROW(n)                                                                                                         \
-    {(uintptr_t)task_##n,           (uintptr_t)loop_task_##n, (uintptr_t)par_for_##n,                                  \
-     (uintptr_t)parallel_tasks_##n, (uintptr_t)trace_##n,     (uintptr_t)error_##n},
+    {(uintptr_t)task_##n,  (uintptr_t)loop_task_##n, (uintptr_t)par_for_##n, (uintptr_t)parallel_tasks_##n,            \
+     (uintptr_t)trace_##n, (uintptr_t)error_##n,     (uintptr_t)malloc_##n,  (uintptr_t)free_##n},
     static const uintptr_t TRAMPOLINES[HL_MAX_RUNTIMES][HL_ENTRY_COUNT] = {HL_EACH_RUNTIME(ROW)};
     return TRAMPOLINES[runtime - hl_runtimes][entry];
 }

@@ -22,6 +22,8 @@ typedef enum hl_entry {
     HL_ENTRY_PARALLEL_TASKS,
     HL_ENTRY_TRACE,
     HL_ENTRY_ERROR,
+    HL_ENTRY_MALLOC, /* These two must be jumped to, so that the return address is in the pipeline. */
+    HL_ENTRY_FREE,
     HL_ENTRY_COUNT,
 } hl_entry;
 enum { HL_TASK_ENTRIES = HL_ENTRY_TRACE };
