@@ -1,5 +1,6 @@
 #include "shim/process.h"
 
+#include "proto/os/clock.h"
 #include "shim/handler.h"
 #include "shim/segment.h"
 #include "shim/thread.h"
@@ -14,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { RELAY_START_MS = 10000 };
+enum { RELAY_START_MS = 10000, SAMPLER_START_MS = 2000 };
 
 static _Atomic uint64_t unstarted_gate = HL_GATE_WATCHED, closed_gate;
 alignas(HL_CACHE_LINE) _Atomic uint64_t *_Atomic hl_gate = &unstarted_gate;
@@ -26,7 +27,8 @@ static struct {
     bool may_join;    /* The view's session is this process's to join. */
     bool parent_file; /* That session writes a parent's HL_TRACE_FILE, which the process would rather write itself. */
     unsigned pauses;
-    hl_view view; /* Its session is the last that was mapped, watching or not. */
+    uint32_t parent_wants; /* A relay that attached has left no variable to say so. */
+    hl_view view;          /* Its session is the last that was mapped, watching or not. */
     hl_rundir dir;
     char path[HL_PATH_BYTES]; /* Of the segment; empty if it has no file. */
     char mechanism[HL_NOTE_BYTES], missing[HL_NOTE_BYTES];
@@ -53,6 +55,8 @@ static void publish_notes(hl_segment *segment) {
 static void publish_segment(hl_segment *segment, uint64_t session) {
     const char *wants = session ? hl_environment(HL_WANTS_VARIABLE) : NULL;
     segment->wants = wants ? (uint32_t)strtoul(wants, NULL, 10) : 0;
+    if (session && self.parent_wants)
+        segment->wants = self.parent_wants;
     segment->session = session;
     segment->gate = HL_GATE_GENERATION | (session ? HL_GATE_WATCHED : 0) | (self.pauses ? HL_GATE_PAUSED : 0);
     publish_notes(segment);
@@ -103,6 +107,15 @@ static bool map_watcher(hl_segment *segment) {
     return mapped;
 }
 
+/* Or the first run of a short program would be over before the relay had begun to sample it. */
+static void await_sampler(hl_segment *segment) {
+    uint64_t deadline = hl_now() + SAMPLER_START_MS * HL_MILLISECOND;
+    hl_wait_timer timer = {0};
+    while (segment->wants & HL_WANT_PROBES && segment->sampler == HL_SAMPLER_UNSETTLED && hl_now() < deadline &&
+           hl_view_doze(&self.view, &timer, &segment->sampler, HL_SAMPLER_UNSETTLED)) {
+    }
+}
+
 /* True if the mapped session is there to be joined, whether or not that then works. */
 static bool join(void) {
     if (!self.may_join || !hl_view_has_relay(&self.view))
@@ -116,6 +129,8 @@ static bool join(void) {
     else
         hl_session_tell_failure(self.view.session, self.failure.message);
     hl_view_ring_bell(&self.view);
+    if (self.view.segment)
+        await_sampler(self.view.segment);
     return true;
 }
 
@@ -161,6 +176,7 @@ static void after_fork(void) {
     if (segment) {
         self.may_join = segment->gate & HL_GATE_WATCHED && map_watcher(segment);
         self.parent_file = self.writes_file;
+        self.parent_wants = self.may_join ? segment->wants : 0;
         hl_segment_unmap(&self.view);
     }
     self.view.segment = NULL;

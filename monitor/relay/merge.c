@@ -1,6 +1,8 @@
 /* The order. A *round* reads the clock, then takes a snapshot of every ring's head, and gives out what lies before the
  * heads, least stamp first, up to that reading. Whatever a record depends on was published before the record's stamp
- * was taken, and so is in the snapshot, behind an earlier stamp. No thread is ever waited for. */
+ * was taken, and so is in the snapshot, behind an earlier stamp. No thread is ever waited for.
+ *
+ * Samples are collected with the snapshot, and each is given just before the first stamp that is later. */
 #include "monitor/relay/merge_parts.h"
 
 #include "proto/os/futex.h"
@@ -134,6 +136,7 @@ static void begin_round(hl_merge *merge) {
     merge->held_back = 0;
     merge->busy_round = false;
     merge->in_round = true;
+    hl_merge_collect_samples(merge);
     for (size_t m = 0; m < merge->members.count; m++) {
         hl_member *member = merge->members.items[m];
         hl_member_add_readers(member);
@@ -161,7 +164,16 @@ static void end_round(hl_merge *merge) {
     }
 }
 
-/* Whether the stamp in front of the first reader may be passed now. If not, the heap or the queue has changed. */
+/* Whether a sample from before `time` is waiting. If so, it comes next. */
+static bool yields_to_sample(hl_merge *merge, uint64_t time) {
+    hl_sampling *sampling = &merge->sampling;
+    if (sampling->next == sampling->samples.count || sampling->samples.items[sampling->next].time >= time)
+        return false;
+    sampling->until = time;
+    return true;
+}
+
+/* Whether the stamp in front of the first reader may be passed now. If not, something else now comes first. */
 static bool pass_stamp(hl_merge *merge, hl_reader *reader, const hl_stamp *stamp) {
     uint64_t time = stamp->time, lost = stamp->lost;
     if (time > merge->horizon && !reader->member->parting) {
@@ -177,6 +189,8 @@ static bool pass_stamp(hl_merge *merge, hl_reader *reader, const hl_stamp *stamp
         if (merge->ready.items[0] != reader)
             return false;
     }
+    if (yields_to_sample(merge, time))
+        return false;
     /* The ring's own count bounds what a record may claim. */
     if (lost > reader->reported && lost <= reader->ring->lost) {
         report_loss(merge, reader, lost);
@@ -259,7 +273,10 @@ static HL_NOINLINE const hl_event *next_slowly(hl_merge *merge, uint64_t groups_
     for (;;) {
         if (merge->queue.count && take_queued(merge))
             return &merge->event;
-        if (merge->ready.count) {
+        if (yields_to_sample(merge, merge->ready.count ? merge->sampling.until : merge->now)) {
+            if (hl_merge_take_sample(merge))
+                return &merge->event;
+        } else if (merge->ready.count) {
             hl_reader *reader = merge->ready.items[0];
             if (reader->tail == reader->head) {
                 retire_first(merge);

@@ -43,7 +43,8 @@ typedef struct hl_merge_options {
     /* A process that calls exec does not come back, as it does by HL_SESSION_VARIABLE or HL_TRACE_FILE. That is then a
      * trouble, and the process counts as having left. */
     bool exec_escapes;
-    uint32_t wants; /* HL_WANT_* */
+    uint32_t wants;       /* HL_WANT_*. With HL_WANT_PROBES the merge samples the processes. */
+    uint32_t sample_rate; /* For each thread and second; 0 for the sampler's own. */
 } hl_merge_options;
 
 /* Once it returns, the program may be started, or has been attached to. */
@@ -66,6 +67,9 @@ const hl_event *hl_merge_next(hl_merge *merge, uint64_t groups_until);
 /* After NULL: sleeps until a ring is filling up, a process comes, exits or wants a flush, hl_merge_wake is called, or
  * the time is over. A trickle of events does not wake it, so `nanoseconds` is their latency. */
 void hl_merge_wait(hl_merge *merge, uint64_t nanoseconds);
+
+/* Call it several times a second while holding a program back, or samples are lost. */
+void hl_merge_collect_samples(hl_merge *merge);
 
 /* These three may be called from any thread or a signal handler. Reading beats by itself. */
 void hl_merge_wake(hl_merge *merge);

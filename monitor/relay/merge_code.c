@@ -17,5 +17,5 @@ void hl_merge_put_code(hl_merge *merge, hl_member *member, hl_code *code) {
     code->id = ++merge->codes_given;
     hl_merge_interrupt(merge);
     hl_code_split(code, queue_piece, &(destination){merge, member->thread});
-    hl_code_free(code);
+    hl_code_set_add(&merge->codes, code, member->pid, member->thread);
 }

@@ -51,11 +51,16 @@ bool hl_member_is_alive(const hl_member *member) {
 
 static void adopt_if_ours(hl_merge *merge, hl_member found) {
     const hl_segment *segment = found.segment;
-    if (found.size >= sizeof *segment && segment->magic == HL_SEGMENT_MAGIC && segment->version == HL_RING_VERSION &&
-        segment->session == merge->id)
-        merge->joins_found += hl_merge_add_member(merge, found, &merge->join_failure) != NULL;
-    else
+    if (found.size < sizeof *segment || segment->magic != HL_SEGMENT_MAGIC || segment->version != HL_RING_VERSION ||
+        segment->session != merge->id) {
         hl_member_unmap(&found);
+        return;
+    }
+    hl_member *member = hl_merge_add_member(merge, found, &merge->join_failure);
+    if (member) {
+        merge->joins_found++;
+        hl_member_start_sampling(merge, member);
+    }
 }
 
 static void try_file(void *context, const char *path) {

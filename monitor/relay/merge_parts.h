@@ -3,7 +3,9 @@
 #pragma once
 
 #include "monitor/relay/merge.h"
-#include "proto/trace/code.h"
+#include "proto/os/perf.h"
+#include "proto/trace/code_set.h"
+#include "proto/trace/probe.h"
 #include "proto/trace/span_find.h"
 
 typedef struct hl_member hl_member;
@@ -34,6 +36,12 @@ typedef struct hl_reader {
     HL_ARRAY(int32_t) last_bytes;
 } hl_reader;
 
+/* A part of a JIT program's Halide runtime, which lies in no file. */
+typedef struct hl_runtime_range {
+    uint64_t address, size;
+    char *name; /* The function's, or NULL. */
+} hl_runtime_range;
+
 /* A process of the session. */
 struct hl_member {
     hl_segment *segment;
@@ -49,6 +57,7 @@ struct hl_member {
     bool dead, parting; /* Seen before this round's snapshot, which therefore holds all its events. */
     HL_ARRAY(hl_reader *) readers;
     hl_map scopes; /* From uid to slot, plus one. */
+    HL_ARRAY(hl_runtime_range) runtime;
 };
 
 /* What the merge knows of an open scope, by its slot. */
@@ -65,6 +74,14 @@ typedef struct hl_queued {
     uint32_t slot;   /* Of the scope to end, */
     uint64_t serial; /* unless it has been closed meanwhile. */
 } hl_queued;
+
+typedef struct hl_sampling {
+    hl_perf *perf;          /* From the first process on, if the kernel allows it. */
+    hl_raw_samples samples; /* By time. Those from `next` on have yet to be given, */
+    size_t next;
+    uint64_t until;                /* and those of them before this time come before any record. */
+    int32_t words[HL_PROBE_WORDS]; /* Of the event. */
+} hl_sampling;
 
 struct hl_merge {
     hl_stream stream;
@@ -89,6 +106,8 @@ struct hl_merge {
     HL_ARRAY(hl_scope_origin) origins;
     uint32_t implied_ids;
     uint64_t codes_given;
+    hl_code_set codes;
+    hl_sampling sampling;
     hl_map pipeline_names; /* From a name and an identity to the name that is shown. */
     hl_map namesakes;      /* From a name to how many different pipelines have it. */
 
@@ -126,6 +145,18 @@ void hl_merge_tell_missed_captures(hl_merge *merge, const hl_member *member);
 /* Takes over the code, gives it an id and queues it. The sampler then knows its addresses as a pipeline's. */
 void hl_merge_put_code(hl_merge *merge, hl_member *member, hl_code *code);
 
+/* merge_sampler.c */
+/* The last step in taking in a process, which waits for it. */
+void hl_member_start_sampling(hl_merge *merge, hl_member *member);
+void hl_member_stop_sampling(hl_merge *merge, hl_member *member);
+void hl_sampling_fini(hl_sampling *sampling);
+
+/* merge_samples.c */
+/* Tells of a function of the JIT runtime or, without a name, of a stretch of them. */
+void hl_member_add_runtime(hl_member *member, uint64_t address, uint64_t size, const char *name);
+/* Leaves the next sample in `merge->event`, applied. False if it does not matter, or something was queued first. */
+bool hl_merge_take_sample(hl_merge *merge);
+
 /* merge_records.c */
 /* Takes a load or store, or a group of them, from the stretch, and counts it. NULL if there is none. */
 const hl_event *hl_read_access(hl_merge *merge, uint64_t groups_until);
@@ -153,7 +184,7 @@ void hl_merge_note_filter(hl_merge *merge, uint32_t thread);
 /* Takes over the mapping, path and file of `found`, whatever it returns. */
 hl_member *hl_merge_add_member(hl_merge *merge, hl_member found, hl_error *error);
 void hl_merge_detach(const hl_merge *merge, const hl_member *member);
-void hl_merge_free_member(const hl_merge *merge, hl_member *member);
+void hl_merge_free_member(hl_merge *merge, hl_member *member);
 
 /* merge_join.c */
 /* Sets the mapping, path and file of `found`. */

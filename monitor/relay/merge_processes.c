@@ -163,8 +163,10 @@ void hl_merge_check_processes(hl_merge *merge) {
     }
 }
 
-void hl_merge_free_member(const hl_merge *merge, hl_member *member) {
+void hl_merge_free_member(hl_merge *merge, hl_member *member) {
     uint64_t id = merge->id;
+    hl_member_stop_sampling(merge, member);
+    hl_code_set_forget_process(&merge->codes, member->pid);
     hl_merge_detach(merge, member);
     atomic_compare_exchange_strong(&member->segment->session, &id, 0);
     if (member->path && !hl_member_is_alive(member))

@@ -41,6 +41,7 @@ static bool attach(hl_merge *merge, const hl_process *process, hl_error *error) 
     hl_merge_detach(merge, member); /* A relay that was killed has left the gate open. */
     skip_past(member);
     segment->wants = merge->options.wants;
+    hl_member_start_sampling(merge, member);
     uint64_t gate = segment->gate;
     while (!atomic_compare_exchange_weak(&segment->gate, &gate, (gate + HL_GATE_GENERATION) | HL_GATE_WATCHED)) {
     }
@@ -101,6 +102,8 @@ void hl_merge_close(hl_merge *merge) {
         close(merge->report_socket);
     for (size_t i = merge->queue_at; i < merge->queue.count; i++)
         free(merge->queue.items[i].text);
+    hl_sampling_fini(&merge->sampling);
+    hl_code_set_fini(&merge->codes);
     hl_stream_fini(&merge->stream);
     hl_map_fini(&merge->pipeline_names);
     hl_map_fini(&merge->namesakes);

@@ -257,6 +257,8 @@ static void step(relay *self) {
         finish(self);
     bool held = self->server && (awaits_viewer(self) || !hl_server_has_room(self->server));
     bool caught_up = !held && pump(self);
+    if (held)
+        hl_merge_collect_samples(self->merge);
     uint64_t now = hl_now();
     if (caught_up && hl_merge_wants_flush(self->merge)) {
         flush_recording(self, now);
@@ -308,7 +310,8 @@ static bool prepare(relay *self, int output, hl_error *error) {
                                 on_gone,
                                 self,
                                 .exec_escapes = order->pid && self->control >= 0,
-                                .wants = order->wants};
+                                .wants = order->wants,
+                                .sample_rate = order->sample_rate};
     if (!(self->merge = hl_merge_open(&options, error)))
         return false;
     self->stream = hl_merge_stream(self->merge);

@@ -64,6 +64,17 @@ enum {
     HL_WANT_CODE = 2,   /* Statements and listings, which cost a JIT program a second code generation. */
 };
 
+/* How the relay samples a process. One that joins with HL_WANT_PROBES waits until that is settled. */
+typedef enum hl_sampler_kind {
+    HL_SAMPLER_UNSETTLED,
+    HL_SAMPLER_NONE,
+    HL_SAMPLER_PERF,
+    HL_SAMPLER_PTRACE
+} hl_sampler_kind;
+
+/* In a ring's `sampled`: the relay is about to stop the thread, which must not leave its outermost scope until then. */
+enum { HL_SAMPLED_WANTED = 1 << 30 };
+
 /* Why events were lost even in lossless mode. */
 enum {
     HL_TROUBLE_THREADS = 1,
@@ -75,6 +86,7 @@ enum {
     HL_TROUBLE_SESSION = 64,
     HL_TROUBLE_UNHOOKED = 128,
     HL_TROUBLE_EXEC = 256, /* Set by the shim of the program that the process became. */
+    HL_TROUBLE_PROBE = 1 << 16,
 };
 
 typedef struct hl_ring {
@@ -82,6 +94,7 @@ typedef struct hl_ring {
     _Atomic uint64_t lost;                        /* Packets ever dropped. */
     _Atomic uint32_t backed;                      /* The leading bytes that have storage. */
     _Atomic uint32_t lost_scopes;                 /* It dropped a scope event, and has not restated its scopes yet. */
+    _Atomic uint32_t sampled; /* With HL_SAMPLER_PTRACE: the thread's id while it is in untraced code, else 0. */
     alignas(HL_CACHE_LINE) _Atomic uint64_t tail; /* Bytes ever read. */
     _Atomic uint32_t waiting;                     /* A futex: 1 while the writer waits for room. */
     _Atomic uint32_t taken;                       /* By a thread. The next one carries on where it stopped. */
@@ -103,6 +116,7 @@ typedef struct hl_segment {
     /* Each is 0, HL_CAPTURE_RUNNING, or the number of runs to go up to and with one that is to be captured. */
     _Atomic uint32_t captures[HL_MAX_CAPTURES];
     _Atomic uint8_t capture_level;
+    _Atomic uint32_t sampler; /* A futex: hl_sampler_kind. */
     alignas(HL_CACHE_LINE) _Atomic uint64_t gate;
     alignas(HL_CACHE_LINE) _Atomic uint64_t lost; /* Packets of threads that got no ring. */
     hl_ring rings[];

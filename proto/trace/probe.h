@@ -6,6 +6,10 @@
 
 #include "proto/trace/event.h"
 
+/* Notes on a process: "perf N Hz", "ptrace N Hz" or "none"; and, for people, what the samples lack and why. */
+#define HL_NOTE_SAMPLER "sampler"
+#define HL_NOTE_SAMPLER_LIMITS "sampler_limits"
+
 /* A reader passes over the kinds that it does not know. */
 typedef enum hl_probe_kind {
     /* Samples: the thread was at `address`, which stands for the `duration` of processor time up to now. Where that is

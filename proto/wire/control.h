@@ -21,8 +21,9 @@ typedef struct hl_order {
     int32_t pid;      /* To attach to; 0 if the command will start a program. */
     uint64_t timeout; /* Nanoseconds, for a silent viewer or relay. */
     bool lossless;
-    bool viewer_comes; /* Keep the events for the first viewer. */
-    uint32_t wants;    /* HL_WANT_* */
+    bool viewer_comes;    /* Keep the events for the first viewer. */
+    uint32_t wants;       /* HL_WANT_* */
+    uint32_t sample_rate; /* From HLIVE_SAMPLE_RATE, or 0. */
     hl_filter filter;
     char command[HL_NOTE_BYTES];
     char output[PATH_MAX]; /* Empty for no recording. */

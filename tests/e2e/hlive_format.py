@@ -11,6 +11,7 @@ MAGIC = b"\x89HLIVE\r\n"
 HEADER = MAGIC + struct.pack("<II", 2, 0)
 BLOCK, INDEX = 1, 2
 LOAD, STORE, BEGIN_PIPELINE, END_PIPELINE, GAP, NOTE = 0, 1, 8, 9, 13, 15
+BEGIN_TASK, END_TASK, PROBE, CODE = 11, 12, 16, 17
 BEGINS = (2, 4, 6, 8, 11)
 IMPLIED = 1
 
@@ -250,7 +251,8 @@ class Block:
         self.id += 1
         event["is_packet"] = event["kind"] <= 12 and not event["flags"] & IMPLIED
         self.packets += event["is_packet"]
-        self.events.append(event | {"id": wrap(self.id), "func": self.names[event["name"]]})
+        where = {"thread": self.threads[self.thread], "scope": None if self.scope is None else self.scopes[self.scope][2]}
+        self.events.append(event | {"id": wrap(self.id), "func": self.names[event["name"]], **where})
 
 
 def read(data):
@@ -262,6 +264,29 @@ def read(data):
     assert (index.type, packets, offset) == (INDEX, blocks[-1].packets, index.offset)
     assert list(zip(entries[::3], entries[1::3])) == [(chunk.offset, chunk.first_packet) for chunk in found]
     return [event for block in blocks for event in block.events]
+
+
+def probes(events):
+    """Those events, with the fields of a probe."""
+    found = []
+    for event in (event for event in events if event["kind"] == PROBE):
+        caller, size, duration = struct.unpack("<3Q", struct.pack("<6i", *(*event["coords"], *[0] * 6)[:6]))
+        found.append(event | {"probe": event["index"], "address": event["count"]})
+        found[-1] |= {"caller": caller, "bytes": size, "duration": duration}
+    return found
+
+
+def codes(events):
+    """The complete codes by id, each as its sections' texts by number."""
+    complete, pieces, current = {}, {}, None
+    for event in (event for event in events if event["kind"] == CODE):
+        if event["index"] == 1:
+            pieces, current = {}, event["count"]
+        if event["count"] == current and event["index"]:
+            pieces[event["index"]] = pieces.get(event["index"], "") + event["text"]
+        elif event["count"] == current:
+            complete.setdefault(current, pieces)
+    return complete
 
 
 def varints(*numbers):
