@@ -1,4 +1,5 @@
 pkg_check_modules(MONITOR REQUIRED IMPORTED_TARGET libcjson libpng zlib)
+find_package(zydis 4 CONFIG REQUIRED NAMES zydis Zydis)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB window_sources CONFIGURE_DEPENDS window/*/*.c)
@@ -6,7 +7,7 @@ list(REMOVE_ITEM sources ${window_sources})
 list(FILTER sources EXCLUDE REGEX "/monitor/(relay/[^/]*|cli/(main|manual)\\.c)$")
 add_library(hlive_monitor STATIC ${sources})
 hlive_tool_target(hlive_monitor)
-target_link_libraries(hlive_monitor PUBLIC hlive_link hlive_proto PkgConfig::MONITOR ${CMAKE_DL_LIBS})
+target_link_libraries(hlive_monitor PUBLIC hlive_link hlive_proto PkgConfig::MONITOR Zydis::Zydis ${CMAKE_DL_LIBS})
 # Only at this level does GCC vectorise loops of unknown length.
 if(NOT HLIVE_SANITIZE)
     set_source_files_properties(analysis/model/cells.c analysis/model/touches.c analysis/model/pick.c analysis/model/peaks.c

@@ -22,6 +22,9 @@ typedef struct hl_code_func {
     char *name;
     enum { HL_FUNC_COMPUTED, HL_FUNC_INPUT, HL_FUNC_OUTPUT } role;
     HL_ARRAY(int) producers; /* The Funcs and inputs that it loads from. */
+    /* Where the compiler has mixed all its code with another Func's, as in a loop that they share: that one, which has
+     * the time of both. Else -1. */
+    int merged_into;
 } hl_code_func;
 
 enum {
@@ -40,6 +43,7 @@ typedef struct hl_instruction {
     uint64_t address;
     int place;       /* Or -1 where that is not known. */
     int line;        /* As in a place, but the very line where DWARF tells it. */
+    int target;      /* The instruction that a direct branch or call goes to, or -1. */
     uint16_t traits; /* HL_INSTRUCTION_* */
     uint8_t size;
     uint8_t vector_bytes; /* Of its widest vector register, or 0. */
@@ -54,6 +58,7 @@ typedef struct hl_code_map {
     HL_ARRAY(hl_code_func) funcs;          /* Producers before their consumers. */
     HL_ARRAY(hl_instruction) instructions; /* By address. */
     HL_ARRAY(char *) notes;                /* Sentences for the user: what is missing or wrong, and what to do. */
+    struct hl_machine_code *machine;
 } hl_code_map;
 
 /* Takes over `code`, and trusts nothing in it. */
@@ -64,5 +69,6 @@ void hl_code_map_free(hl_code_map *map);
 int hl_code_map_find(const hl_code_map *map, uint64_t address);
 /* The Func whose storage the call of halide_malloc with that return address allocates, or -1. */
 int hl_code_map_allocated(const hl_code_map *map, uint64_t caller);
-/* An instruction as assembly. The caller frees it. */
+/* An instruction in the syntax of Halide's listing: the mnemonic, a space, the operands, and perhaps " # " and the
+ * function or label that it refers to. The caller frees it. */
 char *hl_code_map_disassemble(const hl_code_map *map, int instruction);

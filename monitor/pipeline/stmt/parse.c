@@ -33,12 +33,15 @@ static const char *after(const char *text, const char *word) {
     return text + length + strspn(text + length, " \t");
 }
 
-/* A Tuple's components are stored in buffers "f.0", "f.1", and so on. */
+size_t hl_stmt_buffer_func(const char *buffer, size_t length) {
+    size_t digits = length;
+    while (digits > 0 && buffer[digits - 1] >= '0' && buffer[digits - 1] <= '9')
+        digits--;
+    return digits > 1 && digits < length && buffer[digits - 1] == '.' ? digits - 1 : length;
+}
+
 static char *func_of_buffer(const char *text) {
-    char *name = name_at(text), *dot = strrchr(name, '.');
-    if (dot && dot > name && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])
-        *dot = 0;
-    return name;
+    return hl_format("%.*s", (int)hl_stmt_buffer_func(text, strcspn(text, NAME_ENDS)), text);
 }
 
 static void set_loop(hl_stmt_line *line, hl_stmt_kind kind, const char *name) {
@@ -50,7 +53,7 @@ static void set_loop(hl_stmt_line *line, hl_stmt_kind kind, const char *name) {
 }
 
 /* "external_plus_metadata func blur (input, blur) {" */
-static const char *function_name(const char *text) {
+const char *hl_stmt_function_name(const char *text) {
     const char *name = after(text, "func"), *second = text + strcspn(text, " \t");
     return name ? name : after(second + strspn(second, " \t"), "func");
 }
@@ -70,7 +73,7 @@ static bool read_loop(hl_stmt_line *line) {
 
 static void classify(hl_stmt_line *line, bool opens) {
     const char *text = line->text, *rest;
-    if (opens && (rest = function_name(text))) {
+    if (opens && (rest = hl_stmt_function_name(text))) {
         line->kind = HL_STMT_PIPELINE;
         line->name = name_at(rest);
         line->summary = hl_format("pipeline %s", line->name);

@@ -56,6 +56,10 @@ void hl_stmt_make_outline(hl_stmt *stmt);
  * Halide's suffixes are passed over where no name is equal. A task of unknown name matches any parallel loop inside. */
 int hl_stmt_find(const hl_stmt *stmt, int within, hl_stmt_kind kind, const char *name);
 
+/* The length of the Func's name at the start of a buffer's: a Tuple's components are in "f.0", "f.1", and so on. */
+size_t hl_stmt_buffer_func(const char *buffer, size_t length);
+/* Of a line that opens a function: where its name starts. Else NULL. */
+const char *hl_stmt_function_name(const char *text);
 /* The name of the Func that a line is about, or NULL. */
 const char *hl_stmt_func(const hl_stmt *stmt, int line);
 /* The length of the Func's name at the start of a loop's, such as "blur_y.s0.y.yo"; 0 if it has not that form. */

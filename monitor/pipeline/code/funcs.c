@@ -1,0 +1,170 @@
+/* The Funcs of a statement, and which loads from which. */
+#include "monitor/pipeline/code/places.h"
+
+#include <stdlib.h>
+
+static const char NAME_ENDS[] = " \t,()[]{}*+-/%<>=!&|\"";
+
+typedef struct func_finder {
+    hl_places *nest;
+    hl_map arguments, allocated; /* Hashes of Funcs' names. */
+    hl_map edges;
+    HL_ARRAY(int) waiting; /* What the lets since the last other line have loaded. */
+} func_finder;
+
+static uint64_t hash_of(const char *name) {
+    return hl_hash(name, strlen(name));
+}
+
+int hl_places_func(const hl_places *nest, const char *name) {
+    return name ? (int)hl_map_get(&nest->funcs, hash_of(name)) - 1 : -1;
+}
+
+static int add_func(func_finder *in, const char *name, size_t length, bool is_input) {
+    hl_code_map *map = in->nest->map;
+    uint64_t key = hl_hash(name, length);
+    if (!hl_map_get(&in->nest->funcs, key)) {
+        hl_code_func func = {.name = hl_format("%.*s", (int)length, name), .merged_into = -1};
+        func.role = is_input ? HL_FUNC_INPUT : hl_map_get(&in->arguments, key) ? HL_FUNC_OUTPUT : HL_FUNC_COMPUTED;
+        HL_PUSH(map->funcs, func);
+        hl_map_set(&in->nest->funcs, key, map->funcs.count);
+    }
+    return (int)hl_map_get(&in->nest->funcs, key) - 1;
+}
+
+/* "func blur (input, blur.0, blur.1) {" */
+static void read_arguments(func_finder *in, const char *text) {
+    for (const char *at = text + strcspn(text, "("); *(at += strspn(at, NAME_ENDS));) {
+        size_t length = strcspn(at, NAME_ENDS);
+        hl_map_set(&in->arguments, hl_hash(at, hl_stmt_buffer_func(at, length)), 1);
+        at += length;
+    }
+}
+
+/* A name that is neither produced nor allocated is of an input. */
+static void note_load(func_finder *in, const char *buffer, size_t length, bool may_be_new) {
+    length = hl_stmt_buffer_func(buffer, length);
+    uint64_t key = hl_hash(buffer, length);
+    if (hl_map_get(&in->nest->funcs, key) || hl_map_get(&in->arguments, key) ||
+        (may_be_new && !hl_map_get(&in->allocated, key)))
+        HL_PUSH(in->waiting, add_func(in, buffer, length, true));
+}
+
+/* An extern stage or a GPU kernel loads nothing here, but is given "f.buffer". So are a task's closure and the
+ * runtime's own functions, which say nothing of who reads it. */
+static bool passes_buffers(const char *text) {
+    return !strstr(text, "parallel_closure") && !strstr(text, "_halide_buffer_get_") && !strstr(text, "halide_trace") &&
+           !strstr(text, "load_typed_struct_member");
+}
+
+static void read_loads(func_finder *in, const char *text) {
+    static const char BUFFER[] = ".buffer";
+    const size_t tail = sizeof BUFFER - 1;
+    bool passes = strstr(text, BUFFER) && passes_buffers(text), quoted = false;
+    for (const char *at = text; *at;) {
+        size_t length = strcspn(at, NAME_ENDS);
+        if (length && !quoted && at[length] == '[')
+            note_load(in, at, length, true);
+        else if (passes && length > tail && memcmp(at + length - tail, BUFFER, tail) == 0)
+            note_load(in, at, length - tail, false);
+        quoted ^= *at == '"';
+        at += HL_MAX(length, 1);
+    }
+}
+
+static void add_edges(func_finder *in, int consumer) {
+    for (size_t i = 0; consumer >= 0 && i < in->waiting.count; i++) {
+        int producer = in->waiting.items[i];
+        uint64_t key = (uint64_t)consumer << 32 | (uint64_t)producer;
+        if (producer != consumer && !hl_map_get(&in->edges, key))
+            HL_PUSH(in->nest->map->funcs.items[consumer].producers, producer);
+        hl_map_set(&in->edges, key, 1);
+    }
+    in->waiting.count = 0;
+}
+
+/* Under compute_with the loop is another Func's, so a let's loads are for the store that follows it, if one does. */
+static void find_edges(func_finder *in) {
+    const hl_stmt *stmt = in->nest->stmt;
+    int around = -1;
+    for (int i = 0; i < (int)stmt->lines.count; i++) {
+        const hl_stmt_line *line = &stmt->lines.items[i];
+        if (in->nest->lines[i].place < 0)
+            continue;
+        bool is_let = strncmp(line->text, "let ", 4) == 0;
+        int func = hl_places_func(in->nest, hl_stmt_func(stmt, i));
+        if (!is_let && line->kind != HL_STMT_STORE)
+            add_edges(in, around);
+        if (line->kind != HL_STMT_ALLOCATE)
+            read_loads(in, line->text);
+        if (!is_let)
+            add_edges(in, func);
+        around = func;
+    }
+    add_edges(in, around);
+}
+
+/* Depth first. A damaged statement may have a cycle, whose last edge is dropped. */
+static void sort_funcs(hl_places *nest) {
+    hl_code_func *funcs = nest->map->funcs.items;
+    size_t count = nest->map->funcs.count;
+    hl_code_func *sorted = hl_alloc(count, sizeof *sorted);
+    struct visit {
+        bool seen;
+        size_t next;
+        int from, rank; /* The rank counts from 1. */
+    } *visits = hl_alloc(count, sizeof *visits);
+    int done = 0;
+    for (int start = 0; start < (int)count; start++) {
+        if (visits[start].seen)
+            continue;
+        visits[start] = (struct visit){.seen = true, .from = -1};
+        for (int at = start; at >= 0;) {
+            hl_code_func *func = &funcs[at];
+            if (visits[at].next < func->producers.count) {
+                int producer = func->producers.items[visits[at].next++];
+                if (!visits[producer].seen) {
+                    visits[producer] = (struct visit){.seen = true, .from = at};
+                    at = producer;
+                }
+                continue;
+            }
+            size_t kept = 0;
+            for (size_t i = 0; i < func->producers.count; i++)
+                if (visits[func->producers.items[i]].rank)
+                    func->producers.items[kept++] = visits[func->producers.items[i]].rank - 1;
+            func->producers.count = kept;
+            sorted[done] = *func;
+            visits[at].rank = ++done;
+            hl_map_set(&nest->funcs, hash_of(func->name), (uint64_t)done);
+            at = visits[at].from;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        funcs[i] = sorted[i];
+    free(sorted);
+    free(visits);
+}
+
+void hl_places_find_funcs(hl_places *nest) {
+    const hl_stmt *stmt = nest->stmt;
+    func_finder in = {.nest = nest};
+    if (nest->root >= 0)
+        read_arguments(&in, stmt->lines.items[nest->root].text);
+    for (size_t row = 0; row < stmt->outline.count; row++) {
+        int number = stmt->outline.items[row].line;
+        const hl_stmt_line *line = &stmt->lines.items[number];
+        if (nest->lines[number].place < 0 || !line->own_func || !*line->own_func)
+            continue;
+        if (line->kind == HL_STMT_ALLOCATE)
+            hl_map_set(&in.allocated, hash_of(line->own_func), 1);
+        else if (line->kind == HL_STMT_PRODUCE || line->kind == HL_STMT_LOOP || line->kind == HL_STMT_PARALLEL)
+            add_func(&in, line->own_func, strlen(line->own_func), false);
+    }
+    find_edges(&in);
+    sort_funcs(nest);
+    hl_map_fini(&in.arguments);
+    hl_map_fini(&in.allocated);
+    hl_map_fini(&in.edges);
+    free(in.waiting.items);
+}
