@@ -1,8 +1,13 @@
 /* Where the time goes: the sums of a stream's runs, probes and code. `profile`, `diff`, `--measure`, Perfetto's export
- * and the window all ask it. Its memory grows with the pipelines and threads, but not with the runs. One thread uses
- * it. Times are nanoseconds. */
+ * and the window all ask it. Its memory grows with the different pipelines and the threads, by some tens of bytes with
+ * each compilation, and not with the runs. One thread uses it. Times are nanoseconds.
+ *
+ * A pipeline that is defined anew, which Halide renames ("blur", "blur_1", ...), stays one pipeline under its first
+ * name for as long as its statement differs only in names and constants (shape.h). A run inside another, as of an
+ * extern stage, has its own samples, which the outer one lacks. */
 #pragma once
 
+#include "monitor/analysis/times/durations.h"
 #include "monitor/pipeline/code/code_map.h"
 #include "proto/trace/probe.h"
 #include "proto/trace/stream.h"
@@ -10,54 +15,98 @@
 /* Processor time, as far as the samples tell. */
 typedef struct hl_sampled {
     uint64_t samples, time;
+    uint64_t elapsed; /* On the clock: each sample's time, divided among the threads that were working for its run. */
 } hl_sampled;
 
-enum { HL_KEPT_DURATIONS = 1024 };
+static inline void hl_sampled_add(hl_sampled *sum, hl_sampled more) {
+    *sum = (hl_sampled){sum->samples + more.samples, sum->time + more.time, sum->elapsed + more.elapsed};
+}
 
-/* The durations of runs. Beyond HL_KEPT_DURATIONS, `kept` is a fair sample of them. It is in the order of time. */
-typedef struct hl_durations {
-    uint64_t count, sum, min, max;
-    HL_ARRAY(uint64_t) kept;
-} hl_durations;
-
-/* From 0 to 1; the median is at 0.5. It is 0 if there are none. */
-uint64_t hl_durations_quantile(const hl_durations *durations, double fraction);
+enum { HL_SAMPLE_KINDS = HL_SAMPLE_UNKNOWN + 1 };
 
 typedef struct hl_timed_func {
     char *name;
     hl_sampled own; /* In its own loops, with what those call, and their page faults. */
-    uint64_t allocations, allocated_bytes, live_bytes, peak_bytes; /* On the heap. */
+    hl_sampled by_kind[HL_SAMPLE_KINDS];
+    /* On the heap. The first two are of the program's own runs, not of repeats. */
+    uint64_t allocations, allocated_bytes, live_bytes, peak_bytes;
 } hl_timed_func;
 
-/* One compilation of a pipeline. */
+/* A pipeline's machine code. Compilations and processes that have the same code share one. */
 typedef struct hl_timed_code {
-    hl_code_map *map;
+    const hl_code_map *map;   /* This and the next three are NULL until a probe needs them, or hl_times_open_code. */
     hl_sampled *places;       /* Each one's own, by the map's index. */
     hl_sampled *instructions; /* Likewise. A call has the time of what it called. */
+    int *funcs;               /* For each of the map's Funcs, an index into the pipeline's. */
+    hl_sampled work;
+    int like; /* The first of the pipeline's open codes whose places are the same as this one's: often itself. */
+    struct hl_compiled *compiled;
 } hl_timed_code;
+
+/* A function outside the pipeline that its samples were in, such as expf or memcpy. */
+typedef struct hl_timed_call {
+    char *name;
+    hl_probe_kind kind;
+    hl_sampled own;
+} hl_timed_call;
+
+/* The launches of one GPU kernel; or all copies in one direction, or all waits, whose name is "". */
+typedef struct hl_timed_gpu {
+    char *name;
+    hl_probe_kind kind;
+    uint64_t count, bytes, time;
+} hl_timed_gpu;
+
+/* With so many samples of warm runs, and no fewer than of the cold one, the cold one's are taken out again. */
+enum { HL_ENOUGH_SAMPLES = 100 };
 
 typedef struct hl_timed_pipeline {
     char *name;
-    uint64_t runs;     /* The program's own. */
-    uint64_t cold;     /* How long the first took; 0 if that was not seen. */
-    hl_durations warm; /* The later ones, and the repeats. */
+    uint64_t runs;       /* The program's own. Among them are the next two, which are not timed. */
+    uint64_t traced;     /* They traced themselves, or were captured. */
+    uint64_t unfinished; /* They failed, or the stream has not both of their ends. */
+    uint64_t repeats;
+    uint64_t overlapped, nested; /* Runs that began while another was under way: beside it; inside it. */
+    uint64_t cold;               /* How long the first took; 0 if that was not seen. */
+    hl_durations warm;           /* The later ones, and the repeats. */
     uint64_t compilations, compile_time;
-    hl_sampled work; /* All its samples but those of waiting. Shares are of this. */
-    hl_sampled by_kind[HL_SAMPLE_UNKNOWN + 1];
-    HL_ARRAY(hl_timed_func) funcs; /* Of all its compilations, by name. */
+    hl_durations compiles;
+
+    /* Of the warm runs, or else the cold one: the most threads that worked for one, and the time that they did. For the
+     * rest of `threads` times the runs' duration they waited, asleep or not. */
+    uint64_t threads, busy, tasks;
+
+    /* Shares are of `work`: all samples but those of kind POOL and HLIVE. It is the sum of the Funcs' own, `setup`,
+     * which is the pipeline's checks and bounds, and `unattributed`. Traced runs count only while there are no others.
+     */
+    hl_sampled work, setup, unattributed;
+    hl_sampled by_kind[HL_SAMPLE_KINDS];
+    hl_sampled cold_work; /* The cold run's, which is part of all sums unless `cold_left_out`. */
+    bool cold_left_out;
+
+    uint64_t allocations, allocated_bytes, live_bytes, peak_bytes; /* As in a Func, with those of none. */
+    HL_ARRAY(hl_timed_func) funcs;                                 /* Of all its open codes. */
     HL_ARRAY(hl_timed_code) codes;
+    HL_ARRAY(hl_timed_call) calls;
+    HL_ARRAY(hl_timed_gpu) gpu;
+    struct hl_pipeline_state *state;
 } hl_timed_pipeline;
 
 typedef struct hl_timed_thread {
     hl_sampled work;
-    uint64_t present, busy; /* The time in which any run was under way in its process; and that in which it worked. */
+    /* The time in which a run was under way: for a pool's thread any in its process, and else its own. Then the time in
+     * which it worked: in a task, or in a run that was not waiting for tasks. */
+    uint64_t present, busy;
 } hl_timed_thread;
 
 typedef struct hl_times {
     HL_ARRAY(hl_timed_pipeline *) pipelines; /* In the order that they appeared. */
-    HL_ARRAY(hl_timed_thread) threads;       /* By the stream's index. */
-    hl_sampled all, unattributed;
+    HL_ARRAY(hl_timed_thread) threads;       /* By the stream's index. Later threads may be missing. */
+    hl_sampled all;                          /* Every sample that has to do with a run, */
+    hl_sampled work, unattributed;           /* the sums of the pipelines', with those that have no pipeline, */
+    hl_sampled outside;                      /* and the rest of the program. */
     uint64_t live_bytes, peak_bytes;
+    uint64_t hlive_time; /* What the shim did between runs. */
     struct hl_times_state *state;
 } hl_times;
 
@@ -65,9 +114,26 @@ typedef struct hl_times {
  * places and instructions. They stay good. */
 typedef struct hl_attribution {
     int pipeline, func, code, place, instruction;
+    bool waiting; /* A sample of a thread that had no work. */
 } hl_attribution;
 
 void hl_times_init(hl_times *times);
 void hl_times_fini(hl_times *times);
-/* Takes every event that is no load or store, just after the stream has. The result is for a probe. */
+/* Takes every event that is no load or store, just after the stream has. The result is for a probe; a begin or end of
+ * a run or task gets the pipeline alone. */
 hl_attribution hl_times_put(hl_times *times, const hl_stream *stream, const hl_event *event);
+/* After the last event: counts the runs that are still open, and compilations of which nothing else came. */
+void hl_times_end(hl_times *times, const hl_stream *stream);
+
+/* The index of the pipeline whose runs have that name in the stream, or -1. */
+int hl_times_pipeline_named(const hl_times *times, uint32_t name);
+/* Of the run that the scope is in. */
+static inline int hl_times_pipeline_of(const hl_times *times, const hl_scope *scope) {
+    return hl_times_pipeline_named(times, hl_scope_pipeline(scope));
+}
+
+/* Makes the code's map if there is none yet, which adds its Funcs to the pipeline's. */
+hl_timed_code *hl_times_open_code(hl_times *times, int pipeline, int code);
+
+/* The time that the pipeline's threads waited in the runs that `busy` is of. */
+uint64_t hl_timed_waiting(const hl_timed_pipeline *pipeline);

@@ -1,0 +1,179 @@
+/* Hands each event to the file that deals with it, and knows which pipeline a name means. */
+#include "monitor/analysis/times/inner.h"
+
+#include <stdlib.h>
+
+void hl_times_init(hl_times *times) {
+    *times = (hl_times){.state = hl_alloc(1, sizeof *times->state)};
+}
+
+static void free_pipeline(hl_timed_pipeline *pipeline) {
+    for (size_t i = 0; i < pipeline->funcs.count; i++)
+        free(pipeline->funcs.items[i].name);
+    for (size_t i = 0; i < pipeline->calls.count; i++)
+        free(pipeline->calls.items[i].name);
+    for (size_t i = 0; i < pipeline->gpu.count; i++)
+        free(pipeline->gpu.items[i].name);
+    for (size_t i = 0; i < pipeline->codes.count; i++) {
+        free(pipeline->codes.items[i].places);
+        free(pipeline->codes.items[i].instructions);
+        free(pipeline->codes.items[i].funcs);
+    }
+    hl_durations_fini(&pipeline->warm);
+    hl_durations_fini(&pipeline->compiles);
+    free(pipeline->funcs.items);
+    free(pipeline->calls.items);
+    free(pipeline->gpu.items);
+    free(pipeline->codes.items);
+    free(pipeline->state->provisional.items);
+    hl_map_fini(&pipeline->state->provisional_index);
+    hl_map_fini(&pipeline->state->func_index);
+    hl_map_fini(&pipeline->state->call_index);
+    hl_map_fini(&pipeline->state->gpu_index);
+    free(pipeline->state);
+    free(pipeline->name);
+    free(pipeline);
+}
+
+static void free_process(hl_process_state *process) {
+    free(process->mappings.items);
+    free(process->workers.items);
+    free(process->runs.items);
+    hl_map_fini(&process->block_bytes);
+    hl_map_fini(&process->block_owners);
+    free(process);
+}
+
+void hl_times_fini(hl_times *times) {
+    hl_times_state *state = times->state;
+    if (!state)
+        return;
+    for (size_t i = 0; i < times->pipelines.count; i++)
+        free_pipeline(times->pipelines.items[i]);
+    for (size_t i = 0; i < state->compiled.count; i++)
+        hl_compiled_free(state->compiled.items[i]);
+    for (size_t i = 0; i < state->names.count; i++)
+        free(state->names.items[i].text);
+    for (size_t i = 0; i < state->processes.count; i++)
+        free_process(state->processes.items[i]);
+    for (size_t i = 0; i < state->scopes.capacity; i++)
+        hl_map_fini(&state->scopes.items[i].threads);
+    hl_code_reader_fini(&state->reader);
+    hl_map_fini(&state->compiled_index);
+    hl_map_fini(&state->name_index);
+    hl_map_fini(&state->stream_names);
+    hl_map_fini(&state->shapes);
+    hl_map_fini(&state->process_index);
+    free(state->compiled.items);
+    free(state->names.items);
+    free(state->processes.items);
+    free(state->threads.items);
+    free(state->scopes.items);
+    free(state);
+    free(times->pipelines.items);
+    free(times->threads.items);
+    *times = (hl_times){0};
+}
+
+static uint32_t find_name(hl_times_state *state, const char *text, size_t length) {
+    uint64_t key = hl_hash(text, length), found = hl_map_get(&state->name_index, key);
+    if (found)
+        return (uint32_t)found - 1;
+    uint32_t index = (uint32_t)state->names.count;
+    HL_PUSH(state->names, (hl_run_name){.text = hl_format("%.*s", (int)length, text), .pipeline = -1, .plain = index});
+    hl_map_set(&state->name_index, key, index + 1);
+    return index;
+}
+
+uint32_t hl_times_name(hl_times *times, const char *text) {
+    uint32_t plain = find_name(times->state, text, strcspn(text, "#")),
+             name = find_name(times->state, text, strlen(text));
+    times->state->names.items[name].plain = plain;
+    return name;
+}
+
+uint32_t hl_times_stream_name(hl_times *times, const hl_stream *stream, uint32_t name) {
+    uint64_t found = hl_map_get(&times->state->stream_names, name);
+    if (!found) {
+        found = hl_times_name(times, hl_stream_name(stream, name)) + 1;
+        hl_map_set(&times->state->stream_names, name, found);
+    }
+    return (uint32_t)found - 1;
+}
+
+int hl_times_pipeline_named(const hl_times *times, uint32_t name) {
+    uint64_t found = hl_map_get(&times->state->stream_names, name);
+    return found ? times->state->names.items[found - 1].pipeline : -1;
+}
+
+int hl_times_resolve(hl_times *times, uint32_t index) {
+    hl_run_name *name = &times->state->names.items[index];
+    if (name->pipeline < 0 && name->shape)
+        name->pipeline = (int)hl_map_get(&times->state->shapes, name->shape) - 1;
+    if (name->pipeline < 0) {
+        hl_timed_pipeline *added = hl_alloc(1, sizeof *added);
+        added->name = hl_strdup(name->text);
+        added->state = hl_alloc(1, sizeof *added->state);
+        name->pipeline = (int)times->pipelines.count;
+        HL_PUSH(times->pipelines, added);
+    }
+    if (name->shape && !hl_map_get(&times->state->shapes, name->shape))
+        hl_map_set(&times->state->shapes, name->shape, (uint64_t)name->pipeline + 1);
+    if (name->compile_time) {
+        hl_timed_pipeline *pipeline = times->pipelines.items[name->pipeline];
+        pipeline->compilations++;
+        pipeline->compile_time += name->compile_time;
+        hl_durations_add(&pipeline->compiles, name->compile_time);
+        name->compile_time = 0;
+    }
+    return name->pipeline;
+}
+
+hl_thread_state *hl_times_thread(hl_times *times, const hl_stream *stream, uint32_t index) {
+    hl_times_state *state = times->state;
+    if (index >= times->threads.count) {
+        HL_RESERVE(times->threads, (size_t)index + 1);
+        HL_RESERVE(state->threads, (size_t)index + 1);
+        times->threads.count = state->threads.count = (size_t)index + 1;
+    }
+    hl_thread_state *thread = &state->threads.items[index];
+    if (!thread->process) {
+        uint32_t pid = (uint32_t)stream->threads.items[index].pid;
+        if (!hl_map_get(&state->process_index, pid)) {
+            HL_PUSH(state->processes, hl_alloc(1, sizeof(hl_process_state)));
+            hl_map_set(&state->process_index, pid, state->processes.count);
+        }
+        thread->process = state->processes.items[hl_map_get(&state->process_index, pid) - 1];
+    }
+    return thread;
+}
+
+hl_attribution hl_times_put(hl_times *times, const hl_stream *stream, const hl_event *event) {
+    hl_attribution result = HL_NO_ATTRIBUTION;
+    if (event->kind == HL_PROBE) {
+        result = hl_times_put_probe(times, stream, event);
+    } else if (event->kind == HL_BEGIN_PIPELINE || event->kind == HL_BEGIN_TASK) {
+        result.pipeline = hl_times_begin_scope(times, stream, event);
+    } else if (hl_is_end(event->kind)) {
+        for (size_t i = 0; i < stream->closed.count; i++) {
+            const hl_scope *closed = stream->closed.items[i];
+            bool finished = closed == event->scope && !(event->flags & HL_IMPLIED);
+            result.pipeline = hl_times_close_scope(times, closed, stream->time, finished);
+        }
+    } else if (event->kind == HL_CODE) {
+        hl_code *code = hl_code_reader_put(&times->state->reader, event);
+        if (code)
+            hl_times_add_code(times, hl_times_thread(times, stream, event->thread)->process, code);
+    }
+    return result;
+}
+
+void hl_times_end(hl_times *times, const hl_stream *stream) {
+    const hl_scope **open = hl_stream_scopes(stream, NULL);
+    for (size_t i = stream->open_count; i-- > 0;)
+        hl_times_close_scope(times, open[i], stream->time, false);
+    free(open);
+    for (uint32_t i = 0; i < times->state->names.count; i++)
+        if (times->state->names.items[i].compile_time)
+            hl_times_resolve(times, i);
+}
