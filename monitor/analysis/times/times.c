@@ -1,5 +1,6 @@
 /* Hands each event to the file that deals with it, and knows which pipeline a name means. */
 #include "monitor/analysis/times/inner.h"
+#include "monitor/text/text.h"
 
 #include <stdlib.h>
 
@@ -70,6 +71,9 @@ void hl_times_fini(hl_times *times) {
     free(state->threads.items);
     free(state->scopes.items);
     free(state);
+    for (size_t i = 0; i < times->notes.count; i++)
+        free(times->notes.items[i]);
+    free(times->notes.items);
     free(times->pipelines.items);
     free(times->threads.items);
     *times = (hl_times){0};
@@ -138,6 +142,7 @@ hl_thread_state *hl_times_thread(hl_times *times, const hl_stream *stream, uint3
     }
     hl_thread_state *thread = &state->threads.items[index];
     if (!thread->process) {
+        times->threads.items[index].ids = stream->threads.items[index];
         uint32_t pid = (uint32_t)stream->threads.items[index].pid;
         if (!hl_map_get(&state->process_index, pid)) {
             HL_PUSH(state->processes, hl_alloc(1, sizeof(hl_process_state)));
@@ -168,7 +173,31 @@ hl_attribution hl_times_put(hl_times *times, const hl_stream *stream, const hl_e
     return result;
 }
 
+/* One for each line. */
+static void add_sentences(hl_times *times, const char *lead, const char *lines) {
+    while (*(lines += strspn(lines, "\n"))) {
+        int length = (int)strcspn(lines, "\n");
+        HL_PUSH(times->notes, hl_format("%s%.*s%s", lead, length, lines, lines[length - 1] == '.' ? "" : "."));
+        lines += length;
+    }
+}
+
+static void add_notes(hl_times *times, const hl_stream *stream) {
+    if (stream->lost)
+        HL_PUSH(times->notes, hl_format("%s events were lost, so runs, tasks and allocations are missing.",
+                                        hl_count_text(stream->lost).text));
+    for (size_t i = 0; i < stream->notes.count; i++) {
+        const hl_note *note = &stream->notes.items[i];
+        const char *key = hl_stream_name(stream, note->key);
+        if (strcmp(key, HL_NOTE_TROUBLE) == 0)
+            add_sentences(times, "The profile is incomplete: ", note->text);
+        else if (strcmp(key, HL_NOTE_SAMPLER_LIMITS) == 0 || strcmp(key, HL_NOTE_DECLINED) == 0)
+            add_sentences(times, "", note->text);
+    }
+}
+
 void hl_times_end(hl_times *times, const hl_stream *stream) {
+    add_notes(times, stream);
     const hl_scope **open = hl_stream_scopes(stream, NULL);
     for (size_t i = stream->open_count; i-- > 0;)
         hl_times_close_scope(times, open[i], stream->time, false);

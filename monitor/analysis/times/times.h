@@ -93,6 +93,7 @@ typedef struct hl_timed_pipeline {
 } hl_timed_pipeline;
 
 typedef struct hl_timed_thread {
+    hl_thread ids;
     hl_sampled work;
     /* The time in which a run was under way: for a pool's thread any in its process, and else its own. Then the time in
      * which it worked: in a task, or in a run that was not waiting for tasks. */
@@ -106,7 +107,8 @@ typedef struct hl_times {
     hl_sampled work, unattributed;           /* the sums of the pipelines', with those that have no pipeline, */
     hl_sampled outside;                      /* and the rest of the program. */
     uint64_t live_bytes, peak_bytes;
-    uint64_t hlive_time; /* What the shim did between runs. */
+    uint64_t hlive_time;    /* What the shim did between runs. */
+    HL_ARRAY(char *) notes; /* From hl_times_end: sentences on what the stream lacks. */
     struct hl_times_state *state;
 } hl_times;
 

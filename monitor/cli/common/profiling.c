@@ -1,0 +1,66 @@
+#include "monitor/cli/common/profiling.h"
+
+#include "monitor/analysis/times/summary.h"
+#include "monitor/capture/process/signals.h"
+#include "monitor/text/text.h"
+
+bool hl_times_read(hl_times *times, hl_input *input, hl_error *error) {
+    hl_source *source = input->source;
+    source->groups_until = UINT64_MAX;
+    source->wanted_values = HL_NO_VALUES;
+    for (const hl_event *event; (event = hl_input_next(input));)
+        if (!hl_is_access(event->kind) && event->kind != HL_SPAN_GROUP)
+            hl_times_put(times, &source->stream, event);
+    hl_times_end(times, &source->stream);
+    return hl_input_finish(input, error);
+}
+
+void hl_show_times(hl_times *times, bool json) {
+    hl_times_summary summary;
+    hl_times_summarize(&summary, times);
+    (json ? hl_times_print_json : hl_times_print)(&summary, stdout);
+    hl_times_summary_fini(&summary);
+    fflush(stdout);
+}
+
+static int follow_program(hl_times *times, const hl_launch_options *given, bool shows, hl_error *error) {
+    hl_launch_options options = *given;
+    if (options.argv)
+        options.level = HL_LEVEL_NONE;
+    options.lossless = true;
+    hl_source *source;
+    hl_launch *launch = hl_launch_start(&options, &source, error);
+    if (!launch)
+        return HL_EXIT_FAILED;
+    if (!options.argv && options.duration <= 0)
+        hl_say("profiling; Ctrl-C stops it, and the program runs on");
+    hl_input input;
+    hl_input_adopt(&input, source);
+    input.progress.enabled = false; /* It would land in the program's output, and there is no end to count towards. */
+    /* An attachment ends by itself, after the events up to then. */
+    input.stop = options.argv ? &hl_ever_interrupted : NULL;
+    bool ok = hl_times_read(times, &input, error), stopped = input.stopped;
+    hl_input_close(&input);
+    shows &= times->pipelines.count || times->all.samples;
+    /* An interrupted program may be long in going: Python heeds Ctrl-C only once `realize` has returned. */
+    if (shows && stopped)
+        hl_show_times(times, options.stdout_to_stderr);
+    if (stopped)
+        hl_signals_await_program();
+    int status = hl_launch_finish(launch);
+    if (shows && !stopped)
+        hl_show_times(times, options.stdout_to_stderr);
+    return status == HL_EXIT_OK && (!ok || !(times->pipelines.count || times->all.samples)) ? HL_EXIT_FAILED : status;
+}
+
+int hl_times_of_program(hl_times *times, const hl_launch_options *options, hl_error *error) {
+    return follow_program(times, options, false, error);
+}
+
+int hl_profile_program(const hl_launch_options *options, hl_error *error) {
+    hl_times times;
+    hl_times_init(&times);
+    int status = follow_program(&times, options, true, error);
+    hl_times_fini(&times);
+    return status;
+}
