@@ -11,13 +11,13 @@ static const char *next_line(const char *at) {
 }
 
 static void add_range(hl_compiled *compiled, uint64_t start, uint64_t size) {
-    hl_range *last = compiled->ranges.count ? &compiled->ranges.items[compiled->ranges.count - 1] : NULL;
+    hl_address_range *last = compiled->ranges.count ? &compiled->ranges.items[compiled->ranges.count - 1] : NULL;
     if (!size || start + size < start)
         return;
     if (last && last->end == start)
         last->end += size;
     else
-        HL_PUSH(compiled->ranges, (hl_range){start, start + size});
+        HL_PUSH(compiled->ranges, (hl_address_range){start, start + size});
 }
 
 /* Finds the code's ranges. Returns a hash of their sizes and those of its functions. */
@@ -103,7 +103,7 @@ void hl_times_add_code(hl_times *times, hl_process_state *process, hl_code *code
     if (kept->ranges.count != fresh->ranges.count)
         kept = fresh;
     for (size_t i = 0; i < fresh->ranges.count; i++) {
-        hl_range range = fresh->ranges.items[i];
+        hl_address_range range = fresh->ranges.items[i];
         add_mapping(process,
                     (hl_mapping){range.start, range.end, kept->ranges.items[i].start - range.start, kept, index});
     }

@@ -5,16 +5,16 @@
 
 #define HL_NO_ATTRIBUTION ((hl_attribution){-1, -1, -1, -1, -1, false})
 
-typedef struct hl_range {
+typedef struct hl_address_range {
     uint64_t start, end;
-} hl_range;
+} hl_address_range;
 
 /* A code that differs from all that came before it. */
 typedef struct hl_compiled {
     hl_code *code;    /* Until the map takes it over. */
     hl_code_map *map; /* Or NULL. */
     uint64_t shape;
-    HL_ARRAY(hl_range) ranges;
+    HL_ARRAY(hl_address_range) ranges;
 } hl_compiled;
 
 /* Where a process has a piece of one, perhaps under another name. */
