@@ -2,6 +2,7 @@
 
 #include "proto/base/map.h"
 
+#include <ctype.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -55,6 +56,25 @@ void hl_identity_add_name(const char *name, uint64_t identity) {
     named *slot = slot_of(name, true);
     if (slot)
         atomic_compare_exchange_strong(&slot->identity, &(uint64_t){0}, identity | 1);
+}
+
+/* Halide numbers its names in the order in which it makes them, and may order lines by such numbers or by addresses.
+ * So the hash leaves out the digits within names, and the order of the lines. */
+uint64_t hl_identity_of_statement(const char *text, size_t length) {
+    uint64_t sum = 0, line = 0;
+    bool in_name = false;
+    for (const char *at = text; at < text + length; at++) {
+        bool is_digit = isdigit((unsigned char)*at);
+        if (!(in_name && is_digit))
+            line = hl_mix(line + (unsigned char)*at);
+        if (!is_digit)
+            in_name = isalpha((unsigned char)*at) || *at == '_' || *at == '$';
+        if (*at == '\n') {
+            sum += line;
+            line = 0;
+        }
+    }
+    return sum;
 }
 
 bool hl_identity_has_name(const char *name) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The pipelines whose names lie in this module have that identity. Callers take turns. */
@@ -12,6 +13,7 @@ void hl_identity_add_module(uintptr_t start, uintptr_t end, uint64_t identity);
  * of its first compilation. */
 void hl_identity_add_name(const char *name, uint64_t identity);
 bool hl_identity_has_name(const char *name);
+uint64_t hl_identity_of_statement(const char *text, size_t length);
 
 /* Of the pipeline whose begin event points to `name`; 0 if it is not known. */
 uint64_t hl_identity_of(const char *name);

@@ -157,6 +157,12 @@ void hl_member_add_runtime(hl_member *member, uint64_t address, uint64_t size, c
 /* Leaves the next sample in `merge->event`, applied. False if it does not matter, or something was queued first. */
 bool hl_merge_take_sample(hl_merge *merge);
 
+/* merge_jit.c */
+/* Takes a record of kind HL_CODE, as an event, and the file that it tells of. */
+void hl_read_code(hl_merge *merge, hl_member *member, const hl_event *record);
+/* The sections in such a file, but for the pipeline's name. What makes no sense is passed over. */
+hl_code *hl_code_file_parse(const char *bytes, size_t size);
+
 /* merge_records.c */
 /* Takes a load or store, or a group of them, from the stretch, and counts it. NULL if there is none. */
 const hl_event *hl_read_access(hl_merge *merge, uint64_t groups_until);

@@ -325,7 +325,7 @@ hl_read_result hl_read_scope(hl_merge *merge, hl_reader *reader, const void *byt
     uint64_t needed = sizeof *record + UINT64_C(4) * record->coord_count + record->name_bytes + record->text_bytes;
     bool is_packet = kind <= HL_END_TASK;
     if (hl_record_round(needed) != size || hl_is_access(kind) ||
-        !(is_packet || kind == HL_MARK || kind == HL_PROBE || kind == HL_NOTE))
+        !(is_packet || kind == HL_MARK || kind == HL_PROBE || kind == HL_NOTE || kind == HL_CODE))
         return HL_READ_RUBBISH;
     if (note_layout(merge, reader->member, record->layout))
         return HL_READ_AGAIN;
@@ -354,11 +354,20 @@ hl_read_result hl_read_scope(hl_merge *merge, hl_reader *reader, const void *byt
         .coord_count = record->coord_count,
         .coords = coords,
         .scope = outer ? outer : parent,
-        .text = kind == HL_TAG || kind == HL_MARK ? name + record->name_bytes : NULL,
+        .text = kind == HL_TAG || kind == HL_MARK || kind == HL_CODE ? name + record->name_bytes : NULL,
         /* A thread can be held up between taking a stamp and publishing it. */
         .time = HL_MAX(HL_MIN(record->stamp.time, merge->now), merge->stream.time),
         .count = kind == HL_PROBE ? record->count : 0,
     };
+    /* These two have the pipeline's identity, so as to be named as its runs are. */
+    if (kind == HL_CODE || (kind == HL_PROBE && record->value_index == HL_INTERVAL_COMPILE)) {
+        merge->event.name = pipeline_name(merge, merge->event.name, record->count);
+        merge->event.count = 0;
+    }
+    if (kind == HL_CODE) {
+        hl_read_code(merge, reader->member, &merge->event);
+        return HL_READ_NOTHING;
+    }
     if (hl_is_begin(kind))
         return read_begin(merge, reader, record);
     return hl_is_end(kind) ? read_end(merge, reader, record) : read_label(merge, record);

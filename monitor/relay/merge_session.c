@@ -95,6 +95,8 @@ void hl_merge_close(hl_merge *merge) {
     for (size_t i = 0; i < merge->members.count; i++)
         hl_merge_free_member(merge, merge->members.items[i]);
     if (merge->session)
+        hl_rundir_sweep(&merge->dir); /* Code that was sent too late to be read. */
+    if (merge->session)
         munmap(merge->session, sizeof *merge->session);
     if (merge->session_file >= 0)
         close(merge->session_file);

@@ -29,7 +29,7 @@ typedef enum hl_probe_kind {
     HL_PROBE_FREE,
 
     /* Intervals, which took `duration` and have just ended. */
-    HL_INTERVAL_COMPILE = 32, /* A JIT compilation. The name is the pipeline's. */
+    HL_INTERVAL_COMPILE = 32, /* Of the JIT pipeline of that name. `bytes` has the nanoseconds that were hlive's. */
     HL_INTERVAL_HLIVE,        /* Work that the shim did between runs. The name says what. */
     HL_INTERVAL_KERNEL,       /* The launch of the GPU kernel of that name, on buffers of `bytes`. */
     HL_INTERVAL_TO_DEVICE,    /* A copy of `bytes`, for the buffer at `address`, by `caller`. */

@@ -1,7 +1,9 @@
 #include "shim/hook/cxx.h"
 
 #include "shim/hook/module.h"
+#include "shim/unwind.h"
 
+#include <setjmp.h>
 #include <string.h>
 
 void hl_cxx_string_init(hl_cxx_string *string, const char *text, size_t length) {
@@ -18,12 +20,13 @@ typedef struct string_stream {
     void *rest[120];
 } string_stream;
 
-enum { CONSTRUCT, DESTROY, FUNCTION_COUNT, OPEN_FOR_OUTPUT = 16 };
+enum { CONSTRUCT, DESTROY, BEGIN_CATCH, END_CATCH, FUNCTION_COUNT, OPEN_FOR_OUTPUT = 16 };
 #define STRING_STREAM(member) "_ZNSt19basic_ostringstreamIcSt11char_traitsIcESaIcEE" member
 
 static int find_functions(struct dl_phdr_info *info, size_t size, void *addresses) {
     (void)size;
-    static const char *const NAMES[] = {STRING_STREAM("C1ESt13_Ios_Openmode"), STRING_STREAM("D1Ev")};
+    static const char *const NAMES[] = {STRING_STREAM("C1ESt13_Ios_Openmode"), STRING_STREAM("D1Ev"),
+                                        "__cxa_begin_catch", "__cxa_end_catch"};
     if (!info->dlpi_name || !strstr(info->dlpi_name, "libstdc++"))
         return 0;
     hl_module module;
@@ -44,4 +47,45 @@ bool hl_cxx_print(void *(*print)(void *stream, const void *object), const void *
     read(stream.put_start, (size_t)(stream.put_end - stream.put_start), context);
     ((void (*)(string_stream *))functions[DESTROY])(&stream);
     return true;
+}
+
+typedef struct catcher {
+    jmp_buf place;
+    void *volatile exception;
+    struct catcher *outer;
+} catcher;
+
+static _Thread_local catcher *innermost __attribute__((tls_model("initial-exec")));
+
+/* By the time that the unwinder gets here in its second pass, the frames inside have been cleaned up. */
+HL_PERSONALITY(hl_cxx_catch) {
+    if (actions & _UA_SEARCH_PHASE)
+        return _URC_HANDLER_FOUND;
+    if (!(actions & _UA_HANDLER_FRAME))
+        return _URC_CONTINUE_UNWIND; /* The thread is being cancelled. */
+    innermost->exception = exception;
+    longjmp(innermost->place, 1);
+}
+
+static HL_UNWIND_FRAME void call_catching(void (*work)(void *context), void *context) {
+    HL_SET_PERSONALITY(hl_cxx_catch);
+    work(context);
+    HL_KEEP_FRAME();
+}
+
+bool hl_cxx_try(void (*work)(void *context), void *context) {
+    uintptr_t functions[FUNCTION_COUNT] = {0};
+    dl_iterate_phdr(find_functions, functions);
+    if (!functions[BEGIN_CATCH] || !functions[END_CATCH])
+        return false;
+    catcher self = {.outer = innermost};
+    innermost = &self;
+    if (!setjmp(self.place))
+        call_catching(work, context);
+    innermost = self.outer;
+    if (self.exception) {
+        ((void *(*)(void *))functions[BEGIN_CATCH])(self.exception);
+        ((void (*)(void))functions[END_CATCH])();
+    }
+    return !self.exception;
 }

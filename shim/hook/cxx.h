@@ -20,6 +20,13 @@ typedef struct hl_cxx_string {
 /* Makes one that is of both kinds at once. A longer text is cut. */
 void hl_cxx_string_init(hl_cxx_string *string, const char *text, size_t length);
 
+/* A std::string of the present kind. A short text lies in `room`. */
+typedef struct hl_cxx_new_string {
+    const char *text;
+    size_t length;
+    char room[16];
+} hl_cxx_new_string;
+
 /* The text of a std::string of either kind. */
 static inline const char *hl_cxx_string_text(const void *string) {
     return *(const char *const *)string;
@@ -29,3 +36,7 @@ static inline const char *hl_cxx_string_text(const void *string) {
  * process has no shared libstdc++. */
 bool hl_cxx_print(void *(*print)(void *stream, const void *object), const void *object,
                   void (*read)(const char *text, size_t length, void *context), void *context);
+
+/* Calls `work`, and catches any C++ exception that leaves it. False if there was one, or the process has no shared
+ * libstdc++ with which to catch it; `work` is then not called. */
+bool hl_cxx_try(void (*work)(void *context), void *context);

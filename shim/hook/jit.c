@@ -2,6 +2,7 @@
 
 #include "proto/ring/jit_request.h"
 #include "shim/handler.h"
+#include "shim/hook/jit_pipeline.h"
 #include "shim/hook/report.h"
 
 #include <errno.h>
@@ -42,6 +43,22 @@ static const char *const NAMES[HL_JIT_SYMBOL_COUNT] = {
     [HL_JIT_REPORT] = "_ZN6Halide8Internal8JITCache16finish_profilingEPNS_14JITUserContextE",
     [HL_JIT_MAKE_MODULE] = "_ZN6Halide8Internal9JITModuleC1ERKNS_6ModuleERKNS0_11LoweredFuncERKSt6vectorIS1_SaIS1_EE",
     [HL_JIT_PRINT_MODULE] = "_ZN6HalidelsERSoRKNS_6ModuleE",
+    [HL_JIT_FORGET_CODE] = "_ZN6Halide16PipelineContents16invalidate_cacheEv",
+    [HL_JIT_COMPILE_JIT] = "_ZN6Halide8Pipeline11compile_jitERKNS_6TargetE",
+    [HL_JIT_MAIN_FUNCTION] = "_ZNK6Halide8Internal9JITModule13main_functionEv",
+    [HL_JIT_ARGV_FUNCTION] = "_ZNK6Halide8Internal9JITModule13argv_functionEv",
+    [HL_JIT_MAKE_EMPTY_MODULE] = "_ZN6Halide8Internal9JITModuleC1Ev",
+    [HL_JIT_ADD_DEPENDENCY] = "_ZN6Halide8Internal9JITModule14add_dependencyERS1_",
+    [HL_JIT_MODULE_REFERENCES] = "_ZN6Halide8Internal9ref_countINS0_14ModuleContentsEEERNS0_8RefCountEPKT_",
+    [HL_JIT_DESTROY_MODULE] = "_ZN6Halide8Internal7destroyINS0_14ModuleContentsEEEvPKT_",
+    [HL_JIT_COMPILE_MODULE] =
+        ("_ZN6Halide8Internal9JITModule14compile_moduleESt10unique_ptrIN4llvm6ModuleESt14default_deleteIS4_EE" STRING
+         "RKNS_6TargetERKSt6vectorIS1_SaIS1_EERKSJ_ISD_SaISD_EE"),
+    [HL_JIT_MAKE_STREAM] = ("_ZN6Halide19make_raw_fd_ostreamE" STRING),
+    [HL_JIT_WRITE_ASSEMBLY] = "_ZN6Halide31compile_llvm_module_to_assemblyERN4llvm6ModuleERNS0_17raw_pwrite_streamE",
+    [HL_JIT_MAKE_MACHINE] = "_ZN6Halide8Internal19make_target_machineERKN4llvm6ModuleE",
+    [HL_JIT_NAME_FROM_TEXT] = ("_ZN6Halide8Internal11unique_nameE" STRING),
+    [HL_JIT_NAME_FROM_LETTER] = "_ZN6Halide8Internal11unique_nameB5cxx11Ec",
 };
 
 /* In a compiler that was built with libstdc++'s old strings. */
@@ -87,6 +104,10 @@ bool hl_jit_has(const hl_compiler *compiler, hl_jit_symbol first, hl_jit_symbol 
         if (!compiler->symbols[symbol])
             return false;
     return true;
+}
+
+bool hl_jit_redirect(const hl_compiler *compiler, hl_jit_symbol symbol, uintptr_t to) {
+    return compiler->symbols[symbol] && hl_module_redirect(&compiler->module, compiler->names[symbol], to);
 }
 
 void hl_jit_hook(hl_compiler *compiler, bool create) {
@@ -140,6 +161,7 @@ static hl_compiler find_compiler(const hl_module *module) {
             if (found.symbols[symbol] && !found.names[symbol])
                 found.names[symbol] = TABLES[i][symbol];
     }
+    found.is_14 = found.names[HL_JIT_RUN] == NAMES_OF_14[HL_JIT_RUN];
     /* A libstdc++ that is linked in statically would not know the streams of the shared one. */
     if (!hl_module_imports(module, "_ZSt16__ostream_insertIcSt11char_traitsIcEERSt13basic_ostreamIT_T0_ES6_PKS3_l"))
         found.symbols[HL_JIT_PRINT_MODULE] = found.symbols[HL_JIT_PRINT_STMT] = 0;
@@ -181,6 +203,8 @@ bool hl_jit_watch(const hl_module *module) {
 }
 
 void hl_jit_hook_now(void) {
-    for (size_t i = 0; i < compiler_count; i++)
+    for (size_t i = 0; i < compiler_count; i++) {
         hl_jit_hook(&hl_compilers[i], false);
+        hl_jit_adopt_pipelines(&hl_compilers[i]);
+    }
 }

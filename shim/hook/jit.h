@@ -3,7 +3,7 @@
  * A shared libHalide calls its own functions through its table of imports, so the shim stands in for those that lower
  * a pipeline and that make code of it (jit_compile.c). The first gets the target features that hlive asks for
  * (jit_target.c). After the second, the shim hooks the runtime (jit_runtime.c) or, where the compiler lacks the symbols
- * for that, sets its default handlers (jit_defaults.c).
+ * for that, sets its default handlers (jit_defaults.c); and from then on it sees the pipeline's calls (jit_pipeline.h).
  *
  * Any other compiler, such as one that is linked statically, is noticed by its calls of getenv: every lowering asks for
  * HL_PERMIT_FAILED_UNROLL while it holds none of Halide's locks. Its targets stay as they are. */
@@ -45,6 +45,23 @@ typedef enum hl_jit_symbol {
     /* Each of use alone. */
     HL_JIT_MAKE_MODULE,
     HL_JIT_PRINT_MODULE,
+    HL_JIT_FORGET_CODE,
+    HL_JIT_COMPILE_JIT,
+    /* For seeing calls. */
+    HL_JIT_MAIN_FUNCTION,
+    HL_JIT_ARGV_FUNCTION,
+    HL_JIT_MAKE_EMPTY_MODULE,
+    HL_JIT_ADD_DEPENDENCY,
+    /* For keeping a Module. */
+    HL_JIT_MODULE_REFERENCES,
+    HL_JIT_DESTROY_MODULE,
+    /* For listings. The first three are needed. */
+    HL_JIT_COMPILE_MODULE,
+    HL_JIT_MAKE_STREAM,
+    HL_JIT_WRITE_ASSEMBLY,
+    HL_JIT_MAKE_MACHINE,
+    HL_JIT_NAME_FROM_TEXT,
+    HL_JIT_NAME_FROM_LETTER,
     /* For --measure. */
     HL_JIT_RUN,
     HL_JIT_REPORT,
@@ -76,13 +93,15 @@ typedef struct hl_jit_module {
 typedef struct hl_compiler {
     hl_module module;
     uintptr_t symbols[HL_JIT_SYMBOL_COUNT];
-    const char *names[HL_JIT_SYMBOL_COUNT];         /* As this compiler mangles them. */
-    bool sees_lowering, sees_tracing, sees_codegen; /* The shim stands in for these. */
-    hl_runtime *stand_in;                           /* For the default handlers, */
-    hl_jit_handlers defaults;                       /* and those as they were last set. */
+    const char *names[HL_JIT_SYMBOL_COUNT]; /* As this compiler mangles them. */
+    bool is_14;
+    bool sees_lowering, sees_tracing, sees_codegen, sees_llvm_module; /* The shim stands in for these. */
+    hl_runtime *stand_in;                                             /* For the default handlers, */
+    hl_jit_handlers defaults;                                         /* and those as they were last set. */
 } hl_compiler;
 
 enum { HL_MAX_COMPILERS = 4 };
+#define HL_EACH_COMPILER(X) X(0) X(1) X(2) X(3)
 extern hl_compiler hl_compilers[HL_MAX_COMPILERS] __attribute__((visibility("hidden")));
 
 /* Calls one of the compiler's functions as one of that type. */
@@ -91,6 +110,8 @@ extern hl_compiler hl_compilers[HL_MAX_COMPILERS] __attribute__((visibility("hid
 /* jit.c */
 /* Whether the compiler has all the symbols from `first` to `last`. */
 bool hl_jit_has(const hl_compiler *compiler, hl_jit_symbol first, hl_jit_symbol last);
+/* Sends the compiler's own calls of a function to `to`. Returns whether there were any. */
+bool hl_jit_redirect(const hl_compiler *compiler, hl_jit_symbol symbol, uintptr_t to);
 /* Hooks the runtime, or else the default handlers. Without `create`, a runtime that is not there yet is left alone. */
 void hl_jit_hook(hl_compiler *compiler, bool create);
 /* Threads compile at once, and none may go on until the hooks are in. Never held across a call that can wait. */

@@ -1,33 +1,44 @@
 /* Stands in for the steps of a JIT compilation: Halide::Internal::lower, the pass within it that adds tracing, and the
  * constructor of the JITModule; and, for --measure, for the call of a pipeline. An error in any is a C++ exception,
  * which passes through, so none holds anything while Halide works. */
+#include "proto/base/alloc.h"
 #include "proto/base/map.h"
+#include "proto/os/clock.h"
 #include "shim/handler.h"
 #include "shim/hook/cxx.h"
-#include "shim/hook/jit.h"
+#include "shim/hook/jit_pipeline.h"
 #include "shim/identity.h"
+#include "shim/probe.h"
 
-#include <ctype.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* Halide numbers its names in the order in which it makes them, and may order lines by such numbers or by addresses.
- * So the hash leaves out the digits within names, and the order of the lines. */
-static void hash_statement(const char *text, size_t length, void *result) {
-    uint64_t sum = 0, line = 0;
-    bool in_name = false;
-    for (const char *at = text; at < text + length; at++) {
-        bool is_digit = isdigit((unsigned char)*at);
-        if (!(in_name && is_digit))
-            line = hl_mix(line + (unsigned char)*at);
-        if (!is_digit)
-            in_name = isalpha((unsigned char)*at) || *at == '_' || *at == '$';
-        if (*at == '\n') {
-            sum += line;
-            line = 0;
+/* This thread's latest lowerings. Between that of a pipeline and its code, Halide compiles its extern stages. */
+static _Thread_local struct {
+    struct lowering {
+        uint64_t name, duration; /* The first is a hash. */
+    } latest[4];
+    unsigned count;
+} lowerings __attribute__((tls_model("initial-exec")));
+
+static uint64_t hash_name(const void *string) {
+    return hl_hash(hl_cxx_string_text(string), strlen(hl_cxx_string_text(string)));
+}
+
+static uint64_t take_lowering_time(const void *name) {
+    for (unsigned age = 1; age <= HL_COUNT(lowerings.latest); age++) {
+        struct lowering *lowering = &lowerings.latest[(lowerings.count - age) % HL_COUNT(lowerings.latest)];
+        if (lowering->name == hash_name(name)) {
+            lowering->name = 0;
+            return lowering->duration;
         }
     }
-    *(uint64_t *)result = sum;
+    return 0;
+}
+
+static void hash_statement(const char *text, size_t length, void *result) {
+    *(uint64_t *)result = hl_identity_of_statement(text, length);
 }
 
 static void identify(const hl_compiler *compiler, const void *module, const char *name) {
@@ -52,7 +63,10 @@ static void *lower(const hl_compiler *compiler, LOWER_PARAMETERS) {
     else if (is_asked && !compiler->sees_tracing)
         target = hl_jit_limit_for_device(compiler, target, &room);
     hl_shim_compiling(true);
+    uint64_t start = hl_now();
     HL_JIT_CALL(compiler, LOWER, void *, LOWER_PARAMETERS)(LOWER_ARGUMENTS);
+    lowerings.latest[lowerings.count++ % HL_COUNT(lowerings.latest)] =
+        (struct lowering){hash_name(name), hl_now() - start};
     hl_shim_compiling(false);
     int saved = errno;
     if (is_asked && !hl_jit_is_measuring())
@@ -86,15 +100,50 @@ static void *inject_tracing(const hl_compiler *compiler, TRACING_PARAMETERS) {
 #define MODULE_PARAMETERS hl_jit_module *self, const void *module, const void *function, const void *dependencies
 #define MODULE_ARGUMENTS self, module, function, dependencies
 
+/* A LoweredFunc starts with its name. */
+static void note_compilation(const hl_compiler *compiler, const hl_jit_module *code, const void *module,
+                             const void *function, uint64_t start) {
+    hl_jit_listing listing;
+    uint64_t end = hl_now(), own_time = hl_jit_codegen_end(&listing);
+    hl_jit_pipelines_sweep();
+    hl_jit_pipeline *pipeline = hl_jit_pipeline_add(compiler, code, module);
+    if (pipeline) {
+        pipeline->listing = listing;
+        hl_jit_send_code(pipeline);
+    } else {
+        free(listing.text);
+    }
+    const char *name = hl_cxx_string_text(function);
+    uint64_t lowering = take_lowering_time(function), now = hl_now();
+    hl_probe_emit(&(hl_probe){.kind = HL_INTERVAL_COMPILE,
+                              .address = hl_identity_of(name),
+                              .bytes = own_time + now - end,
+                              .duration = lowering + now - start},
+                  name);
+}
+
 /* By its end, Halide has made the shared runtime that suits the pipeline's target. */
 static void make_module(hl_compiler *compiler, MODULE_PARAMETERS) {
+    if (!hl_jit_is_measuring())
+        hl_jit_codegen_begin(self, function);
     hl_shim_compiling(true);
+    uint64_t start = hl_now();
     HL_JIT_CALL(compiler, MAKE_MODULE, void, MODULE_PARAMETERS)(MODULE_ARGUMENTS);
     hl_shim_compiling(false);
-    if (hl_jit_is_measuring())
+    if (hl_jit_is_measuring()) {
         hl_jit_measure_module(compiler, self);
-    else
-        hl_jit_hook(compiler, false);
+        return;
+    }
+    int saved = errno;
+    hl_jit_hook(compiler, false);
+    note_compilation(compiler, self, module, function, start);
+    errno = saved;
+}
+
+/* For the functions that may free a JITModule. Its Module holds on to the program's buffers, so that goes at once. */
+static void free_code(const hl_compiler *compiler, hl_jit_symbol symbol, void *object) {
+    ((void (*)(void *))compiler->symbols[symbol])(object);
+    hl_jit_pipelines_sweep();
 }
 
 /* The function differs with the release, but takes at most five pointers. */
@@ -123,9 +172,14 @@ static void leave_report_to_shim(void) {
     }                                                                                                                  \
     static void make_module_##n(MODULE_PARAMETERS) {                                                                   \
         make_module(&hl_compilers[n], MODULE_ARGUMENTS);                                                               \
+    }                                                                                                                  \
+    static void destroy_##n(void *contents) {                                                                          \
+        free_code(&hl_compilers[n], HL_JIT_DESTROY, contents);                                                         \
+    }                                                                                                                  \
+    static void forget_code_##n(void *contents) {                                                                      \
+        free_code(&hl_compilers[n], HL_JIT_FORGET_CODE, contents);                                                     \
     }
-#define EACH_COMPILER(X) X(0) X(1) X(2) X(3)
-EACH_COMPILER(DEFINE_STAND_INS)
+HL_EACH_COMPILER(DEFINE_STAND_INS)
 
 /* Other processors pass the place of a C++ result in a register that C cannot name. */
 #if defined(__x86_64__)
@@ -134,22 +188,25 @@ static const bool CAN_LOWER = true;
 static const bool CAN_LOWER = false;
 #endif
 
-static bool redirect(const hl_compiler *compiler, hl_jit_symbol symbol, uintptr_t to) {
-    return compiler->symbols[symbol] && hl_module_redirect(&compiler->module, compiler->names[symbol], to);
-}
-
 void hl_jit_stand_in(hl_compiler *compiler) {
-#define ROW(n) {(uintptr_t)lower_##n, (uintptr_t)inject_tracing_##n, (uintptr_t)make_module_##n, (uintptr_t)run_##n},
+#define ROW(n)                                                                                                         \
+    {(uintptr_t)lower_##n, (uintptr_t)inject_tracing_##n, (uintptr_t)make_module_##n,                                  \
+     (uintptr_t)run_##n,   (uintptr_t)destroy_##n,        (uintptr_t)forget_code_##n},
     static const struct stand_ins {
-        uintptr_t lower, inject_tracing, make_module, run;
-    } STAND_INS[HL_MAX_COMPILERS] = {EACH_COMPILER(ROW)};
+        uintptr_t lower, inject_tracing, make_module, run, destroy, forget_code;
+    } STAND_INS[HL_MAX_COMPILERS] = {HL_EACH_COMPILER(ROW)};
     const struct stand_ins *ours = &STAND_INS[compiler - hl_compilers];
-    compiler->sees_codegen = redirect(compiler, HL_JIT_MAKE_MODULE, ours->make_module);
+    compiler->sees_codegen = hl_jit_redirect(compiler, HL_JIT_MAKE_MODULE, ours->make_module);
     compiler->sees_lowering = CAN_LOWER && hl_jit_has(compiler, HL_JIT_HOST_TARGET, HL_JIT_WITHOUT_FEATURE) &&
-                              redirect(compiler, HL_JIT_LOWER, ours->lower);
+                              hl_jit_redirect(compiler, HL_JIT_LOWER, ours->lower);
     compiler->sees_tracing = compiler->sees_lowering && compiler->symbols[HL_JIT_PRINT_STMT] &&
-                             redirect(compiler, HL_JIT_INJECT_TRACING, ours->inject_tracing);
+                             hl_jit_redirect(compiler, HL_JIT_INJECT_TRACING, ours->inject_tracing);
+    if (!hl_jit_is_measuring() && compiler->sees_codegen) {
+        hl_jit_redirect(compiler, HL_JIT_DESTROY, ours->destroy);
+        hl_jit_redirect(compiler, HL_JIT_FORGET_CODE, ours->forget_code);
+        compiler->sees_llvm_module = CAN_LOWER && hl_jit_stand_in_for_listings(compiler);
+    }
     if (hl_jit_is_measuring() && compiler->sees_codegen && hl_jit_has(compiler, HL_JIT_POPULATE, HL_JIT_HOST_TARGET) &&
-        redirect(compiler, HL_JIT_RUN, ours->run))
-        redirect(compiler, HL_JIT_REPORT, (uintptr_t)leave_report_to_shim);
+        hl_jit_redirect(compiler, HL_JIT_RUN, ours->run))
+        hl_jit_redirect(compiler, HL_JIT_REPORT, (uintptr_t)leave_report_to_shim);
 }

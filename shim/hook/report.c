@@ -20,6 +20,7 @@ static const char *const TEXTS[HL_FACT_COUNT] = {
         "A runtime that was built with Halide's asan or tsan feature shows only if it is not stripped.",
     [HL_LACKS_JIT_ASYNC] = "No async() tasks, and no events of a pipeline that has a handler of its own.",
     [HL_LACKS_JIT] = "This Halide's JIT compiler is one that hlive does not know, so its pipelines do not show.",
+    [HL_LACKS_JIT_CALLS] = "The calls of a JIT pipeline cannot be seen here, so an untraced one shows only its tasks.",
     [HL_LACKS_OWN_TARGETS] = ("This Halide's compiler is linked statically or is one that hlive does not know, so a "
                               "pipeline that is given its own target is traced only if that has trace_all."),
     [HL_LACKS_DEVICE] = ("A schedule for a GPU shows only its runs and tasks. If all its Funcs are computed at root, "

@@ -1,0 +1,168 @@
+/* Gathers what can be had of a JIT pipeline, and of the runtime that it calls, and sends that to the watcher. */
+#include "proto/os/clock.h"
+#include "shim/hook/cxx.h"
+#include "shim/hook/jit_memory.h"
+#include "shim/hook/jit_pipeline.h"
+#include "shim/identity.h"
+#include "shim/metadata.h"
+#include "shim/probe.h"
+#include "shim/send_code.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { BYTES_A_LINE = 4096 };
+
+static void print_symbol(void *file, uintptr_t address, size_t size, const char *name) {
+    fprintf(file, "%" PRIxPTR " %zx %s\n", address, size, name);
+}
+
+static void print_bytes(void *file, uintptr_t address, size_t size, const char *name) {
+    (void)name;
+    static const char DIGITS[] = "0123456789abcdef";
+    for (uintptr_t end = address + size; address < end;) {
+        char line[2 * BYTES_A_LINE], *at = line;
+        fprintf(file, "%" PRIxPTR " ", address);
+        for (; address < end && at < line + sizeof line; address++) {
+            *at++ = DIGITS[*(const uint8_t *)address >> 4];
+            *at++ = DIGITS[*(const uint8_t *)address & 15];
+        }
+        fprintf(file, "%.*s\n", (int)(at - line), line);
+    }
+}
+
+/* False if the code cannot be found. */
+static bool print_machine_code(hl_code_draft *draft, const hl_jit_pipeline *pipeline) {
+    hl_code_section_begin(draft, HL_CODE_MACHINE);
+    fputs("x86-64", draft->file); /* Nowhere else are there thunks. */
+    hl_code_section_begin(draft, HL_CODE_SYMBOLS);
+    if (hl_jit_each_function(pipeline->function, print_symbol, draft->file)) {
+        hl_code_section_begin(draft, HL_CODE_BYTES);
+        return hl_jit_each_function(pipeline->function, print_bytes, draft->file);
+    }
+    uintptr_t start, end;
+    if (!hl_jit_find_mapping(pipeline->function, &start, &end))
+        return false;
+    /* The parallel loops come first, with no symbols; then the function, and its wrapper. */
+    if (pipeline->function < pipeline->argv && pipeline->argv < end) {
+        print_symbol(draft->file, pipeline->function, pipeline->argv - pipeline->function, pipeline->name);
+        fprintf(draft->file, "%" PRIxPTR " %zx %s_argv\n", pipeline->argv, end - pipeline->argv, pipeline->name);
+    }
+    hl_code_section_begin(draft, HL_CODE_BYTES);
+    print_bytes(draft->file, start, end - start, NULL);
+    return true;
+}
+
+typedef struct statement_job {
+    hl_jit_pipeline *pipeline;
+    hl_code_draft *draft;
+    bool is_printed;
+} statement_job;
+
+/* A Pipeline keeps only the Module that it lowered last, which may have been for a file. */
+static bool is_statement_of(const hl_metadata *metadata, const char *text, size_t length) {
+    char *heading;
+    if (!metadata || asprintf(&heading, "module name=%s, target=%s\n", metadata->name, metadata->target) < 0)
+        return true;
+    bool is_there = memmem(text, length, heading, strlen(heading));
+    free(heading);
+    return is_there;
+}
+
+static void take_statement(const char *text, size_t length, void *context) {
+    static const char TRACE_CALL[] = "halide_trace_helper(";
+    statement_job *job = context;
+    hl_callee *callee = &job->pipeline->callee;
+    if (!(job->is_printed = is_statement_of(callee->metadata, text, length)))
+        return;
+    callee->traces = memmem(text, length, TRACE_CALL, strlen(TRACE_CALL)) ? HL_TRACES_ITSELF : HL_TRACES_NOTHING;
+    if (callee->traces == HL_TRACES_NOTHING && !hl_identity_has_name(callee->name))
+        hl_identity_add_name(callee->name, hl_identity_of_statement(text, length));
+    callee->identity = hl_identity_of(callee->name);
+    hl_code_section_begin(job->draft, HL_CODE_STMT);
+    fwrite(text, 1, strnlen(text, length), job->draft->file);
+}
+
+static void print_statement(void *context) {
+    statement_job *job = context;
+    hl_cxx_print(HL_JIT_CALL(job->pipeline->compiler, PRINT_MODULE, void *, void *, const void *),
+                 &job->pipeline->lowered, take_statement, job);
+}
+
+static void print_lacks(hl_code_draft *draft, const hl_jit_pipeline *pipeline, bool has_bytes, bool has_statement) {
+    hl_code_section_begin(draft, HL_CODE_MISSING);
+    if (!has_bytes)
+        fputs("Its machine code was not found, since the program cannot read /proc/self. ", draft->file);
+    if (!has_statement && !pipeline->compiler->symbols[HL_JIT_PRINT_MODULE])
+        fputs("This Halide has a C++ library of its own, so hlive cannot print its statements.", draft->file);
+    else if (!has_statement)
+        fputs("It was compiled before hlive was loaded, and Halide has not kept its statement. For its loops, start "
+              "the program under hlive.",
+              draft->file);
+    else if (pipeline->listing.lack)
+        fprintf(draft->file, "It has no assembly listing: %s.", pipeline->listing.lack);
+    else if (!pipeline->listing.text)
+        fputs("Its assembly listing was not asked for, since HLIVE_CODE is 0.", draft->file);
+}
+
+static bool send_pipeline(hl_jit_pipeline *pipeline) {
+    hl_code_draft draft;
+    if (!hl_code_draft_open(&draft))
+        return false;
+    bool has_bytes = print_machine_code(&draft, pipeline);
+    statement_job statement = {pipeline, &draft, false};
+    if (pipeline->lowered && pipeline->compiler->symbols[HL_JIT_PRINT_MODULE])
+        hl_cxx_try(print_statement, &statement);
+    if (statement.is_printed && !pipeline->listing.text && !pipeline->listing.lack && hl_shim_wants(HL_WANT_CODE))
+        hl_jit_list_again(pipeline);
+    if (pipeline->listing.text) {
+        hl_code_section_begin(&draft, HL_CODE_LISTING);
+        fputs(pipeline->listing.text, draft.file);
+    }
+    print_lacks(&draft, pipeline, has_bytes, statement.is_printed);
+    return hl_code_draft_send(&draft, HL_CODE_FILE_PIPELINE, pipeline->name, pipeline->callee.identity);
+}
+
+/* A node of the std::map of a JITModule's exports. */
+typedef struct export_node {
+    int colour;
+    const struct export_node *parent, *left, *right;
+    hl_cxx_new_string name;
+    uintptr_t address;
+} export_node;
+
+static void send_runtime(const hl_jit_pipeline *pipeline, uint64_t watcher) {
+    static _Atomic uint64_t sent;
+    uintptr_t allocator = hl_jit_export(pipeline->compiler, &pipeline->code, "halide_malloc"), start, end;
+    hl_code_draft draft;
+    if (!allocator || sent == watcher + allocator || !hl_shim_wants(HL_WANT_PROBES) || !hl_code_draft_open(&draft))
+        return;
+    hl_code_section_begin(&draft, HL_CODE_SYMBOLS);
+    if (!hl_jit_each_function(allocator, print_symbol, draft.file) && hl_jit_find_mapping(allocator, &start, &end)) {
+        print_symbol(draft.file, start, end - start, "");
+    }
+    if (hl_code_draft_send(&draft, HL_CODE_FILE_RUNTIME, "", 0))
+        sent = watcher + allocator;
+}
+
+void hl_jit_send_code(hl_jit_pipeline *pipeline) {
+    uint64_t watcher = hl_code_watcher();
+    if (!watcher || watcher == pipeline->sent_to)
+        return;
+    int saved = errno;
+    uint64_t start = hl_now();
+    /* Other threads that call it wait, so that no run comes ahead of the code. */
+    for (pid_t self = getpid(); atomic_exchange(&pipeline->sending, self) == self;)
+        nanosleep(&(struct timespec){.tv_nsec = (long)HL_MILLISECOND}, NULL);
+    if (watcher != pipeline->sent_to) {
+        send_runtime(pipeline, watcher);
+        if (send_pipeline(pipeline))
+            pipeline->sent_to = watcher;
+    }
+    pipeline->sending = 0;
+    hl_probe_emit(&(hl_probe){.kind = HL_INTERVAL_HLIVE, .duration = hl_now() - start}, "sending code");
+    errno = saved;
+}
