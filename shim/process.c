@@ -1,6 +1,7 @@
 #include "shim/process.h"
 
 #include "proto/os/clock.h"
+#include "proto/os/linux.h"
 #include "shim/handler.h"
 #include "shim/segment.h"
 #include "shim/thread.h"
@@ -27,6 +28,7 @@ static struct {
     bool may_join;    /* The view's session is this process's to join. */
     bool parent_file; /* That session writes a parent's HL_TRACE_FILE, which the process would rather write itself. */
     unsigned pauses;
+    int32_t ptracer;       /* The relay that Yama has been told of. */
     uint32_t parent_wants; /* A relay that attached has left no variable to say so. */
     hl_view view;          /* Its session is the last that was mapped, watching or not. */
     hl_rundir dir;
@@ -182,6 +184,7 @@ static void after_fork(void) {
     self.view.segment = NULL;
     self.started = self.file_opened = self.file_failed = false;
     self.writes_file = false;
+    self.ptracer = 0;
     hl_thread_after_fork();
     errno = saved;
 }
@@ -217,6 +220,8 @@ hl_view hl_guest_look(void) {
     bool watched = segment && gate & HL_GATE_WATCHED;
     if (watched && !(watched = map_watcher(segment)))
         hl_gate_close(segment, gate);
+    if (watched && segment->sampler == HL_SAMPLER_PTRACE && self.ptracer != self.view.session->relay_pid)
+        hl_allow_ptrace_by(self.ptracer = self.view.session->relay_pid);
     hl_view view = self.view;
     view.gate = gate;
     view.session = watched ? view.session : NULL;

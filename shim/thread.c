@@ -1,6 +1,6 @@
 #include "shim/thread.h"
 
-#include "proto/os/clock.h"
+#include "proto/os/futex.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -15,6 +15,7 @@ enum {
     FIRST_UID = 1 << 30, /* Above the ids of any handler that was there before. */
     CLAIM_DELAY = 256,
     FILTER_TRIES = 1000,
+    SAMPLE_WAIT_MS = 1000,
 };
 
 _Thread_local hl_local hl_this;
@@ -167,6 +168,10 @@ bool hl_thread_emit(hl_shim_thread *thread, const hl_draft *draft) {
         thread->scope_head = thread->writer.head;
         return true;
     }
+    if (draft->record.kind == HL_PROBE) {
+        thread->writer.view.segment->lost_probes += hl_view_is_current(&thread->writer.view);
+        return false;
+    }
     if (draft->record.kind == HL_MARK) {
         hl_view_trouble(&thread->writer.view, HL_TROUBLE_MARK);
         return false;
@@ -205,6 +210,24 @@ static void follow_gate(hl_shim_thread *thread) {
     if (view->session && (new_reader || thread->filter_version != view->session->filter_version))
         copy_filter(thread, view->session);
     thread->cares = thread->filter.region.dims ? HL_CARE_REGION : 0;
+    thread->ptraced = view->session && view->segment->sampler == HL_SAMPLER_PTRACE;
+}
+
+/* A stop could cut short one of the program's own system calls, so one that is on its way is awaited here. */
+static void allow_samples(hl_shim_thread *thread, bool allowed) {
+    _Atomic uint32_t *mark = &thread->writer.ring->sampled;
+    uint32_t own = (uint32_t)thread->tid, seen = own;
+    thread->sampled = allowed;
+    if (!allowed && !atomic_compare_exchange_strong(mark, &seen, 0)) {
+        int saved = errno;
+        uint64_t deadline = hl_now() + SAMPLE_WAIT_MS * HL_MILLISECOND;
+        do {
+            hl_futex_wait(mark, own | HL_SAMPLED_WANTED, HL_MILLISECOND);
+            seen = own;
+        } while (!atomic_compare_exchange_strong(mark, &seen, 0) && seen & HL_SAMPLED_WANTED && hl_now() < deadline);
+        errno = saved;
+    }
+    atomic_store_explicit(mark, allowed ? own : 0, memory_order_relaxed);
 }
 
 static void end_thread(void *state) {
@@ -217,6 +240,8 @@ static void end_thread(void *state) {
         if (thread->writer.view.session)
             hl_thread_sync(thread);
     }
+    if (thread->sampled)
+        allow_samples(thread, false);
     hl_writer_release(&thread->writer);
     hl_this = (hl_local){0};
     munmap(thread, sizeof *thread);
@@ -270,6 +295,10 @@ void hl_thread_leave(hl_shim_thread *thread) {
         thread->writer.limit = 0;
     bool fast = hl_thread_records(thread) && thread->writer.ring && (top ? !top->pending : stamp);
     hl_this.gate = fast ? thread->writer.view.gate : 0;
+    /* Only the scopes of code that traces itself have a layout. */
+    bool sampled = thread->ptraced && top && !top->record.layout && thread->writer.ring;
+    if (sampled != thread->sampled)
+        allow_samples(thread, sampled);
 }
 
 void hl_thread_after_fork(void) {
@@ -279,6 +308,7 @@ void hl_thread_after_fork(void) {
         return;
     thread->writer = (hl_writer){0};
     thread->claim_delay = 0;
+    thread->sampled = false;
     thread->tid = (int32_t)syscall(SYS_gettid);
     for (hl_frame *frame = thread->stack.top; frame; frame = frame->below)
         frame->record.tid = thread->tid;

@@ -51,6 +51,8 @@ typedef struct hl_shim_thread {
     bool dropping; /* The last load or store found no room. */
     bool stale;    /* The relay's picture of this thread's scopes may be wrong. */
     bool failed;   /* The innermost run has reported an error. */
+    bool ptraced;  /* The relay samples it by ptrace, */
+    bool sampled;  /* and its ring now allows that. */
     int32_t tid;
     uint32_t next_uid, runs_seen, filter_version, site_count, claim_delay;
     uint64_t scope_head; /* The writer's head after the last scope event. */

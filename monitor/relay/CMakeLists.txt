@@ -1,10 +1,10 @@
-file(GLOB merge_sources CONFIGURE_DEPENDS merge*.c)
+file(GLOB merge_sources CONFIGURE_DEPENDS merge*.c ptrace_sampler.c)
 add_library(hlive_merge STATIC ${merge_sources})
 hlive_tool_target(hlive_merge)
 target_link_libraries(hlive_merge PUBLIC hlive_proto)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/(merge[^/]*|main)\\.c$")
+list(FILTER sources EXCLUDE REGEX "/(merge[^/]*|ptrace_sampler|main)\\.c$")
 add_library(hlive_relay STATIC ${sources})
 hlive_tool_target(hlive_relay)
 target_link_libraries(hlive_relay PUBLIC hlive_merge hlive_link hlive_proto)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "monitor/relay/merge.h"
+#include "monitor/relay/ptrace_sampler.h"
 #include "proto/os/perf.h"
 #include "proto/trace/code_set.h"
 #include "proto/trace/probe.h"
@@ -58,6 +59,9 @@ struct hl_member {
     HL_ARRAY(hl_reader *) readers;
     hl_map scopes; /* From uid to slot, plus one. */
     HL_ARRAY(hl_runtime_range) runtime;
+    char *sampler_limits; /* Of the sampler that was chosen, or NULL. */
+    bool was_refused;     /* A sample of it, by the kernel. */
+    uint32_t lost_probes; /* As last noted. */
 };
 
 /* What the merge knows of an open scope, by its slot. */
@@ -76,8 +80,9 @@ typedef struct hl_queued {
 } hl_queued;
 
 typedef struct hl_sampling {
-    hl_perf *perf;          /* From the first process on, if the kernel allows it. */
-    hl_raw_samples samples; /* By time. Those from `next` on have yet to be given, */
+    hl_perf *perf;             /* From the first process on, if the kernel allows it. */
+    hl_ptrace_sampler *ptrace; /* From the first process that perf cannot sample. */
+    hl_raw_samples samples;    /* By time. Those from `next` on have yet to be given, */
     size_t next;
     uint64_t until;                /* and those of them before this time come before any record. */
     int32_t words[HL_PROBE_WORDS]; /* Of the event. */
@@ -149,6 +154,8 @@ void hl_merge_put_code(hl_merge *merge, hl_member *member, hl_code *code);
 /* The last step in taking in a process, which waits for it. */
 void hl_member_start_sampling(hl_merge *merge, hl_member *member);
 void hl_member_stop_sampling(hl_merge *merge, hl_member *member);
+/* Says anew what its probes lack. */
+void hl_member_note_limits(hl_merge *merge, hl_member *member);
 void hl_sampling_fini(hl_sampling *sampling);
 
 /* merge_samples.c */

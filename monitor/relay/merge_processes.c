@@ -160,6 +160,8 @@ void hl_merge_check_processes(hl_merge *merge) {
         member->parting |= member->dead;
         member->flushes_seen = member->segment->flushes_asked;
         read_notes(merge, member);
+        if (member->segment->lost_probes != member->lost_probes)
+            hl_member_note_limits(merge, member);
     }
 }
 

@@ -9,6 +9,8 @@
 
 /* A prime, so that it keeps step with no program that works by the millisecond. */
 enum { PERF_RATE = 997 };
+/* Each of these samples costs several times as much. */
+enum { PTRACE_RATE = 250 };
 /* While nothing is taken from the merge. Later ones are lost, and counted so. */
 enum { MAX_WAITING_SAMPLES = 1 << 15 };
 
@@ -38,43 +40,74 @@ static bool start_perf(hl_merge *merge, hl_member *member, hl_error *error) {
     return true;
 }
 
+/* On entry, `error` says why perf would not do. */
+static bool start_ptrace(hl_merge *merge, hl_member *member, hl_error *error) {
+    hl_sampling *sampling = &merge->sampling;
+    uint32_t rate = rate_or(merge, PTRACE_RATE);
+    if (!sampling->ptrace && !(sampling->ptrace = hl_ptrace_sampler_open(HL_SECOND / rate, error)))
+        return false;
+    hl_ptrace_sampler_add(sampling->ptrace, member->pid, member->segment, member->max_rings, member);
+    hl_merge_queue_note(merge, member->thread, HL_NOTE_SAMPLER, hl_format("ptrace %u Hz", rate));
+    member->sampler_limits = hl_format("threads were sampled by ptrace, %u times a second and only inside runs and "
+                                       "tasks, since %s",
+                                       rate, error->message);
+    return true;
+}
+
+void hl_member_note_limits(hl_merge *merge, hl_member *member) {
+    char *lines = hl_strdup(member->sampler_limits ? member->sampler_limits : "");
+    if (member->was_refused)
+        hl_append(&lines,
+                  "\nsome time is unattributed, since ptrace was refused too, as it is while a debugger is attached; "
+                  "allow perf_event_open (in Docker, with --cap-add PERFMON)");
+    if ((member->lost_probes = member->segment->lost_probes))
+        hl_append(&lines,
+                  "\n%u allocations, frees or other probes were dropped because a ring was full; raise HLIVE_RING_KB",
+                  member->lost_probes);
+    hl_merge_note(merge, member->pid, HL_NOTE_SAMPLER_LIMITS, lines + (*lines == '\n'));
+    free(lines);
+}
+
 static hl_sampler_kind choose_sampler(hl_merge *merge, hl_member *member) {
     hl_error error;
-    if (can_be_reached(member, &error) && start_perf(merge, member, &error))
+    bool reached = can_be_reached(member, &error);
+    if (reached && start_perf(merge, member, &error))
         return HL_SAMPLER_PERF;
+    if (reached && start_ptrace(merge, member, &error))
+        return HL_SAMPLER_PTRACE;
     hl_merge_queue_note(merge, member->thread, HL_NOTE_SAMPLER, hl_strdup("none"));
-    hl_merge_queue_note(merge, member->thread, HL_NOTE_SAMPLER_LIMITS,
-                        hl_format("there are no samples: %s", error.message));
+    member->sampler_limits = hl_format("there are no samples: %s", error.message);
     return HL_SAMPLER_NONE;
 }
 
 void hl_member_start_sampling(hl_merge *merge, hl_member *member) {
     bool wanted = merge->options.wants & HL_WANT_PROBES && !merge->session->closed;
     member->segment->sampler = wanted ? choose_sampler(merge, member) : HL_SAMPLER_NONE;
+    if (member->sampler_limits)
+        hl_member_note_limits(merge, member);
     hl_futex_wake(&member->segment->sampler);
+    if (member->segment->sampler == HL_SAMPLER_PTRACE)
+        member->segment->gate += HL_GATE_NUDGE; /* For a process that gave up waiting. */
 }
 
 void hl_member_stop_sampling(hl_merge *merge, hl_member *member) {
     hl_sampling *sampling = &merge->sampling;
     if (sampling->perf)
         hl_perf_remove(sampling->perf, member);
-    size_t kept = sampling->next;
-    for (size_t i = sampling->next; i < sampling->samples.count; i++) {
-        hl_raw_sample sample = sampling->samples.items[i];
-        if (sample.owner == member)
-            free(sample.stack);
-        else
-            sampling->samples.items[kept++] = sample;
-    }
-    sampling->samples.count = kept;
+    if (sampling->ptrace)
+        hl_ptrace_sampler_remove(sampling->ptrace, member);
+    hl_raw_samples_remove(&sampling->samples, sampling->next, member);
     for (size_t i = 0; i < member->runtime.count; i++)
         free(member->runtime.items[i].name);
     free(member->runtime.items);
+    free(member->sampler_limits);
 }
 
 void hl_sampling_fini(hl_sampling *sampling) {
     if (sampling->perf)
         hl_perf_close(sampling->perf);
+    if (sampling->ptrace)
+        hl_ptrace_sampler_close(sampling->ptrace);
     free(sampling->samples.items);
 }
 
@@ -95,6 +128,8 @@ void hl_merge_collect_samples(hl_merge *merge) {
     sampling->next = 0;
     if (sampling->perf)
         hl_perf_drain(sampling->perf, hl_now(), samples);
+    if (sampling->ptrace)
+        hl_ptrace_sampler_drain(sampling->ptrace, samples);
     if (samples->count > waiting)
         qsort(samples->items, samples->count, sizeof *samples->items, by_time);
 }

@@ -31,6 +31,10 @@ bool hl_merge_take_sample(hl_merge *merge) {
     hl_sampling *sampling = &merge->sampling;
     hl_raw_sample *sample = &sampling->samples.items[sampling->next++];
     hl_member *member = sample->owner;
+    if (sample->kind == HL_RAW_REFUSED && !member->was_refused) {
+        member->was_refused = true;
+        hl_member_note_limits(merge, member);
+    }
     const hl_reader *reader = reader_of(merge, member, sample->tid);
     const hl_scope *scope = reader ? hl_member_scope(merge, member, reader->current) : NULL;
     bool in_code = hl_code_set_find(&merge->codes, member->pid, sample->address);

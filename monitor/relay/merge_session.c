@@ -18,7 +18,7 @@ static void skip_past(hl_member *member) {
     }
     member->reported = member->segment->lost;
     member->flushes_seen = member->flushes_done = member->segment->flushes_asked;
-    member->segment->troubles = 0;
+    member->segment->troubles = member->segment->lost_probes = 0;
     hl_member_forget_captures(member);
 }
 

@@ -38,6 +38,11 @@ static inline void hl_set_process_name(const char *name) {
     prctl(PR_SET_NAME, name);
 }
 
+/* Where Yama lets only a process's ancestors use ptrace on it, that one may too. */
+static inline void hl_allow_ptrace_by(pid_t pid) {
+    prctl(PR_SET_PTRACER, (unsigned long)pid);
+}
+
 static inline void hl_forbid_core_dump(void) {
     prctl(PR_SET_DUMPABLE, 0);
 }

@@ -62,6 +62,25 @@ bool hl_pid_runs(pid_t pid) {
     return hl_pid_status(pid, "VmSize", 10) > 0;
 }
 
+static char *read_of_thread(pid_t pid, pid_t tid, const char *file, char line[LINE_BYTES]) {
+    char name[28];
+    snprintf(name, sizeof name, "task/%d/%s", tid, file);
+    hl_proc_read(hl_pid_path(pid, name).text, line, LINE_BYTES);
+    return line;
+}
+
+bool hl_thread_is_runnable(pid_t pid, pid_t tid) {
+    char line[LINE_BYTES];
+    const char *name_end = strrchr(read_of_thread(pid, tid, "stat", line), ')');
+    return name_end && strncmp(name_end, ") R", 3) == 0;
+}
+
+hl_thread_times hl_thread_times_of(pid_t pid, pid_t tid) {
+    char line[LINE_BYTES], *rest;
+    uint64_t ran = strtoull(read_of_thread(pid, tid, "schedstat", line), &rest, 10);
+    return (hl_thread_times){ran, strtoull(rest, NULL, 10)};
+}
+
 DIR *hl_pids_open(pid_t pid) {
     return opendir(pid ? hl_pid_path(pid, "task").text : "/proc");
 }

@@ -31,6 +31,15 @@ pid_t hl_pid_parent(pid_t pid);
  * but no longer holds its segment has called exec. */
 bool hl_pid_runs(pid_t pid);
 
+/* Whether `tid` is a thread of that process, and is running or waiting for a processor. */
+bool hl_thread_is_runnable(pid_t pid, pid_t tid);
+
+/* Nanoseconds on a processor and waiting for one, as of its last switch or tick; zeros if they are not known. */
+typedef struct hl_thread_times {
+    uint64_t ran, waited;
+} hl_thread_times;
+hl_thread_times hl_thread_times_of(pid_t pid, pid_t tid);
+
 /* Lists the threads of a process or, for 0, all processes. NULL on failure; else end with closedir. */
 DIR *hl_pids_open(pid_t pid);
 /* 0 after the last. */

@@ -2,8 +2,11 @@
 
 #include <malloc.h>
 #include <signal.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { SMALL_STACK_BYTES = 256 << 10 };
 
@@ -43,4 +46,20 @@ bool hl_thread_start_small(pthread_t *thread, const char *name, void *(*run)(voi
 void hl_thread_give_way(void) {
     enum { NICER = 5 };
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICER);
+}
+
+/* The scheduler lets the thread with the shorter time slice go first. */
+void hl_thread_be_prompt(void) {
+    enum { SHORTEST_SLICE_NS = 100000 };
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice, deadline, period;
+    } attributes = {.size = sizeof attributes}; /* Linux's sched_attr, whose header clashes with libc's. */
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 && attributes.policy == SCHED_OTHER) {
+        attributes.slice = SHORTEST_SLICE_NS;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
 }

@@ -12,3 +12,5 @@ bool hl_thread_start_small(pthread_t *thread, const char *name, void *(*run)(voi
 
 /* Where processors are short, the calling thread, and those that it starts, give way to the others. */
 void hl_thread_give_way(void);
+/* The calling thread, which does little at a time, gets a processor as soon as it wakes. It needs Linux 6.12. */
+void hl_thread_be_prompt(void);

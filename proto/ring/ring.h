@@ -86,7 +86,6 @@ enum {
     HL_TROUBLE_SESSION = 64,
     HL_TROUBLE_UNHOOKED = 128,
     HL_TROUBLE_EXEC = 256, /* Set by the shim of the program that the process became. */
-    HL_TROUBLE_PROBE = 1 << 16,
 };
 
 typedef struct hl_ring {
@@ -116,7 +115,8 @@ typedef struct hl_segment {
     /* Each is 0, HL_CAPTURE_RUNNING, or the number of runs to go up to and with one that is to be captured. */
     _Atomic uint32_t captures[HL_MAX_CAPTURES];
     _Atomic uint8_t capture_level;
-    _Atomic uint32_t sampler; /* A futex: hl_sampler_kind. */
+    _Atomic uint32_t lost_probes; /* In this session. They are no packets, so no gap counts them. */
+    _Atomic uint32_t sampler;     /* A futex: hl_sampler_kind. */
     alignas(HL_CACHE_LINE) _Atomic uint64_t gate;
     alignas(HL_CACHE_LINE) _Atomic uint64_t lost; /* Packets of threads that got no ring. */
     hl_ring rings[];

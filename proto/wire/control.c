@@ -55,3 +55,16 @@ bool hl_read_timeout(uint64_t *nanoseconds, hl_error *error) {
     *nanoseconds = (uint64_t)(seconds * (double)HL_SECOND);
     return true;
 }
+
+bool hl_read_sample_rate(uint32_t *rate, hl_error *error) {
+    *rate = 0;
+    const char *text = getenv("HLIVE_SAMPLE_RATE");
+    if (!text || !*text)
+        return true;
+    char *end;
+    long number = strtol(text, &end, 10);
+    if (*end || number < 10 || number > 10000)
+        return hl_fail(error, "HLIVE_SAMPLE_RATE takes a number of samples a second from 10 to 10000, not '%s'", text);
+    *rate = (uint32_t)number;
+    return true;
+}

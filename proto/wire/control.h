@@ -76,3 +76,5 @@ void hl_reply_summarize(hl_reply *reply, const hl_filter *filter, const hl_strea
 
 /* Reads HLIVE_TIMEOUT, and gives the default where that is not set or fails. */
 bool hl_read_timeout(uint64_t *nanoseconds, hl_error *error);
+/* Reads HLIVE_SAMPLE_RATE, and gives 0 where that is not set. */
+bool hl_read_sample_rate(uint32_t *rate, hl_error *error);

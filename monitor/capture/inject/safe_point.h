@@ -2,7 +2,7 @@
 #pragma once
 
 #include "monitor/capture/inject/process.h"
-#include "monitor/capture/inject/tracee.h"
+#include "proto/os/tracee.h"
 
 /* Whether the thread is at such a point, after letting it run a little way if it is inside libc or the loader. */
 bool hl_reach_safe_point(hl_remote *remote, hl_tracee *thread);

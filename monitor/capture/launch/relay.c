@@ -26,7 +26,7 @@ bool hl_order_init(hl_order *order, hl_error *error) {
     const char *code = getenv("HLIVE_CODE");
     bool wants_code = !code || strcmp(code, "0") != 0;
     *order = (hl_order){.version = HLIVE_VERSION, .wants = HL_WANT_PROBES | (wants_code ? HL_WANT_CODE : 0)};
-    return hl_read_timeout(&order->timeout, error);
+    return hl_read_timeout(&order->timeout, error) && hl_read_sample_rate(&order->sample_rate, error);
 }
 
 static void *reap(void *pid) {

@@ -1,18 +1,22 @@
-#ifdef __x86_64__
-#include "monitor/capture/inject/tracee.h"
+#include "proto/os/tracee.h"
+
+#include "proto/os/pid.h"
 
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#ifdef __x86_64__
 /* What the kernel leaves in rax for a call that it will make again, unless a handler runs first. */
 enum { RESTART_SYS = 512, RESTART_NO_HANDLER = 514, RESTART_BLOCK = 516 };
-enum { SYSCALL_STOP = SIGTRAP | 0x80 };
+enum { SYSCALL_STOP = SIGTRAP | 0x80, RESUME_FLAG = 1 << 16, REP_PREFIX = 0xf3 };
 
 /* The status of its next stop, or 0 if it has ended. */
 static int next_stop(const hl_tracee *thread) {
@@ -47,8 +51,10 @@ hl_hold hl_tracee_hold(hl_tracee *thread, pid_t id) {
         return errno == ESRCH ? HL_HOLD_MISSED : HL_HOLD_REFUSED;
     ptrace(PTRACE_INTERRUPT, id, NULL, NULL);
     int status = next_stop(thread);
-    if (!status || ptrace(PTRACE_GETREGS, id, NULL, &thread->registers))
+    if (!status || ptrace(PTRACE_GETREGS, id, NULL, &thread->registers)) {
+        hl_tracee_let_go(thread);
         return HL_HOLD_MISSED;
+    }
     hide_interruption(thread);
     if (is_event(status) && WSTOPSIG(status) == SIGTRAP)
         return HL_HOLD_OK;
@@ -58,7 +64,26 @@ hl_hold hl_tracee_hold(hl_tracee *thread, pid_t id) {
 }
 
 void hl_tracee_let_go(hl_tracee *thread) {
-    ptrace(PTRACE_DETACH, thread->id, NULL, (void *)(long)thread->signal);
+    /* If it was killed while it was held, its parent hears of that only after we have. */
+    if (ptrace(PTRACE_DETACH, thread->id, NULL, (void *)(long)thread->signal))
+        next_stop(thread);
+}
+
+void hl_tracee_locate(const hl_tracee *thread, hl_raw_sample *sample) {
+    const struct user_regs_struct *registers = &thread->registers;
+    uint64_t stack[HL_SAMPLE_STACK_BYTES / sizeof(uint64_t)];
+    uint8_t code;
+    int memory = open(hl_pid_path(thread->id, "mem").text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = pread(memory, stack, sizeof stack, (off_t)registers->rsp);
+    /* The processor sets the resume flag at a fault, and when it interrupts a string instruction with a REP prefix. */
+    bool faulted =
+        registers->eflags & RESUME_FLAG && pread(memory, &code, 1, (off_t)registers->rip) == 1 && code != REP_PREFIX;
+    if (memory >= 0)
+        close(memory);
+    sample->kind = faulted || (long)registers->orig_rax >= 0 ? HL_RAW_KERNEL : HL_RAW_USER;
+    sample->address = registers->rip;
+    sample->stack_words = size > 0 ? (size_t)size / sizeof *stack : 0;
+    sample->stack = hl_memdup(stack, sample->stack_words * sizeof *stack);
 }
 
 bool hl_tracee_is_waiting(const hl_tracee *thread) {
@@ -139,5 +164,19 @@ bool hl_tracee_write(const hl_tracee *thread, uint64_t address, const void *byte
             return false;
     }
     return true;
+}
+#else
+hl_hold hl_tracee_hold(hl_tracee *thread, pid_t id) {
+    thread->id = id;
+    errno = ENOSYS;
+    return HL_HOLD_REFUSED;
+}
+
+void hl_tracee_let_go(hl_tracee *thread) {
+    (void)thread;
+}
+
+void hl_tracee_locate(const hl_tracee *thread, hl_raw_sample *sample) {
+    (void)thread, (void)sample;
 }
 #endif

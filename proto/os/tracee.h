@@ -1,8 +1,9 @@
-/* One thread of another process, held by ptrace, on x86-64. Once let go it carries on as if nothing had happened: with
- * its registers, its signal mask and any signal that came, and back in the system call where it was waiting. */
+/* One thread of another process, held by ptrace, on x86-64; elsewhere it is refused. Once let go it carries on as if
+ * nothing had happened: with its registers, its signal mask and any signal that came, and back in the system call where
+ * it was waiting. */
 #pragma once
 
-#include "proto/base/error.h"
+#include "proto/os/sample.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -29,6 +30,8 @@ typedef enum hl_hold {
 /* Only after HL_HOLD_OK is the thread held. */
 hl_hold hl_tracee_hold(hl_tracee *thread, pid_t id);
 void hl_tracee_let_go(hl_tracee *thread);
+/* Sets the kind, address and stack. */
+void hl_tracee_locate(const hl_tracee *thread, hl_raw_sample *sample);
 /* Whether it was asleep in a system call, to which it will return. */
 bool hl_tracee_is_waiting(const hl_tracee *thread);
 /* Runs one of its own instructions, which must be no system call. After false it can only be let go. */
