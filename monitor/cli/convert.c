@@ -1,6 +1,7 @@
 #include "monitor/capture/launch/launch.h"
 #include "monitor/cli/common/input.h"
 #include "monitor/export/perfetto.h"
+#include "monitor/text/text.h"
 #include "proto/base/strings.h"
 #include "proto/recording/overwrite.h"
 
@@ -31,12 +32,17 @@ static bool parse(const hl_args *args, hl_recording_options *options, hl_error *
 }
 
 /* Closes the sink. */
-static bool copy_events(hl_input *input, hl_sink *sink, hl_error *error) {
-    bool written = true, any = false;
-    for (const hl_event *event; written && (event = hl_input_next(input)); any = true)
+static bool copy_events(hl_input *input, hl_sink *sink, bool keeps_probes, hl_error *error) {
+    bool written = true, any = false, profiled = false;
+    for (const hl_event *event; written && (event = hl_input_next(input)); any = true) {
         written = sink->put(sink, &input->source->stream, event, error);
+        profiled |= hl_is_profiled(event);
+    }
     hl_error later;
     bool ok = hl_input_finish(input, written ? error : &later) && written;
+    if (profiled && !keeps_probes)
+        hl_say("note: Halide's format cannot hold a profile's samples, times and code, so they are left out; .hlive "
+               "and .json keep them");
     if (any && written && !input->source->complete)
         ok = hl_sink_put_trouble(sink, &input->source->stream, "what it was converted from was cut short or damaged",
                                  ok ? error : &later) &&
@@ -60,7 +66,7 @@ static int run(const hl_args *args, hl_error *error) {
     input.source->groups_until = UINT64_MAX;
     input.source->wanted_values = hl_ends_with(out, ".json") ? HL_NO_VALUES : HL_ALL_VALUES;
     hl_sink *sink = hl_ends_with(out, ".json") ? hl_perfetto_new(out) : hl_recording_open(out, &options, error);
-    bool ok = sink && copy_events(&input, sink, error);
+    bool ok = sink && copy_events(&input, sink, !hl_ends_with(out, ".hltrace"), error);
     hl_input_close(&input);
     return ok ? HL_EXIT_OK : HL_EXIT_FAILED;
 }
@@ -79,7 +85,8 @@ const hl_command hl_cmd_convert = {
                "\n"
                "Within a layout every packet and field is kept. An .hltrace has no times and cannot mark a gap, so\n"
                "it ends at the first, with a message and status 1. A .json opens at ui.perfetto.dev, with a track a\n"
-               "thread, a slice a scope, and a counter of realized bytes.",
+               "thread, a slice a scope, and a counter of realized bytes. A profile adds each thread's Funcs and\n"
+               "loops, compilations, GPU work and the heap's bytes; an .hltrace holds none of those.",
     .examples = "hlive convert blur.hltrace blur.hlive\n"
                 "hlive convert blur.hlive blur.hltrace --layout 24\n"
                 "hlive convert blur.hlive blur.json",

@@ -2,6 +2,7 @@
 #include "monitor/export/halide_text.h"
 #include "monitor/source/file.h"
 #include "monitor/text/text.h"
+#include "proto/trace/code.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -20,12 +21,14 @@ typedef struct selection {
     uint64_t first, end;
     unsigned kinds;          /* A bit each. */
     HL_ARRAY(verdict) names; /* By name. */
-    bool by_name, numbers;
+    bool by_name, numbers, profiled;
 } selection;
 
 static bool add_kind(selection *wanted, const char *word, size_t length, hl_error *error) {
     char known[256] = "";
-    for (unsigned kind = 0; kind < HL_NOTE; kind++) {
+    for (unsigned kind = 0; kind <= HL_PROBE; kind++) {
+        if (kind == HL_NOTE)
+            continue;
         const char *name = hl_kind_name(kind);
         if (strlen(name) == length && strncmp(name, word, length) == 0) {
             wanted->kinds |= 1U << kind;
@@ -129,6 +132,7 @@ static bool print_events(selection *wanted, hl_input *input) {
                 wants_name(wanted, stream, event->group->spans[i].first.name);
             continue;
         }
+        wanted->profiled |= hl_is_profiled(event);
         bool packet = hl_is_packet(event);
         uint64_t number = stream->packets - packet;
         if (number >= wanted->end || ferror_unlocked(stdout))
@@ -143,11 +147,60 @@ static bool print_events(selection *wanted, hl_input *input) {
     return true;
 }
 
+/* Prints one section of each compiled pipeline that --func allows, with an empty line between them. */
+static bool print_code(const hl_args *args, hl_input *input, hl_code_section section, hl_error *error) {
+    hl_code_reader reader = {0};
+    size_t printed = 0;
+    input->source->groups_until = UINT64_MAX;
+    input->source->wanted_values = HL_NO_VALUES;
+    for (const hl_event *event; (event = hl_input_next(input));) {
+        hl_code *code = event->kind == HL_CODE ? hl_code_reader_put(&reader, event) : NULL;
+        if (!code)
+            continue;
+        const char *name = code->sections[HL_CODE_PIPELINE], *pattern;
+        bool wanted = !hl_args_get(args, "func");
+        for (size_t i = 0; name && (pattern = hl_args_nth(args, "func", i)); i++)
+            wanted |= matches(pattern, name);
+        char *rest = wanted ? code->sections[section] : NULL;
+        if (rest && printed++)
+            putchar('\n');
+        for (char *line; (line = strsep(&rest, "\n")) && (rest || *line);) {
+            for (char *tab; (tab = strchr(line, '\t'));)
+                *tab = ' ';
+            char *safe = hl_printable(line);
+            puts(safe);
+            free(safe);
+        }
+        hl_code_free(code);
+    }
+    hl_code_reader_fini(&reader);
+    return hl_input_finish(input, error) &&
+           (printed || hl_fail(error, "%s has no %s%s", input->source->label, hl_args_get(args, "code"),
+                               hl_args_get(args, "func") ? " of a pipeline that matches --func" : ""));
+}
+
+static int dump_code(const hl_args *args, hl_error *error) {
+    static const char *const names[] = {"stmt", "assembly", NULL};
+    int choice = 0;
+    if (!hl_args_choice(args, "code", names, &choice, error))
+        return HL_EXIT_USAGE;
+    hl_input input;
+    int status = hl_input_from_args(&input, args, error);
+    if (status != HL_EXIT_OK)
+        return status;
+    input.progress.enabled &= !isatty(STDOUT_FILENO);
+    bool ok = print_code(args, &input, choice ? HL_CODE_LISTING : HL_CODE_STMT, error);
+    hl_input_close(&input);
+    return ok ? HL_EXIT_OK : HL_EXIT_FAILED;
+}
+
 static int run(const hl_args *args, hl_error *error) {
     selection wanted = {
         .args = args, .end = UINT64_MAX, .by_name = hl_args_get(args, "func"), .numbers = hl_args_get(args, "numbers")};
     if (args->operand_count)
         return hl_input_refuse_operand(args->operands[0], error);
+    if (hl_args_get(args, "code"))
+        return dump_code(args, error);
     if (!parse_kinds(&wanted, error) || !parse_range(&wanted, error))
         return HL_EXIT_USAGE;
     hl_input input;
@@ -169,6 +222,8 @@ static int run(const hl_args *args, hl_error *error) {
         hl_say("note: up to packet %" PRIu64 ", %s", wanted.end, error->message);
     if (ok && wanted.first && wanted.first >= stream->packets)
         ok = hl_fail(error, "%s has only %" PRIu64 " packets", input.source->label, stream->packets);
+    if (ok && wanted.profiled && !hl_args_get(args, "event") && isatty(STDERR_FILENO))
+        hl_say("note: --event probe prints this recording's samples and allocations, and 'hlive profile' sums them up");
     free(wanted.names.items);
     hl_input_close(&input);
     return ok ? HL_EXIT_OK : HL_EXIT_FAILED;
@@ -179,18 +234,22 @@ static const hl_option options[] = {
     {"event", 'e', "KINDS", "Only these kinds, such as load,store or begin_realization; repeatable"},
     {"packets", 0, "FIRST:END", "Only packets from FIRST up to, but without, END; either may be left out"},
     {"numbers", 'n', NULL, "Start each line with the packet's number"},
+    {"code", 0, "stmt|assembly", "Print that of each compiled pipeline instead; --func picks pipelines"},
     {0},
 };
 
 const hl_command hl_cmd_dump = {
     .name = "dump",
     .summary = "Print a recording in Halide's text format",
-    .usage = "-t FILE [--func GLOB] [--event KINDS] [--packets FIRST:END] [--numbers]",
+    .usage = "-t FILE [--func GLOB] [--event KINDS] [--packets FIRST:END] [--numbers]\n"
+             "-t FILE --code stmt|assembly [--func GLOB]",
     .details = "Prints one line a packet, as Halide does when it has no trace file. Packets are numbered from 0. The\n"
-               "marks of an .hlive get a line too, and its gaps do whatever the filters say.",
+               "marks of an .hlive get a line too, and its gaps do whatever the filters say. A profile's\n"
+               "samples, allocations and intervals are printed only with --event probe.",
     .examples = "hlive dump -t blur.hlive | less\n"
                 "hlive dump -t blur.hlive --func blur_x --event store\n"
-                "hlive dump -t blur.hltrace --packets 1000:1020 --numbers",
+                "hlive dump -t blur.hltrace --packets 1000:1020 --numbers\n"
+                "hlive dump -t blur.hlive --code stmt > blur.stmt",
     .options = {hl_input_options, options},
     .run = run,
 };

@@ -12,6 +12,7 @@ enum { PIPELINES_LISTED = 20 };
 typedef struct totals {
     uint64_t events[HL_KIND_COUNT];
     uint64_t threads, runs, ended_runs, first_time;
+    uint64_t samples, untraced_runs;
     HL_ARRAY(bool) seen;          /* By thread. */
     uint32_t thread;              /* The latest packet's. */
     HL_ARRAY(uint32_t) pipelines; /* Their names, in the order of their first runs. */
@@ -44,6 +45,8 @@ static void count(totals *sum, const hl_event *event) {
         return;
     if (event->kind == HL_BEGIN_PIPELINE)
         count_run(sum, event->name);
+    sum->untraced_runs += event->kind == HL_BEGIN_PIPELINE && event->count & HL_RUN_UNTRACED;
+    sum->samples += event->kind == HL_PROBE && hl_is_sample(hl_probe_of(event).kind);
     sum->ended_runs += event->kind == HL_END_PIPELINE && event->scope && hl_is_packet(event);
     if (!sum->first_time && hl_is_packet(event))
         sum->first_time = event->time;
@@ -90,6 +93,7 @@ static void print_json(const hl_source *source, const totals *sum) {
                 HL_JSON_STRING("format", facts.format), HL_JSON_STRING("compression", facts.compression),
                 HL_JSON_STRING("command", hl_stream_note(stream, -1, HL_NOTE_COMMAND)),
                 HL_JSON_STRING("ended", hl_stream_note(stream, -1, HL_NOTE_ENDED)));
+    HL_JSON_PUT(&json, HL_JSON_UINT("samples", sum->samples), HL_JSON_UINT("untraced_runs", sum->untraced_runs));
     put_lists(&json, stream, sum);
     hl_json_strings(&json, "warnings", source->warnings.items, source->warnings.count);
     hl_json_end(&json);
@@ -164,7 +168,14 @@ static void print_text(const hl_source *source, const totals *sum) {
                           : hl_format("%s (%s %s)", hl_count_text(sum->runs).text,
                                       hl_count_text(sum->runs - sum->ended_runs).text, endless));
     print_pipelines(stream, sum);
-    if (sum->first_time)
+    bool is_profile = sum->samples || sum->untraced_runs;
+    if (is_profile)
+        print_row("samples",
+                  hl_format("%s, and %s untraced run%s: see 'hlive profile'", hl_count_text(sum->samples).text,
+                            hl_count_text(sum->untraced_runs).text, sum->untraced_runs == 1 ? "" : "s"));
+    if (sum->first_time && is_profile && sum->untraced_runs == sum->runs)
+        print_row("time", hl_strdup(hl_duration_text((double)(stream->time - sum->first_time)).text));
+    else if (sum->first_time)
         print_row("traced time", hl_format("%s (tracing slows a pipeline: this is not its speed)",
                                            hl_duration_text((double)(stream->time - sum->first_time)).text));
     print_row("complete", hl_strdup(source->complete ? "yes" : "no"));

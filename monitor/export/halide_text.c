@@ -1,6 +1,7 @@
 #include "monitor/export/halide_text.h"
 
 #include "monitor/text/text.h"
+#include "proto/trace/probe.h"
 #include "proto/trace/value.h"
 
 #include <inttypes.h>
@@ -81,6 +82,37 @@ static void print_packet(FILE *out, const hl_stream *stream, const hl_event *eve
         fprintf(out, " thread_id = %d", stream->threads.items[event->thread].tid);
 }
 
+static void print_probe(FILE *out, const hl_stream *stream, const hl_event *event) {
+    static const char *const kinds[] = {
+        [HL_SAMPLE_PIPELINE] = "Sample",        [HL_SAMPLE_KERNEL] = "Sample in kernel",
+        [HL_SAMPLE_POOL] = "Sample in pool",    [HL_SAMPLE_ALLOCATOR] = "Sample in allocator",
+        [HL_SAMPLE_LIBM] = "Sample in libm",    [HL_SAMPLE_HLIVE] = "Sample in hlive",
+        [HL_SAMPLE_OTHER] = "Sample in other",  [HL_SAMPLE_UNKNOWN] = "Sample in unknown",
+        [HL_PROBE_ALLOCATE] = "Allocate",       [HL_PROBE_FREE] = "Free",
+        [HL_INTERVAL_COMPILE] = "Compile",      [HL_INTERVAL_HLIVE] = "Work of hlive",
+        [HL_INTERVAL_KERNEL] = "Launch kernel", [HL_INTERVAL_TO_DEVICE] = "Copy to device",
+        [HL_INTERVAL_TO_HOST] = "Copy to host", [HL_INTERVAL_DEVICE_WAIT] = "Wait for device",
+    };
+    hl_probe probe = hl_probe_of(event);
+    if ((unsigned)probe.kind < HL_COUNT(kinds) && kinds[probe.kind])
+        fputs(kinds[probe.kind], out);
+    else
+        fprintf(out, "Probe of kind %d", event->value_index);
+    if (event->name) {
+        putc(' ', out);
+        print_text(out, hl_stream_name(stream, event->name));
+    }
+    if (probe.address)
+        fprintf(out, " address = 0x%" PRIx64, probe.address);
+    if (probe.caller)
+        fprintf(out, " caller = 0x%" PRIx64, probe.caller);
+    if (probe.bytes)
+        fprintf(out, " %s = %" PRIu64, probe.kind == HL_INTERVAL_COMPILE ? "hlive_ns" : "bytes", probe.bytes);
+    if (probe.duration)
+        fprintf(out, " ns = %" PRIu64, probe.duration);
+    fprintf(out, " time = %" PRIu64 " thread_id = %d", event->time, stream->threads.items[event->thread].tid);
+}
+
 void hl_print_event(FILE *out, const hl_stream *stream, const hl_event *event) {
     if (event->kind == HL_GAP) {
         fprintf(out, "Gap of %" PRIu64 " packets", event->count);
@@ -88,6 +120,8 @@ void hl_print_event(FILE *out, const hl_stream *stream, const hl_event *event) {
         fputs("Mark \"", out);
         print_text(out, event->text);
         putc('"', out);
+    } else if (event->kind == HL_PROBE) {
+        print_probe(out, stream, event);
     } else {
         print_packet(out, stream, event);
     }

@@ -5,6 +5,6 @@
 
 #include <stdio.h>
 
-/* Prints a packet, a gap or a mark as one line. Names and tags are made printable. Halide prints no bfloat values;
- * here they look like floats. */
+/* Prints a packet, a gap, a mark or a probe as one line. Names and tags are made printable. Halide prints no bfloat
+ * values; here they look like floats. */
 void hl_print_event(FILE *out, const hl_stream *stream, const hl_event *event);

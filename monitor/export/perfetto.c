@@ -1,6 +1,7 @@
 #include "monitor/export/perfetto.h"
 
 #include "monitor/analysis/model/model.h"
+#include "monitor/export/perfetto_probes.h"
 #include "monitor/export/tracks.h"
 #include "monitor/text/coords.h"
 #include "monitor/text/json.h"
@@ -19,6 +20,7 @@ typedef struct writer {
     hl_json top, entries;
     const hl_stream *stream;
     hl_perfetto_tracks tracks;
+    hl_perfetto_probes probes;
     hl_model model; /* For the realized bytes. */
     uint64_t realized;
     int32_t counter_pid;
@@ -34,16 +36,6 @@ static int64_t tid_of(const writer *self, uint32_t at) {
     const hl_perfetto_track *track = &self->tracks.tracks.items[at];
     int32_t tid = self->stream->threads.items[track->thread].tid;
     return tid && !track->rank ? tid : (int64_t)FIRST_INVENTED_TID + at;
-}
-
-/* Perfetto multiplies the microseconds by 1000 and truncates. Where that would lose a nanosecond, and so make it drop a
- * slice that ends with its parent, a fourth decimal makes up for it. */
-static hl_short_text microseconds(uint64_t nanoseconds) {
-    bool falls_short = (double)nanoseconds / 1000 * 1000 < (double)nanoseconds;
-    hl_short_text time;
-    snprintf(time.text, sizeof time.text, "%" PRIu64 ".%03u%s", nanoseconds / 1000, (unsigned)(nanoseconds % 1000),
-             falls_short ? "1" : "");
-    return time;
 }
 
 static uint64_t time_of(writer *self, const hl_event *event) {
@@ -66,14 +58,16 @@ static const char *category(unsigned kind) {
 static void print_scope(writer *self, const hl_scope *scope, uint64_t end, bool finished) {
     uint64_t start = self->tracks.open.items[scope->slot].start;
     const char *sort = category(scope->kind), *name = hl_stream_name(self->stream, scope->name);
+    const char *loop = scope->kind == HL_BEGIN_TASK ? hl_perfetto_task_loop(&self->probes, scope) : NULL;
+    name = loop ? loop : name;
     char *title = strcmp(sort, name) == 0 ? hl_strdup(name) : hl_format("%s %s", sort, name);
     char *bounds = scope->coord_count ? hl_coords_list(scope->coords, scope->coord_count) : NULL;
     uint32_t at = hl_perfetto_tracks_end(&self->tracks, scope, end);
     hl_json entry = hl_json_object(&self->entries, NULL, HL_JSON_INLINE);
     HL_JSON_PUT(&entry, HL_JSON_STRING("ph", "X"), HL_JSON_STRING("cat", sort),
                 HL_JSON_INT("pid", pid_of(self, self->tracks.tracks.items[at].thread)),
-                HL_JSON_INT("tid", tid_of(self, at)), HL_JSON_LITERAL("ts", microseconds(start).text),
-                HL_JSON_LITERAL("dur", microseconds(end > start ? end - start : 0).text),
+                HL_JSON_INT("tid", tid_of(self, at)), HL_JSON_LITERAL("ts", hl_perfetto_microseconds(start).text),
+                HL_JSON_LITERAL("dur", hl_perfetto_microseconds(end > start ? end - start : 0).text),
                 HL_JSON_STRING("name", title));
     hl_json args = hl_json_object(&entry, "args", HL_JSON_INLINE);
     HL_JSON_PUT(&args, HL_JSON_UINT("packet", scope->packet));
@@ -81,6 +75,8 @@ static void print_scope(writer *self, const hl_scope *scope, uint64_t end, bool 
         HL_JSON_PUT(&args, HL_JSON_STRING("min_extent", bounds));
     if (scope->kind == HL_BEGIN_TASK && scope->count)
         HL_JSON_PUT(&args, HL_JSON_INT("index", (int32_t)(scope->count - 1)));
+    if (scope->kind == HL_BEGIN_PIPELINE && scope->count & HL_RUN_REPEAT)
+        HL_JSON_PUT(&args, HL_JSON_BOOL("repeat", true));
     if (!finished)
         HL_JSON_PUT(&args, HL_JSON_BOOL("unfinished", true));
     hl_json_end(&args);
@@ -110,7 +106,7 @@ static void print_instant(writer *self, const hl_event *event) {
                 HL_JSON_OBJECT(NULL, HL_JSON_STRING("ph", "i"), HL_JSON_STRING("s", "t"),
                                HL_JSON_STRING("cat", hl_kind_name(event->kind)),
                                HL_JSON_INT("pid", pid_of(self, event->thread)), HL_JSON_INT("tid", tid_of(self, at)),
-                               HL_JSON_LITERAL("ts", microseconds(time_of(self, event)).text),
+                               HL_JSON_LITERAL("ts", hl_perfetto_microseconds(time_of(self, event)).text),
                                HL_JSON_STRING("name", name)));
     free(name);
 }
@@ -124,10 +120,10 @@ static bool update_counter(writer *self, const hl_event *event, uint64_t later, 
     self->realized = self->model.live_bytes;
     self->counter_pid = self->counter_pid ? self->counter_pid : pid_of(self, event->thread);
     uint64_t time = time_of(self, event) - (self->stream->time ? 0 : later * 1000);
-    HL_JSON_PUT(&self->entries,
-                HL_JSON_OBJECT(NULL, HL_JSON_STRING("ph", "C"), HL_JSON_STRING("name", "realized"),
-                               HL_JSON_INT("pid", self->counter_pid), HL_JSON_LITERAL("ts", microseconds(time).text),
-                               HL_JSON_OBJECT("args", HL_JSON_UINT("bytes", self->realized))));
+    HL_JSON_PUT(&self->entries, HL_JSON_OBJECT(NULL, HL_JSON_STRING("ph", "C"), HL_JSON_STRING("name", "realized"),
+                                               HL_JSON_INT("pid", self->counter_pid),
+                                               HL_JSON_LITERAL("ts", hl_perfetto_microseconds(time).text),
+                                               HL_JSON_OBJECT("args", HL_JSON_UINT("bytes", self->realized))));
     return true;
 }
 
@@ -144,6 +140,8 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
         self->top = hl_json_object(&(hl_json){.out = self->out, .style = HL_JSON_COMPACT}, NULL, HL_JSON_INLINE);
         self->entries = hl_json_array(&self->top, "traceEvents", HL_JSON_BLOCK);
     }
+    if (!hl_is_access(event->kind) && event->kind != HL_SPAN_GROUP)
+        hl_perfetto_probes_put(&self->probes, stream, event);
     if (hl_is_begin(event->kind))
         hl_perfetto_tracks_begin(&self->tracks, stream, event->scope, time_of(self, event));
     else if (hl_is_end(event->kind) && event->scope)
@@ -181,7 +179,10 @@ static void print_track_names(writer *self, uint32_t at, hl_map *named_pids) {
     const char *command = hl_stream_note(self->stream, ids.pid, HL_NOTE_COMMAND);
     command = command ? command : hl_stream_note(self->stream, -1, HL_NOTE_COMMAND);
     name = hl_format("%s (%s)", command ? command : "Halide",
-                     self->stream->time ? "traced times, not production speed" : "1 us is one packet");
+                     !self->stream->time          ? "1 us is one packet"
+                     : !self->probes.saw_untraced ? "traced times, not production speed"
+                     : self->probes.saw_traced    ? "production speed, but for the traced runs"
+                                                  : "production speed");
     HL_JSON_PUT(&self->entries, HL_JSON_OBJECT(NULL, phase, HL_JSON_STRING("name", "process_name"), pid,
                                                HL_JSON_OBJECT("args", HL_JSON_STRING("name", name))));
     free(name);
@@ -192,6 +193,7 @@ static void print_ending(writer *self) {
     for (size_t i = self->stream->open_count; i--;)
         print_scope(self, open[i], time_of(self, NULL), false);
     free(open);
+    hl_perfetto_probes_end(&self->probes);
     hl_map named_pids = {0};
     for (uint32_t at = 0; at < self->tracks.tracks.count; at++)
         print_track_names(self, at, &named_pids);
@@ -210,6 +212,7 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
             ok = hl_fail_errno(error, "cannot write %s", self->path);
     }
     hl_perfetto_tracks_fini(&self->tracks);
+    hl_perfetto_probes_fini(&self->probes);
     hl_model_fini(&self->model);
     free(self->path);
     free(self);
@@ -219,6 +222,7 @@ static bool close_writer(hl_sink *sink, hl_error *error) {
 hl_sink *hl_perfetto_new(const char *path) {
     writer *self = hl_alloc(1, sizeof *self);
     *self = (writer){.sink = {.put = put, .flush = flush, .close = close_writer}, .path = hl_strdup(path)};
+    hl_perfetto_probes_init(&self->probes, &self->entries, &self->origin);
     hl_model_init(&self->model, (hl_model_options){0});
     hl_model_freeze(&self->model);
     return &self->sink;

@@ -16,6 +16,7 @@
 #include "monitor/options/command.h"
 #include "monitor/source/source.h"
 #include "monitor/text/progress.h"
+#include "proto/trace/probe.h"
 
 #include <stdatomic.h>
 
@@ -42,6 +43,11 @@ void hl_input_adopt(hl_input *input, hl_source *source);
 
 /* Before the first event: asks for groups of spans, and for only the values that the model reads. */
 void hl_input_feed(hl_input *input, const hl_model *model);
+
+/* Whether the event shows that its stream is a profile, or has one besides a trace. */
+static inline bool hl_is_profiled(const hl_event *event) {
+    return event->kind == HL_PROBE || (event->kind == HL_BEGIN_PIPELINE && event->count & HL_RUN_UNTRACED);
+}
 
 /* For hl_input_next. */
 const hl_event *hl_input_attend(hl_input *input, hl_next next, const hl_event *event);

@@ -54,6 +54,7 @@ static bool read_all(hl_model_input *input, const hl_model_input_plan *plan, uin
         }
         if (wanted_run && !belongs(&run, event))
             continue;
+        input->profiled |= hl_is_profiled(event);
         if (!hl_model_apply(&input->model, stream, event, error))
             return hl_fail_within(error, "%s: packet %" PRIu64, input->file.source->label, stream->packets - 1);
         if (wanted_run && is_over(&run, stream) && (!plan->stops || stream->packets > plan->last))
@@ -125,7 +126,9 @@ static void say_what_is_missing(const hl_model_input *input) {
     const char *filter = hl_stream_note(&input->file.source->stream, -1, HL_NOTE_FILTER);
     if (filter && *filter)
         hl_say("note: loads and stores were filtered when this was recorded: %s", filter);
-    if (!input->funcs[0])
+    if (!input->funcs[0] && input->profiled)
+        hl_say("note: " HL_PROFILE_NOT_TRACE);
+    else if (!input->funcs[0])
         hl_say("note: no Func was traced. Record with --trace all, or compile with the target feature trace_all");
 }
 

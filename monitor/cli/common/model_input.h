@@ -10,11 +10,17 @@ extern const hl_option hl_model_input_options[];
 /* -f/--func NAME and --pipeline NAME. */
 extern const hl_option hl_pick_options[];
 
+/* What to say of a profile where traced Funcs are asked for. */
+#define HL_PROFILE_NOT_TRACE                                                                                           \
+    "this is a profile, with no loads or stores: 'hlive profile FILE' has its Funcs and loops, and 'hlive replay "     \
+    "FILE' their graph. 'hlive record' traces a program, and with --capture N just one run"
+
 typedef struct hl_model_input {
     hl_input file;
     hl_model model;
     hl_func **funcs; /* Sorted by name, ending in NULL. Only those picked, if the command has hl_pick_options. */
     size_t func_count;
+    bool profiled;       /* What was read has samples or untraced runs. */
     bool many_pipelines; /* Among `funcs`. */
 } hl_model_input;
 

@@ -24,6 +24,7 @@ _NOTHING_TRACED = (
     "nothing was traced. Tracing is compiled in, so a pipeline must be compiled and run inside the block: one that "
     "was realized or compiled earlier keeps its untraced code (define its Funcs again)"
 )
+_UNFINISHED = "the recording is not finished: ask after the `with` block"
 _in_block = threading.Lock()
 
 
@@ -68,9 +69,12 @@ def _failure(messages: IO[bytes]) -> Error:
 
 
 @contextlib.contextmanager
-def _watched(arguments: list[str], level: str, wait: bool) -> Iterator[None]:
-    """Runs the block while `hlive ARGUMENTS` is attached. With `wait`, the command has ended when the block has."""
-    if level not in _FEATURES:
+def _watched(arguments: list[str], level: str | None, wait: bool) -> Iterator[None]:
+    """Runs the block while `hlive ARGUMENTS` is attached. With `wait`, the command has ended when the block has.
+
+    With no `level`, the targets are left as they are.
+    """
+    if level is not None and level not in _FEATURES:
         raise ValueError(f"level is one of {', '.join(_FEATURES)}, not {level!r}")
     with contextlib.ExitStack() as stack:
         if not _in_block.acquire(blocking=False):
@@ -90,7 +94,7 @@ def _watched(arguments: list[str], level: str, wait: bool) -> Iterator[None]:
             while not shim.hlive_wait(50):
                 if command.poll() is not None:
                     raise _failure(messages)
-            with _traced_target(level):
+            with contextlib.nullcontext() if level is None else _traced_target(level):
                 yield
         finally:
             shim.hlive_leave()
@@ -116,7 +120,7 @@ def record(
     An earlier recording is kept as PATH.old. A file of another kind is replaced only with `force`.
     """
     trace = Trace(path)
-    trace._unusable = "the recording is not finished: ask after the `with` block"
+    trace._unusable = _UNFINISHED
     runs = _shim().hlive_runs()
     options = [f"--output={trace.path}", f"--pid={os.getpid()}", *_filter(funcs, region), *["--force"] * force]
     try:
@@ -127,6 +131,23 @@ def record(
     if _shim().hlive_runs() == runs:
         trace._unusable = _NOTHING_TRACED
         warnings.warn(_NOTHING_TRACED, NothingTraced, stacklevel=3)
+
+
+@contextlib.contextmanager
+def profile(path: StrPath, force: bool = False) -> Iterator[Trace]:
+    """Samples the block's pipelines, at their own speed, into an .hlive file. Ask the Trace for its `profile()`.
+
+    An earlier recording is kept as PATH.old. A file of another kind is replaced only with `force`.
+    """
+    trace = Trace(path)
+    if trace.path.suffix == ".hltrace":
+        raise Error("Halide's format cannot hold samples; give a name that ends in .hlive")
+    trace._unusable = _UNFINISHED
+    try:
+        with _watched(["record", f"--output={trace.path}", f"--pid={os.getpid()}", *["--force"] * force], None, True):
+            yield trace
+    finally:
+        trace._unusable = None
 
 
 @contextlib.contextmanager

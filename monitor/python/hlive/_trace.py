@@ -38,7 +38,7 @@ def _flags(options: Mapping[str, object]) -> list[str]:
 
 
 class Trace:
-    """A recording: the one that `record` makes, or any .hlive or .hltrace file."""
+    """A recording: the one that `record` or `profile` makes, or any .hlive or .hltrace file."""
 
     def __init__(self, path: StrPath) -> None:
         self.path = Path(path).absolute()
@@ -68,6 +68,14 @@ class Trace:
     def report(self, profile: StrPath | None = None) -> dict[str, Any]:
         """What `hlive report --json` gives."""
         return dict(json.loads(self._ask("report", "--json", *([] if profile is None else ["--profile", profile]))))
+
+    def profile(self) -> dict[str, Any]:
+        """What `hlive profile --json` gives: where the time goes, in a recording that has samples."""
+        return dict(json.loads(self._ask("profile", "--json")))
+
+    def profile_text(self) -> str:
+        """The same as `hlive profile` prints it, with the loop nest as a tree."""
+        return self._ask("profile").decode()
 
     def array(self, func: str, at: int | None = None, component: int | None = None) -> NDArray[Any]:
         """A Func's values after packet `at`, by default the last, as `hlive snapshot` writes them to a .npy file."""
