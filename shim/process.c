@@ -264,6 +264,13 @@ bool hl_guest_may_probe(void) {
     return self.ready && !self.writes_file;
 }
 
+bool hl_guest_expects_probes(void) {
+    const hl_segment *segment = self.view.segment;
+    if (!segment) /* A forked child has none until it runs Halide. */
+        return self.knows_fork && !self.started;
+    return !self.writes_file && (!(segment->gate & HL_GATE_WATCHED) || segment->wants & HL_WANT_PROBES);
+}
+
 bool hl_shim_start(void) {
     int saved = enter();
     start();

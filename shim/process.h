@@ -25,6 +25,8 @@ const char *hl_guest_start(void);
 bool hl_guest_is_ready(void);
 /* False where the shim only writes HL_TRACE_FILE, which an untraced pipeline must not open. */
 bool hl_guest_may_probe(void);
+/* Whether it has met Halide, and either its watcher wants probes or it has none yet, and the next one may. */
+bool hl_guest_expects_probes(void);
 /* Sends every thread down the slow path. */
 void hl_guest_nudge(void);
 void hl_guest_pause(bool pause);

@@ -1,8 +1,10 @@
 /* Single calls that only Linux has. Those that can fail return -1 or false, and set errno. */
 #pragma once
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
@@ -31,6 +33,11 @@ static inline void hl_pipe_resize(int pipe, int bytes) {
 /* At most 256 of them. It never waits, so it fails early in a boot. */
 static inline bool hl_random_bytes(void *bytes, size_t size) {
     return getrandom(bytes, size, GRND_NONBLOCK) == (ssize_t)size;
+}
+
+/* Whether the word there can be read. The kernel fetches a signal mask before it sees that the request is invalid. */
+static inline bool hl_is_readable(const void *address) {
+    return syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == 0 || errno != EFAULT;
 }
 
 /* As `ps` shows it. */

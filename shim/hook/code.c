@@ -31,6 +31,7 @@ static bool write_code(uintptr_t address, const void *bytes, size_t size) {
 #define PROLOGUE "\x55\x48\x89\xe5" /* push %rbp; mov %rsp,%rbp */
 #define STOCK_TASK PROLOGUE "\x48\x89\xf0\x89\xd6\x48\x89\xca\x5d\xff\xe0"
 #define STOCK_LOOP_TASK PROLOGUE "\x48\x89\xf0\x89\xd6\x89\xca\x4c\x89\xc1\x4d\x89\xc8\x5d\xff\xe0"
+#define STOCK_FREE PROLOGUE "\x48\x8b\x7e\xf8\x5d"
 
 typedef struct __attribute__((packed)) jump {
     uint8_t load[2];
@@ -76,6 +77,17 @@ bool hl_code_starts_with_variable(const hl_module *module, uintptr_t address, co
     return false;
 }
 
+uintptr_t hl_code_find_caller(const hl_module *module, uintptr_t start, uintptr_t end, uintptr_t callee) {
+    for (uintptr_t call = start; call + 5 <= end; call++) {
+        if (*(const uint8_t *)call != 0xe8 || call + 5 + operand_at(call + 1) != callee)
+            continue;
+        for (uintptr_t function = call & -(uintptr_t)16; call - function < 256; function -= 16)
+            if (CODE_IS(module, function, PROLOGUE))
+                return function;
+    }
+    return 0;
+}
+
 /* A call reaches 2 GB, so it needs a jump nearby. That goes below the module, out of the heap's way. */
 static uintptr_t jump_near(uintptr_t address, uintptr_t to) {
     const uintptr_t step = 1 << 20;
@@ -106,6 +118,7 @@ bool hl_code_redirect_call(const hl_module *module, uintptr_t caller, uintptr_t 
 #define PROLOGUE "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91" /* stp x29, x30, [sp, #-16]!; mov x29, sp */
 #define STOCK_TASK PROLOGUE "\xe4\x03\x01\xaa\xe1\x03\x02\x2a\xe2\x03\x03\xaa"
 #define STOCK_LOOP_TASK PROLOGUE "\xe6\x03\x01\xaa\xe1\x03\x02\x2a\xe2\x03\x03\x2a\xe3\x03\x04\xaa"
+#define STOCK_FREE PROLOGUE "\x20\x80\x5f\xf8"
 
 typedef struct jump {
     uint32_t load, go;
@@ -143,6 +156,11 @@ bool hl_code_starts_with_variable(const hl_module *module, uintptr_t address, co
     return false;
 }
 
+uintptr_t hl_code_find_caller(const hl_module *module, uintptr_t start, uintptr_t end, uintptr_t callee) {
+    (void)module, (void)start, (void)end, (void)callee;
+    return 0;
+}
+
 bool hl_code_redirect_call(const hl_module *module, uintptr_t caller, uintptr_t callee, uintptr_t to) {
     (void)module, (void)caller, (void)callee, (void)to;
     return false;
@@ -152,6 +170,10 @@ bool hl_code_redirect_call(const hl_module *module, uintptr_t caller, uintptr_t 
 
 bool hl_code_is_stock_tasks(const hl_module *module, uintptr_t task, uintptr_t loop_task) {
     return CODE_IS(module, task, STOCK_TASK) && CODE_IS(module, loop_task, STOCK_LOOP_TASK);
+}
+
+bool hl_code_is_stock_free(const hl_module *module, uintptr_t function) {
+    return CODE_IS(module, function, STOCK_FREE);
 }
 
 bool hl_code_write_jump(uintptr_t dispatcher, uintptr_t to) {

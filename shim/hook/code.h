@@ -14,6 +14,10 @@ uintptr_t *hl_code_dispatcher_variable(const hl_module *module, uintptr_t addres
 bool hl_code_starts_with_variable(const hl_module *module, uintptr_t address, const uintptr_t *variable);
 /* Whether these are the bodies of halide_default_do_task and halide_default_do_loop_task. */
 bool hl_code_is_stock_tasks(const hl_module *module, uintptr_t task, uintptr_t loop_task);
+/* The start of the first function in that range that calls `callee` early on, or 0. x86-64 only. */
+uintptr_t hl_code_find_caller(const hl_module *module, uintptr_t start, uintptr_t end, uintptr_t callee);
+/* Whether this is the body of halide_default_free. */
+bool hl_code_is_stock_free(const hl_module *module, uintptr_t function);
 
 /* The writes fail where the system forbids writable code. No thread may be running the code that they change. */
 

@@ -1,8 +1,11 @@
 #include "shim/hook/compiled.h"
 
 #include "shim/handler.h"
+#include "shim/hook/allocator.h"
 #include "shim/hook/code.h"
+#include "shim/hook/detour.h"
 #include "shim/hook/report.h"
+#include "shim/process.h"
 
 #include <string.h>
 
@@ -34,9 +37,11 @@ _Static_assert(sizeof NAMES == sizeof(hl_runtime_map), "one name for each addres
 typedef struct hooked {
     hl_runtime *runtime;
     uintptr_t variable; /* The module's own trace variable, which identifies it. */
-    uintptr_t jump;     /* A dispatcher that was replaced, or 0, */
+    uintptr_t trace_helper;
+    uintptr_t jump; /* A dispatcher that was replaced, or 0, */
     hl_entry jump_entry;
-    bool is_loaded; /* For the sweep. */
+    bool is_loaded;         /* For the sweep. */
+    hl_detour allocator[2]; /* On the program's own halide_malloc and halide_free. */
 } hooked;
 
 static hooked all[HL_MAX_RUNTIMES];
@@ -72,12 +77,32 @@ static void take_variable(hl_runtime *runtime, hl_entry entry, uintptr_t *variab
     __atomic_store_n(variable, hl_runtime_trampoline(runtime, entry), __ATOMIC_RELEASE);
 }
 
+static uint64_t own_malloc(hl_detour *detour, hl_arguments *call) {
+    return (uintptr_t)hl_do_malloc((void *)call->integers[0], call->integers[1], call->caller, detour->original);
+}
+
+static uint64_t own_free(hl_detour *detour, hl_arguments *call) {
+    hl_do_free((void *)call->integers[0], (void *)call->integers[1], call->caller, detour->original);
+    return 0;
+}
+
+static void hook_own_allocator(hl_detour detours[2], const hl_runtime_map *map, hl_entry entry, bool is_running) {
+    hl_detour *detour = &detours[entry == HL_ENTRY_FREE];
+    if (!map->functions[entry] || detour->jump || !hl_guest_expects_probes())
+        return;
+    detour->handler = entry == HL_ENTRY_FREE ? own_free : own_malloc;
+    if (!hl_detour_install(detour, map->functions[entry], is_running))
+        hl_report(HL_LACKS_ALLOCATIONS);
+}
+
 /* The program has linked in a function of its own in place of the dispatcher. All events pass through one call of
  * halide_trace, but tasks are launched from everywhere. */
 static void hook_override(hooked *new, const hl_module *module, const hl_runtime_map *map, hl_entry entry,
                           bool is_running) {
     hl_runtime_keep(new->runtime, entry, map->functions[entry]);
     uintptr_t trampoline = hl_runtime_trampoline(new->runtime, entry);
+    if (entry == HL_ENTRY_MALLOC || entry == HL_ENTRY_FREE)
+        hook_own_allocator(new->allocator, map, entry, is_running);
     if (entry == HL_ENTRY_PAR_FOR || entry == HL_ENTRY_PARALLEL_TASKS)
         hl_report(HL_LACKS_OVERRIDDEN_TASKS);
     if (entry == HL_ENTRY_TRACE && map->trace_helper &&
@@ -114,12 +139,14 @@ static void hook_runtime(const hl_module *module, const hl_runtime_map *map, boo
     if (!runtime)
         return;
     hooked *new = &all[runtime - hl_runtimes];
-    *new = (hooked){.runtime = runtime, .variable = map->variables[HL_ENTRY_TRACE]};
+    *new = (hooked){.runtime = runtime, .variable = map->variables[HL_ENTRY_TRACE], .trace_helper = map->trace_helper};
     for (hl_entry entry = 0; entry < HL_ENTRY_COUNT; entry++)
         if (map->variables[entry])
             hook_entry(new, module, map, entry, is_running);
     if (!map->variables[HL_ENTRY_TASK])
         hl_report(HL_LACKS_TASKS);
+    if (!map->variables[HL_ENTRY_MALLOC] && hl_guest_expects_probes())
+        hl_report(HL_LACKS_ALLOCATIONS);
 }
 
 bool hl_compiled_hook(const hl_module *module, bool is_running) {
@@ -142,6 +169,23 @@ bool hl_compiled_hook(const hl_module *module, bool is_running) {
         hook_runtime(module, &map, is_running);
     }
     return true;
+}
+
+void hl_compiled_hook_allocator(const hl_module *program, bool is_running) {
+    static hl_detour detours[2];
+    hl_runtime_map map = {0};
+    hl_module_lookup(program, NAMES + HL_ENTRY_COUNT + HL_ENTRY_MALLOC, map.functions + HL_ENTRY_MALLOC, 2);
+    hook_own_allocator(detours, &map, HL_ENTRY_MALLOC, is_running);
+    hook_own_allocator(detours, &map, HL_ENTRY_FREE, is_running);
+}
+
+bool hl_compiled_is_in(const hl_module *module, uintptr_t *trace_helper) {
+    for (const hooked *old = all; old < all + HL_MAX_RUNTIMES; old++)
+        if (old->runtime && hl_module_segment(module, old->variable, sizeof(uintptr_t), PF_W)) {
+            *trace_helper = old->trace_helper;
+            return true;
+        }
+    return false;
 }
 
 static int mark_loaded(struct dl_phdr_info *info, size_t size, void *unused) {

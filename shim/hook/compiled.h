@@ -17,6 +17,10 @@ typedef struct hl_runtime_map {
 /* `is_running` says that other threads may be in the module's code. Hooking a module again does nothing. Returns
  * whether it holds a runtime. */
 bool hl_compiled_hook(const hl_module *module, bool is_running);
+/* Whether the module has a hooked runtime. If so, gives its halide_trace_helper, or 0 if the linker dropped that. */
+bool hl_compiled_is_in(const hl_module *module, uintptr_t *trace_helper);
+/* For an executable with no runtime, which may define halide_malloc and halide_free for those of its libraries. */
+void hl_compiled_hook_allocator(const hl_module *program, bool is_running);
 /* Frees the runtimes of libraries that have been closed. */
 void hl_compiled_sweep(void);
 

@@ -4,11 +4,13 @@
 #include "proto/base/map.h"
 #include "proto/ring/shim_note.h"
 #include "shim/handler.h"
+#include "shim/hook/aot.h"
 #include "shim/hook/compiled.h"
 #include "shim/hook/inductor.h"
 #include "shim/hook/jit.h"
 #include "shim/hook/report.h"
 #include "shim/identity.h"
+#include "shim/process.h"
 
 #include <errno.h>
 #include <string.h>
@@ -50,6 +52,12 @@ static void identify(const hl_module *module) {
     hl_identity_add_module(start, end, has_id ? hl_hash(id + 1, id_size) : hl_hash(path, strlen(path)));
 }
 
+/* Whether other threads may be in its code. A library that announces itself is seen before its code has run. */
+static bool may_be_running(const hl_module *module, bool is_first_scan) {
+    bool is_fresh = !is_first_scan && hl_module_imports(module, "__gmon_start__");
+    return !is_fresh && !(&__libc_single_threaded && __libc_single_threaded);
+}
+
 static void hook_module(hl_module *module, bool is_first_scan) {
     bool has_compiler = hl_jit_watch(module);
     if (hl_jit_is_measuring())
@@ -62,9 +70,7 @@ static void hook_module(hl_module *module, bool is_first_scan) {
     hl_module_open(module);
     if (!has_compiler)
         hl_jit_watch(module);
-    /* A library that announces itself is seen before its code has run. */
-    bool is_fresh = !is_first_scan && hl_module_imports(module, "__gmon_start__");
-    if (hl_compiled_hook(module, !is_fresh && !(&__libc_single_threaded && __libc_single_threaded)))
+    if (hl_compiled_hook(module, may_be_running(module, is_first_scan)))
         identify(module);
 }
 
@@ -76,6 +82,29 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data) {
     hl_module module;
     hl_module_init(&module, info);
     hook_module(&module, state->is_first);
+    hl_module_fini(&module);
+    return 0;
+}
+
+/* A second pass, since a library's runtime, which starts the shim, may come after its pipelines. */
+static int visit_pipelines(struct dl_phdr_info *info, size_t size, void *data) {
+    (void)size;
+    scan *state = data;
+    size_t index = state->index++;
+    if (index && index < state->first_new)
+        return 0;
+    hl_module module;
+    hl_module_init(&module, info);
+    uintptr_t trace_helper = 0;
+    bool has_runtime = hl_compiled_is_in(&module, &trace_helper);
+    if (!index && !has_runtime)
+        hl_compiled_hook_allocator(&module, may_be_running(&module, true));
+    if (index < state->first_new || strstr(module.path, "libautoschedule_") ||
+        !(has_runtime || hl_module_uses_runtime(&module) || hl_inductor_has_kernel(&module)))
+        return 0;
+    identify(&module);
+    hl_module_open(&module);
+    hl_aot_hook(&module, trace_helper, may_be_running(&module, state->is_first));
     hl_module_fini(&module);
     return 0;
 }
@@ -110,13 +139,18 @@ static int scan_new_modules(struct dl_phdr_info *info, size_t size, void *unused
     unsigned long long added = info->dlpi_adds - seen_adds;
     if (role == INERT || !added)
         return 1;
-    if (info->dlpi_subs != seen_subs)
+    if (info->dlpi_subs != seen_subs) {
         hl_compiled_sweep();
+        hl_aot_sweep();
+    }
     seen_adds = info->dlpi_adds;
     seen_subs = info->dlpi_subs;
     dl_iterate_phdr(count_module, &state);
     state.first_new = added < state.count ? state.count - added : 0;
     dl_iterate_phdr(visit, &state);
+    state.index = 0;
+    if (hl_guest_expects_probes() && !hl_jit_is_measuring())
+        dl_iterate_phdr(visit_pipelines, &state);
     return 1;
 }
 

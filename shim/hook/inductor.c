@@ -1,21 +1,24 @@
 #include "shim/hook/inductor.h"
 
+#include "proto/ring/ring.h"
 #include "shim/handler.h"
+#include "shim/hook/aot.h"
 #include "shim/hook/report.h"
 #include "shim/hook/runtime.h"
-
-#if defined(__x86_64__)
+#include "shim/metadata.h"
+#include "shim/probe.h"
 
 #define KERNEL "halide_kernel"
 
-enum { MAX_KERNELS = 512, STACK_WORDS = 128 };
+bool hl_inductor_has_kernel(const hl_module *module) {
+    uintptr_t address = 0;
+    hl_module_lookup(module, (const char *const[]){KERNEL}, &address, 1);
+    return address;
+}
 
-/* halide_filter_metadata_t. */
-typedef struct metadata {
-    int32_t version, argument_count;
-    const void *arguments;
-    const char *target, *name;
-} metadata;
+#if defined(__x86_64__)
+
+enum { MAX_KERNELS = 512, STACK_WORDS = 128 };
 
 /* A kernel takes any number of pointers, integers and floats. These parameters cover them all: the registers of both
  * kinds and, since a large struct is passed on the stack, the arguments that lie there. */
@@ -35,6 +38,8 @@ typedef struct kernel {
 static kernel kernels[MAX_KERNELS];
 
 __attribute__((noinline)) static int run(REGISTER_PARAMETERS, const stack_arguments *stack, const kernel *self) {
+    if (hl_shim_wants(HL_WANT_PROBES) && hl_aot_is_hooked((uintptr_t)self->function))
+        return self->function(REGISTER_ARGUMENTS, *stack);
     hl_halide_event event = {.func = self->name, .old.kind = HL_BEGIN_PIPELINE};
     int32_t id = hl_trace(NULL, &event);
     int status = self->function(REGISTER_ARGUMENTS, *stack);
@@ -65,7 +70,7 @@ bool hl_inductor_hook(const hl_module *module) {
     /* A pipeline that may trace itself would show each run twice. */
     if (!addresses[0] || !addresses[1] || addresses[2] || hl_module_imports(module, NAMES[2]))
         return false;
-    const metadata *about = ((const metadata *(*)(void))addresses[1])();
+    const hl_metadata *about = ((const hl_metadata *(*)(void))addresses[1])();
     size_t slot = 0;
     while (slot < MAX_KERNELS && kernels[slot].function && (uintptr_t)kernels[slot].function != addresses[0])
         slot++;

@@ -7,3 +7,4 @@
 
 /* Returns whether the module is such a library. Callers take turns. */
 bool hl_inductor_hook(const hl_module *module);
+bool hl_inductor_has_kernel(const hl_module *module);

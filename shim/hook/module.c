@@ -118,6 +118,18 @@ bool hl_module_imports(const hl_module *module, const char *name) {
     return any_symbol(module, name, &symbol) && symbol.st_shndx == SHN_UNDEF;
 }
 
+bool hl_module_uses_runtime(const hl_module *module) {
+    const hl_elf_tables *tables = &module->tables;
+    const uint32_t *hash = (const void *)(tables->gnu_hash ? tables->gnu_hash : tables->sysv_hash);
+    const Elf64_Sym *symbols = (const void *)tables->symbols;
+    for (size_t i = 1; hash && symbols && i < hash[1]; i++) /* As in hl_elf_unhashed_symbol. */
+        if (symbols[i].st_shndx == SHN_UNDEF &&
+            !strncmp((const char *)tables->strings + symbols[i].st_name, "halide_", 7))
+            return true;
+    Elf64_Sym symbol;
+    return any_symbol(module, "halide_default_trace", &symbol);
+}
+
 static uintptr_t defined_at(const hl_module *module, const Elf64_Sym *symbol) {
     uintptr_t address = module->base + symbol->st_value;
     return symbol->st_shndx != SHN_UNDEF && hl_module_segment(module, address, 1, 0) ? address : 0;

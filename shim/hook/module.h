@@ -32,6 +32,8 @@ const uint8_t *hl_module_initial_bytes(const hl_module *module, const Elf64_Phdr
 uintptr_t hl_module_initial_pointer(const hl_module *module, uintptr_t variable);
 
 bool hl_module_imports(const hl_module *module, const char *name);
+/* Whether it imports any function of Halide's runtime, or has a copy that another's may take the place of. */
+bool hl_module_uses_runtime(const hl_module *module);
 /* Fills in each address that is still 0 and whose name the module defines: from the dynamic symbols and, once the file
  * is open, from the full table. There, only Halide's names are found: those that start with "halide_" or are in its
  * namespace. NULL names are passed over. */

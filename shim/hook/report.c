@@ -28,6 +28,9 @@ static const char *const TEXTS[HL_FACT_COUNT] = {
     [HL_LACKS_KERNEL_ELEMENTS] = ("PyTorch's kernels show only their runs and tasks. For their elements, set "
                                   "torch._inductor.config.halide.cpu_target = \"host-trace_all\"."),
     [HL_LACKS_KERNELS] = "Some of PyTorch's kernels, such as those beyond the 512th, show only their tasks.",
+    [HL_LACKS_CALLS] = "The calls of some AOT pipelines cannot be intercepted, so their runs do not show.",
+    [HL_LACKS_QUERIES] = "A pipeline with no_asserts has lost its metadata, so its bounds queries count as runs.",
+    [HL_LACKS_ALLOCATIONS] = "An AOT runtime's allocator cannot be intercepted, so its allocations do not show.",
     [HL_LACKS_ROOM] = "Runtimes beyond the 64th do not show.",
     [HL_LACKS_PAST] = "A run that was under way when hlive was loaded lacks its tags and outer scopes.",
 };

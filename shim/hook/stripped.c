@@ -49,6 +49,18 @@ static void find_task_variables(const hl_module *module, hl_runtime_map *map) {
     }
 }
 
+static void find_allocator_variables(const hl_module *module, hl_runtime_map *map) {
+    uintptr_t trace = map->variables[HL_ENTRY_TRACE], size = sizeof(uintptr_t);
+    for (uintptr_t second = trace - size; second > trace - DATA_REACH; second -= size) {
+        if (!hl_code_is_stock_free(module, initial_function(module, second)) ||
+            !initial_function(module, second - size))
+            continue;
+        map->variables[HL_ENTRY_MALLOC] = second - size;
+        map->variables[HL_ENTRY_FREE] = second;
+        return;
+    }
+}
+
 static void find_dispatchers(const hl_module *module, hl_runtime_map *map) {
     const Elf64_Phdr *segment = hl_module_segment(module, map->stock_trace, 1, PF_X);
     uintptr_t start = module->base + segment->p_vaddr, end = start + segment->p_filesz;
@@ -60,6 +72,8 @@ static void find_dispatchers(const hl_module *module, hl_runtime_map *map) {
             if (variable == map->variables[entry])
                 map->functions[entry] = at;
     }
+    if (map->functions[HL_ENTRY_TRACE])
+        map->trace_helper = hl_code_find_caller(module, start, end, map->functions[HL_ENTRY_TRACE]);
 }
 
 /* Other data can look like the marker. A candidate is sure if Halide's task variables lie beside it; otherwise it must
@@ -76,6 +90,7 @@ static size_t find_in_segment(const hl_module *module, const Elf64_Phdr *segment
         if (!candidate.stock_trace)
             continue;
         find_task_variables(module, &candidate);
+        find_allocator_variables(module, &candidate);
         find_dispatchers(module, &candidate);
         *is_sure = candidate.variables[HL_ENTRY_TASK] != 0;
         *map = candidate;
