@@ -3,7 +3,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS *.c)
 file(GLOB hook_sources CONFIGURE_DEPENDS hook/*.c)
 file(GLOB binary_sources CONFIGURE_DEPENDS ../proto/binary/*.c)
 add_library(hlive_shim_objects OBJECT ${core_sources} ${hook_sources} ${binary_sources} ../proto/base/error.c ../proto/trace/filter.c
-            ../proto/os/elf.c ../proto/os/pid.c ../proto/ring/rundir.c)
+            ../proto/os/elf.c ../proto/os/machine.c ../proto/os/pid.c ../proto/ring/rundir.c)
 hlive_c_target(hlive_shim_objects)
 # Optimised in every build type, since it runs inside the user's inner loops.
 target_compile_options(hlive_shim_objects PRIVATE -O2 -fvisibility=hidden)

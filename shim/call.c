@@ -2,7 +2,9 @@
 
 #include "proto/os/clock.h"
 #include "proto/trace/probe.h"
+#include "shim/capture.h"
 #include "shim/metadata.h"
+#include "shim/repeat.h"
 #include "shim/scopes.h"
 #include "shim/unwind.h"
 
@@ -87,7 +89,12 @@ static int run_untraced(hl_callee *callee, void **arguments, uint32_t flags) {
 }
 
 int hl_call_pipeline(hl_callee *callee, void **arguments) {
-    if (callee->traces == HL_TRACES_ITSELF || is_bounds_query(callee->metadata, arguments))
+    if (is_bounds_query(callee->metadata, arguments))
         return callee->invoke(callee, arguments);
-    return run_untraced(callee, arguments, HL_RUN_UNTRACED);
+    int result;
+    if (hl_capture_run(callee, arguments, &result))
+        return result;
+    if (callee->traces == HL_TRACES_ITSELF)
+        return callee->invoke(callee, arguments);
+    return hl_run_and_repeat(run_untraced, callee, arguments);
 }

@@ -2,6 +2,10 @@
 
 #include "shim/scopes.h"
 
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
 /* The calling thread, entered; or NULL unless all that is wanted. */
 static hl_shim_thread *enter_if_wanted(uint32_t wants) {
     hl_shim_thread *thread = hl_gate_records(hl_gate_peek()) && hl_guest_may_probe() ? hl_thread_enter() : NULL;
@@ -36,5 +40,28 @@ void hl_probe_emit(const hl_probe *probe, const char *name) {
                       .coords = words,
                       .name = name};
     hl_thread_emit(thread, &draft);
+    hl_thread_leave(thread);
+}
+
+hl_segment *hl_shim_probed_segment(void) {
+    return hl_shim_wants(HL_WANT_PROBES) ? hl_this.thread->writer.view.segment : NULL;
+}
+
+void hl_shim_decline(const char *format, ...) {
+    char text[HL_NOTE_BYTES];
+    int saved = errno;
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    errno = saved;
+    for (char *end = text; (end = strchr(end, '\n'));)
+        *end = ' ';
+    hl_shim_thread *thread = enter_if_wanted(HL_WANT_PROBES);
+    if (!thread)
+        return;
+    hl_draft note = {.record = {.kind = HL_NOTE, .tid = thread->tid, .text_bytes = (uint32_t)strlen(text)},
+                     .text = text};
+    hl_thread_emit(thread, &note);
     hl_thread_leave(thread);
 }

@@ -2,6 +2,7 @@
 
 #include "proto/os/clock.h"
 #include "proto/os/linux.h"
+#include "shim/capture.h"
 #include "shim/handler.h"
 #include "shim/segment.h"
 #include "shim/thread.h"
@@ -59,6 +60,8 @@ static void publish_segment(hl_segment *segment, uint64_t session) {
     segment->wants = wants ? (uint32_t)strtoul(wants, NULL, 10) : 0;
     if (session && self.parent_wants)
         segment->wants = self.parent_wants;
+    if (session)
+        hl_capture_init(segment);
     segment->session = session;
     segment->gate = HL_GATE_GENERATION | (session ? HL_GATE_WATCHED : 0) | (self.pauses ? HL_GATE_PAUSED : 0);
     publish_notes(segment);

@@ -3,7 +3,9 @@
 #include "proto/base/alloc.h"
 #include "proto/os/pid.h"
 
+#include <limits.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -19,11 +21,11 @@ typedef struct setting {
 HL_PRINTF(1, 2) static setting read_setting(const char *format, ...) {
     va_list args;
     va_start(args, format);
-    char *path = hl_vformat(format, args);
+    char path[PATH_MAX];
+    vsnprintf(path, sizeof path, format, args);
     va_end(args);
     setting found;
     hl_proc_read(path, found.text, sizeof found.text);
-    free(path);
     found.number = strtoull(found.text, NULL, 10);
     return found;
 }
@@ -52,6 +54,16 @@ uint64_t hl_memory_limit(void) {
     if (getrlimit(RLIMIT_AS, &limit) == 0)
         least = lower(least, limit.rlim_cur);
     return getrlimit(RLIMIT_DATA, &limit) == 0 ? lower(least, limit.rlim_cur) : least;
+}
+
+uint64_t hl_memory_available(void) {
+    static const char KEY[] = "MemAvailable:";
+    uint64_t limit = hl_memory_limit(), used = hl_pid_status(0, "VmRSS", 10) << 10;
+    uint64_t left = limit - HL_MIN(limit, used);
+    char text[512];
+    hl_proc_read("/proc/meminfo", text, sizeof text);
+    const char *line = strstr(text, KEY);
+    return line ? HL_MIN(left, (uint64_t)strtoull(line + strlen(KEY), NULL, 10) << 10) : left;
 }
 
 uint64_t hl_cache_bytes(unsigned level) {

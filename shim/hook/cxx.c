@@ -3,7 +3,10 @@
 #include "shim/hook/module.h"
 #include "shim/unwind.h"
 
+#include <dlfcn.h>
 #include <setjmp.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 void hl_cxx_string_init(hl_cxx_string *string, const char *text, size_t length) {
@@ -13,12 +16,58 @@ void hl_cxx_string_init(hl_cxx_string *string, const char *text, size_t length) 
     memcpy(string->old.text, text, length);
 }
 
+/* What the old kind keeps in front of its text. */
+typedef struct text_header {
+    size_t length, capacity;
+    atomic_int sharers;
+} text_header;
+
+size_t hl_cxx_text_room(size_t length) {
+    return sizeof(text_header) + (length / sizeof(size_t) + 1) * sizeof(size_t);
+}
+
+void hl_cxx_string_place(void *string, size_t size, const char *text, void *room) {
+    size_t length = strlen(text);
+    text_header *header = room;
+    *header = (text_header){length, length, -1};
+    memcpy(string, &(hl_cxx_string){.text = memcpy(header + 1, text, length + 1), length, length}, size);
+}
+
+void hl_cxx_string_fini(void *string, size_t size) {
+    char *text = *(char **)string;
+    if (size == HL_CXX_OLD_STRING_BYTES) {
+        text_header *header = (text_header *)text - 1;
+        if (header->sharers-- <= 0)
+            hl_cxx_delete(header);
+    } else if (text != (char *)string + offsetof(hl_cxx_string, capacity)) { /* Where a short text is kept. */
+        hl_cxx_delete(text);
+    }
+}
+
+/* A program that replaces operator delete exports it. libstdc++'s own, which may be out of sight, calls free. */
+void hl_cxx_delete(void *memory) {
+    static void (*_Atomic operator_delete)(void *);
+    if (!operator_delete) {
+        void (*found)(void *) = (void (*)(void *))dlsym(RTLD_DEFAULT, "_ZdlPv");
+        if (!found)
+            dlerror();
+        operator_delete = found ? found : free;
+    }
+    operator_delete(memory);
+}
+
 /* A std::ostringstream, as far as the pointers of its buffer, and room for the rest. */
 typedef struct string_stream {
     void *vtable, *buffer_vtable;
     const char *get_area[3], *put_start, *put_end;
     void *rest[120];
 } string_stream;
+
+const char *hl_cxx_stream_text(const void *stream, size_t *length) {
+    const string_stream *known = stream;
+    *length = (size_t)(known->put_end - known->put_start);
+    return known->put_start;
+}
 
 enum { CONSTRUCT, DESTROY, BEGIN_CATCH, END_CATCH, FUNCTION_COUNT, OPEN_FOR_OUTPUT = 16 };
 #define STRING_STREAM(member) "_ZNSt19basic_ostringstreamIcSt11char_traitsIcESaIcEE" member

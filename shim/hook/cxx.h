@@ -27,6 +27,27 @@ typedef struct hl_cxx_new_string {
     char room[16];
 } hl_cxx_new_string;
 
+enum { HL_CXX_STRING_BYTES = 32, HL_CXX_OLD_STRING_BYTES = 8 };
+
+/* Makes one of the kind that has that `size`, with a text of any length, which it keeps in hl_cxx_text_room bytes. */
+void hl_cxx_string_place(void *string, size_t size, const char *text, void *room);
+size_t hl_cxx_text_room(size_t length);
+/* Destroys one that libstdc++ has made, and that is not empty. */
+void hl_cxx_string_fini(void *string, size_t size);
+
+typedef struct hl_cxx_vector {
+    char *begin, *end, *capacity;
+} hl_cxx_vector;
+
+static inline size_t hl_cxx_vector_bytes(const hl_cxx_vector *vector) {
+    return (size_t)(vector->end - vector->begin);
+}
+
+/* The program's operator delete. */
+void hl_cxx_delete(void *memory);
+/* What has been written to a std::ostringstream. */
+const char *hl_cxx_stream_text(const void *stream, size_t *length);
+
 /* The text of a std::string of either kind. */
 static inline const char *hl_cxx_string_text(const void *string) {
     return *(const char *const *)string;

@@ -18,6 +18,9 @@
 #define FIND_SYMBOL "_ZNK6Halide8Internal9JITModule19find_symbol_by_nameE"
 #define FEATURE_FROM_NAME "_ZN6Halide6Target17feature_from_nameE"
 #define LOWER "_ZN6Halide8Internal5lowerERKSt6vectorINS0_8FunctionESaIS2_EE"
+#define FUNCTIONS "RKSt6vectorINS0_8FunctionESaIS2_EE"
+#define DEEP_COPY "_ZN6Halide8Internal9deep_copyE" FUNCTIONS "RKSt3mapI"
+#define MAKE_ARGUMENT(string) ("_ZN6Halide8ArgumentC1E" string "NS0_4KindERKNS_4TypeEiRKNS_17ArgumentEstimatesE")
 
 static const char *const NAMES[HL_JIT_SYMBOL_COUNT] = {
     [HL_JIT_SET_DEFAULTS] = SHARED_RUNTIME("20set_default_handlersERKNS_11JITHandlersE"),
@@ -59,10 +62,24 @@ static const char *const NAMES[HL_JIT_SYMBOL_COUNT] = {
     [HL_JIT_MAKE_MACHINE] = "_ZN6Halide8Internal19make_target_machineERKN4llvm6ModuleE",
     [HL_JIT_NAME_FROM_TEXT] = ("_ZN6Halide8Internal11unique_nameE" STRING),
     [HL_JIT_NAME_FROM_LETTER] = "_ZN6Halide8Internal11unique_nameB5cxx11Ec",
+    [HL_JIT_FIND_FUNCS] = ("_ZN6Halide8Internal17build_environmentB5cxx11E" FUNCTIONS),
+    [HL_JIT_DEEP_COPY] =
+        (DEEP_COPY "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES2_St4lessISD_ESaISt4pairIKSD_S2_EEE"),
+    [HL_JIT_FUNCS_REFERENCES] = "_ZN6Halide8Internal9ref_countINS0_13FunctionGroupEEERNS0_8RefCountEPKT_",
+    [HL_JIT_DESTROY_FUNCS] = "_ZN6Halide8Internal7destroyINS0_13FunctionGroupEEEvPKT_",
+    [HL_JIT_MAKE_ARGUMENT] = MAKE_ARGUMENT(STRING),
+    [HL_JIT_END_REPORT] = "_ZN6Halide8Internal11ErrorReportD1Ev",
+    [HL_JIT_WARN] = "_ZN6Halide8Internal13issue_warningEPKc",
+    [HL_JIT_THROW_INTERNAL] = "_ZN6Halide8Internal11throw_errorERKNS_13InternalErrorE",
+    [HL_JIT_THROW_COMPILE] = "_ZN6Halide8Internal11throw_errorERKNS_12CompileErrorE",
+    [HL_JIT_THROW_RUNTIME] = "_ZN6Halide8Internal11throw_errorERKNS_12RuntimeErrorE",
 };
 
 /* In a compiler that was built with libstdc++'s old strings. */
 static const char *const OLD_NAMES[HL_JIT_SYMBOL_COUNT] = {
+    [HL_JIT_FIND_FUNCS] = ("_ZN6Halide8Internal17build_environmentE" FUNCTIONS),
+    [HL_JIT_DEEP_COPY] = (DEEP_COPY "SsS2_St4lessISsESaISt4pairIKSsS2_EEE"),
+    [HL_JIT_MAKE_ARGUMENT] = MAKE_ARGUMENT(OLD_STRING),
     [HL_JIT_FIND_SYMBOL] = (FIND_SYMBOL OLD_STRING),
     [HL_JIT_LOWER] = (LOWER OLD_STRING "RKNS_6TargetERKS1_INS_8ArgumentESaISC_EENS_11LinkageTypeERKS1_INS0_4StmtESaISI_"
                                        "EEbRKS1_IPNS0_9IRMutatorESaISO_EE"),

@@ -9,6 +9,7 @@
  * HL_PERMIT_FAILED_UNROLL while it holds none of Halide's locks. Its targets stay as they are. */
 #pragma once
 
+#include "proto/base/error.h"
 #include "shim/hook/module.h"
 #include "shim/hook/runtime.h"
 
@@ -62,6 +63,18 @@ typedef enum hl_jit_symbol {
     HL_JIT_MAKE_MACHINE,
     HL_JIT_NAME_FROM_TEXT,
     HL_JIT_NAME_FROM_LETTER,
+    /* For copying what a pipeline is lowered from. */
+    HL_JIT_FIND_FUNCS,
+    HL_JIT_DEEP_COPY,
+    HL_JIT_FUNCS_REFERENCES,
+    HL_JIT_DESTROY_FUNCS,
+    HL_JIT_MAKE_ARGUMENT,
+    /* For errors: the first up to Halide 19, and the others since. */
+    HL_JIT_END_REPORT,
+    HL_JIT_WARN,
+    HL_JIT_THROW_INTERNAL,
+    HL_JIT_THROW_COMPILE,
+    HL_JIT_THROW_RUNTIME,
     /* For --measure. */
     HL_JIT_RUN,
     HL_JIT_REPORT,
@@ -124,7 +137,9 @@ void hl_jit_stand_in(hl_compiler *compiler);
 /* jit_target.c */
 /* The features that hlive asks for, as "a-b", or NULL. */
 const char *hl_jit_wanted_features(void);
-/* Whether hlive asks for some, and this is the target of a JIT compilation for the host. */
+/* Whether this is the target of a JIT compilation for the host. */
+bool hl_jit_is_for_host(const hl_compiler *compiler, const hl_jit_target *target);
+/* Whether it is, and hlive asks for features. */
 bool hl_jit_is_wanted(const hl_compiler *compiler, const hl_jit_target *target);
 /* Whether it has a GPU or HVX feature. */
 bool hl_jit_has_device(const hl_compiler *compiler, const hl_jit_target *target);
@@ -133,6 +148,12 @@ bool hl_jit_has_device(const hl_compiler *compiler, const hl_jit_target *target)
 const hl_jit_target *hl_jit_add_features(const hl_compiler *compiler, const hl_jit_target *target, hl_jit_target *room);
 const hl_jit_target *hl_jit_limit_for_device(const hl_compiler *compiler, const hl_jit_target *target,
                                              hl_jit_target *room);
+/* Fills `copy` with the target and some features, given as "a-b". */
+void hl_jit_with_features(const hl_compiler *compiler, const hl_jit_target *target, const char *features,
+                          hl_jit_target *copy);
+
+/* jit_errors.c: calls `work`, and ends it at Halide's first error. Its warnings go unheard. */
+bool hl_jit_attempt(const hl_compiler *compiler, void (*work)(void *context), void *context, hl_error *error);
 
 /* jit_runtime.c */
 /* False if this compiler does not allow it. */

@@ -7,6 +7,7 @@
 #include "shim/handler.h"
 #include "shim/hook/cxx.h"
 #include "shim/hook/jit_pipeline.h"
+#include "shim/hook/jit_twin.h"
 #include "shim/identity.h"
 #include "shim/probe.h"
 
@@ -71,6 +72,10 @@ static void *lower(const hl_compiler *compiler, LOWER_PARAMETERS) {
     int saved = errno;
     if (is_asked && !hl_jit_is_measuring())
         identify(compiler, module, hl_cxx_string_text(name));
+    if (!is_asked && compiler->sees_codegen && hl_jit_is_for_host(compiler, target))
+        hl_jit_twin_prepare(
+            compiler, module,
+            &(hl_jit_lowering){outputs, name, target, arguments, linkage, requirements, trace_pipeline, passes});
     errno = saved;
     return module;
 }
@@ -102,15 +107,18 @@ static void *inject_tracing(const hl_compiler *compiler, TRACING_PARAMETERS) {
 
 /* A LoweredFunc starts with its name. */
 static void note_compilation(const hl_compiler *compiler, const hl_jit_module *code, const void *module,
-                             const void *function, uint64_t start) {
+                             const void *function, const void *dependencies, uint64_t start) {
     hl_jit_listing listing;
     uint64_t end = hl_now(), own_time = hl_jit_codegen_end(&listing);
     hl_jit_pipelines_sweep();
     hl_jit_pipeline *pipeline = hl_jit_pipeline_add(compiler, code, module);
+    hl_jit_twin *twin = hl_jit_twin_take(module, dependencies);
     if (pipeline) {
+        pipeline->twin = twin;
         pipeline->listing = listing;
         hl_jit_send_code(pipeline);
     } else {
+        hl_jit_twin_free(twin);
         free(listing.text);
     }
     const char *name = hl_cxx_string_text(function);
@@ -136,7 +144,7 @@ static void make_module(hl_compiler *compiler, MODULE_PARAMETERS) {
     }
     int saved = errno;
     hl_jit_hook(compiler, false);
-    note_compilation(compiler, self, module, function, start);
+    note_compilation(compiler, self, module, function, dependencies, start);
     errno = saved;
 }
 

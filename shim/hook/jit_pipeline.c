@@ -2,6 +2,7 @@
 
 #include "shim/hook/cxx.h"
 #include "shim/hook/jit_memory.h"
+#include "shim/hook/jit_twin.h"
 #include "shim/hook/report.h"
 #include "shim/hook/thunk.h"
 #include "shim/identity.h"
@@ -136,6 +137,7 @@ static void release(hl_jit_pipeline *pipeline) {
     HL_JIT_CALL(pipeline->compiler, DESTROY, void, void *)(pipeline->canary.contents);
     if (pipeline->lowered && atomic_fetch_sub(lowered_references(pipeline), 1) == 1)
         HL_JIT_CALL(pipeline->compiler, DESTROY_MODULE, void, void *)(pipeline->lowered);
+    hl_jit_twin_free(pipeline->twin);
     free(pipeline->listing.text);
     free(pipeline);
 }
@@ -193,6 +195,8 @@ static hl_jit_pipeline *make(const hl_compiler *compiler, const hl_jit_module *c
     pipeline->callee.identity = hl_identity_of(pipeline->name);
     pipeline->callee.metadata = find_metadata(pipeline);
     pipeline->callee.invoke = invoke;
+    pipeline->callee.make_twin = hl_jit_make_twin;
+    pipeline->callee.is_pure = hl_jit_is_pure;
     HL_JIT_CALL(compiler, MAKE_EMPTY_MODULE, void, hl_jit_module *)(&pipeline->canary);
     if (module && hl_jit_has(compiler, HL_JIT_MODULE_REFERENCES, HL_JIT_DESTROY_MODULE)) {
         pipeline->lowered = *(void *const *)module;

@@ -29,6 +29,7 @@ typedef struct hl_jit_pipeline {
     _Atomic uint64_t sent_to; /* An hl_code_watcher. */
     _Atomic pid_t sending;    /* The lock of what follows, as in hl_jit_lock. */
     hl_jit_listing listing;
+    struct hl_jit_twin *twin; /* Or NULL. */
     char name[];
 } hl_jit_pipeline;
 

@@ -4,7 +4,6 @@
 #include "shim/hook/cxx.h"
 #include "shim/hook/jit.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -129,11 +128,7 @@ static void destroy(const hl_compiler *compiler, module_vector *modules) {
         if (atomic_fetch_sub(references, 1) == 1)
             HL_JIT_CALL(compiler, DESTROY, void, void *)(module->contents);
     }
-    /* A program that replaces operator delete exports it. libstdc++'s own, which may be out of sight, calls free. */
-    void (*operator_delete)(void *) = (void (*)(void *))dlsym(RTLD_DEFAULT, "_ZdlPv");
-    if (!operator_delete)
-        dlerror();
-    (operator_delete ? operator_delete : free)(modules->begin);
+    hl_cxx_delete(modules->begin);
 }
 
 /* The runtime is made for the host, since the environment's target may be one that fails or that is never used. Only

@@ -49,11 +49,20 @@ static const hl_jit_target *change(const hl_compiler *compiler, const hl_jit_tar
     return target;
 }
 
-bool hl_jit_is_wanted(const hl_compiler *compiler, const hl_jit_target *target) {
-    if (!hl_jit_wanted_features() || !has(compiler, target, "jit"))
+void hl_jit_with_features(const hl_compiler *compiler, const hl_jit_target *target, const char *features,
+                          hl_jit_target *copy) {
+    change(compiler, target, HL_JIT_WITH_FEATURE, features, copy);
+}
+
+bool hl_jit_is_for_host(const hl_compiler *compiler, const hl_jit_target *target) {
+    if (!has(compiler, target, "jit"))
         return false;
     /* WebAssembly is interpreted, and does not use the runtime that the shim hooks. */
     return target->architecture == HL_JIT_CALL(compiler, HOST_TARGET, hl_jit_target, void)().architecture;
+}
+
+bool hl_jit_is_wanted(const hl_compiler *compiler, const hl_jit_target *target) {
+    return hl_jit_wanted_features() && hl_jit_is_for_host(compiler, target);
 }
 
 bool hl_jit_has_device(const hl_compiler *compiler, const hl_jit_target *target) {

@@ -1,0 +1,97 @@
+#include "shim/repeat.h"
+
+#include "proto/os/clock.h"
+#include "shim/arguments.h"
+#include "shim/probe.h"
+#include "shim/thread.h"
+#include "shim/unwind.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* With no count given, a pipeline is repeated for a time, which gives a median and some thousand samples. Beyond a few
+ * pipelines, each gets less, so that a program with hundreds still ends. */
+#define ENOUGH_TIME (HL_SECOND / 2)
+enum { FULL_SHARES = 4, FEWEST_RUNS = 3, ENOUGH_RUNS = 10, MOST_RUNS = 20000 };
+
+static _Thread_local hl_arguments *copy __attribute__((tls_model("initial-exec")));
+static atomic_uint pipelines;
+
+static long wanted_count(void) {
+    const char *text = hl_environment(HL_REPEAT_VARIABLE);
+    return text ? strtol(text, NULL, 10) : 0;
+}
+
+/* Repeats within another pipeline's run would count as that one's time. */
+static bool is_in_a_run(void) {
+    for (const hl_frame *frame = hl_this.thread->stack.top; frame; frame = frame->below)
+        if (frame->bracket)
+            return true;
+    return false;
+}
+
+static void take_copy(const hl_callee *callee, void **arguments) {
+    hl_error why = {"hlive cannot tell what its arguments are and what it calls"};
+    uint64_t began = hl_now();
+    if (callee->metadata && callee->is_pure && callee->is_pure(callee, arguments, &why))
+        copy = hl_arguments_copy(callee->metadata, arguments, &why);
+    if (copy)
+        hl_probe_emit(&(hl_probe){HL_INTERVAL_HLIVE, .duration = hl_now() - began}, "copying inputs");
+    else
+        hl_shim_decline("%s was not repeated: %s", callee->name, why.message);
+}
+
+static void drop_copy(void) {
+    hl_arguments_free(copy);
+    copy = NULL;
+}
+
+HL_PERSONALITY(hl_repeat_unwound) {
+    if (actions & _UA_CLEANUP_PHASE)
+        drop_copy();
+    return _URC_CONTINUE_UNWIND;
+}
+
+static bool is_enough(long runs, uint64_t elapsed, uint64_t share) {
+    return runs >= MOST_RUNS || (runs >= ENOUGH_RUNS && elapsed >= share) ||
+           (runs >= FEWEST_RUNS && elapsed >= 2 * share);
+}
+
+static void repeat(hl_runner *run, hl_callee *callee, long count) {
+    unsigned nth = ++pipelines;
+    uint64_t began = hl_now(), share = nth <= FULL_SHARES ? ENOUGH_TIME : ENOUGH_TIME * FULL_SHARES / nth;
+    for (long runs = 0; count > 0 ? runs < count : !is_enough(runs, hl_now() - began, share); runs++) {
+        if (!hl_shim_wants(HL_WANT_PROBES))
+            return;
+        int status = run(callee, hl_arguments_reset(copy), HL_RUN_UNTRACED | HL_RUN_REPEAT);
+        if (status) {
+            hl_shim_decline("%s was not repeated to the end: a repeat failed with Halide's error %d", callee->name,
+                            status);
+            return;
+        }
+    }
+}
+
+static HL_UNWIND_FRAME int run_first(hl_runner *run, hl_callee *callee, void **arguments, long count) {
+    HL_SET_PERSONALITY(hl_repeat_unwound);
+    int saved = errno;
+    take_copy(callee, arguments);
+    errno = saved;
+    int result = run(callee, arguments, HL_RUN_UNTRACED);
+    saved = errno;
+    if (copy && (result || callee->traces == HL_TRACES_ITSELF))
+        hl_shim_decline("%s was not repeated: %s", callee->name, result ? "its first run failed" : "it is traced");
+    else if (copy)
+        repeat(run, callee, count);
+    drop_copy();
+    errno = saved;
+    HL_KEEP_FRAME();
+    return result;
+}
+
+int hl_run_and_repeat(hl_runner *run, hl_callee *callee, void **arguments) {
+    long count = callee->has_run || atomic_exchange(&callee->has_run, true) ? 0 : wanted_count();
+    if (!count || !hl_shim_wants(HL_WANT_PROBES) || is_in_a_run())
+        return run(callee, arguments, HL_RUN_UNTRACED);
+    return run_first(run, callee, arguments, count);
+}
