@@ -48,6 +48,7 @@ static const char *const NAMES[HL_JIT_SYMBOL_COUNT] = {
     [HL_JIT_PRINT_MODULE] = "_ZN6HalidelsERSoRKNS_6ModuleE",
     [HL_JIT_FORGET_CODE] = "_ZN6Halide16PipelineContents16invalidate_cacheEv",
     [HL_JIT_COMPILE_JIT] = "_ZN6Halide8Pipeline11compile_jitERKNS_6TargetE",
+    [HL_JIT_EXPORTS] = "_ZNK6Halide8Internal9JITModule7exportsB5cxx11Ev",
     [HL_JIT_MAIN_FUNCTION] = "_ZNK6Halide8Internal9JITModule13main_functionEv",
     [HL_JIT_ARGV_FUNCTION] = "_ZNK6Halide8Internal9JITModule13argv_functionEv",
     [HL_JIT_MAKE_EMPTY_MODULE] = "_ZN6Halide8Internal9JITModuleC1Ev",

@@ -48,6 +48,7 @@ typedef enum hl_jit_symbol {
     HL_JIT_PRINT_MODULE,
     HL_JIT_FORGET_CODE,
     HL_JIT_COMPILE_JIT,
+    HL_JIT_EXPORTS,
     /* For seeing calls. */
     HL_JIT_MAIN_FUNCTION,
     HL_JIT_ARGV_FUNCTION,
@@ -160,6 +161,9 @@ bool hl_jit_attempt(const hl_compiler *compiler, void (*work)(void *context), vo
 bool hl_jit_hook_runtime(const hl_compiler *compiler, bool create);
 /* The address of something that the module or its runtime exports, or 0. */
 uintptr_t hl_jit_export(const hl_compiler *compiler, const hl_jit_module *module, const char *name);
+typedef void hl_export_visitor(void *context, const char *name, uintptr_t address);
+/* Visits what the shared runtime exports, if there is one and the compiler has libstdc++'s present strings. */
+void hl_jit_each_runtime_export(const hl_compiler *compiler, hl_export_visitor *visit, void *context);
 
 /* jit_defaults.c */
 void hl_jit_hook_defaults(hl_compiler *compiler);

@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BYTES_A_LINE = 4096 };
+enum { BYTES_A_LINE = 4096, MAX_EXPORTS = 2048 };
 
 static void print_symbol(void *file, uintptr_t address, size_t size, const char *name) {
     fprintf(file, "%" PRIxPTR " %zx %s\n", address, size, name);
@@ -126,24 +126,55 @@ static bool send_pipeline(hl_jit_pipeline *pipeline) {
     return hl_code_draft_send(&draft, HL_CODE_FILE_PIPELINE, pipeline->name, pipeline->callee.identity);
 }
 
-/* A node of the std::map of a JITModule's exports. */
-typedef struct export_node {
-    int colour;
-    const struct export_node *parent, *left, *right;
-    hl_cxx_new_string name;
-    uintptr_t address;
-} export_node;
+typedef struct export_list {
+    uintptr_t start, end;
+    size_t count;
+    struct export {
+        uintptr_t address;
+        char name[96];
+    }
+    items[MAX_EXPORTS];
+} export_list;
+
+static void add_export(void *context, const char *name, uintptr_t address) {
+    export_list *list = context;
+    if (address < list->start || address >= list->end || list->count == MAX_EXPORTS)
+        return;
+    struct export *item = &list->items[list->count++];
+    item->address = address;
+    snprintf(item->name, sizeof item->name, "%s", name);
+}
+
+static int by_address(const void *a, const void *b) {
+    uintptr_t first = ((const struct export *)a)->address, second = ((const struct export *)b)->address;
+    return (first > second) - (first < second);
+}
+
+/* The runtime exports nearly all its functions, so each is taken to reach to the next. */
+static void print_runtime_mapping(FILE *file, const hl_compiler *compiler, uintptr_t within) {
+    export_list *list = calloc(1, sizeof *list);
+    if (list && hl_jit_find_mapping(within, &list->start, &list->end)) {
+        hl_jit_each_runtime_export(compiler, add_export, list);
+        qsort(list->items, list->count, sizeof *list->items, by_address);
+        print_symbol(file, list->start, (list->count ? list->items[0].address : list->end) - list->start, "");
+        for (size_t i = 0; i < list->count; i++) {
+            const struct export *item = &list->items[i];
+            print_symbol(file, item->address, (i + 1 < list->count ? item[1].address : list->end) - item->address,
+                         item->name);
+        }
+    }
+    free(list);
+}
 
 static void send_runtime(const hl_jit_pipeline *pipeline, uint64_t watcher) {
     static _Atomic uint64_t sent;
-    uintptr_t allocator = hl_jit_export(pipeline->compiler, &pipeline->code, "halide_malloc"), start, end;
+    uintptr_t allocator = hl_jit_export(pipeline->compiler, &pipeline->code, "halide_malloc");
     hl_code_draft draft;
     if (!allocator || sent == watcher + allocator || !hl_shim_wants(HL_WANT_PROBES) || !hl_code_draft_open(&draft))
         return;
     hl_code_section_begin(&draft, HL_CODE_SYMBOLS);
-    if (!hl_jit_each_function(allocator, print_symbol, draft.file) && hl_jit_find_mapping(allocator, &start, &end)) {
-        print_symbol(draft.file, start, end - start, "");
-    }
+    if (!hl_jit_each_function(allocator, print_symbol, draft.file))
+        print_runtime_mapping(draft.file, pipeline->compiler, allocator);
     if (hl_code_draft_send(&draft, HL_CODE_FILE_RUNTIME, "", 0))
         sent = watcher + allocator;
 }

@@ -150,3 +150,30 @@ bool hl_jit_hook_runtime(const hl_compiler *compiler, bool create) {
     destroy(compiler, &modules);
     return done;
 }
+
+/* A node of a std::map from names to addresses. The map itself is an empty word and a node whose parent is the root. */
+typedef struct export_node {
+    int colour;
+    const struct export_node *parent, *left, *right;
+    hl_cxx_new_string name;
+    uintptr_t address;
+} export_node;
+
+static void visit_exports(const export_node *node, hl_export_visitor *visit, void *context) {
+    for (; node; node = node->right) {
+        visit_exports(node->left, visit, context);
+        visit(context, node->name.text, node->address);
+    }
+}
+
+void hl_jit_each_runtime_export(const hl_compiler *compiler, hl_export_visitor *visit, void *context) {
+    if (!hl_jit_has(compiler, HL_JIT_POPULATE, HL_JIT_HOST_TARGET) || !compiler->symbols[HL_JIT_EXPORTS])
+        return;
+    hl_jit_target host = HL_JIT_CALL(compiler, HOST_TARGET, hl_jit_target, void)();
+    module_vector modules =
+        HL_JIT_CALL(compiler, GET_RUNTIMES, module_vector, void *, const hl_jit_target *, bool)(NULL, &host, false);
+    if (modules.begin != modules.end)
+        visit_exports(HL_JIT_CALL(compiler, EXPORTS, const export_node *const *, void *)(modules.begin)[2], visit,
+                      context);
+    destroy(compiler, &modules);
+}
