@@ -14,6 +14,7 @@
 
 #include "proto/ring/ring.h"
 #include "proto/ring/rundir.h"
+#include "proto/trace/code_set.h"
 #include "proto/trace/span.h"
 #include "proto/trace/stream.h"
 
@@ -53,6 +54,8 @@ hl_merge *hl_merge_open(const hl_merge_options *options, hl_error *error);
 void hl_merge_close(hl_merge *merge);
 
 const hl_stream *hl_merge_stream(const hl_merge *merge);
+/* The codes that are in force. Some of their events may be yet to come. */
+const hl_code_set *hl_merge_codes(const hl_merge *merge);
 const hl_rundir *hl_merge_dir(const hl_merge *merge);
 uint64_t hl_merge_session(const hl_merge *merge);
 /* The value for HL_SESSION_VARIABLE. */
@@ -68,6 +71,8 @@ const hl_event *hl_merge_next(hl_merge *merge, uint64_t groups_until);
  * the time is over. A trickle of events does not wake it, so `nanoseconds` is their latency. */
 void hl_merge_wait(hl_merge *merge, uint64_t nanoseconds);
 
+/* Whether it has given a sample lately. Each waking of the relay then slows the program that is being timed. */
+bool hl_merge_is_sampling(const hl_merge *merge);
 /* Call it several times a second while holding a program back, or samples are lost. */
 void hl_merge_collect_samples(hl_merge *merge);
 

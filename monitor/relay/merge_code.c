@@ -19,3 +19,7 @@ void hl_merge_put_code(hl_merge *merge, hl_member *member, hl_code *code) {
     hl_code_split(code, queue_piece, &(destination){merge, member->thread});
     hl_code_set_add(&merge->codes, code, member->pid, member->thread);
 }
+
+const hl_code_set *hl_merge_codes(const hl_merge *merge) {
+    return &merge->codes;
+}

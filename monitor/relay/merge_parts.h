@@ -85,6 +85,7 @@ typedef struct hl_sampling {
     hl_raw_samples samples;    /* By time. Those from `next` on have yet to be given, */
     size_t next;
     uint64_t until;                /* and those of them before this time come before any record. */
+    uint64_t given_at;             /* The round that last gave one. */
     int32_t words[HL_PROBE_WORDS]; /* Of the event. */
 } hl_sampling;
 

@@ -48,9 +48,8 @@ static bool start_ptrace(hl_merge *merge, hl_member *member, hl_error *error) {
         return false;
     hl_ptrace_sampler_add(sampling->ptrace, member->pid, member->segment, member->max_rings, member);
     hl_merge_queue_note(merge, member->thread, HL_NOTE_SAMPLER, hl_format("ptrace %u Hz", rate));
-    member->sampler_limits = hl_format("threads were sampled by ptrace, %u times a second and only inside runs and "
-                                       "tasks, since %s",
-                                       rate, error->message);
+    member->sampler_limits =
+        hl_format("%s, so samples are by ptrace: %u a second, and only inside runs and tasks", error->message, rate);
     return true;
 }
 
@@ -132,4 +131,8 @@ void hl_merge_collect_samples(hl_merge *merge) {
         hl_ptrace_sampler_drain(sampling->ptrace, samples);
     if (samples->count > waiting)
         qsort(samples->items, samples->count, sizeof *samples->items, by_time);
+}
+
+bool hl_merge_is_sampling(const hl_merge *merge) {
+    return merge->sampling.given_at && merge->now - merge->sampling.given_at < HL_SECOND;
 }

@@ -47,6 +47,7 @@ bool hl_merge_take_sample(hl_merge *merge) {
     free(sample->stack);
     if (scope ? is_traced(scope) : !in_code)
         return false;
+    sampling->given_at = merge->now;
     hl_probe_pack(&probe, sampling->words);
     merge->event = (hl_event){.kind = HL_PROBE,
                               .thread = hl_merge_thread(merge, member->pid, sample->tid),

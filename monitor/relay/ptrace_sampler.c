@@ -14,6 +14,7 @@ enum { MAX_SAMPLES = 1 << 15, MAX_PERIODS_A_SAMPLE = 16 };
 typedef struct ring_thread {
     int32_t tid;
     hl_thread_times times; /* At its last sample. */
+    double ran, waited;    /* The same with older time fading. */
     uint64_t lost;         /* The time of its samples that there was no room for. */
 } ring_thread;
 
@@ -35,13 +36,19 @@ struct hl_ptrace_sampler {
     hl_raw_samples samples;
 };
 
-/* A thread that is ready to run may be waiting for a processor. This is its share of one, since its last sample. */
+/* A thread that is ready to run may be waiting for a processor. This is its share of one of late: the kernel's figures
+ * move in steps, so those since the last sample alone would not do. */
 static double share_of_processor(const process *target, ring_thread *thread, int32_t tid) {
-    hl_thread_times before = thread->tid == tid ? thread->times : (hl_thread_times){0};
-    thread->tid = tid;
-    thread->times = hl_thread_times_of(target->pid, tid);
-    double ran = (double)(thread->times.ran - before.ran), waited = (double)(thread->times.waited - before.waited);
-    return ran + waited > 0 ? ran / (ran + waited) : 1;
+    const double kept = 0.9;
+    if (thread->tid != tid)
+        *thread = (ring_thread){.tid = tid, .lost = thread->lost};
+    hl_thread_times before = thread->times, now = hl_thread_times_of(target->pid, tid);
+    if (now.ran > before.ran && now.waited >= before.waited) {
+        thread->ran = kept * thread->ran + (double)(now.ran - before.ran);
+        thread->waited = kept * thread->waited + (double)(now.waited - before.waited);
+        thread->times = now;
+    }
+    return thread->ran > 0 ? thread->ran / (thread->ran + thread->waited) : 1;
 }
 
 static void keep(hl_ptrace_sampler *sampler, ring_thread *thread, hl_raw_sample sample) {

@@ -37,6 +37,7 @@ typedef struct relay {
     hl_server *server;
     hl_demand demand;
     bool viewer_came, finishing;
+    bool has_recorded;     /* More than notes. */
     int capture_catch_ups; /* Those left until the runs that viewers asked for have been put. */
     uint64_t listen_at;    /* 0 once it has been tried. */
     uint64_t flushed_at, flushed_packets;
@@ -151,7 +152,8 @@ static void on_capture(void *context, const hl_capture *capture) {
 }
 
 static bool start_server(relay *self, hl_error *error) {
-    hl_server_options options = {self->stream, self->order->timeout, self, on_demand, on_filter, on_capture};
+    hl_server_options options = {self->stream, self->order->timeout,       self, on_demand, on_filter,
+                                 on_capture,   hl_merge_codes(self->merge)};
     self->listen_at = 0;
     self->server = hl_server_open(self->reply.socket, &options, error);
     return self->server;
@@ -183,6 +185,41 @@ static void flush_recording(relay *self, uint64_t now) {
     self->flushed_packets = self->stream->packets;
 }
 
+typedef struct code_copy {
+    relay *self;
+    uint32_t thread;
+    bool failed;
+} code_copy;
+
+static void record_piece(void *context, const hl_event *piece) {
+    code_copy *copy = context;
+    hl_event event = *piece;
+    event.thread = copy->thread;
+    event.time = copy->self->stream->time;
+    copy->failed = copy->failed || !hl_recorder_put(&copy->self->recorder, copy->self->stream, &event);
+}
+
+static bool record_codes(relay *self) {
+    const hl_code_set *codes = hl_merge_codes(self->merge);
+    code_copy copy = {self, 0, false};
+    for (size_t i = 0; i < codes->codes.count; i++) {
+        copy.thread = codes->codes.items[i]->thread;
+        hl_code_split(codes->codes.items[i]->code, record_piece, &copy);
+    }
+    return !copy.failed;
+}
+
+/* That a program has code is no reason to replace an older recording, so the code waits for another event. */
+static bool start_recording(relay *self, const hl_event *event) {
+    if (event->kind == HL_NOTE || event->kind == HL_CODE)
+        return event->kind == HL_CODE || hl_recorder_put(&self->recorder, self->stream, event);
+    self->has_recorded = true;
+    /* The sink takes the stream as it is just after each event, and only a probe has left that as it was. */
+    if (event->kind == HL_PROBE)
+        return record_codes(self) && hl_recorder_put(&self->recorder, self->stream, event);
+    return hl_recorder_put(&self->recorder, self->stream, event) && record_codes(self);
+}
+
 /* Moves some events. Returns whether it has caught up with the program. */
 static bool pump(relay *self) {
     hl_merge *merge = self->merge;
@@ -197,7 +234,8 @@ static bool pump(relay *self) {
             self->compiling_pid = stream->threads.items[event->thread].pid;
             self->compiling_packets = stream->packets;
         }
-        if (!hl_recorder_put(&self->recorder, stream, event))
+        if (HL_UNLIKELY(!self->has_recorded) ? !start_recording(self, event)
+                                             : !hl_recorder_put(&self->recorder, stream, event))
             close_recording(self);
         if (server && !hl_server_put(server, event))
             break;
@@ -275,7 +313,8 @@ static void step(relay *self) {
     if (self->server && (!self->finishing || self->demand != HL_DEMAND_NONE))
         hl_server_tend(self->server, caught_up, held ? BEAT_MS : 0);
     if (caught_up && !hl_merge_is_done(self->merge) && !should_finish(self))
-        hl_merge_wait(self->merge, self->demand == HL_DEMAND_NONE ? IDLE_WAIT : VIEWER_LATENCY);
+        hl_merge_wait(self->merge,
+                      self->demand == HL_DEMAND_NONE || hl_merge_is_sampling(self->merge) ? IDLE_WAIT : VIEWER_LATENCY);
 }
 
 static void send_result(relay *self) {

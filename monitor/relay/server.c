@@ -2,6 +2,7 @@
 
 #include "proto/os/clock.h"
 #include "proto/recording/batch.h"
+#include "proto/recording/code_batch.h"
 #include "proto/recording/snapshot.h"
 #include "proto/wire/headroom.h"
 #include "proto/wire/link.h"
@@ -37,6 +38,7 @@ typedef struct viewer {
     uint64_t leave_time, leave_packets; /* When it asked to leave, or 0. */
     uint64_t filter_turn;               /* Higher for a later one; 0 if it has set none. */
     hl_filter filter;
+    hl_bytes codes; /* The answer that follows its snapshot, or empty. */
 } viewer;
 
 struct hl_server {
@@ -47,6 +49,7 @@ struct hl_server {
     hl_encoder *encoder;        /* While there is demand. */
     HL_ARRAY(batch) history;    /* Oldest first. */
     uint64_t position, packets; /* Of the batch in the encoder. */
+    uint64_t code_position;     /* Of the latest batch that has code, plus one; or 0. */
     uint64_t sealed_at, tended_at;
     uint64_t filter_turns, filter_turn; /* So far, and of the filter in force. */
     bool room, ended;
@@ -72,6 +75,8 @@ void hl_server_close(hl_server *server) {
     for (size_t i = 0; i < server->history.count; i++)
         free(server->history.items[i].bytes.items);
     free(server->history.items);
+    for (size_t i = 0; i < server->viewers.count; i++)
+        free(server->viewers.items[i].codes.items);
     free(server->viewers.items);
     free(server->trouble);
     free(server->out.items);
@@ -129,6 +134,8 @@ static void seal_batch(hl_server *server) {
 bool hl_server_put(hl_server *server, const hl_event *event) {
     size_t size = hl_encoder_put(server->encoder, server->options.stream, event);
     server->packets += hl_event_packets(event);
+    if (event->kind == HL_CODE)
+        server->code_position = server->position + 1;
     if (HL_UNLIKELY(size + server->packets * WEIGHT_A_PACKET >= HL_SERVER_CREDIT))
         seal_batch(server);
     return server->room;
@@ -200,6 +207,27 @@ static void send_snapshot(hl_server *server, viewer *one) {
     hl_link_send(server->link, one->route, server->out.items, server->out.count);
 }
 
+/* Just after its snapshot, from which these batches decode. */
+static void prepare_codes(const hl_server *server, viewer *one) {
+    const hl_code_set *codes = server->options.codes;
+    if (!codes || !codes->codes.count)
+        return;
+    hl_wire_write(&(hl_message){.type = HL_MESSAGE_BATCHES}, &one->codes);
+    hl_bytes bytes = {0};
+    for (size_t i = 0; i < codes->codes.count; i++) {
+        bytes.count = 0;
+        hl_encode_code(server->options.stream, codes->codes.items[i]->code, codes->codes.items[i]->thread, &bytes);
+        hl_wire_add_batch(&one->codes, &bytes);
+    }
+    free(bytes.items);
+}
+
+static void send_codes(hl_server *server, viewer *one) {
+    hl_link_send(server->link, one->route, one->codes.items, one->codes.count);
+    free(one->codes.items);
+    one->codes = (hl_bytes){0};
+}
+
 static void send_batches(hl_server *server, viewer *one) {
     hl_wire_write(&(hl_message){.type = HL_MESSAGE_BATCHES}, &server->out);
     uint64_t enough = one->position + HL_SERVER_CREDIT;
@@ -214,13 +242,18 @@ static void send_batches(hl_server *server, viewer *one) {
 }
 
 static void answer(hl_server *server, viewer *one) {
-    if (one->position >= one->last_position) {
+    if (one->codes.count) {
+        send_codes(server, one);
+    } else if (one->position >= one->last_position) {
         send_text(server, one->route, HL_MESSAGE_END, server->trouble);
         one->done = true;
     } else if (one->position == server->position) {
         return;
     } else if (!server->history.count || one->position < server->history.items[0].position) {
+        bool misses_code = one->position < server->code_position;
         send_snapshot(server, one);
+        if (misses_code)
+            prepare_codes(server, one);
     } else {
         send_batches(server, one);
     }
@@ -248,6 +281,7 @@ static void welcome(hl_server *server, hl_route route, const hl_message *hello) 
         set_filter(server, one, &hello->filter);
     update_demand(server);
     send_snapshot(server, one);
+    prepare_codes(server, one);
 }
 
 static viewer *find_viewer(const hl_server *server, uint32_t peer) {
@@ -303,10 +337,13 @@ static void check_viewers(hl_server *server, uint64_t now) {
         if (stood_still && !one->silent)
             one->heard_at = now;
         one->silent = now - one->heard_at > server->options.timeout;
-        if (now - one->heard_at > server->options.timeout + MAX_SILENCE)
+        bool given_up = now - one->heard_at > server->options.timeout + MAX_SILENCE;
+        if (given_up)
             hl_link_peer_drop(one->route.peer);
-        else if (hl_link_peer_present(one->route.peer))
+        if (!given_up && hl_link_peer_present(one->route.peer))
             server->viewers.items[kept++] = *one;
+        else
+            free(one->codes.items);
     }
     server->viewers.count = kept;
     server->tended_at = now;

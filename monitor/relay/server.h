@@ -11,9 +11,12 @@
  * There is no room while 1 MiB waits for a lossless viewer; the rings then fill, and the program waits. One that is
  * silent for HLIVE_TIMEOUT counts as never-block until it speaks again, and is disconnected after ten more minutes.
  * For other viewers at most 16 MiB are kept. The packet and loss counts in a snapshot, less the viewer's own, are
- * the exact size of its gap, and the open scopes tell it which to end and begin. */
+ * the exact size of its gap, and the open scopes tell it which to end and begin.
+ *
+ * A snapshot holds no code, so the next answer to a viewer who has missed any is a batch for each code in force. */
 #pragma once
 
+#include "proto/trace/code_set.h"
 #include "proto/trace/filter.h"
 #include "proto/trace/stream.h"
 #include "proto/wire/wire.h"
@@ -35,6 +38,7 @@ typedef struct hl_server_options {
     void (*filter)(void *context, const hl_filter *filter);
     /* Called with a viewer's request, once the demand is lossless. It stays so until hl_server_end_captures. */
     void (*capture)(void *context, const hl_capture *capture);
+    const hl_code_set *codes; /* Those in force, or NULL. */
 } hl_server_options;
 
 typedef struct hl_server hl_server;

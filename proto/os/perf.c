@@ -118,11 +118,11 @@ static bool open_processors(hl_perf *perf, size_t bytes, hl_error *error) {
     for (int number = 0, count = (int)sysconf(_SC_NPROCESSORS_CONF); number < count; number++) {
         processor cpu = {.number = number, .file = open_holder(perf, number), .bytes = bytes};
         if (cpu.file < 0)
-            return hl_fail_errno(error, "perf_event_open is refused");
+            return hl_fail(error, "perf_event_open is refused (%s)", strerror(errno));
         cpu.page = mmap(NULL, page_bytes() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, cpu.file, 0);
         HL_PUSH(perf->processors, cpu);
         if (cpu.page == MAP_FAILED)
-            return hl_fail_errno(error, "no memory can be locked for perf_event_open (see 'ulimit -l')");
+            return hl_fail(error, "no memory can be locked for perf_event_open (see 'ulimit -l')");
     }
     return true;
 }
@@ -185,7 +185,8 @@ static bool add_new_threads(const hl_perf *perf, process *target, hl_error *erro
     bool added = true;
     for (pid_t tid; threads && added && (tid = hl_pids_next(threads));)
         if (!hl_map_get(&target->threads, (uint64_t)tid))
-            added = add_thread(perf, target, tid) || hl_fail_errno(error, "perf_event_open is refused for the process");
+            added = add_thread(perf, target, tid) ||
+                    hl_fail(error, "perf_event_open is refused for the process (%s)", strerror(errno));
     if (threads)
         closedir(threads);
     return added;

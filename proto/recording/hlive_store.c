@@ -31,7 +31,7 @@ struct hl_store {
     uint64_t size, blocks, index_step; /* The first is the file's, so far. */
     HL_ARRAY(hl_index_entry) index;
     bool small;
-    uint64_t last, held_size;
+    uint64_t last, held_size, dropped;
     held_chunk *oldest, *newest;
     bool failed;
 };
@@ -89,8 +89,13 @@ static bool write_chunk(hl_store *store, hl_index_entry entry, hl_error *error) 
 static void drop_oldest(hl_store *store) {
     held_chunk *oldest = store->oldest;
     store->oldest = oldest->newer;
+    store->dropped++;
     store->held_size -= oldest->size + sizeof(hl_index_entry);
     free(oldest);
+}
+
+static uint64_t room_for_blocks(const hl_store *store) {
+    return store->last - sizeof(hl_hlive_header) - sizeof(hl_chunk) - sizeof(hl_index_end);
 }
 
 static void hold_chunk(hl_store *store, const uint8_t *bytes, size_t size, hl_index_entry entry) {
@@ -98,8 +103,7 @@ static void hold_chunk(hl_store *store, const uint8_t *bytes, size_t size, hl_in
     *held = (held_chunk){.size = size, .entry = entry};
     memcpy(held->bytes, bytes, size);
     store->held_size += size + sizeof entry;
-    uint64_t room = store->last - sizeof(hl_hlive_header) - sizeof(hl_chunk) - sizeof(hl_index_end);
-    while (store->oldest && store->held_size > room)
+    while (store->oldest && store->held_size > room_for_blocks(store))
         drop_oldest(store);
     *(store->oldest ? &store->newest->newer : &store->oldest) = held;
     store->newest = held;
@@ -146,6 +150,40 @@ static bool add(hl_store *store, hl_raw_block *block, bool flush, hl_error *erro
 bool hl_store_add(hl_store *store, hl_raw_block *block, bool flush, hl_error *error) {
     store->failed = !add(store, block, flush, error);
     return !store->failed;
+}
+
+static size_t chunk_bytes(const uint8_t *at) {
+    hl_chunk chunk;
+    hl_chunk_read(at, &chunk);
+    return sizeof chunk + chunk.size;
+}
+
+/* Code may take half the room. Making room for it moves the file's start, before which there may then be more code. */
+static bool make_room_for_code(hl_store *store, const hl_flight_code *flight, hl_bytes *chunks, hl_error *error) {
+    uint64_t room = room_for_blocks(store), newest = HL_MIN(room, store->newest->size + sizeof(hl_index_entry));
+    for (uint64_t dropped = UINT64_MAX; dropped != store->dropped;) {
+        dropped = store->dropped;
+        if (!hl_flight_code_pack(flight, store->oldest->bytes, dropped, HL_MIN(room / 2, room - newest), chunks, error))
+            return false;
+        uint64_t size = chunks->count;
+        for (size_t at = 0; at < chunks->count; at += chunk_bytes(chunks->items + at))
+            size += sizeof(hl_index_entry);
+        while (store->oldest != store->newest && store->held_size + size > room)
+            drop_oldest(store);
+    }
+    return true;
+}
+
+bool hl_store_restate_code(hl_store *store, const hl_flight_code *flight, hl_error *error) {
+    hl_bytes chunks = {0};
+    bool ok = !store->oldest || make_room_for_code(store, flight, &chunks, error);
+    for (size_t at = 0; ok && store->oldest && at < chunks.count; at += chunk_bytes(chunks.items + at)) {
+        hl_bytes_add(&store->output.buffer, chunks.items + at, chunk_bytes(chunks.items + at));
+        ok = write_chunk(store, store->oldest->entry, error);
+    }
+    free(chunks.items);
+    store->failed = !ok;
+    return ok;
 }
 
 static bool write_ending(hl_store *store, uint64_t packets, hl_error *error) {

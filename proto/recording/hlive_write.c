@@ -19,6 +19,7 @@ typedef struct writer {
     hl_raw_block block;
     hl_bytes snapshot;
     hl_group_cursor pieces;
+    hl_flight_code code;
     uint64_t last, packets, blocks;
     size_t limit; /* Of the open block's batch; 0 if none is open. */
     bool started, failed;
@@ -65,6 +66,8 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
 /* A group may be larger than all that a flight recording keeps, so it goes in pieces of about a block. */
 static bool put_in_pieces(hl_sink *sink, const hl_stream *stream, const hl_event *event, hl_error *error) {
     writer *self = (writer *)sink;
+    if (event->kind == HL_CODE || event->kind == HL_PROBE)
+        hl_flight_code_put(&self->code, stream, event, self->blocks - (self->limit != 0));
     if (event->kind != HL_SPAN_GROUP)
         return put(sink, stream, event, error);
     size_t largest = 1;
@@ -90,8 +93,11 @@ static bool flush(hl_sink *sink, hl_error *error) {
 static bool close_writer(hl_sink *sink, hl_error *error) {
     writer *self = (writer *)sink;
     bool ok = !self->started || self->failed || close_block(self, true, error);
+    if (self->last && self->started && !self->failed)
+        ok = hl_store_restate_code(self->store, &self->code, error);
     ok = hl_store_close(self->store, self->packets, error) && ok;
     hl_group_cursor_fini(&self->pieces);
+    hl_flight_code_fini(&self->code);
     hl_encoder_free(self->encoder);
     for (size_t i = 0; i < HL_BLOCK_PARTS; i++)
         free(self->block.parts[i].items);
