@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 void hl_table_init(hl_table *table, const char *const *headings) {
     *table = (hl_table){0};
@@ -21,6 +22,25 @@ void hl_table_cell(hl_table *table, const char *format, ...) {
     va_end(args);
     HL_PUSH(table->cells, hl_printable(text));
     free(text);
+}
+
+void hl_table_drop_empty_columns(hl_table *table) {
+    size_t columns = HL_MAX(table->right_aligned.count, 1), cells = table->cells.count;
+    bool *filled = hl_alloc(columns, sizeof *filled);
+    for (size_t i = columns; i < cells; i++)
+        filled[i % columns] |= *table->cells.items[i] && strcmp(table->cells.items[i], "-") != 0;
+    filled[0] = true;
+    table->cells.count = table->right_aligned.count = 0;
+    for (size_t i = 0; i < cells; i++) {
+        if (!filled[i % columns]) {
+            free(table->cells.items[i]);
+            continue;
+        }
+        table->cells.items[table->cells.count++] = table->cells.items[i];
+        if (i < columns)
+            table->right_aligned.items[table->right_aligned.count++] = table->right_aligned.items[i];
+    }
+    free(filled);
 }
 
 static int width_of(const char *text) {

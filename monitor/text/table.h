@@ -13,5 +13,7 @@ typedef struct hl_table {
 /* `headings` ends in NULL. A column whose heading starts with '>' is aligned to the right. */
 void hl_table_init(hl_table *table, const char *const *headings);
 void hl_table_cell(hl_table *table, const char *format, ...) HL_PRINTF(2, 3);
+/* After the last row: leaves out the columns that have nothing but "" and "-" under their headings. */
+void hl_table_drop_empty_columns(hl_table *table);
 /* Prints the table and releases it. */
 void hl_table_finish(hl_table *table, FILE *out);

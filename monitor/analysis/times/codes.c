@@ -33,6 +33,9 @@ static uint64_t read_layout(hl_compiled *compiled) {
     for (const char *at = symbols; at && *at; at = next_line(rest)) {
         uint64_t start = strtoull(at, &rest, 16), size = strtoull(rest, &rest, 16);
         layout = hl_mix(layout + size);
+        /* With no statement, the names are all that tells its loops. */
+        if (!compiled->code->sections[HL_CODE_STMT])
+            layout += hl_hash(rest, strcspn(rest, "\n"));
         if (!bytes)
             add_range(compiled, start, size);
     }
@@ -97,7 +100,7 @@ void hl_times_add_code(hl_times *times, hl_process_state *process, hl_code *code
     uint32_t index = hl_times_name(times, text ? text : "");
     hl_run_name *name = &state->names.items[index];
     hl_compiled *fresh = hl_alloc(1, sizeof *fresh);
-    *fresh = (hl_compiled){.code = code, .shape = hl_code_shape(code, name->is_jit)};
+    *fresh = (hl_compiled){.code = code, .shape = hl_code_shape(code)};
     uint64_t key = hl_mix(read_layout(fresh)) + fresh->shape, found = hl_map_get(&state->compiled_index, key);
     hl_compiled *kept = found ? state->compiled.items[found - 1] : fresh;
     if (kept->ranges.count != fresh->ranges.count)
@@ -108,15 +111,14 @@ void hl_times_add_code(hl_times *times, hl_process_state *process, hl_code *code
                     (hl_mapping){range.start, range.end, kept->ranges.items[i].start - range.start, kept, index});
     }
     name->compiled = kept;
-    /* With no statement, only the code itself can tell two pipelines apart. */
-    name->shape = !name->is_jit ? 0 : code->sections[HL_CODE_STMT] ? kept->shape : key;
+    name->shape = hl_code_is_jit(code) ? kept->shape : 0;
     if (kept == fresh) {
         HL_PUSH(state->compiled, fresh);
         hl_map_set(&state->compiled_index, key, state->compiled.count);
     } else {
         hl_compiled_free(fresh);
     }
-    if (name->is_jit || (name->pipeline >= 0 && !times->pipelines.items[name->pipeline]->codes.count)) {
+    if (name->shape || (name->pipeline >= 0 && !times->pipelines.items[name->pipeline]->codes.count)) {
         int pipeline = hl_times_resolve(times, index);
         hl_times_code_index(times->pipelines.items[pipeline], kept);
     }

@@ -33,7 +33,6 @@ typedef struct hl_run_name {
     hl_compiled *compiled; /* The latest, until a run takes it. */
     uint64_t shape;        /* Of the latest, if it is of a JIT compilation; else 0. */
     uint64_t compile_time; /* Of a compilation that waits for its code to tell which pipeline it is of; else 0. */
-    bool is_jit;
 } hl_run_name;
 
 typedef struct hl_process_state {

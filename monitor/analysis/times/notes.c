@@ -2,10 +2,9 @@
 #include "monitor/analysis/times/summary.h"
 #include "monitor/text/text.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-enum { MOST_PIPELINES_NOTED = 8 };
+enum { MOST_NAMES = 4 };
 
 /* Takes over the text. */
 static void add(hl_times_summary *summary, char *note) {
@@ -18,50 +17,87 @@ static void add(hl_times_summary *summary, char *note) {
     HL_PUSH(summary->notes, note);
 }
 
-static void note_few_samples(hl_times_summary *summary, const hl_timed_pipeline *pipeline) {
-    uint64_t samples = pipeline->work.samples;
-    if (samples >= HL_ENOUGH_SAMPLES || (!samples && pipeline->runs == pipeline->traced) || pipeline->gpu.count)
-        return;
-    const char *advice = pipeline->repeats ? "--repeat-count gives more runs" : "Run it for longer, or add --repeat";
-    if (samples)
-        add(summary,
-            hl_format("%s has too few samples (%s) to trust its shares, which may be off by %.0f points. %s.",
-                      pipeline->name, hl_count_text(samples).text, 100 * hl_share_margin(0.5, samples), advice));
-    else
-        add(summary, hl_format("%s has no samples, which is too few for shares. %s.", pipeline->name, advice));
+static bool is_only_traced(const hl_timed_pipeline *pipeline) {
+    return pipeline->traced && pipeline->traced == pipeline->runs && !pipeline->repeats;
 }
 
-static void note_runs(hl_times_summary *summary, const hl_timed_pipeline *pipeline, uint64_t run_time) {
-    const char *name = pipeline->name;
-    if (pipeline->cold && !pipeline->warm.count)
-        add(summary, hl_format("%s has only a cold run, which also pays for page faults, empty caches and starting "
-                               "threads. --repeat times warm ones.",
-                               name));
-    if (pipeline->compilations > 1 && 2 * pipeline->compilations > pipeline->runs && pipeline->compile_time > run_time)
+static bool is_only_cold(const hl_timed_pipeline *pipeline) {
+    return pipeline->cold && !pipeline->warm.count;
+}
+
+/* Few are to be expected of a pipeline that never got going, or that works on a GPU. */
+static bool has_few_samples(const hl_timed_pipeline *pipeline) {
+    bool ran = pipeline->work.samples || pipeline->cold || pipeline->warm.count;
+    return ran && pipeline->work.samples < HL_ENOUGH_SAMPLES && !pipeline->gpu.count;
+}
+
+static bool needs_repeats(const hl_timed_pipeline *pipeline) {
+    return has_few_samples(pipeline) && pipeline->cold && !pipeline->repeats;
+}
+
+static bool needs_more_repeats(const hl_timed_pipeline *pipeline) {
+    return has_few_samples(pipeline) && pipeline->repeats;
+}
+
+static bool needs_more_time(const hl_timed_pipeline *pipeline) {
+    return has_few_samples(pipeline) && !pipeline->cold && !pipeline->repeats;
+}
+
+static bool is_nested(const hl_timed_pipeline *pipeline) {
+    return pipeline->nested;
+}
+
+static bool is_overlapped(const hl_timed_pipeline *pipeline) {
+    return pipeline->overlapped && pipeline->threads > 1;
+}
+
+static const struct {
+    bool (*applies)(const hl_timed_pipeline *pipeline);
+    const char *text;
+} rules[] = {
+    {is_only_traced, "tracing is compiled in, which slows runs and skews shares, so the runs are not timed. Take the "
+                     "trace features out of the target."},
+    {is_only_cold, "only the cold run was seen, which also pays for page faults, empty caches and starting threads. "
+                   "--repeat times warm ones."},
+    {needs_repeats, "too few samples to trust the shares. Run it more often, or let --repeat do that."},
+    {needs_more_repeats, "too few samples to trust the shares. --repeat-count gives more runs."},
+    {needs_more_time, "too few samples to trust the shares. Profile it for longer."},
+    {is_nested, "runs inside another pipeline, whose run times include it, and whose shares do not."},
+    {is_overlapped, "runs overlapped with others. A thread that worked for one counts as waiting in the other."},
+};
+
+/* One note for all the pipelines that the rule applies to. */
+static void apply_rule(hl_times_summary *summary, size_t rule) {
+    char *note = hl_strdup("");
+    size_t count = 0;
+    for (size_t i = 0; i < summary->pipelines.count; i++) {
+        const hl_timed_pipeline *pipeline = summary->pipelines.items[i].timed;
+        if (rules[rule].applies(pipeline) && count++ < MOST_NAMES)
+            hl_append(&note, "%s%s", count > 1 ? ", " : "", pipeline->name);
+    }
+    if (count > MOST_NAMES)
+        hl_append(&note, " and %s more", hl_count_text(count - MOST_NAMES).text);
+    if (count)
+        add(summary, hl_format("%s: %s", note, rules[rule].text));
+    free(note);
+}
+
+static void note_compilations(hl_times_summary *summary, const hl_timed_pipeline *pipeline, uint64_t run_time) {
+    /* Each process has to compile it once. */
+    if (pipeline->compilations > summary->times->processes && 2 * pipeline->compilations > pipeline->runs &&
+        pipeline->compile_time > run_time)
         add(summary,
-            hl_format("%s was compiled %s times, which took %s; its runs took %s. Define it once, with a Param "
-                      "or ImageParam for what changes, and keep it.",
-                      name, hl_count_text(pipeline->compilations).text,
+            hl_format("%s was compiled %s times, which took %s; its runs took %s. Define it once, with a Param or "
+                      "ImageParam for what changes, and keep it.",
+                      pipeline->name, hl_count_text(pipeline->compilations).text,
                       hl_duration_text((double)pipeline->compile_time).text, hl_duration_text((double)run_time).text));
-    if (pipeline->traced && pipeline->traced == pipeline->runs && !pipeline->repeats)
-        add(summary, hl_format("%s has tracing compiled in, which slows it and skews its shares, so its runs are not "
-                               "timed. Take the trace features out of its target.",
-                               name));
-    if (pipeline->nested)
-        add(summary,
-            hl_format("%s runs inside another pipeline, whose run times include it, and whose shares do not.", name));
-    if (pipeline->overlapped && pipeline->threads > 1)
-        add(summary, hl_format("Runs of %s overlapped with others. A thread that worked for one counts as waiting in "
-                               "the other.",
-                               name));
 }
 
 void hl_times_add_notes(hl_times_summary *summary) {
-    for (size_t i = 0; i < HL_MIN(summary->pipelines.count, MOST_PIPELINES_NOTED); i++) {
-        const hl_pipeline_summary *pipeline = &summary->pipelines.items[i];
-        note_runs(summary, pipeline->timed, pipeline->run_time);
-        note_few_samples(summary, pipeline->timed);
-    }
+    for (size_t i = 0; i < summary->pipelines.count; i++)
+        note_compilations(summary, summary->pipelines.items[i].timed, summary->pipelines.items[i].run_time);
+    for (size_t rule = 0; rule < HL_COUNT(rules); rule++)
+        apply_rule(summary, rule);
     for (size_t i = 0; i < summary->pipelines.count; i++) {
         const hl_pipeline_summary *pipeline = &summary->pipelines.items[i];
         for (size_t j = 0; j < pipeline->nests.count; j++) {

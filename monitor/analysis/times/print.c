@@ -131,9 +131,9 @@ static void print_kinds(const hl_pipeline_summary *summary, FILE *out) {
     if (!work.samples)
         return;
     print_line(out, "samples",
-               hl_format("%s, of %s of processor time; %s good to ±%.0f points", hl_count_text(work.samples).text,
+               hl_format("%s, for %s of processor time; %s %.0f points", hl_count_text(work.samples).text,
                          duration(work.time).text,
-                         work.samples < HL_ENOUGH_SAMPLES ? "too few, as shares are only" : "shares are",
+                         work.samples < HL_ENOUGH_SAMPLES ? "too few: shares may be off by" : "shares are within",
                          ceil(100 * hl_share_margin(0.5, work.samples))));
     char *text = hl_strdup("");
     for (size_t i = 0; i < HL_COUNT(kinds); i++) {
@@ -176,7 +176,7 @@ static double fold_below(const hl_timed_pipeline *pipeline, const hl_timed_nest 
 static void add_nest_row(hl_table *table, const char *total, const char *own, int line, int depth, char *text) {
     hl_table_cell(table, "  %s", total);
     hl_table_cell(table, "%s", own);
-    hl_table_cell(table, line < 0 ? "%.0d" : "%d", line + 1);
+    hl_table_cell(table, "%.0d", line + 1); /* Which prints nothing for 0. */
     hl_table_cell(table, "%*s%s", 2 * depth, "", text);
     free(text);
 }
@@ -214,8 +214,7 @@ static void print_nest(const hl_timed_pipeline *pipeline, const hl_timed_nest *n
     const hl_place *places = map->places.items;
     double least = fold_below(pipeline, nest);
     hl_table table;
-    hl_table_init(&table,
-                  (const char *const[]){">  total", ">own", map->stmt.lines.count ? ">line" : "", "loop nest", NULL});
+    hl_table_init(&table, (const char *const[]){">  total", ">own", ">line", "loop nest", NULL});
     int latest = -1;
     for (size_t i = 0; i <= map->places.count; i++) {
         bool ends = i == map->places.count;
@@ -232,6 +231,7 @@ static void print_nest(const hl_timed_pipeline *pipeline, const hl_timed_nest *n
         add_nest_row(&table, share(pipeline->unattributed, pipeline).text, "", -1, 0,
                      hl_strdup("(not attributed to a loop)"));
     fputc('\n', out);
+    hl_table_drop_empty_columns(&table);
     hl_table_finish(&table, out);
 }
 
@@ -240,10 +240,11 @@ static void add_func_row(hl_table *table, const hl_timed_pipeline *pipeline, con
     hl_table_cell(table, "  %s", func->name);
     hl_table_cell(table, "%s", share(func->own, pipeline).text);
     double margin = 100 * hl_share_margin(hl_share_of(func->own.time, work.time), work.samples);
-    hl_table_cell(table, !func->own.samples ? "%.0s" : "±%s",
-                  hl_brief_number(ceil(10 * margin) / 10, margin < 10 ? 2 : 3).text);
-    if (elapsed)
-        hl_table_cell(table, "%s", percent(func->own.elapsed, work.elapsed, pipeline).text);
+    if (func->own.samples)
+        hl_table_cell(table, "±%.*f", work.samples >= HL_ENOUGH_SAMPLES, margin);
+    else
+        hl_table_cell(table, "%s", "");
+    hl_table_cell(table, "%s", elapsed ? percent(func->own.elapsed, work.elapsed, pipeline).text : "");
     hl_table_cell(table, "%s", func->peak_bytes ? hl_count_text(func->allocations).text : "-");
     hl_table_cell(table, "%s", func->peak_bytes ? hl_bytes_text((double)func->peak_bytes).text : "-");
     static const char *const names[HL_SAMPLE_KINDS] = {[HL_SAMPLE_KERNEL] = "kernel",
@@ -270,10 +271,8 @@ static void print_funcs(const hl_pipeline_summary *summary, FILE *out) {
             fabs(hl_share_of(own.time, pipeline->work.time) - hl_share_of(own.elapsed, pipeline->work.elapsed)) >= 0.03;
     }
     hl_table table;
-    hl_table_init(
-        &table,
-        elapsed ? (const char *const[]){"  Func", ">time", "", ">of elapsed", ">allocations", ">peak", "includes", NULL}
-                : (const char *const[]){"  Func", ">time", "", ">allocations", ">peak", "includes", NULL});
+    hl_table_init(&table,
+                  (const char *const[]){"  Func", ">time", "", ">elapsed", ">allocations", ">peak", "includes", NULL});
     hl_timed_func rest = {0};
     size_t folded = 0;
     for (size_t i = 0; i < summary->funcs.count; i++) {
@@ -298,6 +297,7 @@ static void print_funcs(const hl_pipeline_summary *summary, FILE *out) {
         add_func_row(&table, pipeline, &(hl_timed_func){.name = "(not attributed)", .own = pipeline->unattributed},
                      elapsed);
     fputc('\n', out);
+    hl_table_drop_empty_columns(&table);
     hl_table_finish(&table, out);
 }
 
@@ -320,6 +320,7 @@ static void print_gpu(const hl_timed_pipeline *pipeline, FILE *out) {
         hl_table_cell(&table, "%s", sum->bytes ? hl_bytes_text((double)sum->bytes).text : "-");
     }
     fputc('\n', out);
+    hl_table_drop_empty_columns(&table);
     hl_table_finish(&table, out);
 }
 

@@ -235,7 +235,6 @@ static hl_attribution put_compilation(const context *self) {
     hl_run_name *name = &self->times->state->names.items[index];
     if (name->compile_time)
         hl_times_resolve(self->times, index);
-    name->is_jit = true;
     /* Its `bytes` are the time that the shim took inside it. */
     name->compile_time = HL_MAX(self->probe.duration - HL_MIN(self->probe.bytes, self->probe.duration), 1);
     if (name->pipeline >= 0 || name->compiled)

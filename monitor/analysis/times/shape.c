@@ -65,41 +65,26 @@ static uint64_t hash_text(const char *at) {
     return hl_mix(ordered) + unordered;
 }
 
-/* The names alone, without addresses and sizes. */
-static uint64_t hash_symbols(const char *at) {
-    uint64_t hash = 0;
-    while (*at) {
-        for (int field = 0; field < 2; field++) {
-            at += strcspn(at, " \n");
-            at += *at == ' ';
-        }
-        while (*at && *at != '\n') {
-            if (in_word(*at))
-                hash += hash_word(&at);
-            else
-                at++;
-        }
-        at += *at == '\n';
-    }
-    return hash;
-}
-
 /* "blur_1" is made up if its Func is "blur$1". But the user may have named Funcs "level_1" and "level_2". */
-static size_t stem_length(const char *name, const char *stmt, bool jit) {
+static size_t stem_length(const char *name, const char *stmt) {
     size_t length = strlen(name), stem = hl_pipeline_stem_length(name);
-    if (jit && name[0] == 'f' && length > 1 && strspn(name + 1, "0123456789") == length - 1)
+    if (name[0] == 'f' && length > 1 && strspn(name + 1, "0123456789") == length - 1)
         return 1;
-    if (stem == length || !stmt)
-        return jit ? stem : length;
+    if (stem == length)
+        return length;
     char *func = hl_format("%.*s$%s", (int)stem, name, name + stem + 1);
     bool is_made_up = strstr(stmt, func);
     free(func);
     return is_made_up ? stem : length;
 }
 
-uint64_t hl_code_shape(const hl_code *code, bool jit) {
+bool hl_code_is_jit(const hl_code *code) {
+    const char *stmt = code->sections[HL_CODE_STMT];
+    return stmt && code->sections[HL_CODE_PIPELINE] && memmem(stmt, strcspn(stmt, "\n"), "-jit", 4);
+}
+
+uint64_t hl_code_shape(const hl_code *code) {
     const char *name = code->sections[HL_CODE_PIPELINE], *stmt = code->sections[HL_CODE_STMT];
-    const char *symbols = code->sections[HL_CODE_SYMBOLS];
-    uint64_t of_name = name ? hl_hash(name, stem_length(name, stmt, jit)) : 0;
-    return hl_mix(of_name + (stmt ? hash_text(stmt) : symbols ? hash_symbols(symbols) : 0));
+    uint64_t of_name = name ? hl_hash(name, hl_code_is_jit(code) ? stem_length(name, stmt) : strlen(name)) : 0;
+    return hl_mix(of_name + (stmt ? hash_text(stmt) : 0));
 }

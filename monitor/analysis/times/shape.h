@@ -5,6 +5,7 @@
 
 #include "proto/trace/code.h"
 
-/* Of the statement, or else the symbols, and of the pipeline's name less a number that Halide made up. Only a JIT
- * program's names are taken to have one where the statement does not tell. */
-uint64_t hl_code_shape(const hl_code *code, bool jit);
+/* Whether it has a statement, and that is of a JIT compilation. Only then can Halide have renamed the pipeline. */
+bool hl_code_is_jit(const hl_code *code);
+/* Of the statement, and of the pipeline's name less a number that Halide made up. */
+uint64_t hl_code_shape(const hl_code *code);

@@ -146,7 +146,7 @@ hl_thread_state *hl_times_thread(hl_times *times, const hl_stream *stream, uint3
         uint32_t pid = (uint32_t)stream->threads.items[index].pid;
         if (!hl_map_get(&state->process_index, pid)) {
             HL_PUSH(state->processes, hl_alloc(1, sizeof(hl_process_state)));
-            hl_map_set(&state->process_index, pid, state->processes.count);
+            hl_map_set(&state->process_index, pid, ++times->processes);
         }
         thread->process = state->processes.items[hl_map_get(&state->process_index, pid) - 1];
     }

@@ -107,7 +107,8 @@ typedef struct hl_times {
     hl_sampled work, unattributed;           /* the sums of the pipelines', with those that have no pipeline, */
     hl_sampled outside;                      /* and the rest of the program. */
     uint64_t live_bytes, peak_bytes;
-    uint64_t hlive_time;    /* What the shim did between runs. */
+    uint64_t hlive_time; /* What the shim did between runs. */
+    uint64_t processes;
     HL_ARRAY(char *) notes; /* From hl_times_end: sentences on what the stream lacks. */
     struct hl_times_state *state;
 } hl_times;

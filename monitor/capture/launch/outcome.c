@@ -73,8 +73,7 @@ static void explain_silence(const hl_launch_options *options, const hl_outcome *
             "starts the real program. %s",
             how_to_trace);
     else if (outcome->level == HL_LEVEL_NONE)
-        hl_say("no events: with '--trace none' a program emits only what it asks for itself, and its parallel tasks. "
-               "'--trace all' turns tracing on for a JIT program");
+        hl_say("no events: the program has Halide in it, but hlive saw it run no pipeline");
     else
         hl_say("no events: the program has Halide in it, but %s no traced pipeline. %s",
                *seen->missing ? "hlive saw" : "ran", how_to_trace);
