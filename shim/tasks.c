@@ -1,6 +1,7 @@
 #include "shim/tasks.h"
 
 #include "proto/os/clock.h"
+#include "proto/trace/probe.h"
 #include "shim/scopes.h"
 
 #include <string.h>
@@ -43,8 +44,15 @@ static void name_task(hl_draft *draft, const char *name, const hl_frame *outer) 
     }
 }
 
+static bool is_in_call(const hl_frame *outer) {
+    while (outer && outer->record.kind == HL_BEGIN_TASK)
+        outer = outer->outer;
+    return outer && hl_frame_is_call(outer);
+}
+
 static hl_frame *push_task(hl_shim_thread *thread, const hl_frame *outer, const hl_task_info *info) {
-    int32_t range[] = {info->min, info->extent};
+    uint64_t function = info->function;
+    int32_t words[HL_TASK_WORDS] = {info->min, info->extent, (int32_t)function, (int32_t)(function >> 32)};
     hl_draft draft = {.record = {.kind = HL_BEGIN_TASK,
                                  .flags = HL_SCOPE_HOOKED,
                                  .layout = outer ? outer->record.layout : 0,
@@ -53,8 +61,10 @@ static hl_frame *push_task(hl_shim_thread *thread, const hl_frame *outer, const 
                                  .outer = outer ? outer->record.uid : 0,
                                  .parent = outer ? outer->record.uid : 0,
                                  .count = (uint64_t)(uint32_t)info->index + 1,
-                                 .coord_count = info->extent ? 2 : 0},
-                      .coords = range};
+                                 .coord_count = is_in_call(outer) ? HL_TASK_WORDS
+                                                : info->extent    ? 2
+                                                                  : 0},
+                      .coords = words};
     name_task(&draft, info->name, outer);
     hl_frame *frame = hl_stack_push(&thread->stack, &draft);
     if (frame) {

@@ -23,6 +23,7 @@ typedef struct hl_task_info {
     const char *name;    /* NULL for that of the Func being produced, or of the pipeline, or "task". Copied. */
     int32_t min, extent; /* Of the whole loop; an extent of 0 if unknown. */
     int32_t index;
+    uintptr_t function;
     bool async; /* From do_parallel_tasks, for which no Halide emits events. */
 } hl_task_info;
 

@@ -12,12 +12,29 @@ static void set_goal(hl_player *player, hl_goal goal) {
     goal.serial = player->goal.serial + 1;
     player->goal = goal;
     player->has_hit = player->following = false;
+    /* Much time may pass before the first packet. */
+    bool is_start = !goal.position && hl_content_is_untraced(player->content);
+    player->moment = is_start ? hl_timeline_extent(player->timeline).from[HL_AXIS_TIME] : 0;
+}
+
+/* Nobody wants to trail a running program by the length of a pause. */
+static void catch_up(hl_player *player) {
+    if (!player->source->live || !player->reading || !hl_content_is_untraced(player->content) ||
+        player->clock_speed > 0 || player->goal.is_set)
+        return;
+    uint64_t next = hl_timeline_traced(player->timeline, player->reached).begin;
+    if (next < player->reached)
+        return;
+    set_goal(player, (hl_goal){.position = HL_MIN(next, hl_player_length(player))});
+    player->following = true;
 }
 
 void hl_player_play(hl_player *player) {
     pthread_mutex_lock(&player->lock);
     if (player->drained && !player->reading && !player->goal.is_set && !player->has_hit)
         set_goal(player, (hl_goal){.position = 0});
+    if (!player->playing)
+        catch_up(player);
     player->playing = true;
     player->has_hit = false;
     post(player);
@@ -38,6 +55,24 @@ void hl_player_set_speed(hl_player *player, double speed) {
     post(player);
 }
 
+void hl_player_set_clock_speed(hl_player *player, double speed) {
+    pthread_mutex_lock(&player->lock);
+    player->clock_speed = speed;
+    if (hl_content_is_untraced(player->content))
+        player->following = false;
+    if (player->playing)
+        catch_up(player);
+    post(player);
+}
+
+void hl_player_seek_time(hl_player *player, uint64_t time) {
+    pthread_mutex_lock(&player->lock);
+    uint64_t position = hl_timeline_position_at(player->timeline, time);
+    set_goal(player, (hl_goal){.position = HL_MIN(position, hl_player_length(player))});
+    player->moment = time;
+    post(player);
+}
+
 void hl_player_seek(hl_player *player, uint64_t position) {
     pthread_mutex_lock(&player->lock);
     set_goal(player, (hl_goal){.position = position});
@@ -51,8 +86,24 @@ void hl_player_go_present(hl_player *player) {
     set_goal(player,
              (hl_goal){.is_step = source->live, .seen = player->furthest, .position = hl_player_length(player)});
     player->playing = true;
-    player->following = !(source->live && source->lossless);
+    player->following = !hl_player_paces_program(player);
     post(player);
+}
+
+bool hl_player_capture(hl_player *player, hl_error *error) {
+    if (!player->source->capture_next_run)
+        return hl_fail(error, "only a running program's run can be captured");
+    /* First, lest the run be passed over, or the answer come before it is awaited. */
+    hl_player_go_present(player);
+    pthread_mutex_lock(&player->lock);
+    player->capturing = true;
+    post(player);
+    if (player->source->capture_next_run(player->source, error))
+        return true;
+    pthread_mutex_lock(&player->lock);
+    player->capturing = false;
+    post(player);
+    return false;
 }
 
 static uint32_t kinds_of(hl_step step) {
@@ -84,6 +135,10 @@ void hl_player_step(hl_player *player, hl_step step, bool forwards) {
     /* Steps that come faster than they are made add up. */
     uint64_t length = hl_player_length(player);
     uint64_t from = player->goal.is_set ? HL_MIN(player->goal.position, length) : player->reached;
+    /* From between two packets, the first step back is to the earlier one. */
+    bool is_between =
+        player->moment && from && player->moment > hl_timeline_convert(player->timeline, HL_AXIS_PACKETS, from - 1);
+    from += is_between && !forwards;
     set_goal(player, step_from(player, from, step, forwards));
     player->playing = false;
     post(player);

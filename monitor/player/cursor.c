@@ -38,7 +38,8 @@ typedef struct move {
     hl_stop stop;
     uint64_t segment; /* Whose checkpoint a jump starts from. */
     uint64_t rest;    /* Nanoseconds, or 0 for until something changes. */
-    bool paced;
+    bool paced, by_clock;
+    uint64_t pauses_at; /* A position, or 0. */
 } move;
 
 static void update_breaks(cursor *self) {
@@ -52,13 +53,20 @@ static void update_breaks(cursor *self) {
         self->watching |= player->breaks.items[i].enabled;
 }
 
-static double pace_now(const hl_player *player) {
+static double pace_now(const hl_player *player, hl_traced_stretch run) {
     if (player->speed > 0)
         return player->speed;
     if (player->following)
         return INFINITY;
-    uint64_t known = hl_timeline_run_length(player->timeline, player->reached);
-    return HL_MAX((known ? (double)known : player->forecast) / AUTO_SECONDS, LEAST_AUTO_PACE);
+    double length = run.end != UINT64_MAX ? (double)(run.end - run.begin + 1) : player->forecast;
+    return HL_MAX(length / AUTO_SECONDS, LEAST_AUTO_PACE);
+}
+
+static double clock_pace_now(const hl_player *player) {
+    if (player->following && player->clock_speed == 0)
+        return INFINITY;
+    double whole = (double)player->run_time / (AUTO_SECONDS * (double)HL_SECOND);
+    return player->clock_speed > 0 ? player->clock_speed : whole > 0 && whole < 1 ? whole : 1;
 }
 
 static move play_to(cursor *self, uint64_t position, uint32_t kinds, bool watch) {
@@ -115,15 +123,68 @@ static move plan_for_pace(cursor *self) {
     return next;
 }
 
+/* Through untraced code, up to the next traced run. In a stream that is there for its traced runs, it goes at once. */
+static move plan_by_clock(cursor *self, hl_ahead ahead, hl_traced_stretch next) {
+    hl_player *player = self->player;
+    uint64_t now = hl_now(), limit = next.begin;
+    if (isinf(player->clock_pace) || player->content.traced) {
+        player->moment = 0;
+        return ahead == HL_AHEAD_NOTHING ? (move){REST, .rest = 1} : play_to(self, limit, 0, true);
+    }
+    hl_extent extent = hl_timeline_extent(player->timeline);
+    uint64_t moment = player->moment ? player->moment : self->replica->spool_reader->stream.time;
+    if (!self->credited_at || now - self->credited_at >= TICK) {
+        double passed = self->credited_at ? HL_MIN((double)(now - self->credited_at), MOST_CREDIT_SECONDS * 1e9) : 0;
+        self->credited_at = now;
+        moment = HL_MAX(moment, extent.from[HL_AXIS_TIME]) + (uint64_t)ceil(passed * player->clock_pace);
+        if (player->clock_speed == 0)
+            moment = hl_activity_next_work(player->timeline, moment);
+        hl_player_redraw(player);
+    }
+    player->moment = moment = HL_MIN(moment, limit == UINT64_MAX ? extent.to[HL_AXIS_TIME] : next.begin_time);
+    uint64_t target =
+        moment >= extent.to[HL_AXIS_TIME] ? UINT64_MAX : hl_timeline_position_at(player->timeline, moment);
+    move chosen = {REST, .rest = TICK};
+    if (ahead != HL_AHEAD_NOTHING && target > player->reached)
+        chosen = play_to(self, HL_MIN(target, limit + (limit == player->reached)), 0, true);
+    chosen.by_clock = true;
+    return chosen;
+}
+
+/* `run` is the traced run that the cursor is in, or else the next. */
+static move plan_to_play(cursor *self, hl_ahead ahead, hl_traced_stretch run) {
+    hl_player *player = self->player;
+    if (!player->content.sampled || player->content.stray)
+        return plan_for_pace(self);
+    bool is_due = run.begin == player->reached && (!player->moment || player->moment >= run.begin_time);
+    if (run.begin >= player->reached && !is_due)
+        return plan_by_clock(self, ahead, run);
+    player->moment = 0;
+    if (ahead == HL_AHEAD_NOTHING)
+        return (move){.kind = REST};
+    if (player->content.traced)
+        return plan_for_pace(self);
+    player->following = false;
+    player->pace = pace_now(player, run);
+    move next = plan_for_pace(self);
+    next.stop.position = HL_MIN(next.stop.position, hl_add_within_range(run.end, 1));
+    next.pauses_at = hl_add_within_range(run.end, 1);
+    return next;
+}
+
 static move plan_move(cursor *self) {
     hl_player *player = self->player;
     hl_spool *spool = player->past.spool;
     const hl_spool_reader *spool_reader = self->replica->spool_reader;
     hl_ahead ahead = hl_replica_peek(self->replica);
     update_breaks(self);
-    player->pace = pace_now(player);
+    hl_traced_stretch run = hl_timeline_traced(player->timeline, player->reached);
+    player->pace = pace_now(player, run);
+    player->clock_pace = clock_pace_now(player);
     player->detached = spool_reader->detached;
-    bool drained = ahead == HL_AHEAD_NOTHING && !spool_reader->detached;
+    /* Samples may go on after the last packet. */
+    bool has_time_left = player->moment && player->moment < hl_timeline_extent(player->timeline).to[HL_AXIS_TIME];
+    bool drained = ahead == HL_AHEAD_NOTHING && !spool_reader->detached && !has_time_left;
     if (drained != player->drained) {
         player->drained = drained;
         hl_player_announce(player);
@@ -131,6 +192,7 @@ static move plan_move(cursor *self) {
     if (spool_reader->detached && player->playing && !player->goal.is_set) {
         player->goal = (hl_goal){true, .position = hl_spool_describe(spool).newest, .serial = player->goal.serial + 1};
         player->following = true;
+        player->moment = 0;
     }
     if (player->goal.is_set) {
         move next = plan_for_goal(self, ahead);
@@ -139,13 +201,14 @@ static move plan_move(cursor *self) {
     }
     /* The cursor must not stand in the way of a program that does not wait, if there is a later place to come back
      * to. */
-    if (player->crowded && player->source->live && !player->source->lossless && !spool_reader->detached) {
+    bool may_wait = player->source->lossless && (hl_player_paces_program(player) || player->in_traced_run);
+    if (player->crowded && player->source->live && !may_wait && !spool_reader->detached) {
         hl_spool_facts facts = hl_spool_describe(spool);
         uint64_t later = hl_spool_way_to(spool, facts.newest);
         if (spool_reader->segment == facts.first && later != HL_NONE && later > spool_reader->segment)
             return (move){.kind = DETACH};
     }
-    if (ahead == HL_AHEAD_NOTHING) {
+    if (ahead == HL_AHEAD_NOTHING && !(has_time_left && player->playing)) {
         if (drained && !player->reading && player->playing) {
             player->playing = player->following = false;
             hl_player_announce(player);
@@ -153,7 +216,7 @@ static move plan_move(cursor *self) {
         return (move){.kind = REST};
     }
     if (player->playing)
-        return plan_for_pace(self);
+        return plan_to_play(self, ahead, run);
     /* What follows the last packet, such as how the program ended, belongs to the last position. */
     if (!player->reading && player->reached == hl_spool_describe(spool).newest)
         return play_to(self, UINT64_MAX, 0, false);
@@ -172,7 +235,7 @@ static move plan(cursor *self) {
     bool is_due = hl_now() - self->published_at >= period;
     bool has_stopped = next.kind == REST && !player->playing && !player->goal.is_set;
     if (has_stopped || (is_due && (!view->behind || self->replica->saving)))
-        return (move){PUBLISH, .paced = next.paced};
+        return (move){PUBLISH, .paced = next.paced, .by_clock = next.by_clock};
     next.rest = next.rest ? HL_MIN(next.rest, SHORT_PERIOD) : SHORT_PERIOD;
     return next;
 }
@@ -247,6 +310,8 @@ static void report(cursor *self, const move *made, hl_played played, uint64_t se
     player->furthest = HL_MAX(player->furthest, position);
     if (played == HL_PLAYED_ERROR)
         hl_player_fail(player, &self->error);
+    if (made->pauses_at && position == made->pauses_at && player->goal.serial == serial)
+        player->playing = false;
     /* A hit counts even if the user has asked to pause or play meanwhile, but not to go elsewhere. */
     if (played != HL_PLAYED_SOME && (player->goal.serial == serial || !player->goal.is_set)) {
         player->goal.is_set = false;
@@ -289,7 +354,7 @@ void *hl_cursor_run(void *context) {
     while (!player->closing) {
         move next = plan(self);
         declare(player, &next);
-        if (!next.paced) {
+        if (!next.paced && !next.by_clock) {
             self->credit = 0;
             self->credited_at = 0;
         }

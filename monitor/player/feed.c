@@ -54,7 +54,10 @@ static void *run(void *context) {
     struct hl_feed *feed = context;
     hl_player *player = feed->player;
     hl_error error, later;
-    bool poured = pour(feed, &error) && pass_on_flaws(feed, &error);
+    hl_spool_reader *from = feed->spool_reader;
+    bool gave_up = from->segment > 0;
+    bool poured = hl_sums_restate_codes(&player->sums, from->segment, &from->stream, feed->sink, &error) &&
+                  pour(feed, &error) && pass_on_flaws(feed, &error);
     bool done = feed->sink->close(feed->sink, poured ? &error : &later) && poured;
     uint64_t packets = feed->spool_reader->stream.packets - feed->start;
     hl_spool_reader_free(feed->spool_reader);
@@ -62,6 +65,9 @@ static void *run(void *context) {
     pthread_mutex_lock(&player->lock);
     if (!done)
         hl_player_say(player, HL_FAILURE, "%s%s", feed->path ? "the recording is incomplete: " : "", error.message);
+    else if (feed->path && hl_content_is_untraced(player->content))
+        hl_player_say(player, HL_NEWS, "saved the recording to %s%s", feed->path,
+                      gave_up ? "; its oldest part had been given up" : "");
     else if (feed->path && !packets)
         hl_player_say(player, HL_WARNING, "there are no packets to save yet");
     else if (feed->path)

@@ -49,9 +49,11 @@ hl_player *hl_player_open(hl_source *source, const hl_player_options *options, h
     player->options.interval = options->interval ? options->interval : DEFAULT_INTERVAL;
     player->timeline = hl_timeline_new(player->past.temp_store);
     player->query = hl_query_new();
+    hl_sums_init(&player->sums);
     player->reading = true;
     player->read_share = -1;
     player->speed = options->speed;
+    player->clock_speed = isinf(options->speed) ? INFINITY : 0;
     player->playing = !options->paused;
     player->leading = player->playing && isinf(options->speed);
     player->following = source->live && !source->lossless;
@@ -83,6 +85,7 @@ void hl_player_close(hl_player *player) {
     hl_view_fini(&player->view);
     hl_query_free(player->query);
     hl_timeline_free(player->timeline);
+    hl_sums_fini(&player->sums);
     hl_past_fini(&player->past);
     for (size_t i = 0; i < player->messages.count; i++)
         free((char *)player->messages.items[i].text);
@@ -95,6 +98,10 @@ void hl_player_close(hl_player *player) {
 
 hl_timeline *hl_player_timeline(hl_player *player) {
     return player->timeline;
+}
+
+const hl_times *hl_player_times(hl_player *player) {
+    return hl_sums_latest(&player->sums);
 }
 
 uint64_t hl_player_length(const hl_player *player) {
@@ -124,6 +131,14 @@ static double progress_of(const hl_player *player, const hl_spool_facts *facts) 
     return read * (1 + indexed) / 2;
 }
 
+static bool is_in_traced_run(const hl_player *player, uint64_t position) {
+    if (!position)
+        return false;
+    hl_traced_stretch run = hl_timeline_traced(player->timeline, position - 1);
+    bool has_left = player->moment || player->following;
+    return run.begin < position && (position <= run.end || !has_left);
+}
+
 hl_player_status hl_player_get_status(hl_player *player) {
     const hl_source *source = player->source;
     pthread_mutex_lock(&player->lock);
@@ -142,7 +157,15 @@ hl_player_status hl_player_get_status(hl_player *player) {
         .oldest = player->detached ? facts.oldest : HL_MIN(facts.oldest, position),
         .newest = facts.newest,
         .length = length,
-        .time = player->time,
+        .time = player->moment ? player->moment : player->time,
+        .sampled = player->content.sampled,
+        .untraced = hl_content_is_untraced(player->content),
+        .in_traced_run = is_in_traced_run(player, position),
+        .following = player->following,
+        .clock_speed = player->clock_speed,
+        .clock_pace = player->clock_pace,
+        .capturing = player->capturing && player->reading,
+        .can_capture = source->capture_next_run && player->reading,
         .lost = player->lost,
         .label = source->label,
         .live = source->live,
@@ -194,7 +217,7 @@ static bool has_read(const hl_player *player) {
 
 static bool is_at_rest(const hl_player *player) {
     /* With the cursor at the last packet, it has yet to apply what follows that. */
-    bool unfinished = !player->reading && !player->drained && !player->detached &&
+    bool unfinished = !player->reading && !player->drained && !player->detached && !player->moment &&
                       player->position == hl_spool_describe(player->past.spool).newest;
     return !player->playing && !player->goal.is_set && !player->moving && !player->unpublished && !unfinished &&
            !player->feeding && !hl_query_is_busy(player);

@@ -73,9 +73,18 @@ typedef struct hl_player_status {
     uint64_t time;           /* The stream's, at the cursor; 0 where it has none. */
     uint64_t lost;           /* Up to `newest`. */
 
-    const char *label; /* The source's, as are these three. */
-    bool live, lossless, can_filter;
-    bool untraced;   /* It has runs that were not traced, or samples and no traced run: see activity.h. */
+    /* Untraced code (activity.h) is played by the clock, and the cursor may stop at any time in it. A program of that
+     * kind never waits for the cursor, which at the auto speed stays at the present. */
+    bool sampled;       /* The stream has some. */
+    bool untraced;      /* And no other, but for captured runs. Playing pauses at the end of each of those. */
+    bool in_traced_run; /* The cursor is in one, or at its end. */
+    bool following;     /* The cursor is kept at the present. */
+    double clock_speed; /* As asked for, */
+    double clock_pace;  /* and what that comes to now: seconds of the stream's time a second. */
+    bool capturing;     /* A run has been asked for, and has neither begun nor been declined. */
+
+    const char *label; /* The source's, as are these four. */
+    bool live, lossless, can_filter, can_capture;
     bool reading;    /* More may come. */
     double progress; /* Of reading and indexing a file, from 0 to 1; negative where unknown. */
     bool complete;   /* Once `reading` is false: neither cut short nor damaged. */
@@ -103,13 +112,19 @@ hl_player_notice hl_player_message(hl_player *player, size_t index);
 
 /* ---- Moving. These return at once; a newer request takes the place of one under way. ---- */
 
-/* At the end of a finished source, it starts again from the oldest position. */
+/* At the end of a finished source, it starts again from the oldest position. In a running program's untraced code, at
+ * the auto speed, it goes on from the next captured run, or else the present. */
 void hl_player_play(hl_player *player);
 void hl_player_pause(hl_player *player);
 void hl_player_set_speed(hl_player *player, double speed);
+/* For untraced code: 1 for real time, INFINITY for max, or 0 for auto, which passes over the time between runs and
+ * slows a short recording down. */
+void hl_player_set_clock_speed(hl_player *player, double speed);
 /* Goes to the position, or as near as there is, waiting for the source if need be. It plays on from there if it was
  * playing. Breakpoints on the way do not stop it. */
 void hl_player_seek(hl_player *player, uint64_t position);
+/* The same, to a time that has been read. */
+void hl_player_seek_time(hl_player *player, uint64_t time);
 /* Goes to the status's `length` and plays. At the auto speed it then stays there, unless the program waits for it.
  * On the way, a program's packets past the furthest that the cursor has been can meet a breakpoint. */
 void hl_player_go_present(hl_player *player);
@@ -133,6 +148,9 @@ bool hl_player_feed(hl_player *player, hl_sink *sink, hl_error *error);
 /* As hl_source's. Only if `can_filter`. */
 bool hl_player_set_filter(hl_player *player, const char *const *funcs, size_t func_count, const char *region,
                           hl_error *error);
+
+/* Asks the program to trace its next run, and goes to the present to meet it. A message tells if it declines. */
+bool hl_player_capture(hl_player *player, hl_error *error);
 
 /* ---- Waiting, for pictures and tests. Each fails with the status's `error`, if there is one. ---- */
 

@@ -22,6 +22,7 @@ enum {
 };
 #define MOST_DELAY (8 * HL_MILLISECOND)
 #define LEAD_SECONDS 0.02
+#define SHED_PERIOD (5 * HL_SECOND)
 
 typedef struct reader {
     hl_player *player;
@@ -42,6 +43,7 @@ typedef struct reader {
     HL_ARRAY(uint64_t) accessed;
     uint64_t generation;
 
+    uint64_t shed_at;
     size_t warnings;
     bool told_of_past, told_of_disk, told_of_room;
 } reader;
@@ -84,6 +86,32 @@ static void cut_segment_if_due(reader *self) {
     self->generation++;
 }
 
+static void cover(hl_player *player) {
+    hl_spool_facts facts = hl_spool_describe(player->past.spool);
+    hl_timeline_cover(player->timeline, &player->source->stream, facts.start, facts.first ? facts.start_time : 0);
+}
+
+/* Needs the lock. The reader is the timeline's only writer, and so may look inside. */
+static void pass_on_content(hl_player *player) {
+    bool was_paced = hl_player_paces_program(player);
+    player->content = player->timeline->content;
+    player->in_traced_run = player->timeline->open_runs;
+    if (was_paced != hl_player_paces_program(player))
+        player->following = was_paced && player->playing && !player->goal.is_set;
+    player->run_time = 0;
+    for (size_t i = 0; i < player->sums.times.pipelines.count; i++)
+        player->run_time +=
+            player->sums.times.pipelines.items[i]->warm.sum + player->sums.times.pipelines.items[i]->cold;
+}
+
+/* What has been read of the spool counts as resident, and an untraced program is watched for hours. */
+static void shed_pages_if_due(reader *self) {
+    if (!self->source->live || !hl_content_is_untraced(self->player->content) || hl_now() - self->shed_at < SHED_PERIOD)
+        return;
+    hl_temp_store_shed(self->player->past.temp_store);
+    self->shed_at = hl_now();
+}
+
 static void publish(reader *self) {
     hl_player *player = self->player;
     const hl_source *source = self->source;
@@ -102,10 +130,12 @@ static void publish(reader *self) {
         self->segment_batches++;
         self->work = self->next_look = self->scope_events = self->events = 0;
         cut_segment_if_due(self);
-        hl_timeline_cover(player->timeline, &source->stream, hl_spool_describe(player->past.spool).start);
+        cover(player);
     }
     double share = source->bytes_total ? HL_MIN((double)source->bytes_read / (double)source->bytes_total, 1) : -1;
     const char *ended = hl_stream_note(&source->stream, -1, HL_NOTE_ENDED);
+    bool has_sums = hl_sums_publish(&player->sums, false);
+    shed_pages_if_due(self);
 
     pthread_mutex_lock(&player->lock);
     player->lost = source->stream.lost;
@@ -114,15 +144,16 @@ static void publish(reader *self) {
     player->forecast = hl_forecast_length(&self->forecast, &source->stream, HL_MAX(share, 0));
     snprintf(player->ended, sizeof player->ended, "%s", ended ? ended : "");
     player->drained &= !has_batch;
+    pass_on_content(player);
     pass_on_warnings(self);
-    if (hl_player_measure(player) || has_batch)
+    if (hl_player_measure(player) || has_batch || has_sums)
         hl_player_announce(player);
     pthread_mutex_unlock(&player->lock);
 }
 
 /* Needs the lock. A fast cursor gets a longer lead, or the two threads would do little but wake each other. */
 static uint64_t reading_limit(const hl_player *player) {
-    if (!player->source->live || !player->source->lossless)
+    if (!hl_player_paces_program(player))
         return UINT64_MAX;
     double lead = player->playing ? player->pace * LEAD_SECONDS : 0;
     return player->furthest + (uint64_t)HL_MIN(HL_MAX(lead, (double)HL_PLAYER_LEAD), (double)MOST_LEAD);
@@ -134,7 +165,7 @@ static bool make_room(reader *self) {
     while (hl_temp_store_share(past->temp_store) > HL_SHARE_TO_READ) {
         if (!hl_past_give_up(past))
             return false;
-        hl_timeline_cover(self->player->timeline, &self->source->stream, hl_spool_describe(past->spool).start);
+        cover(self->player);
     }
     return true;
 }
@@ -178,6 +209,20 @@ static inline bool index_accesses(reader *self, const hl_event *access, uint64_t
     return hl_timeline_put_access(self->player->timeline, &self->source->stream, access, packet, error);
 }
 
+/* A capture that was asked for ends in a traced run, or in a note that says why not. */
+static void watch_for_capture(hl_player *player, const hl_stream *stream, const hl_event *event) {
+    bool declined = hl_is_note(stream, event, HL_NOTE_DECLINED) && event->text && *event->text;
+    if (!declined && (event->kind != HL_BEGIN_PIPELINE || event->count & HL_RUN_UNTRACED))
+        return;
+    pthread_mutex_lock(&player->lock);
+    player->capturing = false;
+    if (declined) {
+        const char *last_line = strrchr(event->text, '\n');
+        hl_player_say(player, HL_WARNING, "%s", last_line ? last_line + 1 : event->text);
+    }
+    pthread_mutex_unlock(&player->lock);
+}
+
 static bool index_event(reader *self, const hl_event *event, hl_error *error) {
     const hl_stream *stream = &self->source->stream;
     if (hl_is_access(event->kind))
@@ -189,10 +234,14 @@ static bool index_event(reader *self, const hl_event *event, hl_error *error) {
                 return false;
         return true;
     }
+    hl_player *player = self->player;
     hl_forecast_put(&self->forecast, stream, event);
     self->generation += event->kind == HL_BEGIN_PIPELINE;
     self->scope_events++;
-    return hl_timeline_put(self->player->timeline, stream, event, error);
+    watch_for_capture(player, stream, event);
+    uint64_t segment = event->kind == HL_CODE ? hl_spool_describe(player->past.spool).last : 0;
+    hl_attribution at = hl_sums_put(&player->sums, stream, event, segment);
+    return hl_timeline_put(player->timeline, stream, event, &player->sums.times, at, error);
 }
 
 static bool is_due(reader *self, uint64_t most_work, uint64_t most_bytes) {
@@ -240,6 +289,9 @@ void *hl_reader_run(void *context) {
         next = player->closing ? HL_NEXT_END : read_batch(&self, &error);
         publish(&self);
     }
+    hl_times_end(&player->sums.times, &player->source->stream);
+    player->sums.changed = true;
+    hl_sums_publish(&player->sums, true);
     /* A file is worth more whole than quick to seek in; a program's newest events matter most. */
     player->past.growing = player->source->live;
 
@@ -251,7 +303,7 @@ void *hl_reader_run(void *context) {
     hl_player_announce(player);
     /* The other threads may yet give up some past, or find no room. */
     while (!player->closing) {
-        hl_timeline_cover(player->timeline, &player->source->stream, hl_spool_describe(player->past.spool).start);
+        cover(player);
         pass_on_warnings(&self);
         hl_player_sleep(player, 0);
     }

@@ -55,16 +55,17 @@ void hl_series_seal(hl_series *series, hl_kept tail) {
     series->tail.count = 0;
 }
 
-void hl_series_drop(hl_series *series, hl_temp_store *temp_store, uint64_t packet) {
+void hl_series_drop(hl_series *series, hl_temp_store *temp_store, hl_axis axis, uint64_t value) {
     hl_series_chunk *chunks = series->chunks.items;
     size_t dropped = 0;
     while (dropped < series->chunks.count && (dropped + 1) * HL_CHUNK_ENTRIES < series->count &&
-           hl_series_end(series, (dropped + 1) * HL_CHUNK_ENTRIES, HL_AXIS_PACKETS) < packet)
+           hl_series_end(series, (dropped + 1) * HL_CHUNK_ENTRIES, axis) < value)
         hl_temp_store_release(temp_store, chunks[dropped++].kept);
     if (!dropped)
         return;
     series->chunks.count -= dropped;
     series->count -= dropped * HL_CHUNK_ENTRIES;
+    series->dropped += dropped * HL_CHUNK_ENTRIES;
     memmove(chunks, chunks + dropped, series->chunks.count * sizeof *chunks);
 }
 
@@ -124,4 +125,40 @@ size_t hl_series_find_kind(const hl_series *series, size_t at, uint32_t kinds, b
             return index;
     }
     return SIZE_MAX;
+}
+
+size_t hl_series_find_most(const hl_series *series, size_t from, size_t to, uint32_t kinds) {
+    size_t found = SIZE_MAX;
+    uint64_t most = 0;
+    for (size_t at = from; at < to; at++) {
+        size_t chunk = at / HL_CHUNK_ENTRIES;
+        const hl_summary *all = chunk < series->chunks.count ? &series->chunks.items[chunk].summary : NULL;
+        if (all && (!(all->kinds & kinds) || (found != SIZE_MAX && all->most <= most))) {
+            at += HL_CHUNK_ENTRIES - 1 - at % HL_CHUNK_ENTRIES;
+            continue;
+        }
+        uint64_t amount = word_at(series, at, offsetof(hl_series_entry, amount));
+        if (kind_bit(series, at) & kinds && (found == SIZE_MAX || amount > most)) {
+            found = at;
+            most = amount;
+        }
+    }
+    return found;
+}
+
+void hl_series_levels(const hl_series *points, hl_stretch stretch, uint64_t last, size_t columns, uint64_t *least,
+                      uint64_t *most) {
+    long double width = ((long double)(stretch.to - stretch.from) + 1) / columns;
+    size_t at = 0;
+    for (size_t i = 0; i < columns; i++) {
+        uint64_t from = stretch.from + (uint64_t)(width * i);
+        uint64_t to = HL_MAX(hl_add_within_range(stretch.from, (uint64_t)(width * (i + 1))), hl_add_within_range(from, 1));
+        /* The level at the column's start is that of the last point up to there. */
+        at = hl_series_find(points, at, stretch.axis, hl_add_within_range(from, 1));
+        size_t end = hl_series_find(points, at, stretch.axis, to);
+        hl_summary summary = hl_series_summary(points, at ? at - 1 : 0, end);
+        bool beyond = from > last;
+        least[i] = at && !beyond ? summary.least : 0;
+        most[i] = beyond ? 0 : summary.most;
+    }
 }

@@ -15,6 +15,7 @@ typedef struct hl_series_entry {
     uint32_t thread;
     uint8_t kind;
     bool unfinished;
+    uint8_t detail;
     uint64_t end[HL_AXIS_COUNT];
     uint32_t name, pipeline;
     char text[sizeof((hl_track_bar *)0)->text];
@@ -37,17 +38,22 @@ typedef struct hl_series_chunk {
 /* Empty when zeroed but for `entry_size`. */
 typedef struct hl_series {
     size_t entry_size, count;
+    uint64_t dropped;
     HL_ARRAY(hl_series_chunk) chunks;
     HL_ARRAY(uint8_t) tail;
 } hl_series;
+
+static inline uint64_t hl_add_within_range(uint64_t a, uint64_t b) {
+    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
 
 void hl_series_fini(hl_series *series, hl_temp_store *temp_store);
 
 /* Returns whether the tail is full. It must then be sealed, with a copy of its bytes from hl_temp_store_put. */
 bool hl_series_add(hl_series *series, const hl_series_entry *entry);
 void hl_series_seal(hl_series *series, hl_kept tail);
-/* Drops most entries that end before the packet, but never the last of them. Indices shift. */
-void hl_series_drop(hl_series *series, hl_temp_store *temp_store, uint64_t packet);
+/* Drops most entries that end before the value, but never the last of them. Indices shift. */
+void hl_series_drop(hl_series *series, hl_temp_store *temp_store, hl_axis axis, uint64_t value);
 
 hl_series_entry hl_series_get(const hl_series *series, size_t index);
 uint64_t hl_series_end(const hl_series *series, size_t index, hl_axis axis);
@@ -57,3 +63,8 @@ size_t hl_series_find(const hl_series *series, size_t from, hl_axis axis, uint64
 hl_summary hl_series_summary(const hl_series *series, size_t from, size_t to);
 /* The first entry of one of those kinds from `at` on, or the last before `at`; else SIZE_MAX. */
 size_t hl_series_find_kind(const hl_series *series, size_t at, uint32_t kinds, bool forwards);
+/* The entry of one of those kinds with the greatest amount, from `from` up to `to`; else SIZE_MAX. */
+size_t hl_series_find_most(const hl_series *series, size_t from, size_t to, uint32_t kinds);
+/* For points whose amounts are levels: as hl_timeline_bytes, with nothing after `last`. */
+void hl_series_levels(const hl_series *points, hl_stretch stretch, uint64_t last, size_t columns, uint64_t *least,
+                      uint64_t *most);

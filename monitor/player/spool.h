@@ -40,6 +40,7 @@ bool hl_spool_give_up(hl_spool *spool);
 typedef struct hl_spool_facts {
     uint64_t first, last;   /* Segments. */
     uint64_t start, newest; /* The positions at which the first starts and the last ends. */
+    uint64_t start_time;    /* The stream's, as the first starts. */
     uint64_t oldest;        /* The lowest position that a checkpoint leads to, or HL_NONE. */
     uint64_t frontier;      /* The segment of the newest checkpoint, which may have been given up. */
 } hl_spool_facts;

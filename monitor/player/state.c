@@ -7,6 +7,10 @@
 
 enum { MAX_MESSAGES = 1000 };
 
+bool hl_player_paces_program(const hl_player *player) {
+    return player->source->live && player->source->lossless && !hl_content_is_untraced(player->content);
+}
+
 void hl_player_signal(hl_player *player) {
     player->signals++;
     pthread_cond_broadcast(&player->changed);

@@ -1,6 +1,6 @@
 /* The player from within. Its threads, a file each:
  *
- *   reader.c        source -> spool and timeline
+ *   reader.c        source -> spool, timeline and sums
  *   cursor.c        spool -> a model, at the pace or to the place that was asked for -> the view
  *   checkpointer.c  writes the checkpoints ahead of the cursor, unless the cursor is writing them itself
  *   checkpoints.c   writes the cursor's latest checkpoint, while that plays on
@@ -12,6 +12,7 @@
 #pragma once
 
 #include "monitor/player/inspect.h"
+#include "monitor/player/sums.h"
 #include "monitor/player/tracks.h"
 #include "monitor/player/view.h"
 #include "proto/os/thread_start.h"
@@ -36,6 +37,7 @@ struct hl_player {
     hl_player_options options;
     hl_past past;
     hl_timeline *timeline;
+    hl_player_sums sums;
     struct hl_query *query;
     pthread_t threads[4];
     size_t thread_count;
@@ -56,8 +58,10 @@ struct hl_player {
     /* What the user asked for. */
     bool playing;
     bool following; /* A program that never waits sets the auto pace, until the user leaves the present. */
-    double speed;
+    double speed, clock_speed;
     hl_goal goal;
+    uint64_t moment; /* The cursor's time, if it lies between events; else 0. Playing by the clock moves it too. */
+    bool capturing;
     HL_ARRAY(hl_condition) breaks;
     uint64_t breaks_serial;
 
@@ -68,7 +72,7 @@ struct hl_player {
     bool drained;     /* It has applied all that has been read. */
     bool has_hit;
     hl_hit hit;
-    double pace;
+    double pace, clock_pace;
     bool detached;     /* Its place has been given up, but it still shows it. */
     uint64_t furthest; /* Position. */
     uint64_t played;
@@ -77,8 +81,11 @@ struct hl_player {
 
     /* The reader's. */
     bool reading, complete;
-    bool held;    /* It waits for the cursor, */
-    bool crowded; /* and for room that the cursor's segment takes. */
+    hl_content content;
+    bool in_traced_run;
+    uint64_t run_time; /* The sum of the untraced runs' durations. */
+    bool held;         /* It waits for the cursor, */
+    bool crowded;      /* and for room that the cursor's segment takes. */
     uint64_t length, lost;
     double read_share; /* Negative where unknown. */
     double forecast;
@@ -107,6 +114,8 @@ void hl_feed_finish(hl_player *player);
 bool hl_query_is_busy(const hl_player *player);
 /* The last position that is known of: the status's `length`. */
 uint64_t hl_player_length(const hl_player *player);
+/* Whether the source is a program that is to wait for the cursor. */
+bool hl_player_paces_program(const hl_player *player);
 /* Wakes the player's threads. */
 void hl_player_signal(hl_player *player);
 /* Tells the user that a frame could look different. */

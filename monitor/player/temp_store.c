@@ -1,5 +1,6 @@
 #include "monitor/player/temp_store.h"
 
+#include "proto/os/linux.h"
 #include "proto/os/temporary.h"
 
 #include <errno.h>
@@ -189,6 +190,10 @@ void hl_temp_store_release(hl_temp_store *temp_store, hl_kept kept) {
     pthread_mutex_lock(&temp_store->lock);
     flip(temp_store, offset / GRANULE, count);
     pthread_mutex_unlock(&temp_store->lock);
+}
+
+void hl_temp_store_shed(hl_temp_store *temp_store) {
+    hl_unmap_pages(temp_store->map, temp_store->map_size);
 }
 
 uint64_t hl_temp_store_used(const hl_temp_store *temp_store) {

@@ -29,6 +29,9 @@ void hl_temp_store_put_all(hl_temp_store *temp_store, hl_kept *pieces, size_t co
 /* Does nothing for a zeroed one. */
 void hl_temp_store_release(hl_temp_store *temp_store, hl_kept kept);
 
+/* Lets the system have back the pages that have been read, until they are read again. */
+void hl_temp_store_shed(hl_temp_store *temp_store);
+
 uint64_t hl_temp_store_used(const hl_temp_store *temp_store);
 uint64_t hl_temp_store_limit(const hl_temp_store *temp_store);
 /* The one over the other. */

@@ -9,10 +9,6 @@ hl_extent hl_timeline_extent(hl_timeline *timeline) {
     return extent;
 }
 
-static uint64_t add_within_range(uint64_t a, uint64_t b) {
-    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
-}
-
 uint64_t hl_timeline_convert(hl_timeline *timeline, hl_axis from, uint64_t value) {
     hl_axis to = from == HL_AXIS_TIME ? HL_AXIS_PACKETS : HL_AXIS_TIME;
     pthread_mutex_lock(&timeline->lock);
@@ -31,6 +27,16 @@ uint64_t hl_timeline_convert(hl_timeline *timeline, hl_axis from, uint64_t value
         return high[to];
     double share = (double)(value - low[from]) / (double)(high[from] - low[from]);
     return low[to] + (uint64_t)((long double)share * (high[to] - low[to]));
+}
+
+uint64_t hl_timeline_position_at(hl_timeline *timeline, uint64_t time) {
+    pthread_mutex_lock(&timeline->lock);
+    const hl_series *points = &timeline->points;
+    size_t later = hl_series_find(points, 0, HL_AXIS_TIME, hl_add_within_range(time, 1));
+    uint64_t position = later ? hl_series_end(points, later - 1, HL_AXIS_PACKETS) + 1 : 0;
+    position = HL_MIN(position, timeline->extent.to[HL_AXIS_PACKETS]);
+    pthread_mutex_unlock(&timeline->lock);
+    return position;
 }
 
 const char *hl_timeline_name(hl_timeline *timeline, uint32_t name) {
@@ -64,6 +70,7 @@ static hl_track_bar *add_bar(hl_track_bars *bars, const hl_series_entry *entry) 
         .thread = entry->thread,
         .kind = entry->kind,
         .unfinished = entry->unfinished,
+        .detail = entry->detail,
         .count = 1,
     };
     memcpy(bar->text, entry->text, sizeof bar->text);
@@ -81,12 +88,12 @@ static void add_ended(const hl_series *series, hl_stretch stretch, hl_track_bars
         if (entry.end[stretch.axis] - begin >= stretch.grain)
             continue;
         /* Grains lie on a fixed grid, so that what is merged stays the same while the view pans. */
-        uint64_t grain_end = add_within_range(begin - begin % stretch.grain, stretch.grain);
+        uint64_t grain_end = hl_add_within_range(begin - begin % stretch.grain, stretch.grain);
         next = hl_series_find(series, next, stretch.axis, grain_end);
         bar->count = next - at;
         for (hl_axis axis = 0; axis < HL_AXIS_COUNT; axis++)
             bar->end[axis] = hl_series_end(series, next - 1, axis);
-        if (entry.kind == HL_GAP)
+        if (entry.kind == HL_GAP || entry.kind == HL_PROBE)
             bar->amount = hl_series_summary(series, at, next).sum;
     }
 }
@@ -110,20 +117,7 @@ void hl_timeline_bars(hl_timeline *timeline, size_t track, uint32_t row, hl_stre
 
 void hl_timeline_bytes(hl_timeline *timeline, hl_stretch stretch, size_t columns, uint64_t *least, uint64_t *most) {
     pthread_mutex_lock(&timeline->lock);
-    const hl_series *points = &timeline->points;
-    long double width = ((long double)(stretch.to - stretch.from) + 1) / columns;
-    size_t at = 0;
-    for (size_t i = 0; i < columns; i++) {
-        uint64_t from = stretch.from + (uint64_t)(width * i);
-        uint64_t to = HL_MAX(add_within_range(stretch.from, (uint64_t)(width * (i + 1))), add_within_range(from, 1));
-        /* The level at the column's start is that of the last point up to there. */
-        at = hl_series_find(points, at, stretch.axis, add_within_range(from, 1));
-        size_t end = hl_series_find(points, at, stretch.axis, to);
-        hl_summary summary = hl_series_summary(points, at ? at - 1 : 0, end);
-        bool beyond = from > timeline->extent.to[stretch.axis];
-        least[i] = at && !beyond ? summary.least : 0;
-        most[i] = beyond ? 0 : summary.most;
-    }
+    hl_series_levels(&timeline->points, stretch, timeline->extent.to[stretch.axis], columns, least, most);
     pthread_mutex_unlock(&timeline->lock);
 }
 
@@ -136,14 +130,19 @@ uint64_t hl_timeline_find(hl_timeline *timeline, uint64_t packet, uint32_t kinds
     return found;
 }
 
-uint64_t hl_timeline_run_length(hl_timeline *timeline, uint64_t packet) {
+hl_content hl_timeline_content(hl_timeline *timeline) {
+    pthread_mutex_lock(&timeline->lock);
+    hl_content content = timeline->content;
+    pthread_mutex_unlock(&timeline->lock);
+    return content;
+}
+
+hl_traced_stretch hl_timeline_traced(hl_timeline *timeline, uint64_t packet) {
     pthread_mutex_lock(&timeline->lock);
     size_t index = hl_series_find(&timeline->runs, 0, HL_AXIS_PACKETS, packet);
-    uint64_t length = 0;
-    if (index < timeline->runs.count) {
-        hl_series_entry run = hl_series_get(&timeline->runs, index);
-        length = run.end[HL_AXIS_PACKETS] - run.begin[HL_AXIS_PACKETS] + 1;
-    }
+    hl_series_entry run = index < timeline->runs.count ? hl_series_get(&timeline->runs, index)
+                          : timeline->open_runs        ? timeline->open_run
+                                                       : (hl_series_entry){{UINT64_MAX}, .end = {UINT64_MAX}};
     pthread_mutex_unlock(&timeline->lock);
-    return length;
+    return (hl_traced_stretch){run.begin[HL_AXIS_PACKETS], run.end[HL_AXIS_PACKETS], run.begin[HL_AXIS_TIME]};
 }

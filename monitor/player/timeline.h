@@ -21,6 +21,8 @@ typedef struct hl_extent {
 hl_extent hl_timeline_extent(hl_timeline *timeline);
 /* From one axis to the other. Loads and stores have no times, so those are interpolated between scope events. */
 uint64_t hl_timeline_convert(hl_timeline *timeline, hl_axis from, uint64_t value);
+/* The position just after the last scope event up to that time. */
+uint64_t hl_timeline_position_at(hl_timeline *timeline, uint64_t time);
 /* The stream's name of that index, also where the cursor has not yet come to it. Good until the player is closed. */
 const char *hl_timeline_name(hl_timeline *timeline, uint32_t name);
 
@@ -29,6 +31,10 @@ typedef enum hl_track_kind {
     HL_TRACK_FUNC,   /* One Func's realizations, in several rows where they overlap. */
     HL_TRACK_GAPS,
     HL_TRACK_MARKS,
+    /* Of untraced code, by time alone. activity.h has the rest. */
+    HL_TRACK_RUNS,
+    HL_TRACK_HOST,   /* Compilations, and hlive's own work. */
+    HL_TRACK_DEVICE, /* GPU kernels, copies and waits. */
 } hl_track_kind;
 
 enum { HL_MAX_TRACK_ROWS = 256 }; /* Scopes that would need more rows are left out, and counted. */
@@ -43,19 +49,25 @@ typedef struct hl_track {
 } hl_track;
 typedef HL_ARRAY(hl_track) hl_tracks;
 
+static inline bool hl_track_is_sampled(const hl_track *track) {
+    return track->kind >= HL_TRACK_RUNS;
+}
+
 /* Replaces `tracks` with all of them, in the order that they appeared. A track keeps its index. */
 void hl_timeline_tracks(hl_timeline *timeline, hl_tracks *tracks);
 
 typedef struct hl_track_bar {
     uint64_t begin[HL_AXIS_COUNT], end[HL_AXIS_COUNT]; /* The same for a gap or a mark. */
-    /* Of a realization: its bytes. Of a task: its loop index, zero-extended, plus one, or 0. Of a gap: packets lost. */
+    /* Of a realization or an interval: its bytes. Of a task: its loop index, zero-extended, plus one, or 0. Of a gap:
+     * packets lost. On the track of runs: the run's number, once it has ended; `pipeline` is then hl_times's. */
     uint64_t amount;
     uint32_t name, pipeline, thread;
-    uint8_t kind;    /* Of its begin, or HL_GAP or HL_MARK. */
+    uint8_t kind;    /* Of its begin, or HL_GAP, HL_MARK or HL_PROBE. */
+    uint8_t detail;  /* Of a probe: its hl_probe_kind. On the track of runs: an hl_run_sort. */
     bool open;       /* It has not ended yet; `end` is the end of what has been read. */
     bool unfinished; /* It had no end of its own: an outer scope's end closed it, or its run failed. */
     /* If above 1, this stands for that many small neighbours. `begin` and `end` cover them all, as does a gap's
-     * `amount`; the rest is the first's. */
+     * or an interval's `amount`; the rest is the first's. */
     uint64_t count;
     char text[64]; /* Of a mark, cut to fit. */
 } hl_track_bar;

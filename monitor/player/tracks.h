@@ -1,7 +1,7 @@
 /* The timeline from within: tracks.c builds it, on the thread that reads the source, and timeline.c answers. */
 #pragma once
 
-#include "monitor/player/series.h"
+#include "monitor/player/activity_index.h"
 
 #include <pthread.h>
 
@@ -17,6 +17,18 @@ typedef struct hl_track_rows {
     HL_ARRAY(hl_track_row) rows;
 } hl_track_rows;
 
+/* What the stream has had so far. */
+typedef struct hl_content {
+    bool sampled; /* Probes, or runs that were not traced. */
+    bool stray;   /* Loads or stores with no run. */
+    bool traced;  /* Those, or a pipeline whose runs are all traced. */
+} hl_content;
+
+/* Then any traced run is a captured one. */
+static inline bool hl_content_is_untraced(hl_content content) {
+    return content.sampled && !content.traced;
+}
+
 struct hl_timeline {
     pthread_mutex_t lock; /* The builder, being the only writer, reads without it. */
     hl_extent extent;
@@ -24,30 +36,46 @@ struct hl_timeline {
     HL_ARRAY(hl_track_rows) tracks;
     struct hl_implied_nest *nest;
     hl_series points; /* One for each begin and end, with the bytes realized after it. */
-    hl_series runs;   /* The stretches in which any pipeline ran. */
+    hl_series runs;   /* The stretches in which any pipeline ran traced. */
+    size_t open_runs;
+    hl_series_entry open_run;
+    hl_content content;
+    hl_activity_index activity;
 
     /* The builder's own. */
     hl_temp_store *temp_store;
     hl_model sizes; /* Sees scopes and types but no elements: it knows what is realized. */
     hl_map track_index;
+    hl_map run_sorts; /* For each process and pipeline, a bit for each sort of run that it has had. */
+    size_t always_traced;
+    bool has_dropped;
     HL_ARRAY(struct hl_seats) seats; /* By scope slot. */
-    size_t open_runs;
-    uint64_t run_begin;
 };
 
 hl_timeline *hl_timeline_new(hl_temp_store *temp_store);
 void hl_timeline_free(hl_timeline *timeline);
 
-/* Takes every event that is no load or store. */
-bool hl_timeline_put(hl_timeline *timeline, const hl_stream *stream, const hl_event *event, hl_error *error);
+/* Takes every event that is no load or store, just after `times` has, which attributed it to `at`. */
+bool hl_timeline_put(hl_timeline *timeline, const hl_stream *stream, const hl_event *event, const hl_times *times,
+                     hl_attribution at, hl_error *error);
 /* Takes the first access to each Func in a run, which tells its type. It needs no value, and may lie in the group that
  * was applied last. */
 bool hl_timeline_put_access(hl_timeline *timeline, const hl_stream *stream, const hl_event *access, uint64_t packet,
                             hl_error *error);
-/* Extends it to the stream's end, and forgets what lies before the packet `start`. */
-void hl_timeline_cover(hl_timeline *timeline, const hl_stream *stream, uint64_t start);
+/* Extends it to the stream's end, and forgets what lies before the packet `start`, which came after that time. */
+void hl_timeline_cover(hl_timeline *timeline, const hl_stream *stream, uint64_t start, uint64_t start_time);
+/* For the builder, which holds the lock. It lets go of it while it writes. */
+void hl_timeline_append(hl_timeline *timeline, hl_series *series, const hl_series_entry *entry);
 
 /* The first packet of one of those kinds (a bit for each) from `packet` on, or the last before it; else UINT64_MAX. */
 uint64_t hl_timeline_find(hl_timeline *timeline, uint64_t packet, uint32_t kinds, bool forwards);
-/* The packets in the run that holds the packet, or in the next; 0 if that has not ended. */
-uint64_t hl_timeline_run_length(hl_timeline *timeline, uint64_t packet);
+hl_content hl_timeline_content(hl_timeline *timeline);
+
+/* Packets in which some pipeline ran traced. */
+typedef struct hl_traced_stretch {
+    uint64_t begin, end; /* The first and the last, or UINT64_MAX for what has not come. */
+    uint64_t begin_time;
+} hl_traced_stretch;
+
+/* The one that holds the packet, or else the next. */
+hl_traced_stretch hl_timeline_traced(hl_timeline *timeline, uint64_t packet);

@@ -26,6 +26,11 @@ static inline int hl_process_handle(pid_t pid) {
     return (int)syscall(SYS_pidfd_open, pid, 0);
 }
 
+/* Of a shared mapping of a file, which stays as it is. */
+static inline void hl_unmap_pages(const void *start, size_t size) {
+    madvise((void *)start, size, MADV_DONTNEED);
+}
+
 static inline void hl_pipe_resize(int pipe, int bytes) {
     fcntl(pipe, F_SETPIPE_SZ, bytes);
 }

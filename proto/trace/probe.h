@@ -48,6 +48,10 @@ enum {
     HL_RUN_REPEAT = 2,   /* And it made the call itself, on a copy of the program's inputs. */
 };
 
+/* The begin of a task in such a run has this many `coords`: its loop's min and extent (0 if unknown), then the low and
+ * high half of the address of its function. */
+enum { HL_TASK_WORDS = 4 };
+
 static inline bool hl_is_sample(hl_probe_kind kind) {
     return kind <= HL_SAMPLE_UNKNOWN;
 }

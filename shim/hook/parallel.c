@@ -22,6 +22,7 @@ typedef struct wrapped {
 static void begin(hl_task *task, const wrapped *work, int index) {
     hl_task_info info = work->info;
     info.index = index;
+    info.function = (uintptr_t)work->body.task;
     hl_task_begin(task, work->loop, &info);
 }
 

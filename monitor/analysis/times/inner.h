@@ -119,4 +119,7 @@ hl_open_scope *hl_times_open_run(const hl_times *times, const hl_scope *scope);
 
 /* probes.c */
 hl_attribution hl_times_put_probe(hl_times *times, const hl_stream *stream, const hl_event *event);
+/* `pipeline` is that of the task's run. */
+hl_attribution hl_times_locate_task(hl_times *times, const hl_stream *stream, const hl_event *begin, int pipeline);
+void hl_times_add_charge(hl_times *times, const hl_charge *charge);
 void hl_times_drop_provisional(hl_times *times, hl_timed_pipeline *pipeline);

@@ -54,7 +54,7 @@ static bool is_work(hl_probe_kind kind) {
     return kind != HL_SAMPLE_POOL && kind != HL_SAMPLE_HLIVE;
 }
 
-static void add_charge(hl_times *times, const hl_charge *charge) {
+void hl_times_add_charge(hl_times *times, const hl_charge *charge) {
     hl_timed_pipeline *pipeline = times->pipelines.items[charge->to.pipeline];
     hl_attribution to = charge->to;
     hl_sampled_add(&pipeline->by_kind[charge->kind], charge->amount);
@@ -96,7 +96,7 @@ void hl_times_drop_provisional(hl_times *times, hl_timed_pipeline *pipeline) {
     for (; state->provisional.count; state->provisional.count--) {
         hl_charge *charge = &state->provisional.items[state->provisional.count - 1];
         charge->amount = (hl_sampled){-charge->amount.samples, -charge->amount.time, -charge->amount.elapsed};
-        add_charge(times, charge);
+        hl_times_add_charge(times, charge);
     }
     hl_map_fini(&state->provisional_index);
 }
@@ -122,7 +122,7 @@ static void charge_pipeline(const context *self, const hl_open_scope *run, hl_ch
     if ((is_cold && pipeline->cold_left_out) || (is_traced && pipeline->state->saw_untraced))
         return;
     charge.call = call_index(self, pipeline, charge.kind);
-    add_charge(self->times, &charge);
+    hl_times_add_charge(self->times, &charge);
     uint64_t cold = pipeline->cold_work.samples;
     if (is_cold || is_traced) {
         remember_charge(pipeline->state, &charge);
@@ -285,4 +285,26 @@ hl_attribution hl_times_put_probe(hl_times *times, const hl_stream *stream, cons
     else if (hl_is_interval(kind))
         return put_gpu(&self);
     return HL_NO_ATTRIBUTION;
+}
+
+hl_attribution hl_times_locate_task(hl_times *times, const hl_stream *stream, const hl_event *begin, int pipeline) {
+    context self = {.times = times,
+                    .stream = stream,
+                    .event = begin,
+                    .thread = hl_times_thread(times, stream, begin->thread),
+                    .run = hl_times_open_run(times, begin->scope)};
+    hl_attribution to = locate(&self, (uint64_t)(uint32_t)begin->coords[3] << 32 | (uint32_t)begin->coords[2]);
+    to.instruction = -1;
+    /* The function may begin with code that was hoisted out of an inner loop. */
+    const hl_timed_code *code = to.code < 0 ? NULL : &times->pipelines.items[to.pipeline]->codes.items[to.code];
+    for (int place = to.place; place >= 0; place = code->map->places.items[place].outer) {
+        const hl_place *around = &code->map->places.items[place];
+        if (around->kind == HL_STMT_PARALLEL) {
+            to.place = place;
+            to.func = around->func < 0 ? -1 : code->funcs[around->func];
+            break;
+        }
+    }
+    to.pipeline = to.pipeline < 0 ? pipeline : to.pipeline;
+    return to;
 }

@@ -159,6 +159,8 @@ hl_attribution hl_times_put(hl_times *times, const hl_stream *stream, const hl_e
         result = hl_times_put_probe(times, stream, event);
     } else if (event->kind == HL_BEGIN_PIPELINE || event->kind == HL_BEGIN_TASK) {
         result.pipeline = hl_times_begin_scope(times, stream, event);
+        if (event->kind == HL_BEGIN_TASK && event->coord_count == HL_TASK_WORDS)
+            result = hl_times_locate_task(times, stream, event, result.pipeline);
     } else if (hl_is_end(event->kind)) {
         for (size_t i = 0; i < stream->closed.count; i++) {
             const hl_scope *closed = stream->closed.items[i];

@@ -123,7 +123,7 @@ typedef struct hl_attribution {
 void hl_times_init(hl_times *times);
 void hl_times_fini(hl_times *times);
 /* Takes every event that is no load or store, just after the stream has. The result is for a probe; a begin or end of
- * a run or task gets the pipeline alone. */
+ * a run or task gets the pipeline alone, but the begin of an untraced task gets its loop too. */
 hl_attribution hl_times_put(hl_times *times, const hl_stream *stream, const hl_event *event);
 /* After the last event: counts the runs that are still open, and compilations of which nothing else came. */
 void hl_times_end(hl_times *times, const hl_stream *stream);

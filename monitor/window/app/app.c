@@ -14,7 +14,9 @@ void hl_app_reset(hl_app *app) {
     for (uint32_t i = 0; i < app->aliases.count; i++)
         hl_app_set_alias(app, i, "");
     hl_map_fini(&app->func_colours);
-    app->has_run = false;
+    hl_app_pick_run(app, NULL);
+    hl_times_copy_free(app->run_times);
+    app->run_times = NULL;
     app->instant.threads.count = app->instant.allocated.count = 0;
     app->all_times = app->times = &no_times;
     app->player = NULL;
@@ -68,7 +70,7 @@ hl_colour hl_app_func_colour(const hl_app *app, const char *name) {
     return colour ? (hl_colour)colour : HL_COLOUR_NO_FUNC;
 }
 
-void hl_app_colour_funcs(hl_app *app) {
+static void colour_funcs(hl_app *app) {
     for (size_t p = 0; p < app->all_times->pipelines.count; p++) {
         const hl_timed_pipeline *pipeline = app->all_times->pipelines.items[p];
         for (size_t f = 0; f < pipeline->funcs.count; f++) {
@@ -77,6 +79,40 @@ void hl_app_colour_funcs(hl_app *app) {
                 hl_map_set(&app->func_colours, key, hl_colour_func(app->func_colours.count));
         }
     }
+}
+
+void hl_app_pick_run(hl_app *app, const hl_past_run *run) {
+    app->has_run = run;
+    app->run = run ? *run : (hl_past_run){0};
+    app->has_run_times = false;
+    hl_ui_animate(app->ui);
+}
+
+/* The copy has to be made again whenever `all_times` has something that it lacks, since they share indices. */
+static uint64_t count_parts(const hl_times *times) {
+    uint64_t count = times->pipelines.count + times->threads.count;
+    for (size_t p = 0; p < times->pipelines.count; p++)
+        for (size_t c = 0; c < times->pipelines.items[p]->codes.count; c++)
+            count += 1U + (times->pipelines.items[p]->codes.items[c].map != NULL);
+    return count;
+}
+
+void hl_app_look(hl_app *app) {
+    hl_timeline *timeline = hl_player_timeline(app->player);
+    app->look = hl_player_look(app->player);
+    app->model = app->look.model;
+    app->status = hl_player_get_status(app->player);
+    app->times = app->all_times = hl_player_times(app->player);
+    colour_funcs(app);
+    hl_activity_at(timeline, app->status.time, &app->instant);
+    if (!app->has_run)
+        return;
+    if (!app->has_run_times || count_parts(&app->run_times->times) != count_parts(app->all_times)) {
+        hl_times_copy_free(app->run_times);
+        app->run_times = hl_activity_sum_run(timeline, app->all_times, &app->run);
+        app->has_run_times = true;
+    }
+    app->times = &app->run_times->times;
 }
 
 void hl_app_set_alias(hl_app *app, uint32_t func, const char *alias) {

@@ -57,6 +57,8 @@ typedef struct hl_app {
     bool reveal;         /* Asks the canvas to move to what is picked, if that is out of sight. */
     bool has_run, has_place;
     hl_past_run run;
+    hl_times_copy *run_times; /* Its sums, once a frame has begun. */
+    bool has_run_times;
     hl_attribution place; /* A place of a loop nest, in the picked Func. Picking anything else clears it. */
     /* Elements that the canvas lights up: the loads that fed the picked one. The inspector keeps it up to date. */
     HL_ARRAY(hl_address) footprint;
@@ -75,15 +77,17 @@ typedef struct hl_app {
 /* Forgets all that was about the previous source. */
 void hl_app_reset(hl_app *app);
 void hl_app_fini(hl_app *app);
+/* At the start of a frame: takes the player's view, which the caller releases, and all that is new. */
+void hl_app_look(hl_app *app);
 
 void hl_app_pick_func(hl_app *app, uint32_t func);
 void hl_app_pick_element(hl_app *app, const hl_address *element);
 void hl_app_pick_nothing(hl_app *app);
+/* NULL for none. It is apart from the rest that is picked. */
+void hl_app_pick_run(hl_app *app, const hl_past_run *run);
 
 /* The same in every view, for a Func of `all_times`; grey for any other name, or NULL. */
 hl_colour hl_app_func_colour(const hl_app *app, const char *name);
-/* Gives a colour to each new Func of `all_times`. */
-void hl_app_colour_funcs(hl_app *app);
 
 /* An empty alias is none. */
 void hl_app_set_alias(hl_app *app, uint32_t func, const char *alias);

@@ -68,11 +68,8 @@ void hl_shell_frame(hl_app *app, int width, int height, const hl_ui_input *input
     hl_rect screen = hl_ui_begin(app->ui, width, height, input);
     app->now = input->time;
     shell->frame_due = 0;
-    if (app->player) {
-        app->look = hl_player_look(app->player);
-        app->model = app->look.model;
-        app->status = hl_player_get_status(app->player);
-    }
+    if (app->player)
+        hl_app_look(app);
     app->racing = isinf(app->status.pace) &&
                   (app->status.state == HL_PLAYER_PLAYING || (app->status.playing && app->status.rate > RACING_RATE));
     hl_keys_handle(app);

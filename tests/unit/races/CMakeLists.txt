@@ -9,6 +9,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
 
 set(patterns proto/base/*.c proto/os/*.c proto/trace/*.c proto/ring/*.c proto/recording/*.c shim/*.c
     monitor/relay/merge*.c monitor/text/*.c monitor/source/file*.c monitor/source/source.c monitor/player/*.c
+    monitor/pipeline/code/*.c monitor/analysis/times/*.c
     monitor/pipeline/stmt/*.c monitor/pipeline/profile/*.c monitor/analysis/model/*.c monitor/analysis/report/*.c
     tests/unit/support/test.c tests/unit/player/loops.c tests/unit/player/script.c tests/unit/player/support.c)
 list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
@@ -20,7 +21,8 @@ hlive_c_target(hlive_tsan)
 target_compile_options(hlive_tsan PUBLIC -fsanitize=thread -O1 -g1 -Wno-unknown-warning-option -Wno-tsan)
 target_link_options(hlive_tsan PUBLIC -fsanitize=thread)
 pkg_check_modules(TSAN REQUIRED IMPORTED_TARGET libzstd liburing libdeflate zlib libcjson)
-target_link_libraries(hlive_tsan PUBLIC PkgConfig::TSAN PkgConfig::CMOCKA Threads::Threads m)
+find_package(zydis 4 CONFIG REQUIRED NAMES zydis Zydis)
+target_link_libraries(hlive_tsan PUBLIC PkgConfig::TSAN PkgConfig::CMOCKA Zydis::Zydis Threads::Threads m)
 
 function(hlive_tsan_test name)
     add_executable(${name} ${ARGN})
