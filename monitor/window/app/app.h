@@ -69,6 +69,7 @@ typedef struct hl_app {
     HL_ARRAY(hl_notice) notices;
 
     /* Each part's own state. */
+    struct hl_sampled_graph *sampled;
     struct hl_panels *panels;
     struct hl_canvas *canvas;
     struct hl_shell *shell;

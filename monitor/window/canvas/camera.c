@@ -7,24 +7,28 @@
 #define MARGIN 6.0
 #define LEAST_ZOOM 0.02
 #define MOST_POINTS_AN_ELEMENT 240.0
+#define LARGEST_CARD_ZOOM 0.7 /* A larger card has no more to show. */
+#define CARD_SHAPE 0.5        /* Its height over its width, at most. */
 
 static hl_camera framing(const hl_canvas *canvas, hl_world_rect frame) {
     double zoom = fmin((canvas->view.w - 2 * MARGIN) / frame.w, (canvas->view.h - 2 * MARGIN) / frame.h);
+    zoom = canvas->only_cards ? fmin(zoom, LARGEST_CARD_ZOOM) : zoom;
     return (hl_camera){frame.x + frame.w / 2, frame.y + frame.h / 2, fmax(zoom, 1e-3)};
 }
 
+hl_world_rect hl_world_union(hl_world_rect a, hl_world_rect b) {
+    if (a.w <= 0)
+        return b;
+    double x = fmin(a.x, b.x), y = fmin(a.y, b.y);
+    return (hl_world_rect){x, y, fmax(a.x + a.w, b.x + b.w) - x, fmax(a.y + a.h, b.y + b.h) - y};
+}
+
 static hl_world_rect whole(const hl_canvas *canvas) {
-    double x0 = INFINITY, y0 = INFINITY, x1 = -INFINITY, y1 = -INFINITY;
-    for (size_t i = 0; i < canvas->nodes.count; i++) {
-        const hl_node *node = canvas->nodes.items[i];
-        if (!node->placed)
-            continue;
-        x0 = fmin(x0, node->cell.x);
-        y0 = fmin(y0, node->cell.y);
-        x1 = fmax(x1, node->cell.x + node->cell.w);
-        y1 = fmax(y1, node->cell.y + node->cell.h);
-    }
-    return (hl_world_rect){x0, y0, x1 - x0, y1 - y0};
+    hl_world_rect all = {0};
+    for (size_t i = 0; i < canvas->all.count; i++)
+        if (canvas->all.items[i]->placed)
+            all = hl_world_union(all, canvas->all.items[i]->cell);
+    return all;
 }
 
 void hl_camera_update(hl_app *app) {
@@ -49,7 +53,7 @@ void hl_camera_update(hl_app *app) {
 }
 
 void hl_camera_zoom(hl_canvas *canvas, double factor, float x, float y) {
-    double most = 8;
+    double most = canvas->only_cards ? 2 * LARGEST_CARD_ZOOM : 8;
     for (size_t i = 0; i < canvas->nodes.count; i++) {
         const hl_node *node = canvas->nodes.items[i];
         if (node->visible)
@@ -90,6 +94,19 @@ static hl_world_rect fit_picture(hl_world_rect room, const hl_node *node) {
     return picture;
 }
 
+double hl_canvas_title_height(const hl_canvas *canvas) {
+    return canvas->titled && canvas->cell_height * canvas->camera.zoom >= 46 ? 16 : 0;
+}
+
+static void project_card(const hl_canvas *canvas, hl_node *node, hl_world_rect room) {
+    double side = fmax(room.h * 0.13, fmin(room.w * 0.1, 7)), width = room.w - 2 * side;
+    double height = fmin(room.h - fmax(4, room.h * (canvas->titled ? 0.16 : 0.24)), width * CARD_SHAPE);
+    node->picture = (hl_world_rect){room.x + side, room.y + (room.h - height) / 2, width, height};
+    node->rect = (hl_rect){(float)node->picture.x, (float)node->picture.y, (float)width, (float)height};
+    node->label = (hl_rect){node->rect.x, node->rect.y, 0, 0};
+    node->label_end = node->rect.x;
+}
+
 void hl_camera_project(const hl_canvas *canvas, hl_node *node) {
     hl_camera camera = canvas->camera;
     hl_world_rect room = {canvas->view.x + canvas->view.w / 2 + (node->cell.x - camera.x) * camera.zoom,
@@ -98,6 +115,12 @@ void hl_camera_project(const hl_canvas *canvas, hl_node *node) {
     node->room = room;
     node->visible = node->placed && room.x < canvas->view.x + canvas->view.w && room.x + room.w > canvas->view.x &&
                     room.y < canvas->view.y + canvas->view.h && room.y + room.h > canvas->view.y;
+    room.y += hl_canvas_title_height(canvas);
+    room.h -= hl_canvas_title_height(canvas);
+    if (node->as_card) {
+        project_card(canvas, node, room);
+        return;
+    }
     double text = room.h >= 96 ? 30 : room.h >= 46 ? 24 : room.h >= 21 ? 12 : 0;
     double side = room.h * (canvas->layout.rows > 1 ? 0.125 : 0.075), top = fmax(text + room.h * 0.04, room.h * 0.125),
            bottom = room.h * 0.06;

@@ -15,14 +15,16 @@ hl_canvas *hl_canvas_new(hl_mode mode) {
 }
 
 void hl_canvas_reset(hl_canvas *canvas) {
-    for (size_t i = 0; i < canvas->nodes.count; i++) {
-        hl_raster_fini(&canvas->nodes.items[i]->raster);
-        free(canvas->nodes.items[i]);
+    for (size_t i = 0; i < canvas->all.count; i++) {
+        hl_raster_fini(&canvas->all.items[i]->raster);
+        free(canvas->all.items[i]);
     }
     hl_layout_fini(&canvas->layout);
     hl_distribution_fini(&canvas->distribution);
     hl_distribution_fini(&canvas->scratch);
+    free(canvas->all.items);
     free(canvas->nodes.items);
+    free(canvas->sampled.items);
     free(canvas->known.items);
     free(canvas->edge_used.items);
     memset(canvas, 0, offsetof(hl_canvas, mode));
@@ -35,8 +37,8 @@ void hl_canvas_free(hl_canvas *canvas) {
 }
 
 static hl_node *node_under(const hl_canvas *canvas, float x, float y) {
-    for (size_t i = canvas->nodes.count; i--;) {
-        hl_node *node = canvas->nodes.items[i];
+    for (size_t i = canvas->all.count; i--;) {
+        hl_node *node = canvas->all.items[i];
         hl_rect label = {node->label.x, node->label.y, node->label_end - node->label.x + 4, node->label.h + 2};
         if (node->visible && (hl_contains(node->rect, x, y) || hl_contains(label, x, y)))
             return node;
@@ -48,7 +50,7 @@ static void pick(hl_app *app, const hl_node *node, hl_touch touch) {
     hl_address element;
     if (!node) {
         hl_app_pick_nothing(app);
-    } else if (hl_node_element_at(node, touch.x, touch.y, &element)) {
+    } else if (!node->as_card && hl_node_element_at(node, touch.x, touch.y, &element)) {
         /* The pointer cannot tell a colour's channels apart, so each further click takes the next. */
         int axis = node->slice.channel_axis;
         hl_address before = app->picked;
@@ -61,7 +63,7 @@ static void pick(hl_app *app, const hl_node *node, hl_touch touch) {
         hl_app_pick_element(app, &element);
         app->panel = HL_PANEL_INSPECTOR;
     } else {
-        hl_app_pick_func(app, node->func->index);
+        hl_node_pick(app, node);
     }
 }
 
@@ -79,7 +81,7 @@ static void follow_pointer(hl_app *app) {
     if (touch.dragging && canvas->grabbed) {
         canvas->grabbed->cell.x += touch.dx / canvas->camera.zoom;
         canvas->grabbed->cell.y += touch.dy / canvas->camera.zoom;
-        canvas->settled = true;
+        canvas->settled = canvas->dragged = true;
         hl_camera_pan(canvas, 0, 0);
     } else if (touch.dragging) {
         hl_camera_pan(canvas, touch.dx, touch.dy);
@@ -89,7 +91,7 @@ static void follow_pointer(hl_app *app) {
         canvas->fitted = true;
     } else if (touch.clicked) {
         pick(app, node, touch);
-    } else if (touch.right_clicked && node) {
+    } else if (touch.right_clicked && node && !node->as_card) {
         hl_app_pick_func(app, node->func->index);
         canvas->card_open = true;
     }
@@ -102,19 +104,22 @@ static void follow_pointer(hl_app *app) {
 static int interest_of(const hl_node *node) {
     const hl_figures *figures = &node->func->figures;
     bool needs_loads = node->shading.field == HL_FIELD_LOADS || node->shading.field == HL_FIELD_REUSE;
+    if (node->as_card)
+        return 0;
     if (!node->visible || !(figures->loads || (figures->stores && !needs_loads)))
         return node->placed;
     return node->bounds.width > 4 && node->bounds.height > 4 ? 3 : 2;
 }
 
-/* The legend is about the Func under the pointer, or the picked one, or else the last picture with data. */
+/* The legend is about the Func under the pointer, or the picked one, or else the last picture with data. A card has
+ * the legend of times. */
 static hl_node *choose_subject(const hl_app *app) {
     const hl_canvas *canvas = app->canvas;
     hl_node *chosen = canvas->hovered ? canvas->hovered : hl_canvas_picked(app), *best = NULL;
     for (size_t i = canvas->nodes.count; i-- && !chosen;)
         if (interest_of(canvas->nodes.items[i]) > (best ? interest_of(best) : 0))
             best = canvas->nodes.items[i];
-    return chosen ? chosen : best;
+    return !chosen ? best : chosen->as_card ? NULL : chosen;
 }
 
 /* What the shim says that it cannot give comes first, since that may be the cause. */
@@ -131,6 +136,8 @@ static void draw_nothing(hl_app *app, hl_rect area) {
         return;
     if (status->error)
         hl_ui_empty(app->ui, area, "This cannot be shown", status->error);
+    else if (app->sampled->untraced)
+        hl_canvas_draw_unknown(app, area);
     else if (status->position < status->newest && !status->playing)
         hl_ui_empty(app->ui, area, "No Func has appeared yet", "Press Space to play, or the right arrow to step.");
     else if (status->reading || status->position < status->newest)
@@ -153,6 +160,8 @@ void hl_canvas_draw(hl_app *app, hl_rect area, bool controls) {
     if (app->reveal)
         hl_camera_reveal(app);
     app->reveal = false;
+    if (app->sampled->untraced && canvas->placed_count)
+        hl_canvas_draw_advice(app, &area);
     canvas->view = area;
     hl_canvas_sync(app);
     if (!canvas->placed_count) {
@@ -162,17 +171,21 @@ void hl_canvas_draw(hl_app *app, hl_rect area, bool controls) {
     hl_ui_name(app->ui, area, "canvas");
     follow_pointer(app);
     hl_camera_update(app);
-    for (size_t i = 0; i < canvas->nodes.count; i++)
-        hl_camera_project(canvas, canvas->nodes.items[i]);
+    for (size_t i = 0; i < canvas->all.count; i++)
+        hl_camera_project(canvas, canvas->all.items[i]);
     canvas->subject = choose_subject(app);
 
     hl_ui_push_clip(app->ui, area);
     hl_canvas_read(app);
+    hl_canvas_draw_pipelines(app);
     for (size_t i = 0; i < canvas->nodes.count; i++)
-        if (canvas->nodes.items[i]->visible)
+        if (canvas->nodes.items[i]->visible && !canvas->nodes.items[i]->as_card)
             hl_node_draw_label(app, canvas->nodes.items[i]);
     hl_canvas_draw_edges(app);
     hl_canvas_draw_pictures(app);
+    for (size_t i = 0; i < canvas->all.count; i++)
+        if (canvas->all.items[i]->visible && canvas->all.items[i]->as_card)
+            hl_node_draw_time_card(app, canvas->all.items[i]);
     if (canvas->hovered)
         hl_node_tooltip(app, canvas->hovered);
     hl_canvas_draw_card(app);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "monitor/text/text.h"
+#include "monitor/window/app/sampled.h"
 #include "monitor/window/canvas/canvas.h"
 #include "monitor/window/canvas/layout.h"
 #include "monitor/window/canvas/raster.h"
@@ -11,9 +12,15 @@ typedef struct hl_world_rect {
     double x, y, w, h;
 } hl_world_rect;
 
-/* One for each of the model's Funcs, at the same index. */
+#define HL_COLOUR_PICKED 0xff35609cU /* Behind the picked Func's name. */
+
+/* A Func that was traced, or sampled, or both. */
 typedef struct hl_node {
-    const hl_func *func;
+    uint32_t index; /* Among all nodes. */
+    const char *name;
+    const hl_func *func;   /* Or NULL. */
+    int sampled, pipeline; /* Indices into the app's hl_sampled_graph, or -1. An inlined Func has only the latter. */
+    bool as_card;          /* It shows its time, since up to the cursor it has nothing to make a picture of. */
     bool placed;
     uint64_t noticed; /* When it was first seen. */
     hl_slot place;
@@ -32,7 +39,7 @@ typedef struct hl_node {
     hl_raster raster;
 
     /* On the screen in this frame, in points. */
-    bool visible;
+    bool visible, has_traced_edge;
     hl_bounds bounds;
     hl_world_rect room, picture;
     double scale_x, scale_y; /* The size of an element. */
@@ -56,11 +63,16 @@ typedef struct hl_histogram {
 } hl_histogram;
 
 struct hl_canvas {
-    HL_ARRAY(hl_node *) nodes;
+    HL_ARRAY(hl_node *) all;
+    HL_ARRAY(hl_node *) nodes, sampled; /* Those of the model's Funcs, and of the sampled ones, by their indices. */
     size_t placed_count;
     hl_layout layout;
     double cell_width, cell_height;
-    bool settled; /* Something has happened to a Func, so no node may move unasked. */
+    bool settled;      /* Something has happened to a Func, so no node may move unasked. */
+    bool dragged;      /* The user has moved a node. */
+    bool titled;       /* There are several pipelines, each under its name. */
+    bool only_cards;   /* No node has a picture to come. */
+    bool pictures_off; /* The user wants cards, though a run was captured. */
     bool previewed;
     HL_ARRAY(hl_arc) known; /* Edges to lay out by, between Funcs' indices. */
     size_t foreseen;        /* The first so many are from past the cursor. */
@@ -102,14 +114,29 @@ static inline bool hl_is_free_axis(const hl_slice *slice, int dim) {
     return dim != slice->x_axis && dim != slice->y_axis && dim != slice->channel_axis;
 }
 
-/* nodes.c: which nodes there are, and where in the world. */
+static inline bool hl_func_is_declared(const hl_func *func) {
+    return func->parts.count && func->dims_known;
+}
+
+/* nodes.c: which nodes there are. */
 void hl_canvas_sync(hl_app *app);
-void hl_canvas_arrange(hl_app *app);
+/* The user's alias, or else its name. */
+const char *hl_node_title(const hl_app *app, const hl_node *node);
+void hl_node_pick(hl_app *app, const hl_node *node);
 /* NULL unless a Func that is on the canvas is picked. */
 hl_node *hl_canvas_picked(const hl_app *app);
 bool hl_node_matches(const hl_app *app, const hl_node *node);
 
+/* placing.c: where they are in the world. */
+/* Gives a place to those that are ready for one. */
+void hl_canvas_place(hl_app *app);
+void hl_canvas_arrange(hl_app *app);
+
 /* camera.c */
+/* The least that holds both. One with no width is nothing. */
+hl_world_rect hl_world_union(hl_world_rect a, hl_world_rect b);
+/* Of the strip at the top of each node's room that is left to its pipeline's name. */
+double hl_canvas_title_height(const hl_canvas *canvas);
 void hl_camera_update(hl_app *app);
 void hl_camera_zoom(hl_canvas *canvas, double factor, float x, float y);
 void hl_camera_pan(hl_canvas *canvas, float dx, float dy);
@@ -138,6 +165,27 @@ void hl_canvas_read(hl_app *app);
 void hl_canvas_draw_pictures(hl_app *app);
 /* marks.c: what is drawn on and around a picture. */
 void hl_node_draw_marks(hl_app *app, hl_node *node);
+/* Around a picture or a card: whether it is produced or consumed, and found by the search. */
+void hl_node_draw_frame(hl_app *app, const hl_node *node);
+
+/* time_card.c */
+/* Or NULL. */
+const hl_sampled_func *hl_node_sampled(const hl_app *app, const hl_node *node);
+void hl_node_draw_time_card(hl_app *app, const hl_node *node);
+/* For a picture: its time, cut off the left of its label's `*row`; and the threads at it, with its heap. */
+void hl_node_draw_time_note(hl_app *app, const hl_node *node, hl_rect *row);
+void hl_node_draw_time_marks(hl_app *app, const hl_node *node);
+/* Each adds to the tooltip: all of a card's, and the lines of it that a picture has too. */
+void hl_node_time_tooltip(hl_app *app, const hl_node *node);
+void hl_node_explain_time(hl_app *app, const hl_node *node);
+
+/* time_legend.c. These need an untraced pipeline. */
+void hl_canvas_draw_pipelines(hl_app *app);
+void hl_time_legend_draw(hl_app *app, hl_rect area);
+/* Cuts what is missing from the code, if anything, off the top. */
+void hl_canvas_draw_advice(hl_app *app, hl_rect *area);
+/* The empty state, where no Func is known. */
+void hl_canvas_draw_unknown(hl_app *app, hl_rect area);
 
 /* label.c */
 void hl_node_draw_label(hl_app *app, hl_node *node);
@@ -153,3 +201,4 @@ void hl_canvas_draw_card(hl_app *app);
 void hl_legend_draw(hl_app *app, hl_rect area, bool controls);
 /* legend_key.c */
 void hl_legend_draw_key(hl_app *app, hl_rect area);
+void hl_legend_draw_time_key(hl_app *app, hl_rect area);

@@ -108,8 +108,8 @@ void hl_canvas_draw_card(hl_app *app) {
     hl_canvas *canvas = app->canvas;
     hl_ui *ui = app->ui;
     hl_node *node = hl_canvas_picked(app);
-    canvas->card_open &= node != NULL;
-    if (!canvas->card_open)
+    canvas->card_open &= node && !node->as_card;
+    if (!node || !canvas->card_open)
         return;
     hl_rect room = hl_inset(canvas->view, HL_PAD, HL_PAD);
     /* It opens on the side away from its Func, and then stays. */

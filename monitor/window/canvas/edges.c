@@ -9,6 +9,7 @@
 #define DASH 5.0
 
 enum { MOST_CORNERS = 6, CURVE_STEPS = 5, MOST_NODES_TO_AVOID = 600, MANY_EDGES = 256, LONG_EDGE_CELLS = 3 };
+enum { EMPHASES = 3 };
 
 typedef struct point {
     double x, y;
@@ -29,9 +30,9 @@ typedef struct pen {
 
 static bool is_clear(hl_canvas *canvas, const hl_node *from, const hl_node *to, double x0, double x1, double y) {
     /* The edges of one Func meet the same obstacle, so the search goes on from there. */
-    for (size_t n = 0; n < canvas->nodes.count; n++, canvas->obstacle++) {
-        canvas->obstacle = canvas->obstacle < canvas->nodes.count ? canvas->obstacle : 0;
-        const hl_node *node = canvas->nodes.items[canvas->obstacle];
+    for (size_t n = 0; n < canvas->all.count; n++, canvas->obstacle++) {
+        canvas->obstacle = canvas->obstacle < canvas->all.count ? canvas->obstacle : 0;
+        const hl_node *node = canvas->all.items[canvas->obstacle];
         hl_world_rect room = node->room;
         if (node->placed && node != from && node != to && y > room.y && y < room.y + room.h &&
             fmin(x0, x1) < room.x + room.w * 0.9 && fmax(x0, x1) > room.x + room.w * 0.1)
@@ -42,7 +43,7 @@ static bool is_clear(hl_canvas *canvas, const hl_node *from, const hl_node *to, 
 
 static route find_route(hl_canvas *canvas, const hl_node *from, const hl_node *to) {
     hl_world_rect a = from->picture, b = to->picture, room = from->room;
-    double clear = room.h >= 96 ? 4 : 2, lane = (double)(from->func->index * 2 % 5) - 2;
+    double clear = room.h >= 96 ? 4 : 2, lane = (double)(from->index * 2 % 5) - 2;
     point start = {a.x + a.w + clear, a.y + a.h / 2}, end = {b.x - clear, b.y + b.h / 2};
     double out = room.x + room.w + (lane - 0.5) * room.h * 0.028, in = to->room.x + (lane - 0.5) * room.h * 0.028;
     out = fmax(out, start.x + room.h * 0.03);
@@ -61,7 +62,7 @@ static route find_route(hl_canvas *canvas, const hl_node *from, const hl_node *t
         end = (point){b.x + b.w + clear, b.y + b.h * 0.25};
         return (route){{start, {out, start.y}, {out, end.y}, end}, 4};
     }
-    if (in > out - room.w * 0.15 && (in < out + room.w / 2 || (canvas->nodes.count <= MOST_NODES_TO_AVOID &&
+    if (in > out - room.w * 0.15 && (in < out + room.w / 2 || (canvas->all.count <= MOST_NODES_TO_AVOID &&
                                                                is_clear(canvas, from, to, out, in, start.y)))) {
         if (fabs(start.y - end.y) < b.h * 0.3)
             return (route){{start, {end.x, start.y}}, 2};
@@ -143,42 +144,73 @@ static int emphasis_of(hl_app *app, size_t index, const hl_node *from, const hl_
             hl_ui_animate(app->ui);
         return 2;
     }
+    const hl_sampled_func *sampled = hl_node_sampled(app, to);
+    if (canvas->activity && sampled && sampled->producing.count)
+        return 2;
     bool available = from->func->figures.consuming || hl_func_is_input(from->func);
     if (canvas->activity && available && to->func->figures.producing)
         return 2;
     return from == focus || to == focus;
 }
 
+static void draw_edge(hl_app *app, const hl_node *from, const hl_node *to, int emphasis, bool guessed) {
+    static const hl_colour colours[EMPHASES] = {QUIET_COLOUR, HL_COLOUR_TEXT, HL_COLOUR_LOAD};
+    /* Among very small pictures, the edges would be all that one sees. */
+    hl_colour colour = !emphasis && from->room.h < 46 ? HL_COLOUR_BORDER : colours[emphasis];
+    pen with = {app->ui, app->canvas->view, colour, emphasis && from->room.h >= 150 ? 1.6F : 1, guessed};
+    route way = find_route(app->canvas, from, to);
+    draw_route(&with, way, fmax(3, fmin(8, from->room.h * (to->as_card ? 0.07 : 0.045))));
+    point tip = near_view(&with, way.corners[way.count - 1]);
+    hl_rect head = {(float)tip.x - 8, (float)tip.y - 6, 12, 12};
+    hl_ui_name(app->ui, head, "%s %s -> %s", emphasis == 2 ? "active edge" : "edge", from->name, to->name);
+    hl_ui_tooltip(app->ui, head, "%s is loaded to compute %s%s", from->name, to->name,
+                  guessed ? ", probably: this file does not say which thread made a load" : "");
+}
+
+static bool is_drawn(const hl_canvas *canvas, const hl_node *from, const hl_node *to) {
+    return from != to && from->placed && to->placed && may_be_seen(canvas->view, from->room, to->room);
+}
+
+/* The code's edges into a Func stand until the trace has some, which go through the inlined Funcs. */
+static void draw_sampled_edges(hl_app *app, int pass) {
+    const hl_canvas *canvas = app->canvas;
+    const hl_node *focus = canvas->hovered ? canvas->hovered : hl_canvas_picked(app);
+    for (size_t i = 0; i < canvas->sampled.count; i++) {
+        const hl_node *to = canvas->sampled.items[i];
+        const hl_sampled_func *func = hl_node_sampled(app, to);
+        for (size_t p = 0; !to->has_traced_edge && p < func->producers.count; p++) {
+            const hl_node *from = canvas->sampled.items[func->producers.items[p]];
+            int emphasis = canvas->activity && func->producing.count ? 2 : from == focus || to == focus;
+            if (emphasis == pass && is_drawn(canvas, from, to))
+                draw_edge(app, from, to, pass, false);
+        }
+    }
+}
+
 void hl_canvas_draw_edges(hl_app *app) {
-    static const hl_colour colours[] = {QUIET_COLOUR, HL_COLOUR_TEXT, HL_COLOUR_LOAD};
     hl_canvas *canvas = app->canvas;
     const hl_model *model = app->model;
     HL_RESERVE(canvas->edge_used, model->edges.count);
     for (size_t i = 0; i < model->edges.count && (app->look.jumps == canvas->jumps || !app->interactive); i++)
         if (canvas->packets && model->packets > canvas->packets && model->edges.items[i].packet >= canvas->packets)
             canvas->edge_used.items[i] = app->now;
-    for (int pass = 0; canvas->edges && pass < (int)HL_COUNT(colours); pass++) {
+    for (size_t i = 0; i < canvas->sampled.count; i++)
+        canvas->sampled.items[i]->has_traced_edge = false;
+    for (size_t i = 0; canvas->sampled.count && i < model->edges.count; i++) {
+        const hl_edge *edge = &model->edges.items[i];
+        if (edge->from != edge->to && hl_edge_status(model, edge) != HL_EDGE_NONE)
+            canvas->nodes.items[edge->to]->has_traced_edge = true;
+    }
+    for (int pass = 0; canvas->edges && pass < EMPHASES; pass++) {
+        draw_sampled_edges(app, pass);
         for (size_t i = 0; i < model->edges.count; i++) {
             const hl_edge *edge = &model->edges.items[i];
             const hl_node *from = canvas->nodes.items[edge->from], *to = canvas->nodes.items[edge->to];
-            if (from == to || !from->placed || !to->placed || !may_be_seen(canvas->view, from->room, to->room) ||
-                emphasis_of(app, i, from, to) != pass)
+            if (!is_drawn(canvas, from, to) || emphasis_of(app, i, from, to) != pass)
                 continue;
             hl_edge_state state = hl_edge_status(model, edge);
-            if (state == HL_EDGE_NONE)
-                continue;
-            /* Among very small pictures, the edges would be all that one sees. */
-            hl_colour colour = !pass && from->room.h < 46 ? HL_COLOUR_BORDER : colours[pass];
-            pen with = {app->ui, canvas->view, colour, pass && from->room.h >= 150 ? 1.6F : 1,
-                        state == HL_EDGE_GUESSED};
-            route way = find_route(canvas, from, to);
-            draw_route(&with, way, fmax(3, fmin(8, from->room.h * 0.045)));
-            point tip = near_view(&with, way.corners[way.count - 1]);
-            hl_rect head = {(float)tip.x - 8, (float)tip.y - 6, 12, 12};
-            hl_ui_name(app->ui, head, "%s %s -> %s", pass == 2 ? "active edge" : "edge", from->func->name,
-                       to->func->name);
-            hl_ui_tooltip(app->ui, head, "%s is loaded to compute %s%s", from->func->name, to->func->name,
-                          with.dashed ? ", probably: this file does not say which thread made a load" : "");
+            if (state != HL_EDGE_NONE)
+                draw_edge(app, from, to, pass, state == HL_EDGE_GUESSED);
         }
     }
 }

@@ -110,6 +110,7 @@ static void write_func(hl_app *app, const hl_node *node) {
     if (func->figures.nan_stores || func->figures.inf_stores)
         hl_ui_tooltip_add(app->ui, "NaN, Inf stored\t%s, %s\n", hl_count_text(func->figures.nan_stores).text,
                           hl_count_text(func->figures.inf_stores).text);
+    hl_node_explain_time(app, node);
     hl_ui_tooltip_add(app->ui, "Drag to move it, double-click to zoom to it, right-click for its settings");
     free(name);
     free(pipeline);
@@ -121,7 +122,9 @@ void hl_node_tooltip(hl_app *app, const hl_node *node) {
     hl_address element;
     if (!hl_ui_tooltip(app->ui, app->canvas->view, "%s", ""))
         return;
-    if (hl_node_element_at(node, input->x, input->y, &element))
+    if (node->as_card)
+        hl_node_time_tooltip(app, node);
+    else if (hl_node_element_at(node, input->x, input->y, &element))
         write_element(app, node, element);
     else
         write_func(app, node);

@@ -34,6 +34,9 @@ static HL_PRINTF(4, 5) void note(hl_ui *ui, hl_rect *row, hl_colour colour, cons
 /* What sets the node apart from the rest. */
 static void draw_notes(hl_app *app, const hl_node *node, hl_rect *row) {
     const hl_func *func = node->func;
+    hl_node_draw_time_note(app, node, row);
+    if (node->pipeline >= 0 && node->sampled < 0)
+        note(app->ui, row, HL_COLOUR_DIM, "inlined");
     if (app->canvas->overlays && func->figures.nan_stores)
         note(app->ui, row, HL_COLOUR_NAN, "%s NaN", hl_rounded_text((double)func->figures.nan_stores).text);
     if (app->canvas->overlays && func->figures.inf_stores)
@@ -63,7 +66,7 @@ void hl_node_draw_label(hl_app *app, hl_node *node) {
     int style = large && hl_ui_text_width(ui, HL_TEXT_BOLD, name) <= row.w ? HL_TEXT_BOLD : HL_TEXT_SMALL;
     if (picked)
         hl_ui_round(ui, (hl_rect){row.x - 3, row.y, fminf(row.w, hl_ui_text_width(ui, style, name)) + 6, row.h}, 3,
-                    0xff35609cU);
+                    HL_COLOUR_PICKED);
     hl_ui_label(ui, &row, style, ink, "%s", name);
     draw_notes(app, node, &row);
     node->label_end = row.x - HL_PAD;

@@ -195,6 +195,10 @@ void hl_legend_draw(hl_app *app, hl_rect area, bool controls) {
     hl_ui_fill(app->ui, area, HL_COLOUR_PANEL);
     hl_ui_fill(app->ui, hl_cut_top(&area, 1), HL_COLOUR_BORDER);
     area = hl_inset(area, HL_PAD, 4.5F);
+    if (!node && app->sampled->untraced) {
+        hl_time_legend_draw(app, area);
+        return;
+    }
     if (area.w >= KEY_WIDTH + 260 + (controls ? CONTROLS_WIDTH : 0))
         hl_legend_draw_key(app, hl_cut_right(&area, KEY_WIDTH));
     if (!node)

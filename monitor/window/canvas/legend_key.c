@@ -1,7 +1,7 @@
 /* The key to the canvas's colours, whose entries switch the overlays. */
 #include "monitor/window/canvas/canvas_state.h"
 
-typedef enum swatch { SOLID, OUTLINE, HATCHED, ARROW } swatch;
+typedef enum swatch { SOLID, OUTLINE, HATCHED, ARROW, DOT, RING } swatch;
 
 typedef struct key_entry {
     swatch look;
@@ -22,6 +22,9 @@ static void draw_entry(hl_ui *ui, hl_rect rect, const key_entry *entry) {
     if (entry->look == ARROW) {
         hl_ui_line(ui, box.x, box.y + 5, box.x + 6, box.y + 5, 1.4F, colour);
         hl_ui_triangle(ui, box.x + 5, box.y + 1.5F, box.x + 11, box.y + 5, box.x + 5, box.y + 8.5F, colour);
+    } else if (entry->look == DOT || entry->look == RING) {
+        hl_ui_round(ui, hl_inset(box, 1, 1), 4, colour);
+        hl_ui_round(ui, hl_inset(box, 3, 3), 2, entry->look == RING ? HL_COLOUR_PANEL : colour);
     } else if (entry->look == OUTLINE) {
         hl_ui_outline(ui, box, 1.5F, colour);
     } else {
@@ -68,4 +71,24 @@ void hl_legend_draw_key(hl_app *app, hl_rect area) {
         for (size_t j = i; j < HL_MIN(i + 3, HL_COUNT(entries)) && entries[j].text; j++)
             draw_entry(app->ui, hl_cut_top(&column, 16), &entries[j]);
     }
+}
+
+void hl_legend_draw_time_key(hl_app *app, hl_rect area) {
+    hl_canvas *canvas = app->canvas;
+    const key_entry entries[] = {
+        {OUTLINE, HL_COLOUR_PRODUCE, "producing", &canvas->activity,
+         "At the cursor, a thread was sampled in its loops.\nOn or off\tclick, or p"},
+        {OUTLINE, HL_COLOUR_CONSUME, "consumed", &canvas->activity,
+         "At the cursor, a thread was sampled in a Func that loads from it.\nOn or off\tclick, or p"},
+        {SOLID, HL_COLOUR_REALIZED, "allocated", &canvas->liveness,
+         "It holds these bytes of the heap at the cursor. In grey: the most that it has held. What is on the stack "
+         "does not show.\nOn or off\tclick, or r"},
+        {DOT, HL_COLOUR_DIM, "by thread", &canvas->activity, "A thread that produces it, in the thread's colour."},
+        {RING, HL_COLOUR_DIM, "by thread", &canvas->activity, "A thread that consumes it, in the thread's colour."},
+        {ARROW, HL_COLOUR_DIM, "edges", &canvas->edges,
+         "From producer to consumer: blue while a thread is in the consumer.\nOn or off\tclick, or e"},
+    };
+    for (size_t i = 0; i < HL_COUNT(entries); i++)
+        draw_entry(app->ui, (hl_rect){area.x + (i < 3 ? 0 : area.w / 2), area.y + 16 * (float)(i % 3), area.w / 2, 16},
+                   &entries[i]);
 }

@@ -112,15 +112,19 @@ static void draw_cursor(hl_app *app, const hl_node *node) {
     }
 }
 
-static void draw_frame(hl_app *app, const hl_node *node, hl_rect rect) {
+void hl_node_draw_frame(hl_app *app, const hl_node *node) {
     const hl_canvas *canvas = app->canvas;
-    const hl_figures *figures = &node->func->figures;
-    bool producing = canvas->activity && figures->producing, consuming = canvas->activity && figures->consuming;
-    float width = node->room.h >= 150 ? 2 : 1;
+    const hl_sampled_func *sampled = hl_node_sampled(app, node);
+    hl_rect rect = node->rect;
+    bool producing = (node->func && node->func->figures.producing) || (sampled && sampled->producing.count);
+    bool consuming = (node->func && node->func->figures.consuming) || (sampled && sampled->consuming.count);
+    producing &= canvas->activity;
+    consuming &= canvas->activity;
+    float width = node->room.h >= (node->as_card ? 60 : 150) ? 2 : 1;
     hl_ui_outline(app->ui, hl_inset(rect, -1, -1), 1, node == canvas->hovered ? HL_COLOUR_DIM : 0xff3a404cU);
     if (consuming) {
         hl_ui_outline(app->ui, hl_inset(rect, -width - 1, -width - 1), width, hl_fade(HL_COLOUR_CONSUME, 0.7F));
-        hl_ui_name(app->ui, rect, "consuming %s", node->func->name);
+        hl_ui_name(app->ui, rect, "consuming %s", node->name);
     }
     if (producing) {
         /* Both at once, as on several threads: the left half is the producer's. */
@@ -128,8 +132,10 @@ static void draw_frame(hl_app *app, const hl_node *node, hl_rect rect) {
                         (hl_rect){rect.x - 4, rect.y - 4, consuming ? rect.w / 2 + 4 : rect.w + 8, rect.h + 8});
         hl_ui_outline(app->ui, hl_inset(rect, -width - 1, -width - 1), width, HL_COLOUR_PRODUCE);
         hl_ui_pop_clip(app->ui);
-        hl_ui_name(app->ui, rect, "producing %s", node->func->name);
+        hl_ui_name(app->ui, rect, "producing %s", node->name);
     }
+    if (!hl_node_matches(app, node))
+        hl_ui_fill(app->ui, hl_inset(rect, -3, -3), hl_fade(HL_COLOUR_GROUND, 0.8F));
 }
 
 void hl_node_draw_marks(hl_app *app, hl_node *node) {
@@ -144,9 +150,8 @@ void hl_node_draw_marks(hl_app *app, hl_node *node) {
         hl_ui_outline(app->ui, region, 1, hl_fade(HL_COLOUR_REALIZED, 0.8F));
         hl_ui_name(app->ui, region, "realized %s", func->name);
     }
-    draw_frame(app, node, node->rect);
-    if (!hl_node_matches(app, node))
-        hl_ui_fill(app->ui, hl_inset(node->rect, -3, -3), hl_fade(HL_COLOUR_GROUND, 0.8F));
+    hl_node_draw_time_marks(app, node);
+    hl_node_draw_frame(app, node);
     draw_footprint(app, node);
     draw_cursor(app, node);
     if (app->has_element && app->picked.func == func->index && hl_node_shows(node, &app->picked)) {

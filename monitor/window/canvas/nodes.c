@@ -1,34 +1,33 @@
-/* Gives each Func a node, and each node a place. */
-#include "monitor/player/preview.h"
+/* Gives each Func a node: one and the same, whether it was sampled, traced or both. */
 #include "monitor/window/canvas/canvas_state.h"
-#include "proto/os/clock.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
-
-#define CELL_HEIGHT 200.0
-#define LONGEST_LOOK_AHEAD (250 * HL_MILLISECOND)
 
 hl_node *hl_canvas_picked(const hl_app *app) {
     const hl_canvas *canvas = app->canvas;
-    hl_node *node =
-        app->has_func && app->picked.func < canvas->nodes.count ? canvas->nodes.items[app->picked.func] : NULL;
+    hl_node *node = NULL;
+    if (app->has_func && app->picked.func < canvas->nodes.count)
+        node = canvas->nodes.items[app->picked.func];
+    int sampled = node ? -1 : hl_sampled_picked(app);
+    if (sampled >= 0 && (size_t)sampled < canvas->sampled.count)
+        node = canvas->sampled.items[sampled];
     return node && node->placed ? node : NULL;
+}
+
+void hl_node_pick(hl_app *app, const hl_node *node) {
+    if (node->func)
+        hl_app_pick_func(app, node->func->index);
+    else
+        hl_sampled_pick(app, (uint32_t)node->sampled);
+}
+
+const char *hl_node_title(const hl_app *app, const hl_node *node) {
+    return node->func ? hl_app_func_name(app, node->func->index) : node->name;
 }
 
 bool hl_node_matches(const hl_app *app, const hl_node *node) {
     const char *wanted = app->canvas->search.text;
-    return !*wanted || strcasestr(node->func->name, wanted) ||
-           strcasestr(hl_app_func_name(app, node->func->index), wanted);
-}
-
-static bool is_declared(const hl_func *func) {
-    return func->parts.count && func->dims_known;
-}
-
-static bool has_worked(const hl_func *func) {
-    return func->figures.loads || func->figures.stores || func->figures.first_produced;
+    return !*wanted || strcasestr(node->name, wanted) || strcasestr(hl_node_title(app, node), wanted);
 }
 
 static void widen(hl_node *node) {
@@ -37,174 +36,68 @@ static void widen(hl_node *node) {
     for (unsigned d = 0; d < func->dims; d++) {
         hl_box_include(&node->box, d, now.min[d], now.max[d]);
         /* With realizations alone, they are all that is known of the bounds. */
-        for (size_t i = 0; !is_declared(func) && i < func->live.count; i++)
+        for (size_t i = 0; !hl_func_is_declared(func) && i < func->live.count; i++)
             hl_box_include(&node->box, d, func->live.items[i].box.min[d], func->live.items[i].box.max[d]);
     }
 }
 
-/* Tags come in dataflow order, and so does work. Scopes open in the opposite order, so a Func known only from those
- * waits a moment for something better. */
-static bool is_ready(const hl_app *app, const hl_node *node) {
-    const char *only = app->only_func;
-    if (node->placed || !node->func->figures.seen || (only && strcmp(only, node->func->name) != 0))
-        return false;
-    return is_declared(node->func) || has_worked(node->func) || !app->interactive || !app->status.playing ||
-           app->now - node->noticed > HL_SECOND / 2;
+static hl_node *add_node(hl_app *app, const char *name) {
+    hl_node *node = hl_alloc(1, sizeof *node);
+    *node = (hl_node){.index = (uint32_t)app->canvas->all.count, .name = name, .sampled = -1, .pipeline = -1};
+    node->noticed = app->now;
+    HL_PUSH(app->canvas->all, node);
+    return node;
 }
 
-static uint64_t order_of(const hl_func *func) {
-    const hl_figures *figures = &func->figures;
-    bool tagged =
-        is_declared(func) && (!func->dims || figures->declared.max[0] > figures->declared.min[0] || !has_worked(func));
-    if (tagged)
-        return HL_MAX_FUNCS + func->index;
-    /* A Buffer that a JIT pipeline uses directly has no tag, and comes before the Funcs that read it. */
-    if (hl_func_is_input(func) && !figures->first_produced)
-        return func->index;
-    if (figures->first_produced || figures->loads)
-        return 2 * (uint64_t)HL_MAX_FUNCS + (figures->first_produced ? figures->first_produced : figures->first_load);
-    return UINT64_MAX - func->index;
-}
-
-static int by_order(const void *a, const void *b) {
-    uint64_t left = order_of((*(hl_node *const *)a)->func), right = order_of((*(hl_node *const *)b)->func);
-    return (left > right) - (left < right);
-}
-
-/* Cells take the shape of the typical picture. */
-static void shape_cells(hl_canvas *canvas, hl_node *const *batch, size_t count) {
-    double sum = 0, pictures = 0;
-    for (size_t i = 0; i < count; i++) {
-        hl_bounds bounds = batch[i]->bounds;
-        if (bounds.width > 4 && bounds.height > 4) {
-            sum += log((double)bounds.width / (double)bounds.height);
-            pictures++;
-        }
-    }
-    double aspect = pictures > 0 ? exp(sum / pictures) : 1.3;
-    canvas->cell_height = CELL_HEIGHT;
-    canvas->cell_width = CELL_HEIGHT * fmax(count > 8 ? 1.3 : 0.8, fmin(1.7, aspect * 0.95));
-}
-
-/* With `by_edges`, the edges so far are used even if some Funcs have none yet. */
-static void place_batch(hl_app *app, hl_node **batch, size_t count, bool by_edges) {
+/* A pipeline may have been traced before it was first sampled. */
+static void add_sampled(hl_app *app) {
     hl_canvas *canvas = app->canvas;
-    qsort(batch, count, sizeof *batch, by_order);
-    uint32_t *rank = hl_alloc(canvas->nodes.count, sizeof *rank); /* In the batch, plus one. */
-    bool *linked = hl_alloc(count, sizeof *linked), all_linked = true;
-    for (size_t i = 0; i < count; i++)
-        rank[batch[i]->func->index] = (uint32_t)i + 1;
-    HL_ARRAY(hl_arc) arcs = {0};
-    int least_column = 0;
-    for (size_t i = 0; i < canvas->known.count; i++) {
-        hl_arc edge = canvas->known.items[i];
-        if (HL_MAX(edge.from, edge.to) >= canvas->nodes.count || !rank[edge.to])
-            continue;
-        if (rank[edge.from]) {
-            HL_PUSH(arcs, (hl_arc){rank[edge.from] - 1, rank[edge.to] - 1});
-            linked[rank[edge.from] - 1] = linked[rank[edge.to] - 1] = true;
-        } else if (canvas->nodes.items[edge.from]->placed) {
-            least_column = HL_MAX(least_column, canvas->nodes.items[edge.from]->place.column);
-        }
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        all_linked &= linked[i];
-        if (!linked[i] && i > 0)
-            HL_PUSH(arcs, (hl_arc){i - 1, i});
-    }
-    if (!canvas->placed_count)
-        shape_cells(canvas, batch, count);
-    double shape = HL_MAX(canvas->view.w, 1) / HL_MAX(canvas->view.h, 1) * canvas->cell_height / canvas->cell_width;
-    hl_slot *places = hl_alloc(count, sizeof *places);
-    hl_layout_add(&canvas->layout, count, arcs.items, all_linked || by_edges ? arcs.count : 0, shape, least_column,
-                  places);
-    for (size_t i = 0; i < count; i++) {
-        batch[i]->placed = true;
-        batch[i]->place = places[i];
-        batch[i]->cell = (hl_world_rect){places[i].column * canvas->cell_width, places[i].row * canvas->cell_height,
-                                         canvas->cell_width, canvas->cell_height};
-    }
-    canvas->placed_count += count;
-    free(places);
-    free(arcs.items);
-    free(linked);
-    free(rank);
-}
-
-static void learn_edges(hl_canvas *canvas, const hl_model *model) {
-    for (size_t i = 0; i < model->edges.count; i++) {
-        const hl_edge *edge = &model->edges.items[i];
-        if (edge->from != edge->to && hl_edge_status(model, edge) != HL_EDGE_NONE)
-            HL_PUSH(canvas->known, (hl_arc){edge->from, edge->to});
-    }
-}
-
-/* The first layout waits a moment for the source to be read ahead, since it is better with edges and will stay. */
-static bool has_looked_ahead(hl_app *app) {
-    hl_canvas *canvas = app->canvas;
-    const hl_player_status *status = &app->status;
-    if (canvas->previewed || !canvas->nodes.count)
-        return canvas->previewed;
-    bool racing = app->interactive && status->playing && isinf(status->pace) && status->live;
-    if (!racing && app->interactive && status->reading && status->newest < HL_PLAYER_LEAD &&
-        app->now - canvas->nodes.items[0]->noticed < LONGEST_LOOK_AHEAD)
-        return false;
-    if (!racing) {
-        hl_model ahead;
-        hl_player_preview(app->player, &ahead);
-        learn_edges(canvas, &ahead);
-        hl_model_fini(&ahead);
-    }
-    canvas->foreseen = canvas->known.count;
-    return canvas->previewed = true;
-}
-
-static void place_nodes(hl_app *app, bool afresh, bool by_edges) {
-    hl_canvas *canvas = app->canvas;
-    canvas->known.count = canvas->foreseen;
-    learn_edges(canvas, app->model);
-    HL_ARRAY(hl_node *) batch = {0};
+    const hl_sampled_graph *graph = app->sampled;
+    size_t first = canvas->sampled.count;
+    if (first == graph->funcs.count)
+        return;
+    canvas->sampled.count = graph->funcs.count;
+    HL_RESERVE(canvas->sampled, canvas->sampled.count);
     for (size_t i = 0; i < canvas->nodes.count; i++) {
         hl_node *node = canvas->nodes.items[i];
-        if (is_ready(app, node) || (afresh && node->placed))
-            HL_PUSH(batch, node);
+        node->pipeline = node->sampled < 0 ? hl_sampled_find_pipeline(graph, node->func->pipeline) : node->pipeline;
+        int sampled = node->sampled < 0 ? hl_sampled_find(graph, node->pipeline, node->name) : -1;
+        if (sampled >= 0 && !canvas->sampled.items[sampled])
+            canvas->sampled.items[sampled] = node;
     }
-    if (afresh) {
-        hl_layout_fini(&canvas->layout);
-        canvas->placed_count = 0;
+    for (size_t i = first; i < graph->funcs.count; i++) {
+        hl_node **node = &canvas->sampled.items[i];
+        *node = *node ? *node : add_node(app, graph->funcs.items[i].name);
+        (*node)->sampled = (int)i;
+        (*node)->pipeline = (int)graph->funcs.items[i].pipeline;
     }
-    if (batch.count)
-        place_batch(app, batch.items, batch.count, by_edges);
-    free(batch.items);
+}
+
+static void add_traced(hl_app *app) {
+    hl_canvas *canvas = app->canvas;
+    while (canvas->nodes.count < app->model->funcs.count) {
+        const hl_func *func = app->model->funcs.items[canvas->nodes.count];
+        int pipeline = hl_sampled_find_pipeline(app->sampled, func->pipeline);
+        int sampled = hl_sampled_find(app->sampled, pipeline, func->name);
+        hl_node *node = sampled >= 0 ? canvas->sampled.items[sampled] : NULL;
+        node = node && !node->func ? node : add_node(app, func->name);
+        node->func = func;
+        node->pipeline = pipeline;
+        HL_PUSH(canvas->nodes, node);
+    }
 }
 
 void hl_canvas_sync(hl_app *app) {
     hl_canvas *canvas = app->canvas;
-    while (canvas->nodes.count < app->model->funcs.count) {
-        hl_node *node = hl_alloc(1, sizeof *node);
-        node->func = app->model->funcs.items[canvas->nodes.count];
-        node->noticed = app->now;
-        HL_PUSH(canvas->nodes, node);
+    add_sampled(app);
+    add_traced(app);
+    for (size_t i = 0; i < canvas->all.count; i++) {
+        hl_node *node = canvas->all.items[i];
+        node->as_card = node->pipeline >= 0 && !(node->func && node->func->figures.seen && !canvas->pictures_off);
+        if (node->func) {
+            widen(node);
+            hl_node_choose_slice(node);
+        }
     }
-    bool arrivals = false, worked = false;
-    for (size_t i = 0; i < canvas->nodes.count; i++) {
-        hl_node *node = canvas->nodes.items[i];
-        widen(node);
-        hl_node_choose_slice(node);
-        arrivals |= is_ready(app, node);
-        worked |= has_worked(node->func);
-        if (!node->placed && node->func->figures.seen && !app->only_func)
-            hl_ui_animate(app->ui);
-    }
-    if (!has_looked_ahead(app))
-        return;
-    /* A run's tags may be spread over several frames, and are laid out together. */
-    if (arrivals)
-        place_nodes(app, !canvas->settled, false);
-    canvas->settled |= worked;
-}
-
-void hl_canvas_arrange(hl_app *app) {
-    place_nodes(app, true, true);
-    app->canvas->fitted = true;
+    hl_canvas_place(app);
 }

@@ -68,7 +68,7 @@ void hl_canvas_read(hl_app *app) {
     double time = 0;
     for (size_t i = 0; i < app->canvas->nodes.count; i++) {
         hl_node *node = app->canvas->nodes.items[i];
-        if (node->visible && hl_ui_pixels(app->ui, node->rect, &node->pixels))
+        if (node->visible && !node->as_card && hl_ui_pixels(app->ui, node->rect, &node->pixels))
             time += NANOSECONDS_A_PICTURE + NANOSECONDS_A_PIXEL * area_of(node->pixels);
         else
             node->pixels = (hl_pixel_box){0};
@@ -132,7 +132,7 @@ void hl_canvas_draw_pictures(hl_app *app) {
         hl_node *node = canvas->nodes.items[i];
         if (node->raster.colours)
             draw_picture(app, node, running);
-        if (node->visible)
+        if (node->visible && !node->as_card)
             hl_node_draw_marks(app, node);
     }
 }

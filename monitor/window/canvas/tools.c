@@ -9,10 +9,10 @@ static void find_next(hl_app *app) {
     hl_canvas *canvas = app->canvas;
     const hl_node *picked = hl_canvas_picked(app), *found = NULL;
     bool going_on = picked && hl_node_matches(app, picked);
-    size_t start = going_on ? picked->func->index + 1 : 0;
-    for (size_t n = 0; n < canvas->nodes.count; n++) {
-        const hl_node *node = canvas->nodes.items[(start + n) % canvas->nodes.count];
-        bool exact = !going_on && strcmp(hl_app_func_name(app, node->func->index), canvas->search.text) == 0;
+    size_t start = going_on ? picked->index + 1 : 0;
+    for (size_t n = 0; n < canvas->all.count; n++) {
+        const hl_node *node = canvas->all.items[(start + n) % canvas->all.count];
+        bool exact = !going_on && strcmp(hl_node_title(app, node), canvas->search.text) == 0;
         if (node->placed && hl_node_matches(app, node) && (!found || exact))
             found = node;
     }
@@ -20,8 +20,8 @@ static void find_next(hl_app *app) {
         hl_app_say(app, HL_COLOUR_WARNING, "No Func's name has \"%s\" in it.", canvas->search.text);
         return;
     }
-    hl_app_pick_func(app, found->func->index);
-    if (found->room.h < 96)
+    hl_node_pick(app, found);
+    if (found->room.h < (found->as_card ? 46 : 96))
         hl_camera_show(canvas, found);
     else
         app->reveal = true;
@@ -34,21 +34,32 @@ static void open_card(hl_app *app) {
     canvas->card_open = true;
 }
 
-void hl_canvas_tools(hl_app *app, hl_rect row) {
+static void draw_picture_tools(hl_app *app, hl_rect *row) {
     hl_canvas *canvas = app->canvas;
     hl_ui *ui = app->ui;
     int mode = (int)canvas->mode;
     char tip[512];
     snprintf(tip, sizeof tip, "%s\nKeys\t1 to 8 choose what all pictures show", hl_mode_help(canvas->mode));
-    hl_ui_menu(ui, hl_ui_cut_for(ui, &row, "Redundant stores"), hl_mode_titles, HL_MODE_COUNT, &mode, tip);
+    hl_ui_menu(ui, hl_ui_cut_for(ui, row, "Redundant stores"), hl_mode_titles, HL_MODE_COUNT, &mode, tip);
     canvas->mode = (hl_mode)mode;
     bool open = canvas->card_open;
-    if (row.w > 200 && hl_ui_toggle(ui, hl_ui_cut_for(ui, &row, "Func…"), "Func…", &open,
-                                    "One Func's own alias, mode, axes, slice and Tuple component\nKey\to")) {
+    if (row->w > 200 && hl_ui_toggle(ui, hl_ui_cut_for(ui, row, "Func…"), "Func…", &open,
+                                     "One Func's own alias, mode, axes, slice and Tuple component\nKey\to")) {
         canvas->card_open = false;
         if (open)
             open_card(app);
     }
+}
+
+void hl_canvas_tools(hl_app *app, hl_rect row) {
+    hl_canvas *canvas = app->canvas;
+    hl_ui *ui = app->ui;
+    bool pictures = !canvas->pictures_off;
+    if (canvas->nodes.count && canvas->sampled.count)
+        canvas->pictures_off ^= hl_ui_toggle(ui, hl_ui_cut_for(ui, &row, "Pictures"), "Pictures", &pictures,
+                                             "Show the captured run's pictures, or else each Func's time alone");
+    if ((canvas->nodes.count && pictures) || !app->sampled->untraced)
+        draw_picture_tools(app, &row);
     if (row.w > 130 && hl_ui_button(ui, hl_ui_cut_for(ui, &row, "Fit"), "Fit", "Show every Func\nKey\tf"))
         canvas->fitted = true;
     if (row.w > 180 && hl_ui_button(ui, hl_ui_cut_for(ui, &row, "Arrange"), "Arrange",
@@ -81,8 +92,9 @@ static void move_by_keys(hl_app *app) {
         hl_camera_zoom(canvas, 0.5, view.x + view.w / 2, view.y + view.h / 2);
     if (hl_ui_key(app->ui, 'f'))
         canvas->fitted = true;
-    if (hl_ui_key(app->ui, 'z') && canvas->subject)
-        hl_camera_show(canvas, canvas->subject);
+    const hl_node *subject = canvas->subject ? canvas->subject : hl_canvas_picked(app);
+    if (hl_ui_key(app->ui, 'z') && subject)
+        hl_camera_show(canvas, subject);
     if (hl_ui_key(app->ui, 'a'))
         hl_canvas_arrange(app);
 }

@@ -185,6 +185,14 @@ static void draw_nothing(hl_app *app, hl_rect area) {
 
 void hl_funcs_draw(hl_app *app, hl_rect area) {
     hl_funcs_panel *panel = &app->panels->funcs;
+    if (app->sampled->funcs.count && app->model->funcs.count)
+        hl_ui_tabs(app->ui, hl_cut_top(&area, HL_ROW + 2), (const char *[]){"Sampled", "Traced"},
+                   (const char *[]){"Time and heap in the untraced runs.", "Loads and stores in the traced runs."}, 2,
+                   &panel->tab);
+    if (app->sampled->untraced && (!app->model->funcs.count || (app->sampled->funcs.count && panel->tab == 0))) {
+        hl_sampled_funcs_draw(app, area);
+        return;
+    }
     hl_grid *grid = &panel->grid;
     size_t count = 0;
     row *rows = sorted_rows(app, grid, &count);

@@ -136,6 +136,10 @@ static void draw_history(hl_app *app, hl_rect area, const hl_history *history) {
 
 void hl_inspector_draw(hl_app *app, hl_rect area) {
     hl_inspector_panel *panel = &app->panels->inspector;
+    if (app->sampled->untraced && !app->model->funcs.count) {
+        hl_ask_for_capture(app, area, "Samples have no elements", "to see each element's stores and loads here");
+        return;
+    }
     if (!app->has_element) {
         hl_ui_empty(app->ui, area, "No element is picked",
                     "Click one on the canvas to see its stores and loads, and the loads that fed it.");

@@ -1,4 +1,5 @@
-/* The Loop nest panel: a .stmt, or the nest that the trace implies, with a mark where each thread is. */
+/* The Loop nest panel: a .stmt, from a file or from the stream, or else the nest that the trace implies, with a mark
+ * where each thread is. For an untraced pipeline it has the loops' shares, and loops.c is its usual view. */
 #include "monitor/pipeline/stmt/implied.h"
 #include "monitor/text/name.h"
 #include "monitor/window/panels/panel_state.h"
@@ -6,6 +7,8 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define SHARE_WIDTH 46.0F
 
 enum {
     MARKS_A_LINE = 4,
@@ -25,6 +28,9 @@ typedef struct nest_view {
     const hl_stmt *stmt;
     const char *picked; /* The picked Func, as the nest spells it. */
     HL_ARRAY(mark) marks;
+    const hl_sampled_pipeline *sampled; /* Or NULL, as are the next two. */
+    int *places;                        /* By line: the place that it opens, plus one. */
+    hl_sampled *heat;                   /* By line: its own samples. */
 } nest_view;
 
 static int outer_first(const void *a, const void *b) {
@@ -93,6 +99,46 @@ static void place_threads(nest_view *view) {
     free((void *)scopes);
 }
 
+/* A .stmt that the user gave is as a rule the one that the code was made from. If not, names are all there is. */
+static int line_of(const nest_view *view, const hl_place *place) {
+    const hl_stmt *stmt = view->stmt;
+    if (stmt == &view->sampled->map->stmt)
+        return place->line;
+    const hl_stmt_line *same =
+        place->line >= 0 && (size_t)place->line < stmt->lines.count ? &stmt->lines.items[place->line] : NULL;
+    if (same && same->name && same->kind == place->kind && strcmp(same->name, place->name) == 0)
+        return place->line;
+    int row = hl_stmt_find(stmt, -1, place->kind, place->name);
+    return row < 0 ? -1 : stmt->outline.items[row].line;
+}
+
+static void find_heat(nest_view *view) {
+    const hl_sampled_pipeline *pipeline = view->sampled;
+    const hl_code_map *map = pipeline->map;
+    const hl_stmt *stmt = view->stmt;
+    bool exact = map->detail == HL_KNOWS_LINES && view->panel->all_lines && pipeline->instructions &&
+                 stmt->lines.count == map->stmt.lines.count;
+    view->places = hl_alloc(stmt->lines.count, sizeof *view->places);
+    view->heat = hl_alloc(stmt->lines.count, sizeof *view->heat);
+    for (size_t i = 0; i < map->places.count; i++) {
+        int line = line_of(view, &map->places.items[i]);
+        if (line >= 0 && !view->places[line])
+            view->places[line] = (int)i + 1;
+        if (line >= 0 && !exact)
+            hl_sampled_add(&view->heat[line], pipeline->places.items[i]);
+    }
+    for (size_t i = 0; exact && i < map->instructions.count; i++)
+        if (map->instructions.items[i].line >= 0)
+            hl_sampled_add(&view->heat[map->instructions.items[i].line], pipeline->instructions[i]);
+    for (size_t i = 0; i < view->app->instant.threads.count; i++) {
+        const hl_thread_instant *thread = &view->app->instant.threads.items[i];
+        int place = hl_sampled_place(view->app, view->app->sampled->chosen, thread->at);
+        int line = place < 0 ? -1 : line_of(view, &map->places.items[place]);
+        if (line >= 0)
+            HL_PUSH(view->marks, (mark){0, line, thread->thread, true});
+    }
+}
+
 static const char *spelling_of(const hl_stmt *stmt, const char *name) {
     const char *found = NULL;
     for (size_t i = 0; name && i < stmt->outline.count; i++) {
@@ -105,7 +151,7 @@ static const char *spelling_of(const hl_stmt *stmt, const char *name) {
     return found;
 }
 
-static hl_colour colour_of(hl_stmt_kind kind) {
+hl_colour hl_stmt_colour(hl_stmt_kind kind) {
     static const hl_colour colours[HL_STMT_STORE + 1] = {
         [HL_STMT_PIPELINE] = HL_COLOUR_TEXT,   [HL_STMT_PRODUCE] = HL_COLOUR_PRODUCE,
         [HL_STMT_CONSUME] = HL_COLOUR_CONSUME, [HL_STMT_PARALLEL] = HL_COLOUR_WARNING,
@@ -166,6 +212,10 @@ static void draw_line(const nest_view *view, hl_rect row, int number, float inde
     bool picked = func && view->picked && strcmp(func, view->picked) == 0;
     hl_touch touch = hl_ui_row(ui, row, picked && line->name && line->kind != HL_STMT_LOOP);
     hl_rect text = row, gutter = hl_cut_left(&text, MARKS_A_LINE * 9 + 10), edge = hl_cut_left(&text, 7);
+    int place = view->sampled ? view->places[number] - 1 : -1;
+    if (view->sampled)
+        hl_share_draw(ui, hl_cut_right(&text, SHARE_WIDTH), hl_sampled_share(view->heat[number], view->sampled->work),
+                      1);
     char threads[(MARKS_A_LINE + 1) * 48] = "";
     draw_marks(view, number, row, gutter, threads, sizeof threads);
     if (picked) {
@@ -176,18 +226,26 @@ static void draw_line(const nest_view *view, hl_rect row, int number, float inde
     float hidden = (float)view->panel->first_column - indent;
     shown += hidden > 0 ? strnlen(shown, (size_t)hidden) : 0;
     hl_cut_left(&text, HL_MAX(-hidden, 0) * hl_ui_text_width(ui, HL_TEXT_MONO, " "));
-    hl_ui_text(ui, text, HL_TEXT_MONO, colour_of(line->kind), "%.*s", MAX_SHOWN_BYTES, shown);
+    hl_ui_text(ui, text, HL_TEXT_MONO, hl_stmt_colour(line->kind), "%.*s", MAX_SHOWN_BYTES, shown);
     if (touch.hovered) {
-        char place[32] = "";
-        if (view->stmt == &view->app->panels->stmt)
-            snprintf(place, sizeof place, "Line %d: ", number + 1);
-        hl_ui_tooltip(ui, row, "%s%.*s%s%s%s%s", place, MAX_SHOWN_BYTES, line->text, threads,
-                      func ? "\nClick to select " : "", func ? func : "", func ? "." : "");
+        char where[32] = "";
+        if (view->stmt != &view->panel->implied)
+            snprintf(where, sizeof where, "Line %d: ", number + 1);
+        hl_ui_tooltip(ui, row, "%s%.*s%s%s", where, MAX_SHOWN_BYTES, line->text, threads,
+                      func || place >= 0 || (view->sampled && view->heat[number].samples) ? "\n" : "");
+        if (view->sampled && view->heat[number].samples)
+            hl_share_explain(ui, "Its own", view->heat[number], view->sampled);
+        if (place >= 0)
+            hl_ui_tooltip_add(ui, "Click for its assembly.");
+        else if (func)
+            hl_ui_tooltip_add(ui, "Click to select %s.", func);
     }
-    if (touch.clicked && func) {
+    if (touch.clicked && place >= 0)
+        hl_open_place(view->app, place);
+    else if (touch.clicked && func)
         hl_pick_named(view->app, pipeline_of(view->stmt, number), func);
+    if (touch.clicked)
         view->panel->pick_count = view->app->pick_count;
-    }
 }
 
 static void reveal(const nest_view *view, int row) {
@@ -213,13 +271,13 @@ static void follow(const nest_view *view, hl_rect area) {
     panel->pick_count = view->app->pick_count;
 }
 
-static void draw_controls(const nest_view *view, hl_rect *area) {
+static void draw_controls(const nest_view *view, hl_rect row) {
     hl_ui *ui = view->app->ui;
     hl_nest_panel *panel = view->panel;
-    hl_rect row = hl_inset(hl_cut_top(area, HL_ROW + 2 * HL_GAP_SIZE), HL_PAD, HL_GAP_SIZE);
+    const char *hint = "Shift + wheel scrolls sideways.";
     bool following = !panel->hold_still, from_file = view->stmt != &panel->implied;
-    bool changed = hl_ui_toggle(ui, hl_ui_cut_for(ui, &row, "Follow"), "Follow", &following,
-                                "Scroll to where the first thread is.");
+    bool changed = !view->sampled && hl_ui_toggle(ui, hl_ui_cut_for(ui, &row, "Follow"), "Follow", &following,
+                                                  "Scroll to where the first thread is.");
     panel->hold_still = !following;
     if (from_file)
         changed |= hl_ui_toggle(ui, hl_ui_cut_for(ui, &row, "All lines"), "All lines", &panel->all_lines,
@@ -231,8 +289,8 @@ static void draw_controls(const nest_view *view, hl_rect *area) {
         hl_ui_text(ui, row, HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_WARNING, "The file is cut short.");
     else if (!from_file)
         hl_ui_text(ui, row, HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_DIM, "From the trace. For loops: --stmt FILE");
-    else
-        hl_ui_text(ui, row, HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_DIM, "Shift + wheel scrolls sideways.");
+    else if (hl_ui_text_width(ui, HL_TEXT_SMALL, hint) <= row.w)
+        hl_ui_text(ui, row, HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_DIM, "%s", hint);
 }
 
 static int depth_at(const nest_view *view, size_t place) {
@@ -267,21 +325,59 @@ static void draw_lines(const nest_view *view, hl_rect area) {
     hl_ui_end_scroll(ui, &panel->scroll);
 }
 
+/* The user's, or else the stream's, or else what the trace implies. */
+static const hl_stmt *choose_stmt(hl_app *app) {
+    const hl_sampled_graph *graph = app->sampled;
+    const hl_code_map *map = graph->pipelines.count ? graph->pipelines.items[graph->chosen].map : NULL;
+    hl_nest_panel *panel = &app->panels->nest;
+    if (app->panels->stmt.lines.count)
+        return &app->panels->stmt;
+    if (map && map->stmt.lines.count)
+        return &map->stmt;
+    panel->all_lines = false;
+    hl_implied_nest_read(hl_timeline_nest(hl_player_timeline(app->player)), &panel->implied);
+    return &panel->implied;
+}
+
+/* Returns whether the tree of loops is wanted. That is the usual view, unless the user gave a .stmt. */
+static bool choose_view(const nest_view *view, hl_rect *row) {
+    hl_app *app = view->app;
+    bool *turned = &app->panels->loops.as_statement, given = view->stmt == &app->panels->stmt;
+    if (view->stmt == &view->panel->implied)
+        return true;
+    bool statement = *turned != given;
+    *turned ^= hl_ui_toggle(app->ui, hl_ui_cut_for(app->ui, row, "Statement"), "Statement", &statement,
+                            "Show the lowered statement, in place of its loops alone.");
+    return !statement;
+}
+
 void hl_nest_draw(hl_app *app, hl_rect area) {
-    nest_view view = {.app = app, .panel = &app->panels->nest, .stmt = &app->panels->stmt};
-    if (view.stmt->lines.count == 0) {
-        hl_implied_nest_read(hl_timeline_nest(hl_player_timeline(app->player)), &view.panel->implied);
-        view.stmt = &view.panel->implied;
-    }
-    if (view.stmt->lines.count == 0) {
+    nest_view view = {.app = app, .panel = &app->panels->nest, .stmt = choose_stmt(app)};
+    const hl_sampled_pipeline *sampled = hl_chosen_untraced(app);
+    if (!sampled && view.stmt->lines.count == 0) {
         hl_ui_empty(app->ui, area, "No loop nest yet",
                     "It grows from the trace's scopes. For Halide's own, give --stmt FILE or drop a .stmt here.");
         return;
     }
+    hl_rect row = hl_inset(hl_cut_top(&area, HL_ROW + 2 * HL_GAP_SIZE), HL_PAD, HL_GAP_SIZE);
+    if (sampled || view.stmt != &app->panels->stmt)
+        hl_choose_pipeline(app, &row, false);
+    if (sampled && choose_view(&view, &row)) {
+        hl_ui_text(app->ui, row, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s samples of %s",
+                   hl_rounded_text((double)sampled->work.samples).text, hl_runs_text(sampled).text);
+        hl_loops_draw(app, area);
+        return;
+    }
+    view.sampled = sampled && sampled->map ? sampled : NULL;
     view.picked = spelling_of(view.stmt, hl_picked_name(app));
-    place_threads(&view);
-    draw_controls(&view, &area);
+    if (view.sampled)
+        find_heat(&view);
+    if (!view.sampled || app->model->funcs.count)
+        place_threads(&view);
+    draw_controls(&view, row);
     draw_lines(&view, area);
     follow(&view, area);
     free(view.marks.items);
+    free(view.places);
+    free(view.heat);
 }

@@ -6,6 +6,7 @@
 #include "monitor/pipeline/stmt/stmt.h"
 #include "monitor/player/inspect.h"
 #include "monitor/player/timeline.h"
+#include "monitor/window/app/sampled.h"
 #include "monitor/window/app/selection.h"
 #include "monitor/window/panels/panels.h"
 
@@ -23,6 +24,8 @@ typedef struct hl_timeline_panel {
 
 typedef struct hl_funcs_panel {
     hl_grid grid;
+    hl_grid timed_grid;
+    int tab; /* Where there are both: 0 for the sampled Funcs, 1 for the traced ones. */
     hl_scroll details;
     uint64_t pick_count;
 } hl_funcs_panel;
@@ -55,7 +58,41 @@ typedef struct hl_nest_panel {
     uint64_t pick_count;
 } hl_nest_panel;
 
+typedef struct hl_loops_panel {
+    bool as_statement;        /* The user has turned from the usual view to the other one. */
+    const hl_code_map *map;   /* That the rest is about. */
+    uint64_t run, pick_count; /* At the last frame. */
+    enum hl_fold { HL_FOLDED, HL_UNFOLDED, HL_KEPT_FOLDED } * folds; /* By place. */
+    int hottest;     /* The place that was last scrolled to for its heat. */
+    bool hold_still; /* The user has scrolled or clicked. */
+    hl_scroll scroll;
+} hl_loops_panel;
+
+/* An instruction, or with `heading` the name of the place in which the next ones lie. */
+typedef struct hl_assembly_row {
+    int instruction;
+    int label;  /* From 1, if a branch in view goes here. */
+    int target; /* The row that its branch goes to, or -1. */
+    bool heading;
+} hl_assembly_row;
+
+typedef struct hl_assembly_panel {
+    bool open;
+    const hl_code_map *map; /* With `place` and `with_inner`: what the rows are of. */
+    int place;
+    bool with_inner, own_only; /* The latter is the user's wish. */
+    HL_ARRAY(hl_assembly_row) rows;
+    uint64_t run, pick_count; /* At the last frame. */
+    bool at_hottest;          /* It has been scrolled there. */
+    int marked;               /* The row that was last gone to, or -1. */
+    int first_column;
+    hl_scroll scroll;
+} hl_assembly_panel;
+
 typedef struct hl_profile_panel {
+    int source; /* Where there are both: 0 for the profile, 1 for the samples. */
+    hl_scroll scroll;
+    float height; /* Of the samples' page, at the last frame. */
     int pipeline, chart;
     hl_grid grid, churn;
     uint64_t pick_count;
@@ -76,12 +113,16 @@ typedef struct hl_report_panel {
 struct hl_panels {
     hl_stmt stmt;
     hl_profile profile;
+    bool profile_measured; /* It came in the stream, and goes with it. */
+    bool came_forward;     /* The loop nest has been put in front for an untraced program. */
 
     hl_timeline_panel timeline;
     hl_funcs_panel funcs;
     hl_inspector_panel inspector;
     hl_breaks_panel breaks;
     hl_nest_panel nest;
+    hl_loops_panel loops;
+    hl_assembly_panel assembly;
     hl_profile_panel profile_panel;
     hl_report_panel report;
 };
@@ -93,6 +134,33 @@ void hl_breaks_update(hl_app *app);
 void hl_breaks_draw(hl_app *app, hl_rect area);
 void hl_nest_draw(hl_app *app, hl_rect area);
 void hl_report_draw(hl_app *app, hl_rect area);
+
+/* ---- For untraced pipelines ---- */
+
+/* The chosen one, if there is any and it is untraced; else NULL. */
+const hl_sampled_pipeline *hl_chosen_untraced(const hl_app *app);
+/* Cuts a menu of the pipelines off the right of `*row`, if there are several. */
+void hl_choose_pipeline(hl_app *app, hl_rect *row, bool untraced_only);
+/* Cuts a line off the top that names it and its samples, or has the menu. There must be one. */
+const hl_sampled_pipeline *hl_untraced_heading(hl_app *app, hl_rect *area);
+/* The picked Func's index in the chosen pipeline's map, and the hottest of its places; or -1. */
+int hl_picked_code_func(const hl_app *app);
+int hl_picked_func_place(const hl_app *app);
+/* An empty state that says how to capture a run. */
+void hl_ask_for_capture(hl_app *app, hl_rect area, const char *title, const char *what_for);
+/* A place's own samples, with those of all inside it. */
+hl_sampled hl_place_total(const hl_sampled_pipeline *pipeline, int place);
+/* Picks it, and shows its assembly. */
+void hl_open_place(hl_app *app, int place);
+/* "for ", "parallel " and the like. */
+const char *hl_place_keyword(const hl_place *place);
+hl_colour hl_stmt_colour(hl_stmt_kind kind);
+
+/* loops.c: the Loop nest panel's tree of loops with their shares. */
+void hl_loops_draw(hl_app *app, hl_rect area);
+/* sampled_funcs.c, sampled_times.c: the Funcs and the Profile panel. */
+void hl_sampled_funcs_draw(hl_app *app, hl_rect area);
+void hl_sampled_times_draw(hl_app *app, hl_rect area);
 
 /* ---- Selection (selection.c) ---- */
 
@@ -112,6 +180,13 @@ void hl_pick_element_id(hl_app *app, const hl_element_id *element);
 hl_rect hl_heading(hl_ui *ui, hl_rect *area, const char *title, const char *tip);
 /* Cuts an entry of a legend off the right of `*row`, if it fits. */
 void hl_legend_entry(hl_ui *ui, hl_rect *row, hl_colour colour, const char *label, const char *tip);
+typedef struct hl_key_figure {
+    const char *label;
+    hl_short_text value;
+    const char *tip;
+} hl_key_figure;
+/* Cuts rows of large figures, each over its label, off the top of `*area`. */
+void hl_key_figures(hl_ui *ui, hl_rect *area, const hl_key_figure *figures, size_t count);
 /* Cuts a line with a label and a value off the top of `*area`. */
 void hl_fact(hl_ui *ui, hl_rect *area, const char *label, const char *tip, const char *format, ...) HL_PRINTF(5, 6);
 /* "blur_x(3, 4)", or "pair(3, 4)[1]". The caller frees it. */

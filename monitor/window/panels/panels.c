@@ -6,8 +6,8 @@ const hl_side_panel hl_side_panels[HL_PANEL_COUNT] = {
     {"Funcs", "Each Func's figures at the cursor.", hl_funcs_draw},
     {"Inspector", "One element's history, and the loads that fed it.", hl_inspector_draw},
     {"Breaks", "Breakpoints: stop on a NaN, a store, a value or a production.", hl_breaks_draw},
-    {"Loop nest", "The loop nest, and where in it each thread is.", hl_nest_draw},
-    {"Profile", "Time and memory, as Halide's profiler measured them.", hl_profile_draw},
+    {"Loop nest", "The loop nest: where the time goes, and where each thread is.", hl_nest_draw},
+    {"Profile", "The times and memory of untraced runs.", hl_profile_draw},
     {"Report", "What the schedule costs, and what to try.", hl_report_draw},
 };
 
@@ -20,6 +20,8 @@ void hl_panels_reset(hl_panels *panels) {
     free(panels->timeline.bars.items);
     hl_map_fini(&panels->timeline.opened);
     hl_stmt_fini(&panels->nest.implied);
+    free(panels->loops.folds);
+    free(panels->assembly.rows.items);
     hl_report_job_release(panels->report.job);
     hl_report_fini(&panels->report.report);
     *panels = (hl_panels){.stmt = panels->stmt, .profile = panels->profile};
@@ -63,6 +65,9 @@ void hl_panels_update(hl_app *app) {
     if (!app->model)
         return;
     hl_timeline_tracks(hl_player_timeline(app->player), &app->panels->timeline.tracks);
+    if (app->sampled->untraced && !app->panels->came_forward && app->panel == HL_PANEL_FUNCS)
+        app->panel = HL_PANEL_NEST;
+    app->panels->came_forward |= app->sampled->untraced > 0;
     hl_breaks_update(app);
     hl_inspector_update(app);
 }

@@ -21,6 +21,10 @@ void hl_panels_update(hl_app *app);
 
 /* The strip along the bottom, scrubber included. It wants about 200 points, and works from 60. */
 void hl_timeline_draw(hl_app *app, hl_rect area);
+/* A loop's assembly, which takes the canvas's place while it is open. Returns whether it is. */
+bool hl_assembly_draw(hl_app *app, hl_rect area);
+/* Before the canvas's keys. */
+void hl_assembly_keys(hl_app *app);
 /* One of the side panels; given the whole window, as when there is no trace, it spreads out. */
 void hl_profile_draw(hl_app *app, hl_rect area);
 

@@ -25,6 +25,19 @@ void hl_legend_entry(hl_ui *ui, hl_rect *row, hl_colour colour, const char *labe
     hl_ui_text(ui, key, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s", label);
 }
 
+void hl_key_figures(hl_ui *ui, hl_rect *area, const hl_key_figure *figures, size_t count) {
+    size_t across = area->w >= 720 ? 6 : 3;
+    hl_rect row = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (i % across == 0)
+            row = hl_cut_top(area, 2 * HL_LINE + HL_GAP_SIZE);
+        hl_rect card = hl_cut_left(&row, area->w / (float)across), rest = card;
+        hl_ui_text(ui, hl_cut_top(&rest, HL_LINE), HL_TEXT_BOLD, HL_COLOUR_TEXT, "%s", figures[i].value.text);
+        hl_ui_text(ui, hl_cut_top(&rest, HL_LINE - 3), HL_TEXT_SMALL, HL_COLOUR_DIM, "%s", figures[i].label);
+        hl_ui_tooltip(ui, card, "%s", figures[i].tip);
+    }
+}
+
 void hl_fact(hl_ui *ui, hl_rect *area, const char *label, const char *tip, const char *format, ...) {
     HL_FORMAT_TEXT(format);
     hl_rect row = hl_cut_top(area, HL_LINE);

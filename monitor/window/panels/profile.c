@@ -61,11 +61,7 @@ static void draw_overview(const hl_profile_view *view, hl_rect *area) {
     const hl_profile_pipeline *pipeline = view->pipeline;
     bool timed = pipeline->cost.time > 0;
     hl_short_text unknown = {"-"};
-    const struct {
-        const char *label;
-        hl_short_text value;
-        const char *tip;
-    } cards[] = {
+    const hl_key_figure cards[] = {
         {"time a run", timed ? hl_duration_text(pipeline->cost.time) : unknown,
          "Measured with no tracing: the pipeline's real speed."},
         {"threads", pipeline->cost.threads > 0 ? fixed_text("", pipeline->cost.threads) : unknown,
@@ -75,16 +71,7 @@ static void draw_overview(const hl_profile_view *view, hl_rect *area) {
         {"runs", hl_count_text(pipeline->runs), "How often the pipeline was called."},
         {"samples", hl_count_text(pipeline->samples), "The profiler looks about once a millisecond."},
     };
-    size_t across = area->w >= 720 ? 6 : 3;
-    hl_rect row = {0};
-    for (size_t i = 0; i < HL_COUNT(cards); i++) {
-        if (i % across == 0)
-            row = hl_cut_top(area, 2 * HL_LINE + HL_GAP_SIZE);
-        hl_rect card = hl_cut_left(&row, area->w / (float)across), rest = card;
-        hl_ui_text(ui, hl_cut_top(&rest, HL_LINE), HL_TEXT_BOLD, HL_COLOUR_TEXT, "%s", cards[i].value.text);
-        hl_ui_text(ui, hl_cut_top(&rest, HL_LINE - 3), HL_TEXT_SMALL, HL_COLOUR_DIM, "%s", cards[i].label);
-        hl_ui_tooltip(ui, card, "%s", cards[i].tip);
-    }
+    hl_key_figures(ui, area, cards, HL_COUNT(cards));
     if (pipeline->samples < FEW_SAMPLES)
         hl_ui_paragraph(ui, area, HL_TEXT_SMALL, HL_COLOUR_WARNING, "%s",
                         timed ? "With so few samples the shares are rough. Run the pipeline more often."
@@ -224,6 +211,14 @@ static void draw_narrow(const hl_profile_view *view, hl_rect area) {
 
 void hl_profile_draw(hl_app *app, hl_rect area) {
     hl_profile_panel *panel = &app->panels->profile_panel;
+    if (app->sampled->untraced && hl_panels_has_profile(app->panels))
+        hl_ui_tabs(app->ui, hl_cut_top(&area, HL_ROW + 2), (const char *[]){"The given profile", "This stream"},
+                   (const char *[]){"From --profile or --measure.", "From the samples of this stream."}, 2,
+                   &panel->source);
+    if (app->sampled->untraced && (panel->source || !hl_panels_has_profile(app->panels))) {
+        hl_sampled_times_draw(app, area);
+        return;
+    }
     if (!hl_panels_has_profile(app->panels)) {
         hl_ui_empty(app->ui, area, "No profile",
                     "A trace cannot tell real speed. For a JIT program, add --measure to hlive run. Or run the "

@@ -1,5 +1,6 @@
 /* The window's keys, and their list. The canvas takes its own in canvas/tools.c. */
 #include "monitor/window/canvas/canvas.h"
+#include "monitor/window/panels/panels.h"
 #include "monitor/window/shell/shell.h"
 
 #include <math.h>
@@ -122,6 +123,7 @@ static void trace_keys(hl_app *app) {
     hl_shell *shell = app->shell;
     hl_ui *ui = app->ui;
     transport_keys(app);
+    hl_assembly_keys(app);
     hl_canvas_keys(app);
     shell->side_hidden ^= hl_ui_key(ui, 's');
     shell->timeline_hidden ^= hl_ui_key(ui, 't');

@@ -1,4 +1,5 @@
 /* A frame of the whole window: where each part goes, and the order in which they are drawn. */
+#include "monitor/window/app/sampled.h"
 #include "monitor/window/canvas/canvas.h"
 #include "monitor/window/panels/panels.h"
 #include "monitor/window/shell/shell.h"
@@ -45,7 +46,8 @@ static void draw_trace(hl_app *app, hl_rect area) {
     if (!shell->side_hidden)
         draw_side(app,
                   hl_ui_split(ui, &area, HL_RIGHT, &shell->side_width, fmaxf(340, fminf(480, area.w * 0.29F)), 200));
-    hl_canvas_draw(app, area, true);
+    if (!hl_assembly_draw(app, area))
+        hl_canvas_draw(app, area, true);
     hl_cut_bottom(&area, HL_LEGEND_HEIGHT);
     hl_notices_draw(app, area);
 }
@@ -72,6 +74,7 @@ void hl_shell_frame(hl_app *app, int width, int height, const hl_ui_input *input
         hl_app_look(app);
     app->racing = isinf(app->status.pace) &&
                   (app->status.state == HL_PLAYER_PLAYING || (app->status.playing && app->status.rate > RACING_RATE));
+    hl_sampled_update(app);
     hl_keys_handle(app);
     hl_panels_update(app);
     hl_ui_block(app->ui, shell->dialog != HL_DIALOG_NONE);

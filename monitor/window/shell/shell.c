@@ -1,6 +1,7 @@
 /* Making the window's parts, and opening sources and files in them. */
 #include "monitor/window/shell/shell.h"
 #include "monitor/player/inspect.h"
+#include "monitor/window/app/sampled.h"
 #include "monitor/window/canvas/canvas.h"
 #include "monitor/window/panels/panels.h"
 
@@ -20,6 +21,7 @@ hl_app *hl_shell_create(const hl_window_options *options, hl_error *error) {
         return NULL;
     hl_app *app = hl_alloc(1, sizeof *app);
     app->ui = ui;
+    app->sampled = hl_alloc(1, sizeof *app->sampled);
     app->panels = hl_panels_new();
     app->canvas = hl_canvas_new(mode_named(options->mode));
     app->shell = hl_alloc(1, sizeof *app->shell);
@@ -46,6 +48,7 @@ static void close_player(hl_app *app) {
     hl_ui_drop_pictures(app->ui);
     hl_canvas_reset(app->canvas);
     hl_panels_reset(app->panels);
+    hl_sampled_fini(app->sampled);
 }
 
 void hl_shell_destroy(hl_app *app) {
@@ -56,6 +59,7 @@ void hl_shell_destroy(hl_app *app) {
     free(app->shell);
     hl_canvas_free(app->canvas);
     hl_panels_free(app->panels);
+    free(app->sampled);
     hl_app_fini(app);
     free(app);
 }
