@@ -1,7 +1,7 @@
 #include "shim/repeat.h"
 
 #include "proto/os/clock.h"
-#include "shim/arguments.h"
+#include "shim/call_copy.h"
 #include "shim/probe.h"
 #include "shim/thread.h"
 #include "shim/unwind.h"
@@ -14,7 +14,7 @@
 #define ENOUGH_TIME (HL_SECOND / 2)
 enum { FULL_SHARES = 4, FEWEST_RUNS = 3, ENOUGH_RUNS = 10, MOST_RUNS = 20000 };
 
-static _Thread_local hl_arguments *copy __attribute__((tls_model("initial-exec")));
+static _Thread_local hl_call_copy *copy __attribute__((tls_model("initial-exec")));
 static atomic_uint pipelines;
 
 static long wanted_count(void) {
@@ -31,10 +31,11 @@ static bool is_in_a_run(void) {
 }
 
 static void take_copy(const hl_callee *callee, void **arguments) {
-    hl_error why = {"hlive cannot tell what its arguments are and what it calls"};
+    hl_error why = {"its metadata was not found, which tells what its arguments are. Link the program without "
+                    "--gc-sections, and do not strip it"};
     uint64_t began = hl_now();
     if (callee->metadata && callee->is_pure && callee->is_pure(callee, arguments, &why))
-        copy = hl_arguments_copy(callee->metadata, arguments, &why);
+        copy = hl_call_copy_make(callee->metadata, arguments, &why);
     if (copy)
         hl_probe_emit(&(hl_probe){HL_INTERVAL_HLIVE, .duration = hl_now() - began}, "copying inputs");
     else
@@ -42,7 +43,7 @@ static void take_copy(const hl_callee *callee, void **arguments) {
 }
 
 static void drop_copy(void) {
-    hl_arguments_free(copy);
+    hl_call_copy_free(copy);
     copy = NULL;
 }
 
@@ -63,7 +64,7 @@ static void repeat(hl_runner *run, hl_callee *callee, long count) {
     for (long runs = 0; count > 0 ? runs < count : !is_enough(runs, hl_now() - began, share); runs++) {
         if (!hl_shim_wants(HL_WANT_PROBES))
             return;
-        int status = run(callee, hl_arguments_reset(copy), HL_RUN_UNTRACED | HL_RUN_REPEAT);
+        int status = run(callee, hl_call_copy_reset(copy), HL_RUN_UNTRACED | HL_RUN_REPEAT);
         if (status) {
             hl_shim_decline("%s was not repeated to the end: a repeat failed with Halide's error %d", callee->name,
                             status);

@@ -154,6 +154,15 @@ uint64_t hl_image_slot(const hl_image *image, const char *name) {
     return 0;
 }
 
+bool hl_image_slot_symbol(const hl_image *image, uint64_t slot, Elf64_Sym *symbol, const char **name) {
+    Elf64_Rela entry;
+    for (size_t table = 2; table-- > 0;)
+        for (uint64_t i = table ? 0 : image->relative_count; relocation(image, table, i, &entry); i++)
+            if (entry.r_offset == slot && ELF64_R_SYM(entry.r_info))
+                return symbol_in(image, &image->dynamic_symbols, ELF64_R_SYM(entry.r_info), symbol, name);
+    return false;
+}
+
 void hl_image_notes(const hl_image *image, const char *owner,
                     void (*visit)(void *context, uint32_t type, const char *bytes, size_t size), void *context) {
     Elf64_Shdr section;

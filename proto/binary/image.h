@@ -48,6 +48,8 @@ uint64_t hl_image_pointer(const hl_image *image, uint64_t address);
 uint64_t hl_image_find(const hl_image *image, const char *name, size_t length, uint64_t *size);
 /* The address of a slot that the loader fills with that symbol's, or 0. */
 uint64_t hl_image_slot(const hl_image *image, const char *name);
+/* The reverse: false if no symbol is put in that slot. */
+bool hl_image_slot_symbol(const hl_image *image, uint64_t slot, Elf64_Sym *symbol, const char **name);
 /* Calls `visit` with the text of each note of that owner, loaded or not. */
 void hl_image_notes(const hl_image *image, const char *owner,
                     void (*visit)(void *context, uint32_t type, const char *bytes, size_t size), void *context);

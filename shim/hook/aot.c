@@ -77,6 +77,11 @@ static uint64_t handle_with_argv(hl_detour *detour, hl_arguments *call) {
     return (uint32_t)hl_call_pipeline(callee, arguments);
 }
 
+static bool is_pure(const hl_callee *callee, void *const *arguments, hl_error *why_not) {
+    (void)arguments;
+    return hl_aot_is_pure(hooked_of(callee)->function, callee->name, why_not);
+}
+
 /* Nothing tells how many arguments are on the stack, so this passes on a page's worth, or all that the stack has. */
 static int invoke_as_called(const hl_callee *callee, void **arguments) {
     enum { PAGE = 4096 };
@@ -140,7 +145,8 @@ static bool hook_pipeline(const hl_module *module, const hl_found_pipeline *foun
                               .identity = hl_identity_of((const char *)function),
                               .metadata = metadata,
                               .traces = tracing == HL_TRACING_OFF ? HL_TRACES_NOTHING : HL_TRACES_UNKNOWN,
-                              .invoke = metadata ? invoke_with_argv : invoke_as_called};
+                              .invoke = metadata ? invoke_with_argv : invoke_as_called,
+                              .is_pure = is_pure};
     new->detour.handler = metadata ? handle_with_argv : handle_as_called;
     new->function = hl_detour_install(&new->detour, function, is_running) ? function : 0;
     return new->function;

@@ -4,6 +4,7 @@
  * run when one came; a call then costs two jumps more. Callers take turns: the loader's lock sees to that. */
 #pragma once
 
+#include "proto/base/error.h"
 #include "shim/hook/module.h"
 
 /* The module's file must have been opened, if it can be. `is_running` says that other threads may be in its code.
@@ -13,3 +14,6 @@ void hl_aot_hook(const hl_module *module, uintptr_t trace_helper, bool is_runnin
 void hl_aot_sweep(void);
 /* From any thread. */
 bool hl_aot_is_hooked(uintptr_t function);
+
+/* aot_effects.c: the `is_pure` of call.h, for the pipeline whose function is at `entry`. */
+bool hl_aot_is_pure(uintptr_t entry, const char *name, hl_error *why_not);

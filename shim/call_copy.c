@@ -1,4 +1,4 @@
-#include "shim/arguments.h"
+#include "shim/call_copy.h"
 
 #include "proto/os/machine.h"
 
@@ -21,7 +21,7 @@ typedef struct argument {
     size_t memory_size;
 } argument;
 
-struct hl_arguments {
+struct hl_call_copy {
     size_t count;
     void **pointers;
     argument items[];
@@ -96,7 +96,7 @@ static bool describe_buffer(argument *copy, const hl_argument *declared, const h
     return copy->start < copy->end || hl_fail(error, "its buffer %s is too large", declared->name);
 }
 
-static void join_overlaps(hl_arguments *copy) {
+static void join_overlaps(hl_call_copy *copy) {
     for (bool grew = true; grew;) {
         grew = false;
         for (argument *a = copy->items; a < copy->items + copy->count; a++) {
@@ -112,7 +112,7 @@ static void join_overlaps(hl_arguments *copy) {
 }
 
 /* Linux gives memory that it does not have, and kills the process that then touches it. So this asks first. */
-static bool check_room(const hl_arguments *copy, hl_error *error) {
+static bool check_room(const hl_call_copy *copy, hl_error *error) {
     double needed = 0;
     for (const argument *one = copy->items; one < copy->items + copy->count; one++) {
         if (!one->buffer.host)
@@ -127,7 +127,7 @@ static bool check_room(const hl_arguments *copy, hl_error *error) {
 }
 
 /* The memory for a set of overlapping buffers has two halves: one for the runs, and one for what outputs held. */
-static bool copy_buffer(hl_arguments *copy, argument *one, hl_error *error) {
+static bool copy_buffer(hl_call_copy *copy, argument *one, hl_error *error) {
     argument *owner = copy->items;
     while (owner->start != one->start)
         owner++;
@@ -147,7 +147,7 @@ static bool copy_buffer(hl_arguments *copy, argument *one, hl_error *error) {
     return true;
 }
 
-static bool fill(hl_arguments *copy, const hl_metadata *metadata, void *const *arguments, hl_error *error) {
+static bool fill(hl_call_copy *copy, const hl_metadata *metadata, void *const *arguments, hl_error *error) {
     for (size_t i = 0; i < copy->count; i++) {
         const hl_argument *declared = &metadata->arguments[i];
         argument *one = &copy->items[i];
@@ -169,9 +169,9 @@ static bool fill(hl_arguments *copy, const hl_metadata *metadata, void *const *a
     return true;
 }
 
-hl_arguments *hl_arguments_copy(const hl_metadata *metadata, void *const *arguments, hl_error *error) {
+hl_call_copy *hl_call_copy_make(const hl_metadata *metadata, void *const *arguments, hl_error *error) {
     size_t count = (size_t)metadata->argument_count;
-    hl_arguments *copy = calloc(1, sizeof *copy + count * (sizeof(argument) + sizeof(void *)));
+    hl_call_copy *copy = calloc(1, sizeof *copy + count * (sizeof(argument) + sizeof(void *)));
     if (!copy) {
         hl_fail(error, "there is no memory for a copy of its arguments");
         return NULL;
@@ -180,19 +180,19 @@ hl_arguments *hl_arguments_copy(const hl_metadata *metadata, void *const *argume
     copy->pointers = (void **)(copy->items + count);
     if (fill(copy, metadata, arguments, error))
         return copy;
-    hl_arguments_free(copy);
+    hl_call_copy_free(copy);
     return NULL;
 }
 
 /* An output may be an input too, or be updated in place. */
-void **hl_arguments_reset(hl_arguments *copy) {
+void **hl_call_copy_reset(hl_call_copy *copy) {
     for (const argument *one = copy->items; one < copy->items + copy->count; one++)
         if (one->saved)
             copy_elements(one->buffer.host, one->saved, &one->buffer);
     return copy->pointers;
 }
 
-void hl_arguments_free(hl_arguments *copy) {
+void hl_call_copy_free(hl_call_copy *copy) {
     for (size_t i = 0; copy && i < copy->count; i++)
         if (copy->items[i].memory)
             munmap(copy->items[i].memory, copy->items[i].memory_size);

@@ -5,10 +5,10 @@
 #include "proto/base/error.h"
 #include "shim/metadata.h"
 
-typedef struct hl_arguments hl_arguments;
+typedef struct hl_call_copy hl_call_copy;
 
 /* NULL if a buffer is on a device, or there is not memory enough to spare. */
-hl_arguments *hl_arguments_copy(const hl_metadata *metadata, void *const *arguments, hl_error *error);
+hl_call_copy *hl_call_copy_make(const hl_metadata *metadata, void *const *arguments, hl_error *error);
 /* Undoes what a run has written, and returns the arguments for the next. */
-void **hl_arguments_reset(hl_arguments *copy);
-void hl_arguments_free(hl_arguments *copy);
+void **hl_call_copy_reset(hl_call_copy *copy);
+void hl_call_copy_free(hl_call_copy *copy);
