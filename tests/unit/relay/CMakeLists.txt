@@ -1,1 +1,2 @@
 hlive_unit_test(live_test.c hlive_relay hlive_player_support)
+hlive_unit_test(late_code_test.c hlive_relay hlive_player_support)
