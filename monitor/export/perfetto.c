@@ -193,7 +193,7 @@ static void print_ending(writer *self) {
     for (size_t i = self->stream->open_count; i--;)
         print_scope(self, open[i], time_of(self, NULL), false);
     free(open);
-    hl_perfetto_probes_end(&self->probes);
+    hl_perfetto_probes_end(&self->probes, self->stream);
     hl_map named_pids = {0};
     for (uint32_t at = 0; at < self->tracks.tracks.count; at++)
         print_track_names(self, at, &named_pids);

@@ -15,6 +15,13 @@ typedef struct stretch {
     char *detail; /* What it was in, if not the pipeline's own code. */
 } stretch;
 
+/* An interval, which is held back until the origin is known. */
+typedef struct hl_perfetto_held {
+    hl_probe probe;
+    uint64_t time;
+    uint32_t thread, name;
+} interval;
+
 typedef struct hl_perfetto_lanes {
     hl_thread ids;
     bool used[LANE_COUNT];
@@ -43,6 +50,7 @@ void hl_perfetto_probes_fini(hl_perfetto_probes *self) {
         free(self->threads.items[i].loop.detail);
     free(self->threads.items);
     free(self->tasks.items);
+    free(self->held.items);
     hl_times_fini(&self->times);
 }
 
@@ -97,7 +105,7 @@ static void end_loop(hl_perfetto_probes *self, lanes *thread) {
 
 static void end_func(hl_perfetto_probes *self, lanes *thread) {
     const stretch *func = &thread->func;
-    /* Of slices that start together, Perfetto takes the earlier in the file for the outer one. */
+    /* Of slices with the same times, Perfetto takes the earlier in the file for the outer one. */
     if (func->samples)
         print_slice(self, thread, LANE_SAMPLES, "func", func_text(self, func->at), func->start, func->end,
                     HL_JSON_OBJECT("args", HL_JSON_UINT("samples", func->samples),
@@ -157,8 +165,6 @@ static void print_interval(hl_perfetto_probes *self, lanes *thread, lane which, 
 }
 
 static void print_heap(hl_perfetto_probes *self, const lanes *thread, uint64_t time) {
-    if (self->heap_bytes == self->times.live_bytes)
-        return;
     self->heap_bytes = self->times.live_bytes;
     self->counter_pid = self->counter_pid ? self->counter_pid : (int32_t)pid_member(thread).integer;
     HL_JSON_PUT(self->entries, HL_JSON_OBJECT(NULL, HL_JSON_STRING("ph", "C"), HL_JSON_STRING("name", "heap"),
@@ -174,40 +180,64 @@ static hl_attribution parallel_loop(const hl_perfetto_probes *self, hl_attributi
     return at;
 }
 
+/* Takes the lane up to the probe's time. Returns where its slice starts. */
+static uint64_t take_lane(const hl_perfetto_probes *self, lanes *thread, lane which, uint64_t time, uint64_t duration) {
+    uint64_t start = HL_MAX(shown_time(self, time - HL_MIN(duration, time)), thread->free_at[which]);
+    thread->free_at[which] = HL_MAX(start, shown_time(self, time));
+    return start;
+}
+
+static void start_clock(hl_perfetto_probes *self, uint64_t time, uint64_t duration) {
+    if (!*self->origin)
+        *self->origin = HL_MAX(time - HL_MIN(duration, time), 1);
+}
+
+static void print_held(hl_perfetto_probes *self, const hl_stream *stream) {
+    for (size_t i = 0; i < self->held.count; i++) {
+        const interval *held = &self->held.items[i];
+        lanes *thread = &self->threads.items[held->thread];
+        lane which = held->probe.kind == HL_INTERVAL_COMPILE ? LANE_COMPILE
+                     : held->probe.kind == HL_INTERVAL_HLIVE ? LANE_HLIVE
+                                                             : LANE_GPU;
+        uint64_t start = take_lane(self, thread, which, held->time, held->probe.duration);
+        print_interval(self, thread, which, &held->probe, hl_stream_name(stream, held->name), start,
+                       thread->free_at[which]);
+    }
+    self->held.count = 0;
+}
+
 static void put_probe(hl_perfetto_probes *self, const hl_stream *stream, const hl_event *event, hl_attribution at) {
     hl_probe probe = hl_probe_of(event);
-    if (hl_is_sample(probe.kind) && at.pipeline < 0)
-        return;
-    if (!*self->origin)
-        *self->origin = HL_MAX(HL_MIN(self->first_time, stream->time - HL_MIN(probe.duration, stream->time)), 1);
+    uint64_t time = event->time ? event->time : stream->time;
     lanes *thread = &HL_RESERVE(self->threads, (size_t)event->thread + 1)[event->thread];
     thread->ids = stream->threads.items[event->thread];
-    uint64_t now = shown_time(self, event->time ? event->time : stream->time);
-    if (!hl_is_sample(probe.kind) && !hl_is_interval(probe.kind)) {
-        print_heap(self, thread, now);
-        return;
+    if (hl_is_sample(probe.kind) && at.pipeline >= 0) {
+        start_clock(self, time, probe.duration);
+        uint64_t start = take_lane(self, thread, LANE_SAMPLES, time, probe.duration);
+        put_sample(self, thread, at, detail_of(stream, event, at), start, thread->free_at[LANE_SAMPLES]);
+    } else if (hl_is_interval(probe.kind)) {
+        HL_PUSH(self->held, (interval){probe, time, event->thread, event->name});
+        /* The shim works inside a compilation, which started earlier and is told of later. */
+        if (probe.kind != HL_INTERVAL_HLIVE)
+            start_clock(self, time, probe.duration);
+    } else if (self->heap_bytes != self->times.live_bytes) {
+        start_clock(self, time, 0);
+        print_heap(self, thread, shown_time(self, time));
     }
-    lane which = hl_is_sample(probe.kind)            ? LANE_SAMPLES
-                 : probe.kind == HL_INTERVAL_COMPILE ? LANE_COMPILE
-                 : probe.kind == HL_INTERVAL_HLIVE   ? LANE_HLIVE
-                                                     : LANE_GPU;
-    uint64_t start = HL_MAX(now - HL_MIN(probe.duration, now), thread->free_at[which]), end = HL_MAX(start, now);
-    thread->free_at[which] = end;
-    if (which == LANE_SAMPLES)
-        put_sample(self, thread, at, detail_of(stream, event, at), start, end);
-    else
-        print_interval(self, thread, which, &probe, hl_stream_name(stream, event->name), start, end);
 }
 
 void hl_perfetto_probes_put(hl_perfetto_probes *self, const hl_stream *stream, const hl_event *event) {
     hl_attribution at = hl_times_put(&self->times, stream, event);
-    self->first_time = self->first_time ? self->first_time : stream->time;
     if (event->kind == HL_BEGIN_PIPELINE)
         *(event->count & HL_RUN_UNTRACED ? &self->saw_untraced : &self->saw_traced) = true;
     else if (event->kind == HL_BEGIN_TASK)
         HL_RESERVE(self->tasks, (size_t)event->scope->slot + 1)[event->scope->slot] = parallel_loop(self, at);
     else if (event->kind == HL_PROBE)
         put_probe(self, stream, event, at);
+    if (self->held.count && hl_is_begin(event->kind))
+        start_clock(self, self->held.items[0].time, self->held.items[0].probe.duration);
+    if (*self->origin)
+        print_held(self, stream);
 }
 
 const char *hl_perfetto_task_loop(const hl_perfetto_probes *self, const hl_scope *task) {
@@ -216,8 +246,11 @@ const char *hl_perfetto_task_loop(const hl_perfetto_probes *self, const hl_scope
     return loop ? loop->name : NULL;
 }
 
-void hl_perfetto_probes_end(hl_perfetto_probes *self) {
+void hl_perfetto_probes_end(hl_perfetto_probes *self, const hl_stream *stream) {
     static const char *const lane_names[] = {"samples", "JIT", "hlive", "GPU"};
+    if (self->held.count)
+        start_clock(self, self->held.items[0].time, self->held.items[0].probe.duration);
+    print_held(self, stream);
     for (size_t i = 0; i < self->threads.capacity; i++) {
         lanes *thread = &self->threads.items[i];
         end_func(self, thread);

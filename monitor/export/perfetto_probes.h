@@ -9,8 +9,8 @@
 typedef struct hl_perfetto_probes {
     hl_times times;
     hl_json *entries;
-    uint64_t *origin;    /* The time that is shown as 0, or 0 until something is shown. */
-    uint64_t first_time; /* Of any event. */
+    uint64_t *origin; /* The time that is shown as 0, or 0 until something is shown. */
+    HL_ARRAY(struct hl_perfetto_held) held;
     uint64_t heap_bytes;
     int32_t counter_pid;
     bool saw_traced, saw_untraced;
@@ -23,7 +23,7 @@ void hl_perfetto_probes_fini(hl_perfetto_probes *probes);
 /* Takes every event that is no load or store. */
 void hl_perfetto_probes_put(hl_perfetto_probes *probes, const hl_stream *stream, const hl_event *event);
 /* Writes the last stretches, and the lanes' names. */
-void hl_perfetto_probes_end(hl_perfetto_probes *probes);
+void hl_perfetto_probes_end(hl_perfetto_probes *probes, const hl_stream *stream);
 /* The name of the parallel loop that an untraced task is of, or NULL. */
 const char *hl_perfetto_task_loop(const hl_perfetto_probes *probes, const hl_scope *task);
 

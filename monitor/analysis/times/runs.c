@@ -78,8 +78,10 @@ static void begin_run(hl_times *times, const hl_stream *stream, const hl_event *
 int hl_times_begin_scope(hl_times *times, const hl_stream *stream, const hl_event *begin) {
     hl_times_state *state = times->state;
     const hl_scope *scope = begin->scope, *around = scope->outer;
+    /* The relay numbers packets from 1, and a late viewer or a flight recording keeps those ids. Only a program that
+     * hlive started has its command in a note on the whole stream. */
     if (!state->begun)
-        state->from_start = scope->serial == 1 && hl_stream_note(stream, 0, HL_NOTE_COMMAND);
+        state->from_start = scope->id == 1 && hl_stream_note(stream, 0, HL_NOTE_COMMAND);
     state->begun = true;
     uint32_t in_run = link_to(times, around ? around->run : NULL),
              in_task = link_to(times, around ? around->task : NULL);

@@ -43,6 +43,7 @@ typedef struct hl_launch_options {
     int32_t repeat;
     const char *output; /* The recording to make, or NULL. */
     hl_recording_options recording;
+    bool profiles;         /* The command is after times, so the launch gives no advice on tracing. */
     bool stdout_to_stderr; /* For a command whose own stdout must be nothing but JSON, or a recording. */
 } hl_launch_options;
 

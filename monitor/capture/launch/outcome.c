@@ -59,7 +59,14 @@ static const char how_to_trace[] =
 
 static void explain_silence(const hl_launch_options *options, const hl_outcome *outcome) {
     const hl_reply *seen = &outcome->seen;
-    if (!options->argv && !seen->processes)
+    if (options->profiles && !seen->processes)
+        hl_say(options->argv ? "no events: hlive found no Halide runtime in the program. It may have none; or it is "
+                               "setuid or static, or clears LD_PRELOAD before it starts the real program"
+                             : "no events: hlive found no Halide runtime in that process. If it is a script or a "
+                               "launcher, attach to the process that it started");
+    else if (options->profiles && !options->argv)
+        hl_say("no events: the program ran no pipeline while hlive was attached");
+    else if (!options->argv && !seen->processes)
         hl_say("no events: hlive found no Halide runtime that can trace in that process. If it is a script or a "
                "launcher, attach to the process that it started");
     else if (!options->argv)
@@ -125,7 +132,7 @@ int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome)
     bool silent = seen->saw_end && !seen->packets && !seen->lost;
     if (*seen->missing && (silent || isatty(STDERR_FILENO)))
         hl_say("%s", seen->missing);
-    if (failed && seen->compiling && !was_told_to_stop(outcome->status))
+    if (failed && seen->compiling && !options->profiles && !was_told_to_stop(outcome->status))
         explain_compiler_failure(outcome);
     else if (whole && silent && !failed)
         explain_silence(options, outcome);
@@ -138,7 +145,8 @@ int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome)
     if (seen->untouched && !whole)
         hl_say("no events were recorded, so %s was not written", output);
     else if (seen->untouched)
-        hl_say("no events: the program failed before it ran a traced pipeline, so %s was not written", output);
+        hl_say("no events: the program failed before it ran a %spipeline, so %s was not written",
+               options->profiles ? "" : "traced ", output);
     else if (seen->only_tasks && options->argv && outcome->level != HL_LEVEL_NONE && isatty(STDERR_FILENO))
         hl_say("only parallel tasks were seen, since no pipeline was compiled with tracing. %s", how_to_trace);
     else if (output && whole && seen->packets && isatty(STDERR_FILENO))

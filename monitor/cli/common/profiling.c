@@ -2,6 +2,7 @@
 
 #include "monitor/analysis/times/summary.h"
 #include "monitor/capture/process/signals.h"
+#include "monitor/capture/process/static_program.h"
 #include "monitor/text/text.h"
 
 bool hl_times_read(hl_times *times, hl_input *input, hl_error *error) {
@@ -27,7 +28,13 @@ static int follow_program(hl_times *times, const hl_launch_options *given, bool 
     hl_launch_options options = *given;
     if (options.argv)
         options.level = HL_LEVEL_NONE;
-    options.lossless = true;
+    options.lossless = options.profiles = true;
+    if (options.argv && hl_program_needs_pipe(options.argv[0])) {
+        hl_fail(error,
+                "%s is fully static, so hlive cannot load its library into it. Link it dynamically, or with libhlive.a",
+                options.argv[0]);
+        return HL_EXIT_FAILED;
+    }
     hl_source *source;
     hl_launch *launch = hl_launch_start(&options, &source, error);
     if (!launch)
