@@ -43,7 +43,7 @@ static bool is_float(const hl_argument *argument) {
 }
 
 /* On x86-64 a narrower number lies in the low bytes of the register or word in which a variadic function looks. */
-static int call_with_list(uint64_t user_context, ...) {
+static int call_with_list(uint64_t first_word, ...) {
     hl_jit_pipeline *pipeline = hl_thunk_context;
     const hl_metadata *metadata = pipeline->callee.metadata;
     union {
@@ -52,12 +52,12 @@ static int call_with_list(uint64_t user_context, ...) {
     } values[metadata->argument_count];
     void *arguments[metadata->argument_count];
     va_list list;
-    va_start(list, user_context);
-    for (int32_t i = 0; i < metadata->argument_count; i++) {
+    va_start(list, first_word);
+    for (int32_t i = 0, words = 0; i < metadata->argument_count; i++) {
         if (is_float(&metadata->arguments[i]))
             values[i].real = va_arg(list, double);
         else
-            values[i].word = i ? va_arg(list, uint64_t) : user_context;
+            values[i].word = words++ ? va_arg(list, uint64_t) : first_word;
         arguments[i] = metadata->arguments[i].kind == HL_ARGUMENT_SCALAR ? &values[i] : (void *)values[i].word;
     }
     va_end(list);
@@ -69,7 +69,7 @@ static bool takes_list(const hl_metadata *metadata) {
     if (!metadata || metadata->argument_count < 1 || metadata->argument_count > MAX_EXTERN_ARGUMENTS)
         return false;
     for (int32_t i = 0; i < metadata->argument_count; i++)
-        if (is_float(&metadata->arguments[i]) && (!i || metadata->arguments[i].type.bits < 32))
+        if (is_float(&metadata->arguments[i]) && metadata->arguments[i].type.bits < 32)
             return false;
     return true;
 }

@@ -11,3 +11,7 @@ hlive_unit_test(group_test.c hlive_test_shim)
 
 hlive_unit_test(detour_test.c)
 target_sources(detour_test PRIVATE ${PROJECT_SOURCE_DIR}/shim/hook/detour.c)
+
+add_library(hlive_test_exceptions OBJECT exceptions.cpp)
+hlive_unit_test(call_test.c hlive_test_shim hlive_test_exceptions)
+target_sources(call_test PRIVATE ${PROJECT_SOURCE_DIR}/shim/hook/cxx.c ${PROJECT_SOURCE_DIR}/shim/hook/module.c)

@@ -15,38 +15,6 @@
 
 static const char p[] = "p", q[] = "q", f[] = "f", g[] = "g";
 
-static void print_path(FILE *out, const hl_stream *stream, const hl_scope *scope) {
-    if (!scope)
-        return;
-    print_path(out, stream, scope->outer);
-    fprintf(out, "/%s%s", scope->kind == HL_BEGIN_TASK ? "#" : "", hl_stream_name(stream, scope->name));
-}
-
-/* Compares all that is waiting, but for notes, with words such as "+p", "-f", "S/p/f" and "(+p)" for an implied one. */
-static void assert_next(hl_merge *merge, const char *expected) {
-    char *text;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    const hl_stream *stream = hl_merge_stream(merge);
-    for (const hl_event *event; (event = hl_merge_next(merge, 0));) {
-        if (event->kind == HL_NOTE)
-            continue;
-        fprintf(out, "%s%s", ftell(out) ? " " : "", event->flags & HL_IMPLIED ? "(" : "");
-        if (hl_is_access(event->kind) || hl_is_begin(event->kind)) {
-            fputc(event->kind == HL_LOAD ? 'L' : event->kind == HL_STORE ? 'S' : '+', out);
-            print_path(out, stream, event->scope);
-        } else if (hl_is_end(event->kind)) {
-            fprintf(out, "-%s", event->scope ? hl_stream_name(stream, event->scope->name) : "?");
-        } else {
-            fputs(event->text ? event->text : "gap", out);
-        }
-        fputs(event->flags & HL_IMPLIED ? ")" : "", out);
-    }
-    fclose(out);
-    assert_string_equal(text, expected);
-    free(text);
-}
-
 static void a_late_viewer_gets_tags_and_open_scopes(void **state) {
     (void)state;
     uint32_t run = rig_scope(HL_BEGIN_PIPELINE, p, 0);
@@ -58,7 +26,7 @@ static void a_late_viewer_gets_tags_and_open_scopes(void **state) {
     for (int viewer = 0; viewer < 2; viewer++) {
         hl_merge *merge = rig_attach((hl_merge_options){0});
         rig_access(HL_STORE, f, produce, 1, 0);
-        assert_next(merge, "(+/p) (early) (+/p/f) S/p/f");
+        rig_assert_next(merge, "(+/p) (early) (+/p/f) S/p/f");
         rig_access(HL_LOAD, f, produce, 1, 0); /* Left in the ring, and not for the next viewer. */
         hl_merge_close(merge);
     }
@@ -88,7 +56,7 @@ static void a_task_lies_between_its_launchers_events_and_restates_its_scopes(voi
     run_on_another_thread(run_task, &loop);
     hl_loop_end(&loop, 0);
     rig_access(HL_LOAD, f, produce, 0, 0);
-    assert_next(merge, "(+/p) (+/p/f) +/p/f/#f S/p/f/#f -f L/p/f");
+    rig_assert_next(merge, "(+/p) (+/p/f) +/p/f/#f S/p/f/#f -f L/p/f");
 
     /* Nothing but the loop's return now lies between the two loads. */
     rig_access(HL_LOAD, f, produce, 0, 0);
@@ -97,7 +65,7 @@ static void a_task_lies_between_its_launchers_events_and_restates_its_scopes(voi
     hl_loop_end(&loop, 0);
     rig_access(HL_LOAD, f, produce, 0, 0);
     rig_scope(HL_END_PIPELINE, p, run);
-    assert_next(merge, "L/p/f +/p/f/#f S/p/f/#f -f L/p/f -p");
+    rig_assert_next(merge, "L/p/f +/p/f/#f S/p/f/#f -f L/p/f -p");
     hl_merge_close(merge);
 }
 
@@ -116,7 +84,7 @@ static void order_holds_where_no_hook_sees_the_loop(void **state) {
     run_on_another_thread(store_outside_any_task, &run);
     rig_access(HL_LOAD, f, run, 0, 0);
     rig_scope(HL_END_PIPELINE, p, run);
-    assert_next(merge, "+/p L/p S/p L/p S/p L/p -p");
+    rig_assert_next(merge, "+/p L/p S/p L/p S/p L/p -p");
     hl_merge_close(merge);
 }
 
@@ -128,7 +96,7 @@ static void a_scope_that_a_sliding_window_leaves_open_holds_nothing_later(void *
     rig_scope(HL_END_PRODUCE, f, rig_scope(HL_PRODUCE, f, run));
     rig_access(HL_STORE, g, run, 0, 0);
     rig_scope(HL_END_PIPELINE, p, run);
-    assert_next(merge, "+/p +/p/f +/p/f -f S/p -p");
+    rig_assert_next(merge, "+/p +/p/f +/p/f -f S/p -p");
     hl_merge_close(merge);
 }
 
@@ -143,18 +111,18 @@ static void only_an_extern_stage_nests_a_pipeline(void **state) {
     hl_halide_event stack[2];
     uint32_t produce = rig_scope(HL_PRODUCE, f, begin_deeper(p, &stack[1]));
     rig_scope(HL_END_PIPELINE, q, begin_deeper(q, &stack[0]));
-    assert_next(merge, "+/p +/p/f +/p/f/q -q");
+    rig_assert_next(merge, "+/p +/p/f +/p/f/q -q");
 
     rig_access(HL_STORE, f, produce, 0, 0); /* No extern stage stores, so it may have failed after this. */
     rig_scope(HL_END_PIPELINE, q, begin_deeper(q, &stack[0]));
-    assert_next(merge, "S/p/f +/q -q");
+    rig_assert_next(merge, "S/p/f +/q -q");
 
     rig_scope(HL_PRODUCE, f, begin_deeper(g, &stack[1]));
-    assert_next(merge, "(-p) +/g +/g/f");
+    rig_assert_next(merge, "(-p) +/g +/g/f");
 
     hl_trace_failed();
     rig_scope(HL_END_PIPELINE, q, begin_deeper(q, &stack[0]));
-    assert_next(merge, "(-g) +/q -q");
+    rig_assert_next(merge, "(-g) +/q -q");
     hl_merge_close(merge);
 }
 
@@ -171,7 +139,7 @@ static void another_handlers_ids_may_all_be_zero(void **state) {
             rig_event(&(hl_fields){.layout = HL_LAYOUT_OLD, .kind = events[i].kind}, events[i].func);
         hl_trace_beside(&event, 0);
     }
-    assert_next(merge, "+/p +/p/g +/p/g/f -f -g -p");
+    rig_assert_next(merge, "+/p +/p/g +/p/g/f -f -g -p");
     hl_merge_close(merge);
 }
 
@@ -195,7 +163,7 @@ static void halides_own_task_events_are_not_doubled(void **state) {
         hl_loop_end(&loop, 0);
     }
     rig_scope(HL_END_PIPELINE, p, run);
-    assert_next(merge, "+/p +/p/#p -p tag +/p/#f.s0.y -f.s0.y -p");
+    rig_assert_next(merge, "+/p +/p/#p -p tag +/p/#f.s0.y -f.s0.y -p");
     hl_merge_close(merge);
 }
 
@@ -214,7 +182,7 @@ static void a_pause_loses_nothing_and_leaves_the_scopes_right(void **state) {
     hlive_resume();
     rig_access(HL_STORE, g, produce, 0, 0);
     rig_scope(HL_END_PIPELINE, p, run);
-    assert_next(merge, "+/p +/p/f before -f (+/p/g) S/p/g -p");
+    rig_assert_next(merge, "+/p +/p/f before -f (+/p/g) S/p/g -p");
     hl_merge_close(merge);
 }
 
@@ -226,7 +194,7 @@ static void leaving_ends_the_stream_after_all_that_came_before(void **state) {
     uint32_t run = rig_scope(HL_BEGIN_PIPELINE, p, 0);
     hlive_leave();
     rig_scope(HL_END_PIPELINE, p, run);
-    assert_next(merge, "+/p (-p)");
+    rig_assert_next(merge, "+/p (-p)");
     assert_true(hl_merge_is_done(merge));
     hl_merge_close(merge);
 }
@@ -242,14 +210,14 @@ static void a_filter_can_change_in_mid_scope(void **state) {
         rig_access(HL_LOAD, f, run, x, 0);
         rig_access(HL_STORE, g, run, x, 0);
     }
-    assert_next(merge, "+/p S/p S/p S/p");
+    rig_assert_next(merge, "+/p S/p S/p S/p");
     hl_filter region = {0};
     assert_true(hl_filter_set_region(&region, "1:3", &error));
     hl_merge_set_filter(merge, &region);
     for (int32_t x = 0; x < 5; x++)
         rig_access(HL_LOAD, f, run, x, 0);
     rig_scope(HL_END_PIPELINE, p, run);
-    assert_next(merge, "L/p L/p -p");
+    rig_assert_next(merge, "L/p L/p -p");
     assert_string_equal(hl_stream_note(hl_merge_stream(merge), -1, HL_NOTE_FILTER), "--region 1:3");
     hl_merge_close(merge);
 }
@@ -288,7 +256,7 @@ static void a_full_ring_drops_accesses_first_and_counts_them_exactly(void **stat
     while ((event = hl_merge_next(merge, 0)) && event->kind != HL_GAP) {
     }
     assert_int_equal(stream->packets + stream->lost, 5002);
-    assert_next(merge, "-f");
+    rig_assert_next(merge, "-f");
 
     /* Now so many scopes that they are dropped too. */
     produce = rig_scope(HL_PRODUCE, f, run);
@@ -303,7 +271,7 @@ static void a_full_ring_drops_accesses_first_and_counts_them_exactly(void **stat
     while ((event = hl_merge_next(merge, 0)) && event->kind != HL_PRODUCE)
         assert_true(event->flags & HL_IMPLIED);
     assert_int_equal(stream->open_count, 2);
-    assert_next(merge, "-g");
+    rig_assert_next(merge, "-g");
     rig_scope(HL_END_PIPELINE, p, run);
     assert_null(hl_merge_trouble(merge));
     hl_merge_close(merge);
@@ -415,7 +383,7 @@ static void a_process_has_one_relay_at_a_time(void **state) {
     assert_null(hl_merge_open(&(hl_merge_options){.pid = getpid()}, &error));
     assert_non_null(strstr(error.message, "already has a relay"));
     rig_scope(HL_END_PIPELINE, p, rig_scope(HL_BEGIN_PIPELINE, p, 0));
-    assert_next(merge, "+/p -p");
+    rig_assert_next(merge, "+/p -p");
     hl_merge_close(merge);
 }
 

@@ -1,8 +1,10 @@
 #include "tests/unit/shim/rig.h"
 
+#include "proto/trace/probe.h"
 #include "shim/handler.h"
 #include "tests/unit/support/test.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -71,4 +73,35 @@ void rig_access(hl_kind kind, const char *func, uint32_t parent, int32_t x, int3
     event.coords = &x;
     event.value = &value;
     hl_trace(NULL, &event);
+}
+
+static void print_path(FILE *out, const hl_stream *stream, const hl_scope *scope) {
+    if (!scope)
+        return;
+    print_path(out, stream, scope->outer);
+    fprintf(out, "/%s%s", scope->kind == HL_BEGIN_TASK ? "#" : "", hl_stream_name(stream, scope->name));
+}
+
+void rig_assert_next(hl_merge *merge, const char *expected) {
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    const hl_stream *stream = hl_merge_stream(merge);
+    for (const hl_event *event; (event = hl_merge_next(merge, 0));) {
+        if (event->kind == HL_NOTE || (event->kind == HL_PROBE && hl_is_sample(hl_probe_of(event).kind)))
+            continue;
+        fprintf(out, "%s%s", ftell(out) ? " " : "", event->flags & HL_IMPLIED ? "(" : "");
+        if (hl_is_access(event->kind) || hl_is_begin(event->kind)) {
+            fputc(event->kind == HL_LOAD ? 'L' : event->kind == HL_STORE ? 'S' : '+', out);
+            print_path(out, stream, event->scope);
+        } else if (hl_is_end(event->kind)) {
+            fprintf(out, "-%s", event->scope ? hl_stream_name(stream, event->scope->name) : "?");
+        } else {
+            fputs(event->text ? event->text : "gap", out);
+        }
+        fputs(event->flags & HL_IMPLIED ? ")" : "", out);
+    }
+    fclose(out);
+    assert_string_equal(text, expected);
+    free(text);
 }

@@ -17,3 +17,7 @@ hl_halide_event rig_event(const hl_fields *fields, const char *func);
 uint32_t rig_scope(hl_kind kind, const char *func, uint32_t parent);
 void rig_tag(const char *func, const char *text, uint32_t parent);
 void rig_access(hl_kind kind, const char *func, uint32_t parent, int32_t x, int32_t value);
+
+/* Compares all that is waiting, but for notes and samples, with words such as "+p", "-f", "S/p/f" and "(+p)" for an
+ * implied one. */
+void rig_assert_next(hl_merge *merge, const char *expected);

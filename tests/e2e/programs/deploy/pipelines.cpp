@@ -54,6 +54,34 @@ void run(const std::string &name) {
     print_sum(name.c_str(), out.data());
 }
 
+// An untraced pipeline whose extern stage is another, with more numbers of each kind than there are registers for. It
+// has an allocator of its own, which prints what it is asked for.
+void run_nested() {
+    Var x("x"), y("y");
+    Func inner("inner"), stage("stage"), outer("outer");
+    std::vector<ExternFuncArgument> arguments;
+    Expr sum = cast<float>(x + y);
+    for (int i = 0; i < 10; i++) {
+        Param<float> real("p" + std::to_string(i) + "_real");
+        Param<int8_t> whole("p" + std::to_string(i) + "_whole");
+        sum += real * whole;
+        arguments.insert(arguments.end(), {Expr(0.5f + i), cast<int8_t>(2 - i)});
+    }
+    inner(x, y) = cast<int>(sum * 2);
+    arguments.emplace_back(user_context_value());
+    stage.define_extern("inner_stage", arguments, Int(32), 2);
+    stage.compute_root();
+    outer(x, y) = stage(x, y) + 1;
+    Pipeline pipeline(outer);
+    pipeline.set_jit_externs({{"inner_stage", JITExtern(Pipeline(inner))}});
+    pipeline.jit_handlers().custom_malloc = [](JITUserContext *, size_t size) {
+        printf("allocating %zu\n", size);
+        return aligned_alloc(128, size / 128 * 128 + 128);
+    };
+    pipeline.jit_handlers().custom_free = [](JITUserContext *, void *block) { free(block); };
+    print_sum("nested", Buffer<int32_t>(pipeline.realize({SIZE, SIZE}, get_host_target())).data());
+}
+
 template <typename Handler, typename Own>
 void set(Handler &handler, Own own) {
     handler = reinterpret_cast<Handler>(own);
@@ -65,6 +93,8 @@ bool deploy_step(const char *step) {
     std::string word = step;
     if (word == "blur" || word == "untraced" || word == "async")
         run(word);
+    else if (word == "nested")
+        run_nested();
     else if (word == "own-trace")
         set(handlers.custom_trace, own_trace);
     else if (word == "own-task")
