@@ -186,8 +186,7 @@ static HL_NOINLINE hl_spot add_tile(hl_sampled_part *part, hl_tile *tile, const 
 HL_INLINE void take_row_body(hl_picker *picker, const hl_picked_row *row, const int32_t *coords) {
     hl_tiles *tiles = &row->part->tiles;
     int32_t at[HL_MAX_DIMS] = {0};
-    for (unsigned d = 0; d < tiles->dims; d++)
-        ((volatile int32_t *)at)[d] = coords[d]; /* Else the loop becomes a call. */
+    hl_copy_coords(at, coords, tiles->dims);
     hl_spot spot = hl_tiles_reach(tiles, at, tiles->dims);
     for (uint32_t left = row->length;; spot = hl_tiles_reach_next(tiles, spot, at)) {
         if (HL_UNLIKELY(!spot.tile->dense))

@@ -30,7 +30,6 @@ typedef struct hl_rows {
     HL_ARRAY(const member *) sorted;
     HL_ARRAY(bool) in_turn; /* By span: it goes access by access. */
     HL_ARRAY(hl_strand) strands;
-    HL_ARRAY(int32_t) coords;
 } hl_rows;
 
 hl_rows *hl_rows_new(void) {
@@ -42,7 +41,6 @@ void hl_rows_free(hl_rows *rows) {
     free(rows->sorted.items);
     free(rows->in_turn.items);
     free(rows->strands.items);
-    free(rows->coords.items);
     free(rows);
 }
 
@@ -56,11 +54,6 @@ HL_INLINE void take_short(hl_model *model, const hl_target *target, const int32_
     hl_cells_take_short(model, target, coords, values, count, time);
     if (is_sampled(target))
         hl_sample_take_short(model->sample, target, coords, count, order);
-}
-
-/* Of round 0. */
-HL_INLINE int32_t first_coord(const hl_event *access, unsigned dim) {
-    return access->coords[access->strides ? dim : (size_t)dim * access->lanes];
 }
 
 /* The strands are sorted by `min`, and `max` is the greatest. */
@@ -81,7 +74,7 @@ static void take_strands(hl_model *model, const hl_target *target, const hl_even
     row.length = (size_t)(max - strands->min + 1);
     row.coords[0] = (int32_t)strands->min;
     for (unsigned d = 1; d < access->dims; d++)
-        row.coords[d] = first_coord(access, d);
+        row.coords[d] = hl_event_coord(access, d, 0);
     hl_touches_summarize(model->touch_cache, &row);
     hl_cells_take_row(model, &row);
     if (is_sampled(target))
@@ -164,8 +157,8 @@ static bool stays_in_row(const hl_span *span) {
 
 static int compare_rows(const member *a, const member *b) {
     for (unsigned d = 1; d < a->first->dims; d++)
-        if (first_coord(a->first, d) != first_coord(b->first, d))
-            return first_coord(a->first, d) < first_coord(b->first, d) ? -1 : 1;
+        if (hl_event_coord(a->first, d, 0) != hl_event_coord(b->first, d, 0))
+            return hl_event_coord(a->first, d, 0) < hl_event_coord(b->first, d, 0) ? -1 : 1;
     return 0;
 }
 
@@ -250,14 +243,14 @@ static bool take_clusters(hl_model *model, const member **sorted, size_t count) 
 static void take_in_turn(hl_model *model, const hl_span_group *group) {
     hl_rows *rows = model->rows;
     for (uint32_t s = 0; s < group->span_count; s++)
-        HL_RESERVE(rows->coords, hl_access_coord_count(&group->spans[s].first) + 1);
+        HL_RESERVE(model->coords, hl_access_coord_count(&group->spans[s].first) + 1);
     for (uint32_t round = 0; round < group->rounds; round++) {
         for (uint32_t s = 0; s < group->span_count; s++) {
             if (!rows->in_turn.items[s])
                 continue;
             const member *span = &rows->members.items[s];
             hl_event access;
-            hl_span_access(group, s, round, &access, rows->coords.items);
+            hl_span_access(group, s, round, &access, model->coords.items);
             take_access(model, span->target, &access, group->spans[s].steps ? span->first->coords : access.coords,
                         start_time(model, span) + (uint64_t)round * span->strand.period + span->strand.time,
                         (uint16_t)(round * group->span_count + s));

@@ -81,3 +81,9 @@ void hl_touch_cache_free(hl_touch_cache *cache);
 void hl_cells_take_short(hl_model *model, const hl_target *target, const int32_t *coords, const void *values,
                          size_t count, uint64_t time);
 void hl_cells_take_row(hl_model *model, hl_row_touches *row);
+
+/* `to` is volatile, or the compiler would make the loop a call of memcpy, which costs more for so few. */
+static inline void hl_copy_coords(volatile int32_t *to, const int32_t *from, unsigned dims) {
+    for (unsigned d = 0; d < dims; d++)
+        to[d] = from[d];
+}

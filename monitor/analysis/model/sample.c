@@ -120,9 +120,7 @@ void hl_sample_take_short(hl_sampler *sampler, const hl_target *target, const in
     unsigned dims = target->tiles->dims;
     message added = {.dims = (uint8_t)dims,
                      .row = {target->sampled, .length = (uint32_t)count, .order = order, .store = target->store}};
-    volatile int32_t *to = add_message(sampler, added, dims * sizeof *coords); /* Else the loop becomes a call. */
-    for (unsigned d = 0; d < dims; d++)
-        to[d] = coords[d];
+    hl_copy_coords(add_message(sampler, added, dims * sizeof *coords), coords, dims);
 }
 
 void hl_sample_take_row(hl_sampler *sampler, const hl_row_touches *row) {
