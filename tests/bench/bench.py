@@ -9,11 +9,15 @@ from pathlib import Path
 
 import baseline
 import outputs
+import profiling
 import scale
 import tracing
 import watching
 
 SECTIONS: dict[str, Callable[[], None]] = {
+    "profile": profiling.cost,
+    "shares": profiling.accuracy,
+    "noise": profiling.noise,
     "shim": tracing.shim,
     "tasks": tracing.task_timeline,
     "record": tracing.recording,
@@ -25,7 +29,12 @@ SECTIONS: dict[str, Callable[[], None]] = {
     "watch": scale.watched_pyramid,
     "funcs": scale.many_funcs,
 }
-ON_REQUEST: dict[str, Callable[[], None]] = {"wrap": scale.wrap, "soak": watching.soak, "outputs": outputs.compare}
+ON_REQUEST: dict[str, Callable[[], None]] = {
+    "wrap": scale.wrap,
+    "soak": watching.soak,
+    "runs": profiling.soak,
+    "outputs": outputs.compare,
+}
 
 
 def folder(text: str) -> Path:
