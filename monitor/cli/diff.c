@@ -9,6 +9,7 @@ static const hl_option options[] = {
     {"ignore-repeats", 0, NULL, "Count runs with the very same output once, as for a benchmark's loop"},
     {"any-order", 0, NULL, "Pair runs in any order, even where they come one after another"},
     {"max-regression", 0, "FIGURE=PERCENT", "Fail if B's total of a figure is that much worse; may be repeated"},
+    {"all", 0, NULL, "Print every figure of every Func, and not only what changed"},
     {"json", 0, NULL, "Print JSON"},
     {"memory", 0, "SIZE", "The most memory for elements (default: half of the machine's)"},
     {0},
@@ -53,9 +54,9 @@ static bool read_side(hl_compared *side, const char *profile_path, hl_error *err
     hl_profile profile = {0};
     hl_input input;
     bool ok =
-        hl_load_profile_of(&profile, side->label, profile_path, error) && hl_input_open(&input, side->label, error);
+        (!profile_path || hl_profile_load(&profile, profile_path, error)) && hl_input_open(&input, side->label, error);
     if (ok) {
-        ok = read_events(side, &input, error);
+        ok = read_events(side, &input, error) && hl_load_profile_beside(&profile, &side->analysis, side->label, error);
         side->whole = input.source->complete && !input.source->stream.lost;
         hl_input_close(&input);
         hl_report_init(&side->report, &side->analysis, &profile);
@@ -64,15 +65,18 @@ static bool read_side(hl_compared *side, const char *profile_path, hl_error *err
     return ok;
 }
 
-static bool compare(hl_compared sides[2], settings *s, bool json) {
+static bool compare(hl_compared sides[2], settings *s, const hl_args *args) {
     hl_comparison comparison;
     hl_comparison_init(&comparison, sides, s->values);
-    bool passed = comparison.verdict == HL_OUTPUTS_AGREE;
+    bool passed = comparison.verdict == HL_OUTPUTS_AGREE || comparison.only_times;
     for (size_t i = 0; i < s->gates.count; i++) {
-        hl_gate_check(&s->gates.items[i], &sides[0].report, &sides[1].report);
+        hl_gate_check(&s->gates.items[i], &comparison);
         passed &= s->gates.items[i].passed;
     }
-    (json ? hl_comparison_print_json : hl_comparison_print)(&comparison, s->gates.items, s->gates.count, stdout);
+    if (hl_args_get(args, "json"))
+        hl_comparison_print_json(&comparison, s->gates.items, s->gates.count, stdout);
+    else
+        hl_comparison_print(&comparison, s->gates.items, s->gates.count, hl_args_get(args, "all"), stdout);
     hl_comparison_fini(&comparison);
     return passed;
 }
@@ -88,7 +92,7 @@ static int run(const hl_args *args, hl_error *error) {
             hl_run_log_init(&sides[i].log, &sides[i].analysis, s.memory / 2);
             ok = ok && read_side(&sides[i], hl_args_nth(args, "profile", i), error);
         }
-        status = ok && compare(sides, &s, hl_args_get(args, "json")) ? HL_EXIT_OK : HL_EXIT_FAILED;
+        status = ok && compare(sides, &s, args) ? HL_EXIT_OK : HL_EXIT_FAILED;
         for (size_t i = 0; i < 2; i++) {
             hl_report_fini(&sides[i].report);
             hl_run_log_fini(&sides[i].log);
@@ -105,8 +109,9 @@ const hl_command hl_cmd_diff = {
     .usage = "A B [--profile FILE --profile FILE] [--tolerance AMOUNT] [--max-regression FIGURE=PERCENT] [--json]",
     .details = "Exits 0 if the outputs agree and no gate fails, else 1. Each run is compared with its partner: in\n"
                "order, or in any order if the runs are concurrent. It names the first run that differs, and the\n"
-               "first Func in that. A profile beside a recording, as FILE.profile, is used unasked;\n"
-               "'hlive record --measure' and 'hlive gen -o' write one.",
+               "first Func in that. Times come from 'hlive profile -o', 'hlive record --measure' or 'hlive gen -o';\n"
+               "a difference that the runs' own spread could explain is called within the noise. Two untraced\n"
+               "recordings have no outputs, so only a gate can fail them.",
     .examples = "hlive diff root.hlive tiled.hlive\n"
                 "hlive diff old.hlive new.hlive --tolerance 1e-5 --max-regression stores=5",
     .options = {options},

@@ -1,5 +1,6 @@
 #include "monitor/cli/record.h"
 
+#include "monitor/capture/process/signals.h"
 #include "monitor/cli/commands.h"
 #include "monitor/cli/common/analyse.h"
 #include "monitor/player/trap.h"
@@ -11,7 +12,7 @@
 static const hl_option own_options[] = {
     {"pid", 'p', "PID", "Record a running program, or the one at a URL from 'hlive serve'"},
     {"duration", 0, "SECONDS", "With -p: stop after so long"},
-    {"measure", 0, NULL, "Also run a JIT program untraced, and keep its profile as FILE.profile for report and diff"},
+    {"measure", 0, NULL, "First time a JIT program untraced, and keep the times in the recording for report and diff"},
     {"break", 0, "CONDITION", "Report the first " HL_BREAK_SYNTAX},
     {0},
 };
@@ -29,7 +30,7 @@ static bool parse(hl_launch_options *options, const hl_args *args, hl_error *err
         return hl_fail(error, "name the recording with -o FILE, ending in .hlive or .hltrace%s",
                        options->argv ? ", before the program: all that follows that is the program's own" : "");
     if (hl_args_get(args, "measure") && (!options->argv || !options->output || options->stdout_to_stderr))
-        return hl_fail(error, "--measure needs a program to start, and -o FILE to keep the profile beside");
+        return hl_fail(error, "--measure needs a program to start, and -o FILE to keep the times in");
     if (options->argv && options->duration > 0)
         return hl_fail(error, "--duration goes with -p PID; a program that is started is recorded to its end");
     if (options->target && options->level != HL_LEVEL_DEFAULT && !options->capture.count)
@@ -95,21 +96,27 @@ int hl_record(const hl_launch_options *options, const hl_args *args, hl_error *e
     return status;
 }
 
-static bool measure(const hl_launch_options *options, hl_error *error) {
-    char *profile = hl_launch_measure(options->argv, error);
-    bool ok = profile && hl_save_profile_of(options->output, profile, error);
+/* The times are taken first, so that the recording can hold them. A program that fails is recorded all the same. */
+static int measure_and_record(hl_launch_options *options, const hl_args *args, hl_error *error) {
+    if (!hl_recording_may_have_profile(options->output, options->recording.force, error))
+        return HL_EXIT_FAILED;
+    hl_error failure;
+    char *profile = hl_launch_measure(options->argv, &failure);
+    options->measured = profile;
+    int status = hl_ever_interrupted ? HL_EXIT_OK : hl_record(options, args, error);
+    if (status == HL_EXIT_OK && !profile)
+        *error = failure;
+    if (status == HL_EXIT_OK && !(profile && hl_save_profile_of(options->output, profile, error)))
+        status = HL_EXIT_FAILED;
     free(profile);
-    return ok;
+    return status;
 }
 
 static int run(const hl_args *args, hl_error *error) {
     hl_launch_options options;
     if (!parse(&options, args, error))
         return HL_EXIT_USAGE;
-    if (hl_args_get(args, "measure") && !hl_recording_may_have_profile(options.output, options.recording.force, error))
-        return HL_EXIT_FAILED;
-    int status = hl_record(&options, args, error);
-    return status == HL_EXIT_OK && hl_args_get(args, "measure") && !measure(&options, error) ? HL_EXIT_FAILED : status;
+    return hl_args_get(args, "measure") ? measure_and_record(&options, args, error) : hl_record(&options, args, error);
 }
 
 const hl_command hl_cmd_record = {

@@ -3,7 +3,7 @@
 static const hl_option options[] = {
     {"trace", 't', "FILE", "The recording, or - for the standard input"},
     {"profile", 0, "FILE", "Halide's profile of an untraced run, as JSON or text"},
-    {"measure", 0, NULL, "Take that profile from a second, untraced run of a JIT program"},
+    {"measure", 0, NULL, "Take the times from a second, untraced run of a JIT program"},
     {"json", 0, NULL, "Print JSON"},
     {"memory", 0, "SIZE", "The most memory for elements (default: half of the machine's)"},
     {0},
@@ -23,13 +23,13 @@ static bool check_usage(const hl_args *args, hl_error *error) {
 }
 
 static int report_file(const hl_args *args, uint64_t budget, hl_profile *profile, hl_error *error) {
-    const char *path = hl_args_get(args, "trace");
+    const char *path = hl_args_get(args, "trace"), *profile_path = hl_args_get(args, "profile");
     hl_input input;
-    if (!hl_load_profile_of(profile, path, hl_args_get(args, "profile"), error) || !hl_input_open(&input, path, error))
+    if ((profile_path && !hl_profile_load(profile, profile_path, error)) || !hl_input_open(&input, path, error))
         return HL_EXIT_FAILED;
     hl_analysis analysis;
     hl_analysis_init(&analysis, (hl_analysis_options){.budget = budget});
-    bool ok = hl_analyse_input(&analysis, &input, error);
+    bool ok = hl_analyse_input(&analysis, &input, error) && hl_load_profile_beside(profile, &analysis, path, error);
     hl_input_close(&input);
     if (ok)
         hl_show_report(&analysis, profile, hl_args_get(args, "json"));

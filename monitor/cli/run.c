@@ -2,7 +2,7 @@
 #include "monitor/cli/common/watch.h"
 
 static const hl_option own_options[] = {
-    {"measure", 0, NULL, "Also run a JIT program untraced, with Halide's profiler, and show its profile"},
+    {"measure", 0, NULL, "First time a JIT program untraced, and show its profile"},
     {0},
 };
 

@@ -26,7 +26,8 @@ typedef struct hl_order {
     uint32_t sample_rate; /* From HLIVE_SAMPLE_RATE, or 0. */
     hl_filter filter;
     char command[HL_NOTE_BYTES];
-    char output[PATH_MAX]; /* Empty for no recording. */
+    char measured[64 << 10]; /* For HL_NOTE_MEASURED, which every block of a recording repeats; or empty. */
+    char output[PATH_MAX];   /* Empty for no recording. */
     bool output_is_open;
     hl_recording_options recording;
 } hl_order;

@@ -1,4 +1,4 @@
-"""--measure reads this Halide's own profiler, for any target, and counts only true runs."""
+"""--measure samples a run of its own, or else reads Halide's profiler, for any target, and counts only true runs."""
 
 import json
 import re
@@ -30,25 +30,43 @@ for run in range({RUNS}):
 """
 
 
-@pytest.mark.parametrize("target", [(), ("host",)], ids=["default", "own-target"])
-@pytest.mark.parametrize("queries", [0, 9])
-def test_time_and_allocations_are_those_of_a_true_run(queries, target):
-    hlive(
-        "record", "--trace=realizations", "--measure", "-o", "out.hlive", "--", PYTHON, "-c", SCRIPT, queries, *target
-    )
+# A pipeline that traces itself is not sampled, so it is left to Halide's profiler.
+SELF_TRACING = SCRIPT.replace("waves.compute_root()", "waves.compute_root().trace_realizations()")
+
+
+def measure(script, *arguments):
+    hlive("record", "--trace=realizations", "--measure", "-o", "out.hlive", "--", PYTHON, "-c", script, *arguments)
     report = json.loads(hlive("report", "--json", "out.hlive").stdout)
     waves = next(row for row in report["funcs"] if row["name"] == "waves")
     assert waves["allocations"] == pytest.approx(1)
     assert waves["allocated_bytes"] == pytest.approx(4 * SIZE * SIZE, rel=0.01)
-    printed = sum(map(float, re.findall(r"total time: ([\d.]+) ms", Path("out.hlive.profile").read_text())))
-    assert printed > 0 and report["totals"]["time_ns"] == pytest.approx(printed * 1e6 / RUNS, rel=0.01)
+    return report, waves
 
 
-def test_a_func_that_the_program_traces_itself_prints_nothing_into_the_profile():
-    script = SCRIPT.replace("waves.compute_root()", "waves.compute_root().trace_realizations()")
-    hlive("record", "--trace=realizations", "--measure", "-o", "out.hlive", "--", PYTHON, "-c", script, 0)
+def test_the_sampled_times_are_of_warm_runs_and_lie_in_the_recording():
+    report, waves = measure(SCRIPT, 9, "host")
+    measured = report["measured"]
+    assert measured["runs"] >= RUNS - 1 and measured["cold_ns"] > 0
+    assert measured["min_ns"] <= measured["low_ns"] <= measured["time_ns"] <= measured["high_ns"] <= measured["max_ns"]
+    assert report["totals"]["time_ns"] == measured["time_ns"] and waves["time_share"] > 0.7
+    assert "warm runs" in hlive("report", "out.hlive").stdout
+
+    # Only the file that --profile takes lies beside it, and no copy of the recording needs that.
+    hlive("convert", "-t", "out.hlive", "-o", "copy.hlive")
+    assert json.loads(hlive("report", "--json", "copy.hlive").stdout)["measured"] == measured
+    hlive("convert", "-t", "out.hlive", "-o", "copy.hltrace")
+    given = json.loads(hlive("report", "--json", "copy.hltrace", "--profile", "out.hlive.profile").stdout)
+    assert given["measured"] == measured
+
+
+@pytest.mark.parametrize("target", [(), ("host",)], ids=["default", "own-target"])
+@pytest.mark.parametrize("queries", [0, 9])
+def test_halides_profiler_gives_the_time_and_allocations_of_a_true_run(queries, target):
+    report, _ = measure(SELF_TRACING, queries, *target)
     profile = Path("out.hlive.profile").read_text()
-    assert "total time" in profile and "realization" not in profile
+    printed = sum(map(float, re.findall(r"total time: ([\d.]+) ms", profile)))
+    assert printed > 0 and report["totals"]["time_ns"] == pytest.approx(printed * 1e6 / RUNS, rel=0.01)
+    assert "realization" not in profile and report["measured"]["min_ns"] is None
 
 
 WORKERS = """
@@ -67,9 +85,10 @@ with getattr(multiprocessing.pool, sys.argv[1])(3) as pool:
 
 
 @pytest.mark.parametrize(("pool", "target"), [("ThreadPool", ()), ("ThreadPool", ("host",)), ("Pool", ("host",))])
-def test_every_run_of_threads_and_of_worker_processes_is_measured(pool, target):
+def test_halides_profiler_measures_every_run_of_threads_and_of_worker_processes(pool, target):
+    script = WORKERS.replace("    for _ in", "    out.trace_realizations()\n    for _ in")
     # Halide 14's profiler follows only one pipeline at a time.
-    program = [PIP_PYTHON if pool == "ThreadPool" else PYTHON, "-c", WORKERS, pool, *target]
+    program = [PIP_PYTHON if pool == "ThreadPool" else PYTHON, "-c", script, pool, *target]
     hlive("record", "--trace=realizations", "--measure", "-o", "out.hlive", "--", *program)
     report = json.loads(hlive("report", "--json", "out.hlive").stdout)
     assert sorted(row["name"] for row in report["funcs"] if row["time_ns"]) == ["a", "b", "c"]
@@ -77,6 +96,14 @@ def test_every_run_of_threads_and_of_worker_processes_is_measured(pool, target):
     assert runs == 120 * (2 if pool == "Pool" and HALIDE_VERSION == 14 else 1)  # There, bounds queries count.
 
 
-def test_a_failure_in_the_measured_run_is_shown():
-    script = "import os, sys; 'profile' in os.environ['HL_JIT_TARGET'] and sys.exit('out of luck')"
+@pytest.mark.parametrize("pool", ["ThreadPool", "Pool"])
+def test_the_sampler_measures_every_run_of_threads_and_of_worker_processes(pool):
+    hlive("record", "--trace=realizations", "--measure", "-o", "out.hlive", "--", PYTHON, "-c", WORKERS, pool)
+    pipelines = json.loads(Path("out.hlive.profile").read_text())["pipelines"]
+    assert sorted((pipeline["name"], pipeline["runs"]) for pipeline in pipelines) == [("a", 40), ("b", 40), ("c", 40)]
+
+
+@pytest.mark.parametrize("condition", ["'profile' in target", "'trace' not in target"], ids=["profiler", "sampler"])
+def test_a_failure_in_the_measured_run_is_shown(condition):
+    script = f"import os, sys; target = os.getenv('HL_JIT_TARGET', ''); {condition} and sys.exit('out of luck')"
     assert "out of luck" in hlive("record", "--measure", "-o", "out.hlive", "--", PYTHON, "-c", script, status=1).stderr

@@ -200,8 +200,15 @@ void hl_comparison_init(hl_comparison *comparison, hl_compared sides[2], hl_diff
     *comparison = (hl_comparison){.sides = sides, .options = options, .pairs = hl_pair_funcs(sides)};
     judge j = {.comparison = comparison, .sides = sides, .funcs = hl_pair_values(sides, comparison->pairs)};
     j.outputs = hl_alloc(j.funcs.pairs.count, sizeof *j.outputs);
+    hl_timing_init(&comparison->timing, &sides[0].report, &sides[1].report);
+    comparison->only_times = comparison->timing.known && !comparison->pairs.count && sides[0].whole && sides[1].whole;
     hl_error reason;
-    if (check_recording(&sides[0], &reason) && check_recording(&sides[1], &reason) && compare_outputs(&j, &reason)) {
+    if (comparison->only_times) {
+        comparison->verdict = HL_OUTPUTS_UNKNOWN;
+        comparison->summary =
+            hl_strdup("The outputs were not compared, since no run was traced; --capture traces one.");
+    } else if (check_recording(&sides[0], &reason) && check_recording(&sides[1], &reason) &&
+               compare_outputs(&j, &reason)) {
         comparison->summary = hl_comparison_summary(comparison);
     } else {
         comparison->verdict = HL_OUTPUTS_UNKNOWN;
@@ -217,6 +224,7 @@ void hl_comparison_init(hl_comparison *comparison, hl_compared sides[2], hl_diff
 }
 
 void hl_comparison_fini(hl_comparison *comparison) {
+    hl_timing_fini(&comparison->timing);
     free(comparison->pairs.items);
     free(comparison->summary);
 }

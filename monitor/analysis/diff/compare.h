@@ -3,6 +3,7 @@
 
 #include "monitor/analysis/diff/pairing.h"
 #include "monitor/analysis/diff/partners.h"
+#include "monitor/analysis/diff/timing.h"
 
 typedef enum hl_verdict { HL_OUTPUTS_AGREE, HL_OUTPUTS_DIFFER, HL_OUTPUTS_UNKNOWN } hl_verdict;
 
@@ -20,6 +21,8 @@ typedef struct hl_comparison {
     const hl_compared *sides; /* Two. */
     hl_diff_options options;
     hl_pairs pairs;
+    hl_timing timing;
+    bool only_times; /* Both are recordings of untraced runs, so nobody expects a verdict on the outputs. */
     hl_verdict verdict;
     hl_mismatch first;
     /* Of all outputs. */

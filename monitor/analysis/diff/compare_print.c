@@ -59,7 +59,7 @@ static char *explain_time(const hl_comparison *comparison) {
     const double *a = comparison->sides[0].report.totals, *b = comparison->sides[1].report.totals;
     bool b_slower = b[HL_FIGURE_TIME] > a[HL_FIGURE_TIME];
     const double *slow = b_slower ? b : a, *fast = b_slower ? a : b;
-    if (!(slow[HL_FIGURE_TIME] > 1.1 * fast[HL_FIGURE_TIME]))
+    if (!comparison->timing.known || comparison->timing.within_noise || comparison->only_times)
         return NULL;
     char list[512] = "", *end = list;
     for (size_t i = 0; i < HL_COUNT(causes); i++) {
@@ -76,23 +76,8 @@ static char *explain_time(const hl_comparison *comparison) {
                      slower);
 }
 
-static void print_times(const hl_comparison *comparison, FILE *out) {
-    double a = comparison->sides[0].report.totals[HL_FIGURE_TIME],
-           b = comparison->sides[1].report.totals[HL_FIGURE_TIME];
-    if (!(a > 0 && b > 0))
-        return;
-    fprintf(out, "Measured time: %s in A, %s in B. B is %.2fx %s.\n", hl_duration_text(a).text,
-            hl_duration_text(b).text, b > a ? b / a : a / b, b > a ? "slower" : "as fast");
-    print_sentence(out, explain_time(comparison));
-    fputc('\n', out);
-}
-
-void hl_comparison_print(const hl_comparison *comparison, const hl_gate *gates, size_t gate_count, FILE *out) {
+static void print_table(const hl_comparison *comparison, FILE *out) {
     const hl_compared *sides = comparison->sides;
-    print_times(comparison, out);
-    hl_print_wrapped(out, "A: ", sides[0].label);
-    hl_print_wrapped(out, "B: ", sides[1].label);
-    fputc('\n', out);
     hl_table table;
     hl_table_init(&table, (const char *const[]){"Func", "Figure", ">A", ">B", ">B/A", NULL});
     add_figures(&table, "(all)", sides[0].report.totals, sides[1].report.totals);
@@ -104,12 +89,67 @@ void hl_comparison_print(const hl_comparison *comparison, const hl_gate *gates, 
         free(label);
     }
     hl_table_finish(&table, out);
-    fputc('\n', out);
-    for (int side = 0; side < 2; side++)
+}
+
+/* A share by five points, and anything else by a twentieth. */
+static bool has_changed(hl_figure figure, double before, double after) {
+    return fabs(after - before) > 0.05 * (hl_figure_infos[figure].unit == HL_UNIT_SHARE ? 1 : HL_MIN(before, after));
+}
+
+static void print_changed_totals(const hl_comparison *comparison, FILE *out) {
+    const double *a = comparison->sides[0].report.totals, *b = comparison->sides[1].report.totals;
+    char *list = hl_strdup("");
+    for (size_t i = 0; i < HL_COUNT(shown); i++) {
+        hl_figure figure = shown[i];
+        if (figure != HL_FIGURE_TIME && has_changed(figure, a[figure], b[figure]))
+            hl_append(&list, "%s%s from %s to %s", *list ? "; " : "", hl_figure_infos[figure].name,
+                      hl_figure_text(figure, a[figure]).text, hl_figure_text(figure, b[figure]).text);
+    }
+    if (*list || comparison->pairs.count) {
+        hl_append(&list, "%s. --all shows each Func's.", *list ? "" : "no total has moved by a twentieth");
+        hl_print_wrapped(out, "Figures: ", list);
+    }
+    free(list);
+}
+
+static void print_single_funcs(const hl_comparison *comparison, int side, FILE *out) {
+    enum { MOST_NAMED = 8 };
+    char *list = hl_strdup("");
+    size_t count = 0;
+    for (size_t i = 0; i < comparison->pairs.count; i++) {
+        const hl_pair *pair = &comparison->pairs.items[i];
+        if (!pair->rows[!side] && count++ < MOST_NAMED)
+            hl_append(&list, "%s%s", *list ? ", " : "", pair->rows[side]->label);
+    }
+    if (count > MOST_NAMED)
+        hl_append(&list, " and %zu more", count - MOST_NAMED);
+    if (count)
+        hl_print_wrapped(out, side ? "Only in B: " : "Only in A: ", list);
+    free(list);
+}
+
+void hl_comparison_print(const hl_comparison *comparison, const hl_gate *gates, size_t gate_count, bool all,
+                         FILE *out) {
+    const hl_compared *sides = comparison->sides;
+    hl_timing_print(&comparison->timing, out);
+    print_sentence(out, explain_time(comparison));
+    if (all) {
+        fputs(comparison->timing.known ? "\n" : "", out);
+        hl_print_wrapped(out, "A: ", sides[0].label);
+        hl_print_wrapped(out, "B: ", sides[1].label);
+        fputc('\n', out);
+        print_table(comparison, out);
+        fputc('\n', out);
+    } else {
+        print_changed_totals(comparison, out);
+        print_single_funcs(comparison, 0, out);
+        print_single_funcs(comparison, 1, out);
+    }
+    for (int side = 0; side < 2 && !comparison->only_times; side++)
         for (size_t i = 0; i < sides[side].report.notes.count; i++)
             hl_print_wrapped(out, side ? "Note on B: " : "Note on A: ", sides[side].report.notes.items[i]);
-    if (isnan(sides[0].report.totals[HL_FIGURE_ALLOCATIONS]) || isnan(sides[1].report.totals[HL_FIGURE_ALLOCATIONS]))
-        fputs("To compare times too, make both with 'hlive record --measure', or give --profile twice.\n", out);
+    if (!sides[0].report.measured.pipelines || !sides[1].report.measured.pipelines)
+        fputs("To compare times too, make both with 'hlive record --measure' or 'hlive profile -o'.\n", out);
     hl_print_wrapped(out, "", comparison->summary);
     for (size_t i = 0; i < gate_count; i++)
         print_sentence(out, hl_gate_text(&gates[i]));
@@ -163,6 +203,7 @@ void hl_comparison_print_json(const hl_comparison *comparison, const hl_gate *ga
         HL_JSON_PUT(&json, HL_JSON_NULL("differing_run"));
     HL_JSON_PUT(&json, HL_JSON_OBJECT("runs", HL_JSON_UINT("a", sides[0].log.runs.count),
                                       HL_JSON_UINT("b", sides[1].log.runs.count)));
+    hl_timing_put_json(&comparison->timing, &json, "time");
     char *explanation = explain_time(comparison);
     HL_JSON_PUT(&json, HL_JSON_STRING("time_note", explanation));
     free(explanation);

@@ -32,18 +32,22 @@ static double regression(hl_figure figure, double before, double after) {
     return before == after ? 0 : (more_is_better ? before - after : after - before) / before;
 }
 
-void hl_gate_check(hl_gate *gate, const hl_report *before, const hl_report *after) {
-    gate->before = before->totals[gate->figure];
-    gate->after = after->totals[gate->figure];
+void hl_gate_check(hl_gate *gate, const hl_comparison *comparison) {
+    gate->before = comparison->sides[0].report.totals[gate->figure];
+    gate->after = comparison->sides[1].report.totals[gate->figure];
     /* The slack keeps rounding from failing a change of exactly the limit. */
     gate->passed = 100 * regression(gate->figure, gate->before, gate->after) <= gate->percent + 1e-9;
+    const hl_timing *timing = &comparison->timing;
+    gate->excused = !gate->passed && gate->figure == HL_FIGURE_TIME && timing->has_spread && timing->within_noise;
+    gate->passed |= gate->excused;
 }
 
 char *hl_gate_text(const hl_gate *gate) {
     const char *name = hl_figure_infos[gate->figure].name;
     if (isnan(gate->before) || isnan(gate->after))
         return hl_format("Gate failed: %s is not known for %s.", name, isnan(gate->before) ? "A" : "B");
-    return hl_format("Gate %s: %s went from %s to %s, and may get %g%% worse.", gate->passed ? "passed" : "failed",
+    return hl_format("Gate %s: %s went from %s to %s, and may get %g%% worse%s.", gate->passed ? "passed" : "failed",
                      name, hl_figure_text(gate->figure, gate->before).text,
-                     hl_figure_text(gate->figure, gate->after).text, gate->percent);
+                     hl_figure_text(gate->figure, gate->after).text, gate->percent,
+                     gate->excused ? "; it is worse by more, but within the noise" : "");
 }

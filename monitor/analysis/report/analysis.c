@@ -1,6 +1,7 @@
 #include "monitor/analysis/report/analysis.h"
 
 #include "monitor/analysis/report/loops.h"
+#include "monitor/analysis/times/as_profile.h"
 #include "proto/trace/span.h"
 #include "proto/trace/value.h"
 
@@ -21,6 +22,7 @@ void hl_analysis_init(hl_analysis *analysis, hl_analysis_options options) {
                                                        .caches = hl_machine_caches(),
                                                        .budget = options.budget});
     HL_RESERVE(analysis->frames, 1);
+    hl_times_init(&analysis->times);
 }
 
 void hl_analysis_fini(hl_analysis *analysis) {
@@ -37,6 +39,8 @@ void hl_analysis_fini(hl_analysis *analysis) {
     free(analysis->frames.items);
     free(analysis->tallies.items);
     hl_model_fini(&analysis->model);
+    hl_times_fini(&analysis->times);
+    hl_profile_fini(&analysis->profile);
 }
 
 static frame *frame_of(hl_analysis *analysis, const hl_scope *scope) {
@@ -225,6 +229,8 @@ bool hl_analysis_apply(hl_analysis *analysis, const hl_stream *stream, const hl_
         open_scope(analysis, event->scope, joined);
     else if (event->kind == HL_NOTE && strcmp(hl_stream_name(stream, event->name), HL_NOTE_FILTER) == 0)
         analysis->partial |= event->text && *event->text;
+    if (!hl_is_access(event->kind) && event->kind != HL_SPAN_GROUP)
+        hl_times_put(&analysis->times, stream, event);
     return true;
 }
 
@@ -256,6 +262,16 @@ static void take_over_figures(hl_tally *tally) {
     tally->inf_stores = figures->inf_stores;
 }
 
+static void find_profile(hl_analysis *analysis, const hl_stream *stream) {
+    const char *measured = hl_stream_note(stream, 0, HL_NOTE_MEASURED);
+    hl_error error;
+    hl_times_end(&analysis->times, stream);
+    if (!measured)
+        hl_times_as_profile(&analysis->times, &analysis->profile);
+    else if (!hl_profile_parse(&analysis->profile, measured, strlen(measured), &error))
+        HL_PUSH(analysis->missing, hl_format("The recording's measured times cannot be read: %s.", error.message));
+}
+
 void hl_analysis_end(hl_analysis *analysis, const hl_stream *stream) {
     HL_ARRAY(const hl_scope *) open = {0};
     HL_RESERVE(open, stream->open_count);
@@ -274,6 +290,7 @@ void hl_analysis_end(hl_analysis *analysis, const hl_stream *stream) {
             take_over_figures(analysis->tallies.items[i]);
 
     keep_missing(analysis, stream);
+    find_profile(analysis, stream);
     const char *layout = hl_stream_note(stream, -1, HL_NOTE_LAYOUT);
     analysis->tasks_visible |= hl_stream_note(stream, -1, HL_NOTE_ORIGIN) || (layout && strcmp(layout, "24") == 0);
     analysis->partial |= stream->lost > 0 || hl_stream_note(stream, -1, HL_NOTE_TROUBLE);

@@ -4,6 +4,8 @@
 
 #include "monitor/analysis/model/runs.h"
 #include "monitor/analysis/report/tally.h"
+#include "monitor/analysis/times/times.h"
+#include "monitor/pipeline/profile/profile.h"
 
 typedef struct hl_analysis_options {
     uint64_t budget; /* Bytes for elements; 0 for hl_default_budget(). */
@@ -20,6 +22,8 @@ typedef struct hl_analysis {
     bool interrupted;                 /* The user stopped it before the stream's end. */
     bool guessed;                     /* Threads interleave, and the source does not say which made a load. */
     HL_ARRAY(char *) missing;         /* What the stream says that its processes could not give. */
+    hl_times times;                   /* Of the runs that were not traced. */
+    hl_profile profile;               /* After the end: the stream's HL_NOTE_MEASURED, or else those times; or empty. */
 
     HL_ARRAY(struct hl_scope_tally) frames; /* By slot plus one; the first is for events outside all scopes. */
     size_t pool_threads;

@@ -68,11 +68,18 @@ void hl_report_print(const hl_report *report, FILE *out) {
     for (size_t i = 0; i < HL_FIGURE_GROUPS; i++)
         if (hl_report_has_group(report, &hl_figure_groups[i]))
             print_group(report, &hl_figure_groups[i], out);
+    if (report->measured.time > 0) {
+        char *spread = hl_measured_spread_text(&report->measured);
+        char *text = hl_format("The time of %s is %s", hl_duration_text(report->measured.time).text, spread);
+        hl_print_wrapped(out, "Note: ", text);
+        free(text);
+        free(spread);
+    }
     for (size_t i = 0; i < report->notes.count; i++)
         hl_print_wrapped(out, "Note: ", report->notes.items[i]);
     if (!report->rows.count)
         return;
-    if (report->notes.count)
+    if (report->notes.count || report->measured.time > 0)
         fputc('\n', out);
     if (!report->findings.count)
         fputs("No findings: none of these figures stands out.\n", out);
@@ -138,6 +145,7 @@ void hl_report_print_json(const hl_report *report, FILE *out) {
     hl_json_end(&findings);
     hl_json_strings(&json, "notes", report->notes.items, report->notes.count);
     hl_json_totals(&json, "totals", report);
+    hl_measured_put_json(&report->measured, &json, "measured");
     HL_JSON_PUT(&json, HL_JSON_UINT("runs", report->runs));
     hl_json caches = hl_json_array(&json, "cache_bytes", HL_JSON_INLINE);
     for (size_t i = 0; i < HL_COUNT(report->caches.bytes); i++)

@@ -193,8 +193,7 @@ static const hl_profile_pipeline **find_pipelines(hl_report *report, const hl_pr
             hl_map_set(&shared, hl_hash(name, strcspn(name, "#")), 1);
     }
     if (shared.count)
-        add_note(report,
-                 "Halide's profiler cannot tell pipelines of one name apart, so those have no measured figures.");
+        add_note(report, "A profile cannot tell pipelines of one name apart, so those have no measured figures.");
     for (size_t i = profile->pipelines.count; i-- > 0;)
         hl_map_set(&by_name, hl_hash(profile->pipelines.items[i].name, strlen(profile->pipelines.items[i].name)),
                    i + 1);
@@ -211,43 +210,48 @@ static const hl_profile_pipeline **find_pipelines(hl_report *report, const hl_pr
     return found;
 }
 
+static void count_pipeline(hl_report *report, const hl_profile_pipeline *pipeline, hl_profile_cost *whole) {
+    hl_measured_add(&report->measured, pipeline);
+    whole->time += pipeline->cost.time;
+    whole->allocations += pipeline->cost.allocations;
+    whole->allocated_bytes += pipeline->cost.allocated_bytes;
+}
+
 static void add_profile(hl_report *report, const hl_profile *profile) {
     size_t notes = report->notes.count;
     const hl_profile_pipeline **pipelines = find_pipelines(report, profile);
     hl_profile_cost whole = {0}, cost;
     hl_map counted = {0};
-    uint64_t samples = 0;
     for (size_t i = 0; i < report->rows.count; i++) {
         const hl_profile_pipeline *pipeline = pipelines[i];
         if (pipeline && hl_profile_func_cost(pipeline, report->rows.items[i].name, &cost) &&
             !hl_map_get(&counted, (uintptr_t)pipeline)) {
             hl_map_set(&counted, (uintptr_t)pipeline, 1);
-            samples += pipeline->samples;
-            whole.time += pipeline->cost.time;
-            whole.allocations += pipeline->cost.allocations;
-            whole.allocated_bytes += pipeline->cost.allocated_bytes;
+            count_pipeline(report, pipeline, &whole);
         }
     }
+    for (size_t i = 0; !report->rows.count && i < profile->pipelines.count; i++)
+        count_pipeline(report, &profile->pipelines.items[i], &whole);
     for (size_t i = 0; i < report->rows.count; i++) {
         hl_row *row = &report->rows.items[i];
         const hl_profile_pipeline *pipeline = pipelines[i];
         if (pipeline && hl_profile_func_cost(pipeline, row->name, &cost))
             set_cost(row->figures, cost, whole.time);
     }
-    if (!counted.count) {
+    uint64_t samples = report->measured.samples;
+    if (!report->measured.pipelines) {
         if (report->notes.count == notes)
             add_note(report, "The profile names none of the trace's Funcs, so there are no measured figures.");
     } else if (whole.time <= 0) {
         add_note(report, "The profiled run was too short for Halide's profiler to time: run it at its real size.");
     } else if (samples < LEAST_SAMPLES) {
-        HL_PUSH(report->notes,
-                hl_format("The profile has only %u sample%s, about one a millisecond, so its times may be far off, and "
-                          "the findings are ranked by work: run the pipeline more often, or larger.",
-                          (unsigned)samples, samples == 1 ? "" : "s"));
+        HL_PUSH(report->notes, hl_format("The profile has only %u sample%s, so its Funcs' times may be far off, and "
+                                         "the findings are ranked by work: run the pipeline more often, or larger.",
+                                         (unsigned)samples, samples == 1 ? "" : "s"));
     } else {
         report->ranked_by_time = true;
     }
-    if (counted.count)
+    if (report->measured.pipelines)
         set_cost(report->totals, whole, whole.time);
     hl_map_fini(&counted);
     free(pipelines);
@@ -302,7 +306,9 @@ void hl_report_init(hl_report *report, const hl_analysis *analysis, const hl_pro
     context all = {.analysis = analysis};
     add_rows(report, &all);
     add_notes(report, &all);
-    if (profile && profile->pipelines.count)
+    if (!profile || !profile->pipelines.count)
+        profile = &analysis->profile;
+    if (profile->pipelines.count)
         add_profile(report, profile);
     hl_report_find(report, analysis);
     hl_map_fini(&all.sum.threads);
@@ -321,6 +327,7 @@ void hl_report_fini(hl_report *report) {
     free(report->rows.items);
     free(report->findings.items);
     free(report->notes.items);
+    hl_measured_fini(&report->measured);
     *report = (hl_report){0};
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "monitor/analysis/report/analysis.h"
-#include "monitor/pipeline/profile/profile.h"
+#include "monitor/analysis/report/measured.h"
 #include "monitor/text/text.h"
 
 typedef enum hl_figure {
@@ -85,6 +85,7 @@ typedef struct hl_report {
     double totals[HL_FIGURE_COUNT]; /* Of all Funcs together; NaN where that has no meaning. */
     HL_ARRAY(hl_finding) findings;  /* The most important first. */
     HL_ARRAY(char *) notes;         /* What the trace cannot tell, and why. */
+    hl_measured measured;
     hl_caches caches;
     uint64_t runs;
     bool repeated;       /* Some Func was accessed in more than one run. */
@@ -92,7 +93,7 @@ typedef struct hl_report {
     double sample_rate;  /* The share of the elements whose reuse was followed, at its lowest. */
 } hl_report;
 
-/* `profile` may be NULL or empty. */
+/* Where `profile` is NULL or empty, the times are the analysis's own, if it has any. */
 void hl_report_init(hl_report *report, const hl_analysis *analysis, const hl_profile *profile);
 void hl_report_fini(hl_report *report);
 

@@ -9,6 +9,7 @@
 #include "monitor/source/live.h"
 #include "monitor/text/text.h"
 #include "proto/os/thread_start.h"
+#include "proto/recording/recording_file.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -102,7 +103,10 @@ static void *report_outcome(void *context) {
     /* Again, since some may have ended while the relay waited for them. */
     char *descendants = self->had_descendants ? find_descendants(self) : NULL;
     outcome->descendants = descendants;
-    self->status = hl_outcome_tell(&self->launch.options, outcome);
+    if (self->launch.options.side_run)
+        self->launch.options.side_run->status = outcome->status;
+    else
+        self->status = hl_outcome_tell(&self->launch.options, outcome);
     free(descendants);
     return NULL;
 }
@@ -129,9 +133,10 @@ static bool spawn_program(child *self, const hl_reply *ready, hl_error *error) {
     self->started_at = hl_now();
     hl_signals_catch();
     pid_t pid;
+    const hl_redirect *redirects = options->stdout_to_stderr ? HL_STDOUT_TO_STDERR : NULL;
     bool started = hl_variables_trace(&variables, self->launch.outcome.level, ready->session, error) &&
                    hl_program_start(options->argv, variables.items,
-                                    options->stdout_to_stderr ? HL_STDOUT_TO_STDERR : NULL, &pid, error);
+                                    options->side_run ? options->side_run->redirects : redirects, &pid, error);
     hl_variables_fini(&variables);
     if (started)
         self->pid = pid;
@@ -169,6 +174,18 @@ static bool watch_new_relay(child *self, const char *socket, const char *label, 
     return self->launch.source;
 }
 
+/* A report of Halide's profiler lies among the program's own output, and so stays out of the stream. */
+static void keep_measured(hl_order *order, const hl_launch_options *options) {
+    if (!options->measured || *options->measured != '{')
+        return;
+    if (strlen(options->measured) < sizeof order->measured)
+        HL_COPY_TEXT(order->measured, options->measured);
+    else if (options->output)
+        hl_say("the measured times are of too many Funcs for the recording to hold; keep %s" HL_PROFILE_ENDING
+               " with it",
+               options->output);
+}
+
 static bool start_program(child *self, bool watched, hl_error *error) {
     const hl_launch_options *options = &self->launch.options;
     hl_order *order = &self->launch.order;
@@ -184,6 +201,8 @@ static bool start_program(child *self, bool watched, hl_error *error) {
     order->filter = options->filter;
     order->recording = options->recording;
     order->lossless = true;
+    order->wants |= options->side_run ? HL_WANT_CODE : 0;
+    keep_measured(order, options);
     self->launch.outcome.level = hl_level_for_target(options->level, NULL);
     if (self->launch.outcome.level != HL_LEVEL_NONE)
         order->wants &= ~(uint32_t)HL_WANT_PROBES;

@@ -3,6 +3,7 @@
 
 #include "monitor/capture/launch/outcome.h"
 #include "monitor/capture/launch/output_notes.h"
+#include "monitor/capture/process/program.h"
 
 struct hl_launch {
     /* Returns the exit status, and frees the launch. */
@@ -21,3 +22,9 @@ hl_launch *hl_attachment_start(const hl_launch_options *options, hl_error *error
 hl_launch *hl_piped_start(const hl_launch_options *options, hl_source **source, hl_error *error);
 
 #define HL_COPY_TEXT(array, text) snprintf(array, sizeof(array), "%s", text)
+
+/* A run that hlive makes for its own sake. The user is told nothing of it. */
+typedef struct hl_side_run {
+    const hl_redirect *redirects;
+    int status; /* Once it has finished: as from waitpid. */
+} hl_side_run;

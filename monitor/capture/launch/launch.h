@@ -43,8 +43,10 @@ typedef struct hl_launch_options {
     int32_t repeat;
     const char *output; /* The recording to make, or NULL. */
     hl_recording_options recording;
-    bool profiles;         /* The command is after times, so the launch gives no advice on tracing. */
-    bool stdout_to_stderr; /* For a command whose own stdout must be nothing but JSON, or a recording. */
+    bool stdout_to_stderr;        /* For a command whose own stdout must be nothing but JSON, or a recording. */
+    const char *measured;         /* From hl_launch_measure, for the stream of a started program to carry. */
+    struct hl_side_run *side_run; /* For hl_launch_measure. */
+    bool profiles;                /* The command is after times, so the launch gives no advice on tracing. */
 } hl_launch_options;
 
 /* Lists for hl_command.options. */
@@ -80,6 +82,7 @@ hl_launch *hl_launch_start(const hl_launch_options *options, hl_source **source,
  * (128 + a signal), or else 1 if the recording failed or lost events. */
 int hl_launch_finish(hl_launch *launch);
 
-/* Runs a JIT program once more, untraced and with Halide's profiler on, and gives the profile's text, which the caller
- * frees: JSON from a Halide that writes it, else the report that a release prints. The program's output is dropped. */
+/* Runs a program once more, untraced and with its output dropped, and gives a text for hl_profile_parse, which the
+ * caller frees. That is the sampler's if it can time the program. If not, the program runs yet again, under Halide's
+ * profiler. Ctrl-C ends only the program. */
 char *hl_launch_measure(char *const *argv, hl_error *error);

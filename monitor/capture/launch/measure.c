@@ -1,7 +1,10 @@
+/* --measure: times a program in a run of its own, by the sampler or else by Halide's profiler. */
+#include "monitor/analysis/times/as_profile.h"
 #include "monitor/capture/launch/environment.h"
-#include "monitor/capture/launch/launch.h"
+#include "monitor/capture/launch/kinds.h"
 #include "monitor/capture/process/program.h"
-#include "monitor/pipeline/profile/profile.h"
+#include "monitor/capture/process/signals.h"
+#include "monitor/capture/process/static_program.h"
 #include "proto/os/linux.h"
 #include "proto/os/pid.h"
 
@@ -24,31 +27,61 @@ static char *read_text(int fd) {
 /* Where the profile may turn up. Stdout and stderr are apart, since a buffered one would cut the other's lines. */
 enum { JSON, OUT, ERR, FILE_COUNT };
 
-static void explain_failure(int status, int errors, hl_error *error) {
+#define TO_FILES(files)                                                                                                \
+    HL_REDIRECTS({STDOUT_FILENO, (files)[OUT]}, {STDERR_FILENO, (files)[ERR]}, {STDIN_FILENO, HL_NULL_DEVICE})
+
+static bool check_ending(int status, const char *way, int errors, hl_error *error) {
+    if (status == 0)
+        return !hl_ever_interrupted || hl_fail(error, "the run for --measure was interrupted");
     char *how = hl_program_ending(status), *text = read_text(errors), *end = text + strlen(text);
     while (end > text && isspace((unsigned char)end[-1]))
         *--end = 0;
     const char *last_line = strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text;
-    hl_fail(error, "in the run for --measure, with Halide's profiler on and no input, the program %s%s%.300s", how,
+    hl_fail(error, "in the run for --measure, %s no input, the program %s%s%.300s", way, how,
             *last_line ? ". Its last line on stderr: " : "", last_line);
     free(text);
     free(how);
+    return false;
+}
+
+/* It succeeds with an empty profile where it sees no untraced run, or cannot tell which Func most samples are in. */
+static bool run_sampled(char *const *argv, const int *files, hl_profile *profile, hl_error *error) {
+    hl_side_run side_run = {.redirects = TO_FILES(files)};
+    hl_launch_options options = {
+        .argv = argv, .level = HL_LEVEL_NONE, .repeat = HL_REPEAT_ENOUGH, .side_run = &side_run};
+    hl_source *source;
+    hl_launch *launch = hl_launch_start(&options, &source, error);
+    if (!launch)
+        return false;
+    hl_times times;
+    hl_times_init(&times);
+    source->groups_until = UINT64_MAX;
+    const hl_event *event;
+    hl_next next;
+    while ((next = source->next(source, &event, error)) == HL_NEXT_EVENT || next == HL_NEXT_IDLE)
+        if (next == HL_NEXT_EVENT && !hl_is_access(event->kind) && event->kind != HL_SPAN_GROUP)
+            hl_times_put(&times, &source->stream, event);
+    hl_times_end(&times, &source->stream);
+    source->close(source);
+    hl_launch_finish(launch);
+    if (2 * times.unattributed.time < times.work.time)
+        hl_times_as_profile(&times, profile);
+    hl_times_fini(&times);
+    return check_ending(side_run.status, "untraced and with", files[ERR], error) && next == HL_NEXT_END;
 }
 
 static bool run_profiled(char *const *argv, const int *files, hl_error *error) {
     hl_variables variables;
     hl_variables_init(&variables);
     hl_variables_set(&variables, "HL_PROFILER_JSON_OUTPUT", hl_descriptor_path(getpid(), files[JSON]).text);
-    const hl_redirect *redirects =
-        HL_REDIRECTS({STDOUT_FILENO, files[OUT]}, {STDERR_FILENO, files[ERR]}, {STDIN_FILENO, HL_NULL_DEVICE});
     pid_t pid;
-    bool started =
-        hl_variables_measure(&variables, error) && hl_program_start(argv, variables.items, redirects, &pid, error);
+    hl_signals_catch();
+    bool started = hl_variables_measure(&variables, error) &&
+                   hl_program_start(argv, variables.items, TO_FILES(files), &pid, error);
     hl_variables_fini(&variables);
     int status = started ? hl_program_wait(pid) : 0;
-    if (status != 0)
-        explain_failure(status, files[ERR], error);
-    return started && status == 0;
+    hl_signals_restore();
+    return started && check_ending(status, "with Halide's profiler on and", files[ERR], error);
 }
 
 static char *take_profile(const int *files, hl_error *error) {
@@ -68,6 +101,21 @@ static char *take_profile(const int *files, hl_error *error) {
     return NULL;
 }
 
+static char *measure(char *const *argv, const int *files, hl_error *error) {
+    hl_profile sampled = {0};
+    char *text = NULL;
+    if (hl_program_needs_pipe(argv[0]) || run_sampled(argv, files, &sampled, error)) {
+        if (sampled.pipelines.count)
+            text = hl_profile_text(&sampled);
+        else if (ftruncate(files[OUT], 0) != 0 || ftruncate(files[ERR], 0) != 0)
+            hl_fail_errno(error, "cannot empty the file for the profile");
+        else if (run_profiled(argv, files, error))
+            text = take_profile(files, error);
+    }
+    hl_profile_fini(&sampled);
+    return text;
+}
+
 char *hl_launch_measure(char *const *argv, hl_error *error) {
     int files[FILE_COUNT], count = 0;
     while (count < FILE_COUNT && (files[count] = hl_memory_file()) >= 0)
@@ -75,8 +123,8 @@ char *hl_launch_measure(char *const *argv, hl_error *error) {
     char *text = NULL;
     if (count < FILE_COUNT)
         hl_fail_errno(error, "cannot make a file for the profile");
-    else if (run_profiled(argv, files, error))
-        text = take_profile(files, error);
+    else
+        text = measure(argv, files, error);
     while (count)
         close(files[--count]);
     return text;

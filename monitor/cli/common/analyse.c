@@ -21,9 +21,7 @@ bool hl_analyse_input(hl_analysis *analysis, hl_input *input, hl_error *error) {
 
 /* Ctrl-C ends only the second run, so that the first is still reported. */
 static bool measure_program(hl_profile *profile, char *const *argv, hl_error *error) {
-    hl_signals_catch();
     char *text = hl_launch_measure(argv, error);
-    hl_signals_restore();
     bool ok = text && hl_profile_parse(profile, text, strlen(text), error);
     free(text);
     return ok;
@@ -60,9 +58,9 @@ int hl_report_program(const hl_launch_options *options, uint64_t budget, hl_prof
     return status;
 }
 
-bool hl_load_profile_of(hl_profile *profile, const char *recording, const char *path, hl_error *error) {
-    if (path)
-        return hl_profile_load(profile, path, error);
+bool hl_load_profile_beside(hl_profile *profile, const hl_analysis *analysis, const char *recording, hl_error *error) {
+    if (profile->pipelines.count || analysis->profile.pipelines.count)
+        return true;
     char *beside = hl_format("%s" HL_PROFILE_ENDING, recording);
     struct stat trace, measured;
     bool ok = true;

@@ -8,17 +8,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Returns a descriptor of the profile, or -1 after saying why there is none: the trace is still worth seeing. */
-static int measure_to_file(char *const *argv) {
+/* NULL after saying why there is none: the trace is still worth seeing. */
+static char *measure_first(char *const *argv) {
     hl_error error;
     hl_say("measuring an untraced run first");
     char *text = hl_launch_measure(argv, &error);
-    int file = text ? hl_memory_file() : -1;
-    if (text && (file < 0 || dprintf(file, "%s", text) < 0))
-        hl_say("cannot keep the profile: %m");
-    else if (!text)
+    if (!text)
         hl_say("%s", error.message);
-    free(text);
+    return text;
+}
+
+/* Returns a descriptor of the profile, or -1. */
+static int write_profile(const char *text) {
+    int file = hl_memory_file();
+    if (file < 0 || dprintf(file, "%s", text) < 0)
+        hl_say("cannot keep the profile: %m");
     return file;
 }
 
@@ -36,13 +40,20 @@ static int show(const hl_launch_options *options, const hl_window_options *windo
 }
 
 int hl_watch(const hl_launch_options *options, const hl_window_options *window, bool measure, hl_error *error) {
-    int profile = measure ? measure_to_file(options->argv) : -1;
+    hl_launch_options launch = *options;
+    char *measured = measure ? measure_first(options->argv) : NULL;
+    if (measure && !measured && hl_ever_interrupted)
+        return HL_EXIT_FAILED;
+    if (measured)
+        launch.measured = measured;
+    int profile = launch.measured && !window->profile ? write_profile(launch.measured) : -1;
     hl_proc_path path = hl_descriptor_path(0, profile);
     hl_window_options shown = *window;
     shown.stop = &hl_ever_interrupted;
     if (profile >= 0)
         shown.profile = path.text;
-    int status = show(options, &shown, error);
+    int status = show(&launch, &shown, error);
+    free(measured);
     if (profile >= 0)
         close(profile);
     return status;

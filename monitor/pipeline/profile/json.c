@@ -138,6 +138,9 @@ static void read_pipeline(reader *in, const cJSON *object, hl_profile_pipeline *
     pipeline->timed_runs = (uint64_t)figure_or(in, object, "billed_runs", (double)pipeline->runs);
     pipeline->samples = (uint64_t)figure(in, object, "samples");
     pipeline->cost = read_cost(in, object, pipeline);
+    const cJSON *run = cJSON_GetObjectItemCaseSensitive(object, "run_ns");
+    pipeline->spread = (hl_run_spread){figure(in, run, "cold"), figure(in, run, "min"), figure(in, run, "low"),
+                                       figure(in, run, "high"), figure(in, run, "max")};
     int count = cJSON_GetArraySize(funcs);
     if (count > HL_PROFILE_MAX_ENTRIES)
         reject(in, funcs, "funcs", "has more than 65,536 entries");

@@ -1,6 +1,7 @@
 /* What Halide's sampling profiler measured: the JSON that its main branch writes to HL_PROFILER_JSON_OUTPUT, or the
- * text report that its releases print at exit, which may stand among the program's other output. Both give the same
- * structs; what a form lacks is 0. A profile does not change once it is read. */
+ * text report that its releases print at exit, which may stand among the program's other output. hlive's own
+ * sampler is read as such JSON too, for `--measure`. All give the same structs; what a form lacks is 0. A profile does
+ * not change once it is read. */
 #pragma once
 
 #include "proto/base/alloc.h"
@@ -47,10 +48,17 @@ typedef struct hl_profile_entry {
     double nested_time; /* With all that is computed inside it. */
 } hl_profile_entry;
 
+/* The times of whole runs, in nanoseconds, which only hlive's sampler gives. All but the first are of the warm runs.
+ * Most of those lie between `low` and `high`, as does the median of any stretch of them. */
+typedef struct hl_run_spread {
+    double cold, min, low, high, max;
+} hl_run_spread;
+
 typedef struct hl_profile_pipeline {
     char *name;
     uint64_t runs, timed_runs, samples; /* A run shorter than a sample is not timed. */
     hl_profile_cost cost;               /* Of a whole run; its first six members. */
+    hl_run_spread spread;
     bool nested;                        /* The entries have parents. A text report is flat. */
     HL_ARRAY(hl_profile_entry) entries; /* In compute_at order: each comes before those computed inside it. */
 } hl_profile_pipeline;
@@ -63,6 +71,8 @@ typedef struct hl_profile {
 bool hl_profile_parse(hl_profile *profile, const char *bytes, size_t size, hl_error *error);
 bool hl_profile_load(hl_profile *profile, const char *path, hl_error *error);
 void hl_profile_fini(hl_profile *profile);
+/* What the sampler gave, as JSON for hl_profile_parse. The caller frees it. */
+char *hl_profile_text(const hl_profile *profile);
 
 /* The pipeline of that name; else of that name but for Halide's suffix ("blur_y_2"); else the only one; else NULL. */
 const hl_profile_pipeline *hl_profile_find(const hl_profile *profile, const char *pipeline);
