@@ -1,4 +1,3 @@
-#include "monitor/pipeline/code/implied.h"
 #include "monitor/pipeline/code/places.h"
 
 #include <stdlib.h>
@@ -10,53 +9,12 @@ void hl_code_note(hl_code_map *map, const char *format, ...) {
     va_end(args);
 }
 
-static void place_symbols(const hl_places *nest) {
-    hl_code_map *map = nest->map;
-    for (size_t i = 0; i < map->machine->symbols.count; i++) {
-        const hl_symbol *symbol = &map->machine->symbols.items[i];
-        int line = hl_places_function(nest, symbol->name);
-        for (int at = symbol->first; at < symbol->end; at++) {
-            map->instructions.items[at].place = line < 0 ? 0 : nest->lines[line].place;
-            map->detail = HL_KNOWS_SYMBOLS;
-        }
-    }
-}
-
-hl_code_map *hl_code_map_new(hl_code *code) {
-    hl_code_map *map = hl_alloc(1, sizeof *map);
-    map->code = code;
-    map->name = code->sections[HL_CODE_PIPELINE] ? code->sections[HL_CODE_PIPELINE] : "";
-    hl_machine_code_read(map);
-    const char *text = code->sections[HL_CODE_STMT];
-    hl_error error;
-    if (text && !hl_stmt_parse(&map->stmt, text, strlen(text), &error))
-        hl_code_note(map, "The .stmt of %s cannot be read: %s.", map->name, error.message);
-    hl_stmt implied = {0};
-    if (!map->stmt.lines.count)
-        hl_stmt_from_symbols(&implied, map);
-    hl_places nest;
-    hl_places_init(&nest, map, map->stmt.lines.count ? &map->stmt : &implied);
-    place_symbols(&nest);
-    for (size_t i = 0; !map->stmt.lines.count && i < map->places.count; i++)
-        map->places.items[i].line = -1;
-    hl_places_fini(&nest);
-    hl_stmt_fini(&implied);
-    return map;
-}
-
 void hl_code_map_free(hl_code_map *map) {
     if (!map)
         return;
-    for (size_t i = 0; i < map->places.count; i++)
-        free(map->places.items[i].name);
-    for (size_t i = 0; i < map->funcs.count; i++) {
-        free(map->funcs.items[i].name);
-        free(map->funcs.items[i].producers.items);
-    }
+    hl_places_forget(map);
     for (size_t i = 0; i < map->notes.count; i++)
         free(map->notes.items[i]);
-    free(map->places.items);
-    free(map->funcs.items);
     free(map->instructions.items);
     free(map->notes.items);
     hl_machine_code_free(map->machine);

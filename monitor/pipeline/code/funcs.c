@@ -1,4 +1,5 @@
 /* The Funcs of a statement, and which loads from which. */
+#include "monitor/pipeline/code/names.h"
 #include "monitor/pipeline/code/places.h"
 
 #include <stdlib.h>
@@ -6,30 +7,26 @@
 static const char NAME_ENDS[] = " \t,()[]{}*+-/%<>=!&|\"";
 
 typedef struct func_finder {
-    hl_places *nest;
+    hl_places *places;
     hl_map arguments, allocated; /* Hashes of Funcs' names. */
     hl_map edges;
     HL_ARRAY(int) waiting; /* What the lets since the last other line have loaded. */
 } func_finder;
 
-static uint64_t hash_of(const char *name) {
-    return hl_hash(name, strlen(name));
-}
-
-int hl_places_func(const hl_places *nest, const char *name) {
-    return name ? (int)hl_map_get(&nest->funcs, hash_of(name)) - 1 : -1;
+int hl_places_func(const hl_places *places, const char *name) {
+    return name ? (int)hl_map_get(&places->funcs, hl_hash_name(name)) - 1 : -1;
 }
 
 static int add_func(func_finder *in, const char *name, size_t length, bool is_input) {
-    hl_code_map *map = in->nest->map;
+    hl_code_map *map = in->places->map;
     uint64_t key = hl_hash(name, length);
-    if (!hl_map_get(&in->nest->funcs, key)) {
+    if (!hl_map_get(&in->places->funcs, key)) {
         hl_code_func func = {.name = hl_format("%.*s", (int)length, name), .merged_into = -1};
         func.role = is_input ? HL_FUNC_INPUT : hl_map_get(&in->arguments, key) ? HL_FUNC_OUTPUT : HL_FUNC_COMPUTED;
         HL_PUSH(map->funcs, func);
-        hl_map_set(&in->nest->funcs, key, map->funcs.count);
+        hl_map_set(&in->places->funcs, key, map->funcs.count);
     }
-    return (int)hl_map_get(&in->nest->funcs, key) - 1;
+    return (int)hl_map_get(&in->places->funcs, key) - 1;
 }
 
 /* "func blur (input, blur.0, blur.1) {" */
@@ -45,7 +42,7 @@ static void read_arguments(func_finder *in, const char *text) {
 static void note_load(func_finder *in, const char *buffer, size_t length, bool may_be_new) {
     length = hl_stmt_buffer_func(buffer, length);
     uint64_t key = hl_hash(buffer, length);
-    if (hl_map_get(&in->nest->funcs, key) || hl_map_get(&in->arguments, key) ||
+    if (hl_map_get(&in->places->funcs, key) || hl_map_get(&in->arguments, key) ||
         (may_be_new && !hl_map_get(&in->allocated, key)))
         HL_PUSH(in->waiting, add_func(in, buffer, length, true));
 }
@@ -77,7 +74,7 @@ static void add_edges(func_finder *in, int consumer) {
         int producer = in->waiting.items[i];
         uint64_t key = (uint64_t)consumer << 32 | (uint64_t)producer;
         if (producer != consumer && !hl_map_get(&in->edges, key))
-            HL_PUSH(in->nest->map->funcs.items[consumer].producers, producer);
+            HL_PUSH(in->places->map->funcs.items[consumer].producers, producer);
         hl_map_set(&in->edges, key, 1);
     }
     in->waiting.count = 0;
@@ -85,14 +82,14 @@ static void add_edges(func_finder *in, int consumer) {
 
 /* Under compute_with the loop is another Func's, so a let's loads are for the store that follows it, if one does. */
 static void find_edges(func_finder *in) {
-    const hl_stmt *stmt = in->nest->stmt;
+    const hl_stmt *stmt = in->places->stmt;
     int around = -1;
     for (int i = 0; i < (int)stmt->lines.count; i++) {
         const hl_stmt_line *line = &stmt->lines.items[i];
-        if (in->nest->lines[i].place < 0)
+        if (in->places->lines[i].place < 0)
             continue;
         bool is_let = strncmp(line->text, "let ", 4) == 0;
-        int func = hl_places_func(in->nest, hl_stmt_func(stmt, i));
+        int func = hl_places_func(in->places, hl_stmt_func(stmt, i));
         if (!is_let && line->kind != HL_STMT_STORE)
             add_edges(in, around);
         if (line->kind != HL_STMT_ALLOCATE)
@@ -105,9 +102,9 @@ static void find_edges(func_finder *in) {
 }
 
 /* Depth first. A damaged statement may have a cycle, whose last edge is dropped. */
-static void sort_funcs(hl_places *nest) {
-    hl_code_func *funcs = nest->map->funcs.items;
-    size_t count = nest->map->funcs.count;
+static void sort_funcs(hl_places *places) {
+    hl_code_func *funcs = places->map->funcs.items;
+    size_t count = places->map->funcs.count;
     hl_code_func *sorted = hl_alloc(count, sizeof *sorted);
     struct visit {
         bool seen;
@@ -136,7 +133,7 @@ static void sort_funcs(hl_places *nest) {
             func->producers.count = kept;
             sorted[done] = *func;
             visits[at].rank = ++done;
-            hl_map_set(&nest->funcs, hash_of(func->name), (uint64_t)done);
+            hl_map_set(&places->funcs, hl_hash_name(func->name), (uint64_t)done);
             at = visits[at].from;
         }
     }
@@ -146,23 +143,23 @@ static void sort_funcs(hl_places *nest) {
     free(visits);
 }
 
-void hl_places_find_funcs(hl_places *nest) {
-    const hl_stmt *stmt = nest->stmt;
-    func_finder in = {.nest = nest};
-    if (nest->root >= 0)
-        read_arguments(&in, stmt->lines.items[nest->root].text);
+void hl_places_find_funcs(hl_places *places) {
+    const hl_stmt *stmt = places->stmt;
+    func_finder in = {.places = places};
+    if (places->root >= 0)
+        read_arguments(&in, stmt->lines.items[places->root].text);
     for (size_t row = 0; row < stmt->outline.count; row++) {
         int number = stmt->outline.items[row].line;
         const hl_stmt_line *line = &stmt->lines.items[number];
-        if (nest->lines[number].place < 0 || !line->own_func || !*line->own_func)
+        if (places->lines[number].place < 0 || !line->own_func || !*line->own_func)
             continue;
         if (line->kind == HL_STMT_ALLOCATE)
-            hl_map_set(&in.allocated, hash_of(line->own_func), 1);
+            hl_map_set(&in.allocated, hl_hash_name(line->own_func), 1);
         else if (line->kind == HL_STMT_PRODUCE || line->kind == HL_STMT_LOOP || line->kind == HL_STMT_PARALLEL)
             add_func(&in, line->own_func, strlen(line->own_func), false);
     }
     find_edges(&in);
-    sort_funcs(nest);
+    sort_funcs(places);
     hl_map_fini(&in.arguments);
     hl_map_fini(&in.allocated);
     hl_map_fini(&in.edges);

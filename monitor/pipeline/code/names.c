@@ -8,12 +8,30 @@
 
 static const char TASK[] = "par_for_", DIGITS[] = "0123456789";
 
+/* Where "_s0_" or the like starts, or NULL. */
+static const char *find_stage(const char *text) {
+    for (const char *at = text; (at = strstr(at, "_s")); at++) {
+        size_t digits = strspn(at + 2, DIGITS);
+        if (digits && at[2 + digits] == '_' && at > text)
+            return at;
+    }
+    return NULL;
+}
+
+bool hl_is_runtime_symbol(const char *symbol) {
+    static const char *const prefixes[] = {"halide_", "_halide_", "_ZN6Halide", "_ZNK6Halide", "_ZN12_GLOBAL__N_"};
+    for (size_t i = 0; i < HL_COUNT(prefixes); i++)
+        if (strncmp(symbol, prefixes[i], strlen(prefixes[i])) == 0)
+            return !hl_task_loop(symbol); /* A pipeline may be called "halide_blur". */
+    return false;
+}
+
 const char *hl_task_loop(const char *symbol) {
     const char *last = NULL;
     for (const char *at = symbol; (at = strstr(at, TASK)); at++)
         if (at == symbol || at[-1] == '_')
             last = at;
-    return last && strncmp(symbol, "halide_do_", 10) != 0 ? last : NULL;
+    return last && find_stage(last) ? last : NULL;
 }
 
 char *hl_task_symbol(const char *loop) {
@@ -27,16 +45,6 @@ char *hl_task_symbol(const char *loop) {
     }
     hl_bytes_byte(&symbol, 0);
     return (char *)symbol.items;
-}
-
-/* Where "_s0_" or the like starts, or NULL. */
-static const char *find_stage(const char *text) {
-    for (const char *at = text; (at = strstr(at, "_s")); at++) {
-        size_t digits = strspn(at + 2, DIGITS);
-        if (digits && at[2 + digits] == '_' && at > text)
-            return at;
-    }
-    return NULL;
 }
 
 char *hl_loop_of_symbol(const char *symbol, const char *pipeline) {
@@ -101,9 +109,10 @@ static bool is_word_among(const char *word, const char *const *words) {
 }
 
 size_t hl_block_stem_length(const char *rest) {
-    static const char *const added[] = {"",     "preheader", "lr",   "ph",       "us",        "prol",         "epil",
-                                        "peel", "loopexit",  "new",  "split",    "backedge",  "outer",        "thread",
-                                        "lver", "ldist",     "orig", "critedge", "unr-lcssa", "epilog-lcssa", NULL};
+    static const char *const added[] = {
+        "",    "preheader", "lr",       "ph",    "us",     "prol",  "epil",      "peel",         "loopexit",
+        "new", "split",     "backedge", "outer", "thread", "lver",  "ldist",     "orig",         "critedge",
+        "i",   "sink",      "cont",     "else",  "unr",    "lcssa", "unr-lcssa", "epilog-lcssa", NULL};
     /* A loop's first variable is the user's, whatever it is called. */
     const char *stage = strstr(rest, ".s"),
                *from = stage && isdigit((unsigned char)stage[2]) ? strchr(stage + 1, '.') : NULL;

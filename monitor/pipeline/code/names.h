@@ -4,9 +4,16 @@
  * its PIPELINE, and the second of one name ends in "__1". Before Halide 14 it was "par_for_PIPELINE_LOOP". */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "proto/base/map.h"
 
+#include <stdbool.h>
+
+static inline uint64_t hl_hash_name(const char *name) {
+    return hl_hash(name, strlen(name));
+}
+
+/* Whether it is a function of Halide's runtime. */
+bool hl_is_runtime_symbol(const char *symbol);
 /* Where the last "par_for_" starts in a symbol, or NULL. */
 const char *hl_task_loop(const char *symbol);
 /* The other way: "par_for_f_s0_y" for "f.s0.y". The caller frees it. */
@@ -35,5 +42,5 @@ typedef struct hl_block_name {
 hl_block_name hl_block_name_read(const char *name);
 /* The length of a `rest` less the words that LLVM is known to add. It may still end in LLVM's digits. */
 size_t hl_block_stem_length(const char *rest);
-/* Whether those words say that the block comes before the loop, or after it, and not inside. */
+/* Whether those words say that the block comes before the loop, and not inside it. */
 bool hl_block_is_before(const char *added);

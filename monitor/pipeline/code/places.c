@@ -26,13 +26,23 @@ static int choose_root(const hl_stmt *stmt, const char *name) {
     return root;
 }
 
-static int add_place(hl_places *nest, int outer, int number) {
-    hl_code_map *map = nest->map;
-    const hl_stmt_line *line = &nest->stmt->lines.items[number];
-    size_t func = line->kind == HL_STMT_PRODUCE ? 0 : hl_stmt_loop_func(line->name);
+/* With exact lines, a store in another Func's loop, as under compute_with, can be told from that. */
+static bool is_foreign_store(const hl_places *places, int outer, int number) {
+    const hl_stmt_line *line = &places->stmt->lines.items[number];
+    if (line->kind != HL_STMT_STORE || outer == 0 || !places->has_exact_lines)
+        return false;
+    const char *func = hl_stmt_func(places->stmt, places->map->places.items[outer].line);
+    return func && strcmp(func, line->own_func) != 0;
+}
+
+static int add_place(hl_places *places, int outer, int number) {
+    hl_code_map *map = places->map;
+    const hl_stmt_line *line = &places->stmt->lines.items[number];
+    bool is_store = line->kind == HL_STMT_STORE;
+    size_t func = is_store || line->kind == HL_STMT_PRODUCE ? 0 : hl_stmt_loop_func(line->name);
     long stage = func ? strtol(line->name + func + 2, NULL, 10) : -1;
-    HL_PUSH(map->places, (hl_place){.kind = line->kind,
-                                    .name = hl_strdup(line->name),
+    HL_PUSH(map->places, (hl_place){.kind = is_store ? HL_STMT_PRODUCE : line->kind,
+                                    .name = hl_strdup(is_store ? line->own_func : line->name),
                                     .outer = outer,
                                     .depth = map->places.items[outer].depth + 1,
                                     .stage = (int)HL_MIN(stage, INT16_MAX),
@@ -40,24 +50,25 @@ static int add_place(hl_places *nest, int outer, int number) {
     return (int)map->places.count - 1;
 }
 
-static void add_places(hl_places *nest) {
-    const hl_stmt *stmt = nest->stmt;
-    hl_code_map *map = nest->map;
+static void add_places(hl_places *places) {
+    const hl_stmt *stmt = places->stmt;
+    hl_code_map *map = places->map;
     HL_PUSH(map->places,
-            (hl_place){HL_STMT_PIPELINE, hl_strdup(map->name), .outer = -1, .stage = -1, .line = nest->root});
+            (hl_place){HL_STMT_PIPELINE, hl_strdup(map->name), .outer = -1, .stage = -1, .line = places->root});
     int *by_depth = hl_alloc(stmt->outline.count, sizeof *by_depth);
     for (int row = 0; row < (int)stmt->outline.count; row++) {
         const hl_stmt_row *at = &stmt->outline.items[row];
         hl_stmt_kind kind = stmt->lines.items[at->line].kind;
-        if (at->depth == 0 && nest->root >= 0 && at->line != nest->root) {
+        if (at->depth == 0 && places->root >= 0 && at->line != places->root) {
             row = at->end - 1;
             continue;
         }
         int place = at->depth ? by_depth[at->depth - 1] : 0;
-        if ((kind == HL_STMT_PRODUCE || kind == HL_STMT_PARALLEL || kind == HL_STMT_LOOP) &&
+        if ((kind == HL_STMT_PRODUCE || kind == HL_STMT_PARALLEL || kind == HL_STMT_LOOP ||
+             is_foreign_store(places, place, at->line)) &&
             map->places.items[place].depth < MAX_DEPTH)
-            place = add_place(nest, place, at->line);
-        nest->lines[at->line].place = by_depth[at->depth] = place;
+            place = add_place(places, place, at->line);
+        places->lines[at->line].place = by_depth[at->depth] = place;
     }
     free(by_depth);
     for (int i = (int)map->places.count; i-- > 0;) {
@@ -68,82 +79,96 @@ static void add_places(hl_places *nest) {
     }
 }
 
-static void add_function(hl_places *nest, const char *name, size_t length, int line) {
-    hl_map_set(&nest->functions, hl_hash(name, length), (uint64_t)line + 1);
+static void add_function(hl_places *places, const char *name, size_t length, int line) {
+    hl_map_set(&places->functions, hl_hash(name, length), (uint64_t)line + 1);
 }
 
 /* A task is known by its function's name, and by its loop's: the pipeline may have been compiled under another name,
  * and a conceptual statement has no functions for tasks. */
-static void name_function(hl_places *nest, int number) {
-    const hl_stmt_line *line = &nest->stmt->lines.items[number];
+static void name_function(hl_places *places, int number) {
+    const hl_stmt_line *line = &places->stmt->lines.items[number];
     const char *name = hl_stmt_function_name(line->text);
     char *symbol = name ? hl_format("%.*s", (int)strcspn(name, " \t("), name) : hl_task_symbol(line->name);
-    add_function(nest, symbol, strlen(symbol), number);
+    add_function(places, symbol, strlen(symbol), number);
     const char *loop = hl_task_loop(symbol);
     if (loop)
-        add_function(nest, loop, strlen(loop), number);
+        add_function(places, loop, strlen(loop), number);
     free(symbol);
 }
 
-static void describe_lines(hl_places *nest) {
-    const hl_stmt_line *lines = nest->stmt->lines.items;
-    int count = (int)nest->stmt->lines.count;
+static void describe_lines(hl_places *places) {
+    const hl_stmt_line *lines = places->stmt->lines.items;
+    int count = (int)places->stmt->lines.count;
     /* Only a task's function comes before the line that it is inside, and it has its place by now. */
     for (int i = 0; i < count; i++) {
-        hl_placed_line *line = &nest->lines[i], *outer = lines[i].outer < 0 ? NULL : &nest->lines[lines[i].outer];
+        hl_placed_line *line = &places->lines[i], *outer = lines[i].outer < 0 ? NULL : &places->lines[lines[i].outer];
         bool is_function = lines[i].kind == HL_STMT_PIPELINE || lines[i].kind == HL_STMT_PARALLEL;
         line->function = is_function ? i : outer ? outer->function : -1;
         if (line->place < 0 && outer)
             line->place = outer->place;
         if (is_function && line->place >= 0)
-            name_function(nest, i);
+            name_function(places, i);
     }
     for (int i = count; i-- > 0;) {
-        nest->lines[i].end = HL_MAX(nest->lines[i].end, i + 1);
+        places->lines[i].end = HL_MAX(places->lines[i].end, i + 1);
         if (lines[i].outer >= 0 && lines[i].outer < i)
-            nest->lines[lines[i].outer].end = HL_MAX(nest->lines[lines[i].outer].end, nest->lines[i].end);
+            places->lines[lines[i].outer].end = HL_MAX(places->lines[lines[i].outer].end, places->lines[i].end);
     }
 }
 
-void hl_places_init(hl_places *nest, hl_code_map *map, const hl_stmt *stmt) {
-    *nest =
-        (hl_places){map, stmt, hl_alloc(stmt->lines.count, sizeof *nest->lines), .root = choose_root(stmt, map->name)};
+void hl_places_init(hl_places *places, hl_code_map *map, const hl_stmt *stmt) {
+    *places = (hl_places){map, stmt, hl_alloc(stmt->lines.count, sizeof *places->lines),
+                          .root = choose_root(stmt, map->name)};
+    places->has_exact_lines = map->code->sections[HL_CODE_LINES] && *map->code->sections[HL_CODE_LINES];
     for (size_t i = 0; i < stmt->lines.count; i++)
-        nest->lines[i].place = -1;
-    add_places(nest);
-    describe_lines(nest);
-    hl_places_find_funcs(nest);
+        places->lines[i].place = -1;
+    add_places(places);
+    describe_lines(places);
+    hl_places_find_funcs(places);
     map->places.items[0].func = -1;
     for (size_t i = 1; i < map->places.count; i++) {
         hl_place *place = &map->places.items[i];
-        int own = hl_places_func(nest, stmt->lines.items[place->line].own_func);
+        int own = hl_places_func(places, stmt->lines.items[place->line].own_func);
         place->func = own >= 0 ? own : map->places.items[place->outer].func;
     }
 }
 
-void hl_places_fini(hl_places *nest) {
-    free(nest->lines);
-    hl_map_fini(&nest->funcs);
-    hl_map_fini(&nest->functions);
+void hl_places_fini(hl_places *places) {
+    free(places->lines);
+    hl_map_fini(&places->funcs);
+    hl_map_fini(&places->functions);
 }
 
-static int find_function(const hl_places *nest, const char *name) {
-    return (int)hl_map_get(&nest->functions, hl_hash(name, strlen(name))) - 1;
+void hl_places_forget(hl_code_map *map) {
+    for (size_t i = 0; i < map->places.count; i++)
+        free(map->places.items[i].name);
+    for (size_t i = 0; i < map->funcs.count; i++) {
+        free(map->funcs.items[i].name);
+        free(map->funcs.items[i].producers.items);
+    }
+    free(map->places.items);
+    free(map->funcs.items);
+    memset(&map->places, 0, sizeof map->places);
+    memset(&map->funcs, 0, sizeof map->funcs);
 }
 
-int hl_places_function(const hl_places *nest, const char *symbol) {
-    int line = find_function(nest, symbol);
+static int find_function(const hl_places *places, const char *name) {
+    return (int)hl_map_get(&places->functions, hl_hash_name(name)) - 1;
+}
+
+int hl_places_function(const hl_places *places, const char *symbol) {
+    int line = find_function(places, symbol);
     const char *loop = hl_task_loop(symbol);
     if (line < 0 && loop)
-        return find_function(nest, loop);
-    return line < 0 && hl_is_entry_symbol(symbol, nest->map->name) ? nest->root : line;
+        return find_function(places, loop);
+    return line < 0 && hl_is_entry_symbol(symbol, places->map->name) ? places->root : line;
 }
 
-int hl_places_common(const hl_places *nest, int a, int b) {
-    const hl_place *places = nest->map->places.items;
+int hl_places_common(const hl_places *places, int a, int b) {
+    const hl_place *all = places->map->places.items;
     if (a < 0 || b < 0)
         return HL_MAX(a, b);
-    while (b < a || b >= places[a].end)
-        a = places[a].outer;
+    while (b < a || b >= all[a].end)
+        a = all[a].outer;
     return a;
 }

@@ -14,21 +14,24 @@ typedef struct hl_places {
     hl_code_map *map;
     const hl_stmt *stmt;
     hl_placed_line *lines;
-    int root;         /* The pipeline's line, or -1. */
+    int root; /* The pipeline's line, or -1. */
+    bool has_exact_lines;
     hl_map funcs;     /* From the hash of a name to its index plus 1. */
     hl_map functions; /* From the hash of a function's name, and of a task's less the pipeline's, to its line plus 1. */
 } hl_places;
 
 /* Gives the map its places and Funcs. */
-void hl_places_init(hl_places *nest, hl_code_map *map, const hl_stmt *stmt);
-void hl_places_fini(hl_places *nest);
+void hl_places_init(hl_places *places, hl_code_map *map, const hl_stmt *stmt);
+void hl_places_fini(hl_places *places);
+/* Takes them from it again. */
+void hl_places_forget(hl_code_map *map);
 
 /* The line that opens the function with that symbol, or -1. */
-int hl_places_function(const hl_places *nest, const char *symbol);
+int hl_places_function(const hl_places *places, const char *symbol);
 /* The innermost place that holds both. Either may be -1, for none. */
-int hl_places_common(const hl_places *nest, int a, int b);
+int hl_places_common(const hl_places *places, int a, int b);
 
 /* Fills in the map's Funcs, and `funcs`, once `lines` tells which are the pipeline's. */
-void hl_places_find_funcs(hl_places *nest);
+void hl_places_find_funcs(hl_places *places);
 /* An index into the map's Funcs, or -1. The name may be NULL. */
-int hl_places_func(const hl_places *nest, const char *name);
+int hl_places_func(const hl_places *places, const char *name);

@@ -37,15 +37,17 @@ int hl_stmt_add(hl_stmt *stmt, int outer, hl_stmt_kind kind, const char *name) {
                        : kind == HL_STMT_PRODUCE  ? "produce"
                        : kind == HL_STMT_CONSUME  ? "consume"
                        : kind == HL_STMT_PARALLEL ? "parallel"
+                       : kind == HL_STMT_LOOP     ? "for"
                                                   : "realize";
     int number = (int)stmt->lines.count;
     hl_stmt_line line = {.kind = kind, .outer = outer, .name = hl_strdup(name), .func_line = -1};
     line.text = hl_format("%s %s", word, *name ? name : "tasks");
-    size_t length = kind == HL_STMT_PARALLEL ? hl_stmt_loop_func(name) : kind == HL_STMT_PIPELINE ? 0 : strlen(name);
+    bool is_loop = kind == HL_STMT_PARALLEL || kind == HL_STMT_LOOP;
+    size_t length = is_loop ? hl_stmt_loop_func(name) : kind == HL_STMT_PIPELINE ? 0 : strlen(name);
     if (length > 0) {
         line.own_func = hl_format("%.*s", (int)length, name);
         line.func_line = number;
-    } else if (outer >= 0 && kind == HL_STMT_PARALLEL) {
+    } else if (outer >= 0 && is_loop) {
         line.func_line = stmt->lines.items[outer].func_line;
     }
     HL_PUSH(stmt->lines, line);
