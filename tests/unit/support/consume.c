@@ -1,5 +1,6 @@
 #include "tests/unit/support/consume.h"
 
+#include "monitor/analysis/times/summary.h"
 #include "monitor/export/halide_text.h"
 #include "monitor/export/perfetto.h"
 #include "monitor/source/file.h"
@@ -37,6 +38,16 @@ static void check_decodes(hl_encoder *encoder) {
     free(batch.items);
 }
 
+static void print_times(hl_times *times, const hl_stream *stream, FILE *out) {
+    hl_times_summary summary;
+    hl_times_end(times, stream);
+    hl_times_summarize(&summary, times);
+    hl_times_print(&summary, out);
+    hl_times_print_json(&summary, out);
+    hl_times_summary_fini(&summary);
+    hl_times_fini(times);
+}
+
 void consume_source(hl_source *source) {
     hl_error error;
     hl_encoder *encoder = hl_encoder_new();
@@ -49,20 +60,25 @@ void consume_source(hl_source *source) {
     bool failed[HL_COUNT(sinks)] = {false};
     const hl_event *event;
     hl_group_cursor cursor = {0};
+    hl_times times;
+    hl_times_init(&times);
     source->groups_until = UINT64_MAX;
     for (size_t lanes = 0; lanes < MOST_LANES && source->next(source, &event, &error) == HL_NEXT_EVENT;) {
         lanes += event->lanes + 1U;
         hl_encoder_put(encoder, &source->stream, event);
         if (event->kind == HL_SPAN_GROUP)
             hl_group_cursor_start(&cursor, event->group);
-        else if (event->kind != HL_NOTE)
+        else if (event->kind != HL_NOTE && event->kind != HL_CODE)
             hl_print_event(nowhere, &source->stream, event);
+        if (event->kind != HL_SPAN_GROUP && !hl_is_access(event->kind))
+            hl_times_put(&times, &source->stream, event);
         for (const hl_event *access; (access = hl_group_cursor_next(&cursor, 0)); lanes += access->lanes)
             hl_print_event(nowhere, &source->stream, access);
         for (size_t i = 0; i < HL_COUNT(sinks); i++)
             failed[i] = failed[i] || !sinks[i]->put(sinks[i], &source->stream, event, &error);
     }
     hl_group_cursor_fini(&cursor);
+    print_times(&times, &source->stream, nowhere);
     check_decodes(encoder);
     for (size_t i = 0; i < HL_COUNT(sinks); i++)
         sinks[i]->close(sinks[i], &error);
