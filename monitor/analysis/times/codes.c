@@ -94,11 +94,29 @@ int hl_times_code_index(hl_timed_pipeline *pipeline, hl_compiled *compiled) {
     return index;
 }
 
+/* An AOT module has pipelines that never run, so its code waits for a run or a sample. */
+static void give_to_pipeline(hl_times *times, hl_process_state *process, uint32_t index, hl_compiled *compiled,
+                             bool is_jit) {
+    hl_run_name *name = &times->state->names.items[index];
+    if (is_jit && name->shape && name->shape != compiled->shape && name->process != process) {
+        hl_times_settle_namesake(times, process, process->namesake.name);
+        process->namesake.compiled = compiled;
+        process->namesake.name = index;
+        return;
+    }
+    name->compiled = compiled;
+    name->shape = is_jit ? compiled->shape : 0;
+    name->process = process;
+    if (is_jit || (name->pipeline >= 0 && !times->pipelines.items[name->pipeline]->codes.count)) {
+        int pipeline = hl_times_resolve(times, index);
+        hl_times_code_index(times->pipelines.items[pipeline], compiled);
+    }
+}
+
 void hl_times_add_code(hl_times *times, hl_process_state *process, hl_code *code) {
     hl_times_state *state = times->state;
     const char *text = code->sections[HL_CODE_PIPELINE];
     uint32_t index = hl_times_name(times, text ? text : "");
-    hl_run_name *name = &state->names.items[index];
     hl_compiled *fresh = hl_alloc(1, sizeof *fresh);
     *fresh = (hl_compiled){.code = code, .shape = hl_code_shape(code)};
     uint64_t key = hl_mix(read_layout(fresh)) + fresh->shape, found = hl_map_get(&state->compiled_index, key);
@@ -110,18 +128,14 @@ void hl_times_add_code(hl_times *times, hl_process_state *process, hl_code *code
         add_mapping(process,
                     (hl_mapping){range.start, range.end, kept->ranges.items[i].start - range.start, kept, index});
     }
-    name->compiled = kept;
-    name->shape = hl_code_is_jit(code) ? kept->shape : 0;
+    bool is_jit = hl_code_is_jit(code);
     if (kept == fresh) {
         HL_PUSH(state->compiled, fresh);
         hl_map_set(&state->compiled_index, key, state->compiled.count);
     } else {
         hl_compiled_free(fresh);
     }
-    if (name->shape || (name->pipeline >= 0 && !times->pipelines.items[name->pipeline]->codes.count)) {
-        int pipeline = hl_times_resolve(times, index);
-        hl_times_code_index(times->pipelines.items[pipeline], kept);
-    }
+    give_to_pipeline(times, process, index, kept, is_jit);
 }
 
 static int func_index(hl_timed_pipeline *pipeline, const char *name) {

@@ -33,12 +33,20 @@ typedef struct hl_run_name {
     hl_compiled *compiled; /* The latest, until a run takes it. */
     uint64_t shape;        /* Of the latest, if it is of a JIT compilation; else 0. */
     uint64_t compile_time; /* Of a compilation that waits for its code to tell which pipeline it is of; else 0. */
+    const struct hl_process_state *process; /* That of `shape`. */
 } hl_run_name;
 
 typedef struct hl_process_state {
     HL_ARRAY(hl_mapping) mappings; /* By address. They do not overlap. */
     HL_ARRAY(uint32_t) workers;    /* The threads of its pools. */
     HL_ARRAY(uint32_t) runs;       /* The slots of those that are open, oldest first. */
+    /* Its latest compilation, if another process has a different pipeline of that name: only its run will tell whether
+     * it is "name#2". There is none if `compiled` is NULL. */
+    struct {
+        hl_compiled *compiled;
+        uint32_t name;
+        uint64_t time;
+    } namesake;
     uint64_t running_since;
     int latest_pipeline;              /* Plus one. */
     hl_map block_bytes, block_owners; /* By the address of each allocation. */
@@ -102,6 +110,8 @@ uint32_t hl_times_name(hl_times *times, const char *text);
 uint32_t hl_times_stream_name(hl_times *times, const hl_stream *stream, uint32_t name);
 /* Finds or adds the pipeline of one of those names. */
 int hl_times_resolve(hl_times *times, uint32_t name);
+/* Gives the process's `namesake` to the pipeline of that name. */
+void hl_times_settle_namesake(hl_times *times, hl_process_state *process, uint32_t name);
 hl_thread_state *hl_times_thread(hl_times *times, const hl_stream *stream, uint32_t thread);
 
 /* codes.c */

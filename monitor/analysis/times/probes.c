@@ -233,10 +233,16 @@ static hl_attribution put_compilation(const context *self) {
     hl_attribution to = HL_NO_ATTRIBUTION;
     uint32_t index = hl_times_stream_name(self->times, self->stream, self->event->name);
     hl_run_name *name = &self->times->state->names.items[index];
+    hl_process_state *process = self->thread->process;
+    /* Its `bytes` are the time that the shim took inside it. */
+    uint64_t time = HL_MAX(self->probe.duration - HL_MIN(self->probe.bytes, self->probe.duration), 1);
+    if (process->namesake.compiled && process->namesake.name == index && !process->namesake.time) {
+        process->namesake.time = time;
+        return to;
+    }
     if (name->compile_time)
         hl_times_resolve(self->times, index);
-    /* Its `bytes` are the time that the shim took inside it. */
-    name->compile_time = HL_MAX(self->probe.duration - HL_MIN(self->probe.bytes, self->probe.duration), 1);
+    name->compile_time = time;
     if (name->pipeline >= 0 || name->compiled)
         to.pipeline = hl_times_resolve(self->times, index);
     return to;

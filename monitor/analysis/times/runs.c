@@ -46,9 +46,13 @@ static void begin_run(hl_times *times, const hl_stream *stream, const hl_event *
     run->is_partial = begin->flags & HL_IMPLIED;
     hl_timed_pipeline *pipeline = times->pipelines.items[run->pipeline];
     hl_run_name *name = &state->names.items[state->names.items[index].plain];
-    if (name->compiled)
+    hl_process_state *process = state->threads.items[run->thread].process;
+    if (process->namesake.compiled && process->namesake.name == name->plain) {
+        hl_times_settle_namesake(times, process, index);
+    } else if (name->compiled && name->process == process) {
         hl_times_code_index(pipeline, name->compiled);
-    name->compiled = NULL;
+        name->compiled = NULL;
+    }
 
     run->role = !(begin->count & HL_RUN_UNTRACED) ? HL_RUN_IS_TRACED
                 : begin->count & HL_RUN_REPEAT    ? HL_RUN_IS_REPEAT
@@ -63,7 +67,6 @@ static void begin_run(hl_times *times, const hl_stream *stream, const hl_event *
     pipeline->runs += run->role != HL_RUN_IS_REPEAT;
     pipeline->traced += run->role == HL_RUN_IS_TRACED;
 
-    hl_process_state *process = state->threads.items[run->thread].process;
     pipeline->nested += run->outer != 0;
     if (!run->outer && process->runs.count) {
         pipeline->overlapped++;

@@ -110,6 +110,16 @@ int hl_times_pipeline_named(const hl_times *times, uint32_t name) {
     return found ? times->state->names.items[found - 1].pipeline : -1;
 }
 
+/* Takes the time, unless it is 0. */
+static void add_compilation(hl_timed_pipeline *pipeline, uint64_t *time) {
+    if (!*time)
+        return;
+    pipeline->compilations++;
+    pipeline->compile_time += *time;
+    hl_durations_add(&pipeline->compiles, *time);
+    *time = 0;
+}
+
 int hl_times_resolve(hl_times *times, uint32_t index) {
     hl_run_name *name = &times->state->names.items[index];
     if (name->pipeline < 0 && name->shape)
@@ -123,14 +133,17 @@ int hl_times_resolve(hl_times *times, uint32_t index) {
     }
     if (name->shape && !hl_map_get(&times->state->shapes, name->shape))
         hl_map_set(&times->state->shapes, name->shape, (uint64_t)name->pipeline + 1);
-    if (name->compile_time) {
-        hl_timed_pipeline *pipeline = times->pipelines.items[name->pipeline];
-        pipeline->compilations++;
-        pipeline->compile_time += name->compile_time;
-        hl_durations_add(&pipeline->compiles, name->compile_time);
-        name->compile_time = 0;
-    }
+    add_compilation(times->pipelines.items[name->pipeline], &name->compile_time);
     return name->pipeline;
+}
+
+void hl_times_settle_namesake(hl_times *times, hl_process_state *process, uint32_t name) {
+    if (!process->namesake.compiled)
+        return;
+    int index = hl_times_resolve(times, name);
+    hl_times_code_index(times->pipelines.items[index], process->namesake.compiled);
+    add_compilation(times->pipelines.items[index], &process->namesake.time);
+    process->namesake.compiled = NULL;
 }
 
 hl_thread_state *hl_times_thread(hl_times *times, const hl_stream *stream, uint32_t index) {
@@ -204,6 +217,10 @@ void hl_times_end(hl_times *times, const hl_stream *stream) {
     for (size_t i = stream->open_count; i-- > 0;)
         hl_times_close_scope(times, open[i], stream->time, false);
     free(open);
+    for (size_t i = 0; i < times->state->processes.count; i++) {
+        hl_process_state *process = times->state->processes.items[i];
+        hl_times_settle_namesake(times, process, process->namesake.name);
+    }
     for (uint32_t i = 0; i < times->state->names.count; i++)
         if (times->state->names.items[i].compile_time)
             hl_times_resolve(times, i);
