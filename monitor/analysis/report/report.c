@@ -263,6 +263,11 @@ static void add_notes(hl_report *report, const context *all) {
         add_note(report, "The report was interrupted, and covers only what came before.");
     for (size_t i = 0; i < analysis->missing.count; i++)
         add_note(report, analysis->missing.items[i]);
+    if (!report->rows.count && analysis->times.all.samples) {
+        add_note(report, "No run was traced, so there are no stores or loads. 'hlive profile' shows where the time of "
+                         "this recording went, and --capture N traces one run of a JIT program.");
+        return;
+    }
     if (!report->rows.count && !analysis->partial) {
         add_note(report, "No Func was traced, so there are no stores or loads. Add trace_all to the target of an AOT "
                          "pipeline, and record a JIT one with --trace all.");
