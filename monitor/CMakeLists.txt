@@ -49,7 +49,7 @@ endif()
 
 # Sources that `hlive gen` compiles or runs with the user's Halide.
 file(GLOB gen_parts CONFIGURE_DEPENDS capture/gen/*/*.cpp capture/gen/*/*.py)
-hlive_add_parts(${gen_parts})
+hlive_add_parts(${gen_parts} ${PROJECT_SOURCE_DIR}/shim/cmake/hlive-code.cpp)
 
 if(NOT CMAKE_CROSSCOMPILING)
     add_executable(hlive-manual cli/manual.c)

@@ -9,6 +9,7 @@ enum { ANSWER_BYTES = 64 };
 
 static const hl_option own_options[] = {
     {"lossless", 0, NULL, "Make the program wait for the window, in place of dropping events"},
+    HL_LISTING_OPTION,
     {0},
 };
 

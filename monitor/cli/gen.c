@@ -2,6 +2,7 @@
 #include "monitor/capture/launch/environment.h"
 #include "monitor/capture/process/program.h"
 #include "monitor/cli/common/analyse.h"
+#include "monitor/cli/common/profiling.h"
 #include "monitor/cli/common/watch.h"
 #include "monitor/cli/record.h"
 #include "monitor/text/outfile.h"
@@ -16,8 +17,8 @@ static const hl_option options[] = {
     {"list", 0, NULL, "Name the file's generators"},
     {"describe", 0, NULL, "Show the generator's inputs, outputs and parameters"},
     {"size", 0, "WxH", "The output's size, in as many dimensions as are given; pictures are scaled to it"},
-    {"report", 0, NULL, "Print the schedule's report, with no window"},
-    {"json", 0, NULL, "With --report: print JSON"},
+    {"report", 0, NULL, "Print the schedule's report or, with --trace none, the profile; with no window"},
+    {"json", 0, NULL, "With --report or --trace none: print JSON"},
     {"halide", 0, "DIR", "The Halide to use: a virtual environment, or the folder that holds include/ and lib/"},
     {0},
 };
@@ -29,6 +30,7 @@ typedef struct job {
     hl_build build;
     const char *parameters; /* As hl_build_parameters gives them. */
     hl_words inputs;        /* The runner's arguments. */
+    bool has_window;
 } job;
 
 static bool is_size(const char *text) {
@@ -51,8 +53,9 @@ static bool read_options(job *j, hl_error *error) {
     const char *size = hl_args_get(args, "size");
     if (size && !is_size(size))
         return hl_fail(error, "--size takes extents such as 1536x2560 or 1536x2560x3, not '%s'", size);
-    if (hl_args_get(args, "json") && !hl_args_get(args, "report"))
-        return hl_fail(error, "--json goes with --report");
+    const char *level = hl_args_get(args, "trace");
+    if (hl_args_get(args, "json") && !hl_args_get(args, "report") && !(level && strcmp(level, "none") == 0))
+        return hl_fail(error, "--json goes with --report, or with --trace none");
     if (hl_args_get(args, "break") && hl_args_get(args, "report"))
         return hl_fail(error, "--break does not go with --report");
     return hl_launch_options_parse(&j->launch, args, error) && hl_window_options_parse(&j->window, args, error);
@@ -156,8 +159,8 @@ static int watch(job *j, const char *profile_text, hl_error *error) {
 }
 
 static bool wants_window(const job *j) {
-    return !j->launch.output && !hl_args_get(j->args, "report") && !hl_args_get(j->args, "list") &&
-           !hl_args_get(j->args, "describe");
+    return !j->launch.output && !hl_args_get(j->args, "report") && !hl_args_get(j->args, "json") &&
+           !hl_args_get(j->args, "list") && !hl_args_get(j->args, "describe");
 }
 
 static int trace(job *j, hl_error *error) {
@@ -181,6 +184,27 @@ static int trace(job *j, hl_error *error) {
     return status;
 }
 
+/* A recording that cannot hold samples, or that takes up stdout, is made with nothing printed. */
+static int sample(job *j, hl_error *error) {
+    const char *runner = hl_build_runner(&j->build, "", error);
+    if (!runner)
+        return HL_EXIT_FAILED;
+    hl_words command = runner_command(j, runner, "--sample");
+    hl_launch_options *launch = &j->launch;
+    launch->argv = (char *const *)command.items;
+    int status;
+    if (j->has_window) {
+        status = hl_watch(launch, &j->window, false, error);
+    } else if (launch->stdout_to_stderr || (launch->output && launch->recording.format == HL_FORMAT_HLTRACE)) {
+        status = hl_record(launch, j->args, error);
+    } else {
+        launch->stdout_to_stderr = hl_args_get(j->args, "json");
+        status = hl_profile_program(launch, error);
+    }
+    free(command.items);
+    return status;
+}
+
 static int perform(job *j, hl_error *error) {
     bool built = hl_build_init(&j->build, j->args->operands[0], hl_args_get(j->args, "halide"), error);
     const char *names = built ? hl_build_names(&j->build, error) : NULL;
@@ -195,7 +219,9 @@ static int perform(job *j, hl_error *error) {
     if (!(j->parameters = hl_build_parameters(&j->build, error)))
         return HL_EXIT_FAILED;
     sort_operands(j);
-    return hl_args_get(j->args, "describe") ? describe(j, error) : trace(j, error);
+    if (hl_args_get(j->args, "describe"))
+        return describe(j, error);
+    return j->launch.level == HL_LEVEL_NONE ? sample(j, error) : trace(j, error);
 }
 
 static int run(const hl_args *args, hl_error *error) {
@@ -204,7 +230,10 @@ static int run(const hl_args *args, hl_error *error) {
         return HL_EXIT_USAGE;
     if (j.launch.output && !hl_recording_may_have_profile(j.launch.output, j.launch.recording.force, error))
         return HL_EXIT_FAILED;
-    if (wants_window(&j) && !hl_window_check(error)) {
+    hl_error unneeded; /* A profile can be printed instead. */
+    bool is_sampled = j.launch.level == HL_LEVEL_NONE;
+    j.has_window = wants_window(&j) && hl_window_check(is_sampled ? &unneeded : error);
+    if (wants_window(&j) && !j.has_window && !is_sampled) {
         hl_fail(error, "%s\nWith no window, -o FILE records and --report prints the report.", error->message);
         return HL_EXIT_FAILED;
     }
@@ -224,9 +253,12 @@ const hl_command hl_cmd_gen = {
                "An input takes a number or a picture's path. One that is not given gets its estimate or default,\n"
                "or, for a buffer, noise of the size that the pipeline needs. An untraced run is profiled first.\n"
                "With -o FILE there is no window, and the profile is written beside it, as FILE.profile.\n"
+               "--trace none samples the code as it would ship, over about a second of runs, and shows that in the\n"
+               "window. With -o, --report, --json or no display, it prints what 'hlive profile' does.\n"
                "CXX, CXXFLAGS and LDFLAGS are used, and builds are kept in ~/.cache/hlive.",
     .examples = "hlive gen blur_generator.cpp input=photo.png\n"
                 "hlive gen filters.py -g unsharp sigma=2 --size 256x256\n"
+                "hlive gen blur_generator.cpp --trace none --report\n"
                 "hlive gen blur_generator.cpp autoscheduler=Adams2019 --report",
     .options = {options, hl_output_options, hl_level_options, hl_filter_options, hl_window_option_list},
     .run = run,

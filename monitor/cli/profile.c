@@ -12,6 +12,8 @@ static const hl_option own_options[] = {
     {"duration", 0, "SECONDS", "With -p: stop after so long"},
     {"file", 't', "FILE", "A recording to read, or - for the standard input; the same as FILE alone"},
     {"json", 0, NULL, "Print JSON"},
+    HL_STMT_OPTION,
+    HL_LISTING_OPTION,
     {0},
 };
 
@@ -44,6 +46,8 @@ static bool parse(hl_launch_options *options, const char **file, const hl_args *
             "--capture traces a run into the recording, so it needs -o FILE; --func and --region narrow that trace");
     if (options->duration > 0 && !options->target)
         return hl_fail(error, "--duration goes with -p PID; a program that is started is profiled to its end");
+    if (*file && (hl_args_get(args, "stmt") || hl_args_get(args, "listing")))
+        return hl_fail(error, "a recording has its own code; give --stmt and --listing when you record");
     if (options->output && *file)
         return hl_fail(error, "-o records a program; 'hlive convert' copies a recording");
     if (options->stdout_to_stderr)

@@ -14,6 +14,8 @@ static const hl_option own_options[] = {
     {"duration", 0, "SECONDS", "With -p: stop after so long"},
     {"measure", 0, NULL, "First time a JIT program untraced, and keep the times in the recording for report and diff"},
     {"break", 0, "CONDITION", "Report the first " HL_BREAK_SYNTAX},
+    HL_STMT_OPTION,
+    HL_LISTING_OPTION,
     {0},
 };
 

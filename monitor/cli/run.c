@@ -3,6 +3,7 @@
 
 static const hl_option own_options[] = {
     {"measure", 0, NULL, "First time a JIT program untraced, and show its profile"},
+    HL_LISTING_OPTION,
     {0},
 };
 

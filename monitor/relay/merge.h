@@ -44,8 +44,9 @@ typedef struct hl_merge_options {
     /* A process that calls exec does not come back, as it does by HL_SESSION_VARIABLE or HL_TRACE_FILE. That is then a
      * trouble, and the process counts as having left. */
     bool exec_escapes;
-    uint32_t wants;       /* HL_WANT_*. With HL_WANT_PROBES the merge samples the processes. */
-    uint32_t sample_rate; /* For each thread and second; 0 for the sampler's own. */
+    uint32_t wants;         /* HL_WANT_*. With HL_WANT_PROBES the merge samples the processes. */
+    uint32_t sample_rate;   /* For each thread and second; 0 for the sampler's own. */
+    const char *code_files; /* As in hl_order, or NULL. */
 } hl_merge_options;
 
 /* Once it returns, the program may be started, or has been attached to. */
@@ -86,6 +87,8 @@ void hl_merge_set_filter(hl_merge *merge, const hl_filter *filter);
 void hl_merge_capture(hl_merge *merge, const hl_capture *capture);
 /* Whether a run is still to be captured, or is being. */
 bool hl_merge_is_capturing(const hl_merge *merge);
+/* Adds to HL_NOTE_DECLINED each of the `code_files` that no pipeline has taken so far. */
+void hl_merge_tell_unused(hl_merge *merge);
 /* Queues a note, such as HL_NOTE_ENDED, for hl_merge_next to give. A pid of 0 is the whole stream. */
 void hl_merge_note(hl_merge *merge, int32_t pid, const char *key, const char *text);
 /* Says why the stream is not whole, in an HL_NOTE_TROUBLE and in hl_merge_trouble. */

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "monitor/relay/merge.h"
+#include "monitor/relay/module_texts.h"
+#include "monitor/relay/modules.h"
 #include "monitor/relay/ptrace_sampler.h"
 #include "proto/os/perf.h"
 #include "proto/trace/code_set.h"
@@ -59,6 +61,8 @@ struct hl_member {
     HL_ARRAY(hl_reader *) readers;
     hl_map scopes; /* From uid to slot, plus one. */
     HL_ARRAY(hl_runtime_range) runtime;
+    hl_modules modules;
+    hl_map pipelines_run; /* By name and identity. */
     char *sampler_limits; /* Of the sampler that was chosen, or NULL. */
     bool was_refused;     /* A sample of it, by the kernel. */
     uint32_t lost_probes; /* As last noted. */
@@ -113,6 +117,7 @@ struct hl_merge {
     uint32_t implied_ids;
     uint64_t codes_given;
     hl_code_set codes;
+    hl_texts given; /* From the options' `code_files`. */
     hl_sampling sampling;
     hl_map pipeline_names; /* From a name and an identity to the name that is shown. */
     hl_map namesakes;      /* From a name to how many different pipelines have it. */
@@ -165,6 +170,24 @@ void hl_member_add_runtime(hl_member *member, uint64_t address, uint64_t size, c
 /* Leaves the next sample in `merge->event`, applied. False if it does not matter, or something was queued first. */
 bool hl_merge_take_sample(hl_merge *merge);
 
+/* merge_modules.c */
+/* Looks anew at what the process has mapped, and puts the code of the AOT pipelines that are new. */
+void hl_member_read_modules(hl_merge *merge, hl_member *member);
+/* Called for each run that begins. `shown` is what hl_merge_pipeline_name has made of the other two. */
+void hl_member_note_run(hl_merge *merge, hl_member *member, uint32_t name, uint32_t shown, uint64_t identity);
+/* As of the last look. Code that lies in no file is foreign. */
+typedef enum hl_module_kind { HL_MODULE_UNKNOWN, HL_MODULE_FOREIGN, HL_MODULE_HALIDE } hl_module_kind;
+hl_module_kind hl_member_module(const hl_member *member, uint64_t address);
+/* The texts are good until the next look. */
+typedef struct hl_symbol {
+    const char *name;   /* Of the function, or NULL. */
+    const char *module; /* As in hl_pid_mapping. */
+    bool is_runtime; /* It is Halide's, as far as can be told of a stripped module: ask only outside the pipelines. */
+} hl_symbol;
+/* False if the module is unknown. The first call for each reads its symbols. */
+bool hl_member_symbol(hl_member *member, uint64_t address, hl_symbol *symbol);
+void hl_merge_read_given(hl_merge *merge);
+
 /* merge_jit.c */
 /* Takes a record of kind HL_CODE, as an event, and the file that it tells of. */
 void hl_read_code(hl_merge *merge, hl_member *member, const hl_event *record);
@@ -185,6 +208,7 @@ bool hl_merge_apply(hl_merge *merge);
 void hl_reader_keep_last_access(hl_reader *reader);
 const hl_scope *hl_member_scope(const hl_merge *merge, const hl_member *member, uint32_t uid);
 uint32_t hl_merge_name(hl_merge *merge, const char *text, size_t limit);
+uint32_t hl_merge_pipeline_name(hl_merge *merge, uint32_t name, uint64_t identity);
 uint32_t hl_merge_thread(hl_merge *merge, int32_t pid, int32_t tid);
 
 /* merge_processes.c */

@@ -128,6 +128,7 @@ hl_member *hl_merge_add_member(hl_merge *merge, hl_member found, hl_error *error
     note_alongside(merge, member);
     HL_PUSH(merge->members, member);
     merge->joined++;
+    hl_member_read_modules(merge, member);
     return member;
 }
 
@@ -181,6 +182,8 @@ void hl_merge_free_member(hl_merge *merge, hl_member *member) {
     }
     free(member->readers.items);
     hl_map_fini(&member->scopes);
+    hl_map_fini(&member->pipelines_run);
+    hl_modules_fini(&member->modules);
     free(member);
 }
 

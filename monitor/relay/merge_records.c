@@ -240,7 +240,7 @@ void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t 
 }
 
 /* The second different pipeline of a name is shown as "name#2", and so on. */
-static uint32_t pipeline_name(hl_merge *merge, uint32_t name, uint64_t identity) {
+uint32_t hl_merge_pipeline_name(hl_merge *merge, uint32_t name, uint64_t identity) {
     if (!identity || !name)
         return name;
     uint64_t key = hl_mix(identity) + name, shown = hl_map_get(&merge->pipeline_names, key);
@@ -273,10 +273,13 @@ static hl_read_result read_begin(hl_merge *merge, hl_reader *reader, const hl_sc
     } else if (record->flags & HL_SCOPE_LATE && record->stamp.time) {
         event->time = HL_MIN(record->stamp.time, event->time);
     }
-    if (event->kind == HL_BEGIN_PIPELINE)
-        event->name = pipeline_name(merge, event->name, record->count);
-    else
+    if (event->kind == HL_BEGIN_PIPELINE) {
+        uint32_t name = event->name;
+        event->name = hl_merge_pipeline_name(merge, name, record->count);
+        hl_member_note_run(merge, member, name, event->name, record->count);
+    } else {
         event->count = record->count;
+    }
     if (event->kind == HL_BEGIN_PIPELINE && record->flags & HL_SCOPE_HOOKED)
         event->count = HL_RUN_UNTRACED | (record->value_index & HL_RUN_REPEAT);
     if (!hl_merge_apply(merge)) {
@@ -361,7 +364,7 @@ hl_read_result hl_read_scope(hl_merge *merge, hl_reader *reader, const void *byt
     };
     /* These two have the pipeline's identity, so as to be named as its runs are. */
     if (kind == HL_CODE || (kind == HL_PROBE && record->value_index == HL_INTERVAL_COMPILE)) {
-        merge->event.name = pipeline_name(merge, merge->event.name, record->count);
+        merge->event.name = hl_merge_pipeline_name(merge, merge->event.name, record->count);
         merge->event.count = 0;
     }
     if (kind == HL_CODE) {

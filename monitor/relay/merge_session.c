@@ -42,6 +42,7 @@ static bool attach(hl_merge *merge, const hl_process *process, hl_error *error) 
     skip_past(member);
     segment->wants = merge->options.wants;
     hl_member_start_sampling(merge, member);
+    hl_merge_tell_unused(merge); /* Now, since its viewer will leave before the end. */
     uint64_t gate = segment->gate;
     while (!atomic_compare_exchange_weak(&segment->gate, &gate, (gate + HL_GATE_GENERATION) | HL_GATE_WATCHED)) {
     }
@@ -77,6 +78,7 @@ hl_merge *hl_merge_open(const hl_merge_options *options, hl_error *error) {
     hl_merge_queue_note(merge, 0, HL_NOTE_ORIGIN, hl_strdup("live"));
     hl_merge_note_filter(merge, 0);
     hl_merge_name(merge, HL_NOTE_TROUBLE, sizeof HL_NOTE_TROUBLE); /* The trouble may be that no name can be added. */
+    hl_merge_read_given(merge);
     hl_process process = {0};
     bool found =
         options->pid ? hl_rundir_find(options->pid, &merge->dir, &process, error) : hl_rundir_open(&merge->dir, error);
@@ -105,6 +107,7 @@ void hl_merge_close(hl_merge *merge) {
     for (size_t i = merge->queue_at; i < merge->queue.count; i++)
         free(merge->queue.items[i].text);
     hl_sampling_fini(&merge->sampling);
+    hl_texts_fini(&merge->given);
     hl_code_set_fini(&merge->codes);
     hl_stream_fini(&merge->stream);
     hl_map_fini(&merge->pipeline_names);

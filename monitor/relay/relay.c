@@ -350,6 +350,7 @@ static bool prepare(relay *self, int output, hl_error *error) {
                                 self,
                                 .exec_escapes = order->pid && self->control >= 0,
                                 .wants = order->wants,
+                                .code_files = order->code_files,
                                 .sample_rate = order->sample_rate};
     if (!(self->merge = hl_merge_open(&options, error)))
         return false;
@@ -385,6 +386,10 @@ static void work(relay *self) {
     send_reply(self, HL_REPLY_READY);
     while (awaits_viewer(self) || !hl_merge_is_done(self->merge))
         step(self);
+    if (*self->order->code_files) {
+        hl_merge_tell_unused(self->merge);
+        pump(self);
+    }
     note_unsaid_trouble(self);
     if (self->reply.saw_end)
         note_ending(self);

@@ -88,22 +88,25 @@ static void search_code(void *context, uint64_t start, uint64_t end, bool is_fun
         at = (try_function(context, at, end, false) | mask) + 1;
 }
 
-/* With c_plus_plus_name_mangling, a symbol's last name is the pipeline's. */
+void hl_name_of_symbol(const char *symbol, char name[HL_PIPELINE_NAME_BYTES]) {
+    snprintf(name, HL_PIPELINE_NAME_BYTES, "%s", symbol);
+    if (strncmp(symbol, "_Z", 2) != 0)
+        return;
+    bool is_nested = symbol[2] == 'N';
+    for (const char *at = symbol + 2 + (is_nested || symbol[2] == 'L'); isdigit((unsigned char)*at);) {
+        char *part;
+        size_t length = strtoul(at, &part, 10);
+        length = strnlen(part, HL_MIN(length, HL_PIPELINE_NAME_BYTES - 1));
+        snprintf(name, HL_PIPELINE_NAME_BYTES, "%.*s", (int)length, part);
+        at = is_nested ? part + length : "";
+    }
+}
+
 static void take_symbol(hl_found_pipeline *pipeline, const char *symbol, uint64_t size) {
     pipeline->size = size;
     pipeline->limit = pipeline->entry + size;
     pipeline->is_named = true;
-    set_name(pipeline, symbol, strlen(symbol));
-    if (strncmp(symbol, "_Z", 2) != 0)
-        return;
-    bool is_nested = symbol[2] == 'N';
-    for (const char *at = symbol + 2 + is_nested; isdigit((unsigned char)*at);) {
-        char *name;
-        size_t length = strtoul(at, &name, 10);
-        length = strnlen(name, length);
-        set_name(pipeline, name, length);
-        at = is_nested ? name + length : "";
-    }
+    hl_name_of_symbol(symbol, pipeline->name);
 }
 
 static int compare_entry(const void *address, const void *pipeline) {

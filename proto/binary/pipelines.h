@@ -21,6 +21,8 @@ typedef struct hl_found_pipeline {
 bool hl_uses_runtime(const hl_image *image);
 /* Returns how many were found. `found` has room for HL_MAX_PIPELINES, which is also the most that this returns. */
 size_t hl_find_pipelines(const hl_image *image, hl_found_pipeline *found);
+/* Of a C++ symbol, as with the feature c_plus_plus_name_mangling, that is the name inside its namespaces. */
+void hl_name_of_symbol(const char *symbol, char name[HL_PIPELINE_NAME_BYTES]);
 /* Whether a function of that name is one of the pipeline's tasks. */
 bool hl_is_task_of(const char *function, const char *pipeline);
 

@@ -99,6 +99,8 @@ static hl_pid_mapping parse_mapping(char *line) {
     mapping.end = strtoull(line + 1, &line, 16);
     mapping.is_code = line[3] == 'x';
     mapping.offset = strtoull(line + 5, &line, 16);
+    const char *after_device = strchr(line + (*line == ' '), ' ');
+    mapping.inode = after_device ? strtoull(after_device, NULL, 10) : 0;
     mapping.path = line + strcspn(line, "/[");
     return mapping;
 }

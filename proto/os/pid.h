@@ -49,6 +49,7 @@ typedef struct hl_pid_mapping {
     uint64_t start, end, offset;
     bool is_code;
     const char *path; /* Absolute; or a name such as "[vdso]"; or "". */
+    uint64_t inode;
 } hl_pid_mapping;
 
 /* Calls `visit` for each mapping, by address, until that returns true. Returns whether it did. */

@@ -16,6 +16,8 @@ enum { HL_CONTROL_FD = 3, HL_OUTPUT_FD = 4 };
 /* A note on a process that went with scopes open: where each of its threads was, as lines for people. */
 #define HL_NOTE_BACKTRACE "backtrace"
 
+enum { HL_CODE_FILES_BYTES = 16 << 10 };
+
 typedef struct hl_order {
     char version[16];
     int32_t pid;      /* To attach to; 0 if the command will start a program. */
@@ -27,7 +29,10 @@ typedef struct hl_order {
     hl_filter filter;
     char command[HL_NOTE_BYTES];
     char measured[64 << 10]; /* For HL_NOTE_MEASURED, which every block of a recording repeats; or empty. */
-    char output[PATH_MAX];   /* Empty for no recording. */
+    /* The statements and listings that the user gave: for each a byte with its hl_code_section, its absolute path and a
+     * NUL. Another NUL follows the last. */
+    char code_files[HL_CODE_FILES_BYTES];
+    char output[PATH_MAX]; /* Empty for no recording. */
     bool output_is_open;
     hl_recording_options recording;
 } hl_order;

@@ -15,6 +15,7 @@ configure_package_config_file(${here}/hlive-config.cmake.in ${made}/hlive-config
                               INSTALL_DESTINATION ${package_dir} PATH_VARS CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)
 write_basic_package_version_file(${made}/hlive-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${made}/hlive-config.cmake ${made}/hlive-config-version.cmake ${here}/hlive-functions.cmake
+        ${here}/hlive-code.cpp
         DESTINATION ${package_dir})
 file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 configure_file(${here}/hlive.pc.in ${made}/hlive.pc @ONLY)

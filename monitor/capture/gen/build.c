@@ -222,18 +222,48 @@ static bool compile_runner(hl_build *build, hl_error *error) {
     return build->runner_object;
 }
 
+/* -DNAME="PATH", as a string of C. */
+static const char *path_macro(hl_build *build, const char *name, const char *path) {
+    char *flag = hl_format("-D%s=\"", name);
+    for (; *path; path++)
+        hl_append(&flag, strchr("\"\\", *path) ? "\\%c" : "%c", *path);
+    hl_append(&flag, "\"");
+    return hl_build_cache_keep(&build->cache, flag);
+}
+
+/* The object that carries the texts which were generated with `pipeline`. */
+static const char *compile_texts(hl_build *build, const char *pipeline, const hl_step_plan *plan, hl_error *error) {
+    static const char *const macros[] = {"HLIVE_STMT", "HLIVE_LISTING"};
+    hl_words flags = {0};
+    hl_words_add(&flags, "-fno-lto", NULL);
+    for (size_t i = 0; i < HL_COUNT(macros) && plan->by_products[i]; i++)
+        HL_PUSH(flags,
+                path_macro(build, macros[i], hl_build_cache_beside(&build->cache, pipeline, plan->by_products[i])));
+    const char *object = compile_part(build, "hlive-code.cpp", &flags, NULL, error);
+    free(flags.items);
+    return object;
+}
+
 const char *hl_build_runner(hl_build *build, const char *features, hl_error *error) {
     if (!build->stamp && !read_compiler(build, error))
         return NULL;
     hl_step_plan plan = {.doing = TEXT(build, "generating %s for %s%s", build->name, build->target, features),
                          .product = "pipeline.o"};
-    const char *pipeline = generate(build, "object", features, plan, error);
+    /* Samples need the listing, and a trace only the statement. Halide writes those for each of several targets. */
+    bool has_stmt = !strchr(build->target, ',') && !strstr(features, "profile"), has_listing = has_stmt && !*features;
+    plan.by_products[0] = has_stmt ? "pipeline.stmt" : NULL;
+    plan.by_products[1] = has_listing ? "pipeline.s" : NULL;
+    const char *emit = has_listing ? "object,stmt,assembly" : has_stmt ? "object,stmt" : "object";
+    const char *pipeline = generate(build, emit, features, plan, error);
     if (!pipeline || (!build->runner_object && !compile_runner(build, error)))
+        return NULL;
+    const char *texts = has_stmt ? compile_texts(build, pipeline, &plan, error) : NULL;
+    if (has_stmt && !texts)
         return NULL;
     hl_words inputs = {0};
     hl_words_add(&inputs, build->runner_object, pipeline,
                  TEXT(build, "-Wl,--defsym=hlive_pipeline_argv=%s_argv", build->name),
-                 TEXT(build, "-Wl,--defsym=hlive_pipeline_metadata=%s_metadata", build->name), NULL);
+                 TEXT(build, "-Wl,--defsym=hlive_pipeline_metadata=%s_metadata", build->name), texts, NULL);
     add_all(&inputs, &build->pictures);
     const char *runner = link_program(build, &inputs, "runner", error);
     free(inputs.items);

@@ -171,6 +171,10 @@ static uint64_t keep_dependencies(hl_build_cache *cache, uint64_t key, const cha
     return newest < cache->began ? whole : hl_mix(whole + cache->began);
 }
 
+const char *hl_build_cache_beside(hl_build_cache *cache, const char *product, const char *name) {
+    return HL_KEPT_TEXT(cache, "%.*s-%s", (int)(strchr(strrchr(product, '/'), '-') - product), product, name);
+}
+
 const char *hl_build_cache_make(hl_build_cache *cache, hl_words *command, hl_step_plan plan, hl_error *error) {
     uint64_t key = plan.inputs ? hl_hash(plan.inputs, strlen(plan.inputs)) : 0, newest;
     for (size_t i = 0; i < command->count; i++)
@@ -178,7 +182,10 @@ const char *hl_build_cache_make(hl_build_cache *cache, hl_words *command, hl_ste
             key = hl_mix(key + hl_hash(command->items[i], strlen(command->items[i])));
     const char *list = plan.dependencies ? cached(cache, key, plan.dependencies) : NULL;
     const char *path = cached(cache, list && touch(list) ? key_with_files(key, list, &newest) : key, plan.product);
-    if (touch(path)) {
+    bool is_kept = touch(path);
+    for (size_t i = 0; i < HL_COUNT(plan.by_products) && plan.by_products[i]; i++)
+        is_kept &= touch(hl_build_cache_beside(cache, path, plan.by_products[i]));
+    if (is_kept) {
         release(command);
         return path;
     }
@@ -188,6 +195,11 @@ const char *hl_build_cache_make(hl_build_cache *cache, hl_words *command, hl_ste
     bool ok = execute(cache, command, HL_STDOUT_TO_STDERR, error);
     if (ok && list)
         path = cached(cache, keep_dependencies(cache, key, plan.dependencies), plan.product);
+    for (size_t i = 0; ok && i < HL_COUNT(plan.by_products) && plan.by_products[i]; i++) {
+        const char *kept = hl_build_cache_beside(cache, path, plan.by_products[i]);
+        if (rename(hl_build_cache_scratch(cache, plan.by_products[i]), kept) != 0)
+            ok = hl_fail_errno(error, "cannot keep %s", kept);
+    }
     if (ok && rename(hl_build_cache_scratch(cache, plan.product), path) != 0)
         ok = hl_fail_errno(error, "cannot keep %s", path);
     return ok ? path : NULL;

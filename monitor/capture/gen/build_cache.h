@@ -32,12 +32,15 @@ bool hl_build_cache_run(hl_build_cache *cache, hl_words *command, hl_error *erro
 const char *hl_build_cache_ask(hl_build_cache *cache, hl_words *command, bool quiet, hl_error *error);
 
 typedef struct hl_step_plan {
-    const char *doing;   /* Said when the step has to run; may be NULL. */
-    const char *product; /* The file that the command makes in the scratch folder. */
-    const char *inputs;  /* Text that changes whenever an input does whose path in the command does not. */
+    const char *doing;          /* Said when the step has to run; may be NULL. */
+    const char *product;        /* The file that the command makes in the scratch folder. */
+    const char *by_products[2]; /* Others that it makes there, which are kept too; or NULL. */
+    const char *inputs;         /* Text that changes whenever an input does whose path in the command does not. */
     /* If only the command knows its inputs: the file in the scratch folder in which it lists them, one a line. */
     const char *dependencies;
 } hl_step_plan;
 
 /* Gives the path of the product in the cache, and runs the command only if it is not there yet. */
 const char *hl_build_cache_make(hl_build_cache *cache, hl_words *command, hl_step_plan plan, hl_error *error);
+/* The path of a by-product, from that of the product. */
+const char *hl_build_cache_beside(hl_build_cache *cache, const char *product, const char *name);

@@ -3,6 +3,7 @@
 #include "monitor/capture/launch/relay.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/source/live.h"
+#include "monitor/text/text.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -48,11 +49,19 @@ static void sum_up_attachment(void *context, const hl_source *source, const char
     self->launch.source = NULL;
 }
 
+static void tell_of_code_files(const attachment *self) {
+    if (*self->launch.order.code_files)
+        hl_say("the program has a relay already, which cannot take --stmt or --listing, so samples are placed without "
+               "them");
+}
+
 static bool attach_to_pid(attachment *self, hl_error *error) {
     hl_rundir dir;
     hl_process process;
     if (!hl_relay_find_process(self->launch.order.pid, &dir, &process, error))
         return false;
+    if (process.session)
+        tell_of_code_files(self);
     self->live.label = process.command;
     self->launch.order.lossless = self->live.lossless;
     bool attached = hl_relay_reach(&self->launch.order, open_source, self, error);
@@ -67,6 +76,7 @@ static bool attach_to_url(attachment *self, hl_error *error) {
     const char *slash = strchr(target + 6, '/');
     if (!slash || !slash[1])
         return hl_fail(error, "%s has no token; use the whole URL that 'hlive serve' printed", target);
+    tell_of_code_files(self);
     char *url = hl_format("%.*s", (int)(slash - target), target);
     self->live.label = url;
     self->live.token = slash + 1;
@@ -82,7 +92,8 @@ static bool attach_to_url(attachment *self, hl_error *error) {
 
 static bool attach(attachment *self, hl_error *error) {
     const hl_launch_options *options = &self->launch.options;
-    if (!hl_order_init(&self->launch.order, error))
+    if (!hl_order_init(&self->launch.order, error) ||
+        !hl_order_add_code_files(&self->launch.order, options->code_args, error))
         return false;
     self->launch.order.filter = options->filter;
     self->live = (hl_live_options){

@@ -190,7 +190,7 @@ static bool start_program(child *self, bool watched, hl_error *error) {
     const hl_launch_options *options = &self->launch.options;
     hl_order *order = &self->launch.order;
     const char *output = options->output ? options->output : "";
-    if (!hl_order_init(order, error))
+    if (!hl_order_init(order, error) || !hl_order_add_code_files(order, options->code_args, error))
         return false;
     if (strlen(output) >= sizeof order->output)
         return hl_fail(error, "the recording's path is too long");

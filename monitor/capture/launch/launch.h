@@ -41,7 +41,8 @@ typedef struct hl_launch_options {
     /* Of a started program at HL_LEVEL_NONE: how many warm runs, on a copy of the inputs, follow each pipeline's first;
      * or HL_REPEAT_ENOUGH. */
     int32_t repeat;
-    const char *output; /* The recording to make, or NULL. */
+    const hl_args *code_args; /* Borrowed, for its --stmt and --listing; or NULL. */
+    const char *output;       /* The recording to make, or NULL. */
     hl_recording_options recording;
     bool stdout_to_stderr;        /* For a command whose own stdout must be nothing but JSON, or a recording. */
     const char *measured;         /* From hl_launch_measure, for the stream of a started program to carry. */
@@ -55,6 +56,12 @@ extern const hl_option hl_capture_options[]; /* --capture */
 extern const hl_option hl_repeat_options[];  /* --repeat, --repeat-count */
 extern const hl_option hl_filter_options[];  /* --func, --region */
 extern const hl_option hl_output_options[];  /* -o, --layout, --last, --force */
+
+/* Entries for a command's own list. The window's options have the first already. */
+#define HL_STMT_OPTION                                                                                                 \
+    { "stmt", 0, "FILE", "The .stmt of a pipeline that was compiled ahead of time; repeatable" }
+#define HL_LISTING_OPTION                                                                                              \
+    { "listing", 0, "FILE", "The assembly of a pipeline that was compiled ahead of time; repeatable" }
 
 /* The values of --trace, from HL_LEVEL_ALL on, and of --layout. Each ends in NULL. */
 extern const char *const hl_level_names[];

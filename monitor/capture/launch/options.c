@@ -120,7 +120,7 @@ static bool parse_repeat(hl_launch_options *options, const hl_args *args, hl_err
 }
 
 bool hl_launch_options_parse(hl_launch_options *options, const hl_args *args, hl_error *error) {
-    *options = (hl_launch_options){0};
+    *options = (hl_launch_options){.code_args = args};
     int level = -1;
     if (!hl_args_choice(args, "trace", hl_level_names, &level, error))
         return false;

@@ -4,8 +4,10 @@
 #include "monitor/capture/inject/turn.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/parts.h"
+#include "monitor/text/text.h"
 #include "proto/os/thread_start.h"
 #include "proto/recording/overwrite.h"
+#include "proto/trace/code.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,6 +29,29 @@ bool hl_order_init(hl_order *order, hl_error *error) {
     bool wants_code = !code || strcmp(code, "0") != 0;
     *order = (hl_order){.version = HLIVE_VERSION, .wants = HL_WANT_PROBES | (wants_code ? HL_WANT_CODE : 0)};
     return hl_read_timeout(&order->timeout, error) && hl_read_sample_rate(&order->sample_rate, error);
+}
+
+bool hl_order_add_code_files(hl_order *order, const hl_args *args, hl_error *error) {
+    size_t used = 0;
+    for (size_t i = 0; args && i < args->given.count; i++) {
+        const char *option = args->given.items[i].option->name, *path = args->given.items[i].value;
+        bool is_stmt = strcmp(option, "stmt") == 0;
+        if (!is_stmt && strcmp(option, "listing") != 0)
+            continue;
+        struct stat status;
+        char whole[PATH_MAX];
+        if (stat(path, &status) != 0 || access(path, R_OK) != 0)
+            return hl_fail_errno(error, "cannot read %s", path);
+        if (!S_ISREG(status.st_mode) || !realpath(path, whole)) { /* A window can still show what a pipe gives. */
+            hl_say("--%s %s is not a plain file, so it is left out of the recording and the profile", option, path);
+            continue;
+        }
+        if (used + strlen(whole) + 3 > sizeof order->code_files)
+            return hl_fail(error, "the paths of --stmt and --listing may have %d bytes in all", HL_CODE_FILES_BYTES);
+        order->code_files[used++] = is_stmt ? HL_CODE_STMT : HL_CODE_LISTING;
+        used = (size_t)(stpcpy(order->code_files + used, whole) + 1 - order->code_files);
+    }
+    return true;
 }
 
 static void *reap(void *pid) {

@@ -1,10 +1,13 @@
 /* A command's hold on a relay process: starting one, or finding the one that serves a running program. */
 #pragma once
 
+#include "monitor/options/command.h"
 #include "proto/wire/control.h"
 
 /* Fills in what every order needs, and zeroes the rest. */
 bool hl_order_init(hl_order *order, hl_error *error);
+/* Adds the files of --stmt and --listing, if `args` is not NULL. */
+bool hl_order_add_code_files(hl_order *order, const hl_args *args, hl_error *error);
 
 /* Starts a relay and waits until it is ready. Returns the socket that controls it, or -1. */
 int hl_relay_start(hl_order *order, hl_reply *ready, hl_error *error);

@@ -7,8 +7,8 @@ endif()
 # clang-tidy would check each of these files a second time.
 set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
 
-set(patterns proto/base/*.c proto/os/*.c proto/trace/*.c proto/ring/*.c proto/recording/*.c shim/*.c
-    monitor/relay/merge*.c monitor/text/*.c monitor/source/file*.c monitor/source/source.c monitor/player/*.c
+set(patterns proto/base/*.c proto/binary/*.c proto/os/*.c proto/trace/*.c proto/ring/*.c proto/recording/*.c shim/*.c
+    monitor/relay/merge*.c monitor/relay/module*.c monitor/text/*.c monitor/source/file*.c monitor/source/source.c monitor/player/*.c
     monitor/pipeline/code/*.c monitor/analysis/times/*.c
     monitor/pipeline/stmt/*.c monitor/pipeline/profile/*.c monitor/analysis/model/*.c monitor/analysis/report/*.c
     tests/unit/support/test.c tests/unit/player/loops.c tests/unit/player/script.c tests/unit/player/support.c)

@@ -1,10 +1,11 @@
 // Runs a generated pipeline for `hlive gen`, which compiles this file against the user's Halide.
-// Usage: runner [--describe | --check | --repeat] [--size WxH...] [INPUT=VALUE ...]
+// Usage: runner [--describe | --check | --repeat | --sample] [--size WxH...] [INPUT=VALUE ...]
 #include "HalideBuffer.h"
 #include "halide_image_io.h"
 
 #include <chrono>
 #include <cmath>
+#include <ctime>
 #include <iostream>
 #include <numeric>
 #include <sstream>
@@ -119,7 +120,7 @@ Request read_request(int argc, char **argv) {
         request.arguments.push_back({&metadata->arguments[i]});
     for (int i = 1; i < argc; i++) {
         std::string word = argv[i];
-        if (word == "--describe" || word == "--check" || word == "--repeat") {
+        if (word == "--describe" || word == "--check" || word == "--repeat" || word == "--sample") {
             request.mode = word;
         } else if (word == "--size") {
             std::istringstream extents(argv[++i]);
@@ -286,6 +287,18 @@ void prepare(Request &request) {
     }
 }
 
+// A second of the processors' time gives shares to within a few points, and ten runs give a median. The limits are for
+// pipelines that take microseconds, and for those that take seconds.
+void run_for_samples(Request &request) {
+    auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    std::clock_t enough = std::clock() + CLOCKS_PER_SEC;
+    for (int runs = 0; runs < 100000 && (runs < 10 || std::clock() < enough); runs++) {
+        if (runs >= 2 && std::chrono::steady_clock::now() > limit)
+            break;
+        call(request.arguments);
+    }
+}
+
 } // namespace
 
 int main(int argc, char **argv) try {
@@ -305,6 +318,10 @@ int main(int argc, char **argv) try {
         halide_set_custom_print([](void *, const char *) {}); // Keeps the profiler quiet.
     prepare(request);
     halide_profiler_reset(); // Or the bounds query would count as a run.
+    if (request.mode == "--sample") {
+        run_for_samples(request);
+        return 0;
+    }
     // Halide's profiler takes a sample a millisecond.
     auto enough = std::chrono::steady_clock::now() + std::chrono::milliseconds(request.mode == "--repeat" ? 300 : 0);
     do

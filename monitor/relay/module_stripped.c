@@ -1,0 +1,91 @@
+/* A pipeline's tasks are the functions just before it whose addresses it takes, or that they take in turn. */
+#include "monitor/relay/module_stripped.h"
+
+#include "proto/base/map.h"
+
+#include <Zydis/Zydis.h>
+#include <stdlib.h>
+
+enum { ALIGNMENT = 16 };
+
+typedef struct sweep {
+    const hl_image *image;
+    ZydisDecoder decoder;
+    hl_map taken; /* The addresses that the accepted functions take. */
+} sweep;
+
+static bool decode(const sweep *s, uint64_t at, ZydisDecodedInstruction *in) {
+    size_t available;
+    const uint8_t *bytes = hl_image_bytes(s->image, at, &available);
+    return bytes && ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&s->decoder, NULL, bytes, available, in));
+}
+
+static uint64_t skip_padding(const sweep *s, uint64_t at) {
+    ZydisDecodedInstruction in;
+    while (at % ALIGNMENT && decode(s, at, &in) &&
+           (in.mnemonic == ZYDIS_MNEMONIC_NOP || in.mnemonic == ZYDIS_MNEMONIC_INT3))
+        at += in.length;
+    return at;
+}
+
+/* A block that only a jump table leads to is not padded, and pushes nothing. */
+static bool function_follows(const sweep *s, uint64_t at) {
+    uint64_t next = skip_padding(s, at);
+    return next % ALIGNMENT == 0 && (next > at || hl_image_instruction(s->image, at).kind == HL_X86_PUSH);
+}
+
+static void note_address(const sweep *s, uint64_t at, hl_map *taken) {
+    hl_x86 in = hl_image_instruction(s->image, at);
+    uint64_t address = in.kind == HL_X86_ADDRESS && in.base == HL_RIP ? hl_x86_target(&in, at) : (uint64_t)in.immediate;
+    if (address && address % ALIGNMENT == 0)
+        hl_map_set(taken, address, 1);
+}
+
+/* A function ends at the first return or jump that no branch goes past. */
+static uint64_t find_end(const sweep *s, uint64_t start, uint64_t limit, hl_map *taken) {
+    uint64_t at = start, reach = start;
+    bool has_popped = false; /* A jump after that is a call, of which the return was saved. */
+    for (ZydisDecodedInstruction in; at < limit && decode(s, at, &in) && in.length <= limit - at;) {
+        if (taken)
+            note_address(s, at, taken);
+        at += in.length;
+        bool is_jump = in.meta.category == ZYDIS_CATEGORY_UNCOND_BR;
+        uint64_t target = at + in.raw.imm[0].value.u;
+        if ((in.meta.category == ZYDIS_CATEGORY_COND_BR || (is_jump && !has_popped)) && in.raw.imm[0].is_relative &&
+            target < limit)
+            reach = HL_MAX(reach, target);
+        if ((is_jump || in.meta.category == ZYDIS_CATEGORY_RET) && at > reach && function_follows(s, at))
+            break;
+        has_popped = in.mnemonic == ZYDIS_MNEMONIC_POP || (has_popped && in.mnemonic == ZYDIS_MNEMONIC_VZEROUPPER);
+    }
+    return at;
+}
+
+/* The highest address below `limit` that is taken, or 0. */
+static uint64_t taken_below(const sweep *s, uint64_t limit) {
+    uint64_t highest = 0;
+    for (size_t i = 0; i < s->taken.capacity; i++)
+        if (s->taken.entries[i].value && s->taken.entries[i].key < limit)
+            highest = HL_MAX(highest, s->taken.entries[i].key);
+    return highest;
+}
+
+void hl_stripped_functions(const hl_image *image, const hl_found_pipeline *pipeline, hl_functions *functions) {
+    sweep s = {.image = image};
+    ZydisDecoderInit(&s.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    uint64_t start = pipeline->entry, end = find_end(&s, start, pipeline->limit, &s.taken);
+    hl_functions backwards = {0};
+    HL_PUSH(backwards, (hl_function){start, pipeline->size ? pipeline->size : end - start, NULL});
+    /* A nested task lies before the one that launches it, so going backwards meets each after its address. */
+    for (uint64_t task; (task = taken_below(&s, start)); start = task) {
+        end = find_end(&s, task, start, NULL);
+        if (skip_padding(&s, end) != start)
+            break;
+        find_end(&s, task, start, &s.taken);
+        HL_PUSH(backwards, (hl_function){task, end - task, NULL});
+    }
+    for (size_t i = backwards.count; i-- > 0;)
+        HL_PUSH(*functions, backwards.items[i]);
+    free(backwards.items);
+    hl_map_fini(&s.taken);
+}
