@@ -156,8 +156,7 @@ static const char *held_in(const reader *in, const char *operand, size_t length)
 /* The large code model calls through registers, so the addresses of symbols are followed through moves. */
 static void follow_symbols(reader *in, hl_listed_instruction *instruction, char *operands) {
     instruction->symbol = symbol_in(operands);
-    instruction->is_indirect = (*operands == '*' && !instruction->symbol) || strcmp(instruction->mnemonic, "blr") == 0;
-    if (instruction->token == HL_TOKEN_CALL && instruction->is_indirect) {
+    if (instruction->token == HL_TOKEN_CALL && !instruction->symbol) {
         instruction->symbol = *operands == '*' ? held_in(in, operands + 1, strlen(operands + 1)) : NULL;
     } else if (instruction->token == HL_TOKEN_MOVE) {
         const char *comma = strstr(operands, ", ");

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* The share of a function's instructions, in percent, that must be the same in both; and where the code models differ.
+/* The share of a function's instructions, in percent, that must be the same in both; and for JIT code.
  * Moves and jumps do not count. */
 enum { SAME_PERCENT = 99, ALIKE_PERCENT = 85 };
 enum { SEPARATOR = UINT16_MAX }; /* A token that nothing matches, so that no run is followed out of its function. */
@@ -27,7 +27,7 @@ typedef struct matcher {
     const hl_listing *listing;
     sequence machine, listed;
     extent *extents;
-    bool models_differ;
+    bool is_jit;
 } matcher;
 
 static void add_token(sequence *to, hl_token token, int index, hl_flow flow, bool goes_back) {
@@ -74,10 +74,10 @@ static void align_part(matcher *in, int first, int end, int listed_first, int li
     free(pairs);
 }
 
-/* Where the code models differ, a loop may be less like its own listing than its neighbour's, which is often a copy.
+/* In JIT code, a loop may be less like its own listing than its neighbour's, which is often a copy.
  * But the branches stay, so they are paired first. */
 static void align_sequences(matcher *in) {
-    int done = 0, listed_done = 0, count = in->models_differ ? (int)in->machine.branches.count : 0;
+    int done = 0, listed_done = 0, count = in->is_jit ? (int)in->machine.branches.count : 0;
     int *pairs = hl_alloc((size_t)count, sizeof *pairs);
     hl_align(in->machine.branches.items, count, in->listed.branches.items, (int)in->listed.branches.count, pairs);
     for (int k = 0; k < count; k++) {
@@ -145,22 +145,19 @@ static void match_the_rest(matcher *in) {
     free(function_of);
 }
 
-/* It shows in the calls: the large code model makes them through registers. */
-static bool code_models_differ(const matcher *in) {
-    long machine = 0, listed = 0; /* How many more are so than are not. */
+/* The JIT uses the large code model, which makes its calls through registers. */
+static bool looks_like_jit(const matcher *in) {
+    long indirect = 0; /* Less the direct ones. */
     for (size_t i = 0; i < in->map->instructions.count; i++)
         if (in->operations[i].token == HL_TOKEN_CALL)
-            machine += in->operations[i].refers ? -1 : 1;
-    for (size_t i = 0; i < in->listing->instructions.count; i++)
-        if (in->listing->instructions.items[i].token == HL_TOKEN_CALL)
-            listed += in->listing->instructions.items[i].is_indirect ? 1 : -1;
-    return (machine > 0) != (listed > 0);
+            indirect += in->operations[i].refers ? -1 : 1;
+    return indirect > 0;
 }
 
-/* Another code model changes the use of registers, and so the order within each block. Then only branches
+/* JIT code uses registers otherwise than its listing, and has another order within each block. So only branches
  * have to be paired, and other instructions may have their like anywhere in the function. */
 static int percent_alike(const matcher *in, const hl_listed_function *function, extent at) {
-    bool any_order = in->models_differ;
+    bool any_order = in->is_jit;
     const hl_listed_instruction *instructions = in->listing->instructions.items;
     long listed = 0, present = 0, alike = 0, listed_branches = 0, branches = 0, paired_branches = 0;
     hl_map unused = {0}; /* How many of each token. */
@@ -207,7 +204,7 @@ static void fill_blocks(const matcher *in, const hl_listed_function *function, e
 }
 
 static bool check_and_fill(const matcher *in, hl_error *error) {
-    int needed = in->models_differ ? ALIKE_PERCENT : SAME_PERCENT;
+    int needed = in->is_jit ? ALIKE_PERCENT : SAME_PERCENT;
     bool *is_target = hl_alloc(in->map->instructions.count, sizeof *is_target), ok = true, found = false;
     for (size_t i = 0; i < in->map->instructions.count; i++)
         if (in->map->instructions.items[i].target >= 0)
@@ -240,7 +237,7 @@ bool hl_match_listing(hl_match *match, const hl_code_map *map, const hl_listing 
         match->listed[i] = match->block[i] = -1;
     matcher in = {match, map, map->machine->operations.items, listing,
                   .extents = hl_alloc(listing->functions.count, sizeof(extent))};
-    in.models_differ = code_models_differ(&in);
+    in.is_jit = looks_like_jit(&in);
     match_by_symbols(&in);
     match_the_rest(&in);
     bool ok = check_and_fill(&in, error);

@@ -19,7 +19,8 @@ static const char *find_stage(const char *text) {
 }
 
 bool hl_is_runtime_symbol(const char *symbol) {
-    static const char *const prefixes[] = {"halide_", "_halide_", "_ZN6Halide", "_ZNK6Halide", "_ZN12_GLOBAL__N_"};
+    static const char *const prefixes[] = {"halide_",          "_halide_", "_ZN6Halide", "_ZNK6Halide",
+                                           "_ZN12_GLOBAL__N_", "_ZZ",      "_ZL"};
     for (size_t i = 0; i < HL_COUNT(prefixes); i++)
         if (strncmp(symbol, prefixes[i], strlen(prefixes[i])) == 0)
             return !hl_task_loop(symbol); /* A pipeline may be called "halide_blur". */

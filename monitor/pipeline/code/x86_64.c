@@ -10,17 +10,17 @@ static ZydisDecoder decoder;
 static ZydisFormatter formatter;
 static hl_map mnemonics; /* From the hash of a spelling to its ZydisMnemonic. */
 
-/* The first of each is LLVM's only spelling, which the disassembly uses too. */
+/* LLVM's spellings and Zydis's. The disassembly uses LLVM's too, where it has only one. */
 static const char *const RENAMED[][2] = {
     {"je", "jz"},         {"jne", "jnz"},       {"ja", "jnbe"},       {"jae", "jnb"},       {"jg", "jnle"},
     {"jge", "jnl"},       {"sete", "setz"},     {"setne", "setnz"},   {"seta", "setnbe"},   {"setae", "setnb"},
     {"setg", "setnle"},   {"setge", "setnl"},   {"cmove", "cmovz"},   {"cmovne", "cmovnz"}, {"cmova", "cmovnbe"},
     {"cmovae", "cmovnb"}, {"cmovg", "cmovnle"}, {"cmovge", "cmovnl"}, {"cltq", "cdqe"},     {"cltd", "cdq"},
-    {"cqto", "cqo"},      {"cwtl", "cwde"},     {"cwtd", "cwd"},      {"cbtw", "cbw"},
+    {"cqto", "cqo"},      {"cwtl", "cwde"},     {"cwtd", "cwd"},      {"cbtw", "cbw"},      {"movslq", "movsxd"},
 };
 static const char *const ALIASES[][2] = {
-    {"movabs", "mov"},   {"movzb", "movzx"},  {"movzw", "movzx"},  {"movsbw", "movsx"},  {"movsbl", "movsx"},
-    {"movsbq", "movsx"}, {"movswl", "movsx"}, {"movswq", "movsx"}, {"movslq", "movsxd"},
+    {"movabs", "mov"},   {"movzb", "movzx"},  {"movzw", "movzx"},  {"movsbw", "movsx"},
+    {"movsbl", "movsx"}, {"movsbq", "movsx"}, {"movswl", "movsx"}, {"movswq", "movsx"},
 };
 
 static ZydisMnemonic lookup(const char *spelling, size_t length) {
@@ -223,14 +223,17 @@ static char *format(const uint8_t *bytes, const hl_instruction *instruction, con
         ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &decoded, operands, decoded.operand_count_visible, text,
                                                     sizeof text, instruction->address, NULL)))
         return hl_format(".byte 0x%02x", *bytes);
-    const char *mnemonic = "", *rest = text;
-    for (size_t i = 0; i < HL_COUNT(RENAMED) && !*mnemonic; i++) {
-        if (strcmp(ZydisMnemonicGetString(decoded.mnemonic), RENAMED[i][1]) == 0 && has_prefix(text, RENAMED[i][1])) {
-            mnemonic = RENAMED[i][0];
-            rest += strlen(RENAMED[i][1]);
-        }
+    /* Zydis puts a size after a vector's mnemonic too, and leaves out the star of an indirect branch. */
+    const char *mnemonic = ZydisMnemonicGetString(decoded.mnemonic), *rest = text + strcspn(text, " ");
+    bool respell = instruction->vector_bytes && has_prefix(text, mnemonic);
+    for (size_t i = 0; i < HL_COUNT(RENAMED) && !respell; i++) {
+        respell = strcmp(mnemonic, RENAMED[i][1]) == 0 && has_prefix(text, mnemonic);
+        mnemonic = respell ? RENAMED[i][0] : mnemonic;
     }
-    return hl_format("%s%s%s%s", mnemonic, rest, *remark ? " # " : "", remark);
+    bool is_indirect = instruction->traits & (HL_INSTRUCTION_BRANCH | HL_INSTRUCTION_CALL) && *rest &&
+                       operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE && !strchr(rest, '*');
+    return hl_format("%.*s%s%s%s%s", respell ? (int)strlen(mnemonic) : (int)(rest - text), respell ? mnemonic : text,
+                     is_indirect ? " *" : "", rest + is_indirect, *remark ? " # " : "", remark);
 }
 
 const hl_isa hl_isa_x86_64 = {.name = "x86-64", .comment = "#", .decode = decode, .read = read_line, .format = format};
