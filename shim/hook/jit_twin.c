@@ -1,7 +1,10 @@
 #include "shim/hook/jit_twin.h"
 
+#include "proto/base/alloc.h"
+#include "proto/base/map.h"
 #include "shim/hook/jit_pipeline.h"
 
+#include <ctype.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,8 +95,39 @@ void hl_jit_twin_free(hl_jit_twin *twin) {
     free(twin);
 }
 
+static bool is_in_name(const char *text, const char *digit) {
+    while (digit > text && isdigit((unsigned char)*digit))
+        digit--;
+    return isalpha((unsigned char)*digit) || *digit == '$';
+}
+
+/* Sums what a statement demands of its arguments: the quoted sides of each constraint, and each parameter's limits. */
+static void hash_demands(const char *text, size_t length, void *sum) {
+    static const char *const ERRORS[] = {"halide_error_constraint_violated(", "halide_error_param_too_",
+                                         "halide_error_unaligned_host_ptr("};
+    const char *end = text + length;
+    for (size_t kind = 0; kind < HL_COUNT(ERRORS); kind++) {
+        for (const char *at = text; (at = memmem(at, (size_t)(end - at), ERRORS[kind], strlen(ERRORS[kind])));) {
+            uint64_t hash = kind;
+            for (bool is_quoted = false; at < end && *at != '\n'; at++) {
+                is_quoted ^= *at == '"';
+                /* Elsewhere the number in a name such as t12 differs from one lowering to the next. */
+                bool is_limit = kind && isdigit((unsigned char)*at) && !is_in_name(text, at);
+                hash = is_quoted || is_limit ? hl_mix(hash + (unsigned char)*at) : hash;
+            }
+            *(uint64_t *)sum += hash;
+        }
+    }
+}
+
+static uint64_t demands_of(const hl_compiler *compiler, void *const *lowered) {
+    uint64_t sum = 0;
+    hl_cxx_print(HL_JIT_CALL(compiler, PRINT_MODULE, void *, void *, const void *), lowered, hash_demands, &sum);
+    return sum;
+}
+
 typedef struct compilation {
-    hl_jit_twin *twin;
+    const hl_jit_pipeline *pipeline;
     hl_capture_level level;
     void *lowered; /* A Halide::Module. */
 } compilation;
@@ -105,39 +139,47 @@ static void compile(void *context) {
         [HL_CAPTURE_REALIZATIONS] = "trace_realizations",
     };
     compilation *job = context;
-    const hl_compiler *compiler = job->twin->compiler;
-    const hl_jit_lowering *given = hl_jit_recipe_lowering(job->twin->recipe);
+    hl_jit_twin *twin = job->pipeline->twin;
+    const hl_compiler *compiler = twin->compiler;
+    const hl_jit_lowering *given = hl_jit_recipe_lowering(twin->recipe);
     hl_jit_target target;
     hl_jit_with_features(compiler, given->target, FEATURES[job->level], &target);
     HL_JIT_CALL(compiler, LOWER, void *, void *, const void *, const void *, const void *, const void *, int,
                 const void *, bool, const void *)
     (&job->lowered, given->outputs, given->name, &target, given->arguments, given->linkage, given->requirements,
      given->trace_pipeline, given->passes);
+    /* The copied Funcs share their parameters with the program, which may have constrained them further. */
+    if (job->pipeline->lowered && compiler->symbols[HL_JIT_PRINT_MODULE] &&
+        demands_of(compiler, &job->lowered) != demands_of(compiler, &job->pipeline->lowered))
+        return;
     /* Of the LoweredFunc that it is given, a JITModule reads only the name, which comes first. */
     uint64_t function[64] = {0};
     memcpy(function, given->name, HL_CXX_STRING_BYTES);
     hl_jit_module code;
     HL_JIT_CALL(compiler, MAKE_MODULE, void, void *, const void *, const void *, const void *)
-    (&code, &job->lowered, function, &job->twin->dependencies);
-    job->twin->code[job->level] = code;
+    (&code, &job->lowered, function, &twin->dependencies);
+    twin->code[job->level] = code;
 }
 
-static bool compile_once(hl_jit_twin *twin, hl_capture_level level, hl_error *error) {
+static bool compile_once(const hl_jit_pipeline *pipeline, hl_capture_level level, hl_error *error) {
+    hl_jit_twin *twin = pipeline->twin;
     if (twin->code[level].contents)
         return true;
     if (twin->failures[level])
         return hl_fail(error, "%s", twin->failures[level]);
     hl_compiler *compiler = &hl_compilers[twin->compiler - hl_compilers];
-    compilation job = {twin, level, NULL};
+    compilation job = {pipeline, level, NULL};
     hl_error cause;
     bool compiled = hl_jit_attempt(compiler, compile, &job, &cause);
     if (job.lowered && --*HL_JIT_CALL(compiler, MODULE_REFERENCES, atomic_int *, void *)(job.lowered) == 0)
         HL_JIT_CALL(compiler, DESTROY_MODULE, void, void *)(job.lowered);
-    if (compiled) {
+    if (twin->code[level].contents) {
         hl_jit_hook(compiler, false); /* The program may have released the runtime, in which case there is a new one. */
         return true;
     }
-    if (level == HL_CAPTURE_ALL && strstr(cause.message, "Repeated name"))
+    if (compiled)
+        hl_fail(error, "the program has changed the constraints on its buffers or parameters since it was compiled");
+    else if (level == HL_CAPTURE_ALL && strstr(cause.message, "Repeated name"))
         hl_fail(error, "Halide cannot trace the loads of an atomic() parallel update; '--trace stores' works");
     else
         hl_fail(error, "it could not be compiled with tracing (%s)", cause.message);
@@ -175,7 +217,7 @@ hl_argv_function *hl_jit_make_twin(hl_callee *callee, hl_capture_level level, hl
     if (!can_make_twin(pipeline, why_not))
         return NULL;
     pthread_mutex_lock(&twin->lock);
-    bool compiled = compile_once(twin, level, why_not);
+    bool compiled = compile_once(pipeline, level, why_not);
     pthread_mutex_unlock(&twin->lock);
     return compiled ? HL_JIT_CALL(twin->compiler, ARGV_FUNCTION, hl_argv_function *, const void *)(&twin->code[level])
                     : NULL;

@@ -1,7 +1,7 @@
 /* test-viewer TARGET lossless|never-block FILE [spooled]: a viewer as the window is one. It prints "attached" and stays
- * paused until its input says "go"; each line before that sets a --func filter. Then it prints "seen" for each end of a
- * pipeline, and writes all that it gets to FILE, and at the end prints a JSON summary. SIGINT makes it leave. If
- * spooled, it gets the events only at the end, from a player. */
+ * paused until its input says "go"; each line before that sets a --func filter, or is "capture". Then it prints "seen"
+ * for each end of a pipeline, and writes all that it gets to FILE, and at the end prints a JSON summary. SIGINT makes
+ * it leave. If spooled, it gets the events only at the end, from a player. */
 #include "monitor/capture/launch/launch.h"
 #include "monitor/player/player.h"
 
@@ -23,7 +23,8 @@ static void stay_paused(hl_source *source) {
     puts("attached");
     for (char line[256]; fgets(line, sizeof line, stdin) && strcmp(line, "go\n") != 0;) {
         line[strcspn(line, "\n")] = 0;
-        check(source->set_filter(source, (const char *[]){line}, 1, NULL, &error));
+        check(strcmp(line, "capture") == 0 ? source->capture_next_run(source, &error)
+                                           : source->set_filter(source, (const char *[]){line}, 1, NULL, &error));
     }
 }
 
