@@ -85,6 +85,8 @@ void hl_merge_set_lossless(hl_merge *merge, bool lossless);
 void hl_merge_set_filter(hl_merge *merge, const hl_filter *filter);
 /* Passes the request to every process. What cannot be done ends up in HL_NOTE_DECLINED. */
 void hl_merge_capture(hl_merge *merge, const hl_capture *capture);
+/* Adds a line to that note. */
+void hl_merge_decline(hl_merge *merge, const char *sentence);
 /* Whether a run is still to be captured, or is being. */
 bool hl_merge_is_capturing(const hl_merge *merge);
 /* Adds to HL_NOTE_DECLINED each of the `code_files` that no pipeline has taken so far. */

@@ -79,10 +79,7 @@ void hl_merge_tell_missed_captures(hl_merge *merge, const hl_member *member) {
             continue;
         char *text = runs ? hl_format("run %" PRIu64 " was not captured: process %d made only %" PRIu32 " %s",
                                       (uint64_t)runs + left, member->pid, runs, runs == 1 ? "run" : "runs")
-                          : hl_format("no run was captured: hlive saw no untraced run in process %d%s", member->pid,
-                                      merge->options.pid ? ", and does not see those of a JIT pipeline that was "
-                                                           "compiled before hlive was loaded"
-                                                         : "");
+                          : hl_format("no run was captured: hlive saw no untraced run in process %d", member->pid);
         hl_merge_decline(merge, text);
         free(text);
     }

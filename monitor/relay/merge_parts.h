@@ -147,8 +147,6 @@ void hl_merge_queue_end(hl_merge *merge, const hl_scope *scope);
 void hl_merge_interrupt(hl_merge *merge);
 
 /* merge_capture.c */
-/* Adds a line to HL_NOTE_DECLINED. */
-void hl_merge_decline(hl_merge *merge, const char *sentence);
 void hl_member_forget_captures(const hl_member *member);
 void hl_merge_tell_missed_captures(hl_merge *merge, const hl_member *member);
 

@@ -148,7 +148,10 @@ static void on_filter(void *context, const hl_filter *filter) {
 static void on_capture(void *context, const hl_capture *capture) {
     relay *self = context;
     self->capture_catch_ups = CAPTURE_CATCH_UPS;
-    hl_merge_capture(self->merge, capture);
+    if (capture)
+        hl_merge_capture(self->merge, capture);
+    else if (hl_merge_is_capturing(self->merge))
+        hl_merge_decline(self->merge, "a run was not captured, since the viewer that had asked for it left too soon");
 }
 
 static bool start_server(relay *self, hl_error *error) {

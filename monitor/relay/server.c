@@ -317,6 +317,8 @@ static void take_message(hl_server *server, const hl_link_message *incoming) {
         update_demand(server);
         server->options.capture(server->options.context, &message.capture);
     } else if (message.type == HL_MESSAGE_LEAVE && !one->leave_time) {
+        if (one->captures && !server->ended)
+            server->options.capture(server->options.context, NULL);
         one->leave_time = one->heard_at;
         one->leave_packets = server->options.stream->packets;
     }

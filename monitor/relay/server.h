@@ -36,7 +36,8 @@ typedef struct hl_server_options {
     void (*demand)(void *context, hl_demand demand);
     /* Called with the filter that was set last by a viewer who is still there, or NULL once there is none. */
     void (*filter)(void *context, const hl_filter *filter);
-    /* Called with a viewer's request, once the demand is lossless. It stays so until hl_server_end_captures. */
+    /* Called with a viewer's request, once the demand is lossless. It stays so until hl_server_end_captures. Called
+     * with NULL if that viewer asks to leave before then. */
     void (*capture)(void *context, const hl_capture *capture);
     const hl_code_set *codes; /* Those in force, or NULL. */
 } hl_server_options;

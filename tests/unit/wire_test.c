@@ -38,6 +38,19 @@ static void a_message_that_is_short_or_long_is_refused(void **state) {
     free(bytes.items);
 }
 
+static void a_capture_keeps_its_runs_and_has_no_run_0(void **state) {
+    (void)state;
+    hl_message message = {.type = HL_MESSAGE_CAPTURE, .capture = {HL_CAPTURE_STORES, 2, {1, HL_MAX_CAPTURE_RUN}}}, read;
+    hl_bytes bytes = {0};
+    hl_wire_write(&message, &bytes);
+    assert_true(hl_wire_read(bytes.items, bytes.count, &read, &error));
+    assert_memory_equal(&read.capture, &message.capture, sizeof read.capture);
+    message.capture.runs[0] = 0;
+    hl_wire_write(&message, &bytes);
+    assert_false(hl_wire_read(bytes.items, bytes.count, &read, &error));
+    free(bytes.items);
+}
+
 static void of_another_version_only_a_refusal_is_read(void **state) {
     (void)state;
     hl_message message;
@@ -68,6 +81,7 @@ static void batches_come_apart_as_they_were_added(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hello_keeps_every_field),
+        cmocka_unit_test(a_capture_keeps_its_runs_and_has_no_run_0),
         cmocka_unit_test(a_message_that_is_short_or_long_is_refused),
         cmocka_unit_test(of_another_version_only_a_refusal_is_read),
         cmocka_unit_test(batches_come_apart_as_they_were_added),

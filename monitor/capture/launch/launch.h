@@ -44,6 +44,7 @@ typedef struct hl_launch_options {
     const hl_args *code_args; /* Borrowed, for its --stmt and --listing; or NULL. */
     const char *output;       /* The recording to make, or NULL. */
     hl_recording_options recording;
+    bool shows_declined;          /* The command prints HL_NOTE_DECLINED itself, if there are any events. */
     bool stdout_to_stderr;        /* For a command whose own stdout must be nothing but JSON, or a recording. */
     const char *measured;         /* From hl_launch_measure, for the stream of a started program to carry. */
     struct hl_side_run *side_run; /* For hl_launch_measure. */

@@ -139,7 +139,8 @@ int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome)
     /* What the filter would have matched may be among what is missing. */
     if (whole && seen->saw_end && seen->packets && !seen->lost)
         tell_of_filter(options, outcome);
-    tell_declined(seen->declined);
+    if (!options->shows_declined || !seen->packets)
+        tell_declined(seen->declined);
     if (seen->refiltered)
         hl_say("another viewer set the program's filter for a time, so the recording may lack loads and stores");
     if (seen->untouched && !whole)

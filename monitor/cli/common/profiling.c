@@ -29,6 +29,7 @@ static int follow_program(hl_times *times, const hl_launch_options *given, bool 
     if (options.argv)
         options.level = HL_LEVEL_NONE;
     options.lossless = options.profiles = true;
+    options.shows_declined = shows;
     if (options.argv && hl_program_needs_pipe(options.argv[0])) {
         hl_fail(error,
                 "%s is fully static, so hlive cannot load its library into it. Link it dynamically, or with libhlive.a",

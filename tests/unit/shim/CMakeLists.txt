@@ -8,6 +8,7 @@ hlive_unit_test(vector_test.c hlive_test_shim)
 hlive_unit_test(merge_test.c hlive_test_shim)
 hlive_unit_test(replay_test.c hlive_test_shim)
 hlive_unit_test(group_test.c hlive_test_shim)
+hlive_unit_test(call_copy_test.c hlive_test_shim)
 
 hlive_unit_test(detour_test.c)
 target_sources(detour_test PRIVATE ${PROJECT_SOURCE_DIR}/shim/hook/detour.c)

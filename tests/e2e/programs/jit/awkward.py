@@ -66,7 +66,7 @@ def failing():
     f[x] = ramp()[x]
     try:
         return f.realize([9])
-    except RuntimeError:
+    except getattr(hl, "HalideError", RuntimeError):
         return ["failed"]
 
 

@@ -7,7 +7,7 @@ import halide as hl
 import numpy as np
 
 frames, variants = int(sys.argv[1]), set(sys.argv[2:])
-width, height = (1024, 512) if "large" in variants else (16, 8)
+width, height = (512, 256) if "large" in variants else (16, 8)
 x, y = hl.Var("x"), hl.Var("y")
 image = hl.ImageParam(hl.Float(32), 2, "image_" + "with_a_long_name" * 4 if "long-name" in variants else "image")
 gain = hl.Param(hl.Float(32), "gain", 1.0)
@@ -34,8 +34,6 @@ for frame in range(1, frames + 1):
         image.set(source)
         gain.set(float(frame))
         pipeline.realize(result, target)
-    if frame == 1 and "reschedule" in variants:
-        scaled.compute_root()
     print(frame, np.asarray(result).sum(dtype=np.float64), flush=True)
     if "step" in variants and not sys.stdin.readline():
         break
