@@ -33,6 +33,9 @@ typedef struct hl_reader {
     bool ends_in_gap;              /* Events were dropped after the last load or store that was read. */
     uint32_t thread, current;      /* `current` is the uid of the thread's innermost scope. */
     uint32_t stragglers;           /* Records skipped before that. */
+    bool is_worker;                /* Its thread has had a task that was in no scope of its own. */
+    /* Of its last sample in a pipeline. The time is 0 after a probe. */
+    uint64_t sampled_run, sampled_time, sampled_address;
     hl_ring_site *sites;
     const hl_event *last; /* The last load or store, while that still lies in the ring. */
     hl_event last_access; /* A copy of it from then on; no lanes if there was none. */
@@ -60,9 +63,12 @@ struct hl_member {
     bool dead, parting; /* Seen before this round's snapshot, which therefore holds all its events. */
     HL_ARRAY(hl_reader *) readers;
     hl_map scopes; /* From uid to slot, plus one. */
-    HL_ARRAY(hl_runtime_range) runtime;
     hl_modules modules;
-    hl_map pipelines_run; /* By name and identity. */
+    hl_map pipelines_run;               /* By name and identity. */
+    HL_ARRAY(hl_runtime_range) runtime; /* By address. */
+    enum { HL_LATEST_NONE, HL_LATEST_TRACED, HL_LATEST_UNTRACED } latest_run;
+    hl_map unmapped;      /* The pages of samples for which no module was found. */
+    hl_map in_halide;     /* Until there is a run: the threads whose last sample seemed to be in one. */
     char *sampler_limits; /* Of the sampler that was chosen, or NULL. */
     bool was_refused;     /* A sample of it, by the kernel. */
     uint32_t lost_probes; /* As last noted. */
@@ -162,9 +168,17 @@ void hl_member_stop_sampling(hl_merge *merge, hl_member *member);
 void hl_member_note_limits(hl_merge *merge, hl_member *member);
 void hl_sampling_fini(hl_sampling *sampling);
 
-/* merge_samples.c */
-/* Tells of a function of the JIT runtime or, without a name, of a stretch of them. */
+/* merge_callees.c */
+typedef struct hl_callee_seen {
+    hl_probe_kind kind;
+    const char *name; /* The function's or the library's, or NULL. */
+} hl_callee_seen;
+/* Tells of a function of the JIT runtime or, without a name, of a stretch of them. None overlap. */
 void hl_member_add_runtime(hl_member *member, uint64_t address, uint64_t size, const char *name);
+/* Of an address in no pipeline. `stack` is the thread's, up to the pipeline that called. */
+hl_callee_seen hl_member_callee(hl_member *member, uint64_t address, const uint64_t *stack, size_t words);
+
+/* merge_samples.c */
 /* Leaves the next sample in `merge->event`, applied. False if it does not matter, or something was queued first. */
 bool hl_merge_take_sample(hl_merge *merge);
 

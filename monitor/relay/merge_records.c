@@ -223,6 +223,7 @@ void hl_read_sync(hl_merge *merge, hl_reader *reader, const void *bytes, size_t 
     if (thread != reader->thread) {
         reader->last = NULL;
         reader->last_access.lanes = 0;
+        reader->is_worker = false;
     }
     reader->thread = thread;
     reader->current = 0;
@@ -282,6 +283,8 @@ static hl_read_result read_begin(hl_merge *merge, hl_reader *reader, const hl_sc
     }
     if (event->kind == HL_BEGIN_PIPELINE && record->flags & HL_SCOPE_HOOKED)
         event->count = HL_RUN_UNTRACED | (record->value_index & HL_RUN_REPEAT);
+    if (event->kind == HL_BEGIN_PIPELINE)
+        member->latest_run = event->count ? HL_LATEST_UNTRACED : HL_LATEST_TRACED;
     if (!hl_merge_apply(merge)) {
         if (hl_is_packet(event))
             hl_merge_queue_gap(merge, reader->thread, 1);
@@ -305,6 +308,7 @@ static hl_read_result read_end(hl_merge *merge, hl_reader *reader, const hl_scop
     if (event->scope && event->kind == HL_END_PIPELINE)
         event->name = event->scope->name;
     reader->current = record->outer;
+    reader->is_worker |= event->kind == HL_END_TASK && !record->outer;
     merge->epoch++;
     if (!event->scope && event->flags & HL_IMPLIED)
         return HL_READ_NOTHING;
@@ -371,6 +375,8 @@ hl_read_result hl_read_scope(hl_merge *merge, hl_reader *reader, const void *byt
         hl_read_code(merge, reader->member, &merge->event);
         return HL_READ_NOTHING;
     }
+    if (kind == HL_PROBE)
+        reader->sampled_time = 0;
     if (hl_is_begin(kind))
         return read_begin(merge, reader, record);
     return hl_is_end(kind) ? read_end(merge, reader, record) : read_label(merge, record);

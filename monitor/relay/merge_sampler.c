@@ -100,6 +100,8 @@ void hl_member_stop_sampling(hl_merge *merge, hl_member *member) {
         free(member->runtime.items[i].name);
     free(member->runtime.items);
     free(member->sampler_limits);
+    hl_map_fini(&member->unmapped);
+    hl_map_fini(&member->in_halide);
 }
 
 void hl_sampling_fini(hl_sampling *sampling) {

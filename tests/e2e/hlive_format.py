@@ -251,7 +251,10 @@ class Block:
         self.id += 1
         event["is_packet"] = event["kind"] <= 12 and not event["flags"] & IMPLIED
         self.packets += event["is_packet"]
-        where = {"thread": self.threads[self.thread], "scope": None if self.scope is None else self.scopes[self.scope][2]}
+        where = {
+            "thread": self.threads[self.thread],
+            "scope": None if self.scope is None else self.scopes[self.scope][2],
+        }
         self.events.append(event | {"id": wrap(self.id), "func": self.names[event["name"]], **where})
 
 
