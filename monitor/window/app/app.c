@@ -19,6 +19,7 @@ void hl_app_reset(hl_app *app) {
     app->run_times = NULL;
     app->instant.threads.count = app->instant.allocated.count = 0;
     app->all_times = app->times = &no_times;
+    app->panel_settled = false;
     app->player = NULL;
     app->model = NULL;
     app->look = (hl_look){0};

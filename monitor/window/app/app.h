@@ -64,6 +64,7 @@ typedef struct hl_app {
     HL_ARRAY(hl_address) footprint;
 
     int panel;                /* The side panel in front. */
+    bool panel_settled;       /* Until then, an untraced program puts the loop nest in front. */
     HL_ARRAY(char *) aliases; /* The user's names for Funcs, by index; NULL for none. */
     hl_map func_colours;      /* From the hash of a name to its colour. */
     HL_ARRAY(hl_notice) notices;

@@ -142,6 +142,16 @@ static void choose_code(hl_sampled_pipeline *pipeline) {
             hl_sampled_add(&pipeline->places.items[p], codes[i].places[p]);
 }
 
+/* Finding it takes a sort, which is worth doing only when there are new runs. */
+static void renew_median(hl_sampled_pipeline *pipeline) {
+    const hl_durations *warm = &pipeline->all->warm;
+    if (!warm->count)
+        pipeline->median = pipeline->all->cold;
+    else if (pipeline->median_of != warm->count)
+        pipeline->median = hl_durations_quantile(warm, 0.5);
+    pipeline->median_of = warm->count;
+}
+
 static void renew_pipeline(hl_app *app, uint32_t index) {
     hl_sampled_pipeline *pipeline = &app->sampled->pipelines.items[index];
     const hl_timed_pipeline *all = pipeline->all = app->all_times->pipelines.items[index];
@@ -152,6 +162,9 @@ static void renew_pipeline(hl_app *app, uint32_t index) {
     pipeline->times = pipeline->of_one_run ? app->times->pipelines.items[index] : all;
     pipeline->runs = pipeline->of_one_run ? 1 : all->warm.count + (all->cold && !all->cold_left_out);
     pipeline->work = pipeline->times->work;
+    renew_median(pipeline);
+    pipeline->run_time =
+        pipeline->of_one_run ? app->run.end[HL_AXIS_TIME] - app->run.begin[HL_AXIS_TIME] : pipeline->median;
     choose_code(pipeline);
     if (pipeline->untraced)
         grow(app->sampled, index);

@@ -13,7 +13,9 @@ typedef struct hl_sampled_pipeline {
     const hl_timed_pipeline *all, *times; /* The latter has the picked run's samples, unless that is another's run. */
     bool untraced;                        /* Else it is known only for its statement. */
     bool of_one_run;
-    uint64_t runs; /* That the samples are of. */
+    uint64_t runs;              /* That the samples are of. */
+    uint64_t median, median_of; /* Of so many warm runs; with none, the cold one's time. */
+    uint64_t run_time;          /* The picked run's, or the median. */
     hl_sampled work;
 
     /* The compilation with the most samples, or else the latest: its index and its map, or -1 and NULL. */
@@ -88,5 +90,5 @@ void hl_share_explain(hl_ui *ui, const char *label, hl_sampled part, const hl_sa
 void hl_sampled_explain(hl_app *app, const hl_sampled_func *func);
 /* On the clock, so that the parts add up to a run. */
 hl_short_text hl_time_a_run(hl_sampled part, const hl_sampled_pipeline *pipeline);
-/* "all 212 runs" or "the picked run". */
+/* "212 warm runs" or "the picked run". */
 hl_short_text hl_runs_text(const hl_sampled_pipeline *pipeline);

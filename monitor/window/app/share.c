@@ -34,7 +34,9 @@ void hl_share_draw(hl_ui *ui, hl_rect rect, hl_shown_share share, double full) {
 }
 
 hl_short_text hl_time_a_run(hl_sampled part, const hl_sampled_pipeline *pipeline) {
-    return hl_duration_text((double)part.elapsed / (double)HL_MAX(pipeline->runs, 1));
+    /* Samples miss the time in which no thread ran, so they only share out the run's own. */
+    uint64_t run = pipeline->run_time ? pipeline->run_time : pipeline->work.elapsed;
+    return hl_duration_text(hl_share_of(part.elapsed, pipeline->work.elapsed) * (double)run);
 }
 
 void hl_share_explain(hl_ui *ui, const char *label, hl_sampled part, const hl_sampled_pipeline *pipeline) {
@@ -52,8 +54,8 @@ void hl_share_explain(hl_ui *ui, const char *label, hl_sampled part, const hl_sa
 hl_short_text hl_runs_text(const hl_sampled_pipeline *pipeline) {
     hl_short_text text = {"the picked run"};
     if (!pipeline->of_one_run)
-        snprintf(text.text, sizeof text.text, "%.20s run%s", hl_count_text(HL_MAX(pipeline->runs, 1)).text,
-                 pipeline->runs > 1 ? "s" : "");
+        snprintf(text.text, sizeof text.text, "%.20s %srun%s", hl_count_text(HL_MAX(pipeline->runs, 1)).text,
+                 pipeline->all->cold_left_out ? "warm " : "", pipeline->runs > 1 ? "s" : "");
     return text;
 }
 

@@ -7,8 +7,9 @@
 #define MARGIN 6.0
 #define LEAST_ZOOM 0.02
 #define MOST_POINTS_AN_ELEMENT 240.0
-#define LARGEST_CARD_ZOOM 0.7 /* A larger card has no more to show. */
-#define CARD_SHAPE 0.5        /* Its height over its width, at most. */
+#define TALLEST_CARD 84.0
+#define LARGEST_CARD_ZOOM 0.6 /* A larger card has no more to show. */
+#define CARD_SHAPE 0.62       /* Its height over its width, at most. */
 
 static hl_camera framing(const hl_canvas *canvas, hl_world_rect frame) {
     double zoom = fmin((canvas->view.w - 2 * MARGIN) / frame.w, (canvas->view.h - 2 * MARGIN) / frame.h);
@@ -99,8 +100,9 @@ double hl_canvas_title_height(const hl_canvas *canvas) {
 }
 
 static void project_card(const hl_canvas *canvas, hl_node *node, hl_world_rect room) {
-    double side = fmax(room.h * 0.13, fmin(room.w * 0.1, 7)), width = room.w - 2 * side;
-    double height = fmin(room.h - fmax(4, room.h * (canvas->titled ? 0.16 : 0.24)), width * CARD_SHAPE);
+    double side = fmax(room.w * 0.09, fmin(room.w * 0.12, 8)), width = room.w - 2 * side;
+    double height =
+        fmin(room.h - fmax(4, room.h * (canvas->titled ? 0.16 : 0.24)), fmin(width * CARD_SHAPE, TALLEST_CARD));
     node->picture = (hl_world_rect){room.x + side, room.y + (room.h - height) / 2, width, height};
     node->rect = (hl_rect){(float)node->picture.x, (float)node->picture.y, (float)width, (float)height};
     node->label = (hl_rect){node->rect.x, node->rect.y, 0, 0};

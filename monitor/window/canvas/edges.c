@@ -46,6 +46,11 @@ static route find_route(hl_canvas *canvas, const hl_node *from, const hl_node *t
     double clear = room.h >= 96 ? 4 : 2, lane = (double)(from->index * 2 % 5) - 2;
     point start = {a.x + a.w + clear, a.y + a.h / 2}, end = {b.x - clear, b.y + b.h / 2};
     double out = room.x + room.w + (lane - 0.5) * room.h * 0.028, in = to->room.x + (lane - 0.5) * room.h * 0.028;
+    if (from->as_card && to->as_card) {
+        double gap = room.x + room.w - start.x;
+        out = start.x + gap * (0.7 + lane * 0.16);
+        in = end.x - gap * (1.05 + lane * 0.08);
+    }
     out = fmax(out, start.x + room.h * 0.03);
     in = fmin(in, end.x - room.h * 0.05);
     bool same_column = fabs(to->room.x - room.x) < room.w / 2;
@@ -69,6 +74,9 @@ static route find_route(hl_canvas *canvas, const hl_node *from, const hl_node *t
         return (route){{start, {in, start.y}, {in, end.y}, end}, 4};
     }
     double across = (to->room.y > room.y + room.h / 2 ? to->room.y : to->room.y + room.h) + (lane - 2) * room.h * 0.009;
+    /* Cards leave room between their rows, in which each Func's edges have a lane of their own. */
+    if (from->as_card && to->as_card && fabs(to->room.y - room.y) < room.h / 2)
+        across = a.y + a.h + (room.y + room.h - a.y - a.h) * (0.35 + 0.16 * (double)(4 - from->index % 5));
     return (route){{start, {out, start.y}, {out, across}, {in, across}, {in, end.y}, end}, 6};
 }
 
@@ -159,7 +167,7 @@ static void draw_edge(hl_app *app, const hl_node *from, const hl_node *to, int e
     hl_colour colour = !emphasis && from->room.h < 46 ? HL_COLOUR_BORDER : colours[emphasis];
     pen with = {app->ui, app->canvas->view, colour, emphasis && from->room.h >= 150 ? 1.6F : 1, guessed};
     route way = find_route(app->canvas, from, to);
-    draw_route(&with, way, fmax(3, fmin(8, from->room.h * (to->as_card ? 0.07 : 0.045))));
+    draw_route(&with, way, fmax(3, fmin(8, to->as_card ? from->room.w * 0.04 : from->room.h * 0.045)));
     point tip = near_view(&with, way.corners[way.count - 1]);
     hl_rect head = {(float)tip.x - 8, (float)tip.y - 6, 12, 12};
     hl_ui_name(app->ui, head, "%s %s -> %s", emphasis == 2 ? "active edge" : "edge", from->name, to->name);

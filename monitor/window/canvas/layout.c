@@ -92,7 +92,8 @@ static block best_fold(size_t count, double shape) {
     return best;
 }
 
-static block arrange(size_t count, const hl_arc *links, size_t link_count, double shape, hl_slot *places) {
+static block arrange(size_t count, const hl_arc *links, size_t link_count, double shape, double ample,
+                     hl_slot *places) {
     vertex *vertices = hl_alloc(count, sizeof *vertices);
     uint32_t *order = hl_alloc(count, sizeof *order);
     for (size_t i = 0; i < (link_count ? link_count : count - 1); i++) {
@@ -102,7 +103,7 @@ static block arrange(size_t count, const hl_arc *links, size_t link_count, doubl
     }
     sort_by_flow(vertices, count, order);
     block size = layer(vertices, count, order, places), folded = best_fold(count, shape);
-    if (cell_size(size, shape) < LAYERED_WORTH * cell_size(folded, shape)) {
+    if (cell_size(size, shape) < LAYERED_WORTH * fmin(cell_size(folded, shape), ample > 0 ? ample : 1)) {
         size = folded;
         for (int i = 0; i < (int)count; i++)
             places[order[i]] = (hl_slot){i / size.rows, i % size.rows};
@@ -142,7 +143,7 @@ void hl_layout_add(hl_layout *layout, size_t count, const hl_arc *links, size_t 
                    int least_column, hl_slot *places) {
     if (!count)
         return;
-    block size = arrange(count, links, link_count, shape, places);
+    block size = arrange(count, links, link_count, shape, layout->ample, places);
     hl_slot corner = find_room(layout, size, shape, least_column);
     for (size_t i = 0; i < count; i++) {
         places[i].column += corner.column;

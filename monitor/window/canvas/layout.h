@@ -16,6 +16,7 @@ typedef struct hl_arc {
 typedef struct hl_layout {
     int columns, rows;
     hl_map taken;
+    double ample; /* If set: cells of this height, as a share of the view's, gain nothing by being larger. */
 } hl_layout;
 
 /* Finds room for `count` more nodes, from `least_column` on. `links` are among these alone; with none, the nodes are

@@ -8,7 +8,9 @@
 #include <string.h>
 
 #define CELL_HEIGHT 200.0
-#define CARD_ASPECT 1.9
+#define CARD_ASPECT 1.7
+#define MOST_STRETCH 1.6
+#define AMPLE_CARD_HEIGHT 76.0 /* Of its cell, in points. */
 #define LONGEST_LOOK_AHEAD (250 * HL_MILLISECOND)
 
 typedef HL_ARRAY(hl_arc) arc_list;
@@ -25,7 +27,7 @@ static bool is_ready(const hl_app *app, const hl_node *node) {
         return false;
     /* A pipeline whose Funcs are unknown is worth a card only beside others. */
     if (node->sampled >= 0)
-        return !hl_node_sampled(app, node)->whole || app->canvas->placed_count;
+        return !hl_node_sampled(app, node)->whole || app->sampled->untraced > 1;
     if (!node->func->figures.seen)
         return false;
     return hl_func_is_declared(node->func) || has_worked(node->func) || !app->interactive || !app->status.playing ||
@@ -121,6 +123,7 @@ static void place_batch(hl_app *app, hl_node **batch, size_t count, const arc_li
             HL_PUSH(arcs, (hl_arc){i - 1, i});
     }
     double shape = HL_MAX(canvas->view.w, 1) / HL_MAX(canvas->view.h, 1) * canvas->cell_height / canvas->cell_width;
+    canvas->layout.ample = canvas->only_cards ? AMPLE_CARD_HEIGHT / HL_MAX(canvas->view.h, 1) : 0;
     hl_slot *places = hl_alloc(count, sizeof *places);
     hl_layout_add(&canvas->layout, count, arcs.items, all_linked || by_edges ? arcs.count : 0, shape, least_column,
                   places);
@@ -167,6 +170,17 @@ static bool has_looked_ahead(hl_app *app) {
     return canvas->previewed = true;
 }
 
+/* A graph of few rows has height to spare, which goes to its cards and the edges between them. */
+static void stretch_cards(hl_canvas *canvas) {
+    double width = canvas->layout.columns * canvas->cell_width, height = canvas->layout.rows * canvas->cell_height;
+    double stretch = fmax(1, fmin(MOST_STRETCH, width * canvas->view.h / HL_MAX(canvas->view.w, 1) / height));
+    canvas->cell_height *= stretch;
+    for (size_t i = 0; i < canvas->all.count; i++) {
+        canvas->all.items[i]->cell.y *= stretch;
+        canvas->all.items[i]->cell.h *= stretch;
+    }
+}
+
 static void place_nodes(hl_app *app, bool afresh, bool by_edges) {
     hl_canvas *canvas = app->canvas;
     canvas->known.count = canvas->foreseen;
@@ -184,7 +198,8 @@ static void place_nodes(hl_app *app, bool afresh, bool by_edges) {
     if (!batch.count)
         return;
     qsort(batch.items, batch.count, sizeof *batch.items, by_order);
-    if (!canvas->placed_count)
+    bool from_nothing = !canvas->placed_count;
+    if (from_nothing)
         shape_cells(canvas, batch.items, batch.count);
     arc_list known = all_arcs(app);
     for (size_t first = 0, end = 0; first < batch.count; first = end) {
@@ -193,6 +208,8 @@ static void place_nodes(hl_app *app, bool afresh, bool by_edges) {
             end++;
         place_batch(app, batch.items + first, end - first, &known, by_edges || pipeline >= 0);
     }
+    if (from_nothing && canvas->only_cards)
+        stretch_cards(canvas);
     free(known.items);
     free(batch.items);
 }
@@ -211,11 +228,12 @@ void hl_canvas_place(hl_app *app) {
     }
     if (!has_looked_ahead(app))
         return;
-    /* A run's tags may be spread over several frames, and are laid out together. A captured run brings pictures, which
-     * need cells of another shape, and inlined Funcs, which belong among the others. */
-    bool captured = (inlined || (canvas->only_cards && canvas->nodes.count)) && !canvas->dragged;
-    if (arrivals || captured)
-        place_nodes(app, !canvas->settled || captured, false);
+    /* A run's tags may be spread over several frames, and are laid out together. So are cards, which come seldom. A
+     * captured run brings pictures, which need cells of another shape, and inlined Funcs, which belong among the rest.
+     */
+    bool anew = (inlined || (canvas->only_cards && (arrivals || canvas->nodes.count))) && !canvas->dragged;
+    if (arrivals || anew)
+        place_nodes(app, !canvas->settled || anew, false);
     canvas->settled |= worked;
     canvas->titled = app->sampled->untraced > 1;
 }

@@ -64,8 +64,11 @@ static void draw_time(hl_app *app, const hl_sampled_func *func, hl_rect area, hl
     hl_ui *ui = app->ui;
     const hl_sampled_pipeline *pipeline = pipeline_of(app, func);
     if (!func->own.samples) {
-        const char *words = func->input ? "input" : func->merged_into >= 0 ? "merged" : "no sample";
-        if (fits(ui, HL_TEXT_SMALL, words, area.w))
+        const char *words = func->input ? "input" : "no sample";
+        if (func->merged_into >= 0)
+            hl_ui_text(ui, area, HL_TEXT_SMALL, HL_COLOUR_DIM, "with %s",
+                       app->sampled->funcs.items[func->merged_into].name);
+        else if (fits(ui, HL_TEXT_SMALL, words, area.w))
             hl_ui_text(ui, area, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s", words);
         return;
     }

@@ -10,10 +10,10 @@
 enum { SCALE_STEPS = 48 };
 
 /* "212 runs · 3.41 ms", of which the latter is the median. */
-static void describe_runs(const hl_timed_pipeline *pipeline, char *text, size_t size) {
-    uint64_t time = pipeline->warm.count ? hl_durations_quantile(&pipeline->warm, 0.5) : pipeline->cold;
-    snprintf(text, size, "%s run%s%s%s", hl_count_text(pipeline->runs).text, pipeline->runs == 1 ? "" : "s",
-             time ? " · " : "", time ? hl_duration_text((double)time).text : "");
+static void describe_runs(const hl_sampled_pipeline *pipeline, char *text, size_t size) {
+    uint64_t runs = pipeline->all->runs, time = pipeline->median;
+    snprintf(text, size, "%s run%s%s%s", hl_count_text(runs).text, runs == 1 ? "" : "s", time ? " · " : "",
+             time ? hl_duration_text((double)time).text : "");
 }
 
 void hl_canvas_draw_pipelines(hl_app *app) {
@@ -40,7 +40,7 @@ void hl_canvas_draw_pipelines(hl_app *app) {
         if (hl_canvas_title_height(canvas) == 0)
             continue;
         char runs[96];
-        describe_runs(pipeline->all, runs, sizeof runs);
+        describe_runs(pipeline, runs, sizeof runs);
         hl_rect title = hl_inset(hl_cut_top(&frame, (float)hl_canvas_title_height(canvas)), 6, 0);
         hl_ui_label(app->ui, &title, HL_TEXT_SMALL, HL_COLOUR_TEXT, "%s", pipeline->name);
         if (hl_ui_text_width(app->ui, HL_TEXT_SMALL, runs) <= title.w)
@@ -67,7 +67,8 @@ static void draw_scale(hl_app *app, hl_rect area) {
         hl_ui_fill(ui, (hl_rect){bar.x + bar.w * (float)i / SCALE_STEPS, bar.y, bar.w / SCALE_STEPS + 0.5F, bar.h},
                    hl_heat_colour(i / (SCALE_STEPS - 1.0)));
     hl_ui_text(ui, hl_cut_left(&area, area.w / 2), HL_TEXT_SMALL, HL_COLOUR_DIM, "0%%");
-    hl_ui_text(ui, area, HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_DIM, "%s", hl_share_text(app->sampled->hottest).text);
+    hl_ui_text(ui, area, HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_DIM, "%s",
+               hl_share_text(app->sampled->hottest > 0 ? app->sampled->hottest : 1).text);
 }
 
 /* The caller frees it. */
@@ -85,7 +86,7 @@ void hl_time_legend_draw(hl_app *app, hl_rect area) {
         hl_legend_draw_time_key(app, hl_cut_right(&area, KEY_WIDTH));
     hl_rect title = hl_cut_left(&area, fminf(170, area.w * 0.4F));
     char runs[96];
-    describe_runs(pipeline->all, runs, sizeof runs);
+    describe_runs(pipeline, runs, sizeof runs);
     hl_ui_tooltip(ui, title, "The pipeline, its runs, and their median time. The Profile panel has more.");
     hl_ui_text(ui, hl_cut_top(&title, 18), HL_TEXT_BOLD, HL_COLOUR_TEXT, "%s", pipeline->name);
     hl_ui_text(ui, hl_cut_top(&title, 15), HL_TEXT_SMALL, HL_COLOUR_DIM, "%s", runs);

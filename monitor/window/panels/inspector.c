@@ -136,7 +136,7 @@ static void draw_history(hl_app *app, hl_rect area, const hl_history *history) {
 
 void hl_inspector_draw(hl_app *app, hl_rect area) {
     hl_inspector_panel *panel = &app->panels->inspector;
-    if (app->sampled->untraced && !app->model->funcs.count) {
+    if (hl_is_only_sampled(app)) {
         hl_ask_for_capture(app, area, "Samples have no elements", "to see each element's stores and loads here");
         return;
     }

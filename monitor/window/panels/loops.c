@@ -179,6 +179,7 @@ static void draw_row(const loops_view *view, int index, hl_rect row) {
         hl_heat_draw(app->ui, own, own_share,
                      hl_sampled_share(pipeline->places.items[view->hottest], pipeline->work).fraction);
     hl_ui_name(app->ui, row, "loop %s %s", place->name, own_share.text.text);
+    hl_cut_right(&rest, HL_GAP_SIZE);
     draw_threads(view, index, &rest);
     draw_name(view, index, rest);
     if (touch.hovered)

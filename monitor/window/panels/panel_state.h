@@ -114,7 +114,6 @@ struct hl_panels {
     hl_stmt stmt;
     hl_profile profile;
     bool profile_measured; /* It came in the stream, and goes with it. */
-    bool came_forward;     /* The loop nest has been put in front for an untraced program. */
 
     hl_timeline_panel timeline;
     hl_funcs_panel funcs;
@@ -146,6 +145,8 @@ const hl_sampled_pipeline *hl_untraced_heading(hl_app *app, hl_rect *area);
 /* The picked Func's index in the chosen pipeline's map, and the hottest of its places; or -1. */
 int hl_picked_code_func(const hl_app *app);
 int hl_picked_func_place(const hl_app *app);
+/* Whether there are untraced runs, and no traced one has been read. */
+bool hl_is_only_sampled(const hl_app *app);
 /* An empty state that says how to capture a run. */
 void hl_ask_for_capture(hl_app *app, hl_rect area, const char *title, const char *what_for);
 /* A place's own samples, with those of all inside it. */

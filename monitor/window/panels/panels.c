@@ -1,6 +1,7 @@
 #include "monitor/window/panels/panel_state.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 const hl_side_panel hl_side_panels[HL_PANEL_COUNT] = {
     {"Funcs", "Each Func's figures at the cursor.", hl_funcs_draw},
@@ -24,6 +25,8 @@ void hl_panels_reset(hl_panels *panels) {
     free(panels->assembly.rows.items);
     hl_report_job_release(panels->report.job);
     hl_report_fini(&panels->report.report);
+    if (panels->profile_measured)
+        hl_profile_fini(&panels->profile);
     *panels = (hl_panels){.stmt = panels->stmt, .profile = panels->profile};
 }
 
@@ -50,6 +53,7 @@ bool hl_panels_load_profile(hl_panels *panels, const char *path, hl_error *error
         return false;
     hl_profile_fini(&panels->profile);
     panels->profile = profile;
+    panels->profile_measured = false;
     panels->profile_panel = (hl_profile_panel){0};
     /* The report is ranked by the profile, so it is made again. One that is under way takes up the new one. */
     if (!panels->report.job)
@@ -61,13 +65,26 @@ bool hl_panels_has_profile(const hl_panels *panels) {
     return panels->profile.pipelines.count > 0;
 }
 
+/* What --measure put in the stream, unless the user gave a profile. */
+static void take_measured(hl_app *app) {
+    hl_panels *panels = app->panels;
+    if (panels->profile_measured || hl_panels_has_profile(panels))
+        return;
+    const char *measured = hl_stream_note(app->look.stream, -1, HL_NOTE_MEASURED);
+    hl_error error;
+    panels->profile_measured = measured != NULL;
+    if (measured && !hl_profile_parse(&panels->profile, measured, strlen(measured), &error))
+        hl_app_say(app, HL_COLOUR_WARNING, "The measured times cannot be read: %s.", error.message);
+}
+
 void hl_panels_update(hl_app *app) {
     if (!app->model)
         return;
     hl_timeline_tracks(hl_player_timeline(app->player), &app->panels->timeline.tracks);
-    if (app->sampled->untraced && !app->panels->came_forward && app->panel == HL_PANEL_FUNCS)
+    if (app->sampled->untraced && !app->panel_settled && app->panel == HL_PANEL_FUNCS)
         app->panel = HL_PANEL_NEST;
-    app->panels->came_forward |= app->sampled->untraced > 0;
+    app->panel_settled |= app->sampled->untraced > 0;
+    take_measured(app);
     hl_breaks_update(app);
     hl_inspector_update(app);
 }

@@ -69,9 +69,17 @@ static void draw_overview(const hl_profile_view *view, hl_rect *area) {
         {"peak heap", hl_bytes_text(pipeline->cost.heap_peak), "The most heap memory that it held at once."},
         {"allocations a run", hl_rounded_text(pipeline->cost.allocations), "Calls of halide_malloc."},
         {"runs", hl_count_text(pipeline->runs), "How often the pipeline was called."},
-        {"samples", hl_count_text(pipeline->samples), "The profiler looks about once a millisecond."},
+        {"samples", hl_count_text(pipeline->samples), "The more, the surer the shares."},
+        {"least", hl_duration_text(pipeline->spread.min), "The shortest warm run."},
+        {"most", hl_duration_text(pipeline->spread.max), "The longest warm run."},
+        {"first run, cold", pipeline->spread.cold > 0 ? hl_duration_text(pipeline->spread.cold) : unknown,
+         "It starts the threads, and finds memory and caches cold. It is no part of the other times."},
     };
-    hl_key_figures(ui, area, cards, HL_COUNT(cards));
+    /* Halide's profiler gives no spread. */
+    hl_key_figures(ui, area, cards, HL_COUNT(cards) - (pipeline->spread.max > 0 ? 0 : 3));
+    if (pipeline->spread.high > 0)
+        hl_ui_paragraph(ui, area, HL_TEXT_SMALL, HL_COLOUR_DIM, "Most warm runs took from %s to %s.",
+                        hl_duration_text(pipeline->spread.low).text, hl_duration_text(pipeline->spread.high).text);
     if (pipeline->samples < FEW_SAMPLES)
         hl_ui_paragraph(ui, area, HL_TEXT_SMALL, HL_COLOUR_WARNING, "%s",
                         timed ? "With so few samples the shares are rough. Run the pipeline more often."

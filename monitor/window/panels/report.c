@@ -142,7 +142,7 @@ static void draw_pager(hl_app *app, hl_report_panel *panel, const hl_figure_grou
 
 void hl_report_draw(hl_app *app, hl_rect area) {
     hl_report_panel *panel = &app->panels->report;
-    if (app->sampled->untraced && !app->model->funcs.count) {
+    if (hl_is_only_sampled(app)) {
         hl_ask_for_capture(app, area, "The report needs a traced run",
                            "to see what is computed twice, never read, or far from its use");
         return;

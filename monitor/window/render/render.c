@@ -5,6 +5,7 @@
 #include "monitor/source/file.h"
 #include "monitor/text/progress.h"
 #include "monitor/text/text.h"
+#include "monitor/window/app/selection.h"
 #include "monitor/window/render/render_tags.h"
 #include "monitor/window/shell/shell.h"
 #include "proto/os/clock.h"
@@ -58,6 +59,23 @@ static bool open_trace(renderer *render, hl_error *error) {
     return true;
 }
 
+/* Picks the sampled Func of that name, or else adds the names of all to `*known`. */
+static bool pick_sampled(const renderer *render, const char *name, char **known) {
+    const hl_times *times = hl_player_times(render->app->player);
+    for (size_t p = 0; p < times->pipelines.count; p++) {
+        const hl_timed_pipeline *pipeline = times->pipelines.items[p];
+        for (size_t f = 0; pipeline->runs > pipeline->traced && f < pipeline->funcs.count; f++) {
+            if (strcmp(pipeline->funcs.items[f].name, name) == 0) {
+                if (render->options->view != HL_PICTURE_CANVAS)
+                    hl_pick_named(render->app, pipeline->name, name);
+                return true;
+            }
+            hl_append(known, "%s%s", **known ? ", " : "", pipeline->funcs.items[f].name);
+        }
+    }
+    return false;
+}
+
 /* Finds --func among all of the trace's Funcs. */
 static bool show_only(renderer *render, const hl_model *model, hl_error *error) {
     const char *name = render->options->func;
@@ -77,8 +95,10 @@ static bool show_only(renderer *render, const hl_model *model, hl_error *error) 
     bool ok =
         *func && (kept > 0 || !render->by_tags || hl_fail(error, "%s has no layout tag; try --view canvas", name));
     if (!*func) {
-        char *known = hl_func_names(funcs, false);
-        hl_fail(error, "no Func is called %s; the recording has: %s", name, known);
+        char *known =
+            *funcs || !hl_player_get_status(render->app->player).untraced ? hl_func_names(funcs, false) : hl_strdup("");
+        ok = pick_sampled(render, name, &known) ||
+             hl_fail(error, "no Func is called %s; the recording has: %s", name, known);
         free(known);
     } else if (render->options->view != HL_PICTURE_CANVAS) {
         hl_app_pick_func(render->app, (*func)->index);
@@ -198,7 +218,8 @@ bool hl_render(const hl_render_options *options, hl_error *error) {
     bool ok = !options->trace || (open_trace(&render, error) && choose_layout(&render, error));
     if (ok) {
         static const int panels[] = {HL_PANEL_FUNCS, HL_PANEL_NEST, HL_PANEL_PROFILE};
-        if (options->panel != HL_PICTURE_ANY_PANEL)
+        render.app->panel_settled = options->panel != HL_PICTURE_ANY_PANEL;
+        if (render.app->panel_settled)
             render.app->panel = panels[options->panel];
         choose_size(&render);
         ok = options->format == HL_PICTURE_PNG ? write_still(&render, error) : write_movie(&render, error);
