@@ -15,6 +15,8 @@ uint64_t hl_code_watcher(void) {
         return 0;
     const hl_view *view = &thread->writer.view;
     uint32_t wants = hl_thread_records(thread) ? view->segment->wants & (HL_WANT_PROBES | HL_WANT_CODE) : 0;
+    if (wants && !hl_thread_sync(thread))
+        wants = 0; /* Its ring is full, so the work would be in vain. */
     hl_thread_leave(thread);
     return wants ? hl_mix(hl_mix(view->session_id + wants) + (uint32_t)view->segment->pid) | 1 : 0;
 }

@@ -4,8 +4,9 @@
 #include "proto/ring/code_file.h"
 #include "proto/trace/code.h"
 
-/* Stands for whoever watches this process now and wants probes or code; or is 0. It differs for each relay, and in a
- * forked child, so it tells whether a code must be sent again. Idle, it costs two loads. */
+/* Stands for whoever watches this process now and wants probes or code; or is 0, also while this thread's ring is full.
+ * It differs for each relay, and in a forked child, so it tells whether a code must be sent again. Idle, it costs two
+ * loads. */
 uint64_t hl_code_watcher(void);
 
 /* A code on its way. Sections are printed to `file`, each after a call of hl_code_section_begin. */

@@ -1,6 +1,7 @@
 #include "shim/thread.h"
 
 #include "proto/os/futex.h"
+#include "proto/trace/probe.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -164,7 +165,9 @@ void hl_thread_count_loss(hl_shim_thread *thread) {
 }
 
 bool hl_thread_emit(hl_shim_thread *thread, const hl_draft *draft) {
-    if (hl_thread_sync(thread) && write_draft(thread, draft, 0, HL_SPARE_NONE)) {
+    /* Allocations can come as fast as loads and stores, and likewise leave room for the scopes. */
+    bool is_allocation = draft->record.kind == HL_PROBE && !hl_is_interval((hl_probe_kind)draft->record.value_index);
+    if (hl_thread_sync(thread) && write_draft(thread, draft, 0, is_allocation ? HL_SPARE_QUARTER : HL_SPARE_NONE)) {
         thread->scope_head = thread->writer.head;
         return true;
     }
@@ -176,7 +179,7 @@ bool hl_thread_emit(hl_shim_thread *thread, const hl_draft *draft) {
         hl_view_trouble(&thread->writer.view, HL_TROUBLE_MARK);
         return false;
     }
-    if (!(draft->record.flags & HL_SCOPE_GIVEN_UP))
+    if (!(draft->record.flags & HL_SCOPE_GIVEN_UP) && draft->record.kind != HL_CODE) /* Code is sent again. */
         hl_thread_count_loss(thread);
     if (thread->writer.ring)
         thread->writer.ring->lost_scopes = true;

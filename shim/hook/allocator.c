@@ -1,24 +1,18 @@
 #include "shim/hook/allocator.h"
 
 #include "shim/probe.h"
-#include "shim/process.h"
-
-typedef void *malloc_handler(void *context, size_t size);
-typedef void free_handler(void *context, void *block);
 
 /* A block's probes lie within its life, so that they are in order even if another thread gets its address next. */
 
 void *hl_do_malloc(void *context, size_t size, uintptr_t caller, uintptr_t next) {
-    if (!hl_gate_records(hl_gate_peek()))
-        return ((malloc_handler *)next)(context, size);
-    void *block = ((malloc_handler *)next)(context, size);
+    void *block = ((hl_malloc_handler *)next)(context, size);
     if (block)
         hl_probe_emit(&(hl_probe){HL_PROBE_ALLOCATE, (uintptr_t)block, caller, .bytes = size}, NULL);
     return block;
 }
 
 void hl_do_free(void *context, void *block, uintptr_t caller, uintptr_t next) {
-    if (hl_gate_records(hl_gate_peek()) && block)
+    if (block)
         hl_probe_emit(&(hl_probe){.kind = HL_PROBE_FREE, .address = (uintptr_t)block, .caller = caller}, NULL);
-    ((free_handler *)next)(context, block);
+    ((hl_free_handler *)next)(context, block);
 }

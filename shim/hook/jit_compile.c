@@ -121,6 +121,8 @@ static void note_compilation(const hl_compiler *compiler, const hl_jit_module *c
         hl_jit_twin_free(twin);
         free(listing.text);
     }
+    if (!hl_shim_wants(HL_WANT_PROBES))
+        return;
     const char *name = hl_cxx_string_text(function);
     uint64_t lowering = take_lowering_time(function), now = hl_now();
     hl_probe_emit(&(hl_probe){.kind = HL_INTERVAL_COMPILE,

@@ -7,6 +7,7 @@
 #include "shim/hook/thunk.h"
 #include "shim/identity.h"
 #include "shim/metadata.h"
+#include "shim/probe.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -217,7 +218,9 @@ hl_jit_pipeline *hl_jit_pipeline_add(const hl_compiler *compiler, const hl_jit_m
         return pipeline;
     if (pipeline)
         release(pipeline);
-    if (!found || !hl_is_thunk(found->addresses[ARGV]))
+    /* A traced run has no use for the calls. */
+    bool is_missed = !hl_shim_wants(0) || hl_shim_wants(HL_WANT_PROBES);
+    if (is_missed && (!found || !hl_is_thunk(found->addresses[ARGV])))
         hl_report(HL_LACKS_JIT_CALLS);
     return NULL;
 }

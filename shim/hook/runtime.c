@@ -82,6 +82,11 @@ __attribute__((noinline)) static void error(void *context, const char *message, 
     ((error_handler *)next)(context, message);
 }
 
+/* For the allocator, which some schedules call for every element: the handler if nobody is watching, and else 0. */
+static inline uintptr_t next_if_idle(const hl_runtime *runtime, hl_entry entry) {
+    return hl_gate_records(hl_gate_peek()) ? 0 : __atomic_load_n(runtime->next[entry], __ATOMIC_ACQUIRE);
+}
+
 #define NEXT(n, entry) next_of(&hl_runtimes[n], HL_ENTRY_##entry)
 #define DEFINE_TRAMPOLINES(n)                                                                                          \
     static int task_##n(void *context, hl_task_body *body, int index, void *closure) {                                 \
@@ -103,10 +108,16 @@ __attribute__((noinline)) static void error(void *context, const char *message, 
         error(context, message, NEXT(n, ERROR));                                                                       \
     }                                                                                                                  \
     static void *malloc_##n(void *context, size_t size) {                                                              \
-        return hl_do_malloc(context, size, (uintptr_t)__builtin_return_address(0), NEXT(n, MALLOC));                   \
+        hl_malloc_handler *next = (hl_malloc_handler *)next_if_idle(&hl_runtimes[n], HL_ENTRY_MALLOC);                 \
+        return next ? next(context, size)                                                                              \
+                    : hl_do_malloc(context, size, (uintptr_t)__builtin_return_address(0), NEXT(n, MALLOC));            \
     }                                                                                                                  \
     static void free_##n(void *context, void *block) {                                                                 \
-        hl_do_free(context, block, (uintptr_t)__builtin_return_address(0), NEXT(n, FREE));                             \
+        hl_free_handler *next = (hl_free_handler *)next_if_idle(&hl_runtimes[n], HL_ENTRY_FREE);                       \
+        if (next)                                                                                                      \
+            next(context, block);                                                                                      \
+        else                                                                                                           \
+            hl_do_free(context, block, (uintptr_t)__builtin_return_address(0), NEXT(n, FREE));                         \
     }
 HL_EACH_RUNTIME(DEFINE_TRAMPOLINES)
 

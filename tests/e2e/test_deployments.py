@@ -145,7 +145,8 @@ def test_a_program_that_defines_halide_trace_is_recorded():
 @pytest.mark.parametrize("program", ["aot", "stripped", "jit"])
 def test_an_untraced_pipeline_shows_its_tasks(program):
     packets = by_hlive(DEPLOY / program, "untraced", options=["--trace", "none"] if program == "jit" else [])[1]
-    assert reference.counts(packets) == {"begin_parallel_task": TASKS, "end_parallel_task": TASKS}
+    run_scope = {"begin_pipeline": 1, "end_pipeline": 1} if program == "jit" else {}  # Only with --trace none.
+    assert reference.counts(packets) == {"begin_parallel_task": TASKS, "end_parallel_task": TASKS, **run_scope}
     assert 0 not in reference.task_threads(packets)
 
 

@@ -94,7 +94,7 @@ def test_a_pipeline_with_one_traced_func_has_one_run():
 def test_a_traced_run_has_its_code_and_no_probes(with_code):
     hlive("record", "-o", "out.hlive", "--", PYTHON, CALLS, "serial")
     events = read()
-    assert story(events) == "code:ramp +ramp* -ramp" and not hlive_format.probes(events)
+    assert sorted(story(events).split()) == ["+ramp*", "-ramp", "code:ramp"] and not hlive_format.probes(events)
     assert "halide_trace_helper" in code_of(events, "ramp")[LISTING]
 
 

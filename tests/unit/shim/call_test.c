@@ -6,6 +6,7 @@
 #include "shim/hook/cxx.h"
 #include "shim/include/hlive.h"
 #include "shim/metadata.h"
+#include "shim/probe.h"
 #include "shim/send_code.h"
 #include "shim/tasks.h"
 #include "tests/unit/support/test.h"
@@ -155,6 +156,27 @@ static void a_run_that_never_returns_is_unfinished(void **state) {
     hl_merge_close(merge);
 }
 
+static int allocate_often(void) {
+    for (int i = 0; i < 1000; i++)
+        hl_probe_emit(&(hl_probe){.kind = HL_PROBE_ALLOCATE, .bytes = 1}, NULL);
+    return 0;
+}
+
+static void a_full_ring_drops_allocations_before_runs(void **state) {
+    (void)state;
+    attach(HL_WANT_PROBES);
+    for (int i = 0; i < 5; i++)
+        call("p", allocate_often);
+    int ends = 0, allocations = 0;
+    for (const hl_event *event; (event = hl_merge_next(merge, 0));) {
+        ends += event->kind == HL_END_PIPELINE && !(event->flags & HL_IMPLIED);
+        allocations += event->kind == HL_PROBE && event->value_index == HL_PROBE_ALLOCATE;
+    }
+    assert_int_equal(ends, 5);
+    assert_in_range(allocations, 1, 999);
+    hl_merge_close(merge);
+}
+
 static void do_nothing(void *context) {
     (void)context;
 }
@@ -247,6 +269,7 @@ int main(void) {
         cmocka_unit_test(the_first_call_shows_whether_a_pipeline_traces_itself),
         cmocka_unit_test(a_viewer_may_come_in_mid_run),
         cmocka_unit_test(a_run_that_never_returns_is_unfinished),
+        cmocka_unit_test(a_full_ring_drops_allocations_before_runs),
         cmocka_unit_test(c_can_catch_an_exception),
         cmocka_unit_test(code_arrives_whole_and_leaves_no_file),
         cmocka_unit_test(code_that_cannot_be_written_says_why),

@@ -39,7 +39,7 @@ def query():
 def fail():
     try:
         out.realize([256, 1024])
-    except RuntimeError as error:
+    except getattr(hl, "HalideError", RuntimeError) as error:
         return error
 
 
