@@ -258,6 +258,8 @@ static void failed_and_traced_runs_are_counted_and_not_timed(void **state) {
         sample(self, traced, BASE + IN_FIRST, 5);
         end_after(self, traced, 9000);
         assert_int_equal(pipeline(self, 0)->work.samples, i ? 0 : 5);
+        if (!i)
+            assert_prints(self, "tracing is compiled in");
         end_after(self, begin(self, "out"), 10);
     }
     const hl_scope *failed = begin(self, "out");
