@@ -20,6 +20,10 @@ static hl_short_text quantile(const hl_durations *durations, double fraction) {
     return duration(hl_durations_quantile(durations, fraction));
 }
 
+static hl_short_text average(uint64_t sum, uint64_t count) {
+    return sum / count >= 100 ? hl_count_text((sum + count / 2) / count) : hl_brief_number(hl_share_of(sum, count), 3);
+}
+
 static const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
@@ -95,11 +99,11 @@ static void print_threads(const hl_timed_pipeline *pipeline, FILE *out) {
         hl_append(&text, ", waiting for %s of their time",
                   hl_share_text(hl_share_of(waiting, waiting + pipeline->busy)).text);
     if (pipeline->tasks)
-        hl_append(&text, "; %s tasks a run", hl_brief_number(hl_share_of(pipeline->tasks, runs), 3).text);
+        hl_append(&text, "; %s tasks a run", average(pipeline->tasks, runs).text);
     else
         hl_append(&text, ", with no parallel tasks");
-    if (pipeline->by_kind[HL_SAMPLE_POOL].samples)
-        hl_append(&text, "; %s of processor time in the pool", duration(pipeline->by_kind[HL_SAMPLE_POOL].time).text);
+    if (hl_share_of(pipeline->by_kind[HL_SAMPLE_POOL].time, pipeline->work.time) >= least_share)
+        hl_append(&text, "; %s spent in the pool", duration(pipeline->by_kind[HL_SAMPLE_POOL].time).text);
     print_line(out, "threads", text);
 }
 
@@ -152,7 +156,7 @@ static void print_heap(const hl_timed_pipeline *pipeline, FILE *out) {
     char *text = hl_format("%s allocation%s", hl_count_text(pipeline->allocations).text, plural(pipeline->allocations));
     uint64_t runs = pipeline->runs - pipeline->traced;
     if (runs > 1)
-        hl_append(&text, " (%s a run)", hl_brief_number(hl_share_of(pipeline->allocations, runs), 3).text);
+        hl_append(&text, " (%s a run)", average(pipeline->allocations, runs).text);
     hl_append(&text, "; at most %s at once", hl_bytes_text((double)pipeline->peak_bytes).text);
     print_line(out, "heap", text);
 }
