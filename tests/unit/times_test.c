@@ -312,6 +312,18 @@ static void a_nested_run_has_its_own_samples_and_keeps_the_outer_one_busy(void *
     assert_prints(self, "inner: runs inside another pipeline");
 }
 
+static void a_task_whose_run_and_code_are_unseen_is_unattributed(void **state) {
+    fixture *self = *state;
+    const hl_scope *run = begin(self, "out"), *stray = begin_task(self, self->worker, NULL);
+    hl_attribution to =
+        probe_on(self, self->worker, stray, (hl_probe){HL_SAMPLE_UNKNOWN, 0x900, .duration = PERIOD}, "");
+    assert_true(to.pipeline < 0 && !to.waiting);
+    end_after(self, stray, 5);
+    end_after(self, run, 5);
+    assert_int_equal(self->times.unattributed.samples, 1);
+    assert_prints(self, "(100%) could not be attributed to any pipeline");
+}
+
 static void recompile(fixture *self, int number) {
     char *name = hl_format("out_%d", number), *suffix = hl_format("$%d", number), *value = hl_format("%d", number);
     uint64_t base = BASE * (uint64_t)(number + 1);
@@ -467,6 +479,7 @@ int main(void) {
         TEST(failed_and_traced_runs_are_counted_and_not_timed),
         TEST(threads_wait_while_they_have_no_task),
         TEST(a_nested_run_has_its_own_samples_and_keeps_the_outer_one_busy),
+        TEST(a_task_whose_run_and_code_are_unseen_is_unattributed),
         TEST(a_pipeline_that_is_defined_again_stays_one),
         TEST(different_pipelines_of_one_name_stay_apart),
         TEST(later_code_takes_over_addresses_and_maps_are_made_on_demand),

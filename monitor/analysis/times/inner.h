@@ -74,7 +74,7 @@ typedef struct hl_thread_state {
     uint32_t top;     /* Its newest open scope. */
     uint32_t busy_in; /* The run that it works for, or 0. */
     uint64_t since;
-    bool is_worker;
+    bool is_worker, is_busy; /* It may be busy in a task whose run was not seen. */
 } hl_thread_state;
 
 /* Samples that are in the sums for now, and may be taken out again. */

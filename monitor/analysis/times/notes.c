@@ -93,7 +93,22 @@ static void note_compilations(hl_times_summary *summary, const hl_timed_pipeline
                       hl_duration_text((double)pipeline->compile_time).text, hl_duration_text((double)run_time).text));
 }
 
+static void note_strays(hl_times_summary *summary) {
+    const hl_times *times = summary->times;
+    hl_sampled strays = times->work;
+    for (size_t i = 0; i < times->pipelines.count; i++) {
+        strays.samples -= times->pipelines.items[i]->work.samples;
+        strays.time -= times->pipelines.items[i]->work.time;
+    }
+    if (strays.samples)
+        add(summary, hl_format("%s of processor time (%s) could not be attributed to any pipeline: its samples were "
+                               "lost, or are of tasks whose code hlive has not seen.",
+                               hl_duration_text((double)strays.time).text,
+                               hl_share_text(hl_share_of(strays.time, times->work.time)).text));
+}
+
 void hl_times_add_notes(hl_times_summary *summary) {
+    note_strays(summary);
     for (size_t i = 0; i < summary->pipelines.count; i++)
         note_compilations(summary, summary->pipelines.items[i].timed, summary->pipelines.items[i].run_time);
     for (size_t rule = 0; rule < HL_COUNT(rules); rule++)

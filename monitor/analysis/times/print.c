@@ -239,7 +239,8 @@ static void print_nest(const hl_timed_pipeline *pipeline, const hl_timed_nest *n
     hl_table_finish(&table, out);
 }
 
-static void add_func_row(hl_table *table, const hl_timed_pipeline *pipeline, const hl_timed_func *func, bool elapsed) {
+static void add_func_row(hl_table *table, const hl_pipeline_summary *summary, const hl_timed_func *func, bool elapsed) {
+    const hl_timed_pipeline *pipeline = summary->timed;
     hl_sampled work = pipeline->work;
     hl_table_cell(table, "  %s", func->name);
     hl_table_cell(table, "%s", share(func->own, pipeline).text);
@@ -255,10 +256,12 @@ static void add_func_row(hl_table *table, const hl_timed_pipeline *pipeline, con
                                                        [HL_SAMPLE_ALLOCATOR] = "allocator",
                                                        [HL_SAMPLE_LIBM] = "libm",
                                                        [HL_SAMPLE_OTHER] = "other calls"};
-    char *parts = hl_strdup("");
+    const char *under = hl_counted_under(summary, func);
+    char *parts = under ? hl_format("(counted under %s)", under) : hl_strdup("");
     for (size_t kind = 0; kind < HL_SAMPLE_KINDS; kind++)
         if (names[kind] && hl_share_of(func->by_kind[kind].time, work.time) >= least_share)
-            hl_append(&parts, "%s%s %s", *parts ? ", " : "", names[kind], share(func->by_kind[kind], pipeline).text);
+            hl_append(&parts, "%s%s %s", *parts ? ", " : "with ", names[kind],
+                      share(func->by_kind[kind], pipeline).text);
     hl_table_cell(table, "%s", parts);
     free(parts);
 }
@@ -275,14 +278,13 @@ static void print_funcs(const hl_pipeline_summary *summary, FILE *out) {
             fabs(hl_share_of(own.time, pipeline->work.time) - hl_share_of(own.elapsed, pipeline->work.elapsed)) >= 0.03;
     }
     hl_table table;
-    hl_table_init(&table,
-                  (const char *const[]){"  Func", ">time", "", ">elapsed", ">allocations", ">peak", "includes", NULL});
+    hl_table_init(&table, (const char *const[]){"  Func", ">time", "", ">elapsed", ">allocations", ">peak", "", NULL});
     hl_timed_func rest = {0};
     size_t folded = 0;
     for (size_t i = 0; i < summary->funcs.count; i++) {
         const hl_timed_func *func = summary->funcs.items[i];
         if (i < MOST_FUNCS || summary->funcs.count == MOST_FUNCS + 1 || 10 * func->peak_bytes > pipeline->peak_bytes) {
-            add_func_row(&table, pipeline, func, elapsed);
+            add_func_row(&table, summary, func, elapsed);
         } else {
             folded++;
             hl_sampled_add(&rest.own, func->own);
@@ -292,13 +294,12 @@ static void print_funcs(const hl_pipeline_summary *summary, FILE *out) {
     }
     rest.name = hl_format("(%zu more)", folded);
     if (folded)
-        add_func_row(&table, pipeline, &rest, elapsed);
+        add_func_row(&table, summary, &rest, elapsed);
     free(rest.name);
     if (pipeline->setup.samples)
-        add_func_row(&table, pipeline, &(hl_timed_func){.name = "(checks and set-up)", .own = pipeline->setup},
-                     elapsed);
+        add_func_row(&table, summary, &(hl_timed_func){.name = "(checks and set-up)", .own = pipeline->setup}, elapsed);
     if (pipeline->unattributed.samples)
-        add_func_row(&table, pipeline, &(hl_timed_func){.name = "(not attributed)", .own = pipeline->unattributed},
+        add_func_row(&table, summary, &(hl_timed_func){.name = "(not attributed)", .own = pipeline->unattributed},
                      elapsed);
     fputc('\n', out);
     hl_table_drop_empty_columns(&table);

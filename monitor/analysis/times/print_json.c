@@ -95,7 +95,8 @@ static void put_funcs(hl_json *list, const hl_pipeline_summary *summary) {
                     HL_JSON_UINT("peak_bytes", func->peak_bytes),
                     HL_JSON_UINT("allocated_bytes", func->allocated_bytes), HL_JSON_UINT("samples", func->own.samples),
                     HL_JSON_DOUBLE("margin", hl_share_margin(hl_share_of(func->own.time, work.time), work.samples)),
-                    HL_JSON_DOUBLE("elapsed_share", hl_share_of(func->own.elapsed, work.elapsed)));
+                    HL_JSON_DOUBLE("elapsed_share", hl_share_of(func->own.elapsed, work.elapsed)),
+                    HL_JSON_STRING("counted_under", hl_counted_under(summary, func)));
         put_kinds(&json, func->by_kind, work);
         hl_json_end(&json);
     }

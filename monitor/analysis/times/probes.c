@@ -140,7 +140,7 @@ static hl_attribution put_sample(context *self) {
     if (probe->kind == HL_SAMPLE_PIPELINE || probe->kind == HL_SAMPLE_KERNEL)
         charge.to = locate(self, probe->address);
     /* A thread with nothing to do calls the kernel to sleep and to wake others. */
-    bool is_idle = (self->run || self->thread->is_worker) && !self->thread->busy_in;
+    bool is_idle = (self->run || self->thread->is_worker) && !self->thread->is_busy;
     if (charge.to.pipeline < 0 && is_idle && process->runs.count && probe->kind != HL_SAMPLE_PIPELINE &&
         probe->kind != HL_SAMPLE_HLIVE && probe->address)
         charge.kind = HL_SAMPLE_POOL;
@@ -149,12 +149,12 @@ static hl_attribution put_sample(context *self) {
     charge.to.waiting = charge.kind == HL_SAMPLE_POOL;
 
     const hl_open_scope *run = self->run;
-    if (!run && process->runs.count && (self->thread->is_worker || charge.to.waiting))
+    if (!run && !self->thread->is_busy && process->runs.count && (self->thread->is_worker || charge.to.waiting))
         run = &times->state->scopes.items[process->runs.items[process->runs.count - 1]];
     if (charge.to.pipeline < 0 && run)
         charge.to.pipeline = run->pipeline;
     bool is_lost = probe->kind == HL_SAMPLE_UNKNOWN && !probe->address;
-    if (charge.to.pipeline < 0 && !is_lost && probe->kind != HL_SAMPLE_PIPELINE) {
+    if (charge.to.pipeline < 0 && !is_lost && !self->thread->top && probe->kind != HL_SAMPLE_PIPELINE) {
         hl_sampled_add(&times->outside, charge.amount);
         return charge.to;
     }
@@ -164,7 +164,7 @@ static hl_attribution put_sample(context *self) {
         hl_sampled_add(&times->threads.items[self->event->thread].work, charge.amount);
     if (charge.to.pipeline >= 0) {
         charge_pipeline(self, run && run->pipeline == charge.to.pipeline ? run : NULL, charge);
-    } else {
+    } else if (is_work(charge.kind)) {
         hl_sampled_add(&times->work, charge.amount);
         hl_sampled_add(&times->unattributed, charge.amount);
     }

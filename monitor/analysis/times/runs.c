@@ -26,15 +26,16 @@ static hl_open_scope *run_around(const hl_times *times, const hl_open_scope *run
 static void update_thread(hl_times *times, uint32_t index, uint64_t now) {
     hl_thread_state *thread = &times->state->threads.items[index];
     uint64_t worked = now - HL_MIN(thread->since, now);
-    if (thread->busy_in) {
+    if (thread->is_busy)
         times->threads.items[index].busy += worked;
+    if (thread->busy_in)
         linked(times, thread->busy_in)->working--;
-    }
     for (hl_open_scope *run = linked(times, thread->busy_in); run; run = run_around(times, run))
         run->busy += worked;
     const hl_open_scope *top = linked(times, thread->top);
     thread->since = now;
-    thread->busy_in = top && !top->open_inner ? top->run : 0;
+    thread->is_busy = top && !top->open_inner;
+    thread->busy_in = thread->is_busy ? top->run : 0;
     if (thread->busy_in)
         linked(times, thread->busy_in)->working++;
 }

@@ -86,6 +86,15 @@ static void add_funcs_and_calls(hl_pipeline_summary *summary) {
     qsort(HL_RESERVE(summary->calls, 1), summary->calls.count, sizeof(void *), costliest_call_first);
 }
 
+const char *hl_counted_under(const hl_pipeline_summary *summary, const hl_timed_func *func) {
+    const hl_timed_func *funcs = summary->timed->funcs.items;
+    const hl_timed_code *code = summary->nests.count ? summary->nests.items[0].code : NULL;
+    for (size_t i = 0; code && i < code->map->funcs.count; i++)
+        if (&funcs[code->funcs[i]] == func && code->map->funcs.items[i].merged_into >= 0)
+            return funcs[code->funcs[code->map->funcs.items[i].merged_into]].name;
+    return NULL;
+}
+
 void hl_times_summarize(hl_times_summary *summary, hl_times *times) {
     *summary = (hl_times_summary){.times = times};
     for (int i = 0; (size_t)i < times->pipelines.count; i++) {

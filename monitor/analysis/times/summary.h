@@ -36,6 +36,9 @@ void hl_times_add_notes(hl_times_summary *summary);
 void hl_times_print(const hl_times_summary *summary, FILE *out);
 void hl_times_print_json(const hl_times_summary *summary, FILE *out);
 
+/* The name of the Func in whose loops this one's code lies, and which has its time; or NULL. */
+const char *hl_counted_under(const hl_pipeline_summary *summary, const hl_timed_func *func);
+
 /* 0 if the whole is. */
 static inline double hl_share_of(uint64_t part, uint64_t whole) {
     return whole ? (double)part / (double)whole : 0;
