@@ -119,6 +119,10 @@ void hl_times_add_notes(hl_times_summary *summary) {
             const hl_code_map *map = pipeline->nests.items[j].code->map;
             for (size_t k = 0; k < map->notes.count; k++)
                 add(summary, hl_strdup(map->notes.items[k]));
+            if (map->detail == HL_KNOWS_SYMBOLS &&
+                pipeline->timed->work.samples > pipeline->timed->unattributed.samples)
+                add(summary, hl_strdup("By symbols alone, a parallel loop's Func also has the time of all that is "
+                                       "computed inside that loop."));
         }
     }
     for (size_t i = 0; i < summary->times->notes.count; i++)
