@@ -32,7 +32,7 @@ def test_json_has_runs_funcs_and_loops(profiled):
     assert (pipeline["name"], pipeline["runs"], pipeline["compilations"]) == ("total", profiled.runs, 2)
     assert 0 < pipeline["run_ns"]["min"] <= pipeline["run_ns"]["median"] <= pipeline["run_ns"]["max"]
     assert pipeline["cold_ns"] > 0 and pipeline["warm_runs"] == profiled.runs - 1 and pipeline["compile_ns"] > 0
-    assert pipeline["shares_by_kind"]["libm"] > 0.4 and "sin" in pipeline["calls"][0]["name"]
+    assert pipeline["shares_by_kind"]["libm"] > 0.4 and pipeline["calls"][0]["kind"] == "libm"
     assert sum(pipeline["shares_by_kind"].values()) == pytest.approx(1)
 
     funcs = {func["name"]: func for func in found["funcs"]}

@@ -111,7 +111,9 @@ static void append_calls(char **text, const hl_pipeline_summary *summary, hl_pro
     size_t named = 0;
     for (size_t i = 0; i < summary->calls.count && named < MOST_CALLS; i++) {
         const hl_timed_call *call = summary->calls.items[i];
-        if (call->kind == kind && hl_share_of(call->own.time, summary->timed->work.time) >= least_share)
+        /* A stripped libm has no names for the variants that it picks for the processor. */
+        bool is_nameless = kind == HL_SAMPLE_LIBM && strstr(call->name, ".so");
+        if (call->kind == kind && !is_nameless && hl_share_of(call->own.time, summary->timed->work.time) >= least_share)
             hl_append(text, "%s%s %s", named++ ? ", " : " (", call->name, share(call->own, summary->timed).text);
     }
     hl_append(text, "%s", named ? ")" : "");

@@ -48,8 +48,9 @@ static int follow_program(hl_times *times, const hl_launch_options *given, bool 
     /* An attachment ends by itself, after the events up to then. */
     input.stop = options.argv ? &hl_ever_interrupted : NULL;
     bool ok = hl_times_read(times, &input, error), stopped = input.stopped;
+    bool saw_pipeline = times->pipelines.count || times->all.samples, saw_events = source->stream.packets;
     hl_input_close(&input);
-    shows &= times->pipelines.count || times->all.samples;
+    shows &= saw_pipeline;
     /* An interrupted program may be long in going: Python heeds Ctrl-C only once `realize` has returned. */
     if (shows && stopped)
         hl_show_times(times, options.stdout_to_stderr);
@@ -58,7 +59,11 @@ static int follow_program(hl_times *times, const hl_launch_options *given, bool 
     int status = hl_launch_finish(launch);
     if (shows && !stopped)
         hl_show_times(times, options.stdout_to_stderr);
-    return status == HL_EXIT_OK && (!ok || !(times->pipelines.count || times->all.samples)) ? HL_EXIT_FAILED : status;
+    /* With no events at all, the launch's own account says why. */
+    if (ok && saw_events && !saw_pipeline)
+        hl_fail(error,
+                "hlive saw parallel tasks, but no run of a pipeline and no sample. Let the program run for longer");
+    return status == HL_EXIT_OK && !(ok && saw_pipeline) ? HL_EXIT_FAILED : status;
 }
 
 int hl_times_of_program(hl_times *times, const hl_launch_options *options, hl_error *error) {

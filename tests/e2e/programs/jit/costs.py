@@ -22,7 +22,7 @@ def define():
 
 how, pipeline = sys.argv[1], define()
 pipeline.compile_jit()
-runs, until = 0, time.process_time() + 0.5
+runs, until = 0, time.process_time() + (0.5 if how == "again" else 0.05)
 while time.process_time() < until:
     pipeline.realize([255, 64])
     runs += 1
