@@ -286,3 +286,16 @@ void hl_sampled_update(hl_app *app) {
     read_instant(graph, &app->instant);
     choose_pipeline(app);
 }
+
+void hl_sampled_draw_nothing(hl_app *app, hl_rect area) {
+    const char *missing = hl_stream_note(app->look.stream, -1, HL_NOTE_MISSING);
+    bool waiting = app->status.reading && !app->status.newest;
+    const char *advice = waiting
+                             ? "Its Funcs show here once it has been called. A JIT pipeline is compiled first."
+                             : "The timeline shows what its threads did. For pipelines and parallel loops, keep the "
+                               "program's symbols; for every loop, give --stmt and --listing too. A JIT pipeline is "
+                               "known from its next compilation.";
+    char *text = missing && *missing ? hl_format("%s\n\n%s", missing, advice) : hl_strdup(advice);
+    hl_ui_empty(app->ui, area, waiting ? "Waiting for the program to run a pipeline" : "No pipeline is known", text);
+    free(text);
+}

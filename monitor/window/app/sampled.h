@@ -69,6 +69,9 @@ void hl_sampled_pick(hl_app *app, uint32_t func);
 /* The place of the pipeline's `map` that stands for this one, or -1 if it is in other code. */
 int hl_sampled_place(const hl_app *app, int pipeline, hl_attribution at);
 
+/* The empty state of a stream of untraced code in which no pipeline has been seen. */
+void hl_sampled_draw_nothing(hl_app *app, hl_rect area);
+
 /* ---- How a share is shown, the same everywhere (share.c) ---- */
 
 typedef struct hl_shown_share {
@@ -80,9 +83,9 @@ typedef struct hl_shown_share {
 hl_shown_share hl_sampled_share(hl_sampled part, hl_sampled whole);
 /* From the grey of a control, for 0, to yellow for 1. */
 hl_colour hl_heat_colour(double fraction);
-/* The figure over a bar that fills `rect` at the share `full`. Nothing for no sample. */
-void hl_share_draw(hl_ui *ui, hl_rect rect, hl_shown_share share, double full);
-/* The same in the colour of its heat, with a bar that is full for the `hottest` share. */
+/* The figure over a bar that fills `rect` at 100%. Nothing for no sample. */
+void hl_share_draw(hl_ui *ui, hl_rect rect, hl_shown_share share);
+/* The figure, and beside it a bar in the colour of its heat, which is full for the `hottest` share. */
 void hl_heat_draw(hl_ui *ui, hl_rect rect, hl_shown_share share, double hottest);
 /* Adds a line to the tooltip: the share, the time a run, and the samples. */
 void hl_share_explain(hl_ui *ui, const char *label, hl_sampled part, const hl_sampled_pipeline *pipeline);

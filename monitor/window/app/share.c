@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#define FIGURE_WIDTH 40.0F
+
 enum { FEW_SAMPLES = 10 };
 
 hl_shown_share hl_sampled_share(hl_sampled part, hl_sampled whole) {
@@ -22,15 +24,18 @@ hl_colour hl_heat_colour(double fraction) {
     return hl_blend(HL_COLOUR_RAISED, hl_colour_heat(fraction), (uint32_t)(256 * fmax(0, fmin(1, fraction * 4))));
 }
 
-void hl_share_draw(hl_ui *ui, hl_rect rect, hl_shown_share share, double full) {
+static hl_colour ink_for(hl_shown_share share) {
+    return share.fraction < 0.01 ? HL_COLOUR_DIM : HL_COLOUR_TEXT;
+}
+
+void hl_share_draw(hl_ui *ui, hl_rect rect, hl_shown_share share) {
     if (share.fraction <= 0)
         return;
     hl_rect bar = hl_inset(rect, 1, rect.h > HL_LINE ? 3 : 1.5F);
-    double filled = full > 0 ? fmin(1, share.fraction / full) : 0;
+
     /* The figure lies over the bar, so that stays dark enough to read on. */
-    hl_ui_fill(ui, hl_cut_left(&bar, bar.w * (float)filled), hl_fade(HL_COLOUR_STORE, share.rough ? 0.25F : 0.5F));
-    hl_ui_text(ui, hl_inset(rect, 3, 0), HL_TEXT_SMALL | HL_TEXT_RIGHT,
-               share.rough || share.fraction < 0.01 ? HL_COLOUR_DIM : HL_COLOUR_TEXT, "%s", share.text.text);
+    hl_ui_fill(ui, hl_cut_left(&bar, bar.w * (float)share.fraction), hl_fade(HL_COLOUR_DIM, 0.3F));
+    hl_ui_text(ui, hl_inset(rect, 3, 0), HL_TEXT_SMALL | HL_TEXT_RIGHT, ink_for(share), "%s", share.text.text);
 }
 
 hl_short_text hl_time_a_run(hl_sampled part, const hl_sampled_pipeline *pipeline) {
@@ -63,16 +68,9 @@ void hl_heat_draw(hl_ui *ui, hl_rect rect, hl_shown_share share, double hottest)
     if (share.fraction <= 0)
         return;
     double heat = hottest > 0 ? fmin(1, share.fraction / hottest) : 0;
-    hl_rect cell = hl_inset(rect, 1, rect.h > HL_LINE ? 3 : 1.5F), bar = cell;
-    hl_colour colour = hl_heat_colour(fmax(heat, 0.15));
-    bar = hl_cut_left(&bar, bar.w * (float)heat);
-    hl_ui_fill(ui, bar, colour);
-    /* The figure is at the right, so it is on the bar only if that is nearly full. */
-    float width = hl_ui_text_width(ui, HL_TEXT_SMALL, share.text.text);
-    bool on_bar = bar.w >= width + 4;
-    hl_colour ink = on_bar ? hl_ink_for(colour) : share.rough || share.fraction < 0.01 ? HL_COLOUR_DIM : HL_COLOUR_TEXT;
-    hl_ui_text(ui, hl_inset(on_bar ? (hl_rect){bar.x, rect.y, bar.w, rect.h} : rect, on_bar ? 2 : 3, 0),
-               HL_TEXT_SMALL | HL_TEXT_RIGHT, ink, "%s", share.text.text);
+    hl_rect figure = hl_cut_left(&rect, FIGURE_WIDTH), bar = hl_inset(rect, 3, rect.h > HL_LINE ? 4 : 3);
+    hl_ui_text(ui, figure, HL_TEXT_SMALL | HL_TEXT_RIGHT, ink_for(share), "%s", share.text.text);
+    hl_ui_fill(ui, hl_cut_left(&bar, bar.w * (float)heat), hl_heat_colour(fmax(heat, 0.25)));
 }
 
 void hl_sampled_explain(hl_app *app, const hl_sampled_func *func) {

@@ -136,7 +136,7 @@ static void draw_nothing(hl_app *app, hl_rect area) {
         return;
     if (status->error)
         hl_ui_empty(app->ui, area, "This cannot be shown", status->error);
-    else if (app->sampled->untraced)
+    else if (app->sampled->untraced || app->status.untraced)
         hl_canvas_draw_unknown(app, area);
     else if (status->position < status->newest && !status->playing)
         hl_ui_empty(app->ui, area, "No Func has appeared yet", "Press Space to play, or the right arrow to step.");

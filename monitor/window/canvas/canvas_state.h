@@ -118,6 +118,11 @@ static inline bool hl_func_is_declared(const hl_func *func) {
     return func->parts.count && func->dims_known;
 }
 
+/* Whether the untraced code has no loop for a Func that a captured run computed. */
+static inline bool hl_node_is_inlined(const hl_node *node) {
+    return node->pipeline >= 0 && node->sampled < 0 && !hl_func_is_input(node->func);
+}
+
 /* nodes.c: which nodes there are. */
 void hl_canvas_sync(hl_app *app);
 /* The user's alias, or else its name. */

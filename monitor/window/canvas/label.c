@@ -35,7 +35,7 @@ static HL_PRINTF(4, 5) void note(hl_ui *ui, hl_rect *row, hl_colour colour, cons
 static void draw_notes(hl_app *app, const hl_node *node, hl_rect *row) {
     const hl_func *func = node->func;
     hl_node_draw_time_note(app, node, row);
-    if (node->pipeline >= 0 && node->sampled < 0)
+    if (hl_node_is_inlined(node))
         note(app->ui, row, HL_COLOUR_DIM, "inlined");
     if (app->canvas->overlays && func->figures.nan_stores)
         note(app->ui, row, HL_COLOUR_NAN, "%s NaN", hl_rounded_text((double)func->figures.nan_stores).text);

@@ -75,7 +75,7 @@ static void draw_time(hl_app *app, const hl_sampled_func *func, hl_rect area, hl
     hl_shown_share share = hl_sampled_share(func->own, pipeline->work);
     int style = area.h >= 26 && area.w >= 110 ? HL_TEXT_TITLE : area.h >= 15 ? HL_TEXT_BOLD : HL_TEXT_SMALL;
     hl_ui_name(ui, area, "share %s %s", func->name, share.text.text);
-    hl_ui_label(ui, &area, style, ink, "%s", share.text.text);
+    hl_cut_left(&area, hl_ui_text(ui, area, style, ink, "%s", share.text.text) + 3);
     hl_short_text time = hl_time_a_run(func->own, pipeline);
     style = style == HL_TEXT_TITLE && fits(ui, 0, time.text, area.w) ? 0 : HL_TEXT_SMALL;
     if (fits(ui, style, time.text, area.w))
@@ -93,7 +93,7 @@ static void draw_full(hl_app *app, const hl_node *node, hl_rect area, hl_colour 
     header = hl_inset(header, 6, 0);
     hl_ui_text(app->ui, header, fits(app->ui, HL_TEXT_BOLD, name, header.w) ? HL_TEXT_BOLD : HL_TEXT_SMALL,
                HL_COLOUR_TEXT, "%s", name);
-    draw_time(app, func, hl_inset(area, 6, 0), hl_ink_for(heat));
+    draw_time(app, func, hl_inset(area, area.w > 100 ? 6 : 4, 0), hl_ink_for(heat));
     footer = hl_inset(footer, 6, 0);
     draw_threads(app, func, &footer, footer.w * (func->allocations ? 0.5F : 1));
     draw_heap(app, func, footer);
@@ -131,7 +131,7 @@ static void draw_inlined(hl_app *app, const hl_node *node) {
         hl_ui_text(app->ui, hl_cut_top(&area, fminf(area.h, HEADER_HEIGHT)), HL_TEXT_SMALL, HL_COLOUR_DIM, "%s",
                    hl_node_title(app, node));
     if (area.h >= 11)
-        hl_ui_text(app->ui, area, HL_TEXT_SMALL, HL_COLOUR_FAINT, "inlined");
+        hl_ui_text(app->ui, area, HL_TEXT_SMALL, HL_COLOUR_FAINT, "%s", hl_node_is_inlined(node) ? "inlined" : "input");
 }
 
 static void draw_sampled(hl_app *app, const hl_node *node) {
@@ -207,7 +207,7 @@ void hl_node_explain_time(hl_app *app, const hl_node *node) {
     hl_ui *ui = app->ui;
     const hl_sampled_func *func = hl_node_sampled(app, node);
     if (!func) {
-        if (node->pipeline >= 0)
+        if (hl_node_is_inlined(node))
             hl_ui_tooltip_add(ui, "It has no loop of its own in the untraced code: it is inlined, and its time is "
                                   "part of its consumers'.\n");
         return;

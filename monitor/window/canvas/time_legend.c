@@ -101,13 +101,18 @@ void hl_canvas_draw_advice(hl_app *app, hl_rect *area) {
     float height = hl_ui_paragraph_height(app->ui, area->w - 2 * HL_PAD, HL_TEXT_SMALL, notes) + HL_PAD;
     hl_rect strip = hl_cut_top(area, fminf(height, area->h / 4)), inside = hl_inset(strip, HL_PAD, HL_GAP_SIZE);
     hl_ui_fill(app->ui, strip, HL_COLOUR_PANEL);
-    hl_ui_paragraph(app->ui, &inside, HL_TEXT_SMALL, HL_COLOUR_WARNING, "%s", notes);
+    hl_ui_paragraph(app->ui, &inside, HL_TEXT_SMALL,
+                    pipeline->map->detail < HL_KNOWS_LOOPS ? HL_COLOUR_WARNING : HL_COLOUR_DIM, "%s", notes);
     if (height > strip.h)
         hl_ui_tooltip(app->ui, strip, "%s", notes);
     free(notes);
 }
 
 void hl_canvas_draw_unknown(hl_app *app, hl_rect area) {
+    if (!app->sampled->untraced) {
+        hl_sampled_draw_nothing(app, area);
+        return;
+    }
     const hl_sampled_pipeline *pipeline = &app->sampled->pipelines.items[app->sampled->chosen];
     char *notes = notes_of(pipeline), *title = hl_format("The Funcs of %s are unknown", pipeline->name);
     hl_ui_empty(app->ui, area, title,

@@ -58,7 +58,7 @@ void hl_canvas_tools(hl_app *app, hl_rect row) {
     if (canvas->nodes.count && canvas->sampled.count)
         canvas->pictures_off ^= hl_ui_toggle(ui, hl_ui_cut_for(ui, &row, "Pictures"), "Pictures", &pictures,
                                              "Show the captured run's pictures, or else each Func's time alone");
-    if ((canvas->nodes.count && pictures) || !app->sampled->untraced)
+    if ((canvas->nodes.count && pictures) || !(app->sampled->untraced || app->status.untraced))
         draw_picture_tools(app, &row);
     if (row.w > 130 && hl_ui_button(ui, hl_ui_cut_for(ui, &row, "Fit"), "Fit", "Show every Func\nKey\tf"))
         canvas->fitted = true;

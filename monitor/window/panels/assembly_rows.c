@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SHARE_WIDTH 78.0F
+#define SHARE_WIDTH 100.0F
 #define LINE_WIDTH 46.0F
 #define LANE_PITCH 5.0F
 #define LABEL_WIDTH 40.0F
@@ -253,12 +253,13 @@ static void draw_header(const hl_assembly_view *view, hl_rect row) {
     hl_ui *ui = view->app->ui;
     hl_ui_fill(ui, row, HL_COLOUR_PANEL);
     hl_ui_fill(ui, hl_cut_bottom(&row, 1), HL_COLOUR_BORDER);
+    hl_cut_left(&row, HL_PAD);
     const hl_column columns[] = {
-        {"Samples", "Its share of the samples of these instructions. " HL_SKID_NOTE, SHARE_WIDTH, true},
+        {"Samples", "Its share of the samples of these instructions. " HL_SKID_NOTE, SHARE_WIDTH - HL_PAD, false},
         {"Line", "In the .stmt, from the code's DWARF. Point at an instruction to read it.",
          has_lines(view) ? LINE_WIDTH : 0, true},
-        {"Jumps", "Blue ones go back, as a loop's does.", JUMPS_WIDTH + LABEL_WIDTH - 6, true},
-        {"", "", 6, false},
+        {"Jumps", "Blue ones go back, as a loop's does.", JUMPS_WIDTH + LABEL_WIDTH - 24, true},
+        {"", "", 24, false},
         {"Kind", "A vector instruction's width in bits, or what else sets it apart.", KIND_WIDTH, false},
         {"Instruction", "In the order of their addresses. Shift + wheel scrolls the operands sideways.", row.w, false},
     };

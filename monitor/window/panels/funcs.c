@@ -185,6 +185,10 @@ static void draw_nothing(hl_app *app, hl_rect area) {
 
 void hl_funcs_draw(hl_app *app, hl_rect area) {
     hl_funcs_panel *panel = &app->panels->funcs;
+    if (app->status.untraced && !app->sampled->untraced && !app->model->funcs.count) {
+        hl_ui_empty(app->ui, area, "No Funcs", "They show here with their times once a pipeline is known.");
+        return;
+    }
     if (app->sampled->funcs.count && app->model->funcs.count)
         hl_ui_tabs(app->ui, hl_cut_top(&area, HL_ROW + 2), (const char *[]){"Sampled", "Traced"},
                    (const char *[]){"Time and heap in the untraced runs.", "Loads and stores in the traced runs."}, 2,

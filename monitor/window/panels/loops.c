@@ -6,7 +6,8 @@
 #include <string.h>
 
 #define ROW_HEIGHT 19.0F
-#define SHARE_WIDTH 50.0F
+#define TOTAL_WIDTH 46.0F
+#define OWN_WIDTH 70.0F
 #define FOLD_WIDTH 13.0F
 #define DOT_PITCH 7.0F
 #define HOT_SHARE 0.03 /* What holds a place with this much is unfolded. */
@@ -149,15 +150,15 @@ static void draw_name(const loops_view *view, int index, hl_rect area) {
                            5);
     if (hl_ui_text_width(ui, HL_TEXT_MONO, name) > area.w && place->stage >= 0)
         name += hl_stmt_loop_func(name);
-    hl_ui_text(ui, area, place->stage >= 0 ? HL_TEXT_MONO : HL_TEXT_BOLD, cold ? HL_COLOUR_FAINT : HL_COLOUR_TEXT, "%s",
-               name);
+    hl_ui_text(ui, area, place->kind == HL_STMT_LOOP || place->kind == HL_STMT_PARALLEL ? HL_TEXT_MONO : HL_TEXT_BOLD,
+               cold ? HL_COLOUR_FAINT : HL_COLOUR_TEXT, "%s", name);
 }
 
 static void draw_row(const loops_view *view, int index, hl_rect row) {
     hl_app *app = view->app;
     const hl_place *place = &view->places[index];
     const hl_sampled_pipeline *pipeline = view->pipeline;
-    hl_rect rest = row, total = hl_cut_left(&rest, SHARE_WIDTH), own = hl_cut_left(&rest, SHARE_WIDTH);
+    hl_rect rest = row, total = hl_cut_left(&rest, TOTAL_WIDTH), own = hl_cut_left(&rest, OWN_WIDTH);
     hl_rect stripe = hl_inset(hl_cut_left(&rest, 7), 2, 0);
     hl_cut_left(&rest, view->step * (float)place->depth);
     hl_rect fold = hl_cut_left(&rest, FOLD_WIDTH);
@@ -174,7 +175,7 @@ static void draw_row(const loops_view *view, int index, hl_rect row) {
     if (place->func >= 0)
         hl_ui_fill(app->ui, stripe, hl_app_func_colour(app, pipeline->map->funcs.items[place->func].name));
     hl_shown_share own_share = hl_sampled_share(pipeline->places.items[index], pipeline->work);
-    hl_share_draw(app->ui, total, hl_sampled_share(view->totals[index], pipeline->work), 1);
+    hl_share_draw(app->ui, total, hl_sampled_share(view->totals[index], pipeline->work));
     if (own_share.fraction > 0)
         hl_heat_draw(app->ui, own, own_share,
                      hl_sampled_share(pipeline->places.items[view->hottest], pipeline->work).fraction);
@@ -200,8 +201,9 @@ static void draw_header(hl_ui *ui, hl_rect row) {
     };
     hl_ui_fill(ui, (hl_rect){row.x, row.y + row.h - 1, row.w, 1}, HL_COLOUR_BORDER);
     for (size_t i = 0; i < HL_COUNT(columns); i++) {
-        hl_rect cell = hl_cut_left(&row, SHARE_WIDTH);
-        hl_ui_text(ui, hl_inset(cell, 3, 0), HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_DIM, "%s", columns[i].title);
+        hl_rect cell = hl_cut_left(&row, i ? OWN_WIDTH : TOTAL_WIDTH);
+        hl_ui_text(ui, hl_inset(cell, 3, 0), HL_TEXT_SMALL | (i ? HL_TEXT_CENTER : HL_TEXT_RIGHT), HL_COLOUR_DIM, "%s",
+                   columns[i].title);
         hl_ui_tooltip(ui, cell, "%s", columns[i].tip);
     }
     hl_ui_text(ui, hl_inset(row, 10, 0), HL_TEXT_SMALL, HL_COLOUR_DIM, "Click a loop for its assembly");
@@ -216,7 +218,7 @@ static void draw_rows(loops_view *view, hl_rect area, int wanted) {
         deepest = HL_MAX(deepest, view->places[i].depth);
         HL_PUSH(view->rows, i);
     }
-    view->step = fmaxf(1, fminf(10, (area.w - 2 * SHARE_WIDTH) * 0.3F / (float)deepest));
+    view->step = fmaxf(1, fminf(10, (area.w - TOTAL_WIDTH - OWN_WIDTH) * 0.3F / (float)deepest));
     float top = (float)wanted_row * ROW_HEIGHT;
     if (wanted_row >= 0 && (top < panel->scroll.offset || top + 2 * ROW_HEIGHT > panel->scroll.offset + area.h))
         panel->scroll.offset = top - area.h * 0.6F;
@@ -242,8 +244,8 @@ static void draw_remainder(const loops_view *view, hl_rect *area) {
                   "Samples of this pipeline that no loop could be found for, or that are of a compilation with "
                   "other loops.");
     hl_sampled rest = {.samples = work.samples - placed.samples, .time = work.time - placed.time};
-    hl_share_draw(ui, hl_cut_left(&row, SHARE_WIDTH), hl_sampled_share(rest, work), 1);
-    hl_cut_left(&row, SHARE_WIDTH + 10);
+    hl_share_draw(ui, hl_cut_left(&row, TOTAL_WIDTH), hl_sampled_share(rest, work));
+    hl_cut_left(&row, OWN_WIDTH + 10);
     hl_ui_text(ui, row, HL_TEXT_SMALL, HL_COLOUR_DIM, "not attributed to these loops");
 }
 

@@ -214,8 +214,7 @@ static void draw_line(const nest_view *view, hl_rect row, int number, float inde
     hl_rect text = row, gutter = hl_cut_left(&text, MARKS_A_LINE * 9 + 10), edge = hl_cut_left(&text, 7);
     int place = view->sampled ? view->places[number] - 1 : -1;
     if (view->sampled)
-        hl_share_draw(ui, hl_cut_right(&text, SHARE_WIDTH), hl_sampled_share(view->heat[number], view->sampled->work),
-                      1);
+        hl_share_draw(ui, hl_cut_right(&text, SHARE_WIDTH), hl_sampled_share(view->heat[number], view->sampled->work));
     char threads[(MARKS_A_LINE + 1) * 48] = "";
     draw_marks(view, number, row, gutter, threads, sizeof threads);
     if (picked) {
@@ -354,6 +353,10 @@ static bool choose_view(const nest_view *view, hl_rect *row) {
 void hl_nest_draw(hl_app *app, hl_rect area) {
     nest_view view = {.app = app, .panel = &app->panels->nest, .stmt = choose_stmt(app)};
     const hl_sampled_pipeline *sampled = hl_chosen_untraced(app);
+    if (!sampled && app->status.untraced && view.stmt == &view.panel->implied) {
+        hl_ui_empty(app->ui, area, "No loops", "They show here with their times once a pipeline is known.");
+        return;
+    }
     if (!sampled && view.stmt->lines.count == 0) {
         hl_ui_empty(app->ui, area, "No loop nest yet",
                     "It grows from the trace's scopes. For Halide's own, give --stmt FILE or drop a .stmt here.");

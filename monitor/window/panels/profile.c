@@ -227,6 +227,10 @@ void hl_profile_draw(hl_app *app, hl_rect area) {
         hl_sampled_times_draw(app, area);
         return;
     }
+    if (app->status.untraced && !hl_panels_has_profile(app->panels)) {
+        hl_ui_empty(app->ui, area, "No runs", "Their times show here once a pipeline is known.");
+        return;
+    }
     if (!hl_panels_has_profile(app->panels)) {
         hl_ui_empty(app->ui, area, "No profile",
                     "A trace cannot tell real speed. For a JIT program, add --measure to hlive run. Or run the "

@@ -8,7 +8,7 @@ enum { NAME, SHARE, TIME, HEAP, ALLOCATIONS, LIVE, COLUMN_COUNT };
 
 static const hl_column columns[COLUMN_COUNT] = {
     {"Func", "With those inlined into it. The square has its colour on the timeline.", 0, false},
-    {"Share", "Its own, of its pipeline's samples. A ~ marks too few samples.", 60, true},
+    {"Share", "Its own, of its pipeline's samples. A ~ marks too few samples.", 78, true},
     {"Time", "Its part of a run, on the clock.", 68, true},
     {"Heap", "The most that it has held at once. What is on the stack does not show.", 76, true},
     {"Allocs", "Its calls of halide_malloc, a run.", 58, true},

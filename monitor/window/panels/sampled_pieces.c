@@ -73,7 +73,7 @@ bool hl_is_only_sampled(const hl_app *app) {
     for (size_t i = 0; i < app->all_times->pipelines.count; i++)
         if (app->all_times->pipelines.items[i]->traced)
             return false;
-    return app->sampled->untraced && !app->model->funcs.count;
+    return (app->sampled->untraced || app->status.untraced) && !app->model->funcs.count;
 }
 
 void hl_ask_for_capture(hl_app *app, hl_rect area, const char *title, const char *what_for) {

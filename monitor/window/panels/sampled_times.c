@@ -67,7 +67,7 @@ static void draw_share(hl_ui *ui, hl_rect *area, const hl_sampled_pipeline *pipe
     hl_rect row = hl_cut_top(area, HL_LINE + 2), rest = row;
     hl_rect time = hl_cut_right(&rest, TIME_WIDTH), share = hl_cut_right(&rest, SHARE_WIDTH);
     hl_ui_text(ui, rest, 0, part.samples ? HL_COLOUR_TEXT : HL_COLOUR_FAINT, "%s", label);
-    hl_share_draw(ui, share, hl_sampled_share(part, pipeline->work), 1);
+    hl_share_draw(ui, share, hl_sampled_share(part, pipeline->work));
     hl_ui_text(ui, time, HL_TEXT_RIGHT, part.samples ? HL_COLOUR_DIM : HL_COLOUR_FAINT, "%s",
                part.samples ? hl_time_a_run(part, pipeline).text : "-");
     if (hl_ui_hovered(ui, row) && hl_ui_tooltip(ui, row, "%s", "")) {
@@ -126,7 +126,8 @@ static void draw_waiting(hl_ui *ui, hl_rect *area, const hl_timed_pipeline *all)
         return;
     hl_heading(ui, area, "Its threads", "In all warm runs, whichever is picked.");
     hl_fact(ui, area, "Waiting", "The share of its threads' time in a run in which they had no task.",
-            "%s of the time of %s", hl_share_text(waiting / (waiting + busy)).text, hl_count_text(all->threads).text);
+            "%s of the time of %s thread%s", hl_share_text(waiting / (waiting + busy)).text,
+            hl_count_text(all->threads).text, all->threads == 1 ? "" : "s");
     hl_fact(ui, area, "Tasks a run", "Of all its parallel loops.", "%s",
             hl_rounded_text((double)all->tasks / (double)HL_MAX(all->warm.count, 1)).text);
 }
