@@ -32,25 +32,38 @@ static bool span_from(const hl_thread_activity *thread, hl_thread_state state, u
     return thread->state == state;
 }
 
-/* That of the span's sample which stands for the time, or else of its last; or the span's own, as a guess. */
-static const hl_cause *cause_at(const hl_activity_index *index, const hl_thread_activity *thread,
-                                const hl_series_entry *span, uint64_t time, bool *guessed) {
+/* The sample between those times that stands for `time`, or else the last. */
+static bool find_sample(const hl_activity_index *index, const hl_thread_activity *thread, uint64_t begin, uint64_t end,
+                        uint64_t time, hl_series_entry *sample) {
     const hl_series *samples = &thread->samples;
     size_t next = hl_series_find(samples, 0, HL_AXIS_TIME, time);
     /* Before the first sample, the index wraps. */
     for (size_t at = next, tries = 0; tries < 2; tries++, at--) {
         if (at >= samples->count)
             continue;
-        hl_series_entry sample = hl_series_get(samples, at);
-        const hl_cause *cause = &index->causes.items[sample.name];
-        uint64_t taken = sample.end[HL_AXIS_TIME];
-        if (taken >= span->begin[HL_AXIS_TIME] && taken <= span->end[HL_AXIS_TIME] && hl_cause_is_work(cause)) {
-            *guessed = false;
-            return cause;
-        }
+        *sample = hl_series_get(samples, at);
+        uint64_t taken = sample->end[HL_AXIS_TIME];
+        if (taken >= begin && taken <= end && hl_cause_is_work(&index->causes.items[sample->name]))
+            return true;
     }
-    *guessed = true;
-    return &index->causes.items[span->name];
+    return false;
+}
+
+/* That of the span's nearest sample, or else its own, as a guess. */
+static const hl_cause *cause_at(const hl_activity_index *index, const hl_thread_activity *thread,
+                                const hl_series_entry *span, uint64_t time, bool *guessed) {
+    hl_series_entry sample;
+    *guessed = !find_sample(index, thread, span->begin[HL_AXIS_TIME], span->end[HL_AXIS_TIME], time, &sample);
+    return &index->causes.items[*guessed ? span->name : sample.name];
+}
+
+uint64_t hl_activity_nearest_sample(hl_timeline *timeline, uint32_t number, uint64_t time, const hl_work *span) {
+    hl_series_entry sample;
+    pthread_mutex_lock(&timeline->lock);
+    const hl_thread_activity *thread = hl_activity_of(&timeline->activity, number);
+    bool found = thread && find_sample(&timeline->activity, thread, span->begin, span->end, time, &sample);
+    pthread_mutex_unlock(&timeline->lock);
+    return found ? sample.end[HL_AXIS_TIME] : 0;
 }
 
 static hl_thread_instant thread_at(const hl_timeline *timeline, uint32_t number, uint64_t time) {
@@ -216,6 +229,15 @@ void hl_activity_owners(hl_timeline *timeline, uint32_t thread, hl_columns colum
     pthread_mutex_unlock(&timeline->lock);
 }
 
+static bool was_active(const hl_thread_activity *thread, hl_columns columns, uint64_t last) {
+    uint64_t end = columns.from + columns.count * columns.step;
+    hl_series_entry span;
+    for (hl_thread_state state = HL_THREAD_WAITING; state <= HL_THREAD_WORKING; state++)
+        if (span_from(thread, state, columns.from, last, &span) && span.begin[HL_AXIS_TIME] < end)
+            return true;
+    return false;
+}
+
 static void fill_states(const hl_thread_activity *thread, hl_columns columns, uint64_t last, hl_thread_column *out) {
     for (hl_thread_state state = HL_THREAD_WAITING; state <= HL_THREAD_WORKING; state++) {
         size_t hint = 0;
@@ -237,6 +259,7 @@ void hl_activity_thread(hl_timeline *timeline, uint32_t number, hl_columns colum
     pthread_mutex_lock(&timeline->lock);
     const hl_thread_activity *thread = hl_activity_of(index, number);
     uint64_t last = timeline->extent.to[HL_AXIS_TIME];
+    thread = thread && was_active(thread, columns, last) ? thread : NULL;
     if (thread) {
         fill_states(thread, columns, last, out);
         tally_owners(index, number, columns, &sums);

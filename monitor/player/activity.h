@@ -125,3 +125,5 @@ typedef HL_ARRAY(hl_work) hl_works;
 bool hl_activity_samples(hl_timeline *timeline, uint32_t thread, uint64_t from, uint64_t to, size_t most,
                          hl_works *out);
 bool hl_activity_spans(hl_timeline *timeline, uint32_t thread, uint64_t from, uint64_t to, size_t most, hl_works *out);
+/* The time of the span's sample that stands for that time, or else of its last; 0 if it has none. */
+uint64_t hl_activity_nearest_sample(hl_timeline *timeline, uint32_t thread, uint64_t time, const hl_work *span);

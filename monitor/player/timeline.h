@@ -86,5 +86,14 @@ void hl_timeline_bars(hl_timeline *timeline, size_t track, uint32_t row, hl_stre
 /* Cuts the stretch into `columns` equal parts and gives the least and most bytes realized in each. Ignores `grain`. */
 void hl_timeline_bytes(hl_timeline *timeline, hl_stretch stretch, size_t columns, uint64_t *least, uint64_t *most);
 
+/* Packets in which some pipeline ran traced. */
+typedef struct hl_traced_stretch {
+    uint64_t begin, end; /* The first and the last, or UINT64_MAX for what has not come. */
+    uint64_t begin_time;
+} hl_traced_stretch;
+
+/* The one that holds the packet, or else the next. */
+hl_traced_stretch hl_timeline_traced(hl_timeline *timeline, uint64_t packet);
+
 /* The loop nest that the scopes read so far imply: see monitor/pipeline/stmt/implied.h. */
 struct hl_implied_nest *hl_timeline_nest(hl_timeline *timeline);

@@ -70,12 +70,3 @@ void hl_timeline_append(hl_timeline *timeline, hl_series *series, const hl_serie
 /* The first packet of one of those kinds (a bit for each) from `packet` on, or the last before it; else UINT64_MAX. */
 uint64_t hl_timeline_find(hl_timeline *timeline, uint64_t packet, uint32_t kinds, bool forwards);
 hl_content hl_timeline_content(hl_timeline *timeline);
-
-/* Packets in which some pipeline ran traced. */
-typedef struct hl_traced_stretch {
-    uint64_t begin, end; /* The first and the last, or UINT64_MAX for what has not come. */
-    uint64_t begin_time;
-} hl_traced_stretch;
-
-/* The one that holds the packet, or else the next. */
-hl_traced_stretch hl_timeline_traced(hl_timeline *timeline, uint64_t packet);

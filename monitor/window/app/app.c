@@ -98,6 +98,31 @@ static uint64_t count_parts(const hl_times *times) {
     return count;
 }
 
+hl_attribution hl_app_known(const hl_app *app, hl_attribution at) {
+    const hl_times *times = app->all_times;
+    const hl_timed_pipeline *pipeline =
+        (size_t)at.pipeline < times->pipelines.count ? times->pipelines.items[at.pipeline] : NULL;
+    at.pipeline = pipeline ? at.pipeline : -1;
+    at.func = pipeline && (size_t)at.func < pipeline->funcs.count ? at.func : -1;
+    if (!pipeline || (size_t)at.code >= pipeline->codes.count || !pipeline->codes.items[at.code].map)
+        at.code = at.place = at.instruction = -1;
+    return at;
+}
+
+static void look_at_instant(hl_app *app) {
+    hl_instant *instant = &app->instant;
+    hl_activity_at(hl_player_timeline(app->player), app->status.time, instant);
+    for (size_t i = 0; i < instant->threads.count; i++)
+        instant->threads.items[i].at = hl_app_known(app, instant->threads.items[i].at);
+    size_t kept = 0;
+    for (size_t i = 0; i < instant->allocated.count; i++) {
+        hl_func_instant func = instant->allocated.items[i];
+        if (hl_app_known(app, (hl_attribution){func.pipeline, func.func, -1, -1, -1, false}).func >= 0)
+            instant->allocated.items[kept++] = func;
+    }
+    instant->allocated.count = kept;
+}
+
 void hl_app_look(hl_app *app) {
     hl_timeline *timeline = hl_player_timeline(app->player);
     app->look = hl_player_look(app->player);
@@ -105,7 +130,7 @@ void hl_app_look(hl_app *app) {
     app->status = hl_player_get_status(app->player);
     app->times = app->all_times = hl_player_times(app->player);
     colour_funcs(app);
-    hl_activity_at(timeline, app->status.time, &app->instant);
+    look_at_instant(app);
     if (!app->has_run)
         return;
     if (!app->has_run_times || count_parts(&app->run_times->times) != count_parts(app->all_times)) {

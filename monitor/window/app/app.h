@@ -88,6 +88,8 @@ void hl_app_pick_nothing(hl_app *app);
 /* NULL for none. It is apart from the rest that is picked. */
 void hl_app_pick_run(hl_app *app, const hl_past_run *run);
 
+/* The timeline may know of newer things than `all_times` does. This makes those indices -1. */
+hl_attribution hl_app_known(const hl_app *app, hl_attribution at);
 /* The same in every view, for a Func of `all_times`; grey for any other name, or NULL. */
 hl_colour hl_app_func_colour(const hl_app *app, const char *name);
 

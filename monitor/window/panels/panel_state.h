@@ -10,8 +10,14 @@
 #include "monitor/window/app/selection.h"
 #include "monitor/window/panels/panels.h"
 
+typedef struct hl_run_strip {
+    int chosen;         /* The pipeline, plus one; or 0 for the busiest. */
+    double first, span; /* In runs; 0 for up to the newest, and for all. */
+    bool reveal;        /* It is to move to the picked run. */
+} hl_run_strip;
+
 typedef struct hl_timeline_panel {
-    int axis;        /* hl_axis */
+    int axis;        /* hl_axis; or HL_AXIS_COUNT, for the untraced part of a traced stream. */
     bool zoomed;     /* Else it shows all that there is. */
     double from, to; /* What it shows while zoomed. */
     double cursor;   /* Where the cursor was at the last frame. */
@@ -20,6 +26,16 @@ typedef struct hl_timeline_panel {
     uint64_t pick_count;
     hl_tracks tracks;   /* Renewed at each frame. */
     hl_track_bars bars; /* Room for a query. */
+
+    /* For untraced code. */
+    hl_run_strip strip;
+    hl_scroll func_scroll;
+    bool follows, in_capture; /* At the last frame. */
+    bool at_present;          /* It shows the newest events, */
+    double live_span;         /* of that length, or as suits the runs if it is 0, */
+    uint64_t moves_at;        /* and holds still until this time. */
+    hl_works spans, samples;  /* Room for queries. */
+    hl_owner_times owners;
 } hl_timeline_panel;
 
 typedef struct hl_funcs_panel {
@@ -126,6 +142,7 @@ struct hl_panels {
     hl_report_panel report;
 };
 
+void hl_timeline_update(hl_app *app);
 void hl_funcs_draw(hl_app *app, hl_rect area);
 void hl_inspector_update(hl_app *app);
 void hl_inspector_draw(hl_app *app, hl_rect area);

@@ -19,6 +19,10 @@ hl_panels *hl_panels_new(void) {
 void hl_panels_reset(hl_panels *panels) {
     free(panels->timeline.tracks.items);
     free(panels->timeline.bars.items);
+    free(panels->timeline.spans.items);
+    free(panels->timeline.samples.items);
+    free(panels->timeline.owners.owners.items);
+    free(panels->timeline.owners.times.items);
     hl_map_fini(&panels->timeline.opened);
     hl_stmt_fini(&panels->nest.implied);
     free(panels->loops.folds);
@@ -80,7 +84,7 @@ static void take_measured(hl_app *app) {
 void hl_panels_update(hl_app *app) {
     if (!app->model)
         return;
-    hl_timeline_tracks(hl_player_timeline(app->player), &app->panels->timeline.tracks);
+    hl_timeline_update(app);
     if (app->sampled->untraced && !app->panel_settled && app->panel == HL_PANEL_FUNCS)
         app->panel = HL_PANEL_NEST;
     app->panel_settled |= app->sampled->untraced > 0;

@@ -25,6 +25,9 @@ void hl_timeline_draw(hl_app *app, hl_rect area);
 bool hl_assembly_draw(hl_app *app, hl_rect area);
 /* Before the canvas's keys. */
 void hl_assembly_keys(hl_app *app);
+/* Each picks an untraced run, and takes the cursor and the timeline there. */
+void hl_timeline_show_slowest(hl_app *app);
+void hl_timeline_step_run(hl_app *app, bool forwards);
 /* One of the side panels; given the whole window, as when there is no trace, it spreads out. */
 void hl_profile_draw(hl_app *app, hl_rect area);
 

@@ -21,7 +21,10 @@ void hl_legend_entry(hl_ui *ui, hl_rect *row, hl_colour colour, const char *labe
         return;
     hl_rect key = hl_cut_right(row, width);
     hl_ui_tooltip(ui, key, "%s", tip);
-    hl_ui_fill(ui, hl_centered(hl_cut_left(&key, 13), 8, 8), colour);
+    hl_rect swatch = hl_centered(hl_cut_left(&key, 13), 8, 8);
+    hl_ui_fill(ui, swatch, colour);
+    if (colour == HL_COLOUR_GROUND)
+        hl_ui_outline(ui, swatch, 1, HL_COLOUR_FAINT);
     hl_ui_text(ui, key, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s", label);
 }
 

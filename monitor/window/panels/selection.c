@@ -18,6 +18,8 @@ const char *hl_name_with_ids(const hl_app *app, uint32_t pipeline, uint32_t name
 int32_t hl_thread_id(const hl_app *app, uint32_t thread) {
     if (thread < app->look.stream->threads.count)
         return app->look.stream->threads.items[thread].tid;
+    if (thread < app->all_times->threads.count && app->all_times->threads.items[thread].ids.tid)
+        return app->all_times->threads.items[thread].ids.tid;
     const hl_tracks *tracks = &app->panels->timeline.tracks;
     for (size_t i = 0; i < tracks->count; i++)
         if (tracks->items[i].kind == HL_TRACK_THREAD && tracks->items[i].thread == thread)

@@ -1,11 +1,16 @@
 /* The timeline's frame: the scrubber, the ruler and the cursor, and zooming, panning and seeking. */
 #include "monitor/window/panels/timeline.h"
 
+#include "monitor/window/app/selection.h"
+
 #include <math.h>
 
 #define SCRUBBER_HEIGHT 14.0F
 #define RULER_HEIGHT 15.0F
 #define SCROLL_BAR_ROOM 12.0F
+#define LABEL_WIDTH 132.0F
+#define SAMPLED_LABEL_WIDTH 176.0F
+#define STRIP_HEIGHT 56.0F
 
 float hl_timeline_x(const hl_timeline_view *view, double place) {
     /* Far outside the view, a float would lose the pixels. */
@@ -28,14 +33,24 @@ double hl_bar_end(const hl_timeline_view *view, const hl_track_bar *bar) {
 static double cursor_place(const hl_timeline_view *view) {
     const hl_player_status *status = &view->app->status;
     uint64_t position = status->state == HL_PLAYER_SEEKING ? status->target : status->position;
-    if (view->axis == HL_AXIS_TIME)
+    if (view->sampled)
+        position = status->time;
+    else if (view->axis == HL_AXIS_TIME)
         position = hl_timeline_convert(view->data, HL_AXIS_PACKETS, position - (position > 0));
     return fmin(fmax((double)position, view->first), view->last);
 }
 
 static void seek(const hl_timeline_view *view, double place) {
     const hl_player_status *status = &view->app->status;
+    if (view->sampled) {
+        hl_player_pause(view->app->player);
+        hl_player_seek_time(view->app->player, (uint64_t)fmin(fmax(place, view->first), view->last));
+        view->panel->at_present = false;
+        return;
+    }
     uint64_t position = place <= view->first ? status->oldest : status->length;
+    if (view->panel->in_capture)
+        position = place <= view->first ? view->extent.from[HL_AXIS_PACKETS] + 1 : view->extent.to[HL_AXIS_PACKETS];
     if (place > view->first && place < view->last)
         position = 1 + (view->axis == HL_AXIS_TIME ? hl_timeline_convert(view->data, HL_AXIS_TIME, (uint64_t)place)
                                                    : (uint64_t)place);
@@ -64,15 +79,19 @@ static void zoom(hl_timeline_view *view, double around, double factor) {
 static void set_axis(hl_timeline_view *view, hl_axis axis) {
     view->axis = axis;
     view->first = (double)view->extent.from[axis];
-    double last = axis == HL_AXIS_TIME ? (double)view->extent.to[axis] : (double)view->app->status.length;
+    bool is_known = axis == HL_AXIS_TIME || view->panel->in_capture;
+    double last = (double)(is_known ? view->extent.to[axis] : view->app->status.length);
     view->last = fmax(last, view->first + 1);
 }
 
 /* Shows the same events on the other axis. */
 static void change_axis(hl_timeline_view *view) {
-    double from = (double)hl_timeline_convert(view->data, view->axis, (uint64_t)view->from);
-    double to = (double)hl_timeline_convert(view->data, view->axis, (uint64_t)view->to);
-    set_axis(view, (hl_axis)view->panel->axis);
+    hl_axis axis = (hl_axis)HL_MIN(view->panel->axis, HL_AXIS_TIME);
+    double from =
+        axis == view->axis ? view->from : (double)hl_timeline_convert(view->data, view->axis, (uint64_t)view->from);
+    double to = axis == view->axis ? view->to : (double)hl_timeline_convert(view->data, view->axis, (uint64_t)view->to);
+    view->sampled = view->panel->axis == HL_AXIS_COUNT;
+    set_axis(view, axis);
     show(view, from, view->panel->zoomed ? to - from : INFINITY);
     view->panel->cursor = cursor_place(view);
 }
@@ -82,34 +101,110 @@ static void follow_cursor(hl_timeline_view *view) {
     hl_timeline_panel *panel = view->panel;
     double cursor = cursor_place(view), length = view->to - view->from;
     bool was_in_view = panel->cursor >= view->from && panel->cursor <= view->to;
-    if (cursor != panel->cursor && (cursor < view->from || cursor > view->to) &&
+    if (!panel->at_present && cursor != panel->cursor && (cursor < view->from || cursor > view->to) &&
         (was_in_view || !view->app->status.playing))
         show(view, cursor - length * (view->app->status.playing ? 0.1 : 0.5), length);
     panel->cursor = cursor;
 }
 
-static void draw_header(hl_timeline_view *view, hl_rect row) {
-    static const char *const axes[] = {"Packets", "Time"};
+/* At the present, the view keeps that length as it moves on. */
+static void keep_length(const hl_timeline_view *view) {
+    view->panel->live_span = view->panel->zoomed ? view->to - view->from : INFINITY;
+    view->panel->moves_at = 0;
+}
+
+/* A program that traces itself has other pipelines, which do not. */
+static bool is_mixed(const hl_app *app) {
+    return app->status.sampled && !app->status.untraced && app->instant.threads.count;
+}
+
+static void draw_tabs(hl_timeline_view *view, hl_rect tabs) {
+    static const char *const axes[] = {"Packets", "Time", "Samples"};
     static const char *const tips[] = {"Lay the trace out by packet number: width is work.",
-                                       "Lay the trace out by the clock. " HL_TRACED_TIME_NOTE};
-    hl_ui *ui = view->app->ui;
-    hl_rect tabs = hl_cut_left(&row, HL_TRACK_LABEL_WIDTH);
+                                       "Lay the trace out by the clock. " HL_TRACED_TIME_NOTE,
+                                       "Show the pipelines that are not traced."};
+    hl_app *app = view->app;
     tabs.w -= HL_PAD;
-    if (!view->timed) {
-        hl_ui_text(ui, hl_inset(tabs, HL_PAD, 0), 0, HL_COLOUR_DIM, "Packets");
-        hl_ui_tooltip(ui, tabs, "This trace has no times. A live program has them, and so has an .hlive recording.");
-    } else if (hl_ui_tabs(ui, tabs, axes, tips, HL_AXIS_COUNT, &view->panel->axis)) {
+    if (view->sampled && app->status.untraced) {
+        hl_ui_text(app->ui, hl_inset(tabs, HL_PAD, 0), 0, HL_COLOUR_DIM, "Time");
+        hl_ui_tooltip(app->ui, tabs, "Nothing is traced, so these are the times of the code as it ships.");
+    } else if (!view->timed) {
+        hl_ui_text(app->ui, hl_inset(tabs, HL_PAD, 0), 0, HL_COLOUR_DIM, "Packets");
+        hl_ui_tooltip(app->ui, tabs,
+                      "This trace has no times. A live program has them, and so has an .hlive recording.");
+    } else if (hl_ui_tabs(app->ui, tabs, axes, tips, HL_AXIS_COUNT + is_mixed(app), &view->panel->axis)) {
         change_axis(view);
     }
+}
+
+static void draw_picked_run(const hl_timeline_view *view, hl_rect *row) {
+    hl_app *app = view->app;
+    const hl_timed_pipeline *pipeline = app->all_times->pipelines.items[app->run.pipeline];
+    double duration = (double)(app->run.end[HL_AXIS_TIME] - app->run.begin[HL_AXIS_TIME]);
+    double median = (double)hl_durations_quantile(&pipeline->warm, 0.5);
+    hl_rect whole = *row;
+    hl_ui_label(app->ui, row, 0, HL_COLOUR_ACCENT, "run %s took %s", hl_count_text(app->run.number).text,
+                hl_duration_text(duration).text);
+    if (median > 0)
+        hl_ui_label(app->ui, row, 0, HL_COLOUR_DIM, "%.2f× the median", duration / median);
+    whole.w -= row->w;
+    hl_ui_tooltip(app->ui, whole, "The picked run, of %s. All shares are of its %s samples alone.", pipeline->name,
+                  hl_count_text(app->times->work.samples).text);
+    if (hl_ui_icon_button(app->ui, hl_inset(hl_cut_left(row, HL_ROW), 2, 2), HL_ICON_CLOSE, "all runs",
+                          "Show the shares of all runs again\nKey\tEscape"))
+        hl_app_pick_run(app, NULL);
+}
+
+static void draw_sampled_header(const hl_timeline_view *view, hl_rect row) {
+    hl_app *app = view->app;
+    hl_rect whole = row;
+    hl_cut_left(&row, HL_GAP_SIZE);
+    if (view->panel->at_present && view->panel->zoomed)
+        hl_ui_label(app->ui, &row, 0, HL_COLOUR_TEXT, "the latest %s of %s",
+                    hl_duration_text(view->to - view->from).text, hl_timeline_place_text(view, view->last).text);
+    else
+        hl_ui_label(app->ui, &row, 0, HL_COLOUR_TEXT, "at %s of %s",
+                    hl_timeline_place_text(view, cursor_place(view)).text,
+                    hl_timeline_place_text(view, view->last).text);
+    whole.w -= row.w;
+    hl_ui_tooltip(app->ui, whole, "Where the cursor is, and how long the program has been watched.");
+    hl_cut_left(&row, HL_PAD);
+    if (app->has_run)
+        draw_picked_run(view, &row);
+    hl_legend_entry(app->ui, &row, HL_COLOUR_REALIZED, "allocated", "A Func has storage on the heap.");
+    hl_legend_entry(app->ui, &row, HL_COLOUR_CONSUME, "consume", "A Func that loads from this one is being computed.");
+    hl_legend_entry(app->ui, &row, HL_COLOUR_PRODUCE, "produce",
+                    "A Func is being computed: by all threads, if it is full height.");
+    hl_cut_right(&row, 2 * HL_PAD);
+    hl_legend_entry(app->ui, &row, HL_COLOUR_NO_FUNC, "no Func",
+                    "A thread works, in the pipeline's set-up or where no sample tells.");
+    hl_legend_entry(app->ui, &row, HL_COLOUR_WAITING, "waiting",
+                    "A thread waits for others to finish the tasks that it handed out.");
+    hl_legend_entry(app->ui, &row, HL_COLOUR_GROUND, "idle", "A thread has no task or run.");
+}
+
+static void draw_header(hl_timeline_view *view, hl_rect row) {
+    hl_ui *ui = view->app->ui;
+    draw_tabs(view, hl_cut_left(&row, view->label_width));
     if (hl_ui_button(ui, hl_inset(hl_ui_cut_for(ui, &row, "Show all"), 0, 1), "Show all",
                      "Zoom out to the whole trace; a right click on the tracks does so too. There the wheel zooms, a "
-                     "drag pans, a click seeks and a double click zooms to a scope."))
+                     "drag pans, a click seeks and a double click zooms to a scope.")) {
         show(view, 0, INFINITY);
+        keep_length(view);
+    }
+    if (view->sampled) {
+        draw_sampled_header(view, row);
+        return;
+    }
     const hl_player_status *status = &view->app->status;
     hl_rect position = row;
     hl_cut_left(&row, HL_GAP_SIZE);
-    hl_ui_label(ui, &row, 0, HL_COLOUR_TEXT, "%s of %s packets", hl_count_text(status->position).text,
-                hl_count_text(status->length).text);
+    bool in_capture = view->panel->in_capture;
+    uint64_t before = in_capture ? view->extent.from[HL_AXIS_PACKETS] : 0;
+    if (in_capture)
+        hl_ui_label(ui, &row, HL_TEXT_BOLD, hl_run_styles[HL_SORT_TRACED].colour, "Captured run");
+    hl_ui_label(ui, &row, 0, HL_COLOUR_TEXT, "%s of %s packets", hl_count_text(status->position - before).text,
+                hl_count_text((in_capture ? view->extent.to[HL_AXIS_PACKETS] : status->length) - before).text);
     if (view->timed) {
         uint64_t start = view->extent.from[HL_AXIS_TIME];
         uint64_t time = hl_timeline_convert(view->data, HL_AXIS_PACKETS, status->position - (status->position > 0));
@@ -155,8 +250,8 @@ static void draw_scrubber(const hl_timeline_view *view, hl_rect row) {
     if (touch.hovered)
         hl_ui_tooltip(ui, grip, "%s%s\nClick or drag to go there.", view->axis == HL_AXIS_TIME ? "" : "Packet ",
                       hl_timeline_place_text(view, place).text);
-    if (view->app->status.oldest > 0) {
-        hl_rect label = hl_inset(hl_cut_left(&row, HL_TRACK_LABEL_WIDTH), HL_PAD, 0);
+    if (view->app->status.oldest > 0 && !view->panel->in_capture) {
+        hl_rect label = hl_inset(hl_cut_left(&row, view->label_width), HL_PAD, 0);
         hl_ui_text(ui, label, HL_TEXT_SMALL, HL_COLOUR_WARNING, "oldest part dropped");
         hl_ui_tooltip(ui, label, "The past is kept in a file of bounded size. --spool raises the limit.");
     }
@@ -202,10 +297,11 @@ static void draw_ruler(const hl_timeline_view *view, hl_rect row) {
 static void draw_cursor(const hl_timeline_view *view, hl_rect plot) {
     hl_ui *ui = view->app->ui;
     float x = hl_timeline_x(view, cursor_place(view)), right = plot.x + plot.w;
-    if (x < right)
+    /* The figures of untraced code do not stop at the cursor. */
+    if (x < right && !view->sampled)
         hl_ui_fill(ui, (hl_rect){HL_MAX(x, plot.x), plot.y, right - HL_MAX(x, plot.x), plot.h},
                    hl_fade(HL_COLOUR_GROUND, 0.42F));
-    if (x < plot.x || x > right + 0.5F)
+    if (x < plot.x || x > right + 0.5F || view->panel->at_present)
         return;
     hl_ui_fill(ui, (hl_rect){x - 0.75F, plot.y, 1.5F, plot.h}, HL_COLOUR_TEXT);
     hl_ui_triangle(ui, x - 4, plot.y - 4, x + 4, plot.y - 4, x, plot.y + 1, HL_COLOUR_TEXT);
@@ -223,17 +319,40 @@ static void navigate(hl_timeline_view *view, hl_rect plot, hl_touch touch) {
         moved += 60 * wheel;
     else if (wheel != 0)
         zoom(view, hl_timeline_place(view, input->x), pow(1.35, wheel));
+    if (moved != 0 && view->panel->at_present && view->panel->zoomed)
+        seek(view, view->to);
     if (moved != 0)
         show(view, hl_timeline_place(view, view->left - moved), view->to - view->from);
+    bool on_funcs = view->sampled && touch.y >= view->panel->func_scroll.view.y;
+    hl_scroll *scroll = on_funcs ? &view->panel->func_scroll : &view->panel->scroll;
     if (touch.dragging)
-        view->panel->scroll.offset = HL_MAX(view->panel->scroll.offset - touch.dy, 0);
+        scroll->offset = HL_MAX(scroll->offset - touch.dy, 0);
     if (touch.right_clicked)
         show(view, 0, INFINITY);
+    if (touch.right_clicked || wheel != 0)
+        keep_length(view);
+}
+
+static void pick_target(const hl_timeline_view *view) {
+    hl_app *app = view->app;
+    hl_attribution at = hl_app_known(app, view->target);
+    if (at.place >= 0)
+        hl_pick_place(app, at);
+    else if (at.func >= 0)
+        hl_pick_named(app, app->all_times->pipelines.items[at.pipeline]->name,
+                      hl_owner_name(app, (hl_owner){at.pipeline, at.func}));
 }
 
 static void respond_to_click(hl_timeline_view *view, hl_touch touch) {
     const hl_track_bar *bar = &view->bar;
-    if (touch.double_clicked && view->pointed) {
+    hl_past_run run;
+    if (touch.double_clicked && view->pointed && view->sampled && bar->kind == HL_BEGIN_PIPELINE && bar->count == 1 &&
+        hl_activity_run(view->data, (int)bar->pipeline, bar->amount, &run)) {
+        hl_timeline_show_run(view->app, &run);
+    } else if (touch.clicked && view->sampled && !(touch.double_clicked && view->pointed)) {
+        seek(view, hl_timeline_place(view, touch.x));
+        pick_target(view);
+    } else if (touch.double_clicked && view->pointed) {
         double begin = (double)bar->begin[view->axis], length = hl_bar_end(view, bar) - begin;
         show(view, begin - length * 0.1, length * 1.2);
         hl_ui_animate(view->app->ui);
@@ -247,23 +366,43 @@ static void respond_to_click(hl_timeline_view *view, hl_touch touch) {
     }
 }
 
+/* While the cursor is in a captured run, that is all that the tracks are about. */
+static void narrow_to_capture(hl_timeline_view *view) {
+    hl_traced_stretch run = hl_timeline_traced(view->data, view->app->status.position - 1);
+    hl_extent *extent = &view->extent;
+    if (run.end != UINT64_MAX)
+        extent->to[HL_AXIS_TIME] = hl_timeline_convert(view->data, HL_AXIS_PACKETS, run.end);
+    extent->to[HL_AXIS_PACKETS] = HL_MIN(run.end, extent->to[HL_AXIS_PACKETS] - 1) + 1;
+    extent->from[HL_AXIS_PACKETS] = HL_MIN(run.begin, view->app->status.position);
+    extent->from[HL_AXIS_TIME] = HL_MIN(run.begin_time, extent->to[HL_AXIS_TIME]);
+}
+
 void hl_timeline_draw(hl_app *app, hl_rect area) {
-    if (app->status.newest == 0) {
+    if (app->status.newest == 0 && !app->status.sampled) {
         hl_ui_empty(app->ui, area, app->status.reading ? "No events yet" : "No events",
-                    "Threads and realizations appear here once a traced pipeline runs.");
+                    "Runs, threads and Funcs appear here once a pipeline runs.");
         return;
     }
     hl_timeline_panel *panel = &app->panels->timeline;
     hl_timeline_view view = {.app = app, .panel = panel, .data = hl_player_timeline(app->player)};
+    view.target = (hl_attribution){-1, -1, -1, -1, -1, false};
     view.extent = hl_timeline_extent(view.data);
+    if (panel->in_capture)
+        narrow_to_capture(&view);
     view.timed = view.extent.to[HL_AXIS_TIME] > view.extent.from[HL_AXIS_TIME];
-    view.left = area.x + HL_TRACK_LABEL_WIDTH;
-    view.width = HL_MAX(area.w - HL_TRACK_LABEL_WIDTH - SCROLL_BAR_ROOM, 1);
-    set_axis(&view, view.timed ? (hl_axis)panel->axis : HL_AXIS_PACKETS);
+    panel->axis = panel->axis == HL_AXIS_COUNT && !is_mixed(app) ? HL_AXIS_TIME : panel->axis;
+    view.sampled = app->status.untraced ? !panel->in_capture : panel->axis == HL_AXIS_COUNT;
+    view.label_width = app->status.untraced || is_mixed(app) ? SAMPLED_LABEL_WIDTH : LABEL_WIDTH;
+    view.left = area.x + view.label_width;
+    view.width = HL_MAX(area.w - view.label_width - SCROLL_BAR_ROOM, 1);
+    set_axis(&view, view.sampled ? HL_AXIS_TIME : view.timed ? (hl_axis)panel->axis : HL_AXIS_PACKETS);
+    hl_timeline_keep_up(&view);
     show(&view, panel->from, panel->zoomed ? panel->to - panel->from : INFINITY);
     follow_cursor(&view);
 
     hl_cut_top(&area, 2);
+    if ((view.sampled || panel->in_capture) && area.h >= 3 * STRIP_HEIGHT && hl_timeline_pipeline(app) >= 0)
+        hl_timeline_draw_runs(&view, hl_cut_top(&area, STRIP_HEIGHT));
     draw_header(&view, hl_cut_top(&area, HL_ROW));
     hl_rect scrubber = hl_cut_top(&area, SCRUBBER_HEIGHT);
     if (area.h < 2 * RULER_HEIGHT) {
@@ -281,7 +420,7 @@ void hl_timeline_draw(hl_app *app, hl_rect area) {
         hl_ui_tooltip(app->ui, plot, "%s%s\nClick to go here. The wheel zooms, and a drag pans.",
                       view.axis == HL_AXIS_TIME ? "" : "Packet ",
                       hl_timeline_place_text(&view, hl_timeline_place(&view, touch.x)).text);
-    hl_timeline_draw_tracks(&view, area);
+    (view.sampled ? hl_timeline_draw_sampled : hl_timeline_draw_tracks)(&view, area);
     draw_cursor(&view, plot);
     respond_to_click(&view, touch);
 }

@@ -1,10 +1,11 @@
-/* What the timeline's frame (timeline.c) and its tracks (timeline_tracks.c) share. */
+/* What the timeline's frame (timeline.c), its tracks (timeline_tracks.c) and those of untraced code share. */
 #pragma once
 
+#include "monitor/text/name.h"
 #include "monitor/text/text.h"
 #include "monitor/window/panels/panel_state.h"
 
-#define HL_TRACK_LABEL_WIDTH 132.0F
+#define HL_TRACK_GAP 2.0F
 #define HL_TRACED_TIME_NOTE "Traced times show structure and balance, not production speed."
 
 /* A place is a number on the axis that is shown. On the packets' axis, packet N covers N to N + 1. */
@@ -18,8 +19,13 @@ typedef struct hl_timeline_view {
     double first, last; /* All that there is. */
     double from, to;    /* What is shown. */
     float left, width;  /* Where it is shown. */
-    bool pointed;       /* The pointer is on `bar`. */
+    float label_width;
+    bool pointed; /* The pointer is on `bar`. */
     hl_track_bar bar;
+
+    bool sampled; /* It shows untraced code, */
+    hl_columns columns;
+    hl_attribution target; /* and a click would pick this. */
 } hl_timeline_view;
 
 float hl_timeline_x(const hl_timeline_view *view, double place);
@@ -34,3 +40,65 @@ static inline bool hl_bar_is_of_func(const hl_track_bar *bar) {
 
 /* Draws the labels at the left of `area` and the tracks beside them. Sets `pointed` and `bar`. */
 void hl_timeline_draw_tracks(hl_timeline_view *view, hl_rect area);
+/* The tracks of one kind that is neither a thread nor a Func. The second cuts them off the top. */
+float hl_timeline_kind_height(const hl_timeline_view *view, hl_track_kind kind);
+void hl_timeline_draw_kind(hl_timeline_view *view, hl_track_kind kind, hl_rect *rest);
+
+static inline hl_rect hl_timeline_label_box(const hl_timeline_view *view, hl_rect track) {
+    return (hl_rect){track.x, track.y, view->label_width - 2, track.h};
+}
+
+/* ---- timeline_sampled.c ---- */
+
+/* As hl_timeline_draw_tracks. Also sets `target`. */
+void hl_timeline_draw_sampled(hl_timeline_view *view, hl_rect area);
+/* The nearest of the view's. */
+size_t hl_timeline_column(const hl_timeline_view *view, double time);
+hl_rect hl_timeline_columns_box(const hl_timeline_view *view, hl_rect plot, size_t first, size_t end);
+
+/* Draws a bar for each column, from the bottom of `plot`, and those that are alike as one. Set the first two. */
+typedef struct hl_lane {
+    const hl_timeline_view *view;
+    hl_rect plot;
+    size_t first;
+    float height;
+    hl_colour colour;
+} hl_lane;
+
+/* Columns come in order. `share` is of the height. */
+void hl_lane_add(hl_lane *lane, size_t column, double share, hl_colour colour);
+void hl_lane_end(hl_lane *lane);
+
+/* ---- timeline_threads.c ---- */
+
+void hl_timeline_draw_thread(hl_timeline_view *view, const hl_thread_instant *thread, hl_rect rect);
+/* Its Func's, or NULL. */
+const char *hl_owner_name(const hl_app *app, hl_owner owner);
+bool hl_owner_is_picked(const hl_app *app, hl_owner owner);
+
+/* ---- timeline_spans.c: the bars of the tracks that hl_track_is_sampled ---- */
+
+typedef struct hl_run_style {
+    const char *name;
+    hl_colour colour;
+    const char *meaning;
+} hl_run_style;
+
+extern const hl_run_style hl_run_styles[]; /* By hl_run_sort. */
+
+hl_colour hl_span_colour(const hl_timeline_view *view, const hl_track_bar *bar);
+/* The caller frees it. */
+char *hl_span_title(const hl_timeline_view *view, const hl_track_bar *bar);
+/* Adds to its tooltip. */
+void hl_span_describe(const hl_timeline_view *view, const hl_track_bar *bar);
+void hl_span_track_label(const hl_timeline_view *view, hl_track_kind kind, hl_rect text, hl_rect rect);
+
+/* ---- timeline_runs.c and timeline_focus.c ---- */
+
+/* The pipeline that the strip of runs shows, or -1 if none has run. */
+int hl_timeline_pipeline(const hl_app *app);
+void hl_timeline_draw_runs(hl_timeline_view *view, hl_rect area);
+/* Picks it and zooms to it; or plays it, if it was captured. */
+void hl_timeline_show_run(hl_app *app, const hl_past_run *run);
+/* While the view is at the present, sets the panel's `from` and `to`. */
+void hl_timeline_keep_up(hl_timeline_view *view);

@@ -10,8 +10,8 @@
 #define LEAST_NAMED_HEIGHT 11.0F
 #define LEAST_THREAD_ROW 6.0F
 #define LEAST_FUNC_ROW 3.0F
+#define MOST_TALL_ROWS 3 /* Of spans. */
 #define BYTES_HEIGHT 28.0F
-#define TRACK_GAP 2.0F
 #define GRAIN 2.0 /* Points within which bars are drawn as one. */
 
 /* While the player races, all that is shown shifts in each frame, and the finest detail would be lost on the eye. */
@@ -28,12 +28,18 @@ static bool is_instant(const hl_track_bar *bar) {
     return bar->kind == HL_GAP || bar->kind == HL_MARK;
 }
 
+static bool is_span(const hl_timeline_view *view, const hl_track_bar *bar) {
+    return view->sampled && !is_instant(bar);
+}
+
 static bool is_picked(const hl_app *app, uint32_t pipeline, uint32_t name) {
     const hl_func *func = app->has_func ? app->model->funcs.items[app->picked.func] : NULL;
     return func && func->name_id == name && func->pipeline_id == pipeline;
 }
 
 static hl_colour colour_of(const hl_timeline_view *view, const hl_track_bar *bar) {
+    if (is_span(view, bar))
+        return hl_span_colour(view, bar);
     if (bar->kind == HL_BEGIN_TASK)
         return hl_colour_thread(bar->thread);
     if (!hl_bar_is_of_func(bar))
@@ -46,6 +52,8 @@ static hl_colour colour_of(const hl_timeline_view *view, const hl_track_bar *bar
 
 /* "produce blur_x", "task 3 of blur_y.s0.y". The caller frees it. */
 static char *title_of(const hl_timeline_view *view, const hl_track_bar *bar) {
+    if (is_span(view, bar))
+        return hl_span_title(view, bar);
     if (bar->kind == HL_MARK)
         return hl_strdup(bar->text);
     if (bar->kind == HL_GAP)
@@ -75,7 +83,13 @@ static void describe(const hl_timeline_view *view, const hl_track_bar *bar, hl_r
     uint64_t begin = bar->begin[HL_AXIS_PACKETS], end = bar->end[HL_AXIS_PACKETS];
     if (bar->count > 1)
         hl_ui_tooltip_add(ui, "\nThe first of %s here. Zoom in to tell them apart.", hl_count_text(bar->count).text);
-    if (instant)
+    if (is_span(view, bar)) {
+        hl_span_describe(view, bar);
+        return;
+    }
+    if (view->sampled)
+        hl_ui_tooltip_add(ui, "\nAt\t%s", hl_timeline_place_text(view, (double)bar->begin[HL_AXIS_TIME]).text);
+    else if (instant)
         hl_ui_tooltip_add(ui, "\nBefore packet\t%s", hl_count_text(begin).text);
     else
         hl_ui_tooltip_add(ui, "\nPackets\t%s to %s", hl_count_text(begin).text,
@@ -215,6 +229,8 @@ static void draw_label(hl_timeline_view *view, size_t index, hl_rect rect) {
         const char *name = hl_name_with_ids(app, track->pipeline, track->name);
         hl_ui_text(app->ui, text, HL_TEXT_SMALL, HL_COLOUR_REALIZED, "%s", name);
         hl_ui_tooltip(app->ui, rect, "The realizations of %s: when it has storage. Click to select it.%s", name, cut);
+    } else if (hl_track_is_sampled(track)) {
+        hl_span_track_label(view, track->kind, text, rect);
     } else {
         bool gaps = track->kind == HL_TRACK_GAPS;
         hl_ui_text(app->ui, text, HL_TEXT_SMALL, gaps ? HL_COLOUR_ERROR : HL_COLOUR_WARNING, gaps ? "gaps" : "marks");
@@ -231,7 +247,7 @@ static void draw_label(hl_timeline_view *view, size_t index, hl_rect rect) {
 
 static void draw_bytes(const hl_timeline_view *view, hl_rect rect) {
     hl_ui *ui = view->app->ui;
-    hl_rect label = hl_inset(hl_cut_left(&rect, HL_TRACK_LABEL_WIDTH), HL_PAD, 0);
+    hl_rect label = hl_inset(hl_cut_left(&rect, view->label_width), HL_PAD, 0);
     hl_short_text peak = hl_bytes_text((double)view->extent.peak_bytes);
     hl_ui_tooltip(ui, label,
                   "The logical size of all open realizations. Storage folding may allocate less.\nNow\t%s\nPeak\t%s",
@@ -280,31 +296,31 @@ static float track_height(const hl_timeline_panel *panel, size_t index, heights 
     const hl_track *track = &panel->tracks.items[index];
     if (is_folded(panel, index, threads))
         return track->thread ? threads.folded : LABEL_HEIGHT;
-    float row = hl_map_get(&panel->opened, index) ? LABEL_HEIGHT
-                : track->kind == HL_TRACK_THREAD  ? threads.row
-                                                  : LEAST_FUNC_ROW;
+    bool is_tall = hl_map_get(&panel->opened, index) || (hl_track_is_sampled(track) && track->rows <= MOST_TALL_ROWS);
+    float row = is_tall ? LABEL_HEIGHT : track->kind == HL_TRACK_THREAD ? threads.row : LEAST_FUNC_ROW;
     return HL_MAX((float)track->rows * row, LABEL_HEIGHT);
 }
 
 static float total_height(const hl_timeline_view *view, heights threads) {
-    float height = view->extent.peak_bytes ? BYTES_HEIGHT + TRACK_GAP : 0;
+    float height = view->extent.peak_bytes ? BYTES_HEIGHT + HL_TRACK_GAP : 0;
     for (size_t i = 0; i < view->panel->tracks.count; i++)
-        height += track_height(view->panel, i, threads) + TRACK_GAP;
+        if (!hl_track_is_sampled(&view->panel->tracks.items[i]))
+            height += track_height(view->panel, i, threads) + HL_TRACK_GAP;
     return height;
 }
 
 /* The threads share what is left by the other tracks, of which only the first few Funcs need be in sight. */
 static heights fitting_heights(const hl_timeline_view *view, float room) {
     float rows = 0, threads = 0, funcs = 0;
-    room -= view->extent.peak_bytes ? BYTES_HEIGHT + TRACK_GAP : 0;
+    room -= view->extent.peak_bytes ? BYTES_HEIGHT + HL_TRACK_GAP : 0;
     for (size_t i = 0; i < view->panel->tracks.count; i++) {
         const hl_track *track = &view->panel->tracks.items[i];
         if (track->kind == HL_TRACK_THREAD) {
             rows += (float)track->rows;
             threads++;
-            room -= TRACK_GAP;
-        } else if (track->kind != HL_TRACK_FUNC || ++funcs <= 2) {
-            room -= LABEL_HEIGHT + TRACK_GAP;
+            room -= HL_TRACK_GAP;
+        } else if (!hl_track_is_sampled(track) && (track->kind != HL_TRACK_FUNC || ++funcs <= 2)) {
+            room -= LABEL_HEIGHT + HL_TRACK_GAP;
         }
     }
     float row = fminf(floorf(room / fmaxf(rows, 1)), LABEL_HEIGHT), folded = floorf(room / fmaxf(threads, 1));
@@ -318,16 +334,28 @@ static void draw_kind(hl_timeline_view *view, hl_track_kind kind, hl_rect *rest,
         if (track->kind != kind)
             continue;
         hl_rect rect = hl_cut_top(rest, track_height(panel, i, threads));
-        hl_cut_top(rest, TRACK_GAP);
+        hl_cut_top(rest, HL_TRACK_GAP);
         if (kind == HL_TRACK_FUNC && panel->pick_count != view->app->pick_count &&
             is_picked(view->app, track->pipeline, track->name))
             hl_ui_scroll_to(view->app->ui, &panel->scroll, rect.y - top, rect.h);
         if (!hl_ui_visible(view->app->ui, rect))
             continue;
         hl_ui_fill(view->app->ui, (hl_rect){view->left, rect.y, view->width, rect.h}, hl_fade(HL_COLOUR_TEXT, 0.03F));
-        draw_label(view, i, (hl_rect){rect.x, rect.y, HL_TRACK_LABEL_WIDTH - 2, rect.h});
+        draw_label(view, i, hl_timeline_label_box(view, rect));
         (is_folded(panel, i, threads) ? draw_folded : draw_rows)(view, i, rect);
     }
+}
+
+float hl_timeline_kind_height(const hl_timeline_view *view, hl_track_kind kind) {
+    float height = 0;
+    for (size_t i = 0; i < view->panel->tracks.count; i++)
+        if (view->panel->tracks.items[i].kind == kind)
+            height += track_height(view->panel, i, (heights){0}) + HL_TRACK_GAP;
+    return height;
+}
+
+void hl_timeline_draw_kind(hl_timeline_view *view, hl_track_kind kind, hl_rect *rest) {
+    draw_kind(view, kind, rest, 0, (heights){0});
 }
 
 void hl_timeline_draw_tracks(hl_timeline_view *view, hl_rect area) {
@@ -344,7 +372,7 @@ void hl_timeline_draw_tracks(hl_timeline_view *view, hl_rect area) {
     draw_kind(view, HL_TRACK_GAPS, &rest, top, threads);
     if (view->extent.peak_bytes) {
         draw_bytes(view, hl_cut_top(&rest, BYTES_HEIGHT));
-        hl_cut_top(&rest, TRACK_GAP);
+        hl_cut_top(&rest, HL_TRACK_GAP);
     }
     draw_kind(view, HL_TRACK_THREAD, &rest, top, threads);
     draw_kind(view, HL_TRACK_FUNC, &rest, top, threads);

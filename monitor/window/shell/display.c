@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define WATCHING_PERIOD (100 * HL_MILLISECOND)
 #define FRAME_PERIOD (HL_SECOND / 60)
 /* A signal that lands on another thread does not end the wait. */
 #define LONGEST_WAIT (250 * HL_MILLISECOND)
@@ -22,7 +23,7 @@ typedef struct display {
     float scale; /* Pixels a point, over what the display itself multiplies by. */
     bool scale_given;
     bool stale, urgent;
-    uint64_t next_frame;
+    uint64_t last_frame, next_frame;
 } display;
 
 static const int stoppers[] = {SIGINT, SIGTERM};
@@ -99,6 +100,8 @@ static void open_dropped(hl_app *app, char *path) {
 
 static void handle(display *self, const SDL_Event *event) {
     self->stale = true;
+    if (event->type == SDL_MOUSEMOTION || event->type == SDL_MOUSEWHEEL)
+        self->next_frame = HL_MIN(self->next_frame, self->last_frame + FRAME_PERIOD * (self->app->racing ? 2 : 1));
     if (event->type == SDL_QUIT)
         self->app->shell->closing = true;
     /* The window may have been uncovered, or have a new surface. */
@@ -147,6 +150,15 @@ static void set_title(const display *self) {
     free(label);
 }
 
+static uint64_t frame_period(const hl_app *app) {
+    const hl_player_status *status = &app->status;
+    /* Frames take processor time from the program that is being timed. */
+    bool only_watches = status->untraced && status->live && status->reading && (status->following || !status->playing);
+    if (only_watches && !hl_ui_animating(app->ui) && status->state != HL_PLAYER_SEEKING)
+        return WATCHING_PERIOD;
+    return app->racing ? 2 * FRAME_PERIOD : FRAME_PERIOD;
+}
+
 static bool draw_frame(display *self, hl_error *error) {
     hl_app *app = self->app;
     SDL_Surface *surface = hl_display_surface(&self->output);
@@ -168,7 +180,8 @@ static bool draw_frame(display *self, hl_error *error) {
     self->stale = self->urgent || hl_ui_animating(app->ui);
     self->urgent = false;
     bool hidden = SDL_GetWindowFlags(self->output.window) & SDL_WINDOW_MINIMIZED;
-    self->next_frame = start + (hidden ? LONGEST_WAIT : app->racing ? 2 * FRAME_PERIOD : FRAME_PERIOD);
+    self->last_frame = start;
+    self->next_frame = start + (hidden ? LONGEST_WAIT : frame_period(app));
     hl_test_probe_frame(&self->probe, app, surface->w, surface->h, !self->stale);
     return true;
 }

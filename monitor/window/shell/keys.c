@@ -1,4 +1,5 @@
 /* The window's keys, and their list. The canvas takes its own in canvas/tools.c. */
+#include "monitor/window/app/selection.h"
 #include "monitor/window/canvas/canvas.h"
 #include "monitor/window/panels/panels.h"
 #include "monitor/window/shell/shell.h"
@@ -13,12 +14,12 @@ typedef struct binding {
     const char *keys, *meaning; /* A heading has no meaning. */
 } binding;
 
-enum { GROUPS = 3, GROUP_LINES = 16 };
+enum { GROUPS = 3, GROUP_LINES = 19 };
 
 static const binding bindings[GROUPS][GROUP_LINES + 1] = {
     {{"Time", NULL},
      {"Space", "Play or pause"},
-     {"← →", "Step a packet"},
+     {"← →", "Step a packet, or a sample"},
      {"Shift ← →", "Step a scope"},
      {"Ctrl ← →", "Step a task"},
      {"PgUp PgDn", "Step a run"},
@@ -63,7 +64,11 @@ static const binding bindings[GROUPS][GROUP_LINES + 1] = {
      {"r", "Realized regions"},
      {"p", "Producers and consumers"},
      {"e", "Edges"},
-     {"i", "NaN and Inf"}},
+     {"i", "NaN and Inf"},
+     {"", NULL},
+     {"Untraced code", NULL},
+     {"C", "Capture the next run"},
+     {"S", "Pick the slowest run"}},
 };
 
 float hl_keys_list_height(float width) {
@@ -101,12 +106,12 @@ static void transport_keys(hl_app *app) {
     for (size_t step = 0; step < HL_COUNT(steps); step++) {
         bool forwards = hl_ui_key(ui, steps[step].forwards);
         if (forwards || hl_ui_key(ui, steps[step].back))
-            hl_player_step(app->player, (hl_step)step, forwards);
+            hl_toolbar_step(app, (hl_step)step, forwards);
     }
     if (hl_ui_key(ui, ' '))
         hl_toolbar_toggle_play(app);
     if (hl_ui_key(ui, HL_KEY_HOME))
-        hl_player_seek(app->player, 0);
+        hl_toolbar_go_to_start(app);
     if (hl_ui_key(ui, HL_KEY_END))
         hl_player_go_present(app->player);
     if (hl_ui_key(ui, '['))
@@ -114,9 +119,9 @@ static void transport_keys(hl_app *app) {
     if (hl_ui_key(ui, ']'))
         hl_toolbar_change_speed(app, 2);
     if (hl_ui_key(ui, '0'))
-        hl_player_set_speed(app->player, 0);
+        hl_toolbar_set_speed(app, 0);
     if (hl_ui_key(ui, 'm'))
-        hl_player_set_speed(app->player, INFINITY);
+        hl_toolbar_set_speed(app, INFINITY);
 }
 
 static void trace_keys(hl_app *app) {
@@ -124,6 +129,12 @@ static void trace_keys(hl_app *app) {
     hl_ui *ui = app->ui;
     transport_keys(app);
     hl_assembly_keys(app);
+    if (hl_ui_key(ui, 'C'))
+        hl_toolbar_capture(app);
+    if (app->status.untraced && hl_ui_key(ui, 'S'))
+        hl_timeline_show_slowest(app);
+    if (app->has_run && !hl_picked_name(app) && !app->has_place && hl_ui_key(ui, HL_KEY_ESCAPE))
+        hl_app_pick_run(app, NULL);
     hl_canvas_keys(app);
     shell->side_hidden ^= hl_ui_key(ui, 's');
     shell->timeline_hidden ^= hl_ui_key(ui, 't');

@@ -36,7 +36,11 @@ static void draw_trace(hl_app *app, hl_rect area) {
     hl_status_draw(app, hl_cut_bottom(&area, STATUS_HEIGHT));
     hl_toolbar_draw(app, hl_cut_top(&area, TOOLBAR_HEIGHT));
     if (!shell->timeline_hidden) {
-        hl_rect strip = hl_ui_split(ui, &area, HL_BOTTOM, &shell->timeline_height, fminf(300, area.h * 0.27F), 60);
+        /* Untraced code has no pictures, and the timeline tells the most. */
+        float usual = hl_shell_is_by_clock(app) ? fminf(520, area.h * 0.48F)
+                      : app->status.untraced    ? fminf(340, area.h * 0.34F)
+                                                : fminf(300, area.h * 0.27F);
+        hl_rect strip = hl_ui_split(ui, &area, HL_BOTTOM, &shell->timeline_height, usual, 60);
         hl_ui_fill(ui, strip, HL_COLOUR_PANEL);
         hl_ui_push_clip(ui, strip);
         hl_ui_name(ui, strip, "timeline");
@@ -72,7 +76,7 @@ void hl_shell_frame(hl_app *app, int width, int height, const hl_ui_input *input
     shell->frame_due = 0;
     if (app->player)
         hl_app_look(app);
-    app->racing = isinf(app->status.pace) &&
+    app->racing = isinf(app->status.pace) && !hl_shell_is_by_clock(app) &&
                   (app->status.state == HL_PLAYER_PLAYING || (app->status.playing && app->status.rate > RACING_RATE));
     hl_sampled_update(app);
     hl_keys_handle(app);

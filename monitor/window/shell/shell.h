@@ -55,10 +55,21 @@ void hl_shell_frame(hl_app *app, int width, int height, const hl_ui_input *input
 /* Asks for another frame by that time. */
 void hl_shell_draw_by(hl_app *app, uint64_t time);
 
+/* Whether the cursor is in an untraced program, and in no captured run. */
+static inline bool hl_shell_is_by_clock(const hl_app *app) {
+    return app->status.untraced && !app->status.in_traced_run;
+}
+
 void hl_toolbar_draw(hl_app *app, hl_rect area);
 /* Multiplies the pace. */
 void hl_toolbar_change_speed(hl_app *app, double factor);
+/* 0 for auto, or INFINITY for max. */
+void hl_toolbar_set_speed(hl_app *app, double speed);
 void hl_toolbar_toggle_play(hl_app *app);
+void hl_toolbar_step(hl_app *app, hl_step step, bool forwards);
+/* Of the captured run, if the cursor is in one. */
+void hl_toolbar_go_to_start(hl_app *app);
+void hl_toolbar_capture(hl_app *app);
 
 void hl_status_draw(hl_app *app, hl_rect area);
 /* The latest messages, over the bottom of `area`. */

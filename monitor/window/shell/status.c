@@ -1,5 +1,6 @@
 /* The status line. */
 #include "monitor/window/shell/shell.h"
+#include "proto/os/clock.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,7 +14,10 @@ static void draw_state(hl_app *app, hl_rect *row) {
     const hl_player_status *status = &app->status;
     bool live = status->live && status->reading;
     const char *text = "Paused";
+    bool by_clock = hl_shell_is_by_clock(app);
     const char *tip = !live              ? "Space plays."
+                      : by_clock         ? "The program runs on at full speed. Space or End returns to the present."
+                      : status->untraced ? "The program runs on at full speed. End returns to the present."
                       : status->lossless ? "The program waits, a little ahead of the cursor. Space plays."
                                          : "The program runs on. End returns to the present.";
     hl_colour colour = HL_COLOUR_WARNING;
@@ -24,6 +28,10 @@ static void draw_state(hl_app *app, hl_rect *row) {
         text = status->error ? "Failed" : "Ended";
         tip = status->error ? status->error : "There is no more. Space plays it again.";
         colour = status->error ? HL_COLOUR_ERROR : HL_COLOUR_DIM;
+    } else if (live && by_clock && status->following) {
+        text = "Live";
+        tip = "The view follows the program, which runs at full speed. Space pauses the view alone.";
+        colour = HL_COLOUR_GOOD;
     } else if (status->state != HL_PLAYER_PAUSED) {
         text = status->state == HL_PLAYER_SEEKING   ? "Seeking"
                : status->state == HL_PLAYER_PLAYING ? "Playing"
@@ -83,6 +91,35 @@ static void draw_caveats(hl_app *app, hl_rect *row) {
              "Other loads and stores are left out by the program. They are not lost.");
 }
 
+static void draw_sampler(hl_app *app, hl_rect *row) {
+    const char *sampler = hl_stream_note(app->look.stream, -1, HL_NOTE_SAMPLER);
+    const char *limits = hl_stream_note(app->look.stream, -1, HL_NOTE_SAMPLER_LIMITS);
+    bool limited = limits && *limits;
+    char text[64], tip[2048];
+    snprintf(text, sizeof text, "%s samples%s", hl_rounded_text((double)app->all_times->all.samples).text,
+             limited ? " (limited)" : "");
+    snprintf(tip, sizeof tip, "Each sample tells where a thread was, with nothing compiled in.%s%s%s%s",
+             sampler ? "\nSampler\t" : "", sampler ? sampler : "", limited ? "\nLimits\t" : "", limited ? limits : "");
+    chip(app->ui, row, 96, limited ? HL_COLOUR_WARNING : HL_COLOUR_DIM, text, tip);
+}
+
+/* In the last second of a running program; or else in all. */
+static void draw_run_rate(hl_app *app, hl_rect *row) {
+    const hl_player_status *status = &app->status;
+    hl_timeline *timeline = hl_player_timeline(app->player);
+    bool live = status->live && status->reading;
+    uint64_t runs = 0, last = hl_timeline_extent(timeline).to[HL_AXIS_TIME];
+    for (int i = 0; (size_t)i < app->all_times->pipelines.count; i++)
+        runs += hl_activity_runs(timeline, i).end -
+                (live ? hl_activity_run_at(timeline, i, last - HL_MIN(last, HL_SECOND)) : 1);
+    char text[64], tip[256];
+    snprintf(text, sizeof text, "%s run%s%s", hl_count_text(runs).text, runs == 1 ? "" : "s", live ? "/s" : "");
+    snprintf(tip, sizeof tip, "The runs of all pipelines%s.\nPast kept\t%s of at most %s",
+             live ? ", in the second before the newest event" : "", hl_bytes_text((double)status->spool_bytes).text,
+             hl_bytes_text((double)status->spool_limit).text);
+    chip(app->ui, row, 84, HL_COLOUR_DIM, text, tip);
+}
+
 static void draw_source(hl_app *app, hl_rect *row) {
     const hl_player_status *status = &app->status;
     const char *mechanism = hl_stream_note(app->look.stream, -1, HL_NOTE_MECHANISM);
@@ -100,13 +137,17 @@ static void draw_source(hl_app *app, hl_rect *row) {
         bool fine = !status->ended[0] || strcmp(status->ended, "exit 0") == 0;
         chip(app->ui, row, 0, fine ? HL_COLOUR_DIM : HL_COLOUR_ERROR,
              status->ended[0]   ? status->ended
+             : status->untraced ? "running at full speed"
              : status->lossless ? "running, lossless"
                                 : "running, never blocked",
              status->ended[0]   ? "How the program ended."
+             : status->untraced ? "The program does not wait for the cursor. Closing the window leaves it running."
              : status->lossless ? "The program waits for this window. Closing the window lets it finish."
                                 : "The program never waits. Events that cannot be kept up with are counted as lost.");
     }
-    if (!mechanism)
+    if (status->untraced)
+        draw_sampler(app, row);
+    if (!mechanism || status->untraced)
         return;
     bool limited = missing && *missing;
     snprintf(text, sizeof text, "%.256s%s", mechanism, limited ? " (limited)" : "");
@@ -131,7 +172,10 @@ void hl_status_draw(hl_app *app, hl_rect area) {
     snprintf(tip, sizeof tip, "Shown\t%s a second\nRead\t%s a second\nPast kept\t%s of at most %s",
              hl_rounded_text(round(status->rate)).text, hl_rounded_text(round(status->read_rate)).text,
              hl_bytes_text((double)status->spool_bytes).text, hl_bytes_text((double)status->spool_limit).text);
-    chip(ui, &row, 102, HL_COLOUR_DIM, text, tip);
+    if (hl_shell_is_by_clock(app))
+        draw_run_rate(app, &row);
+    else
+        chip(ui, &row, 102, HL_COLOUR_DIM, text, tip);
     draw_caveats(app, &row);
     draw_source(app, &row);
     hl_cut_right(&row, 2 * HL_PAD);

@@ -23,6 +23,7 @@
 #define HL_COLOUR_PRODUCE HL_COLOUR_STORE
 #define HL_COLOUR_CONSUME HL_COLOUR_LOAD
 #define HL_COLOUR_REALIZED 0xff5cc9a7U
+#define HL_COLOUR_WAITING 0xff6b3440U /* A thread, for others. */
 
 /* In points. */
 #define HL_ROW 22.0F  /* The height of a control or a table's row. */
