@@ -1,5 +1,6 @@
-/* Finds the pipelines that were compiled before the shim was loaded. Each realize starts with Pipeline::compile_jit,
- * and a Pipeline's contents hold its Module, just after their count of references. */
+/* Finds the pipelines that were compiled before the shim was loaded. Each call asks its JITModule for argv_function,
+ * and a realize first calls Pipeline::compile_jit. A Pipeline's contents hold its Module, just after their count of
+ * references. Debian's Halide 14 has inlined both, so there the shim stands in for realize, wherever that is called. */
 #include "shim/hook/jit_pipeline.h"
 #include "shim/hook/thunk.h"
 
@@ -27,25 +28,55 @@ static uintptr_t adopt(const hl_compiler *compiler, const hl_jit_module *code) {
 static void compile_jit(const hl_compiler *compiler, void ***pipeline, const void *target) {
     HL_JIT_CALL(compiler, COMPILE_JIT, void, void *, const void *)(pipeline, target);
     latest_contents = *pipeline;
-    /* There, nothing else that a call passes through can be stood in for. */
-    if (compiler->is_14)
+}
+
+#define REALIZE_PARAMETERS void ***pipeline, void *context, void *outputs, const void *target, const void *parameters
+#define REALIZE_ARGUMENTS pipeline, context, outputs, target, parameters
+
+static void realize_in_14(const hl_compiler *compiler, REALIZE_PARAMETERS) {
+    if ((latest_contents = *pipeline))
         adopt(compiler, (const hl_jit_module *)(latest_contents + CODE_PLACE_IN_14));
+    HL_JIT_CALL(compiler, RUN, void, REALIZE_PARAMETERS)(REALIZE_ARGUMENTS);
 }
 
 #define DEFINE_STAND_INS(n)                                                                                            \
     static void compile_jit_##n(void ***pipeline, const void *target) {                                                \
         compile_jit(&hl_compilers[n], pipeline, target);                                                               \
     }                                                                                                                  \
+    static void realize_##n(REALIZE_PARAMETERS) {                                                                      \
+        realize_in_14(&hl_compilers[n], REALIZE_ARGUMENTS);                                                            \
+    }                                                                                                                  \
     static uintptr_t argv_function_##n(const hl_jit_module *code) {                                                    \
         return adopt(&hl_compilers[n], code);                                                                          \
     }
 HL_EACH_COMPILER(DEFINE_STAND_INS)
 
+typedef struct redirection {
+    const char *name;
+    uintptr_t to;
+} redirection;
+
+static int redirect_in_module(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    const redirection *wanted = context;
+    hl_module module;
+    hl_module_init(&module, info);
+    hl_module_redirect(&module, wanted->name, wanted->to);
+    return 0;
+}
+
 void hl_jit_adopt_pipelines(const hl_compiler *compiler) {
-#define ROW(n) {(uintptr_t)compile_jit_##n, (uintptr_t)argv_function_##n},
-    static const uintptr_t STAND_INS[HL_MAX_COMPILERS][2] = {HL_EACH_COMPILER(ROW)};
+#define ROW(n) {(uintptr_t)compile_jit_##n, (uintptr_t)argv_function_##n, (uintptr_t)realize_##n},
+    static const struct stand_ins {
+        uintptr_t compile_jit, argv_function, realize;
+    } STAND_INS[HL_MAX_COMPILERS] = {HL_EACH_COMPILER(ROW)};
+    const struct stand_ins *ours = &STAND_INS[compiler - hl_compilers];
     if (!compiler->sees_llvm_module || !compiler->symbols[HL_JIT_ARGV_FUNCTION])
         return;
-    hl_jit_redirect(compiler, HL_JIT_COMPILE_JIT, STAND_INS[compiler - hl_compilers][0]);
-    hl_jit_redirect(compiler, HL_JIT_ARGV_FUNCTION, STAND_INS[compiler - hl_compilers][1]);
+    if (compiler->is_14) {
+        dl_iterate_phdr(redirect_in_module, &(redirection){compiler->names[HL_JIT_RUN], ours->realize});
+    } else {
+        hl_jit_redirect(compiler, HL_JIT_COMPILE_JIT, ours->compile_jit);
+        hl_jit_redirect(compiler, HL_JIT_ARGV_FUNCTION, ours->argv_function);
+    }
 }

@@ -144,7 +144,7 @@ def test_each_later_viewer_gets_the_code_and_no_name_is_used_up(with_code, spawn
 @pytest.mark.parametrize("python", sorted({PYTHON, PIP_PYTHON}), ids=lambda path: "pip" if path == PIP_PYTHON else "debian")
 def test_pipelines_that_were_compiled_before_the_shim_came_are_found(with_code, spawn, python):
     callable_step = ["call"] * (python == PIP_PYTHON)
-    command = [python, CALLS, "run", *callable_step, "wait", "query", "run", *callable_step, "wait"]
+    command = [python, CALLS, "run", *callable_step, "wait", "run", "query", *callable_step, "wait"]
     (events,) = watch_between_waits(spawn, command, {}, 1)[1]
     assert story(events) == "code:out +out -out" + " code:twice +twice -twice" * len(callable_step)
     assert_whole(code_of(events, "out"))
