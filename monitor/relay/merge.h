@@ -72,8 +72,9 @@ const hl_event *hl_merge_next(hl_merge *merge, uint64_t groups_until);
  * the time is over. A trickle of events does not wake it, so `nanoseconds` is their latency. */
 void hl_merge_wait(hl_merge *merge, uint64_t nanoseconds);
 
-/* Whether it has given a sample lately. Each waking of the relay then slows the program that is being timed. */
-bool hl_merge_is_sampling(const hl_merge *merge);
+/* If it has given a sample lately, the time for which more can wait; else 0. Each waking of the relay or a viewer then
+ * slows the program that is being timed. */
+uint64_t hl_merge_sampling_latency(const hl_merge *merge);
 /* Call it several times a second while holding a program back, or samples are lost. */
 void hl_merge_collect_samples(hl_merge *merge);
 

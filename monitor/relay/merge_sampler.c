@@ -11,6 +11,8 @@
 enum { PERF_RATE = 997 };
 /* Each of these samples costs several times as much. */
 enum { PTRACE_RATE = 250 };
+/* About a quarter of what perf's buffers hold. */
+enum { WAITING_PERIODS = 50 };
 /* While nothing is taken from the merge. Later ones are lost, and counted so. */
 enum { MAX_WAITING_SAMPLES = 1 << 15 };
 
@@ -135,6 +137,8 @@ void hl_merge_collect_samples(hl_merge *merge) {
         qsort(samples->items, samples->count, sizeof *samples->items, by_time);
 }
 
-bool hl_merge_is_sampling(const hl_merge *merge) {
-    return merge->sampling.given_at && merge->now - merge->sampling.given_at < HL_SECOND;
+uint64_t hl_merge_sampling_latency(const hl_merge *merge) {
+    if (!merge->sampling.given_at || merge->now - merge->sampling.given_at > HL_SECOND)
+        return 0;
+    return WAITING_PERIODS * HL_SECOND / HL_MAX(merge->options.sample_rate, (uint32_t)PERF_RATE);
 }

@@ -8,7 +8,9 @@
 
 #include <stdlib.h>
 
-enum { MAX_SAMPLES = 1 << 15, MAX_PERIODS_A_SAMPLE = 16 };
+enum { MAX_SAMPLES = 1 << 15 };
+/* A sample stands for the time since the last, unless that is so long that the relay must have been stopped. */
+#define MAX_INTERVAL (250 * HL_MILLISECOND)
 
 /* The thread of one ring. */
 typedef struct ring_thread {
@@ -98,7 +100,7 @@ static void *sample_until_closed(void *context) {
         uint64_t due = last + sampler->period / 2 + hl_mix(last) % sampler->period, now = hl_now();
         hl_futex_wait(&sampler->closing, 0, HL_MAX(due, now + sampler->period / 2) - now);
         now = hl_now();
-        uint64_t interval = HL_MIN(now - last, MAX_PERIODS_A_SAMPLE * sampler->period);
+        uint64_t interval = HL_MIN(now - last, MAX_INTERVAL);
         last = now;
         pthread_mutex_lock(&sampler->processes_lock);
         for (size_t i = 0; i < sampler->processes.count; i++) {

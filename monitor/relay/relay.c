@@ -40,7 +40,7 @@ typedef struct relay {
     bool has_recorded;     /* More than notes. */
     int capture_catch_ups; /* Those left until the runs that viewers asked for have been put. */
     uint64_t listen_at;    /* 0 once it has been tried. */
-    uint64_t flushed_at, flushed_packets;
+    uint64_t flushed_at, flushed_packets, tended_at;
     char *quiet_backtrace; /* Of the latest process that went with no scope open. */
     int32_t quiet_pid;
     int32_t compiling_pid;      /* The latest process that went in the middle of a compilation, */
@@ -300,11 +300,11 @@ static void step(relay *self) {
     bool caught_up = !held && pump(self);
     if (held)
         hl_merge_collect_samples(self->merge);
-    uint64_t now = hl_now();
+    uint64_t now = hl_now(), latency = self->finishing ? 0 : hl_merge_sampling_latency(self->merge);
     if (caught_up && hl_merge_wants_flush(self->merge)) {
         flush_recording(self, now);
         hl_merge_flushed(self->merge);
-    } else if ((caught_up || held) && self->stream->packets != self->flushed_packets &&
+    } else if ((caught_up || held) && (self->stream->packets != self->flushed_packets || latency) &&
                now - self->flushed_at > FLUSH_PERIOD) {
         flush_recording(self, now);
     }
@@ -313,11 +313,14 @@ static void step(relay *self) {
     hl_error unneeded; /* A recording goes on without viewers. */
     if (self->listen_at && now >= self->listen_at && !self->finishing)
         start_server(self, &unneeded);
-    if (self->server && (!self->finishing || self->demand != HL_DEMAND_NONE))
+    /* A ring that fills up wakes the relay sooner, but need not wake the viewers. */
+    bool is_due = !caught_up || now - self->tended_at >= latency;
+    if (self->server && is_due && (!self->finishing || self->demand != HL_DEMAND_NONE)) {
+        self->tended_at = now;
         hl_server_tend(self->server, caught_up, held ? BEAT_MS : 0);
+    }
     if (caught_up && !hl_merge_is_done(self->merge) && !should_finish(self))
-        hl_merge_wait(self->merge,
-                      self->demand == HL_DEMAND_NONE || hl_merge_is_sampling(self->merge) ? IDLE_WAIT : VIEWER_LATENCY);
+        hl_merge_wait(self->merge, latency ? latency : self->demand == HL_DEMAND_NONE ? IDLE_WAIT : VIEWER_LATENCY);
 }
 
 static void send_result(relay *self) {

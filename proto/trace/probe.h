@@ -14,7 +14,8 @@
 typedef enum hl_probe_kind {
     /* Samples: the thread was at `address`, which stands for the `duration` of processor time up to now. Where that is
      * outside the pipelines, `caller` is the return address into the innermost one, or 0, and the event's name is the
-     * function's or else the library's, if either is known. */
+     * function's or else the library's, if either is known. The pool, the allocator and the shim have their own time in
+     * the kernel, where that can be told. */
     HL_SAMPLE_PIPELINE,
     HL_SAMPLE_KERNEL,    /* Such as a page fault. `address` is where the thread entered the kernel, or near it, or 0. */
     HL_SAMPLE_POOL,      /* Halide's thread pool and its locks: handing out tasks, or waiting for them. */

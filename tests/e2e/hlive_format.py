@@ -1,5 +1,5 @@
-"""A reader of .hlive that follows proto/recording/FORMAT.md and shares nothing with hlive's, and enough of a writer to make files
-that no program does on demand."""
+"""A reader of .hlive that follows proto/recording/FORMAT.md and shares nothing with hlive's, and enough of a writer to
+make files that no program does on demand."""
 
 import struct
 import zlib

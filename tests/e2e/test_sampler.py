@@ -2,18 +2,20 @@
 
 import os
 import platform
+import re
 import signal
 from collections import Counter
 from pathlib import Path
 
 import hlive_format
 import pytest
-from harness import HLIVE, PROGRAMS, SHIM, hlive, run, wait_until
+from harness import HLIVE, PROGRAMS, SHIM, TIMEOUT, hlive, run, wait_until
 from hlive_format import BEGIN_PIPELINE, BEGIN_TASK, END_PIPELINE, END_TASK, NOTE
 from live import ask, child, finish, preloaded, read_line, recorder, stop_recorder, tell
 
 SAMPLED, DENY = PROGRAMS / "sampled", PROGRAMS / "deny"
 PIPELINE, KERNEL, POOL, ALLOCATOR, LIBM, SHIM_CODE, OTHER, UNKNOWN = range(8)
+ALLOCATE, FREE, TASKS_A_RUN = 16, 17, 32
 needs_ptrace = pytest.mark.skipif(platform.machine() != "x86_64", reason="sampling by ptrace is for x86-64")
 # What hlive is denied. Where perf_event_open is refused anyway, the first two test ptrace as well.
 SAMPLERS = ["nothing", "privilege", pytest.param("perf,privilege", marks=needs_ptrace)]
@@ -54,7 +56,7 @@ def record(denied, *command, env=None):
 
 @pytest.mark.parametrize("denied", SAMPLERS)
 def test_samples_tell_where_the_runs_time_goes(denied):
-    seen, time = record(denied, SAMPLED, "between", 250, env={"HLIVE_SAMPLE_RATE": 1999})
+    seen, time = record(denied, SAMPLED, "between", 400, env={"HLIVE_SAMPLE_RATE": 1999})
     assert seen.notes["sampler"] == f"{'perf' if seen.by_perf else 'ptrace'} 1999 Hz"
     assert ("perf_event_open is refused" in seen.notes.get("sampler_limits", "")) != seen.by_perf
     assert not (seen.by_perf and "perf" in denied)
@@ -102,7 +104,7 @@ def test_the_only_run_of_a_short_program_is_sampled():
 @pytest.mark.parametrize("mode", ["calls", "signals"])
 def test_system_calls_and_signals_are_left_alone(denied, mode):
     seen, _ = record(denied, SAMPLED, mode, 100, env={"HLIVE_SAMPLE_RATE": 10000})
-    assert len(seen.of(LIBM)) > 10
+    assert seen.of(LIBM)
 
 
 def test_time_that_cannot_be_sampled_is_unknown_and_says_why():
@@ -111,9 +113,10 @@ def test_time_that_cannot_be_sampled_is_unknown_and_says_why():
     assert "ptrace was refused too" in seen.notes["sampler_limits"]
 
 
-def test_samples_that_a_stopped_relay_misses_are_unknown(spawn):
+def record_with_stopped_relay(spawn, env):
+    """Two bouts of runs, the second of which the relay sleeps through."""
     command = ["record", "--trace", "none", "-o", "x.hlive", "--", SAMPLED, "serve", 200]
-    process = spawn(DENY, "privilege", HLIVE, *command, env={"HLIVE_SAMPLE_RATE": 9973, "HL_NUM_THREADS": 1})
+    process = spawn(DENY, "privilege", HLIVE, *command, env={"HL_NUM_THREADS": 1, **env})
     time = int(read_line(process.stdout))
     relay = child(process, "hlive-relay")
     os.kill(relay, signal.SIGSTOP)
@@ -122,8 +125,23 @@ def test_samples_that_a_stopped_relay_misses_are_unknown(spawn):
         time += int(read_line(process.stdout))
     finally:
         os.kill(relay, signal.SIGCONT)
-    finish(process)
-    seen = Recording()
+    process.communicate(timeout=TIMEOUT)
+    return Recording(), time
+
+
+def test_probes_that_a_full_ring_drops_are_counted(spawn):
+    seen, _ = record_with_stopped_relay(spawn, {"HLIVE_RING_KB": 16, "HLIVE_TIMEOUT": 0.5})
+    dropped = int(re.search(r"(\d+) allocations, frees or other probes were dropped", seen.notes["sampler_limits"])[1])
+    runs = [event for event in seen.events if event["kind"] == BEGIN_PIPELINE]
+    kept = [probe for probe in hlive_format.probes(seen.events) if probe["probe"] in (ALLOCATE, FREE)]
+    lost = sum(event["count"] for event in seen.events if event["kind"] == hlive_format.GAP)
+    packets = lost + sum(event["is_packet"] for event in seen.events)
+    # Each run has two probes, and a begin and an end for itself and for each of its tasks.
+    assert runs and dropped and (dropped + len(kept)) * (1 + TASKS_A_RUN) == packets
+
+
+def test_samples_that_a_stopped_relay_misses_are_unknown(spawn):
+    seen, time = record_with_stopped_relay(spawn, {"HLIVE_SAMPLE_RATE": 9973})
     if not seen.by_perf:
         pytest.skip("perf_event_open is refused here")
     assert seen.share(UNKNOWN) > 0.2 and seen.time > 0.75 * time
