@@ -18,13 +18,13 @@ typedef struct hl_perfetto_probes {
     HL_ARRAY(hl_attribution) tasks; /* By slot: the parallel loop, if it is known. */
 } hl_perfetto_probes;
 
-void hl_perfetto_probes_init(hl_perfetto_probes *probes, hl_json *entries, uint64_t *origin);
-void hl_perfetto_probes_fini(hl_perfetto_probes *probes);
+void hl_perfetto_probes_init(hl_perfetto_probes *self, hl_json *entries, uint64_t *origin);
+void hl_perfetto_probes_fini(hl_perfetto_probes *self);
 /* Takes every event that is no load or store. */
-void hl_perfetto_probes_put(hl_perfetto_probes *probes, const hl_stream *stream, const hl_event *event);
+void hl_perfetto_probes_put(hl_perfetto_probes *self, const hl_stream *stream, const hl_event *event);
 /* Writes the last stretches, and the lanes' names. */
-void hl_perfetto_probes_end(hl_perfetto_probes *probes, const hl_stream *stream);
+void hl_perfetto_probes_end(hl_perfetto_probes *self, const hl_stream *stream);
 /* The name of the parallel loop that an untraced task is of, or NULL. */
-const char *hl_perfetto_task_loop(const hl_perfetto_probes *probes, const hl_scope *task);
+const char *hl_perfetto_task_loop(const hl_perfetto_probes *self, const hl_scope *task);
 
 hl_short_text hl_perfetto_microseconds(uint64_t nanoseconds);

@@ -82,7 +82,9 @@ def test_perfetto_has_the_named_spans(profiled):
     assert names["compile"] == ["compile total", "compile total_1"]
     assert "wave" in names["func"] and any(name.startswith("wave.s1.") for name in names["loop"])
     first = next(e for e in slices if e["cat"] == "compile")
-    assert first["ts"] == 0 and first["dur"] >= sum(e["dur"] for e in slices if e["cat"] == "hlive" and e["ts"] < first["dur"])
+    assert first["ts"] == 0 and first["dur"] >= sum(
+        e["dur"] for e in slices if e["cat"] == "hlive" and e["ts"] < first["dur"]
+    )
     heap = [e["args"]["bytes"] for e in json.loads(Path("x.json").read_text())["traceEvents"] if e["name"] == "heap"]
     assert heap[-1] == 0 and max(heap) == profiled.json["peak_bytes"]
 

@@ -152,9 +152,9 @@ static bool is_like(const hl_timed_code *a, const hl_timed_code *b) {
            a->map->places.count == b->map->places.count && a->map->funcs.count == b->map->funcs.count;
 }
 
-hl_timed_code *hl_times_open_code(hl_times *times, int pipeline_index, int index) {
+hl_timed_code *hl_times_open_code(hl_times *times, int pipeline_index, int code_index) {
     hl_timed_pipeline *pipeline = times->pipelines.items[pipeline_index];
-    hl_timed_code *codes = pipeline->codes.items, *code = &codes[index];
+    hl_timed_code *codes = pipeline->codes.items, *code = &codes[code_index];
     hl_compiled *compiled = code->compiled;
     if (code->map)
         return code;
@@ -166,12 +166,12 @@ hl_timed_code *hl_times_open_code(hl_times *times, int pipeline_index, int index
     code->places = hl_alloc(map->places.count, sizeof *code->places);
     code->instructions = hl_alloc(map->instructions.count + 1, sizeof *code->instructions);
     code->funcs = hl_alloc(map->funcs.count + 1, sizeof *code->funcs);
-    for (int i = 0; (size_t)i < pipeline->codes.count && code->like == index; i++)
-        if (i != index && is_like(&codes[i], code))
+    for (int i = 0; (size_t)i < pipeline->codes.count && code->like == code_index; i++)
+        if (i != code_index && is_like(&codes[i], code))
             code->like = codes[i].like;
     /* The same Func has another name in each compilation. */
     for (size_t i = 0; i < map->funcs.count; i++)
         code->funcs[i] =
-            code->like == index ? func_index(pipeline, map->funcs.items[i].name) : codes[code->like].funcs[i];
+            code->like == code_index ? func_index(pipeline, map->funcs.items[i].name) : codes[code->like].funcs[i];
     return code;
 }

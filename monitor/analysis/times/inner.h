@@ -109,10 +109,10 @@ typedef struct hl_times_state {
 uint32_t hl_times_name(hl_times *times, const char *text);
 uint32_t hl_times_stream_name(hl_times *times, const hl_stream *stream, uint32_t name);
 /* Finds or adds the pipeline of one of those names. */
-int hl_times_resolve(hl_times *times, uint32_t name);
+int hl_times_resolve(hl_times *times, uint32_t index);
 /* Gives the process's `namesake` to the pipeline of that name. */
 void hl_times_settle_namesake(hl_times *times, hl_process_state *process, uint32_t name);
-hl_thread_state *hl_times_thread(hl_times *times, const hl_stream *stream, uint32_t thread);
+hl_thread_state *hl_times_thread(hl_times *times, const hl_stream *stream, uint32_t index);
 
 /* codes.c */
 void hl_times_add_code(hl_times *times, hl_process_state *process, hl_code *code);

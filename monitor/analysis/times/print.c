@@ -60,9 +60,11 @@ static char *spread_text(const hl_durations *durations) {
 }
 
 static void print_runs(const hl_timed_pipeline *pipeline, FILE *out) {
-    char *title = hl_format("%s: %s run%s", pipeline->name, hl_count_text(pipeline->runs).text, plural(pipeline->runs));
-    if (!pipeline->runs && pipeline->work.samples)
-        strcpy(strrchr(title, ':'), "");
+    char *title = hl_strdup(pipeline->name);
+    if (pipeline->runs || !pipeline->work.samples)
+        hl_append(&title, ": %s run%s", hl_count_text(pipeline->runs).text, plural(pipeline->runs));
+    else
+        hl_append(&title, ": its runs were not seen, only its samples");
     if (pipeline->traced)
         hl_append(&title, ", %s traced", hl_count_text(pipeline->traced).text);
     if (pipeline->unfinished)

@@ -303,7 +303,7 @@ hl_attribution hl_times_locate_task(hl_times *times, const hl_stream *stream, co
     to.instruction = -1;
     /* The function may begin with code that was hoisted out of an inner loop. */
     const hl_timed_code *code = to.code < 0 ? NULL : &times->pipelines.items[to.pipeline]->codes.items[to.code];
-    for (int place = to.place; place >= 0; place = code->map->places.items[place].outer) {
+    for (int place = to.place; code && place >= 0; place = code->map->places.items[place].outer) {
         const hl_place *around = &code->map->places.items[place];
         if (around->kind == HL_STMT_PARALLEL) {
             to.place = place;

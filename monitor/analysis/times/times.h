@@ -136,7 +136,7 @@ static inline int hl_times_pipeline_of(const hl_times *times, const hl_scope *sc
 }
 
 /* Makes the code's map if there is none yet, which adds its Funcs to the pipeline's. */
-hl_timed_code *hl_times_open_code(hl_times *times, int pipeline, int code);
+hl_timed_code *hl_times_open_code(hl_times *times, int pipeline_index, int code_index);
 
 /* The time that the pipeline's threads waited in the runs that `busy` is of. */
 uint64_t hl_timed_waiting(const hl_timed_pipeline *pipeline);
