@@ -257,17 +257,31 @@ static void draw_scrubber(const hl_timeline_view *view, hl_rect row) {
     }
 }
 
+/* Times are since the first event; but near the picked run, since that began. */
+static double origin_of(const hl_timeline_view *view) {
+    const hl_past_run *run = &view->app->run;
+    double begin = (double)run->begin[HL_AXIS_TIME], length = (double)run->end[HL_AXIS_TIME] - begin;
+    if (view->sampled && view->app->has_run && view->from >= begin - length && view->to <= begin + 2 * length)
+        return begin;
+    return view->axis == HL_AXIS_TIME ? view->first : 0;
+}
+
 /* With as many decimals as tell it from its neighbours. */
 static hl_short_text tick_text(const hl_timeline_view *view, double offset, double step) {
     if (view->axis == HL_AXIS_PACKETS)
         return hl_count_text((uint64_t)offset);
     static const char *const units[] = {"ns", "µs", "ms", "s"};
-    int unit = (int)fmin(fmax(log10(fmax(view->to - view->first, 1)) / 3, 0), 3);
+    double origin = origin_of(view);
+    int unit = (int)fmin(fmax(log10(fmax(view->to - origin, 1)) / 3, 0), 3);
     double size = pow(1000, unit);
     hl_short_text text;
-    snprintf(text.text, sizeof text.text, "%.*f %s", (int)fmin(fmax(ceil(-log10(step / size) - 1e-9), 0), 9),
-             offset / size, units[unit]);
+    snprintf(text.text, sizeof text.text, "%s%.*f %s", origin > view->first && offset >= 0 ? "+" : "",
+             (int)fmin(fmax(ceil(-log10(step / size) - 1e-9), 0), 9), offset / size + 0.0, units[unit]);
     return text;
+}
+
+hl_short_text hl_timeline_exact_text(const hl_timeline_view *view, double place) {
+    return tick_text(view, place - origin_of(view), (view->to - view->from) / view->width * 4);
 }
 
 static void draw_ruler(const hl_timeline_view *view, hl_rect row) {
@@ -275,7 +289,7 @@ static void draw_ruler(const hl_timeline_view *view, hl_rect row) {
     hl_rect ruler = {view->left, row.y, view->width, row.h};
     double least = fmax((view->to - view->from) * 100 / view->width, 1), step = pow(10, floor(log10(least)));
     step *= step >= least ? 1 : 2 * step >= least ? 2 : 5 * step >= least ? 5 : 10;
-    double origin = view->axis == HL_AXIS_TIME ? view->first : 0, first = ceil((view->from - origin) / step);
+    double origin = origin_of(view), first = ceil((view->from - origin) / step);
     for (int tick = 0; tick <= (int)(view->width / 100); tick++) {
         double offset = (first + tick) * step;
         float x = hl_timeline_x(view, origin + offset);
@@ -291,7 +305,9 @@ static void draw_ruler(const hl_timeline_view *view, hl_rect row) {
     if (touch.pressed || touch.held)
         seek(view, fmin(fmax(hl_timeline_place(view, touch.x), view->from), view->to));
     hl_ui_tooltip(ui, ruler, "%s Click or drag to move the cursor; turn the wheel to zoom.",
-                  view->axis == HL_AXIS_TIME ? "Time since the first event." : "Packet numbers.");
+                  view->axis == HL_AXIS_PACKETS ? "Packet numbers."
+                  : origin > view->first        ? "Time since the picked run began."
+                                                : "Time since the first event.");
 }
 
 static void draw_cursor(const hl_timeline_view *view, hl_rect plot) {

@@ -32,6 +32,8 @@ float hl_timeline_x(const hl_timeline_view *view, double place);
 double hl_timeline_place(const hl_timeline_view *view, float x);
 /* "1,234", or "1.23 ms" from the start. */
 hl_short_text hl_timeline_place_text(const hl_timeline_view *view, double place);
+/* The same, with as many decimals as the view tells apart. */
+hl_short_text hl_timeline_exact_text(const hl_timeline_view *view, double place);
 double hl_bar_end(const hl_timeline_view *view, const hl_track_bar *bar);
 
 static inline bool hl_bar_is_of_func(const hl_track_bar *bar) {

@@ -70,13 +70,14 @@ static int compare_doubles(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* A round number, so that it seldom changes while runs come. A captured run, or a few slow ones, must not flatten all.
+/* A round number, so that it seldom changes while runs come. The cold run, or a few slow ones, must not flatten all.
  */
 static double choose_top(const strip *self) {
     double *heights = hl_alloc(self->count + 1, sizeof *heights);
     size_t count = 0;
+    uint32_t left_out = 1U << HL_SORT_TRACED | (self->median > 0 ? 1U << HL_SORT_COLD : 0);
     for (size_t i = 0; i < self->count; i++)
-        if (self->groups[i].count && !(self->groups[i].sorts >> HL_SORT_TRACED & 1))
+        if (self->groups[i].count && !(self->groups[i].sorts & left_out))
             heights[count++] = (double)self->groups[i].most;
     qsort(heights, count, sizeof *heights, compare_doubles);
     double usual = count ? heights[(count - 1) * 9 / 10] : 0, most = count ? heights[count - 1] : 0;

@@ -9,7 +9,7 @@
 #define LEAST_THREAD_HEIGHT 12.0F
 #define MOST_THREAD_HEIGHT 22.0F
 #define FUNC_HEIGHT 15.0F
-#define LANE_HEIGHT 3.0F /* Of a Func's consumers, and of its storage. */
+#define CONSUME_HEIGHT 3.0F
 #define HEAP_HEIGHT 26.0F
 #define FUNCS_IN_SIGHT 4
 /* In narrower columns many have no sample, and the Funcs' tracks are made from the threads' rows, which fill those in.
@@ -52,7 +52,7 @@ void hl_lane_end(hl_lane *lane) {
 static bool cut_track(const hl_timeline_view *view, hl_rect *rest, float height, hl_rect *rect) {
     *rect = hl_cut_top(rest, height);
     hl_cut_top(rest, HL_TRACK_GAP);
-    hl_ui_fill(view->app->ui, (hl_rect){view->left, rect->y, view->width, rect->h}, hl_fade(HL_COLOUR_TEXT, 0.03F));
+    hl_ui_fill(view->app->ui, (hl_rect){view->left, rect->y, view->width, rect->h}, hl_fade(HL_COLOUR_TEXT, 0.04F));
     return hl_ui_visible(view->app->ui, *rect);
 }
 
@@ -68,7 +68,7 @@ static void tell_bytes(const hl_timeline_view *view, const char *label, uint64_t
 static void tell_time(const hl_timeline_view *view) {
     hl_ui *ui = view->app->ui;
     hl_ui_tooltip_add(ui, "\nAt\t%s",
-                      hl_timeline_place_text(view, hl_timeline_place(view, hl_ui_get_input(ui)->x)).text);
+                      hl_timeline_exact_text(view, hl_timeline_place(view, hl_ui_get_input(ui)->x)).text);
 }
 
 static void draw_heap(const hl_timeline_view *view, hl_rect rect) {
@@ -192,20 +192,21 @@ static void draw_func(hl_timeline_view *view, hl_owner owner, hl_rect rect) {
     draw_func_label(view, owner, hl_timeline_label_box(view, rect));
 
     hl_rect plot = {view->left, rect.y, view->width, rect.h}, rest = plot;
-    hl_lane storage = {.view = view, .plot = hl_cut_bottom(&rest, LANE_HEIGHT)},
-            reading = {.view = view, .plot = hl_cut_bottom(&rest, LANE_HEIGHT)};
+    hl_lane storage = {.view = view, .plot = plot},
+            reading = {.view = view, .plot = hl_cut_bottom(&rest, CONSUME_HEIGHT)};
     hl_lane computing = {.view = view, .plot = rest};
+    for (size_t i = 0; i < count; i++)
+        hl_lane_add(&storage, i, most[i] > 0, hl_blend(HL_COLOUR_GROUND, HL_COLOUR_REALIZED, least[i] ? 75 : 45));
+    hl_lane_end(&storage);
     double step = (double)view->columns.step;
-    double all_threads = step * (double)HL_MAX(app->all_times->pipelines.items[owner.pipeline]->threads, 1);
+    double threads = (double)HL_MAX(app->all_times->pipelines.items[owner.pipeline]->threads, 1);
     for (size_t i = 0; i < count; i++) {
-        hl_lane_add(&computing, i, produced ? (double)produced[i] / all_threads : 0, HL_COLOUR_PRODUCE);
-        hl_lane_add(&reading, i, consumed[i] > 0,
-                    hl_blend(HL_COLOUR_GROUND, HL_COLOUR_CONSUME, (double)consumed[i] > step / 2 ? 200 : 100));
-        hl_lane_add(&storage, i, most[i] > 0, hl_blend(HL_COLOUR_GROUND, HL_COLOUR_REALIZED, least[i] ? 200 : 100));
+        /* By the root, so that one thread of many can be seen. */
+        hl_lane_add(&computing, i, produced ? sqrt((double)produced[i] / step / threads) : 0, HL_COLOUR_PRODUCE);
+        hl_lane_add(&reading, i, sqrt((double)consumed[i] / step), HL_COLOUR_CONSUME);
     }
     hl_lane_end(&computing);
     hl_lane_end(&reading);
-    hl_lane_end(&storage);
     hl_ui_name(app->ui, plot, "track of %s", hl_owner_name(app, owner));
     if (hl_ui_tooltip(app->ui, plot, "%s", hl_owner_name(app, owner))) {
         size_t at = pointed_column(view);
@@ -242,6 +243,19 @@ static float funcs_height(const hl_times *times) {
     return (float)funcs * (FUNC_HEIGHT + HL_TRACK_GAP) + (times->peak_bytes ? HEAP_HEIGHT + HL_TRACK_GAP : 0);
 }
 
+/* Compilations are rare, so their track takes no room where there are none. */
+static bool is_shown(const hl_timeline_view *view, hl_track_kind kind) {
+    hl_timeline_panel *panel = view->panel;
+    hl_stretch stretch = {HL_AXIS_TIME, (uint64_t)view->from, (uint64_t)view->to, (uint64_t)(view->to - view->from)};
+    for (size_t i = 0; kind == HL_TRACK_HOST && i < panel->tracks.count; i++)
+        for (uint32_t row = 0; panel->tracks.items[i].kind == kind && row < panel->tracks.items[i].rows; row++) {
+            hl_timeline_bars(view->data, i, row, stretch, &panel->bars);
+            if (panel->bars.count)
+                return true;
+        }
+    return kind != HL_TRACK_HOST;
+}
+
 /* The threads and the Funcs scroll apart, so that many of the one never push the other out of sight. */
 void hl_timeline_draw_sampled(hl_timeline_view *view, hl_rect area) {
     hl_app *app = view->app;
@@ -249,7 +263,7 @@ void hl_timeline_draw_sampled(hl_timeline_view *view, hl_rect area) {
     view->columns = hl_activity_columns((uint64_t)view->from, (uint64_t)view->to, (size_t)view->width);
     float spans = 0, threads = (float)app->instant.threads.count, funcs = funcs_height(app->all_times);
     for (size_t i = 0; i < HL_COUNT(span_kinds); i++)
-        spans += hl_timeline_kind_height(view, span_kinds[i]);
+        spans += is_shown(view, span_kinds[i]) ? hl_timeline_kind_height(view, span_kinds[i]) : 0;
     float for_funcs = fminf(funcs, fminf(HEAP_HEIGHT + FUNCS_IN_SIGHT * FUNC_HEIGHT, area.h * 0.4F));
     float each =
         floorf((area.h - spans - fmaxf(for_funcs, fminf(funcs, area.h / 2))) / fmaxf(threads, 1)) - HL_TRACK_GAP;
@@ -259,7 +273,8 @@ void hl_timeline_draw_sampled(hl_timeline_view *view, hl_rect area) {
     hl_rect rect,
         rest = hl_ui_begin_scroll(app->ui, hl_cut_top(&area, fminf(upper, area.h - for_funcs)), &panel->scroll, upper);
     for (size_t i = 0; i < HL_COUNT(span_kinds); i++)
-        hl_timeline_draw_kind(view, span_kinds[i], &rest);
+        if (is_shown(view, span_kinds[i]))
+            hl_timeline_draw_kind(view, span_kinds[i], &rest);
     for (size_t i = 0; i < app->instant.threads.count; i++)
         if (cut_track(view, &rest, each, &rect))
             hl_timeline_draw_thread(view, &app->instant.threads.items[i], rect);

@@ -41,7 +41,7 @@ char *hl_span_title(const hl_timeline_view *view, const hl_track_bar *bar) {
     char *title;
     if (bar->kind == HL_PROBE) {
         title = hl_format("%s%s%s", intervals[bar->detail - HL_INTERVAL_COMPILE].verb, *name ? " " : "", name);
-        if (bar->amount && bar->count == 1)
+        if (bar->amount && bar->count == 1 && bar->detail != HL_INTERVAL_COMPILE)
             hl_append(&title, ", %s", hl_bytes_text((double)bar->amount).text);
     } else {
         title = hl_format("%s run", name);
@@ -58,10 +58,12 @@ char *hl_span_title(const hl_timeline_view *view, const hl_track_bar *bar) {
 void hl_span_describe(const hl_timeline_view *view, const hl_track_bar *bar) {
     hl_ui *ui = view->app->ui;
     double duration = (double)(bar->end[HL_AXIS_TIME] - bar->begin[HL_AXIS_TIME]);
-    hl_ui_tooltip_add(ui, "\nBegan at\t%s", hl_timeline_place_text(view, (double)bar->begin[HL_AXIS_TIME]).text);
+    hl_ui_tooltip_add(ui, "\nBegan at\t%s", hl_timeline_exact_text(view, (double)bar->begin[HL_AXIS_TIME]).text);
     hl_ui_tooltip_add(ui, "\nThread\t%d", hl_thread_id(view->app, bar->thread));
     bool is_copy = bar->detail == HL_INTERVAL_TO_DEVICE || bar->detail == HL_INTERVAL_TO_HOST;
-    if (bar->kind == HL_PROBE && bar->amount && bar->count > 1)
+    if (bar->kind == HL_PROBE && bar->amount && bar->detail == HL_INTERVAL_COMPILE)
+        hl_ui_tooltip_add(ui, "\nhlive's part\t%s", hl_duration_text((double)bar->amount).text);
+    else if (bar->kind == HL_PROBE && bar->amount && bar->count > 1)
         hl_ui_tooltip_add(ui, "\nIn all\t%s", hl_bytes_text((double)bar->amount).text);
     else if (bar->kind == HL_PROBE && is_copy && bar->amount && duration > 0)
         hl_ui_tooltip_add(ui, "\nRate\t%s a second", hl_bytes_text((double)bar->amount * 1e9 / duration).text);

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_LISTED = 5, MOST_SAMPLES_ASKED = 4096 };
+enum { MOST_LISTED = 5, MOST_SAMPLES_ASKED = 4096, LEAST_PERIODS = 4 };
 
 #define LEAST_NAMED_HEIGHT 11.0F
 #define LEAST_NAMED_WIDTH 28.0F
@@ -205,6 +205,18 @@ static void describe_sample(const thread_row *row, const hl_work *sample) {
         hl_ui_tooltip_add(ui, "\nIn\t%s", *function ? function : kinds[sample->kind]);
 }
 
+/* A thread that the system has put aside looks as if it worked, but leaves no samples. */
+static void tell_of_absence(const thread_row *row, const hl_work *span) {
+    const hl_sampled *all = &row->app->all_times->all;
+    uint64_t length = span->end - span->begin, period = all->time / HL_MAX(all->samples, 1);
+    hl_works *samples = &row->view->panel->samples;
+    if (period && length >= LEAST_PERIODS * period &&
+        hl_activity_samples(row->view->data, row->thread->thread, span->begin, span->end, length / period / 2, samples))
+        hl_ui_tooltip_add(row->app->ui,
+                          "\nOn a processor\tonly about %s of that: it was blocked, or another thread ran",
+                          hl_share_text((double)(samples->count * period) / (double)length).text);
+}
+
 static void respond(const thread_row *row) {
     hl_timeline_view *view = row->view;
     hl_ui *ui = row->app->ui;
@@ -221,6 +233,10 @@ static void respond(const thread_row *row) {
                                     : "Idle: it has no task or run");
     if (sample)
         describe_sample(row, sample);
+    view->target = sample ? sample->at
+                   : span && column->guessed
+                       ? span->at
+                       : (hl_attribution){column->owner.pipeline, column->owner.func, -1, -1, -1, false};
     if (span && span->is_task) {
         char *title = task_title(row->app, span);
         hl_ui_tooltip_add(ui, "\nWorking on\t%s", title);
@@ -228,6 +244,7 @@ static void respond(const thread_row *row) {
     }
     if (span) {
         hl_ui_tooltip_add(ui, "\nFor\t%s", hl_duration_text((double)(span->end - span->begin)).text);
+        tell_of_absence(row, span);
         view->pointed = true;
         view->bar = (hl_track_bar){.begin = {0, span->begin}, .end = {0, span->end}, .kind = HL_BEGIN_TASK};
     }
@@ -236,15 +253,11 @@ static void respond(const thread_row *row) {
         hl_ui_tooltip_add(ui, "\nIn these %s\t%s working, %s waiting", hl_duration_text(step).text,
                           hl_share_text((double)column->working / step).text,
                           hl_share_text((double)column->waiting / step).text);
-    hl_ui_tooltip_add(ui, "\nAt\t%s", hl_timeline_place_text(view, time).text);
+    hl_ui_tooltip_add(ui, "\nAt\t%s", hl_timeline_exact_text(view, time).text);
     if (func && column->guessed)
         hl_ui_tooltip_add(ui, "\nNo sample fell in this task, so it has its loop's Func, in a darker colour.");
     if (func)
         hl_ui_tooltip_add(ui, "\nClick to pick the Func and the loop.");
-    view->target = sample ? sample->at
-                   : span && column->guessed
-                       ? span->at
-                       : (hl_attribution){column->owner.pipeline, column->owner.func, -1, -1, -1, false};
 }
 
 static void draw_label(const thread_row *row, hl_rect rect) {

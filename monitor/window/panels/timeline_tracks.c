@@ -163,10 +163,12 @@ static void draw_row(hl_timeline_view *view, size_t index, uint32_t row, hl_rect
 
 static void draw_rows(hl_timeline_view *view, size_t index, hl_rect rect) {
     uint32_t rows = HL_MAX(view->panel->tracks.items[index].rows, 1);
+    /* An interval is told of as it ends, and so gets its row after those inside it. */
+    bool is_reversed = view->panel->tracks.items[index].kind == HL_TRACK_HOST;
     for (uint32_t row = 0; row < rows; row++) {
         hl_rect strip = {view->left, rect.y + rect.h * (float)row / (float)rows, view->width, rect.h / (float)rows};
         if (hl_ui_visible(view->app->ui, strip))
-            draw_row(view, index, row, strip);
+            draw_row(view, index, is_reversed ? rows - 1 - row : row, strip);
     }
 }
 
