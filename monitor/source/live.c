@@ -4,6 +4,8 @@
 #include "proto/os/thread_start.h"
 #include "proto/recording/batch.h"
 #include "proto/recording/snapshot.h"
+#include "proto/ring/code_file.h"
+#include "proto/trace/probe.h"
 #include "proto/trace/resync.h"
 #include "proto/wire/link.h"
 
@@ -14,6 +16,7 @@ enum { IDLE_MS = 20 };
 
 #define FLUSH_PERIOD (250 * HL_MILLISECOND)
 #define LEAVE_TIMEOUT (10 * HL_SECOND)
+#define LONGEST_RECOMPILATION (300 * HL_SECOND)
 
 typedef struct live {
     hl_source source;
@@ -33,9 +36,10 @@ typedef struct live {
     uint64_t flushed_at;
 
     const atomic_bool *leave;
-    uint64_t leave_at;  /* Or 0. */
-    bool leaving;       /* The relay has been told. */
-    uint64_t waited_ms; /* In vain, since then. */
+    uint64_t leave_at;       /* Or 0. */
+    unsigned recompilations; /* Those under way. */
+    bool leaving;            /* The relay has been told. */
+    uint64_t waited_ms;      /* In vain, since then. */
 
     uint32_t ping_ms;
     pthread_t pinger;
@@ -135,7 +139,8 @@ static hl_next receive(live *self, hl_error *error) {
         if (!self->tap->flush(self->tap, error))
             return give_up_tap(self);
     }
-    if (!self->leaving && ((self->leave && *self->leave) || (self->leave_at && now >= self->leave_at)))
+    bool is_due = self->leave_at && now >= self->leave_at + (self->recompilations ? LONGEST_RECOMPILATION : 0);
+    if (!self->leaving && ((self->leave && *self->leave) || is_due))
         self->leaving = tell(self, &(hl_message){.type = HL_MESSAGE_LEAVE});
     if (!self->asked)
         self->asked = tell(self, &(hl_message){.type = HL_MESSAGE_READ});
@@ -183,7 +188,23 @@ static bool next_at_hand(live *self, const hl_event **event, hl_error *error) {
            (!*event || self->theirs != &self->hidden || hl_resync_copy(&self->resync, &self->hidden, event, error));
 }
 
+/* The time in which the program generates code for hlive's sake is no part of the duration that was asked for. */
+static void allow_for_recompiling(live *self, const hl_event *event) {
+    hl_probe probe = hl_probe_of(event);
+    if (probe.kind != HL_INTERVAL_HLIVE ||
+        strcmp(hl_stream_name(&self->source.stream, event->name), HL_WORK_RECOMPILING) != 0)
+        return;
+    if (!probe.duration) {
+        self->recompilations++;
+    } else if (self->recompilations) {
+        self->recompilations--;
+        self->leave_at += HL_MIN(probe.duration, LONGEST_RECOMPILATION);
+    }
+}
+
 static hl_next give(live *self, const hl_event *event, hl_error *error) {
+    if (HL_UNLIKELY(event->kind == HL_PROBE) && self->leave_at)
+        allow_for_recompiling(self, event);
     return !self->tap || self->tap->put(self->tap, &self->source.stream, event, error) ? HL_NEXT_EVENT
                                                                                        : give_up_tap(self);
 }

@@ -11,6 +11,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* The name of the HL_INTERVAL_HLIVE for a pipeline that was compiled while nobody watched. It can take many seconds, so
+ * one of no duration comes at its start. */
+#define HL_WORK_RECOMPILING "generating code again"
+
 typedef enum hl_code_file_kind {
     HL_CODE_FILE_PIPELINE,
     HL_CODE_FILE_RUNTIME, /* The JIT's shared runtime: only HL_CODE_SYMBOLS, in which a range may have no name. */

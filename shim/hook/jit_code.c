@@ -83,7 +83,12 @@ static void take_statement(const char *text, size_t length, void *context) {
         hl_identity_add_name(callee->name, hl_identity_of_statement(text, length));
     callee->identity = hl_identity_of(callee->name);
     hl_code_section_begin(job->draft, HL_CODE_STMT);
-    fwrite(text, 1, strnlen(text, length), job->draft->file);
+    /* The source of GPU kernels, at its top, ends in a NUL. */
+    for (size_t at = 0; at < length; at++) {
+        at += fwrite(text + at, 1, strnlen(text + at, length - at), job->draft->file);
+        if (at < length)
+            fputc(' ', job->draft->file);
+    }
 }
 
 static void print_statement(void *context) {
@@ -108,6 +113,10 @@ static void print_lacks(hl_code_draft *draft, const hl_jit_pipeline *pipeline, b
         fputs("Its assembly listing was not asked for, since HLIVE_CODE is 0.", draft->file);
 }
 
+static bool needs_listing(const hl_jit_pipeline *pipeline) {
+    return pipeline->lowered && !pipeline->listing.text && !pipeline->listing.lack && hl_shim_wants(HL_WANT_CODE);
+}
+
 static bool send_pipeline(hl_jit_pipeline *pipeline) {
     hl_code_draft draft;
     if (!hl_code_draft_open(&draft))
@@ -116,7 +125,7 @@ static bool send_pipeline(hl_jit_pipeline *pipeline) {
     statement_job statement = {pipeline, &draft, false};
     if (pipeline->lowered && pipeline->compiler->symbols[HL_JIT_PRINT_MODULE])
         hl_cxx_try(print_statement, &statement);
-    if (statement.is_printed && !pipeline->listing.text && !pipeline->listing.lack && hl_shim_wants(HL_WANT_CODE))
+    if (statement.is_printed && needs_listing(pipeline))
         hl_jit_list_again(pipeline);
     if (pipeline->listing.text) {
         hl_code_section_begin(&draft, HL_CODE_LISTING);
@@ -188,12 +197,15 @@ void hl_jit_send_code(hl_jit_pipeline *pipeline) {
     /* Other threads that call it wait, so that no run comes ahead of the code. */
     for (pid_t self = getpid(); atomic_exchange(&pipeline->sending, self) == self;)
         nanosleep(&(struct timespec){.tv_nsec = (long)HL_MILLISECOND}, NULL);
+    const char *work = "sending code";
     if (watcher != pipeline->sent_to) {
+        if (needs_listing(pipeline))
+            hl_probe_emit(&(hl_probe){.kind = HL_INTERVAL_HLIVE}, work = HL_WORK_RECOMPILING);
         send_runtime(pipeline, watcher);
         if (send_pipeline(pipeline))
             pipeline->sent_to = watcher;
     }
     pipeline->sending = 0;
-    hl_probe_emit(&(hl_probe){.kind = HL_INTERVAL_HLIVE, .duration = hl_now() - start}, "sending code");
+    hl_probe_emit(&(hl_probe){.kind = HL_INTERVAL_HLIVE, .duration = hl_now() - start}, work);
     errno = saved;
 }

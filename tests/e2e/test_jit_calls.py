@@ -138,6 +138,8 @@ def test_each_later_viewer_gets_the_code_and_no_name_is_used_up(with_code, spawn
     assert (story(first), story(second)) == ("code:out +out -out +out -out", "code:out +out -out")
     assert_whole(code_of(first, "out"))
     assert code_of(first, "out") == code_of(second, "out")
+    work = [[(probe["func"], probe["duration"] > 0) for probe in probes(events, HLIVE_WORK)] for events in (first, second)]
+    assert work == [[("generating code again", False), ("generating code again", True)], [("sending code", True)]]
 
 
 @pytest.mark.skipif(yama.exists() and int(yama.read_text()) > 1, reason="this system forbids ptrace")

@@ -166,6 +166,9 @@ bool hl_relay_find_process(int32_t pid, hl_rundir *dir, hl_process *process, hl_
         return false;
     bool found = hl_rundir_find(pid, dir, process, error) || load_shim(pid, dir, process, error);
     close(turn);
+    if (found)
+        *error->message =
+            0; /* That it had no shim is no longer so, and must not be taken for the cause of a later failure. */
     return found && check_version(process, error);
 }
 
