@@ -1,8 +1,10 @@
 #include "monitor/window/app/sampled.h"
 
+#include "monitor/analysis/times/summary.h"
 #include "monitor/text/name.h"
 #include "monitor/window/app/selection.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -124,10 +126,11 @@ static void grow(hl_sampled_graph *graph, uint32_t index) {
 
 static void choose_code(hl_sampled_pipeline *pipeline) {
     const hl_timed_code *codes = pipeline->times->codes.items;
+    const hl_timed_code *judged = pipeline->work.samples ? codes : pipeline->all->codes.items;
     size_t count = pipeline->times->codes.count;
     int best = -1;
     for (int i = 0; i < (int)count; i++)
-        if (codes[i].map && (best < 0 || codes[i].work.time >= codes[best].work.time))
+        if (codes[i].map && (best < 0 || judged[i].work.time >= judged[best].work.time))
             best = i;
     pipeline->code = best;
     pipeline->map = best < 0 ? NULL : codes[best].map;
@@ -171,7 +174,7 @@ static void renew_pipeline(hl_app *app, uint32_t index) {
 }
 
 static void renew_func(hl_sampled_graph *graph, hl_sampled_func *func) {
-    const hl_sampled_pipeline *pipeline = &graph->pipelines.items[func->pipeline];
+    hl_sampled_pipeline *pipeline = &graph->pipelines.items[func->pipeline];
     const hl_timed_pipeline *all = pipeline->all;
     func->live_bytes = func->producing.count = func->consuming.count = 0;
     if (func->whole) {
@@ -179,16 +182,16 @@ static void renew_func(hl_sampled_graph *graph, hl_sampled_func *func) {
         func->allocations = all->allocations;
         func->allocated_bytes = all->allocated_bytes;
         func->peak_bytes = all->peak_bytes;
-        return;
+    } else {
+        const hl_timed_func *timed = &all->funcs.items[func->timed];
+        bool sampled = (size_t)func->timed < pipeline->times->funcs.count;
+        func->own = sampled ? pipeline->times->funcs.items[func->timed].own : (hl_sampled){0};
+        func->allocations = timed->allocations;
+        func->allocated_bytes = timed->allocated_bytes;
+        func->peak_bytes = timed->peak_bytes;
     }
-    const hl_timed_func *timed = &all->funcs.items[func->timed];
-    bool sampled = (size_t)func->timed < pipeline->times->funcs.count;
-    func->own = sampled ? pipeline->times->funcs.items[func->timed].own : (hl_sampled){0};
-    func->allocations = timed->allocations;
-    func->allocated_bytes = timed->allocated_bytes;
-    func->peak_bytes = timed->peak_bytes;
-    if (pipeline->work.time)
-        graph->hottest = HL_MAX(graph->hottest, (double)func->own.time / (double)pipeline->work.time);
+    pipeline->hottest = fmax(pipeline->hottest, hl_share_of(func->own.time, pipeline->work.time));
+    graph->hottest = fmax(graph->hottest, pipeline->hottest * pipeline->weight);
 }
 
 static hl_sampled_func *func_at(const hl_sampled_graph *graph, int pipeline, int func) {
@@ -227,6 +230,20 @@ static int pipeline_named(const hl_sampled_graph *graph, const char *name) {
     return found;
 }
 
+/* A pipeline that was defined anew goes by its first name, so the index of runs knows better than the names do. */
+static int pipeline_of_run(const hl_app *app, const hl_scope *scope) {
+    hl_timeline *timeline = hl_player_timeline(app->player);
+    const char *name = hl_stream_name(app->look.stream, scope->name);
+    for (int i = 0; i < (int)app->sampled->pipelines.count; i++) {
+        hl_past_run run;
+        if (hl_same_pipeline_name(app->sampled->pipelines.items[i].name, name) &&
+            hl_activity_run(timeline, i, hl_activity_run_at(timeline, i, app->status.time), &run) &&
+            run.begin[HL_AXIS_TIME] <= app->status.time)
+            return i;
+    }
+    return pipeline_named(app->sampled, name);
+}
+
 /* Where nothing is sampled, it is that of the newest run that is open at the cursor. */
 static int usual_pipeline(const hl_app *app) {
     const hl_sampled_graph *graph = app->sampled;
@@ -246,7 +263,7 @@ static int usual_pipeline(const hl_app *app) {
         if (scope && scope->kind == HL_BEGIN_PIPELINE && (!newest || scope->serial > newest->serial))
             newest = scope;
     }
-    int running = newest ? pipeline_named(graph, hl_stream_name(stream, newest->name)) : -1;
+    int running = newest ? pipeline_of_run(app, newest) : -1;
     return running >= 0 ? running : best;
 }
 
@@ -276,9 +293,15 @@ void hl_sampled_update(hl_app *app) {
     graph->pipelines.count = app->all_times->pipelines.count;
     HL_RESERVE(graph->pipelines, graph->pipelines.count);
     graph->untraced = 0;
+    uint64_t work = 0;
     for (uint32_t i = 0; i < graph->pipelines.count; i++) {
         renew_pipeline(app, i);
         graph->untraced += graph->pipelines.items[i].untraced;
+        work += graph->pipelines.items[i].untraced ? graph->pipelines.items[i].all->work.time : 0;
+    }
+    for (size_t i = 0; i < graph->pipelines.count; i++) {
+        graph->pipelines.items[i].weight = hl_share_of(graph->pipelines.items[i].all->work.time, work);
+        graph->pipelines.items[i].hottest = 0;
     }
     graph->hottest = 0;
     for (size_t i = 0; i < graph->funcs.count; i++)

@@ -15,6 +15,8 @@ typedef struct hl_sampled_pipeline {
     bool of_one_run;
     uint64_t runs;              /* That the samples are of. */
     uint64_t median, median_of; /* Of so many warm runs; with none, the cold one's time. */
+    double weight;              /* Its share of all untraced pipelines' samples. */
+    double hottest;             /* The greatest of its Funcs' shares. */
     uint64_t run_time;          /* The picked run's, or the median. */
     hl_sampled work;
 
@@ -48,7 +50,7 @@ typedef struct hl_sampled_graph {
     HL_ARRAY(hl_sampled_pipeline) pipelines;
     HL_ARRAY(hl_sampled_func) funcs;
     size_t untraced;     /* Of the pipelines. */
-    double hottest;      /* The greatest of the Funcs' shares. */
+    double hottest;      /* The greatest share that any Func has of all pipelines' samples. */
     uint64_t run;        /* Tells one picked run from another; 0 for all runs. */
     int chosen;          /* The pipeline that the panels show, if there is any. */
     bool user_chose;     /* Else it is the one with the most samples, or the one that runs at the cursor. */

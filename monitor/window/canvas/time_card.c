@@ -16,8 +16,11 @@ static const hl_sampled_pipeline *pipeline_of(const hl_app *app, const hl_sample
     return &app->sampled->pipelines.items[func->pipeline];
 }
 
-static hl_colour heat_of(const hl_app *app, hl_shown_share share) {
-    return hl_heat_colour(app->sampled->hottest > 0 ? share.fraction / app->sampled->hottest : 0);
+/* By the share of all pipelines' time, so that the hottest Func of one that hardly runs does not stand out. */
+static hl_colour heat_of(const hl_app *app, const hl_sampled_func *func) {
+    const hl_sampled_pipeline *pipeline = pipeline_of(app, func);
+    double share = hl_sampled_share(func->own, pipeline->work).fraction * pipeline->weight;
+    return hl_heat_colour(app->sampled->hottest > 0 ? share / app->sampled->hottest : 0);
 }
 
 /* Cuts them off the right of `*row`: a dot for each thread that produces the Func, a ring for each that consumes it. */
@@ -137,7 +140,7 @@ static void draw_inlined(hl_app *app, const hl_node *node) {
 static void draw_sampled(hl_app *app, const hl_node *node) {
     const hl_sampled_func *func = hl_node_sampled(app, node);
     hl_rect area = node->rect;
-    hl_colour heat = heat_of(app, hl_sampled_share(func->own, pipeline_of(app, func)->work));
+    hl_colour heat = heat_of(app, func);
     /* The Func's colour, as on the timeline. */
     hl_ui_fill(app->ui, hl_cut_left(&area, area.w > 60 ? 4 : 2),
                func->input ? HL_COLOUR_FAINT : hl_app_func_colour(app, func->name));
@@ -171,7 +174,7 @@ void hl_node_draw_time_note(hl_app *app, const hl_node *node, hl_rect *row) {
     if (!fits(ui, HL_TEXT_SMALL, text, row->w - 8))
         return;
     hl_rect badge = hl_cut_left(row, hl_ui_text_width(ui, HL_TEXT_SMALL, text) + 8);
-    hl_colour heat = heat_of(app, share);
+    hl_colour heat = heat_of(app, func);
     hl_ui_round(ui, hl_centered(badge, badge.w, fminf(badge.h, 15)), 3, heat);
     hl_ui_text(ui, badge, HL_TEXT_SMALL | HL_TEXT_CENTER, hl_ink_for(heat), "%s", text);
     hl_ui_name(ui, badge, "share %s %s", func->name, share.text.text);

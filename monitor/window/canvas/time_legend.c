@@ -58,10 +58,13 @@ static void draw_scale(hl_app *app, hl_rect area) {
     hl_ui *ui = app->ui;
     const hl_sampled_pipeline *pipeline = chosen_pipeline(app);
     hl_ui_tooltip(ui, area,
-                  "A card's colour is its Func's share of the samples of its pipeline, and its time is its part of "
-                  "a run on the clock. A ~ marks a share that comes from too few samples.");
-    hl_ui_text(ui, hl_cut_top(&area, 18), HL_TEXT_SMALL, HL_COLOUR_DIM, "Share of %s samples in %s",
-               hl_rounded_text((double)pipeline->work.samples).text, hl_runs_text(pipeline).text);
+                  "A card's colour is its Func's share of all samples. Its figures are its share of its own pipeline's "
+                  "samples, and its part of a run on the clock. A ~ marks a share that comes from too few samples.");
+    if (app->sampled->untraced > 1)
+        hl_ui_text(ui, hl_cut_top(&area, 18), HL_TEXT_SMALL, HL_COLOUR_DIM, "Share of all pipelines' samples");
+    else
+        hl_ui_text(ui, hl_cut_top(&area, 18), HL_TEXT_SMALL, HL_COLOUR_DIM, "Share of %s samples in %s",
+                   hl_rounded_text((double)pipeline->work.samples).text, hl_runs_text(pipeline).text);
     hl_rect bar = hl_inset(hl_cut_top(&area, 15), 0, 2);
     for (int i = 0; i < SCALE_STEPS; i++)
         hl_ui_fill(ui, (hl_rect){bar.x + bar.w * (float)i / SCALE_STEPS, bar.y, bar.w / SCALE_STEPS + 0.5F, bar.h},

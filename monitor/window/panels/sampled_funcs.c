@@ -51,7 +51,7 @@ static void draw_row(hl_app *app, hl_grid *grid, size_t index, uint32_t shown, b
     hl_ui_fill(ui, swatch, hl_app_func_colour(app, func->name));
     hl_ui_text(ui, name, 0, HL_COLOUR_TEXT, "%s", func->name);
     hl_heat_draw(ui, hl_inset(hl_grid_cell(grid), -4, 0), hl_sampled_share(func->own, pipeline->work),
-                 app->sampled->hottest);
+                 pipeline->hottest);
     const hl_short_text texts[COLUMN_COUNT] = {
         [TIME] = hl_time_a_run(func->own, pipeline),
         [HEAP] = hl_bytes_text((double)func->peak_bytes),
