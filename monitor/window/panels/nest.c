@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SHARE_WIDTH 46.0F
+#define SHARE_WIDTH 66.0F
 
 enum {
     MARKS_A_LINE = 4,
@@ -31,6 +31,7 @@ typedef struct nest_view {
     const hl_sampled_pipeline *sampled; /* Or NULL, as are the next two. */
     int *places;                        /* By line: the place that it opens, plus one. */
     hl_sampled *heat;                   /* By line: its own samples. */
+    int hottest;                        /* A line. */
 } nest_view;
 
 static int outer_first(const void *a, const void *b) {
@@ -130,6 +131,8 @@ static void find_heat(nest_view *view) {
     for (size_t i = 0; exact && i < map->instructions.count; i++)
         if (map->instructions.items[i].line >= 0)
             hl_sampled_add(&view->heat[map->instructions.items[i].line], pipeline->instructions[i]);
+    for (int line = 0; line < (int)stmt->lines.count; line++)
+        view->hottest = view->heat[line].time > view->heat[view->hottest].time ? line : view->hottest;
     for (size_t i = 0; i < view->app->instant.threads.count; i++) {
         const hl_thread_instant *thread = &view->app->instant.threads.items[i];
         int place = hl_sampled_place(view->app, view->app->sampled->chosen, thread->at);
@@ -214,7 +217,8 @@ static void draw_line(const nest_view *view, hl_rect row, int number, float inde
     hl_rect text = row, gutter = hl_cut_left(&text, MARKS_A_LINE * 9 + 10), edge = hl_cut_left(&text, 7);
     int place = view->sampled ? view->places[number] - 1 : -1;
     if (view->sampled)
-        hl_share_draw(ui, hl_cut_right(&text, SHARE_WIDTH), hl_sampled_share(view->heat[number], view->sampled->work));
+        hl_heat_draw(ui, hl_cut_right(&text, SHARE_WIDTH), hl_sampled_share(view->heat[number], view->sampled->work),
+                     hl_sampled_share(view->heat[view->hottest], view->sampled->work).fraction);
     char threads[(MARKS_A_LINE + 1) * 48] = "";
     draw_marks(view, number, row, gutter, threads, sizeof threads);
     if (picked) {
@@ -250,6 +254,20 @@ static void draw_line(const nest_view *view, hl_rect row, int number, float inde
 static void reveal(const nest_view *view, int row) {
     int place = view->panel->all_lines ? view->stmt->outline.items[row].line : row;
     hl_ui_scroll_to(view->app->ui, &view->panel->scroll, (float)HL_MAX(place - 1, 0) * HL_LINE, 4 * HL_LINE);
+}
+
+/* Once for each statement, picked run and way of showing it. */
+static void reveal_hottest(const nest_view *view) {
+    hl_nest_panel *panel = view->panel;
+    uint64_t shown = hl_mix((uintptr_t)view->stmt + panel->all_lines) ^ view->app->sampled->run;
+    if (panel->heat_shown == shown || !view->heat[view->hottest].samples)
+        return;
+    panel->heat_shown = shown;
+    int place = panel->all_lines ? view->hottest : 0;
+    for (int row = 0; !panel->all_lines && row < (int)view->stmt->outline.count; row++)
+        place = view->stmt->outline.items[row].line == view->hottest ? row : place;
+    panel->scroll.offset = (float)place * HL_LINE - panel->scroll.view.h / 2;
+    hl_ui_animate(view->app->ui);
 }
 
 /* Goes to a Func that was picked elsewhere, or else after the first thread. */
@@ -379,6 +397,8 @@ void hl_nest_draw(hl_app *app, hl_rect area) {
         place_threads(&view);
     draw_controls(&view, row);
     draw_lines(&view, area);
+    if (view.sampled)
+        reveal_hottest(&view);
     follow(&view, area);
     free(view.marks.items);
     free(view.places);

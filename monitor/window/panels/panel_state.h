@@ -67,6 +67,7 @@ typedef struct hl_breaks_panel {
 
 typedef struct hl_nest_panel {
     hl_stmt implied;
+    uint64_t heat_shown; /* Stands for what it showed when it last scrolled to the hottest line. */
     bool all_lines, hold_still;
     int first_column;
     int followed; /* The row that was last scrolled into view for a thread, plus one. */
