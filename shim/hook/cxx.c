@@ -69,13 +69,28 @@ const char *hl_cxx_stream_text(const void *stream, size_t *length) {
     return known->put_start;
 }
 
-enum { CONSTRUCT, DESTROY, BEGIN_CATCH, END_CATCH, FUNCTION_COUNT, OPEN_FOR_OUTPUT = 16 };
+enum {
+    CONSTRUCT,
+    DESTROY,
+    BEGIN_CATCH,
+    END_CATCH,
+    ALLOCATE_EXCEPTION,
+    THROW,
+    TYPE_OF_INT,
+    FUNCTION_COUNT,
+    OPEN_FOR_OUTPUT = 16
+};
 #define STRING_STREAM(member) "_ZNSt19basic_ostringstreamIcSt11char_traitsIcESaIcEE" member
 
 static int find_functions(struct dl_phdr_info *info, size_t size, void *addresses) {
     (void)size;
-    static const char *const NAMES[] = {STRING_STREAM("C1ESt13_Ios_Openmode"), STRING_STREAM("D1Ev"),
-                                        "__cxa_begin_catch", "__cxa_end_catch"};
+    static const char *const NAMES[] = {STRING_STREAM("C1ESt13_Ios_Openmode"),
+                                        STRING_STREAM("D1Ev"),
+                                        "__cxa_begin_catch",
+                                        "__cxa_end_catch",
+                                        "__cxa_allocate_exception",
+                                        "__cxa_throw",
+                                        "_ZTIi"};
     if (!info->dlpi_name || !strstr(info->dlpi_name, "libstdc++"))
         return 0;
     hl_module module;
@@ -137,4 +152,12 @@ bool hl_cxx_try(void (*work)(void *context), void *context) {
         ((void (*)(void))functions[END_CATCH])();
     }
     return !self.exception;
+}
+
+void hl_cxx_throw(void) {
+    uintptr_t functions[FUNCTION_COUNT] = {0};
+    dl_iterate_phdr(find_functions, functions);
+    if (functions[ALLOCATE_EXCEPTION] && functions[THROW] && functions[TYPE_OF_INT])
+        ((void (*)(void *, uintptr_t, void *))functions[THROW])(
+            ((void *(*)(size_t))functions[ALLOCATE_EXCEPTION])(sizeof(int)), functions[TYPE_OF_INT], NULL);
 }

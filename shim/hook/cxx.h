@@ -61,3 +61,5 @@ bool hl_cxx_print(void *(*print)(void *stream, const void *object), const void *
 /* Calls `work`, and catches any C++ exception that leaves it. False if there was one, or the process has no shared
  * libstdc++ with which to catch it; `work` is then not called. */
 bool hl_cxx_try(void (*work)(void *context), void *context);
+/* Throws an exception for that to catch. It returns only if the process has no shared libstdc++. */
+void hl_cxx_throw(void);

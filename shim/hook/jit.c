@@ -69,6 +69,7 @@ static const char *const NAMES[HL_JIT_SYMBOL_COUNT] = {
     [HL_JIT_FUNCS_REFERENCES] = "_ZN6Halide8Internal9ref_countINS0_13FunctionGroupEEERNS0_8RefCountEPKT_",
     [HL_JIT_DESTROY_FUNCS] = "_ZN6Halide8Internal7destroyINS0_13FunctionGroupEEEvPKT_",
     [HL_JIT_MAKE_ARGUMENT] = MAKE_ARGUMENT(STRING),
+    [HL_JIT_HAS_EXCEPTIONS] = "_ZN6Halide18exceptions_enabledEv",
     [HL_JIT_END_REPORT] = "_ZN6Halide8Internal11ErrorReportD1Ev",
     [HL_JIT_WARN] = "_ZN6Halide8Internal13issue_warningEPKc",
     [HL_JIT_THROW_INTERNAL] = "_ZN6Halide8Internal11throw_errorERKNS_13InternalErrorE",

@@ -70,7 +70,8 @@ typedef enum hl_jit_symbol {
     HL_JIT_FUNCS_REFERENCES,
     HL_JIT_DESTROY_FUNCS,
     HL_JIT_MAKE_ARGUMENT,
-    /* For errors: the first up to Halide 19, and the others since. */
+    /* For errors. Up to Halide 19 they are reported by the second, and since then by the rest. */
+    HL_JIT_HAS_EXCEPTIONS,
     HL_JIT_END_REPORT,
     HL_JIT_WARN,
     HL_JIT_THROW_INTERNAL,

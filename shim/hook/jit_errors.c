@@ -1,7 +1,6 @@
-/* Keeps the errors and warnings of the shim's own compilations from the program. Catching an exception would not do:
- * Halide first calls the program's CompileTimeErrorReporter, which may exit, and aborts if it was built without
- * exceptions. So the shim stands in for the functions that report, and leaves a failed compilation by a jump. The
- * memory that the compilation held is lost. */
+/* Keeps the errors and warnings of the shim's own compilations from the program. Catching Halide's exception would not
+ * do: Halide first calls the program's CompileTimeErrorReporter, which may exit, and aborts if it was built without
+ * exceptions. So the shim stands in for the functions that report, and ends a failed compilation by itself. */
 #include "shim/hook/cxx.h"
 #include "shim/hook/jit.h"
 
@@ -24,12 +23,18 @@ typedef struct object {
     } * methods;
 } object;
 
-static void fail(const char *text, size_t length) {
+static void note_failure(const char *text, size_t length) {
     enum { MAX_SHOWN = 300 };
     while (length && text[length - 1] == '\n')
         length--;
     hl_fail(current->error, "%.*s", (int)(length < MAX_SHOWN ? length : MAX_SHOWN), text);
     current->failed = true;
+}
+
+/* The jump loses the memory that the compilation held. */
+static void leave(const hl_compiler *compiler) {
+    if (compiler->symbols[HL_JIT_HAS_EXCEPTIONS] && HL_JIT_CALL(compiler, HAS_EXCEPTIONS, bool, void)())
+        hl_cxx_throw();
     setcontext(&current->way_out);
 }
 
@@ -43,11 +48,17 @@ static void report(const hl_compiler *compiler, hl_jit_symbol how, object *what)
     } else if (how == HL_JIT_END_REPORT) {
         size_t length;
         const char *text = hl_cxx_stream_text(what, &length);
-        if (!starts_with(text, length, "Warning") && !starts_with(text, length, "Internal Warning"))
-            fail(text, length);
+        /* A second error comes from a destructor that the first has set off. */
+        bool fails =
+            !current->failed && !starts_with(text, length, "Warning") && !starts_with(text, length, "Internal Warning");
+        if (fails)
+            note_failure(text, length);
         what->methods->destroy(what);
+        if (fails)
+            leave(compiler);
     } else if (how != HL_JIT_WARN) {
-        fail(what->methods->what(what), strlen(what->methods->what(what)));
+        note_failure(what->methods->what(what), strlen(what->methods->what(what)));
+        leave(compiler);
     }
 }
 
@@ -82,7 +93,7 @@ bool hl_jit_attempt(const hl_compiler *compiler, void (*work)(void *context), vo
     attempt own = {.error = error};
     current = &own;
     getcontext(&own.way_out);
-    if (!own.failed && !hl_cxx_try(work, context))
+    if (!own.failed && !hl_cxx_try(work, context) && !own.failed)
         own.failed = !hl_fail(error, "there was a C++ exception, such as for lack of memory");
     current = NULL;
     return !own.failed;
