@@ -68,16 +68,16 @@ static size_t first_after(const hl_process_state *process, uint64_t address) {
     return low;
 }
 
-const hl_mapping *hl_times_find_mapping(const hl_process_state *process, uint64_t address) {
+const hl_loaded_range *hl_times_find_mapping(const hl_process_state *process, uint64_t address) {
     size_t at = first_after(process, address);
     bool found = at < process->mappings.count && process->mappings.items[at].start <= address;
     return found ? &process->mappings.items[at] : NULL;
 }
 
 /* Whatever it overlaps has been unloaded. */
-static void add_mapping(hl_process_state *process, hl_mapping mapping) {
+static void add_mapping(hl_process_state *process, hl_loaded_range mapping) {
     size_t first = first_after(process, mapping.start), after = first, count = process->mappings.count;
-    hl_mapping *all = HL_RESERVE(process->mappings, count + 1);
+    hl_loaded_range *all = HL_RESERVE(process->mappings, count + 1);
     while (after < count && all[after].start < mapping.end)
         after++;
     memmove(all + first + 1, all + after, (count - after) * sizeof *all);
@@ -126,7 +126,7 @@ void hl_times_add_code(hl_times *times, hl_process_state *process, hl_code *code
     for (size_t i = 0; i < fresh->ranges.count; i++) {
         hl_address_range range = fresh->ranges.items[i];
         add_mapping(process,
-                    (hl_mapping){range.start, range.end, kept->ranges.items[i].start - range.start, kept, index});
+                    (hl_loaded_range){range.start, range.end, kept->ranges.items[i].start - range.start, kept, index});
     }
     bool is_jit = hl_code_is_jit(code);
     if (kept == fresh) {

@@ -18,12 +18,12 @@ typedef struct hl_compiled {
 } hl_compiled;
 
 /* Where a process has a piece of one, perhaps under another name. */
-typedef struct hl_mapping {
+typedef struct hl_loaded_range {
     uint64_t start, end;
     uint64_t offset; /* Add it to get the address that the map knows. */
     hl_compiled *compiled;
     uint32_t name; /* An index into `names`. */
-} hl_mapping;
+} hl_loaded_range;
 
 /* A name that runs, compilations or code have had. */
 typedef struct hl_run_name {
@@ -37,9 +37,9 @@ typedef struct hl_run_name {
 } hl_run_name;
 
 typedef struct hl_process_state {
-    HL_ARRAY(hl_mapping) mappings; /* By address. They do not overlap. */
-    HL_ARRAY(uint32_t) workers;    /* The threads of its pools. */
-    HL_ARRAY(uint32_t) runs;       /* The slots of those that are open, oldest first. */
+    HL_ARRAY(hl_loaded_range) mappings; /* By address. They do not overlap. */
+    HL_ARRAY(uint32_t) workers;         /* The threads of its pools. */
+    HL_ARRAY(uint32_t) runs;            /* The slots of those that are open, oldest first. */
     /* Its latest compilation, if another process has a different pipeline of that name: only its run will tell whether
      * it is "name#2". There is none if `compiled` is NULL. */
     struct {
@@ -116,7 +116,7 @@ hl_thread_state *hl_times_thread(hl_times *times, const hl_stream *stream, uint3
 
 /* codes.c */
 void hl_times_add_code(hl_times *times, hl_process_state *process, hl_code *code);
-const hl_mapping *hl_times_find_mapping(const hl_process_state *process, uint64_t address);
+const hl_loaded_range *hl_times_find_mapping(const hl_process_state *process, uint64_t address);
 /* Finds or adds the index of the pipeline's entry for it. */
 int hl_times_code_index(hl_timed_pipeline *pipeline, hl_compiled *compiled);
 void hl_compiled_free(hl_compiled *compiled);

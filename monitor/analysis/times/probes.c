@@ -10,7 +10,7 @@ typedef struct context {
     hl_probe probe;
     const hl_thread_state *thread;
     const hl_open_scope *run; /* Or NULL. */
-    const hl_mapping *mapping;
+    const hl_loaded_range *mapping;
 } context;
 
 /* The run's name tells namesakes apart. But code may also be called with no run of its own, inside another's. */
