@@ -77,9 +77,10 @@ void hl_legend_draw_time_key(hl_app *app, hl_rect area) {
     hl_canvas *canvas = app->canvas;
     const key_entry entries[] = {
         {OUTLINE, HL_COLOUR_PRODUCE, "producing", &canvas->activity,
-         "At the cursor, a thread was sampled in its loops.\nOn or off\tclick, or p"},
+         "At the cursor, a thread is in its loops: by its nearest sample, or else by its task.\nOn or off\tclick, or "
+         "p"},
         {OUTLINE, HL_COLOUR_CONSUME, "consumed", &canvas->activity,
-         "At the cursor, a thread was sampled in a Func that loads from it.\nOn or off\tclick, or p"},
+         "At the cursor, a thread is in a Func that loads from it.\nOn or off\tclick, or p"},
         {SOLID, HL_COLOUR_REALIZED, "allocated", &canvas->liveness,
          "It holds these bytes of the heap at the cursor. In grey: the most that it has held. What is on the stack "
          "does not show.\nOn or off\tclick, or r"},

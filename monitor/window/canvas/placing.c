@@ -170,14 +170,17 @@ static bool has_looked_ahead(hl_app *app) {
     return canvas->previewed = true;
 }
 
-/* A graph of few rows has height to spare, which goes to its cards and the edges between them. */
+/* What the view has to spare, in height or in width, goes to the cards and the edges between them. */
 static void stretch_cards(hl_canvas *canvas) {
     double width = canvas->layout.columns * canvas->cell_width, height = canvas->layout.rows * canvas->cell_height;
-    double stretch = fmax(1, fmin(MOST_STRETCH, width * canvas->view.h / HL_MAX(canvas->view.w, 1) / height));
-    canvas->cell_height *= stretch;
+    double spare = width / height * HL_MAX(canvas->view.h, 1) / HL_MAX(canvas->view.w, 1);
+    double taller = fmax(1, fmin(MOST_STRETCH, spare));
+    double wider = canvas->layout.columns < 3 ? 1 : fmax(1, fmin(MOST_STRETCH, 1 / spare));
+    canvas->cell_width *= wider;
+    canvas->cell_height *= taller;
     for (size_t i = 0; i < canvas->all.count; i++) {
-        canvas->all.items[i]->cell.y *= stretch;
-        canvas->all.items[i]->cell.h *= stretch;
+        hl_world_rect *cell = &canvas->all.items[i]->cell;
+        *cell = (hl_world_rect){cell->x * wider, cell->y * taller, cell->w * wider, cell->h * taller};
     }
 }
 

@@ -142,8 +142,7 @@ static void draw_sampled(hl_app *app, const hl_node *node) {
     hl_rect area = node->rect;
     hl_colour heat = heat_of(app, func);
     /* The Func's colour, as on the timeline. */
-    hl_ui_fill(app->ui, hl_cut_left(&area, area.w > 60 ? 4 : 2),
-               func->input ? HL_COLOUR_FAINT : hl_app_func_colour(app, func->name));
+    hl_ui_fill(app->ui, hl_cut_left(&area, area.w > 60 ? 4 : 2), hl_app_func_colour(app, func->name));
     if (area.h >= HEADER_HEIGHT + FOOTER_HEIGHT + 15)
         draw_full(app, node, area, heat);
     else

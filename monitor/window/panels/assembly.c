@@ -6,7 +6,7 @@
 enum { WIDEST_VECTOR = 64 };
 
 typedef struct summary {
-    hl_sampled vector, scalar, stack;
+    hl_sampled vector, scalar, calls, other, stack;
     size_t instructions, vectors, spills, reloads, gathers;
     uint64_t widths[WIDEST_VECTOR + 1]; /* The weight of the vector instructions of so many bytes. */
 } summary;
@@ -32,6 +32,8 @@ static summary summarize(hl_assembly_view *view) {
         }
         if (instruction->traits & HL_INSTRUCTION_SCALAR)
             hl_sampled_add(&sum.scalar, own);
+        if (!(instruction->traits & (HL_INSTRUCTION_VECTOR | HL_INSTRUCTION_SCALAR)))
+            hl_sampled_add(instruction->traits & HL_INSTRUCTION_CALL ? &sum.calls : &sum.other, own);
         if (instruction->traits & (HL_INSTRUCTION_SPILL | HL_INSTRUCTION_RELOAD))
             hl_sampled_add(&sum.stack, own);
         sum.instructions++;
@@ -58,6 +60,10 @@ static void describe_vectors(const hl_assembly_view *view, const summary *sum, c
         hl_append(text, ", %sof %d bits", widths > 1 ? "mostly " : "", 8 * width);
     if (sum->scalar.samples)
         hl_append(text, " · %s in scalar arithmetic", hl_sampled_share(sum->scalar, view->total).text.text);
+    if (sum->calls.samples)
+        hl_append(text, " · %s in calls", hl_sampled_share(sum->calls, view->total).text.text);
+    if (sum->other.time > view->total.time / 5)
+        hl_append(text, " · %s in integer code", hl_sampled_share(sum->other, view->total).text.text);
 }
 
 static const char *plural(size_t count) {

@@ -220,7 +220,7 @@ static void draw_rows(loops_view *view, hl_rect area, int wanted) {
     }
     view->step = fmaxf(1, fminf(10, (area.w - TOTAL_WIDTH - OWN_WIDTH) * 0.3F / (float)deepest));
     float top = (float)wanted_row * ROW_HEIGHT;
-    if (wanted_row >= 0 && (top < panel->scroll.offset || top + 2 * ROW_HEIGHT > panel->scroll.offset + area.h))
+    if (wanted_row >= 0 && (top < panel->scroll.offset || top + 3 * ROW_HEIGHT > panel->scroll.offset + area.h))
         panel->scroll.offset = top - area.h * 0.6F;
     hl_rect content = hl_ui_begin_scroll(ui, area, &panel->scroll, (float)view->rows.count * ROW_HEIGHT);
     float offset = panel->scroll.offset;
