@@ -36,6 +36,7 @@ typedef struct hl_reader {
     bool is_worker;                /* Its thread has had a task that was in no scope of its own. */
     /* Of its last sample in a pipeline. The time is 0 after a probe. */
     uint64_t sampled_run, sampled_time, sampled_address;
+    uint64_t freeing; /* The caller of halide_free, if that is the last that was seen of the thread; else 0. */
     hl_ring_site *sites;
     const hl_event *last; /* The last load or store, while that still lies in the ring. */
     hl_event last_access; /* A copy of it from then on; no lanes if there was none. */

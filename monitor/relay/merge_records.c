@@ -377,6 +377,7 @@ hl_read_result hl_read_scope(hl_merge *merge, hl_reader *reader, const void *byt
     }
     if (kind == HL_PROBE)
         reader->sampled_time = 0;
+    reader->freeing = kind == HL_PROBE && record->value_index == HL_PROBE_FREE ? hl_probe_of(&merge->event).caller : 0;
     if (hl_is_begin(kind))
         return read_begin(merge, reader, record);
     return hl_is_end(kind) ? read_end(merge, reader, record) : read_label(merge, record);

@@ -3,6 +3,7 @@
 
 #include "proto/os/futex.h"
 #include "proto/os/pid.h"
+#include "proto/wire/headroom.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@ enum { PERF_RATE = 997 };
 enum { PTRACE_RATE = 250 };
 /* About a quarter of what perf's buffers hold. */
 enum { WAITING_PERIODS = 50 };
+enum { SPARE_FILES = 32 };
 /* While nothing is taken from the merge. Later ones are lost, and counted so. */
 enum { MAX_WAITING_SAMPLES = 1 << 15 };
 
@@ -31,13 +33,27 @@ static uint32_t rate_or(const hl_merge *merge, uint32_t usual) {
     return merge->options.sample_rate ? merge->options.sample_rate : usual;
 }
 
+/* Perf takes files for each thread and processor, and must leave some for viewers and later processes. */
+static bool has_spare_files(hl_error *error) {
+    return hl_has_spare_files(SPARE_FILES, error) ||
+           hl_fail(error, "perf_event_open needs more open files than 'ulimit -n' allows");
+}
+
 static bool start_perf(hl_merge *merge, hl_member *member, hl_error *error) {
     hl_sampling *sampling = &merge->sampling;
     uint32_t rate = rate_or(merge, PERF_RATE);
+    if (!has_spare_files(error))
+        return false;
     if (!sampling->perf && !(sampling->perf = hl_perf_open(HL_SECOND / rate, error)))
         return false;
-    if (!hl_perf_add(sampling->perf, member->pid, member, error))
+    if (!hl_perf_add(sampling->perf, member->pid, member, error) || !has_spare_files(error)) {
+        hl_perf_remove(sampling->perf, member);
+        if (hl_perf_is_idle(sampling->perf)) {
+            hl_perf_close(sampling->perf);
+            sampling->perf = NULL;
+        }
         return false;
+    }
     hl_merge_queue_note(merge, member->thread, HL_NOTE_SAMPLER, hl_format("perf %u Hz", rate));
     return true;
 }

@@ -73,15 +73,21 @@ static void classify(finding *found) {
         found->probe.kind = HL_SAMPLE_KERNEL;
 }
 
-/* Huge pages make faults long and few, and so the sample of them misses most. */
-static void place_near_last(finding *found) {
+/* Time in the kernel that was inferred, and had no sample of a page fault, goes by what the thread did just before.
+ * That may be a free, which unmaps; or a loop, whose faults of huge pages are too few to be sampled. */
+static void place_by_context(finding *found) {
     hl_reader *reader = found->reader;
     const hl_raw_sample *sample = found->sample;
     uint64_t run = found->scope->run ? found->scope->run->serial : 0;
-    if (sample->kind == HL_RAW_KERNEL && !sample->address && reader->sampled_run == run &&
-        sample->time - reader->sampled_time <= NEAR_PERIODS * sample->duration) {
+    bool is_unplaced = sample->kind == HL_RAW_KERNEL && !sample->address;
+    if (is_unplaced && reader->freeing) {
+        found->probe.kind = HL_SAMPLE_ALLOCATOR;
+        found->probe.caller = reader->freeing;
+    } else if (is_unplaced && reader->sampled_run == run &&
+               sample->time - reader->sampled_time <= NEAR_PERIODS * sample->duration) {
         found->probe.address = reader->sampled_address;
     } else if (found->in_code) {
+        reader->freeing = 0;
         reader->sampled_run = run;
         reader->sampled_time = sample->time;
         reader->sampled_address = sample->address;
@@ -152,7 +158,7 @@ static bool examine(hl_merge *merge, finding *found, uint32_t *thread) {
     if (!found->scope)
         return matters_outside_scopes(merge, found);
     classify(found);
-    place_near_last(found);
+    place_by_context(found);
     return true;
 }
 

@@ -226,6 +226,10 @@ void hl_perf_remove(hl_perf *perf, const void *owner) {
     free(target);
 }
 
+bool hl_perf_is_idle(const hl_perf *perf) {
+    return !perf->processes.count;
+}
+
 /* NULL if it was removed, or if the thread inherited this event and also has one of its own. */
 static const process *process_of(const hl_perf *perf, const stamp *at) {
     for (size_t i = 0; i < perf->processes.count; i++) {

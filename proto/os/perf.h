@@ -19,6 +19,8 @@ void hl_perf_close(hl_perf *perf);
 /* Samples all threads of the process, and those that it starts later, until it calls exec. */
 bool hl_perf_add(hl_perf *perf, int32_t pid, void *owner, hl_error *error);
 void hl_perf_remove(hl_perf *perf, const void *owner);
+/* Whether it has no process. */
+bool hl_perf_is_idle(const hl_perf *perf);
 
 /* Appends all samples so far, in no order. `now` is a recent reading of the clock. The buffers hold about a fifth of a
  * second, at a thousand samples a second. */

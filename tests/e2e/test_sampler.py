@@ -66,6 +66,7 @@ def test_samples_tell_where_the_runs_time_goes(denied):
     assert all("sin" in sample["func"] or "libm" in sample["func"] for sample in seen.of(LIBM))
     assert sum(seen.is_in_code(sample["caller"]) for sample in seen.of(LIBM)) > 0.95 * len(seen.of(LIBM))
     assert any(seen.is_in_code(sample["address"]) for sample in seen.of(KERNEL))
+    assert seen.of(ALLOCATOR) or not seen.by_perf  # Each free unmaps.
     assert len({sample["thread"] for sample in seen.samples}) > 1  # The pool's threads start during the first run.
 
     times = [event["time"] for event in seen.events if event["time"]]
@@ -175,6 +176,23 @@ def test_runs_that_trace_themselves_are_not_sampled(spawn):
     seen = Recording()
     assert seen.notes["sampler"] != "none" and any(event["kind"] == END_PIPELINE for event in seen.events)
     assert len(seen.samples) < 3
+
+
+@needs_ptrace
+def test_a_program_that_is_stopped_and_killed_under_ptrace_is_so_as_ever(spawn):
+    command = ["record", "--trace", "none", "-o", "x.hlive", "--", SAMPLED, "serve", 50]
+    process = spawn(DENY, "perf", HLIVE, *command, env={"HLIVE_SAMPLE_RATE": 10000})
+    read_line(process.stdout)
+    program = child(process, "sampled")
+    tell(process, "\n" * 1000)
+    read_line(process.stdout)
+    os.kill(program, signal.SIGSTOP)
+    wait_until(lambda: ") T" in Path(f"/proc/{program}/stat").read_text(), "the stop")
+    os.kill(program, signal.SIGCONT)
+    read_line(process.stdout)
+    os.kill(program, signal.SIGKILL)
+    process.communicate(timeout=TIMEOUT)
+    assert Recording().notes["ended"] == "signal 9"
 
 
 def test_a_bad_rate_is_refused():
