@@ -386,6 +386,8 @@ static void later_code_takes_over_addresses_and_maps_are_made_on_demand(void **s
 
 static void the_heap_and_the_gpu_are_summed(void **state) {
     fixture *self = *state;
+    probe_on(self, self->main, NULL, (hl_probe){HL_INTERVAL_TO_DEVICE, .bytes = 99, .duration = 4}, "");
+    assert_prints(self, "spent 4 ns on the GPU and in copies, with 99 B");
     const hl_scope *run = begin(self, "out");
     const hl_probe probes[] = {
         {HL_PROBE_ALLOCATE, 0x100, .bytes = 10},

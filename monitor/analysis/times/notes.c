@@ -100,6 +100,11 @@ static void note_strays(hl_times_summary *summary) {
         strays.samples -= times->pipelines.items[i]->work.samples;
         strays.time -= times->pipelines.items[i]->work.time;
     }
+    if (times->early_gpu.count)
+        add(summary, hl_format("Before the first run, the program spent %s on the GPU and in copies, with %s. That is "
+                               "in no pipeline's figures.",
+                               hl_duration_text((double)times->early_gpu.time).text,
+                               hl_bytes_text((double)times->early_gpu.bytes).text));
     if (strays.samples)
         add(summary, hl_format("%s of processor time (%s) could not be attributed to any pipeline: its samples were "
                                "lost, or are of tasks whose code hlive has not seen.",

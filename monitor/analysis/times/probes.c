@@ -248,13 +248,21 @@ static hl_attribution put_compilation(const context *self) {
     return to;
 }
 
+static void add_gpu(hl_timed_gpu *sum, const hl_probe *probe) {
+    sum->count++;
+    sum->bytes += probe->bytes;
+    sum->time += probe->duration;
+}
+
 static hl_attribution put_gpu(context *self) {
     hl_attribution to = locate_caller(self);
     /* A program copies its output back after the run. */
     if (to.pipeline < 0)
         to.pipeline = self->thread->process->latest_pipeline - 1;
-    if (to.pipeline < 0)
+    if (to.pipeline < 0) {
+        add_gpu(&self->times->early_gpu, &self->probe);
         return to;
+    }
     hl_timed_pipeline *pipeline = self->times->pipelines.items[to.pipeline];
     uint32_t name = self->probe.kind == HL_INTERVAL_KERNEL ? self->event->name : 0;
     uint64_t key = (uint64_t)self->probe.kind << 32 | name;
@@ -263,10 +271,7 @@ static hl_attribution put_gpu(context *self) {
                 (hl_timed_gpu){.name = hl_strdup(hl_stream_name(self->stream, name)), .kind = self->probe.kind});
         hl_map_set(&pipeline->state->gpu_index, key, pipeline->gpu.count);
     }
-    hl_timed_gpu *sum = &pipeline->gpu.items[hl_map_get(&pipeline->state->gpu_index, key) - 1];
-    sum->count++;
-    sum->bytes += self->probe.bytes;
-    sum->time += self->probe.duration;
+    add_gpu(&pipeline->gpu.items[hl_map_get(&pipeline->state->gpu_index, key) - 1], &self->probe);
     return to;
 }
 
