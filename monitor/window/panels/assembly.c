@@ -58,9 +58,9 @@ static void describe_vectors(const hl_assembly_view *view, const summary *sum, c
         hl_append(text, "%s vector instructions", hl_count_text(sum->vectors).text);
     if (width)
         hl_append(text, ", %sof %d bits", widths > 1 ? "mostly " : "", 8 * width);
-    if (sum->scalar.samples)
+    if (sum->scalar.time > view->total.time / 100)
         hl_append(text, " · %s in scalar arithmetic", hl_sampled_share(sum->scalar, view->total).text.text);
-    if (sum->calls.samples)
+    if (sum->calls.time > view->total.time / 100)
         hl_append(text, " · %s in calls", hl_sampled_share(sum->calls, view->total).text.text);
     if (sum->other.time > view->total.time / 5)
         hl_append(text, " · %s in integer code", hl_sampled_share(sum->other, view->total).text.text);
