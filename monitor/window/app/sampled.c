@@ -110,7 +110,7 @@ static void grow(hl_sampled_graph *graph, uint32_t index) {
         HL_PUSH(graph->funcs,
                 (hl_sampled_func){hl_strdup(all->funcs.items[timed].name), index, timed, .merged_into = -1});
     }
-    if (!all->funcs.count && pipeline->map && all->work.samples && !pipeline->has_whole) {
+    if (!all->funcs.count && all->work.samples && !pipeline->has_whole) {
         HL_PUSH(graph->funcs, (hl_sampled_func){hl_strdup(all->name), index, -1, -1, .whole = true});
         pipeline->has_whole = true;
     }
@@ -178,7 +178,7 @@ static void renew_func(hl_sampled_graph *graph, hl_sampled_func *func) {
     const hl_timed_pipeline *all = pipeline->all;
     func->live_bytes = func->producing.count = func->consuming.count = 0;
     if (func->whole) {
-        func->own = pipeline->work;
+        func->own = all->funcs.count ? pipeline->times->unattributed : pipeline->work;
         func->allocations = all->allocations;
         func->allocated_bytes = all->allocated_bytes;
         func->peak_bytes = all->peak_bytes;

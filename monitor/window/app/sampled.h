@@ -37,7 +37,7 @@ typedef struct hl_sampled_func {
     int timed;       /* Its index among the Funcs of the pipeline's times; -1 if it is `whole`. */
     int merged_into; /* As in hl_code_func, but an index in the graph. */
     bool input;
-    bool whole; /* It stands for a pipeline whose Funcs are unknown. */
+    bool whole; /* It stands for a pipeline that was sampled while its Funcs were unknown. */
     HL_ARRAY(uint32_t) producers;
 
     hl_sampled own;
