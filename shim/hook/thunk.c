@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-_Thread_local void *hl_thunk_context;
+_Thread_local void *hl_thunk_context __attribute__((tls_model("initial-exec")));
 
 #if defined(__x86_64__)
 

@@ -23,7 +23,7 @@ def read(path="out.hlive"):
 
 
 def story(events):
-    """Such as ["code:f", "compile:f", "+f", "-f"]. A traced run begins as "+f*", and an unfinished one ends as "-f!"."""
+    """Such as "code:f compile:f +f -f". A traced run begins as "+f*", and an unfinished one ends as "-f!"."""
     told = []
     for event in events:
         kind, name = event["kind"], event["func"]
@@ -138,12 +138,16 @@ def test_each_later_viewer_gets_the_code_and_no_name_is_used_up(with_code, spawn
     assert (story(first), story(second)) == ("code:out +out -out +out -out", "code:out +out -out")
     assert_whole(code_of(first, "out"))
     assert code_of(first, "out") == code_of(second, "out")
-    work = [[(probe["func"], probe["duration"] > 0) for probe in probes(events, HLIVE_WORK)] for events in (first, second)]
+    work = [
+        [(probe["func"], probe["duration"] > 0) for probe in probes(events, HLIVE_WORK)] for events in (first, second)
+    ]
     assert work == [[("generating code again", False), ("generating code again", True)], [("sending code", True)]]
 
 
 @pytest.mark.skipif(yama.exists() and int(yama.read_text()) > 1, reason="this system forbids ptrace")
-@pytest.mark.parametrize("python", sorted({PYTHON, PIP_PYTHON}), ids=lambda path: "pip" if path == PIP_PYTHON else "debian")
+@pytest.mark.parametrize(
+    "python", sorted({PYTHON, PIP_PYTHON}), ids=lambda path: "pip" if path == PIP_PYTHON else "debian"
+)
 def test_pipelines_that_were_compiled_before_the_shim_came_are_found(with_code, spawn, python):
     callable_step = ["call"] * (python == PIP_PYTHON)
     command = [python, CALLS, "run", *callable_step, "wait", "run", "query", *callable_step, "wait"]
