@@ -57,7 +57,7 @@ static hl_argv_function *find_twin(hl_callee *callee, unsigned level, uint32_t r
         callee->make_twin ? callee->make_twin(callee, level < HL_CAPTURE_LEVEL_COUNT ? level : HL_CAPTURE_ALL, &why)
                           : NULL;
     if (callee->make_twin)
-        hl_probe_emit(&(hl_probe){HL_INTERVAL_HLIVE, .duration = hl_now() - began}, "compiling for a capture");
+        hl_probe_emit(&(hl_probe){HL_INTERVAL_HLIVE, .duration = hl_now() - began}, HL_CAPTURE_WORK);
     if (!twin && (callee->make_twin || callee->traces != HL_TRACES_ITSELF))
         hl_shim_decline("run %" PRIu32 ", of %s, was not captured: %s", run, callee->name, why.message);
     errno = saved;

@@ -47,7 +47,7 @@ void hl_timeline_free(hl_timeline *timeline) {
     hl_model_fini(&timeline->sizes);
     hl_implied_nest_free(timeline->nest);
     hl_map_fini(&timeline->track_index);
-    hl_map_fini(&timeline->run_sorts);
+    hl_map_fini(&timeline->capturing);
     pthread_mutex_destroy(&timeline->lock);
     free(timeline->names.items);
     free(timeline->tracks.items);
@@ -146,21 +146,19 @@ static hl_run_sort sort_of(const hl_scope *run) {
                                            : HL_SORT_WARM;
 }
 
-static bool is_always_traced(uint64_t sorts) {
-    return sorts >> HL_SORT_TRACED & 1 && !(sorts >> HL_SORT_WARM & 1);
+static void note_run(hl_timeline *timeline, const hl_scope *run) {
+    bool was_announced = hl_map_get(&timeline->capturing, run->thread);
+    hl_map_set(&timeline->capturing, run->thread, 0);
+    if (sort_of(run) != HL_SORT_TRACED)
+        timeline->content.sampled = true;
+    else if (!was_announced && !timeline->open_runs)
+        timeline->content.traced = true;
 }
 
-static void note_sort(hl_timeline *timeline, int32_t pid, int pipeline, hl_run_sort sort) {
-    uint64_t key = (uint64_t)(uint32_t)pid << 32 | (uint32_t)pipeline, before = hl_map_get(&timeline->run_sorts, key);
-    hl_map_set(&timeline->run_sorts, key, before | 1U << sort);
-    timeline->always_traced += (size_t)(is_always_traced(before | 1U << sort) - is_always_traced(before));
-    timeline->content.sampled |= sort != HL_SORT_TRACED;
-}
-
-static void begin_run(hl_timeline *timeline, const hl_stream *stream, const hl_scope *scope, hl_series_entry entry) {
+static void begin_run(hl_timeline *timeline, const hl_scope *scope, hl_series_entry entry) {
     struct hl_seats *seats = &timeline->seats.items[scope->slot];
     hl_run_sort sort = sort_of(scope);
-    note_sort(timeline, stream->threads.items[scope->thread].pid, seats->pipeline, sort);
+    note_run(timeline, scope);
     if (sort == HL_SORT_TRACED && !timeline->open_runs++)
         timeline->open_run =
             (hl_series_entry){.begin = {entry.begin[HL_AXIS_PACKETS], entry.begin[HL_AXIS_TIME]}, .end = {UINT64_MAX}};
@@ -181,7 +179,7 @@ static void put_begin(hl_timeline *timeline, const hl_stream *stream, const hl_e
     *seats = (struct hl_seats){none, none, none, .is_whole = hl_is_packet(event), .pipeline = at.pipeline};
     seats->is_active = is_work && (is_untraced || (!scope->run && timeline->content.sampled));
     if (scope->kind == HL_BEGIN_PIPELINE)
-        begin_run(timeline, stream, scope, *entry);
+        begin_run(timeline, scope, *entry);
     if (seats->is_active)
         hl_activity_begin(timeline, stream, scope, at);
     if (!is_untraced) {
@@ -249,6 +247,8 @@ static void add_interval(hl_timeline *timeline, const hl_event *event, hl_series
     while (row < rows->rows.count && rows->rows.items[row].free_since > begin)
         row++;
     leave_seat(timeline, take_seat(timeline, track, row, entry), end, false);
+    if (probe.kind == HL_INTERVAL_HLIVE && strcmp(timeline->names.items[event->name], HL_CAPTURE_WORK) == 0)
+        hl_map_set(&timeline->capturing, event->thread, 1);
     /* A program's first compilation began before its first event. */
     if (!timeline->has_dropped && begin)
         timeline->extent.from[HL_AXIS_TIME] = HL_MIN(timeline->extent.from[HL_AXIS_TIME], begin);
@@ -306,13 +306,13 @@ bool hl_timeline_put(hl_timeline *timeline, const hl_stream *stream, const hl_ev
     if (event->kind == HL_GAP || event->kind == HL_MARK)
         add_moment(timeline, event, &entry);
     if (event->kind == HL_PROBE) {
-        timeline->content.sampled = true;
         hl_activity_probe(timeline, stream, event, times, at);
         if (hl_is_interval(hl_probe_of(event).kind))
             add_interval(timeline, event, &entry);
     }
     timeline->content.stray |= hl_is_access(event->kind) && !timeline->open_runs;
-    timeline->content.traced = timeline->always_traced || timeline->content.stray;
+    timeline->content.traced |= timeline->content.stray;
+    timeline->content.sampled |= event->kind == HL_PROBE || hl_is_note(stream, event, HL_NOTE_SAMPLER);
     if (begins || ends || event->kind == HL_MARK || timeline->sizes.live_bytes != bytes_before)
         add_point(timeline, stream, event);
     pthread_mutex_unlock(&timeline->lock);

@@ -19,9 +19,9 @@ typedef struct hl_track_rows {
 
 /* What the stream has had so far. */
 typedef struct hl_content {
-    bool sampled; /* Probes, or runs that were not traced. */
+    bool sampled; /* A sampler, probes, or runs that were not traced. */
     bool stray;   /* Loads or stores with no run. */
-    bool traced;  /* Those, or a pipeline whose runs are all traced. */
+    bool traced;  /* Those, or a traced run that was not captured. */
 } hl_content;
 
 /* Then any traced run is a captured one. */
@@ -46,8 +46,7 @@ struct hl_timeline {
     hl_temp_store *temp_store;
     hl_model sizes; /* Sees scopes and types but no elements: it knows what is realized. */
     hl_map track_index;
-    hl_map run_sorts; /* For each process and pipeline, a bit for each sort of run that it has had. */
-    size_t always_traced;
+    hl_map capturing; /* The threads whose next run is a captured one. */
     bool has_dropped;
     HL_ARRAY(struct hl_seats) seats; /* By scope slot. */
 };

@@ -43,6 +43,9 @@ typedef struct hl_probe {
     uint64_t address, caller, bytes, duration; /* 0 where the kind has none. The last is in nanoseconds. */
 } hl_probe;
 
+/* The name of the HL_INTERVAL_HLIVE that comes before each captured run, which is the next run of its thread. */
+#define HL_CAPTURE_WORK "compiling for a capture"
+
 /* The `count` of a run's begin and of its scope. It is 0 for a run that traces itself. */
 enum {
     HL_RUN_UNTRACED = 1, /* The shim saw the call. Tasks and probes are all that there is inside. */

@@ -394,7 +394,7 @@ static void narrow_to_capture(hl_timeline_view *view) {
 }
 
 void hl_timeline_draw(hl_app *app, hl_rect area) {
-    if (app->status.newest == 0 && !app->status.sampled) {
+    if (app->status.newest == 0 && !app->instant.threads.count && !app->panels->timeline.tracks.count) {
         hl_ui_empty(app->ui, area, app->status.reading ? "No events yet" : "No events",
                     "Runs, threads and Funcs appear here once a pipeline runs.");
         return;

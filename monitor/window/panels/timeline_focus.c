@@ -102,7 +102,7 @@ void hl_timeline_update(hl_app *app) {
     panel->in_capture = in_capture;
 }
 
-/* Long enough for the last few runs, but not so long that they are lost in the time between them. */
+/* The last few runs; or only one, if they would be lost in the time between them. */
 static double usual_span(const hl_timeline_view *view, double *end) {
     int pipeline = hl_timeline_pipeline(view->app);
     hl_run_numbers kept = hl_activity_runs(view->data, pipeline);
@@ -112,9 +112,9 @@ static double usual_span(const hl_timeline_view *view, double *end) {
         return INFINITY;
     double median = (double)hl_durations_quantile(&view->app->all_times->pipelines.items[pipeline]->warm, 0.5);
     double last = (double)(newest.end[HL_AXIS_TIME] - newest.begin[HL_AXIS_TIME]);
-    double span =
-        fmin((double)(newest.end[HL_AXIS_TIME] - earlier.begin[HL_AXIS_TIME]), 1.5 * RUNS_AT_PRESENT * median);
-    span = exp2(ceil(2 * log2(fmax(fmax(span, last), 1))) / 2);
+    double span = (double)(newest.end[HL_AXIS_TIME] - earlier.begin[HL_AXIS_TIME]);
+    span = span <= 2 * RUNS_AT_PRESENT * median ? span : fmax(1.05 * last, 1.5 * median);
+    span = exp2(ceil(2 * log2(fmax(span, 1))) / 2);
     /* Whole runs are the more telling, unless something long is going on. */
     double since = *end - (double)newest.end[HL_AXIS_TIME];
     if (since < (double)HOLD && span < (double)HOLD)

@@ -9,7 +9,8 @@
 #define SCALE_WIDTH 54.0F
 #define LEGEND_WIDTH 72.0F
 #define TEXT_HEIGHT 12.0F
-#define MOST_OVER_USUAL 2.5 /* A bar that is taller than nearly all by more than this is cut off. */
+#define LINEAR_PART                                                                                                    \
+    0.5 /* Of the height. It reaches twice the median, and slower runs may need the rest to be logarithmic. */
 
 typedef struct strip {
     hl_timeline_view *view;
@@ -33,8 +34,16 @@ static double number_at(const strip *self, float x) {
     return self->first + self->span * (x - self->plot.x) / self->plot.w;
 }
 
+static bool is_bent(const strip *self) {
+    return self->median > 0 && 2 * self->median < self->top * LINEAR_PART;
+}
+
 static float height_of(const strip *self, double duration) {
-    return fmaxf(self->plot.h * (float)fmin(duration / self->top, 1), 1);
+    double knee = 2 * self->median, share = duration / self->top;
+    if (is_bent(self))
+        share = duration <= knee ? LINEAR_PART * duration / knee
+                                 : LINEAR_PART + (1 - LINEAR_PART) * log(duration / knee) / log(self->top / knee);
+    return fmaxf(self->plot.h * (float)fmin(share, 1), 1);
 }
 
 /* While its right edge is at the newest run, it stays there. */
@@ -66,23 +75,13 @@ static void navigate(strip *self, hl_touch touch) {
     state->reveal = false;
 }
 
-static int compare_doubles(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* A round number, so that it seldom changes while runs come. The cold run, or a few slow ones, must not flatten all.
- */
+/* A round number, so that it seldom changes while runs come. The cold run and captured ones may be cut off. */
 static double choose_top(const strip *self) {
-    double *heights = hl_alloc(self->count + 1, sizeof *heights);
-    size_t count = 0;
     uint32_t left_out = 1U << HL_SORT_TRACED | (self->median > 0 ? 1U << HL_SORT_COLD : 0);
+    double least = fmax(self->median * 1.5, 1);
     for (size_t i = 0; i < self->count; i++)
-        if (self->groups[i].count && !(self->groups[i].sorts & left_out))
-            heights[count++] = (double)self->groups[i].most;
-    qsort(heights, count, sizeof *heights, compare_doubles);
-    double usual = count ? heights[(count - 1) * 9 / 10] : 0, most = count ? heights[count - 1] : 0;
-    free(heights);
-    double least = fmax(fmax(fmin(most, usual * MOST_OVER_USUAL), self->median * 1.5), 1);
+        if (!(self->groups[i].sorts & left_out))
+            least = fmax(least, (double)self->groups[i].most);
     double decade = pow(10, floor(log10(least)));
     static const double steps[] = {1, 1.5, 2, 3, 5, 7.5, 10};
     size_t step = 0;
@@ -170,7 +169,7 @@ static void draw_marks(const strip *self) {
 static void draw_scale(const strip *self, hl_rect scale) {
     hl_ui *ui = self->app->ui;
     int style = HL_TEXT_SMALL | HL_TEXT_RIGHT;
-    hl_ui_text(ui, (hl_rect){scale.x, self->plot.y, scale.w, TEXT_HEIGHT}, style, HL_COLOUR_FAINT, "%s",
+    hl_ui_text(ui, (hl_rect){scale.x, self->plot.y, scale.w, TEXT_HEIGHT}, style, HL_COLOUR_DIM, "%s",
                hl_duration_text(self->top).text);
     if (self->median > 0) {
         float y = self->plot.y + self->plot.h - height_of(self, self->median);
@@ -179,9 +178,10 @@ static void draw_scale(const strip *self, hl_rect scale) {
         hl_ui_text(ui, (hl_rect){scale.x, y, scale.w, TEXT_HEIGHT}, style, HL_COLOUR_TEXT, "%s",
                    hl_duration_text(self->median).text);
     }
-    hl_ui_tooltip(ui, scale, "Top of the strip\t%s\nMedian of the warm runs\t%s\nA bar that is cut off has a red tip.",
-                  hl_duration_text(self->top).text,
-                  self->median > 0 ? hl_duration_text(self->median).text : "none yet");
+    hl_ui_tooltip(ui, scale,
+                  "Top of the strip\t%s\nMedian of the warm runs\t%s\nA bar that is cut off has a red tip.%s",
+                  hl_duration_text(self->top).text, self->median > 0 ? hl_duration_text(self->median).text : "none yet",
+                  is_bent(self) ? " The lighter band, above twice the median, is logarithmic." : "");
 }
 
 static void draw_legend(const strip *self, hl_rect area) {
@@ -254,6 +254,9 @@ void hl_timeline_draw_runs(hl_timeline_view *view, hl_rect area) {
     self.top = choose_top(&self);
 
     hl_ui_fill(app->ui, self.plot, HL_COLOUR_GROUND);
+    if (is_bent(&self))
+        hl_ui_fill(app->ui, (hl_rect){self.plot.x, self.plot.y, self.plot.w, self.plot.h * (float)(1 - LINEAR_PART)},
+                   hl_fade(HL_COLOUR_TEXT, 0.07F));
     hl_ui_tooltip(app->ui, self.plot,
                   "The runs, in their order. The wheel zooms, a drag pans, and a right click shows all.");
     double under_pointer = fmax((number_at(&self, touch.x) - (double)self.start) / (double)self.size, 0);

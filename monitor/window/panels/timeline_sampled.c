@@ -7,8 +7,9 @@
 #include <stdlib.h>
 
 #define LEAST_THREAD_HEIGHT 12.0F
-#define MOST_THREAD_HEIGHT 22.0F
-#define FUNC_HEIGHT 15.0F
+#define MOST_THREAD_HEIGHT 26.0F
+#define FUNC_HEIGHT 14.0F
+#define MOST_GROWTH 1.75F /* Of the heap's and the Funcs' tracks, into room that is left. */
 #define CONSUME_HEIGHT 3.0F
 #define HEAP_HEIGHT 26.0F
 #define FUNCS_IN_SIGHT 4
@@ -83,7 +84,8 @@ static void draw_heap(const hl_timeline_view *view, hl_rect rect) {
         hl_bytes_text((double)now).text, hl_bytes_text((double)peak).text);
     hl_ui_text(app->ui, hl_cut_top(&label, HEAP_HEIGHT / 2), HL_TEXT_SMALL, HL_COLOUR_TEXT, "heap %s",
                app->status.following ? "" : hl_bytes_text((double)now).text);
-    hl_ui_text(app->ui, label, HL_TEXT_SMALL, HL_COLOUR_DIM, "peak %s", hl_bytes_text((double)peak).text);
+    hl_ui_text(app->ui, hl_cut_top(&label, HEAP_HEIGHT / 2), HL_TEXT_SMALL, HL_COLOUR_DIM, "peak %s",
+               hl_bytes_text((double)peak).text);
     hl_rect plot = {view->left, rect.y + 1, view->width, rect.h - 1};
     size_t count = view->columns.count;
     uint64_t *least = hl_alloc(2 * count, sizeof *least), *most = least + count;
@@ -219,13 +221,13 @@ static void draw_func(hl_timeline_view *view, hl_owner owner, hl_rect rect) {
     free(consumed);
 }
 
-static void draw_funcs(hl_timeline_view *view, hl_rect *rest, float top) {
+static void draw_funcs(hl_timeline_view *view, hl_rect *rest, float top, float height) {
     hl_app *app = view->app;
     bool has_times = false;
     for (int p = 0; (size_t)p < app->all_times->pipelines.count; p++)
         for (int f = 0; (size_t)f < app->all_times->pipelines.items[p]->funcs.count; f++) {
             hl_rect rect;
-            bool in_sight = cut_track(view, rest, FUNC_HEIGHT, &rect);
+            bool in_sight = cut_track(view, rest, height, &rect);
             if (view->panel->pick_count != app->pick_count && hl_owner_is_picked(app, (hl_owner){p, f}))
                 hl_ui_scroll_to(app->ui, &view->panel->func_scroll, rect.y - top, rect.h);
             if (in_sight && !has_times)
@@ -282,11 +284,12 @@ void hl_timeline_draw_sampled(hl_timeline_view *view, hl_rect area) {
 
     if (funcs > 0)
         hl_ui_fill(app->ui, hl_cut_top(&area, 1), HL_COLOUR_BORDER);
-    rest = hl_ui_begin_scroll(app->ui, area, &panel->func_scroll, funcs);
+    float growth = fminf(fmaxf(area.h / fmaxf(funcs, 1), 1), MOST_GROWTH);
+    rest = hl_ui_begin_scroll(app->ui, area, &panel->func_scroll, fmaxf(funcs, area.h));
     float top = rest.y;
-    if (app->all_times->peak_bytes && cut_track(view, &rest, HEAP_HEIGHT, &rect))
+    if (app->all_times->peak_bytes && cut_track(view, &rest, floorf(HEAP_HEIGHT * growth), &rect))
         draw_heap(view, rect);
-    draw_funcs(view, &rest, top);
+    draw_funcs(view, &rest, top, floorf(FUNC_HEIGHT * growth));
     hl_ui_end_scroll(app->ui, &panel->func_scroll);
     panel->pick_count = app->pick_count;
 }

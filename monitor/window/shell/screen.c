@@ -37,7 +37,7 @@ static void draw_trace(hl_app *app, hl_rect area) {
     hl_toolbar_draw(app, hl_cut_top(&area, TOOLBAR_HEIGHT));
     if (!shell->timeline_hidden) {
         /* Untraced code has no pictures, and the timeline tells the most. */
-        float usual = hl_shell_is_by_clock(app) ? fminf(520, area.h * 0.48F)
+        float usual = hl_shell_is_by_clock(app) ? fminf(480, area.h * 0.48F)
                       : app->status.untraced    ? fminf(340, area.h * 0.34F)
                                                 : fminf(300, area.h * 0.27F);
         hl_rect strip = hl_ui_split(ui, &area, HL_BOTTOM, &shell->timeline_height, usual, 60);

@@ -1,4 +1,4 @@
-add_library(hlive_player_support STATIC loops.c script.c support.c)
+add_library(hlive_player_support STATIC loops.c script.c support.c untraced.c)
 hlive_tool_target(hlive_player_support)
 target_link_libraries(hlive_player_support PUBLIC hlive_test_support)
 

@@ -11,7 +11,8 @@ set(patterns proto/base/*.c proto/binary/*.c proto/os/*.c proto/trace/*.c proto/
     monitor/relay/merge*.c monitor/relay/module*.c monitor/text/*.c monitor/source/file*.c monitor/source/source.c monitor/player/*.c
     monitor/pipeline/code/*.c monitor/analysis/times/*.c
     monitor/pipeline/stmt/*.c monitor/pipeline/profile/*.c monitor/analysis/model/*.c monitor/analysis/report/*.c
-    tests/unit/support/test.c tests/unit/player/loops.c tests/unit/player/script.c tests/unit/player/support.c)
+    tests/unit/support/test.c tests/unit/player/loops.c tests/unit/player/script.c tests/unit/player/support.c
+    tests/unit/player/untraced.c)
 list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(hlive_tsan STATIC ${sources})
