@@ -78,11 +78,22 @@ static void other_files_are_refused_by_cause(void **state) {
     assert_non_null(strstr(error.message, "no .stmt"));
 }
 
+static void a_gpu_modules_source_may_end_in_a_nul(void **state) {
+    (void)state;
+    static const char text[] =
+        "module name=p, target=host-opencl\nbuffer opencl_gpu_source_kernels = {\nvoid k() {\n}\n\0\n}\n"
+        "external func p (f) {\nproduce f {\n}\n}\n";
+    hl_stmt stmt;
+    hl_error error;
+    assert_true(hl_stmt_parse(&stmt, text, sizeof text - 1, &error));
+    assert_int_equal(stmt.outline.items[hl_stmt_find(&stmt, -1, HL_STMT_PRODUCE, "f")].line, 7);
+    hl_stmt_fini(&stmt);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_form_gives_the_blurs_nest),
-        cmocka_unit_test(async_tasks_stand_where_they_are_launched),
-        cmocka_unit_test(a_cut_file_opens_and_says_so),
+        cmocka_unit_test(every_form_gives_the_blurs_nest),  cmocka_unit_test(async_tasks_stand_where_they_are_launched),
+        cmocka_unit_test(a_cut_file_opens_and_says_so),     cmocka_unit_test(a_gpu_modules_source_may_end_in_a_nul),
         cmocka_unit_test(other_files_are_refused_by_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

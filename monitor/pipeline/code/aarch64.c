@@ -85,7 +85,8 @@ static hl_operation read_line(const char *mnemonic, const char *operands) {
         token = TOKEN_MEMORY;
     return (hl_operation){.token = token,
                           .flow = strcmp(mnemonic, "nop") == 0 ? HL_FLOW_PADDING : flow_of(token),
-                          .on_stack = token == TOKEN_MEMORY};
+                          .on_stack = token == TOKEN_MEMORY,
+                          .is_simd = token == TOKEN_SIMD};
 }
 
 static char *format(const uint8_t *bytes, const hl_instruction *instruction, const char *remark) {

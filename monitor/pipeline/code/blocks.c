@@ -10,10 +10,11 @@
 enum { STEPS_A_BLOCK = 2000 };
 
 typedef struct block_state {
-    int start, end; /* The lines that it covers. */
-    int entry;      /* The first position that is known to come at or after its start. */
-    int rank;       /* In reverse postorder, from 1. */
-    int loop_place; /* For a header: the place of its loop, or -1. */
+    int start, end;          /* The lines that it covers. */
+    int entry;               /* The first position that is known to come at or after its start. */
+    int rank;                /* In reverse postorder, from 1. */
+    int loop_place;          /* For a header: the place of its loop, or -1. */
+    int stored, stored_work; /* Of a block before it that has stores: their place, and its vector instructions. Or 0. */
 } block_state;
 
 /* Blocks are counted from the function's first. */
@@ -78,7 +79,7 @@ static void order_blocks(const placer *in) {
 }
 
 static int scope_place(const placer *in) {
-    return in->places->lines[in->scope].place;
+    return in->scope < 0 ? 0 : in->places->lines[in->scope].place;
 }
 
 static bool is_inside(const placer *in, int place, int outer) {
@@ -253,10 +254,43 @@ static int place_of_stores(placer *in, const block_state *state) {
     return place;
 }
 
+static int vector_work(const placer *in, int block) {
+    int count = 0;
+    for (int i = in->blocks[block].first; i < in->blocks[block].end; i++)
+        count += in->listing->instructions.items[i].is_simd;
+    return count;
+}
+
+/* Those that end in an error, or clean up, cover the rest of the function only in that they pass it by. */
+static bool is_exit(const hl_block *block) {
+    return strstr(block->name, "failed") || strncmp(block->name, "destructor_block", 16) == 0;
+}
+
+/* A Func that stays in registers has no stores in truth, and LLVM moves its work down to the loop that uses it, past
+ * the test whether that loop runs at all. */
+static int place_of_sunk_work(const placer *in, int block, int place) {
+    block_state *state = &in->states[block];
+    int work = vector_work(in, block);
+    if (place > 0) {
+        state->stored = place;
+        state->stored_work = work;
+    } else if (state->stored && work > state->stored_work) {
+        return state->stored;
+    }
+    for (int at = 0, next; (next = next_successor(in, block, &at)) >= 0;) {
+        block_state *after = &in->states[next];
+        if (after->rank > state->rank && after->start == state->end && loop_opened_at(in, after->start) >= 0) {
+            after->stored = state->stored;
+            after->stored_work = state->stored_work;
+        }
+    }
+    return place;
+}
+
 static void place_block(placer *in, int block) {
     const block_state *state = &in->states[block];
     int loop = loop_place_of(in, block), around = loop < 0 ? scope_place(in) : loop;
-    int place = place_of_stores(in, state);
+    int place = is_exit(&in->blocks[block]) ? around : place_of_sunk_work(in, block, place_of_stores(in, state));
     if (place < 0)
         place = hl_places_common(in->places, place_at(in, state->start), place_at(in, state->end));
     in->blocks[block].place = is_inside(in, place, around) ? place : around;
@@ -264,14 +298,13 @@ static void place_block(placer *in, int block) {
 
 static bool place_function(placer *in, const hl_named_lines *named, const hl_listed_function *function,
                            hl_error *error) {
-    in->scope = hl_find_scope(named, in->listing, function);
-    if (in->scope < 0) {
+    if (!hl_find_scope(named, in->listing, function, &in->scope)) {
         for (int b = function->first_block; b < function->end_block; b++)
-            in->listing->blocks.items[b].place = 0;
+            in->listing->blocks.items[b].place = hl_is_wrapper_symbol(function->name) ? 0 : -1;
         return (!function->has_halide_names && !hl_task_loop(function->name)) ||
                hl_fail(error, "it lacks %s", function->name);
     }
-    in->scope_end = in->places->lines[in->scope].end;
+    in->scope_end = in->scope < 0 ? (int)in->places->stmt->lines.count : in->places->lines[in->scope].end;
     in->first_block = function->first_block;
     in->blocks = in->listing->blocks.items + in->first_block;
     in->count = function->end_block - function->first_block;
@@ -283,8 +316,8 @@ static bool place_function(placer *in, const hl_named_lines *named, const hl_lis
     find_starts(in);
     find_ends(in);
     place_unnamed_loops(in);
-    for (int b = 0; b < in->count; b++)
-        place_block(in, b);
+    for (int k = 0; k < in->count; k++)
+        place_block(in, in->order[k]);
     return true;
 }
 

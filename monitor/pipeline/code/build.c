@@ -5,6 +5,7 @@
 #include "monitor/pipeline/code/implied.h"
 #include "monitor/pipeline/code/match.h"
 #include "monitor/pipeline/code/names.h"
+#include "monitor/pipeline/code/tasks.h"
 #include "monitor/text/lines.h"
 #include "proto/base/strings.h"
 
@@ -34,10 +35,9 @@ static void read_listing(builder *in) {
     hl_listing_read(&in->listing, section(map, HL_CODE_LISTING), map->machine->isa);
     if (hl_match_listing(&in->match, map, &in->listing, &error))
         return;
-    hl_code_note(map,
-                 "The assembly listing of %s is not of the code that ran, and is ignored: %s. Give the one that "
-                 "was written with the code, by a generator's \"-e assembly\".",
-                 map->name, error.message);
+    hl_code_note(
+        map, "The assembly listing of %s is not of the code that ran, and is ignored: %s.%s", map->name, error.message,
+        in->match.is_jit ? "" : " Give the one that was written with the code, by a generator's \"-e assembly\".");
     hl_listing_fini(&in->listing);
 }
 
@@ -88,8 +88,10 @@ static void apply_symbols(const builder *in) {
     for (size_t s = 0; s < map->machine->symbols.count; s++) {
         const hl_symbol *symbol = &map->machine->symbols.items[s];
         int line = hl_places_function(&in->places, symbol->name);
+        bool is_own = hl_is_entry_symbol(symbol->name, map->name) || hl_is_wrapper_symbol(symbol->name);
+        int place = line >= 0 ? in->places.lines[line].place : is_own ? 0 : -1;
         for (int i = symbol->first; i < symbol->end; i++) {
-            map->instructions.items[i].place = line < 0 ? 0 : in->places.lines[line].place;
+            map->instructions.items[i].place = place;
             map->detail = HL_KNOWS_SYMBOLS;
         }
     }
@@ -216,6 +218,8 @@ hl_code_map *hl_code_map_new(hl_code *code) {
     bool has_stmt = use_stmt(&in);
     if (!has_stmt)
         do_without_stmt(&in);
+    if (has_stmt && !in.listing.functions.count)
+        hl_name_tasks(&in.places);
     apply_symbols(&in);
     if (in.listing.functions.count)
         apply_listing(&in);

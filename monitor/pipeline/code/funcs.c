@@ -31,19 +31,19 @@ static int add_func(func_finder *in, const char *name, size_t length, bool is_in
 
 /* "func blur (input, blur.0, blur.1) {" */
 static void read_arguments(func_finder *in, const char *text) {
-    for (const char *at = text + strcspn(text, "("); *(at += strspn(at, NAME_ENDS));) {
-        size_t length = strcspn(at, NAME_ENDS);
+    for (const char *at = text + strcspn(text, "("); *(at += strspn(at, "(), {"));) {
+        size_t length = strcspn(at, ",)");
         hl_map_set(&in->arguments, hl_hash(at, hl_stmt_buffer_func(at, length)), 1);
         at += length;
     }
 }
 
-/* A name that is neither produced nor allocated is of an input. */
+/* A conceptual statement declares no inputs, so there any name is one that is neither produced nor allocated. */
 static void note_load(func_finder *in, const char *buffer, size_t length, bool may_be_new) {
     length = hl_stmt_buffer_func(buffer, length);
     uint64_t key = hl_hash(buffer, length);
     if (hl_map_get(&in->places->funcs, key) || hl_map_get(&in->arguments, key) ||
-        (may_be_new && !hl_map_get(&in->allocated, key)))
+        (may_be_new && in->places->root < 0 && !hl_map_get(&in->allocated, key)))
         HL_PUSH(in->waiting, add_func(in, buffer, length, true));
 }
 
@@ -54,16 +54,32 @@ static bool passes_buffers(const char *text) {
            !strstr(text, "load_typed_struct_member");
 }
 
+/* Where a buffer's name starts, given its last word: a name may have blanks in it. */
+static const char *name_start(const func_finder *in, const char *text, const char *word, const char *end) {
+    enum { MOST_WORDS = 8 };
+    const char *start = word;
+    for (int words = 1; words < MOST_WORDS && start - text >= 2 && start[-1] == ' ' && !strchr(NAME_ENDS, start[-2]);
+         words++) {
+        for (start--; start > text && !strchr(NAME_ENDS, start[-1]);)
+            start--;
+        uint64_t key = hl_hash(start, hl_stmt_buffer_func(start, (size_t)(end - start)));
+        if (hl_map_get(&in->places->funcs, key) || hl_map_get(&in->arguments, key))
+            word = start;
+    }
+    return word;
+}
+
 static void read_loads(func_finder *in, const char *text) {
     static const char BUFFER[] = ".buffer";
     const size_t tail = sizeof BUFFER - 1;
     bool passes = strstr(text, BUFFER) && passes_buffers(text), quoted = false;
     for (const char *at = text; *at;) {
         size_t length = strcspn(at, NAME_ENDS);
-        if (length && !quoted && at[length] == '[')
-            note_load(in, at, length, true);
-        else if (passes && length > tail && memcmp(at + length - tail, BUFFER, tail) == 0)
-            note_load(in, at, length - tail, false);
+        bool loads = length && !quoted && at[length] == '[';
+        if (loads || (passes && length > tail && memcmp(at + length - tail, BUFFER, tail) == 0)) {
+            const char *end = at + length - (loads ? 0 : tail), *start = name_start(in, text, at, end);
+            note_load(in, start, (size_t)(end - start), loads);
+        }
         quoted ^= *at == '"';
         at += HL_MAX(length, 1);
     }
@@ -89,7 +105,9 @@ static void find_edges(func_finder *in) {
         if (in->places->lines[i].place < 0)
             continue;
         bool is_let = strncmp(line->text, "let ", 4) == 0;
-        int func = hl_places_func(in->places, hl_stmt_func(stmt, i));
+        int func = hl_places_func(in->places, hl_stmt_func(stmt, i)), function = in->places->lines[i].function;
+        if (func < 0 && function >= 0)
+            func = hl_places_func(in->places, hl_stmt_func(stmt, function));
         if (!is_let && line->kind != HL_STMT_STORE)
             add_edges(in, around);
         if (line->kind != HL_STMT_ALLOCATE)
@@ -148,6 +166,13 @@ void hl_places_find_funcs(hl_places *places) {
     func_finder in = {.places = places};
     if (places->root >= 0)
         read_arguments(&in, stmt->lines.items[places->root].text);
+    /* "buffer weights = {...}" is an input that is compiled in. */
+    for (size_t i = 0; i < stmt->lines.count; i++) {
+        const char *text = stmt->lines.items[i].text,
+                   *equals = strncmp(text, "buffer ", 7) == 0 ? strstr(text + 7, " =") : NULL;
+        if (equals)
+            hl_map_set(&in.arguments, hl_hash(text + 7, (size_t)(equals - text - 7)), 1);
+    }
     for (size_t row = 0; row < stmt->outline.count; row++) {
         int number = stmt->outline.items[row].line;
         const hl_stmt_line *line = &stmt->lines.items[number];
@@ -158,6 +183,10 @@ void hl_places_find_funcs(hl_places *places) {
         else if (line->kind == HL_STMT_PRODUCE || line->kind == HL_STMT_LOOP || line->kind == HL_STMT_PARALLEL)
             add_func(&in, line->own_func, strlen(line->own_func), false);
     }
+    /* A conceptual statement names no arguments, but allocates all except those. */
+    for (size_t i = 0; places->root < 0 && i < places->map->funcs.count; i++)
+        if (!hl_map_get(&in.allocated, hl_hash_name(places->map->funcs.items[i].name)))
+            places->map->funcs.items[i].role = HL_FUNC_OUTPUT;
     find_edges(&in);
     sort_funcs(places);
     hl_map_fini(&in.arguments);

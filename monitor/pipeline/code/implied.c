@@ -19,15 +19,16 @@ static int task_line(const implier *in, const char *symbol, size_t length) {
 /* The name of a task inside another starts with that one's. */
 static void add_tasks(implier *in, const hl_code_map *map, const char **symbols, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        char *loop = hl_loop_of_symbol(symbols[i], map->name);
-        if (loop && !task_line(in, symbols[i], strlen(symbols[i]))) {
-            int number = hl_stmt_add(in->stmt, 0, HL_STMT_PARALLEL, loop);
-            hl_stmt_line *line = &in->stmt->lines.items[number];
-            free(line->text);
-            line->text = hl_format("func %s", symbols[i]);
-            hl_map_set(&in->tasks, hl_hash_name(symbols[i]), (uint64_t)number + 1);
-        }
-        free(loop);
+        if (hl_is_entry_symbol(symbols[i], map->name) || hl_is_wrapper_symbol(symbols[i]) ||
+            hl_is_runtime_symbol(symbols[i]) || task_line(in, symbols[i], strlen(symbols[i])))
+            continue;
+        char *name = hl_task_name(symbols[i], map->name);
+        int number = hl_stmt_add(in->stmt, 0, HL_STMT_PARALLEL, name);
+        hl_stmt_line *line = &in->stmt->lines.items[number];
+        free(name);
+        free(line->text);
+        line->text = hl_format("func %s", symbols[i]);
+        hl_map_set(&in->tasks, hl_hash_name(symbols[i]), (uint64_t)number + 1);
     }
     for (size_t i = 0; i < count; i++) {
         int number = task_line(in, symbols[i], strlen(symbols[i]));
@@ -47,18 +48,35 @@ static size_t loop_name_length(const hl_map *stems, const hl_block_name *name) {
     return length;
 }
 
+static bool is_before(const hl_block_name *name) {
+    return hl_block_is_before(name->rest + hl_block_stem_length(name->rest));
+}
+
 /* The block that a loop has its name from: its header, or else the nearest before that, such as a preheader. */
 static hl_block_name name_of_loop(const hl_listing *listing, const hl_listed_function *function, int header) {
     enum { REACH = 12 };
     for (int b = header; b >= function->first_block && b > header - REACH; b--) {
         const hl_block *block = &listing->blocks.items[b];
         hl_block_name name = hl_block_name_read(block->name);
-        if (name.kind == HL_BLOCK_FOR && hl_block_is_before(name.rest) == (b < header))
+        if (name.kind == HL_BLOCK_FOR && is_before(&name) == (b < header))
             return name;
         if (name.kind != HL_BLOCK_PLAIN)
             break;
     }
     return (hl_block_name){HL_BLOCK_PLAIN, 0, ""};
+}
+
+/* The line of the loop of that name inside `outer`, which is added if it is new; or `outer` if that has the name. */
+static int named_line(implier *in, const hl_map *stems, int outer, const hl_block_name *name) {
+    char *loop = hl_format("%.*s", (int)loop_name_length(stems, name), name->rest);
+    uint64_t key = hl_hash_name(loop) + hl_mix((uint64_t)outer);
+    const hl_stmt_line *around = &in->stmt->lines.items[outer];
+    if (!hl_map_get(&in->loops, key)) {
+        bool is_same = around->kind == HL_STMT_LOOP && strcmp(around->name, loop) == 0;
+        hl_map_set(&in->loops, key, (uint64_t)(is_same ? outer : hl_stmt_add(in->stmt, outer, HL_STMT_LOOP, loop)) + 1);
+    }
+    free(loop);
+    return (int)hl_map_get(&in->loops, key) - 1;
 }
 
 /* Gives the line of the loop with that header, and adds it and those around it if they are new. */
@@ -73,12 +91,7 @@ static int loop_line(implier *in, hl_listing *listing, const hl_listed_function 
     hl_block_name name = name_of_loop(listing, function, header);
     if (name.kind == HL_BLOCK_PLAIN)
         return block->place = outer;
-    char *loop = hl_format("%.*s", (int)loop_name_length(stems, &name), name.rest);
-    uint64_t key = hl_hash_name(loop) + hl_mix((uint64_t)outer);
-    if (!hl_map_get(&in->loops, key))
-        hl_map_set(&in->loops, key, (uint64_t)hl_stmt_add(in->stmt, outer, HL_STMT_LOOP, loop) + 1);
-    free(loop);
-    return block->place = (int)hl_map_get(&in->loops, key) - 1;
+    return block->place = named_line(in, stems, outer, &name);
 }
 
 static void add_loops(implier *in, hl_listing *listing, const hl_listed_function *function) {
@@ -89,8 +102,14 @@ static void add_loops(implier *in, hl_listing *listing, const hl_listed_function
             hl_map_set(&stems, hl_hash(name.rest, hl_block_stem_length(name.rest)), 1);
         listing->blocks.items[b].place = -1;
     }
-    for (int b = function->first_block; b < function->end_block; b++)
-        listing->blocks.items[b].place = loop_line(in, listing, function, &stems, listing->blocks.items[b].loop);
+    for (int b = function->first_block; b < function->end_block; b++) {
+        hl_block *block = &listing->blocks.items[b];
+        hl_block_name name = hl_block_name_read(block->name);
+        int line = loop_line(in, listing, function, &stems, block->loop);
+        /* A turn of a loop that LLVM has unrolled lies outside it. */
+        bool is_turn = block->loop != b && name.kind == HL_BLOCK_FOR && !is_before(&name);
+        block->place = is_turn ? named_line(in, &stems, line, &name) : line;
+    }
     hl_map_fini(&stems);
 }
 
@@ -100,7 +119,8 @@ void hl_imply_stmt(hl_stmt *stmt, const hl_code_map *map, hl_listing *listing) {
     for (size_t f = 0; f < listing->functions.count; f++)
         HL_PUSH(symbols, listing->functions.items[f].name);
     for (size_t s = 0; s < map->machine->symbols.count; s++)
-        HL_PUSH(symbols, map->machine->symbols.items[s].name);
+        if (map->machine->symbols.items[s].end > map->machine->symbols.items[s].first)
+            HL_PUSH(symbols, map->machine->symbols.items[s].name);
     hl_stmt_add(stmt, -1, HL_STMT_PIPELINE, map->name);
     add_tasks(&in, map, symbols.items, symbols.count);
     for (size_t f = 0; f < listing->functions.count; f++)

@@ -170,17 +170,23 @@ static void follow_symbols(reader *in, hl_listed_instruction *instruction, char 
     }
 }
 
+/* Ends the first word, and gives what follows it. */
+static char *split_word(char *text) {
+    char *rest = text + strcspn(text, BLANKS);
+    if (*rest)
+        *rest++ = 0;
+    return rest + strspn(rest, BLANKS);
+}
+
 static void read_instruction(reader *in, char *mnemonic, const char *comment) {
     hl_listing *listing = in->listing;
-    char *operands = mnemonic + strcspn(mnemonic, BLANKS);
-    if (*operands)
-        *operands++ = 0;
-    operands += strspn(operands, BLANKS);
-    /* A prefix is part of the instruction that follows, on its line or the next. */
-    if (*mnemonic == '{' || strcmp(mnemonic, "lock") == 0 || after(mnemonic, "rep")) {
-        if (isalpha((unsigned char)*operands) && !after(operands, "rep") && !after(operands, "lock"))
-            read_instruction(in, operands, comment);
-        return;
+    char *operands = split_word(mnemonic);
+    /* A prefix is part of the instruction that follows. */
+    if (strcmp(mnemonic, "lock") == 0 || *mnemonic == '{') {
+        mnemonic = operands;
+        operands = split_word(mnemonic);
+        if (!*mnemonic)
+            return;
     }
     hl_operation operation = in->isa->read(mnemonic, operands);
     if (operation.flow == HL_FLOW_PADDING)
@@ -193,6 +199,7 @@ static void read_instruction(reader *in, char *mnemonic, const char *comment) {
                                          .token = operation.token,
                                          .flow = operation.flow,
                                          .on_stack = operation.on_stack,
+                                         .is_simd = operation.is_simd,
                                          .line = -1};
     if (isdigit((unsigned char)*comment))
         instruction.traits = (strstr(comment, " Spill") ? HL_INSTRUCTION_SPILL : 0) |
@@ -229,7 +236,7 @@ static void read_line(reader *in, char *line) {
     }
     if ((rest = after(line, ".weak"))) {
         rest += strspn(rest, BLANKS);
-        rest[strcspn(rest, BLANKS)] = 0;
+        split_word(rest);
         in->weak = rest;
     }
     if (*line == '.' && line[1] != 'L')

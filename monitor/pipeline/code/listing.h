@@ -12,7 +12,7 @@ typedef struct hl_listed_instruction {
     hl_token token;
     uint16_t traits; /* HL_INSTRUCTION_SPILL and _RELOAD. */
     uint8_t flow;
-    bool on_stack;
+    bool on_stack, is_simd;
 
     int line; /* For a call: the statement's line that makes it, or -1. */
 } hl_listed_instruction;

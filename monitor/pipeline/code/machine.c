@@ -21,6 +21,11 @@ static int by_address(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
+static void sort_symbols(hl_machine_code *machine) {
+    if (machine->symbols.count)
+        qsort(machine->symbols.items, machine->symbols.count, sizeof(hl_symbol), by_address);
+}
+
 /* Reads a number and the space after it. */
 static bool read_field(char **text, uint64_t *number) {
     if (!isxdigit((unsigned char)**text))
@@ -42,8 +47,7 @@ static size_t read_symbols(hl_machine_code *machine, char *text) {
             bad++;
         }
     }
-    if (machine->symbols.count)
-        qsort(machine->symbols.items, machine->symbols.count, sizeof(hl_symbol), by_address);
+    sort_symbols(machine);
     return bad;
 }
 
@@ -136,17 +140,25 @@ static int starting_at(const hl_code_map *map, uint64_t address) {
     return found >= 0 && map->instructions.items[found].address == address ? found : -1;
 }
 
-static void link_instructions(hl_code_map *map) {
+static void link_branches(hl_code_map *map) {
     hl_machine_code *machine = map->machine;
     hl_instruction *instructions = map->instructions.items;
     int count = (int)map->instructions.count;
     for (int i = 0; i < count; i++)
         if (instructions[i].traits & (HL_INSTRUCTION_BRANCH | HL_INSTRUCTION_CALL))
             instructions[i].target = starting_at(map, machine->operations.items[i].refers);
+}
+
+void hl_machine_link_symbols(hl_code_map *map) {
+    hl_machine_code *machine = map->machine;
+    const hl_instruction *instructions = map->instructions.items;
+    int count = (int)map->instructions.count;
+    sort_symbols(machine);
     /* Of symbols that overlap, the first has the instructions. */
     for (int s = 0, taken = 0; s < (int)machine->symbols.count; s++) {
         hl_symbol *symbol = &machine->symbols.items[s];
         int first = starting_at(map, symbol->address);
+        symbol->first = symbol->end = 0;
         if (first < taken)
             continue;
         taken = first;
@@ -177,7 +189,8 @@ void hl_machine_code_read(hl_code_map *map) {
                                                             : NULL;
     if (machine->isa) {
         decode_ranges(map, &ranges);
-        link_instructions(map);
+        link_branches(map);
+        hl_machine_link_symbols(map);
         if (machine->isa->lacks)
             hl_code_note(map, "%s", machine->isa->lacks);
     } else if (ranges.count) {

@@ -14,7 +14,14 @@ typedef enum hl_flow {
 /* What an instruction has in common with its line in a listing, whatever its registers and addresses. Those below
  * HL_TOKEN_STABLE come and go with the code model. */
 typedef uint16_t hl_token;
-enum { HL_TOKEN_MOVE = 1, HL_TOKEN_JUMP, HL_TOKEN_STABLE, HL_TOKEN_CALL = HL_TOKEN_STABLE, HL_TOKEN_OTHER };
+enum {
+    HL_TOKEN_MOVE = 1,
+    HL_TOKEN_JUMP,
+    HL_TOKEN_STABLE,
+    HL_TOKEN_CALL = HL_TOKEN_STABLE,
+    HL_TOKEN_UNKNOWN,
+    HL_TOKEN_OTHER
+};
 
 typedef struct hl_operation {
     uint64_t refers; /* The address that it branches to, calls, or has as an operand; or 0. */
@@ -24,6 +31,7 @@ typedef struct hl_operation {
     hl_token token;
     uint8_t flow;
     bool on_stack; /* It has an operand at a fixed place in the frame. */
+    bool is_simd;  /* In a listing: it has a vector register. */
 } hl_operation;
 
 typedef struct hl_symbol {
@@ -51,7 +59,7 @@ typedef struct hl_isa {
     const char *lacks;          /* A note, or NULL. */
     /* Fills in all but the offset, given the address. The size is from 1 to `left`. */
     void (*decode)(const uint8_t *bytes, size_t left, hl_frame *frame, hl_instruction *out, hl_operation *operation);
-    /* Gives the token, flow and `on_stack` of a line in a listing. */
+    /* Gives the token, flow, `on_stack` and `is_simd` of a line in a listing. */
     hl_operation (*read)(const char *mnemonic, const char *operands);
     /* `remark` may be "". */
     char *(*format)(const uint8_t *bytes, const hl_instruction *instruction, const char *remark);
@@ -63,6 +71,8 @@ extern const hl_isa hl_isa_x86_64, hl_isa_aarch64;
 /* Gives the map its `machine` and its instructions, which have no places yet. */
 void hl_machine_code_read(hl_code_map *map);
 void hl_machine_code_free(hl_machine_code *machine);
+/* Sorts the symbols, and gives each its instructions. */
+void hl_machine_link_symbols(hl_code_map *map);
 /* The symbol that starts at the address, or NULL. */
 const hl_symbol *hl_machine_symbol(const hl_machine_code *machine, uint64_t address);
 

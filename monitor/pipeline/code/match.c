@@ -27,7 +27,6 @@ typedef struct matcher {
     const hl_listing *listing;
     sequence machine, listed;
     extent *extents;
-    bool is_jit;
 } matcher;
 
 static void add_token(sequence *to, hl_token token, int index, hl_flow flow, bool goes_back) {
@@ -77,7 +76,7 @@ static void align_part(matcher *in, int first, int end, int listed_first, int li
 /* In JIT code, a loop may be less like its own listing than its neighbour's, which is often a copy.
  * But the branches stay, so they are paired first. */
 static void align_sequences(matcher *in) {
-    int done = 0, listed_done = 0, count = in->is_jit ? (int)in->machine.branches.count : 0;
+    int done = 0, listed_done = 0, count = in->match->is_jit ? (int)in->machine.branches.count : 0;
     int *pairs = hl_alloc((size_t)count, sizeof *pairs);
     hl_align(in->machine.branches.items, count, in->listed.branches.items, (int)in->listed.branches.count, pairs);
     for (int k = 0; k < count; k++) {
@@ -157,12 +156,13 @@ static bool looks_like_jit(const matcher *in) {
 /* JIT code uses registers otherwise than its listing, and has another order within each block. So only branches
  * have to be paired, and other instructions may have their like anywhere in the function. */
 static int percent_alike(const matcher *in, const hl_listed_function *function, extent at) {
-    bool any_order = in->is_jit;
+    bool any_order = in->match->is_jit;
     const hl_listed_instruction *instructions = in->listing->instructions.items;
-    long listed = 0, present = 0, alike = 0, listed_branches = 0, branches = 0, paired_branches = 0;
+    long listed = 0, present = 0, alike = 0, unknown = 0, listed_branches = 0, branches = 0, paired_branches = 0;
     hl_map unused = {0}; /* How many of each token. */
     for (int i = function->first; i < function->end; i++) {
         listed += instructions[i].token >= HL_TOKEN_STABLE;
+        unknown += instructions[i].token == HL_TOKEN_UNKNOWN;
         listed_branches += instructions[i].flow == HL_FLOW_BRANCH;
         if (any_order)
             hl_map_set(&unused, instructions[i].token, hl_map_get(&unused, instructions[i].token) + 1);
@@ -180,6 +180,8 @@ static int percent_alike(const matcher *in, const hl_listed_function *function, 
         paired_branches += operation->flow == HL_FLOW_BRANCH && in->match->listed[i] >= 0;
     }
     hl_map_fini(&unused);
+    /* A few spellings that we do not know are no sign of other code. */
+    alike += HL_MIN(unknown, listed / 20 + 1);
     long percent = listed ? 100 * alike / HL_MAX(listed, present) : 100;
     return (int)HL_MIN(percent, 100 * (paired_branches + 1) / (HL_MAX(listed_branches, branches) + 1));
 }
@@ -204,7 +206,7 @@ static void fill_blocks(const matcher *in, const hl_listed_function *function, e
 }
 
 static bool check_and_fill(const matcher *in, hl_error *error) {
-    int needed = in->is_jit ? ALIKE_PERCENT : SAME_PERCENT;
+    int needed = in->match->is_jit ? ALIKE_PERCENT : SAME_PERCENT;
     bool *is_target = hl_alloc(in->map->instructions.count, sizeof *is_target), ok = true, found = false;
     for (size_t i = 0; i < in->map->instructions.count; i++)
         if (in->map->instructions.items[i].target >= 0)
@@ -232,12 +234,12 @@ static bool check_and_fill(const matcher *in, hl_error *error) {
 
 bool hl_match_listing(hl_match *match, const hl_code_map *map, const hl_listing *listing, hl_error *error) {
     size_t count = map->instructions.count;
-    *match = (hl_match){hl_alloc(count, sizeof(int)), hl_alloc(count, sizeof(int))};
+    *match = (hl_match){.listed = hl_alloc(count, sizeof(int)), .block = hl_alloc(count, sizeof(int))};
     for (size_t i = 0; i < count; i++)
         match->listed[i] = match->block[i] = -1;
     matcher in = {match, map, map->machine->operations.items, listing,
                   .extents = hl_alloc(listing->functions.count, sizeof(extent))};
-    in.is_jit = looks_like_jit(&in);
+    match->is_jit = looks_like_jit(&in);
     match_by_symbols(&in);
     match_the_rest(&in);
     bool ok = check_and_fill(&in, error);

@@ -2,6 +2,7 @@
 
 #include "monitor/text/name.h"
 #include "proto/base/bytes.h"
+#include "proto/base/strings.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -48,10 +49,11 @@ char *hl_task_symbol(const char *loop) {
     return (char *)symbol.items;
 }
 
-char *hl_loop_of_symbol(const char *symbol, const char *pipeline) {
-    const char *at = hl_task_loop(symbol);
+char *hl_task_name(const char *symbol, const char *pipeline) {
+    static const char NUMBERED[] = "_par_for_task";
+    const char *at = hl_task_loop(symbol), *numbered = strstr(symbol, NUMBERED);
     if (!at)
-        return NULL;
+        return numbered ? hl_format("task %s", numbered + strlen(NUMBERED)) : hl_strdup(symbol);
     bool is_old = at == symbol;
     at += strlen(TASK);
     size_t length = strlen(pipeline);
@@ -59,7 +61,7 @@ char *hl_loop_of_symbol(const char *symbol, const char *pipeline) {
         at += length + 1;
     const char *stage = find_stage(at);
     if (!stage)
-        return NULL;
+        return hl_strdup(symbol);
     char *loop = hl_strdup(at), *out = loop;
     for (; *at; at++) {
         if (at[0] == '_' && at[1] == '_' && at + 1 != stage) {
@@ -83,6 +85,12 @@ bool hl_is_entry_symbol(const char *symbol, const char *pipeline) {
     bool found = strstr(symbol, mangled);
     free(mangled);
     return found;
+}
+
+bool hl_is_wrapper_symbol(const char *symbol) {
+    return hl_ends_with(symbol, "_argv") || hl_ends_with(symbol, "_metadata") ||
+           (strncmp(symbol, "_Z", 2) == 0 &&
+            (strstr(symbol, "_argvE") || strstr(symbol, "_argvP") || strstr(symbol, "_metadata")));
 }
 
 hl_block_name hl_block_name_read(const char *name) {

@@ -18,10 +18,13 @@ bool hl_is_runtime_symbol(const char *symbol);
 const char *hl_task_loop(const char *symbol);
 /* The other way: "par_for_f_s0_y" for "f.s0.y". The caller frees it. */
 char *hl_task_symbol(const char *loop);
-/* A guess at the loop's name, since a "_" may have been one all along; NULL if it is no task's. The caller frees it. */
-char *hl_loop_of_symbol(const char *symbol, const char *pipeline);
+/* What to call the task that a function is: its loop, by a guess, since a "_" may have been one all along; "task 1" for
+ * a stripped module's "PIPELINE_par_for_task1"; or else the symbol. The caller frees it. */
+char *hl_task_name(const char *symbol, const char *pipeline);
 /* Whether it is the pipeline's own function, perhaps with its name mangled for C++. */
 bool hl_is_entry_symbol(const char *symbol, const char *pipeline);
+/* Whether it is one of those that Halide adds beside that one, such as "PIPELINE_argv". */
+bool hl_is_wrapper_symbol(const char *symbol);
 
 typedef enum hl_block_kind {
     HL_BLOCK_PLAIN,

@@ -79,20 +79,28 @@ static void add_places(hl_places *places) {
     }
 }
 
-static void add_function(hl_places *places, const char *name, size_t length, int line) {
-    hl_map_set(&places->functions, hl_hash(name, length), (uint64_t)line + 1);
+/* Of a task's symbol less the "__1" that tells it from an earlier one of that name, of this or another lowering. */
+static size_t task_stem_length(const char *symbol) {
+    size_t length = strlen(symbol), digits = length;
+    while (digits > 0 && symbol[digits - 1] >= '0' && symbol[digits - 1] <= '9')
+        digits--;
+    return digits > 2 && digits < length && strncmp(symbol + digits - 2, "__", 2) == 0 ? digits - 2 : length;
 }
 
-/* A task is known by its function's name, and by its loop's: the pipeline may have been compiled under another name,
- * and a conceptual statement has no functions for tasks. */
+/* A task is known by its function's name, and by its loop's with its rank among those of that name: the pipeline may
+ * have been compiled under another name, and a conceptual statement has no functions. */
 static void name_function(hl_places *places, int number) {
     const hl_stmt_line *line = &places->stmt->lines.items[number];
     const char *name = hl_stmt_function_name(line->text);
     char *symbol = name ? hl_format("%.*s", (int)strcspn(name, " \t("), name) : hl_task_symbol(line->name);
-    add_function(places, symbol, strlen(symbol), number);
+    if (name)
+        hl_map_set(&places->functions, hl_hash_name(symbol), (uint64_t)number + 1);
     const char *loop = hl_task_loop(symbol);
-    if (loop)
-        add_function(places, loop, strlen(loop), number);
+    if (loop) {
+        uint64_t key = hl_hash(loop, task_stem_length(loop)), count = hl_map_get(&places->tasks, key) + 1;
+        hl_map_set(&places->tasks, key, count);
+        hl_map_set(&places->tasks, key + count, (uint64_t)number + 1);
+    }
     free(symbol);
 }
 
@@ -137,6 +145,7 @@ void hl_places_fini(hl_places *places) {
     free(places->lines);
     hl_map_fini(&places->funcs);
     hl_map_fini(&places->functions);
+    hl_map_fini(&places->tasks);
 }
 
 void hl_places_forget(hl_code_map *map) {
@@ -152,16 +161,15 @@ void hl_places_forget(hl_code_map *map) {
     memset(&map->funcs, 0, sizeof map->funcs);
 }
 
-static int find_function(const hl_places *places, const char *name) {
-    return (int)hl_map_get(&places->functions, hl_hash_name(name)) - 1;
-}
-
 int hl_places_function(const hl_places *places, const char *symbol) {
-    int line = find_function(places, symbol);
+    int line = (int)hl_map_get(&places->functions, hl_hash_name(symbol)) - 1;
     const char *loop = hl_task_loop(symbol);
-    if (line < 0 && loop)
-        return find_function(places, loop);
-    return line < 0 && hl_is_entry_symbol(symbol, places->map->name) ? places->root : line;
+    if (line >= 0 || !loop)
+        return line < 0 && hl_is_entry_symbol(symbol, places->map->name) ? places->root : line;
+    size_t stem = task_stem_length(loop);
+    uint64_t key = hl_hash(loop, stem), count = hl_map_get(&places->tasks, key);
+    uint64_t rank = loop[stem] ? strtoull(loop + stem + 2, NULL, 10) : 0;
+    return count ? (int)hl_map_get(&places->tasks, key + rank % count + 1) - 1 : -1;
 }
 
 int hl_places_common(const hl_places *places, int a, int b) {

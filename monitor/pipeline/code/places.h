@@ -14,10 +14,12 @@ typedef struct hl_places {
     hl_code_map *map;
     const hl_stmt *stmt;
     hl_placed_line *lines;
-    int root; /* The pipeline's line, or -1. */
+    int root; /* The pipeline's line; -1 in a conceptual statement, which is the body alone. */
     bool has_exact_lines;
     hl_map funcs;     /* From the hash of a name to its index plus 1. */
-    hl_map functions; /* From the hash of a function's name, and of a task's less the pipeline's, to its line plus 1. */
+    hl_map functions; /* From the hash of a function's name to its line plus 1. */
+    hl_map tasks; /* From the hash of a parallel loop's name to how many there are; from that plus n, to the nth's line
+                     plus 1. */
 } hl_places;
 
 /* Gives the map its places and Funcs. */

@@ -173,12 +173,17 @@ bool hl_find_positions(const hl_named_lines *named, const hl_listing *listing, c
     return !lacking || hl_fail(error, "it lacks %.*s", (int)hl_block_stem_length(lacking), lacking);
 }
 
-int hl_find_scope(const hl_named_lines *named, const hl_listing *listing, const hl_listed_function *function) {
-    int scope = hl_places_function(named->places, function->name);
-    for (int b = function->first_block; scope < 0 && !hl_task_loop(function->name) && b < function->end_block; b++) {
+bool hl_find_scope(const hl_named_lines *named, const hl_listing *listing, const hl_listed_function *function,
+                   int *scope) {
+    *scope = hl_places_function(named->places, function->name);
+    if (*scope >= 0 || hl_task_loop(function->name))
+        return *scope >= 0;
+    for (int b = function->first_block; b < function->end_block; b++) {
         mention block = {.name = hl_block_name_read(listing->blocks.items[b].name)};
-        if (block.name.kind != HL_BLOCK_PLAIN && look_up(named, ANYWHERE, &block))
-            scope = named->places->lines[block.line].function;
+        if (block.name.kind != HL_BLOCK_PLAIN && look_up(named, ANYWHERE, &block)) {
+            *scope = named->places->lines[block.line].function;
+            return true;
+        }
     }
-    return scope;
+    return named->places->root < 0 && hl_is_entry_symbol(function->name, named->places->map->name);
 }

@@ -20,5 +20,6 @@ void hl_named_lines_fini(hl_named_lines *named);
  * with a name that the statement lacks, if the two are not of one pipeline. */
 bool hl_find_positions(const hl_named_lines *named, const hl_listing *listing, const hl_listed_function *function,
                        int scope, int *positions, hl_error *error);
-/* The function's line, by its name or else by its blocks'; or -1. */
-int hl_find_scope(const hl_named_lines *named, const hl_listing *listing, const hl_listed_function *function);
+/* Finds the function's line, by its name or else by its blocks'. It is -1 for the body of a conceptual statement. */
+bool hl_find_scope(const hl_named_lines *named, const hl_listing *listing, const hl_listed_function *function,
+                   int *scope);

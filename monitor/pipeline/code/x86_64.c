@@ -76,6 +76,9 @@ static void classify(ZydisMnemonic mnemonic, unsigned vector_bytes, hl_operation
     _Static_assert(ZYDIS_MNEMONIC_MAX_VALUE + HL_TOKEN_OTHER < 1 << 13, "a token must hold a mnemonic");
     out->token = (hl_token)((HL_TOKEN_OTHER + mnemonic) | vector_bytes / 16 << 13);
     switch (mnemonic) {
+    case ZYDIS_MNEMONIC_INVALID:
+        out->token = HL_TOKEN_UNKNOWN;
+        break;
     case ZYDIS_MNEMONIC_MOV:
     case ZYDIS_MNEMONIC_MOVQ:
     case ZYDIS_MNEMONIC_LEA:
@@ -116,6 +119,7 @@ static hl_operation read_line(const char *spelling, const char *operands) {
             vector_bytes = HL_MAX(vector_bytes, 16U << (at[1] - 'x'));
         out.on_stack |= has_prefix(at, "%rsp)") || has_prefix(at, "%rbp)") || has_prefix(at, "%rbx)");
     }
+    out.is_simd = vector_bytes;
     classify(mnemonic, vector_bytes, &out);
     return out;
 }

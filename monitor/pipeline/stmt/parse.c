@@ -21,8 +21,16 @@ typedef struct parser {
 
 static const char NAME_ENDS[] = " \t,()[]{}";
 
+/* A Func's name may have blanks in it. */
+static size_t name_length(const char *text) {
+    size_t length = strcspn(text, NAME_ENDS + 2);
+    while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t'))
+        length--;
+    return length;
+}
+
 static char *name_at(const char *text) {
-    return hl_format("%.*s", (int)strcspn(text, NAME_ENDS), text);
+    return hl_format("%.*s", (int)name_length(text), text);
 }
 
 /* What follows the word and its blanks, or NULL if the text does not start with it. */
@@ -41,7 +49,7 @@ size_t hl_stmt_buffer_func(const char *buffer, size_t length) {
 }
 
 static char *func_of_buffer(const char *text) {
-    return hl_format("%.*s", (int)hl_stmt_buffer_func(text, strcspn(text, NAME_ENDS)), text);
+    return hl_format("%.*s", (int)hl_stmt_buffer_func(text, name_length(text)), text);
 }
 
 static void set_loop(hl_stmt_line *line, hl_stmt_kind kind, const char *name) {
@@ -91,7 +99,8 @@ static void classify(hl_stmt_line *line, bool opens) {
         /* The whole pipeline lies in a branch that only says it is no bounds query. */
         if (!read_loop(line) && !strstr(text, "_halide_buffer_is_bounds_query"))
             line->kind = HL_STMT_BRANCH;
-    } else if (*text != '[' && text[strcspn(text, NAME_ENDS)] == '[' && strstr(text, "] =")) {
+    } else if (*text != '[' && text[name_length(text)] == '[' && !memchr(text, '=', name_length(text)) &&
+               strstr(text, "] =")) {
         line->kind = HL_STMT_STORE;
         line->own_func = func_of_buffer(text);
     }
@@ -189,9 +198,21 @@ static bool read_text(hl_stmt *stmt, char *text, hl_error *error) {
                                                      ".stmt of Halide's; a generator's \"-e stmt\" writes one"));
 }
 
+/* A module for a GPU starts with its kernels' source, as a string with its NUL. Gives NULL for any other text. */
+static char *without_nuls(const char *bytes, size_t size) {
+    static const char START[] = "module name=";
+    if (!size || !memmem(bytes, HL_MIN(size, sizeof START + 2), START, sizeof START - 1) || !memchr(bytes, 0, size))
+        return NULL;
+    char *copy = hl_memdup(bytes, size);
+    for (char *nul = copy; (nul = memchr(nul, 0, size - (size_t)(nul - copy)));)
+        *nul = ' ';
+    return copy;
+}
+
 bool hl_stmt_parse(hl_stmt *stmt, const char *bytes, size_t size, hl_error *error) {
     *stmt = (hl_stmt){0};
-    char *text = hl_text_copy(bytes, size, error);
+    char *cleaned = without_nuls(bytes, size), *text = hl_text_copy(cleaned ? cleaned : bytes, size, error);
+    free(cleaned);
     bool ok = text && read_text(stmt, text, error);
     free(text);
     if (ok)
