@@ -113,7 +113,7 @@ static hl_words runner_command(const job *j, const char *runner, const char *opt
 }
 
 static int describe(job *j, hl_error *error) {
-    const char *runner = hl_build_runner(&j->build, "-profile", error);
+    const char *runner = hl_build_runner(&j->build, "", error);
     if (!runner)
         return HL_EXIT_FAILED;
     printf("Generator %s\nParameters:\n%s", j->build.name, *j->parameters ? j->parameters : "  (none)\n");
@@ -121,16 +121,21 @@ static int describe(job *j, hl_error *error) {
     return hl_build_cache_run(&j->build.cache, &command, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
 }
 
-/* The profiled run's output is not shown, so the runner is first asked to check the inputs. */
+/* The measured run's output is not shown, so the runner is first asked to check the inputs. */
 static const char *measure(job *j, int *status, hl_error *error) {
-    const char *runner = hl_build_runner(&j->build, "-profile", error);
+    const char *runner = hl_build_runner(&j->build, "", error);
     *status = HL_EXIT_FAILED;
     if (!runner)
         return NULL;
     hl_words command = runner_command(j, runner, "--check");
     *status = hl_program_run((char *const *)command.items, error);
     command.items[1] = "--repeat";
-    char *text = *status == HL_EXIT_OK ? hl_launch_measure((char *const *)command.items, error) : NULL;
+    char *text = *status == HL_EXIT_OK ? hl_launch_sample((char *const *)command.items, error) : NULL;
+    if (text && !*text) { /* The samples tell too little, so Halide's profiler has to. */
+        free(text);
+        command.items[0] = hl_build_runner(&j->build, "-profile", error);
+        text = command.items[0] ? hl_launch_measure((char *const *)command.items, error) : NULL;
+    }
     free(command.items);
     if (!text && *status == HL_EXIT_OK)
         *status = HL_EXIT_FAILED;
@@ -168,6 +173,7 @@ static int trace(job *j, hl_error *error) {
     const char *profile = measure(j, &status, error);
     if (!profile)
         return status;
+    j->launch.measured = profile;
     j->launch.level = hl_level_for_target(j->launch.level, j->build.target);
     const char *runner = hl_build_runner(&j->build, hl_level_features(j->launch.level), error);
     if (!runner)
@@ -252,7 +258,7 @@ const hl_command hl_cmd_gen = {
     .details = "SOURCE is C++ or Python. Halide is that of the active Python environment, or else the system's.\n"
                "An input takes a number or a picture's path. One that is not given gets its estimate or default,\n"
                "or, for a buffer, noise of the size that the pipeline needs. An untraced run is profiled first.\n"
-               "With -o FILE there is no window, and the profile is written beside it, as FILE.profile.\n"
+               "With -o FILE there is no window; the profile is in FILE, and beside it as FILE.profile.\n"
                "--trace none samples the code as it would ship, over about a second of runs, and shows that in the\n"
                "window. With -o, --report, --json or no display, it prints what 'hlive profile' does.\n"
                "CXX, CXXFLAGS and LDFLAGS are used, and builds are kept in ~/.cache/hlive.",

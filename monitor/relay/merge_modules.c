@@ -23,11 +23,15 @@ static bool has_halide(const hl_member *member, hl_mapped_module *module) {
 
 static void put_all(hl_merge *merge, hl_member *member, hl_mapped_module *module) {
     hl_module_pipelines all;
-    hl_module_pipelines_init(&all, module, &merge->given, merge->options.wants & HL_WANT_CODE);
+    hl_module_pipelines_init(&all, module, &merge->given);
     for (size_t i = 0; i < all.count; i++) {
         uint32_t name = hl_merge_name(merge, all.found[i].name, strlen(all.found[i].name));
         put(merge, member, hl_module_code(&all, i), hl_merge_pipeline_name(merge, name, module->identity));
     }
+    hl_code *unknown = all.count ? NULL : hl_module_unknown_code(module);
+    const char *file = strrchr(module->path, '/') + 1;
+    if (unknown)
+        put(merge, member, unknown, hl_merge_name(merge, file, strlen(file)));
     hl_module_pipelines_fini(&all);
 }
 
@@ -45,7 +49,7 @@ void hl_member_read_modules(hl_merge *merge, hl_member *member) {
 /* Returns whether the module has a pipeline of that name. */
 static bool put_statement(hl_merge *merge, hl_member *member, hl_mapped_module *module, uint32_t name, uint32_t shown) {
     hl_module_pipelines all;
-    hl_module_pipelines_init(&all, module, &merge->given, merge->options.wants & HL_WANT_CODE);
+    hl_module_pipelines_init(&all, module, &merge->given);
     size_t index = 0;
     while (index < all.count && strcmp(all.found[index].name, hl_stream_name(&merge->stream, name)) != 0)
         index++;

@@ -11,13 +11,13 @@
     "have its generator emit 'stmt,assembly' too and give those files with --stmt and --listing, or build it with "    \
     "hlive_add_halide_library in CMake"
 
-void hl_module_pipelines_init(hl_module_pipelines *all, hl_mapped_module *module, hl_texts *given, bool wants_texts) {
+void hl_module_pipelines_init(hl_module_pipelines *all, hl_mapped_module *module, hl_texts *given) {
     *all = (hl_module_pipelines){module, hl_realloc(NULL, HL_MAX_PIPELINES, sizeof *all->found), .given = given};
     all->count = hl_find_pipelines(&module->image, all->found);
-    if (all->count && wants_texts)
-        hl_texts_add_carried(&all->carried, &module->image);
-    if (all->count && (wants_texts || given->count))
-        hl_line_rows_read(&all->lines, &module->image);
+    if (!all->count)
+        return;
+    hl_texts_add_carried(&all->carried, &module->image);
+    hl_line_rows_read(&all->lines, &module->image);
 }
 
 void hl_module_pipelines_fini(hl_module_pipelines *all) {
@@ -87,7 +87,7 @@ static void write_bytes(hl_code *code, const hl_mapped_module *module, const hl_
     fclose(out);
 }
 
-/* Stripped functions take the listing's names, which are in the same order. */
+/* Stripped functions take the names in the listing or the statement, which are in the same order. */
 static void write_symbols(hl_code *code, const hl_module_pipelines *all, size_t index, const hl_functions *functions,
                           const hl_function_names *listed) {
     section_writer writer;
@@ -169,6 +169,9 @@ hl_code *hl_module_code(hl_module_pipelines *all, size_t index) {
     const hl_text *listing = find_text(all, HL_CODE_LISTING, index);
     if (listing)
         code->sections[HL_CODE_LISTING] = hl_listing_of_pipeline(listing, &listed);
+    const hl_text *stmt = listing ? NULL : find_text(all, HL_CODE_STMT, index);
+    if (stmt)
+        hl_statement_functions(stmt, &listed);
     code->sections[HL_CODE_MACHINE] =
         hl_strdup(all->module->image.header.e_machine == EM_X86_64 ? "x86-64" : "aarch64");
     write_bytes(code, all->module, &functions);
@@ -179,6 +182,23 @@ hl_code *hl_module_code(hl_module_pipelines *all, size_t index) {
     for (size_t i = 0; i < listed.count; i++)
         free(listed.items[i]);
     free(listed.items);
+    free(functions.items);
+    return code;
+}
+
+hl_code *hl_module_unknown_code(const hl_mapped_module *module) {
+    hl_functions functions = {0};
+    if (module->image.is_stripped && module->image.header.e_machine == EM_X86_64 && !hl_uses_runtime(&module->image))
+        hl_stripped_candidates(&module->image, &functions);
+    if (!functions.count)
+        return NULL;
+    hl_code *code = hl_alloc(1, sizeof *code);
+    code->sections[HL_CODE_MACHINE] = hl_strdup("x86-64");
+    code->sections[HL_CODE_MISSING] =
+        hl_strdup("This file is stripped, and its pipelines have neither metadata nor checks, as with no_asserts and "
+                  "--gc-sections. "
+                  "So they cannot be told apart, and their runs do not show. Profile it before it is stripped.");
+    write_bytes(code, module, &functions);
     free(functions.items);
     return code;
 }

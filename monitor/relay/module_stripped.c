@@ -89,3 +89,37 @@ void hl_stripped_functions(const hl_image *image, const hl_found_pipeline *pipel
     free(backwards.items);
     hl_map_fini(&s.taken);
 }
+
+typedef struct candidates {
+    sweep sweep;
+    hl_functions *functions;
+} candidates;
+
+/* The runtime's functions all set up a frame pointer. A pipeline's do so only in order to align the stack. */
+static bool is_runtimes(const hl_image *image, uint64_t at) {
+    hl_x86 first = hl_image_instruction(image, at), in = hl_image_instruction(image, at += first.size);
+    if (first.kind != HL_X86_PUSH || in.kind != HL_X86_READ || in.reg != HL_RBP || in.base != HL_RSP)
+        return false;
+    do
+        in = hl_image_instruction(image, at += in.size);
+    while (in.kind == HL_X86_PUSH);
+    return in.kind != HL_X86_AND || in.reg != HL_RSP;
+}
+
+static void add_candidates(void *context, uint64_t start, uint64_t limit, bool is_function) {
+    enum { LEAST_SIZE = 80 }; /* More than the start-up code's functions have, which lack frames too. */
+    candidates *all = context;
+    for (uint64_t at = start, end;
+         !is_function && (at = (at + ALIGNMENT - 1) & -(uint64_t)ALIGNMENT) >= start && at < limit;
+         at = HL_MAX(end, at + 1)) {
+        end = find_end(&all->sweep, at, limit, NULL);
+        if (end - at >= LEAST_SIZE && !is_runtimes(all->sweep.image, at))
+            HL_PUSH(*all->functions, (hl_function){at, end - at, NULL});
+    }
+}
+
+void hl_stripped_candidates(const hl_image *image, hl_functions *functions) {
+    candidates all = {{.image = image}, functions};
+    ZydisDecoderInit(&all.sweep.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    hl_image_walk_code(image, add_candidates, &all);
+}

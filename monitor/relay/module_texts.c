@@ -31,14 +31,25 @@ static const char *next_line(const char *line) {
     return line + (*line == '\n');
 }
 
-/* The pipeline is the last function, after its tasks: "external_plus_metadata func blur (input, blur_y) {". */
+/* Where the name starts, if the line is such as "external_plus_metadata func blur (input, blur_y) {"; or NULL. */
+static const char *function_named(const char *line) {
+    const char *after = line + strspn(line, "abcdefghijklmnopqrstuvwxyz_");
+    return after > line && strncmp(after, " func ", strlen(" func ")) == 0 ? after + strlen(" func ") : NULL;
+}
+
+void hl_statement_functions(const hl_text *stmt, hl_function_names *names) {
+    for (const char *line = stmt->text, *name; *line; line = next_line(line))
+        if ((name = function_named(line)))
+            HL_PUSH(*names, copy(name, strcspn(name, " \n")));
+}
+
+/* The pipeline is the last function, after its tasks. */
 static void name_statement(hl_text *stmt) {
     const char *name = "", *output = "";
     for (const char *line = stmt->text; *line; line = next_line(line)) {
-        const char *after = line + strspn(line, "abcdefghijklmnopqrstuvwxyz_");
-        if (strncmp(line, "external", strlen("external")) != 0 || strncmp(after, " func ", strlen(" func ")) != 0)
+        if (!function_named(line))
             continue;
-        name = after + strlen(" func ");
+        name = function_named(line);
         for (output = name + strcspn(name, ")\n"); output > name && !strchr("( ", output[-1]);)
             output--;
     }

@@ -33,3 +33,5 @@ const hl_text *hl_texts_find(hl_texts *texts, hl_code_section section, const hl_
  * order. The caller frees all. */
 typedef HL_ARRAY(char *) hl_function_names;
 char *hl_listing_of_pipeline(const hl_text *listing, hl_function_names *names);
+/* Adds the names of a statement's functions, in order. */
+void hl_statement_functions(const hl_text *stmt, hl_function_names *names);

@@ -43,7 +43,7 @@ static uint64_t metadata_returned(const hl_image *image, uint64_t function) {
 
 /* Lest a pipeline whose metadata was dropped take that of the next. */
 static bool describes(const hl_image *image, uint64_t metadata, const hl_checks *checks) {
-    uint32_t count = argument_count(image, metadata), buffers = 0, kind;
+    uint32_t count = checks->count ? argument_count(image, metadata) : 0, buffers = 0, kind;
     uint64_t argument = hl_image_pointer(image, metadata + ARGUMENTS_AT);
     bool has_name = false;
     for (; count && hl_image_read(image, argument + 8, &kind, sizeof kind); count--, argument += ARGUMENT_SIZE) {
@@ -58,20 +58,66 @@ static void set_name(hl_found_pipeline *pipeline, const char *name, size_t lengt
     snprintf(pipeline->name, sizeof pipeline->name, "%.*s", (int)HL_MIN(length, sizeof pipeline->name), name);
 }
 
+/* What the function at `at` calls, if it is a NAME_argv that ends by `end`: it only loads arguments from its array. */
+static uint64_t called_by_argv(const hl_image *image, uint64_t at, uint64_t end, uint32_t argument_count) {
+    uint32_t arrays = 1 << HL_RDI, loads = 0; /* A bit for each register that has the array. */
+    for (hl_x86 in; at < end && (in = hl_image_instruction(image, at)).kind; at += in.size) {
+        bool of_array = in.base < HL_X86_REGISTERS && arrays >> in.base & 1;
+        if (in.kind == HL_X86_CALL || in.kind == HL_X86_JUMP) /* One load of a vector may fetch up to eight. */
+            return !in.is_memory && loads && 8 * loads >= argument_count ? hl_x86_target(&in, at) : 0;
+        if (in.kind == HL_X86_BRANCH || in.kind == HL_X86_POP || in.kind == HL_X86_ADDRESS ||
+            (of_array && in.is_memory && (in.offset % 8 || (uint32_t)in.offset / 8 >= argument_count)))
+            break;
+        loads += of_array && in.is_memory;
+        if (in.kind == HL_X86_READ)
+            arrays = (arrays & ~(1U << in.reg)) | (uint32_t)(of_array && !in.is_memory) << in.reg;
+    }
+    return 0;
+}
+
+/* Finds a pipeline that has no checks, from its NAME_metadata. */
+static void add_by_argv(search *s, uint64_t getter, uint64_t metadata) {
+    enum { BYTES_AN_ARGUMENT = 24 };
+    uint32_t count = argument_count(s->image, metadata);
+    uint64_t lowest = s->count ? s->found[s->count - 1].entry + 1 : 1;
+    for (uint64_t back = FUNCTION_ALIGNMENT;
+         back <= FUNCTION_ALIGNMENT + BYTES_AN_ARGUMENT * HL_MIN(count, HL_MAX_SLOTS) && back < getter &&
+         s->count < HL_MAX_PIPELINES;
+         back += FUNCTION_ALIGNMENT) {
+        uint64_t argv = getter - back, entry = called_by_argv(s->image, argv, getter, count);
+        /* A jump to another jump goes through the PLT, and so to a symbol. */
+        if (entry < lowest || entry >= argv || entry % FUNCTION_ALIGNMENT ||
+            hl_image_instruction(s->image, entry + (hl_image_instruction(s->image, entry).kind == HL_X86_NOP ? 4 : 0))
+                    .kind == HL_X86_JUMP)
+            continue;
+        const char *name = string_at(s->image, metadata + NAME_AT);
+        if (s->count)
+            s->found[s->count - 1].limit = HL_MIN(s->found[s->count - 1].limit, entry);
+        hl_found_pipeline *pipeline = &s->found[s->count++];
+        *pipeline = (hl_found_pipeline){.entry = entry, .limit = argv, .getter = getter, .is_named = true};
+        set_name(pipeline, name, strlen(name));
+        return;
+    }
+}
+
 /* Halide writes a pipeline's tasks, the pipeline, NAME_argv and NAME_metadata, in that order. Returns the last address
  * that is known to be in the function at `at`. */
 static uint64_t try_function(search *s, uint64_t at, uint64_t end, bool is_function) {
     hl_found_pipeline *last = s->count ? &s->found[s->count - 1] : NULL;
     hl_checks checks = hl_read_checks(s->image, at, s->error_slot);
     bool is_pipeline = checks.count && checks.reach < end && s->count < HL_MAX_PIPELINES;
-    uint64_t metadata = last && !last->getter ? metadata_returned(s->image, at) : 0;
+    uint64_t metadata = metadata_returned(s->image, at);
     if (last && (is_pipeline || metadata))
         last->limit = HL_MIN(last->limit, at);
     if (is_pipeline) {
         last = &s->found[s->count++];
         *last = (hl_found_pipeline){.entry = at, .size = is_function ? end - at : 0, .limit = end, .checks = checks};
         set_name(last, checks.last_name, strlen(checks.last_name));
-    } else if (metadata && describes(s->image, metadata, &last->checks)) {
+    }
+    size_t count = s->count;
+    if (metadata)
+        add_by_argv(s, at, metadata);
+    if (metadata && s->count == count && last && !last->getter && describes(s->image, metadata, &last->checks)) {
         const char *name = string_at(s->image, metadata + NAME_AT);
         last->getter = at;
         last->is_named = true;
@@ -234,7 +280,9 @@ hl_tracing hl_pipeline_tracing(const hl_image *image, const hl_found_pipeline *p
             continue;
         hl_x86 in = hl_x86_decode(bytes + at, size - at);
         if (hl_goes_to(image, &in, pipeline->entry + at, helper))
-            return pipeline->size || pipeline->entry + at < pipeline->checks.reach ? HL_TRACING_ON : HL_TRACING_UNKNOWN;
+            return pipeline->size || pipeline->getter || pipeline->entry + at < pipeline->checks.reach
+                       ? HL_TRACING_ON
+                       : HL_TRACING_UNKNOWN;
     }
-    return pipeline->checks.count ? HL_TRACING_OFF : HL_TRACING_UNKNOWN;
+    return HL_TRACING_OFF;
 }

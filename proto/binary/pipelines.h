@@ -1,7 +1,7 @@
 /* Finds the Halide pipelines in an executable or library, with or without symbols. Needs libc alone.
  *
- * Most are found by their first instructions (checks.h). Those of the C back end, of another processor, or with
- * no_asserts are found by the symbol of their metadata, or of one of their parallel loops. */
+ * Most are found by their first instructions (checks.h). Those with no_asserts, of the C back end or of another
+ * processor are found by their NAME_argv and NAME_metadata, or by the symbol of one of their parallel loops. */
 #pragma once
 
 #include "proto/binary/checks.h"

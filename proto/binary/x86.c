@@ -97,8 +97,9 @@ static hl_x86_kind with_operand(decoder *d, unsigned opcode) {
     case 0x31:
         return is_same ? HL_X86_CONSTANT : HL_X86_UNKNOWN;
     case 0x63:
+    case 0x8a: /* Without a REX, registers 4 to 7 are the second bytes of others. */
         out->is_wide = false;
-        return HL_X86_READ;
+        return opcode == 0x8a && !d->rex && reg >= HL_RSP ? HL_X86_UNKNOWN : HL_X86_READ;
     case 0x85:
         return is_same ? HL_X86_TEST : HL_X86_UNKNOWN;
     case 0x88:
@@ -118,6 +119,8 @@ static hl_x86_kind with_operand(decoder *d, unsigned opcode) {
         out->reg = out->is_memory ? HL_NO_REGISTER : out->base;
         return reg & 7 ? HL_X86_UNKNOWN : out->is_memory ? HL_X86_WRITE : HL_X86_CONSTANT;
     default:
+        if (reg == 6 && out->is_memory)
+            return HL_X86_PUSH_OPERAND;
         return out->base != HL_RIP ? HL_X86_UNKNOWN : reg == 2 ? HL_X86_CALL : reg == 4 ? HL_X86_JUMP : HL_X86_UNKNOWN;
     }
 }
@@ -131,11 +134,17 @@ static hl_x86_kind with_register(decoder *d, hl_x86_kind kind, unsigned opcode) 
 }
 
 static hl_x86_kind decode(decoder *d) {
-    static const uint8_t WITH_OPERAND[] = {0x31, 0x63, 0x85, 0x88, 0x89, 0x8b, 0x8d, 0xc7, 0xff};
+    static const uint8_t WITH_OPERAND[] = {0x31, 0x63, 0x85, 0x88, 0x89, 0x8a, 0x8b, 0x8d, 0xc7, 0xff};
     unsigned opcode = hl_cursor_byte(&d->in), prefix = 0;
     if (opcode == 0xc5) { /* VEX in two bytes, whose second says nothing of the length. */
         hl_cursor_byte(&d->in);
         return vector_move(d, hl_cursor_byte(&d->in));
+    }
+    if (opcode == 0xc4) { /* In three, whose second has the bits of a REX inverted, and the opcode's table. */
+        unsigned second = hl_cursor_byte(&d->in);
+        d->rex = ~second >> 5 & 7;
+        hl_cursor_byte(&d->in);
+        return (second & 31) == 1 ? vector_move(d, hl_cursor_byte(&d->in)) : HL_X86_UNKNOWN;
     }
     if (opcode == 0x66 || opcode == 0xf2 || opcode == 0xf3) {
         prefix = opcode;

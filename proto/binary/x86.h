@@ -14,7 +14,8 @@ enum { HL_X86_IF_ZERO = 4, HL_X86_IF_NOT_ZERO = 5, HL_X86_MAX_SIZE = 15 };
 typedef enum hl_x86_kind {
     HL_X86_UNKNOWN,
     HL_X86_NOP,
-    HL_X86_PUSH,        /* Of `reg`. */
+    HL_X86_PUSH, /* Of `reg`. */
+    HL_X86_PUSH_OPERAND,
     HL_X86_POP,         /* Into `reg`. */
     HL_X86_READ,        /* Copies the operand into `reg`. */
     HL_X86_WRITE,       /* Copies `reg` into the operand, which is memory; or a constant or vector, if it is none. */

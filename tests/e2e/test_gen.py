@@ -88,6 +88,14 @@ def test_runs_at_the_estimates_and_reports_measured_time(source):
     assert report["totals"]["time_ns"] > 0
 
 
+def test_untraced_it_is_profiled_by_its_loops(source):
+    profile = json.loads(hlive("gen", source, "-g", "blur", "--trace", "none", "--json", "-o", "x.hlive").stdout)
+    (pipeline,) = profile["pipelines"]
+    assert pipeline["name"] == "blur" and pipeline["runs"] >= 2
+    assert {"blur_x", "blur_y"} <= {row["func"] for row in profile["loops"] if row["time_share"] and row["stmt_line"]}
+    assert "produce blur_y" in hlive("dump", "x.hlive", "--code", "stmt").stdout
+
+
 def test_a_picture_sets_the_size_and_builds_are_cached(source):
     picture = numpy.arange(40 * 48, dtype=numpy.uint8).reshape(40, 48)
     Image.fromarray(picture).save("a picture.png")

@@ -79,6 +79,11 @@ def test_an_autoscheduler_changes_the_schedule_only():
     assert result["totals"]["a"]["time_ns"] > 0
 
 
+def test_untraced_and_with_no_display_it_prints_a_profile():
+    printed = hlive("gen", EXAMPLE, "-g", "blur", "--trace", "none").stdout
+    assert printed.startswith("blur: ") and "for blur_x.s0.x" in printed
+
+
 def test_a_change_to_any_imported_module_builds_again():
     def run():
         said = hlive("gen", "source/filler.py", "kind=uint16", "--size", "4", "-o", "x.hlive").stderr

@@ -102,6 +102,11 @@ def test_find_package_and_the_traced_twin(prefix):
     assert "frame 12" in marks_of("out/marks_shared") and "frame 12" in marks_of("out/marks_static")
     assert "frame 3" in marks_of("out/frames")
     assert stats("marks.hlive")["corrected"]["stores"] == 2 * 6
+    hlive("record", "-o", "traced.hlive", "--", "out/frames", env={"HLIVE_CODE": None})
+    assert "produce corrected" in hlive("dump", "traced.hlive", "--code", "stmt").stdout
+    hlive("profile", "-o", "untraced.hlive", "--", "out/frames_untraced")
+    assert "produce corrected" in hlive("dump", "untraced.hlive", "--code", "stmt").stdout
+    assert "corrected.s0.x" in hlive("dump", "untraced.hlive", "--code", "assembly").stdout
 
 
 def test_fetch_content_builds_only_the_shim(tmp_path):

@@ -198,8 +198,20 @@ static const char *generate(hl_build *build, const char *emit, const char *featu
     return hl_build_cache_make(&build->cache, &command, plan, error);
 }
 
+/* Samples need the listing, and a trace only the statement. With several targets, Halide writes those for each. */
+static const char *generate_object(hl_build *build, const char *features, hl_step_plan *plan, hl_error *error) {
+    bool has_stmt = !strchr(build->target, ',') && !strstr(features, "profile"), has_listing = has_stmt && !*features;
+    *plan = (hl_step_plan){.doing = TEXT(build, "generating %s for %s%s", build->name, build->target, features),
+                           .product = "pipeline.o",
+                           .by_products = {has_stmt ? "pipeline.stmt" : NULL, has_listing ? "pipeline.s" : NULL}};
+    const char *emit = has_listing ? "object,stmt,assembly" : has_stmt ? "object,stmt" : "object";
+    return generate(build, emit, features, *plan, error);
+}
+
 const char *hl_build_stmt(hl_build *build, hl_error *error) {
-    return generate(build, "stmt", "", (hl_step_plan){.product = "pipeline.stmt"}, error);
+    hl_step_plan plan;
+    const char *pipeline = generate_object(build, "", &plan, error);
+    return pipeline ? hl_build_cache_beside(&build->cache, pipeline, "pipeline.stmt") : NULL;
 }
 
 static void add_picture_library(hl_build *build, const char *header, const char *flag, const char *absent) {
@@ -247,18 +259,12 @@ static const char *compile_texts(hl_build *build, const char *pipeline, const hl
 const char *hl_build_runner(hl_build *build, const char *features, hl_error *error) {
     if (!build->stamp && !read_compiler(build, error))
         return NULL;
-    hl_step_plan plan = {.doing = TEXT(build, "generating %s for %s%s", build->name, build->target, features),
-                         .product = "pipeline.o"};
-    /* Samples need the listing, and a trace only the statement. Halide writes those for each of several targets. */
-    bool has_stmt = !strchr(build->target, ',') && !strstr(features, "profile"), has_listing = has_stmt && !*features;
-    plan.by_products[0] = has_stmt ? "pipeline.stmt" : NULL;
-    plan.by_products[1] = has_listing ? "pipeline.s" : NULL;
-    const char *emit = has_listing ? "object,stmt,assembly" : has_stmt ? "object,stmt" : "object";
-    const char *pipeline = generate(build, emit, features, plan, error);
+    hl_step_plan plan;
+    const char *pipeline = generate_object(build, features, &plan, error);
     if (!pipeline || (!build->runner_object && !compile_runner(build, error)))
         return NULL;
-    const char *texts = has_stmt ? compile_texts(build, pipeline, &plan, error) : NULL;
-    if (has_stmt && !texts)
+    const char *texts = plan.by_products[0] ? compile_texts(build, pipeline, &plan, error) : NULL;
+    if (plan.by_products[0] && !texts)
         return NULL;
     hl_words inputs = {0};
     hl_words_add(&inputs, build->runner_object, pipeline,

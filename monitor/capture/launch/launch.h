@@ -94,3 +94,5 @@ int hl_launch_finish(hl_launch *launch);
  * caller frees. That is the sampler's if it can time the program. If not, the program runs yet again, under Halide's
  * profiler. Ctrl-C ends only the program. */
 char *hl_launch_measure(char *const *argv, hl_error *error);
+/* The same for a program that makes warm runs by itself, but with "" in place of a run under Halide's profiler. */
+char *hl_launch_sample(char *const *argv, hl_error *error);

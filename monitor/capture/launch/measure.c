@@ -45,10 +45,9 @@ static bool check_ending(int status, const char *way, int errors, hl_error *erro
 }
 
 /* It succeeds with an empty profile where it sees no untraced run, or cannot tell which Func most samples are in. */
-static bool run_sampled(char *const *argv, const int *files, hl_profile *profile, hl_error *error) {
+static bool run_sampled(char *const *argv, int32_t repeat, const int *files, hl_profile *profile, hl_error *error) {
     hl_side_run side_run = {.redirects = TO_FILES(files)};
-    hl_launch_options options = {
-        .argv = argv, .level = HL_LEVEL_NONE, .repeat = HL_REPEAT_ENOUGH, .side_run = &side_run};
+    hl_launch_options options = {.argv = argv, .level = HL_LEVEL_NONE, .repeat = repeat, .side_run = &side_run};
     hl_source *source;
     hl_launch *launch = hl_launch_start(&options, &source, error);
     if (!launch)
@@ -101,12 +100,15 @@ static char *take_profile(const int *files, hl_error *error) {
     return NULL;
 }
 
-static char *measure(char *const *argv, const int *files, hl_error *error) {
+static char *measure(char *const *argv, bool only_samples, const int *files, hl_error *error) {
     hl_profile sampled = {0};
     char *text = NULL;
-    if (hl_program_needs_pipe(argv[0]) || run_sampled(argv, files, &sampled, error)) {
+    if (hl_program_needs_pipe(argv[0]) ||
+        run_sampled(argv, only_samples ? 0 : HL_REPEAT_ENOUGH, files, &sampled, error)) {
         if (sampled.pipelines.count)
             text = hl_profile_text(&sampled);
+        else if (only_samples)
+            text = hl_strdup("");
         else if (ftruncate(files[OUT], 0) != 0 || ftruncate(files[ERR], 0) != 0)
             hl_fail_errno(error, "cannot empty the file for the profile");
         else if (run_profiled(argv, files, error))
@@ -116,7 +118,7 @@ static char *measure(char *const *argv, const int *files, hl_error *error) {
     return text;
 }
 
-char *hl_launch_measure(char *const *argv, hl_error *error) {
+static char *measure_into_files(char *const *argv, bool only_samples, hl_error *error) {
     int files[FILE_COUNT], count = 0;
     while (count < FILE_COUNT && (files[count] = hl_memory_file()) >= 0)
         fcntl(files[count++], F_SETFL, O_APPEND); /* Several processes may write at once. */
@@ -124,8 +126,16 @@ char *hl_launch_measure(char *const *argv, hl_error *error) {
     if (count < FILE_COUNT)
         hl_fail_errno(error, "cannot make a file for the profile");
     else
-        text = measure(argv, files, error);
+        text = measure(argv, only_samples, files, error);
     while (count)
         close(files[--count]);
     return text;
+}
+
+char *hl_launch_measure(char *const *argv, hl_error *error) {
+    return measure_into_files(argv, false, error);
+}
+
+char *hl_launch_sample(char *const *argv, hl_error *error) {
+    return measure_into_files(argv, true, error);
 }

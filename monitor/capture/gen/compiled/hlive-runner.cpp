@@ -287,12 +287,11 @@ void prepare(Request &request) {
     }
 }
 
-// A second of the processors' time gives shares to within a few points, and ten runs give a median. The limits are for
-// pipelines that take microseconds, and for those that take seconds.
-void run_for_samples(Request &request) {
+// Uses that much of the processors' time. The limits are for pipelines that take microseconds, or seconds.
+void repeat(Request &request, double seconds, int least_runs) {
     auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-    std::clock_t enough = std::clock() + CLOCKS_PER_SEC;
-    for (int runs = 0; runs < 100000 && (runs < 10 || std::clock() < enough); runs++) {
+    std::clock_t enough = std::clock() + std::clock_t(seconds * CLOCKS_PER_SEC);
+    for (int runs = 0; runs < 100000 && (runs < least_runs || std::clock() < enough); runs++) {
         if (runs >= 2 && std::chrono::steady_clock::now() > limit)
             break;
         call(request.arguments);
@@ -315,18 +314,15 @@ int main(int argc, char **argv) try {
         return 0;
     }
     if (request.mode == "--check")
-        halide_set_custom_print([](void *, const char *) {}); // Keeps the profiler quiet.
+        halide_set_custom_print([](void *, const char *) {}); // The run that is watched will print the same.
     prepare(request);
-    halide_profiler_reset(); // Or the bounds query would count as a run.
-    if (request.mode == "--sample") {
-        run_for_samples(request);
-        return 0;
-    }
-    // Halide's profiler takes a sample a millisecond.
-    auto enough = std::chrono::steady_clock::now() + std::chrono::milliseconds(request.mode == "--repeat" ? 300 : 0);
-    do
+    halide_profiler_reset();        // Or the bounds query would count as a run.
+    if (request.mode == "--sample") // Enough for shares to within a few points, and for a median.
+        repeat(request, 1, 10);
+    else if (request.mode == "--repeat") // For a trace, which is not to be kept waiting.
+        repeat(request, 0.3, 2);
+    else
         call(request.arguments);
-    while (std::chrono::steady_clock::now() < enough);
     return 0;
 } catch (const std::exception &error) {
     std::cerr << "hlive: " << error.what() << '\n';
