@@ -77,7 +77,7 @@ struct hl_canvas {
     HL_ARRAY(hl_arc) known; /* Edges to lay out by, between Funcs' indices. */
     size_t foreseen;        /* The first so many are from past the cursor. */
 
-    hl_rect view;
+    hl_rect view, laid_out_for;
     hl_camera camera, goal;
     bool fitted; /* The camera follows the layout and the view's size, until the user moves it. */
     uint64_t drawn_at;

@@ -201,6 +201,7 @@ static void place_nodes(hl_app *app, bool afresh, bool by_edges) {
     if (!batch.count)
         return;
     qsort(batch.items, batch.count, sizeof *batch.items, by_order);
+    canvas->laid_out_for = canvas->view;
     bool from_nothing = !canvas->placed_count;
     if (from_nothing)
         shape_cells(canvas, batch.items, batch.count);
@@ -231,10 +232,12 @@ void hl_canvas_place(hl_app *app) {
     }
     if (!has_looked_ahead(app))
         return;
-    /* A run's tags may be spread over several frames, and are laid out together. So are cards, which come seldom. A
+    /* A run's tags may be spread over several frames, and are laid out together. So are cards, which fit the view. A
      * captured run brings pictures, which need cells of another shape, and inlined Funcs, which belong among the rest.
      */
-    bool anew = (inlined || (canvas->only_cards && (arrivals || canvas->nodes.count))) && !canvas->dragged;
+    bool resized =
+        canvas->fitted && (canvas->view.w != canvas->laid_out_for.w || canvas->view.h != canvas->laid_out_for.h);
+    bool anew = (inlined || (canvas->only_cards && (arrivals || resized || canvas->nodes.count))) && !canvas->dragged;
     if (arrivals || anew)
         place_nodes(app, !canvas->settled || anew, false);
     canvas->settled |= worked;

@@ -72,7 +72,9 @@ static int unfold(const loops_view *view) {
     const hl_sampled *own = view->pipeline->places.items;
     if (!panel->hold_still && view->hottest >= 0 &&
         (panel->hottest < 0 || own[view->hottest].time > own[panel->hottest].time + own[panel->hottest].time / 4))
-        wanted = panel->hottest = view->hottest;
+        panel->hottest = view->hottest;
+    /* Rows that unfold above it would push it out of view. */
+    wanted = panel->hold_still ? wanted : panel->hottest;
     if (wanted >= 0)
         unfold_to(view, wanted);
     return wanted;
@@ -220,7 +222,9 @@ static void draw_rows(loops_view *view, hl_rect area, int wanted) {
     }
     view->step = fmaxf(1, fminf(10, (area.w - TOTAL_WIDTH - OWN_WIDTH) * 0.3F / (float)deepest));
     float top = (float)wanted_row * ROW_HEIGHT;
-    if (wanted_row >= 0 && (top < panel->scroll.offset || top + 3 * ROW_HEIGHT > panel->scroll.offset + area.h))
+    bool pointed_at = !panel->hold_still && hl_ui_hovered(ui, area) && view->app->status.reading;
+    if (wanted_row >= 0 && !pointed_at &&
+        (top < panel->scroll.offset || top + 3 * ROW_HEIGHT > panel->scroll.offset + area.h))
         panel->scroll.offset = top - area.h * 0.6F;
     hl_rect content = hl_ui_begin_scroll(ui, area, &panel->scroll, (float)view->rows.count * ROW_HEIGHT);
     float offset = panel->scroll.offset;

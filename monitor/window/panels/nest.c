@@ -356,10 +356,12 @@ static const hl_stmt *choose_stmt(hl_app *app) {
     return &panel->implied;
 }
 
-/* Returns whether the tree of loops is wanted. That is the usual view, unless the user gave a .stmt. */
+/* Returns whether the tree of loops is wanted. That is the usual view, unless the user gave a .stmt that the code
+ * does not have. */
 static bool choose_view(const nest_view *view, hl_rect *row) {
     hl_app *app = view->app;
-    bool *turned = &app->panels->loops.as_statement, given = view->stmt == &app->panels->stmt;
+    const hl_code_map *map = hl_chosen_untraced(app)->map;
+    bool *turned = &app->panels->loops.as_statement, given = map && view->stmt->lines.count != map->stmt.lines.count;
     if (view->stmt == &view->panel->implied)
         return true;
     bool statement = *turned != given;

@@ -1,6 +1,7 @@
 /* The canvas and the side panels on a made-up recording of untraced code, whose shares are known exactly. */
 #include "tests/unit/support/test.h"
 
+#include "monitor/pipeline/profile/profile.h"
 #include "monitor/window/shell/shell.h"
 #include "monitor/window/widgets/commands.h"
 #include "proto/os/clock.h"
@@ -255,6 +256,21 @@ static void a_traced_run_has_its_statement_from_the_stream(void **state) {
     assert_non_null(drawn(it->app, "for (out.s0.y, 0, 8)"));
 }
 
+static void a_statement_that_the_user_gives_wins_and_has_heat(void **state) {
+    rig *it = *state;
+    hl_app *app = open_profile(it, false);
+    char *path = hl_format("%s.stmt", it->path);
+    FILE *file = fopen(path, "we");
+    hl_error error;
+    fputs("func p (out) {\n produce out {\n  for (out.s0.x, 0, 77) {\n   out[0] = 1\n  }\n }\n}\n", file);
+    assert_true(fclose(file) == 0 && hl_shell_open_path(app, path, &error));
+    unlink(path);
+    free(path);
+    settle(app);
+    click(app, "for (out.s0.x, 0, 77)");
+    assert_true(drawn(app, "75%") && drawn(app, "assembly out.s0.x") && !drawn(app, "for (out.s0.y"));
+}
+
 static void a_stripped_program_says_how_to_get_more(void **state) {
     rig *it = *state;
     put_code(it, true);
@@ -265,6 +281,18 @@ static void a_stripped_program_says_how_to_get_more(void **state) {
     assert_non_null(drawn(it->app, "The report needs a traced run"));
 }
 
+static void the_profile_panel_has_the_times_that_were_measured_with_a_recording(void **state) {
+    rig *it = *state;
+    hl_profile_pipeline pipeline = {"p", .runs = 3, .cost.time = 2e6, .spread = {9e6, 1e6, 1.5e6, 2.5e6, 4e6}};
+    char *text = hl_profile_text(&(hl_profile){.pipelines = {&pipeline, 1, 1}});
+    put(it, (hl_event){.kind = HL_NOTE, .text = text}, HL_NOTE_MEASURED);
+    free(text);
+    put_traced_run(it);
+    open_recording(it);
+    click(it->app, "Profile");
+    assert_true(drawn(it->app, "9.00 ms") && drawn(it->app, "Most warm runs took from 1.50 ms to 2.50 ms"));
+}
+
 int main(void) {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
@@ -273,7 +301,9 @@ int main(void) {
         TEST(a_long_loop_opens_at_its_hottest_instruction),
         TEST(a_captured_run_puts_pictures_with_times_in_place_of_the_cards),
         TEST(a_traced_run_has_its_statement_from_the_stream),
+        TEST(a_statement_that_the_user_gives_wins_and_has_heat),
         TEST(a_stripped_program_says_how_to_get_more),
+        TEST(the_profile_panel_has_the_times_that_were_measured_with_a_recording),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
