@@ -161,11 +161,13 @@ static void apply_exact_lines(const builder *in) {
     free(lines);
 }
 
-/* A Func is merged into another if the code for each of its stores has a place of another's. */
+/* A Func is merged into another if the code for its innermost stores, which do most of its work, has another's place.
+ */
 static void find_merged_funcs(const builder *in) {
     hl_code_map *map = in->map;
     const hl_place *places = map->places.items;
-    bool *has_code = hl_alloc(map->places.count, sizeof(bool)), *is_apart = hl_alloc(map->funcs.count, sizeof(bool));
+    bool *has_code = hl_alloc(map->places.count, sizeof *has_code);
+    int *best = hl_alloc(map->funcs.count, sizeof *best);
     for (size_t i = 0; i < map->instructions.count; i++)
         if (map->instructions.items[i].place >= 0)
             has_code[map->instructions.items[i].place] = true;
@@ -173,16 +175,17 @@ static void find_merged_funcs(const builder *in) {
         int place = in->places.lines[line].place;
         if (map->stmt.lines.items[line].kind != HL_STMT_STORE || place < 0)
             continue;
-        int func = hl_places_func(&in->places, hl_stmt_func(&map->stmt, line));
+        int func = hl_places_func(&in->places, hl_stmt_func(&map->stmt, line)), depth = places[place].depth;
         while (place > 0 && !has_code[place])
             place = places[place].outer;
-        if (func >= 0) {
-            is_apart[func] |= places[place].func == func;
-            map->funcs.items[func].merged_into = is_apart[func] ? -1 : places[place].func;
+        bool is_apart = places[place].func == func;
+        if (func >= 0 && 2 * depth + is_apart > best[func]) {
+            best[func] = 2 * depth + is_apart;
+            map->funcs.items[func].merged_into = is_apart ? -1 : places[place].func;
         }
     }
     free(has_code);
-    free(is_apart);
+    free(best);
 }
 
 static void note_merged_funcs(hl_code_map *map) {
