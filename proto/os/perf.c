@@ -338,15 +338,14 @@ static void take_record(hl_perf *perf, processor *cpu, const struct perf_event_h
         return;
     const stamp *at = (const stamp *)((const uint8_t *)header + header->size) - 1;
     const process *target = process_of(perf, at);
-    if (header->type == PERF_RECORD_LOST) {
+    /* Where the kernel's time is inferred, so is that of being throttled. */
+    if (header->type == PERF_RECORD_LOST || (target && header->type == PERF_RECORD_UNTHROTTLE && !perf->hides_kernel)) {
         lose_until(perf, cpu, at->time);
     } else if (target && (header->type == PERF_RECORD_SWITCH || header->type == PERF_RECORD_EXIT)) {
         bool runs = header->type == PERF_RECORD_SWITCH && !(header->misc & PERF_RECORD_MISC_SWITCH_OUT);
         take_switch(perf, cpu, target, at, runs);
     } else if (target && header->type == PERF_RECORD_THROTTLE) {
         cpu->throttled = true;
-    } else if (target && header->type == PERF_RECORD_UNTHROTTLE && !perf->hides_kernel) {
-        lose_until(perf, cpu, at->time);
     }
 }
 
