@@ -11,7 +11,7 @@
 #include "monitor/window/panels/panels.h"
 
 typedef struct hl_run_strip {
-    int chosen;         /* The pipeline, plus one; or 0 for the busiest. */
+    int pipeline;       /* At the last frame. */
     double first, span; /* In runs; 0 for up to the newest, and for all. */
     bool reveal;        /* It is to move to the picked run. */
 } hl_run_strip;

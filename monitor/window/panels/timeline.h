@@ -97,7 +97,7 @@ void hl_span_track_label(const hl_timeline_view *view, hl_track_kind kind, hl_re
 
 /* ---- timeline_runs.c and timeline_focus.c ---- */
 
-/* The pipeline that the strip of runs shows, or -1 if none has run. */
+/* The pipeline that the strip of runs shows, as the side panels do; or -1 if there is none. */
 int hl_timeline_pipeline(const hl_app *app);
 void hl_timeline_draw_runs(hl_timeline_view *view, hl_rect area);
 /* Picks it and zooms to it; or plays it, if it was captured. */

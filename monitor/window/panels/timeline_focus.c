@@ -1,4 +1,5 @@
 /* What the timeline shows of an untraced program: its newest runs, the run that the user picks, or a captured one. */
+#include "monitor/window/app/sampled.h"
 #include "monitor/window/panels/timeline.h"
 #include "proto/os/clock.h"
 
@@ -9,15 +10,7 @@ enum { RUNS_AT_PRESENT = 4 };
 #define HOLD (400 * HL_MILLISECOND)
 
 int hl_timeline_pipeline(const hl_app *app) {
-    int chosen = app->panels->timeline.strip.chosen - 1, busiest = -1;
-    uint64_t most = 0;
-    for (int i = 0; chosen < 0 && (size_t)i < app->all_times->pipelines.count; i++) {
-        const hl_timed_pipeline *pipeline = app->all_times->pipelines.items[i];
-        uint64_t time = pipeline->cold + pipeline->warm.sum + pipeline->traced;
-        busiest = time > most ? i : busiest;
-        most = HL_MAX(most, time);
-    }
-    return chosen < 0 ? busiest : chosen;
+    return app->all_times->pipelines.count ? app->sampled->chosen : -1;
 }
 
 void hl_timeline_show_run(hl_app *app, const hl_past_run *run) {
@@ -37,7 +30,6 @@ void hl_timeline_show_run(hl_app *app, const hl_past_run *run) {
     panel->at_present = false;
     panel->from = (double)run->begin[HL_AXIS_TIME] - margin;
     panel->to = (double)run->end[HL_AXIS_TIME] + margin;
-    panel->strip.chosen = run->pipeline + 1;
 }
 
 void hl_timeline_show_slowest(hl_app *app) {

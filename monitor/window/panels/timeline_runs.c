@@ -1,4 +1,5 @@
 /* The strip of run times above the timeline: a bar for each run of one pipeline, in their order. */
+#include "monitor/window/app/sampled.h"
 #include "monitor/window/panels/timeline.h"
 
 #include <math.h>
@@ -58,6 +59,8 @@ static void show(strip *self, double first, double span) {
 
 static void navigate(strip *self, hl_touch touch) {
     hl_run_strip *state = self->state;
+    if (state->pipeline != self->pipeline)
+        *state = (hl_run_strip){.pipeline = self->pipeline};
     show(self, state->first > 0 ? state->first : INFINITY, state->span > 0 ? state->span : INFINITY);
     float wheel = hl_ui_wheel(self->app->ui, self->plot), x = hl_ui_get_input(self->app->ui)->x;
     double around = number_at(self, x);
@@ -213,10 +216,13 @@ static void draw_chooser(const strip *self, hl_rect rect) {
         indices[count] = i;
         count += i == self->pipeline || times->pipelines.items[i]->runs;
     }
-    if (count == 1)
+    if (count == 1) {
         hl_ui_text(app->ui, rect, HL_TEXT_BOLD, HL_COLOUR_TEXT, "%s", times->pipelines.items[self->pipeline]->name);
-    else if (hl_ui_menu(app->ui, rect, names, count, &choice, "The pipeline whose runs the strip shows"))
-        *self->state = (hl_run_strip){.chosen = indices[choice] + 1};
+    } else if (hl_ui_menu(app->ui, rect, names, count, &choice,
+                          "The pipeline that the strip and the side panels show")) {
+        app->sampled->chosen = indices[choice];
+        app->sampled->user_chose = true;
+    }
     free((void *)names);
     free(indices);
 }
