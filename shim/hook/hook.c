@@ -6,6 +6,7 @@
 #include "shim/handler.h"
 #include "shim/hook/aot.h"
 #include "shim/hook/compiled.h"
+#include "shim/hook/device.h"
 #include "shim/hook/inductor.h"
 #include "shim/hook/jit.h"
 #include "shim/hook/report.h"
@@ -104,7 +105,12 @@ static int visit_pipelines(struct dl_phdr_info *info, size_t size, void *data) {
         return 0;
     identify(&module);
     hl_module_open(&module);
-    hl_aot_hook(&module, trace_helper, may_be_running(&module, state->is_first));
+    bool is_running = may_be_running(&module, state->is_first);
+    hl_aot_hook(&module, trace_helper, is_running);
+    uintptr_t device[HL_DEVICE_FUNCTIONS] = {0};
+    hl_module_lookup(&module, hl_device_names, device, HL_DEVICE_FUNCTIONS);
+    if (hl_device_has_launcher(device))
+        hl_device_hook(device, is_running);
     hl_module_fini(&module);
     return 0;
 }

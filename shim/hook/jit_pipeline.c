@@ -1,6 +1,7 @@
 #include "shim/hook/jit_pipeline.h"
 
 #include "shim/hook/cxx.h"
+#include "shim/hook/device.h"
 #include "shim/hook/jit_memory.h"
 #include "shim/hook/jit_twin.h"
 #include "shim/hook/report.h"
@@ -206,6 +207,15 @@ static hl_jit_pipeline *make(const hl_compiler *compiler, const hl_jit_module *c
     return pipeline;
 }
 
+static void hook_device(const hl_compiler *compiler, const hl_jit_module *code) {
+    uintptr_t addresses[HL_DEVICE_FUNCTIONS] = {0};
+    for (size_t i = 0; i < HL_DEVICE_FUNCTIONS && (i < HL_DEVICE_LAUNCHERS || hl_device_has_launcher(addresses)); i++)
+        addresses[i] = hl_jit_export(compiler, code, hl_device_names[i]);
+    hl_jit_lock();
+    hl_device_hook(addresses, true);
+    hl_jit_unlock();
+}
+
 hl_jit_pipeline *hl_jit_pipeline_add(const hl_compiler *compiler, const hl_jit_module *code, const void *module) {
     bool is_known = hl_jit_has(compiler, HL_JIT_FIND_SYMBOL, HL_JIT_DESTROY) &&
                     hl_jit_has(compiler, HL_JIT_MAIN_FUNCTION, HL_JIT_ADD_DEPENDENCY);
@@ -214,8 +224,10 @@ hl_jit_pipeline *hl_jit_pipeline_add(const hl_compiler *compiler, const hl_jit_m
     hl_jit_lock();
     bool is_installed = pipeline && install(pipeline, found);
     hl_jit_unlock();
-    if (is_installed)
+    if (is_installed) {
+        hook_device(compiler, code);
         return pipeline;
+    }
     if (pipeline)
         release(pipeline);
     /* A traced run has no use for the calls. */

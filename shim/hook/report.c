@@ -31,6 +31,7 @@ static const char *const TEXTS[HL_FACT_COUNT] = {
     [HL_LACKS_CALLS] = "The calls of some AOT pipelines cannot be intercepted, so their runs do not show.",
     [HL_LACKS_QUERIES] = "A pipeline with no_asserts has lost its metadata, so its bounds queries count as runs.",
     [HL_LACKS_ALLOCATIONS] = "An AOT runtime's allocator cannot be intercepted, so its allocations do not show.",
+    [HL_LACKS_DEVICE_WORK] = "A GPU runtime cannot be intercepted, so some of its launches and copies do not show.",
     [HL_LACKS_ROOM] = "Runtimes beyond the 64th do not show.",
     [HL_LACKS_PAST] = "A run that was under way when hlive was loaded lacks its tags and outer scopes.",
 };
