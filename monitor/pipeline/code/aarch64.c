@@ -32,7 +32,8 @@ static uint8_t flow_of(hl_token token) {
                                    : HL_FLOW_NEXT;
 }
 
-static void decode(const uint8_t *bytes, size_t left, hl_frame *frame, hl_instruction *out, hl_operation *operation) {
+static void decode(const uint8_t *bytes, size_t left, hl_code_frame *frame, hl_instruction *out,
+                   hl_operation *operation) {
     (void)frame;
     uint32_t word = 0;
     out->size = (uint8_t)HL_MIN(left, 4);

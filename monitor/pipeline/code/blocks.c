@@ -26,7 +26,7 @@ typedef struct placer {
     long steps_left;
 
     hl_listing *listing;
-    hl_block *blocks;
+    hl_listing_block *blocks;
     int first_block, count;
     int scope, scope_end; /* The function's lines. */
     int *positions, *order;
@@ -262,7 +262,7 @@ static int vector_work(const placer *in, int block) {
 }
 
 /* Those that end in an error, or clean up, cover the rest of the function only in that they pass it by. */
-static bool is_exit(const hl_block *block) {
+static bool is_exit(const hl_listing_block *block) {
     return strstr(block->name, "failed") || strncmp(block->name, "destructor_block", 16) == 0;
 }
 

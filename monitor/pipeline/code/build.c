@@ -16,7 +16,7 @@ enum { STACK_TRAITS = HL_INSTRUCTION_SPILL | HL_INSTRUCTION_RELOAD };
 typedef struct builder {
     hl_code_map *map;
     hl_listing listing; /* Empty unless it is of this code. */
-    hl_match match;
+    hl_code_match match;
     hl_stmt implied;
     hl_places places;
 } builder;
@@ -44,7 +44,7 @@ static void read_listing(builder *in) {
 static bool has_every_task(const hl_places *places, hl_error *error) {
     const hl_machine_code *machine = places->map->machine;
     for (size_t s = 0; s < machine->symbols.count; s++) {
-        const hl_symbol *symbol = &machine->symbols.items[s];
+        const hl_code_symbol *symbol = &machine->symbols.items[s];
         if (symbol->end > symbol->first && hl_task_loop(symbol->name) && hl_places_function(places, symbol->name) < 0)
             return hl_fail(error, "it lacks %s", symbol->name);
     }
@@ -86,7 +86,7 @@ static void do_without_stmt(builder *in) {
 static void apply_symbols(const builder *in) {
     hl_code_map *map = in->map;
     for (size_t s = 0; s < map->machine->symbols.count; s++) {
-        const hl_symbol *symbol = &map->machine->symbols.items[s];
+        const hl_code_symbol *symbol = &map->machine->symbols.items[s];
         int line = hl_places_function(&in->places, symbol->name);
         bool is_own = hl_is_entry_symbol(symbol->name, map->name) || hl_is_wrapper_symbol(symbol->name);
         int place = line >= 0 ? in->places.lines[line].place : is_own ? 0 : -1;

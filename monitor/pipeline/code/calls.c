@@ -130,7 +130,8 @@ static int allocated_at(const hl_places *places, int line) {
 
 /* We do not know which callee is halide_malloc, but nobody asks of the others. If a function calls one as many times as
  * it has allocations, they are in the statement's order, as LLVM lays out the likely path. */
-static void allocations_by_order(const hl_places *places, const hl_symbol *symbol, const int *lines, size_t count) {
+static void allocations_by_order(const hl_places *places, const hl_code_symbol *symbol, const int *lines,
+                                 size_t count) {
     hl_operation *operations = places->map->machine->operations.items;
     bool one_func = true;
     for (size_t k = 1; k < count; k++)
@@ -165,7 +166,7 @@ void hl_find_allocations(const hl_places *places) {
     hl_calls calls;
     hl_calls_init(&calls, places, NULL);
     for (size_t s = 0; s < map->machine->symbols.count; s++) {
-        const hl_symbol *symbol = &map->machine->symbols.items[s];
+        const hl_code_symbol *symbol = &map->machine->symbols.items[s];
         int scope = hl_places_function(places, symbol->name);
         uint64_t found = scope < 0 ? 0 : hl_map_get(&calls.lists, key_of(scope, MALLOC, strlen(MALLOC)));
         if (found)

@@ -45,7 +45,7 @@ char *hl_code_map_disassemble(const hl_code_map *map, int instruction) {
     const hl_machine_code *machine = map->machine;
     const hl_operation *operation = &machine->operations.items[instruction];
     const char *remark = (const char *)machine->remarks.items + operation->remark;
-    const hl_symbol *symbol =
+    const hl_code_symbol *symbol =
         *remark || machine->isa->remarks_are_lines ? NULL : hl_machine_symbol(machine, operation->refers);
     return machine->isa->format(machine->bytes.items + operation->offset, &map->instructions.items[instruction],
                                 symbol ? symbol->name : remark);

@@ -37,7 +37,7 @@ static bool check_lines(const hl_places *places, int *lines, hl_error *error) {
     const hl_code_map *map = places->map;
     size_t known = 0, astray = 0;
     for (size_t s = 0; s < map->machine->symbols.count; s++) {
-        const hl_symbol *symbol = &map->machine->symbols.items[s];
+        const hl_code_symbol *symbol = &map->machine->symbols.items[s];
         int function = hl_places_function(places, symbol->name);
         for (int i = symbol->first; function >= 0 && i < symbol->end; i++)
             astray +=

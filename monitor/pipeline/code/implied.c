@@ -56,7 +56,7 @@ static bool is_before(const hl_block_name *name) {
 static hl_block_name name_of_loop(const hl_listing *listing, const hl_listed_function *function, int header) {
     enum { REACH = 12 };
     for (int b = header; b >= function->first_block && b > header - REACH; b--) {
-        const hl_block *block = &listing->blocks.items[b];
+        const hl_listing_block *block = &listing->blocks.items[b];
         hl_block_name name = hl_block_name_read(block->name);
         if (name.kind == HL_BLOCK_FOR && is_before(&name) == (b < header))
             return name;
@@ -84,7 +84,7 @@ static int loop_line(implier *in, hl_listing *listing, const hl_listed_function 
                      int header) {
     if (header < 0)
         return task_line(in, function->name, strlen(function->name));
-    hl_block *block = &listing->blocks.items[header];
+    hl_listing_block *block = &listing->blocks.items[header];
     if (block->place >= 0)
         return block->place;
     int outer = loop_line(in, listing, function, stems, block->outer_loop);
@@ -103,7 +103,7 @@ static void add_loops(implier *in, hl_listing *listing, const hl_listed_function
         listing->blocks.items[b].place = -1;
     }
     for (int b = function->first_block; b < function->end_block; b++) {
-        hl_block *block = &listing->blocks.items[b];
+        hl_listing_block *block = &listing->blocks.items[b];
         hl_block_name name = hl_block_name_read(block->name);
         int line = loop_line(in, listing, function, &stems, block->loop);
         /* A turn of a loop that LLVM has unrolled lies outside it. */

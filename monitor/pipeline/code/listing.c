@@ -57,7 +57,7 @@ static char *unquote(char *name) {
 static void add_block(reader *in, const char *label) {
     hl_listing *listing = in->listing;
     int first = (int)listing->instructions.count;
-    HL_PUSH(listing->blocks, (hl_block){"", label, first, first, .loop = -1, .outer_loop = -1, .place = -1});
+    HL_PUSH(listing->blocks, (hl_listing_block){"", label, first, first, .loop = -1, .outer_loop = -1, .place = -1});
     HL_PUSH(in->loops, (loop_comment){0});
     if (*label)
         hl_map_set(&in->labels, hash_of_label(label + 2), listing->blocks.count);
@@ -65,7 +65,7 @@ static void add_block(reader *in, const char *label) {
 
 /* Whatever the comments say, each block's chain of loops ends, and soon. */
 static void link_loops(reader *in) {
-    hl_block *blocks = in->listing->blocks.items;
+    hl_listing_block *blocks = in->listing->blocks.items;
     int first = in->function.first_block, end = in->function.end_block;
     for (int b = first; b < end; b++) {
         const loop_comment *comment = &in->loops.items[b - first];
@@ -114,7 +114,7 @@ static void read_comment(reader *in, char *comment) {
         add_block(in, "");
     if (!in->loops.count)
         return;
-    hl_block *block = &listing->blocks.items[listing->blocks.count - 1];
+    hl_listing_block *block = &listing->blocks.items[listing->blocks.count - 1];
     loop_comment *loop = &in->loops.items[in->loops.count - 1];
     if (block->end > block->first)
         return;

@@ -17,14 +17,14 @@ typedef struct hl_listed_instruction {
     int line; /* For a call: the statement's line that makes it, or -1. */
 } hl_listed_instruction;
 
-typedef struct hl_block {
+typedef struct hl_listing_block {
     const char *name, *label; /* Either may be "". */
     int first, end;           /* Its instructions. */
     int loop;                 /* The header of the innermost loop that it is in, which may be itself; or -1. */
     int outer_loop;           /* For a header: that of the next loop out, or -1. */
 
     int place; /* Or -1. */
-} hl_block;
+} hl_listing_block;
 
 typedef struct hl_listed_function {
     const char *name;
@@ -35,7 +35,7 @@ typedef struct hl_listed_function {
 typedef struct hl_listing {
     char *text; /* The strings are in it. */
     HL_ARRAY(hl_listed_function) functions;
-    HL_ARRAY(hl_block) blocks;
+    HL_ARRAY(hl_listing_block) blocks;
     HL_ARRAY(hl_listed_instruction) instructions;
 } hl_listing;
 

@@ -23,7 +23,7 @@ static int by_address(const void *a, const void *b) {
 
 static void sort_symbols(hl_machine_code *machine) {
     if (machine->symbols.count)
-        qsort(machine->symbols.items, machine->symbols.count, sizeof(hl_symbol), by_address);
+        qsort(machine->symbols.items, machine->symbols.count, sizeof(hl_code_symbol), by_address);
 }
 
 /* Reads a number and the space after it. */
@@ -37,7 +37,7 @@ static bool read_field(char **text, uint64_t *number) {
 static size_t read_symbols(hl_machine_code *machine, char *text) {
     size_t bad = 0;
     for (char *line; (line = hl_next_line(&text));) {
-        hl_symbol symbol = {0};
+        hl_code_symbol symbol = {0};
         if (!*line)
             continue;
         if (read_field(&line, &symbol.address) && read_field(&line, &symbol.size)) {
@@ -85,7 +85,7 @@ static size_t symbol_from(const hl_machine_code *machine, uint64_t address) {
     return low;
 }
 
-const hl_symbol *hl_machine_symbol(const hl_machine_code *machine, uint64_t address) {
+const hl_code_symbol *hl_machine_symbol(const hl_machine_code *machine, uint64_t address) {
     size_t at = symbol_from(machine, address);
     return at < machine->symbols.count && machine->symbols.items[at].address == address ? &machine->symbols.items[at]
                                                                                         : NULL;
@@ -95,11 +95,11 @@ const hl_symbol *hl_machine_symbol(const hl_machine_code *machine, uint64_t addr
 static void decode(hl_code_map *map, uint64_t address, size_t offset) {
     hl_machine_code *machine = map->machine;
     size_t symbol = symbol_from(machine, address);
-    hl_frame frame = {0};
+    hl_code_frame frame = {0};
     bool falls_through = false;
     while (offset < machine->bytes.count && map->instructions.count < MAX_INSTRUCTIONS) {
         for (; symbol < machine->symbols.count && machine->symbols.items[symbol].address <= address; symbol++)
-            frame = (hl_frame){0};
+            frame = (hl_code_frame){0};
         size_t left = machine->bytes.count - offset;
         if (symbol < machine->symbols.count)
             left = HL_MIN(left, machine->symbols.items[symbol].address - address);
@@ -156,7 +156,7 @@ void hl_machine_link_symbols(hl_code_map *map) {
     sort_symbols(machine);
     /* Of symbols that overlap, the first has the instructions. */
     for (int s = 0, taken = 0; s < (int)machine->symbols.count; s++) {
-        hl_symbol *symbol = &machine->symbols.items[s];
+        hl_code_symbol *symbol = &machine->symbols.items[s];
         int first = starting_at(map, symbol->address);
         symbol->first = symbol->end = 0;
         if (first < taken)

@@ -34,31 +34,32 @@ typedef struct hl_operation {
     bool is_simd;  /* In a listing: it has a vector register. */
 } hl_operation;
 
-typedef struct hl_symbol {
+typedef struct hl_code_symbol {
     uint64_t address, size;
     char *name;
     int first, end; /* Its instructions. */
-} hl_symbol;
+} hl_code_symbol;
 
 typedef struct hl_machine_code {
     const struct hl_isa *isa; /* NULL if it is none that we know. */
     hl_bytes bytes;
-    HL_ARRAY(hl_symbol) symbols;       /* By address. */
+    HL_ARRAY(hl_code_symbol) symbols;  /* By address. */
     HL_ARRAY(hl_operation) operations; /* One for each of the map's instructions. */
     hl_bytes remarks;                  /* Strings from the listing, for the disassembly. */
 } hl_machine_code;
 
 /* What decoding one instruction of a function tells of those after it. Zeroed at the function's start. */
-typedef struct hl_frame {
+typedef struct hl_code_frame {
     unsigned copies; /* The registers that hold a copy of the stack pointer. */
-} hl_frame;
+} hl_code_frame;
 
 /* An instruction set. */
 typedef struct hl_isa {
     const char *name, *comment; /* As in HL_CODE_MACHINE; what starts a comment in its listings. */
     const char *lacks;          /* A note, or NULL. */
     /* Fills in all but the offset, given the address. The size is from 1 to `left`. */
-    void (*decode)(const uint8_t *bytes, size_t left, hl_frame *frame, hl_instruction *out, hl_operation *operation);
+    void (*decode)(const uint8_t *bytes, size_t left, hl_code_frame *frame, hl_instruction *out,
+                   hl_operation *operation);
     /* Gives the token, flow, `on_stack` and `is_simd` of a line in a listing. */
     hl_operation (*read)(const char *mnemonic, const char *operands);
     /* `remark` may be "". */
@@ -74,7 +75,7 @@ void hl_machine_code_free(hl_machine_code *machine);
 /* Sorts the symbols, and gives each its instructions. */
 void hl_machine_link_symbols(hl_code_map *map);
 /* The symbol that starts at the address, or NULL. */
-const hl_symbol *hl_machine_symbol(const hl_machine_code *machine, uint64_t address);
+const hl_code_symbol *hl_machine_symbol(const hl_machine_code *machine, uint64_t address);
 
 /* Adds a sentence to the map's notes. */
 void hl_code_note(hl_code_map *map, const char *format, ...) HL_PRINTF(2, 3);

@@ -21,7 +21,7 @@ typedef struct extent {
 } extent;
 
 typedef struct matcher {
-    hl_match *match;
+    hl_code_match *match;
     const hl_code_map *map;
     const hl_operation *operations;
     const hl_listing *listing;
@@ -105,7 +105,7 @@ static void match_by_symbols(matcher *in) {
         uint64_t key = hl_hash_name(function->name), found = hl_map_get(&symbols, key);
         if (!found)
             continue;
-        const hl_symbol *symbol = &machine->symbols.items[found - 1];
+        const hl_code_symbol *symbol = &machine->symbols.items[found - 1];
         hl_map_set(&symbols, key, 0);
         in->extents[f] = (extent){symbol->first, symbol->end};
         add_machine_code(in, symbol->first, symbol->end);
@@ -232,9 +232,9 @@ static bool check_and_fill(const matcher *in, hl_error *error) {
     return ok && (found || hl_fail(error, "it has none of the pipeline's functions"));
 }
 
-bool hl_match_listing(hl_match *match, const hl_code_map *map, const hl_listing *listing, hl_error *error) {
+bool hl_match_listing(hl_code_match *match, const hl_code_map *map, const hl_listing *listing, hl_error *error) {
     size_t count = map->instructions.count;
-    *match = (hl_match){.listed = hl_alloc(count, sizeof(int)), .block = hl_alloc(count, sizeof(int))};
+    *match = (hl_code_match){.listed = hl_alloc(count, sizeof(int)), .block = hl_alloc(count, sizeof(int))};
     for (size_t i = 0; i < count; i++)
         match->listed[i] = match->block[i] = -1;
     matcher in = {match, map, map->machine->operations.items, listing,
@@ -247,8 +247,8 @@ bool hl_match_listing(hl_match *match, const hl_code_map *map, const hl_listing 
     return ok;
 }
 
-void hl_match_fini(hl_match *match) {
+void hl_match_fini(hl_code_match *match) {
     free(match->listed);
     free(match->block);
-    *match = (hl_match){0};
+    *match = (hl_code_match){0};
 }

@@ -40,10 +40,10 @@ void hl_name_tasks(const hl_places *places) {
         while (last + 1 < map->instructions.count && !marks[last + 1])
             last++;
         const char *name = names.items[named++];
-        HL_PUSH(map->machine->symbols,
-                (hl_symbol){.address = instructions[first].address,
-                            .size = instructions[last].address + instructions[last].size - instructions[first].address,
-                            .name = hl_format("%.*s", (int)strcspn(name, " \t("), name)});
+        HL_PUSH(map->machine->symbols, (hl_code_symbol){.address = instructions[first].address,
+                                                        .size = instructions[last].address + instructions[last].size -
+                                                                instructions[first].address,
+                                                        .name = hl_format("%.*s", (int)strcspn(name, " \t("), name)});
     }
     hl_machine_link_symbols(map);
     free(names.items);

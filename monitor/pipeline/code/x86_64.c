@@ -135,7 +135,8 @@ static unsigned frame_bit(ZydisRegister reg) {
     return reg == ZYDIS_REGISTER_RBP ? 1 : reg == ZYDIS_REGISTER_RBX ? 2 : 0;
 }
 
-static void follow_frame(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands, hl_frame *frame) {
+static void follow_frame(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands,
+                         hl_code_frame *frame) {
     /* After an epilogue's `pop` more of the function may follow. */
     if (!decoded->operand_count_visible || operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
         !(operands[0].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) || decoded->mnemonic == ZYDIS_MNEMONIC_POP)
@@ -160,7 +161,7 @@ static unsigned lane_traits(const char *spelling) {
     return scalar ? HL_INSTRUCTION_SCALAR : HL_INSTRUCTION_VECTOR;
 }
 
-static void read_memory_operand(const ZydisDecodedOperand *operand, bool moves_register, const hl_frame *frame,
+static void read_memory_operand(const ZydisDecodedOperand *operand, bool moves_register, const hl_code_frame *frame,
                                 hl_instruction *out, hl_operation *operation) {
     if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
         return;
@@ -176,7 +177,8 @@ static void read_memory_operand(const ZydisDecodedOperand *operand, bool moves_r
         out->traits |= stores ? HL_INSTRUCTION_SPILL : HL_INSTRUCTION_RELOAD;
 }
 
-static void decode(const uint8_t *bytes, size_t left, hl_frame *frame, hl_instruction *out, hl_operation *operation) {
+static void decode(const uint8_t *bytes, size_t left, hl_code_frame *frame, hl_instruction *out,
+                   hl_operation *operation) {
     set_up();
     ZydisDecoderContext context;
     ZydisDecodedInstruction decoded;
