@@ -1,10 +1,9 @@
 /* What Halide's code says of its own arguments, as in HalideRuntime.h. */
 #pragma once
 
-#include "proto/trace/event.h"
+#include "proto/trace/probe.h"
 
 enum { HL_METADATA_VERSION = 1 };
-enum { HL_ARGUMENT_SCALAR, HL_ARGUMENT_INPUT, HL_ARGUMENT_OUTPUT };
 
 /* halide_filter_argument_t. */
 typedef struct hl_argument {

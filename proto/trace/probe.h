@@ -28,6 +28,12 @@ typedef enum hl_probe_kind {
     /* halide_malloc gave `bytes` at `address` to `caller`, a return address; halide_free took `address` back. */
     HL_PROBE_ALLOCATE = 16,
     HL_PROBE_FREE,
+    /* An argument (hl_argument_probe), of that name, of the run that the thread has just ended. A call's come in a row.
+     * Not every call is described, but the first is, and others now and then. */
+    HL_PROBE_ARGUMENT,
+    /* An instruction had a denormal operand: in the task that is about to end, whose function `caller` lies in; or,
+     * with no `caller`, in the run that the thread has just ended. */
+    HL_PROBE_DENORMAL,
 
     /* Intervals, which took `duration` and have just ended. */
     HL_INTERVAL_COMPILE = 32, /* Of the JIT pipeline of that name. `bytes` has the nanoseconds that were hlive's. */
@@ -79,3 +85,18 @@ static inline hl_probe hl_probe_of(const hl_event *event) {
                4 * (size_t)(event->coord_count < HL_PROBE_WORDS ? event->coord_count : HL_PROBE_WORDS));
     return (hl_probe){(hl_probe_kind)event->value_index, event->count, fields[0], fields[1], fields[2]};
 }
+
+enum { HL_ARGUMENT_DIMS = 8 };
+enum { HL_ARGUMENT_SCALAR, HL_ARGUMENT_INPUT, HL_ARGUMENT_OUTPUT };
+
+/* The `coords` of an HL_PROBE_ARGUMENT after the first HL_PROBE_WORDS. They end with its last dimension. */
+typedef struct hl_argument_probe {
+    double value;            /* Of a scalar. */
+    int32_t position, count; /* Among the call's arguments. */
+    int32_t role;            /* HL_ARGUMENT_* */
+    int32_t type_code, type_bits;
+    int32_t dim_count;
+    struct {
+        int32_t min, extent, stride;
+    } dims[HL_ARGUMENT_DIMS];
+} hl_argument_probe;

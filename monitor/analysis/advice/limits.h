@@ -1,0 +1,20 @@
+/* What one processor of this machine can do. Each figure is measured when it is first asked for, in some milliseconds
+ * of processor time, unless it has been set. Empty when zeroed. */
+#pragma once
+
+#include "monitor/analysis/model/caches.h"
+
+enum { HL_LIMIT_SIZES = 8 };
+
+typedef struct hl_limits {
+    hl_caches caches;
+    double operations;                 /* On 32-bit floats, a second. A multiply-add is two. */
+    double bandwidths[HL_LIMIT_SIZES]; /* Bytes read and written a second, in 16 KiB, 64 KiB, 256 KiB, ... */
+    double denormal_delay;             /* The nanoseconds that a denormal operand adds to an instruction. Never 0. */
+} hl_limits;
+
+const hl_caches *hl_limit_caches(hl_limits *limits);
+double hl_limit_operations(hl_limits *limits);
+/* For a loop that passes again and again over so many bytes. */
+double hl_limit_bandwidth(hl_limits *limits, double bytes);
+double hl_limit_denormal_delay(hl_limits *limits);
