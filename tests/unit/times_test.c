@@ -413,6 +413,29 @@ static void the_heap_and_the_gpu_are_summed(void **state) {
     free(json);
 }
 
+static void copy_buffer(fixture *self, const hl_scope *run, hl_probe_kind kind, uint64_t buffer) {
+    probe_on(self, self->main, run, (hl_probe){kind, buffer, .bytes = 100, .duration = 5}, "");
+}
+
+static void only_data_that_goes_back_to_the_device_makes_a_round_trip(void **state) {
+    fixture *self = *state;
+    enum { INPUT = 0x100, MIDDLE = 0x200, OUTPUT = 0x300 };
+    for (int frame = 0; frame < 2; frame++) {
+        const hl_scope *run = begin(self, "out");
+        copy_buffer(self, run, HL_INTERVAL_TO_DEVICE, INPUT);
+        end_after(self, run, 20);
+        copy_buffer(self, NULL, HL_INTERVAL_TO_HOST, OUTPUT);
+    }
+    assert_int_equal(pipeline(self, 0)->round_trips.count, 0);
+    const hl_scope *run = begin(self, "out");
+    copy_buffer(self, run, HL_INTERVAL_TO_DEVICE, OUTPUT);
+    copy_buffer(self, run, HL_INTERVAL_TO_HOST, INPUT);
+    copy_buffer(self, run, HL_INTERVAL_TO_DEVICE, MIDDLE);
+    copy_buffer(self, run, HL_INTERVAL_TO_DEVICE, OUTPUT);
+    assert_int_equal(pipeline(self, 0)->round_trips.count, 2);
+    assert_int_equal(pipeline(self, 0)->round_trips.time, 20);
+}
+
 /* Under a sanitizer, malloc is not the one that mallinfo2 knows, and both are 0. */
 static void memory_does_not_grow_with_runs_and_hardly_with_compilations(void **state) {
     fixture *self = *state;
@@ -486,6 +509,7 @@ int main(void) {
         TEST(different_pipelines_of_one_name_stay_apart),
         TEST(later_code_takes_over_addresses_and_maps_are_made_on_demand),
         TEST(the_heap_and_the_gpu_are_summed),
+        TEST(only_data_that_goes_back_to_the_device_makes_a_round_trip),
         TEST(memory_does_not_grow_with_runs_and_hardly_with_compilations),
         TEST(any_order_of_events_adds_up),
     };

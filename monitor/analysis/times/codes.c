@@ -165,6 +165,7 @@ hl_timed_code *hl_times_open_code(hl_times *times, int pipeline_index, int code_
     const hl_code_map *map = code->map = compiled->map;
     code->places = hl_alloc(map->places.count, sizeof *code->places);
     code->instructions = hl_alloc(map->instructions.count + 1, sizeof *code->instructions);
+    code->tasks = hl_alloc(map->places.count, sizeof *code->tasks);
     code->funcs = hl_alloc(map->funcs.count + 1, sizeof *code->funcs);
     for (int i = 0; (size_t)i < pipeline->codes.count && code->like == code_index; i++)
         if (i != code_index && is_like(&codes[i], code))

@@ -29,6 +29,7 @@ static hl_timed_pipeline *own_pipeline(hl_times_copy *copy, const hl_timed_pipel
         if (!code->map)
             continue;
         code->places = own(copy, code->places, code->map->places.count * sizeof *code->places);
+        code->tasks = own(copy, code->tasks, code->map->places.count * sizeof *code->tasks);
         code->instructions = own(copy, code->instructions, code->map->instructions.count * sizeof *code->instructions);
     }
     return pipeline;

@@ -50,6 +50,7 @@ typedef struct hl_process_state {
     uint64_t running_since;
     int latest_pipeline;              /* Plus one. */
     hl_map block_bytes, block_owners; /* By the address of each allocation. */
+    hl_map copied_to_host;            /* By a buffer's address: how long that took, until it goes back. */
 } hl_process_state;
 
 /* An open run or task, by its slot. Each link is a slot plus one, or 0. */
@@ -66,6 +67,7 @@ typedef struct hl_open_scope {
     bool is_partial;
     uint32_t working; /* Threads, now. */
     uint64_t began, busy, tasks;
+    uint64_t to_host_time; /* Of its copies since the last one to the device. */
     hl_map threads;
 } hl_open_scope;
 

@@ -254,6 +254,28 @@ static void add_gpu(hl_timed_gpu *sum, const hl_probe *probe) {
     sum->time += probe->duration;
 }
 
+static void note_round_trip(const context *self, hl_timed_pipeline *pipeline) {
+    enum { MOST_BUFFERS = 4096 };
+    hl_probe trip = self->probe;
+    hl_map *buffers = &self->thread->process->copied_to_host;
+    hl_open_scope *run = hl_times_open_run(self->times, self->event->scope);
+    if (trip.kind == HL_INTERVAL_TO_HOST && run) {
+        run->to_host_time += HL_MAX(trip.duration, 1);
+    } else if (trip.kind == HL_INTERVAL_TO_HOST) {
+        if (buffers->count >= MOST_BUFFERS)
+            hl_map_fini(buffers);
+        hl_map_set(buffers, trip.address, HL_MAX(trip.duration, 1));
+    } else if (trip.kind == HL_INTERVAL_TO_DEVICE) {
+        uint64_t way_there = hl_map_get(buffers, trip.address) + (run ? run->to_host_time : 0);
+        trip.duration += way_there;
+        if (way_there)
+            add_gpu(&pipeline->round_trips, &trip);
+        hl_map_set(buffers, trip.address, 0);
+        if (run)
+            run->to_host_time = 0;
+    }
+}
+
 static hl_attribution put_gpu(context *self) {
     hl_attribution to = locate_caller(self);
     /* A program copies its output back after the run. */
@@ -272,6 +294,7 @@ static hl_attribution put_gpu(context *self) {
         hl_map_set(&pipeline->state->gpu_index, key, pipeline->gpu.count);
     }
     add_gpu(&pipeline->gpu.items[hl_map_get(&pipeline->state->gpu_index, key) - 1], &self->probe);
+    note_round_trip(self, pipeline);
     return to;
 }
 
@@ -313,6 +336,9 @@ hl_attribution hl_times_locate_task(hl_times *times, const hl_stream *stream, co
         if (around->kind == HL_STMT_PARALLEL) {
             to.place = place;
             to.func = around->func < 0 ? -1 : code->funcs[around->func];
+            code->tasks[place].tasks++;
+            /* A task's `count` is its index plus one. */
+            code->tasks[place].launches += !begin->coords[1] || begin->count == (uint32_t)begin->coords[0] + 1ULL;
             break;
         }
     }

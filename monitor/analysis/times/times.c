@@ -18,6 +18,7 @@ static void free_pipeline(hl_timed_pipeline *pipeline) {
     for (size_t i = 0; i < pipeline->codes.count; i++) {
         free(pipeline->codes.items[i].places);
         free(pipeline->codes.items[i].instructions);
+        free(pipeline->codes.items[i].tasks);
         free(pipeline->codes.items[i].funcs);
     }
     hl_durations_fini(&pipeline->warm);
@@ -42,6 +43,7 @@ static void free_process(hl_process_state *process) {
     free(process->runs.items);
     hl_map_fini(&process->block_bytes);
     hl_map_fini(&process->block_owners);
+    hl_map_fini(&process->copied_to_host);
     free(process);
 }
 

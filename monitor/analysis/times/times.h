@@ -32,11 +32,17 @@ typedef struct hl_timed_func {
     uint64_t allocations, allocated_bytes, live_bytes, peak_bytes;
 } hl_timed_func;
 
+/* A parallel loop, over all untraced runs and repeats. */
+typedef struct hl_timed_tasks {
+    uint64_t launches, tasks;
+} hl_timed_tasks;
+
 /* A pipeline's machine code. Compilations and processes that have the same code share one. */
 typedef struct hl_timed_code {
-    const hl_code_map *map;   /* This and the next three are NULL until a probe needs them, or hl_times_open_code. */
+    const hl_code_map *map;   /* This and the next four are NULL until a probe needs them, or hl_times_open_code. */
     hl_sampled *places;       /* Each one's own, by the map's index. */
     hl_sampled *instructions; /* Likewise. A call has the time of what it called. */
+    hl_timed_tasks *tasks;    /* By place. */
     int *funcs;               /* For each of the map's Funcs, an index into the pipeline's. */
     hl_sampled work;
     int like; /* The first of the pipeline's open codes whose places are the same as this one's: often itself. */
@@ -89,6 +95,9 @@ typedef struct hl_timed_pipeline {
     HL_ARRAY(hl_timed_code) codes;
     HL_ARRAY(hl_timed_call) calls;
     HL_ARRAY(hl_timed_gpu) gpu;
+    /* Copies to the device that follow one to the host: in the same run, or else of the same buffer. The time is that
+     * of both ways. */
+    hl_timed_gpu round_trips;
     struct hl_pipeline_state *state;
 } hl_timed_pipeline;
 
