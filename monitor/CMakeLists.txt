@@ -12,7 +12,7 @@ target_link_libraries(hlive_monitor PUBLIC hlive_link hlive_proto PkgConfig::MON
 if(NOT HLIVE_SANITIZE)
     set_source_files_properties(analysis/model/cells.c analysis/model/touches.c analysis/model/pick.c analysis/model/peaks.c
                                 window/widgets/paint.c window/canvas/raster_compose.c
-                                analysis/model/value_range.c
+                                analysis/model/value_range.c analysis/advice/limits.c
                                 PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 endif()
 

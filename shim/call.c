@@ -2,8 +2,11 @@
 
 #include "proto/os/clock.h"
 #include "proto/trace/probe.h"
+#include "shim/arguments.h"
 #include "shim/capture.h"
+#include "shim/denormal.h"
 #include "shim/metadata.h"
+#include "shim/probe.h"
 #include "shim/repeat.h"
 #include "shim/scopes.h"
 #include "shim/unwind.h"
@@ -80,21 +83,31 @@ static int run_untraced(hl_callee *callee, void **arguments, uint32_t flags) {
     uint32_t uid = begin_run(callee, flags, (uintptr_t)__builtin_frame_address(0));
     if (!uid)
         return callee->invoke(callee, arguments);
+    bool had_denormals = hl_denormal_begin();
     int result = invoke_in_run(callee, arguments);
-    bool was_replaced = !end_run(uid, result != 0);
+    bool met_denormals = hl_denormal_end(had_denormals), was_replaced = !end_run(uid, result != 0);
+    if (met_denormals && !was_replaced && !result)
+        hl_probe_emit(&(hl_probe){.kind = HL_PROBE_DENORMAL}, NULL);
     /* A call that fails may not get as far as its first event, and one with no metadata may be a bounds query. */
     if (callee->traces == HL_TRACES_UNKNOWN && (was_replaced || (!result && callee->metadata)))
         callee->traces = was_replaced ? HL_TRACES_ITSELF : HL_TRACES_NOTHING;
     return result;
 }
 
-int hl_call_pipeline(hl_callee *callee, void **arguments) {
-    if (is_bounds_query(callee->metadata, arguments))
-        return callee->invoke(callee, arguments);
+static int run_pipeline(hl_callee *callee, void **arguments) {
     int result;
     if (hl_capture_run(callee, arguments, &result))
         return result;
     if (callee->traces == HL_TRACES_ITSELF)
         return callee->invoke(callee, arguments);
     return hl_run_and_repeat(run_untraced, callee, arguments);
+}
+
+int hl_call_pipeline(hl_callee *callee, void **arguments) {
+    if (is_bounds_query(callee->metadata, arguments))
+        return callee->invoke(callee, arguments);
+    int result = run_pipeline(callee, arguments);
+    if (!result)
+        hl_describe_arguments(callee, arguments);
+    return result;
 }

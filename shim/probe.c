@@ -22,25 +22,34 @@ bool hl_shim_wants(uint32_t wants) {
     return thread;
 }
 
-void hl_probe_emit(const hl_probe *probe, const char *name) {
+static void emit(const hl_probe *probe, const char *name, const void *more, size_t more_size) {
     hl_shim_thread *thread = enter_if_wanted(HL_WANT_PROBES);
     if (!thread)
         return;
     hl_scope_announce(thread);
-    int32_t words[HL_PROBE_WORDS];
+    int32_t words[HL_PROBE_WORDS + sizeof(hl_argument_probe) / 4];
     hl_probe_pack(probe, words);
+    memcpy(words + HL_PROBE_WORDS, more, more_size);
     const hl_frame *top = thread->stack.top;
     hl_draft draft = {.record = {.kind = HL_PROBE,
                                  .tid = thread->tid,
                                  .value_index = (int32_t)probe->kind,
                                  .outer = top ? top->record.uid : 0,
                                  .count = probe->address,
-                                 .coord_count = HL_PROBE_WORDS,
+                                 .coord_count = HL_PROBE_WORDS + (uint32_t)more_size / 4,
                                  .name_bytes = name ? (uint32_t)strnlen(name, HL_NOTE_BYTES) : 0},
                       .coords = words,
                       .name = name};
     hl_thread_emit(thread, &draft);
     hl_thread_leave(thread);
+}
+
+void hl_probe_emit(const hl_probe *probe, const char *name) {
+    emit(probe, name, "", 0);
+}
+
+void hl_probe_emit_argument(const hl_argument_probe *argument, size_t size, const char *name) {
+    emit(&(hl_probe){.kind = HL_PROBE_ARGUMENT}, name, argument, size);
 }
 
 hl_segment *hl_shim_probed_segment(void) {

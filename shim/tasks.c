@@ -2,6 +2,8 @@
 
 #include "proto/os/clock.h"
 #include "proto/trace/probe.h"
+#include "shim/denormal.h"
+#include "shim/probe.h"
 #include "shim/scopes.h"
 
 #include <string.h>
@@ -76,7 +78,7 @@ static hl_frame *push_task(hl_shim_thread *thread, const hl_frame *outer, const 
 }
 
 void hl_task_begin(hl_task *task, const hl_loop *loop, const hl_task_info *info) {
-    task->frame = NULL;
+    *task = (hl_task){0};
     hl_shim_thread *thread = hl_thread_enter();
     if (!thread)
         return;
@@ -97,10 +99,16 @@ void hl_task_begin(hl_task *task, const hl_loop *loop, const hl_task_info *info)
         frame->record.flags |= HL_SCOPE_LATE;
         frame->record.stamp.time = hl_now();
     }
+    if (frame && frame->record.coord_count == HL_TASK_WORDS && info->function && hl_thread_records(thread)) {
+        task->function = info->function;
+        task->had_denormals = hl_denormal_begin();
+    }
     hl_thread_leave(thread);
 }
 
 void hl_task_end(hl_task *task) {
+    if (task->function && hl_denormal_end(task->had_denormals))
+        hl_probe_emit(&(hl_probe){.kind = HL_PROBE_DENORMAL, .caller = task->function + 1}, NULL);
     hl_shim_thread *thread = task->frame ? hl_thread_enter() : NULL;
     if (!thread)
         return;

@@ -17,6 +17,8 @@ typedef struct hl_loop {
 
 typedef struct hl_task {
     struct hl_frame *frame;
+    uintptr_t function; /* 0 unless it is in an untraced run, and watched for denormals. */
+    bool had_denormals;
 } hl_task;
 
 typedef struct hl_task_info {

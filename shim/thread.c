@@ -172,7 +172,9 @@ bool hl_thread_emit(hl_shim_thread *thread, const hl_draft *draft) {
         return true;
     }
     if (draft->record.kind == HL_PROBE) {
-        thread->writer.view.segment->lost_probes += hl_view_is_current(&thread->writer.view);
+        /* Arguments are told again. */
+        thread->writer.view.segment->lost_probes +=
+            hl_view_is_current(&thread->writer.view) && draft->record.value_index != HL_PROBE_ARGUMENT;
         return false;
     }
     if (draft->record.kind == HL_MARK) {

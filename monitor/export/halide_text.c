@@ -82,6 +82,14 @@ static void print_packet(FILE *out, const hl_stream *stream, const hl_event *eve
         fprintf(out, " thread_id = %d", stream->threads.items[event->thread].tid);
 }
 
+static void print_argument(FILE *out, const hl_event *event) {
+    hl_argument_probe given = hl_argument_probe_of(event);
+    if (given.role == HL_ARGUMENT_SCALAR)
+        fprintf(out, " value = %s", hl_number_text(given.value).text);
+    for (int d = 0; d < given.dim_count; d++)
+        fprintf(out, " (%d, %d, %d)", given.dims[d].min, given.dims[d].extent, given.dims[d].stride);
+}
+
 static void print_probe(FILE *out, const hl_stream *stream, const hl_event *event) {
     static const char *const kinds[] = {
         [HL_SAMPLE_PIPELINE] = "Sample",        [HL_SAMPLE_KERNEL] = "Sample in kernel",
@@ -92,6 +100,7 @@ static void print_probe(FILE *out, const hl_stream *stream, const hl_event *even
         [HL_INTERVAL_COMPILE] = "Compile",      [HL_INTERVAL_HLIVE] = "Work of hlive",
         [HL_INTERVAL_KERNEL] = "Launch kernel", [HL_INTERVAL_TO_DEVICE] = "Copy to device",
         [HL_INTERVAL_TO_HOST] = "Copy to host", [HL_INTERVAL_DEVICE_WAIT] = "Wait for device",
+        [HL_PROBE_ARGUMENT] = "Argument",       [HL_PROBE_DENORMAL] = "Denormal operand",
     };
     hl_probe probe = hl_probe_of(event);
     if ((unsigned)probe.kind < HL_COUNT(kinds) && kinds[probe.kind])
@@ -102,6 +111,8 @@ static void print_probe(FILE *out, const hl_stream *stream, const hl_event *even
         putc(' ', out);
         print_text(out, hl_stream_name(stream, event->name));
     }
+    if (probe.kind == HL_PROBE_ARGUMENT)
+        print_argument(out, event);
     if (probe.address)
         fprintf(out, " address = 0x%" PRIx64, probe.address);
     if (probe.caller)

@@ -312,7 +312,7 @@ bool hl_timeline_put(hl_timeline *timeline, const hl_stream *stream, const hl_ev
     }
     timeline->content.stray |= hl_is_access(event->kind) && !timeline->open_runs;
     timeline->content.traced |= timeline->content.stray;
-    timeline->content.sampled |= event->kind == HL_PROBE || hl_is_note(stream, event, HL_NOTE_SAMPLER);
+    timeline->content.sampled |= hl_is_timing_probe(event) || hl_is_note(stream, event, HL_NOTE_SAMPLER);
     if (begins || ends || event->kind == HL_MARK || timeline->sizes.live_bytes != bytes_before)
         add_point(timeline, stream, event);
     pthread_mutex_unlock(&timeline->lock);

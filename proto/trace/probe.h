@@ -100,3 +100,19 @@ typedef struct hl_argument_probe {
         int32_t min, extent, stride;
     } dims[HL_ARGUMENT_DIMS];
 } hl_argument_probe;
+
+/* Of an HL_PROBE_ARGUMENT. */
+static inline hl_argument_probe hl_argument_probe_of(const hl_event *event) {
+    hl_argument_probe argument = {0};
+    size_t size = event->coord_count > HL_PROBE_WORDS ? 4 * (size_t)(event->coord_count - HL_PROBE_WORDS) : 0;
+    if (size)
+        memcpy(&argument, event->coords + HL_PROBE_WORDS, size < sizeof argument ? size : sizeof argument);
+    if (argument.dim_count < 0 || argument.dim_count > HL_ARGUMENT_DIMS)
+        argument.dim_count = 0;
+    return argument;
+}
+
+/* Arguments are told of traced runs too, so they are no sign of a profile. */
+static inline bool hl_is_timing_probe(const hl_event *event) {
+    return event->kind == HL_PROBE && event->value_index != HL_PROBE_ARGUMENT;
+}

@@ -24,7 +24,7 @@ typedef struct hl_stage_evidence {
 } hl_stage_evidence;
 
 typedef struct hl_evidence {
-    const char *name; /* The pipeline's. */
+    const char *name;      /* The pipeline's. */
     const hl_times *times; /* It may be a copy. This and the next are NULL where there is only a trace. */
     const hl_timed_pipeline *timed;
     /* The code with the most samples, and its map. Both are NULL if the stream has none, and the rest is then empty. */
@@ -33,6 +33,7 @@ typedef struct hl_evidence {
     const hl_schedule *schedule; /* Never NULL. It has been told the real extents. */
     const hl_workload *workload; /* Never NULL. */
     double *own, *total;         /* Shares, by the map's places: without and with what is inside. */
+    int *line_places;            /* By the statement's lines: the innermost place that each is in, or opens. */
     int *line_stages;            /* By the statement's lines: an index into `stages`, or -1. */
     HL_ARRAY(hl_stage_evidence) stages;
     double *func_shares; /* By the schedule's Funcs: their own. */

@@ -24,6 +24,7 @@ static hl_timed_pipeline *own_pipeline(hl_times_copy *copy, const hl_timed_pipel
     OWN_ARRAY(pipeline->codes);
     OWN_ARRAY(pipeline->calls);
     OWN_ARRAY(pipeline->gpu);
+    OWN_ARRAY(pipeline->arguments);
     for (size_t i = 0; i < pipeline->codes.count; i++) {
         hl_timed_code *code = &pipeline->codes.items[i];
         if (!code->map)

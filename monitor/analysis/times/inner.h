@@ -76,7 +76,9 @@ typedef struct hl_thread_state {
     uint32_t top;     /* Its newest open scope. */
     uint32_t busy_in; /* The run that it works for, or 0. */
     uint64_t since;
-    bool is_worker, is_busy; /* It may be busy in a task whose run was not seen. */
+    bool is_worker, is_busy;     /* It may be busy in a task whose run was not seen. */
+    int ended_pipeline;          /* That of its latest run to end, plus one. */
+    hl_call_arguments arguments; /* Of that run, so far. */
 } hl_thread_state;
 
 /* Samples that are in the sums for now, and may be taken out again. */
@@ -128,6 +130,9 @@ int hl_times_begin_scope(hl_times *times, const hl_stream *stream, const hl_even
 int hl_times_close_scope(hl_times *times, const hl_scope *scope, uint64_t time, bool finished);
 /* The run that the scope is in, or NULL. */
 hl_open_scope *hl_times_open_run(const hl_times *times, const hl_scope *scope);
+
+/* arguments.c */
+void hl_times_put_argument(hl_times *times, const hl_stream *stream, const hl_event *event);
 
 /* probes.c */
 hl_attribution hl_times_put_probe(hl_times *times, const hl_stream *stream, const hl_event *event);

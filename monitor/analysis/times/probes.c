@@ -298,6 +298,31 @@ static hl_attribution put_gpu(context *self) {
     return to;
 }
 
+/* A task's function may begin with code that was hoisted out of an inner loop. */
+static bool move_to_parallel_loop(const hl_timed_code *code, hl_attribution *to) {
+    for (int place = to->place; place >= 0; place = code->map->places.items[place].outer) {
+        const hl_place *around = &code->map->places.items[place];
+        if (around->kind == HL_STMT_PARALLEL) {
+            to->place = place;
+            to->func = around->func < 0 ? -1 : code->funcs[around->func];
+            return true;
+        }
+    }
+    return false;
+}
+
+static void put_denormal(context *self) {
+    hl_times *times = self->times;
+    hl_attribution to = locate_caller(self);
+    if (!self->probe.caller && self->thread->ended_pipeline)
+        times->pipelines.items[self->thread->ended_pipeline - 1]->denormal_runs++;
+    if (to.place < 0)
+        return;
+    hl_timed_pipeline *pipeline = times->pipelines.items[to.pipeline];
+    if (move_to_parallel_loop(&pipeline->codes.items[to.code], &to) && to.func >= 0)
+        pipeline->funcs.items[to.func].denormal_tasks++;
+}
+
 hl_attribution hl_times_put_probe(hl_times *times, const hl_stream *stream, const hl_event *event) {
     context self = {.times = times,
                     .stream = stream,
@@ -314,7 +339,11 @@ hl_attribution hl_times_put_probe(hl_times *times, const hl_stream *stream, cons
         return put_free(&self);
     if (kind == HL_INTERVAL_COMPILE)
         return put_compilation(&self);
-    if (kind == HL_INTERVAL_HLIVE)
+    if (kind == HL_PROBE_ARGUMENT)
+        hl_times_put_argument(times, stream, event);
+    else if (kind == HL_PROBE_DENORMAL)
+        put_denormal(&self);
+    else if (kind == HL_INTERVAL_HLIVE)
         times->hlive_time += self.probe.duration;
     else if (hl_is_interval(kind))
         return put_gpu(&self);
@@ -329,18 +358,11 @@ hl_attribution hl_times_locate_task(hl_times *times, const hl_stream *stream, co
                     .run = hl_times_open_run(times, begin->scope)};
     hl_attribution to = locate(&self, (uint64_t)(uint32_t)begin->coords[3] << 32 | (uint32_t)begin->coords[2]);
     to.instruction = -1;
-    /* The function may begin with code that was hoisted out of an inner loop. */
     const hl_timed_code *code = to.code < 0 ? NULL : &times->pipelines.items[to.pipeline]->codes.items[to.code];
-    for (int place = to.place; code && place >= 0; place = code->map->places.items[place].outer) {
-        const hl_place *around = &code->map->places.items[place];
-        if (around->kind == HL_STMT_PARALLEL) {
-            to.place = place;
-            to.func = around->func < 0 ? -1 : code->funcs[around->func];
-            code->tasks[place].tasks++;
-            /* A task's `count` is its index plus one. */
-            code->tasks[place].launches += !begin->coords[1] || begin->count == (uint32_t)begin->coords[0] + 1ULL;
-            break;
-        }
+    if (code && move_to_parallel_loop(code, &to)) {
+        code->tasks[to.place].tasks++;
+        /* A task's `count` is its index plus one. */
+        code->tasks[to.place].launches += !begin->coords[1] || begin->count == (uint32_t)begin->coords[0] + 1ULL;
     }
     to.pipeline = to.pipeline < 0 ? pipeline : to.pipeline;
     return to;

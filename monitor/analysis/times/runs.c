@@ -143,7 +143,8 @@ static void end_run(hl_times *times, hl_open_scope *run, uint32_t slot, uint64_t
     else if (run->role == HL_RUN_IS_WARM || run->role == HL_RUN_IS_COLD)
         pipeline->unfinished++;
 
-    const hl_thread_state *thread = &times->state->threads.items[run->thread];
+    hl_thread_state *thread = &times->state->threads.items[run->thread];
+    thread->ended_pipeline = run->pipeline + 1;
     hl_process_state *process = thread->process;
     if (!thread->is_worker && !thread->top)
         times->threads.items[run->thread].present += duration;

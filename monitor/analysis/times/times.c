@@ -27,6 +27,7 @@ static void free_pipeline(hl_timed_pipeline *pipeline) {
     free(pipeline->calls.items);
     free(pipeline->gpu.items);
     free(pipeline->codes.items);
+    hl_call_arguments_fini(&pipeline->arguments);
     free(pipeline->state->provisional.items);
     hl_map_fini(&pipeline->state->provisional_index);
     hl_map_fini(&pipeline->state->func_index);
@@ -70,6 +71,8 @@ void hl_times_fini(hl_times *times) {
     free(state->compiled.items);
     free(state->names.items);
     free(state->processes.items);
+    for (size_t i = 0; i < state->threads.count; i++)
+        hl_call_arguments_fini(&state->threads.items[i].arguments);
     free(state->threads.items);
     free(state->scopes.items);
     free(state);

@@ -9,6 +9,7 @@
 
 #include "monitor/analysis/times/durations.h"
 #include "monitor/pipeline/code/code_map.h"
+#include "monitor/pipeline/workload/arguments.h"
 #include "proto/trace/probe.h"
 #include "proto/trace/stream.h"
 
@@ -30,6 +31,7 @@ typedef struct hl_timed_func {
     hl_sampled by_kind[HL_SAMPLE_KINDS];
     /* On the heap. The first two are of the program's own runs, not of repeats. */
     uint64_t allocations, allocated_bytes, live_bytes, peak_bytes;
+    uint64_t denormal_tasks; /* Those of its parallel loops that had denormal operands, in all runs and repeats. */
 } hl_timed_func;
 
 /* A parallel loop, over all untraced runs and repeats. */
@@ -93,6 +95,8 @@ typedef struct hl_timed_pipeline {
     uint64_t allocations, allocated_bytes, live_bytes, peak_bytes; /* As in a Func, with those of none. */
     HL_ARRAY(hl_timed_func) funcs;                                 /* Of all its open codes. */
     HL_ARRAY(hl_timed_code) codes;
+    hl_call_arguments arguments; /* Of its largest call; empty if none was described. */
+    uint64_t denormal_runs;      /* The runs and repeats whose own thread had denormal operands. */
     HL_ARRAY(hl_timed_call) calls;
     HL_ARRAY(hl_timed_gpu) gpu;
     /* Copies to the device that follow one to the host: in the same run, or else of the same buffer. The time is that

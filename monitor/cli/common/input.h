@@ -46,7 +46,7 @@ void hl_input_feed(hl_input *input, const hl_model *model);
 
 /* Whether the event shows that its stream is a profile, or has one besides a trace. */
 static inline bool hl_is_profiled(const hl_event *event) {
-    return event->kind == HL_PROBE || (event->kind == HL_BEGIN_PIPELINE && event->count & HL_RUN_UNTRACED);
+    return hl_is_timing_probe(event) || (event->kind == HL_BEGIN_PIPELINE && event->count & HL_RUN_UNTRACED);
 }
 
 /* For hl_input_next. */

@@ -21,8 +21,8 @@ typedef struct hl_work_buffer {
 /* How an address moves, from lane to lane or from trip to trip. */
 typedef enum hl_movement {
     HL_MOVES_NOT,
-    HL_MOVES_EVENLY,  /* By `stride`. Over lanes, it is a ramp. */
-    HL_MOVES_CLAMPED, /* Over lanes only: through min or max, so by `stride` but for the edges. */
+    HL_MOVES_EVENLY,    /* By `stride`. Over lanes, it is a ramp. */
+    HL_MOVES_CLAMPED,   /* Over lanes only: through min or max, so by `stride` but for the edges. */
     HL_MOVES_OTHERWISE, /* By a division, remainder, abs or select; `stride` is the usual distance. */
     HL_MOVES_WITH_DATA,
 } hl_movement;
@@ -41,6 +41,7 @@ typedef struct hl_work_access {
     int lanes;
     double executions;
     hl_work_step across_lanes;
+    bool has_constant_stride; /* The compiler knew the lanes' stride. If it did not, even a stride of 1 is a gather. */
     const char *cause; /* Where the lanes move unevenly, the operation to blame: "clamp", "abs", "a division", ... */
     int index_buffer;  /* Where it moves with data, the buffer that the index is loaded from. Else -1. */
     /* For the loops around it, innermost first: `loops` are their lines, and -1 after the last. */
@@ -51,11 +52,16 @@ typedef struct hl_work_access {
 /* Arithmetic on values, as against on coordinates. */
 typedef struct hl_work_ops {
     double count;        /* For each lane. A multiply-add is two. */
-    double instructions; /* A vector's lanes count as one. */
+    double instructions; /* For each of the target's vectors. */
     double bytes;        /* `count`, weighted by the size of the type. */
     double floats;       /* The instructions that are on floating-point numbers. */
     double calls;        /* Of libm, such as sin and pow: for each lane, since it has no vectors. */
 } hl_work_ops;
+
+static inline void hl_work_ops_add(hl_work_ops *sum, const hl_work_ops *more) {
+    *sum = (hl_work_ops){sum->count + more->count, sum->instructions + more->instructions, sum->bytes + more->bytes,
+                         sum->floats + more->floats, sum->calls + more->calls};
+}
 
 typedef struct hl_work_line {
     double executions; /* For a loop, how often it is entered. */
@@ -63,8 +69,9 @@ typedef struct hl_work_line {
     int loop;          /* The line of the innermost loop around it, or -1. */
     int production;    /* The line of the innermost `produce` around it, or -1. */
     bool is_guessed;   /* Its counts rest on something unknown: an argument, loaded data, an extern stage's bounds. */
-    bool selects_on_counter; /* Of a loop: a select or a branch inside it compares its counter with a constant. */
-    hl_work_ops ops;         /* Of this line alone, over all its executions. */
+    bool has_constant_extent;
+    double selections; /* Of a loop: the executions of the selects and branches that depend on its counter alone. */
+    hl_work_ops ops;   /* Of this line alone, over all its executions. */
 } hl_work_line;
 
 typedef struct hl_workload {
@@ -75,7 +82,8 @@ typedef struct hl_workload {
     int vector_registers;              /* and how many it has. */
 } hl_workload;
 
-/* Never fails: what it cannot read does no work. Where `arguments` lack a buffer, it is taken to be dense and about a
- * thousand elements each way. It keeps nothing of either. */
-void hl_workload_init(hl_workload *workload, const hl_stmt *stmt, const hl_call_arguments *arguments);
+/* `root` is the line of the pipeline's function, or -1. Never fails: what it cannot read does no work. Where
+ * `arguments` lack a buffer, it is taken to be dense and about a thousand elements each way. It keeps nothing of
+ * either. */
+void hl_workload_init(hl_workload *workload, const hl_stmt *stmt, int root, const hl_call_arguments *arguments);
 void hl_workload_fini(hl_workload *workload);

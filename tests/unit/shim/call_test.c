@@ -94,6 +94,88 @@ static void a_call_is_a_run_but_a_bounds_query_is_none(void **state) {
     hl_merge_close(merge);
 }
 
+/* The probes of that kind that are waiting. `last` gets the latest argument at each position. */
+static int count_probes(hl_probe_kind kind, hl_argument_probe last[2]) {
+    int count = 0;
+    for (const hl_event *event; (event = hl_merge_next(merge, 0));) {
+        if (event->kind != HL_PROBE || hl_probe_of(event).kind != kind)
+            continue;
+        count++;
+        if (last)
+            last[hl_argument_probe_of(event).position] = hl_argument_probe_of(event);
+    }
+    return count;
+}
+
+static int ignore_arguments(const hl_callee *callee, void **arguments) {
+    return !callee || !arguments;
+}
+
+static void arguments_are_told_when_they_change(void **state) {
+    (void)state;
+    attach(HL_WANT_PROBES);
+    const hl_argument declared[] = {{.name = "k", .type = {HL_INT, 16}}, {.name = "out", .kind = HL_ARGUMENT_OUTPUT}};
+    hl_callee callee = {.name = "p",
+                        .metadata = &(hl_metadata){HL_METADATA_VERSION, 2, declared, "", ""},
+                        .traces = HL_TRACES_NOTHING,
+                        .invoke = ignore_arguments};
+    int16_t k = -3;
+    struct hl_dimension dims[] = {{0, 640, 3, 0}, {-2, 480, 1920, 0}};
+    void *arguments[] = {&k, &(hl_buffer){.host = &(uint8_t){0}, .dimensions = 2, .dim = dims}};
+    hl_argument_probe told[2];
+    hl_call_pipeline(&callee, arguments);
+    assert_int_equal(count_probes(HL_PROBE_ARGUMENT, told), 2);
+    assert_true(told[0].value == -3 && told[1].role == HL_ARGUMENT_OUTPUT && told[1].dim_count == 2);
+    assert_true(told[1].dims[0].stride == 3 && told[1].dims[1].min == -2 && told[1].dims[1].extent == 480);
+    dims[1].extent = 240;
+    hl_call_pipeline(&callee, arguments);
+    assert_int_equal(count_probes(HL_PROBE_ARGUMENT, told), 2);
+    assert_int_equal(told[1].dims[1].extent, 240);
+    /* A frame's number, say, does not flood the stream. */
+    int count = 0;
+    for (k = 0; k < 1000; k++) {
+        hl_call_pipeline(&callee, arguments);
+        count += count_probes(HL_PROBE_ARGUMENT, NULL);
+    }
+    assert_in_range(count, 2, 400);
+    hl_merge_close(merge);
+}
+
+#ifdef __x86_64__
+static int halve_a_denormal(void) {
+    static volatile float tiny = 1e-40F;
+    return tiny * 0.5F < 0;
+}
+
+static int halve_in_one_task_of_two(void) {
+    hl_loop loop;
+    hl_task task;
+    hl_loop_begin(&loop);
+    for (int index = 0; index < 2; index++) {
+        hl_task_begin(&task, &loop, &(hl_task_info){.index = index, .function = 0x1000});
+        if (!index)
+            halve_a_denormal();
+        hl_task_end(&task);
+    }
+    hl_loop_end(&loop, 0);
+    return 0;
+}
+
+static void denormals_are_told_of_their_own_run_and_task(void **state) {
+    (void)state;
+    attach(HL_WANT_PROBES);
+    call("p", halve_a_denormal);
+    assert_int_equal(count_probes(HL_PROBE_DENORMAL, NULL), 1);
+    /* The program's flag is now up. That is not this run's doing, and it stays up. */
+    call("p", succeed);
+    assert_true(__builtin_ia32_stmxcsr() & 2);
+    assert_int_equal(count_probes(HL_PROBE_DENORMAL, NULL), 0);
+    call("p", halve_in_one_task_of_two);
+    assert_int_equal(count_probes(HL_PROBE_DENORMAL, NULL), 2);
+    hl_merge_close(merge);
+}
+#endif
+
 static void without_probes_only_tasks_show(void **state) {
     (void)state;
     attach(0);
@@ -265,6 +347,10 @@ static void code_that_cannot_be_written_says_why(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_call_is_a_run_but_a_bounds_query_is_none),
+        cmocka_unit_test(arguments_are_told_when_they_change),
+#ifdef __x86_64__
+        cmocka_unit_test(denormals_are_told_of_their_own_run_and_task),
+#endif
         cmocka_unit_test(without_probes_only_tasks_show),
         cmocka_unit_test(the_first_call_shows_whether_a_pipeline_traces_itself),
         cmocka_unit_test(a_viewer_may_come_in_mid_run),

@@ -88,7 +88,8 @@ void rig_assert_next(hl_merge *merge, const char *expected) {
     FILE *out = open_memstream(&text, &size);
     const hl_stream *stream = hl_merge_stream(merge);
     for (const hl_event *event; (event = hl_merge_next(merge, 0));) {
-        if (event->kind == HL_NOTE || (event->kind == HL_PROBE && hl_is_sample(hl_probe_of(event).kind)))
+        hl_probe_kind probe = hl_probe_of(event).kind;
+        if (event->kind == HL_NOTE || (event->kind == HL_PROBE && (hl_is_sample(probe) || probe == HL_PROBE_ARGUMENT)))
             continue;
         fprintf(out, "%s%s", ftell(out) ? " " : "", event->flags & HL_IMPLIED ? "(" : "");
         if (hl_is_access(event->kind) || hl_is_begin(event->kind)) {

@@ -18,6 +18,6 @@ uint32_t rig_scope(hl_kind kind, const char *func, uint32_t parent);
 void rig_tag(const char *func, const char *text, uint32_t parent);
 void rig_access(hl_kind kind, const char *func, uint32_t parent, int32_t x, int32_t value);
 
-/* Compares all that is waiting, but for notes and samples, with words such as "+p", "-f", "S/p/f" and "(+p)" for an
- * implied one. */
+/* Compares all that is waiting, but for notes, samples and arguments, with words such as "+p", "-f", "S/p/f" and
+ * "(+p)" for an implied one. */
 void rig_assert_next(hl_merge *merge, const char *expected);
