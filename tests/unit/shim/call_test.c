@@ -144,7 +144,9 @@ static void arguments_are_told_when_they_change(void **state) {
 #ifdef __x86_64__
 static int halve_a_denormal(void) {
     static volatile float tiny = 1e-40F;
-    return tiny * 0.5F < 0;
+    static volatile float half;
+    half = tiny * 0.5F;
+    return half < 0;
 }
 
 static int halve_in_one_task_of_two(void) {
