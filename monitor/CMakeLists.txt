@@ -47,8 +47,8 @@ if(HLIVE_WINDOW)
     endforeach()
 endif()
 
-# Sources that `hlive gen` compiles or runs with the user's Halide.
-file(GLOB gen_parts CONFIGURE_DEPENDS capture/gen/*/*.cpp capture/gen/*/*.py)
+# Sources that `hlive gen` or `hlive tune` compiles or runs with the user's Halide.
+file(GLOB gen_parts CONFIGURE_DEPENDS capture/gen/*/*.cpp capture/gen/*/*.py tune/trial/compiled/*)
 hlive_add_parts(${gen_parts} ${PROJECT_SOURCE_DIR}/shim/cmake/hlive-code.cpp)
 
 if(NOT CMAKE_CROSSCOMPILING)

@@ -13,7 +13,8 @@
 
 #include <string.h>
 
-static bool is_bounds_query(const hl_metadata *metadata, void *const *arguments) {
+bool hl_is_bounds_query(const void *described, void *const *arguments) {
+    const hl_metadata *metadata = described;
     for (int32_t i = 0; metadata && i < metadata->argument_count; i++) {
         const hl_buffer *buffer = metadata->arguments[i].kind == HL_ARGUMENT_SCALAR ? NULL : arguments[i];
         if (buffer && !buffer->host && !buffer->device)
@@ -104,7 +105,7 @@ static int run_pipeline(hl_callee *callee, void **arguments) {
 }
 
 int hl_call_pipeline(hl_callee *callee, void **arguments) {
-    if (is_bounds_query(callee->metadata, arguments))
+    if (hl_is_bounds_query(callee->metadata, arguments))
         return callee->invoke(callee, arguments);
     int result = run_pipeline(callee, arguments);
     if (!result)

@@ -30,5 +30,7 @@ struct hl_callee {
     } described; /* For arguments.h. */
 };
 
+/* `described` is a callee's metadata. */
+bool hl_is_bounds_query(const void *described, void *const *arguments);
 /* Calls `invoke`, or a twin, once with these arguments, and returns its result. A C++ exception may pass through. */
 int hl_call_pipeline(hl_callee *callee, void **arguments);

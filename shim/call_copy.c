@@ -1,13 +1,14 @@
 #include "shim/call_copy.h"
 
 #include "proto/os/machine.h"
+#include "proto/os/pid.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { PAGE = 4096, MAX_DIMENSIONS = 16 };
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20, MAX_DIMENSIONS = 16 };
 
 typedef struct argument {
     uint64_t scalar;
@@ -137,6 +138,9 @@ static bool copy_buffer(hl_call_copy *copy, argument *one, hl_error *error) {
         void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (memory == MAP_FAILED)
             return hl_fail_errno(error, "there is no memory for a copy of its buffers");
+        /* A loop that strides can be several times faster on huge pages. */
+        if (one->end - one->start >= HUGE_PAGE && hl_wants_huge_pages(one->start + (one->end - one->start) / 2))
+            madvise(memory, size, MADV_HUGEPAGE);
         one->memory = memory;
         one->memory_size = size;
     }

@@ -98,6 +98,7 @@ static hl_pid_mapping parse_mapping(char *line) {
     hl_pid_mapping mapping = {.start = strtoull(line, &line, 16)};
     mapping.end = strtoull(line + 1, &line, 16);
     mapping.is_code = line[3] == 'x';
+    mapping.writes_through = line[2] == 'w' && line[4] == 's';
     mapping.offset = strtoull(line + 5, &line, 16);
     const char *after_device = strchr(line + (*line == ' '), ' ');
     mapping.inode = after_device ? strtoull(after_device, NULL, 10) : 0;
@@ -118,4 +119,24 @@ bool hl_pid_find_mapping(pid_t pid, bool (*visit)(void *context, const hl_pid_ma
     free(line);
     fclose(file);
     return found;
+}
+
+bool hl_wants_huge_pages(uintptr_t address) {
+    FILE *file = fopen(HL_OWN_FOLDER "smaps", "re");
+    if (!file)
+        return false;
+    char *line = NULL;
+    bool is_inside = false, is_flags = false;
+    /* A mapping's lines start with its range, and end with its flags. */
+    for (size_t room = 0; !(is_inside && is_flags) && getline(&line, &room, file) > 0;) {
+        char *rest;
+        uint64_t start = strtoull(line, &rest, 16);
+        if (*rest == '-')
+            is_inside = start <= address && address < strtoull(rest + 1, NULL, 16);
+        is_flags = strncmp(line, "VmFlags:", strlen("VmFlags:")) == 0;
+    }
+    bool wants = is_inside && is_flags && strstr(line, " hg");
+    free(line);
+    fclose(file);
+    return wants;
 }

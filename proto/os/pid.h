@@ -50,7 +50,10 @@ typedef struct hl_pid_mapping {
     bool is_code;
     const char *path; /* Absolute; or a name such as "[vdso]"; or "". */
     uint64_t inode;
+    bool writes_through; /* It is writable, and shared with a file or other processes. */
 } hl_pid_mapping;
 
 /* Calls `visit` for each mapping, by address, until that returns true. Returns whether it did. */
 bool hl_pid_find_mapping(pid_t pid, bool (*visit)(void *context, const hl_pid_mapping *mapping), void *context);
+/* Whether this process has asked for huge pages at that address, as numpy does for its larger arrays. */
+bool hl_wants_huge_pages(uintptr_t address);

@@ -12,6 +12,7 @@
 #include "shim/hook/report.h"
 #include "shim/identity.h"
 #include "shim/process.h"
+#include "shim/trial/subject.h"
 
 #include <errno.h>
 #include <string.h>
@@ -139,8 +140,10 @@ static int scan_new_modules(struct dl_phdr_info *info, size_t size, void *unused
     scan state = {.is_first = role == UNDECIDED};
     if (state.is_first) {
         role = dl_iterate_phdr(find_earlier_copy, NULL) == INERT ? INERT : LEADING;
-        if (role == LEADING)
+        if (role == LEADING) {
             hl_shim_init();
+            hl_trial_look_for_table();
+        }
     }
     unsigned long long added = info->dlpi_adds - seen_adds;
     if (role == INERT || !added)
@@ -179,6 +182,7 @@ bool hlive_hook(void) {
     if (role != LEADING)
         return false;
     hl_shim_start(); /* Also with no Halide yet: somebody is about to attach. */
+    hl_trial_look_for_table();
     hl_jit_hook_now();
     if (hl_report_has_mechanism())
         hl_report(HL_LACKS_PAST);

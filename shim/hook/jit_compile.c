@@ -10,6 +10,7 @@
 #include "shim/hook/jit_twin.h"
 #include "shim/identity.h"
 #include "shim/probe.h"
+#include "shim/trial/subject.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -50,6 +51,11 @@ static void identify(const hl_compiler *compiler, const void *module, const char
         hl_identity_add_name(name, identity);
 }
 
+static void note_compiling(bool is_compiling) {
+    hl_shim_compiling(is_compiling);
+    hl_trial_note_compiling(is_compiling);
+}
+
 /* `module` is where the result goes, which x86-64 passes as the first argument. */
 #define LOWER_PARAMETERS                                                                                               \
     void *module, const void *outputs, const void *name, const hl_jit_target *target, const void *arguments,           \
@@ -63,19 +69,20 @@ static void *lower(const hl_compiler *compiler, LOWER_PARAMETERS) {
         target = hl_jit_add_features(compiler, target, &room);
     else if (is_asked && !compiler->sees_tracing)
         target = hl_jit_limit_for_device(compiler, target, &room);
-    hl_shim_compiling(true);
+    note_compiling(true);
     uint64_t start = hl_now();
     HL_JIT_CALL(compiler, LOWER, void *, LOWER_PARAMETERS)(LOWER_ARGUMENTS);
     lowerings.latest[lowerings.count++ % HL_COUNT(lowerings.latest)] =
         (struct lowering){hash_name(name), hl_now() - start};
-    hl_shim_compiling(false);
+    note_compiling(false);
     int saved = errno;
     if (is_asked && !hl_jit_is_measuring())
         identify(compiler, module, hl_cxx_string_text(name));
+    hl_jit_lowering given = {outputs, name, target, arguments, linkage, requirements, trace_pipeline, passes};
     if (!is_asked && compiler->sees_codegen && hl_jit_is_for_host(compiler, target))
-        hl_jit_twin_prepare(
-            compiler, module,
-            &(hl_jit_lowering){outputs, name, target, arguments, linkage, requirements, trace_pipeline, passes});
+        hl_jit_twin_prepare(compiler, module, &given);
+    else if (!is_asked && compiler->sees_codegen)
+        hl_jit_offer_generated(compiler, &given);
     errno = saved;
     return module;
 }
@@ -106,8 +113,8 @@ static void *inject_tracing(const hl_compiler *compiler, TRACING_PARAMETERS) {
 #define MODULE_ARGUMENTS self, module, function, dependencies
 
 /* A LoweredFunc starts with its name. */
-static void note_compilation(const hl_compiler *compiler, const hl_jit_module *code, const void *module,
-                             const void *function, const void *dependencies, uint64_t start) {
+static hl_jit_pipeline *note_compilation(const hl_compiler *compiler, const hl_jit_module *code, const void *module,
+                                         const void *function, const void *dependencies, uint64_t start) {
     hl_jit_listing listing;
     uint64_t end = hl_now(), own_time = hl_jit_codegen_end(&listing);
     hl_jit_pipelines_sweep();
@@ -122,7 +129,7 @@ static void note_compilation(const hl_compiler *compiler, const hl_jit_module *c
         free(listing.text);
     }
     if (!hl_shim_wants(HL_WANT_PROBES))
-        return;
+        return pipeline;
     const char *name = hl_cxx_string_text(function);
     uint64_t lowering = take_lowering_time(function), now = hl_now();
     hl_probe_emit(&(hl_probe){.kind = HL_INTERVAL_COMPILE,
@@ -130,24 +137,36 @@ static void note_compilation(const hl_compiler *compiler, const hl_jit_module *c
                               .bytes = own_time + now - end,
                               .duration = lowering + now - start},
                   name);
+    return pipeline;
 }
 
 /* By its end, Halide has made the shared runtime that suits the pipeline's target. */
-static void make_module(hl_compiler *compiler, MODULE_PARAMETERS) {
+static hl_jit_pipeline *make_module(hl_compiler *compiler, MODULE_PARAMETERS) {
     if (!hl_jit_is_measuring())
         hl_jit_codegen_begin(self, function);
-    hl_shim_compiling(true);
+    note_compiling(true);
     uint64_t start = hl_now();
     HL_JIT_CALL(compiler, MAKE_MODULE, void, MODULE_PARAMETERS)(MODULE_ARGUMENTS);
-    hl_shim_compiling(false);
+    note_compiling(false);
     if (hl_jit_is_measuring()) {
         hl_jit_measure_module(compiler, self);
-        return;
+        return NULL;
     }
     int saved = errno;
     hl_jit_hook(compiler, false);
-    note_compilation(compiler, self, module, function, dependencies, start);
+    hl_jit_pipeline *pipeline = note_compilation(compiler, self, module, function, dependencies, start);
     errno = saved;
+    return pipeline;
+}
+
+hl_jit_pipeline *hl_jit_compile(const hl_compiler *compiler, const hl_jit_lowering *given,
+                                const hl_cxx_vector *dependencies) {
+    void *module;
+    hl_jit_module code;
+    lower(compiler, &module, given->outputs, given->name, given->target, given->arguments, given->linkage,
+          given->requirements, given->trace_pipeline, given->passes);
+    /* Of the LoweredFunc that it is given, a JITModule reads only the name. */
+    return make_module(&hl_compilers[compiler - hl_compilers], &code, &module, given->name, dependencies);
 }
 
 /* For the functions that may free a JITModule. Its Module holds on to the program's buffers, so that goes at once. */

@@ -33,7 +33,7 @@ static int invoke(const hl_callee *callee, void **arguments) {
 
 static int call(hl_jit_pipeline *pipeline, void **arguments) {
     hl_jit_send_code(pipeline);
-    return hl_call_pipeline(&pipeline->callee, arguments);
+    return hl_jit_call_and_offer(pipeline, arguments);
 }
 
 static int call_with_array(void **arguments) {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "shim/call.h"
-#include "shim/hook/jit.h"
+#include "shim/hook/jit_recipe.h"
 
 #include <sys/types.h>
 
@@ -29,7 +29,8 @@ typedef struct hl_jit_pipeline {
     _Atomic uint64_t sent_to; /* An hl_code_watcher. */
     _Atomic pid_t sending;    /* The lock of what follows, as in hl_jit_lock. */
     hl_jit_listing listing;
-    struct hl_jit_twin *twin; /* Or NULL. */
+    struct hl_jit_twin *twin;   /* Or NULL. */
+    _Atomic uint64_t trial_key; /* By which `hlive tune` knows it; 0 until it is needed. */
     char name[];
 } hl_jit_pipeline;
 
@@ -52,6 +53,16 @@ uint64_t hl_jit_codegen_end(hl_jit_listing *listing);
 void hl_jit_list_again(hl_jit_pipeline *pipeline);
 /* Returns whether the shim now sees each LLVM module on its way to the JIT. */
 bool hl_jit_stand_in_for_listings(const hl_compiler *compiler);
+
+/* jit_compile.c: lowers and compiles as if the program had. The code is never freed. NULL if its calls cannot be seen.
+ */
+hl_jit_pipeline *hl_jit_compile(const hl_compiler *compiler, const hl_jit_lowering *given,
+                                const hl_cxx_vector *dependencies);
+
+/* jit_trial.c. Unless `hlive tune` asks for offers, the first is just hl_call_pipeline, and the second does nothing. */
+int hl_jit_call_and_offer(hl_jit_pipeline *pipeline, void **arguments);
+/* After a generator has lowered its pipeline. */
+void hl_jit_offer_generated(const hl_compiler *compiler, const hl_jit_lowering *given);
 
 /* jit_adopt.c: from now on, finds the pipelines that were compiled before the shim was loaded, as they are called. */
 void hl_jit_adopt_pipelines(const hl_compiler *compiler);

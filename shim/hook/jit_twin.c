@@ -202,13 +202,29 @@ static bool uses_device(const hl_jit_pipeline *pipeline) {
     return found;
 }
 
-static bool can_make_twin(const hl_jit_pipeline *pipeline, hl_error *why_not) {
+static bool has_recipe(const hl_jit_pipeline *pipeline, hl_error *why_not) {
     if (!pipeline->twin)
         return hl_fail(why_not, "hlive did not see it compiled. Start the program under hlive, or with its "
                                 "libhlive.so preloaded");
-    if (!pipeline->twin->recipe)
-        return hl_fail(why_not, "%s", pipeline->twin->lack);
-    return !uses_device(pipeline) || hl_fail(why_not, "Halide cannot trace the elements of a schedule for a GPU");
+    return pipeline->twin->recipe || hl_fail(why_not, "%s", pipeline->twin->lack);
+}
+
+static bool can_make_twin(const hl_jit_pipeline *pipeline, hl_error *why_not) {
+    return has_recipe(pipeline, why_not) &&
+           (!uses_device(pipeline) || hl_fail(why_not, "Halide cannot trace the elements of a schedule for a GPU"));
+}
+
+const hl_jit_lowering *hl_jit_twin_source(const hl_callee *callee, const hl_cxx_vector **dependencies,
+                                          hl_error *why_not) {
+    const hl_jit_pipeline *pipeline = (const hl_jit_pipeline *)callee;
+    if (!has_recipe(pipeline, why_not))
+        return NULL;
+    if (uses_device(pipeline)) {
+        hl_fail(why_not, "it is scheduled for a GPU, which a fork of the program cannot use");
+        return NULL;
+    }
+    *dependencies = &pipeline->twin->dependencies;
+    return hl_jit_recipe_lowering(pipeline->twin->recipe);
 }
 
 hl_argv_function *hl_jit_make_twin(hl_callee *callee, hl_capture_level level, hl_error *why_not) {

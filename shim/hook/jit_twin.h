@@ -18,5 +18,8 @@ void hl_jit_twin_free(hl_jit_twin *twin);
 /* The `make_twin` and `is_pure` of an hl_jit_pipeline's callee. The second is in jit_effects.c. */
 hl_argv_function *hl_jit_make_twin(hl_callee *callee, hl_capture_level level, hl_error *why_not);
 bool hl_jit_is_pure(const hl_callee *callee, void *const *arguments, hl_error *why_not);
+/* What a trial compiles the pipeline from; or NULL. */
+const hl_jit_lowering *hl_jit_twin_source(const hl_callee *callee, const hl_cxx_vector **dependencies,
+                                          hl_error *why_not);
 /* Whether the pipeline was given extern functions, or may have been. */
 bool hl_jit_twin_has_externs(const hl_jit_twin *twin);

@@ -33,7 +33,7 @@ static hl_words compiler(const hl_build *build) {
     return command;
 }
 
-static bool read_compiler(hl_build *build, hl_error *error) {
+static bool read_compiler(hl_build *build, const char *command, hl_error *error) {
     add_variable(build, &build->compiler, "CXX");
     if (!build->compiler.count)
         hl_words_add(&build->compiler, "c++", NULL);
@@ -41,7 +41,8 @@ static bool read_compiler(hl_build *build, hl_error *error) {
     hl_words_add(&version, "--version", NULL);
     const char *answer = hl_build_cache_ask(&build->cache, &version, false, error);
     if (!answer)
-        return hl_fail_within(error, "gen needs a C++ compiler (on Debian: apt install g++), or one named by CXX");
+        return hl_fail_within(error, "%s needs a C++ compiler (on Debian: apt install g++), or one named by CXX",
+                              command);
     struct stat library = {0};
     stat(build->halide.library, &library);
     build->stamp = TEXT(build, "%s %jd %jd", answer, (intmax_t)library.st_size, (intmax_t)library.st_mtime);
@@ -125,7 +126,7 @@ bool hl_build_init(hl_build *build, const char *source, const char *halide, hl_e
         return hl_halide_find_for_python(&build->halide, halide, error) && hl_build_cache_init(&build->cache, error) &&
                wrap_python_generator(build, source, error);
     return hl_halide_find(&build->halide, halide, error) && hl_build_cache_init(&build->cache, error) &&
-           read_compiler(build, error) && compile_generator(build, source, error);
+           read_compiler(build, "gen", error) && compile_generator(build, source, error);
 }
 
 void hl_build_fini(hl_build *build) {
@@ -176,20 +177,27 @@ static bool add_autoscheduler(hl_build *build, hl_words *command, const char *pa
     return true;
 }
 
-static const char *generate(hl_build *build, const char *emit, const char *features, hl_step_plan plan,
-                            hl_error *error) {
-    hl_words command = {0};
-    add_all(&command, &build->generator);
-    hl_words_add(&command, "-g", build->name, "-n", "pipeline", "-o", build->cache.scratch, "-e", emit,
+bool hl_build_generator_command(hl_build *build, const char *emit, const char *features, hl_words *command,
+                                hl_error *error) {
+    add_all(command, &build->generator);
+    hl_words_add(command, "-g", build->name, "-n", "pipeline", "-o", build->cache.scratch, "-e", emit,
                  TEXT(build, "target=%s%s", build->target, features), NULL);
     for (size_t i = 0; i < build->parameters.count; i++) {
         const char *parameter = build->parameters.items[i];
-        if (strncmp(parameter, "autoscheduler=", strlen("autoscheduler=")) != 0) {
-            hl_words_add(&command, parameter, NULL);
-        } else if (!add_autoscheduler(build, &command, parameter, error)) {
-            free(command.items);
-            return NULL;
-        }
+        if (strncmp(parameter, "autoscheduler=", strlen("autoscheduler=")) != 0)
+            hl_words_add(command, parameter, NULL);
+        else if (!add_autoscheduler(build, command, parameter, error))
+            return false;
+    }
+    return true;
+}
+
+static const char *generate(hl_build *build, const char *emit, const char *features, hl_step_plan plan,
+                            hl_error *error) {
+    hl_words command = {0};
+    if (!hl_build_generator_command(build, emit, features, &command, error)) {
+        free(command.items);
+        return NULL;
     }
     if (build->halide.python) {
         plan.inputs = getenv("PYTHONPATH");
@@ -257,7 +265,7 @@ static const char *compile_texts(hl_build *build, const char *pipeline, const hl
 }
 
 const char *hl_build_runner(hl_build *build, const char *features, hl_error *error) {
-    if (!build->stamp && !read_compiler(build, error))
+    if (!build->stamp && !read_compiler(build, "gen", error))
         return NULL;
     hl_step_plan plan;
     const char *pipeline = generate_object(build, features, &plan, error);
@@ -274,4 +282,27 @@ const char *hl_build_runner(hl_build *build, const char *features, hl_error *err
     const char *runner = link_program(build, &inputs, "runner", error);
     free(inputs.items);
     return runner;
+}
+
+static const char *build_trial_part(hl_build *build, bool has_old_strings, hl_error *error) {
+    hl_words flags = {0}, inputs = {0};
+    /* Halide's own classes may have been built with no RTTI, and then none can be derived from them with it. */
+    hl_words_add(&flags, "-fPIC", "-fno-rtti", "-w", TEXT(build, "-D_GLIBCXX_USE_CXX11_ABI=%d", !has_old_strings),
+                 NULL);
+    const char *object = compile_part(build, "hlive-trial.cpp", &flags, "compiling the trials' C++ part, once", error);
+    hl_words_add(&inputs, "-shared", "-Wl,--no-undefined", object, build->halide.library, NULL);
+    const char *part = object ? link_program(build, &inputs, "hlive-trial.so", error) : NULL;
+    free(flags.items);
+    free(inputs.items);
+    return part;
+}
+
+char *hl_build_trial_part(const hl_halide *halide, bool has_old_strings, hl_error *error) {
+    hl_build build = {.halide = *halide};
+    bool can_build = hl_build_cache_init(&build.cache, error) && read_compiler(&build, "tune", error);
+    const char *part = can_build ? build_trial_part(&build, has_old_strings, error) : NULL;
+    char *path = part ? hl_strdup(part) : NULL;
+    build.halide = (hl_halide){0};
+    hl_build_fini(&build);
+    return path;
 }

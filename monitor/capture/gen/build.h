@@ -30,3 +30,9 @@ const char *hl_build_parameters(hl_build *build, hl_error *error);
 const char *hl_build_stmt(hl_build *build, hl_error *error);
 /* The path of a program that runs the pipeline, compiled with these features ("-a-b", or ""). */
 const char *hl_build_runner(hl_build *build, const char *features, hl_error *error);
+/* Adds to `command` what makes the generator write the outputs `emit` into the scratch folder. */
+bool hl_build_generator_command(hl_build *build, const char *emit, const char *features, hl_words *command,
+                                hl_error *error);
+
+/* The path of hlive-trial.so for a Halide, which needs no generator. The caller frees it. */
+char *hl_build_trial_part(const hl_halide *halide, bool has_old_strings, hl_error *error);

@@ -122,6 +122,35 @@ bool hl_halide_find_for_python(hl_halide *halide, const char *prefix, hl_error *
     return found;
 }
 
+/* Debian has libHalide14.so.0 in lib/x86_64-linux-gnu, beside include/halide14. Elsewhere the names have no number. */
+bool hl_halide_find_for_library(hl_halide *halide, const char *library, hl_error *error) {
+    *halide = (hl_halide){.library = realpath(library, NULL)};
+    if (!halide->library)
+        return hl_fail_errno(error, "cannot find the program's Halide at '%s'", library);
+    const char *name = strrchr(halide->library, '/') + 1, *number = name + strcspn(name, "0123456789.");
+    int digits = (int)strspn(number, "0123456789");
+    char *folder = folder_of(hl_strdup(halide->library));
+    char *prefix = hl_format("%s/..%s", folder, strstr(basename(folder), "-linux-") ? "/.." : "");
+    char *own = digits ? hl_format("halide%.*s/", digits, number) : hl_strdup("");
+    char *header = hl_format("include/%sHalide.h", own), *plugin = hl_format("%slibautoschedule_*.so", own);
+    halide->include = folder_of(find(prefix, header));
+    halide->plugins = folder_of(find(folder, plugin));
+    if (halide->include)
+        halide->tools = hl_strdup(halide->include);
+    else if (digits)
+        hl_fail(error, "%s has no headers beside it: apt install libhalide%.*s-0-dev", library, digits, number);
+    else
+        hl_fail(error, "%s has no %s beside it. With pip, install Halide 19 or later", library, header);
+    free(plugin);
+    free(header);
+    free(own);
+    free(prefix);
+    free(folder);
+    if (!halide->include)
+        hl_halide_fini(halide);
+    return halide->include;
+}
+
 void hl_halide_fini(hl_halide *halide) {
     free(halide->include);
     free(halide->tools);

@@ -16,4 +16,6 @@ typedef struct hl_halide {
 bool hl_halide_find(hl_halide *halide, const char *prefix, hl_error *error);
 /* The same for a Halide that has Python generators, which only a Python environment can hold. */
 bool hl_halide_find_for_python(hl_halide *halide, const char *prefix, hl_error *error);
+/* Finds what was installed with this very libHalide. Its `tools` are its `include`. */
+bool hl_halide_find_for_library(hl_halide *halide, const char *library, hl_error *error);
 void hl_halide_fini(hl_halide *halide);

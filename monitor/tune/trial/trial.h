@@ -10,7 +10,8 @@
  *     if (hl_trial_check(next, best, deadline) && hl_trial_race(next, best, HL_RACE_QUICK, deadline, &race)) ...
  *
  * Trials compile in the background, and are paused while another is timed or sampled. Deadlines are times of hl_now.
- * Every wait also ends once hl_interrupted is set. All calls are from the main thread. */
+ * Once hl_interrupted is set, waits end too, or for a checked trial after the run that is under way.
+ * All calls are from the main thread. */
 #pragma once
 
 #include "monitor/capture/gen/build.h"
@@ -31,6 +32,10 @@ typedef struct hl_trial_pipeline {
 hl_trials *hl_trials_of_program(char *const *argv, bool stdout_to_stderr, int *status, hl_error *error);
 /* The same for the build's generator, on the inputs that the runner makes of these arguments. */
 hl_trials *hl_trials_of_generator(hl_build *build, const hl_words *inputs, int *status, hl_error *error);
+/* The same for a process that is running and has the shim, as in a `with` block of Python. It prints the variables that
+ * the process must set before it calls hlive_hook, as NAME=VALUE lines and then an empty one, and takes its pipelines
+ * until the standard input ends. */
+hl_trials *hl_trials_of_block(hl_error *error);
 /* Also frees the trials that are left. */
 void hl_trials_free(hl_trials *trials);
 
@@ -39,7 +44,8 @@ hl_trial_pipeline *hl_trials_pipeline(hl_trials *trials, size_t index);
 /* How many trials are worth compiling at once. */
 size_t hl_trials_width(void);
 
-/* Zeroed, it is the program's own schedule. That must be the first to be checked, since its outputs are the reference. */
+/* Zeroed, it is the program's own schedule. That must be the first to be checked, since its outputs are the reference.
+ */
 typedef struct hl_candidate {
     const char *lines;         /* As from hl_fix_lines: all that follows the program's own schedule. */
     bool clears;               /* They follow a cleared schedule instead, as an autoscheduler's may. */

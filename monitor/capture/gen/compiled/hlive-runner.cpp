@@ -1,11 +1,12 @@
 // Runs a generated pipeline for `hlive gen`, which compiles this file against the user's Halide.
-// Usage: runner [--describe | --check | --repeat | --sample] [--size WxH...] [INPUT=VALUE ...]
+// Usage: runner [--describe | --check | --repeat | --sample | --save FILE] [--size WxH...] [INPUT=VALUE ...]
 #include "HalideBuffer.h"
 #include "halide_image_io.h"
 
 #include <chrono>
 #include <cmath>
 #include <ctime>
+#include <fstream>
 #include <iostream>
 #include <numeric>
 #include <sstream>
@@ -41,7 +42,7 @@ struct Argument {
 struct Request {
     std::vector<Argument> arguments;
     std::vector<int> size;
-    std::string mode;
+    std::string mode, file;
 };
 
 [[noreturn]] void fail(const std::string &message, int status = 1) {
@@ -122,6 +123,8 @@ Request read_request(int argc, char **argv) {
         std::string word = argv[i];
         if (word == "--describe" || word == "--check" || word == "--repeat" || word == "--sample") {
             request.mode = word;
+        } else if (word == "--save") {
+            request.file = argv[++i];
         } else if (word == "--size") {
             std::istringstream extents(argv[++i]);
             for (std::string extent; std::getline(extents, extent, 'x');)
@@ -298,6 +301,28 @@ void repeat(Request &request, double seconds, int least_runs) {
     }
 }
 
+// For `gen --tune`, as shim/trial/saved_call.c reads it.
+void save(Request &request) {
+    std::ofstream file(request.file, std::ios::binary);
+    auto write = [&](const void *bytes, size_t size) {
+        file.write(static_cast<const char *>(bytes), std::streamsize(size));
+    };
+    for (Argument &argument : request.arguments) {
+        if (argument.is_scalar()) {
+            write(&argument.scalar, sizeof(uint64_t));
+            continue;
+        }
+        uint64_t size = argument.buffer.size_in_bytes();
+        if (argument.is_output())
+            memset(argument.buffer.data(), 0, size);
+        write(argument.buffer.raw_buffer()->dim, sizeof(halide_dimension_t) * argument.buffer.dimensions());
+        write(&size, sizeof size);
+        write(argument.buffer.data(), size);
+    }
+    if (!file.flush())
+        fail("cannot write the inputs to " + request.file + ": " + strerror(errno));
+}
+
 } // namespace
 
 int main(int argc, char **argv) try {
@@ -313,9 +338,11 @@ int main(int argc, char **argv) try {
         }
         return 0;
     }
-    if (request.mode == "--check")
+    if (request.mode == "--check" || !request.file.empty())
         halide_set_custom_print([](void *, const char *) {}); // The run that is watched will print the same.
     prepare(request);
+    if (!request.file.empty())
+        save(request);
     halide_profiler_reset();        // Or the bounds query would count as a run.
     if (request.mode == "--sample") // Enough for shares to within a few points, and for a median.
         repeat(request, 1, 10);
