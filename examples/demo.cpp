@@ -105,12 +105,14 @@ void run(const Schedule &schedule, Size size, bool timed) {
     input.set(demo::picture(size.width + schedule.margin, size.height + schedule.margin));
     Func output = schedule.build(input, size);
     Buffer<uint8_t> result(size.width, size.height, 3);
-    output.realize(result);
+    // Halide 14 takes AMD's Zen 4 and 5 for Sapphire Rapids, and then uses instructions that they lack.
+    Target target = get_jit_target_from_environment().without_feature(Target::AVX512_SapphireRapids);
+    output.realize(result, target);
     // Halide's profiler takes a sample a millisecond, so one run tells it little.
-    for (int i = 0; i < 30 && get_jit_target_from_environment().has_feature(Target::Profile); i++)
-        output.realize(result);
+    for (int i = 0; i < 30 && target.has_feature(Target::Profile); i++)
+        output.realize(result, target);
     if (timed)
-        printf("%.3f ms\n", best_milliseconds([&] { output.realize(result); }));
+        printf("%.3f ms\n", best_milliseconds([&] { output.realize(result, target); }));
 }
 
 } // namespace

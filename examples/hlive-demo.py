@@ -162,11 +162,13 @@ def main(schedule: str, size: str, *options: str) -> None:
     source.set(picture(width + margin, height + margin))
     output = pyramid(source, width, height) if schedule == "pyramid" else blur(source, schedule, width, height)
     result = hl.Buffer(hl.UInt(8), [width, height, 3])
+    # Halide 14 takes AMD's Zen 4 and 5 for Sapphire Rapids, and then uses instructions that they lack.
+    target = hl.get_jit_target_from_environment().without_feature(hl.TargetFeature.AVX512_SapphireRapids)
     # Halide's profiler takes a sample a millisecond, so one run tells it little.
-    for _ in range(31 if hl.get_jit_target_from_environment().has_feature(hl.TargetFeature.Profile) else 1):
-        output.realize(result)
+    for _ in range(31 if target.has_feature(hl.TargetFeature.Profile) else 1):
+        output.realize(result, target)
     if "--time" in options:
-        print(f"{1000 * min(timeit.repeat(lambda: output.realize(result), repeat=10, number=1)):.3f} ms")
+        print(f"{1000 * min(timeit.repeat(lambda: output.realize(result, target), repeat=10, number=1)):.3f} ms")
 
 
 if __name__ == "__main__":

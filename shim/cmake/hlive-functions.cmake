@@ -47,6 +47,12 @@ function(_hlive_add_library name outputs)
         set(${variable} "${${variable}}" PARENT_SCOPE)
     endforeach()
     set(_hlive_results ${variables} PARENT_SCOPE)
+    # hlive finds a pipeline and its buffers by these two, which --gc-sections would drop.
+    if(NOT ARG_FUNCTION_NAME)
+        set(ARG_FUNCTION_NAME ${name})
+    endif()
+    set_property(TARGET ${name} APPEND PROPERTY INTERFACE_LINK_OPTIONS
+        LINKER:--undefined=${ARG_FUNCTION_NAME}_argv LINKER:--undefined=${ARG_FUNCTION_NAME}_metadata)
     if(NOT outputs)
         return()
     endif()

@@ -144,10 +144,12 @@ static void compile(void *context) {
     const hl_jit_lowering *given = hl_jit_recipe_lowering(twin->recipe);
     hl_jit_target target;
     hl_jit_with_features(compiler, given->target, FEATURES[job->level], &target);
+    void *lowered; /* Not the job's yet: a lowering that fails destroys what it has put here. */
     HL_JIT_CALL(compiler, LOWER, void *, void *, const void *, const void *, const void *, const void *, int,
                 const void *, bool, const void *)
-    (&job->lowered, given->outputs, given->name, &target, given->arguments, given->linkage, given->requirements,
+    (&lowered, given->outputs, given->name, &target, given->arguments, given->linkage, given->requirements,
      given->trace_pipeline, given->passes);
+    job->lowered = lowered;
     /* The copied Funcs share their parameters with the program, which may have constrained them further. */
     if (job->pipeline->lowered && compiler->symbols[HL_JIT_PRINT_MODULE] &&
         demands_of(compiler, &job->lowered) != demands_of(compiler, &job->pipeline->lowered))

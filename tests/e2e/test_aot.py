@@ -102,7 +102,9 @@ def test_with_no_pipeline_to_be_found_the_file_stands_for_them(link):
     (code,) = hlive_format.codes(hlive_format.read(Path("x.hlive").read_bytes())).values()
     assert code[NAME] == "program" and "no_asserts" in code[MISSING]
     found = [len(line.split()[1]) // 2 for line in code[BYTES].splitlines()]
-    assert set(sizes_in("lean.o").values()) <= set(found) and len(found) < 5
+    # Two functions with no padding between them may be taken as one.
+    sizes = sizes_in("lean.o").values()
+    assert (set(sizes) <= set(found) or sum(sizes) in found) and len(found) < 5
 
 
 @pytest.mark.parametrize("flags", [[], ["-s"]], ids=["symbols", "stripped"])

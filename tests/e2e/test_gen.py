@@ -139,10 +139,8 @@ def test_configure_sees_the_target_and_the_parameters_and_the_bounds_query_is_no
     assert "extras: int32_t, default 0\n  gain: float, default 1.5\n  level: LoopLevel, default root\n" in described
     assert "extra: int32" in described.split("Inputs:")[1]
     hlive(*command, "extra=0", "--size", "256x256", "-o", "x.hlive")
-    runs, allocations = re.search(
-        r"runs: (\d+).*heap allocations: (\d+)", Path("x.hlive.profile").read_text(), re.S
-    ).groups()
-    assert allocations == runs
+    (measured,) = json.loads(Path("x.hlive.profile").read_text())["pipelines"]
+    assert measured["num_allocs"] == measured["runs"]
 
 
 def test_it_takes_the_halide_of_the_active_python_environment():

@@ -52,9 +52,9 @@ def test_the_sampled_times_are_of_warm_runs_and_lie_in_the_recording():
     assert "warm runs" in hlive("report", "out.hlive").stdout
 
     # Only the file that --profile takes lies beside it, and no copy of the recording needs that.
-    hlive("convert", "-t", "out.hlive", "-o", "copy.hlive")
+    hlive("convert", "out.hlive", "copy.hlive")
     assert json.loads(hlive("report", "--json", "copy.hlive").stdout)["measured"] == measured
-    hlive("convert", "-t", "out.hlive", "-o", "copy.hltrace")
+    hlive("convert", "out.hlive", "copy.hltrace")
     given = json.loads(hlive("report", "--json", "copy.hltrace", "--profile", "out.hlive.profile").stdout)
     assert given["measured"] == measured
 

@@ -425,9 +425,10 @@ def test_the_start_screen_offers_a_running_program(open_window, spawn):
     program = preloaded(spawn)
     window.move(str(program.pid))
     window.xdotool("click", 1)
-    window.wait_for("running, never blocked")
+    window.wait_for("running at full speed")
     ask(program, "run 9")
     window.wait_for("func doubled")
+    window.wait_for("running, never blocked")
     assert hlive_json("ps")[0]["state"] == "watched"
     assert window.close()[0] == 0
     ask(program, "run 9")

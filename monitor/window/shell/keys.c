@@ -14,9 +14,9 @@ typedef struct binding {
     const char *keys, *meaning; /* A heading has no meaning. */
 } binding;
 
-enum { GROUPS = 3, GROUP_LINES = 19 };
+enum { GROUPS = 3, GROUP_LINES = 20 };
 
-static const binding bindings[GROUPS][GROUP_LINES + 1] = {
+static const binding bindings[GROUPS][GROUP_LINES] = {
     {{"Time", NULL},
      {"Space", "Play or pause"},
      {"← →", "Step a packet, or a sample"},
@@ -80,7 +80,7 @@ void hl_keys_list_draw(hl_app *app, hl_rect area) {
     float width = area.w / GROUPS;
     for (int group = 0; group < GROUPS; group++) {
         hl_rect column = across ? hl_cut_left(&area, width) : hl_cut_top(&area, GROUP_HEIGHT + LIST_LINE);
-        for (const binding *line = bindings[group]; line->keys; line++) {
+        for (const binding *line = bindings[group]; line < bindings[group] + GROUP_LINES && line->keys; line++) {
             hl_rect row = hl_cut_top(&column, LIST_LINE);
             if (!line->meaning) {
                 hl_ui_text(app->ui, row, HL_TEXT_BOLD, HL_COLOUR_TEXT, "%s", line->keys);
