@@ -180,7 +180,8 @@ static bool print_code(const hl_args *args, hl_input *input, hl_code_section sec
 }
 
 static int dump_code(const hl_args *args, hl_error *error) {
-    static const char *const names[] = {"stmt", "assembly", NULL};
+    static const char *const names[] = {"stmt", "assembly", "funcs", NULL};
+    static const hl_code_section sections[] = {HL_CODE_STMT, HL_CODE_LISTING, HL_CODE_FUNCS};
     int choice = 0;
     if (!hl_args_choice(args, "code", names, &choice, error))
         return HL_EXIT_USAGE;
@@ -189,7 +190,7 @@ static int dump_code(const hl_args *args, hl_error *error) {
     if (status != HL_EXIT_OK)
         return status;
     input.progress.enabled &= !isatty(STDOUT_FILENO);
-    bool ok = print_code(args, &input, choice ? HL_CODE_LISTING : HL_CODE_STMT, error);
+    bool ok = print_code(args, &input, sections[choice], error);
     hl_input_close(&input);
     return ok ? HL_EXIT_OK : HL_EXIT_FAILED;
 }
@@ -234,7 +235,7 @@ static const hl_option options[] = {
     {"event", 'e', "KINDS", "Only these kinds, such as load,store or begin_realization; repeatable"},
     {"packets", 0, "FIRST:END", "Only packets from FIRST up to, but without, END; either may be left out"},
     {"numbers", 'n', NULL, "Start each line with the packet's number"},
-    {"code", 0, "stmt|assembly", "Print that of each compiled pipeline instead; --func picks pipelines"},
+    {"code", 0, "stmt|assembly|funcs", "Print that of each compiled pipeline instead; --func picks pipelines"},
     {0},
 };
 

@@ -42,7 +42,7 @@ static bool pack_code(packing *job, const hl_code *code, uint32_t thread, hl_err
 
 /* Leaves the packer's chunk empty if not even the name fits. */
 static bool pack_within(packing *job, const hl_kept_code *kept, uint64_t room, hl_error *error) {
-    static const hl_code_section given_up[] = {HL_CODE_LISTING, HL_CODE_STMT,    HL_CODE_LINES,
+    static const hl_code_section given_up[] = {HL_CODE_LISTING, HL_CODE_FUNCS,   HL_CODE_STMT,    HL_CODE_LINES,
                                                HL_CODE_BYTES,   HL_CODE_SYMBOLS, HL_CODE_PIPELINE};
     hl_code code = *kept->code;
     for (size_t i = 0; i < HL_COUNT(given_up); i++) {

@@ -22,6 +22,7 @@ typedef enum hl_code_section {
     HL_CODE_STMT,     /* The lowered statement. */
     HL_CODE_LISTING,  /* Halide's `assembly` output, which for JIT code is like the bytes but not the same. */
     HL_CODE_MISSING,  /* For people: what could not be had, and how to get it. */
+    HL_CODE_FUNCS,    /* Of JIT code: its Funcs, definitions and schedules (funcs_section.h). */
     HL_CODE_SECTION_COUNT,
 } hl_code_section;
 

@@ -1,8 +1,10 @@
 /* Gathers what can be had of a JIT pipeline, and of the runtime that it calls, and sends that to the watcher. */
 #include "proto/os/clock.h"
 #include "shim/hook/cxx.h"
+#include "shim/hook/jit_funcs.h"
 #include "shim/hook/jit_memory.h"
 #include "shim/hook/jit_pipeline.h"
+#include "shim/hook/jit_twin.h"
 #include "shim/identity.h"
 #include "shim/metadata.h"
 #include "shim/probe.h"
@@ -97,6 +99,17 @@ static void print_statement(void *context) {
                  &job->pipeline->lowered, take_statement, job);
 }
 
+/* Without them, the monitor makes what it can of the statement. */
+static void print_funcs(hl_code_draft *draft, const hl_jit_pipeline *pipeline) {
+    const hl_jit_lowering *given = hl_jit_twin_lowering(pipeline->twin);
+    char *text = given ? hl_jit_describe_funcs(pipeline->compiler, given->outputs) : NULL;
+    if (!text)
+        return;
+    hl_code_section_begin(draft, HL_CODE_FUNCS);
+    fputs(text, draft->file);
+    free(text);
+}
+
 static void print_lacks(hl_code_draft *draft, const hl_jit_pipeline *pipeline, bool has_bytes, bool has_statement) {
     hl_code_section_begin(draft, HL_CODE_MISSING);
     if (!has_bytes)
@@ -131,6 +144,7 @@ static bool send_pipeline(hl_jit_pipeline *pipeline) {
         hl_code_section_begin(&draft, HL_CODE_LISTING);
         fputs(pipeline->listing.text, draft.file);
     }
+    print_funcs(&draft, pipeline);
     print_lacks(&draft, pipeline, has_bytes, statement.is_printed);
     return hl_code_draft_send(&draft, HL_CODE_FILE_PIPELINE, pipeline->name, pipeline->callee.identity);
 }

@@ -79,7 +79,7 @@ static void *lower(const hl_compiler *compiler, LOWER_PARAMETERS) {
     if (is_asked && !hl_jit_is_measuring())
         identify(compiler, module, hl_cxx_string_text(name));
     hl_jit_lowering given = {outputs, name, target, arguments, linkage, requirements, trace_pipeline, passes};
-    if (!is_asked && compiler->sees_codegen && hl_jit_is_for_host(compiler, target))
+    if (!hl_jit_is_measuring() && compiler->sees_codegen && hl_jit_is_for_host(compiler, target))
         hl_jit_twin_prepare(compiler, module, &given);
     else if (!is_asked && compiler->sees_codegen)
         hl_jit_offer_generated(compiler, &given);

@@ -3,35 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Halide::Internal::Function, which shares the ownership of a group of Funcs. */
-typedef struct function {
-    void *group, *weak_group;
-    int index;
-} function;
-
 /* Halide::Internal::IRNode, to which a Stmt points. */
 typedef struct ir_node {
     const struct { void (*accept)(void), (*destroy)(void), (*delete)(struct ir_node *); } * methods;
     atomic_int references;
 } ir_node;
 
-/* A std::map from names to Functions. */
-typedef struct map_node {
-    int colour;
-    struct map_node *parent, *left, *right;
-    char key[]; /* The value follows. */
-} map_node;
-
-typedef struct function_map {
-    void *comparison;
-    int colour;
-    map_node *root, *first, *last;
-    size_t count;
-} function_map;
-
 typedef struct copied_funcs {
     hl_cxx_vector outputs;
-    function_map all;
+    hl_jit_function_map all;
 } copied_funcs;
 
 /* A Halide::Argument is its name; its kind, dimensions and type, which are plain data; and its estimates, which only
@@ -71,29 +51,33 @@ static bool knows_arguments(const hl_compiler *compiler) {
     return size == argument_size(compiler);
 }
 
-static void release_function(const hl_compiler *compiler, const function *func) {
+static void release_function(const hl_compiler *compiler, const hl_jit_function *func) {
     if (func->group && --*HL_JIT_CALL(compiler, FUNCS_REFERENCES, atomic_int *, void *)(func->group) == 0)
         HL_JIT_CALL(compiler, DESTROY_FUNCS, void, void *)(func->group);
 }
 
-static void free_nodes(const hl_compiler *compiler, map_node *node) {
+static void free_nodes(const hl_compiler *compiler, hl_jit_map_node *node) {
     if (!node)
         return;
     free_nodes(compiler, node->left);
     free_nodes(compiler, node->right);
-    release_function(compiler, (const function *)(node->key + string_size(compiler)));
+    release_function(compiler, (const hl_jit_function *)(node->key + string_size(compiler)));
     hl_cxx_string_fini(node->key, string_size(compiler));
     hl_cxx_delete(node);
 }
 
+void hl_jit_function_map_fini(const hl_compiler *compiler, hl_jit_function_map *map) {
+    free_nodes(compiler, map->root);
+}
+
 /* The results' places are given by hand, since a map points into itself and so must not be moved. */
 static hl_cxx_vector copy_funcs(const hl_compiler *compiler, const hl_cxx_vector *outputs) {
-    function_map all;
+    hl_jit_function_map all;
     copied_funcs copied;
-    HL_JIT_CALL(compiler, FIND_FUNCS, void *, function_map *, const void *)(&all, outputs);
+    HL_JIT_CALL(compiler, FIND_FUNCS, void *, hl_jit_function_map *, const void *)(&all, outputs);
     HL_JIT_CALL(compiler, DEEP_COPY, void *, copied_funcs *, const void *, const void *)(&copied, outputs, &all);
-    free_nodes(compiler, all.root);
-    free_nodes(compiler, copied.all.root);
+    hl_jit_function_map_fini(compiler, &all);
+    hl_jit_function_map_fini(compiler, &copied.all);
     return copied.outputs;
 }
 
@@ -157,8 +141,8 @@ const hl_jit_lowering *hl_jit_recipe_lowering(const hl_jit_recipe *recipe) {
 void hl_jit_recipe_free(const hl_compiler *compiler, hl_jit_recipe *recipe) {
     if (!recipe)
         return;
-    for (const char *at = recipe->outputs.begin; at < recipe->outputs.end; at += sizeof(function))
-        release_function(compiler, (const function *)at);
+    for (const char *at = recipe->outputs.begin; at < recipe->outputs.end; at += sizeof(hl_jit_function))
+        release_function(compiler, (const hl_jit_function *)at);
     hl_cxx_delete(recipe->outputs.begin);
     for (const char *at = recipe->requirements.begin; at < recipe->requirements.end; at += sizeof(ir_node *)) {
         ir_node *node = *(ir_node *const *)at;

@@ -5,6 +5,29 @@
 #include "shim/hook/cxx.h"
 #include "shim/hook/jit.h"
 
+/* Halide::Internal::Function, which shares the ownership of a group of Funcs. */
+typedef struct hl_jit_function {
+    void *group, *weak_group;
+    int index;
+} hl_jit_function;
+
+/* A std::map from names to Functions. */
+typedef struct hl_jit_map_node {
+    int colour;
+    struct hl_jit_map_node *parent, *left, *right;
+    char key[]; /* The value follows. */
+} hl_jit_map_node;
+
+typedef struct hl_jit_function_map {
+    void *comparison;
+    int colour;
+    hl_jit_map_node *root, *first, *last;
+    size_t count;
+} hl_jit_function_map;
+
+/* Destroys one that Halide has made. */
+void hl_jit_function_map_fini(const hl_compiler *compiler, hl_jit_function_map *map);
+
 /* The arguments of `lower`, as the program gave them or as a recipe holds them. */
 typedef struct hl_jit_lowering {
     const hl_cxx_vector *outputs;

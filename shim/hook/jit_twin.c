@@ -77,6 +77,10 @@ hl_jit_twin *hl_jit_twin_take(const void *module, const hl_cxx_vector *dependenc
     return NULL;
 }
 
+const hl_jit_lowering *hl_jit_twin_lowering(const hl_jit_twin *twin) {
+    return twin && twin->recipe ? hl_jit_recipe_lowering(twin->recipe) : NULL;
+}
+
 bool hl_jit_twin_has_externs(const hl_jit_twin *twin) {
     return !twin || twin->has_externs;
 }

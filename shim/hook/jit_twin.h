@@ -14,6 +14,8 @@ void hl_jit_twin_prepare(const hl_compiler *compiler, const void *module, const 
  * JITModules of its extern functions. */
 hl_jit_twin *hl_jit_twin_take(const void *module, const hl_cxx_vector *dependencies);
 void hl_jit_twin_free(hl_jit_twin *twin);
+/* What the pipeline was lowered from; NULL if there is no twin, or it has no recipe. */
+const hl_jit_lowering *hl_jit_twin_lowering(const hl_jit_twin *twin);
 
 /* The `make_twin` and `is_pure` of an hl_jit_pipeline's callee. The second is in jit_effects.c. */
 hl_argv_function *hl_jit_make_twin(hl_callee *callee, hl_capture_level level, hl_error *why_not);

@@ -18,7 +18,8 @@ char *hl_fix_cpp(const hl_schedule *schedule, const hl_fix *fix);
  * FUNC is Halide's exact name, or an earlier line's RESULT, which is "-" but for rfactor and in. An argument starts
  * with a letter for its kind: v a Var, r an RVar, f a Func, n a number, t a tail strategy, m a memory type. In names,
  * a tab, a newline and % are written %09, %0a and %25. There is no tile, and vectorize, unroll and parallel have one
- * argument: their splits are spelled out, so that every loop has the name that the model and the pasted code give it. */
+ * argument: their splits are spelled out, so that every loop has the name that the model and the pasted code give it.
+ */
 char *hl_fix_lines(const hl_schedule *schedule, const hl_fix *fix);
 /* Adds to `fix`. */
 bool hl_fix_parse_lines(hl_fix *fix, const char *lines, hl_error *error);

@@ -8,6 +8,26 @@
 #include "monitor/pipeline/code/code_map.h"
 #include "monitor/pipeline/schedule/fix.h"
 
+/* The members that are marked as private are for this folder alone, and internal.h explains their types. */
+typedef struct hl_sched_expr hl_sched_expr;
+
+typedef struct hl_sched_range {
+    int64_t min, extent;
+    uint64_t base; /* 0 if `min` is a coordinate. Else it is an offset from an unknown, which this stands for. */
+    enum hl_certainty {
+        HL_EXTENT_ABOUT,
+        HL_EXTENT_FIRST,    /* At least that, but perhaps in the last tile of a split. */
+        HL_EXTENT_EXACT,    /* Always that, with buffers of the given shapes. */
+        HL_EXTENT_CONSTANT, /* Known to the compiler. */
+    } certainty;
+} hl_sched_range;
+
+typedef struct hl_loop_ref {
+    int func, stage, loop;
+} hl_loop_ref;
+
+typedef HL_ARRAY(hl_loop_ref) hl_loop_refs;
+
 typedef enum hl_for_type { HL_FOR_SERIAL, HL_FOR_PARALLEL, HL_FOR_VECTORIZED, HL_FOR_UNROLLED, HL_FOR_GPU } hl_for_type;
 
 typedef enum hl_var_kind {
@@ -35,11 +55,21 @@ typedef struct hl_sched_split {
     char *old, *outer, *inner; /* Loops' full names. A rename makes `outer` of `old`, and a fuse `old` of the two. */
     int64_t factor;
     enum hl_tail { HL_TAIL_AUTO, HL_TAIL_ROUND_UP, HL_TAIL_GUARD, HL_TAIL_SHIFT } tail;
+    /* Private. */
+    const hl_sched_expr *factor_expr;
+    hl_sched_range whole; /* Of `old`. */
+    int dim;              /* As in a loop, but -1 after a fuse. */
+    bool is_of_rvar, is_default_tail;
+    int directive; /* While a fix is applied: which of its directives made it, from 1. */
 } hl_sched_split;
 
 typedef struct hl_sched_rvar {
     char *name;                      /* Such as "r$x". */
     int64_t constant_extent, extent; /* As in a loop. */
+    /* Private. */
+    const hl_sched_expr *min_expr, *extent_expr;
+    int64_t given_extent;
+    hl_sched_range range;
 } hl_sched_rvar;
 
 /* How a stage indexes one dimension of a producer, over all its calls of it. */
@@ -56,6 +86,11 @@ typedef struct hl_sched_index {
     bool is_open;     /* unless they depend on a parameter, or on an RVar of unknown extent. */
     bool is_clamped;  /* It passes through min, max or clamp. */
     uint32_t rvars;   /* A bit for each of the stage's RVars that it uses. */
+    uint32_t vars;    /* A bit for each of the consumer's dimensions whose Var it depends on. */
+    int64_t range;    /* How many values a clamp, a remainder or a narrow type leaves it, or 0. */
+    /* Private. */
+    int64_t low, rvar_span; /* Where `range` starts; how much of max - min is the RVars'. */
+    bool is_bounded, has_parameter;
 } hl_sched_index;
 
 enum { HL_SCHED_MAX_DIMS = 16 };
@@ -79,6 +114,8 @@ typedef struct hl_sched_stage {
     /* What it calls, itself apart: as written; and with inlined Funcs replaced by what they call. Inline reductions
      * and other inlined Funcs with updates have loops and storage, so they are not looked through. */
     hl_sched_calls calls, loads;
+    hl_sched_calls inlined; /* The Funcs that were looked through, at any depth. */
+    double iterations;      /* About how often it is evaluated in a run; 0 if unknown. */
     /* Rough operations for one evaluation, with a division or a transcendental as several: as written, and with
      * those of the inlined Funcs. */
     double cost, inlined_cost;
@@ -88,6 +125,13 @@ typedef struct hl_sched_stage {
     bool has_predicate;                  /* RDom::where. */
     bool is_atomic, allows_races;
     bool is_specialized, is_computed_with; /* Directives on the loops of such a stage are refused. */
+    /* Private. */
+    HL_ARRAY(const hl_sched_expr *) arg_exprs, value_exprs;
+    const hl_sched_expr *predicate;
+    hl_sched_call own; /* Where it stores and loads its own Func. */
+    bool is_constant_store;
+    HL_ARRAY(hl_sched_loop) stated_loops; /* In a partial model: as the statement has them. */
+    HL_ARRAY(char *) unshared_vars;       /* Of the loops that some specialization lacks. */
 } hl_sched_stage;
 
 typedef struct hl_sched_level {
@@ -104,6 +148,11 @@ typedef struct hl_sched_dim {
     int64_t given_extent; /* From hl_schedule_set_extent. */
     /* Of the region that is computed at a time, as in a loop; and about how much is needed in a whole run. */
     int64_t constant_extent, extent, total_extent;
+    /* Private. */
+    const hl_sched_expr *bound_min_expr, *bound_extent_expr;
+    int64_t modulus, remainder, alignment;
+    hl_sched_range needed, total; /* At a time, and in a run, before any bound. */
+    hl_sched_range computed, stored;
 } hl_sched_dim;
 
 typedef enum hl_func_origin {
@@ -115,6 +164,10 @@ typedef enum hl_func_origin {
     HL_MADE_WRAPPER,   /* By in or clone_in. */
     HL_MADE_RFACTOR,
 } hl_func_origin;
+
+typedef struct hl_sched_wrapper {
+    int consumer, wrapper; /* The first is -1 for all. */
+} hl_sched_wrapper;
 
 typedef struct hl_sched_func {
     char *name;
@@ -136,6 +189,12 @@ typedef struct hl_sched_func {
     int wraps;          /* The Func that a wrapper or an rfactor's intermediate was made from, or -1. */
     int pipeline_index; /* For Pipeline::get_func, or -1. */
     int code_func;      /* Its index in the code map's `funcs`, or -1. */
+    /* Private. */
+    HL_ARRAY(hl_sched_wrapper) wrappers;
+    bool has_store_level; /* Else `store` follows `compute`. */
+    hl_sched_level hoist;
+    hl_loop_refs sites, around, stored_around; /* Outermost first; see levels.c. */
+    bool is_used;
 } hl_sched_func;
 
 typedef struct hl_schedule {
@@ -144,6 +203,9 @@ typedef struct hl_schedule {
     bool is_partial;
     HL_ARRAY(hl_sched_func) funcs;
     HL_ARRAY(int) order; /* Producers before their consumers. */
+    /* Private. */
+    HL_ARRAY(int) outputs;
+    struct hl_sched_pool *pool;
 } hl_schedule;
 
 /* Never NULL, but it has no Funcs if the code has neither a description nor a statement. It keeps nothing of `map`. */
@@ -163,10 +225,6 @@ int hl_sched_find_loop(const hl_sched_stage *stage, const char *var);
 /* Or NULL. */
 const hl_sched_call *hl_sched_find_call(const hl_sched_calls *calls, int func);
 
-typedef struct hl_loop_ref {
-    int func, stage, loop;
-} hl_loop_ref;
-
 /* The loop that a place of the code map is. What is not known is -1: a production has only a Func. */
 hl_loop_ref hl_schedule_loop_at(const hl_schedule *schedule, const hl_code_map *map, int place);
 /* The first place after `after` (-1 to start) that is this loop, or -1. Lowering leaves none of a vectorized or
@@ -185,7 +243,8 @@ char *hl_schedule_new_var(const hl_schedule *schedule, int func, const char *var
 
 /* Returns the schedule as it would be after the fix; or NULL, with the reason why Halide would refuse it or the
  * pipeline fail. Levels are judged after the last directive. It amends the fix: GuardWithIf is added to splits that
- * need it, and levels that name a loop which the fix splits are set anew. */
+ * need it, and levels that name a loop which the fix splits are set anew. So is a store level that the fix would leave
+ * inside the Func's compute level, and the loops of a Func that it inlines are made serial. */
 hl_schedule *hl_schedule_apply(const hl_schedule *schedule, hl_fix *fix, hl_error *error);
 /* The same, for the answer and the amendments alone. `error` may be NULL. */
 bool hl_schedule_allows(const hl_schedule *schedule, hl_fix *fix, hl_error *error);
