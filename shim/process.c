@@ -112,11 +112,12 @@ static bool map_watcher(hl_segment *segment) {
     return mapped;
 }
 
-/* Or the first run of a short program would be over before the relay had begun to sample it. */
-static void await_sampler(hl_segment *segment) {
+/* If the watcher wants any of these, waits until the relay has seen the process's modules and begun to sample it. A
+ * short program would be over before that. */
+static void await_relay(hl_segment *segment, uint32_t wants) {
     uint64_t deadline = hl_now() + SAMPLER_START_MS * HL_MILLISECOND;
     hl_wait_timer timer = {0};
-    while (segment->wants & HL_WANT_PROBES && segment->sampler == HL_SAMPLER_UNSETTLED && hl_now() < deadline &&
+    while (segment->wants & wants && segment->sampler == HL_SAMPLER_UNSETTLED && hl_now() < deadline &&
            hl_view_doze(&self.view, &timer, &segment->sampler, HL_SAMPLER_UNSETTLED)) {
     }
 }
@@ -135,7 +136,7 @@ static bool join(void) {
         hl_session_tell_failure(self.view.session, self.failure.message);
     hl_view_ring_bell(&self.view);
     if (self.view.segment)
-        await_sampler(self.view.segment);
+        await_relay(self.view.segment, HL_WANT_PROBES);
     return true;
 }
 
@@ -360,6 +361,8 @@ __attribute__((destructor)) static void at_exit(void) {
         return;
     hl_segment *segment = self.view.segment;
     bool flush = self.file_opened;
+    if (segment && self.view.session)
+        await_relay(segment, HL_WANT_CODE);
     /* A relay removes the file once it has read it. */
     if (segment && !hl_session_is_alive(&self.dir, segment->session) && !(self.writes_file && !self.file_opened))
         unlink(self.path);

@@ -20,15 +20,19 @@ def without_tasks(counts):
     return {kind: count for kind, count in counts.items() if not kind.endswith("parallel_task")}
 
 
-@pytest.mark.parametrize("layout", [28, 24])
 @pytest.mark.parametrize("name", NAMES)
-def test_a_recording_has_halides_own_events_in_causal_order(name, layout):
-    packets = record(name, options=["--layout", layout] if layout == 24 else [])
+def test_a_recording_has_halides_own_events_in_causal_order(name):
     run(CASES, name, env={"HL_JIT_TARGET": "host-trace_all", "HL_TRACE_FILE": "own.hltrace"})
     own = reference.read("own.hltrace")
     known = {"events": reference.counts(own), "access_digest": reference.digest(own)}
     if HALIDE_VERSION == 14 and name != "odd_lanes":
         assert known == {key: expected(f"halide14/{name}")[key] for key in known}
+    for layout in 28, 24:
+        check_recording(name, layout, known)
+
+
+def check_recording(name, layout, known):
+    packets = record(name, options=["--layout", layout] if layout == 24 else [])
     with open("out.hltrace", "rb") as file:
         assert reference.layout(file.read(28)) == layout
     counts = reference.counts(packets)
