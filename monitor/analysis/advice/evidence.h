@@ -39,14 +39,14 @@ typedef struct hl_evidence {
     double *func_shares; /* By the schedule's Funcs: their own. */
     double sampled_runs; /* How many runs the samples are of. */
     int processors;      /* That the program had, as far as can be told. */
-    hl_limits *limits;
+    hl_machine_limits *limits;
     const struct hl_elements *elements; /* From tracing, or NULL. */
 } hl_evidence;
 
 /* Keeps schedules and workloads from one look at a growing hl_times to the next. Empty when zeroed. */
 typedef struct hl_evidence_cache {
     HL_ARRAY(struct hl_cached_evidence *) entries;
-    hl_limits limits;
+    hl_machine_limits limits;
 } hl_evidence_cache;
 
 /* `timed` is one of the pipelines of `times`, and its code is open (hl_times_summarize sees to that). The evidence

@@ -6,15 +6,15 @@
 
 enum { HL_LIMIT_SIZES = 8 };
 
-typedef struct hl_limits {
+typedef struct hl_machine_limits {
     hl_caches caches;
     double operations;                 /* On 32-bit floats, a second. A multiply-add is two. */
     double bandwidths[HL_LIMIT_SIZES]; /* Bytes read and written a second, in 16 KiB, 64 KiB, 256 KiB, ... */
     double denormal_delay;             /* The nanoseconds that a denormal operand adds to an instruction. Never 0. */
-} hl_limits;
+} hl_machine_limits;
 
-const hl_caches *hl_limit_caches(hl_limits *limits);
-double hl_limit_operations(hl_limits *limits);
+const hl_caches *hl_limit_caches(hl_machine_limits *limits);
+double hl_limit_operations(hl_machine_limits *limits);
 /* For a loop that passes again and again over so many bytes. */
-double hl_limit_bandwidth(hl_limits *limits, double bytes);
-double hl_limit_denormal_delay(hl_limits *limits);
+double hl_limit_bandwidth(hl_machine_limits *limits, double bytes);
+double hl_limit_denormal_delay(hl_machine_limits *limits);

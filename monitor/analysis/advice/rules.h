@@ -5,6 +5,9 @@
 
 typedef void hl_rule(hl_advice *advice, const hl_evidence *evidence);
 
+/* loops/: storage_order, gather, scalar, narrow_vectors, register_reuse, unroll and denormal. */
+hl_rule hl_advise_loops;
+
 /* Adds a finding at a place of the code map, which gives it its Func, stage, loop and line. For -1, it has none of
  * them. The rule sets `message`, `time_share` and `saving`. The pointer is good until the next is added. */
 hl_advice_finding *hl_advice_add(hl_advice *advice, const hl_evidence *evidence, const char *kind, int place);

@@ -1,0 +1,150 @@
+#include "monitor/analysis/advice/loops/subject.h"
+
+#include "monitor/analysis/advice/rates.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Below this share no rule could find enough, even for `tune`. */
+static const double least_share = 0.02;
+/* What a well-scheduled loop reaches of its nearest limit. */
+static const double reachable = 0.7;
+enum { ENOUGH_SAMPLES = 16 };
+
+/* Whether the Func is computed anew at each point of its consumer, as an inline reduction is. */
+static bool is_computed_at_each_point(const hl_schedule *schedule, const hl_sched_func *func) {
+    if (func->is_output || func->compute.kind != HL_LEVEL_AT)
+        return !func->is_output && func->compute.kind == HL_LEVEL_INLINE;
+    const hl_sched_func *host = &schedule->funcs.items[func->compute.func];
+    return hl_sched_find_loop(&host->stages.items[func->compute.stage], func->compute.var) == 0;
+}
+
+/* The index of the stage whose loops carry this one's, which is often itself. */
+static int find_host(const hl_evidence *evidence, int index) {
+    const hl_code_map *map = evidence->map;
+    for (int place = evidence->stages.items[index].place; place > 0; place = map->places.items[place].outer) {
+        const hl_stage_evidence *stage = &evidence->stages.items[index];
+        if (stage->func < 0 ||
+            !is_computed_at_each_point(evidence->schedule, &evidence->schedule->funcs.items[stage->func]))
+            break;
+        const hl_place *around = &map->places.items[place];
+        int func = around->func < 0 ? -1 : hl_schedule_find(evidence->schedule, map->funcs.items[around->func].name);
+        const hl_stage_evidence *host = hl_evidence_stage(evidence, func, HL_MAX(around->stage, 0));
+        if (host && func != stage->func)
+            index = (int)(host - evidence->stages.items);
+    }
+    return index;
+}
+
+static void add_member(hl_loop_subject *subject, const hl_stage_evidence *member) {
+    hl_stage_evidence *all = &subject->all;
+    all->share += member->share;
+    all->time += member->time;
+    all->is_guessed |= member->is_guessed;
+    hl_work_ops_add(&all->ops, &member->ops);
+    for (size_t i = 0; i < member->accesses.count; i++)
+        HL_PUSH(all->accesses, member->accesses.items[i]);
+    if (member->share > subject->hottest->share)
+        subject->hottest = member;
+}
+
+static void add_costs(hl_loop_subject *subject) {
+    const hl_evidence *evidence = subject->evidence;
+    double stores = 0, stored_lanes = 0, lanes = 0, bytes = 0;
+    subject->cost = hl_cost_of_ops(&subject->all.ops);
+    for (size_t i = 0; i < subject->all.accesses.count; i++) {
+        const hl_work_access *access = subject->all.accesses.items[i];
+        hl_access_cost cost = hl_cost_of_access(evidence, access);
+        subject->cost += hl_whole_cost(cost);
+        subject->gathering += cost.gathering;
+        subject->striding += cost.striding;
+        stores += access->is_store ? access->executions : 0;
+        stored_lanes += access->is_store ? access->executions * access->lanes : 0;
+        lanes += access->executions * access->lanes;
+        bytes += access->executions * access->lanes * hl_buffer_of(evidence, access)->element_bytes;
+    }
+    subject->gathering /= fmax(subject->cost, 1);
+    subject->striding /= fmax(subject->cost, 1);
+    subject->lanes = stores > 0 ? stored_lanes / stores : 0;
+    const hl_work_ops *ops = &subject->all.ops;
+    double size = ops->count > 0 ? ops->bytes / ops->count : lanes > 0 ? bytes / lanes : 4;
+    subject->element_bytes = (int)exp2(round(log2(fmin(fmax(size, 1), 8))));
+}
+
+void hl_loop_subject_init(hl_loop_subject *subject, const hl_evidence *evidence, const hl_stage_evidence *host,
+                          const int *hosts) {
+    *subject =
+        (hl_loop_subject){evidence, host, host, .all = {host->name, host->func, host->stage, .points = host->points}};
+    for (size_t i = 0; i < evidence->stages.count; i++)
+        if (&evidence->stages.items[hosts[i]] == host)
+            add_member(subject, &evidence->stages.items[i]);
+    const hl_stage_evidence *hottest = subject->hottest;
+    subject->all.place = hottest->place;
+    subject->label =
+        hottest->stage ? hl_format("%s.update(%d)", hottest->name, hottest->stage - 1) : hl_strdup(hottest->name);
+    if (host->func >= 0) {
+        subject->func = &evidence->schedule->funcs.items[host->func];
+        subject->stage = &subject->func->stages.items[host->stage];
+    }
+    if (subject->all.share < least_share)
+        return;
+    add_costs(subject);
+    hl_find_axes(subject);
+    subject->room = fmax(1 - hl_stage_rates(evidence, &subject->all).utilization / reachable, 0);
+}
+
+void hl_loop_subject_fini(hl_loop_subject *subject) {
+    free((void *)subject->all.accesses.items);
+    free(subject->axes.items);
+    free(subject->label);
+}
+
+hl_advice_finding *hl_loop_finding(hl_advice *advice, const hl_loop_subject *subject, const char *kind, double part) {
+    hl_advice_finding *finding = hl_advice_add(advice, subject->evidence, kind, subject->all.place);
+    hl_finding_set_func(finding, subject->hottest->name, subject->hottest->stage);
+    finding->time_share = fmin(subject->all.share, 1);
+    finding->saving = finding->time_share * fmin(part, subject->room);
+    return finding;
+}
+
+double hl_instruction_share(const hl_evidence *evidence, int place, unsigned traits, unsigned among) {
+    double counts[2] = {0}, samples[2] = {0};
+    for (size_t i = 0; i < evidence->map->instructions.count; i++) {
+        const hl_instruction *instruction = &evidence->map->instructions.items[i];
+        if (instruction->place != place || (among && !(instruction->traits & among)))
+            continue;
+        bool has_trait = instruction->traits & traits;
+        counts[has_trait]++;
+        samples[has_trait] += (double)evidence->code->instructions[i].samples;
+    }
+    const double *sums = samples[0] + samples[1] >= ENOUGH_SAMPLES ? samples : counts;
+    return sums[0] + sums[1] > 0 ? sums[1] / (sums[0] + sums[1]) : -1;
+}
+
+static void check_subject(hl_advice *advice, const hl_loop_subject *subject) {
+    bool is_misordered = hl_check_unroll(advice, subject) || hl_check_storage_order(advice, subject);
+    hl_check_denormals(advice, subject);
+    if (hl_is_scalar(subject)) {
+        hl_check_scalar(advice, subject, is_misordered ? fmax(subject->striding, 0.6) : 0);
+    } else if (!is_misordered) {
+        hl_check_gathers(advice, subject);
+        hl_check_narrow_vectors(advice, subject);
+        hl_check_registers(advice, subject);
+    }
+}
+
+void hl_advise_loops(hl_advice *advice, const hl_evidence *evidence) {
+    int *hosts = hl_alloc(evidence->stages.count + 1, sizeof *hosts);
+    for (int i = 0; (size_t)i < evidence->stages.count; i++)
+        hosts[i] = find_host(evidence, i);
+    for (int i = 0; (size_t)i < evidence->stages.count; i++) {
+        if (hosts[i] != i)
+            continue;
+        hl_loop_subject subject;
+        hl_loop_subject_init(&subject, evidence, &evidence->stages.items[i], hosts);
+        if (subject.cost > 0)
+            check_subject(advice, &subject);
+        hl_loop_subject_fini(&subject);
+    }
+    free(hosts);
+}

@@ -1,0 +1,66 @@
+/* What the rules about one stage's loops look at: the stage, together with the inline reductions that run in its
+ * innermost loop, since only a change to its loops changes theirs. */
+#pragma once
+
+#include "monitor/analysis/advice/cost.h"
+#include "monitor/analysis/advice/rules.h"
+
+/* A pure Var or an RVar of the stage, with all the loops that splits have made of it. */
+typedef struct hl_loop_axis {
+    const char *name;
+    int dim; /* Of the Func, or -1. */
+    bool is_race_free, is_rvar;
+    double extent; /* Each time that the stage is computed. */
+    double cost;   /* Of its accesses, for each element, if this axis were innermost: 0.1 if all are dense. */
+} hl_loop_axis;
+
+typedef struct hl_loop_subject {
+    const hl_evidence *evidence;
+    const hl_stage_evidence *host, *hottest;
+    hl_stage_evidence all;     /* The sums, under the host's Func and stage, and at the hottest's place. */
+    const hl_sched_func *func; /* The host's. This and the next are NULL if the schedule lacks it. */
+    const hl_sched_stage *stage;
+    HL_ARRAY(hl_loop_axis) axes; /* The innermost first. */
+    double cost;                 /* As in cost.h. */
+    double gathering, striding;  /* The shares of that. */
+    double room;                 /* The share of its time that the machine's limits leave to be saved. */
+    double lanes;                /* The mean of its stores', by their cost. */
+    int element_bytes;           /* The size that most of its arithmetic, or else of its accesses, is in. */
+    char *label;                 /* "f", or "f.update(0)", for the hottest. */
+} hl_loop_subject;
+
+/* subject.c */
+void hl_loop_subject_init(hl_loop_subject *subject, const hl_evidence *evidence, const hl_stage_evidence *host,
+                          const int *hosts);
+void hl_loop_subject_fini(hl_loop_subject *subject);
+/* Adds a finding at its hottest loop. `part` is of its time, and is cut down to the room that there is. */
+hl_advice_finding *hl_loop_finding(hl_advice *advice, const hl_loop_subject *subject, const char *kind, double part);
+/* The share of a place's instructions that have any of the traits, among those that have any of `among`, or among all
+ * for 0. By samples if it has enough, and else by count. -1 if there are none. */
+double hl_instruction_share(const hl_evidence *evidence, int place, unsigned traits, unsigned among);
+
+/* axes.c */
+void hl_find_axes(hl_loop_subject *subject);
+/* The trips of one of a stage's loops, each time that it is entered. */
+double hl_loop_trips(const hl_evidence *evidence, hl_loop_ref loop);
+/* The axis of the host that a loop of the statement is of; or, for -1, that its vectors lie along. Or NULL. */
+const hl_loop_axis *hl_axis_of_loop(const hl_loop_subject *subject, int line);
+/* How the access moves with each step of the axis. False if that is not known, as for one that is unrolled. */
+bool hl_axis_step(const hl_loop_subject *subject, const hl_work_access *access, const hl_loop_axis *axis,
+                  hl_work_step *step);
+/* The cheapest that is long enough for vectors: of those that are race-free, or of the others. Or NULL. */
+const hl_loop_axis *hl_best_axis(const hl_loop_subject *subject, bool race_free);
+
+/* The rules, one a file. Those that return a bool say whether they found what explains the subject's time. */
+bool hl_check_unroll(hl_advice *advice, const hl_loop_subject *subject);
+bool hl_check_storage_order(hl_advice *advice, const hl_loop_subject *subject);
+void hl_check_gathers(hl_advice *advice, const hl_loop_subject *subject);
+void hl_check_scalar(hl_advice *advice, const hl_loop_subject *subject, double explained);
+void hl_check_narrow_vectors(hl_advice *advice, const hl_loop_subject *subject);
+void hl_check_registers(hl_advice *advice, const hl_loop_subject *subject);
+void hl_check_denormals(hl_advice *advice, const hl_loop_subject *subject);
+
+/* Whether its code works on one element at a time: Halide 14 lets LLVM vectorize what the schedule does not. */
+bool hl_is_scalar(const hl_loop_subject *subject);
+/* Whether it is an update that was left as it came, though the pure definition is vectorized. */
+bool hl_is_forgotten_update(const hl_loop_subject *subject);

@@ -1,0 +1,188 @@
+/* `scalar` and `narrow_vectors`: loops that leave most of each vector register empty. */
+#include "monitor/analysis/advice/loops/draft.h"
+#include "monitor/analysis/advice/loops/subject.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A saving that only `tune` is told of. */
+static const double too_little = 0.8 * HL_LEAST_SAVING;
+
+bool hl_is_scalar(const hl_loop_subject *subject) {
+    const unsigned work = HL_INSTRUCTION_VECTOR | HL_INSTRUCTION_SCALAR | HL_INSTRUCTION_LOAD | HL_INSTRUCTION_STORE;
+    return subject->lanes < 1.5 &&
+           hl_instruction_share(subject->evidence, subject->all.place, HL_INSTRUCTION_VECTOR, work) < 0.5;
+}
+
+bool hl_is_forgotten_update(const hl_loop_subject *subject) {
+    if (!subject->func || !subject->host->stage || subject->lanes >= 1.5)
+        return false;
+    const hl_sched_stage *pure = &subject->func->stages.items[0];
+    for (size_t i = 0; i < pure->loops.count; i++)
+        if (pure->loops.items[i].type == HL_FOR_VECTORIZED)
+            return true;
+    return false;
+}
+
+static void offer_axis(hl_advice_finding *finding, const hl_loop_subject *subject, const hl_loop_axis *axis, int lanes,
+                       bool wholly) {
+    hl_fix fix = {0};
+    hl_fix_draft draft;
+    hl_draft_begin(&draft, subject->evidence, subject->evidence->schedule, subject->host->func, subject->host->stage,
+                   &fix);
+    hl_draft_move_inside(&draft, axis->name, wholly);
+    bool done = hl_draft_vectorize(&draft, lanes);
+    hl_draft_end(&draft);
+    if (done) {
+        hl_fix_vectorize_producers(subject->evidence, subject->host->func, &fix);
+        hl_finding_offer(finding, subject->evidence, &fix);
+    }
+    hl_fix_fini(&fix);
+}
+
+/* Each lane keeps a total of its own, and they are added up at the end. */
+static void offer_rfactor(hl_advice_finding *finding, const hl_loop_subject *subject, const hl_loop_axis *axis,
+                          int lanes) {
+    const hl_evidence *evidence = subject->evidence;
+    const char *name = subject->func->name;
+    int func = subject->host->func, stage = subject->host->stage;
+    hl_fix fix = {0};
+    hl_fix_draft draft;
+    hl_draft_begin(&draft, evidence, evidence->schedule, func, stage, &fix);
+    int loop = hl_draft_find(&draft, axis->name, 0);
+    hl_draft_split(&draft, loop, lanes);
+    char *lane = hl_schedule_new_var(evidence->schedule, func, "lane", ""), *partial = hl_format("%s_intm", name);
+    hl_fix_add(&fix, name, stage, "rfactor(%s, %s)", draft.loops.items[loop].var, lane)->result = hl_strdup(partial);
+    /* The totals are computed for each element of the Func, if it has any loop of its own outside the reduction. */
+    const hl_draft_loop *site = NULL;
+    for (size_t i = draft.loops.count; i-- > 0 && draft.loops.items[i].is_pure;)
+        site = &draft.loops.items[i];
+    if (site && (size_t)stage + 1 == subject->func->stages.count)
+        hl_fix_add(&fix, partial, 0, "compute_at(%s, %s)", name, site->var);
+    else if (subject->func->compute.kind == HL_LEVEL_AT)
+        hl_fix_add(&fix, partial, 0, "compute_at(%s, %s)",
+                   evidence->schedule->funcs.items[subject->func->compute.func].name, subject->func->compute.var);
+    else
+        hl_fix_add(&fix, partial, 0, "compute_root()");
+    if (subject->func->dims.count) {
+        hl_directive *storage = hl_fix_add(&fix, partial, 0, "reorder_storage(%s)", lane);
+        for (size_t d = 0; d < subject->func->dims.count; d++)
+            hl_directive_add_arg(storage, subject->func->dims.items[d].var);
+    }
+    hl_fix_add(&fix, partial, 0, "vectorize(%s)", lane);
+    hl_directive *order = hl_fix_add(&fix, partial, 1, "reorder(%s)", lane);
+    for (size_t i = 0; i < draft.loops.count; i++)
+        if ((int)i != loop)
+            hl_directive_add_arg(order, draft.loops.items[i].var);
+    hl_fix_add(&fix, partial, 1, "vectorize(%s)", lane);
+    hl_draft_end(&draft);
+    hl_finding_offer(finding, evidence, &fix);
+    free(partial);
+    free(lane);
+}
+
+static void offer_atomic(hl_advice_finding *finding, const hl_loop_subject *subject, const hl_loop_axis *axis,
+                         int lanes) {
+    hl_fix fix = {0};
+    hl_fix_draft draft;
+    hl_fix_add(&fix, subject->func->name, subject->host->stage, "atomic()");
+    hl_draft_begin(&draft, subject->evidence, subject->evidence->schedule, subject->host->func, subject->host->stage,
+                   &fix);
+    bool done = hl_draft_find(&draft, axis->name, 0) == 0 && hl_draft_vectorize(&draft, lanes);
+    hl_draft_end(&draft);
+    if (done)
+        hl_finding_offer(finding, subject->evidence, &fix);
+    hl_fix_fini(&fix);
+}
+
+/* The share of the subject's time that vectors cannot shorten: libm has only scalar functions. */
+static double share_in_libm(const hl_loop_subject *subject) {
+    hl_work_ops without = subject->all.ops;
+    without.calls = 0;
+    return (hl_cost_of_ops(&subject->all.ops) - hl_cost_of_ops(&without)) / subject->cost;
+}
+
+/* An axis of cost 2 makes a gather of every access. */
+static double vector_gain(const hl_loop_subject *subject, const hl_loop_axis *axis, int lanes) {
+    double gathers = axis ? fmin(axis->cost, 1) : 0.1, width = axis ? fmin(lanes, axis->extent) : lanes;
+    return fmax(1 - 1.5 / width - 0.7 * gathers, 0) * (1 - share_in_libm(subject));
+}
+
+static void find_serial_reduction(hl_advice *advice, const hl_loop_subject *subject, const hl_loop_axis *axis,
+                                  double unexplained) {
+    int lanes = hl_evidence_lanes(subject->evidence, subject->element_bytes);
+    hl_advice_finding *finding =
+        hl_loop_finding(advice, subject, "scalar", unexplained * vector_gain(subject, axis, lanes));
+    finding->message = hl_format("%s reduces over %s one element at a time, and each step waits for the one before. "
+                                 "With rfactor, each of a vector's %d lanes keeps a total of its own%s.",
+                                 subject->label, axis->name, lanes,
+                                 subject->all.ops.floats > 0 ? "; floats then round differently" : "");
+    if (axis->extent >= 16 * lanes)
+        offer_rfactor(finding, subject, axis, 4 * lanes);
+    if (axis->extent >= 4 * lanes)
+        offer_rfactor(finding, subject, axis, lanes);
+    offer_atomic(finding, subject, axis, lanes);
+    if (!finding->fixes.count)
+        hl_advice_retract(advice);
+}
+
+static char *scalar_message(const hl_loop_subject *subject, const hl_loop_axis *axis, int lanes) {
+    char *message = hl_format("%s works on one element at a time, where a vector holds %d.", subject->label, lanes);
+    if (hl_is_forgotten_update(subject))
+        hl_append(&message, " Its pure definition is vectorized, but an update has a schedule of its own.");
+    else if (subject->hottest != subject->host)
+        hl_append(&message, " It is computed at each point of %s, so that is the Func to vectorize.",
+                  subject->host->name);
+    if (axis && axis->cost <= 0.5)
+        hl_append(&message, " Its loads and stores run along %s.", axis->name);
+    return message;
+}
+
+void hl_check_scalar(hl_advice *advice, const hl_loop_subject *subject, double explained) {
+    const hl_loop_axis *axis = hl_best_axis(subject, true), *reduced = hl_best_axis(subject, false);
+    const hl_sched_stage *stage = subject->stage;
+    if (reduced && stage->is_associative && !stage->scatters && !stage->is_scan && reduced->extent >= 32 &&
+        (!axis || axis->cost > 2 * reduced->cost + 0.2)) {
+        size_t before = advice->count;
+        find_serial_reduction(advice, subject, reduced, 1 - explained);
+        if (advice->count > before)
+            return;
+    }
+    /* Such as a histogram, or a scan of one row: there is nothing to put in the lanes. */
+    if (stage && !axis)
+        return;
+    int lanes = hl_evidence_lanes(subject->evidence, subject->element_bytes);
+    hl_advice_finding *finding =
+        hl_loop_finding(advice, subject, "scalar", (1 - explained) * vector_gain(subject, axis, lanes));
+    finding->message = scalar_message(subject, axis, lanes);
+    if (!axis)
+        return;
+    /* A reduction's totals stay in registers while its RVars are inside; but its loads may then jump from row to row.
+     */
+    bool wholly = subject->striding > 0.3 || !subject->stage->rvars.count;
+    offer_axis(finding, subject, axis, lanes, wholly);
+    offer_axis(finding, subject, axis, 4 * lanes, false);
+    offer_axis(finding, subject, axis, 2 * lanes, wholly);
+    offer_axis(finding, subject, axis, lanes, !wholly);
+}
+
+void hl_check_narrow_vectors(hl_advice *advice, const hl_loop_subject *subject) {
+    const hl_loop_axis *axis = hl_axis_of_loop(subject, -1);
+    int natural = hl_evidence_lanes(subject->evidence, subject->element_bytes), lanes = (int)lround(subject->lanes);
+    double widest = axis ? fmin(natural, exp2(floor(log2(axis->extent)))) : natural;
+    if (lanes < 2 || 2 * lanes > widest)
+        return;
+    double unchanged = subject->gathering + subject->striding + share_in_libm(subject);
+    hl_advice_finding *finding =
+        hl_loop_finding(advice, subject, "narrow_vectors", 0.85 * (1 - lanes / widest) * fmax(1 - unchanged, 0));
+    int bytes = lanes * subject->element_bytes;
+    /* Half a register, or eight lanes that fill one of SSE or NEON, is a fair choice for code that runs anywhere. */
+    if (4 * lanes > widest || (bytes >= 16 && lanes >= 8))
+        finding->saving = fmin(finding->saving, too_little);
+    finding->message = hl_format("The vectors of %s have %d lanes of %d bits, so they fill %d of a register's %d "
+                                 "bytes. Give vectorize %d lanes, or natural_vector_size().",
+                                 subject->label, lanes, 8 * subject->element_bytes, bytes,
+                                 subject->evidence->workload->vector_bytes, (int)widest);
+    for (int factor = 1; axis && factor <= 2; factor++)
+        offer_axis(finding, subject, axis, factor * natural, true);
+}

@@ -1,0 +1,27 @@
+/* How fast a stage's loops go, beside what one processor of this machine can do. It tells a pipeline with no findings
+ * that is near a limit from one that is slow for reasons that no rule knows. */
+#pragma once
+
+#include "monitor/analysis/advice/evidence.h"
+#include "monitor/text/json.h"
+
+/* Each is for a second of processor time. */
+typedef enum hl_rate_kind {
+    HL_RATE_OPERATIONS,
+    HL_RATE_ACCESSED, /* The bytes of all its loads and stores, against the nearest cache. */
+    HL_RATE_STREAMED, /* The different bytes of buffers that are too large for L2, against where they do fit. */
+    HL_RATE_KINDS,
+} hl_rate_kind;
+
+typedef struct hl_rates {
+    bool is_known; /* Not without a time, or where the work is a guess. All else is then 0. */
+    double actual[HL_RATE_KINDS], limit[HL_RATE_KINDS];
+    hl_rate_kind nearest;
+    double utilization; /* Of the nearest limit. */
+} hl_rates;
+
+hl_rates hl_stage_rates(const hl_evidence *evidence, const hl_stage_evidence *stage);
+
+/* These two are for the stages that have HL_LEAST_SAVING of the time or more. The second adds to an open array. */
+void hl_print_rates(const hl_evidence *evidence, FILE *out);
+void hl_put_rates(const hl_evidence *evidence, hl_json *list);
