@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { PAGE = 4096, HUGE_PAGE = 2 << 20, MAX_DIMENSIONS = 16 };
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20, MAX_DIMENSIONS = 16, CANARY = 0xc5 };
 
 typedef struct argument {
     uint64_t scalar;
@@ -127,6 +127,11 @@ static bool check_room(const hl_call_copy *copy, hl_error *error) {
                                       needed / (1 << 20), spare / (1 << 20));
 }
 
+/* The page's worth of memory that follows a set of overlapping buffers. */
+static uint8_t *margin_of(const argument *owner) {
+    return owner->memory + (owner->end - owner->start / PAGE * PAGE);
+}
+
 /* The memory for a set of overlapping buffers has two halves: one for the runs, and one for what outputs held. */
 static bool copy_buffer(hl_call_copy *copy, argument *one, hl_error *error) {
     argument *owner = copy->items;
@@ -143,6 +148,7 @@ static bool copy_buffer(hl_call_copy *copy, argument *one, hl_error *error) {
             madvise(memory, size, MADV_HUGEPAGE);
         one->memory = memory;
         one->memory_size = size;
+        memset(margin_of(one), CANARY, PAGE);
     }
     const uint8_t *original = one->buffer.host;
     one->buffer.host = owner->memory + ((uintptr_t)original - base);
@@ -194,6 +200,14 @@ void **hl_call_copy_reset(hl_call_copy *copy) {
         if (one->saved)
             copy_elements(one->buffer.host, one->saved, &one->buffer);
     return copy->pointers;
+}
+
+bool hl_call_copy_was_overrun(const hl_call_copy *copy) {
+    for (const argument *one = copy->items; one < copy->items + copy->count; one++)
+        for (size_t i = 0; one->memory && i < PAGE; i++)
+            if (margin_of(one)[i] != CANARY)
+                return true;
+    return false;
 }
 
 void hl_call_copy_free(hl_call_copy *copy) {

@@ -11,4 +11,6 @@ typedef struct hl_call_copy hl_call_copy;
 hl_call_copy *hl_call_copy_make(const hl_metadata *metadata, void *const *arguments, hl_error *error);
 /* Undoes what a run has written, and returns the arguments for the next. */
 void **hl_call_copy_reset(hl_call_copy *copy);
+/* Whether a run has written just past the end of a buffer. */
+bool hl_call_copy_was_overrun(const hl_call_copy *copy);
 void hl_call_copy_free(hl_call_copy *copy);

@@ -109,4 +109,5 @@ void hl_jit_offer_generated(const hl_compiler *compiler, const hl_jit_lowering *
         call_in_slot(table, pipeline, arguments);
     else if (slot)
         slot->refusal = error;
+    hl_trial_free_call(arguments, metadata);
 }

@@ -38,5 +38,6 @@ void hl_trial_offer(const hl_trial_table *table, hl_trial_slot *slot, const hl_t
 /* Around each step of a compilation. A fork in the middle of another thread's would copy locks that are held. */
 void hl_trial_note_compiling(bool is_compiling);
 
-/* Reads the arguments that hlive-runner.cpp has saved. They are never freed. */
+/* Reads the arguments that hlive-runner.cpp has saved. */
 void **hl_trial_load_call(const char *path, const hl_metadata *metadata, hl_error *error);
+void hl_trial_free_call(void **arguments, const hl_metadata *metadata);

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { MOST_TIMED_RUNS = 2000, MOST_SAMPLED_RUNS = 20000 };
@@ -91,16 +92,21 @@ static void send_output(const hl_buffer *buffer) {
     size_t size = hl_type_bytes(buffer->type);
     for (int32_t d = 0; d < buffer->dimensions; d++)
         size *= (size_t)buffer->dim[d].extent;
-    uint8_t *packed = malloc(size + 1);
-    if (!packed)
+    /* After freeing so large a block, malloc would keep more memory between runs than it does in the program. */
+    uint8_t *packed = mmap(NULL, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (packed == MAP_FAILED)
         hl_trial_give_up(HL_FAILED_TO_RUN, "there is no memory for a copy of its output");
     pack(packed, buffer->host, buffer, buffer->dimensions);
     reply((hl_trial_message){.kind = HL_MESSAGE_OUTPUT, {buffer->type.code, buffer->type.bits}, size}, packed);
-    free(packed);
+    munmap(packed, size + 1);
 }
 
 static void check(bool restores) {
-    reply_done(run(self.code, restores), 0);
+    uint64_t duration = run(self.code, restores);
+    /* Halide's own checks can be turned off, and those of Halide 14 miss some splits that round up. */
+    if (hl_call_copy_was_overrun(self.copy))
+        hl_trial_give_up(HL_FAILED_TO_RUN, "it writes beyond the end of its output");
+    reply_done(duration, 0);
     const hl_metadata *metadata = self.subject->metadata;
     for (int32_t i = 0; i < metadata->argument_count; i++)
         if (metadata->arguments[i].kind == HL_ARGUMENT_OUTPUT)

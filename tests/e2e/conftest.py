@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 
 import pytest
-from harness import ROOT, environment, fixture_bytes
+from harness import BUILD, ROOT, environment, fixture_bytes
 
 # A suite that is started in the background or by nohup has these ignored, which hlive would inherit and respect.
 for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
@@ -35,6 +35,12 @@ def isolated(monkeypatch, tmp_path):
 def with_code(isolated, monkeypatch):
     """Has statements and listings captured, as they are for a user."""
     monkeypatch.delenv("HLIVE_CODE")
+
+
+@pytest.fixture
+def trial_cache(isolated, monkeypatch):
+    """Shares one build cache among the tests that try schedules, so that the C++ part is compiled once."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(BUILD / "trial-cache"))
 
 
 @pytest.fixture

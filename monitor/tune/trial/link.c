@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { MESSAGE_SECONDS = 30 };
+
 static int slice_until(uint64_t deadline) {
     enum { LONGEST_MS = 100 };
     uint64_t now = hl_now();
@@ -22,6 +24,8 @@ int hl_trial_wait_slice(uint64_t deadline) {
 
 hl_heard hl_trial_hear(int socket, uint64_t deadline, hl_trial_message *message, char **bytes) {
     *bytes = NULL;
+    /* For a process that hangs in the middle of a message. */
+    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = MESSAGE_SECONDS}, sizeof(struct timeval));
     for (;;) {
         int slice = hl_trial_wait_slice(deadline);
         if (poll(&(struct pollfd){socket, POLLIN, 0}, 1, slice) > 0)

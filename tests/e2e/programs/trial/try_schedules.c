@@ -1,4 +1,4 @@
-/* Gives test_trials.py the functions of trial.h. Usage: try_schedules PROGRAM [ARGUMENTS]
+/* Gives test_trials.py the functions of trial.h. Usage: test-trials PROGRAM [ARGUMENTS]
  * It prints the pipelines, and then answers each line of its input, all in JSON, a line each:
  *
  *     start PIPELINE (own | lines FILE | cleared FILE | auto NAME)      Trials are numbered from 0.
