@@ -72,11 +72,18 @@ def worst_miss(shares: dict[str, float], expected: dict[str, float]) -> float:
     return 100 * max(abs(shares.get(name, 0) - share) for name, share in expected.items())
 
 
+def share_with_loop(result: Any) -> float:
+    """Whatever is in no loop is taken to be the pipeline's own code, but for the allocator's time."""
+    kinds = result["pipelines"][0]["shares_by_kind"]
+    outside = 1 - sum(loop["time_share"] for loop in result["loops"])
+    return float(1 - max(0, outside - kinds["allocator"]) / kinds["pipeline"])
+
+
 def accuracy() -> None:
     """Samples that get a loop, and Funcs' shares against known costs and against Halide's profiler."""
     for name, runs in ("blur", 300), ("pyramid", 40):
         result = profile(name, runs)
-        show(f"Samples in pipeline code with a loop: {name}", 100 * result["pipelines"][0]["loop_share"], "%", ">= 98")
+        show(f"Samples in pipeline code with a loop: {name}", 100 * share_with_loop(result), "%", ">= 98")
     shares = {func["name"]: func["time_share"] for func in profile("known", 200)["funcs"]}
     show("Worst Func's share, against costs of 1, 2 and 5", worst_miss(shares, KNOWN_SHARES), " points", "<= 5")
     for name, runs in ("coarse", 150), ("pyramid", 40):
