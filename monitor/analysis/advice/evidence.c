@@ -110,20 +110,25 @@ static double *add_work(hl_evidence *evidence) {
     return costs;
 }
 
-/* Without a listing, samples tell only the parallel loop. Those of each are spread over what is in it. */
+/* A place with no code of its own has its samples in one around it, and gets its part of those by its cost. So it is
+ * with a loop that LLVM has unrolled; and, without a listing, with all but the parallel ones. */
 static void spread_over_loops(const hl_code_map *map, const double *costs, double *shares) {
     size_t count = map->places.count;
     int *anchors = hl_alloc(count, sizeof *anchors);
     double *sums = hl_alloc(count, sizeof *sums), *measured = hl_alloc(count, sizeof *measured);
+    bool *has_code = hl_alloc(count, sizeof *has_code);
+    for (size_t i = 0; map->detail >= HL_KNOWS_LOOPS && i < map->instructions.count; i++)
+        has_code[HL_MAX(map->instructions.items[i].place, 0)] = true;
     for (size_t i = 0; i < count; i++) {
         const hl_place *place = &map->places.items[i];
-        anchors[i] = place->kind == HL_STMT_PARALLEL || place->outer < 0 ? (int)i : anchors[place->outer];
+        anchors[i] = has_code[i] || place->kind == HL_STMT_PARALLEL || place->outer < 0 ? (int)i : anchors[place->outer];
         sums[anchors[i]] += costs[i];
         measured[anchors[i]] += shares[i];
     }
     for (size_t i = 0; i < count; i++)
         if (sums[anchors[i]] > 0)
             shares[i] = measured[anchors[i]] * costs[i] / sums[anchors[i]];
+    free(has_code);
     free(measured);
     free(sums);
     free(anchors);
@@ -146,10 +151,9 @@ static double *find_shares(const hl_evidence *evidence, const double *costs, boo
     for (size_t i = 0; samples > 0 && i < timed->codes.count; i++)
         for (size_t place = 0; timed->codes.items[i].like == evidence->code->like && place < count; place++)
             shares[place] += (double)time_of(timed->codes.items[i].places[place], on_clock) / whole;
-    if (samples > 0 && evidence->map->detail < HL_KNOWS_LOOPS) {
+    if (samples > 0 && evidence->map->detail < HL_KNOWS_LOOPS)
         shares[0] += (double)time_of(timed->unattributed, on_clock) / whole;
-        spread_over_loops(evidence->map, costs, shares);
-    }
+    spread_over_loops(evidence->map, costs, shares);
     for (size_t place = 0; place < count; place++)
         all_costs += costs[place];
     for (size_t place = 0; samples < FEW_SAMPLES && all_costs > 0 && place < count; place++)
@@ -158,12 +162,16 @@ static double *find_shares(const hl_evidence *evidence, const double *costs, boo
     return shares;
 }
 
-/* The processor time of one run. Few samples tell it less well than the threads' own clocks. */
+/* The processor time of one run. Few samples tell it less well than the threads' own clocks; but those also run
+ * while it calls another pipeline. */
 static double time_of_run(const hl_evidence *evidence) {
     const hl_timed_pipeline *timed = evidence->timed;
-    if (evidence->sampled_runs == 0 || !has_own_samples(timed) || timed->work.samples < FEW_SAMPLES)
-        return (double)timed->busy / (double)HL_MAX(timed->warm.count, 1);
-    return (double)timed->work.time / evidence->sampled_runs;
+    bool may_call = false;
+    for (size_t i = 0; i < evidence->times->pipelines.count; i++)
+        may_call |= evidence->times->pipelines.items[i] != timed && evidence->times->pipelines.items[i]->nested;
+    if (evidence->sampled_runs > 0 && has_own_samples(timed) && timed->work.samples >= FEW_SAMPLES)
+        return (double)timed->work.time / evidence->sampled_runs;
+    return may_call ? 0 : (double)timed->busy / (double)HL_MAX(timed->warm.count, 1);
 }
 
 /* A place's time goes to the stages of its lines, by their costs. */

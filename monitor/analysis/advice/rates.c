@@ -87,8 +87,8 @@ static void add_rate(hl_table *table, const hl_rates *rates, hl_rate_kind kind) 
     if (rates->actual[kind] == 0)
         hl_table_cell(table, "-");
     else
-        hl_table_cell(table, "%s of %s", hl_brief_number(rates->actual[kind] * 1e-9, 2).text,
-                      hl_brief_number(rates->limit[kind] * 1e-9, 2).text);
+        hl_table_cell(table, "%.*f of %.0f", rates->actual[kind] < 1e9 ? 2 : rates->actual[kind] < 1e10, rates->actual[kind] * 1e-9,
+                      rates->limit[kind] * 1e-9);
 }
 
 void hl_print_rates(const hl_evidence *evidence, FILE *out) {

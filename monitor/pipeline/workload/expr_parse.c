@@ -52,12 +52,13 @@ bool hl_parse_type(hl_token token, hl_type *type, int *lanes) {
     return false;
 }
 
-/* The "(uint8)" or "(void *)" before a constant, name or call that is no int32. */
+/* The "(uint8)", "(void *)" or "(halide_task_t)" before a constant, name or call that is no int32. */
 static bool accept_type_prefix(hl_expr_parser *in, hl_expr *node) {
     hl_token inside = {in->at + 1, *in->at == '(' ? strcspn(in->at + 1, "()") : 0};
     if (!inside.length || inside.text[inside.length] != ')')
         return false;
-    if (inside.text[inside.length - 1] == '*')
+    if (inside.text[inside.length - 1] == '*' || (inside.length > 2 && !strncmp(inside.text + inside.length - 2, "_t", 2) &&
+                                                  !strncmp(inside.text, "halide_", 7)))
         node->type = (hl_type){HL_HANDLE, 64};
     else if (!hl_parse_type(inside, &node->type, &node->lanes))
         return false;

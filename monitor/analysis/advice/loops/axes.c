@@ -88,11 +88,18 @@ static double axis_cost(const hl_loop_subject *subject, const hl_loop_axis *axis
     return weights > 0 ? sum / weights : 1;
 }
 
+static char *label_of(const hl_sched_loop *loop) {
+    char *label = hl_strdup(loop->origin), *mark = strrchr(label, '$');
+    if (mark && loop->kind != HL_VAR_PURE)
+        *mark = '.';
+    return label;
+}
+
 void hl_find_axes(hl_loop_subject *subject) {
     for (int i = 0; subject->stage && (size_t)i < subject->stage->loops.count; i++) {
         const hl_sched_loop *loop = &subject->stage->loops.items[i];
         if (!axis_named(subject, loop->origin))
-            HL_PUSH(subject->axes, (hl_loop_axis){loop->origin, loop->dim, hl_sched_is_race_free(subject->stage, i),
+            HL_PUSH(subject->axes, (hl_loop_axis){loop->origin, label_of(loop), loop->dim, hl_sched_is_race_free(subject->stage, i),
                                                   loop->kind != HL_VAR_PURE, .extent = 1});
         axis_named(subject, loop->origin)->extent *=
             hl_loop_trips(subject->evidence, (hl_loop_ref){subject->host->func, subject->host->stage, i});

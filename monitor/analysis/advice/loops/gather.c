@@ -118,7 +118,7 @@ static void offer_other_axis(hl_advice_finding *finding, const hl_loop_subject *
     hl_draft_vectorize(&draft, hl_evidence_lanes(subject->evidence, subject->element_bytes));
     hl_draft_end(&draft);
     if (hl_finding_offer(finding, subject->evidence, &fix))
-        hl_append(&finding->message, " Along %s, the lanes would be neighbours.", best->name);
+        hl_append(&finding->message, " Along %s, the lanes would be neighbours.", best->label);
 }
 
 static void add_finding(hl_advice *advice, const hl_loop_subject *subject, const gather_sum *sum) {

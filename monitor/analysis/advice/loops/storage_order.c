@@ -129,7 +129,8 @@ static char *add_staging_func(const hl_loop_subject *subject, const hl_work_buff
         *var = func->dims.items[along].var;
         if (load && func->origin != HL_MADE_IMAGE && func->callers.count == 1)
             return hl_strdup(func->name);
-        char *wrapper = hl_format("%s_in_%s", func->name, subject->func->name);
+        char *wrapper = hl_format("%.*s_in_%.*s", (int)strcspn(func->name, "$"), func->name,
+ (int)strcspn(subject->func->name, "$"), subject->func->name);
         hl_fix_add(fix, func->name, 0, "in(%s)", subject->func->name)->result = hl_strdup(wrapper);
         return wrapper;
     }
@@ -176,7 +177,7 @@ static char *describe(const hl_loop_subject *subject, const strided_access *wors
     const hl_work_buffer *buffer = hl_buffer_of(subject->evidence, access);
     int loop = worst->cost.jumping_loop;
     char *message = hl_format("%s %s %s ", subject->label, access->is_store ? "writes" : "reads", buffer->name);
-    const char *along = worst->axis ? worst->axis->name
+    const char *along = worst->axis ? worst->axis->label
                         : loop < 0  ? NULL
                                     : subject->evidence->map->stmt.lines.items[access->loops[loop]].name;
     if (loop < 0)
@@ -193,13 +194,13 @@ static void advise_reorder(hl_advice_finding *finding, const hl_loop_subject *su
                            const hl_loop_axis *better) {
     double times =
         worst->cost.jumping_loop < 0 && subject->func->compute.kind == HL_LEVEL_AT ? times_computed(subject) : 0;
-    hl_append(&finding->message, " Its memory runs along %s, so %s.", better->name,
+    hl_append(&finding->message, " Its memory runs along %s, so %s.", better->label,
               better->is_race_free ? "make that the innermost loop, and vectorize it" : "make that the innermost loop");
     if (times >= 2 && worst->axis && worst->axis->extent <= subject->lanes) {
         hl_append(&finding->message,
                   " Fewer than a vector's %d lanes are needed along %s, so each element is also computed %s times. "
                   "It is best to take the split of %s out of the schedule.",
-                  (int)lround(subject->lanes), worst->axis->name, hl_brief_number(times, 2).text, worst->axis->name);
+                  (int)lround(subject->lanes), worst->axis->label, hl_brief_number(times, 2).text, worst->axis->label);
         finding->hides = "recompute";
         finding->saving = fmax(finding->saving, finding->time_share * (1 - 1 / times));
         offer_reorder(finding, subject, better, true, 1);
@@ -215,7 +216,7 @@ static void advise_tiles(hl_advice_finding *finding, const hl_loop_subject *subj
     hl_append(&finding->message,
               " That buffer runs along %s and another along %s, as in a transpose. Work in tiles, so that each cache "
               "line is used up before it is lost.",
-              across->name, worst->axis->name);
+              across->label, worst->axis->label);
     bool can_stage = !worst->access->is_store;
     offer_tiles(finding, subject, worst, across, side, can_stage);
     offer_tiles(finding, subject, worst, across, 2 * side, can_stage);

@@ -95,6 +95,8 @@ void hl_loop_subject_init(hl_loop_subject *subject, const hl_evidence *evidence,
 
 void hl_loop_subject_fini(hl_loop_subject *subject) {
     free((void *)subject->all.accesses.items);
+    for (size_t i = 0; i < subject->axes.count; i++)
+        free(subject->axes.items[i].label);
     free(subject->axes.items);
     free(subject->label);
 }
@@ -109,14 +111,18 @@ hl_advice_finding *hl_loop_finding(hl_advice *advice, const hl_loop_subject *sub
 
 double hl_instruction_share(const hl_evidence *evidence, int place, unsigned traits, unsigned among) {
     double counts[2] = {0}, samples[2] = {0};
+    bool has_code = false;
     for (size_t i = 0; i < evidence->map->instructions.count; i++) {
         const hl_instruction *instruction = &evidence->map->instructions.items[i];
+        has_code |= instruction->place == place;
         if (instruction->place != place || (among && !(instruction->traits & among)))
             continue;
         bool has_trait = instruction->traits & traits;
         counts[has_trait]++;
         samples[has_trait] += (double)evidence->code->instructions[i].samples;
     }
+    if (!has_code && place > 0)
+        return hl_instruction_share(evidence, evidence->map->places.items[place].outer, traits, among);
     const double *sums = samples[0] + samples[1] >= ENOUGH_SAMPLES ? samples : counts;
     return sums[0] + sums[1] > 0 ? sums[1] / (sums[0] + sums[1]) : -1;
 }

@@ -96,7 +96,7 @@ bool hl_check_unroll(hl_advice *advice, const hl_loop_subject *subject) {
     if (loop.line < 0)
         return false;
     const hl_evidence *evidence = subject->evidence;
-    const char *name = loop.axis ? loop.axis->name : evidence->map->stmt.lines.items[loop.line].name;
+    const char *name = loop.axis ? loop.axis->label : evidence->map->stmt.lines.items[loop.line].name;
     bool selects = loop.selections >= 0.9, is_bounded = evidence->workload->lines.items[loop.line].has_constant_extent;
     double part = fmax(selects ? 0.7 * (1 - 1.0 / loop.trips) : 0, loop.interleaves ? subject->gathering : 0);
     if (hl_is_scalar(subject))

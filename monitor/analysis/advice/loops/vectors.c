@@ -115,7 +115,7 @@ static void find_serial_reduction(hl_advice *advice, const hl_loop_subject *subj
         hl_loop_finding(advice, subject, "scalar", unexplained * vector_gain(subject, axis, lanes));
     finding->message = hl_format("%s reduces over %s one element at a time, and each step waits for the one before. "
                                  "With rfactor, each of a vector's %d lanes keeps a total of its own%s.",
-                                 subject->label, axis->name, lanes,
+                                 subject->label, axis->label, lanes,
                                  subject->all.ops.floats > 0 ? "; floats then round differently" : "");
     if (axis->extent >= 16 * lanes)
         offer_rfactor(finding, subject, axis, 4 * lanes);
@@ -134,7 +134,7 @@ static char *scalar_message(const hl_loop_subject *subject, const hl_loop_axis *
         hl_append(&message, " It is computed at each point of %s, so that is the Func to vectorize.",
                   subject->host->name);
     if (axis && axis->cost <= 0.5)
-        hl_append(&message, " Its loads and stores run along %s.", axis->name);
+        hl_append(&message, " Its loads and stores run along %s.", axis->label);
     return message;
 }
 
