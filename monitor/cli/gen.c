@@ -3,6 +3,7 @@
 #include "monitor/capture/process/program.h"
 #include "monitor/cli/common/analyse.h"
 #include "monitor/cli/common/profiling.h"
+#include "monitor/cli/common/tuning.h"
 #include "monitor/cli/common/watch.h"
 #include "monitor/cli/record.h"
 #include "monitor/text/outfile.h"
@@ -18,7 +19,9 @@ static const hl_option options[] = {
     {"describe", 0, NULL, "Show the generator's inputs, outputs and parameters"},
     {"size", 0, "WxH", "The output's size, in as many dimensions as are given; pictures are scaled to it"},
     {"report", 0, NULL, "Print the schedule's report or, with --trace none, the profile; with no window"},
-    {"json", 0, NULL, "With --report or --trace none: print JSON"},
+    {"tune", 0, NULL, "Try fixes to the schedule, as 'hlive tune' does; with no window"},
+    HL_BUDGET_OPTION,
+    {"json", 0, NULL, "With --report, --tune or --trace none: print JSON"},
     {"halide", 0, "DIR", "The Halide to use: a virtual environment, or the folder that holds include/ and lib/"},
     {0},
 };
@@ -31,6 +34,7 @@ typedef struct job {
     const char *parameters; /* As hl_build_parameters gives them. */
     hl_words inputs;        /* The runner's arguments. */
     bool has_window;
+    double budget;
 } job;
 
 static bool is_size(const char *text) {
@@ -43,6 +47,19 @@ static bool is_size(const char *text) {
     }
 }
 
+/* Tuning makes no trace, recording or window, so an option that is about those is a mistake. */
+static bool read_tuning_options(job *j, hl_error *error) {
+    for (size_t i = 0; i < j->args->given.count; i++) {
+        const hl_option *given = j->args->given.items[i].option;
+        bool is_own = false;
+        for (const hl_option *own = options; own->name; own++)
+            is_own |= given == own;
+        if (!is_own || strcmp(given->name, "report") == 0)
+            return hl_fail(error, "--%s does not go with --tune", given->name);
+    }
+    return hl_args_budget(j->args, &j->budget, error);
+}
+
 static bool read_options(job *j, hl_error *error) {
     const hl_args *args = j->args;
     if (!args->operand_count)
@@ -53,9 +70,13 @@ static bool read_options(job *j, hl_error *error) {
     const char *size = hl_args_get(args, "size");
     if (size && !is_size(size))
         return hl_fail(error, "--size takes extents such as 1536x2560 or 1536x2560x3, not '%s'", size);
+    if (hl_args_get(args, "tune"))
+        return read_tuning_options(j, error);
+    if (hl_args_get(args, "budget"))
+        return hl_fail(error, "--budget goes with --tune");
     const char *level = hl_args_get(args, "trace");
     if (hl_args_get(args, "json") && !hl_args_get(args, "report") && !(level && strcmp(level, "none") == 0))
-        return hl_fail(error, "--json goes with --report, or with --trace none");
+        return hl_fail(error, "--json goes with --report, --tune or --trace none");
     if (hl_args_get(args, "break") && hl_args_get(args, "report"))
         return hl_fail(error, "--break does not go with --report");
     return hl_launch_options_parse(&j->launch, args, error) && hl_window_options_parse(&j->window, args, error);
@@ -165,7 +186,7 @@ static int watch(job *j, const char *profile_text, hl_error *error) {
 
 static bool wants_window(const job *j) {
     return !j->launch.output && !hl_args_get(j->args, "report") && !hl_args_get(j->args, "json") &&
-           !hl_args_get(j->args, "list") && !hl_args_get(j->args, "describe");
+           !hl_args_get(j->args, "tune") && !hl_args_get(j->args, "list") && !hl_args_get(j->args, "describe");
 }
 
 static int trace(job *j, hl_error *error) {
@@ -211,6 +232,12 @@ static int sample(job *j, hl_error *error) {
     return status;
 }
 
+static int tune(job *j, hl_error *error) {
+    int status = HL_EXIT_OK;
+    hl_trials *trials = hl_trials_of_generator(&j->build, &j->inputs, &status, error);
+    return hl_tune_and_print(trials, status, j->budget, hl_args_get(j->args, "json"), error);
+}
+
 static int perform(job *j, hl_error *error) {
     bool built = hl_build_init(&j->build, j->args->operands[0], hl_args_get(j->args, "halide"), error);
     const char *names = built ? hl_build_names(&j->build, error) : NULL;
@@ -227,6 +254,8 @@ static int perform(job *j, hl_error *error) {
     sort_operands(j);
     if (hl_args_get(j->args, "describe"))
         return describe(j, error);
+    if (hl_args_get(j->args, "tune"))
+        return tune(j, error);
     return j->launch.level == HL_LEVEL_NONE ? sample(j, error) : trace(j, error);
 }
 
@@ -253,6 +282,7 @@ const hl_command hl_cmd_gen = {
     .name = "gen",
     .summary = "Build a generator from its source, and watch it run",
     .usage = "SOURCE [-g NAME] [PARAMETER=VALUE ...] [INPUT=VALUE ...] [OPTIONS]\n"
+             "SOURCE [-g NAME] [PARAMETER=VALUE ...] [INPUT=VALUE ...] --tune [--budget SECONDS] [--json]\n"
              "SOURCE --list\n"
              "SOURCE [-g NAME] --describe",
     .details = "SOURCE is C++ or Python. Halide is that of the active Python environment, or else the system's.\n"
@@ -265,6 +295,7 @@ const hl_command hl_cmd_gen = {
     .examples = "hlive gen blur_generator.cpp input=photo.png\n"
                 "hlive gen filters.py -g unsharp sigma=2 --size 256x256\n"
                 "hlive gen blur_generator.cpp --trace none --report\n"
+                "hlive gen blur_generator.cpp --size 1920x1080 --tune\n"
                 "hlive gen blur_generator.cpp autoscheduler=Adams2019 --report",
     .options = {options, hl_output_options, hl_level_options, hl_filter_options, hl_window_option_list},
     .run = run,

@@ -1,0 +1,39 @@
+#include "monitor/cli/commands.h"
+#include "monitor/cli/common/tuning.h"
+
+static const hl_option options[] = {
+    HL_BUDGET_OPTION,
+    {"json", 0, NULL, "Print JSON, and send the program's output to stderr"},
+    {0},
+};
+
+static int run(const hl_args *args, hl_error *error) {
+    double seconds;
+    if (!hl_args_budget(args, &seconds, error))
+        return HL_EXIT_USAGE;
+    if (!args->operand_count) {
+        hl_fail(error, "name a program to start, after --");
+        return HL_EXIT_USAGE;
+    }
+    bool json = hl_args_get(args, "json");
+    int status = HL_EXIT_OK;
+    hl_trials *trials = hl_trials_of_program(args->operands, json, &status, error);
+    return hl_tune_and_print(trials, status, seconds, json, error);
+}
+
+const hl_command hl_cmd_tune = {
+    .name = "tune",
+    .summary = "Try the fixes, and print the schedule that pays",
+    .usage = "[--budget SECONDS] [--json] -- PROGRAM [ARGUMENTS]",
+    .details = "Runs the program once, untouched. Then, on the inputs of a real call of each JIT pipeline, it tries\n"
+               "fixes to the schedule, checks their outputs, and keeps those that are faster. It prints each step\n"
+               "with its measured gain, and the schedule as Python and C++ to paste after the program's own. The\n"
+               "installed autoschedulers are timed beside it. For a generator, use 'hlive gen --tune'.\n"
+               "Ctrl-C prints the best so far. The exit status is the program's, or else 1 if nothing could be tried.",
+    .examples = "hlive tune -- python3 blur.py\n"
+                "hlive tune --budget 300 -- ./blur in.png\n"
+                "hlive tune --json -- python3 blur.py | jq -r '.pipelines[0].schedule.python'",
+    .options = {options},
+    .runs_program = true,
+    .run = run,
+};
