@@ -4,6 +4,7 @@
 static const hl_option options[] = {
     HL_BUDGET_OPTION,
     {"json", 0, NULL, "Print JSON, and send the program's output to stderr"},
+    {"block", 0, NULL, "In place of a program, a block of the calling process; for the Python module"},
     {0},
 };
 
@@ -11,14 +12,17 @@ static int run(const hl_args *args, hl_error *error) {
     double seconds;
     if (!hl_args_budget(args, &seconds, error))
         return HL_EXIT_USAGE;
-    if (!args->operand_count) {
-        hl_fail(error, "name a program to start, after --");
+    bool is_block = hl_args_get(args, "block");
+    if (is_block == (args->operand_count != 0)) {
+        hl_fail(error, is_block ? "--block takes no program" : "name a program to start, after --");
         return HL_EXIT_USAGE;
     }
+    if (is_block)
+        return hl_tune_and_print(hl_trials_of_block(error), HL_EXIT_OK, seconds, HL_AS_JSON | HL_AS_TEXT, error);
     bool json = hl_args_get(args, "json");
     int status = HL_EXIT_OK;
     hl_trials *trials = hl_trials_of_program(args->operands, json, &status, error);
-    return hl_tune_and_print(trials, status, seconds, json, error);
+    return hl_tune_and_print(trials, status, seconds, json ? HL_AS_JSON : HL_AS_TEXT, error);
 }
 
 const hl_command hl_cmd_tune = {

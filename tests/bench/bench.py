@@ -12,12 +12,15 @@ import outputs
 import profiling
 import scale
 import tracing
+import tuning
 import watching
 
 SECTIONS: dict[str, Callable[[], None]] = {
     "profile": profiling.cost,
     "shares": profiling.accuracy,
     "noise": profiling.noise,
+    "findings": tuning.findings,
+    "tune": tuning.tune,
     "shim": tracing.shim,
     "tasks": tracing.task_timeline,
     "record": tracing.recording,

@@ -12,12 +12,15 @@ bool hl_args_budget(const hl_args *args, double *seconds, hl_error *error) {
     return true;
 }
 
-int hl_tune_and_print(hl_trials *trials, int status, double seconds, bool json, hl_error *error) {
+int hl_tune_and_print(hl_trials *trials, int status, double seconds, int forms, hl_error *error) {
     if (!trials)
         return status == HL_EXIT_OK ? HL_EXIT_FAILED : status;
     hl_tuning tuning;
     hl_tune(&tuning, trials, seconds);
-    (json ? hl_tuning_print_json : hl_tuning_print)(&tuning, stdout);
+    if (forms & HL_AS_JSON)
+        hl_tuning_print_json(&tuning, stdout);
+    if (forms & HL_AS_TEXT)
+        hl_tuning_print(&tuning, stdout);
     fflush(stdout);
     hl_trials_free(trials);
     bool tuned_any = false;

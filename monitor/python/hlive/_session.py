@@ -69,6 +69,16 @@ def _failure(messages: IO[bytes]) -> Error:
 
 
 @contextlib.contextmanager
+def _only_block() -> Iterator[None]:
+    if not _in_block.acquire(blocking=False):
+        raise Error("this process is already being recorded or watched: blocks do not nest")
+    try:
+        yield
+    finally:
+        _in_block.release()
+
+
+@contextlib.contextmanager
 def _watched(arguments: list[str], level: str | None, wait: bool) -> Iterator[None]:
     """Runs the block while `hlive ARGUMENTS` is attached. With `wait`, the command has ended when the block has.
 
@@ -77,9 +87,7 @@ def _watched(arguments: list[str], level: str | None, wait: bool) -> Iterator[No
     if level is not None and level not in _FEATURES:
         raise ValueError(f"level is one of {', '.join(_FEATURES)}, not {level!r}")
     with contextlib.ExitStack() as stack:
-        if not _in_block.acquire(blocking=False):
-            raise Error("this process is already being recorded or watched: blocks do not nest")
-        stack.callback(_in_block.release)
+        stack.enter_context(_only_block())
         shim = _shim()
         shim.hlive_hook()
         refusal = shim.hlive_listen()

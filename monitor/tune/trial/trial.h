@@ -34,7 +34,7 @@ hl_trials *hl_trials_of_program(char *const *argv, bool stdout_to_stderr, int *s
 hl_trials *hl_trials_of_generator(hl_build *build, const hl_words *inputs, int *status, hl_error *error);
 /* The same for a process that is running and has the shim, as in a `with` block of Python. It prints the variables that
  * the process must set before it calls hlive_hook, as NAME=VALUE lines and then an empty one, and takes its pipelines
- * until the standard input ends. */
+ * until the standard input has a byte, or ends. */
 hl_trials *hl_trials_of_block(hl_error *error);
 /* Also frees the trials that are left. */
 void hl_trials_free(hl_trials *trials);

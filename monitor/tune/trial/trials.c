@@ -199,8 +199,8 @@ hl_trials *hl_trials_of_block(hl_error *error) {
     printf(HL_TRIALS_VARIABLE "=%s\n\n", trials->table_path);
     fflush(stdout);
     struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {trials->listener, POLLIN, 0}};
-    for (char ignored; !hl_interrupted; take_offers(trials))
-        if (poll(watched, HL_COUNT(watched), LOOK_MS) > 0 && watched[0].revents && read(STDIN_FILENO, &ignored, 1) <= 0)
+    for (; !hl_interrupted; take_offers(trials))
+        if (poll(watched, HL_COUNT(watched), LOOK_MS) > 0 && watched[0].revents)
             break;
     if (close_table(trials, error))
         return trials;
