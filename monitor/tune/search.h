@@ -42,7 +42,7 @@ typedef struct hl_search {
     hl_schedule *schedule;
     hl_call_arguments arguments;
     hl_plan_subject subject;
-    hl_limits limits; /* Measured once, for all profiles. */
+    hl_machine_limits limits; /* Measured once, for all profiles. */
     uint64_t budget;
     /* When the present phase offers its last candidate, and when those that were offered are given up. */
     uint64_t deadline, last_deadline;

@@ -181,6 +181,7 @@ typedef struct hl_sched_func {
     HL_ARRAY(int) storage; /* Indices of `dims`. */
     HL_ARRAY(hl_sched_stage) stages;
     hl_sched_level compute, store;
+    bool has_store_level; /* Else `store` follows `compute`. */
     enum hl_memory { HL_MEMORY_AUTO, HL_MEMORY_HEAP, HL_MEMORY_STACK, HL_MEMORY_REGISTER, HL_MEMORY_OTHER } memory;
     /* The Funcs that have it among their `calls`, and those not inlined that have it among their `loads`. An inlined
      * Func's consumers are those in which it is evaluated. */
@@ -191,7 +192,6 @@ typedef struct hl_sched_func {
     int code_func;      /* Its index in the code map's `funcs`, or -1. */
     /* Private. */
     HL_ARRAY(hl_sched_wrapper) wrappers;
-    bool has_store_level; /* Else `store` follows `compute`. */
     hl_sched_level hoist;
     hl_loop_refs sites, around, stored_around; /* Outermost first; see levels.c. */
     bool is_used;

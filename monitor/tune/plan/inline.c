@@ -11,13 +11,6 @@ bool hl_plan_may_move(const hl_sched_func *func) {
     return !is_tied && func->origin != HL_MADE_INPUT && func->origin != HL_MADE_IMAGE;
 }
 
-void hl_fix_make_serial(hl_fix *fix, const hl_sched_func *func, hl_for_type type) {
-    for (size_t s = 0; s < func->stages.count; s++)
-        for (size_t i = 0; i < func->stages.items[s].loops.count; i++)
-            if (func->stages.items[s].loops.items[i].type == type)
-                hl_fix_add(fix, func->name, (int)s, "serial(%s)", func->stages.items[s].loops.items[i].var);
-}
-
 /* How often each of its elements is loaded. */
 static double reuse_of(const hl_planner *planner, int index) {
     const hl_sched_func *func = hl_plan_func(planner, index);
@@ -48,9 +41,6 @@ static bool is_cheaper_inlined(hl_planner *planner, int index) {
 static bool try_inlining(hl_planner *planner, int index) {
     const hl_sched_func *func = hl_plan_func(planner, index);
     hl_fix fix = {0};
-    hl_fix_make_serial(&fix, func, HL_FOR_PARALLEL);
-    hl_fix_make_serial(&fix, func, HL_FOR_VECTORIZED);
-    hl_fix_make_serial(&fix, func, HL_FOR_UNROLLED);
     hl_fix_add(&fix, func->name, 0, "compute_inline()");
     return hl_plan_apply(planner, &fix);
 }
@@ -61,7 +51,7 @@ static void move_all_to_root(hl_planner *planner) {
         const hl_sched_func *func = hl_plan_func(planner, (int)i);
         if (hl_plan_may_move(func) && func->compute.kind != HL_LEVEL_ROOT)
             hl_fix_add(&fix, func->name, 0, "compute_root()");
-        if (hl_plan_may_move(func) && hl_plan_has_store_level(func))
+        if (hl_plan_may_move(func) && func->has_store_level)
             hl_fix_add(&fix, func->name, 0, "store_root()");
     }
     hl_plan_apply(planner, &fix);

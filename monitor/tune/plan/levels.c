@@ -50,16 +50,9 @@ static void add_level(hl_fix *fix, const hl_planner *planner, int func, const ch
                loop_at(planner, at)->var);
 }
 
-bool hl_plan_has_store_level(const hl_sched_func *func) {
-    const hl_sched_level *store = &func->store, *compute = &func->compute;
-    if (store->kind == HL_LEVEL_INLINE || store->kind != compute->kind)
-        return store->kind != HL_LEVEL_INLINE;
-    return store->kind == HL_LEVEL_AT && (store->func != compute->func || strcmp(store->var, compute->var) != 0);
-}
-
 static bool had_store_level(const hl_planner *planner, int func) {
     const hl_schedule *own = planner->subject->schedule;
-    return (size_t)func < own->funcs.count && hl_plan_has_store_level(&own->funcs.items[func]);
+    return (size_t)func < own->funcs.count && own->funcs.items[func].has_store_level;
 }
 
 /* The evaluations of a Func that is computed there, with no window; 0 if it cannot be. */
@@ -77,6 +70,13 @@ static double evaluations_at(const hl_planner *planner, int func, hl_loop_ref at
     return evaluations;
 }
 
+static void add_serial(hl_fix *fix, const hl_sched_func *func) {
+    for (size_t s = 0; s < func->stages.count; s++)
+        for (size_t i = 0; i < func->stages.items[s].loops.count; i++)
+            if (func->stages.items[s].loops.items[i].type == HL_FOR_PARALLEL)
+                hl_fix_add(fix, func->name, (int)s, "serial(%s)", func->stages.items[s].loops.items[i].var);
+}
+
 bool hl_plan_place(hl_planner *planner, int func, hl_placement placement) {
     compute_sites sites = find_sites(planner, func);
     if (!sites.count || placement == HL_AT_INLINE || placement == HL_AT_ROOT)
@@ -86,7 +86,7 @@ bool hl_plan_place(hl_planner *planner, int func, hl_placement placement) {
                   evaluations_at(planner, func, sites.loops[sites.row]) >
                       1.05 * evaluations_at(planner, func, sites.loops[sites.tile]);
     hl_fix fix = {0};
-    hl_fix_make_serial(&fix, hl_plan_func(planner, func), HL_FOR_PARALLEL);
+    add_serial(&fix, hl_plan_func(planner, func));
     if (slides || had_store_level(planner, func))
         add_level(&fix, planner, func, "store_at", sites.loops[slides ? sites.tile : compute]);
     add_level(&fix, planner, func, "compute_at", sites.loops[compute]);

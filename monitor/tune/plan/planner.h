@@ -62,12 +62,9 @@ int hl_index_following(const hl_sched_call *call, int dim);
 /* inline.c. Leaves every Func inlined or at root. */
 void hl_plan_inlining(hl_planner *planner);
 bool hl_plan_may_move(const hl_sched_func *func);
-/* Adds what makes the Func's loops of that type serial. */
-void hl_fix_make_serial(hl_fix *fix, const hl_sched_func *func, hl_for_type type);
 
 /* levels.c. Moves a Func that is at root, if it should be, and returns where it is. */
 hl_placement hl_plan_level(hl_planner *planner, int func);
-bool hl_plan_has_store_level(const hl_sched_func *func);
 /* Gives it the level of that placement. False if it has none. */
 bool hl_plan_place(hl_planner *planner, int func, hl_placement placement);
 
