@@ -46,7 +46,7 @@ typedef enum hl_trial_message_kind {
     HL_MESSAGE_AUTOSCHEDULE, /* The number of threads; and the name, a newline, and the plugin's path. */
     /* These start with whether to restore the outputs before each run. */
     HL_MESSAGE_CHECK,  /* One run. Answered by DONE with its time; an OUTPUT for each buffer; and DONE. */
-    HL_MESSAGE_TIME,   /* Runs for so long, after so many to warm up. Answered by DONE, with the median and least. */
+    HL_MESSAGE_TIME,   /* Runs for so long, after so many to warm up. Answered by DONE, with the least time. */
     HL_MESSAGE_SAMPLE, /* Runs for so long, for a relay that has attached. Answered by DONE. */
     /* Answers. */
     HL_MESSAGE_DONE,

@@ -114,20 +114,16 @@ static void check(bool restores) {
     reply_done(0, 0);
 }
 
-static int by_value(const void *a, const void *b) {
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
-}
-
+/* What else the machine does can only add to a time, so the least is the best measure. */
 static void time_runs(bool restores, uint64_t duration, uint64_t warm_ups) {
-    uint64_t times[MOST_TIMED_RUNS];
     while (warm_ups--)
         run(self.code, restores);
-    size_t count = 0;
-    for (uint64_t end = hl_now() + duration; count == 0 || (count < MOST_TIMED_RUNS && hl_now() < end);)
-        times[count++] = run(self.code, restores);
-    qsort(times, count, sizeof *times, by_value);
-    reply_done(times[(count - 1) / 2], times[0]);
+    uint64_t end = hl_now() + duration, least = run(self.code, restores);
+    for (size_t count = 1; count < MOST_TIMED_RUNS && hl_now() < end; count++) {
+        uint64_t time = run(self.code, restores);
+        least = time < least ? time : least;
+    }
+    reply_done(least, 0);
 }
 
 /* Ahead of its run, the first call makes the listing and sends the code. */

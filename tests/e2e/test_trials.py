@@ -181,3 +181,11 @@ def test_a_halide_with_no_headers_is_told_from_one_with(tmp_path):
     shutil.copy(next(Path("/usr/lib").glob("*/libHalide14.so.0")), tmp_path / "lib")
     said = run(DRIVER, PYTHON, "-c", ONE_PIPELINE, env={"LD_LIBRARY_PATH": tmp_path / "lib"}, status=1).stderr
     assert "has no headers beside it: apt install libhalide14-0-dev" in said
+
+
+def test_a_signal_ends_the_program_and_then_the_command(spawn):
+    process = spawn(DRIVER, "sh", "-c", "echo up; exec sleep 100")
+    assert process.stderr.readline() == "up\n"
+    process.terminate()
+    assert "interrupted before the first trial" in process.stderr.read() and process.wait() == 1
+    assert not list(Path(os.environ["XDG_RUNTIME_DIR"], "hlive").iterdir())

@@ -106,6 +106,19 @@ static void a_clear_race_takes_one_round_and_a_thorough_one_is_precise(void **st
     assert_in_range(covered, 180, 200);
 }
 
+static void a_large_gain_wins_even_if_most_rounds_are_disturbed(void **state) {
+    (void)state;
+    hl_race_rounds rounds = {.count = 14};
+    for (unsigned i = 0; i < rounds.count; i++) {
+        rounds.trial[i] = i % 3 == 1 ? 400 : 100;
+        rounds.incumbent[i] = i % 3 == 2 ? 600 : 150;
+    }
+    hl_race race;
+    assert_true(hl_rounds_judge(&rounds, HL_RACE_QUICK, &race) && race.low < 1 && race.wins);
+    rounds.incumbent[0] = 100;
+    assert_true(hl_rounds_judge(&rounds, HL_RACE_QUICK, &race) && !race.wins);
+}
+
 static void a_message_carries_bytes_and_a_descriptor_and_a_cut_one_is_none(void **state) {
     (void)state;
     int ends[2], pipe_ends[2], passed = -1;
@@ -131,6 +144,7 @@ int main(void) {
         cmocka_unit_test(few_integers_may_be_off_by_one_and_only_after_floats),
         cmocka_unit_test(noise_seldom_wins_and_a_real_gain_seldom_loses),
         cmocka_unit_test(a_clear_race_takes_one_round_and_a_thorough_one_is_precise),
+        cmocka_unit_test(a_large_gain_wins_even_if_most_rounds_are_disturbed),
         cmocka_unit_test(a_message_carries_bytes_and_a_descriptor_and_a_cut_one_is_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,11 +21,11 @@ uint64_t hl_trial_patience(const hl_trial *trial) {
     return HANG_RATIO * trial->first_run_ns + GRACE;
 }
 
-static void note_time(hl_trial *trial, uint64_t median, uint64_t least) {
+static void note_time(hl_trial *trial, uint64_t time) {
     hl_trial_outcome *outcome = &trial->outcome;
-    HL_PUSH(trial->times, (double)median);
+    HL_PUSH(trial->times, (double)time);
     outcome->run_ns = (uint64_t)hl_median_of(trial->times.items, trial->times.count);
-    outcome->least_ns = HL_MIN(outcome->least_ns, least);
+    outcome->least_ns = HL_MIN(outcome->least_ns, time);
 }
 
 static bool take_outputs(hl_trial *trial, hl_trial_outputs *outputs) {
@@ -67,7 +67,7 @@ static bool learn_whether_to_restore(hl_trial *trial) {
     if (has_run) {
         hl_outputs_agree(&server->reference, &again, (hl_leeway){0}, &agreement, &difference);
         server->restores = !agreement.is_exact;
-        note_time(trial, duration, duration);
+        note_time(trial, duration);
     }
     hl_trial_outputs_fini(&again);
     return has_run;
@@ -123,7 +123,7 @@ static bool take_turn(hl_trial *trial, double *time) {
                  NULL);
     if (!hl_trial_await_fully(trial, hl_now() + hl_trial_patience(trial), &answer))
         return false;
-    note_time(trial, answer.numbers[0], answer.numbers[1]);
+    note_time(trial, answer.numbers[0]);
     *time = (double)answer.numbers[0];
     return true;
 }

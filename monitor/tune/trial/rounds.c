@@ -5,6 +5,7 @@
 
 /* Speed-ups are worked with as logarithms, in which 0.03 is about 3%. */
 #define LEAST_GAIN 0.03
+#define LARGE_GAIN 0.15
 /* The noise of one round that is assumed at first. The rounds' own scatter takes over as they add up. */
 #define ASSUMED_NOISE 0.15
 /* How many standard errors the range reaches to each side. It is looked at after every round, so 2 would be too few. */
@@ -38,6 +39,19 @@ static double margin_of(const double *gains, unsigned count, double gain) {
     return REACH * MEDIAN_FACTOR * sqrt((assumed * assumed + scatter * scatter) / count);
 }
 
+static double least_of(const double *values, unsigned count) {
+    double least = values[0];
+    for (unsigned i = 1; i < count; i++)
+        least = fmin(least, values[i]);
+    return fmax(least, 1);
+}
+
+/* On a busy machine the range never narrows. But noise only adds, so after many rounds the best times are near true. */
+static bool wins_through_noise(const hl_race_rounds *rounds, double gain) {
+    double best_gain = log(least_of(rounds->incumbent, rounds->count) / least_of(rounds->trial, rounds->count));
+    return rounds->count >= MOST_QUICK_ROUNDS && fmin(gain, best_gain) >= LARGE_GAIN;
+}
+
 bool hl_rounds_judge(const hl_race_rounds *rounds, hl_race_effort effort, hl_race *race) {
     unsigned count = rounds->count;
     double gains[HL_MOST_ROUNDS] = {0};
@@ -49,7 +63,7 @@ bool hl_rounds_judge(const hl_race_rounds *rounds, hl_race_effort effort, hl_rac
                       .speedup = exp(gain),
                       .low = exp(gain - margin),
                       .high = exp(gain + margin),
-                      .wins = gain >= LEAST_GAIN && gain > margin,
+                      .wins = (gain >= LEAST_GAIN && gain > margin) || wins_through_noise(rounds, gain),
                       .rounds = count};
     if (effort == HL_RACE_THOROUGH)
         return count == HL_MOST_ROUNDS || (count >= FEWEST_THOROUGH_ROUNDS && margin <= LEAST_GAIN);

@@ -67,7 +67,8 @@ typedef struct hl_trial_outcome {
     hl_trial_state state;
     char *failure; /* One line, such as Halide's message; or NULL. */
     uint64_t compile_ns;
-    uint64_t run_ns, least_ns; /* The median and the least of its runs so far. */
+    uint64_t run_ns,
+        least_ns; /* Of its turns so far, each of which counts by its fastest run: the median and the least. */
 
     /* Against the outputs of the program's own schedule. A float's error is relative to its magnitude, or to the
      * root mean square of its buffer if that is more. The tolerance is wider if the candidate has rfactor or atomic. */

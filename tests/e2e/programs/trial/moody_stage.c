@@ -39,7 +39,7 @@ int moody_stage(halide_buffer_t *in, halide_buffer_t *out) {
     int rows = out->dim[1].extent;
     if (rows == CRASHES)
         raise(SIGSEGV);
-    while (rows == HANGS)
+    if (rows == HANGS)
         pause();
     if (rows == EXITS)
         exit(0);
