@@ -97,10 +97,13 @@ hl_callee_seen hl_member_callee(hl_member *member, uint64_t address, const uint6
     bool is_helper = false;
     hl_callee_seen seen = identify(member, address, &is_helper);
     /* Most of malloc has no symbols, and the pool and the shim too call libc, so the first of them on the stack
-     * decides. */
+     * decides. But the shim runs just before each malloc and free, and leaves words in the space that their frames
+     * then take. So it counts only as the direct caller, or where the clock is being read. */
+    bool reads_clock = seen.name && (strstr(seen.name, "vdso") || strstr(seen.name, "clock_gettime"));
     for (size_t i = 0; is_helper && i < HL_MIN(words, (size_t)CLIENT_WORDS); i++) {
         hl_callee_seen client = identify(member, stack[i] - 1, NULL);
-        if (client.kind == HL_SAMPLE_ALLOCATOR || client.kind == HL_SAMPLE_POOL || client.kind == HL_SAMPLE_HLIVE)
+        if (client.kind == HL_SAMPLE_ALLOCATOR || client.kind == HL_SAMPLE_POOL ||
+            (client.kind == HL_SAMPLE_HLIVE && (i == 0 || reads_clock)))
             return client;
     }
     return seen;
