@@ -1,11 +1,17 @@
 #include "proto/trace/code.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void hl_code_free(hl_code *code) {
     for (size_t i = 0; code && i < HL_CODE_SECTION_COUNT; i++)
         free(code->sections[i]);
     free(code);
+}
+
+bool hl_code_is_jit(const hl_code *code) {
+    const char *stmt = code->sections[HL_CODE_STMT];
+    return stmt && code->sections[HL_CODE_PIPELINE] && memmem(stmt, strcspn(stmt, "\n"), "-jit", 4);
 }
 
 void hl_code_split(const hl_code *code, void (*put)(void *context, const hl_event *piece), void *context) {

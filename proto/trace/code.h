@@ -34,6 +34,8 @@ typedef struct hl_code {
 } hl_code;
 
 void hl_code_free(hl_code *code);
+/* Whether it has a name and a statement, and the statement's target has the feature `jit`. */
+bool hl_code_is_jit(const hl_code *code);
 
 /* Calls `put` with each of the events that carry the code. It is to add their thread, id and time. */
 void hl_code_split(const hl_code *code, void (*put)(void *context, const hl_event *piece), void *context);

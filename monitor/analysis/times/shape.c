@@ -78,11 +78,6 @@ static size_t stem_length(const char *name, const char *stmt) {
     return is_made_up ? stem : length;
 }
 
-bool hl_code_is_jit(const hl_code *code) {
-    const char *stmt = code->sections[HL_CODE_STMT];
-    return stmt && code->sections[HL_CODE_PIPELINE] && memmem(stmt, strcspn(stmt, "\n"), "-jit", 4);
-}
-
 uint64_t hl_code_shape(const hl_code *code) {
     const char *name = code->sections[HL_CODE_PIPELINE], *stmt = code->sections[HL_CODE_STMT];
     uint64_t of_name = name ? hl_hash(name, hl_code_is_jit(code) ? stem_length(name, stmt) : strlen(name)) : 0;

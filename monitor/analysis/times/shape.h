@@ -5,7 +5,5 @@
 
 #include "proto/trace/code.h"
 
-/* Whether it has a statement, and that is of a JIT compilation. Only then can Halide have renamed the pipeline. */
-bool hl_code_is_jit(const hl_code *code);
 /* Of the statement, and of the pipeline's name less a number that Halide made up. */
 uint64_t hl_code_shape(const hl_code *code);

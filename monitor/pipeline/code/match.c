@@ -144,7 +144,8 @@ static void match_the_rest(matcher *in) {
     free(function_of);
 }
 
-/* The JIT uses the large code model, which makes its calls through registers. */
+/* For code that has no statement to say so. The JIT uses the large code model, which makes its calls through registers.
+ */
 static bool looks_like_jit(const matcher *in) {
     long indirect = 0; /* Less the direct ones. */
     for (size_t i = 0; i < in->map->instructions.count; i++)
@@ -239,7 +240,7 @@ bool hl_match_listing(hl_code_match *match, const hl_code_map *map, const hl_lis
         match->listed[i] = match->block[i] = -1;
     matcher in = {match, map, map->machine->operations.items, listing,
                   .extents = hl_alloc(listing->functions.count, sizeof(extent))};
-    match->is_jit = looks_like_jit(&in);
+    match->is_jit = hl_code_is_jit(map->code) || looks_like_jit(&in);
     match_by_symbols(&in);
     match_the_rest(&in);
     bool ok = check_and_fill(&in, error);
