@@ -1,3 +1,5 @@
+#include "monitor/analysis/times/copy.h"
+#include "monitor/analysis/times/inner.h"
 #include "monitor/analysis/times/summary.h"
 #include "tests/unit/support/test.h"
 
@@ -218,6 +220,19 @@ static void calls_are_billed_to_their_caller_and_summed_by_kind(void **state) {
     assert_prints(self, "too few samples");
 }
 
+static void the_set_up_says_how_much_of_it_is_the_allocators(void **state) {
+    fixture *self = *state;
+    compile(self, (made_up){.name = "out"});
+    const hl_scope *run = begin(self, "out");
+    sample(self, run, BASE + IN_FIRST, 3);
+    /* Charged directly, since only a listing could place a sample outside all loops. */
+    hl_attribution outside_loops = {.func = -1, .instruction = -1};
+    hl_times_add_charge(&self->times, &(hl_charge){outside_loops, HL_SAMPLE_ALLOCATOR, -1, {1, PERIOD, PERIOD}});
+    end_after(self, run, 4);
+    assert_int_equal(pipeline(self, 0)->setup.samples, 1);
+    assert_prints(self, "with allocator ~25%");
+}
+
 static void the_cold_runs_samples_go_once_there_are_enough_warm_ones(void **state) {
     fixture *self = *state;
     compile(self, (made_up){.name = "out"});
@@ -283,6 +298,11 @@ static void threads_wait_while_they_have_no_task(void **state) {
     sample(self, other, BASE + IN_SECOND, 1);
     end_after(self, own, 10);
     assert_true(probe_on(self, self->main, run, (hl_probe){HL_SAMPLE_KERNEL, 0x900, .duration = PERIOD}, "").waiting);
+    hl_times_copy *live = hl_times_copy_new(&self->times); /* As the window has it, in the middle of the run. */
+    const hl_timed_thread *so_far = live->times.threads.items;
+    assert_true(so_far[self->main].busy == 110 && so_far[self->main].present == 110);
+    assert_true(so_far[self->worker].busy == 10 && so_far[self->worker].present == 110);
+    hl_times_copy_free(live);
     end_after(self, other, 30);
     end_after(self, run, 5);
 
@@ -499,6 +519,7 @@ static void any_order_of_events_adds_up(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(calls_are_billed_to_their_caller_and_summed_by_kind),
+        TEST(the_set_up_says_how_much_of_it_is_the_allocators),
         TEST(the_cold_runs_samples_go_once_there_are_enough_warm_ones),
         cmocka_unit_test_setup_teardown(after_an_attach_no_run_is_cold, set_up_attached, tear_down),
         TEST(failed_and_traced_runs_are_counted_and_not_timed),

@@ -44,6 +44,8 @@ hl_times_copy *hl_times_copy_new(const hl_times *original) {
     OWN_ARRAY(times->pipelines);
     OWN_ARRAY(times->threads);
     OWN_ARRAY(times->notes);
+    for (size_t i = 0; original->state && i < times->threads.count; i++)
+        times->threads.items[i] = hl_times_thread_so_far(original, i);
     for (size_t i = 0; i < times->pipelines.count; i++)
         times->pipelines.items[i] = own_pipeline(copy, original->pipelines.items[i]);
     return copy;
@@ -68,6 +70,7 @@ static void forget_in_pipeline(hl_timed_pipeline *pipeline) {
     pipeline->cold_left_out = false;
     pipeline->calls.count = 0;
     clear(pipeline->by_kind, HL_SAMPLE_KINDS);
+    clear(pipeline->setup_by_kind, HL_SAMPLE_KINDS);
     for (size_t i = 0; i < pipeline->funcs.count; i++) {
         clear(&pipeline->funcs.items[i].own, 1);
         clear(pipeline->funcs.items[i].by_kind, HL_SAMPLE_KINDS);

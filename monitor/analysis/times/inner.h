@@ -106,6 +106,7 @@ typedef struct hl_times_state {
     hl_map process_index;
     HL_ARRAY(hl_thread_state) threads;
     HL_ARRAY(hl_open_scope) scopes;
+    uint64_t now;           /* The time of the latest event. */
     bool begun, from_start; /* There was a scope; the stream has the program's first. */
 } hl_times_state;
 
@@ -128,6 +129,8 @@ void hl_compiled_free(hl_compiled *compiled);
 /* runs.c */
 int hl_times_begin_scope(hl_times *times, const hl_stream *stream, const hl_event *begin);
 int hl_times_close_scope(hl_times *times, const hl_scope *scope, uint64_t time, bool finished);
+/* The sums of that thread, as they would be if what it has open ended now. */
+hl_timed_thread hl_times_thread_so_far(const hl_times *times, size_t index);
 /* The run that the scope is in, or NULL. */
 hl_open_scope *hl_times_open_run(const hl_times *times, const hl_scope *scope);
 

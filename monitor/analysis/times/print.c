@@ -300,8 +300,10 @@ static void print_funcs(const hl_pipeline_summary *summary, FILE *out) {
     if (folded)
         add_func_row(&table, summary, &rest, elapsed);
     free(rest.name);
-    if (pipeline->setup.samples)
-        add_func_row(&table, summary, &(hl_timed_func){.name = "(checks and set-up)", .own = pipeline->setup}, elapsed);
+    hl_timed_func setup = {.name = "(checks and set-up)", .own = pipeline->setup};
+    memcpy(setup.by_kind, pipeline->setup_by_kind, sizeof setup.by_kind);
+    if (setup.own.samples)
+        add_func_row(&table, summary, &setup, elapsed);
     if (pipeline->unattributed.samples)
         add_func_row(&table, summary, &(hl_timed_func){.name = "(not attributed)", .own = pipeline->unattributed},
                      elapsed);

@@ -69,7 +69,9 @@ void hl_times_add_charge(hl_times *times, const hl_charge *charge) {
         func           ? &func->own
         : to.place < 0 ? &pipeline->unattributed
                        : &pipeline->setup,
-        func ? &func->by_kind[charge->kind] : NULL,
+        func           ? &func->by_kind[charge->kind]
+        : to.place < 0 ? NULL
+                       : &pipeline->setup_by_kind[charge->kind],
         code ? &code->work : NULL,
         code && to.place >= 0 ? &code->places[to.place] : NULL,
         code && to.instruction >= 0 ? &code->instructions[to.instruction] : NULL,

@@ -178,6 +178,20 @@ int hl_times_close_scope(hl_times *times, const hl_scope *scope, uint64_t time, 
     return open->run ? linked(times, open->run)->pipeline : -1;
 }
 
+hl_timed_thread hl_times_thread_so_far(const hl_times *times, size_t index) {
+    hl_timed_thread sums = times->threads.items[index];
+    const hl_thread_state *thread = &times->state->threads.items[index];
+    uint64_t now = times->state->now, present_since = now;
+    if (thread->is_busy)
+        sums.busy += now - HL_MIN(thread->since, now);
+    if (thread->is_worker && thread->process->runs.count)
+        present_since = thread->process->running_since;
+    for (uint32_t link = thread->is_worker ? 0 : thread->top; link; link = linked(times, link)->below)
+        present_since = linked(times, link)->began;
+    sums.present += now - HL_MIN(present_since, now);
+    return sums;
+}
+
 uint64_t hl_timed_waiting(const hl_timed_pipeline *pipeline) {
     uint64_t offered = pipeline->threads * (pipeline->warm.count ? pipeline->warm.sum : pipeline->cold);
     return offered - HL_MIN(pipeline->busy, offered);

@@ -173,6 +173,7 @@ hl_thread_state *hl_times_thread(hl_times *times, const hl_stream *stream, uint3
 
 hl_attribution hl_times_put(hl_times *times, const hl_stream *stream, const hl_event *event) {
     hl_attribution result = HL_NO_ATTRIBUTION;
+    times->state->now = stream->time;
     if (event->kind == HL_PROBE) {
         result = hl_times_put_probe(times, stream, event);
     } else if (event->kind == HL_BEGIN_PIPELINE || event->kind == HL_BEGIN_TASK) {

@@ -88,6 +88,7 @@ typedef struct hl_timed_pipeline {
      * which is the pipeline's checks and bounds, and `unattributed`. Traced runs count only while there are no others.
      */
     hl_sampled work, setup, unattributed;
+    hl_sampled setup_by_kind[HL_SAMPLE_KINDS];
     hl_sampled by_kind[HL_SAMPLE_KINDS];
     hl_sampled cold_work; /* The cold run's, which is part of all sums unless `cold_left_out`. */
     bool cold_left_out;
