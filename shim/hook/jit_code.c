@@ -64,14 +64,36 @@ typedef struct statement_job {
     bool is_printed;
 } statement_job;
 
+static bool has_feature(const char *target, const char *feature, size_t length) {
+    for (size_t own; *target; target += own + (target[own] == '-'))
+        if ((own = strcspn(target, "-")) == length && memcmp(target, feature, length) == 0)
+            return true;
+    return false;
+}
+
+/* The code's target may have further features, which the statement's imply: Halide 19 adds them on some processors. */
+static bool is_jit_target_of(const hl_metadata *metadata, const char *target, const char *end) {
+    bool is_jit = false;
+    for (const char *stop; target < end; target = stop + 1) {
+        stop = memchr(target, '-', (size_t)(end - target));
+        stop = stop ? stop : end;
+        if (!has_feature(metadata->target, target, (size_t)(stop - target)))
+            return false;
+        is_jit |= has_feature("jit", target, (size_t)(stop - target));
+    }
+    return is_jit;
+}
+
 /* A Pipeline keeps only the Module that it lowered last, which may have been for a file. */
 static bool is_statement_of(const hl_metadata *metadata, const char *text, size_t length) {
     char *heading;
-    if (!metadata || asprintf(&heading, "module name=%s, target=%s\n", metadata->name, metadata->target) < 0)
+    if (!metadata || asprintf(&heading, "module name=%s, target=", metadata->name) < 0)
         return true;
-    bool is_there = memmem(text, length, heading, strlen(heading));
+    const char *found = memmem(text, length, heading, strlen(heading)),
+               *target = found ? found + strlen(heading) : NULL;
     free(heading);
-    return is_there;
+    const char *end = target ? memchr(target, '\n', (size_t)(text + length - target)) : NULL;
+    return end && is_jit_target_of(metadata, target, end);
 }
 
 static void take_statement(const char *text, size_t length, void *context) {
