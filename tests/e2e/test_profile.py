@@ -155,6 +155,6 @@ def test_the_python_module_profiles_a_block(tmp_path, with_code):
 
 
 def test_jit_code_that_makes_no_call_has_its_loops(with_code):
-    found = hlive_json("profile", "--repeat", "--", PYTHON, COSTS.with_name("no_calls.py"))
+    found = json.loads(hlive("profile", "--json", "--repeat", "--", PYTHON, COSTS.with_name("no_calls.py")).stdout)
     assert found["samples"] and not any("listing" in note for note in found["notes"])
     assert max(found["loops"], key=lambda loop: loop["time_share"])["name"].startswith("curve.s0.x")
