@@ -36,10 +36,12 @@ typedef enum hl_probe_kind {
     HL_PROBE_DENORMAL,
 
     /* Intervals, which took `duration` and have just ended. */
-    HL_INTERVAL_COMPILE = 32, /* Of the JIT pipeline of that name. `bytes` has the nanoseconds that were hlive's. */
-    HL_INTERVAL_HLIVE,        /* Work that the shim did between runs. The name says what. */
-    HL_INTERVAL_KERNEL,       /* The launch of the GPU kernel of that name, on buffers of `bytes`. */
-    HL_INTERVAL_TO_DEVICE,    /* A copy of `bytes`, for the buffer at `address`, by `caller`. */
+    /* Of the JIT pipeline of that name. `bytes` has the nanoseconds that were hlive's. There is a `caller` only if the
+     * program left it to `realize`. */
+    HL_INTERVAL_COMPILE = 32,
+    HL_INTERVAL_HLIVE,     /* Work that the shim did between runs. The name says what. */
+    HL_INTERVAL_KERNEL,    /* The launch of the GPU kernel of that name, on buffers of `bytes`. */
+    HL_INTERVAL_TO_DEVICE, /* A copy of `bytes`, for the buffer at `address`, by `caller`. */
     HL_INTERVAL_TO_HOST,
     HL_INTERVAL_DEVICE_WAIT, /* Waiting for the device to finish. */
 } hl_probe_kind;

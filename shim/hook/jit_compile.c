@@ -12,7 +12,9 @@
 #include "shim/probe.h"
 #include "shim/trial/subject.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -112,6 +114,17 @@ static void *inject_tracing(const hl_compiler *compiler, TRACING_PARAMETERS) {
 #define MODULE_PARAMETERS hl_jit_module *self, const void *module, const void *function, const void *dependencies
 #define MODULE_ARGUMENTS self, module, function, dependencies
 
+/* The return address into Pipeline::realize, if that is what asked for this compilation; else 0. */
+static uint64_t realize_caller(void) {
+    static const char REALIZE[] = "_ZN6Halide8Pipeline7realize";
+    void *frames[12];
+    Dl_info place;
+    for (int i = 0, count = backtrace(frames, HL_COUNT(frames)); i < count; i++)
+        if (dladdr(frames[i], &place) && place.dli_sname && strncmp(place.dli_sname, REALIZE, strlen(REALIZE)) == 0)
+            return (uintptr_t)frames[i];
+    return 0;
+}
+
 /* A LoweredFunc starts with its name. */
 static hl_jit_pipeline *note_compilation(const hl_compiler *compiler, const hl_jit_module *code, const void *module,
                                          const void *function, const void *dependencies, uint64_t start) {
@@ -131,9 +144,10 @@ static hl_jit_pipeline *note_compilation(const hl_compiler *compiler, const hl_j
     if (!hl_shim_wants(HL_WANT_PROBES))
         return pipeline;
     const char *name = hl_cxx_string_text(function);
-    uint64_t lowering = take_lowering_time(function), now = hl_now();
+    uint64_t lowering = take_lowering_time(function), caller = realize_caller(), now = hl_now();
     hl_probe_emit(&(hl_probe){.kind = HL_INTERVAL_COMPILE,
                               .address = hl_identity_of(name),
+                              .caller = caller,
                               .bytes = own_time + now - end,
                               .duration = lowering + now - start},
                   name);

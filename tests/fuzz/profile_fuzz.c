@@ -1,3 +1,4 @@
+#include "monitor/analysis/advice/stored.h"
 #include "monitor/pipeline/profile/profile.h"
 
 #include <math.h>
@@ -17,6 +18,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
                 abort();
         }
     }
+    hl_advice advice = {0};
+    if (profile.findings)
+        hl_advice_restore(&advice, profile.findings);
+    hl_advice_shorten(&advice);
+    hl_advice_fini(&advice);
     hl_profile_fini(&profile);
     return 0;
 }

@@ -1,6 +1,6 @@
+#include "monitor/analysis/advice/print.h"
 #include "monitor/analysis/times/copy.h"
 #include "monitor/analysis/times/inner.h"
-#include "monitor/analysis/times/summary.h"
 #include "tests/unit/support/test.h"
 
 #include <inttypes.h>
@@ -426,7 +426,7 @@ static void the_heap_and_the_gpu_are_summed(void **state) {
     assert_int_equal(pipeline(self, 0)->allocations, 3);
     assert_int_equal(pipeline(self, 0)->peak_bytes, 30);
     assert_int_equal(self->times.live_bytes, 25);
-    char *json = printed(self, hl_times_print_json);
+    char *json = printed(self, hl_print_profile_json);
     assert_non_null(strstr(json, "\"copy_to_device\", \"name\": null, \"count\": 2, \"bytes\": 2048, \"time_ns\": 12"));
     assert_non_null(strstr(json, "\"kernel\", \"name\": \"blur\", \"count\": 1"));
     assert_non_null(strstr(json, "\"copy_to_host\", \"name\": null, \"count\": 1, \"bytes\": 8"));
@@ -511,7 +511,7 @@ static void any_order_of_events_adds_up(void **state) {
     assert_adds_up(&self->times);
     assert_true(self->times.work.samples > 100);
     free(printed(self, hl_times_print));
-    free(printed(self, hl_times_print_json));
+    free(printed(self, hl_print_profile_json));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

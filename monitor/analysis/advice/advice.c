@@ -6,7 +6,8 @@
 enum { MOST_FINDINGS = 8, MOST_OF_A_KIND = 3 };
 
 static hl_rule *const rules[] = {
-    hl_advise_loops,
+    hl_advise_loops,      hl_advise_inlining, hl_advise_recompute, hl_advise_windows,      hl_advise_buffers,
+    hl_advise_allocation, hl_advise_serial,   hl_advise_tasks,     hl_advise_compile_time, hl_advise_transfer,
 };
 
 hl_advice_finding *hl_advice_add(hl_advice *advice, const hl_evidence *evidence, const char *kind, int place) {
@@ -33,8 +34,10 @@ bool hl_finding_offer(hl_advice_finding *finding, const hl_evidence *evidence, h
     bool is_taken = fix->count && hl_schedule_allows(evidence->schedule, fix, NULL);
     for (size_t i = 0; is_taken && i < finding->fixes.count; i++)
         is_taken = !hl_fix_equal(&finding->fixes.items[i], fix);
-    if (is_taken && !finding->fix_text)
+    if (is_taken && !finding->fix_text) {
         finding->fix_text = hl_fix_text(evidence->schedule, fix);
+        finding->fix_python = hl_fix_python(evidence->schedule, fix);
+    }
     if (is_taken)
         HL_PUSH(finding->fixes, *fix);
     else
@@ -48,6 +51,7 @@ static void finding_fini(hl_advice_finding *finding) {
         hl_fix_fini(&finding->fixes.items[i]);
     free(finding->fixes.items);
     free(finding->fix_text);
+    free(finding->fix_python);
     free(finding->message);
     free(finding->loop);
     free(finding->func);

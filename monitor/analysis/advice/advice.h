@@ -23,6 +23,7 @@ typedef struct hl_advice_finding {
     /* Valid fixes, any one of which should mend it. The first is the finding's, and the rest are for `tune` to try. */
     HL_ARRAY(hl_fix) fixes;
     char *fix_text;    /* Of the first, or NULL where no directive would help. */
+    char *fix_python;  /* The same as statements to paste, or NULL. */
     const char *hides; /* A kind that, for the same Func, is only a symptom of this finding; or NULL. */
 } hl_advice_finding;
 

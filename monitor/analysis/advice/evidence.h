@@ -40,7 +40,6 @@ typedef struct hl_evidence {
     double sampled_runs; /* How many runs the samples are of. */
     int processors;      /* That the program had, as far as can be told. */
     hl_machine_limits *limits;
-    const struct hl_elements *elements; /* From tracing, or NULL. */
 } hl_evidence;
 
 /* Keeps schedules and workloads from one look at a growing hl_times to the next. Empty when zeroed. */

@@ -7,6 +7,10 @@ typedef void hl_rule(hl_advice *advice, const hl_evidence *evidence);
 
 /* loops/: storage_order, gather, scalar, narrow_vectors, register_reuse, unroll and denormal. */
 hl_rule hl_advise_loops;
+/* levels/: where Funcs are computed and stored. */
+hl_rule hl_advise_inlining, hl_advise_recompute, hl_advise_windows, hl_advise_buffers, hl_advise_allocation;
+/* threads.c and host.c. */
+hl_rule hl_advise_serial, hl_advise_tasks, hl_advise_compile_time, hl_advise_transfer;
 
 /* Adds a finding at a place of the code map, which gives it its Func, stage, loop and line. For -1, it has none of
  * them. The rule sets `message`, `time_share` and `saving`. The pointer is good until the next is added. */

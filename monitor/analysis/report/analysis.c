@@ -39,6 +39,10 @@ void hl_analysis_fini(hl_analysis *analysis) {
     free(analysis->frames.items);
     free(analysis->tallies.items);
     hl_model_fini(&analysis->model);
+    if (analysis->evidence)
+        hl_evidence_cache_fini(analysis->evidence);
+    free(analysis->evidence);
+    free(analysis->findings);
     hl_times_fini(&analysis->times);
     hl_profile_fini(&analysis->profile);
 }

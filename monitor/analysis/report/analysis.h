@@ -2,6 +2,7 @@
  * was made for, and how the work is shared among tasks. */
 #pragma once
 
+#include "monitor/analysis/advice/advice.h"
 #include "monitor/analysis/model/runs.h"
 #include "monitor/analysis/report/tally.h"
 #include "monitor/analysis/times/times.h"
@@ -24,6 +25,10 @@ typedef struct hl_analysis {
     HL_ARRAY(char *) missing;         /* What the stream says that its processes could not give. */
     hl_times times;                   /* Of the runs that were not traced. */
     hl_profile profile;               /* After the end: the stream's HL_NOTE_MEASURED, or else those times; or empty. */
+    /* From hl_analysis_advise, or NULL: what the stream's compiled pipelines show (advice/stored.h), and their models.
+     */
+    char *findings;
+    hl_evidence_cache *evidence;
 
     HL_ARRAY(struct hl_scope_tally) frames; /* By slot plus one; the first is for events outside all scopes. */
     size_t pool_threads;
@@ -36,3 +41,5 @@ void hl_analysis_fini(hl_analysis *analysis);
 bool hl_analysis_apply(hl_analysis *analysis, const hl_stream *stream, const hl_event *event, hl_error *error);
 /* After the last event: closes what is still open, which completes the tallies. */
 void hl_analysis_end(hl_analysis *analysis, const hl_stream *stream);
+/* After that, for a report whose findings are to be read: looks at the compiled pipelines too. */
+void hl_analysis_advise(hl_analysis *analysis);

@@ -33,8 +33,10 @@ static bool flush(hl_sink *sink, hl_error *error) {
 static bool finish(hl_sink *sink, hl_error *error) {
     (void)error;
     hl_report_job *job = (hl_report_job *)sink;
-    if (job->stream)
+    if (job->stream) {
         hl_analysis_end(&job->analysis, job->stream);
+        hl_analysis_advise(&job->analysis);
+    }
     hl_report_job_release(job);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "monitor/analysis/report/print.h"
 
+#include "monitor/analysis/advice/print.h"
 #include "monitor/text/table.h"
 #include "monitor/text/wrap.h"
 
@@ -77,25 +78,19 @@ void hl_report_print(const hl_report *report, FILE *out) {
     }
     for (size_t i = 0; i < report->notes.count; i++)
         hl_print_wrapped(out, "Note: ", report->notes.items[i]);
-    if (!report->rows.count)
+    if (!report->rows.count && !report->findings.count)
         return;
     if (report->notes.count || report->measured.time > 0)
         fputc('\n', out);
     if (!report->findings.count)
         fputs("No findings: none of these figures stands out.\n", out);
-    else if (report->ranked_by_time)
+    else if (report->ranked_by_time || !report->rows.count)
         fputs("Findings, by the measured time at stake\n", out);
     else if (!isnan(report->totals[HL_FIGURE_ALLOCATIONS]))
         fputs("Findings, by the share of the work at stake\n", out);
     else
         fputs("Findings, by the share of the work at stake (--measure or --profile ranks them by time)\n", out);
-    for (size_t i = 0; i < report->findings.count; i++) {
-        char *lead = hl_format("%3zu. ", i + 1);
-        char *text = hl_format("%s: %s", report->findings.items[i].kind, report->findings.items[i].message);
-        hl_print_wrapped(out, lead, text);
-        free(text);
-        free(lead);
-    }
+    hl_advice_print(&report->findings, out);
 }
 
 static void put_figures(hl_json *json, const double *figures) {
@@ -133,16 +128,7 @@ void hl_report_print_json(const hl_report *report, FILE *out) {
     for (size_t i = 0; i < report->rows.count; i++)
         hl_json_row(&funcs, NULL, &report->rows.items[i]);
     hl_json_end(&funcs);
-    hl_json findings = hl_json_array(&json, "findings", HL_JSON_ROWS);
-    for (size_t i = 0; i < report->findings.count; i++) {
-        const hl_finding *finding = &report->findings.items[i];
-        const hl_row *row = &report->rows.items[finding->row];
-        HL_JSON_PUT(&findings,
-                    HL_JSON_OBJECT(NULL, HL_JSON_STRING("kind", finding->kind), HL_JSON_STRING("func", row->name),
-                                   HL_JSON_STRING("pipeline", row->pipeline),
-                                   HL_JSON_STRING("message", finding->message)));
-    }
-    hl_json_end(&findings);
+    hl_advice_put_json(&report->findings, &json);
     hl_json_strings(&json, "notes", report->notes.items, report->notes.count);
     hl_json_totals(&json, "totals", report);
     hl_measured_put_json(&report->measured, &json, "measured");

@@ -315,7 +315,7 @@ void hl_report_init(hl_report *report, const hl_analysis *analysis, const hl_pro
         profile = &analysis->profile;
     if (profile->pipelines.count)
         add_profile(report, profile);
-    hl_report_find(report, analysis);
+    hl_report_find(report, analysis, profile);
     hl_map_fini(&all.sum.threads);
 }
 
@@ -325,12 +325,10 @@ void hl_report_fini(hl_report *report) {
         free(report->rows.items[i].pipeline);
         free(report->rows.items[i].label);
     }
-    for (size_t i = 0; i < report->findings.count; i++)
-        free(report->findings.items[i].message);
     for (size_t i = 0; i < report->notes.count; i++)
         free(report->notes.items[i]);
     free(report->rows.items);
-    free(report->findings.items);
+    hl_advice_fini(&report->findings);
     free(report->notes.items);
     hl_measured_fini(&report->measured);
     *report = (hl_report){0};

@@ -1,5 +1,5 @@
 /* A schedule's figures and findings, made from a finished analysis. It owns all its text. docs/report.md defines the
- * figures and the rules for findings. */
+ * figures. */
 #pragma once
 
 #include "monitor/analysis/report/analysis.h"
@@ -73,17 +73,10 @@ typedef struct hl_row {
     uint64_t distances[HL_DISTANCE_BINS];
 } hl_row;
 
-typedef struct hl_finding {
-    const char *kind;
-    size_t row;
-    double score; /* Roughly, the share of the whole cost that is at stake. */
-    char *message;
-} hl_finding;
-
 typedef struct hl_report {
     HL_ARRAY(hl_row) rows;          /* In dataflow order: inputs, then each Func after those it reads. */
     double totals[HL_FIGURE_COUNT]; /* Of all Funcs together; NaN where that has no meaning. */
-    HL_ARRAY(hl_finding) findings;  /* The most important first. */
+    hl_advice findings;             /* The most important first. */
     HL_ARRAY(char *) notes;         /* What the trace cannot tell, and why. */
     hl_measured measured;
     hl_caches caches;
@@ -101,4 +94,4 @@ void hl_report_fini(hl_report *report);
 bool hl_report_has_group(const hl_report *report, const hl_figure_group *group);
 
 /* For hl_report_init. */
-void hl_report_find(hl_report *report, const hl_analysis *analysis);
+void hl_report_find(hl_report *report, const hl_analysis *analysis, const hl_profile *profile);

@@ -33,6 +33,7 @@ typedef struct hl_run_name {
     hl_compiled *compiled; /* The latest, until a run takes it. */
     uint64_t shape;        /* Of the latest, if it is of a JIT compilation; else 0. */
     uint64_t compile_time; /* Of a compilation that waits for its code to tell which pipeline it is of; else 0. */
+    bool compiled_in_call;
     const struct hl_process_state *process; /* That of `shape`. */
 } hl_run_name;
 

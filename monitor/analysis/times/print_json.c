@@ -1,5 +1,4 @@
 #include "monitor/analysis/times/summary.h"
-#include "monitor/text/json.h"
 
 static const char *const kind_names[HL_SAMPLE_KINDS] = {
     [HL_SAMPLE_PIPELINE] = "pipeline", [HL_SAMPLE_KERNEL] = "kernel", [HL_SAMPLE_ALLOCATOR] = "allocator",
@@ -135,29 +134,25 @@ static void put_threads(hl_json *parent, const hl_times *times) {
     hl_json_end(&list);
 }
 
-void hl_times_print_json(const hl_times_summary *summary, FILE *out) {
+void hl_times_put_json(const hl_times_summary *summary, hl_json *json) {
     const hl_times *times = summary->times;
     const hl_pipeline_summary *pipelines = summary->pipelines.items;
-    hl_json json = hl_json_object(&(hl_json){.out = out}, NULL, HL_JSON_BLOCK);
-    hl_json list = hl_json_array(&json, "pipelines", HL_JSON_ROWS);
+    hl_json list = hl_json_array(json, "pipelines", HL_JSON_ROWS);
     for (size_t i = 0; i < summary->pipelines.count; i++)
         put_pipeline(&list, &pipelines[i]);
     hl_json_end(&list);
-    list = hl_json_array(&json, "funcs", HL_JSON_ROWS);
+    list = hl_json_array(json, "funcs", HL_JSON_ROWS);
     for (size_t i = 0; i < summary->pipelines.count; i++)
         put_funcs(&list, &pipelines[i]);
     hl_json_end(&list);
-    list = hl_json_array(&json, "loops", HL_JSON_ROWS);
+    list = hl_json_array(json, "loops", HL_JSON_ROWS);
     for (size_t i = 0; i < summary->pipelines.count; i++)
         for (size_t j = 0; j < pipelines[i].nests.count; j++)
             put_loops(&list, pipelines[i].timed, &pipelines[i].nests.items[j]);
     hl_json_end(&list);
-    /* Each of the report's rules needs loads and stores, which a profile has not. */
-    hl_json_strings(&json, "findings", NULL, 0);
-    put_threads(&json, times);
-    HL_JSON_PUT(&json, HL_JSON_UINT("samples", times->all.samples),
+    put_threads(json, times);
+    HL_JSON_PUT(json, HL_JSON_UINT("samples", times->all.samples),
                 share("unattributed_share", times->unattributed, times->work),
                 HL_JSON_UINT("peak_bytes", times->peak_bytes));
-    hl_json_strings(&json, "notes", summary->notes.items, summary->notes.count);
-    hl_json_end(&json);
+    hl_json_strings(json, "notes", summary->notes.items, summary->notes.count);
 }

@@ -245,6 +245,7 @@ static hl_attribution put_compilation(const context *self) {
     if (name->compile_time)
         hl_times_resolve(self->times, index);
     name->compile_time = time;
+    name->compiled_in_call = self->probe.caller;
     if (name->pipeline >= 0 || name->compiled)
         to.pipeline = hl_times_resolve(self->times, index);
     return to;

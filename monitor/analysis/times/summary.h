@@ -3,6 +3,7 @@
 #pragma once
 
 #include "monitor/analysis/times/times.h"
+#include "monitor/text/json.h"
 
 #include <stdio.h>
 
@@ -34,7 +35,8 @@ void hl_times_summary_fini(hl_times_summary *summary);
 void hl_times_add_notes(hl_times_summary *summary);
 
 void hl_times_print(const hl_times_summary *summary, FILE *out);
-void hl_times_print_json(const hl_times_summary *summary, FILE *out);
+/* As members of an open object. */
+void hl_times_put_json(const hl_times_summary *summary, hl_json *json);
 
 /* The name of the Func in whose loops this one's code lies, and which has its time; or NULL. */
 const char *hl_counted_under(const hl_pipeline_summary *summary, const hl_timed_func *func);

@@ -138,6 +138,8 @@ int hl_times_resolve(hl_times *times, uint32_t index) {
     }
     if (name->shape && !hl_map_get(&times->state->shapes, name->shape))
         hl_map_set(&times->state->shapes, name->shape, (uint64_t)name->pipeline + 1);
+    if (name->compile_time)
+        times->pipelines.items[name->pipeline]->compiled_in_call = name->compiled_in_call;
     add_compilation(times->pipelines.items[name->pipeline], &name->compile_time);
     return name->pipeline;
 }

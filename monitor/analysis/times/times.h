@@ -79,6 +79,7 @@ typedef struct hl_timed_pipeline {
     hl_durations warm;           /* The later ones, and the repeats. */
     uint64_t compilations, compile_time;
     hl_durations compiles;
+    bool compiled_in_call; /* The latest compilation was part of a call of `realize`. */
 
     /* Of the warm runs, or else the cold one: the most threads that worked for one, and the time that they did. For the
      * rest of `threads` times the runs' duration they waited, asleep or not. */

@@ -1,4 +1,5 @@
 /* --measure: times a program in a run of its own, by the sampler or else by Halide's profiler. */
+#include "monitor/analysis/advice/stored.h"
 #include "monitor/analysis/times/as_profile.h"
 #include "monitor/capture/launch/environment.h"
 #include "monitor/capture/launch/kinds.h"
@@ -44,6 +45,16 @@ static bool check_ending(int status, const char *way, int errors, hl_error *erro
     return false;
 }
 
+static char *find_in(const hl_times *times) {
+    hl_evidence_cache cache = {0};
+    hl_advice advice = {0};
+    hl_advise(&advice, &cache, times);
+    char *stored = hl_advice_store(&advice);
+    hl_advice_fini(&advice);
+    hl_evidence_cache_fini(&cache);
+    return stored;
+}
+
 /* It succeeds with an empty profile where it sees no untraced run, or cannot tell which Func most samples are in. */
 static bool run_sampled(char *const *argv, int32_t repeat, const int *files, hl_profile *profile, hl_error *error) {
     hl_side_run side_run = {.redirects = TO_FILES(files)};
@@ -63,8 +74,10 @@ static bool run_sampled(char *const *argv, int32_t repeat, const int *files, hl_
     hl_times_end(&times, &source->stream);
     source->close(source);
     hl_launch_finish(launch);
-    if (2 * times.unattributed.time < times.work.time)
+    if (2 * times.unattributed.time < times.work.time) {
         hl_times_as_profile(&times, profile);
+        profile->findings = find_in(&times);
+    }
     hl_times_fini(&times);
     return check_ending(side_run.status, "untraced and with", files[ERR], error) && next == HL_NEXT_END;
 }

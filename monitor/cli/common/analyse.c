@@ -84,8 +84,9 @@ bool hl_save_profile_of(const char *recording, const char *text, hl_error *error
     return ok;
 }
 
-void hl_show_report(const hl_analysis *analysis, const hl_profile *profile, bool json) {
+void hl_show_report(hl_analysis *analysis, const hl_profile *profile, bool json) {
     hl_report report;
+    hl_analysis_advise(analysis);
     hl_report_init(&report, analysis, profile);
     if (json)
         hl_report_print_json(&report, stdout);

@@ -17,4 +17,4 @@ bool hl_load_profile_beside(hl_profile *profile, const hl_analysis *analysis, co
 /* Writes a profile's text beside a recording, unless that is a pipe or a device. */
 bool hl_save_profile_of(const char *recording, const char *text, hl_error *error);
 /* Prints the report to stdout. `profile` may be empty. */
-void hl_show_report(const hl_analysis *analysis, const hl_profile *profile, bool json);
+void hl_show_report(hl_analysis *analysis, const hl_profile *profile, bool json);

@@ -1,6 +1,6 @@
 #include "monitor/cli/common/profiling.h"
 
-#include "monitor/analysis/times/summary.h"
+#include "monitor/analysis/advice/print.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/capture/process/static_program.h"
 #include "monitor/text/text.h"
@@ -19,7 +19,7 @@ bool hl_times_read(hl_times *times, hl_input *input, hl_error *error) {
 void hl_show_times(hl_times *times, bool json) {
     hl_times_summary summary;
     hl_times_summarize(&summary, times);
-    (json ? hl_times_print_json : hl_times_print)(&summary, stdout);
+    (json ? hl_print_profile_json : hl_print_profile)(&summary, stdout);
     hl_times_summary_fini(&summary);
     fflush(stdout);
 }

@@ -179,6 +179,9 @@ bool hl_profile_read_json(hl_profile *profile, const char *text, hl_error *error
         read_pipeline(&in, object, &pipeline);
         HL_PUSH(profile->pipelines, pipeline);
     }
+    const cJSON *findings = in.failed ? NULL : cJSON_GetObjectItemCaseSensitive(root, "findings");
+    if (cJSON_IsArray(findings))
+        profile->findings = cJSON_PrintUnformatted(findings);
     cJSON_Delete(root);
     return !in.failed;
 }

@@ -16,6 +16,7 @@ void hl_profile_fini(hl_profile *profile) {
     for (size_t i = 0; i < profile->pipelines.count; i++)
         hl_profile_pipeline_fini(&profile->pipelines.items[i]);
     free(profile->pipelines.items);
+    free(profile->findings);
     *profile = (hl_profile){0};
 }
 

@@ -65,6 +65,8 @@ typedef struct hl_profile_pipeline {
 
 typedef struct hl_profile {
     HL_ARRAY(hl_profile_pipeline) pipelines; /* At least one. Text reports of one name are joined. */
+    char *
+        findings; /* From hlive's sampler: what that run showed, as a JSON array (analysis/advice/stored.h). Or NULL. */
 } hl_profile;
 
 /* A message names the line and column. On failure `profile` is left empty; zeroed is empty, too. */

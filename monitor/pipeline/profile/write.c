@@ -53,6 +53,8 @@ char *hl_profile_text(const hl_profile *profile) {
     for (size_t i = 0; i < profile->pipelines.count; i++)
         put_pipeline(&pipelines, &profile->pipelines.items[i]);
     hl_json_end(&pipelines);
+    if (profile->findings)
+        HL_JSON_PUT(&json, HL_JSON_LITERAL("findings", profile->findings));
     hl_json_end(&json);
     if (fclose(out) != 0)
         hl_out_of_memory();

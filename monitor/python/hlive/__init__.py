@@ -2,7 +2,7 @@
 
     with hlive.record("blur.hlive") as trace:
         blur.realize([512, 512])
-    trace.report()["findings"]
+    trace.findings()
 
     with hlive.profile("fast.hlive") as trace:
         sharpen.realize([4096, 4096])

@@ -73,6 +73,10 @@ class Trace:
         """What `hlive profile --json` gives: where the time goes, in a recording that has samples."""
         return dict(json.loads(self._ask("profile", "--json")))
 
+    def findings(self) -> list[dict[str, Any]]:
+        """What looks wrong, the most important first, whether the recording is of samples, a trace or both."""
+        return list(self.report()["findings"])
+
     def profile_text(self) -> str:
         """The same as `hlive profile` prints it, with the loop nest as a tree."""
         return self._ask("profile").decode()

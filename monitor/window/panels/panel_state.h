@@ -1,6 +1,7 @@
 /* What the panels remember between frames, and what they share. Each panel's state is ready when zeroed. */
 #pragma once
 
+#include "monitor/analysis/advice/job.h"
 #include "monitor/analysis/report/job.h"
 #include "monitor/pipeline/profile/profile.h"
 #include "monitor/pipeline/stmt/stmt.h"
@@ -123,9 +124,18 @@ typedef struct hl_report_panel {
     int tab;
     size_t first_figure; /* Of the tab's, the first in view. */
     hl_grid grid;
-    hl_scroll scroll;
-    float height; /* Of the findings, at the last frame. */
 } hl_report_panel;
+
+typedef struct hl_findings_panel {
+    /* For a program that is only sampled. */
+    hl_advice_job *job;
+    hl_advice advice;
+    bool has_advice;
+    uint64_t evidence_seen, due; /* Samples and runs when the latest job began; the earliest time for the next. */
+
+    hl_scroll scroll;
+    float height; /* At the last frame. */
+} hl_findings_panel;
 
 struct hl_panels {
     hl_stmt stmt;
@@ -141,6 +151,7 @@ struct hl_panels {
     hl_assembly_panel assembly;
     hl_profile_panel profile_panel;
     hl_report_panel report;
+    hl_findings_panel findings;
 };
 
 void hl_timeline_update(hl_app *app);
@@ -151,6 +162,11 @@ void hl_breaks_update(hl_app *app);
 void hl_breaks_draw(hl_app *app, hl_rect area);
 void hl_nest_draw(hl_app *app, hl_rect area);
 void hl_report_draw(hl_app *app, hl_rect area);
+/* findings.c: a list, with `nothing` in place of an empty one unless it is NULL; and the whole panel, for samples
+ * alone. */
+void hl_findings_draw(hl_app *app, hl_rect area, const hl_advice *advice, const char *nothing, char *const *notes,
+                      size_t note_count);
+void hl_sampled_findings_draw(hl_app *app, hl_rect area);
 
 /* ---- For untraced pipelines ---- */
 

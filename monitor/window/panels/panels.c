@@ -27,6 +27,8 @@ void hl_panels_reset(hl_panels *panels) {
     hl_stmt_fini(&panels->nest.implied);
     free(panels->loops.folds);
     free(panels->assembly.rows.items);
+    hl_advice_job_free(panels->findings.job);
+    hl_advice_fini(&panels->findings.advice);
     hl_report_job_release(panels->report.job);
     hl_report_fini(&panels->report.report);
     if (panels->profile_measured)

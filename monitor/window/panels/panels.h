@@ -8,7 +8,7 @@ typedef struct hl_panels hl_panels;
 
 hl_panels *hl_panels_new(void);
 void hl_panels_free(hl_panels *panels);
-/* Forgets all that was about the previous source. The .stmt and the profile stay. */
+/* Forgets all that was about a source, before its player is closed. The .stmt and the profile stay. */
 void hl_panels_reset(hl_panels *panels);
 
 /* On failure the one that was loaded before stays. */

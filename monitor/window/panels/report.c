@@ -52,38 +52,6 @@ static void draw_state(hl_app *app, hl_report_panel *panel, hl_rect row) {
                   "elements that are still to be read count as never read.");
 }
 
-static void draw_finding(hl_app *app, const hl_report *report, size_t index, hl_rect *area) {
-    const hl_finding *finding = &report->findings.items[index];
-    const hl_row *row = &report->rows.items[finding->row];
-    float height = HL_LINE + hl_ui_paragraph_height(app->ui, area->w - 2 * HL_PAD, 0, finding->message) + HL_PAD;
-    hl_rect card = hl_cut_top(area, height), inside = hl_inset(card, HL_PAD, HL_GAP_SIZE);
-    if (hl_ui_row(app->ui, card, false).clicked)
-        hl_pick_named(app, row->pipeline, row->name);
-    hl_ui_tooltip(app->ui, card, "Click to select %s.", row->name);
-    hl_rect title = hl_cut_top(&inside, HL_LINE);
-    hl_ui_label(app->ui, &title, HL_TEXT_BOLD, HL_COLOUR_WARNING, "%zu. %s", index + 1, finding->kind);
-    hl_ui_text(app->ui, title, HL_TEXT_BOLD, HL_COLOUR_TEXT, "%s", row->name);
-    hl_ui_paragraph(app->ui, &inside, 0, HL_COLOUR_DIM, "%s", finding->message);
-}
-
-static void draw_findings(hl_app *app, hl_report_panel *panel, hl_rect view) {
-    const hl_report *report = &panel->report;
-    hl_rect area = hl_ui_begin_scroll(app->ui, view, &panel->scroll, panel->height);
-    float top = area.y;
-    area.h = 1e6F;
-    for (size_t i = 0; i < report->findings.count; i++)
-        draw_finding(app, report, i, &area);
-    area = hl_inset(area, HL_PAD, HL_GAP_SIZE);
-    if (!report->findings.count && report->rows.count)
-        hl_ui_paragraph(app->ui, &area, 0, HL_COLOUR_GOOD, "No findings: none of the figures stands out.");
-    for (size_t i = 0; i < report->notes.count; i++)
-        hl_ui_paragraph(app->ui, &area, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s", report->notes.items[i]);
-    hl_ui_end_scroll(app->ui, &panel->scroll);
-    if (fabsf(panel->height - (area.y - top)) > 1)
-        hl_ui_animate(app->ui);
-    panel->height = area.y - top;
-}
-
 static void draw_group(hl_app *app, hl_report_panel *panel, const hl_figure_group *group, hl_rect area) {
     const hl_report *report = &panel->report;
     char *note = hl_report_footnote(report, group);
@@ -143,8 +111,7 @@ static void draw_pager(hl_app *app, hl_report_panel *panel, const hl_figure_grou
 void hl_report_draw(hl_app *app, hl_rect area) {
     hl_report_panel *panel = &app->panels->report;
     if (hl_is_only_sampled(app)) {
-        hl_ask_for_capture(app, area, "The report needs a traced run",
-                           "to see what is computed twice, never read, or far from its use");
+        hl_sampled_findings_draw(app, area);
         return;
     }
     if (!app->status.newest) {
@@ -177,6 +144,9 @@ void hl_report_draw(hl_app *app, hl_rect area) {
         draw_group(app, panel, groups[panel->tab], area);
         draw_pager(app, panel, groups[panel->tab], pager);
     } else {
-        draw_findings(app, panel, area);
+        const hl_report *report = &panel->report;
+        hl_findings_draw(app, area, &report->findings,
+                         report->rows.count ? "No findings: none of the figures stands out." : NULL,
+                         report->notes.items, report->notes.count);
     }
 }

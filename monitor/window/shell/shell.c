@@ -42,12 +42,12 @@ static void close_player(hl_app *app) {
         return;
     if (app->model)
         hl_player_release(app->player);
+    hl_panels_reset(app->panels);
     hl_player_close(app->player);
     hl_app_reset(app);
     app->shell->messages_seen = 0;
     hl_ui_drop_pictures(app->ui);
     hl_canvas_reset(app->canvas);
-    hl_panels_reset(app->panels);
     hl_sampled_fini(app->sampled);
 }
 

@@ -10,7 +10,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
 set(patterns proto/base/*.c proto/binary/*.c proto/os/*.c proto/trace/*.c proto/ring/*.c proto/recording/*.c shim/*.c
     proto/wire/headroom.c monitor/relay/merge*.c monitor/relay/module*.c monitor/relay/backtrace.c
     monitor/relay/ptrace_sampler.c monitor/text/*.c monitor/source/file*.c monitor/source/source.c monitor/player/*.c
-    monitor/pipeline/*/*.c monitor/analysis/times/*.c monitor/analysis/advice/*.c monitor/analysis/model/*.c
+    monitor/pipeline/*/*.c monitor/analysis/times/*.c monitor/analysis/advice/*.c monitor/analysis/advice/*/*.c monitor/analysis/model/*.c
     monitor/analysis/report/*.c
     tests/unit/support/test.c tests/unit/player/loops.c tests/unit/player/script.c tests/unit/player/support.c
     tests/unit/player/untraced.c)

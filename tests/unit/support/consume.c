@@ -1,6 +1,6 @@
 #include "tests/unit/support/consume.h"
 
-#include "monitor/analysis/times/summary.h"
+#include "monitor/analysis/advice/print.h"
 #include "monitor/export/halide_text.h"
 #include "monitor/export/perfetto.h"
 #include "monitor/source/file.h"
@@ -43,7 +43,7 @@ static void print_times(hl_times *times, const hl_stream *stream, FILE *out) {
     hl_times_end(times, stream);
     hl_times_summarize(&summary, times);
     hl_times_print(&summary, out);
-    hl_times_print_json(&summary, out);
+    hl_print_profile_json(&summary, out);
     hl_times_summary_fini(&summary);
     hl_times_fini(times);
 }

@@ -271,6 +271,28 @@ static void a_statement_that_the_user_gives_wins_and_has_heat(void **state) {
     assert_true(drawn(app, "75%") && drawn(app, "assembly out.s0.x") && !drawn(app, "for (out.s0.y"));
 }
 
+static void await_findings(hl_app *app) {
+    for (int tries = 0; tries < 60000 && drawn(app, "Looking for findings"); tries++) {
+        usleep(1000);
+        settle(app);
+    }
+}
+
+static void an_untraced_program_has_findings_and_a_click_goes_to_the_loop(void **state) {
+    rig *it = *state;
+    put_code(it, false);
+    for (int i = 0; i < 3; i++)
+        put_run(it, 90, 1);
+    open_recording(it);
+    click(it->app, "Report");
+    await_findings(it->app);
+    click(it->app, "1. scalar");
+    assert_int_equal(it->app->panel, HL_PANEL_NEST);
+    const hl_code_map *map = it->app->all_times->pipelines.items[0]->codes.items[0].map;
+    assert_true(it->app->has_place);
+    assert_string_equal(map->places.items[it->app->place.place].name, "a.s0.x");
+}
+
 static void a_stripped_program_says_how_to_get_more(void **state) {
     rig *it = *state;
     put_code(it, true);
@@ -278,7 +300,8 @@ static void a_stripped_program_says_how_to_get_more(void **state) {
     open_recording(it);
     assert_true(drawn(it->app, "The Funcs of p are unknown") && drawn(it->app, "p: Keep its symbols."));
     click(it->app, "Report");
-    assert_non_null(drawn(it->app, "The report needs a traced run"));
+    await_findings(it->app);
+    assert_non_null(drawn(it->app, "No findings"));
 }
 
 static void the_profile_panel_has_the_times_that_were_measured_with_a_recording(void **state) {
@@ -302,6 +325,7 @@ int main(void) {
         TEST(a_captured_run_puts_pictures_with_times_in_place_of_the_cards),
         TEST(a_traced_run_has_its_statement_from_the_stream),
         TEST(a_statement_that_the_user_gives_wins_and_has_heat),
+        TEST(an_untraced_program_has_findings_and_a_click_goes_to_the_loop),
         TEST(a_stripped_program_says_how_to_get_more),
         TEST(the_profile_panel_has_the_times_that_were_measured_with_a_recording),
     };

@@ -1,0 +1,235 @@
+/* Buffers that cost more than they need to: `needless_buffer`, `locality` and `allocation`. */
+#include "monitor/analysis/advice/levels/placing.h"
+#include "monitor/text/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_MOVED = 8, MOST_ON_STACK = 64 << 10 };
+
+/* Whether each of its values is read once, by one stage, at the same place, and that stage runs as well as it does. */
+static bool is_needless(const hl_schedule *schedule, int index) {
+    const hl_sched_func *func = &schedule->funcs.items[index];
+    if (func->is_inlined || func->is_output || func->is_extern || func->is_memoized || func->is_async ||
+        func->origin != HL_MADE_BY_USER || func->stages.count != 1 || func->consumers.count != 1)
+        return false;
+    const hl_sched_func *consumer = &schedule->funcs.items[func->consumers.items[0]];
+    const hl_sched_stage *own = &func->stages.items[0];
+    int readers = 0;
+    for (size_t i = 0; !consumer->is_extern && i < consumer->stages.count; i++) {
+        const hl_sched_stage *stage = &consumer->stages.items[i];
+        const hl_sched_call *call = hl_sched_find_call(&stage->loads, index);
+        if (!call)
+            continue;
+        bool is_slower = (hl_stage_has_loop(own, HL_FOR_VECTORIZED) && !hl_stage_has_loop(stage, HL_FOR_VECTORIZED)) ||
+                         (hl_stage_has_loop(own, HL_FOR_PARALLEL) && hl_is_root(consumer) &&
+                          !hl_stage_has_loop(stage, HL_FOR_PARALLEL));
+        /* A buffer that is read across its rows is there to transpose. */
+        bool is_same_place =
+            call->is_pointwise && !stage->rvars.count && func->dims.count == consumer->dims.count &&
+            (!func->storage.count || call->index[func->storage.items[0]].dim == consumer->storage.items[0]);
+        readers += is_same_place && !is_slower ? 1 : 2;
+    }
+    return readers == 1;
+}
+
+/* Returns what inlining the group would save, or 0 if Halide would refuse. */
+static double plan_inlining(const hl_cost_model *model, const hl_func_group *group, hl_fix *fix) {
+    const hl_schedule *schedule = model->evidence->schedule;
+    for (size_t i = 0; i < group->count; i++)
+        hl_fix_add(fix, schedule->funcs.items[group->items[i]].name, 0, "compute_inline()");
+    hl_schedule *inlined = hl_schedule_apply(schedule, fix, &(hl_error){0});
+    double saving = inlined ? hl_cost_of(model, schedule) - hl_cost_of(model, inlined) : 0;
+    hl_schedule_free(inlined);
+    return saving;
+}
+
+/* Moves the member with the most time at stake to the front, and returns the sum. */
+static double put_costliest_first(const hl_cost_model *model, hl_func_group *group) {
+    double sum = 0;
+    for (size_t i = 0; i < group->count; i++) {
+        int func = group->items[i], first = group->items[0];
+        sum += model->shares[func];
+        if (model->traffic[func] + model->shares[func] > model->traffic[first] + model->shares[first]) {
+            group->items[i] = first;
+            group->items[0] = func;
+        }
+    }
+    return sum;
+}
+
+/* A buffer that stays in the cache costs one store and one load, and often serves to spare registers. */
+static hl_func_group find_needless(const hl_cost_model *model) {
+    const hl_schedule *schedule = model->evidence->schedule;
+    double cache = (double)hl_limit_caches(model->evidence->limits)->bytes[0], saving = 0;
+    hl_func_group group = {0};
+    for (size_t i = schedule->order.count; i-- > 0;) {
+        int func = schedule->order.items[i];
+        if (hl_footprint_bytes(&schedule->funcs.items[func]) <= cache || !is_needless(schedule, func))
+            continue;
+        hl_fix fix = {0};
+        HL_PUSH(group, func);
+        double with = plan_inlining(model, &group, &fix);
+        group.count -= with <= saving;
+        saving = HL_MAX(saving, with);
+        hl_fix_fini(&fix);
+    }
+    return group;
+}
+
+static void advise_needless(hl_advice *advice, const hl_cost_model *model, hl_func_group *group) {
+    const hl_evidence *evidence = model->evidence;
+    double share = put_costliest_first(model, group);
+    const hl_sched_func *func = &evidence->schedule->funcs.items[group->items[0]];
+    hl_advice_finding *finding =
+        hl_advice_add(advice, evidence, "needless_buffer", hl_place_of_func(evidence, group->items[0]));
+    hl_finding_set_func(finding, func->name, 0);
+    hl_fix fix = {0};
+    finding->saving = fmin(plan_inlining(model, group, &fix), 1);
+    finding->time_share = HL_MAX(share, finding->saving);
+    char *names = hl_group_names(evidence->schedule, group);
+    finding->message =
+        hl_format("%s fills a buffer of %s, only for %s to read each value once, at the same place. "
+                  "Inline %s.",
+                  func->name, hl_bytes_text(hl_footprint_bytes(func)).text,
+                  evidence->schedule->funcs.items[func->consumers.items[0]].name, group->count > 1 ? names : "it");
+    free(names);
+    hl_finding_offer(finding, evidence, &fix);
+}
+
+/* Whether all that read it are in the loops of `host`, or will be with the group. */
+static bool can_join(const hl_schedule *schedule, const hl_sched_func *func, int host, const hl_func_group *group) {
+    for (size_t i = 0; i < func->consumers.count; i++) {
+        int root = hl_root_of(schedule, func->consumers.items[i]);
+        if (root != host && !hl_group_has(group, root))
+            return false;
+    }
+    return func->consumers.count > 0;
+}
+
+/* Takes in one producer after another, for as long as the trips to memory cost more than the margins would. */
+static hl_placings plan_locality(const hl_cost_model *model, int host, const hl_func_group *taken,
+                                 hl_func_group *group) {
+    const hl_schedule *schedule = model->evidence->schedule;
+    hl_placings best = {0};
+    for (size_t i = schedule->order.count; i-- > 0 && group->count < MOST_MOVED;) {
+        int index = schedule->order.items[i];
+        if (model->traffic[index] < HL_LEAST_SAVING / 5 || index == host || hl_group_has(taken, index) ||
+            !can_join(schedule, &schedule->funcs.items[index], host, group))
+            continue;
+        HL_PUSH(*group, index);
+        hl_placings with = hl_find_placings(model, group);
+        double gain = with.count ? with.items[0].saving - (best.count ? best.items[0].saving : 0) : 0;
+        bool pays = gain > model->traffic[index] / 2;
+        hl_placings_fini(pays ? &best : &with);
+        best = pays ? with : best;
+        group->count -= !pays;
+    }
+    return best;
+}
+
+static void advise_locality(hl_advice *advice, const hl_cost_model *model, int host, hl_func_group *taken) {
+    const hl_evidence *evidence = model->evidence;
+    hl_func_group group = {0};
+    hl_placings placings = plan_locality(model, host, taken, &group);
+    if (placings.count) {
+        double share = put_costliest_first(model, &group);
+        const hl_sched_func *func = &evidence->schedule->funcs.items[group.items[0]];
+        hl_advice_finding *finding =
+            hl_advice_add(advice, evidence, "locality", hl_place_of_func(evidence, group.items[0]));
+        hl_finding_set_func(finding, func->name, HL_MAX(finding->stage, 0));
+        finding->saving = HL_MIN(placings.items[0].saving, 1);
+        finding->time_share = HL_MAX(share, finding->saving);
+        char *names = hl_group_names(evidence->schedule, &group);
+        finding->message = hl_format(
+            "%s computes %s before %s reads any, so its values leave the L2 cache (%s) in between. Compute %s %s.",
+            func->name, hl_bytes_text(hl_footprint_bytes(func)).text,
+            evidence->schedule->funcs.items[func->consumers.items[0]].name,
+            hl_bytes_text((double)hl_limit_caches(evidence->limits)->bytes[1]).text, group.count > 1 ? names : "it",
+            placings.items[0].words);
+        free(names);
+        hl_offer_placings(finding, evidence, &placings);
+    }
+    for (size_t i = 0; i < group.count; i++)
+        HL_PUSH(*taken, group.items[i]);
+    hl_placings_fini(&placings);
+    free(group.items);
+}
+
+void hl_advise_buffers(hl_advice *advice, const hl_evidence *evidence) {
+    const hl_schedule *schedule = evidence->schedule;
+    hl_cost_model model;
+    hl_cost_model_init(&model, evidence);
+    hl_func_group taken = find_needless(&model);
+    if (taken.count)
+        advise_needless(advice, &model, &taken);
+    for (size_t i = schedule->order.count; i-- > 0;) {
+        int host = schedule->order.items[i];
+        if (hl_is_root(&schedule->funcs.items[host]) && !hl_group_has(&taken, host))
+            advise_locality(advice, &model, host, &taken);
+    }
+    free(taken.items);
+    hl_cost_model_fini(&model);
+}
+
+static void offer_allocation_fixes(hl_advice_finding *finding, const hl_evidence *evidence, int index, double bytes) {
+    const hl_schedule *schedule = evidence->schedule;
+    const hl_sched_func *func = &schedule->funcs.items[index];
+    hl_cost_model model;
+    hl_cost_model_init(&model, evidence);
+    hl_placings placings = hl_find_placings(&model, &(hl_func_group){&index, 1, 1});
+    /* Another level helps only if the Func is then made less often. */
+    for (size_t i = 0; i < placings.count; i++) {
+        hl_schedule *placed = hl_schedule_apply(schedule, &placings.items[i].fix, &(hl_error){0});
+        if (placed && hl_footprint_bytes(&placed->funcs.items[index]) > 4 * hl_footprint_bytes(func) &&
+            hl_finding_offer(finding, evidence, &placings.items[i].fix) && finding->fixes.count == 1)
+            hl_append(&finding->message, " Compute it %s.", placings.items[i].words);
+        hl_schedule_free(placed);
+    }
+    hl_placings_fini(&placings);
+    hl_cost_model_fini(&model);
+
+    hl_fix fix = {0};
+    if (bytes <= MOST_ON_STACK)
+        hl_fix_add(&fix, func->name, 0, "store_in(Stack)");
+    if (hl_finding_offer(finding, evidence, &fix) && finding->fixes.count == 1)
+        hl_append(&finding->message, " Keep it on the stack.");
+    /* The storage can go out as far as the innermost parallel loop. */
+    hl_loop_ref around[HL_MOST_SITES];
+    int count = HL_MIN(hl_schedule_loops_around(schedule, index, around, HL_MOST_SITES), HL_MOST_SITES), site = 0;
+    while (site + 1 < count && hl_loop_of(schedule, around[site])->type != HL_FOR_PARALLEL)
+        site++;
+    if (site > 0)
+        hl_fix_add(&fix, func->name, 0, "store_at(%s, %s)", schedule->funcs.items[around[site].func].name,
+                   hl_loop_of(schedule, around[site])->var);
+    if (hl_finding_offer(finding, evidence, &fix) && finding->fixes.count == 1)
+        hl_append(&finding->message, " Store it outside the inner loops.");
+}
+
+/* Samples in the allocator do not say for which Func, so they are shared out by the count of calls. */
+void hl_advise_allocation(hl_advice *advice, const hl_evidence *evidence) {
+    const hl_timed_pipeline *timed = evidence->timed;
+    if (!timed || !evidence->code || timed->runs <= timed->traced || !timed->work.time)
+        return;
+    for (int i = 0; (size_t)i < evidence->schedule->funcs.count; i++) {
+        const hl_sched_func *func = &evidence->schedule->funcs.items[i];
+        const hl_timed_func *heap =
+            func->code_func < 0 ? NULL : &timed->funcs.items[evidence->code->funcs[func->code_func]];
+        double calls = heap ? (double)heap->allocations / (double)(timed->runs - timed->traced) : 0;
+        if (hl_is_root(func) || calls < 4.0 * evidence->processors)
+            continue;
+        double time =
+            (double)timed->by_kind[HL_SAMPLE_ALLOCATOR].time * (double)heap->allocations / (double)timed->allocations;
+        time += timed->cold_left_out ? (double)heap->by_kind[HL_SAMPLE_KERNEL].time : 0;
+        double bytes = (double)heap->allocated_bytes / (double)heap->allocations;
+        if (time < HL_LEAST_SAVING / 5 * (double)timed->work.time)
+            continue;
+        hl_advice_finding *finding = hl_advice_add(advice, evidence, "allocation", hl_place_of_func(evidence, i));
+        hl_finding_set_func(finding, func->name, HL_MAX(finding->stage, 0));
+        finding->time_share = finding->saving = HL_MIN(time / (double)timed->work.time, 1);
+        finding->hides = "recompute";
+        finding->message = hl_format("%s takes %s from the heap %s times a run, inside a loop.", func->name,
+                                     hl_bytes_text(bytes).text, hl_count_text((uint64_t)calls).text);
+        offer_allocation_fixes(finding, evidence, i, bytes);
+    }
+}

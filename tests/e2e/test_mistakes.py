@@ -1,0 +1,79 @@
+"""Findings on real programs: each mistake is named first, each cure draws nothing, and the fixes can be pasted."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from harness import PYTHON, ROOT, hlive, hlive_json
+
+SCRIPT = ROOT / "tests" / "e2e" / "programs" / "jit" / "mistakes.py"
+# For each case: the kind and Func of its first finding, and a pattern for its fix.
+CAUSES = {
+    "all_inlined": ("inlining", "s(lope|mooth)", r"slope\.\S*(store|compute)_at\(all_inlined, "),
+    "boundary_gather": ("gather", "boundary_gather|edge", ".*"),
+    "box_sum": ("recompute", "window", None),
+    "extern_stage": ("recompute", "toned", r"^toned\.compute_at\(extern_stage, yo\)$"),
+    "inner_parallel": ("fine_tasks", "inner_parallel", r"serial\(xo\)\.parallel\(y, \d+\)"),
+    "loop_order": ("storage_order", "loop_order", r"reorder\("),
+    "sliding_lost": ("recompute", "tone", r"split\(y, yo, yi, \d+\)\.parallel\(yo\); tone\.\w+_at\(sliding_lost, yo\)"),
+    "wrong_axis": ("storage_order", "down", r"vectorize\(x"),
+    "through_memory": ("locality", "across", r"compute_at\(through_memory, y"),
+    "pointwise_root": ("needless_buffer", "scaled", r"^scaled\.compute_inline\(\)"),
+    "serial_histogram": ("serial", "bins", r"rfactor\(.*parallel\("),
+    "one_large_task": ("few_tasks", "one_large_task", r"serial\(yo\).*parallel\("),
+    "heap_in_loop": ("allocation", "tall", r"^tall\."),
+}
+needs_threads = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="with one processor, serial is no fault")
+
+
+def profile(mode, *cases):
+    """The profile, each pipeline's findings, and the program's own results."""
+    found = hlive_json("profile", "-o", "cases.hlive", "--", PYTHON, SCRIPT, mode, *cases)
+    findings = {case: [each for each in found["findings"] if each["pipeline"] == case] for case in cases}
+    return found, findings, json.loads(Path("results.json").read_text())
+
+
+# A list has at most eight findings, so the cases go in groups.
+@needs_threads
+@pytest.mark.parametrize("cases", [list(CAUSES)[start::3] for start in range(3)], ids="+".join)
+def test_the_first_finding_names_the_cause_and_its_fix_removes_it(cases):
+    found, findings, before = profile("bad", *cases)
+    for case in cases:
+        (kind, func, fix), first = CAUSES[case], findings[case][0]
+        assert first["kind"] == kind and re.fullmatch(func, first["func"]), first
+        assert re.search(fix, first["fix"] or "") if fix else first["fix"] is None, first
+        assert 0.05 <= first["time_share"] <= 1 and first["stmt_line"], first
+        places = [(loop["name"], loop["stmt_line"]) for loop in found["loops"] if loop["pipeline"] == case]
+        assert (first["loop"], first["stmt_line"]) in places or case == "extern_stage"
+
+    fixes = {case: findings[case][0]["fix_python"] for case in cases if findings[case][0]["fix"]}
+    Path("fixes.json").write_text(json.dumps(fixes))
+    _, remaining, after = profile("fixes.json", *fixes)
+    for case in fixes:
+        assert after[case]["sum"] == pytest.approx(before[case]["sum"], rel=1e-5)
+        assert CAUSES[case][0] not in [finding["kind"] for finding in remaining[case]], fixes[case]
+
+
+def test_the_cures_draw_no_findings():
+    found, _, _ = profile("good", *CAUSES, "jit_in_loop")
+    # On many processors, these small pipelines have too few tasks.
+    assert [finding for finding in found["findings"] if finding["kind"] != "few_tasks" or os.cpu_count() <= 4] == []
+
+
+def test_compiling_for_each_frame_is_found_and_bounds_queries_are_no_runs():
+    found, findings, results = profile("bad", "jit_in_loop", "bounds_query")
+    pipelines = {pipeline["name"]: pipeline for pipeline in found["pipelines"]}
+    assert pipelines["bounds_query"]["runs"] == results["bounds_query"]["runs"] and findings["bounds_query"] == []
+    first = findings["jit_in_loop"][0]
+    assert (first["kind"], first["fix"], first["loop"]) == ("compile_time", None, None) and first["time_share"] > 0.5
+    assert f"compiled {results['jit_in_loop']['runs'] + 1} times" in first["message"]
+    assert "  1. compile_time: jit_in_loop is compiled" in hlive("profile", "cases.hlive").stdout
+
+
+@pytest.mark.parametrize("first", ["pass", "f.compile_jit()"])
+def test_a_lone_call_that_compiles_is_found(first):
+    program = f"import halide as hl; x = hl.Var('x'); f = hl.Func('f'); f[x] = x; {first}; f.realize([8])"
+    kinds = [finding["kind"] for finding in hlive_json("profile", "--", PYTHON, "-c", program)["findings"]]
+    assert ("compile_time" in kinds) == (first == "pass")
