@@ -41,14 +41,21 @@ static double serial_share(const hl_evidence *evidence, int place) {
     return share;
 }
 
+/* A stage of a few points, such as a mean, has too few for tasks. Its time is in the reductions inside it. */
+static bool is_tiny(const hl_evidence *evidence, hl_loop_ref at) {
+    const hl_sched_func *func = &evidence->schedule->funcs.items[at.func];
+    double points = (size_t)at.stage < func->stages.count ? func->stages.items[at.stage].iterations : 0;
+    return points > 0 && points < 2.0 * evidence->processors;
+}
+
 static serial_stages find_serial_stages(const hl_evidence *evidence) {
     const hl_code_map *map = evidence->map;
     serial_stages found = {0};
     for (int i = 0; (size_t)i < map->places.count;) {
         const hl_place *place = &map->places.items[i];
-        bool is_loop = place->kind == HL_STMT_LOOP || place->kind == HL_STMT_PARALLEL;
         hl_loop_ref at = hl_schedule_loop_at(evidence->schedule, map, i);
-        if (place->kind == HL_STMT_LOOP && at.func >= 0 && at.stage >= 0) {
+        bool is_stage = place->kind == HL_STMT_LOOP && at.func >= 0 && at.stage >= 0 && !is_tiny(evidence, at);
+        if (is_stage) {
             /* Lowering may have cut the outermost loop into several. */
             serial_stage *last = found.count ? &found.items[found.count - 1] : NULL;
             if (last && last->at.func == at.func && last->at.stage == at.stage)
@@ -56,7 +63,7 @@ static serial_stages find_serial_stages(const hl_evidence *evidence) {
             else
                 HL_PUSH(found, (serial_stage){i, at, serial_share(evidence, i)});
         }
-        i = is_loop ? place->end : i + 1;
+        i = is_stage || place->kind == HL_STMT_PARALLEL ? place->end : i + 1;
     }
     qsort(HL_RESERVE(found, 1), found.count, sizeof *found.items, costliest_first);
     return found;
@@ -112,6 +119,8 @@ static parallel_way add_parallel(const hl_evidence *evidence, hl_loop_ref at, pa
         return NO_WAY;
     hl_fix start = {0};
     hl_fix_append(&start, fix);
+    if (!hl_is_root(func))
+        hl_fix_add(&start, func->name, 0, "compute_root()");
     for (size_t i = 0; i < func->stages.items[at.stage].loops.count; i++)
         if (func->stages.items[at.stage].loops.items[i].type == HL_FOR_PARALLEL)
             hl_fix_add(&start, func->name, at.stage, "serial(%s)", func->stages.items[at.stage].loops.items[i].var);
@@ -238,8 +247,8 @@ static parallel_loop count_tasks(const hl_evidence *evidence, int place) {
     return loop;
 }
 
-/* The loop becomes serial, and the stage at the root around it gets coarse tasks, unless it has them. */
-static void offer_coarser(hl_advice_finding *finding, const hl_evidence *evidence, const parallel_loop *loop) {
+/* The loop becomes serial, and the stage at the root around it gets tasks of the right size, unless it has them. */
+static void offer_other_tasks(hl_advice_finding *finding, const hl_evidence *evidence, const parallel_loop *loop, bool may_be_serial) {
     if (loop->at.func < 0 || loop->at.loop < 0)
         return;
     const hl_place *places = evidence->map->places.items;
@@ -258,7 +267,9 @@ static void offer_coarser(hl_advice_finding *finding, const hl_evidence *evidenc
     if (!is_in_task && root.func >= 0 && root.stage >= 0 && loop->share * hl_run_time(evidence) >= WORTH_THREADS_NS &&
         add_parallel(evidence, root, BY_PARALLEL, &coarse) != NO_WAY)
         hl_finding_offer(finding, evidence, &coarse);
-    hl_finding_offer(finding, evidence, &serial);
+    if (may_be_serial)
+        hl_finding_offer(finding, evidence, &serial);
+    hl_fix_fini(&serial);
     hl_fix_fini(&coarse);
 }
 
@@ -277,7 +288,7 @@ static void advise_fine(hl_advice *advice, const hl_evidence *evidence, const pa
         hl_append(&finding->message, ", and waits for them %s times", hl_count_text((uint64_t)loop->launches).text);
     hl_append(&finding->message, ". Handing them out costs %s their work: make fewer and larger tasks, further out.",
               dispatch > work ? "more than" : "a good part of");
-    offer_coarser(finding, evidence, loop);
+    offer_other_tasks(finding, evidence, loop, true);
 }
 
 /* The last task's work, against that of each of the others. */
@@ -306,8 +317,7 @@ static void advise_few(hl_advice *advice, const hl_evidence *evidence, const par
         hl_append(&finding->message, ", and the last has only %s of another's work", hl_share_text(last).text);
     hl_append(&finding->message, ", so they are idle for %s of its time. Give each several tasks.",
               hl_share_text(1 - use).text);
-    if (loop->at.func >= 0 && loop->at.stage >= 0)
-        hl_offer_parallel(finding, evidence, loop->at.func, loop->at.stage);
+    offer_other_tasks(finding, evidence, loop, false);
 }
 
 void hl_advise_tasks(hl_advice *advice, const hl_evidence *evidence) {

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 enum { MOST_MOVED = 8, MOST_ON_STACK = 64 << 10 };
+/* What a malloc and its free take when hlive is not recording them; and the bytes from which glibc may map new pages. */
+enum { MOST_CALL_NS = 40, LEAST_MAPPED = 128 << 10 };
 
 /* Whether each of its values is read once, by one stage, at the same place, and that stage runs as well as it does. */
 static bool is_needless(const hl_schedule *schedule, int index) {
@@ -220,9 +222,10 @@ void hl_advise_allocation(hl_advice *advice, const hl_evidence *evidence) {
             continue;
         double time =
             (double)timed->by_kind[HL_SAMPLE_ALLOCATOR].time * (double)heap->allocations / (double)timed->allocations;
-        time += timed->cold_left_out ? (double)heap->by_kind[HL_SAMPLE_KERNEL].time : 0;
+        time = HL_MIN(time, MOST_CALL_NS * calls * evidence->sampled_runs);
+        time += timed->cold_left_out && heap->allocated_bytes / heap->allocations >= LEAST_MAPPED ? (double)heap->by_kind[HL_SAMPLE_KERNEL].time : 0;
         double bytes = (double)heap->allocated_bytes / (double)heap->allocations;
-        if (time < HL_LEAST_SAVING / 5 * (double)timed->work.time)
+        if (time < 2 * HL_LEAST_SAVING * (double)timed->work.time)
             continue;
         hl_advice_finding *finding = hl_advice_add(advice, evidence, "allocation", hl_place_of_func(evidence, i));
         hl_finding_set_func(finding, func->name, HL_MAX(finding->stage, 0));

@@ -14,6 +14,10 @@ double hl_times_computed(const hl_sched_func *func) {
     return needed > 0 ? func->evaluations / needed : 0;
 }
 
+hl_short_text hl_times_text(double times) {
+    return times < 10 ? hl_brief_number(times, 2) : hl_count_text((uint64_t)HL_MIN(times + 0.5, 1e18));
+}
+
 static double points_at_a_time(const hl_sched_func *func) {
     double points = 1;
     for (size_t i = 0; i < func->dims.count; i++)
@@ -117,12 +121,14 @@ static double traffic_time(const hl_evidence *evidence, const hl_sched_func *fun
 
 double hl_run_time(const hl_evidence *evidence) {
     const hl_timed_pipeline *timed = evidence->timed;
-    if (timed && timed->warm.count)
-        return (double)(timed->work.samples >= 20 && evidence->sampled_runs > 0
-                            ? (double)timed->work.time / evidence->sampled_runs
-                            : (double)timed->busy / (double)timed->warm.count);
-    if (timed && timed->cold)
-        return (double)timed->busy;
+    /* The threads' clocks include hlive's own work, which is much where tasks or allocations are many. Samples do not,
+     * but a few of them may be short by a few. */
+    if (timed && (timed->warm.count || timed->cold)) {
+        double clocked = (double)timed->busy / (double)HL_MAX(timed->warm.count, 1), samples = (double)timed->work.samples;
+        if (samples < 1 || evidence->sampled_runs <= 0)
+            return clocked;
+        return HL_MIN(clocked, (double)timed->work.time / evidence->sampled_runs * (1 + 2 / samples));
+    }
     double time = 0;
     for (size_t i = 0; i < evidence->stages.count; i++) {
         const hl_stage_evidence *stage = &evidence->stages.items[i];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "monitor/analysis/advice/evidence.h"
+#include "monitor/text/text.h"
 
 enum { HL_MOST_SITES = 64 }; /* Of the loops around a Func, those that are looked at. */
 
@@ -24,6 +25,8 @@ double hl_work_of(const hl_cost_model *model, const hl_schedule *schedule);
 double hl_run_time(const hl_evidence *evidence);
 /* How often each needed value is computed; 0 if that is not known. */
 double hl_times_computed(const hl_sched_func *func);
+/* That, for people: "2.5" or "4,779". */
+hl_short_text hl_times_text(double times);
 /* The bytes that are computed at a time; 0 if that is not known. */
 double hl_footprint_bytes(const hl_sched_func *func);
 /* The Func at the root in whose loops this one is computed, which may be itself; -1 if there are several. */

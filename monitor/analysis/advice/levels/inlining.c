@@ -108,7 +108,7 @@ static void add_finding(hl_advice *advice, const hl_cost_model *model, const hl_
         finding->message =
             hl_format("%s is inlined into %s, which works out each of its values %s times. Compute %s once, %s.",
                       first->name, schedule->funcs.items[consumer].name,
-                      hl_brief_number(hl_times_computed(first), 2).text, names, placings.items[0].words);
+                      hl_times_text(hl_times_computed(first)).text, names, placings.items[0].words);
         free(names);
         hl_offer_placings(finding, evidence, &placings);
     }

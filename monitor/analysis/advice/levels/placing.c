@@ -66,6 +66,19 @@ static void add_levels(const search *self, named_level compute, named_level stor
     }
 }
 
+/* Puts them with the Func's other directives, so that they are printed as one chain. */
+static void insert_after(hl_fix *fix, const char *func, const hl_fix *more) {
+    size_t at = fix->count;
+    while (at > 0 && strcmp(fix->items[at - 1].func, func) != 0)
+        at--;
+    hl_fix joined = {0};
+    hl_fix_append(&joined, &(hl_fix){fix->items, at, at});
+    hl_fix_append(&joined, more);
+    hl_fix_append(&joined, &(hl_fix){fix->items + at, fix->count - at, fix->count - at});
+    hl_fix_fini(fix);
+    *fix = joined;
+}
+
 /* A Func that had no loops of its own needs vectors, and one that leaves a parallel loop needs its own. */
 static void add_loops(const search *self, const hl_schedule *placed, hl_fix *fix) {
     const hl_evidence *evidence = self->model->evidence;
@@ -83,7 +96,7 @@ static void add_loops(const search *self, const hl_schedule *placed, hl_fix *fix
             if (self->schedule->funcs.items[index].compute.kind == HL_LEVEL_INLINE)
                 hl_fix_vectorize(evidence, parallel ? parallel : placed, index, stage, &more);
             if (more.count && hl_schedule_allows(placed, &more, NULL))
-                hl_fix_append(fix, &more);
+                insert_after(fix, func->name, &more);
             hl_schedule_free(parallel);
             hl_fix_fini(&more);
         }

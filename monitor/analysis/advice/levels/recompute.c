@@ -72,7 +72,7 @@ static void add_finding(hl_advice *advice, const hl_cost_model *model, const hl_
         finding->time_share = HL_MAX(share, finding->saving);
         char *why = explain(evidence->schedule, func), *names = hl_group_names(evidence->schedule, group);
         finding->message = hl_format("%s computes each value %s times: %s. Compute %s %s.", func->name,
-                                     hl_brief_number(hl_times_computed(func), 2).text, why,
+                                     hl_times_text(hl_times_computed(func)).text, why,
                                      group->count > 1 ? names : "it", placings.items[0].words);
         free(why);
         free(names);
@@ -150,7 +150,7 @@ void hl_advise_windows(hl_advice *advice, const hl_evidence *evidence) {
             "%s goes through its whole window at each point, so each value of %s is loaded %s times. No directive "
             "mends that: %sget each result from its neighbour's, as a running sum does by adding the value that enters "
             "and subtracting the one that leaves.",
-            func->name, source->name, hl_brief_number(window, 2).text,
+            func->name, source->name, hl_times_text(window).text,
             wide_dims > 1 ? "make one pass for each dimension, and " : "");
     }
 }
