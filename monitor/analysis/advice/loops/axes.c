@@ -99,8 +99,9 @@ void hl_find_axes(hl_loop_subject *subject) {
     for (int i = 0; subject->stage && (size_t)i < subject->stage->loops.count; i++) {
         const hl_sched_loop *loop = &subject->stage->loops.items[i];
         if (!axis_named(subject, loop->origin))
-            HL_PUSH(subject->axes, (hl_loop_axis){loop->origin, label_of(loop), loop->dim, hl_sched_is_race_free(subject->stage, i),
-                                                  loop->kind != HL_VAR_PURE, .extent = 1});
+            HL_PUSH(subject->axes,
+                    (hl_loop_axis){loop->origin, label_of(loop), loop->dim, hl_sched_is_race_free(subject->stage, i),
+                                   loop->kind != HL_VAR_PURE, .extent = 1});
         axis_named(subject, loop->origin)->extent *=
             hl_loop_trips(subject->evidence, (hl_loop_ref){subject->host->func, subject->host->stage, i});
     }

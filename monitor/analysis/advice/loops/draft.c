@@ -38,7 +38,7 @@ static const char *func_name(const hl_fix_draft *draft) {
 
 static void add_reorder(hl_fix_draft *draft) {
     hl_directive *reorder = draft->moved ? hl_fix_add(draft->fix, func_name(draft), draft->stage, "reorder()") : NULL;
-    for (size_t i = 0; i < draft->moved; i++)
+    for (size_t i = draft->first_moved; i < draft->moved; i++)
         hl_directive_add_arg(reorder, draft->loops.items[i].var);
     draft->moved = 0;
 }
@@ -92,6 +92,7 @@ void hl_draft_split(hl_fix_draft *draft, int loop, int factor) {
     hl_draft_loop *loops = HL_RESERVE(draft->loops, draft->loops.count + 1);
     memmove(loops + loop + 1, loops + loop, (draft->loops.count++ - (size_t)loop) * sizeof *loops);
     loops[loop] = inner;
+    draft->first_moved += draft->first_moved > (size_t)loop;
     draft->moved += draft->moved > (size_t)loop;
     if (inner.type == HL_FOR_PARALLEL)
         hl_draft_set_type(draft, loop, HL_FOR_SERIAL);
@@ -104,6 +105,7 @@ void hl_draft_move(hl_fix_draft *draft, int from, int to) {
     for (int i = from, way = to > from ? 1 : -1; i != to; i += way)
         loops[i] = loops[i + way];
     loops[to] = moving;
+    draft->first_moved = HL_MIN(draft->moved ? draft->first_moved : SIZE_MAX, (size_t)HL_MIN(from, to));
     draft->moved = HL_MAX(draft->moved, (size_t)HL_MAX(from, to) + 1);
 }
 

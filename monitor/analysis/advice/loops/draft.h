@@ -18,7 +18,7 @@ typedef struct hl_fix_draft {
     int func, stage;
     hl_fix *fix;
     HL_ARRAY(hl_draft_loop) loops; /* The innermost first. */
-    size_t moved;                  /* How many of those a reorder has yet to name. */
+    size_t first_moved, moved;     /* The range of those that a reorder has yet to name. */
 } hl_fix_draft;
 
 /* `schedule` is the evidence's, or that after other fixes. */

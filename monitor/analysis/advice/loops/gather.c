@@ -148,13 +148,22 @@ static void add_finding(hl_advice *advice, const hl_loop_subject *subject, const
     }
 }
 
+/* Halide splits a boundary condition's few vectors off from the rest, and gathers only in those. */
+static bool is_at_edge(const hl_loop_subject *subject, const hl_work_access *access) {
+    const hl_stage_evidence *stage = &subject->evidence->stages.items[subject->evidence->line_stages[access->line]];
+    double most = 0;
+    for (size_t i = 0; i < stage->accesses.count; i++)
+        most = fmax(most, stage->accesses.items[i]->executions);
+    return access->executions < 0.25 * most;
+}
+
 void hl_check_gathers(hl_advice *advice, const hl_loop_subject *subject) {
     gather_sum computed = {0}, looked_up = {0};
     for (size_t i = 0; i < subject->all.accesses.count; i++) {
         const hl_work_access *access = subject->all.accesses.items[i];
         hl_work_step lanes = access->across_lanes;
         /* Lanes that are really apart are storage_order's. */
-        if (lanes.movement != HL_MOVES_EVENLY || fabs(lanes.stride) <= 1)
+        if ((lanes.movement != HL_MOVES_EVENLY || fabs(lanes.stride) <= 1) && !is_at_edge(subject, access))
             add_gather(lanes.movement == HL_MOVES_WITH_DATA ? &looked_up : &computed, access,
                        hl_cost_of_access(subject->evidence, access).gathering);
     }

@@ -85,14 +85,14 @@ static void unroll_within_tile(const hl_evidence *evidence, const hl_schedule *a
     hl_fix_draft draft;
     hl_draft_begin(&draft, evidence, after, func, stage, fix);
     hl_draft_move_inside(&draft, along, true);
-    if (hl_draft_lanes(&draft) == 1)
+    if (hl_draft_lanes(&draft) == 1 || draft.loops.items[0].trips > vector)
         hl_draft_split(&draft, 0, vector);
     int placed = 0;
     for (int i = 0; (size_t)i < draft.loops.count; i++)
         if (draft.loops.items[i].is_pure && draft.loops.items[i].trips != 1)
             hl_draft_move(&draft, i, placed++);
     for (int i = 0; (size_t)i < draft.loops.count; i++)
-        if (i < placed ? draft.loops.items[i].type != HL_FOR_VECTORIZED : draft.loops.items[i].type == HL_FOR_PARALLEL)
+        if (i < placed || draft.loops.items[i].type == HL_FOR_PARALLEL)
             hl_draft_set_type(&draft, i, i >= placed ? HL_FOR_SERIAL : i ? HL_FOR_UNROLLED : HL_FOR_VECTORIZED);
     hl_draft_end(&draft);
 }
@@ -121,6 +121,10 @@ static int sharing_dim(const hl_loop_subject *subject, int along) {
     return -1;
 }
 
+static bool has_vectors(const hl_sched_stage *stage) {
+    return stage->loops.count && stage->loops.items[0].type == HL_FOR_VECTORIZED;
+}
+
 /* Computed for each tile of its consumer, a Func has a buffer of its own, of constant size, which becomes registers. */
 static void offer_consumer_tile(hl_advice_finding *finding, const hl_loop_subject *subject, int vectors, int rows) {
     const hl_evidence *evidence = subject->evidence;
@@ -133,7 +137,12 @@ static void offer_consumer_tile(hl_advice_finding *finding, const hl_loop_subjec
     const hl_sched_call *call =
         consumer->stages.count == 1 ? hl_sched_find_call(&consumer->stages.items[0].loads, func) : NULL;
     const char *along = call ? consumer_var(consumer, call, axis->dim) : NULL;
-    if (!along)
+    /* Split a second time, the consumer's loop has tiles of a width that the compiler does not know. */
+    bool is_split = along && has_vectors(&consumer->stages.items[0]);
+    int64_t width = along ? subject->func->dims.items[axis->dim].total_extent : 0;
+    while (is_split && vectors > 1 && (!width || width % (vectors * vector)))
+        vectors--;
+    if (!along || (is_split && (!width || width % vector)))
         return;
     hl_fix fix = {0};
     hl_fix_draft draft;
@@ -147,6 +156,9 @@ static void offer_consumer_tile(hl_advice_finding *finding, const hl_loop_subjec
             hl_fix_add(&fix, subject->func->name, 0, "store_at(%s, %s)", consumer->name, draft.loops.items[count].var);
     }
     hl_draft_end(&draft);
+    if (is_split)
+        hl_fix_add(&fix, subject->func->name, 0, "bound_extent(%s, %d)", subject->func->dims.items[axis->dim].var,
+                   vectors * vector);
     hl_schedule *after = hl_schedule_apply(schedule, &fix, &(hl_error){0});
     for (int stage = 0; after && (size_t)stage < subject->func->stages.count; stage++)
         unroll_within_tile(evidence, after, func, stage, axis->name, vector, &fix);

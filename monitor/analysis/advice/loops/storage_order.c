@@ -130,7 +130,7 @@ static char *add_staging_func(const hl_loop_subject *subject, const hl_work_buff
         if (load && func->origin != HL_MADE_IMAGE && func->callers.count == 1)
             return hl_strdup(func->name);
         char *wrapper = hl_format("%.*s_in_%.*s", (int)strcspn(func->name, "$"), func->name,
- (int)strcspn(subject->func->name, "$"), subject->func->name);
+                                  (int)strcspn(subject->func->name, "$"), subject->func->name);
         hl_fix_add(fix, func->name, 0, "in(%s)", subject->func->name)->result = hl_strdup(wrapper);
         return wrapper;
     }

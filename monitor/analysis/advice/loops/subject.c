@@ -44,7 +44,8 @@ static void add_member(hl_loop_subject *subject, const hl_stage_evidence *member
     hl_work_ops_add(&all->ops, &member->ops);
     for (size_t i = 0; i < member->accesses.count; i++)
         HL_PUSH(all->accesses, member->accesses.items[i]);
-    if (member->share > subject->hottest->share)
+    /* Samples are too easily given to a neighbour where the compiler has mixed their code. */
+    if (hl_cost_of_stage(subject->evidence, member) > hl_cost_of_stage(subject->evidence, subject->hottest))
         subject->hottest = member;
 }
 
@@ -71,6 +72,16 @@ static void add_costs(hl_loop_subject *subject) {
     subject->element_bytes = (int)exp2(round(log2(fmin(fmax(size, 1), 8))));
 }
 
+/* A schedule can save loads and stores, but hardly arithmetic, or the bytes that come from memory. */
+static double find_room(const hl_loop_subject *subject) {
+    hl_rates rates = hl_stage_rates(subject->evidence, &subject->all);
+    if (!rates.is_known)
+        return 1;
+    double used = fmax(rates.actual[HL_RATE_OPERATIONS] / rates.limit[HL_RATE_OPERATIONS],
+                       rates.actual[HL_RATE_STREAMED] / rates.limit[HL_RATE_STREAMED]);
+    return fmax(1 - used / reachable, 0);
+}
+
 void hl_loop_subject_init(hl_loop_subject *subject, const hl_evidence *evidence, const hl_stage_evidence *host,
                           const int *hosts) {
     *subject =
@@ -90,7 +101,7 @@ void hl_loop_subject_init(hl_loop_subject *subject, const hl_evidence *evidence,
         return;
     add_costs(subject);
     hl_find_axes(subject);
-    subject->room = fmax(1 - hl_stage_rates(evidence, &subject->all).utilization / reachable, 0);
+    subject->room = find_room(subject);
 }
 
 void hl_loop_subject_fini(hl_loop_subject *subject) {

@@ -9,7 +9,7 @@
 typedef struct hl_loop_axis {
     const char *name;
     char *label; /* For messages: "r.x" for "r$x". */
-    int dim; /* Of the Func, or -1. */
+    int dim;     /* Of the Func, or -1. */
     bool is_race_free, is_rvar;
     double extent; /* Each time that the stage is computed. */
     double cost;   /* Of its accesses, for each element, if this axis were innermost: 0.1 if all are dense. */
@@ -37,8 +37,8 @@ void hl_loop_subject_fini(hl_loop_subject *subject);
 /* Adds a finding at its hottest loop. `part` is of its time, and is cut down to the room that there is. */
 hl_advice_finding *hl_loop_finding(hl_advice *advice, const hl_loop_subject *subject, const char *kind, double part);
 /* The share of a place's instructions that have any of the traits, among those that have any of `among`, or among all
- * for 0. By samples if it has enough, and else by count. A place with no code has that of the one around it. -1 if there
- * are none. */
+ * for 0. By samples if it has enough, and else by count. A place with no code has that of the one around it. -1 if
+ * there are none. */
 double hl_instruction_share(const hl_evidence *evidence, int place, unsigned traits, unsigned among);
 
 /* axes.c */
