@@ -58,10 +58,11 @@ static double find_jump(const hl_evidence *evidence, const hl_work_access *acces
         cost->jumping_loop = i;
         if (access->steps[i].movement == HL_MOVES_WITH_DATA)
             return 0;
+        bool leaves_gaps = cost->jump >= HL_CACHE_LINE && cost->jump > covered;
         /* A few channels or taps are so many streams, which an outer loop moves along. */
-        if (cost->jump >= HL_CACHE_LINE && trips > WAYS)
+        if (leaves_gaps && trips > WAYS)
             return covered < HL_CACHE_LINE || cost->jump > PREFETCHED_BYTES ? count : 0;
-        if (cost->jump < HL_CACHE_LINE) {
+        if (!leaves_gaps) {
             covered += cost->jump * (trips - 1);
             count /= trips;
         }

@@ -236,8 +236,8 @@ static void offer_smaller_tile(hl_advice_finding *finding, const hl_loop_subject
 static void check_spills(hl_advice *advice, const hl_loop_subject *subject, const reduction_shape *shape) {
     const hl_evidence *evidence = subject->evidence;
     int registers = evidence->workload->vector_registers;
-    double spills = hl_instruction_share(evidence, subject->all.place, HL_INSTRUCTION_SPILL | HL_INSTRUCTION_RELOAD,
-                                         HL_INSTRUCTION_VECTOR);
+    hl_instruction_test test = {HL_INSTRUCTION_SPILL | HL_INSTRUCTION_RELOAD, HL_INSTRUCTION_VECTOR, 0};
+    double spills = hl_instruction_share(evidence, subject->all.place, test);
     double width = subject->lanes * subject->element_bytes / evidence->workload->vector_bytes;
     bool has_too_many = shape->accumulators > registers && shape->steps >= FEWEST_STEPS;
     if (!has_too_many && !(spills >= 0.3 && width > 4))

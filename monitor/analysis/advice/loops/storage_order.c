@@ -101,9 +101,12 @@ static void offer_reorder(hl_advice_finding *finding, const hl_loop_subject *sub
     hl_fix_draft draft;
     if (site && !add_move_out(subject, site, &fix))
         return;
+    bool reassociates = !axis->is_race_free && wholly && hl_may_reassociate(subject);
+    if (reassociates)
+        hl_fix_add(&fix, subject->func->name, subject->host->stage, "atomic()");
     begin(&draft, subject, &fix);
     hl_draft_move_inside(&draft, axis->name, wholly);
-    if (axis->is_race_free)
+    if (axis->is_race_free || reassociates)
         hl_draft_vectorize(&draft, hl_evidence_lanes(subject->evidence, subject->element_bytes));
     hl_draft_end(&draft);
     hl_finding_offer(finding, subject->evidence, &fix);
@@ -226,8 +229,11 @@ static void advise_tiles(hl_advice_finding *finding, const hl_loop_subject *subj
 
 bool hl_check_storage_order(hl_advice *advice, const hl_loop_subject *subject) {
     strided_access worst = find_worst(subject);
-    if (worst.part < 0.3 ||
-        (hl_is_forgotten_update(subject) && hl_is_scalar(subject) && worst.axis && worst.axis->is_rvar))
+    if (worst.part < 0.3)
+        return false;
+    /* A reduction's loop is innermost because nothing has been vectorized, and that is what to mend first. */
+    bool is_scalar = hl_is_scalar(subject), is_reducing = !worst.axis || worst.axis->is_rvar;
+    if (is_scalar && is_reducing && (worst.part < 0.6 || hl_is_forgotten_update(subject)))
         return false;
     const hl_work_buffer *buffer = hl_buffer_of(subject->evidence, worst.access);
     const hl_loop_axis *dense = dense_axis(subject, worst.access);
@@ -239,7 +245,9 @@ bool hl_check_storage_order(hl_advice *advice, const hl_loop_subject *subject) {
     /* A transpose within the nearest cache is what a good schedule comes to. */
     if (!reorders && !is_far && !hides_stride)
         return false;
-    hl_advice_finding *finding = hl_loop_finding(advice, subject, "storage_order", 0.95 * worst.part);
+    /* The fix of a scalar loop also vectorizes it. */
+    double part = is_scalar && dense ? 1 - 0.25 * (1 - worst.part) : worst.part;
+    hl_advice_finding *finding = hl_loop_finding(advice, subject, "storage_order", 0.95 * part);
     finding->message = describe(subject, &worst);
     finding->hides = "locality";
     if (reorders)

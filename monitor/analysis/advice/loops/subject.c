@@ -87,7 +87,7 @@ void hl_loop_subject_init(hl_loop_subject *subject, const hl_evidence *evidence,
     *subject =
         (hl_loop_subject){evidence, host, host, .all = {host->name, host->func, host->stage, .points = host->points}};
     for (size_t i = 0; i < evidence->stages.count; i++)
-        if (&evidence->stages.items[hosts[i]] == host)
+        if (&evidence->stages.items[hosts ? (size_t)hosts[i] : i] == host)
             add_member(subject, &evidence->stages.items[i]);
     const hl_stage_evidence *hottest = subject->hottest;
     subject->all.place = hottest->place;
@@ -120,20 +120,20 @@ hl_advice_finding *hl_loop_finding(hl_advice *advice, const hl_loop_subject *sub
     return finding;
 }
 
-double hl_instruction_share(const hl_evidence *evidence, int place, unsigned traits, unsigned among) {
+double hl_instruction_share(const hl_evidence *evidence, int place, hl_instruction_test test) {
     double counts[2] = {0}, samples[2] = {0};
     bool has_code = false;
     for (size_t i = 0; i < evidence->map->instructions.count; i++) {
         const hl_instruction *instruction = &evidence->map->instructions.items[i];
         has_code |= instruction->place == place;
-        if (instruction->place != place || (among && !(instruction->traits & among)))
+        if (instruction->place != place || !(instruction->traits & test.among) || instruction->traits & test.except)
             continue;
-        bool has_trait = instruction->traits & traits;
+        bool has_trait = instruction->traits & test.traits;
         counts[has_trait]++;
         samples[has_trait] += (double)evidence->code->instructions[i].samples;
     }
     if (!has_code && place > 0)
-        return hl_instruction_share(evidence, evidence->map->places.items[place].outer, traits, among);
+        return hl_instruction_share(evidence, evidence->map->places.items[place].outer, test);
     const double *sums = samples[0] + samples[1] >= ENOUGH_SAMPLES ? samples : counts;
     return sums[0] + sums[1] > 0 ? sums[1] / (sums[0] + sums[1]) : -1;
 }
@@ -142,7 +142,7 @@ static void check_subject(hl_advice *advice, const hl_loop_subject *subject) {
     bool is_misordered = hl_check_unroll(advice, subject) || hl_check_storage_order(advice, subject);
     hl_check_denormals(advice, subject);
     if (hl_is_scalar(subject)) {
-        hl_check_scalar(advice, subject, is_misordered ? fmax(subject->striding, 0.6) : 0);
+        hl_check_scalar(advice, subject, is_misordered ? 0.85 : 0);
     } else if (!is_misordered) {
         hl_check_gathers(advice, subject);
         hl_check_narrow_vectors(advice, subject);

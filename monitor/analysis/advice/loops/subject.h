@@ -30,16 +30,21 @@ typedef struct hl_loop_subject {
     char *label;                 /* "f", or "f.update(0)", for the hottest. */
 } hl_loop_subject;
 
-/* subject.c */
+/* subject.c. `hosts` has, for each stage, the index of the one that it is judged with. For NULL, the host is alone. */
 void hl_loop_subject_init(hl_loop_subject *subject, const hl_evidence *evidence, const hl_stage_evidence *host,
                           const int *hosts);
 void hl_loop_subject_fini(hl_loop_subject *subject);
 /* Adds a finding at its hottest loop. `part` is of its time, and is cut down to the room that there is. */
 hl_advice_finding *hl_loop_finding(hl_advice *advice, const hl_loop_subject *subject, const char *kind, double part);
-/* The share of a place's instructions that have any of the traits, among those that have any of `among`, or among all
- * for 0. By samples if it has enough, and else by count. A place with no code has that of the one around it. -1 if
- * there are none. */
-double hl_instruction_share(const hl_evidence *evidence, int place, unsigned traits, unsigned among);
+
+/* Each is a set of HL_INSTRUCTION_*, of which an instruction has any or none. */
+typedef struct hl_instruction_test {
+    unsigned traits, among, except;
+} hl_instruction_test;
+
+/* The share of a place's instructions that have the traits: by samples if it has enough, and else by count. A place with
+ * no code has that of the one around it. -1 if there are none to look among. */
+double hl_instruction_share(const hl_evidence *evidence, int place, hl_instruction_test test);
 
 /* axes.c */
 void hl_find_axes(hl_loop_subject *subject);
@@ -64,5 +69,10 @@ void hl_check_denormals(hl_advice *advice, const hl_loop_subject *subject);
 
 /* Whether its code works on one element at a time: Halide 14 lets LLVM vectorize what the schedule does not. */
 bool hl_is_scalar(const hl_loop_subject *subject);
+/* Whether it is a reduction whose steps may be taken in any order. */
+static inline bool hl_may_reassociate(const hl_loop_subject *subject) {
+    return subject->stage && subject->stage->is_associative && !subject->stage->scatters && !subject->stage->is_scan;
+}
+
 /* Whether it is an update that was left as it came, though the pure definition is vectorized. */
 bool hl_is_forgotten_update(const hl_loop_subject *subject);

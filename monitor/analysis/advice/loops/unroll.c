@@ -102,6 +102,8 @@ bool hl_check_unroll(hl_advice *advice, const hl_loop_subject *subject) {
     if (hl_is_scalar(subject))
         part = 0.9;
     hl_advice_finding *finding = hl_loop_finding(advice, subject, selects ? "unroll" : "storage_order", part);
+    /* This fix does save arithmetic. */
+    finding->saving = fmax(finding->saving, selects ? finding->time_share * 0.3 : 0);
     finding->message = hl_format("The loop of %s over %s has %d trips, and is %s unrolled.", subject->host->name, name,
                                  loop.trips, is_bounded ? "not" : "neither bounded nor");
     if (selects)

@@ -8,10 +8,24 @@
 /* A saving that only `tune` is told of. */
 static const double too_little = 0.8 * HL_LEAST_SAVING;
 
+/* Whether one of its stores moves in that way with the innermost loop; or, for `anywhere`, with any. */
+static bool has_store_that_moves(const hl_loop_subject *subject, hl_movement movement, bool anywhere) {
+    for (size_t i = 0; i < subject->hottest->accesses.count; i++) {
+        const hl_work_access *access = subject->hottest->accesses.items[i];
+        for (int loop = 0; access->is_store && loop < (anywhere ? HL_WORK_DEPTH : 1); loop++)
+            if (access->loops[loop] >= 0 && access->steps[loop].movement == movement)
+                return true;
+    }
+    return false;
+}
+
+/* Any Halide lets LLVM pair up neighbouring operations, but only a loop that it has vectorized stores vectors. */
 bool hl_is_scalar(const hl_loop_subject *subject) {
     const unsigned work = HL_INSTRUCTION_VECTOR | HL_INSTRUCTION_SCALAR | HL_INSTRUCTION_LOAD | HL_INSTRUCTION_STORE;
-    return subject->lanes < 1.5 &&
-           hl_instruction_share(subject->evidence, subject->all.place, HL_INSTRUCTION_VECTOR, work) < 0.5;
+    bool is_reduction = has_store_that_moves(subject, HL_MOVES_NOT, false);
+    hl_instruction_test test = {HL_INSTRUCTION_VECTOR, is_reduction ? work : HL_INSTRUCTION_STORE,
+                                HL_INSTRUCTION_SPILL | HL_INSTRUCTION_RELOAD};
+    return subject->lanes < 1.5 && hl_instruction_share(subject->evidence, subject->all.place, test) < 0.4;
 }
 
 bool hl_is_forgotten_update(const hl_loop_subject *subject) {
@@ -40,8 +54,26 @@ static void offer_axis(hl_advice_finding *finding, const hl_loop_subject *subjec
     hl_fix_fini(&fix);
 }
 
+/* The lanes' totals are computed for one element of the Func at a time. */
+static void add_level(const hl_loop_subject *subject, const hl_loop_subject *host, const hl_fix_draft *draft,
+                      const char *partial, hl_fix *fix) {
+    const hl_sched_level *level = &subject->func->compute;
+    const hl_draft_loop *site = NULL;
+    for (size_t i = draft->loops.count; i-- > 0 && draft->loops.items[i].is_pure;)
+        site = &draft->loops.items[i];
+    if (host != subject && host->stage && host->stage->loops.count)
+        hl_fix_add(fix, partial, 0, "compute_at(%s, %s)", host->func->name, host->stage->loops.items[0].var);
+    else if (host == subject && site && (size_t)subject->host->stage + 1 == subject->func->stages.count)
+        hl_fix_add(fix, partial, 0, "compute_at(%s, %s)", subject->func->name, site->var);
+    else if (level->kind == HL_LEVEL_AT)
+        hl_fix_add(fix, partial, 0, "compute_at(%s, %s)", subject->evidence->schedule->funcs.items[level->func].name,
+                   level->var);
+    else
+        hl_fix_add(fix, partial, 0, "compute_root()");
+}
+
 /* Each lane keeps a total of its own, and they are added up at the end. */
-static void offer_rfactor(hl_advice_finding *finding, const hl_loop_subject *subject, const hl_loop_axis *axis,
+static void offer_rfactor(hl_advice_finding *finding, const hl_loop_subject *subject, const hl_loop_subject *host, const hl_loop_axis *axis,
                           int lanes) {
     const hl_evidence *evidence = subject->evidence;
     const char *name = subject->func->name;
@@ -51,19 +83,9 @@ static void offer_rfactor(hl_advice_finding *finding, const hl_loop_subject *sub
     hl_draft_begin(&draft, evidence, evidence->schedule, func, stage, &fix);
     int loop = hl_draft_find(&draft, axis->name, 0);
     hl_draft_split(&draft, loop, lanes);
-    char *lane = hl_schedule_new_var(evidence->schedule, func, "lane", ""), *partial = hl_format("%s_intm", name);
+    char *lane = hl_schedule_new_var(evidence->schedule, func, "lane", ""), *partial = hl_format("%.*s_intm", (int)strcspn(name, "$"), name);
     hl_fix_add(&fix, name, stage, "rfactor(%s, %s)", draft.loops.items[loop].var, lane)->result = hl_strdup(partial);
-    /* The totals are computed for each element of the Func, if it has any loop of its own outside the reduction. */
-    const hl_draft_loop *site = NULL;
-    for (size_t i = draft.loops.count; i-- > 0 && draft.loops.items[i].is_pure;)
-        site = &draft.loops.items[i];
-    if (site && (size_t)stage + 1 == subject->func->stages.count)
-        hl_fix_add(&fix, partial, 0, "compute_at(%s, %s)", name, site->var);
-    else if (subject->func->compute.kind == HL_LEVEL_AT)
-        hl_fix_add(&fix, partial, 0, "compute_at(%s, %s)",
-                   evidence->schedule->funcs.items[subject->func->compute.func].name, subject->func->compute.var);
-    else
-        hl_fix_add(&fix, partial, 0, "compute_root()");
+    add_level(subject, host, &draft, partial, &fix);
     if (subject->func->dims.count) {
         hl_directive *storage = hl_fix_add(&fix, partial, 0, "reorder_storage(%s)", lane);
         for (size_t d = 0; d < subject->func->dims.count; d++)
@@ -108,8 +130,12 @@ static double vector_gain(const hl_loop_subject *subject, const hl_loop_axis *ax
     return fmax(1 - 1.5 / width - 0.7 * gathers, 0) * (1 - share_in_libm(subject));
 }
 
-static void find_serial_reduction(hl_advice *advice, const hl_loop_subject *subject, const hl_loop_axis *axis,
+/* `host` is what `subject` is judged with, or itself. */
+static bool find_serial_reduction(hl_advice *advice, const hl_loop_subject *subject, const hl_loop_subject *host,
                                   double unexplained) {
+    const hl_loop_axis *axis = hl_best_axis(subject, false), *other = hl_best_axis(host, true);
+    if (!axis || !hl_may_reassociate(subject) || axis->extent < 32 || (other && other->cost <= 2 * axis->cost + 0.2))
+        return false;
     int lanes = hl_evidence_lanes(subject->evidence, subject->element_bytes);
     hl_advice_finding *finding =
         hl_loop_finding(advice, subject, "scalar", unexplained * vector_gain(subject, axis, lanes));
@@ -118,12 +144,22 @@ static void find_serial_reduction(hl_advice *advice, const hl_loop_subject *subj
                                  subject->label, axis->label, lanes,
                                  subject->all.ops.floats > 0 ? "; floats then round differently" : "");
     if (axis->extent >= 16 * lanes)
-        offer_rfactor(finding, subject, axis, 4 * lanes);
+        offer_rfactor(finding, subject, host, axis, 4 * lanes);
     if (axis->extent >= 4 * lanes)
-        offer_rfactor(finding, subject, axis, lanes);
+        offer_rfactor(finding, subject, host, axis, lanes);
     offer_atomic(finding, subject, axis, lanes);
-    if (!finding->fixes.count)
+    bool found = finding->fixes.count;
+    if (!found)
         hl_advice_retract(advice);
+    return found;
+}
+
+static bool find_serial_inline_reduction(hl_advice *advice, const hl_loop_subject *host, double unexplained) {
+    hl_loop_subject subject;
+    hl_loop_subject_init(&subject, host->evidence, host->hottest, NULL);
+    bool found = find_serial_reduction(advice, &subject, host, unexplained);
+    hl_loop_subject_fini(&subject);
+    return found;
 }
 
 static char *scalar_message(const hl_loop_subject *subject, const hl_loop_axis *axis, int lanes) {
@@ -139,17 +175,15 @@ static char *scalar_message(const hl_loop_subject *subject, const hl_loop_axis *
 }
 
 void hl_check_scalar(hl_advice *advice, const hl_loop_subject *subject, double explained) {
-    const hl_loop_axis *axis = hl_best_axis(subject, true), *reduced = hl_best_axis(subject, false);
-    const hl_sched_stage *stage = subject->stage;
-    if (reduced && stage->is_associative && !stage->scatters && !stage->is_scan && reduced->extent >= 32 &&
-        (!axis || axis->cost > 2 * reduced->cost + 0.2)) {
-        size_t before = advice->count;
-        find_serial_reduction(advice, subject, reduced, 1 - explained);
-        if (advice->count > before)
-            return;
-    }
-    /* Such as a histogram, or a scan of one row: there is nothing to put in the lanes. */
-    if (stage && !axis)
+    /* A histogram would scatter its lanes one by one. */
+    if (has_store_that_moves(subject, HL_MOVES_WITH_DATA, true))
+        return;
+    if (subject->hottest == subject->host ? find_serial_reduction(advice, subject, subject, 1 - explained)
+                                          : find_serial_inline_reduction(advice, subject, 1 - explained))
+        return;
+    /* A scan of one row has nothing to put in them. */
+    const hl_loop_axis *axis = hl_best_axis(subject, true);
+    if (subject->stage && !axis)
         return;
     int lanes = hl_evidence_lanes(subject->evidence, subject->element_bytes);
     hl_advice_finding *finding =
