@@ -121,21 +121,24 @@ static void print_statement(void *context) {
                  &job->pipeline->lowered, take_statement, job);
 }
 
-/* Without them, the monitor makes what it can of the statement. */
-static void print_funcs(hl_code_draft *draft, const hl_jit_pipeline *pipeline) {
+/* False if there is a recipe that cannot be described. The monitor then makes what it can of the statement. */
+static bool print_funcs(hl_code_draft *draft, const hl_jit_pipeline *pipeline) {
     const hl_jit_lowering *given = hl_jit_twin_lowering(pipeline->twin);
     char *text = given ? hl_jit_describe_funcs(pipeline->compiler, given->outputs) : NULL;
     if (!text)
-        return;
+        return !given;
     hl_code_section_begin(draft, HL_CODE_FUNCS);
     fputs(text, draft->file);
     free(text);
+    return true;
 }
 
-static void print_lacks(hl_code_draft *draft, const hl_jit_pipeline *pipeline, bool has_bytes, bool has_statement) {
+static void print_lacks(hl_code_draft *draft, const hl_jit_pipeline *pipeline, bool has_bytes, bool has_statement, bool has_funcs) {
     hl_code_section_begin(draft, HL_CODE_MISSING);
     if (!has_bytes)
         fputs("Its machine code was not found, since the program cannot read /proc/self. ", draft->file);
+    if (!has_funcs && has_statement)
+        fputs("Its Funcs' definitions could not be read from this Halide, so findings know no inlined Funcs. ", draft->file);
     if (!has_statement && !pipeline->compiler->symbols[HL_JIT_PRINT_MODULE])
         fputs("This Halide has a C++ library of its own, so hlive cannot print its statements.", draft->file);
     else if (!has_statement)
@@ -166,8 +169,8 @@ static bool send_pipeline(hl_jit_pipeline *pipeline) {
         hl_code_section_begin(&draft, HL_CODE_LISTING);
         fputs(pipeline->listing.text, draft.file);
     }
-    print_funcs(&draft, pipeline);
-    print_lacks(&draft, pipeline, has_bytes, statement.is_printed);
+    bool has_funcs = print_funcs(&draft, pipeline);
+    print_lacks(&draft, pipeline, has_bytes, statement.is_printed, has_funcs);
     return hl_code_draft_send(&draft, HL_CODE_FILE_PIPELINE, pipeline->name, pipeline->callee.identity);
 }
 

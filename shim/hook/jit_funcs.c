@@ -111,6 +111,7 @@ typedef struct halide_parameter_contents {
 typedef struct halide_extern_func_argument {
     enum { ARGUMENT_FUNC = 1, ARGUMENT_BUFFER, ARGUMENT_EXPR, ARGUMENT_IMAGE_PARAM } kind;
     hl_jit_function func;
+    const void *buffer_vtable;
     const halide_buffer_contents *buffer;
     const void *expr;
     const halide_parameter_contents *parameter;

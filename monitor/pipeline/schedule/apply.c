@@ -138,11 +138,21 @@ static bool amend_tails(const hl_schedule *after, hl_fix *fix) {
     return is_amended;
 }
 
-static void forget_directives(hl_schedule *schedule) {
-    HL_SCHED_EACH (func, schedule->funcs)
-        HL_SCHED_EACH (stage, func->stages)
-            HL_SCHED_EACH (split, stage->splits)
-                split->directive = 0;
+static void forget_directives(hl_sched_func *func) {
+    HL_SCHED_EACH (stage, func->stages)
+        HL_SCHED_EACH (split, stage->splits)
+            split->directive = 0;
+}
+
+/* A fix may split a Func's loops, and later inline it after all. */
+static bool check(const hl_schedule *before, hl_schedule *after, const hl_fix *fix, hl_error *error) {
+    for (int i = 0; i < (int)after->funcs.count; i++)
+        if (after->funcs.items[i].is_inlined && has_directive(after, fix, i, "compute_inline"))
+            forget_directives(&after->funcs.items[i]);
+    bool is_valid = hl_sched_check(before, after, error);
+    HL_SCHED_EACH (func, after->funcs)
+        forget_directives(func);
+    return is_valid;
 }
 
 hl_schedule *hl_schedule_apply(const hl_schedule *schedule, hl_fix *fix, hl_error *error) {
@@ -154,10 +164,8 @@ hl_schedule *hl_schedule_apply(const hl_schedule *schedule, hl_fix *fix, hl_erro
         hl_schedule_free(after);
         after = run_directives(schedule, fix, error);
     }
-    if (after && hl_sched_check(schedule, after, error)) {
-        forget_directives(after);
+    if (after && check(schedule, after, fix, error))
         return after;
-    }
     hl_schedule_free(after);
     return NULL;
 }

@@ -7,8 +7,10 @@
 
 #include <stdlib.h>
 
-/* Past either limit, inlined Funcs are still followed, but only at the first place that they are called. */
-enum { MAX_STEPS = 400000, MAX_DEPTH = 3000 };
+/* Past these steps, inlined Funcs are followed only at the first place that they are called. An inlined Func's own
+ * stage matters less, and a chain has many. */
+enum { MAX_STEPS = 200000, MAX_STEPS_IF_INLINED = 20000, MAX_DEPTH = 3000 };
+enum { MAX_WRAPPERS = 16 };
 
 typedef struct binding {
     const char *name;
@@ -30,12 +32,13 @@ typedef struct evaluator {
     uint32_t pure_vars;
     double cost;
     size_t steps;
+    bool is_cut_short;
     int depth;
 } evaluator;
 
 static hl_sched_value evaluate(evaluator *self, const hl_sched_expr *expr);
 
-int hl_sched_wrapper_for(const hl_schedule *schedule, int caller, int callee) {
+static int next_wrapper(const hl_schedule *schedule, int caller, int callee) {
     int found = callee;
     bool is_wrapper = false;
     HL_SCHED_EACH (wrapper, schedule->funcs.items[callee].wrappers) {
@@ -45,6 +48,14 @@ int hl_sched_wrapper_for(const hl_schedule *schedule, int caller, int callee) {
         is_wrapper |= wrapper->wrapper == caller;
     }
     return is_wrapper || caller == callee ? callee : found;
+}
+
+/* A wrapper may have wrappers of its own. A damaged description may have a cycle of them. */
+int hl_sched_wrapper_for(const hl_schedule *schedule, int caller, int callee) {
+    for (int depth = 0, next; depth < MAX_WRAPPERS && (next = next_wrapper(schedule, caller, callee)) != callee;
+         depth++)
+        callee = next;
+    return callee;
 }
 
 /* "src.extent.0" or "src.min.0". A buffer whose shape is given is taken to start at 0. */
@@ -154,7 +165,9 @@ static HL_NOINLINE void evaluate_call(evaluator *self, const hl_sched_expr *expr
     note_call(self, self->inlined, func, args, expr->count);
     if (hl_map_get(&self->result, key)) {
         *value = self->results.items[hl_map_get(&self->result, key) - 1];
-    } else if (is_first || self->steps < MAX_STEPS) {
+    } else if (is_first || !(self->is_cut_short |=
+                             self->steps >
+                             (self->schedule->funcs.items[self->func].is_inlined ? MAX_STEPS_IF_INLINED : MAX_STEPS))) {
         /* An extern stage is given what an ImageParam's Func wraps, whole. */
         int count = expr->count == (int)callee->dims.count ? expr->count : 0;
         *value = evaluate_inlined(self, func, expr->value_index, count);
@@ -292,6 +305,9 @@ static double follow(const hl_schedule *schedule, int func, hl_sched_stage *stag
     stage->is_constant_store = is_fixed && stage->own.count == 1;
     if (stage->predicate)
         evaluate(&self, stage->predicate);
+    for (size_t i = 0; self.is_cut_short && i < loads->count; i++)
+        for (int d = 0; d < loads->items[i].dim_count; d++)
+            loads->items[i].index[d].is_open = true;
     evaluator_fini(&self);
     return self.cost;
 }

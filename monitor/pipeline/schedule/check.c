@@ -69,24 +69,44 @@ static bool check_levels(const checker *self, hl_error *error) {
     return true;
 }
 
-/* Halide cannot vectorize a task, an extern call, or a production whose size differs from lane to lane. */
-static bool check_vector_nest(const checker *self, hl_error *error) {
+static int count_vectorized(const hl_sched_stage *stage, size_t inside) {
+    int count = 0;
+    for (size_t i = 0; i < inside && i < stage->loops.count; i++)
+        count += stage->loops.items[i].type == HL_FOR_VECTORIZED;
+    return count;
+}
+
+/* Halide cannot vectorize an extern call, and fails on a production between or around further vectorized loops. */
+static bool check_inside_vector(const checker *self, hl_error *error) {
+    const hl_sched_func *func = self->func;
     const char *vectorized = NULL;
-    HL_SCHED_EACH (site, self->func->around)
-        if (loop_at(self->schedule, *site)->type == HL_FOR_VECTORIZED)
-            vectorized = loop_at(self->schedule, *site)->var;
-    if (self->func->is_inlined || (self->func->is_extern && self->func->compute.kind == HL_LEVEL_INLINE))
+    bool is_simple = !func->is_extern && !func->is_async && !func->is_memoized;
+    if (func->is_inlined || (func->is_extern && func->compute.kind == HL_LEVEL_INLINE))
         return true;
-    if (vectorized && (self->func->is_extern || self->func->is_async || self->func->is_memoized))
-        return hl_fail(error, "cannot be produced inside the vectorized loop over %s", vectorized);
+    HL_SCHED_EACH (site, func->around) {
+        if (loop_at(self->schedule, *site)->type != HL_FOR_VECTORIZED)
+            continue;
+        vectorized = loop_at(self->schedule, *site)->var;
+        hl_loop_ref level = func->around.items[func->around.count - 1];
+        is_simple &= !count_vectorized(hl_sched_stage_at(self->schedule, level), (size_t)level.loop);
+    }
+    HL_SCHED_EACH (stage, func->stages)
+        HL_SCHED_EACH (loop, stage->loops)
+            is_simple &= !is_concurrent(loop->type);
+    return !vectorized || is_simple ||
+           hl_fail(error, "is produced inside the vectorized loop over %s, where it must be a plain serial Func",
+                   vectorized);
+}
+
+static bool check_tasks(const checker *self, hl_error *error) {
     HL_SCHED_EACH (stage, self->func->stages) {
-        const char *outer = vectorized;
+        const char *vectorized = NULL;
         for (size_t i = stage->loops.count; i-- > 0;) {
             const hl_sched_loop *loop = &stage->loops.items[i];
-            if (outer && loop->type == HL_FOR_PARALLEL)
+            if (vectorized && loop->type == HL_FOR_PARALLEL)
                 return hl_fail(error, "would have the parallel loop over %s inside the vectorized one over %s",
-                               loop->var, outer);
-            outer = loop->type == HL_FOR_VECTORIZED ? loop->var : outer;
+                               loop->var, vectorized);
+            vectorized = loop->type == HL_FOR_VECTORIZED ? loop->var : vectorized;
         }
     }
     return true;
@@ -123,6 +143,9 @@ static bool check_bound(const checker *self, int d, hl_error *error) {
         return true;
     hl_sched_evaluate(self->schedule, dim->bound_min_expr, &min);
     const hl_sched_range *needed = dim->bound_min_expr ? &dim->total : &dim->needed;
+    if (!dim->bound_min_expr && self->func->stored_around.count < self->func->around.count)
+        return hl_fail(error, "is stored outside the loop at which it is computed, so its extent in %s cannot be bound",
+                       dim->var);
     /* Whoever asks may know what is not known here. */
     if (self->schedule->is_partial || (self->func->is_output && !needed->extent))
         return true;
@@ -205,9 +228,11 @@ static bool check_splits(const checker *self, size_t s, hl_error *error) {
         hl_sched_fit was = fit == HL_SPLIT_FITS || split->directive ? HL_SPLIT_MAY_FIT : old_fit(self, s, split);
         if ((fit == HL_SPLIT_OVERRUNS && was != HL_SPLIT_OVERRUNS) ||
             (fit == HL_SPLIT_MAY_FIT && was == HL_SPLIT_FITS && split->tail == HL_TAIL_ROUND_UP))
-            return hl_fail(error,
-                           "would overrun a buffer or a bound, since its split of %s by %" PRId64 " has no guard",
-                           split->old, split->factor);
+            return split->kind == HL_SPLIT_FUSE
+                       ? hl_fail(error, "could overrun a buffer in the fused loop %s", split->old)
+                       : hl_fail(error,
+                                 "would overrun a buffer or a bound, since its split of %s by %" PRId64 " has no guard",
+                                 split->old, split->factor);
     }
     return true;
 }
@@ -217,8 +242,8 @@ static bool same_level(const hl_sched_level *a, const hl_sched_level *b) {
 }
 
 static bool check_func(const checker *self, hl_error *error) {
-    static bool (*const OF_FUNC[])(const checker *, hl_error *) = {check_inline, check_levels, check_vector_nest,
-                                                                   check_wrappers, check_memory};
+    static bool (*const OF_FUNC[])(const checker *, hl_error *) = {check_inline, check_levels,   check_inside_vector,
+                                                                   check_tasks,  check_wrappers, check_memory};
     static bool (*const OF_DIM[])(const checker *, int, hl_error *) = {check_bound, check_alignment, check_fold};
     const checker before = {self->before, self->before, self->index, self->old, NULL};
     hl_error ignored;

@@ -30,6 +30,11 @@ static int find_loop_named(const hl_sched_stage *stage, const char *name) {
     return -1;
 }
 
+/* By compute_with. */
+static bool is_shared(const hl_place *place) {
+    return strstr(place->name, ".fused.");
+}
+
 /* Loops come outermost first, so a new one goes inside the others. Partitioning repeats a loop with other extents. */
 static void add_loop(hl_schedule *schedule, const hl_code_map *map, const hl_place *place) {
     int index = func_of_place(schedule, place);
@@ -40,6 +45,7 @@ static void add_loop(hl_schedule *schedule, const hl_code_map *map, const hl_pla
         HL_PUSH(func->stages, (hl_sched_stage){0});
     hl_sched_stage *stage = &func->stages.items[place->stage];
     char *name = hl_sched_keep(schedule, hl_sched_scheduled_name(place->name));
+    stage->is_computed_with |= is_shared(place);
     int known = find_loop_named(stage, name);
     if (known >= 0 && stage->loops.items[known].constant_extent != stated_extent(map, place))
         stage->loops.items[known].constant_extent = 0;
@@ -154,6 +160,8 @@ static void read_lines(hl_schedule *schedule, const hl_code_map *map) {
         } else if (loop.func == index && loop.stage > 0) {
             hl_sched_stage *stage = hl_sched_stage_at(schedule, loop);
             stage->is_associative = stage->is_commutative = accumulates(line->text);
+        } else if (loop.func >= 0 && is_shared(&map->places.items[places[i]])) {
+            func->stages.items[0].is_computed_with = true;
         }
     }
     free(places);

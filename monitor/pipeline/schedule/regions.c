@@ -190,6 +190,13 @@ static bool may_slide(const hl_sched_func *func) {
     return func->stored_around.count < func->around.count;
 }
 
+static bool slides_over(const hl_sched_func *func, hl_loop_ref loop) {
+    for (size_t i = func->stored_around.count; i < func->around.count; i++)
+        if (same_loop(func->around.items[i], loop))
+            return true;
+    return false;
+}
+
 static const func_region *regions_at(inference *self, hl_loop_ref loop);
 
 static void settle_region(inference *self, int index, hl_loop_ref loop, func_region *region) {
@@ -207,7 +214,7 @@ static void settle_region(inference *self, int index, hl_loop_ref loop, func_reg
         if (!func->is_inlined)
             apply_bounds(self->schedule, dim, &region->dims[d]);
     }
-    if (!may_slide(func) || !same_loop(loop, innermost(&func->around)))
+    if (!slides_over(func, loop))
         return;
     /* After its first trip, a sliding window computes only what is new. */
     const func_region *stored = &regions_at(self, innermost(&func->stored_around))[index];

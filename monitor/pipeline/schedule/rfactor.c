@@ -191,10 +191,10 @@ static hl_sched_stage stage_with(factoring *self, bool has_kept) {
 }
 
 static const hl_sched_expr *identity_of(hl_schedule *schedule, hl_sched_op op, hl_sched_type type) {
-    bool is_number = op == HL_SCHED_ADD || op == HL_SCHED_MUL || op == HL_SCHED_AND || op == HL_SCHED_OR;
+    bool is_number = op == HL_SCHED_ADD || op == HL_SCHED_MUL;
     hl_sched_expr *identity = hl_sched_expr_new(schedule, is_number ? HL_SCHED_NUMBER : HL_SCHED_CALL, type, 0);
     identity->name = is_number ? "" : "identity";
-    identity->number = op == HL_SCHED_MUL || op == HL_SCHED_AND;
+    identity->number = op == HL_SCHED_MUL;
     return identity;
 }
 
@@ -228,7 +228,7 @@ static const hl_sched_expr *combine(factoring *self, const hl_sched_stage *merge
         part->operands[schedule->funcs.items[self->func].dims.count + r] =
             hl_sched_var(schedule, merge->rvars.items[r].name);
     hl_sched_op op = hl_sched_combiner(schedule, self->func, stage, value);
-    /* Only its cost and its loads matter, so argmin's select is written as a min. */
+    /* Only its cost and its loads matter, so the select of a minimum's place is written as a min. */
     return hl_sched_binary(schedule, op == HL_SCHED_OP_COUNT ? HL_SCHED_MIN : op,
                            hl_sched_call_at_vars(schedule, self->func, type, value), part);
 }

@@ -57,7 +57,7 @@ typedef struct hl_sched_split {
     enum hl_tail { HL_TAIL_AUTO, HL_TAIL_ROUND_UP, HL_TAIL_GUARD, HL_TAIL_SHIFT } tail;
     /* Private. */
     const hl_sched_expr *factor_expr;
-    hl_sched_range whole; /* Of `old`. */
+    hl_sched_range whole; /* Of `old`; or of `inner`, for a fuse. */
     int dim;              /* As in a loop, but -1 after a fuse. */
     bool is_of_rvar, is_default_tail;
     int directive; /* While a fix is applied: which of its directives made it, from 1. */

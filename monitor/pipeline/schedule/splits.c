@@ -79,8 +79,9 @@ static void follow_split(split_tree *tree, hl_sched_split *split) {
               least(certainty, old.range.certainty));
 }
 
-static void follow_fuse(split_tree *tree, const hl_sched_split *split) {
+static void follow_fuse(split_tree *tree, hl_sched_split *split) {
     split_node outer = *node_named(tree, split->outer), fused = *node_named(tree, split->inner);
+    split->whole = fused.range;
     fused.loop.is_fused = true;
     fused.loop.factor = 0;
     fused.loop.kind = HL_MAX(fused.loop.kind, outer.loop.kind);
@@ -119,10 +120,14 @@ void hl_sched_size_loops(hl_schedule *schedule, int func, int stage) {
     free(tree.nodes.items);
 }
 
-static void set_span(split_node *node, bool is_whole, int64_t extent, enum hl_certainty certainty) {
-    uint64_t base = hl_hash(node->loop.name, strlen(node->loop.name)) | 1;
-    node->is_whole = is_whole;
-    node->span = is_whole ? node->range : (hl_sched_range){0, extent, base, extent ? certainty : HL_EXTENT_ABOUT};
+/* Spans have the same base if the same loops, standing still, fix where they start. */
+static void set_span(split_node *node, uint64_t base, int64_t extent, enum hl_certainty certainty) {
+    node->is_whole = !base;
+    node->span = base ? (hl_sched_range){0, extent, base, extent ? certainty : HL_EXTENT_ABOUT} : node->range;
+}
+
+static uint64_t base_of(const split_node *node) {
+    return node->is_whole ? 0 : node->span.base;
 }
 
 static void join_split(split_tree *tree, const hl_sched_split *split) {
@@ -138,7 +143,7 @@ static void join_split(split_tree *tree, const hl_sched_split *split) {
         certainty = least(least(certainty, old->range.certainty), is_even ? HL_EXTENT_CONSTANT : HL_EXTENT_FIRST);
     if (is_cut && old->range.extent)
         extent = HL_MIN(extent, old->range.extent);
-    set_span(old, outer.is_whole && inner.is_whole, HL_MIN(extent, INT32_MAX), certainty);
+    set_span(old, base_of(&outer) + base_of(&inner), HL_MIN(extent, INT32_MAX), certainty);
     /* Without a guard, what is covered may be more than the range. */
     if (old->is_whole && !is_cut && !is_even && (split->tail != HL_TAIL_SHIFT || old->range.extent < split->factor))
         old->span.certainty = least(old->span.certainty, HL_EXTENT_FIRST);
@@ -149,18 +154,21 @@ static void part_fuse(split_tree *tree, const hl_sched_split *split) {
     split_node fused = *node_named(tree, split->old), *inner = node_named(tree, split->inner);
     bool is_point = fused.span.extent == 1 && !fused.is_whole;
     int64_t rows = inner->range.extent && fused.span.extent ? (fused.span.extent - 1) / inner->range.extent + 1 : 1;
-    set_span(inner, !is_point, 1, HL_EXTENT_CONSTANT);
+    set_span(inner, is_point ? base_of(&fused) : 0, 1, HL_EXTENT_CONSTANT);
     if (!is_point && !fused.is_whole)
         inner->span.certainty = HL_EXTENT_ABOUT;
-    set_span(node_named(tree, split->outer), fused.is_whole, rows, is_point ? HL_EXTENT_CONSTANT : HL_EXTENT_ABOUT);
+    set_span(node_named(tree, split->outer), base_of(&fused) * 3, rows,
+             is_point ? HL_EXTENT_CONSTANT : HL_EXTENT_ABOUT);
 }
 
 void hl_sched_spans_inside(hl_schedule *schedule, hl_loop_ref loop, hl_sched_spans *spans) {
     split_tree tree = grow_tree(schedule, loop.func, loop.stage);
     HL_SCHED_EACH (node, tree.nodes)
-        set_span(node, true, 0, HL_EXTENT_ABOUT);
-    for (int i = loop.loop; i < (int)tree.stage->loops.count; i++)
-        set_span(node_named(&tree, tree.stage->loops.items[i].name), false, 1, HL_EXTENT_CONSTANT);
+        set_span(node, 0, 0, HL_EXTENT_ABOUT);
+    for (int i = loop.loop; i < (int)tree.stage->loops.count; i++) {
+        char *name = tree.stage->loops.items[i].name;
+        set_span(node_named(&tree, name), hl_hash(name, strlen(name)) | 1, 1, HL_EXTENT_CONSTANT);
+    }
     for (size_t i = tree.stage->splits.count; i-- > 0;) {
         const hl_sched_split *split = &tree.stage->splits.items[i];
         if (split->kind == HL_SPLIT) {
@@ -169,7 +177,7 @@ void hl_sched_spans_inside(hl_schedule *schedule, hl_loop_ref loop, hl_sched_spa
             part_fuse(&tree, split);
         } else {
             split_node renamed = *node_named(&tree, split->outer);
-            set_span(node_named(&tree, split->old), renamed.is_whole, renamed.span.extent, renamed.span.certainty);
+            set_span(node_named(&tree, split->old), base_of(&renamed), renamed.span.extent, renamed.span.certainty);
         }
     }
     size_t dim_count = tree.func->dims.count;

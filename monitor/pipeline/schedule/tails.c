@@ -48,8 +48,8 @@ static bool can_overrun(const hl_schedule *schedule, int index, int stage, int d
     uint32_t dims = dim < 0 ? UINT32_MAX : 1U << dim;
     if (schedule->is_partial || func->is_output || func->is_extern || (stage >= 0 && has_hard_limit(func, dims)))
         return true;
-    /* A window that has slid holds results, which a stage that runs over them again would spoil. */
-    if (stage >= 0 && func->stages.count > 1 && func->stored_around.count < func->around.count)
+    /* A window that slides keeps its results, which a tail would overwrite from producers that are gone. */
+    if (stage >= 0 && func->stored_around.count < func->around.count)
         return true;
     overrun_search search = {schedule, stage < 0 ? -1 : index, hl_alloc(schedule->funcs.count, sizeof(uint32_t))};
     bool overruns = false;
@@ -64,6 +64,10 @@ bool hl_sched_cannot_grow(const hl_schedule *schedule, int func, int dim) {
 }
 
 hl_sched_fit hl_sched_fit_of(const hl_schedule *schedule, int func, int stage, const hl_sched_split *split) {
+    /* Halide bounds the parts of a fused loop only loosely, where their extents vary with the loops around them. */
+    if (split->kind == HL_SPLIT_FUSE && schedule->funcs.items[func].around.count &&
+        split->whole.certainty != HL_EXTENT_CONSTANT)
+        return can_overrun(schedule, func, stage, -1) ? HL_SPLIT_OVERRUNS : HL_SPLIT_FITS;
     if (split->kind != HL_SPLIT || split->tail == HL_TAIL_GUARD || split->factor == 1)
         return HL_SPLIT_FITS;
     bool is_shift = split->tail == HL_TAIL_SHIFT, is_known = split->whole.extent && split->factor;

@@ -1,9 +1,11 @@
 /* Tells whether an update is associative and commutative. Halide's own prover is not asked, since it would use up the
  * program's unique names. This knows the forms that it accepts most often, and takes any other for not associative:
  *
- *   f(i) = f(i) OP g, for +, -, *, min, max, && and ||, in any nesting of the one operator
+ *   f(i) = f(i) OP g, for +, *, min and max, in any nesting of the one operator; a sum may have differences in it
  *   a Tuple of those, each on its own component
- *   argmin and argmax, where each component selects between its own value and a new one on one comparison */
+ *   a Tuple of a min or max and its place: min(f[0], g), select(f[0] < g, f[1], r)
+ *
+ * Halide proves neither f(i) - g nor the form that its own argmin and argmax write. */
 #include "monitor/pipeline/schedule/internal.h"
 
 enum { MAX_STEPS = 100000, MAX_DEPTH = 2000, MAX_LETS = 256 };
@@ -75,38 +77,42 @@ static hl_sched_op family_of(hl_sched_op op) {
 static hl_sched_op find_combiner(update_reader *in, const hl_sched_expr *expr, int component) {
     expr = resolve(in, expr);
     hl_sched_op op = family_of(expr->op);
-    if (op != HL_SCHED_ADD && op != HL_SCHED_MUL && op != HL_SCHED_MIN && op != HL_SCHED_MAX && op != HL_SCHED_AND &&
-        op != HL_SCHED_OR)
+    if (op != HL_SCHED_ADD && op != HL_SCHED_MUL && op != HL_SCHED_MIN && op != HL_SCHED_MAX)
         return HL_SCHED_OP_COUNT;
+    bool only_subtracts = true;
     while (family_of(expr->op) == op && !in->is_too_large) {
         bool is_right = reads_func(in, expr->operands[1]);
         if (is_right && (expr->op == HL_SCHED_SUB || reads_func(in, expr->operands[0])))
             return HL_SCHED_OP_COUNT;
+        only_subtracts &= expr->op == HL_SCHED_SUB;
         expr = resolve(in, expr->operands[is_right]);
     }
-    return is_old_value(in, expr, component) ? op : HL_SCHED_OP_COUNT;
+    return !only_subtracts && is_old_value(in, expr, component) ? op : HL_SCHED_OP_COUNT;
 }
 
-/* Whether it compares the old value of component `key` with `best`, the new one. */
-static bool compares(update_reader *in, const hl_sched_expr *condition, int key, const hl_sched_expr *best) {
+/* Whether the condition is that the first component's old value beats the new one in `best`, its min or max. */
+static bool keeps_best(update_reader *in, const hl_sched_expr *condition, const hl_sched_expr *best) {
     condition = resolve(in, condition);
     if (condition->op != HL_SCHED_LT && condition->op != HL_SCHED_GT)
         return false;
-    int old = is_old_value(in, condition->operands[1], key);
-    return is_old_value(in, condition->operands[old], key) && same(in, condition->operands[!old], best);
+    int old = (condition->op == HL_SCHED_LT) != (best->op == HL_SCHED_MIN);
+    return is_old_value(in, condition->operands[old], 0) && same(in, condition->operands[!old], best->operands[1]);
 }
 
-/* As Halide's argmin and argmax write it for one RVar: select(g < f[1], r, f[0]), select(g < f[1], g, f[1]). */
-static bool is_argmin(update_reader *in) {
-    if (in->stage->value_exprs.count != 2)
+/* Ties go to the later place, so it is not commutative, whatever Halide takes it for. */
+static bool is_best_and_place(update_reader *in) {
+    size_t count = in->stage->value_exprs.count;
+    if (count < 2 || count > 3)
         return false;
-    const hl_sched_expr *place = resolve(in, in->stage->value_exprs.items[0]);
-    const hl_sched_expr *best = resolve(in, in->stage->value_exprs.items[1]);
-    if (place->op != HL_SCHED_SELECT || best->op != HL_SCHED_SELECT)
-        return false;
-    return same(in, place->operands[0], best->operands[0]) && compares(in, best->operands[0], 1, best->operands[1]) &&
-           is_old_value(in, place->operands[2], 0) && is_old_value(in, best->operands[2], 1) &&
-           !reads_func(in, place->operands[1]) && !reads_func(in, best->operands[1]);
+    const hl_sched_expr *best = resolve(in, in->stage->value_exprs.items[0]);
+    bool fits = (best->op == HL_SCHED_MIN || best->op == HL_SCHED_MAX) && is_old_value(in, best->operands[0], 0) &&
+                !reads_func(in, best->operands[1]);
+    for (int i = 1; fits && i < (int)count; i++) {
+        const hl_sched_expr *place = resolve(in, in->stage->value_exprs.items[i]);
+        fits = place->op == HL_SCHED_SELECT && keeps_best(in, place->operands[0], best) &&
+               is_old_value(in, place->operands[1], i) && !reads_func(in, place->operands[2]);
+    }
+    return fits;
 }
 
 hl_sched_op hl_sched_combiner(const hl_schedule *schedule, int func, int stage, int value) {
@@ -130,5 +136,5 @@ void hl_sched_read_definition(hl_schedule *schedule, int func, int index) {
     for (int value = 0; value < (int)stage->value_exprs.count; value++)
         stage->is_commutative &= hl_sched_combiner(schedule, func, index, value) != HL_SCHED_OP_COUNT;
     update_reader in = {func, stage, .steps = 0};
-    stage->is_associative = stage->is_commutative || (is_argmin(&in) && !in.is_too_large);
+    stage->is_associative = stage->is_commutative || (is_best_and_place(&in) && !in.is_too_large);
 }

@@ -103,10 +103,14 @@ def reductions():
     w = hl.RDom([(0, 5), (0, 3)], "w")
     line = hl.RDom([(0, 6)], "line")
     w.where(w.x + w.y < 6)
-    peak = hl.Func("peak")
+    peak, least = funcs("peak least")
+    least[x, y] = (256, 0)
+    old, new = least[x, y], field[x + line.x, y]
+    least[x, y] = (hl.min(old[0], new), hl.select(old[0] < new, old[1], line.x))
     best = hl.argmax(field[x + line.x, y])
-    peak[x, y] = hl.sum(field[x + w.x, y + w.y], "window") + hl.maximum(field[x + line.x, y]) + best[0]
-    return {"peak": peak, "kept": field}, peak, (16, 12)
+    window = hl.sum(field[x + w.x, y + w.y], "window")
+    peak[x, y] = window + hl.maximum(field[x + line.x, y]) + best[0] + least[x, y][1]
+    return {"peak": peak, "least": least, "kept": field}, peak, (16, 12)
 
 
 def updated():
@@ -136,9 +140,22 @@ def shared():
     second[x, y] = odd[x + 1, y] - 1
     both[x, y] = first[x, y] * second[x, y] + odd[x + 2, y]
     first.compute_root()
-    second.compute_root().compute_with(hl.LoopLevel(first, y))
+    second.compute_root().compute_with(hl.LoopLevel(first, y, 0))
     both.specialize(gain == 1).split(y, yo, yi, 4)
     return {"first": first, "second": second, "both": both, "plane": plane}, both, (16, 12)
+
+
+def external():
+    """It is only compiled, so any function that the JIT can find will do."""
+    taken, table = image("taken", 8, 8), buffer_of(np.zeros((2, 2, 2), np.uint8), "table")
+    fed, outside, last = funcs("fed outside last")
+    fed[x, y] = x + y
+    arguments = [hl.ExternFuncArgument(argument) for argument in (fed, taken, table, hl.Expr(7))]
+    outside.define_extern("labs", arguments, hl.Int(32), 2)
+    last[x, y] = outside[x, y] + outside[x, y + 1]
+    fed.compute_root()
+    outside.compute_at(last, y)
+    return last
 
 
 def realize(output, shape):
@@ -167,7 +184,8 @@ def try_fix(pipeline, python, expected):
     os.close(writer)
     with open(reader) as pipe:
         verdict = pipe.read()
-    return verdict if os.waitpid(child, 0)[1] == 0 else "crashed or hung"
+    status = os.waitpid(child, 0)[1]
+    return signal.Signals(os.WTERMSIG(status)).name if os.WIFSIGNALED(status) else verdict
 
 
 def main():
@@ -177,6 +195,7 @@ def main():
         for name, (_, output, shape) in pipelines.items():
             realize(output, shape)
             SHAPES[name] = shape
+        external().compile_jit()
         print(json.dumps({"pipelines": list(pipelines), "shapes": SHAPES}))
         return
     os.environ["HL_NUM_THREADS"] = "1"  # A forked child would have a pool with no threads.
