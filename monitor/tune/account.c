@@ -7,6 +7,8 @@
 
 /* A step that gains less is told as part of the next, which it prepares. */
 #define LEAST_GAIN 1.03
+/* With fewer, as against a program that takes seconds, the median of all earlier runs is the better figure. */
+enum { FEW_ROUNDS = 5 };
 
 /* The trial of the first `count` steps, or NULL. */
 static hl_attempt *attempt_of(hl_search *search, const hl_contender *best, size_t count) {
@@ -59,7 +61,7 @@ static void tell_kept_steps(hl_search *search, const hl_contender *best, double 
         hl_attempt *attempt = attempt_of(search, best, end);
         bool is_last = end == best->steps.count;
         double gain = is_last ? total : attempt ? attempt->gain * total / best->gain : 0;
-        if (attempt)
+        if (attempt && !attempt->step.failure)
             attempt->is_told = true;
         if (is_last || (gain >= so_far * LEAST_GAIN && gain * LEAST_GAIN <= total)) {
             schedule = keep_steps(search->result, schedule, &best->steps, first, end, gain / so_far);
@@ -80,11 +82,21 @@ static void tell_other_steps(hl_search *search) {
     }
 }
 
-bool hl_account_for(hl_search *search, const hl_contender *best) {
+/* A race that the budget has cut short may be too noisy to prove again what the search has shown. */
+static bool confirm(hl_search *search, const hl_contender *best, hl_race *race) {
+    if (!best->trial || !hl_trial_race(best->trial, search->own, HL_RACE_THOROUGH, search->last_deadline, race))
+        return false;
+    if (race->rounds < FEW_ROUNDS && best->gain > 2)
+        race->trial_ns = hl_trial_outcome_of(best->trial)->run_ns;
+    return race->wins || (race->speedup >= LEAST_GAIN && best->gain >= 1.1);
+}
+
+bool hl_account_for(hl_search *search, hl_lineage *lineage) {
     hl_tuned *result = search->result;
+    const hl_contender *best = &lineage->best;
     hl_race race;
-    bool pays = best->trial && hl_trial_race(best->trial, search->own, HL_RACE_THOROUGH, search->last_deadline, &race) &&
-                race.wins;
+    bool pays = confirm(search, best, &race);
+    hl_drop_if_failed(search, lineage);
     if (!pays) {
         uint64_t own = hl_trial_outcome_of(search->own)->run_ns;
         race = (hl_race){.trial_ns = own, .incumbent_ns = own, .low = 1, .high = 1};
@@ -92,8 +104,9 @@ bool hl_account_for(hl_search *search, const hl_contender *best) {
     const hl_trial_outcome *outcome = hl_trial_outcome_of(pays ? best->trial : search->own);
     result->before_ns = race.incumbent_ns;
     result->after_ns = race.trial_ns;
-    result->low = race.low;
-    result->high = race.high;
+    double total = (double)HL_MAX(race.incumbent_ns, 1) / (double)HL_MAX(race.trial_ns, 1);
+    result->low = HL_MIN(race.low, total);
+    result->high = HL_MAX(race.high, total);
     result->outputs_agree = !pays || outcome->state == HL_TRIAL_CHECKED;
     result->is_exact = !pays || outcome->is_exact;
     result->error = outcome->error;
@@ -102,7 +115,7 @@ bool hl_account_for(hl_search *search, const hl_contender *best) {
     result->python = pays ? hl_fix_python(search->schedule, &best->fix) : hl_strdup("");
     result->cpp = pays ? hl_fix_cpp(search->schedule, &best->fix) : hl_strdup("");
     if (pays)
-        tell_kept_steps(search, best, (double)race.incumbent_ns / (double)HL_MAX(race.trial_ns, 1));
+        tell_kept_steps(search, best, total);
     tell_other_steps(search);
     return pays;
 }

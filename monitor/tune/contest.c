@@ -74,19 +74,36 @@ static void tell_of_win(const hl_search *search, const hl_tuned_step *step, cons
                step->func ? step->func : "");
 }
 
+static void drop_failed(hl_search *search, hl_contender *contender) {
+    const hl_trial_outcome *outcome = hl_trial_outcome_of(contender->trial);
+    hl_attempt *attempt = &search->attempts.items[contender->attempt];
+    attempt->gain = 0;
+    attempt->step.outcome = word_for(outcome->state);
+    free(attempt->step.failure);
+    attempt->step.failure = hl_strdup(outcome->failure ? outcome->failure : "it could not be timed in time");
+    hl_contender_fini(contender);
+}
+
+void hl_drop_if_failed(hl_search *search, hl_lineage *lineage) {
+    if (lineage->is_final || !lineage->best.trial || hl_trial_outcome_of(lineage->best.trial)->state == HL_TRIAL_CHECKED)
+        return;
+    drop_failed(search, &lineage->best);
+    lineage->best.gain = 1;
+}
+
 static void judge(hl_search *search, hl_pending *pending) {
     hl_contender *contender = &pending->contender, *best = &pending->lineage->best;
     hl_attempt *attempt = &search->attempts.items[contender->attempt];
+    hl_drop_if_failed(search, pending->lineage);
     hl_trial *incumbent = hl_search_trial_of(search, best);
-    const hl_trial_outcome *outcome = hl_trial_outcome_of(contender->trial);
     /* A first step may well be far slower than the last. */
     const hl_trial *limit = pending->lineage->is_final ? search->own : incumbent;
     hl_race race;
-    if (outcome->state == HL_TRIAL_COMPILING || !hl_trial_check(contender->trial, limit, search->last_deadline) ||
+    if (hl_trial_outcome_of(contender->trial)->state == HL_TRIAL_COMPILING ||
+        !hl_trial_check(contender->trial, limit, search->last_deadline) ||
         !hl_trial_race(contender->trial, incumbent, HL_RACE_QUICK, search->last_deadline, &race)) {
-        attempt->step.outcome = word_for(outcome->state);
-        attempt->step.failure = hl_strdup(outcome->failure ? outcome->failure : "it was not timed in time");
-        hl_contender_fini(contender);
+        drop_failed(search, contender);
+        hl_drop_if_failed(search, pending->lineage);
         return;
     }
     race.wins &= !pending->lineage->is_final;
@@ -112,6 +129,7 @@ static void judge_one(hl_search *search) {
     search->pending.count--;
     memmove(at, at + 1, (size_t)(search->pending.items + search->pending.count - at) * sizeof *at);
     judge(search, &pending);
+    hl_tend_yardsticks(search);
 }
 
 void hl_search_make_room(hl_search *search) {
@@ -136,7 +154,7 @@ static char *text_of_change(const hl_search *search, const hl_fix *fix, const hl
     hl_fix change = {0};
     for (size_t i = 0; i < fix->count; i++)
         if (fix->items[i].result || !has_directive(incumbent, &fix->items[i]))
-            hl_fix_append(&change, &(hl_fix){.items = &fix->items[i], .count = 1});
+            hl_fix_append_one(&change, &fix->items[i]);
     char *text = hl_fix_text(search->schedule, change.count ? &change : fix);
     hl_fix_fini(&change);
     return text;

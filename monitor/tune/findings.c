@@ -83,6 +83,8 @@ static long factor_in(const hl_directive *directive, size_t arg) {
 static void try_factor(hl_search *search, hl_lineage *lineage, size_t step, size_t directive, size_t arg) {
     for (int doubles = 1; doubles >= 0; doubles--) {
         hl_search_make_room(search);
+        if (step >= lineage->best.steps.count) /* It has failed since. */
+            return;
         long factor = factor_in(&lineage->best.steps.items[step].fix.items[directive], arg);
         if (factor < (doubles ? 1 : 4))
             return;

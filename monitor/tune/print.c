@@ -34,6 +34,13 @@ static void print_headline(const hl_tuned *tuned, FILE *out) {
                               hl_brief_number(tuned->low, 3).text, hl_brief_number(tuned->high, 3).text));
 }
 
+/* Each stage's on a line of their own. */
+static void print_directives(FILE *out, const char *lead, const char *fix) {
+    for (const char *end; (end = strstr(fix, "); ")); fix = end + strlen("); "))
+        print_prose(out, lead, hl_format("%.*s)", (int)(end - fix), fix));
+    hl_print_wrapped(out, lead, fix);
+}
+
 static void print_kept_steps(const hl_tuned *tuned, FILE *out) {
     for (size_t i = 0; i < tuned->steps.count && tuned->steps.items[i].kept; i++) {
         const hl_tuned_step *step = &tuned->steps.items[i];
@@ -41,7 +48,7 @@ static void print_kept_steps(const hl_tuned *tuned, FILE *out) {
         fputc('\n', out);
         print_prose(out, lead, hl_format("%s: %s", step->kind, step->reason));
         memset(lead, ' ', strlen(lead));
-        hl_print_wrapped(out, lead, step->fix);
+        print_directives(out, lead, step->fix);
         free(lead);
     }
 }

@@ -48,7 +48,7 @@ typedef struct hl_search {
     uint64_t deadline, last_deadline;
     HL_ARRAY(hl_attempt) attempts;
     HL_ARRAY(hl_pending) pending;
-    HL_ARRAY(hl_trial *) autoscheduled; /* By the pipeline's autoschedulers. */
+    HL_ARRAY(hl_trial *) autoscheduled; /* By the result's yardsticks. */
     hl_tuned *result;
 } hl_search;
 
@@ -64,6 +64,8 @@ void hl_search_make_room(hl_search *search);
 void hl_search_offer(hl_search *search, hl_lineage *lineage, hl_contender *contender, const hl_step *about);
 /* Waits for the races of all that were offered. */
 void hl_search_settle(hl_search *search);
+/* A schedule can pass its check and fail in a later run. The lineage then starts again from the program's own. */
+void hl_drop_if_failed(hl_search *search, hl_lineage *lineage);
 /* Of its steps and settings. */
 hl_contender hl_contender_copy(const hl_contender *contender);
 void hl_contender_fini(hl_contender *contender);
@@ -91,10 +93,10 @@ void hl_try_plans(hl_search *search, hl_lineage *lineage);
 void hl_refine_plan(hl_search *search, hl_lineage *lineage);
 
 /* account.c. Fills in the result's times, steps and schedule. False if the best proves no faster than the program's own. */
-bool hl_account_for(hl_search *search, const hl_contender *best);
+bool hl_account_for(hl_search *search, hl_lineage *lineage);
 /* Times the schedules between the program's own and the best, as far as they are not known. */
 void hl_measure_steps(hl_search *search, const hl_contender *best);
 
-/* yardstick.c. The autoschedulers work in the background between these two. */
-void hl_start_yardsticks(hl_search *search);
+/* yardstick.c. Keeps one autoscheduler at work in the background, until all have had their turn. */
+void hl_tend_yardsticks(hl_search *search);
 void hl_time_yardsticks(hl_search *search, hl_trial *tuned);

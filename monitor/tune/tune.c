@@ -13,13 +13,8 @@
 static hl_observation *meet_pipeline(hl_search *search, uint64_t deadline, hl_error *error) {
     search->own = hl_trial_start(search->pipeline, &(hl_candidate){0});
     if (!hl_trial_check(search->own, NULL, deadline)) {
-        const hl_trial_outcome *outcome = hl_trial_outcome_of(search->own);
-        if (hl_interrupted)
-            hl_fail(error, "the search was interrupted before it began");
-        else if (outcome->state == HL_TRIAL_TIMED_OUT)
-            hl_fail(error, "the budget was spent before its own schedule had run once; give a larger --budget");
-        else
-            hl_fail(error, "its own schedule fails outside the program: %s", outcome->failure);
+        hl_fail(error, hl_interrupted ? "the search was interrupted before it began"
+                                      : "the budget was spent before its own schedule had run; give a larger --budget");
         return NULL;
     }
     hl_observation *seen = hl_observe(search, search->own, error);
@@ -39,7 +34,7 @@ static void begin_phase(hl_search *search, double share) {
     search->deadline = now + (uint64_t)(share * (double)left);
 }
 
-static hl_contender find_best(hl_search *search, hl_observation *seen) {
+static hl_lineage find_best(hl_search *search, hl_observation *seen) {
     hl_lineage advised = {.best.gain = 1}, planned = {.best.gain = 1};
     /* A plan gains most in one trial, which matters where the program's own runs take seconds. */
     begin_phase(search, 0.3);
@@ -58,6 +53,8 @@ static hl_contender find_best(hl_search *search, hl_observation *seen) {
         !hl_trial_race(planned.best.trial, advised.best.trial, HL_RACE_QUICK, search->last_deadline, &race))
         race.wins = hl_trial_outcome_of(planned.best.trial)->state == HL_TRIAL_CHECKED;
     bool plan_wins = planned.best.trial && race.wins;
+    hl_drop_if_failed(search, &planned);
+    hl_drop_if_failed(search, &advised);
     hl_lineage *lineage = plan_wins ? &planned : &advised;
     hl_contender_fini(plan_wins ? &advised.best : &planned.best);
     begin_phase(search, 0.95);
@@ -67,24 +64,23 @@ static hl_contender find_best(hl_search *search, hl_observation *seen) {
         wins = lineage->wins;
         hl_vary_factors(search, lineage);
     } while (lineage->wins != wins);
-    return lineage->best;
+    return *lineage;
 }
 
 /* What is left after the search is for timing its steps, its result and the autoschedulers. */
 static void search_until(hl_search *search, hl_observation *seen, uint64_t end) {
     uint64_t own_run = hl_trial_outcome_of(search->own)->run_ns;
     uint64_t reserve = HL_MIN(search->budget / 6 + 2 * own_run, search->budget / 3);
-    hl_start_yardsticks(search);
     search->last_deadline = end - reserve;
-    hl_contender best = find_best(search, seen);
+    hl_lineage found = find_best(search, seen);
     search->last_deadline = end - reserve / 2;
     begin_phase(search, 0.8);
-    hl_measure_steps(search, &best);
+    hl_measure_steps(search, &found.best);
     search->last_deadline = end - reserve / 4;
-    bool pays = hl_account_for(search, &best);
+    bool pays = hl_account_for(search, &found);
     search->last_deadline = end;
-    hl_time_yardsticks(search, pays ? best.trial : search->own);
-    hl_contender_fini(&best);
+    hl_time_yardsticks(search, pays ? found.best.trial : search->own);
+    hl_contender_fini(&found.best);
 }
 
 static void tune_pipeline(hl_tuned *result, hl_trial_pipeline *pipeline, uint64_t budget) {
@@ -94,7 +90,10 @@ static void tune_pipeline(hl_tuned *result, hl_trial_pipeline *pipeline, uint64_
     hl_observation *seen = meet_pipeline(&search, began + budget, &error);
     if (seen)
         search_until(&search, seen, began + budget);
-    else
+    const hl_trial_outcome *own = hl_trial_outcome_of(search.own);
+    if (own->failure && own->state != HL_TRIAL_TIMED_OUT)
+        result->failure = hl_format("its own schedule fails outside the program: %s", own->failure);
+    else if (!seen)
         result->failure = hl_strdup(error.message);
     result->search_ns = hl_now() - began;
     for (size_t i = 0; i < search.attempts.count; i++) {

@@ -32,7 +32,7 @@ typedef struct hl_yardstick {
 /* It owns its texts, but for the constant ones. */
 typedef struct hl_tuned {
     char *name;
-    char *failure; /* Why it could not be tuned, or NULL. The rest is then empty. */
+    char *failure; /* Why it could not be tuned, or NULL. The rest then means nothing. */
     uint64_t before_ns, after_ns;
     double low, high;    /* The range that the noise leaves for the whole speedup. */
     uint64_t search_ns;  /* What all this took. */

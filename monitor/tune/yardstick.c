@@ -1,13 +1,22 @@
 /* The installed autoschedulers, timed beside the tuned schedule. */
+#include "monitor/capture/process/signals.h"
 #include "monitor/pipeline/schedule/print.h"
 #include "monitor/tune/search.h"
+#include "proto/os/clock.h"
 
-void hl_start_yardsticks(hl_search *search) {
-    for (size_t i = 0; i < search->pipeline->autoschedulers.count; i++) {
-        hl_candidate candidate = {.autoscheduler = search->pipeline->autoschedulers.items[i]};
-        HL_PUSH(search->autoscheduled, hl_trial_start(search->pipeline, &candidate));
-        HL_PUSH(search->result->yardsticks, (hl_yardstick){.name = hl_strdup(candidate.autoscheduler)});
-    }
+static void start_next(hl_search *search) {
+    /* Backwards, since Adams2019 takes by far the longest. */
+    size_t index = search->pipeline->autoschedulers.count - 1 - search->autoscheduled.count;
+    hl_candidate candidate = {.autoscheduler = search->pipeline->autoschedulers.items[index]};
+    HL_PUSH(search->autoscheduled, hl_trial_start(search->pipeline, &candidate));
+    HL_PUSH(search->result->yardsticks, (hl_yardstick){.name = hl_strdup(candidate.autoscheduler)});
+}
+
+void hl_tend_yardsticks(hl_search *search) {
+    size_t started = search->autoscheduled.count;
+    if (started < search->pipeline->autoschedulers.count &&
+        (!started || hl_trial_await_any(&search->autoscheduled.items[started - 1], 1, 0) == 0))
+        start_next(search);
 }
 
 static void write_schedule(const hl_search *search, hl_yardstick *yardstick, const hl_trial_outcome *outcome) {
@@ -40,11 +49,13 @@ static void time_yardstick(hl_search *search, hl_yardstick *yardstick, hl_trial 
 }
 
 void hl_time_yardsticks(hl_search *search, hl_trial *tuned) {
+    while (search->autoscheduled.count < search->pipeline->autoschedulers.count)
+        start_next(search);
     hl_trial **trials = search->autoscheduled.items;
     size_t count = search->autoscheduled.count;
     for (size_t left = count; left--;) {
         int ready = hl_trial_await_any(trials, count, search->last_deadline);
-        if (ready < 0)
+        if (ready < 0 || hl_interrupted || hl_now() >= search->last_deadline)
             break;
         time_yardstick(search, &search->result->yardsticks.items[ready], trials[ready], tuned);
         hl_trial_free(trials[ready]);
@@ -52,7 +63,7 @@ void hl_time_yardsticks(hl_search *search, hl_trial *tuned) {
     }
     for (size_t i = 0; i < count; i++) {
         if (trials[i])
-            search->result->yardsticks.items[i].failure = hl_strdup("it did not finish within the budget");
+            search->result->yardsticks.items[i].failure = hl_strdup(hl_interrupted ? "the search was interrupted" : "the budget was spent first");
         hl_trial_free(trials[i]);
     }
     search->autoscheduled.count = 0;

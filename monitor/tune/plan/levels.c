@@ -110,6 +110,9 @@ static hl_placement usual_placement(hl_planner *planner, int func) {
     bool has_tasks = false;
     for (int i = sites.tile; i < sites.count; i++)
         has_tasks |= loop_at(planner, sites.loops[i])->type == HL_FOR_PARALLEL;
+    /* A far smaller one, such as a pyramid's upper level, fits in the cache as it is. */
+    if (planner->funcs[func].points * 32 < hl_plan_survey(planner, sites.loops[sites.tile].func).points)
+        return HL_AT_ROOT;
     double evaluations = evaluations_at(planner, func, sites.loops[sites.tile]);
     if ((!has_tasks && planner->subject->processors > 1) || !evaluations ||
         evaluations > MOST_RECOMPUTED * hl_plan_func(planner, func)->evaluations)

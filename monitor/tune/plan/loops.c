@@ -39,13 +39,12 @@ static int find_row_dim(const hl_planner *planner, const hl_nest *nest) {
 }
 
 /* With that of the producers that will be computed inside it, as far as can be told before their turn. */
-static double work_under(const hl_planner *planner, int func) {
-    double work = planner->funcs[func].work;
-    const hl_sched_calls *loads = &hl_plan_stage(planner, func, 0)->loads;
-    for (size_t i = 0; i < loads->count; i++)
-        if (hl_index_following(&loads->items[i], (int)hl_plan_func(planner, func)->dims.count - 1) >= 0 &&
-            planner->funcs[func].points > 1024)
-            work += hl_plan_survey(planner, loads->items[i].func).work;
+static double work_under(const hl_planner *planner, int func, int index) {
+    const hl_sched_stage *stage = hl_plan_stage(planner, func, index);
+    double points = hl_stage_points(stage), work = points * (1 + stage->inlined_cost);
+    for (size_t i = 0; points > 1024 && i < stage->loads.count; i++)
+        if (hl_index_following(&stage->loads.items[i], (int)hl_plan_func(planner, func)->dims.count - 1) >= 0)
+            work += hl_plan_survey(planner, stage->loads.items[i].func).work;
     return work;
 }
 
@@ -90,7 +89,7 @@ hl_nest hl_plan_nest(hl_planner *planner, int func, int stage) {
     nest.row_dim = find_row_dim(planner, &nest);
     int scale = hl_plan_choose(planner, HL_ALL_FUNCS, HL_CHOICE_LANE_SCALE, 100);
     nest.lanes = HL_MAX(hl_plan_natural_lanes(planner, func, stage) * scale / 100, 2);
-    nest.is_parallel = hl_plan_is_root(planner, func) && work_under(planner, func) >= LEAST_PARALLEL_WORK;
+    nest.is_parallel = hl_plan_is_root(planner, func) && work_under(planner, func, stage) >= LEAST_PARALLEL_WORK;
     if (nest.is_parallel)
         cut_for_tasks(planner, &nest);
     return nest;
@@ -151,10 +150,20 @@ static void put_unrolled_loops(nest_builder *builder) {
         set_type(builder, "unroll", split_off(builder, nest->block_dim, true, nest->block));
 }
 
+/* Lanes that are innermost already need no name. */
+static void put_lanes(nest_builder *builder) {
+    const hl_nest *nest = builder->nest;
+    if (builder->stage->loops.items[0].dim == nest->lane_dim && builder->stage->loops.items[0].kind == HL_VAR_PURE)
+        hl_fix_add(&builder->splits, builder->func, nest->stage, "vectorize(%s, %lld)", var_of(builder, nest->lane_dim),
+                   (long long)nest->lanes);
+    else
+        set_type(builder, "vectorize", split_off(builder, nest->lane_dim, true, nest->lanes));
+}
+
 static void put_tile(nest_builder *builder) {
     const hl_nest *nest = builder->nest;
     if (nest->lane_dim >= 0)
-        set_type(builder, "vectorize", split_off(builder, nest->lane_dim, true, nest->lanes));
+        put_lanes(builder);
     put_unrolled_loops(builder);
     if (!nest->rvars_outside)
         put_rvars(builder);
@@ -191,11 +200,19 @@ static void put_tiles(nest_builder *builder) {
     set_type(builder, "parallel", tasks);
 }
 
-static bool is_in_order(const nest_builder *builder, const hl_sched_stage *stage) {
-    bool same = stage->loops.count == (size_t)builder->count;
-    for (int i = 0; same && i < builder->count; i++)
-        same = strcmp(stage->loops.items[i].var, builder->order[i]) == 0;
-    return same;
+/* It names only the loops up to the last that is out of place. */
+static void apply_order(const nest_builder *builder) {
+    const hl_sched_stage *stage = hl_plan_stage(builder->planner, builder->nest->func, builder->nest->stage);
+    int count = builder->count;
+    for (size_t at = stage->loops.count; count && at && !strcmp(stage->loops.items[at - 1].var, builder->order[count - 1]); at--)
+        count--;
+    if (count < 2)
+        return;
+    hl_fix fix = {0};
+    hl_directive *reorder = hl_fix_add(&fix, builder->func, builder->nest->stage, "reorder()");
+    for (int i = 0; i < count; i++)
+        hl_directive_add_arg(reorder, builder->order[i]);
+    hl_plan_apply(builder->planner, &fix);
 }
 
 /* Asks the search for its wishes, and makes them fit the extents. */
@@ -219,7 +236,7 @@ static void settle(hl_planner *planner, hl_nest *nest) {
 static void apply_each(hl_planner *planner, const hl_fix *fix) {
     for (size_t i = 0; i < fix->count; i++) {
         hl_fix one = {0};
-        hl_fix_append(&one, &(hl_fix){.items = &fix->items[i], .count = 1});
+        hl_fix_append_one(&one, &fix->items[i]);
         hl_plan_apply(planner, &one);
     }
 }
@@ -233,12 +250,7 @@ void hl_plan_apply_nest(hl_planner *planner, hl_nest *nest) {
         put_tiles(&builder);
     }
     if (hl_plan_apply(planner, &builder.splits)) {
-        hl_fix reorder = {0};
-        if (builder.count > 1 && !is_in_order(&builder, hl_plan_stage(planner, nest->func, nest->stage)))
-            hl_fix_add(&reorder, func, nest->stage, "reorder()");
-        for (int i = 0; reorder.count && i < builder.count; i++)
-            hl_directive_add_arg(reorder.items, builder.order[i]);
-        hl_plan_apply(planner, &reorder);
+        apply_order(&builder);
         apply_each(planner, &builder.types);
     }
     for (int i = 0; i < builder.count; i++)

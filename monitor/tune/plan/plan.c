@@ -26,14 +26,23 @@ void hl_plan_explain(hl_planner *planner, const char *kind, const char *reason) 
     }
 }
 
+/* What the plan makes starts at root, which need not be said if it then moves. */
+static bool is_undone_later(const hl_fix *fix, size_t at) {
+    for (size_t i = at + 1; strcmp(fix->items[at].method, "compute_root") == 0 && i < fix->count; i++)
+        if (strcmp(fix->items[i].method, "compute_at") == 0 && strcmp(fix->items[i].func, fix->items[at].func) == 0)
+            return true;
+    return false;
+}
+
 /* Funcs that get the same treatment, one after another, are one step. */
 static void end_turn(hl_planner *planner, const char *func) {
     hl_steps *steps = &planner->plan->steps;
     hl_step *last = steps->count ? &steps->items[steps->count - 1] : NULL;
     if (planner->done.count && !(last && strcmp(last->reason, planner->reason) == 0))
         last = hl_steps_add(steps, planner->kind, func, planner->reason);
-    if (last)
-        hl_fix_append(&last->fix, &planner->done);
+    for (size_t i = 0; last && i < planner->done.count; i++)
+        if (!is_undone_later(&planner->done, i))
+            hl_fix_append_one(&last->fix, &planner->done.items[i]);
     hl_fix_fini(&planner->done);
     planner->kind = planner->reason = NULL;
 }

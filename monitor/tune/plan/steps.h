@@ -13,6 +13,10 @@ typedef struct hl_step {
 /* Empty when zeroed. */
 typedef HL_ARRAY(hl_step) hl_steps;
 
+static inline void hl_fix_append_one(hl_fix *fix, hl_directive *directive) {
+    hl_fix_append(fix, &(hl_fix){.items = directive, .count = 1});
+}
+
 /* Adds a step with no directives yet. The pointer is good until the next is added. */
 hl_step *hl_steps_add(hl_steps *steps, const char *kind, const char *func, const char *reason);
 /* Adds copies of the first `count` of `more`. */
