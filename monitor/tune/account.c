@@ -34,7 +34,7 @@ void hl_measure_steps(hl_search *search, const hl_contender *best) {
 /* Tells steps `first` to `end` as one, and returns the schedule after them. It frees the one before. */
 static hl_schedule *keep_steps(hl_tuned *result, hl_schedule *before, const hl_steps *steps, size_t first, size_t end,
                                double speedup) {
-    const hl_step *lead = &steps->items[first];
+    const hl_fix_step *lead = &steps->items[first];
     hl_tuned_step kept = {lead->kind, lead->func ? hl_strdup(lead->func) : NULL, hl_strdup(lead->reason),
                           .speedup = speedup, .kept = true, .outcome = "kept"};
     hl_fix fix = {0};
@@ -82,6 +82,20 @@ static void tell_other_steps(hl_search *search) {
     }
 }
 
+/* Halide numbers unnamed Vars as they are made, and vectorize(x, 8) makes one. Pasted after one pipeline, it would so
+ * rename those of the next, whose own schedule may name them. With several pipelines, the splits are spelled out. */
+static void write_schedule(hl_search *search, const hl_fix *fix) {
+    hl_fix spelled = {0};
+    hl_error unneeded;
+    char *lines = hl_fix_lines(search->schedule, fix);
+    if (search->has_siblings && hl_fix_parse_lines(&spelled, lines, &unneeded))
+        fix = &spelled;
+    search->result->python = fix->count ? hl_fix_python(search->schedule, fix) : hl_strdup("");
+    search->result->cpp = fix->count ? hl_fix_cpp(search->schedule, fix) : hl_strdup("");
+    hl_fix_fini(&spelled);
+    free(lines);
+}
+
 /* A race that the budget has cut short may be too noisy to prove again what the search has shown. */
 static bool confirm(hl_search *search, const hl_contender *best, hl_race *race) {
     if (!best->trial || !hl_trial_race(best->trial, search->own, HL_RACE_THOROUGH, search->last_deadline, race))
@@ -112,8 +126,7 @@ bool hl_account_for(hl_search *search, hl_lineage *lineage) {
     result->error = outcome->error;
     result->tolerance = outcome->tolerance;
     result->off_by_one = outcome->off_by_one;
-    result->python = pays ? hl_fix_python(search->schedule, &best->fix) : hl_strdup("");
-    result->cpp = pays ? hl_fix_cpp(search->schedule, &best->fix) : hl_strdup("");
+    write_schedule(search, pays ? &best->fix : &(hl_fix){0});
     if (pays)
         tell_kept_steps(search, best, total);
     tell_other_steps(search);

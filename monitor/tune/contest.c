@@ -89,6 +89,10 @@ void hl_drop_if_failed(hl_search *search, hl_lineage *lineage) {
         return;
     drop_failed(search, &lineage->best);
     lineage->best.gain = 1;
+    lineage->changes++;
+    for (size_t i = 0; i < search->attempts.count; i++) /* Those that it had beaten get another chance. */
+        if (search->attempts.items[i].gain > 0)
+            search->attempts.items[i].lines[0] = 0;
 }
 
 static void judge(hl_search *search, hl_pending *pending) {
@@ -113,7 +117,7 @@ static void judge(hl_search *search, hl_pending *pending) {
     hl_contender_fini(race.wins ? best : contender);
     if (race.wins) {
         *best = *contender;
-        pending->lineage->wins++;
+        pending->lineage->changes++;
         tell_of_win(search, &attempt->step, &race);
     }
 }
@@ -160,7 +164,7 @@ static char *text_of_change(const hl_search *search, const hl_fix *fix, const hl
     return text;
 }
 
-void hl_search_offer(hl_search *search, hl_lineage *lineage, hl_contender *contender, const hl_step *about) {
+void hl_search_offer(hl_search *search, hl_lineage *lineage, hl_contender *contender, const hl_fix_step *about) {
     hl_search_make_room(search);
     if (!hl_steps_join(&contender->steps, contender->steps.count, search->schedule, &contender->fix) ||
         !contender->fix.count || hl_search_find_attempt(search, &contender->fix) || hl_search_is_over(search)) {

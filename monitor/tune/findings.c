@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static hl_step *add_finding(hl_contender *contender, const hl_advice_finding *finding, size_t fix) {
-    hl_step *step = hl_steps_add(&contender->steps, finding->kind, finding->func, finding->message);
+static hl_fix_step *add_finding(hl_contender *contender, const hl_advice_finding *finding, size_t fix) {
+    hl_fix_step *step = hl_steps_add(&contender->steps, finding->kind, finding->func, finding->message);
     hl_fix_append(&step->fix, &finding->fixes.items[fix]);
     return step;
 }
@@ -32,8 +32,8 @@ static void offer_together(hl_search *search, hl_lineage *lineage, const hl_cont
 /* All the fixes of a finding compete. After one has paid, the other findings are out of date. */
 static bool try_findings(hl_search *search, hl_lineage *lineage, const hl_advice *advice) {
     hl_contender start = hl_contender_copy(&lineage->best);
-    unsigned wins = lineage->wins;
-    for (size_t i = 0; i < advice->count && lineage->wins == wins; i++) {
+    unsigned changes = lineage->changes;
+    for (size_t i = 0; i < advice->count && lineage->changes == changes; i++) {
         for (size_t fix = 0; fix < advice->items[i].fixes.count; fix++) {
             hl_contender next = hl_contender_copy(&start);
             hl_search_offer(search, lineage, &next, add_finding(&next, &advice->items[i], fix));
@@ -44,7 +44,7 @@ static bool try_findings(hl_search *search, hl_lineage *lineage, const hl_advice
     }
     hl_search_settle(search);
     hl_contender_fini(&start);
-    return lineage->wins != wins;
+    return lineage->changes != changes;
 }
 
 static void note_what_remains(hl_tuned *result, const hl_advice *advice) {

@@ -37,7 +37,7 @@ static void offer_plan(hl_search *search, hl_lineage *lineage, const hl_setting 
     if (change) {
         char *reason = hl_format("The plan, with another %s.", choices[change->choice].subject);
         char *func = change->func == HL_ALL_FUNCS ? NULL : search->schedule->funcs.items[change->func].name;
-        hl_search_offer(search, lineage, &next, &(hl_step){choices[change->choice].kind, func, .reason = reason});
+        hl_search_offer(search, lineage, &next, &(hl_fix_step){choices[change->choice].kind, func, .reason = reason});
         free(reason);
     } else if (plan.steps.count) {
         hl_search_offer(search, lineage, &next, plan.steps.items);

@@ -19,7 +19,7 @@ typedef struct hl_contender {
 /* One line of search. */
 typedef struct hl_lineage {
     hl_contender best;
-    unsigned wins;
+    unsigned changes; /* Of `best`. */
     bool is_final; /* Others are timed against its best, and never take its place. */
 } hl_lineage;
 
@@ -38,6 +38,7 @@ typedef struct hl_pending {
 
 typedef struct hl_search {
     hl_trial_pipeline *pipeline;
+    bool has_siblings; /* The program has other pipelines. */
     hl_trial *own;
     hl_schedule *schedule;
     hl_call_arguments arguments;
@@ -61,7 +62,7 @@ hl_attempt *hl_search_find_attempt(hl_search *search, const hl_fix *fix);
 void hl_search_make_room(hl_search *search);
 /* Takes over the contender, and has it compiled unless it is invalid or known. In time it races the lineage's best,
  * and takes its place if it wins. `about` names and explains the change. */
-void hl_search_offer(hl_search *search, hl_lineage *lineage, hl_contender *contender, const hl_step *about);
+void hl_search_offer(hl_search *search, hl_lineage *lineage, hl_contender *contender, const hl_fix_step *about);
 /* Waits for the races of all that were offered. */
 void hl_search_settle(hl_search *search);
 /* A schedule can pass its check and fail in a later run. The lineage then starts again from the program's own. */

@@ -58,12 +58,12 @@ static hl_lineage find_best(hl_search *search, hl_observation *seen) {
     hl_lineage *lineage = plan_wins ? &planned : &advised;
     hl_contender_fini(plan_wins ? &advised.best : &planned.best);
     begin_phase(search, 0.95);
-    unsigned wins;
+    unsigned changes;
     do {
         hl_follow_findings(search, lineage, NULL);
-        wins = lineage->wins;
+        changes = lineage->changes;
         hl_vary_factors(search, lineage);
-    } while (lineage->wins != wins);
+    } while (lineage->changes != changes);
     return *lineage;
 }
 
@@ -83,9 +83,9 @@ static void search_until(hl_search *search, hl_observation *seen, uint64_t end) 
     hl_contender_fini(&found.best);
 }
 
-static void tune_pipeline(hl_tuned *result, hl_trial_pipeline *pipeline, uint64_t budget) {
+static void tune_pipeline(hl_tuned *result, hl_trial_pipeline *pipeline, bool has_siblings, uint64_t budget) {
     uint64_t began = hl_now();
-    hl_search search = {pipeline, .budget = budget, .result = result};
+    hl_search search = {pipeline, has_siblings, .budget = budget, .result = result};
     hl_error error;
     hl_observation *seen = meet_pipeline(&search, began + budget, &error);
     if (seen)
@@ -129,7 +129,7 @@ void hl_tune(hl_tuning *tuning, hl_trials *trials, double seconds) {
         hl_tuned result = {.name = hl_strdup(pipeline->name)};
         double claim = claim_of(pipeline, total, count), left = (double)end - (double)hl_now();
         if (claim > 0)
-            tune_pipeline(&result, pipeline, (uint64_t)(HL_MAX(left, 0) * HL_MIN(claim / claims, 1)));
+            tune_pipeline(&result, pipeline, count > 1, (uint64_t)(HL_MAX(left, 0) * HL_MIN(claim / claims, 1)));
         else
             result.failure = hl_strdup(pipeline->refusal ? pipeline->refusal : "it has under 1% of the pipelines' time");
         claims -= claim;

@@ -4,6 +4,9 @@
 #include "monitor/tune/search.h"
 #include "proto/os/clock.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static void start_next(hl_search *search) {
     /* Backwards, since Adams2019 takes by far the longest. */
     size_t index = search->pipeline->autoschedulers.count - 1 - search->autoscheduled.count;
@@ -19,33 +22,58 @@ void hl_tend_yardsticks(hl_search *search) {
         start_next(search);
 }
 
-static void write_schedule(const hl_search *search, hl_yardstick *yardstick, const hl_trial_outcome *outcome) {
+static void write_schedule(const hl_search *search, hl_yardstick *yardstick, const char *lines, const char *source) {
     hl_fix fix = {0};
     hl_error unneeded; /* The autoscheduler's own C++ then stands in. */
-    yardstick->replaces = outcome->clears;
-    if (outcome->lines && hl_fix_parse_lines(&fix, outcome->lines, &unneeded)) {
+    if (lines && hl_fix_parse_lines(&fix, lines, &unneeded)) {
         yardstick->python = hl_fix_python(search->schedule, &fix);
         yardstick->cpp = hl_fix_cpp(search->schedule, &fix);
-    } else if (outcome->source) {
-        yardstick->cpp = hl_strdup(outcome->source);
+    } else if (source) {
+        yardstick->cpp = hl_strdup(source);
         yardstick->replaces = true;
     }
     hl_fix_fini(&fix);
 }
 
-/* A win is worth being sure of, and a clear loss is not. */
-static void time_yardstick(hl_search *search, hl_yardstick *yardstick, hl_trial *trial, hl_trial *tuned) {
-    const hl_trial_outcome *outcome = hl_trial_outcome_of(trial);
-    hl_race race;
-    if (!hl_trial_check(trial, search->own, search->last_deadline) ||
-        !hl_trial_race(trial, tuned, HL_RACE_QUICK, search->last_deadline, &race) ||
-        (race.wins && !hl_trial_race(trial, tuned, HL_RACE_THOROUGH, search->last_deadline, &race))) {
-        yardstick->failure = hl_strdup(outcome->failure ? outcome->failure : "it could not be timed");
-        return;
+static void guard_tails(char **lines, const char *tail) {
+    for (char *at; (at = strstr(*lines, tail));) {
+        char *guarded = hl_format("%.*s\ttGuardWithIf%s", (int)(at - *lines), *lines, at + strlen(tail));
+        free(*lines);
+        *lines = guarded;
     }
-    yardstick->ns = (uint64_t)((double)search->result->after_ns / race.speedup);
-    yardstick->wins = race.wins;
-    write_schedule(search, yardstick, outcome);
+}
+
+/* A win is worth being sure of, and a clear loss is not. */
+static bool race_yardstick(hl_search *search, hl_trial *trial, hl_trial *tuned, hl_race *race) {
+    return hl_trial_check(trial, search->own, search->last_deadline) &&
+           hl_trial_race(trial, tuned, HL_RACE_QUICK, search->last_deadline, race) &&
+           (!race->wins || hl_trial_race(trial, tuned, HL_RACE_THOROUGH, search->last_deadline, race));
+}
+
+static void time_yardstick(hl_search *search, hl_yardstick *yardstick, hl_trial *trial, hl_trial *tuned) {
+    const hl_trial_outcome *first = hl_trial_outcome_of(trial), *last = first;
+    char *lines = first->lines ? hl_strdup(first->lines) : NULL;
+    hl_race race;
+    hl_trial *retry = NULL;
+    bool is_timed = race_yardstick(search, trial, tuned, &race);
+    /* An autoscheduler may read past the end of an input that has no boundary condition. Guarded tails mend that. */
+    if (first->state == HL_TRIAL_RUN_ERROR && lines) {
+        guard_tails(&lines, "\ttShiftInwards");
+        guard_tails(&lines, "\ttRoundUp");
+        retry = hl_trial_start(search->pipeline, &(hl_candidate){lines, .clears = first->clears});
+        last = hl_trial_outcome_of(retry);
+        is_timed = race_yardstick(search, retry, tuned, &race);
+    }
+    if (is_timed) {
+        yardstick->ns = (uint64_t)((double)search->result->after_ns / race.speedup);
+        yardstick->wins = race.wins;
+        yardstick->replaces = first->clears;
+        write_schedule(search, yardstick, lines, first->source);
+    } else {
+        yardstick->failure = hl_strdup(last->failure ? last->failure : "it could not be timed");
+    }
+    hl_trial_free(retry);
+    free(lines);
 }
 
 void hl_time_yardsticks(hl_search *search, hl_trial *tuned) {

@@ -40,7 +40,7 @@ def pasting(name: str, schedule: str, statements: str) -> list[Word]:
 
 
 def times_in_turn(programs: dict[str, list[Word]], rounds: int) -> dict[str, list[float]]:
-    """The median run of each process. All must give the same output."""
+    """The fastest run of each process, which is what a trial measures too. All must give the same output."""
     first = {way: answer(*words, "--runs", 3) for way, words in programs.items()}
     sums = [each["sum"] for each in first.values()]
     require(math.isclose(min(sums), max(sums), rel_tol=1e-3), f"{programs} agree, unlike {sums}")
@@ -48,7 +48,7 @@ def times_in_turn(programs: dict[str, list[Word]], rounds: int) -> dict[str, lis
         way: partial(answer, *words, "--runs", runs_in(TIMED_SECONDS, first[way]["min_ns"]))
         for way, words in programs.items()
     }
-    return {way: [each["median_ns"] for each in answers] for way, answers in in_turn(ways, rounds).items()}
+    return {way: [each["min_ns"] for each in answers] for way, answers in in_turn(ways, rounds).items()}
 
 
 def profile(name: str, schedule: str) -> tuple[list[Any], str, float]:

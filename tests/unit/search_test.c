@@ -24,7 +24,7 @@ static struct {
     hl_trial_pipeline offered;
     const effect *effects;
     double autoscheduled;           /* Its speed-up. */
-    bool has_plan;                  /* Else the schedule counts as partial. */
+    bool has_plan;                  /* Else the schedule counts as partial, which has no plan, and guards its tails. */
     int live, started, interrupt_at; /* Trials. */
 } world;
 
@@ -194,9 +194,9 @@ static void findings_are_followed_and_their_factors_varied(void **state) {
     assert_int_equal(tuned->before_ns, OWN_NS);
     assert_int_equal(tuned->after_ns, OWN_NS / 10);
     assert_int_equal(count_outcome(tuned, "kept"), 2);
-    expect_kept(tuned, 0, "scalar", "blur_y.vectorize(x, 16)", 5);
+    expect_kept(tuned, 0, "scalar", "blur_y.vectorize(x, 16, TailStrategy::GuardWithIf)", 5);
     expect_kept(tuned, 1, "serial", "blur_y.parallel(y)", 2);
-    assert_string_equal(tuned->python, "blur_y.vectorize(x, 16).parallel(y)\n");
+    assert_string_equal(tuned->python, "blur_y.vectorize(x, 16, hl.TailStrategy.GuardWithIf).parallel(y)\n");
     assert_true(count_outcome(tuned, "no_gain") >= 2 && count_outcome(tuned, "superseded") >= 1);
     assert_false(tuned->is_cut_short);
     char *text = text_of_tuning();
@@ -260,7 +260,7 @@ static void an_interruption_keeps_the_best_so_far(void **state) {
     (void)state;
     world.interrupt_at = 3;
     const hl_tuned *tuned = tune((effect[]){{"vectorize", .speedup = 4}, {"parallel", .speedup = 2}, {0}});
-    assert_string_equal(tuned->python, "blur_y.vectorize(x, 8)\n");
+    assert_string_equal(tuned->python, "blur_y.vectorize(x, 8, hl.TailStrategy.GuardWithIf)\n");
     assert_true(tuned->is_cut_short);
     assert_string_equal(tuned->yardsticks.items[0].failure, "the search was interrupted");
 }

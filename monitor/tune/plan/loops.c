@@ -20,13 +20,13 @@ int64_t hl_plan_natural_lanes(const hl_planner *planner, int func, int stage) {
     return HL_MAX(planner->subject->vector_bytes / bytes, 2);
 }
 
-static int64_t extent_of(const hl_planner *planner, const hl_nest *nest, int dim) {
+static int64_t extent_of(const hl_planner *planner, const hl_planned_nest *nest, int dim) {
     const hl_sched_loop *loop = hl_pure_loop(hl_plan_stage(planner, nest->func, nest->stage), dim);
     return loop ? loop->extent : 0;
 }
 
 /* The outermost with enough trips to share out, or else the longest that is not short. */
-static int find_row_dim(const hl_planner *planner, const hl_nest *nest) {
+static int find_row_dim(const hl_planner *planner, const hl_planned_nest *nest) {
     int64_t enough = HL_MAX(16, TASKS_PER_PROCESSOR * planner->subject->processors), longest = HL_SHORT_EXTENT;
     int found = -1;
     for (int d = (int)hl_plan_func(planner, nest->func)->dims.count; d-- && longest < enough;) {
@@ -49,7 +49,7 @@ static double work_under(const hl_planner *planner, int func, int index) {
 }
 
 /* A scan needs all of its rows at once, so a consumer that is to hold one is cut into columns. */
-static bool reads_scan_of_rows(const hl_planner *planner, const hl_nest *nest) {
+static bool reads_scan_of_rows(const hl_planner *planner, const hl_planned_nest *nest) {
     const hl_sched_calls *loads = &hl_plan_stage(planner, nest->func, nest->stage)->loads;
     for (size_t i = 0; i < loads->count; i++) {
         const hl_sched_func *producer = hl_plan_func(planner, loads->items[i].func);
@@ -65,7 +65,7 @@ static bool reads_scan_of_rows(const hl_planner *planner, const hl_nest *nest) {
     return false;
 }
 
-static void cut_for_tasks(hl_planner *planner, hl_nest *nest) {
+static void cut_for_tasks(hl_planner *planner, hl_planned_nest *nest) {
     int64_t tasks = (int64_t)TASKS_PER_PROCESSOR * planner->subject->processors;
     if (nest->row_dim >= 0 && !reads_scan_of_rows(planner, nest)) {
         nest->rows = hl_plan_choose(planner, HL_ALL_FUNCS, HL_CHOICE_ROWS, USUAL_ROWS);
@@ -81,8 +81,8 @@ static void cut_for_tasks(hl_planner *planner, hl_nest *nest) {
         nest->columns /= 2;
 }
 
-hl_nest hl_plan_nest(hl_planner *planner, int func, int stage) {
-    hl_nest nest = {.func = func, .stage = stage, .block_dim = -1, .block = 1, .columns = HL_WHOLE, .rows = HL_WHOLE};
+hl_planned_nest hl_plan_nest(hl_planner *planner, int func, int stage) {
+    hl_planned_nest nest = {.func = func, .stage = stage, .block_dim = -1, .block = 1, .columns = HL_WHOLE, .rows = HL_WHOLE};
     nest.lane_dim = planner->funcs[func].dense_dim;
     if (extent_of(planner, &nest, nest.lane_dim) < HL_SHORT_EXTENT)
         nest.lane_dim = -1;
@@ -98,7 +98,7 @@ hl_nest hl_plan_nest(hl_planner *planner, int func, int stage) {
 /* A nest on its way to directives. Loops' names are owned. */
 typedef struct nest_builder {
     hl_planner *planner;
-    const hl_nest *nest;
+    const hl_planned_nest *nest;
     const char *func;
     const hl_sched_stage *stage;
     hl_fix splits, types;
@@ -139,7 +139,7 @@ static void put_rvars(nest_builder *builder) {
 }
 
 static void put_unrolled_loops(nest_builder *builder) {
-    const hl_nest *nest = builder->nest;
+    const hl_planned_nest *nest = builder->nest;
     for (size_t i = 0; nest->channels_inside && i < builder->stage->loops.count; i++) {
         const hl_sched_loop *loop = &builder->stage->loops.items[i];
         if (loop->kind == HL_VAR_PURE && loop->dim != nest->lane_dim && loop->constant_extent > 1 &&
@@ -152,7 +152,7 @@ static void put_unrolled_loops(nest_builder *builder) {
 
 /* Lanes that are innermost already need no name. */
 static void put_lanes(nest_builder *builder) {
-    const hl_nest *nest = builder->nest;
+    const hl_planned_nest *nest = builder->nest;
     if (builder->stage->loops.items[0].dim == nest->lane_dim && builder->stage->loops.items[0].kind == HL_VAR_PURE)
         hl_fix_add(&builder->splits, builder->func, nest->stage, "vectorize(%s, %lld)", var_of(builder, nest->lane_dim),
                    (long long)nest->lanes);
@@ -161,7 +161,7 @@ static void put_lanes(nest_builder *builder) {
 }
 
 static void put_tile(nest_builder *builder) {
-    const hl_nest *nest = builder->nest;
+    const hl_planned_nest *nest = builder->nest;
     if (nest->lane_dim >= 0)
         put_lanes(builder);
     put_unrolled_loops(builder);
@@ -185,7 +185,7 @@ static const char *put_tiles_along(nest_builder *builder, int dim, int64_t tile,
 }
 
 static void put_tiles(nest_builder *builder) {
-    const hl_nest *nest = builder->nest;
+    const hl_planned_nest *nest = builder->nest;
     int64_t row_step = nest->block_dim == nest->row_dim ? nest->block : 1;
     if (nest->row_dim >= 0 && nest->rows > row_step)
         put_loop(builder, var_of(builder, nest->row_dim));
@@ -216,7 +216,7 @@ static void apply_order(const nest_builder *builder) {
 }
 
 /* Asks the search for its wishes, and makes them fit the extents. */
-static void settle(hl_planner *planner, hl_nest *nest) {
+static void settle(hl_planner *planner, hl_planned_nest *nest) {
     int64_t width = extent_of(planner, nest, nest->lane_dim), height = extent_of(planner, nest, nest->row_dim);
     while (nest->lanes > HL_MAX(width, 2))
         nest->lanes /= 2;
@@ -241,7 +241,7 @@ static void apply_each(hl_planner *planner, const hl_fix *fix) {
     }
 }
 
-void hl_plan_apply_nest(hl_planner *planner, hl_nest *nest) {
+void hl_plan_apply_nest(hl_planner *planner, hl_planned_nest *nest) {
     settle(planner, nest);
     char *func = hl_strdup(hl_plan_func(planner, nest->func)->name);
     nest_builder builder = {planner, nest, func, .stage = hl_plan_stage(planner, nest->func, nest->stage)};

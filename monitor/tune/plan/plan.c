@@ -37,7 +37,7 @@ static bool is_undone_later(const hl_fix *fix, size_t at) {
 /* Funcs that get the same treatment, one after another, are one step. */
 static void end_turn(hl_planner *planner, const char *func) {
     hl_steps *steps = &planner->plan->steps;
-    hl_step *last = steps->count ? &steps->items[steps->count - 1] : NULL;
+    hl_fix_step *last = steps->count ? &steps->items[steps->count - 1] : NULL;
     if (planner->done.count && !(last && strcmp(last->reason, planner->reason) == 0))
         last = hl_steps_add(steps, planner->kind, func, planner->reason);
     for (size_t i = 0; last && i < planner->done.count; i++)

@@ -70,17 +70,17 @@ bool hl_plan_place(hl_planner *planner, int func, hl_placement placement);
 
 /* loops.c. How one plain stage's loops are to be cut and nested. From the inside: the lanes; the channels and the
  * block, unrolled; the RVars; the rest of a tile's columns; short dimensions; the tile's rows; the tiles. */
-typedef struct hl_nest {
+typedef struct hl_planned_nest {
     int func, stage;
     int lane_dim, block_dim, row_dim; /* Or -1. */
     int64_t lanes, block, columns, rows;
     bool channels_inside, is_parallel;
     bool rvars_outside; /* Of the tile's columns, as suits a scan. */
-} hl_nest;
+} hl_planned_nest;
 
 /* With the usual lanes and strips. */
-hl_nest hl_plan_nest(hl_planner *planner, int func, int stage);
-void hl_plan_apply_nest(hl_planner *planner, hl_nest *nest);
+hl_planned_nest hl_plan_nest(hl_planner *planner, int func, int stage);
+void hl_plan_apply_nest(hl_planner *planner, hl_planned_nest *nest);
 /* Of one register, for the narrowest type that the stage stores or loads. */
 int64_t hl_plan_natural_lanes(const hl_planner *planner, int func, int stage);
 bool hl_plan_is_root(const hl_planner *planner, int func);
@@ -95,7 +95,7 @@ void hl_fix_add_storage_order(hl_fix *fix, const hl_sched_func *func, int innerm
 int hl_plan_accumulator_of(const hl_planner *planner, int func);
 bool hl_plan_is_accumulator(const hl_planner *planner, int func);
 /* Shapes a consumer's nest for its accumulator. */
-void hl_plan_register_tile(hl_planner *planner, hl_nest *nest, int accumulator);
+void hl_plan_register_tile(hl_planner *planner, hl_planned_nest *nest, int accumulator);
 /* For a Func that is computed at each of its consumer's vectors. The choices are `chooser`'s, which is the program's
  * Func that it is or stands for. */
 void hl_plan_in_registers(hl_planner *planner, int func, int lane_dim, int chooser);
@@ -104,12 +104,12 @@ void hl_plan_update(hl_planner *planner, int func, int stage);
 /* rfactor.c. Each is false if it has done nothing. */
 bool hl_plan_partial_sums(hl_planner *planner, int func, int stage);
 /* For a sum with no consumer to hold its accumulators. */
-bool hl_plan_own_accumulator(hl_planner *planner, hl_nest *nest);
+bool hl_plan_own_accumulator(hl_planner *planner, hl_planned_nest *nest);
 void hl_plan_unroll_rvars(hl_planner *planner, int func, int stage, int chooser);
 
 /* staging.c. The call whose rows run across the stage's lanes, or NULL. */
 const hl_sched_call *hl_plan_transposed_call(const hl_planner *planner, int func, int stage, int lane_dim);
 /* If the stage transposes: applies the nest, with blocks that are turned in registers, and returns true. */
-bool hl_plan_transpose(hl_planner *planner, hl_nest *nest);
+bool hl_plan_transpose(hl_planner *planner, hl_planned_nest *nest);
 /* Copies the operand that all rows of the update's block share. */
 void hl_plan_pack_operand(hl_planner *planner, int func, int stage, int lane_dim, int chooser);

@@ -56,7 +56,7 @@ static void bound_channels(hl_planner *planner, int index) {
 }
 
 /* Halide loads f(x / 2) as a dense vector only if it knows whether x is even, and else gathers. */
-static void align_upsampling(hl_planner *planner, hl_nest *nest) {
+static void align_upsampling(hl_planner *planner, hl_planned_nest *nest) {
     const hl_sched_func *func = hl_plan_func(planner, nest->func);
     const hl_sched_calls *loads = &func->stages.items[0].loads;
     bool halves = false;
@@ -79,7 +79,7 @@ void hl_plan_pure_loops(hl_planner *planner, int func) {
     store_densely(planner, func);
     if (!hl_stage_is_plain(hl_plan_stage(planner, func, 0)))
         return;
-    hl_nest nest = hl_plan_nest(planner, func, 0);
+    hl_planned_nest nest = hl_plan_nest(planner, func, 0);
     nest.channels_inside = wants_channels_inside(planner, func);
     if (nest.channels_inside)
         bound_channels(planner, func);

@@ -125,7 +125,7 @@ static void vectorize_as_the_func(hl_planner *planner, int func, int partial) {
     }
 }
 
-static int64_t lanes_of_partial_sums(hl_planner *planner, const hl_nest *nest) {
+static int64_t lanes_of_partial_sums(hl_planner *planner, const hl_planned_nest *nest) {
     const hl_sched_stage *stage = hl_plan_stage(planner, nest->func, nest->stage);
     bool has_own_lanes = nest->lane_dim >= 0 && !hl_plan_transposed_call(planner, nest->func, nest->stage, nest->lane_dim);
     if (stage->scatters || !stage->is_commutative || has_own_lanes)
@@ -138,7 +138,7 @@ static int64_t lanes_of_partial_sums(hl_planner *planner, const hl_nest *nest) {
 }
 
 /* How many trips of the outermost RVar make a task, or 0 for no tasks. */
-static int64_t trips_per_task(hl_planner *planner, const hl_nest *nest, int64_t lanes) {
+static int64_t trips_per_task(hl_planner *planner, const hl_planned_nest *nest, int64_t lanes) {
     const hl_sched_stage *stage = hl_plan_stage(planner, nest->func, nest->stage);
     double steps = hl_stage_steps(stage), points = hl_stage_points(stage) / steps;
     if (!nest->is_parallel || steps < 16 * points || nest->row_dim >= 0)
@@ -151,7 +151,7 @@ static int64_t trips_per_task(hl_planner *planner, const hl_nest *nest, int64_t 
 }
 
 /* With no tasks of their own, the partial sums of one element are made just before they are added up. */
-static void sum_element_by_element(hl_planner *planner, hl_nest *nest, int partial) {
+static void sum_element_by_element(hl_planner *planner, hl_planned_nest *nest, int partial) {
     nest->lane_dim = -1;
     if (nest->row_dim < 0 && hl_pure_loop(hl_plan_stage(planner, nest->func, nest->stage), planner->funcs[nest->func].dense_dim)) {
         nest->row_dim = planner->funcs[nest->func].dense_dim;
@@ -171,7 +171,7 @@ bool hl_plan_partial_sums(hl_planner *planner, int func, int index) {
     const hl_sched_stage *stage = hl_plan_stage(planner, func, index);
     if (!stage->is_associative || !rvar_loop(stage, false) || planner->funcs[func].work < LEAST_FACTORED_WORK)
         return false;
-    hl_nest nest = hl_plan_nest(planner, func, index);
+    hl_planned_nest nest = hl_plan_nest(planner, func, index);
     int64_t lanes = lanes_of_partial_sums(planner, &nest), trips = trips_per_task(planner, &nest, lanes);
     if (!lanes && !trips)
         return false;
@@ -203,7 +203,7 @@ bool hl_plan_partial_sums(hl_planner *planner, int func, int index) {
 }
 
 /* The Func's own elements are in memory, where the compiler cannot tell that a tile's rows do not overlap. */
-bool hl_plan_own_accumulator(hl_planner *planner, hl_nest *nest) {
+bool hl_plan_own_accumulator(hl_planner *planner, hl_planned_nest *nest) {
     const hl_sched_stage *stage = hl_plan_stage(planner, nest->func, nest->stage);
     const hl_sched_loop *outer = rvar_loop(stage, true);
     if (!stage->is_associative || !outer)

@@ -41,7 +41,7 @@ static void turn_in_registers(hl_planner *planner, int wrapper, int dense, int a
     hl_plan_apply(planner, &fix);
 }
 
-bool hl_plan_transpose(hl_planner *planner, hl_nest *nest) {
+bool hl_plan_transpose(hl_planner *planner, hl_planned_nest *nest) {
     const hl_sched_call *call = hl_plan_transposed_call(planner, nest->func, nest->stage, nest->lane_dim);
     if (!call)
         return false;

@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-hl_step *hl_steps_add(hl_steps *steps, const char *kind, const char *func, const char *reason) {
-    HL_PUSH(*steps, (hl_step){.kind = kind, .func = func ? hl_strdup(func) : NULL, .reason = hl_strdup(reason)});
+hl_fix_step *hl_steps_add(hl_steps *steps, const char *kind, const char *func, const char *reason) {
+    HL_PUSH(*steps, (hl_fix_step){.kind = kind, .func = func ? hl_strdup(func) : NULL, .reason = hl_strdup(reason)});
     return &steps->items[steps->count - 1];
 }
 
 void hl_steps_append(hl_steps *steps, const hl_steps *more, size_t count) {
-    for (const hl_step *step = more->items; count--; step++)
+    for (const hl_fix_step *step = more->items; count--; step++)
         hl_fix_append(&hl_steps_add(steps, step->kind, step->func, step->reason)->fix, &step->fix);
 }
 

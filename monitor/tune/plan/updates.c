@@ -84,7 +84,7 @@ static int find_block_dim(const hl_sched_func *sum, int index, int lane_dim) {
 }
 
 /* Half of the registers hold sums, and the rest their operands. A column of tiles reads one panel of the shared one. */
-static void shape_tile(hl_planner *planner, hl_nest *nest, int sum, int block_dim) {
+static void shape_tile(hl_planner *planner, hl_planned_nest *nest, int sum, int block_dim) {
     int64_t lanes = planner->subject->vector_bytes / HL_MAX(hl_plan_func(planner, sum)->bytes, 1);
     bool has_block = block_dim >= 0 && hl_plan_is_root(planner, nest->func);
     nest->lanes = lanes * (has_block ? planner->subject->vector_registers / 8 : 4);
@@ -101,7 +101,7 @@ static void shape_tile(hl_planner *planner, hl_nest *nest, int sum, int block_di
     hl_plan_explain(planner, "register_reuse", HL_IN_REGISTERS);
 }
 
-void hl_plan_register_tile(hl_planner *planner, hl_nest *nest, int accumulator) {
+void hl_plan_register_tile(hl_planner *planner, hl_planned_nest *nest, int accumulator) {
     const hl_sched_call *load = hl_sched_find_call(&hl_plan_stage(planner, nest->func, 0)->loads, accumulator);
     const hl_sched_func *sum = hl_plan_func(planner, accumulator);
     int update = longest_update(sum);
@@ -156,7 +156,7 @@ void hl_plan_update(hl_planner *planner, int func, int index) {
     const hl_sched_stage *stage = hl_plan_stage(planner, func, index);
     if (!hl_stage_is_plain(stage))
         return;
-    hl_nest nest = hl_plan_nest(planner, func, index);
+    hl_planned_nest nest = hl_plan_nest(planner, func, index);
     bool is_long_sum = !stage->is_scan && !stage->scatters && hl_stage_steps(stage) >= LONG_SUM;
     double steps = hl_stage_steps(stage), points = hl_stage_points(stage) / steps;
     bool lacks_lanes = nest.lane_dim < 0 || sums_along_rows(planner, func, index, nest.lane_dim);
