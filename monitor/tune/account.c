@@ -35,8 +35,12 @@ void hl_measure_steps(hl_search *search, const hl_contender *best) {
 static hl_schedule *keep_steps(hl_tuned *result, hl_schedule *before, const hl_steps *steps, size_t first, size_t end,
                                double speedup) {
     const hl_fix_step *lead = &steps->items[first];
-    hl_tuned_step kept = {lead->kind, lead->func ? hl_strdup(lead->func) : NULL, hl_strdup(lead->reason),
-                          .speedup = speedup, .kept = true, .outcome = "kept"};
+    hl_tuned_step kept = {lead->kind,
+                          lead->func ? hl_strdup(lead->func) : NULL,
+                          hl_strdup(lead->reason),
+                          .speedup = speedup,
+                          .kept = true,
+                          .outcome = "kept"};
     hl_fix fix = {0};
     for (size_t i = first; i < end; i++) {
         hl_fix_append(&fix, &steps->items[i].fix);

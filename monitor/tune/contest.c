@@ -85,7 +85,8 @@ static void drop_failed(hl_search *search, hl_contender *contender) {
 }
 
 void hl_drop_if_failed(hl_search *search, hl_lineage *lineage) {
-    if (lineage->is_final || !lineage->best.trial || hl_trial_outcome_of(lineage->best.trial)->state == HL_TRIAL_CHECKED)
+    if (lineage->is_final || !lineage->best.trial ||
+        hl_trial_outcome_of(lineage->best.trial)->state == HL_TRIAL_CHECKED)
         return;
     drop_failed(search, &lineage->best);
     lineage->best.gain = 1;

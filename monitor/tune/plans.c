@@ -103,7 +103,8 @@ static plan_changes list_changes(const hl_search *search, const hl_lineage *line
 }
 
 static void offer_changes(hl_search *search, hl_lineage *lineage, plan_changes changes, double least_promise) {
-    for (size_t i = 0; i < changes.count && changes.items[i].promise >= least_promise && !hl_search_is_over(search); i++)
+    for (size_t i = 0; i < changes.count && changes.items[i].promise >= least_promise && !hl_search_is_over(search);
+         i++)
         offer_plan(search, lineage, &changes.items[i].setting);
     hl_search_settle(search);
     free(changes.items);

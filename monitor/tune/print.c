@@ -24,7 +24,8 @@ static void print_code(FILE *out, const char *code) {
 }
 
 static void print_headline(const hl_tuned *tuned, FILE *out) {
-    hl_short_text before = hl_duration_text((double)tuned->before_ns), after = hl_duration_text((double)tuned->after_ns);
+    hl_short_text before = hl_duration_text((double)tuned->before_ns),
+                  after = hl_duration_text((double)tuned->after_ns);
     if (!*tuned->python)
         print_prose(out, "", hl_format("%s: %s, and nothing that was tried is faster", tuned->name, before.text));
     else
@@ -64,9 +65,12 @@ static char *describe_agreement(const hl_tuned *tuned) {
 
 static char *describe_search(const hl_tuned *tuned) {
     static const char *const outcomes[][2] = {
-        {"superseded", "paid until a better one came"}, {"no_gain", "gained nothing"},
-        {"timed_out", "took too long"},                 {"rejected", "did not compile"},
-        {"run_error", "ended in an error"},             {"crashed", "crashed"},
+        {"superseded", "paid until a better one came"},
+        {"no_gain", "gained nothing"},
+        {"timed_out", "took too long"},
+        {"rejected", "did not compile"},
+        {"run_error", "ended in an error"},
+        {"crashed", "crashed"},
         {"disagrees", "changed the outputs"},
     };
     char *text = hl_format("%s, %s", hl_duration_text((double)tuned->search_ns).text,

@@ -20,7 +20,7 @@ typedef struct hl_contender {
 typedef struct hl_lineage {
     hl_contender best;
     unsigned changes; /* Of `best`. */
-    bool is_final; /* Others are timed against its best, and never take its place. */
+    bool is_final;    /* Others are timed against its best, and never take its place. */
 } hl_lineage;
 
 typedef struct hl_attempt {
@@ -93,7 +93,8 @@ void hl_vary_factors(hl_search *search, hl_lineage *lineage);
 void hl_try_plans(hl_search *search, hl_lineage *lineage);
 void hl_refine_plan(hl_search *search, hl_lineage *lineage);
 
-/* account.c. Fills in the result's times, steps and schedule. False if the best proves no faster than the program's own. */
+/* account.c. Fills in the result's times, steps and schedule. False if the best proves no faster than the program's
+ * own. */
 bool hl_account_for(hl_search *search, hl_lineage *lineage);
 /* Times the schedules between the program's own and the best, as far as they are not known. */
 void hl_measure_steps(hl_search *search, const hl_contender *best);

@@ -131,7 +131,8 @@ void hl_tune(hl_tuning *tuning, hl_trials *trials, double seconds) {
         if (claim > 0)
             tune_pipeline(&result, pipeline, count > 1, (uint64_t)(HL_MAX(left, 0) * HL_MIN(claim / claims, 1)));
         else
-            result.failure = hl_strdup(pipeline->refusal ? pipeline->refusal : "it has under 1% of the pipelines' time");
+            result.failure =
+                hl_strdup(pipeline->refusal ? pipeline->refusal : "it has under 1% of the pipelines' time");
         claims -= claim;
         HL_PUSH(*tuning, result);
     }
@@ -162,4 +163,5 @@ void hl_tuning_fini(hl_tuning *tuning) {
     for (size_t i = 0; i < tuning->count; i++)
         tuned_fini(&tuning->items[i]);
     free(tuning->items);
+    *tuning = (hl_tuning){0};
 }

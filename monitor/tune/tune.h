@@ -1,8 +1,8 @@
 /* `hlive tune`: tries fixes on one pipeline, keeps those that pay, and says what each gained. docs/tune.md has more.
  *
  * The search follows two lines from the program's own schedule. One takes the findings' fixes, profiling again after
- * each that pays (findings.c). The other takes a plan for the whole pipeline and varies its choices (plans.c). The faster
- * then gets further findings and other factors. Last, each step that was kept is timed by itself (account.c). */
+ * each that pays (findings.c). The other takes a plan for the whole pipeline and varies its choices (plans.c). The
+ * faster then gets further findings and other factors. Last, each step that was kept is timed by itself (account.c). */
 #pragma once
 
 #include "monitor/tune/trial/trial.h"
@@ -21,12 +21,12 @@ typedef struct hl_tuned_step {
 
 typedef struct hl_yardstick {
     char *name;
-    uint64_t ns;    /* On the scale of the tuned schedule's `after_ns`; 0 if it failed. */
-    char *failure;  /* Or NULL. */
-    bool wins;      /* Against the tuned schedule, beyond the noise. */
-    char *python;   /* NULL if directives cannot say it. */
-    char *cpp;      /* Or NULL. */
-    bool replaces;  /* These take the place of the program's own schedule, and do not follow it. */
+    uint64_t ns;   /* On the scale of the tuned schedule's `after_ns`; 0 if it failed. */
+    char *failure; /* Or NULL. */
+    bool wins;     /* Against the tuned schedule, beyond the noise. */
+    char *python;  /* NULL if directives cannot say it. */
+    char *cpp;     /* Or NULL. */
+    bool replaces; /* These take the place of the program's own schedule, and do not follow it. */
 } hl_yardstick;
 
 /* It owns its texts, but for the constant ones. */
@@ -34,9 +34,9 @@ typedef struct hl_tuned {
     char *name;
     char *failure; /* Why it could not be tuned, or NULL. The rest then means nothing. */
     uint64_t before_ns, after_ns;
-    double low, high;    /* The range that the noise leaves for the whole speedup. */
-    uint64_t search_ns;  /* What all this took. */
-    bool is_cut_short;   /* There was more to try. */
+    double low, high;   /* The range that the noise leaves for the whole speedup. */
+    uint64_t search_ns; /* What all this took. */
+    bool is_cut_short;  /* There was more to try. */
     bool outputs_agree, is_exact;
     double error, tolerance; /* These three are as in a trial's outcome. */
     uint64_t off_by_one;

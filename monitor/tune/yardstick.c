@@ -91,7 +91,8 @@ void hl_time_yardsticks(hl_search *search, hl_trial *tuned) {
     }
     for (size_t i = 0; i < count; i++) {
         if (trials[i])
-            search->result->yardsticks.items[i].failure = hl_strdup(hl_interrupted ? "the search was interrupted" : "the budget was spent first");
+            search->result->yardsticks.items[i].failure =
+                hl_strdup(hl_interrupted ? "the search was interrupted" : "the budget was spent first");
         hl_trial_free(trials[i]);
     }
     search->autoscheduled.count = 0;

@@ -84,6 +84,16 @@ def test_untraced_and_with_no_display_it_prints_a_profile():
     assert printed.startswith("blur: ") and "for blur_x.s0.x" in printed
 
 
+def test_tuning_times_the_generators_own_schedule_on_the_inputs_given():
+    words = ["gen", EXAMPLE, "-g", "gamma_curve", "--size", "4x2", "exponent=3", "--tune"]
+    [tuned] = hlive_json(*words, "--budget", 170)["pipelines"]
+    assert tuned["outputs_agree"] and 0 < tuned["after_ns"] <= tuned["before_ns"]
+    assert any(each["run_ns"] for each in tuned["autoschedulers"])
+    assert "--report does not go with --tune" in hlive(*words, "--report", status=2).stderr
+    assert "--output does not go with --tune" in hlive(*words, "-o", "x.hlive", status=2).stderr
+    assert "--budget goes with --tune" in hlive("gen", EXAMPLE, "--budget", 1, status=2).stderr
+
+
 def test_a_change_to_any_imported_module_builds_again():
     def run():
         said = hlive("gen", "source/filler.py", "kind=uint16", "--size", "4", "-o", "x.hlive").stderr

@@ -23,8 +23,8 @@ static struct {
     described pipeline;
     hl_trial_pipeline offered;
     const effect *effects;
-    double autoscheduled;           /* Its speed-up. */
-    bool has_plan;                  /* Else the schedule counts as partial, which has no plan, and guards its tails. */
+    double autoscheduled;            /* Its speed-up. */
+    bool has_plan;                   /* Else the schedule counts as partial, which has no plan, and guards its tails. */
     int live, started, interrupt_at; /* Trials. */
 } world;
 
@@ -100,7 +100,8 @@ bool hl_trial_race(hl_trial *trial, hl_trial *incumbent, hl_race_effort effort, 
 }
 
 static hl_fix *add_finding(hl_advice *advice, const char *kind, const char *func) {
-    HL_PUSH(*advice, (hl_advice_finding){.kind = kind, .func = hl_strdup(func), .message = hl_format("Too %s.", kind), .score = 0.5});
+    HL_PUSH(*advice, (hl_advice_finding){
+                         .kind = kind, .func = hl_strdup(func), .message = hl_format("Too %s.", kind), .score = 0.5});
     hl_advice_finding *finding = &advice->items[advice->count - 1];
     HL_PUSH(finding->fixes, (hl_fix){0});
     return finding->fixes.items;
@@ -115,8 +116,11 @@ hl_observation *hl_observe(hl_search *search, hl_trial *trial, hl_error *error) 
     timed.arguments = world.pipeline.arguments;
     world.pipeline.schedule->is_partial = !world.has_plan;
     hl_observation *seen = hl_alloc(1, sizeof *seen);
-    seen->evidence = (hl_evidence){.timed = &timed, .schedule = world.pipeline.schedule, .workload = &workload,
-                                   .func_shares = shares, .processors = 4};
+    seen->evidence = (hl_evidence){.timed = &timed,
+                                   .schedule = world.pipeline.schedule,
+                                   .workload = &workload,
+                                   .func_shares = shares,
+                                   .processors = 4};
     if (!strstr(trial->lines, "vectorize")) {
         hl_fix_add(add_finding(&seen->advice, "scalar", "blur_y"), "blur_y", 0, "vectorize(x, 8)");
     } else if (!strstr(trial->lines, "parallel")) {
@@ -189,8 +193,11 @@ static char *text_of_tuning(void) {
 
 static void findings_are_followed_and_their_factors_varied(void **state) {
     (void)state;
-    const hl_tuned *tuned = tune((effect[]){{"vectorize", .speedup = 4}, {"\tn16", .speedup = 1.25},
-                                            {"parallel", .speedup = 2}, {"unroll", .speedup = 0.4}, {0}});
+    const hl_tuned *tuned = tune((effect[]){{"vectorize", .speedup = 4},
+                                            {"\tn16", .speedup = 1.25},
+                                            {"parallel", .speedup = 2},
+                                            {"unroll", .speedup = 0.4},
+                                            {0}});
     assert_int_equal(tuned->before_ns, OWN_NS);
     assert_int_equal(tuned->after_ns, OWN_NS / 10);
     assert_int_equal(count_outcome(tuned, "kept"), 2);
@@ -210,8 +217,8 @@ static void findings_are_followed_and_their_factors_varied(void **state) {
 static void a_plan_wins_where_it_is_faster_and_each_step_has_its_own_gain(void **state) {
     (void)state;
     world.has_plan = true;
-    const hl_tuned *tuned = tune((effect[]){{"blur_y\t0\tvectorize", .speedup = 4}, {"store_at", .speedup = 2},
-                                            {"vyo\tvy\tn128", .speedup = 1.25}, {0}});
+    const hl_tuned *tuned = tune((effect[]){
+        {"blur_y\t0\tvectorize", .speedup = 4}, {"store_at", .speedup = 2}, {"vyo\tvy\tn128", .speedup = 1.25}, {0}});
     assert_int_equal(tuned->after_ns, OWN_NS / 10);
     expect_kept(tuned, 0, "serial", "blur_y.vectorize(x, 16).split(y, yo, y, 128).parallel(yo)", 5);
     expect_kept(tuned, 1, "locality", "blur_x.store_at(blur_y, yo).compute_at(blur_y, y).vectorize(x, 16)", 2);

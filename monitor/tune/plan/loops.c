@@ -82,7 +82,8 @@ static void cut_for_tasks(hl_planner *planner, hl_planned_nest *nest) {
 }
 
 hl_planned_nest hl_plan_nest(hl_planner *planner, int func, int stage) {
-    hl_planned_nest nest = {.func = func, .stage = stage, .block_dim = -1, .block = 1, .columns = HL_WHOLE, .rows = HL_WHOLE};
+    hl_planned_nest nest = {
+        .func = func, .stage = stage, .block_dim = -1, .block = 1, .columns = HL_WHOLE, .rows = HL_WHOLE};
     nest.lane_dim = planner->funcs[func].dense_dim;
     if (extent_of(planner, &nest, nest.lane_dim) < HL_SHORT_EXTENT)
         nest.lane_dim = -1;
@@ -204,7 +205,8 @@ static void put_tiles(nest_builder *builder) {
 static void apply_order(const nest_builder *builder) {
     const hl_sched_stage *stage = hl_plan_stage(builder->planner, builder->nest->func, builder->nest->stage);
     int count = builder->count;
-    for (size_t at = stage->loops.count; count && at && !strcmp(stage->loops.items[at - 1].var, builder->order[count - 1]); at--)
+    for (size_t at = stage->loops.count;
+         count && at && !strcmp(stage->loops.items[at - 1].var, builder->order[count - 1]); at--)
         count--;
     if (count < 2)
         return;

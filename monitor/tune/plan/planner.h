@@ -7,9 +7,9 @@
 enum { HL_SHORT_EXTENT = 4 };
 
 typedef struct hl_func_survey {
-    int dense_dim;       /* Along which its vectors should run; or -1. */
-    bool is_interleaved; /* An input or output that has a short dimension inside that one. */
-    double points, work; /* If it is computed once: its elements, and the operations of all its stages. */
+    int dense_dim;                   /* Along which its vectors should run; or -1. */
+    bool is_interleaved;             /* An input or output that has a short dimension inside that one. */
+    double points, work;             /* If it is computed once: its elements, and the operations of all its stages. */
     const hl_argument_probe *buffer; /* Of an input or output, or NULL. */
 } hl_func_survey;
 
@@ -19,9 +19,9 @@ typedef struct hl_planner {
     hl_plan *plan;
     /* The schedule so far. Funcs that have not had their turn are inlined or at root, whatever the program says. */
     hl_schedule *schedule;
-    hl_func_survey *funcs; /* Of the program's own Funcs, not of those that the plan makes. */
-    double work;           /* Of them all. */
-    hl_fix done;           /* For the Func whose turn it is. */
+    hl_func_survey *funcs;     /* Of the program's own Funcs, not of those that the plan makes. */
+    double work;               /* Of them all. */
+    hl_fix done;               /* For the Func whose turn it is. */
     const char *kind, *reason; /* Of the step that this will be part of; the first that is given holds. */
 } hl_planner;
 

@@ -127,7 +127,8 @@ static void vectorize_as_the_func(hl_planner *planner, int func, int partial) {
 
 static int64_t lanes_of_partial_sums(hl_planner *planner, const hl_planned_nest *nest) {
     const hl_sched_stage *stage = hl_plan_stage(planner, nest->func, nest->stage);
-    bool has_own_lanes = nest->lane_dim >= 0 && !hl_plan_transposed_call(planner, nest->func, nest->stage, nest->lane_dim);
+    bool has_own_lanes =
+        nest->lane_dim >= 0 && !hl_plan_transposed_call(planner, nest->func, nest->stage, nest->lane_dim);
     if (stage->scatters || !stage->is_commutative || has_own_lanes)
         return 0;
     /* Several registers, so that no addition waits for the one before. */
@@ -153,7 +154,8 @@ static int64_t trips_per_task(hl_planner *planner, const hl_planned_nest *nest, 
 /* With no tasks of their own, the partial sums of one element are made just before they are added up. */
 static void sum_element_by_element(hl_planner *planner, hl_planned_nest *nest, int partial) {
     nest->lane_dim = -1;
-    if (nest->row_dim < 0 && hl_pure_loop(hl_plan_stage(planner, nest->func, nest->stage), planner->funcs[nest->func].dense_dim)) {
+    if (nest->row_dim < 0 &&
+        hl_pure_loop(hl_plan_stage(planner, nest->func, nest->stage), planner->funcs[nest->func].dense_dim)) {
         nest->row_dim = planner->funcs[nest->func].dense_dim;
         nest->rows = 16;
     }
