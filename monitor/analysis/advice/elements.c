@@ -149,9 +149,9 @@ static observation see_imbalance(const hl_traced_func *f) {
 static void offer_levels(hl_advice_finding *finding, const hl_evidence *evidence, int func) {
     hl_cost_model model;
     hl_cost_model_init(&model, evidence);
-    hl_placings placings = hl_find_placings(&model, &(hl_func_group){&func, 1, 1});
-    hl_offer_placings(finding, evidence, &placings);
-    hl_placings_fini(&placings);
+    hl_level_choices choices = hl_find_levels(&model, &(hl_func_group){&func, 1, 1});
+    hl_offer_levels(finding, evidence, &choices);
+    hl_level_choices_fini(&choices);
     hl_cost_model_fini(&model);
 }
 

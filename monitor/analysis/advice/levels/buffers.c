@@ -110,20 +110,20 @@ static bool can_join(const hl_schedule *schedule, const hl_sched_func *func, int
 }
 
 /* Takes in one producer after another, for as long as the trips to memory cost more than the margins would. */
-static hl_placings plan_locality(const hl_cost_model *model, int host, const hl_func_group *taken,
+static hl_level_choices plan_locality(const hl_cost_model *model, int host, const hl_func_group *taken,
                                  hl_func_group *group) {
     const hl_schedule *schedule = model->evidence->schedule;
-    hl_placings best = {0};
+    hl_level_choices best = {0};
     for (size_t i = schedule->order.count; i-- > 0 && group->count < MOST_MOVED;) {
         int index = schedule->order.items[i];
         if (model->traffic[index] < HL_LEAST_SAVING / 5 || index == host || hl_group_has(taken, index) ||
             !can_join(schedule, &schedule->funcs.items[index], host, group))
             continue;
         HL_PUSH(*group, index);
-        hl_placings with = hl_find_placings(model, group);
+        hl_level_choices with = hl_find_levels(model, group);
         double gain = with.count ? with.items[0].saving - (best.count ? best.items[0].saving : 0) : 0;
         bool pays = gain > model->traffic[index] / 2;
-        hl_placings_fini(pays ? &best : &with);
+        hl_level_choices_fini(pays ? &best : &with);
         best = pays ? with : best;
         group->count -= !pays;
     }
@@ -133,14 +133,14 @@ static hl_placings plan_locality(const hl_cost_model *model, int host, const hl_
 static void advise_locality(hl_advice *advice, const hl_cost_model *model, int host, hl_func_group *taken) {
     const hl_evidence *evidence = model->evidence;
     hl_func_group group = {0};
-    hl_placings placings = plan_locality(model, host, taken, &group);
-    if (placings.count) {
+    hl_level_choices choices = plan_locality(model, host, taken, &group);
+    if (choices.count) {
         double share = put_costliest_first(model, &group);
         const hl_sched_func *func = &evidence->schedule->funcs.items[group.items[0]];
         hl_advice_finding *finding =
             hl_advice_add(advice, evidence, "locality", hl_place_of_func(evidence, group.items[0]));
         hl_finding_set_func(finding, func->name, HL_MAX(finding->stage, 0));
-        finding->saving = HL_MIN(placings.items[0].saving, 1);
+        finding->saving = HL_MIN(choices.items[0].saving, 1);
         finding->time_share = HL_MAX(share, finding->saving);
         char *names = hl_group_names(evidence->schedule, &group);
         finding->message = hl_format(
@@ -148,13 +148,13 @@ static void advise_locality(hl_advice *advice, const hl_cost_model *model, int h
             func->name, hl_bytes_text(hl_footprint_bytes(func)).text,
             evidence->schedule->funcs.items[func->consumers.items[0]].name,
             hl_bytes_text((double)hl_limit_caches(evidence->limits)->bytes[1]).text, group.count > 1 ? names : "it",
-            placings.items[0].words);
+            choices.items[0].words);
         free(names);
-        hl_offer_placings(finding, evidence, &placings);
+        hl_offer_levels(finding, evidence, &choices);
     }
     for (size_t i = 0; i < group.count; i++)
         HL_PUSH(*taken, group.items[i]);
-    hl_placings_fini(&placings);
+    hl_level_choices_fini(&choices);
     free(group.items);
 }
 
@@ -179,16 +179,16 @@ static void offer_allocation_fixes(hl_advice_finding *finding, const hl_evidence
     const hl_sched_func *func = &schedule->funcs.items[index];
     hl_cost_model model;
     hl_cost_model_init(&model, evidence);
-    hl_placings placings = hl_find_placings(&model, &(hl_func_group){&index, 1, 1});
+    hl_level_choices choices = hl_find_levels(&model, &(hl_func_group){&index, 1, 1});
     /* Another level helps only if the Func is then made less often. */
-    for (size_t i = 0; i < placings.count; i++) {
-        hl_schedule *placed = hl_schedule_apply(schedule, &placings.items[i].fix, &(hl_error){0});
+    for (size_t i = 0; i < choices.count; i++) {
+        hl_schedule *placed = hl_schedule_apply(schedule, &choices.items[i].fix, &(hl_error){0});
         if (placed && hl_footprint_bytes(&placed->funcs.items[index]) > 4 * hl_footprint_bytes(func) &&
-            hl_finding_offer(finding, evidence, &placings.items[i].fix) && finding->fixes.count == 1)
-            hl_append(&finding->message, " Compute it %s.", placings.items[i].words);
+            hl_finding_offer(finding, evidence, &choices.items[i].fix) && finding->fixes.count == 1)
+            hl_append(&finding->message, " Compute it %s.", choices.items[i].words);
         hl_schedule_free(placed);
     }
-    hl_placings_fini(&placings);
+    hl_level_choices_fini(&choices);
     hl_cost_model_fini(&model);
 
     hl_fix fix = {0};

@@ -104,8 +104,8 @@ static double overhead(const hl_cost_model *model, const hl_sched_func *func) {
     if (func->is_inlined || func->is_extern || func->compute.kind == HL_LEVEL_INLINE || !func->storage.count)
         return 0;
     double width = (double)HL_MAX(func->dims.items[func->storage.items[0]].extent, 1);
-    bool leaves_first_cache = hl_footprint_bytes(func) > (double)hl_limit_caches(model->evidence->limits)->bytes[0];
-    return func->evaluations * (ROW_COST / width + (leaves_first_cache ? SECOND_CACHE_COST : 0));
+    double caches = hl_footprint_bytes(func) / (double)hl_limit_caches(model->evidence->limits)->bytes[0];
+    return func->evaluations * (ROW_COST / width + (caches > 1 ? SECOND_CACHE_COST * (1 - 1 / caches) : 0));
 }
 
 /* What writing a buffer and reading it back takes beyond what it would in the second cache. */
@@ -242,7 +242,8 @@ double hl_cost_of(const hl_cost_model *model, const hl_schedule *schedule) {
     for (size_t i = 0; model->run_time > 0 && i < evidence->schedule->funcs.count; i++) {
         double before = traffic_time(evidence, &evidence->schedule->funcs.items[i]);
         double after = traffic_time(evidence, &schedule->funcs.items[i]);
-        sum += before > 0 ? model->traffic[i] * after / before : after / model->run_time;
+        /* A buffer that is new to memory is counted twice over, for its page faults and what it pushes out of the cache. */
+        sum += before > 0 ? model->traffic[i] * after / before : 2 * after / model->run_time;
     }
     return sum;
 }

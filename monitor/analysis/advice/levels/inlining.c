@@ -95,24 +95,24 @@ static double share_of_uses(const hl_cost_model *model, const hl_func_group *gro
 static void add_finding(hl_advice *advice, const hl_cost_model *model, const hl_func_group *chosen) {
     const hl_evidence *evidence = model->evidence;
     const hl_schedule *schedule = evidence->schedule;
-    hl_placings placings = hl_find_placings(model, chosen);
+    hl_level_choices choices = hl_find_levels(model, chosen);
     double share = share_of_uses(model, chosen);
-    if (placings.count && placings.items[0].saving >= LEAST_GAIN * share) {
+    if (choices.count && choices.items[0].saving >= LEAST_GAIN * share) {
         const hl_sched_func *first = &schedule->funcs.items[chosen->items[0]];
         int consumer = costliest_consumer(model, first);
         hl_advice_finding *finding = hl_advice_add(advice, evidence, "inlining", hl_place_of_func(evidence, consumer));
         hl_finding_set_func(finding, first->name, 0);
         finding->time_share = share;
-        finding->saving = HL_MIN(placings.items[0].saving, share);
+        finding->saving = HL_MIN(choices.items[0].saving, share);
         char *names = hl_group_names(schedule, chosen);
         finding->message =
             hl_format("%s is inlined into %s, which works out each of its values %s times. Compute %s once, %s.",
                       first->name, schedule->funcs.items[consumer].name,
-                      hl_times_text(hl_times_computed(first)).text, names, placings.items[0].words);
+                      hl_times_text(hl_times_computed(first)).text, names, choices.items[0].words);
         free(names);
-        hl_offer_placings(finding, evidence, &placings);
+        hl_offer_levels(finding, evidence, &choices);
     }
-    hl_placings_fini(&placings);
+    hl_level_choices_fini(&choices);
 }
 
 void hl_advise_inlining(hl_advice *advice, const hl_evidence *evidence) {

@@ -4,6 +4,9 @@
 
 enum { MOST_NAMED = 4, MOST_OFFERED = 4, FEW_TRIPS = 4 };
 
+/* Windows that slide together warm up under branches, and index modulo their sizes. */
+static const double CHAINED_WINDOW_COST = 0.04;
+
 typedef struct search {
     const hl_cost_model *model;
     const hl_schedule *schedule;
@@ -13,7 +16,7 @@ typedef struct search {
     bool can_slide;
     hl_loop_ref sites[HL_MOST_SITES];
     int site_count;
-    hl_placings found;
+    hl_level_choices found;
 } search;
 
 /* A loop by its Func's name and its Var; the root if zeroed. */
@@ -118,19 +121,21 @@ static double slowdown(const search *self, const hl_schedule *placed) {
 
 /* `first` has the directives that make the loops, if they are new. It takes over `words`. */
 static void try_levels(search *self, const hl_fix *first, named_level compute, named_level store, char *words) {
-    hl_placing placing = {.words = words};
-    hl_fix_append(&placing.fix, first);
-    add_levels(self, compute, store, &placing.fix);
-    hl_schedule *placed = hl_schedule_apply(self->schedule, &placing.fix, &(hl_error){0});
+    hl_level_choice choice = {.words = words};
+    hl_fix_append(&choice.fix, first);
+    add_levels(self, compute, store, &choice.fix);
+    hl_schedule *placed = hl_schedule_apply(self->schedule, &choice.fix, &(hl_error){0});
     if (!placed) {
-        hl_fix_fini(&placing.fix);
+        hl_fix_fini(&choice.fix);
         free(words);
         return;
     }
     double cost = hl_cost_of(self->model, placed);
-    placing.saving = self->cost - cost;
-    placing.rank = cost * slowdown(self, placed);
-    HL_PUSH(self->found, placing);
+    choice.saving = self->cost - cost;
+    choice.rank = cost * slowdown(self, placed);
+    if (store.var != compute.var)
+        choice.rank *= 1 + CHAINED_WINDOW_COST * (double)(self->group->count - 1);
+    HL_PUSH(self->found, choice);
     hl_schedule_free(placed);
 }
 
@@ -233,7 +238,7 @@ static void try_all_strips(search *self, int site) {
 }
 
 static int lowest_rank_first(const void *left, const void *right) {
-    const hl_placing *a = left, *b = right;
+    const hl_level_choice *a = left, *b = right;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
     return a->fix.count != b->fix.count ? (a->fix.count < b->fix.count ? -1 : 1) : strcmp(a->words, b->words);
@@ -254,7 +259,7 @@ static void find_sites(search *self) {
     }
 }
 
-hl_placings hl_find_placings(const hl_cost_model *model, const hl_func_group *group) {
+hl_level_choices hl_find_levels(const hl_cost_model *model, const hl_func_group *group) {
     const hl_schedule *schedule = model->evidence->schedule;
     search self = {model, schedule, group, .cost = hl_cost_of(model, schedule), .can_slide = true};
     for (size_t i = 0; i < group->count; i++)
@@ -268,34 +273,34 @@ hl_placings hl_find_placings(const hl_cost_model *model, const hl_func_group *gr
     qsort(HL_RESERVE(self.found, 1), self.found.count, sizeof *self.found.items, lowest_rank_first);
 
     /* Only the best of each sort are worth their loops: tune varies the sizes itself. */
-    hl_placings best = {0};
+    hl_level_choices best = {0};
     for (size_t i = 0; i < self.found.count && best.count < MOST_OFFERED; i++) {
-        hl_placing *placing = &self.found.items[i];
-        bool is_new = placing->saving > 0 && placing->rank <= 2 * self.found.items[0].rank;
+        hl_level_choice *choice = &self.found.items[i];
+        bool is_new = choice->saving > 0 && choice->rank <= 2 * self.found.items[0].rank;
         for (size_t j = 0; j < best.count; j++)
-            is_new &= strcmp(best.items[j].words, placing->words) != 0;
-        hl_schedule *placed = is_new ? hl_schedule_apply(schedule, &placing->fix, &(hl_error){0}) : NULL;
+            is_new &= strcmp(best.items[j].words, choice->words) != 0;
+        hl_schedule *placed = is_new ? hl_schedule_apply(schedule, &choice->fix, &(hl_error){0}) : NULL;
         if (placed) {
-            add_loops(&self, placed, &placing->fix);
-            HL_PUSH(best, *placing);
-            *placing = (hl_placing){.rank = placing->rank};
+            add_loops(&self, placed, &choice->fix);
+            HL_PUSH(best, *choice);
+            *choice = (hl_level_choice){.rank = choice->rank};
         }
         hl_schedule_free(placed);
     }
-    hl_placings_fini(&self.found);
+    hl_level_choices_fini(&self.found);
     return best;
 }
 
-void hl_offer_placings(hl_advice_finding *finding, const hl_evidence *evidence, hl_placings *placings) {
-    for (size_t i = 0; i < placings->count; i++)
-        hl_finding_offer(finding, evidence, &placings->items[i].fix);
+void hl_offer_levels(hl_advice_finding *finding, const hl_evidence *evidence, hl_level_choices *choices) {
+    for (size_t i = 0; i < choices->count; i++)
+        hl_finding_offer(finding, evidence, &choices->items[i].fix);
 }
 
-void hl_placings_fini(hl_placings *placings) {
-    for (size_t i = 0; i < placings->count; i++) {
-        hl_fix_fini(&placings->items[i].fix);
-        free(placings->items[i].words);
+void hl_level_choices_fini(hl_level_choices *choices) {
+    for (size_t i = 0; i < choices->count; i++) {
+        hl_fix_fini(&choices->items[i].fix);
+        free(choices->items[i].words);
     }
-    free(placings->items);
-    *placings = (hl_placings){0};
+    free(choices->items);
+    *choices = (hl_level_choices){0};
 }

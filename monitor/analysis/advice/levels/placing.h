@@ -11,21 +11,21 @@ bool hl_group_has(const hl_func_group *group, int func);
 /* "a", "a and b", "a, b, c and 4 more". The caller frees it. */
 char *hl_group_names(const hl_schedule *schedule, const hl_func_group *group);
 
-typedef struct hl_placing {
+typedef struct hl_level_choice {
     hl_fix fix;
     double saving; /* As a share of the time, by the model; vectors and threads that the fix adds are not counted. */
     double rank;   /* Lower is better. */
     char *words;   /* Such as "in strips of out, with a sliding window". */
-} hl_placing;
+} hl_level_choice;
 
-typedef HL_ARRAY(hl_placing) hl_placings;
+typedef HL_ARRAY(hl_level_choice) hl_level_choices;
 
 /* The valid ways to give the whole group one new level, the best first: at each loop around its uses, sliding along
  * one, in new parallel strips, or at the root. */
-hl_placings hl_find_placings(const hl_cost_model *model, const hl_func_group *group);
+hl_level_choices hl_find_levels(const hl_cost_model *model, const hl_func_group *group);
 /* Offers the best few. */
-void hl_offer_placings(hl_advice_finding *finding, const hl_evidence *evidence, hl_placings *placings);
-void hl_placings_fini(hl_placings *placings);
+void hl_offer_levels(hl_advice_finding *finding, const hl_evidence *evidence, hl_level_choices *choices);
+void hl_level_choices_fini(hl_level_choices *choices);
 
 /* Adds to `fix` what makes a stage of `schedule` parallel, with several tasks for each processor, along a loop that is
  * free of races. False if it has no such loop. */

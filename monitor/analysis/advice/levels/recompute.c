@@ -30,7 +30,8 @@ static hl_func_group find_group(const hl_cost_model *model, int host) {
             (times < MORE_THAN_ONCE && !feeds_group(func, &group)))
             continue;
         HL_PUSH(group, index);
-        double wasted = times >= TOO_OFTEN ? (model->shares[index] + 1e-6) * (1 - 1 / times) : 0;
+        /* A wrapper only copies, and is there to be made anew near each use. */
+        double wasted = times >= TOO_OFTEN && func->origin != HL_MADE_WRAPPER ? (model->shares[index] + 1e-6) * (1 - 1 / times) : 0;
         if (wasted > most) {
             most = wasted;
             group.items[group.count - 1] = group.items[0];
@@ -63,22 +64,22 @@ static void add_finding(hl_advice *advice, const hl_cost_model *model, const hl_
     double share = 0;
     for (size_t i = 0; i < group->count; i++)
         share += model->shares[group->items[i]];
-    hl_placings placings = share >= HL_LEAST_SAVING / 5 ? hl_find_placings(model, group) : (hl_placings){0};
-    if (placings.count) {
+    hl_level_choices choices = share >= HL_LEAST_SAVING / 5 ? hl_find_levels(model, group) : (hl_level_choices){0};
+    if (choices.count) {
         hl_advice_finding *finding =
             hl_advice_add(advice, evidence, "recompute", hl_place_of_func(evidence, group->items[0]));
         hl_finding_set_func(finding, func->name, HL_MAX(finding->stage, 0));
-        finding->saving = HL_MIN(placings.items[0].saving, 1);
+        finding->saving = HL_MIN(choices.items[0].saving, 1);
         finding->time_share = HL_MAX(share, finding->saving);
         char *why = explain(evidence->schedule, func), *names = hl_group_names(evidence->schedule, group);
         finding->message = hl_format("%s computes each value %s times: %s. Compute %s %s.", func->name,
                                      hl_times_text(hl_times_computed(func)).text, why,
-                                     group->count > 1 ? names : "it", placings.items[0].words);
+                                     group->count > 1 ? names : "it", choices.items[0].words);
         free(why);
         free(names);
-        hl_offer_placings(finding, evidence, &placings);
+        hl_offer_levels(finding, evidence, &choices);
     }
-    hl_placings_fini(&placings);
+    hl_level_choices_fini(&choices);
 }
 
 void hl_advise_recompute(hl_advice *advice, const hl_evidence *evidence) {
