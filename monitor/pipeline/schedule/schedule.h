@@ -59,8 +59,9 @@ typedef struct hl_sched_split {
     const hl_sched_expr *factor_expr;
     hl_sched_range whole; /* Of `old`; or of `inner`, for a fuse. */
     int dim;              /* As in a loop, but -1 after a fuse. */
-    bool is_of_rvar, is_default_tail;
-    int directive; /* While a fix is applied: which of its directives made it, from 1. */
+    bool is_default_tail;
+    bool is_outside_shift; /* `old` comes from the outer loop of a split with ShiftInwards. */
+    int directive;         /* While a fix is applied: which of its directives made it, from 1. */
 } hl_sched_split;
 
 typedef struct hl_sched_rvar {

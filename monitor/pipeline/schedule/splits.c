@@ -10,6 +10,7 @@ typedef struct split_node {
     hl_sched_loop loop;
     hl_sched_range range, span;
     bool is_whole; /* The span is all of the range. */
+    bool is_outside_shift;
 } split_node;
 
 typedef struct split_tree {
@@ -27,9 +28,8 @@ static int64_t product(int64_t a, int64_t b) {
     return (double)a * (double)b > INT32_MAX ? INT32_MAX : a * b;
 }
 
-static void add_root(split_tree *tree, char *name, hl_var_kind kind, int dim, hl_sched_range range) {
-    HL_PUSH(tree->nodes,
-            (split_node){{name, .kind = kind, .origin = name, .dim = dim, .step = 1}, range, .is_whole = false});
+static void add_root(split_tree *tree, char *name, int dim, hl_sched_range range) {
+    HL_PUSH(tree->nodes, (split_node){{name, .origin = name, .dim = dim, .step = 1}, range, .is_whole = false});
 }
 
 /* A statement has loops whose splits it does not tell. */
@@ -37,18 +37,18 @@ static split_node *node_named(split_tree *tree, char *name) {
     for (size_t i = tree->nodes.count; i-- > 0;)
         if (!strcmp(tree->nodes.items[i].loop.name, name))
             return &tree->nodes.items[i];
-    add_root(tree, name, HL_VAR_PURE, -1, (hl_sched_range){0});
+    add_root(tree, name, -1, (hl_sched_range){0});
     return &tree->nodes.items[tree->nodes.count - 1];
 }
 
 static void add_roots(split_tree *tree) {
     for (int d = 0; d < (int)tree->func->dims.count; d++)
-        add_root(tree, tree->func->dims.items[d].var, HL_VAR_PURE, d, tree->func->dims.items[d].computed);
+        add_root(tree, tree->func->dims.items[d].var, d, tree->func->dims.items[d].computed);
     HL_SCHED_EACH (rvar, tree->stage->rvars) {
         int dim = (int)tree->stage->arg_exprs.count - 1;
         while (dim >= 0 && !hl_sched_is_var(tree->stage->arg_exprs.items[dim], rvar->name))
             dim--;
-        add_root(tree, rvar->name, HL_VAR_RVAR, dim, rvar->range);
+        add_root(tree, rvar->name, dim, rvar->range);
     }
     HL_SCHED_EACH (loop, tree->stage->stated_loops) {
         split_node *node = node_named(tree, loop->name);
@@ -70,7 +70,8 @@ static void follow_split(split_tree *tree, hl_sched_split *split) {
     split->factor = HL_MAX(split->factor, 0);
     split->whole = old.range;
     split->dim = old.loop.is_fused ? -1 : old.loop.dim;
-    split->is_of_rvar = old.loop.kind != HL_VAR_PURE;
+    split->is_outside_shift = old.is_outside_shift;
+    outer.is_outside_shift |= split->tail == HL_TAIL_SHIFT;
     inner.loop.factor = split->factor;
     outer.loop.factor = 0;
     outer.loop.step = product(old.loop.step, split->factor);
@@ -84,7 +85,7 @@ static void follow_fuse(split_tree *tree, hl_sched_split *split) {
     split->whole = fused.range;
     fused.loop.is_fused = true;
     fused.loop.factor = 0;
-    fused.loop.kind = HL_MAX(fused.loop.kind, outer.loop.kind);
+
     add_child(tree, fused, split->old, product(fused.range.extent, outer.range.extent),
               least(fused.range.certainty, outer.range.certainty));
 }

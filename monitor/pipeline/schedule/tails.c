@@ -24,9 +24,21 @@ static bool is_inside(const hl_sched_func *func, int host) {
     return host < 0 || func->compute.kind == HL_LEVEL_INLINE;
 }
 
+/* Beyond what a producer has computed lies junk, which Halide trusts to be within the bounds of its values. */
+static bool may_index_by_junk(const hl_sched_call *call, uint32_t dims) {
+    for (int d = 0; d < call->dim_count; d++)
+        if (call->index[d].kind == HL_INDEX_DATA && (call->index[d].vars & dims))
+            return true;
+    return false;
+}
+
 static bool loads_overrun(overrun_search *self, const hl_sched_stage *stage, uint32_t dims) {
+    if (may_index_by_junk(&stage->own, dims))
+        return true;
     HL_SCHED_EACH (load, stage->loads) {
         const hl_sched_func *producer = &self->schedule->funcs.items[load->func];
+        if (may_index_by_junk(load, dims))
+            return true;
         uint32_t grown = 0;
         for (int d = 0; d < load->dim_count; d++)
             grown |= (uint32_t)((load->index[d].vars & dims) && !load->index[d].is_bounded) << d;
@@ -63,6 +75,13 @@ bool hl_sched_cannot_grow(const hl_schedule *schedule, int func, int dim) {
     return can_overrun(schedule, func, -1, dim);
 }
 
+/* By default Halide rounds up a loop that lies outside a shift, and counts on that shift. But a bound that the shift's
+ * factor divides does away with it. */
+static bool rounds_up(const hl_sched_func *func, const hl_sched_split *split) {
+    return split->is_default_tail && split->is_outside_shift && split->dim >= 0 &&
+           (func->dims.items[split->dim].bound_extent_expr || func->dims.items[split->dim].modulus);
+}
+
 hl_sched_fit hl_sched_fit_of(const hl_schedule *schedule, int func, int stage, const hl_sched_split *split) {
     /* Halide bounds the parts of a fused loop only loosely, where their extents vary with the loops around them. */
     if (split->kind == HL_SPLIT_FUSE && schedule->funcs.items[func].around.count &&
@@ -70,7 +89,8 @@ hl_sched_fit hl_sched_fit_of(const hl_schedule *schedule, int func, int stage, c
         return can_overrun(schedule, func, stage, -1) ? HL_SPLIT_OVERRUNS : HL_SPLIT_FITS;
     if (split->kind != HL_SPLIT || split->tail == HL_TAIL_GUARD || split->factor == 1)
         return HL_SPLIT_FITS;
-    bool is_shift = split->tail == HL_TAIL_SHIFT, is_known = split->whole.extent && split->factor;
+    bool is_shift = split->tail == HL_TAIL_SHIFT && !rounds_up(&schedule->funcs.items[func], split),
+         is_known = split->whole.extent && split->factor;
     bool seems_to_fit =
         is_known && (is_shift ? split->whole.extent >= split->factor : split->whole.extent % split->factor == 0);
     if ((seems_to_fit && split->whole.certainty >= (is_shift ? HL_EXTENT_FIRST : HL_EXTENT_EXACT)) ||

@@ -136,7 +136,7 @@ static void print_random_fix(const hl_schedule *schedule) {
         fix = next ? longer : fix;
     }
     put(object, "python", hl_fix_python(schedule, &fix));
-    put(object, "cpp", hl_fix_cpp(schedule, &fix));
+
     char *line = cJSON_PrintUnformatted(object);
     puts(line);
     free(line);
