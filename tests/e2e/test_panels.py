@@ -1,6 +1,8 @@
 """The timeline and the side panels, by real clicks and keys."""
 
+import json
 import re
+from pathlib import Path
 
 import pytest
 from harness import FIXTURES, PROGRAMS, fixture_path, hlive, hlive_json, run, stats
@@ -283,6 +285,16 @@ def test_a_profile_beside_a_trace_shares_its_selection(open_window, trace):
     window.wait_for("bins", panel)
     window.click(window.wait_for("blur_y", window.wait_for("canvas")).at(0.2))
     window.wait_for("weights", panel)
+
+
+def test_a_measured_profile_shows_its_spread_and_counts_the_warm_runs(open_window):
+    spread = {"cold": 9e6, "min": 1e6, "low": 1.5e6, "high": 2.5e6, "max": 4e6}
+    pipeline = {"name": "out", "runs": 1, "billed_runs": 37, "time_ns": 37 * 2e6, "run_ns": spread}
+    pipeline["funcs"] = [{"name": "out", "time_ns": 7e7}]
+    Path("measured.json").write_text(json.dumps({"pipelines": [pipeline]}))
+    window = open_window("replay", "--profile", "measured.json")
+    for text in ("2.00 ms", "9.00 ms", "37", "warm runs", "Most warm runs took from 1.50 ms to 2.50 ms."):
+        window.wait_for(text)
 
 
 def test_a_profile_opens_alone(open_window):

@@ -1,4 +1,5 @@
 #include "monitor/analysis/advice/print.h"
+#include "monitor/analysis/times/as_profile.h"
 #include "monitor/analysis/times/copy.h"
 #include "monitor/analysis/times/inner.h"
 #include "tests/unit/support/test.h"
@@ -316,6 +317,11 @@ static void threads_wait_while_they_have_no_task(void **state) {
     assert_int_equal(threads[self->worker].present, 145);
     assert_int_equal(func(out, "out")->own.time, 2 * func(out, "first")->own.time);
     assert_int_equal(func(out, "out")->own.elapsed, func(out, "first")->own.elapsed);
+
+    hl_profile measured; /* Three samples' time, of which two were side by side. */
+    hl_times_as_profile(&self->times, &measured);
+    assert_true(measured.pipelines.items[0].cost.threads == 1.5);
+    hl_profile_fini(&measured);
 }
 
 static void a_nested_run_has_its_own_samples_and_keeps_the_outer_one_busy(void **state) {

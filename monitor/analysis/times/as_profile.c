@@ -52,6 +52,7 @@ static hl_profile_pipeline convert(const hl_timed_pipeline *timed) {
         .spread = spread_of(timed),
     };
     double runs = (double)pipeline.runs, elapsed = (double)timed->work.elapsed, unbilled = pipeline.cost.time;
+    pipeline.cost.threads = elapsed > 0 ? (double)timed->work.time / elapsed : 0;
     pipeline.cost.heap_peak = (double)timed->peak_bytes;
     pipeline.cost.allocations = (double)timed->allocations / runs;
     pipeline.cost.allocated_bytes = (double)timed->allocated_bytes / runs;

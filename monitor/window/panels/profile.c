@@ -68,7 +68,9 @@ static void draw_overview(const hl_profile_view *view, hl_rect *area) {
          "The threads that were at work, on average."},
         {"peak heap", hl_bytes_text(pipeline->cost.heap_peak), "The most heap memory that it held at once."},
         {"allocations a run", hl_rounded_text(pipeline->cost.allocations), "Calls of halide_malloc."},
-        {"runs", hl_count_text(pipeline->runs), "How often the pipeline was called."},
+        pipeline->spread.max > 0
+            ? (hl_key_figure){"warm runs", hl_count_text(pipeline->timed_runs), "The times are of these runs."}
+            : (hl_key_figure){"runs", hl_count_text(pipeline->runs), "How often the pipeline was called."},
         {"samples", hl_count_text(pipeline->samples), "The more, the surer the shares."},
         {"least", hl_duration_text(pipeline->spread.min), "The shortest warm run."},
         {"most", hl_duration_text(pipeline->spread.max), "The longest warm run."},
