@@ -152,7 +152,8 @@ void hl_series_levels(const hl_series *points, hl_stretch stretch, uint64_t last
     size_t at = 0;
     for (size_t i = 0; i < columns; i++) {
         uint64_t from = stretch.from + (uint64_t)(width * i);
-        uint64_t to = HL_MAX(hl_add_within_range(stretch.from, (uint64_t)(width * (i + 1))), hl_add_within_range(from, 1));
+        uint64_t to =
+            HL_MAX(hl_add_within_range(stretch.from, (uint64_t)(width * (i + 1))), hl_add_within_range(from, 1));
         /* The level at the column's start is that of the last point up to there. */
         at = hl_series_find(points, at, stretch.axis, hl_add_within_range(from, 1));
         size_t end = hl_series_find(points, at, stretch.axis, to);

@@ -107,7 +107,9 @@ void hl_spool_cut(hl_spool *spool, const hl_stream *stream) {
     hl_kept snapshot = hl_temp_store_put(spool->temp_store, bytes.items, bytes.count);
     free(bytes.items);
     pthread_mutex_lock(&spool->lock);
-    HL_PUSH(spool->segments, (spooled_segment){.start = stream->packets, .start_time = stream->time, .checkpoint = HL_NONE, .snapshot = snapshot});
+    HL_PUSH(spool->segments,
+            (spooled_segment){
+                .start = stream->packets, .start_time = stream->time, .checkpoint = HL_NONE, .snapshot = snapshot});
     pthread_mutex_unlock(&spool->lock);
 }
 
@@ -160,8 +162,13 @@ bool hl_spool_give_up(hl_spool *spool) {
 
 hl_spool_facts hl_spool_describe(hl_spool *spool) {
     pthread_mutex_lock(&spool->lock);
-    hl_spool_facts facts = {spool->first, last_number(spool), spool->segments.items[0].start, spool->newest, spool->segments.items[0].start_time,
-                            HL_NONE,      spool->frontier};
+    hl_spool_facts facts = {spool->first,
+                            last_number(spool),
+                            spool->segments.items[0].start,
+                            spool->newest,
+                            spool->segments.items[0].start_time,
+                            HL_NONE,
+                            spool->frontier};
     for (uint64_t number = spool->first; number <= spool->frontier && facts.oldest == HL_NONE; number++) {
         const spooled_segment *segment = segment_at(spool, number);
         if (segment->checkpoint != HL_NONE && (!number || segment->start < spool->newest))

@@ -130,13 +130,6 @@ uint64_t hl_timeline_find(hl_timeline *timeline, uint64_t packet, uint32_t kinds
     return found;
 }
 
-hl_content hl_timeline_content(hl_timeline *timeline) {
-    pthread_mutex_lock(&timeline->lock);
-    hl_content content = timeline->content;
-    pthread_mutex_unlock(&timeline->lock);
-    return content;
-}
-
 hl_traced_stretch hl_timeline_traced(hl_timeline *timeline, uint64_t packet) {
     pthread_mutex_lock(&timeline->lock);
     size_t index = hl_series_find(&timeline->runs, 0, HL_AXIS_PACKETS, packet);

@@ -68,4 +68,3 @@ void hl_timeline_append(hl_timeline *timeline, hl_series *series, const hl_serie
 
 /* The first packet of one of those kinds (a bit for each) from `packet` on, or the last before it; else UINT64_MAX. */
 uint64_t hl_timeline_find(hl_timeline *timeline, uint64_t packet, uint32_t kinds, bool forwards);
-hl_content hl_timeline_content(hl_timeline *timeline);

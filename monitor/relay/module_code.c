@@ -196,8 +196,8 @@ hl_code *hl_module_unknown_code(const hl_mapped_module *module) {
     code->sections[HL_CODE_MACHINE] = hl_strdup("x86-64");
     code->sections[HL_CODE_MISSING] =
         hl_strdup("This file is stripped, and its pipelines have neither metadata nor checks, as with no_asserts and "
-                  "--gc-sections. "
-                  "So they cannot be told apart, and their runs do not show. Profile it before it is stripped.");
+                  "--gc-sections. So they cannot be told apart, and their runs do not show. Profile it before it is "
+                  "stripped.");
     write_bytes(code, module, &functions);
     free(functions.items);
     return code;

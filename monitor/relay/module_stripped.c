@@ -44,7 +44,7 @@ static void note_address(const sweep *s, uint64_t at, hl_map *taken) {
 /* A function ends at the first return or jump that no branch goes past. */
 static uint64_t find_end(const sweep *s, uint64_t start, uint64_t limit, hl_map *taken) {
     uint64_t at = start, reach = start;
-    bool has_popped = false; /* A jump after that is a call, of which the return was saved. */
+    bool has_popped = false; /* A jump that follows the epilogue is a tail call. */
     for (ZydisDecodedInstruction in; at < limit && decode(s, at, &in) && in.length <= limit - at;) {
         if (taken)
             note_address(s, at, taken);

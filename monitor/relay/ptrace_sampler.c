@@ -38,8 +38,8 @@ struct hl_ptrace_sampler {
     hl_raw_samples samples;
 };
 
-/* A thread that is ready to run may be waiting for a processor. This is its share of one of late: the kernel's figures
- * move in steps, so those since the last sample alone would not do. */
+/* A runnable thread may be waiting for a processor, so this gives the share of recent time in which it had one. It is a
+ * moving average, because the kernel updates its figures too seldom for one sample's interval. */
 static double share_of_processor(const process *target, ring_thread *thread, int32_t tid) {
     const double kept = 0.9;
     if (thread->tid != tid)
@@ -96,7 +96,7 @@ static void *sample_until_closed(void *context) {
     hl_ptrace_sampler *sampler = context;
     hl_thread_be_prompt();
     for (uint64_t last = hl_now(); !sampler->closing;) {
-        /* At random, so as to keep step with nothing. With many threads it falls behind, rather than never rest. */
+        /* A random interval cannot keep step with the program. It always sleeps, even if many threads made it late. */
         uint64_t due = last + sampler->period / 2 + hl_mix(last) % sampler->period, now = hl_now();
         hl_futex_wait(&sampler->closing, 0, HL_MAX(due, now + sampler->period / 2) - now);
         now = hl_now();

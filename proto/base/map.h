@@ -34,12 +34,6 @@ static inline uint64_t hl_hash(const void *bytes, size_t size) {
 
 /* 0 if the key is absent. */
 uint64_t hl_map_get(const hl_map *map, uint64_t key);
-/* Starts to fetch what looking for the key will read. Unless it is inlined, GCC finds it has no effect. */
-static inline __attribute__((always_inline)) void hl_map_prefetch(const hl_map *map, uint64_t key) {
-    if (map->capacity)
-        __builtin_prefetch(&map->entries[hl_mix(key) & (map->capacity - 1)]);
-}
-
 /* A value of 0 removes the key. */
 void hl_map_set(hl_map *map, uint64_t key, uint64_t value);
 /* Leaves the map empty and usable. */

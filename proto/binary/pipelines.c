@@ -41,7 +41,7 @@ static uint64_t metadata_returned(const hl_image *image, uint64_t function) {
     return metadata && in.reg == HL_RAX && argument_count(image, metadata) ? metadata : 0;
 }
 
-/* Lest a pipeline whose metadata was dropped take that of the next. */
+/* Whether the metadata has the buffers that were checked. The linker may have dropped the pipeline's own. */
 static bool describes(const hl_image *image, uint64_t metadata, const hl_checks *checks) {
     uint32_t count = checks->count ? argument_count(image, metadata) : 0, buffers = 0, kind;
     uint64_t argument = hl_image_pointer(image, metadata + ARGUMENTS_AT);

@@ -133,23 +133,23 @@ static hooked *place_for(uintptr_t function) {
 static bool hook_pipeline(const hl_module *module, const hl_found_pipeline *found, hl_tracing tracing,
                           bool is_running) {
     uintptr_t function = module->base + found->entry;
-    hooked *new = hl_module_segment(module, function, 1, PF_X) ? place_for(function) : NULL;
-    if (!new || (new->function &&hl_detour_is_installed(&new->detour)))
-        return new;
+    hooked *hook = hl_module_segment(module, function, 1, PF_X) ? place_for(function) : NULL;
+    if (!hook || (hook->function && hl_detour_is_installed(&hook->detour)))
+        return hook;
     const hl_metadata *metadata = usable_metadata(module, found);
     if (!metadata && !found->checks.count)
         hl_report(HL_LACKS_QUERIES);
-    memcpy(new->name, found->name, sizeof new->name);
-    new->checks = found->checks;
-    new->callee = (hl_callee){.name = new->name,
-                              .identity = hl_identity_of((const char *)function),
-                              .metadata = metadata,
-                              .traces = tracing == HL_TRACING_OFF ? HL_TRACES_NOTHING : HL_TRACES_UNKNOWN,
-                              .invoke = metadata ? invoke_with_argv : invoke_as_called,
-                              .is_pure = is_pure};
-    new->detour.handler = metadata ? handle_with_argv : handle_as_called;
-    new->function = hl_detour_install(&new->detour, function, is_running) ? function : 0;
-    return new->function;
+    memcpy(hook->name, found->name, sizeof hook->name);
+    hook->checks = found->checks;
+    hook->callee = (hl_callee){.name = hook->name,
+                               .identity = hl_identity_of((const char *)function),
+                               .metadata = metadata,
+                               .traces = tracing == HL_TRACING_OFF ? HL_TRACES_NOTHING : HL_TRACES_UNKNOWN,
+                               .invoke = metadata ? invoke_with_argv : invoke_as_called,
+                               .is_pure = is_pure};
+    hook->detour.handler = metadata ? handle_with_argv : handle_as_called;
+    hook->function = hl_detour_install(&hook->detour, function, is_running) ? function : 0;
+    return hook->function;
 }
 
 void hl_aot_hook(const hl_module *module, uintptr_t trace_helper, bool is_running) {

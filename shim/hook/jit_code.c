@@ -133,12 +133,14 @@ static bool print_funcs(hl_code_draft *draft, const hl_jit_pipeline *pipeline) {
     return true;
 }
 
-static void print_lacks(hl_code_draft *draft, const hl_jit_pipeline *pipeline, bool has_bytes, bool has_statement, bool has_funcs) {
+static void print_lacks(hl_code_draft *draft, const hl_jit_pipeline *pipeline, bool has_bytes, bool has_statement,
+                        bool has_funcs) {
     hl_code_section_begin(draft, HL_CODE_MISSING);
     if (!has_bytes)
         fputs("Its machine code was not found, since the program cannot read /proc/self. ", draft->file);
     if (!has_funcs && has_statement)
-        fputs("Its Funcs' definitions could not be read from this Halide, so findings know no inlined Funcs. ", draft->file);
+        fputs("Its Funcs' definitions could not be read from this Halide, so findings know no inlined Funcs. ",
+              draft->file);
     if (!has_statement && !pipeline->compiler->symbols[HL_JIT_PRINT_MODULE])
         fputs("This Halide has a C++ library of its own, so hlive cannot print its statements.", draft->file);
     else if (!has_statement)

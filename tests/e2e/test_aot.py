@@ -154,7 +154,8 @@ def test_dwarf_lines_lead_to_the_statement(link):
     rows = [line.split() for line in seen.codes["weigh"][LINES].splitlines()]
     assert {int(at, 16): int(line) for at, line in rows if line != "0"} == {task.start: loop + 1, own.start: heading}
     assert seen.codes["weigh"][STMT].splitlines() == lines and LINES not in seen.codes["serial"]
-    hottest = max((row for row in seen.profile["loops"] if row["pipeline"] == "weigh"), key=lambda row: row["time_share"])
+    loops = [row for row in seen.profile["loops"] if row["pipeline"] == "weigh"]
+    hottest = max(loops, key=lambda row: row["time_share"])
     assert hottest["name"].startswith("roots.s0.x") and hottest["stmt_line"] == loop
     Path("named.stmt").unlink()
     assert "named.stmt, which cannot be read" in Recorded("./program", 1).codes["weigh"][MISSING]

@@ -110,11 +110,6 @@ uint32_t hl_times_stream_name(hl_times *times, const hl_stream *stream, uint32_t
     return (uint32_t)found - 1;
 }
 
-int hl_times_pipeline_named(const hl_times *times, uint32_t name) {
-    uint64_t found = hl_map_get(&times->state->stream_names, name);
-    return found ? times->state->names.items[found - 1].pipeline : -1;
-}
-
 /* Takes the time, unless it is 0. */
 static void add_compilation(hl_timed_pipeline *pipeline, uint64_t *time) {
     if (!*time)

@@ -144,13 +144,6 @@ hl_attribution hl_times_put(hl_times *times, const hl_stream *stream, const hl_e
 /* After the last event: counts the runs that are still open, and compilations of which nothing else came. */
 void hl_times_end(hl_times *times, const hl_stream *stream);
 
-/* The index of the pipeline whose runs have that name in the stream, or -1. */
-int hl_times_pipeline_named(const hl_times *times, uint32_t name);
-/* Of the run that the scope is in. */
-static inline int hl_times_pipeline_of(const hl_times *times, const hl_scope *scope) {
-    return hl_times_pipeline_named(times, hl_scope_pipeline(scope));
-}
-
 /* Makes the code's map if there is none yet, which adds its Funcs to the pipeline's. */
 hl_timed_code *hl_times_open_code(hl_times *times, int pipeline_index, int code_index);
 

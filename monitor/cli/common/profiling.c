@@ -24,12 +24,11 @@ void hl_show_times(hl_times *times, bool json) {
     fflush(stdout);
 }
 
-static int follow_program(hl_times *times, const hl_launch_options *given, bool shows, hl_error *error) {
+static int follow_program(hl_times *times, const hl_launch_options *given, hl_error *error) {
     hl_launch_options options = *given;
     if (options.argv)
         options.level = HL_LEVEL_NONE;
-    options.lossless = options.profiles = true;
-    options.shows_declined = shows;
+    options.lossless = options.profiles = options.shows_declined = true;
     if (options.argv && hl_program_needs_pipe(options.argv[0])) {
         hl_fail(error,
                 "%s is fully static, so hlive cannot load its library into it. Link it dynamically, or with libhlive.a",
@@ -50,14 +49,13 @@ static int follow_program(hl_times *times, const hl_launch_options *given, bool 
     bool ok = hl_times_read(times, &input, error), stopped = input.stopped;
     bool saw_pipeline = times->pipelines.count || times->all.samples, saw_events = source->stream.packets;
     hl_input_close(&input);
-    shows &= saw_pipeline;
     /* An interrupted program may be long in going: Python heeds Ctrl-C only once `realize` has returned. */
-    if (shows && stopped)
+    if (saw_pipeline && stopped)
         hl_show_times(times, options.stdout_to_stderr);
     if (stopped)
         hl_signals_await_program();
     int status = hl_launch_finish(launch);
-    if (shows && !stopped)
+    if (saw_pipeline && !stopped)
         hl_show_times(times, options.stdout_to_stderr);
     /* With no events at all, the launch's own account says why. */
     if (ok && saw_events && !saw_pipeline)
@@ -66,14 +64,10 @@ static int follow_program(hl_times *times, const hl_launch_options *given, bool 
     return status == HL_EXIT_OK && !(ok && saw_pipeline) ? HL_EXIT_FAILED : status;
 }
 
-int hl_times_of_program(hl_times *times, const hl_launch_options *options, hl_error *error) {
-    return follow_program(times, options, false, error);
-}
-
 int hl_profile_program(const hl_launch_options *options, hl_error *error) {
     hl_times times;
     hl_times_init(&times);
-    int status = follow_program(&times, options, true, error);
+    int status = follow_program(&times, options, error);
     hl_times_fini(&times);
     return status;
 }

@@ -7,9 +7,6 @@
 
 /* Reads the input to its end, into initialized times, and ends them. */
 bool hl_times_read(hl_times *times, hl_input *input, hl_error *error);
-/* The same for a program, which is started with no tracing or attached to. Returns the exit status for the command, as
- * hl_launch_finish does. The times hold whatever ran, even after a failure. */
-int hl_times_of_program(hl_times *times, const hl_launch_options *options, hl_error *error);
 /* Prints them to stdout. */
 void hl_show_times(hl_times *times, bool json);
 /* Profiles the program and prints that: as JSON if its stdout goes to stderr. Returns the command's exit status. */

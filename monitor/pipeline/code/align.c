@@ -41,7 +41,7 @@ static void align_window(const aligner *in, gap *at) {
             common[i][j] =
                 a[i] == b[j] ? (uint16_t)(common[i + 1][j + 1] + 1) : HL_MAX(common[i + 1][j], common[i][j + 1]);
     }
-    /* The far half of a window that does not reach the gap's end is seen too dimly. */
+    /* Where the window ends before the gap does, its far half is unreliable, and is left to the next window. */
     int a_stop = at->a + n < at->a_end ? n / 2 : n, b_stop = at->b + m < at->b_end ? m / 2 : m, i = 0, j = 0;
     while (i < a_stop && j < b_stop) {
         if (a[i] == b[j])
@@ -55,7 +55,7 @@ static void align_window(const aligner *in, gap *at) {
     at->b += j;
 }
 
-/* Calls for each run's hash in turn, rolling it along. */
+/* A rolling hash of `length` items. */
 typedef struct run_hasher {
     uint64_t hash, first_weight;
     int length;
@@ -143,7 +143,7 @@ static void align_gap(const aligner *in, gap at, size_t round) {
         align_gap(in, at, round + 1);
         return;
     }
-    /* What is left of b lies near what has been paired, and not anywhere that its items happen to be. */
+    /* At an open end, search only near what is already paired: far away, equal items would be chance. */
     int reach = (at.b_end - at.b) / 2 * 3 + 8;
     if (at.open_start && !at.open_end)
         at.a = HL_MAX(at.a, at.a_end - reach);

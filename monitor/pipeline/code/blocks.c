@@ -5,8 +5,7 @@
 
 #include <stdlib.h>
 
-/* Lines that may be looked at for each block, on average. Only a made-up listing needs more, and it gets rough places.
- */
+/* A bound on the search, in lines of the statement for each block. Only a made-up listing reaches it. */
 enum { STEPS_A_BLOCK = 2000 };
 
 typedef struct block_state {
@@ -14,7 +13,8 @@ typedef struct block_state {
     int entry;               /* The first position that is known to come at or after its start. */
     int rank;                /* In reverse postorder, from 1. */
     int loop_place;          /* For a header: the place of its loop, or -1. */
-    int stored, stored_work; /* Of a block before it that has stores: their place, and its vector instructions. Or 0. */
+    int stored, stored_work; /* For place_of_sunk_work: the place of an earlier block's stores, or 0, and how
+                              * many vector instructions that block has. */
 } block_state;
 
 /* Blocks are counted from the function's first. */
@@ -103,9 +103,9 @@ static int end_of(const placer *in, int loop) {
     return loop < 0 ? in->scope_end : in->places->lines[in->all[loop].line].end;
 }
 
-/* A loop of the machine code is the innermost of the statement that holds all its named blocks. */
+/* Gives each loop of the machine code the innermost loop of the statement that holds all its named blocks. */
 static void place_named_loops(placer *in) {
-    int *held = hl_alloc((size_t)in->count, sizeof *held); /* The same, of the loops just inside. Plus 1. */
+    int *held = hl_alloc((size_t)in->count, sizeof *held); /* By header: what holds its inner loops, plus 1. */
     for (int b = 0; b < in->count; b++)
         in->states[b].loop_place = -1;
     for (int k = in->count; k-- > 0;) {
@@ -261,13 +261,14 @@ static int vector_work(const placer *in, int block) {
     return count;
 }
 
-/* Those that end in an error, or clean up, cover the rest of the function only in that they pass it by. */
+/* A block that reports an error or cleans up jumps over the rest of the function, and does none of those stores. */
 static bool is_exit(const hl_listing_block *block) {
     return strstr(block->name, "failed") || strncmp(block->name, "destructor_block", 16) == 0;
 }
 
-/* A Func that stays in registers has no stores in truth, and LLVM moves its work down to the loop that uses it, past
- * the test whether that loop runs at all. */
+/* When a Func stays in registers, LLVM drops its stores and moves its arithmetic down to the block just before the
+ * loop that uses it. So if such a block has more vector instructions than the one where the statement has the stores,
+ * it gets that Func's place. */
 static int place_of_sunk_work(const placer *in, int block, int place) {
     block_state *state = &in->states[block];
     int work = vector_work(in, block);

@@ -161,8 +161,7 @@ static void apply_exact_lines(const builder *in) {
     free(lines);
 }
 
-/* A Func is merged into another if the code for its innermost stores, which do most of its work, has another's place.
- */
+/* A Func does most of its work at its innermost stores. If their code has another's place, it is merged into that. */
 static void find_merged_funcs(const builder *in) {
     hl_code_map *map = in->map;
     const hl_place *places = map->places.items;

@@ -161,7 +161,8 @@ static void a_flight_recording_has_the_codes_in_force_within_its_size(void **sta
     hl_code *codes[4] = {0};
     assert_int_equal(read_codes(source, codes), 0);
     assert_true(!codes[1] && codes[2] && codes[3]);
-    assert_string_equal(codes[2]->sections[HL_CODE_LISTING], self.codes.codes.items[0]->code->sections[HL_CODE_LISTING]);
+    assert_string_equal(codes[2]->sections[HL_CODE_LISTING],
+                        self.codes.codes.items[0]->code->sections[HL_CODE_LISTING]);
     assert_null(codes[2]->sections[HL_CODE_MISSING]);
     assert_string_equal(codes[3]->sections[HL_CODE_BYTES], "20 90");
     assert_true(!codes[3]->sections[HL_CODE_LISTING] && strstr(codes[3]->sections[HL_CODE_MISSING], "--last"));
