@@ -84,6 +84,12 @@ static void print_packet(FILE *out, const hl_stream *stream, const hl_event *eve
 
 static void print_argument(FILE *out, const hl_event *event) {
     hl_argument_probe given = hl_argument_probe_of(event);
+    hl_type type = {(uint8_t)given.type_code, (uint8_t)given.type_bits};
+    fprintf(out, " %s %s",
+            given.role == HL_ARGUMENT_SCALAR  ? "scalar"
+            : given.role == HL_ARGUMENT_INPUT ? "input"
+                                              : "output",
+            hl_type_text(type).text);
     if (given.role == HL_ARGUMENT_SCALAR)
         fprintf(out, " value = %s", hl_number_text(given.value).text);
     for (int d = 0; d < given.dim_count; d++)

@@ -161,7 +161,8 @@ static void tasks_run_where_they_are_launched(void **state) {
         "for (out.s0.x, 0, w) {\n out[(out.s0.y*w) + out.s0.x] = uint8(f[out.s0.x/2])\n}\n}\n"
         "internal func p_fork (__user_context, first, count, closure_arg, parent) {\n"
         "for (out.s1.y, first, count) {\n out[out.s1.y] = (uint8)7\n}\n}\n",
-        "let closure_result = halide_do_par_for((halide_task_t)::p_par_for_out_s0_y, 0, h, (uint8_t *)(parallel_closure))\n"
+        "let closure_result = halide_do_par_for((halide_task_t)::p_par_for_out_s0_y, 0, h, (uint8_t "
+        "*)(parallel_closure))\n"
         "let other = halide_do_parallel_tasks(1, (void *)make_struct((void *)::p_fork, (uint8_t *)(c), \"a \\\" b\", "
         "reinterpret<(void *)>((uint64)0), 0, 2, h + -2, 0, (uint1)0), (void *)reinterpret((uint64)0))\n");
     assert_number(line("func p_par_for")->trips, 40);
@@ -171,7 +172,7 @@ static void tasks_run_where_they_are_launched(void **state) {
     const hl_work_buffer *f = &work.buffers.items[access_of("f", 0)->buffer];
     assert_number(f->bytes, 4 * 100 * 6);
     assert_number(f->allocations, 40);
-    assert_int_equal(f->strides[1], 100);
+    assert_int_equal(f->extents[1], 6);
     assert_number(line("(uint8)7")->executions, 38);
 }
 

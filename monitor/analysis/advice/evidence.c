@@ -121,7 +121,8 @@ static void spread_over_loops(const hl_code_map *map, const double *costs, doubl
         has_code[HL_MAX(map->instructions.items[i].place, 0)] = true;
     for (size_t i = 0; i < count; i++) {
         const hl_place *place = &map->places.items[i];
-        anchors[i] = has_code[i] || place->kind == HL_STMT_PARALLEL || place->outer < 0 ? (int)i : anchors[place->outer];
+        anchors[i] =
+            has_code[i] || place->kind == HL_STMT_PARALLEL || place->outer < 0 ? (int)i : anchors[place->outer];
         sums[anchors[i]] += costs[i];
         measured[anchors[i]] += shares[i];
     }

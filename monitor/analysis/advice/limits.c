@@ -12,10 +12,12 @@
 
 enum { TRIALS = 5, CHAINS = 12, SMALLEST_SIZE = 16 << 10, TRIAL_BYTES = 8 << 20, TRIAL_STEPS = 40000, LINE = 64 };
 
+/* Takes CHAINS instructions `steps` times, on numbers that stay about as large as `start` if `factor` is 1. */
+typedef float multiply_kernel(float start, float factor, int steps);
+
 typedef struct limit_kernels {
     int lanes;
-    /* Takes `steps` multiply-adds in each of CHAINS independent vectors, which start as `start`. */
-    float (*multiply)(float start, float factor, int steps);
+    multiply_kernel *multiply; /* Multiply-adds of independent vectors. */
     void (*add)(const float *a, const float *b, float *sum, size_t count);
 } limit_kernels;
 
@@ -55,6 +57,13 @@ KERNELS(avx2, 32, UNCHECKED __attribute__((target("avx2,fma"))), _mm256_fmadd_ps
 KERNELS(avx512, 64, UNCHECKED __attribute__((target("avx512f"))), _mm512_fmadd_ps)
 #endif
 
+UNCHECKED static float multiply_in_chain(float start, float factor, int steps) {
+    float shrink = 0.75F * factor, grow = factor / 0.75F;
+    for (int i = 0; i < steps * CHAINS / 2; i++)
+        start = start * shrink * grow;
+    return start;
+}
+
 static const limit_kernels *widest_kernels(void) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx512f"))
@@ -72,12 +81,12 @@ static double thread_nanoseconds(void) {
 }
 
 /* The nanoseconds of one instruction. The volatiles keep the compiler from knowing the factor, or dropping the call. */
-static double time_multiply_add(float start, int steps) {
+static double time_instruction(multiply_kernel *kernel, float start, int steps) {
     static volatile float one = 1, result;
     double best = INFINITY;
     for (int trial = 0; trial < TRIALS; trial++) {
         double began = thread_nanoseconds();
-        result += widest_kernels()->multiply(start, one, steps);
+        result += kernel(start, one, steps);
         best = fmin(best, thread_nanoseconds() - began);
     }
     return fmax(best, 1) / steps / CHAINS;
@@ -108,7 +117,8 @@ const hl_caches *hl_limit_caches(hl_machine_limits *limits) {
 
 double hl_limit_operations(hl_machine_limits *limits) {
     if (limits->operations == 0)
-        limits->operations = 2 * widest_kernels()->lanes / time_multiply_add(1, TRIAL_STEPS) * 1e9;
+        limits->operations =
+            2 * widest_kernels()->lanes / time_instruction(widest_kernels()->multiply, 1, TRIAL_STEPS) * 1e9;
     return limits->operations;
 }
 
@@ -127,9 +137,16 @@ double hl_limit_bandwidth(hl_machine_limits *limits, double bytes) {
     return limits->bandwidths[index];
 }
 
-double hl_limit_denormal_delay(hl_machine_limits *limits) {
+double hl_limit_denormal_delay(hl_machine_limits *limits, bool in_chain) {
     enum { STEPS = TRIAL_STEPS / 20 };
-    if (limits->denormal_delay == 0)
-        limits->denormal_delay = fmax(time_multiply_add(1e-40F, STEPS) - time_multiply_add(1, STEPS), 1e-3);
-    return limits->denormal_delay;
+    multiply_kernel *kernel = in_chain ? multiply_in_chain : widest_kernels()->multiply;
+    double *delay = &limits->denormal_delays[in_chain];
+    if (*delay == 0)
+        *delay = fmax(time_instruction(kernel, 1.234e-40F, STEPS) - time_instruction(kernel, 1.234F, STEPS), 1e-3);
+    return *delay;
+}
+
+/* At its limit, a processor starts two multiply-adds of a whole vector in each. */
+double hl_limit_cycle(hl_machine_limits *limits, int vector_bytes) {
+    return 1e9 * vector_bytes / hl_limit_operations(limits);
 }

@@ -10,11 +10,15 @@ typedef struct hl_machine_limits {
     hl_caches caches;
     double operations;                 /* On 32-bit floats, a second. A multiply-add is two. */
     double bandwidths[HL_LIMIT_SIZES]; /* Bytes read and written a second, in 16 KiB, 64 KiB, 256 KiB, ... */
-    double denormal_delay;             /* The nanoseconds that a denormal operand adds to an instruction. Never 0. */
+    /* The nanoseconds, never 0, that a denormal operand adds to an instruction: among independent ones; and in a chain.
+     */
+    double denormal_delays[2];
 } hl_machine_limits;
 
 const hl_caches *hl_limit_caches(hl_machine_limits *limits);
 double hl_limit_operations(hl_machine_limits *limits);
 /* For a loop that passes again and again over so many bytes. */
 double hl_limit_bandwidth(hl_machine_limits *limits, double bytes);
-double hl_limit_denormal_delay(hl_machine_limits *limits);
+double hl_limit_denormal_delay(hl_machine_limits *limits, bool in_chain);
+/* About the nanoseconds of one of its cycles, if it has vectors of that size. */
+double hl_limit_cycle(hl_machine_limits *limits, int vector_bytes);

@@ -1,5 +1,6 @@
 #include "monitor/analysis/advice/print.h"
 
+#include "monitor/analysis/advice/rates.h"
 #include "monitor/text/wrap.h"
 
 #include <stdlib.h>
@@ -71,6 +72,7 @@ void hl_print_profile(const hl_times_summary *summary, FILE *out) {
     hl_advice advice = {0};
     hl_advise(&advice, &cache, summary->times);
     hl_times_print(summary, out);
+    hl_print_rates(&cache, summary, out);
     if (advice.count)
         fputs("\nFindings, by the time that a fix should save\n", out);
     else if (knows_loops(summary))
@@ -90,6 +92,7 @@ void hl_print_profile_json(const hl_times_summary *summary, FILE *out) {
     hl_json json = hl_json_object(&(hl_json){.out = out}, NULL, HL_JSON_BLOCK);
     hl_times_put_json(summary, &json);
     hl_advice_put_json(&advice, &json);
+    hl_put_rates(&cache, summary, &json);
     hl_json_end(&json);
     hl_advice_fini(&advice);
     hl_evidence_cache_fini(&cache);

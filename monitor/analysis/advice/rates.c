@@ -2,6 +2,7 @@
 
 #include "monitor/analysis/advice/advice.h"
 #include "monitor/analysis/advice/cost.h"
+#include "monitor/analysis/advice/stage_groups.h"
 #include "monitor/text/table.h"
 
 #include <math.h>
@@ -66,74 +67,87 @@ hl_rates hl_stage_rates(const hl_evidence *evidence, const hl_stage_evidence *st
     return rates;
 }
 
-typedef HL_ARRAY(const hl_stage_evidence *) hot_stages;
-
-static int largest_share_first(const void *left, const void *right) {
-    const hl_stage_evidence *a = *(const hl_stage_evidence *const *)left, *b = *(const hl_stage_evidence *const *)right;
-    return a->share != b->share ? (a->share < b->share) - (a->share > b->share) : (a > b) - (a < b);
-}
-
-static hot_stages find_hot_stages(const hl_evidence *evidence) {
-    hot_stages hot = {0};
-    for (size_t i = 0; i < evidence->stages.count; i++)
-        if (evidence->stages.items[i].share >= HL_LEAST_SAVING &&
-            hl_stage_rates(evidence, &evidence->stages.items[i]).is_known)
-            HL_PUSH(hot, &evidence->stages.items[i]);
-    qsort((void *)HL_RESERVE(hot, 1), hot.count, sizeof *hot.items, largest_share_first);
-    return hot;
-}
-
 static void add_rate(hl_table *table, const hl_rates *rates, hl_rate_kind kind) {
     if (rates->actual[kind] == 0)
         hl_table_cell(table, "-");
     else
-        hl_table_cell(table, "%.*f of %.0f", rates->actual[kind] < 1e9 ? 2 : rates->actual[kind] < 1e10, rates->actual[kind] * 1e-9,
-                      rates->limit[kind] * 1e-9);
+        hl_table_cell(table, "%.*f of %.0f", rates->actual[kind] < 1e9 ? 2 : rates->actual[kind] < 1e10,
+                      rates->actual[kind] * 1e-9, rates->limit[kind] * 1e-9);
 }
 
-void hl_print_rates(const hl_evidence *evidence, FILE *out) {
+static void add_row(hl_table *table, const hl_evidence *evidence, const hl_stage_evidence *stage, const hl_rates *rates,
+                    bool names_pipeline) {
     static const char *const limits[] = {"arithmetic", "loads and stores", "memory"};
-    hot_stages hot = find_hot_stages(evidence);
-    hl_table table;
-    if (hot.count) {
-        fputc('\n', out);
-        hl_table_init(&table, (const char *[]){"  A processor's rates in", ">G operations/s", ">GB/s accessed",
-                                               ">GB/s streamed", "", NULL});
-    }
-    for (size_t i = 0; i < hot.count; i++) {
-        hl_rates rates = hl_stage_rates(evidence, hot.items[i]);
-        hl_table_cell(&table, "  %s", evidence->map->places.items[hot.items[i]->place].name);
-        for (hl_rate_kind kind = 0; kind < HL_RATE_KINDS; kind++)
-            add_rate(&table, &rates, kind);
-        if (rates.utilization >= near_limit)
-            hl_table_cell(&table, "near the limit of %s", limits[rates.nearest]);
-        else
-            hl_table_cell(&table, "%s of the nearest limit", hl_share_text(rates.utilization).text);
-    }
-    if (hot.count)
-        hl_table_finish(&table, out);
-    free((void *)hot.items);
+    const hl_place *place = &evidence->map->places.items[stage->place];
+    char *label = hl_format("  %s%s%s", names_pipeline ? evidence->name : "", names_pipeline ? ": " : "", place->name);
+    /* As under compute_with, a Func may be computed in another's loop. */
+    if (place->func >= 0 && strcmp(evidence->map->funcs.items[place->func].name, stage->name) != 0)
+        hl_append(&label, " (%s)", stage->name);
+    hl_table_cell(table, "%s", label);
+    free(label);
+    for (hl_rate_kind kind = 0; kind < HL_RATE_KINDS; kind++)
+        add_rate(table, rates, kind);
+    if (rates->utilization >= near_limit)
+        hl_table_cell(table, "near the limit of %s", limits[rates->nearest]);
+    else
+        hl_table_cell(table, "%s of the nearest limit", hl_share_text(rates->utilization).text);
 }
 
-void hl_put_rates(const hl_evidence *evidence, hl_json *list) {
+static void put_entry(hl_json *list, const hl_evidence *evidence, const hl_stage_evidence *stage,
+                      const hl_rates *rates) {
     static const char *const names[HL_RATE_KINDS] = {"operations", "accessed_bytes", "streamed_bytes"};
-    hot_stages hot = find_hot_stages(evidence);
-    for (size_t i = 0; i < hot.count; i++) {
-        const hl_stage_evidence *stage = hot.items[i];
-        const hl_place *place = &evidence->map->places.items[stage->place];
-        hl_rates rates = hl_stage_rates(evidence, stage);
-        hl_json json = hl_json_object(list, NULL, HL_JSON_INLINE);
-        HL_JSON_PUT(&json, HL_JSON_STRING("loop", place->stage < 0 ? NULL : place->name),
-                    HL_JSON_STRING("func", stage->name), HL_JSON_STRING("pipeline", evidence->name),
-                    HL_JSON_INT("stage", stage->stage), HL_JSON_INT("stmt_line", place->line + 1),
-                    HL_JSON_DOUBLE("time_share", stage->share));
-        for (hl_rate_kind kind = 0; kind < HL_RATE_KINDS; kind++)
-            HL_JSON_PUT(&json, HL_JSON_OBJECT(names[kind], HL_JSON_DOUBLE("per_second", round(rates.actual[kind])),
-                                              HL_JSON_DOUBLE("limit", round(rates.limit[kind]))));
-        HL_JSON_PUT(&json, HL_JSON_STRING("nearest_limit", names[rates.nearest]),
-                    HL_JSON_DOUBLE("utilization", rates.utilization),
-                    HL_JSON_BOOL("near_limit", rates.utilization >= near_limit));
-        hl_json_end(&json);
+    const hl_place *place = &evidence->map->places.items[stage->place];
+    hl_json json = hl_json_object(list, NULL, HL_JSON_INLINE);
+    HL_JSON_PUT(&json, HL_JSON_STRING("loop", place->stage < 0 ? NULL : place->name),
+                HL_JSON_STRING("func", stage->name), HL_JSON_STRING("pipeline", evidence->name),
+                HL_JSON_INT("stage", stage->stage), HL_JSON_INT("stmt_line", place->line + 1),
+                HL_JSON_DOUBLE("time_share", fmin(stage->share, 1)));
+    for (hl_rate_kind kind = 0; kind < HL_RATE_KINDS; kind++)
+        HL_JSON_PUT(&json,
+                    HL_JSON_OBJECT(names[kind], HL_JSON_UINT("per_second", (uint64_t)fmin(rates->actual[kind], 1e18)),
+                                   HL_JSON_UINT("limit", (uint64_t)rates->limit[kind])));
+    HL_JSON_PUT(&json, HL_JSON_STRING("nearest_limit", names[rates->nearest]),
+                HL_JSON_DOUBLE("utilization", rates->utilization),
+                HL_JSON_BOOL("near_limit", rates->utilization >= near_limit));
+    hl_json_end(&json);
+}
+
+/* Adds each hot group of each costly pipeline to the table or the list, if given. Returns how many there are. */
+static size_t add_all(hl_evidence_cache *cache, const hl_times_summary *summary, hl_table *table, hl_json *list) {
+    size_t count = 0;
+    for (size_t p = 0; p < summary->pipelines.count; p++) {
+        const hl_timed_pipeline *timed = summary->pipelines.items[p].timed;
+        if (hl_pipeline_weight(summary->times, timed) < HL_LEAST_SAVING)
+            continue;
+        hl_evidence evidence;
+        hl_evidence_init(&evidence, cache, summary->times, timed);
+        hl_stage_groups groups = hl_stage_groups_of(&evidence, HL_LEAST_SAVING);
+        for (size_t i = 0; i < groups.count; i++) {
+            hl_rates rates = hl_stage_rates(&evidence, &groups.items[i].all);
+            count += rates.is_known;
+            if (rates.is_known && table)
+                add_row(table, &evidence, &groups.items[i].all, &rates, summary->pipelines.count > 1);
+            else if (rates.is_known && list)
+                put_entry(list, &evidence, &groups.items[i].all, &rates);
+        }
+        hl_stage_groups_fini(&groups);
+        hl_evidence_fini(&evidence);
     }
-    free((void *)hot.items);
+    return count;
+}
+
+void hl_print_rates(hl_evidence_cache *cache, const hl_times_summary *summary, FILE *out) {
+    if (!add_all(cache, summary, NULL, NULL))
+        return;
+    hl_table table;
+    hl_table_init(&table, (const char *[]){"  loop", ">G operations/s", ">GB/s accessed", ">GB/s streamed", "", NULL});
+    add_all(cache, summary, &table, NULL);
+    fputs("\nRates on one processor, beside what this machine can do\n", out);
+    hl_table_finish(&table, out);
+}
+
+void hl_put_rates(hl_evidence_cache *cache, const hl_times_summary *summary, hl_json *parent) {
+    hl_json list = hl_json_array(parent, "rates", HL_JSON_ROWS);
+    add_all(cache, summary, NULL, &list);
+    hl_json_end(&list);
 }

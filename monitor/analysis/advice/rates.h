@@ -3,6 +3,7 @@
 #pragma once
 
 #include "monitor/analysis/advice/evidence.h"
+#include "monitor/analysis/times/summary.h"
 #include "monitor/text/json.h"
 
 /* Each is for a second of processor time. */
@@ -22,6 +23,6 @@ typedef struct hl_rates {
 
 hl_rates hl_stage_rates(const hl_evidence *evidence, const hl_stage_evidence *stage);
 
-/* These two are for the stages that have HL_LEAST_SAVING of the time or more. The second adds to an open array. */
-void hl_print_rates(const hl_evidence *evidence, FILE *out);
-void hl_put_rates(const hl_evidence *evidence, hl_json *list);
+/* Those of the loops that have HL_LEAST_SAVING of the time: as a table, and as the member "rates" of an open object. */
+void hl_print_rates(hl_evidence_cache *cache, const hl_times_summary *summary, FILE *out);
+void hl_put_rates(hl_evidence_cache *cache, const hl_times_summary *summary, hl_json *parent);

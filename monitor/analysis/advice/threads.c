@@ -248,7 +248,8 @@ static parallel_loop count_tasks(const hl_evidence *evidence, int place) {
 }
 
 /* The loop becomes serial, and the stage at the root around it gets tasks of the right size, unless it has them. */
-static void offer_other_tasks(hl_advice_finding *finding, const hl_evidence *evidence, const parallel_loop *loop, bool may_be_serial) {
+static void offer_other_tasks(hl_advice_finding *finding, const hl_evidence *evidence, const parallel_loop *loop,
+                              bool may_be_serial) {
     if (loop->at.func < 0 || loop->at.loop < 0)
         return;
     const hl_place *places = evidence->map->places.items;

@@ -193,7 +193,7 @@ static int read_line(block_reader *self, int block, int line) {
         read_opening(self, &in, block, line);
     else if (hl_parse_accept(&in, "let "))
         read_let(self, &in);
-    else if (hl_parse_accept(&in, "allocate "))
+    else if (text->kind == HL_STMT_ALLOCATE && hl_parse_accept(&in, "allocate "))
         read_allocation(self, &in, block, line);
     else if (hl_parse_accept(&in, "assert("))
         read_type_check(self, &in);

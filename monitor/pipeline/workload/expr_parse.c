@@ -57,8 +57,9 @@ static bool accept_type_prefix(hl_expr_parser *in, hl_expr *node) {
     hl_token inside = {in->at + 1, *in->at == '(' ? strcspn(in->at + 1, "()") : 0};
     if (!inside.length || inside.text[inside.length] != ')')
         return false;
-    if (inside.text[inside.length - 1] == '*' || (inside.length > 2 && !strncmp(inside.text + inside.length - 2, "_t", 2) &&
-                                                  !strncmp(inside.text, "halide_", 7)))
+    if (inside.text[inside.length - 1] == '*' ||
+        (inside.length > 2 && !strncmp(inside.text + inside.length - 2, "_t", 2) &&
+         !strncmp(inside.text, "halide_", 7)))
         node->type = (hl_type){HL_HANDLE, 64};
     else if (!hl_parse_type(inside, &node->type, &node->lanes))
         return false;

@@ -97,10 +97,8 @@ static void count_allocation(block_walker *self, int index, double weight, bool 
     for (int d = 0; d < node->operand_count; d++) {
         double extent = hl_expr_evaluate(self->exprs, hl_expr_operand(self->exprs, index, d), 0);
         extent = HL_MIN(HL_MAX(extent, 0), INT32_MAX);
-        if (measures && d < HL_ARGUMENT_DIMS) {
+        if (measures && d < HL_ARGUMENT_DIMS)
             buffer->extents[d] = (int64_t)extent;
-            buffer->strides[d] = (int64_t)elements;
-        }
         elements = HL_MIN(elements * extent, 1e15);
     }
     buffer->bytes += weight * elements * buffer->element_bytes;

@@ -15,7 +15,8 @@ typedef struct hl_work_buffer {
     bool is_float;
     double bytes, allocations; /* Its mean size, or 0 if unknown; how often it is made, which is 1 for an argument. */
     int dim_count;
-    int64_t extents[HL_ARGUMENT_DIMS], strides[HL_ARGUMENT_DIMS]; /* An allocation's are in storage order. */
+    int64_t extents[HL_ARGUMENT_DIMS];
+    int64_t strides[HL_ARGUMENT_DIMS]; /* Of an argument only: an allocation does not tell its storage order. */
 } hl_work_buffer;
 
 /* How an address moves, from lane to lane or from trip to trip. */

@@ -5,8 +5,17 @@
 
 #include <math.h>
 
-/* A slow processor's nanoseconds for each cycle of the cost model, with room for that model's errors. */
-static const double slowest_cycle = 1;
+/* Whether it loads from the buffer that it stores to, as a recursive filter does: its steps then wait for each other.
+ */
+static bool is_chain(const hl_stage_evidence *stage) {
+    int stored = -1;
+    for (size_t i = 0; i < stage->accesses.count; i++)
+        stored = stage->accesses.items[i]->is_store ? stage->accesses.items[i]->buffer : stored;
+    for (size_t i = 0; i < stage->accesses.count; i++)
+        if (!stage->accesses.items[i]->is_store && stage->accesses.items[i]->buffer == stored)
+            return true;
+    return false;
+}
 
 /* The share of the tasks, or else of the runs, around the subject that had denormal operands. */
 static double flagged_share(const hl_loop_subject *subject, const char **what) {
@@ -32,15 +41,18 @@ void hl_check_denormals(hl_advice *advice, const hl_loop_subject *subject) {
     double flagged = flagged_share(subject, &what);
     if (flagged == 0 || all->time <= 0 || all->is_guessed || all->ops.floats == 0)
         return;
-    double delay = hl_limit_denormal_delay(subject->evidence->limits);
-    double lost = fmin(all->time - subject->cost * slowest_cycle, all->ops.floats * flagged * delay);
-    if (lost < 0.3 * all->time)
+    hl_machine_limits *limits = subject->evidence->limits;
+    double delay = hl_limit_denormal_delay(limits, is_chain(subject->hottest));
+    double usual = subject->cost * hl_limit_cycle(limits, subject->evidence->workload->vector_bytes);
+    double lost = fmin(all->time - usual, all->ops.floats * flagged * delay);
+    if (lost < 0.25 * all->time)
         return;
     hl_advice_finding *finding = hl_loop_finding(advice, subject, "denormal", lost / all->time);
-    finding->message =
-        hl_format("%s of the %s of %s had denormal floats, each of which costs this machine about %s. Its instructions "
-                  "on floats take %s each. Round tiny values to zero where they arise, as a recursive filter's tail "
-                  "does; or set the processor's flush-to-zero and denormals-are-zero modes in every thread.",
-                  hl_share_text(flagged).text, what, subject->label, hl_duration_text(delay).text,
-                  hl_duration_text(all->time / all->ops.floats).text);
+    finding->message = hl_format("%s of the %s around %s had denormal floats. They add about %s ns to an instruction "
+                                 "on this machine, which could "
+                                 "be up to %s of this loop's time. Round tiny values to zero where they arise, as in a "
+                                 "recursive filter's tail; or set "
+                                 "the processor's flush-to-zero and denormals-are-zero modes in every thread.",
+                                 hl_share_text(flagged).text, what, subject->label, hl_brief_number(delay, 2).text,
+                                 hl_share_text(lost / all->time).text);
 }

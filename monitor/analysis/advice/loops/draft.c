@@ -1,7 +1,5 @@
 #include "monitor/analysis/advice/loops/draft.h"
 
-#include "monitor/analysis/advice/loops/subject.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -30,6 +28,11 @@ void hl_draft_begin(hl_fix_draft *draft, const hl_evidence *evidence, const hl_s
                                   is_level(&schedule->funcs.items[f].store, draft, loop->var);
         HL_PUSH(draft->loops, copy);
     }
+}
+
+void hl_draft_begin_subject(hl_fix_draft *draft, const hl_loop_subject *subject, hl_fix *fix) {
+    hl_draft_begin(draft, subject->evidence, subject->evidence->schedule, subject->host->func, subject->host->stage,
+                   fix);
 }
 
 static const char *func_name(const hl_fix_draft *draft) {
@@ -188,7 +191,6 @@ bool hl_draft_vectorize(hl_fix_draft *draft, int lanes) {
     return true;
 }
 
-/* The widest type decides how many registers a vector takes, and the narrowest how many lanes fill one. */
 static int natural_lanes(const hl_evidence *evidence, const hl_schedule *schedule, int func) {
     return hl_evidence_lanes(evidence, schedule->funcs.items[func].bytes ? schedule->funcs.items[func].bytes : 4);
 }
@@ -239,4 +241,19 @@ void hl_fix_vectorize_producers(const hl_evidence *evidence, int func, hl_fix *f
     }
     if (after)
         hl_schedule_free(after);
+}
+
+void hl_offer_vectors(hl_advice_finding *finding, const hl_loop_subject *subject, const hl_loop_axis *axis, int lanes,
+                      bool wholly) {
+    hl_fix fix = {0};
+    hl_fix_draft draft;
+    hl_draft_begin_subject(&draft, subject, &fix);
+    hl_draft_move_inside(&draft, axis->name, wholly);
+    bool done = hl_draft_vectorize(&draft, lanes);
+    hl_draft_end(&draft);
+    if (done) {
+        hl_fix_vectorize_producers(subject->evidence, subject->host->func, &fix);
+        hl_finding_offer(finding, subject->evidence, &fix);
+    }
+    hl_fix_fini(&fix);
 }

@@ -2,7 +2,7 @@
  * can say what it wants in steps. Whether Halide takes the result is for hl_finding_offer to say. */
 #pragma once
 
-#include "monitor/analysis/advice/rules.h"
+#include "monitor/analysis/advice/loops/subject.h"
 
 typedef struct hl_draft_loop {
     char *var;
@@ -24,6 +24,8 @@ typedef struct hl_fix_draft {
 /* `schedule` is the evidence's, or that after other fixes. */
 void hl_draft_begin(hl_fix_draft *draft, const hl_evidence *evidence, const hl_schedule *schedule, int func, int stage,
                     hl_fix *fix);
+/* For the subject's host, as it is. */
+void hl_draft_begin_subject(hl_fix_draft *draft, const hl_loop_subject *subject, hl_fix *fix);
 void hl_draft_end(hl_fix_draft *draft);
 
 /* The innermost loop of an axis from that index on, or -1. */
@@ -43,3 +45,6 @@ bool hl_draft_vectorize(hl_fix_draft *draft, int lanes);
 
 /* Adds what vectorizes the Funcs that are computed just outside a stage's vectors, once `fix` has made those. */
 void hl_fix_vectorize_producers(const hl_evidence *evidence, int func, hl_fix *fix);
+/* Offers the fix that moves an axis of the subject inside, as hl_draft_move_inside does, and vectorizes it. */
+void hl_offer_vectors(hl_advice_finding *finding, const hl_loop_subject *subject, const hl_loop_axis *axis, int lanes,
+                      bool wholly);

@@ -1,13 +1,13 @@
 /* `gather`: vectors whose lanes are loaded or stored one by one, though they may well be neighbours. */
 #include "monitor/analysis/advice/loops/draft.h"
-#include "monitor/analysis/advice/loops/subject.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { MOST_SITES = 16, OFFERED_SITES = 3 };
 
-/* A table that is looked up by pixels, or an image that is warped, has to be gathered. So that is told only where it is most of the time. */
+/* A table that is looked up by pixels, or an image that is warped, has to be gathered. So that is told only where it is
+ * most of the time. */
 static const double least_lookup_share = 0.6;
 
 typedef struct gather_sum {
@@ -110,28 +110,10 @@ static void offer_other_axis(hl_advice_finding *finding, const hl_loop_subject *
     const hl_loop_axis *present = hl_axis_of_loop(subject, -1), *best = hl_best_axis(subject, true);
     if (!present || !best || best->cost >= 0.5 * present->cost)
         return;
-    hl_fix fix = {0};
-    hl_fix_draft draft;
-    hl_draft_begin(&draft, subject->evidence, subject->evidence->schedule, subject->host->func, subject->host->stage,
-                   &fix);
-    hl_draft_move_inside(&draft, best->name, true);
-    hl_draft_vectorize(&draft, hl_evidence_lanes(subject->evidence, subject->element_bytes));
-    hl_draft_end(&draft);
-    if (hl_finding_offer(finding, subject->evidence, &fix))
+    size_t before = finding->fixes.count;
+    hl_offer_vectors(finding, subject, best, hl_evidence_lanes(subject->evidence, subject->element_bytes), true);
+    if (finding->fixes.count > before)
         hl_append(&finding->message, " Along %s, the lanes would be neighbours.", best->label);
-}
-
-/* Halide loads "x / 2" densely and repeats the lanes, if it knows that each vector starts at an even x. */
-static void offer_alignment(hl_advice_finding *finding, const hl_loop_subject *subject, const hl_work_access *access) {
-    const hl_loop_axis *axis = hl_axis_of_loop(subject, -1);
-    double stride = access->across_lanes.stride;
-    if (!axis || axis->dim < 0 || access->across_lanes.movement != HL_MOVES_OTHERWISE || stride < 0.4 || stride > 0.6)
-        return;
-    hl_fix fix = {0};
-    hl_fix_add(&fix, subject->func->name, 0, "align_bounds(%s, 2)", subject->func->dims.items[axis->dim].var);
-    if (hl_finding_offer(finding, subject->evidence, &fix))
-        hl_append(&finding->message, " If each vector is known to start at an even %s, Halide loads half of one and "
-                                     "repeats its lanes.", axis->label);
 }
 
 static void add_finding(hl_advice *advice, const hl_loop_subject *subject, const gather_sum *sum) {
@@ -153,9 +135,9 @@ static void add_finding(hl_advice *advice, const hl_loop_subject *subject, const
                   access->index_buffer < 0 ? "memory" : evidence->workload->buffers.items[access->index_buffer].name);
     else
         explain_index(finding, subject, access);
-    offer_alignment(finding, subject, access);
     offer_other_axis(finding, subject);
-    bool are_neighbours = access->across_lanes.movement != HL_MOVES_WITH_DATA && fabs(fabs(access->across_lanes.stride) - 1) < 0.1;
+    bool are_neighbours =
+        access->across_lanes.movement != HL_MOVES_WITH_DATA && fabs(fabs(access->across_lanes.stride) - 1) < 0.1;
     if (!are_neighbours && !finding->fixes.count) {
         finding->saving /= 4;
         if (part * subject->all.share < least_lookup_share)

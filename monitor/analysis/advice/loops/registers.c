@@ -1,7 +1,6 @@
 /* `register_reuse`: a reduction that is bound by its accumulators. They go through memory at each step; or are so few
  * that each step waits for the one before; or are so many that they spill. */
 #include "monitor/analysis/advice/loops/draft.h"
-#include "monitor/analysis/advice/loops/subject.h"
 #include "monitor/text/text.h"
 
 #include <math.h>
@@ -85,7 +84,7 @@ static void unroll_within_tile(const hl_evidence *evidence, const hl_schedule *a
     hl_fix_draft draft;
     hl_draft_begin(&draft, evidence, after, func, stage, fix);
     hl_draft_move_inside(&draft, along, true);
-    if (hl_draft_lanes(&draft) == 1 || draft.loops.items[0].trips > vector)
+    if (hl_draft_find(&draft, along, 0) == 0 && (hl_draft_lanes(&draft) == 1 || draft.loops.items[0].trips > vector))
         hl_draft_split(&draft, 0, vector);
     int placed = 0;
     for (int i = 0; (size_t)i < draft.loops.count; i++)
@@ -179,7 +178,7 @@ static void offer_own_tile(hl_advice_finding *finding, const hl_loop_subject *su
         return;
     hl_fix fix = {0};
     hl_fix_draft draft;
-    hl_draft_begin(&draft, evidence, evidence->schedule, subject->host->func, subject->host->stage, &fix);
+    hl_draft_begin_subject(&draft, subject, &fix);
     if (subject->hottest != subject->host) {
         /* An inline reduction follows its host's vectors, but not its unrolled loops. */
         hl_draft_move_inside(&draft, axis->name, true);
@@ -210,8 +209,7 @@ static void offer_tiles(hl_advice_finding *finding, const hl_loop_subject *subje
 static void offer_smaller_tile(hl_advice_finding *finding, const hl_loop_subject *subject, double excess) {
     hl_fix fix = {0};
     hl_fix_draft draft;
-    hl_draft_begin(&draft, subject->evidence, subject->evidence->schedule, subject->host->func, subject->host->stage,
-                   &fix);
+    hl_draft_begin_subject(&draft, subject, &fix);
     int unrolled = -1, last_rvar = -1;
     for (int i = 0; (size_t)i < draft.loops.count; i++) {
         const hl_draft_loop *loop = &draft.loops.items[i];

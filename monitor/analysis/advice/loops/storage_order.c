@@ -1,6 +1,5 @@
 /* `storage_order`: an innermost loop, or a vector's lanes, that run against the order of a buffer in memory. */
 #include "monitor/analysis/advice/loops/draft.h"
-#include "monitor/analysis/advice/loops/subject.h"
 #include "monitor/text/text.h"
 
 #include <math.h>
@@ -64,11 +63,6 @@ static const hl_loop_axis *dense_axis(const hl_loop_subject *subject, const hl_w
     return best;
 }
 
-static void begin(hl_fix_draft *draft, const hl_loop_subject *subject, hl_fix *fix) {
-    hl_draft_begin(draft, subject->evidence, subject->evidence->schedule, subject->host->func, subject->host->stage,
-                   fix);
-}
-
 /* How many times each of its elements is computed; 0 if that is not known. */
 static double times_computed(const hl_loop_subject *subject) {
     double needed = subject->func->value_count;
@@ -104,7 +98,7 @@ static void offer_reorder(hl_advice_finding *finding, const hl_loop_subject *sub
     bool reassociates = !axis->is_race_free && wholly && hl_may_reassociate(subject);
     if (reassociates)
         hl_fix_add(&fix, subject->func->name, subject->host->stage, "atomic()");
-    begin(&draft, subject, &fix);
+    hl_draft_begin_subject(&draft, subject, &fix);
     hl_draft_move_inside(&draft, axis->name, wholly);
     if (axis->is_race_free || reassociates)
         hl_draft_vectorize(&draft, hl_evidence_lanes(subject->evidence, subject->element_bytes));
@@ -146,7 +140,7 @@ static void offer_tiles(hl_advice_finding *finding, const hl_loop_subject *subje
     const hl_work_buffer *buffer = hl_buffer_of(subject->evidence, worst->access);
     hl_fix fix = {0};
     hl_fix_draft draft;
-    begin(&draft, subject, &fix);
+    hl_draft_begin_subject(&draft, subject, &fix);
     hl_draft_move_inside(&draft, worst->axis->name, false);
     int lanes = hl_draft_lanes(&draft), inner = lanes > 1;
     int next = hl_draft_find(&draft, worst->axis->name, inner);
@@ -175,6 +169,34 @@ static void offer_tiles(hl_advice_finding *finding, const hl_loop_subject *subje
     free(site);
 }
 
+/* The distance in elements between the lanes of an access, or else between its trips. */
+static double inner_stride(const hl_work_access *access) {
+    double stride = access->across_lanes.stride;
+    for (int i = 0; stride == 0 && i < HL_WORK_DEPTH; i++)
+        stride = access->steps[i].stride;
+    return fabs(stride);
+}
+
+/* Where the pipeline's own buffer is walked along one of its outer dimensions by nearly all that use it, the loops are
+ * right and the storage is wrong. Returns that dimension's place in the storage order, or -1. */
+static int find_walked_dimension(const hl_evidence *evidence, const hl_sched_func *func, const hl_work_access *worst) {
+    const hl_work_buffer *buffer = hl_buffer_of(evidence, worst);
+    double across = 0, along = 0;
+    for (size_t i = 0; i < evidence->workload->accesses.count; i++) {
+        const hl_work_access *access = &evidence->workload->accesses.items[i];
+        if (!strcmp(hl_buffer_of(evidence, access)->name, buffer->name))
+            *(inner_stride(access) > 1 ? &across : &along) += access->executions * access->lanes;
+    }
+    double stride = 1;
+    for (int d = 0; across > 4 * along && d < buffer->dim_count; d++) {
+        int64_t extent = buffer->extents[func->storage.items[d]];
+        if (d && stride == inner_stride(worst) && extent > 1)
+            return d;
+        stride *= (double)extent;
+    }
+    return -1;
+}
+
 static char *describe(const hl_loop_subject *subject, const strided_access *worst) {
     const hl_work_access *access = worst->access;
     const hl_work_buffer *buffer = hl_buffer_of(subject->evidence, access);
@@ -201,9 +223,8 @@ static void advise_reorder(hl_advice_finding *finding, const hl_loop_subject *su
               better->is_race_free ? "make that the innermost loop, and vectorize it" : "make that the innermost loop");
     if (times >= 2 && worst->axis && worst->axis->extent <= subject->lanes) {
         hl_append(&finding->message,
-                  " Fewer than a vector's %d lanes are needed along %s, so each element is also computed %s times. "
-                  "It is best to take the split of %s out of the schedule.",
-                  (int)lround(subject->lanes), worst->axis->label, hl_brief_number(times, 2).text, worst->axis->label);
+                  " Fewer than a vector's %d lanes are needed along %s, so each element is also computed %s times.",
+                  (int)lround(subject->lanes), worst->axis->label, hl_brief_number(times, 2).text);
         finding->hides = "recompute";
         finding->saving = fmax(finding->saving, finding->time_share * (1 - 1 / times));
         offer_reorder(finding, subject, better, true, 1);
@@ -211,6 +232,10 @@ static void advise_reorder(hl_advice_finding *finding, const hl_loop_subject *su
     }
     offer_reorder(finding, subject, better, true, 0);
     offer_reorder(finding, subject, better, false, 0);
+    if (finding->fixes.count && worst->axis && worst->cost.jumping_loop < 0)
+        hl_append(&finding->message,
+                  " The fix has to undo the vectors over %s; in the source, just move vectorize to %s.",
+                  worst->axis->label, better->label);
 }
 
 static void advise_tiles(hl_advice_finding *finding, const hl_loop_subject *subject, const strided_access *worst,
@@ -225,6 +250,46 @@ static void advise_tiles(hl_advice_finding *finding, const hl_loop_subject *subj
     offer_tiles(finding, subject, worst, across, 2 * side, can_stage);
     offer_tiles(finding, subject, worst, across, side, false);
     offer_tiles(finding, subject, worst, across, 2 * side, false);
+}
+
+/* A buffer's producer and consumers all suffer from its order, which is one fault. */
+static bool add_to_earlier(hl_advice *advice) {
+    const hl_advice_finding *latest = &advice->items[advice->count - 1];
+    for (hl_advice_finding *earlier = advice->items; earlier < latest; earlier++) {
+        if (!strcmp(earlier->pipeline, latest->pipeline) && earlier->fixes.count &&
+            hl_fix_equal(earlier->fixes.items, latest->fixes.items)) {
+            earlier->time_share = fmin(earlier->time_share + latest->time_share, 1);
+            earlier->saving = fmin(earlier->saving + latest->saving, 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_wrong_storage(hl_advice *advice, const hl_loop_subject *subject, const strided_access *worst) {
+    const hl_evidence *evidence = subject->evidence;
+    const hl_work_buffer *buffer = hl_buffer_of(evidence, worst->access);
+    const hl_schedule *schedule = evidence->schedule;
+    int index = buffer->line < 0 ? -1 : hl_schedule_find(schedule, evidence->map->stmt.lines.items[buffer->line].name);
+    const hl_sched_func *func = index < 0 ? NULL : &schedule->funcs.items[index];
+    bool is_known = func && !schedule->is_partial && func->storage.count == (size_t)buffer->dim_count;
+    int walked = is_known ? find_walked_dimension(evidence, func, worst->access) : -1;
+    if (walked < 0)
+        return false;
+    const char *var = func->dims.items[func->storage.items[walked]].var;
+    hl_fix fix = {0};
+    hl_directive *order = hl_fix_add(&fix, func->name, 0, "reorder_storage(%s)", var);
+    for (int d = 0; d < walked; d++)
+        hl_directive_add_arg(order, func->dims.items[func->storage.items[d]].var);
+    hl_advice_finding *finding = hl_loop_finding(advice, subject, "storage_order", 0.95 * worst->part);
+    finding->message = describe(subject, worst);
+    finding->hides = "locality";
+    hl_append(&finding->message, " All that use %s run along %s, so store that dimension innermost.", func->name, var);
+    hl_finding_set_func(finding, func->name, strcmp(func->name, finding->func) ? 0 : finding->stage);
+    bool found = hl_finding_offer(finding, evidence, &fix);
+    if (!found || add_to_earlier(advice))
+        hl_advice_retract(advice);
+    return found;
 }
 
 bool hl_check_storage_order(hl_advice *advice, const hl_loop_subject *subject) {
@@ -242,6 +307,8 @@ bool hl_check_storage_order(hl_advice *advice, const hl_loop_subject *subject) {
     bool hides_stride = buffer->line < 0 && worst.cost.jump < HL_CACHE_LINE && !worst.access->has_constant_stride;
     /* An inline reduction's own loop is no axis of its host's. */
     reorders |= dense && !worst.axis && worst.cost.jumping_loop >= 0 && dense->cost < 0.5;
+    if (!reorders && find_wrong_storage(advice, subject, &worst))
+        return true;
     /* A transpose within the nearest cache is what a good schedule comes to. */
     if (!reorders && !is_far && !hides_stride)
         return false;

@@ -11,44 +11,6 @@ static const double least_share = 0.02;
 static const double reachable = 0.7;
 enum { ENOUGH_SAMPLES = 16 };
 
-/* Whether the Func is computed anew at each point of its consumer, as an inline reduction is. */
-static bool is_computed_at_each_point(const hl_schedule *schedule, const hl_sched_func *func) {
-    if (func->is_output || func->compute.kind != HL_LEVEL_AT)
-        return !func->is_output && func->compute.kind == HL_LEVEL_INLINE;
-    const hl_sched_func *host = &schedule->funcs.items[func->compute.func];
-    return hl_sched_find_loop(&host->stages.items[func->compute.stage], func->compute.var) == 0;
-}
-
-/* The index of the stage whose loops carry this one's, which is often itself. */
-static int find_host(const hl_evidence *evidence, int index) {
-    const hl_code_map *map = evidence->map;
-    for (int place = evidence->stages.items[index].place; place > 0; place = map->places.items[place].outer) {
-        const hl_stage_evidence *stage = &evidence->stages.items[index];
-        if (stage->func < 0 ||
-            !is_computed_at_each_point(evidence->schedule, &evidence->schedule->funcs.items[stage->func]))
-            break;
-        const hl_place *around = &map->places.items[place];
-        int func = around->func < 0 ? -1 : hl_schedule_find(evidence->schedule, map->funcs.items[around->func].name);
-        const hl_stage_evidence *host = hl_evidence_stage(evidence, func, HL_MAX(around->stage, 0));
-        if (host && func != stage->func)
-            index = (int)(host - evidence->stages.items);
-    }
-    return index;
-}
-
-static void add_member(hl_loop_subject *subject, const hl_stage_evidence *member) {
-    hl_stage_evidence *all = &subject->all;
-    all->share += member->share;
-    all->time += member->time;
-    all->is_guessed |= member->is_guessed;
-    hl_work_ops_add(&all->ops, &member->ops);
-    for (size_t i = 0; i < member->accesses.count; i++)
-        HL_PUSH(all->accesses, member->accesses.items[i]);
-    /* Samples are too easily given to a neighbour where the compiler has mixed their code. */
-    if (hl_cost_of_stage(subject->evidence, member) > hl_cost_of_stage(subject->evidence, subject->hottest))
-        subject->hottest = member;
-}
-
 static void add_costs(hl_loop_subject *subject) {
     const hl_evidence *evidence = subject->evidence;
     double stores = 0, stored_lanes = 0, lanes = 0, bytes = 0;
@@ -72,6 +34,17 @@ static void add_costs(hl_loop_subject *subject) {
     subject->element_bytes = (int)exp2(round(log2(fmin(fmax(size, 1), 8))));
 }
 
+/* By its Func's samples: the rest is page faults, and the allocator. */
+static double share_in_code(const hl_loop_subject *subject) {
+    const hl_evidence *evidence = subject->evidence;
+    int index = evidence->map->places.items[subject->all.place].func;
+    const hl_timed_func *func = index < 0 ? NULL : &evidence->timed->funcs.items[evidence->code->funcs[index]];
+    if (!func || func->own.samples < ENOUGH_SAMPLES || !func->own.time)
+        return 1;
+    uint64_t elsewhere = func->by_kind[HL_SAMPLE_KERNEL].time + func->by_kind[HL_SAMPLE_ALLOCATOR].time;
+    return 1 - (double)elsewhere / (double)func->own.time;
+}
+
 /* A schedule can save loads and stores, but hardly arithmetic, or the bytes that come from memory. */
 static double find_room(const hl_loop_subject *subject) {
     hl_rates rates = hl_stage_rates(subject->evidence, &subject->all);
@@ -82,41 +55,40 @@ static double find_room(const hl_loop_subject *subject) {
     return fmax(1 - used / reachable, 0);
 }
 
-void hl_loop_subject_init(hl_loop_subject *subject, const hl_evidence *evidence, const hl_stage_evidence *host,
-                          const int *hosts) {
-    *subject =
-        (hl_loop_subject){evidence, host, host, .all = {host->name, host->func, host->stage, .points = host->points}};
-    for (size_t i = 0; i < evidence->stages.count; i++)
-        if (&evidence->stages.items[hosts ? (size_t)hosts[i] : i] == host)
-            add_member(subject, &evidence->stages.items[i]);
-    const hl_stage_evidence *hottest = subject->hottest;
-    subject->all.place = hottest->place;
+void hl_loop_subject_init(hl_loop_subject *subject, const hl_evidence *evidence, const hl_stage_group *group) {
+    const hl_stage_evidence *host = group->host, *hottest = group->hottest;
+    *subject = (hl_loop_subject){evidence, host, hottest, .all = group->all};
     subject->label =
         hottest->stage ? hl_format("%s.update(%d)", hottest->name, hottest->stage - 1) : hl_strdup(hottest->name);
     if (host->func >= 0) {
         subject->func = &evidence->schedule->funcs.items[host->func];
         subject->stage = &subject->func->stages.items[host->stage];
     }
-    if (subject->all.share < least_share)
-        return;
+    subject->in_code = share_in_code(subject);
+    subject->all.time *= subject->in_code;
+    subject->room = find_room(subject);
     add_costs(subject);
     hl_find_axes(subject);
-    subject->room = find_room(subject);
 }
 
 void hl_loop_subject_fini(hl_loop_subject *subject) {
-    free((void *)subject->all.accesses.items);
     for (size_t i = 0; i < subject->axes.count; i++)
         free(subject->axes.items[i].label);
     free(subject->axes.items);
     free(subject->label);
 }
 
+double hl_share_in_libm(const hl_loop_subject *subject) {
+    hl_work_ops without = subject->all.ops;
+    without.calls = 0;
+    return (hl_cost_of_ops(&subject->all.ops) - hl_cost_of_ops(&without)) / subject->cost;
+}
+
 hl_advice_finding *hl_loop_finding(hl_advice *advice, const hl_loop_subject *subject, const char *kind, double part) {
     hl_advice_finding *finding = hl_advice_add(advice, subject->evidence, kind, subject->all.place);
     hl_finding_set_func(finding, subject->hottest->name, subject->hottest->stage);
     finding->time_share = fmin(subject->all.share, 1);
-    finding->saving = finding->time_share * fmin(part, subject->room);
+    finding->saving = finding->time_share * subject->in_code * fmin(part, subject->room);
     return finding;
 }
 
@@ -151,17 +123,13 @@ static void check_subject(hl_advice *advice, const hl_loop_subject *subject) {
 }
 
 void hl_advise_loops(hl_advice *advice, const hl_evidence *evidence) {
-    int *hosts = hl_alloc(evidence->stages.count + 1, sizeof *hosts);
-    for (int i = 0; (size_t)i < evidence->stages.count; i++)
-        hosts[i] = find_host(evidence, i);
-    for (int i = 0; (size_t)i < evidence->stages.count; i++) {
-        if (hosts[i] != i)
-            continue;
+    hl_stage_groups groups = hl_stage_groups_of(evidence, least_share);
+    for (size_t i = 0; i < groups.count; i++) {
         hl_loop_subject subject;
-        hl_loop_subject_init(&subject, evidence, &evidence->stages.items[i], hosts);
+        hl_loop_subject_init(&subject, evidence, &groups.items[i]);
         if (subject.cost > 0)
             check_subject(advice, &subject);
         hl_loop_subject_fini(&subject);
     }
-    free(hosts);
+    hl_stage_groups_fini(&groups);
 }

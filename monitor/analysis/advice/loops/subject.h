@@ -1,9 +1,9 @@
-/* What the rules about one stage's loops look at: the stage, together with the inline reductions that run in its
- * innermost loop, since only a change to its loops changes theirs. */
+/* What the rules about one stage's loops look at: a group of stages (stage_groups.h), with its axes and its costs. */
 #pragma once
 
 #include "monitor/analysis/advice/cost.h"
 #include "monitor/analysis/advice/rules.h"
+#include "monitor/analysis/advice/stage_groups.h"
 
 /* A pure Var or an RVar of the stage, with all the loops that splits have made of it. */
 typedef struct hl_loop_axis {
@@ -18,22 +18,24 @@ typedef struct hl_loop_axis {
 typedef struct hl_loop_subject {
     const hl_evidence *evidence;
     const hl_stage_evidence *host, *hottest;
-    hl_stage_evidence all;     /* The sums, under the host's Func and stage, and at the hottest's place. */
+    hl_stage_evidence all;     /* As in the group, but its time is only that in its code. */
     const hl_sched_func *func; /* The host's. This and the next are NULL if the schedule lacks it. */
     const hl_sched_stage *stage;
     HL_ARRAY(hl_loop_axis) axes; /* The innermost first. */
     double cost;                 /* As in cost.h. */
     double gathering, striding;  /* The shares of that. */
+    double in_code;              /* The share of its samples that are not the kernel's or the allocator's. */
     double room;                 /* The share of its time that the machine's limits leave to be saved. */
     double lanes;                /* The mean of its stores', by their cost. */
     int element_bytes;           /* The size that most of its arithmetic, or else of its accesses, is in. */
     char *label;                 /* "f", or "f.update(0)", for the hottest. */
 } hl_loop_subject;
 
-/* subject.c. `hosts` has, for each stage, the index of the one that it is judged with. For NULL, the host is alone. */
-void hl_loop_subject_init(hl_loop_subject *subject, const hl_evidence *evidence, const hl_stage_evidence *host,
-                          const int *hosts);
+/* subject.c. It borrows from the group. */
+void hl_loop_subject_init(hl_loop_subject *subject, const hl_evidence *evidence, const hl_stage_group *group);
 void hl_loop_subject_fini(hl_loop_subject *subject);
+/* The share of its cost that vectors cannot lessen: libm has only scalar functions. */
+double hl_share_in_libm(const hl_loop_subject *subject);
 /* Adds a finding at its hottest loop. `part` is of its time, and is cut down to the room that there is. */
 hl_advice_finding *hl_loop_finding(hl_advice *advice, const hl_loop_subject *subject, const char *kind, double part);
 
@@ -42,8 +44,8 @@ typedef struct hl_instruction_test {
     unsigned traits, among, except;
 } hl_instruction_test;
 
-/* The share of a place's instructions that have the traits: by samples if it has enough, and else by count. A place with
- * no code has that of the one around it. -1 if there are none to look among. */
+/* The share of a place's instructions that have the traits: by samples if it has enough, and else by count. A place
+ * with no code has that of the one around it. -1 if there are none to look among. */
 double hl_instruction_share(const hl_evidence *evidence, int place, hl_instruction_test test);
 
 /* axes.c */

@@ -1,7 +1,6 @@
 /* `unroll`: a short loop, such as one over channels, that is left as a loop. Each trip then works out every case of a
  * select on it, and interleaved channels are stored lane by lane, where unrolled they would be shuffled together. */
 #include "monitor/analysis/advice/loops/draft.h"
-#include "monitor/analysis/advice/loops/subject.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -68,7 +67,7 @@ static void offer_unroll(hl_advice_finding *finding, const hl_loop_subject *subj
     if (!evidence->workload->lines.items[loop->line].has_constant_extent && !add_bounds(subject, loop, &fix))
         return;
     hl_fix_draft draft;
-    hl_draft_begin(&draft, evidence, evidence->schedule, subject->host->func, subject->host->stage, &fix);
+    hl_draft_begin_subject(&draft, subject, &fix);
     int index = hl_draft_find(&draft, loop->axis->name, 0), inner = hl_draft_lanes(&draft) > 1;
     const hl_loop_axis *along = inner ? NULL : hl_best_axis(subject, true);
     bool was_parallel = draft.loops.items[index].type == HL_FOR_PARALLEL;

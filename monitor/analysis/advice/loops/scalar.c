@@ -1,12 +1,10 @@
-/* `scalar` and `narrow_vectors`: loops that leave most of each vector register empty. */
+/* `scalar`: a loop that works on one element at a time. */
 #include "monitor/analysis/advice/loops/draft.h"
-#include "monitor/analysis/advice/loops/subject.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* A saving that only `tune` is told of. */
-static const double too_little = 0.8 * HL_LEAST_SAVING;
+enum { ENOUGH_SAMPLES = 20 };
 
 /* Whether one of its stores moves in that way with the innermost loop; or, for `anywhere`, with any. */
 static bool has_store_that_moves(const hl_loop_subject *subject, hl_movement movement, bool anywhere) {
@@ -19,13 +17,24 @@ static bool has_store_that_moves(const hl_loop_subject *subject, hl_movement mov
     return false;
 }
 
+/* LLVM may vectorize a loop too short to reach its vector code, or fill the vectors lane by lane. */
+static bool is_as_slow_as_scalar(const hl_loop_subject *subject) {
+    const hl_evidence *evidence = subject->evidence;
+    if (subject->all.time <= 0 || subject->all.is_guessed || subject->room < 0.6 ||
+        evidence->timed->work.samples < ENOUGH_SAMPLES)
+        return false;
+    return subject->all.time >=
+           0.7 * subject->cost * hl_limit_cycle(evidence->limits, evidence->workload->vector_bytes);
+}
+
 /* Any Halide lets LLVM pair up neighbouring operations, but only a loop that it has vectorized stores vectors. */
 bool hl_is_scalar(const hl_loop_subject *subject) {
     const unsigned work = HL_INSTRUCTION_VECTOR | HL_INSTRUCTION_SCALAR | HL_INSTRUCTION_LOAD | HL_INSTRUCTION_STORE;
     bool is_reduction = has_store_that_moves(subject, HL_MOVES_NOT, false);
     hl_instruction_test test = {HL_INSTRUCTION_VECTOR, is_reduction ? work : HL_INSTRUCTION_STORE,
                                 HL_INSTRUCTION_SPILL | HL_INSTRUCTION_RELOAD};
-    return subject->lanes < 1.5 && hl_instruction_share(subject->evidence, subject->all.place, test) < 0.4;
+    return subject->lanes < 1.5 &&
+           (hl_instruction_share(subject->evidence, subject->all.place, test) < 0.4 || is_as_slow_as_scalar(subject));
 }
 
 bool hl_is_forgotten_update(const hl_loop_subject *subject) {
@@ -36,22 +45,6 @@ bool hl_is_forgotten_update(const hl_loop_subject *subject) {
         if (pure->loops.items[i].type == HL_FOR_VECTORIZED)
             return true;
     return false;
-}
-
-static void offer_axis(hl_advice_finding *finding, const hl_loop_subject *subject, const hl_loop_axis *axis, int lanes,
-                       bool wholly) {
-    hl_fix fix = {0};
-    hl_fix_draft draft;
-    hl_draft_begin(&draft, subject->evidence, subject->evidence->schedule, subject->host->func, subject->host->stage,
-                   &fix);
-    hl_draft_move_inside(&draft, axis->name, wholly);
-    bool done = hl_draft_vectorize(&draft, lanes);
-    hl_draft_end(&draft);
-    if (done) {
-        hl_fix_vectorize_producers(subject->evidence, subject->host->func, &fix);
-        hl_finding_offer(finding, subject->evidence, &fix);
-    }
-    hl_fix_fini(&fix);
 }
 
 /* The lanes' totals are computed for one element of the Func at a time. */
@@ -73,8 +66,8 @@ static void add_level(const hl_loop_subject *subject, const hl_loop_subject *hos
 }
 
 /* Each lane keeps a total of its own, and they are added up at the end. */
-static void offer_rfactor(hl_advice_finding *finding, const hl_loop_subject *subject, const hl_loop_subject *host, const hl_loop_axis *axis,
-                          int lanes) {
+static void offer_rfactor(hl_advice_finding *finding, const hl_loop_subject *subject, const hl_loop_subject *host,
+                          const hl_loop_axis *axis, int lanes) {
     const hl_evidence *evidence = subject->evidence;
     const char *name = subject->func->name;
     int func = subject->host->func, stage = subject->host->stage;
@@ -83,7 +76,8 @@ static void offer_rfactor(hl_advice_finding *finding, const hl_loop_subject *sub
     hl_draft_begin(&draft, evidence, evidence->schedule, func, stage, &fix);
     int loop = hl_draft_find(&draft, axis->name, 0);
     hl_draft_split(&draft, loop, lanes);
-    char *lane = hl_schedule_new_var(evidence->schedule, func, "lane", ""), *partial = hl_format("%.*s_intm", (int)strcspn(name, "$"), name);
+    char *lane = hl_schedule_new_var(evidence->schedule, func, "lane", ""),
+         *partial = hl_format("%.*s_intm", (int)strcspn(name, "$"), name);
     hl_fix_add(&fix, name, stage, "rfactor(%s, %s)", draft.loops.items[loop].var, lane)->result = hl_strdup(partial);
     add_level(subject, host, &draft, partial, &fix);
     if (subject->func->dims.count) {
@@ -108,8 +102,7 @@ static void offer_atomic(hl_advice_finding *finding, const hl_loop_subject *subj
     hl_fix fix = {0};
     hl_fix_draft draft;
     hl_fix_add(&fix, subject->func->name, subject->host->stage, "atomic()");
-    hl_draft_begin(&draft, subject->evidence, subject->evidence->schedule, subject->host->func, subject->host->stage,
-                   &fix);
+    hl_draft_begin_subject(&draft, subject, &fix);
     bool done = hl_draft_find(&draft, axis->name, 0) == 0 && hl_draft_vectorize(&draft, lanes);
     hl_draft_end(&draft);
     if (done)
@@ -117,17 +110,10 @@ static void offer_atomic(hl_advice_finding *finding, const hl_loop_subject *subj
     hl_fix_fini(&fix);
 }
 
-/* The share of the subject's time that vectors cannot shorten: libm has only scalar functions. */
-static double share_in_libm(const hl_loop_subject *subject) {
-    hl_work_ops without = subject->all.ops;
-    without.calls = 0;
-    return (hl_cost_of_ops(&subject->all.ops) - hl_cost_of_ops(&without)) / subject->cost;
-}
-
 /* An axis of cost 2 makes a gather of every access. */
 static double vector_gain(const hl_loop_subject *subject, const hl_loop_axis *axis, int lanes) {
     double gathers = axis ? fmin(axis->cost, 1) : 0.1, width = axis ? fmin(lanes, axis->extent) : lanes;
-    return fmax(1 - 1.5 / width - 0.7 * gathers, 0) * (1 - share_in_libm(subject));
+    return fmax(1 - 1.5 / width - 0.7 * gathers, 0) * (1 - hl_share_in_libm(subject));
 }
 
 /* `host` is what `subject` is judged with, or itself. */
@@ -156,7 +142,7 @@ static bool find_serial_reduction(hl_advice *advice, const hl_loop_subject *subj
 
 static bool find_serial_inline_reduction(hl_advice *advice, const hl_loop_subject *host, double unexplained) {
     hl_loop_subject subject;
-    hl_loop_subject_init(&subject, host->evidence, host->hottest, NULL);
+    hl_loop_subject_init(&subject, host->evidence, &(hl_stage_group){host->hottest, host->hottest, *host->hottest});
     bool found = find_serial_reduction(advice, &subject, host, unexplained);
     hl_loop_subject_fini(&subject);
     return found;
@@ -194,29 +180,8 @@ void hl_check_scalar(hl_advice *advice, const hl_loop_subject *subject, double e
     /* A reduction's totals stay in registers while its RVars are inside; but its loads may then jump from row to row.
      */
     bool wholly = subject->striding > 0.3 || !subject->stage->rvars.count;
-    offer_axis(finding, subject, axis, lanes, wholly);
-    offer_axis(finding, subject, axis, 4 * lanes, false);
-    offer_axis(finding, subject, axis, 2 * lanes, wholly);
-    offer_axis(finding, subject, axis, lanes, !wholly);
-}
-
-void hl_check_narrow_vectors(hl_advice *advice, const hl_loop_subject *subject) {
-    const hl_loop_axis *axis = hl_axis_of_loop(subject, -1);
-    int natural = hl_evidence_lanes(subject->evidence, subject->element_bytes), lanes = (int)lround(subject->lanes);
-    double widest = axis ? fmin(natural, exp2(floor(log2(axis->extent)))) : natural;
-    if (lanes < 2 || 2 * lanes > widest)
-        return;
-    double unchanged = subject->gathering + subject->striding + share_in_libm(subject);
-    hl_advice_finding *finding =
-        hl_loop_finding(advice, subject, "narrow_vectors", 0.85 * (1 - lanes / widest) * fmax(1 - unchanged, 0));
-    int bytes = lanes * subject->element_bytes;
-    /* Half a register, or eight lanes that fill one of SSE or NEON, is a fair choice for code that runs anywhere. */
-    if (4 * lanes > widest || (bytes >= 16 && lanes >= 8))
-        finding->saving = fmin(finding->saving, too_little);
-    finding->message = hl_format("The vectors of %s have %d lanes of %d bits, so they fill %d of a register's %d "
-                                 "bytes. Give vectorize %d lanes, or natural_vector_size().",
-                                 subject->label, lanes, 8 * subject->element_bytes, bytes,
-                                 subject->evidence->workload->vector_bytes, (int)widest);
-    for (int factor = 1; axis && factor <= 2; factor++)
-        offer_axis(finding, subject, axis, factor * natural, true);
+    hl_offer_vectors(finding, subject, axis, lanes, wholly);
+    hl_offer_vectors(finding, subject, axis, 4 * lanes, false);
+    hl_offer_vectors(finding, subject, axis, 2 * lanes, wholly);
+    hl_offer_vectors(finding, subject, axis, lanes, !wholly);
 }
