@@ -35,8 +35,8 @@ bool hl_ir_can_read(hl_ir_reader *reader, const void *address, size_t size);
 size_t hl_ir_count(hl_ir_reader *reader, const hl_cxx_vector *vector, size_t size);
 /* Runs a block with `item` pointing at each element of a std::vector of that type. */
 #define HL_IR_EACH(reader, type, item, vector)                                                                         \
-    for (const __typeof__(type) *item = (const void *)(vector)->begin,                                                 \
-                                *item##_end = item + hl_ir_count(reader, vector, sizeof(type));                        \
+    for (const __typeof__(type) *(item) = (const void *)(vector)->begin,                                               \
+                                *item##_end = (item) + hl_ir_count(reader, vector, sizeof(type));                      \
          (item) != item##_end && !(reader)->failed; (item)++)
 
 /* Each prints a space, and then a word or, for an expression, several. */

@@ -94,8 +94,8 @@ static void fixes_are_amended_only_where_they_need_it(void **state) {
         {"scaled", SCALED, "prod/1 atomic(); prod/1 vectorize(k$x, 4)", "prod.update(0).atomic().vectorize(k.x, 4)"},
         {"detail", DETAIL, "half vectorize(x, 16); detail bound(c, 0, 3); detail unroll(c)",
          "half.vectorize(x, 16); detail.bound(c, 0, 3).unroll(c)"},
-        {"framed", FRAMED, "framed bound(y, 0, 40); framed split(yo, yo, a, 3)",
-         "framed.bound(y, 0, 40).split(yo, yo, a, 3, TailStrategy::GuardWithIf)"},
+        {"blur", BLUR, "blur bound(y, 0, 24); blur unroll(y, 4); blur parallel(y, 4)",
+         "blur.bound(y, 0, 24).unroll(y, 4).parallel(y, 4, TailStrategy::GuardWithIf)"},
         {"equalized", "photo=20,13", "level compute_root(); counts/1 rfactor(r$y, u); counts_intm/1 unroll(u, 2)",
          "level.compute_root(); counts_intm = counts.update(0).rfactor(r.y, u); counts_intm.update(0).unroll(u, 2, "
          "TailStrategy::GuardWithIf)"},

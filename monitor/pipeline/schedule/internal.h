@@ -16,7 +16,7 @@ enum { HL_SCHED_MAX_FUNCS = 4096, HL_SCHED_MAX_RVARS = 32, HL_SCHED_MAX_LOOPS = 
 
 /* Runs a statement with `item` pointing at each element of an HL_ARRAY, which must not grow meanwhile. */
 #define HL_SCHED_EACH(item, array)                                                                                     \
-    for (__typeof__(*(array).items) *item = (array).items; (item) && (item) < (array).items + (array).count; (item)++)
+    for (__typeof__(*(array).items) *(item) = (array).items; (item) && (item) < (array).items + (array).count; (item)++)
 
 static inline hl_sched_stage *hl_sched_stage_at(const hl_schedule *schedule, hl_loop_ref loop) {
     return &schedule->funcs.items[loop.func].stages.items[loop.stage];
@@ -60,14 +60,14 @@ bool hl_sched_is_plain_wrapper(const hl_sched_func *func);
 bool hl_sched_may_be_reduction(const hl_sched_func *func);
 
 /* calls.c: sets a stage's calls, loads and costs, and its RVars' ranges. */
-void hl_sched_follow_calls(hl_schedule *schedule, int func, int stage);
+void hl_sched_follow_calls(hl_schedule *schedule, int func, int index);
 /* The Func that `caller` gets when it calls `callee`: that, or a wrapper of it. */
 int hl_sched_wrapper_for(const hl_schedule *schedule, int caller, int callee);
 /* Of an expression of constants and inputs' shapes. Returns how certain its value is; HL_EXTENT_ABOUT for unknown. */
 enum hl_certainty hl_sched_evaluate(const hl_schedule *schedule, const hl_sched_expr *expr, int64_t *value);
 
 /* update.c: sets a stage's texts and, for an update, whether it is associative. */
-void hl_sched_read_definition(hl_schedule *schedule, int func, int stage);
+void hl_sched_read_definition(hl_schedule *schedule, int func, int index);
 /* The operator with which an associative update combines one of its values. */
 hl_sched_op hl_sched_combiner(const hl_schedule *schedule, int func, int stage, int value);
 

@@ -47,7 +47,6 @@ static void nest_down_to(const hl_schedule *schedule, hl_loop_ref inner, hl_loop
 static void find_sites(const hl_schedule *schedule, int index, hl_loop_refs *sites) {
     hl_loop_refs nest = {0};
     bool is_first = true;
-    sites->count = 0;
     HL_SCHED_EACH (consumer, schedule->funcs.items[index].consumers) {
         const hl_sched_func *func = &schedule->funcs.items[*consumer];
         for (int s = 0; s < (int)func->stages.count; s++) {
@@ -95,13 +94,9 @@ void hl_sched_place_funcs(hl_schedule *schedule) {
         func->around.count = 0;
     for (size_t i = schedule->order.count; i-- > 0;) {
         hl_sched_func *func = &schedule->funcs.items[schedule->order.items[i]];
-        hl_loop_refs sites = func->sites;
-        func->sites = (hl_loop_refs){0};
-        if (func->is_output || func->origin == HL_MADE_INPUT)
-            sites.count = 0;
-        else
-            find_sites(schedule, schedule->order.items[i], &sites);
-        func->sites = sites;
+        func->sites.count = 0;
+        if (!func->is_output && func->origin != HL_MADE_INPUT)
+            find_sites(schedule, schedule->order.items[i], &func->sites);
         nest_at(schedule, func, &func->compute, &func->around);
         nest_at(schedule, func, &func->store, &func->stored_around);
     }

@@ -11,7 +11,9 @@ static char guess_kind(const hl_directive *directive, size_t index) {
     if (!strcmp(text, "GuardWithIf") || !strcmp(text, "ShiftInwards") || !strcmp(text, "RoundUp") ||
         !strcmp(text, "Auto"))
         return 't';
-    return *text && !text[strspn(text, "-0123456789")] ? 'n' : strchr(text, '$') ? 'r' : 'v';
+    if (*text && !text[strspn(text, "-0123456789")])
+        return 'n';
+    return strchr(text, '$') ? 'r' : 'v';
 }
 
 static hl_sched_replayed guess_step(hl_schedule *schedule, const hl_directive *directive) {

@@ -57,7 +57,7 @@ typedef struct hl_sched_split {
     enum hl_tail { HL_TAIL_AUTO, HL_TAIL_ROUND_UP, HL_TAIL_GUARD, HL_TAIL_SHIFT } tail;
     /* Private. */
     const hl_sched_expr *factor_expr;
-    hl_sched_range whole; /* Of `old`; or of `inner`, for a fuse. */
+    hl_sched_range whole; /* Of `old`. */
     int dim;              /* As in a loop, but -1 after a fuse. */
     bool is_default_tail;
     bool is_outside_shift; /* `old` comes from the outer loop of a split with ShiftInwards. */

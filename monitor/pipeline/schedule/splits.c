@@ -82,7 +82,7 @@ static void follow_split(split_tree *tree, hl_sched_split *split) {
 
 static void follow_fuse(split_tree *tree, hl_sched_split *split) {
     split_node outer = *node_named(tree, split->outer), fused = *node_named(tree, split->inner);
-    split->whole = fused.range;
+    split->whole.certainty = least(fused.range.certainty, outer.range.certainty);
     fused.loop.is_fused = true;
     fused.loop.factor = 0;
 
@@ -182,7 +182,7 @@ void hl_sched_spans_inside(hl_schedule *schedule, hl_loop_ref loop, hl_sched_spa
         }
     }
     size_t dim_count = tree.func->dims.count;
-    for (size_t i = 0; i < dim_count + tree.stage->rvars.count; i++)
+    for (size_t i = 0; i < dim_count + tree.stage->rvars.count && i < tree.nodes.count; i++)
         *(i < dim_count ? &spans->dims[i] : &spans->rvars[i - dim_count]) = tree.nodes.items[i].span;
     free(tree.nodes.items);
 }

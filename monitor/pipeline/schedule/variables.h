@@ -21,7 +21,7 @@ typedef struct hl_sched_variables {
     char *definitions; /* Those of the Funcs, as lines; "" at first. */
 } hl_sched_variables;
 
-const char *hl_sched_func_variable(hl_sched_variables *self, int func);
+const char *hl_sched_func_variable(hl_sched_variables *self, int index);
 const char *hl_sched_var_variable(hl_sched_variables *self, char kind, const char *name);
 /* For a name that the schedule does not know, in a fix that is not valid: something that is still no code. */
 const char *hl_sched_unknown_variable(hl_sched_variables *self, const char *name);
