@@ -61,7 +61,8 @@ static bool is_due(hl_callee *callee, void *const *arguments) {
 
 void hl_describe_arguments(hl_callee *callee, void *const *arguments) {
     const hl_metadata *metadata = callee->metadata;
-    if (!metadata || !hl_shim_wants(HL_WANT_PROBES) || !is_due(callee, arguments))
+    /* They go with the statement, which a trace has too. */
+    if (!metadata || !(hl_shim_wants(HL_WANT_CODE) || hl_shim_wants(HL_WANT_PROBES)) || !is_due(callee, arguments))
         return;
     for (int32_t i = 0; i < metadata->argument_count; i++) {
         hl_argument_probe given;

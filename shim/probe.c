@@ -23,7 +23,7 @@ bool hl_shim_wants(uint32_t wants) {
 }
 
 static void emit(const hl_probe *probe, const char *name, const void *more, size_t more_size) {
-    hl_shim_thread *thread = enter_if_wanted(HL_WANT_PROBES);
+    hl_shim_thread *thread = enter_if_wanted(probe->kind == HL_PROBE_ARGUMENT ? 0 : HL_WANT_PROBES);
     if (!thread)
         return;
     hl_scope_announce(thread);

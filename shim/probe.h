@@ -9,7 +9,7 @@
 bool hl_shim_wants(uint32_t wants);
 /* Does nothing unless probes are wanted. `name` may be NULL. */
 void hl_probe_emit(const hl_probe *probe, const char *name);
-/* `size` is in bytes, up to the end of its last dimension. */
+/* For whoever is watching. `size` is in bytes, up to the end of its last dimension. */
 void hl_probe_emit_argument(const hl_argument_probe *argument, size_t size, const char *name);
 /* The process's segment if probes are wanted, or else NULL. */
 hl_segment *hl_shim_probed_segment(void);

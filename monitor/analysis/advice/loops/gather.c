@@ -125,7 +125,11 @@ static void add_finding(hl_advice *advice, const hl_loop_subject *subject, const
     finding->stmt_line = access->line + 1;
     finding->message = hl_format("%s %s the %d lanes of %s one by one, because ", subject->label,
                                  access->is_store ? "scatters" : "gathers", access->lanes, buffer);
-    if (access->across_lanes.movement == HL_MOVES_EVENLY)
+    if (access->across_lanes.movement == HL_MOVES_EVENLY && !evidence->timed->arguments.count)
+        hl_append(&finding->message,
+                  "the compiler does not know their stride. If it is 1, say so with set_stride(); if "
+                  "not, vectorize the dimension whose stride is.");
+    else if (access->across_lanes.movement == HL_MOVES_EVENLY)
         hl_append(&finding->message,
                   "the compiler does not know their stride. In this run it was %d: say so with set_stride(), or "
                   "specialize() for it.",

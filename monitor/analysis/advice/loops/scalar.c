@@ -110,10 +110,10 @@ static void offer_atomic(hl_advice_finding *finding, const hl_loop_subject *subj
     hl_fix_fini(&fix);
 }
 
-/* An axis of cost 2 makes a gather of every access. */
+/* An axis of cost 1 makes a gather of every access. Lanes cost something to take apart for libm, too. */
 static double vector_gain(const hl_loop_subject *subject, const hl_loop_axis *axis, int lanes) {
     double gathers = axis ? fmin(axis->cost, 1) : 0.1, width = axis ? fmin(lanes, axis->extent) : lanes;
-    return fmax(1 - 1.5 / width - 0.7 * gathers, 0) * (1 - hl_share_in_libm(subject));
+    return fmax(1 - 1.5 / width - 0.7 * gathers, 0) * fmax(1 - 1.2 * hl_share_in_libm(subject), 0);
 }
 
 /* `host` is what `subject` is judged with, or itself. */

@@ -34,15 +34,14 @@ static void add_costs(hl_loop_subject *subject) {
     subject->element_bytes = (int)exp2(round(log2(fmin(fmax(size, 1), 8))));
 }
 
-/* By its Func's samples: the rest is page faults, and the allocator. */
-static double share_in_code(const hl_loop_subject *subject) {
+/* The share of its Func's samples that are of that kind; 0 if they are too few. */
+static double sampled_share(const hl_loop_subject *subject, hl_probe_kind kind) {
     const hl_evidence *evidence = subject->evidence;
     int index = evidence->map->places.items[subject->all.place].func;
     const hl_timed_func *func = index < 0 ? NULL : &evidence->timed->funcs.items[evidence->code->funcs[index]];
     if (!func || func->own.samples < ENOUGH_SAMPLES || !func->own.time)
-        return 1;
-    uint64_t elsewhere = func->by_kind[HL_SAMPLE_KERNEL].time + func->by_kind[HL_SAMPLE_ALLOCATOR].time;
-    return 1 - (double)elsewhere / (double)func->own.time;
+        return 0;
+    return (double)func->by_kind[kind].time / (double)func->own.time;
 }
 
 /* A schedule can save loads and stores, but hardly arithmetic, or the bytes that come from memory. */
@@ -64,7 +63,7 @@ void hl_loop_subject_init(hl_loop_subject *subject, const hl_evidence *evidence,
         subject->func = &evidence->schedule->funcs.items[host->func];
         subject->stage = &subject->func->stages.items[host->stage];
     }
-    subject->in_code = share_in_code(subject);
+    subject->in_code = 1 - sampled_share(subject, HL_SAMPLE_KERNEL) - sampled_share(subject, HL_SAMPLE_ALLOCATOR);
     subject->all.time *= subject->in_code;
     subject->room = find_room(subject);
     add_costs(subject);
@@ -81,7 +80,8 @@ void hl_loop_subject_fini(hl_loop_subject *subject) {
 double hl_share_in_libm(const hl_loop_subject *subject) {
     hl_work_ops without = subject->all.ops;
     without.calls = 0;
-    return (hl_cost_of_ops(&subject->all.ops) - hl_cost_of_ops(&without)) / subject->cost;
+    double counted = (hl_cost_of_ops(&subject->all.ops) - hl_cost_of_ops(&without)) / subject->cost;
+    return counted > 0 ? fmax(counted, sampled_share(subject, HL_SAMPLE_LIBM)) : 0;
 }
 
 hl_advice_finding *hl_loop_finding(hl_advice *advice, const hl_loop_subject *subject, const char *kind, double part) {
