@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import PYTHON, ROOT, hlive, hlive_json
+from harness import PYTHON, ROOT, hlive
 
 SCRIPT = ROOT / "tests" / "e2e" / "programs" / "jit" / "mistakes.py"
 # For each case: the kind and Func of its first finding, and a pattern for its fix.
@@ -28,25 +28,30 @@ CAUSES = {
 needs_threads = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="with one processor, serial is no fault")
 
 
+def ask(command, *arguments):
+    return json.loads(hlive(command, "--json", *arguments).stdout)
+
+
 def profile(mode, *cases):
     """The profile, each pipeline's findings, and the program's own results."""
-    found = hlive_json("profile", "-o", "cases.hlive", "--", PYTHON, SCRIPT, mode, *cases)
+    found = ask("profile", "-o", "cases.hlive", "--", PYTHON, SCRIPT, mode, *cases)
     findings = {case: [each for each in found["findings"] if each["pipeline"] == case] for case in cases}
     return found, findings, json.loads(Path("results.json").read_text())
 
 
 # A list has at most eight findings, so the cases go in groups.
 @needs_threads
-@pytest.mark.parametrize("cases", [list(CAUSES)[start::3] for start in range(3)], ids="+".join)
+@pytest.mark.parametrize("cases", [list(CAUSES)[:3], list(CAUSES)[3:8], list(CAUSES)[8:]], ids="+".join)
 def test_the_first_finding_names_the_cause_and_its_fix_removes_it(cases):
     found, findings, before = profile("bad", *cases)
     for case in cases:
+        assert findings[case], (case, found["findings"])
         (kind, func, fix), first = CAUSES[case], findings[case][0]
         assert first["kind"] == kind and re.fullmatch(func, first["func"]), first
         assert re.search(fix, first["fix"] or "") if fix else first["fix"] is None, first
         assert 0.05 <= first["time_share"] <= 1 and first["stmt_line"], first
-        places = [(loop["name"], loop["stmt_line"]) for loop in found["loops"] if loop["pipeline"] == case]
-        assert (first["loop"], first["stmt_line"]) in places or case == "extern_stage"
+        loops = [loop["name"] for loop in found["loops"] if loop["pipeline"] == case]
+        assert first["loop"] in ([None] if case == "extern_stage" else loops), first
 
     fixes = {case: findings[case][0]["fix_python"] for case in cases if findings[case][0]["fix"]}
     Path("fixes.json").write_text(json.dumps(fixes))
@@ -75,5 +80,22 @@ def test_compiling_for_each_frame_is_found_and_bounds_queries_are_no_runs():
 @pytest.mark.parametrize("first", ["pass", "f.compile_jit()"])
 def test_a_lone_call_that_compiles_is_found(first):
     program = f"import halide as hl; x = hl.Var('x'); f = hl.Func('f'); f[x] = x; {first}; f.realize([8])"
-    kinds = [finding["kind"] for finding in hlive_json("profile", "--", PYTHON, "-c", program)["findings"]]
+    kinds = [finding["kind"] for finding in ask("profile", "--", PYTHON, "-c", program)["findings"]]
     assert ("compile_time" in kinds) == (first == "pass")
+
+
+def test_a_stage_on_the_host_between_two_kernels_is_found():
+    (finding,) = [each for each in profile("bad", "bounce")[1]["bounce"] if each["kind"] == "transfer"]
+    assert (finding["func"], finding["loop"].split(".")[0]) == ("on_host", "on_host")
+    assert finding["fix"].startswith("on_host.gpu_tile(x, y, ")
+
+
+@needs_threads
+@pytest.mark.parametrize("measure", [[], ["--measure"]])
+def test_a_report_joins_the_element_figures_to_the_same_findings(measure):
+    program = [PYTHON, SCRIPT, "bad", "sliding_lost"]
+    hlive("record", *measure, "-o", "traced.hlive", "--", *program, env={"SMALL": 1})
+    first, *others = ask("report", "traced.hlive")["findings"]
+    assert (first["kind"], first["func"]) == ("recompute", "tone") and re.search(r"tone\.(store|compute)_", first["fix"])
+    assert "no window slides" in first["message"] and "In the trace: tone computes each element 4.8" in first["message"]
+    assert not {finding["kind"] for finding in others} & {"recompute", "locality"}

@@ -249,25 +249,25 @@ def test_cache_shares_are_of_all_loads():
     assert (row["l1_share"], row["l2_share"], row["first_touch_share"]) == (0.1, 0, 0.9)
 
 
-def test_a_locality_finding_counts_its_loads_and_never_says_0_percent():
+@pytest.mark.parametrize("caches, is_found", [(1 / 64, False), (2, True)])
+def test_locality_is_a_finding_only_for_a_func_that_is_itself_too_large(caches, is_found):
     made = synthetic.Trace()
     cache = Report("-t", one_loop([1])).all["cache_bytes"][1]
+
+    def sweep(kind, func, size):
+        for start in range(0, int(size) // 8, 2048):
+            made.access(kind, func, [(start + x,) for x in range(2048)], range(2048), letter="q")
+
     with made.run():
         with made.scope("produce", "table"):
-            made.access("store", "table", [(x,) for x in range(2048)], range(2048))
+            sweep("store", "table", caches * cache)
         with made.scope("consume", "table"), made.scope("produce", "out"):
-            for start in range(0, cache // 4, 4096):  # Twice the cache.
-                made.access("load", "input", [(start + x,) for x in range(4096)], [0] * 4096, letter="q")
-            made.access("load", "table", [(x,) for x in range(2048)], range(2048))
-            made.packets += [made.packets[-1]] * 400
+            sweep("load", "input", 0 if is_found else 2 * cache)
+            sweep("load", "table", caches * cache)
             made.store("out", (0,))
-    Path("profile").write_text(
-        "p\n total time: 100 ms  samples: 100  runs: 1  time/run: 100 ms\n"
-        " heap allocations: 0  peak heap usage: 0 bytes\n  table:                100.000ms   (100%)\n"
-    )
-    report = Report("-t", made.save(), "--profile", "profile")
-    assert report.funcs["table"]["l3_share"] + report.funcs["table"]["memory_share"] == pytest.approx(1 / 401, rel=0.4)
-    assert re.search(r"<1% of its loads \(about [12]", report.message("locality", "table"))
+    report = Report("-t", made.save())
+    assert report.funcs["table"]["l3_share"] + report.funcs["table"]["memory_share"] > 0.9
+    assert (("locality", "table") in report.findings) == is_found
 
 
 def add_loop(made, sizes, threads=2, func="f"):

@@ -79,6 +79,19 @@ static hl_loop_ref find_host_stage(const hl_schedule *schedule) {
     return (hl_loop_ref){-1, -1, -1};
 }
 
+/* A statement has no loops of the device. But it copies to the host in the production that needs the data there. */
+static hl_loop_ref find_copying_stage(const hl_evidence *evidence) {
+    for (size_t line = 0; evidence->map && line < evidence->map->stmt.lines.count; line++) {
+        int place = evidence->line_places[line];
+        if (place <= 0 || !strstr(evidence->map->stmt.lines.items[line].text, "halide_copy_to_host("))
+            continue;
+        int func = hl_schedule_loop_at(evidence->schedule, evidence->map, place).func;
+        if (func >= 0)
+            return (hl_loop_ref){func, 0, -1};
+    }
+    return (hl_loop_ref){-1, -1, -1};
+}
+
 /* Fixes have no directives for GPUs, so this one is text alone, which tune does not try. */
 static char *gpu_tile_text(const hl_schedule *schedule, hl_loop_ref at, const char *stage_name) {
     const hl_sched_stage *stage = &schedule->funcs.items[at.func].stages.items[at.stage];
@@ -98,16 +111,16 @@ static char *gpu_tile_text(const hl_schedule *schedule, hl_loop_ref at, const ch
 
 void hl_advise_transfer(hl_advice *advice, const hl_evidence *evidence) {
     const hl_timed_pipeline *timed = evidence->timed;
-    if (!timed || !timed->round_trips.count || !timed->runs)
+    const hl_timed_gpu *trips = !timed ? NULL : timed->warm.count ? &timed->round_trips : &timed->cold_round_trips;
+    if (!trips || !trips->count)
         return;
-    /* The first run also compiles the kernels. Copies between runs are in no run's time. */
-    double runs = (double)timed->runs, time = (double)timed->round_trips.time / runs;
+    double runs = (double)HL_MAX(timed->warm.count, 1), time = (double)trips->time / runs;
     double run = timed->warm.count ? (double)timed->warm.sum / (double)timed->warm.count : (double)timed->cold;
-    hl_loop_ref at = find_host_stage(evidence->schedule);
+    hl_loop_ref at = evidence->schedule->is_partial ? find_copying_stage(evidence) : find_host_stage(evidence->schedule);
     const hl_stage_evidence *stage = at.func < 0 ? NULL : hl_evidence_stage(evidence, at.func, at.stage);
     hl_advice_finding *finding = hl_advice_add(advice, evidence, "transfer", stage ? stage->place : -1);
-    finding->time_share = finding->saving = time / HL_MAX(run, time);
-    hl_short_text bytes = hl_bytes_text((double)timed->round_trips.bytes / runs), copying = hl_duration_text(time);
+    finding->time_share = finding->saving = time / HL_MAX(run, HL_MAX(time, 1));
+    hl_short_text bytes = hl_bytes_text((double)trips->bytes / runs), copying = hl_duration_text(time);
     if (at.func < 0) {
         name_output(finding, evidence);
         finding->message =
@@ -122,7 +135,7 @@ void hl_advise_transfer(hl_advice *advice, const hl_evidence *evidence) {
     finding->message = hl_format("%s runs on the host between kernels, so its input comes from the device and %s a run "
                                  "go back, which takes %s. Run it on the device too.",
                                  name, bytes.text, copying.text);
-    if (!func->is_extern)
+    if (!func->is_extern && func->stages.count)
         finding->fix_text = gpu_tile_text(evidence->schedule, at, name);
     free(name);
 }

@@ -270,9 +270,10 @@ static void note_round_trip(const context *self, hl_timed_pipeline *pipeline) {
         hl_map_set(buffers, trip.address, HL_MAX(trip.duration, 1));
     } else if (trip.kind == HL_INTERVAL_TO_DEVICE) {
         uint64_t way_there = hl_map_get(buffers, trip.address) + (run ? run->to_host_time : 0);
-        trip.duration += way_there;
+        /* A copy to the host also waits for the kernels before it. */
+        trip.duration += HL_MIN(way_there, 2 * trip.duration);
         if (way_there)
-            add_gpu(&pipeline->round_trips, &trip);
+            add_gpu(run && run->role == HL_RUN_IS_COLD ? &pipeline->cold_round_trips : &pipeline->round_trips, &trip);
         hl_map_set(buffers, trip.address, 0);
         if (run)
             run->to_host_time = 0;

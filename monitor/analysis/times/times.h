@@ -102,8 +102,8 @@ typedef struct hl_timed_pipeline {
     HL_ARRAY(hl_timed_call) calls;
     HL_ARRAY(hl_timed_gpu) gpu;
     /* Copies to the device that follow one to the host: in the same run, or else of the same buffer. The time is that
-     * of both ways. */
-    hl_timed_gpu round_trips;
+     * of both ways. The cold run's are apart, since it may also compile the kernels. */
+    hl_timed_gpu round_trips, cold_round_trips;
     struct hl_pipeline_state *state;
 } hl_timed_pipeline;
 

@@ -122,7 +122,7 @@ static hl_level_choices plan_locality(const hl_cost_model *model, int host, cons
         HL_PUSH(*group, index);
         hl_level_choices with = hl_find_levels(model, group);
         double gain = with.count ? with.items[0].saving - (best.count ? best.items[0].saving : 0) : 0;
-        bool pays = gain > model->traffic[index] / 2;
+        bool pays = gain > model->traffic[index] / 2 && !with.items[0].leaves_cache;
         hl_level_choices_fini(pays ? &best : &with);
         best = pays ? with : best;
         group->count -= !pays;

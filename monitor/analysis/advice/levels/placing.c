@@ -7,6 +7,9 @@ enum { MOST_NAMED = 4, MOST_OFFERED = 4, FEW_TRIPS = 4 };
 /* Windows that slide together warm up under branches, and index modulo their sizes. */
 static const double CHAINED_WINDOW_COST = 0.04;
 
+/* What memory will cost is the model's least sure part, so a level that needs it must promise this much. */
+static const double WORTH_MEMORY = 0.2;
+
 typedef struct search {
     const hl_cost_model *model;
     const hl_schedule *schedule;
@@ -135,6 +138,9 @@ static void try_levels(search *self, const hl_fix *first, named_level compute, n
     choice.rank = cost * slowdown(self, placed);
     if (store.var != compute.var)
         choice.rank *= 1 + CHAINED_WINDOW_COST * (double)(self->group->count - 1);
+    double cache = (double)hl_limit_caches(self->model->evidence->limits)->bytes[1];
+    for (size_t i = 0; i < self->group->count; i++)
+        choice.leaves_cache |= hl_footprint_bytes(&placed->funcs.items[self->group->items[i]]) > 2 * cache;
     HL_PUSH(self->found, choice);
     hl_schedule_free(placed);
 }
@@ -276,7 +282,7 @@ hl_level_choices hl_find_levels(const hl_cost_model *model, const hl_func_group 
     hl_level_choices best = {0};
     for (size_t i = 0; i < self.found.count && best.count < MOST_OFFERED; i++) {
         hl_level_choice *choice = &self.found.items[i];
-        bool is_new = choice->saving > 0 && choice->rank <= 2 * self.found.items[0].rank;
+        bool is_new = choice->saving > (choice->leaves_cache ? WORTH_MEMORY : 0) && choice->rank <= 2 * self.found.items[0].rank;
         for (size_t j = 0; j < best.count; j++)
             is_new &= strcmp(best.items[j].words, choice->words) != 0;
         hl_schedule *placed = is_new ? hl_schedule_apply(schedule, &choice->fix, &(hl_error){0}) : NULL;

@@ -15,6 +15,7 @@ typedef struct hl_level_choice {
     hl_fix fix;
     double saving; /* As a share of the time, by the model; vectors and threads that the fix adds are not counted. */
     double rank;   /* Lower is better. */
+    bool leaves_cache; /* A member is then far larger than the second cache. */
     char *words;   /* Such as "in strips of out, with a sliding window". */
 } hl_level_choice;
 

@@ -3,11 +3,12 @@
     mistakes.py bad|good CASE...      runs each case for the same time, and writes its runs and sum to results.json
     mistakes.py FIXES.json CASE...    the same for the bad ones, after the statements that the file has for each
 
-Each case's output, and so its pipeline, has the case's name.
+Each case's output, and so its pipeline, has the case's name. With SMALL set, the images are small enough to trace.
 """
 
 import ctypes
 import json
+import os
 import subprocess
 import sys
 import time
@@ -16,7 +17,7 @@ from pathlib import Path
 import halide as hl
 import numpy as np
 
-W, H, SECONDS = 1920, 1080, 0.25
+W, H, SECONDS = (256, 120, 0.05) if "SMALL" in os.environ else (1920, 1080, 0.25)
 LANES = hl.get_jit_target_from_environment().natural_vector_size(hl.Float(32))
 x, y, xo, yo, xi, yi = (hl.Var(name) for name in ["x", "y", "xo", "yo", "xi", "yi"])
 
@@ -103,8 +104,8 @@ def extern_stage(out, bad):
     linear, curved = hl.ImageParam(hl.Float(32), 2, "linear"), hl.Func("curved")
     curved[x, y] = hl.pow(linear[x, y], 0.4375)
     curved.vectorize(x, LANES)
-    target = hl.get_jit_target_from_environment().without_feature(hl.TargetFeature.JIT)
-    curved.compile_to_object("tone.o", [linear], "tone_curve", target)
+    aot = hl.get_jit_target_from_environment().without_feature(hl.TargetFeature.JIT)
+    curved.compile_to_object("tone.o", [linear], "tone_curve", aot)
     subprocess.run(["cc", "-shared", "-o", "tone.so", "tone.o", "-lpthread", "-ldl"], check=True)
     library = ctypes.CDLL("./tone.so", ctypes.RTLD_GLOBAL)
     src = image("light", hl.Float(32), W, H + 4)
@@ -180,7 +181,7 @@ def wrong_axis(out, bad):
     down[x, y] = hl.u16(edge[x, y]) + hl.u16(edge[x, y + 1]) + hl.u16(edge[x, y + 2])
     out[x, y] = hl.u8((down[x, y] + down[x + 1, y] + down[x + 2, y]) / 9)
     out.split(y, yo, yi, 8).parallel(yo).vectorize(x, 4 * LANES)
-    down.compute_at(out, yi)
+    down.compute_at(out, yi if bad else yo)
     down.vectorize(y, 8) if bad else down.vectorize(x, 4 * LANES)
     return locals()
 
@@ -246,6 +247,26 @@ def heap_in_loop(out, bad):
     return locals()
 
 
+def bounce(out, bad):
+    """A stage between two kernels is left on the host."""
+    src = image("frame", hl.Float(32), W, H)
+    doubled, on_host = hl.Func("doubled"), hl.Func("on_host")
+    doubled[x, y] = 2 * src[x, y]
+    on_host[x, y] = doubled[x, y] + doubled[W - 1 - x, y]
+    out[x, y] = on_host[x, H - 1 - y]
+    on_host.compute_root()
+    for stage in doubled, out:
+        stage.compute_root().gpu_tile(x, y, xi, yi, 64, 8)
+    src.get().set_host_dirty()
+    target = hl.Target("host-opencl")
+
+    def frame(result):
+        out.realize(result, target)
+        result.copy_to_host()
+
+    return locals()
+
+
 def run(name, mode):
     out = hl.Func(name)
     variables = globals()[name](out, mode != "good")
@@ -254,7 +275,7 @@ def run(name, mode):
     types = out.types() if hasattr(out, "types") else out.output_types()
     result = variables["result"] if "result" in variables else hl.Buffer(types[0], [W, H])
     frame = variables.get("frame", out.realize)
-    out.compile_jit()
+    out.compile_jit(variables.get("target", hl.get_jit_target_from_environment()))
     runs, end = 0, time.monotonic() + SECONDS
     while runs < 3 or time.monotonic() < end:
         frame(result)
