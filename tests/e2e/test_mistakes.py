@@ -55,10 +55,11 @@ def test_the_first_finding_names_the_cause_and_its_fix_removes_it(cases):
 
     fixes = {case: findings[case][0]["fix_python"] for case in cases if findings[case][0]["fix"]}
     Path("fixes.json").write_text(json.dumps(fixes))
-    _, remaining, after = profile("fixes.json", *fixes)
+    _, remaining, after = profile("fixes.json", *cases)
     for case in fixes:
         assert after[case]["sum"] == pytest.approx(before[case]["sum"], rel=1e-5)
-        assert CAUSES[case][0] not in [finding["kind"] for finding in remaining[case]], fixes[case]
+        fault = findings[case][0]["kind"], findings[case][0]["func"]
+        assert fault not in [(finding["kind"], finding["func"]) for finding in remaining[case]], fixes[case]
 
 
 def test_the_cures_draw_no_findings():

@@ -1,13 +1,11 @@
-/* Buffers that cost more than they need to: `needless_buffer`, `locality` and `allocation`. */
+/* Buffers that cost more than they need to: `needless_buffer` and `locality`. */
 #include "monitor/analysis/advice/levels/placing.h"
 #include "monitor/text/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_MOVED = 8, MOST_ON_STACK = 64 << 10 };
-/* What a malloc and its free take when hlive is not recording them; and the bytes from which glibc may map new pages. */
-enum { MOST_CALL_NS = 40, LEAST_MAPPED = 128 << 10 };
+enum { MOST_MOVED = 8 };
 
 /* Whether each of its values is read once, by one stage, at the same place, and that stage runs as well as it does. */
 static bool is_needless(const hl_schedule *schedule, int index) {
@@ -172,67 +170,4 @@ void hl_advise_buffers(hl_advice *advice, const hl_evidence *evidence) {
     }
     free(taken.items);
     hl_cost_model_fini(&model);
-}
-
-static void offer_allocation_fixes(hl_advice_finding *finding, const hl_evidence *evidence, int index, double bytes) {
-    const hl_schedule *schedule = evidence->schedule;
-    const hl_sched_func *func = &schedule->funcs.items[index];
-    hl_cost_model model;
-    hl_cost_model_init(&model, evidence);
-    hl_level_choices choices = hl_find_levels(&model, &(hl_func_group){&index, 1, 1});
-    /* Another level helps only if the Func is then made less often. */
-    for (size_t i = 0; i < choices.count; i++) {
-        hl_schedule *placed = hl_schedule_apply(schedule, &choices.items[i].fix, &(hl_error){0});
-        if (placed && hl_footprint_bytes(&placed->funcs.items[index]) > 4 * hl_footprint_bytes(func) &&
-            hl_finding_offer(finding, evidence, &choices.items[i].fix) && finding->fixes.count == 1)
-            hl_append(&finding->message, " Compute it %s.", choices.items[i].words);
-        hl_schedule_free(placed);
-    }
-    hl_level_choices_fini(&choices);
-    hl_cost_model_fini(&model);
-
-    hl_fix fix = {0};
-    if (bytes <= MOST_ON_STACK)
-        hl_fix_add(&fix, func->name, 0, "store_in(Stack)");
-    if (hl_finding_offer(finding, evidence, &fix) && finding->fixes.count == 1)
-        hl_append(&finding->message, " Keep it on the stack.");
-    /* The storage can go out as far as the innermost parallel loop. */
-    hl_loop_ref around[HL_MOST_SITES];
-    int count = HL_MIN(hl_schedule_loops_around(schedule, index, around, HL_MOST_SITES), HL_MOST_SITES), site = 0;
-    while (site + 1 < count && hl_loop_of(schedule, around[site])->type != HL_FOR_PARALLEL)
-        site++;
-    if (site > 0)
-        hl_fix_add(&fix, func->name, 0, "store_at(%s, %s)", schedule->funcs.items[around[site].func].name,
-                   hl_loop_of(schedule, around[site])->var);
-    if (hl_finding_offer(finding, evidence, &fix) && finding->fixes.count == 1)
-        hl_append(&finding->message, " Store it outside the inner loops.");
-}
-
-/* Samples in the allocator do not say for which Func, so they are shared out by the count of calls. */
-void hl_advise_allocation(hl_advice *advice, const hl_evidence *evidence) {
-    const hl_timed_pipeline *timed = evidence->timed;
-    if (!timed || !evidence->code || timed->runs <= timed->traced || !timed->work.time)
-        return;
-    for (int i = 0; (size_t)i < evidence->schedule->funcs.count; i++) {
-        const hl_sched_func *func = &evidence->schedule->funcs.items[i];
-        const hl_timed_func *heap =
-            func->code_func < 0 ? NULL : &timed->funcs.items[evidence->code->funcs[func->code_func]];
-        double calls = heap ? (double)heap->allocations / (double)(timed->runs - timed->traced) : 0;
-        if (hl_is_root(func) || calls < 4.0 * evidence->processors)
-            continue;
-        double time =
-            (double)timed->by_kind[HL_SAMPLE_ALLOCATOR].time * (double)heap->allocations / (double)timed->allocations;
-        time = HL_MIN(time, MOST_CALL_NS * calls * evidence->sampled_runs);
-        time += timed->cold_left_out && heap->allocated_bytes / heap->allocations >= LEAST_MAPPED ? (double)heap->by_kind[HL_SAMPLE_KERNEL].time : 0;
-        double bytes = (double)heap->allocated_bytes / (double)heap->allocations;
-        if (time < 2 * HL_LEAST_SAVING * (double)timed->work.time)
-            continue;
-        hl_advice_finding *finding = hl_advice_add(advice, evidence, "allocation", hl_place_of_func(evidence, i));
-        hl_finding_set_func(finding, func->name, HL_MAX(finding->stage, 0));
-        finding->time_share = finding->saving = HL_MIN(time / (double)timed->work.time, 1);
-        finding->hides = "recompute";
-        finding->message = hl_format("%s takes %s from the heap %s times a run, inside a loop.", func->name,
-                                     hl_bytes_text(bytes).text, hl_count_text((uint64_t)calls).text);
-        offer_allocation_fixes(finding, evidence, i, bytes);
-    }
 }

@@ -5,6 +5,7 @@
 /* In operations on one point: starting a row, which also stands for its last vector being part empty; and reading a
  * value back from beyond the first cache. */
 static const double ROW_COST = 24, SECOND_CACHE_COST = 0.5;
+static const double LEAST_BYTE_NS = 0.005; /* Beyond the second cache, whatever a busy machine measures. */
 static const double GUESSED_INSTRUCTION_NS = 0.2, GUESSED_CALL_NS = 10;
 
 double hl_times_computed(const hl_sched_func *func) {
@@ -116,7 +117,7 @@ static double traffic_time(const hl_evidence *evidence, const hl_sched_func *fun
     double bytes = 2 * func->evaluations * func->bytes * HL_MAX(func->value_count, 1);
     double slower =
         1 / hl_limit_bandwidth(evidence->limits, 2 * footprint) - 1 / hl_limit_bandwidth(evidence->limits, cache / 4);
-    return 1e9 * bytes * HL_MAX(slower, 0);
+    return bytes * HL_MAX(1e9 * slower, LEAST_BYTE_NS);
 }
 
 double hl_run_time(const hl_evidence *evidence) {
@@ -158,13 +159,15 @@ static void add_nested_runs(hl_cost_model *model) {
         model->shares[i] = model->shares[i] * (1 - share) + (schedule->funcs.items[i].is_extern ? share / externs : 0);
 }
 
-/* A large buffer is mapped anew for each run, so that each of its pages faults. */
-static double page_fault_share(const hl_evidence *evidence, const hl_sched_func *func) {
+double hl_page_fault_share(const hl_evidence *evidence, const hl_sched_func *func) {
     const hl_timed_pipeline *timed = evidence->timed;
-    if (!timed || !timed->cold_left_out || !evidence->code || func->code_func < 0)
+    if (!timed || !timed->warm.count || !evidence->code || func->code_func < 0)
         return 0;
     const hl_timed_func *sampled = &timed->funcs.items[evidence->code->funcs[func->code_func]];
-    return (double)sampled->by_kind[HL_SAMPLE_KERNEL].time / (double)HL_MAX(timed->work.time, 1);
+    double share = (double)sampled->by_kind[HL_SAMPLE_KERNEL].time / (double)HL_MAX(timed->work.time, 1);
+    /* Any buffer's pages fault in the first run. If that is among the samples, it may account for them all. */
+    double cold = timed->cold_left_out ? 0 : (double)timed->cold_work.time / (double)HL_MAX(timed->work.time, 1);
+    return HL_MAX(share - cold, 0);
 }
 
 /* Takes a buffer's traffic out of the shares of its writer and readers, which leaves them with their arithmetic. Most
@@ -174,7 +177,7 @@ static double take_traffic(const hl_cost_model *model, int index, double *arithm
     double time = model->run_time > 0 ? traffic_time(model->evidence, func) / model->run_time : 0;
     if (time <= 0)
         return 0;
-    double taken = HL_MIN(time / 2 + page_fault_share(model->evidence, func), 0.8 * arithmetic[index]);
+    double taken = HL_MIN(time / 2 + hl_page_fault_share(model->evidence, func), 0.8 * arithmetic[index]);
     arithmetic[index] -= taken;
     for (size_t i = 0; i < func->consumers.count; i++) {
         double *left = &arithmetic[func->consumers.items[i]];

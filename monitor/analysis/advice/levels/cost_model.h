@@ -23,6 +23,8 @@ double hl_work_of(const hl_cost_model *model, const hl_schedule *schedule);
 
 /* As in the model. */
 double hl_run_time(const hl_evidence *evidence);
+/* What the Func's warm runs spend in the kernel: a large buffer is mapped anew each time, so that its pages fault. */
+double hl_page_fault_share(const hl_evidence *evidence, const hl_sched_func *func);
 /* How often each needed value is computed; 0 if that is not known. */
 double hl_times_computed(const hl_sched_func *func);
 /* That, for people: "2.5" or "4,779". */

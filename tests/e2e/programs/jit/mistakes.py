@@ -267,20 +267,28 @@ def bounce(out, bad):
     return locals()
 
 
-def run(name, mode):
+def define(name):
     out = hl.Func(name)
-    variables = globals()[name](out, mode != "good")
-    if mode not in ("bad", "good"):
-        exec(json.loads(Path(mode).read_text())[name], {**globals(), **variables, name: out})
+    return {**globals()[name](out, mode != "good"), name: out}
+
+
+def run(name, variables):
+    out = variables[name]
+    exec(fixes.get(name, ""), {**globals(), **variables})
     types = out.types() if hasattr(out, "types") else out.output_types()
     result = variables["result"] if "result" in variables else hl.Buffer(types[0], [W, H])
     frame = variables.get("frame", out.realize)
     out.compile_jit(variables.get("target", hl.get_jit_target_from_environment()))
     runs, end = 0, time.monotonic() + SECONDS
-    while runs < 3 or time.monotonic() < end:
+    while runs < 5 or time.monotonic() < end:
         frame(result)
         runs += 1
     return {"runs": runs, "sum": float(np.asarray(result).sum(dtype=np.float64))}
 
 
-Path("results.json").write_text(json.dumps({name: run(name, sys.argv[1]) for name in sys.argv[2:]}))
+mode = sys.argv[1]
+fixes = {} if mode in ("bad", "good") else json.loads(Path(mode).read_text())
+# Halide numbers the Vars that it makes itself, and fixes name them. So all are made before any fix makes more.
+cases = {name: define(name) for name in sys.argv[2:]}
+results = {name: run(name, variables) for name, variables in cases.items() if name in (fixes or cases)}
+Path("results.json").write_text(json.dumps(results))
