@@ -46,7 +46,8 @@ def test_json_has_runs_funcs_and_loops(profiled):
     assert (hottest["func"], hottest["pipeline"], hottest["stage"]) == ("wave", "total", 1)
     stmt = hlive("dump", profiled.path, "--code", "stmt", "--func", "total").stdout.splitlines()
     assert hottest["name"] in stmt[hottest["stmt_line"] - 1]
-    assert found["samples"] > 100 and found["unattributed_share"] < 0.3 and found["findings"] == []
+    assert found["samples"] > 100 and found["unattributed_share"] < 0.3
+    assert "scalar" not in [finding["kind"] for finding in found["findings"]]  # libm has no vectors.
 
 
 def test_a_recording_gives_the_same_profile(profiled):

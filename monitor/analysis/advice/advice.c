@@ -92,7 +92,7 @@ double hl_pipeline_weight(const hl_times *times, const hl_timed_pipeline *timed)
     double most = 0;
     for (size_t i = 0; i < times->pipelines.count; i++)
         most = HL_MAX(most, cost_of(times->pipelines.items[i]));
-    return most > 0 && !(timed->traced && !cost_of(timed)) ? cost_of(timed) / most : 1;
+    return most > 0 && !(timed->traced && cost_of(timed) == 0) ? cost_of(timed) / most : 1;
 }
 
 static bool is_same_func(const hl_advice_finding *a, const hl_advice_finding *b) {

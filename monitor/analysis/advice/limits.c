@@ -80,13 +80,13 @@ static double thread_nanoseconds(void) {
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-/* The nanoseconds of one instruction. The volatiles keep the compiler from knowing the factor, or dropping the call. */
+/* The nanoseconds of one instruction. The volatile keeps the compiler from knowing the factor, or dropping the call. */
 static double time_instruction(multiply_kernel *kernel, float start, int steps) {
-    static volatile float one = 1, result;
+    static volatile float one = 1;
     double best = INFINITY;
     for (int trial = 0; trial < TRIALS; trial++) {
         double began = thread_nanoseconds();
-        result += kernel(start, one, steps);
+        one = kernel(start, one, steps) < 0 ? 0 : 1;
         best = fmin(best, thread_nanoseconds() - began);
     }
     return fmax(best, 1) / steps / CHAINS;

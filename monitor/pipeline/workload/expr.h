@@ -90,6 +90,6 @@ static inline int hl_expr_operand(const hl_exprs *exprs, int node, int index) {
 
 void hl_exprs_set_counter(hl_exprs *exprs, int level, double value);
 /* One lane, with the counters as they are set. It is finite. Whatever is loaded counts as 0. */
-double hl_expr_evaluate(hl_exprs *exprs, int node, int lane);
+double hl_expr_evaluate(hl_exprs *exprs, int index, int lane);
 /* Whether evaluation has taken so long that all further results are 0. */
 bool hl_exprs_are_spent(const hl_exprs *exprs);

@@ -122,7 +122,7 @@ static void arguments_are_told_when_they_change(void **state) {
     int16_t k = -3;
     struct hl_dimension dims[] = {{0, 640, 3, 0}, {-2, 480, 1920, 0}};
     void *arguments[] = {&k, &(hl_buffer){.host = &(uint8_t){0}, .dimensions = 2, .dim = dims}};
-    hl_argument_probe told[2];
+    hl_argument_probe told[2] = {0};
     hl_call_pipeline(&callee, arguments);
     assert_int_equal(count_probes(HL_PROBE_ARGUMENT, told), 2);
     assert_true(told[0].value == -3 && told[1].role == HL_ARGUMENT_OUTPUT && told[1].dim_count == 2);

@@ -59,7 +59,7 @@ static void offer_at(hl_advice_finding *finding, const hl_evidence *evidence, in
     const hl_schedule *schedule = evidence->schedule;
     const hl_sched_func *host = site ? &schedule->funcs.items[site->func] : NULL;
     hl_fix fix = {0};
-    if (host)
+    if (site)
         hl_fix_add(&fix, schedule->funcs.items[func].name, 0, "compute_at(%s, %s)", host->name,
                    host->stages.items[site->stage].loops.items[site->loop].var);
     else
@@ -168,8 +168,8 @@ void hl_check_gathers(hl_advice *advice, const hl_loop_subject *subject) {
             add_gather(lanes.movement == HL_MOVES_WITH_DATA ? &looked_up : &computed, access,
                        hl_cost_of_access(subject->evidence, access).gathering);
     }
-    if (computed.cost >= 0.3 * subject->cost)
+    if (computed.worst && computed.cost >= 0.3 * subject->cost)
         add_finding(advice, subject, &computed);
-    else if (looked_up.cost >= 0.3 * subject->cost)
+    else if (looked_up.worst && looked_up.cost >= 0.3 * subject->cost)
         add_finding(advice, subject, &looked_up);
 }
