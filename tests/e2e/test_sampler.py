@@ -110,7 +110,8 @@ def test_system_calls_and_signals_are_left_alone(denied, mode):
 
 def test_time_that_cannot_be_sampled_is_unknown_and_says_why():
     seen, _ = record("perf,ptrace", SAMPLED, "run", 100, env={"LSAN_OPTIONS": "detect_leaks=0"})  # It uses ptrace.
-    assert seen.samples and seen.share(UNKNOWN) == 1
+    # A worker may just have ended its task, and is then known to be waiting.
+    assert {sample["probe"] for sample in seen.samples} - {POOL} == {UNKNOWN} and seen.share(UNKNOWN) > 0.8
     assert "ptrace was refused too" in seen.notes["sampler_limits"]
 
 

@@ -10,7 +10,7 @@ typedef struct hl_times_copy {
     HL_ARRAY(void *) blocks;
 } hl_times_copy;
 
-hl_times_copy *hl_times_copy_new(const hl_times *times);
+hl_times_copy *hl_times_copy_new(const hl_times *original);
 void hl_times_copy_free(hl_times_copy *copy);
 
 /* These two make it the sums of some samples only. Runs, allocations and GPU work stay as they are, and no `calls` are
