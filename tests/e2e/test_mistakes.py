@@ -28,6 +28,11 @@ CAUSES = {
 needs_threads = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="with one processor, serial is no fault")
 
 
+@pytest.fixture(autouse=True)
+def with_listings(monkeypatch):
+    monkeypatch.setenv("HLIVE_CODE", "1")
+
+
 def ask(command, *arguments):
     return json.loads(hlive(command, "--json", *arguments).stdout)
 

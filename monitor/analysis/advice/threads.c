@@ -24,7 +24,7 @@ typedef HL_ARRAY(serial_stage) serial_stages;
 /* A pipeline that is called from another's tasks, or from several threads at once, has its parallelism from there. */
 static bool could_use_threads(const hl_evidence *evidence) {
     const hl_timed_pipeline *timed = evidence->timed;
-    return evidence->map && evidence->map->detail >= HL_KNOWS_LOOPS && evidence->processors > 1 &&
+    return evidence->map && evidence->map->stmt.lines.count && evidence->processors > 1 &&
            !(timed && (timed->gpu.count || 2 * (timed->nested + timed->overlapped) > timed->runs));
 }
 

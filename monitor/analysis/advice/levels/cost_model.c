@@ -6,6 +6,7 @@
  * value back from beyond the first cache. */
 static const double ROW_COST = 24, SECOND_CACHE_COST = 0.5;
 static const double LEAST_BYTE_NS = 0.005; /* Beyond the second cache, whatever a busy machine measures. */
+enum { ALWAYS_MAPPED = 32 << 20 }; /* The bytes from which glibc never keeps a freed block. */
 static const double GUESSED_INSTRUCTION_NS = 0.2, GUESSED_CALL_NS = 10;
 
 double hl_times_computed(const hl_sched_func *func) {
@@ -166,7 +167,8 @@ double hl_page_fault_share(const hl_evidence *evidence, const hl_sched_func *fun
     const hl_timed_func *sampled = &timed->funcs.items[evidence->code->funcs[func->code_func]];
     double share = (double)sampled->by_kind[HL_SAMPLE_KERNEL].time / (double)HL_MAX(timed->work.time, 1);
     /* Any buffer's pages fault in the first run. If that is among the samples, it may account for them all. */
-    double cold = timed->cold_left_out ? 0 : (double)timed->cold_work.time / (double)HL_MAX(timed->work.time, 1);
+    bool all_fault = timed->cold_left_out || hl_footprint_bytes(func) >= ALWAYS_MAPPED;
+    double cold = all_fault ? 0 : (double)timed->cold_work.time / (double)HL_MAX(timed->work.time, 1);
     return HL_MAX(share - cold, 0);
 }
 
