@@ -49,6 +49,7 @@ static void fixes_that_would_fail_are_refused(void **state) {
         {"blur", BLUR, "src_im in(blur)", "does not call it directly"},
         {"blur", BLUR, "down compute_root(); down store_in(Register)", "constant size"},
         {"blur", BLUR, "down compute_root(); down align_bounds(x, 16)", "could overrun"},
+        {"blur", BLUR, "blur split(y, yo, yi, 5); across store_root(); across compute_at(blur, yi)", "store it at yo"},
         {"framed", FRAMED, "lines store_root()", "which is a race"},
         {"framed", FRAMED, "lines fold_storage(y, 2)", "cannot be folded"},
         {"framed", FRAMED, "tone compute_at(lines, v1)", "inside the vectorized loop"},
@@ -99,7 +100,8 @@ static void fixes_are_amended_only_where_they_need_it(void **state) {
         {"equalized", "photo=20,13", "level compute_root(); counts/1 rfactor(r$y, u); counts_intm/1 unroll(u, 2)",
          "level.compute_root(); counts_intm = counts.update(0).rfactor(r.y, u); counts_intm.update(0).unroll(u, 2, "
          "TailStrategy::GuardWithIf)"},
-        {"framed", FRAMED, "framed split(yi, a, b, 2)", "framed.split(yi, a, b, 2); lines.compute_at(framed, b)"},
+        {"framed", FRAMED, "framed serial(yo); framed split(yo, a, b, 1)",
+         "framed.serial(yo).split(yo, a, b, 1); lines.store_at(framed, b); tone.compute_at(framed, b)"},
         {"framed", FRAMED, "lines compute_root(); tone compute_root()",
          "lines.compute_root(); tone.compute_root(); lines.store_root()"},
         {"framed", FRAMED, "tone compute_inline()", "tone.compute_inline().serial(v2)"},

@@ -13,7 +13,7 @@ typedef struct checker {
 } checker;
 
 static const hl_sched_loop *loop_at(const hl_schedule *schedule, hl_loop_ref site) {
-    static const hl_sched_loop OUTERMOST = {HL_SCHED_OUTERMOST, HL_SCHED_OUTERMOST, .type = HL_FOR_SERIAL};
+    static const hl_sched_loop OUTERMOST = {HL_SCHED_OUTERMOST, HL_SCHED_OUTERMOST, .origin = HL_SCHED_OUTERMOST};
     const hl_sched_stage *stage = hl_sched_stage_at(schedule, site);
     return (size_t)site.loop < stage->loops.count ? &stage->loops.items[site.loop] : &OUTERMOST;
 }
@@ -66,6 +66,23 @@ static bool check_levels(const checker *self, hl_error *error) {
                            "would be stored outside the parallel or vectorized loop over %s and computed inside it, "
                            "which is a race",
                            loop_at(self->schedule, func->sites.items[site])->var);
+    return true;
+}
+
+/* Halide warms a window up by starting its loop early. Over two loops of one Var it does so twice, and reads before the
+ * start of an input. */
+static bool check_sliding(const checker *self, hl_error *error) {
+    const hl_loop_refs *nest = &self->func->around;
+    for (size_t i = self->func->stored_around.count; i < nest->count; i++) {
+        const hl_sched_loop *outer = loop_at(self->schedule, nest->items[i]);
+        for (size_t j = i + 1; j < nest->count && nest->items[j].func == nest->items[i].func; j++) {
+            const hl_sched_loop *inner = loop_at(self->schedule, nest->items[j]);
+            if (!strcmp(inner->origin, outer->origin) && hl_sched_cannot_grow(self->schedule, self->index, -1))
+                return hl_fail(error,
+                               "would slide over both %s and %s, and read before the start of an input; store it at %s",
+                               outer->var, inner->var, outer->var);
+        }
+    }
     return true;
 }
 
@@ -242,8 +259,8 @@ static bool same_level(const hl_sched_level *a, const hl_sched_level *b) {
 }
 
 static bool check_func(const checker *self, hl_error *error) {
-    static bool (*const OF_FUNC[])(const checker *, hl_error *) = {check_inline, check_levels,   check_inside_vector,
-                                                                   check_tasks,  check_wrappers, check_memory};
+    static bool (*const OF_FUNC[])(const checker *, hl_error *) = {
+        check_inline, check_levels, check_sliding, check_inside_vector, check_tasks, check_wrappers, check_memory};
     static bool (*const OF_DIM[])(const checker *, int, hl_error *) = {check_bound, check_alignment, check_fold};
     const checker before = {self->before, self->before, self->index, self->old, NULL};
     hl_error ignored;

@@ -44,10 +44,12 @@ static void nest_down_to(const hl_schedule *schedule, hl_loop_ref inner, hl_loop
             HL_PUSH(*nest, (hl_loop_ref){inner.func, inner.stage, loop});
 }
 
-static void find_sites(const hl_schedule *schedule, int index, hl_loop_refs *sites) {
+static void find_sites(const hl_schedule *schedule, hl_sched_func *producer) {
+    int index = (int)(producer - schedule->funcs.items);
+    hl_loop_refs *sites = &producer->sites;
     hl_loop_refs nest = {0};
     bool is_first = true;
-    HL_SCHED_EACH (consumer, schedule->funcs.items[index].consumers) {
+    HL_SCHED_EACH (consumer, producer->consumers) {
         const hl_sched_func *func = &schedule->funcs.items[*consumer];
         for (int s = 0; s < (int)func->stages.count; s++) {
             const hl_sched_stage *stage = &func->stages.items[s];
@@ -96,7 +98,7 @@ void hl_sched_place_funcs(hl_schedule *schedule) {
         hl_sched_func *func = &schedule->funcs.items[schedule->order.items[i]];
         func->sites.count = 0;
         if (!func->is_output && func->origin != HL_MADE_INPUT)
-            find_sites(schedule, schedule->order.items[i], &func->sites);
+            find_sites(schedule, func);
         nest_at(schedule, func, &func->compute, &func->around);
         nest_at(schedule, func, &func->store, &func->stored_around);
     }

@@ -40,7 +40,7 @@ typedef enum hl_sched_fit { HL_SPLIT_FITS, HL_SPLIT_MAY_FIT, HL_SPLIT_OVERRUNS }
 
 /* Whether a split's tail keeps within the buffers and bounds. */
 hl_sched_fit hl_sched_fit_of(const hl_schedule *schedule, int func, int stage, const hl_sched_split *split);
-/* Whether the pipeline could fail if the Func's bounds were wider in that dimension. */
+/* Whether the pipeline could fail if the Func's bounds were wider in that dimension; or in any, for -1. */
 bool hl_sched_cannot_grow(const hl_schedule *schedule, int func, int dim);
 
 /* check.c: the checks of lowering and of the run. What `before` seems to fail too is passed, since that ran. */

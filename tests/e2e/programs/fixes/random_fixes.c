@@ -1,8 +1,7 @@
 /* random-fixes FUNCS SEED COUNT [BUFFER=EXTENT,EXTENT...]...
  *
  * Makes up fixes for the pipeline that the file FUNCS describes, and prints a line of JSON for each. A fix grows by
- * random directives for as long as the schedule model allows them. Its `refused` is the same fix with one more, which
- * the model does not allow. */
+ * random directives for as long as the schedule model allows them. */
 #include "monitor/pipeline/schedule/print.h"
 #include "monitor/text/lines.h"
 #include "proto/base/map.h"
@@ -109,13 +108,6 @@ static void add_directive(const hl_schedule *schedule, hl_fix *fix) {
         add_loop_directive(schedule, index, fix);
 }
 
-/* Takes over the text. */
-static void put(cJSON *object, const char *key, char *text) {
-    cJSON_DeleteItemFromObject(object, key);
-    cJSON_AddStringToObject(object, key, text);
-    free(text);
-}
-
 static void print_random_fix(const hl_schedule *schedule) {
     cJSON *object = cJSON_CreateObject();
     hl_schedule *current = hl_schedule_copy(schedule);
@@ -126,16 +118,14 @@ static void print_random_fix(const hl_schedule *schedule) {
         hl_fix_append(&longer, &fix);
         add_directive(current, &longer);
         hl_schedule *next = hl_schedule_apply(schedule, &longer, &error);
-        if (!next) {
-            put(object, "refused", hl_fix_python(schedule, &longer));
-            put(object, "reason", hl_strdup(error.message));
-        }
         hl_schedule_free(next ? current : NULL);
         hl_fix_fini(next ? &fix : &longer);
         current = next ? next : current;
         fix = next ? longer : fix;
     }
-    put(object, "python", hl_fix_python(schedule, &fix));
+    char *python = hl_fix_python(schedule, &fix);
+    cJSON_AddStringToObject(object, "python", python);
+    free(python);
 
     char *line = cJSON_PrintUnformatted(object);
     puts(line);
