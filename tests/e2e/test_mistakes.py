@@ -25,12 +25,10 @@ CAUSES = {
     "one_large_task": ("few_tasks", "one_large_task", r"serial\(yo\).*parallel\("),
     "heap_in_loop": ("allocation", "tall", r"^tall\."),
 }
+# The fixes of the rules about one stage's loops have tests of their own.
+LOOP_KINDS = {"gather", "storage_order"}
+pytestmark = pytest.mark.usefixtures("with_code")
 needs_threads = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="with one processor, serial is no fault")
-
-
-@pytest.fixture(autouse=True)
-def with_listings(monkeypatch):
-    monkeypatch.setenv("HLIVE_CODE", "1")
 
 
 def ask(command, *arguments):
@@ -47,7 +45,7 @@ def profile(mode, *cases):
 # A list has at most eight findings, so the cases go in groups.
 @needs_threads
 @pytest.mark.parametrize("cases", [list(CAUSES)[:3], list(CAUSES)[3:8], list(CAUSES)[8:]], ids="+".join)
-def test_the_first_finding_names_the_cause_and_its_fix_removes_it(cases):
+def test_the_first_finding_names_the_cause_and_its_fix_removes_it(cases, monkeypatch):
     found, findings, before = profile("bad", *cases)
     for case in cases:
         assert findings[case], (case, found["findings"])
@@ -58,8 +56,11 @@ def test_the_first_finding_names_the_cause_and_its_fix_removes_it(cases):
         loops = [loop["name"] for loop in found["loops"] if loop["pipeline"] == case]
         assert first["loop"] in ([None] if case == "extern_stage" else loops), first
 
-    fixes = {case: findings[case][0]["fix_python"] for case in cases if findings[case][0]["fix"]}
+    fixes = {
+        case: findings[case][0]["fix_python"] for case in cases if CAUSES[case][2] and CAUSES[case][0] not in LOOP_KINDS
+    }
     Path("fixes.json").write_text(json.dumps(fixes))
+    monkeypatch.setenv("HLIVE_CODE", "0")  # These rules need no listing.
     _, remaining, after = profile("fixes.json", *cases)
     for case in fixes:
         assert after[case]["sum"] == pytest.approx(before[case]["sum"], rel=1e-5)
@@ -102,6 +103,8 @@ def test_a_report_joins_the_element_figures_to_the_same_findings(measure):
     program = [PYTHON, SCRIPT, "bad", "sliding_lost"]
     hlive("record", *measure, "-o", "traced.hlive", "--", *program, env={"SMALL": 1})
     first, *others = ask("report", "traced.hlive")["findings"]
-    assert (first["kind"], first["func"]) == ("recompute", "tone") and re.search(r"tone\.(store|compute)_", first["fix"])
+    assert (first["kind"], first["func"]) == ("recompute", "tone") and re.search(
+        r"tone\.(store|compute)_", first["fix"]
+    )
     assert "no window slides" in first["message"] and "In the trace: tone computes each element 4.8" in first["message"]
     assert not {finding["kind"] for finding in others} & {"recompute", "locality"}

@@ -7,7 +7,6 @@ import select
 import signal
 import struct
 import time
-from pathlib import Path
 
 import pytest
 import reference

@@ -116,7 +116,8 @@ void hl_advise_transfer(hl_advice *advice, const hl_evidence *evidence) {
         return;
     double runs = (double)HL_MAX(timed->warm.count, 1), time = (double)trips->time / runs;
     double run = timed->warm.count ? (double)timed->warm.sum / (double)timed->warm.count : (double)timed->cold;
-    hl_loop_ref at = evidence->schedule->is_partial ? find_copying_stage(evidence) : find_host_stage(evidence->schedule);
+    hl_loop_ref at =
+        evidence->schedule->is_partial ? find_copying_stage(evidence) : find_host_stage(evidence->schedule);
     const hl_stage_evidence *stage = at.func < 0 ? NULL : hl_evidence_stage(evidence, at.func, at.stage);
     hl_advice_finding *finding = hl_advice_add(advice, evidence, "transfer", stage ? stage->place : -1);
     finding->time_share = finding->saving = time / HL_MAX(run, HL_MAX(time, 1));

@@ -109,7 +109,7 @@ static bool can_join(const hl_schedule *schedule, const hl_sched_func *func, int
 
 /* Takes in one producer after another, for as long as the trips to memory cost more than the margins would. */
 static hl_level_choices plan_locality(const hl_cost_model *model, int host, const hl_func_group *taken,
-                                 hl_func_group *group) {
+                                      hl_func_group *group) {
     const hl_schedule *schedule = model->evidence->schedule;
     hl_level_choices best = {0};
     for (size_t i = schedule->order.count; i-- > 0 && group->count < MOST_MOVED;) {

@@ -6,7 +6,7 @@
  * value back from beyond the first cache. */
 static const double ROW_COST = 24, SECOND_CACHE_COST = 0.5;
 static const double LEAST_BYTE_NS = 0.005; /* Beyond the second cache, whatever a busy machine measures. */
-enum { ALWAYS_MAPPED = 32 << 20 }; /* The bytes from which glibc never keeps a freed block. */
+enum { ALWAYS_MAPPED = 32 << 20 };         /* The bytes from which glibc never keeps a freed block. */
 static const double GUESSED_INSTRUCTION_NS = 0.2, GUESSED_CALL_NS = 10;
 
 double hl_times_computed(const hl_sched_func *func) {
@@ -126,7 +126,8 @@ double hl_run_time(const hl_evidence *evidence) {
     /* The threads' clocks include hlive's own work, which is much where tasks or allocations are many. Samples do not,
      * but a few of them may be short by a few. */
     if (timed && (timed->warm.count || timed->cold)) {
-        double clocked = (double)timed->busy / (double)HL_MAX(timed->warm.count, 1), samples = (double)timed->work.samples;
+        double clocked = (double)timed->busy / (double)HL_MAX(timed->warm.count, 1),
+               samples = (double)timed->work.samples;
         if (samples < 1 || evidence->sampled_runs <= 0)
             return clocked;
         return HL_MIN(clocked, (double)timed->work.time / evidence->sampled_runs * (1 + 2 / samples));
@@ -247,7 +248,8 @@ double hl_cost_of(const hl_cost_model *model, const hl_schedule *schedule) {
     for (size_t i = 0; model->run_time > 0 && i < evidence->schedule->funcs.count; i++) {
         double before = traffic_time(evidence, &evidence->schedule->funcs.items[i]);
         double after = traffic_time(evidence, &schedule->funcs.items[i]);
-        /* A buffer that is new to memory is counted twice over, for its page faults and what it pushes out of the cache. */
+        /* A buffer that is new to memory is counted twice over, for its page faults and what it pushes out of the
+         * cache. */
         sum += before > 0 ? model->traffic[i] * after / before : 2 * after / model->run_time;
     }
     return sum;

@@ -107,8 +107,8 @@ static void add_finding(hl_advice *advice, const hl_cost_model *model, const hl_
         char *names = hl_group_names(schedule, chosen);
         finding->message =
             hl_format("%s is inlined into %s, which works out each of its values %s times. Compute %s once, %s.",
-                      first->name, schedule->funcs.items[consumer].name,
-                      hl_times_text(hl_times_computed(first)).text, names, choices.items[0].words);
+                      first->name, schedule->funcs.items[consumer].name, hl_times_text(hl_times_computed(first)).text,
+                      names, choices.items[0].words);
         free(names);
         hl_offer_levels(finding, evidence, &choices);
     }

@@ -10,6 +10,11 @@ static const double CHAINED_WINDOW_COST = 0.04;
 /* What memory will cost is the model's least sure part, so a level that needs it must promise this much. */
 static const double WORTH_MEMORY = 0.2;
 
+/* A Func at the root needs a parallel loop of its own, unless it is a table of a few times the first cache. */
+static const double OWN_LOOP_COST = 0.05, SMALL_TABLE_CACHES = 4;
+/* A task's buffers share the second cache with its inputs, and malloc returns large ones to the kernel each time. */
+static const double FULL_CACHE_COST = 0.3;
+
 typedef struct search {
     const hl_cost_model *model;
     const hl_schedule *schedule;
@@ -46,6 +51,10 @@ char *hl_group_names(const hl_schedule *schedule, const hl_func_group *group) {
     if (named < group->count)
         hl_append(&text, " and %zu more", group->count - named);
     return text;
+}
+
+static bool is_real_loop(const hl_sched_loop *loop) {
+    return loop->type == HL_FOR_SERIAL || loop->type == HL_FOR_PARALLEL;
 }
 
 static void add_levels(const search *self, named_level compute, named_level store, hl_fix *fix) {
@@ -94,7 +103,7 @@ static void add_loops(const search *self, const hl_schedule *placed, hl_fix *fix
         for (int stage = 0; !func->is_extern && (size_t)stage < func->stages.count; stage++) {
             hl_fix more = {0};
             if (hl_is_root(func) && !hl_stage_has_loop(&func->stages.items[stage], HL_FOR_PARALLEL) &&
-                hl_footprint_bytes(func) > (double)hl_limit_caches(evidence->limits)->bytes[0] * 4)
+                hl_footprint_bytes(func) > SMALL_TABLE_CACHES * (double)hl_limit_caches(evidence->limits)->bytes[0])
                 hl_fix_parallelize(evidence, placed, index, stage, &more);
             hl_schedule *parallel = more.count ? hl_schedule_apply(placed, &more, &(hl_error){0}) : NULL;
             if (!parallel)
@@ -109,11 +118,9 @@ static void add_loops(const search *self, const hl_schedule *placed, hl_fix *fix
     }
 }
 
-/* How much longer the group takes than if its work were shared evenly. On average, half a task is left over. */
-static double slowdown(const search *self, const hl_schedule *placed) {
+/* How much longer it takes than if its work were shared evenly. On average, half a task is left over. */
+static double threads_factor(const search *self, const hl_schedule *placed) {
     double processors = self->model->evidence->processors, tasks = 1;
-    if (hl_is_root(&placed->funcs.items[self->last]))
-        return 1.05; /* For its own parallel loop, and its allocation. */
     hl_loop_ref around[HL_MOST_SITES];
     int count = hl_schedule_loops_around(placed, self->last, around, HL_MOST_SITES);
     for (int i = 0; i < HL_MIN(count, HL_MOST_SITES); i++)
@@ -122,36 +129,67 @@ static double slowdown(const search *self, const hl_schedule *placed) {
     return tasks < processors ? processors / tasks : 1 + (processors - 1) / (2 * tasks);
 }
 
+static void judge(const search *self, const hl_schedule *placed, bool slides, hl_level_choice *choice) {
+    const uint64_t *caches = hl_limit_caches(self->model->evidence->limits)->bytes;
+    double cost = hl_cost_of(self->model, placed), bytes = 0, factor;
+    for (size_t i = 0; i < self->group->count; i++) {
+        double own = hl_footprint_bytes(&placed->funcs.items[self->group->items[i]]);
+        choice->leaves_cache |= own > 2 * (double)caches[1];
+        bytes += own;
+    }
+    double fill = bytes / (double)caches[1];
+    if (hl_is_root(&placed->funcs.items[self->last]))
+        factor = 1 + (bytes > SMALL_TABLE_CACHES * (double)caches[0] ? OWN_LOOP_COST : 0);
+    else
+        factor = threads_factor(self, placed) * (1 + FULL_CACHE_COST * HL_MIN(HL_MAX(fill - 0.5, 0), 1));
+    if (slides)
+        factor *= 1 + CHAINED_WINDOW_COST * (double)(self->group->count - 1);
+    choice->saving = self->cost - cost;
+    choice->rank = cost * factor;
+}
+
+/* A whole dimension can be vectorized or unrolled only while its extent is a constant, as it is in a small tile. Gives
+ * such vectors a factor, and returns whether there were any such loops. */
+static bool free_extents(const search *self, hl_fix *fix) {
+    size_t before = fix->count;
+    for (size_t i = 0; i < self->group->count; i++) {
+        const hl_sched_func *func = &self->schedule->funcs.items[self->group->items[i]];
+        for (int stage = 0; (size_t)stage < func->stages.count; stage++) {
+            for (size_t j = 0; j < func->stages.items[stage].loops.count; j++) {
+                const hl_sched_loop *loop = &func->stages.items[stage].loops.items[j];
+                if (is_real_loop(loop) || loop->factor || loop->kind != HL_VAR_PURE)
+                    continue;
+                hl_fix_add(fix, func->name, stage, "serial(%s)", loop->var);
+                if (loop->type == HL_FOR_VECTORIZED)
+                    hl_fix_add(fix, func->name, stage, "vectorize(%s, %d)", loop->var,
+                               hl_evidence_lanes(self->model->evidence, func->bytes));
+            }
+        }
+    }
+    return fix->count > before;
+}
+
 /* `first` has the directives that make the loops, if they are new. It takes over `words`. */
 static void try_levels(search *self, const hl_fix *first, named_level compute, named_level store, char *words) {
     hl_level_choice choice = {.words = words};
     hl_fix_append(&choice.fix, first);
     add_levels(self, compute, store, &choice.fix);
     hl_schedule *placed = hl_schedule_apply(self->schedule, &choice.fix, &(hl_error){0});
-    if (!placed) {
+    if (!placed && free_extents(self, &choice.fix))
+        placed = hl_schedule_apply(self->schedule, &choice.fix, &(hl_error){0});
+    if (placed) {
+        judge(self, placed, store.var != compute.var, &choice);
+        HL_PUSH(self->found, choice);
+    } else {
         hl_fix_fini(&choice.fix);
         free(words);
-        return;
     }
-    double cost = hl_cost_of(self->model, placed);
-    choice.saving = self->cost - cost;
-    choice.rank = cost * slowdown(self, placed);
-    if (store.var != compute.var)
-        choice.rank *= 1 + CHAINED_WINDOW_COST * (double)(self->group->count - 1);
-    double cache = (double)hl_limit_caches(self->model->evidence->limits)->bytes[1];
-    for (size_t i = 0; i < self->group->count; i++)
-        choice.leaves_cache |= hl_footprint_bytes(&placed->funcs.items[self->group->items[i]]) > 2 * cache;
-    HL_PUSH(self->found, choice);
     hl_schedule_free(placed);
 }
 
 static named_level level_at(const search *self, int site) {
     return (named_level){self->schedule->funcs.items[self->sites[site].func].name,
                          hl_loop_of(self->schedule, self->sites[site])->var};
-}
-
-static bool is_real_loop(const hl_sched_loop *loop) {
-    return loop->type == HL_FOR_SERIAL || loop->type == HL_FOR_PARALLEL;
 }
 
 static void try_site(search *self, int site) {
@@ -282,7 +320,8 @@ hl_level_choices hl_find_levels(const hl_cost_model *model, const hl_func_group 
     hl_level_choices best = {0};
     for (size_t i = 0; i < self.found.count && best.count < MOST_OFFERED; i++) {
         hl_level_choice *choice = &self.found.items[i];
-        bool is_new = choice->saving > (choice->leaves_cache ? WORTH_MEMORY : 0) && choice->rank <= 2 * self.found.items[0].rank;
+        bool is_new =
+            choice->saving > (choice->leaves_cache ? WORTH_MEMORY : 0) && choice->rank <= 2 * self.found.items[0].rank;
         for (size_t j = 0; j < best.count; j++)
             is_new &= strcmp(best.items[j].words, choice->words) != 0;
         hl_schedule *placed = is_new ? hl_schedule_apply(schedule, &choice->fix, &(hl_error){0}) : NULL;

@@ -16,7 +16,7 @@ typedef struct hl_level_choice {
     double saving; /* As a share of the time, by the model; vectors and threads that the fix adds are not counted. */
     double rank;   /* Lower is better. */
     bool leaves_cache; /* A member is then far larger than the second cache. */
-    char *words;   /* Such as "in strips of out, with a sliding window". */
+    char *words;       /* Such as "in strips of out, with a sliding window". */
 } hl_level_choice;
 
 typedef HL_ARRAY(hl_level_choice) hl_level_choices;

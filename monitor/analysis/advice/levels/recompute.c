@@ -31,7 +31,8 @@ static hl_func_group find_group(const hl_cost_model *model, int host) {
             continue;
         HL_PUSH(group, index);
         /* A wrapper only copies, and is there to be made anew near each use. */
-        double wasted = times >= TOO_OFTEN && func->origin != HL_MADE_WRAPPER ? (model->shares[index] + 1e-6) * (1 - 1 / times) : 0;
+        double wasted =
+            times >= TOO_OFTEN && func->origin != HL_MADE_WRAPPER ? (model->shares[index] + 1e-6) * (1 - 1 / times) : 0;
         if (wasted > most) {
             most = wasted;
             group.items[group.count - 1] = group.items[0];
@@ -73,8 +74,8 @@ static void add_finding(hl_advice *advice, const hl_cost_model *model, const hl_
         finding->time_share = HL_MAX(share, finding->saving);
         char *why = explain(evidence->schedule, func), *names = hl_group_names(evidence->schedule, group);
         finding->message = hl_format("%s computes each value %s times: %s. Compute %s %s.", func->name,
-                                     hl_times_text(hl_times_computed(func)).text, why,
-                                     group->count > 1 ? names : "it", choices.items[0].words);
+                                     hl_times_text(hl_times_computed(func)).text, why, group->count > 1 ? names : "it",
+                                     choices.items[0].words);
         free(why);
         free(names);
         hl_offer_levels(finding, evidence, &choices);

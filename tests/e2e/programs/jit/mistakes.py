@@ -17,7 +17,7 @@ from pathlib import Path
 import halide as hl
 import numpy as np
 
-W, H, SECONDS = (256, 120, 0.05) if "SMALL" in os.environ else (1920, 1080, 0.25)
+W, H, SECONDS = (256, 120, 0.05) if "SMALL" in os.environ else (1920, 1080, 0.15)
 LANES = hl.get_jit_target_from_environment().natural_vector_size(hl.Float(32))
 x, y, xo, yo, xi, yi = (hl.Var(name) for name in ["x", "y", "xo", "yo", "xi", "yi"])
 
