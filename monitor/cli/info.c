@@ -128,6 +128,8 @@ static void print_notes(const hl_stream *stream) {
             print_backtrace(note);
         else if (strcmp(key, HL_NOTE_MEASURED) == 0)
             print_row(key, hl_strdup("an untraced run's times, which report and diff use"));
+        else if (strcmp(key, HL_NOTE_LIMITS) == 0)
+            print_row(key, hl_strdup("what the machine could do, which profile's rates are set against"));
         else if (*note->text && strcmp(key, HL_NOTE_LAYOUT) != 0 && strcmp(key, HL_NOTE_ORIGIN) != 0)
             print_row(key, note->pid ? hl_format("%s (process %d)", note->text, note->pid) : hl_strdup(note->text));
     }

@@ -363,6 +363,8 @@ static bool prepare(relay *self, int output, hl_error *error) {
     self->stream = hl_merge_stream(self->merge);
     if (*order->command)
         hl_merge_note(self->merge, 0, HL_NOTE_COMMAND, order->command);
+    if (*order->limits)
+        hl_merge_note(self->merge, 0, HL_NOTE_LIMITS, order->limits);
     if (*order->measured)
         hl_merge_note(self->merge, 0, HL_NOTE_MEASURED, order->measured);
     snprintf(self->reply.session, sizeof self->reply.session, "%s", hl_merge_session_path(self->merge));

@@ -19,6 +19,7 @@
 #define HL_NOTE_OUTLIVED "outlived"   /* The descendants that still ran when the program ended. */
 /* What was asked for and not done, such as capturing a run, and why: a sentence a line, the newest last. */
 #define HL_NOTE_DECLINED "declined"
+#define HL_NOTE_LIMITS "limits"     /* What the machine can do, as numbers. */
 #define HL_NOTE_MEASURED "measured" /* The times of an untraced run of the same program, as a profile's JSON. */
 /* The id of a process, not its parent or child, that was alive when this one joined. */
 #define HL_NOTE_ALONGSIDE "alongside"

@@ -28,6 +28,7 @@ typedef struct hl_order {
     uint32_t sample_rate; /* From HLIVE_SAMPLE_RATE, or 0. */
     hl_filter filter;
     char command[HL_NOTE_BYTES];
+    char limits[512];        /* For HL_NOTE_LIMITS; or empty. */
     char measured[64 << 10]; /* For HL_NOTE_MEASURED, which every block of a recording repeats; or empty. */
     /* The statements and listings that the user gave: for each a byte with its hl_code_section, its absolute path and a
      * NUL. Another NUL follows the last. */

@@ -91,10 +91,11 @@ def test_a_pipeline_with_one_traced_func_has_one_run():
     assert "produce inner" in code[STMT] and LISTING not in code and "HLIVE_CODE" in code[MISSING]
 
 
-def test_a_traced_run_has_its_code_and_no_probes(with_code):
+def test_a_traced_run_has_its_code_and_no_probes_but_its_arguments(with_code):
     hlive("record", "-o", "out.hlive", "--", PYTHON, CALLS, "serial")
     events = read()
-    assert sorted(story(events).split()) == ["+ramp*", "-ramp", "code:ramp"] and not hlive_format.probes(events)
+    assert sorted(story(events).split()) == ["+ramp*", "-ramp", "code:ramp"]
+    assert {probe["probe"] for probe in hlive_format.probes(events)} == {18}
     assert "halide_trace_helper" in code_of(events, "ramp")[LISTING]
 
 

@@ -220,7 +220,7 @@ static void denormals_need_the_flag_the_time_and_a_slow_machine(void **state) {
     }
 }
 
-static void measured_limits_are_kept(void **state) {
+static void limits_are_measured_once_or_read(void **state) {
     (void)state;
     hl_machine_limits limits = {0};
     double figures[] = {hl_limit_operations(&limits), hl_limit_bandwidth(&limits, 100e3),
@@ -229,6 +229,14 @@ static void measured_limits_are_kept(void **state) {
         assert_true(figures[i] > 0 && isfinite(figures[i]));
     assert_true(hl_limit_operations(&limits) == figures[0] && hl_limit_bandwidth(&limits, 64e3) == figures[1]);
     assert_true(limits.bandwidths[0] == 0);
+
+    hl_limits_read(&limits, "1e9 0.5 2 100 200 300 8 7 6 5 4 3 2");
+    hl_limits_read(&limits, "1e9 0.5 2 100 200 nan 8 7 6 5 4 3 2 1");
+    assert_true(limits.operations == figures[0]);
+    hl_limits_read(&limits, "1e9 0.5 2 100 200 300000000 8 7 6 5 4 3 2 1");
+    char *text = hl_limits_text(&limits);
+    assert_string_equal(text, "1e+09 0.5 2 100 200 300000000 8 7 6 5 4 3 2 1");
+    free(text);
 }
 
 static void add_finding(const char *kind, const char *func, double score, const char *hides) {
@@ -261,7 +269,7 @@ int main(void) {
         cmocka_unit_test(good_schedules_draw_nothing),
         cmocka_unit_test(rates_are_set_against_the_machine),
         cmocka_unit_test(denormals_need_the_flag_the_time_and_a_slow_machine),
-        cmocka_unit_test(measured_limits_are_kept),
+        cmocka_unit_test(limits_are_measured_once_or_read),
         cmocka_unit_test(a_cause_takes_the_rank_of_its_symptom),
     };
     return cmocka_run_group_tests(tests, read_fixture, clean_up);

@@ -79,7 +79,7 @@ static void find_line_stages(hl_evidence *evidence) {
         int *following = lines[line].outer < 0 ? &next[count] : &next[lines[line].outer]; /* Plus one. */
         if (lines[line].kind == HL_STMT_STORE || lines[line].kind == HL_STMT_LOOP)
             *following = stages[line] + 1;
-        else if (*following && lines[line].kind == HL_STMT_DETAIL)
+        else if (*following && lines[line].kind == HL_STMT_DETAIL && evidence->line_places[line] >= 0)
             stages[line] = *following - 1;
     }
     free(updates);
@@ -218,6 +218,7 @@ void hl_evidence_init(hl_evidence *evidence, hl_evidence_cache *cache, const hl_
     static const hl_schedule no_schedule = {.is_partial = true};
     static const hl_workload no_workload = {.vector_bytes = 16, .vector_registers = 16};
     const hl_timed_code *code = busiest_code(timed);
+    hl_limits_read(&cache->limits, times->limits);
     const hl_cached_evidence *cached = code ? hl_evidence_cached(cache, code->map, &timed->arguments) : NULL;
     *evidence = (hl_evidence){
         .name = timed->name,

@@ -150,3 +150,29 @@ double hl_limit_denormal_delay(hl_machine_limits *limits, bool in_chain) {
 double hl_limit_cycle(hl_machine_limits *limits, int vector_bytes) {
     return 1e9 * vector_bytes / hl_limit_operations(limits);
 }
+
+char *hl_limits_text(hl_machine_limits *limits) {
+    char *text = hl_format("%.4g %.4g %.4g", hl_limit_operations(limits), hl_limit_denormal_delay(limits, false),
+                           hl_limit_denormal_delay(limits, true));
+    for (int level = 0; level < HL_CACHE_LEVELS; level++)
+        hl_append(&text, " %.0f", (double)hl_limit_caches(limits)->bytes[level]);
+    for (int index = 0; index < HL_LIMIT_SIZES; index++)
+        hl_append(&text, " %.4g", hl_limit_bandwidth(limits, SMALLEST_SIZE << 2 * index));
+    return text;
+}
+
+void hl_limits_read(hl_machine_limits *limits, const char *text) {
+    double numbers[3 + HL_CACHE_LEVELS + HL_LIMIT_SIZES];
+    for (size_t i = 0; i < HL_COUNT(numbers); i++) {
+        char *end;
+        numbers[i] = strtod(text, &end);
+        text = end;
+        if (!(numbers[i] >= (i == 1 || i == 2 ? 1e-9 : 1) && numbers[i] < 1e15))
+            return;
+    }
+    limits->operations = numbers[0];
+    memcpy(limits->denormal_delays, numbers + 1, sizeof limits->denormal_delays);
+    for (int level = 0; level < HL_CACHE_LEVELS; level++)
+        limits->caches.bytes[level] = (uint64_t)numbers[3 + level];
+    memcpy(limits->bandwidths, numbers + 3 + HL_CACHE_LEVELS, sizeof limits->bandwidths);
+}

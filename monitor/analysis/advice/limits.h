@@ -22,3 +22,8 @@ double hl_limit_bandwidth(hl_machine_limits *limits, double bytes);
 double hl_limit_denormal_delay(hl_machine_limits *limits, bool in_chain);
 /* About the nanoseconds of one of its cycles, if it has vectors of that size. */
 double hl_limit_cycle(hl_machine_limits *limits, int vector_bytes);
+
+/* Measures all of them, for HL_NOTE_LIMITS. The caller frees the text. */
+char *hl_limits_text(hl_machine_limits *limits);
+/* Sets those that such a text has. */
+void hl_limits_read(hl_machine_limits *limits, const char *text);

@@ -2,6 +2,7 @@
 #include "monitor/analysis/times/inner.h"
 #include "monitor/text/text.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 void hl_times_init(hl_times *times) {
@@ -216,6 +217,8 @@ static void add_notes(hl_times *times, const hl_stream *stream) {
 
 void hl_times_end(hl_times *times, const hl_stream *stream) {
     add_notes(times, stream);
+    const char *limits = hl_stream_note(stream, 0, HL_NOTE_LIMITS);
+    snprintf(times->limits, sizeof times->limits, "%s", limits ? limits : "");
     const hl_scope **open = hl_stream_scopes(stream, NULL);
     for (size_t i = stream->open_count; i-- > 0;)
         hl_times_close_scope(times, open[i], stream->time, false);

@@ -125,6 +125,7 @@ typedef struct hl_times {
     uint64_t hlive_time; /* What the shim did between runs. */
     uint64_t processes;
     hl_timed_gpu early_gpu; /* All that a process did on a GPU before its first run. */
+    char limits[512];       /* From hl_times_end: the stream's HL_NOTE_LIMITS, or empty. */
     HL_ARRAY(char *) notes; /* From hl_times_end: sentences on what the stream lacks. */
     struct hl_times_state *state;
 } hl_times;

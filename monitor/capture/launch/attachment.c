@@ -95,6 +95,7 @@ static bool attach(attachment *self, hl_error *error) {
     if (!hl_order_init(&self->launch.order, error) ||
         !hl_order_add_code_files(&self->launch.order, options->code_args, error))
         return false;
+    HL_COPY_TEXT(self->launch.order.limits, options->limits ? options->limits : "");
     self->launch.order.filter = options->filter;
     self->live = (hl_live_options){
         .lossless = options->lossless || options->output,

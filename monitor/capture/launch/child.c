@@ -202,6 +202,7 @@ static bool start_program(child *self, bool watched, hl_error *error) {
     order->recording = options->recording;
     order->lossless = true;
     order->wants |= options->side_run ? HL_WANT_CODE : 0;
+    HL_COPY_TEXT(order->limits, options->limits ? options->limits : "");
     keep_measured(order, options);
     self->launch.outcome.level = hl_level_for_target(options->level, NULL);
     if (self->launch.outcome.level != HL_LEVEL_NONE)

@@ -46,6 +46,7 @@ typedef struct hl_launch_options {
     hl_recording_options recording;
     bool shows_declined;          /* The command prints HL_NOTE_DECLINED itself, if there are any events. */
     bool stdout_to_stderr;        /* For a command whose own stdout must be nothing but JSON, or a recording. */
+    const char *limits;           /* For HL_NOTE_LIMITS, or NULL. */
     const char *measured;         /* From hl_launch_measure, for the stream of a started program to carry. */
     struct hl_side_run *side_run; /* For hl_launch_measure. */
     bool profiles;                /* The command is after times, so the launch gives no advice on tracing. */

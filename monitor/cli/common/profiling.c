@@ -5,6 +5,8 @@
 #include "monitor/capture/process/static_program.h"
 #include "monitor/text/text.h"
 
+#include <stdlib.h>
+
 bool hl_times_read(hl_times *times, hl_input *input, hl_error *error) {
     hl_source *source = input->source;
     source->groups_until = UINT64_MAX;
@@ -67,7 +69,12 @@ static int follow_program(hl_times *times, const hl_launch_options *given, hl_er
 int hl_profile_program(const hl_launch_options *options, hl_error *error) {
     hl_times times;
     hl_times_init(&times);
-    int status = follow_program(&times, options, error);
+    /* With the machine's limits in it, a recording gives the same profile at any time and anywhere. */
+    hl_launch_options with_limits = *options;
+    char *limits = options->output ? hl_limits_text(&(hl_machine_limits){0}) : NULL;
+    with_limits.limits = limits;
+    int status = follow_program(&times, &with_limits, error);
+    free(limits);
     hl_times_fini(&times);
     return status;
 }

@@ -76,9 +76,9 @@ static void offer_rfactor(hl_advice_finding *finding, const hl_loop_subject *sub
     hl_draft_begin(&draft, evidence, evidence->schedule, func, stage, &fix);
     int loop = hl_draft_find(&draft, axis->name, 0);
     hl_draft_split(&draft, loop, lanes);
-    char *lane = hl_schedule_new_var(evidence->schedule, func, "lane", ""),
-         *partial = hl_format("%.*s_intm", (int)strcspn(name, "$"), name);
-    hl_fix_add(&fix, name, stage, "rfactor(%s, %s)", draft.loops.items[loop].var, lane)->result = hl_strdup(partial);
+    char *lane = hl_schedule_new_var(evidence->schedule, func, "lane", "");
+    char *partial =
+        hl_strdup(hl_fix_add(&fix, name, stage, "rfactor(%s, %s)", draft.loops.items[loop].var, lane)->result);
     add_level(subject, host, &draft, partial, &fix);
     if (subject->func->dims.count) {
         hl_directive *storage = hl_fix_add(&fix, partial, 0, "reorder_storage(%s)", lane);

@@ -126,10 +126,7 @@ static char *add_staging_func(const hl_loop_subject *subject, const hl_work_buff
         *var = func->dims.items[along].var;
         if (load && func->origin != HL_MADE_IMAGE && func->callers.count == 1)
             return hl_strdup(func->name);
-        char *wrapper = hl_format("%.*s_in_%.*s", (int)strcspn(func->name, "$"), func->name,
-                                  (int)strcspn(subject->func->name, "$"), subject->func->name);
-        hl_fix_add(fix, func->name, 0, "in(%s)", subject->func->name)->result = hl_strdup(wrapper);
-        return wrapper;
+        return hl_strdup(hl_fix_add(fix, func->name, 0, "in(%s)", subject->func->name)->result);
     }
     return NULL;
 }
@@ -294,7 +291,7 @@ static bool find_wrong_storage(hl_advice *advice, const hl_loop_subject *subject
 
 bool hl_check_storage_order(hl_advice *advice, const hl_loop_subject *subject) {
     strided_access worst = find_worst(subject);
-    if (worst.part < 0.3)
+    if (!worst.access || worst.part < 0.3)
         return false;
     /* A reduction's loop is innermost because nothing has been vectorized, and that is what to mend first. */
     bool is_scalar = hl_is_scalar(subject), is_reducing = !worst.axis || worst.axis->is_rvar;
