@@ -135,7 +135,7 @@ static void print_pipeline(const hl_tuned *tuned, FILE *out) {
     for (size_t i = 0; i < tuned->yardsticks.count; i++)
         print_prose(out, i ? "             " : "  yardstick  ", describe_yardstick(tuned, &tuned->yardsticks.items[i]));
     for (size_t i = 0; i < tuned->notes.count; i++)
-        hl_print_wrapped(out, i ? "             " : "  remains    ", tuned->notes.items[i]);
+        hl_print_wrapped(out, i ? "             " : "  notes      ", tuned->notes.items[i]);
     if (*tuned->python)
         print_schedule(out, tuned->python, tuned->cpp, false);
     print_winning_yardstick(tuned, out);

@@ -83,13 +83,25 @@ static void search_until(hl_search *search, hl_observation *seen, uint64_t end) 
     hl_contender_fini(&found.best);
 }
 
+/* The program itself may have kept all processors busy just before. */
+static void note_if_busy(hl_search *search, double load) {
+    if (load > 2 * search->subject.processors)
+        HL_PUSH(search->result->notes,
+                hl_format("The machine was busy, with a load of %.0f on %d processors. On an idle one, times are "
+                          "steadier and threads gain more.", load, search->subject.processors));
+}
+
 static void tune_pipeline(hl_tuned *result, hl_trial_pipeline *pipeline, bool has_siblings, uint64_t budget) {
     uint64_t began = hl_now();
     hl_search search = {pipeline, has_siblings, .budget = budget, .result = result};
+    double load = 0;
+    getloadavg(&load, 1);
     hl_error error;
     hl_observation *seen = meet_pipeline(&search, began + budget, &error);
-    if (seen)
+    if (seen) {
         search_until(&search, seen, began + budget);
+        note_if_busy(&search, load);
+    }
     const hl_trial_outcome *own = hl_trial_outcome_of(search.own);
     if (own->failure && own->state != HL_TRIAL_TIMED_OUT)
         result->failure = hl_format("its own schedule fails outside the program: %s", own->failure);

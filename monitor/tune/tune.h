@@ -43,7 +43,7 @@ typedef struct hl_tuned {
     char *python, *cpp;            /* "" if nothing was kept. */
     HL_ARRAY(hl_tuned_step) steps; /* Those that were kept, in order; then the others, as they were tried. */
     HL_ARRAY(hl_yardstick) yardsticks;
-    HL_ARRAY(char *) notes; /* Findings that no directive mends. */
+    HL_ARRAY(char *) notes; /* Such as findings that no directive mends. */
 } hl_tuned;
 
 typedef HL_ARRAY(hl_tuned) hl_tuning;

@@ -12,7 +12,7 @@ from watching import PLAYER, Watched, show_frames, watch
 
 
 def advice() -> None:
-    """The tutorial's walk: the untraced demo blur at 2048x2048, following the report."""
+    """The untraced demo blur at 2048x2048, following the report."""
     steps = {"inline": {"scalar", "serial", "inlining"}, "root-parallel": {"locality"}, "parallel": set()}
     for schedule, kinds in steps.items():
         size = "512x512" if schedule == "inline" else "2048x2048"  # At full size, its 327 M events take minutes.

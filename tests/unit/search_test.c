@@ -209,7 +209,7 @@ static void findings_are_followed_and_their_factors_varied(void **state) {
     char *text = text_of_tuning();
     assert_non_null(strstr(text, "blur_y: from 1.00 ms to 100 µs, 10x as fast"));
     assert_non_null(strstr(text, "Rival takes 500 µs, 5x as long"));
-    assert_non_null(strstr(text, "remains    recompute: Too recompute."));
+    assert_non_null(strstr(text, "notes      recompute: Too recompute."));
     assert_null(strstr(text, "The autoscheduler"));
     free(text);
 }
