@@ -88,7 +88,8 @@ static void note_if_busy(hl_search *search, double load) {
     if (load > 2 * search->subject.processors)
         HL_PUSH(search->result->notes,
                 hl_format("The machine was busy, with a load of %.0f on %d processors. On an idle one, times are "
-                          "steadier and threads gain more.", load, search->subject.processors));
+                          "steadier and threads gain more.",
+                          load, search->subject.processors));
 }
 
 static void tune_pipeline(hl_tuned *result, hl_trial_pipeline *pipeline, bool has_siblings, uint64_t budget) {
