@@ -174,7 +174,7 @@ void hl_search_offer(hl_search *search, hl_lineage *lineage, hl_contender *conte
     }
     hl_attempt attempt = {hl_fix_lines(search->schedule, &contender->fix),
                           .step = {about->kind, about->func ? hl_strdup(about->func) : NULL, hl_strdup(about->reason),
-                                   text_of_change(search, &contender->fix, &lineage->best.fix)}};
+                                   .fix = text_of_change(search, &contender->fix, &lineage->best.fix)}};
     contender->attempt = search->attempts.count;
     contender->trial = hl_trial_start(search->pipeline, &(hl_candidate){.lines = attempt.lines});
     HL_PUSH(search->attempts, attempt);

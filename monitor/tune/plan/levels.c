@@ -114,7 +114,7 @@ static hl_placement usual_placement(hl_planner *planner, int func) {
     if (planner->funcs[func].points * 32 < hl_plan_survey(planner, sites.loops[sites.tile].func).points)
         return HL_AT_ROOT;
     double evaluations = evaluations_at(planner, func, sites.loops[sites.tile]);
-    if ((!has_tasks && planner->subject->processors > 1) || !evaluations ||
+    if ((!has_tasks && planner->subject->processors > 1) || evaluations <= 0 ||
         evaluations > MOST_RECOMPUTED * hl_plan_func(planner, func)->evaluations)
         return HL_AT_ROOT;
     hl_placement placement = (hl_placement)hl_plan_choose(planner, HL_ALL_FUNCS, HL_CHOICE_PLACEMENT, HL_AT_ROW);

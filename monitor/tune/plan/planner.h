@@ -99,13 +99,13 @@ void hl_plan_register_tile(hl_planner *planner, hl_planned_nest *nest, int accum
 /* For a Func that is computed at each of its consumer's vectors. The choices are `chooser`'s, which is the program's
  * Func that it is or stands for. */
 void hl_plan_in_registers(hl_planner *planner, int func, int lane_dim, int chooser);
-void hl_plan_update(hl_planner *planner, int func, int stage);
+void hl_plan_update(hl_planner *planner, int func, int index);
 
 /* rfactor.c. Each is false if it has done nothing. */
-bool hl_plan_partial_sums(hl_planner *planner, int func, int stage);
+bool hl_plan_partial_sums(hl_planner *planner, int func, int index);
 /* For a sum with no consumer to hold its accumulators. */
 bool hl_plan_own_accumulator(hl_planner *planner, hl_planned_nest *nest);
-void hl_plan_unroll_rvars(hl_planner *planner, int func, int stage, int chooser);
+void hl_plan_unroll_rvars(hl_planner *planner, int func, int index, int chooser);
 
 /* staging.c. The call whose rows run across the stage's lanes, or NULL. */
 const hl_sched_call *hl_plan_transposed_call(const hl_planner *planner, int func, int stage, int lane_dim);
