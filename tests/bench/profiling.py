@@ -63,7 +63,7 @@ def cost() -> None:
         return float(compilation) + float(first_run.split()[0])
 
     for name in "blur", "pyramid":
-        ways = {"alone": [], "profiled": [HLIVE, "profile", "--"]}
+        ways: dict[str, list[Word]] = {"alone": [], "profiled": [HLIVE, "profile", "--"]}
         times = in_turn({way: partial(compiling, *words, *program(name, 1)) for way, words in ways.items()}, rounds=5)
         show_ratio(f"Compilation under profile / no hlive: {name}", times["profiled"], times["alone"], "<= 2")
 
