@@ -50,11 +50,16 @@ def test_json_has_runs_funcs_and_loops(profiled):
     assert "scalar" not in [finding["kind"] for finding in found["findings"]]  # libm has no vectors.
 
 
+def recorded_part(profile):
+    """Rates and findings also rest on what the machine can do, which is measured anew each time."""
+    return {key: value for key, value in profile.items() if key not in ("rates", "findings")}
+
+
 def test_a_recording_gives_the_same_profile(profiled):
-    assert hlive_json("profile", profiled.path) == profiled.json
+    assert recorded_part(hlive_json("profile", profiled.path)) == recorded_part(profiled.json)
     hlive("convert", profiled.path, "copy.hlive")
     Path("copy.hlive").rename("any name")
-    assert json.loads(hlive("profile", "--json", "any name").stdout) == profiled.json
+    assert recorded_part(json.loads(hlive("profile", "--json", "any name").stdout)) == recorded_part(profiled.json)
     text = hlive("profile", profiled.path).stdout
     for wanted in ["least", "for the first run", "2 times", "waiting", "allocator", "produce wave", "[update(0)]"]:
         assert wanted in text
@@ -143,12 +148,15 @@ def test_the_python_module_profiles_a_block(tmp_path, with_code):
             inside.compile_jit()
             runs, until = 0, time.process_time() + 0.2
             while time.process_time() < until:
-                assert numpy.asarray(inside.realize([2048, 256])).max() == 2047 + 2550
+                assert numpy.asarray(inside.realize([2048, 2048])).max() == 2047 + 20470
                 runs += 1
         inside.realize([4, 3])
         found = trace.profile()
         assert [(p["name"], p["runs"], p["traced_runs"]) for p in found["pipelines"]] == [("inside", runs, 0)]
         assert found["funcs"][0]["name"] == "inside" and found["funcs"][0]["samples"] > 0
+        import os
+        is_serial = ("serial", "inside") in [(finding["kind"], finding["func"]) for finding in trace.findings()]
+        assert is_serial == (len(os.sched_getaffinity(0)) > 1)
         assert "produce inside" in hlive.Trace("block.hlive").profile_text()
         """,
         tmp_path,

@@ -228,7 +228,7 @@ static parallel_loop count_tasks(const hl_evidence *evidence, int place) {
     parallel_loop loop = {place, hl_schedule_loop_at(evidence->schedule, evidence->map, place),
                           .share = evidence->total[place]};
     double runs = timed ? (double)(timed->runs - timed->traced + timed->repeats) : 0;
-    for (size_t i = 0; runs > 0 && i < timed->codes.count; i++) {
+    for (size_t i = 0; timed && runs > 0 && i < timed->codes.count; i++) {
         const hl_timed_code *code = &timed->codes.items[i];
         if (code->map && code->like == evidence->code->like) {
             loop.tasks += (double)code->tasks[place].tasks / runs;

@@ -43,7 +43,9 @@ static void offer_allocation_fixes(hl_advice_finding *finding, const hl_evidence
 
 void hl_advise_allocation(hl_advice *advice, const hl_evidence *evidence) {
     const hl_timed_pipeline *timed = evidence->timed;
-    double run_time = timed && timed->allocations && timed->runs > timed->traced ? hl_run_time(evidence) : 0;
+    if (!timed || !timed->allocations || timed->runs <= timed->traced)
+        return;
+    double run_time = hl_run_time(evidence);
     for (int i = 0; run_time > 0 && (size_t)i < evidence->schedule->funcs.count; i++) {
         const hl_sched_func *func = &evidence->schedule->funcs.items[i];
         if (hl_is_root(func) || func->code_func < 0)
