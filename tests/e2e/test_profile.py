@@ -144,7 +144,7 @@ def test_the_python_module_profiles_a_block(tmp_path, with_code):
         """
         import time
         with hlive.profile("block.hlive") as trace:
-            inside = ramp("inside")
+            inside = ramp("inside").serial(hl.Var("y"))
             inside.compile_jit()
             runs, until = 0, time.process_time() + 0.2
             while time.process_time() < until:
@@ -154,7 +154,6 @@ def test_the_python_module_profiles_a_block(tmp_path, with_code):
         found = trace.profile()
         assert [(p["name"], p["runs"], p["traced_runs"]) for p in found["pipelines"]] == [("inside", runs, 0)]
         assert found["funcs"][0]["name"] == "inside" and found["funcs"][0]["samples"] > 0
-        import os
         is_serial = ("serial", "inside") in [(finding["kind"], finding["func"]) for finding in trace.findings()]
         assert is_serial == (len(os.sched_getaffinity(0)) > 1)
         assert "produce inside" in hlive.Trace("block.hlive").profile_text()
