@@ -7,8 +7,6 @@
 
 /* A step that gains less is told as part of the next, which it prepares. */
 #define LEAST_GAIN 1.03
-/* With fewer, as against a program that takes seconds, the median of all earlier runs is the better figure. */
-enum { FEW_ROUNDS = 5 };
 
 /* The trial of the first `count` steps, or NULL. */
 static hl_attempt *attempt_of(hl_search *search, const hl_contender *best, size_t count) {
@@ -102,11 +100,18 @@ static void write_schedule(hl_search *search, const hl_fix *fix) {
 
 /* A race that the budget has cut short may be too noisy to prove again what the search has shown. */
 static bool confirm(hl_search *search, const hl_contender *best, hl_race *race) {
-    if (!best->trial || !hl_trial_race(best->trial, search->own, HL_RACE_THOROUGH, search->last_deadline, race))
+    /* Beside a far slower schedule it would get few turns, each with cold caches, so it is timed by itself. */
+    bool is_far_ahead = best->gain > 4;
+    hl_race alone = {0};
+    if (!best->trial ||
+        (is_far_ahead && !hl_trial_race(best->trial, best->trial, HL_RACE_THOROUGH, search->last_deadline, &alone)) ||
+        !hl_trial_race(best->trial, search->own, HL_RACE_THOROUGH, search->last_deadline, race))
         return false;
-    if (race->rounds < FEW_ROUNDS && best->gain > 2)
-        race->trial_ns = hl_trial_outcome_of(best->trial)->run_ns;
-    return race->wins || (race->speedup >= LEAST_GAIN && best->gain >= 1.1);
+    if (!race->wins && (race->speedup < LEAST_GAIN || best->gain < 1.1))
+        return false;
+    if (is_far_ahead)
+        race->trial_ns = alone.trial_ns;
+    return true;
 }
 
 bool hl_account_for(hl_search *search, hl_lineage *lineage) {
@@ -117,14 +122,14 @@ bool hl_account_for(hl_search *search, hl_lineage *lineage) {
     hl_drop_if_failed(search, lineage);
     if (!pays) {
         uint64_t own = hl_trial_outcome_of(search->own)->run_ns;
-        race = (hl_race){.trial_ns = own, .incumbent_ns = own, .low = 1, .high = 1};
+        race = (hl_race){.trial_ns = own, .incumbent_ns = own, .speedup = 1, .low = 1, .high = 1};
     }
     const hl_trial_outcome *outcome = hl_trial_outcome_of(pays ? best->trial : search->own);
     result->before_ns = race.incumbent_ns;
     result->after_ns = race.trial_ns;
     double total = (double)HL_MAX(race.incumbent_ns, 1) / (double)HL_MAX(race.trial_ns, 1);
-    result->low = HL_MIN(race.low, total);
-    result->high = HL_MAX(race.high, total);
+    result->low = total * race.low / race.speedup;
+    result->high = total * race.high / race.speedup;
     result->outputs_agree = !pays || outcome->state == HL_TRIAL_CHECKED;
     result->is_exact = !pays || outcome->is_exact;
     result->error = outcome->error;
