@@ -128,7 +128,8 @@ static void judge_one(hl_search *search) {
     hl_trial **trials = hl_alloc(search->pending.count, sizeof(hl_trial *));
     for (size_t i = 0; i < search->pending.count; i++)
         trials[i] = search->pending.items[i].contender.trial;
-    int ready = hl_trial_await_any(trials, search->pending.count, search->pending.items[0].deadline);
+    uint64_t deadline = search->pending.items[0].deadline;
+    int ready = hl_trial_await_any(trials, hl_now() < deadline ? search->pending.count : 1, deadline);
     free(trials);
     hl_pending *at = &search->pending.items[HL_MAX(ready, 0)], pending = *at;
     search->pending.count--;
@@ -178,8 +179,10 @@ void hl_search_offer(hl_search *search, hl_lineage *lineage, hl_contender *conte
     contender->attempt = search->attempts.count;
     contender->trial = hl_trial_start(search->pipeline, &(hl_candidate){.lines = attempt.lines});
     HL_PUSH(search->attempts, attempt);
-    uint64_t usual = hl_trial_outcome_of(hl_search_trial_of(search, &lineage->best))->compile_ns;
-    uint64_t deadline = hl_now() + HL_MAX(search->budget / 3, 4 * usual);
+    /* Until a fix has been compiled, there is no telling how long that takes. */
+    uint64_t patience = lineage->best.trial ? HL_MAX(search->budget / 8, 8 * hl_trial_outcome_of(lineage->best.trial)->compile_ns)
+                                            : search->budget / 2;
+    uint64_t deadline = hl_now() + patience;
     HL_PUSH(search->pending, (hl_pending){*contender, lineage, HL_MIN(deadline, search->last_deadline)});
     *contender = (hl_contender){0};
 }

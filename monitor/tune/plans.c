@@ -5,6 +5,8 @@
 
 /* The choices of a Func with less of the time are left as they are. */
 #define LEAST_SHARE 0.04
+/* A plan that inlines so much as to multiply the operations by this cannot pay, and may take minutes to compile. */
+#define MOST_WORK 3
 
 static const struct {
     const char *kind, *subject; /* The finding that a wrong value would draw; what is chosen. */
@@ -34,12 +36,14 @@ static void offer_plan(hl_search *search, hl_lineage *lineage, const hl_setting 
     hl_plan_init(&plan, &search->subject, &next.settings);
     hl_steps_fini(&next.steps);
     hl_steps_append(&next.steps, &plan.steps, next.planned = plan.steps.count);
-    if (change) {
+    if (!change)
+        search->usual_work = plan.work;
+    if (change && plan.work <= MOST_WORK * search->usual_work) {
         char *reason = hl_format("The plan, with another %s.", choices[change->choice].subject);
         char *func = change->func == HL_ALL_FUNCS ? NULL : search->schedule->funcs.items[change->func].name;
         hl_search_offer(search, lineage, &next, &(hl_fix_step){choices[change->choice].kind, func, .reason = reason});
         free(reason);
-    } else if (plan.steps.count) {
+    } else if (!change && plan.steps.count) {
         hl_search_offer(search, lineage, &next, plan.steps.items);
     }
     hl_contender_fini(&next);
@@ -88,8 +92,10 @@ static plan_changes list_changes(const hl_search *search, const hl_lineage *line
     plan_changes changes = {0};
     for (size_t i = 0; i < plan.made.count; i++) {
         hl_setting made = plan.made.items[i];
-        double share = made.func == HL_ALL_FUNCS ? 1 : 0;
-        if (seen && made.func != HL_ALL_FUNCS)
+        double share = 0;
+        if (made.func == HL_ALL_FUNCS) /* The likeliest of these have had a trial before the first profile. */
+            share = seen ? 0.5 : 1;
+        else if (seen)
             share = share_at_stake(&seen->evidence, search->schedule->funcs.items[made.func].name);
         int values[HL_MAX_ALTERNATIVES], count = share < LEAST_SHARE ? 0 : hl_setting_alternatives(made, values);
         for (int v = 0; v < count; v++)

@@ -34,6 +34,17 @@ static void begin_phase(hl_search *search, double share) {
     search->deadline = now + (uint64_t)(share * (double)left);
 }
 
+/* The findings' steps are the fewer and the better explained, so they win a tie. */
+static bool beats(hl_search *search, const hl_contender *planned, const hl_contender *advised) {
+    if (!planned->trial || !advised->trial)
+        return planned->trial;
+    bool is_close = planned->gain < 2 * advised->gain && advised->gain < 2 * planned->gain;
+    hl_race race;
+    if (!hl_trial_race(planned->trial, advised->trial, is_close ? HL_RACE_THOROUGH : HL_RACE_QUICK, search->last_deadline, &race))
+        return hl_trial_outcome_of(planned->trial)->state == HL_TRIAL_CHECKED;
+    return race.speedup >= 1.02;
+}
+
 static hl_lineage find_best(hl_search *search, hl_observation *seen) {
     hl_lineage advised = {.best.gain = 1}, planned = {.best.gain = 1};
     /* A plan gains most in one trial, which matters where the program's own runs take seconds. */
@@ -47,12 +58,7 @@ static hl_lineage find_best(hl_search *search, hl_observation *seen) {
     if (planned.best.gain > advised.best.gain / 2)
         hl_refine_plan(search, &planned);
 
-    /* The findings' steps are the fewer and the better explained, so they win a tie. */
-    hl_race race = {.wins = !advised.best.trial};
-    if (planned.best.trial && advised.best.trial &&
-        !hl_trial_race(planned.best.trial, advised.best.trial, HL_RACE_QUICK, search->last_deadline, &race))
-        race.wins = hl_trial_outcome_of(planned.best.trial)->state == HL_TRIAL_CHECKED;
-    bool plan_wins = planned.best.trial && race.wins;
+    bool plan_wins = beats(search, &planned.best, &advised.best);
     hl_drop_if_failed(search, &planned);
     hl_drop_if_failed(search, &advised);
     hl_lineage *lineage = plan_wins ? &planned : &advised;

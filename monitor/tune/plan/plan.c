@@ -98,6 +98,7 @@ void hl_plan_init(hl_plan *plan, const hl_plan_subject *subject, const hl_settin
     hl_plan_explain(&planner, "needless_buffer", "Inline what costs less to work out than to store and load.");
     end_turn(&planner, planner.done.count ? planner.done.items[0].func : NULL);
     hl_survey_work(&planner);
+    plan->work = planner.work;
     for (size_t i = own->order.count; i--;) {
         int func = own->order.items[i];
         const hl_sched_func *now = hl_plan_func(&planner, func);

@@ -60,6 +60,7 @@ typedef HL_ARRAY(hl_setting) hl_settings;
 
 typedef struct hl_plan {
     hl_steps steps;   /* Halide takes them all together, though perhaps not each alone. */
+    double work;      /* Its operations, about. */
     hl_settings made; /* Every choice that it came to, the defaults included. */
 } hl_plan;
 
