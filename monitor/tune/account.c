@@ -100,8 +100,9 @@ static void write_schedule(hl_search *search, const hl_fix *fix) {
 
 /* A race that the budget has cut short may be too noisy to prove again what the search has shown. */
 static bool confirm(hl_search *search, const hl_contender *best, hl_race *race) {
-    /* Beside a far slower schedule it would get few turns, each with cold caches, so it is timed by itself. */
-    bool is_far_ahead = best->gain > 4;
+    /* Beside a much slower schedule it would get few turns, each with cold caches and sleeping threads, so it is timed
+     * by itself. */
+    bool is_far_ahead = best->gain > 1.5;
     hl_race alone = {0};
     if (!best->trial ||
         (is_far_ahead && !hl_trial_race(best->trial, best->trial, HL_RACE_THOROUGH, search->last_deadline, &alone)) ||

@@ -180,8 +180,9 @@ void hl_search_offer(hl_search *search, hl_lineage *lineage, hl_contender *conte
     contender->trial = hl_trial_start(search->pipeline, &(hl_candidate){.lines = attempt.lines});
     HL_PUSH(search->attempts, attempt);
     /* Until a fix has been compiled, there is no telling how long that takes. */
-    uint64_t patience = lineage->best.trial ? HL_MAX(search->budget / 8, 8 * hl_trial_outcome_of(lineage->best.trial)->compile_ns)
-                                            : search->budget / 2;
+    uint64_t patience = lineage->best.trial
+                            ? HL_MAX(search->budget / 8, 8 * hl_trial_outcome_of(lineage->best.trial)->compile_ns)
+                            : search->budget / 2;
     uint64_t deadline = hl_now() + patience;
     HL_PUSH(search->pending, (hl_pending){*contender, lineage, HL_MIN(deadline, search->last_deadline)});
     *contender = (hl_contender){0};

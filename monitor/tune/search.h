@@ -43,7 +43,7 @@ typedef struct hl_search {
     hl_schedule *schedule;
     hl_call_arguments arguments;
     hl_plan_subject subject;
-    double usual_work;  /* Of the plan with no choice changed. */
+    double usual_work;        /* Of the plan with no choice changed. */
     hl_machine_limits limits; /* Measured once, for all profiles. */
     uint64_t budget;
     /* When the present phase offers its last candidate, and when those that were offered are given up. */

@@ -40,7 +40,8 @@ static bool beats(hl_search *search, const hl_contender *planned, const hl_conte
         return planned->trial;
     bool is_close = planned->gain < 2 * advised->gain && advised->gain < 2 * planned->gain;
     hl_race race;
-    if (!hl_trial_race(planned->trial, advised->trial, is_close ? HL_RACE_THOROUGH : HL_RACE_QUICK, search->last_deadline, &race))
+    if (!hl_trial_race(planned->trial, advised->trial, is_close ? HL_RACE_THOROUGH : HL_RACE_QUICK,
+                       search->last_deadline, &race))
         return hl_trial_outcome_of(planned->trial)->state == HL_TRIAL_CHECKED;
     return race.speedup >= 1.02;
 }

@@ -20,7 +20,7 @@ bool hl_plan_apply(hl_planner *planner, hl_fix *fix) {
 }
 
 void hl_plan_explain(hl_planner *planner, const char *kind, const char *reason) {
-    if (!planner->kind) {
+    if (!planner->kind || strcmp(planner->reason, HL_IN_STRIPS) == 0) {
         planner->kind = kind;
         planner->reason = reason;
     }
@@ -83,7 +83,8 @@ static void plan_func(hl_planner *planner, int func) {
     }
     if (own->stages.count > 1 && own->compute.kind == HL_LEVEL_INLINE && !own->is_output)
         hl_plan_explain(planner, "recompute", "Compute a reduction once, not at each use.");
-    hl_plan_explain(planner, "scalar", "Use vectors.");
+    if (!planner->kind)
+        hl_plan_explain(planner, "scalar", "Use vectors.");
 }
 
 void hl_plan_init(hl_plan *plan, const hl_plan_subject *subject, const hl_settings *wanted) {

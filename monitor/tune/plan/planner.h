@@ -89,6 +89,8 @@ bool hl_plan_is_root(const hl_planner *planner, int func);
 void hl_plan_pure_loops(hl_planner *planner, int func);
 void hl_fix_add_storage_order(hl_fix *fix, const hl_sched_func *func, int innermost);
 
+/* The reason that gives way to any other. */
+#define HL_IN_STRIPS "Use vectors, and run strips in parallel."
 #define HL_IN_REGISTERS "Keep sums in registers, a tile at a time."
 
 /* updates.c. The sum that a stage reads at its own coordinates, and that so can stay in registers; or -1. */

@@ -93,6 +93,6 @@ void hl_plan_pure_loops(hl_planner *planner, int func) {
     if (nest.channels_inside && hl_plan_func(planner, func)->is_output)
         hl_plan_explain(planner, "unroll", "Unroll the channels inside the vectors, and run strips in parallel.");
     else if (nest.is_parallel)
-        hl_plan_explain(planner, "serial", "Use vectors, and run strips in parallel.");
+        hl_plan_explain(planner, "serial", HL_IN_STRIPS);
     hl_plan_apply_nest(planner, &nest);
 }

@@ -22,7 +22,8 @@ void hl_plan_unroll_rvars(hl_planner *planner, int func, int index, int chooser)
         steps *= loop->constant_extent;
         hl_fix_add(&fix, name, index, "unroll(%s)", loop->var);
     }
-    int wanted = first && !stage->is_scan ? hl_plan_choose(planner, chooser, HL_CHOICE_UNROLL, steps) : 1;
+    int wanted =
+        first && !stage->is_scan ? hl_plan_choose(planner, chooser, HL_CHOICE_UNROLL, stage->scatters ? 1 : steps) : 1;
     if (wanted == 1)
         hl_fix_fini(&fix);
     else if (steps == 1 && first->extent >= (int64_t)2 * wanted)

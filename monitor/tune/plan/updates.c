@@ -159,7 +159,7 @@ void hl_plan_update(hl_planner *planner, int func, int index) {
     hl_planned_nest nest = hl_plan_nest(planner, func, index);
     bool is_long_sum = !stage->is_scan && !stage->scatters && hl_stage_steps(stage) >= LONG_SUM;
     double steps = hl_stage_steps(stage), points = hl_stage_points(stage) / steps;
-    bool lacks_lanes = nest.lane_dim < 0 || sums_along_rows(planner, func, index, nest.lane_dim);
+    bool lacks_lanes = nest.lane_dim < 0 || stage->scatters || sums_along_rows(planner, func, index, nest.lane_dim);
     nest.rvars_outside = stage->is_scan;
     if (lacks_lanes || (nest.row_dim < 0 && steps > 16 * points)) {
         if (hl_plan_partial_sums(planner, func, index))
