@@ -20,7 +20,12 @@ edges[x, y] = hl.sqrt(across * across + down * down)
 edges.vectorize(x, 8)  # A first try.
 
 if sys.argv[1:] == ["tuned"]:  # What `hlive tune` printed.
-    pass
+    yo = hl.Var("yo")
+    yi = hl.Var("yi")
+    edges.split(y, yo, yi, 128).parallel(yo)
+    rows.store_at(edges, yo).compute_at(edges, yi).vectorize(x, 32)
+    smooth.store_at(edges, yo).compute_at(edges, yi).vectorize(x, 16)
+    gray.store_at(edges, yo).compute_at(edges, yi).vectorize(x, 16)
 
 pixels, result = hl.Buffer(hl.UInt(8), [WIDTH + MARGIN, HEIGHT + MARGIN, 3]), hl.Buffer(hl.Float(32), [WIDTH, HEIGHT])
 view = np.asarray(pixels)
