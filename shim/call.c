@@ -86,7 +86,9 @@ static int run_untraced(hl_callee *callee, void **arguments, uint32_t flags) {
         return callee->invoke(callee, arguments);
     bool had_denormals = hl_denormal_begin();
     int result = invoke_in_run(callee, arguments);
-    bool met_denormals = hl_denormal_end(had_denormals), was_replaced = !end_run(uid, result != 0);
+    bool met_denormals = hl_denormal_end(had_denormals);
+    hl_tally_flush();
+    bool was_replaced = !end_run(uid, result != 0);
     if (met_denormals && !was_replaced && !result)
         hl_probe_emit(&(hl_probe){.kind = HL_PROBE_DENORMAL}, NULL);
     /* A call that fails may not get as far as its first event, and one with no metadata may be a bounds query. */

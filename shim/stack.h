@@ -41,6 +41,13 @@ static inline bool hl_frame_is_call(const hl_frame *frame) {
     return frame->record.kind == HL_BEGIN_PIPELINE && frame->record.flags & HL_SCOPE_HOOKED;
 }
 
+/* Whether it is such a run, or a task of one. It may be NULL. */
+static inline bool hl_frame_is_in_call(const hl_frame *frame) {
+    while (frame && frame->record.kind == HL_BEGIN_TASK)
+        frame = frame->outer;
+    return frame && hl_frame_is_call(frame);
+}
+
 enum { HL_STACK_BYTES = 1 << 20 };
 
 typedef struct hl_stack {

@@ -46,12 +46,6 @@ static void name_task(hl_draft *draft, const char *name, const hl_frame *outer) 
     }
 }
 
-static bool is_in_call(const hl_frame *outer) {
-    while (outer && outer->record.kind == HL_BEGIN_TASK)
-        outer = outer->outer;
-    return outer && hl_frame_is_call(outer);
-}
-
 static hl_frame *push_task(hl_shim_thread *thread, const hl_frame *outer, const hl_task_info *info) {
     uint64_t function = info->function;
     int32_t words[HL_TASK_WORDS] = {info->min, info->extent, (int32_t)function, (int32_t)(function >> 32)};
@@ -63,9 +57,9 @@ static hl_frame *push_task(hl_shim_thread *thread, const hl_frame *outer, const 
                                  .outer = outer ? outer->record.uid : 0,
                                  .parent = outer ? outer->record.uid : 0,
                                  .count = (uint64_t)(uint32_t)info->index + 1,
-                                 .coord_count = is_in_call(outer) ? HL_TASK_WORDS
-                                                : info->extent    ? 2
-                                                                  : 0},
+                                 .coord_count = hl_frame_is_in_call(outer) ? HL_TASK_WORDS
+                                                : info->extent             ? 2
+                                                                           : 0},
                       .coords = words};
     name_task(&draft, info->name, outer);
     hl_frame *frame = hl_stack_push(&thread->stack, &draft);
@@ -107,6 +101,7 @@ void hl_task_begin(hl_task *task, const hl_loop *loop, const hl_task_info *info)
 }
 
 void hl_task_end(hl_task *task) {
+    hl_tally_hand_in();
     if (task->function && hl_denormal_end(task->had_denormals))
         hl_probe_emit(&(hl_probe){.kind = HL_PROBE_DENORMAL, .caller = task->function + 1}, NULL);
     hl_shim_thread *thread = task->frame ? hl_thread_enter() : NULL;

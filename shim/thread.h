@@ -17,6 +17,7 @@
 
 #include "shim/halide_event.h"
 #include "shim/stack.h"
+#include "shim/tally.h"
 #include "shim/writer.h"
 
 struct hl_shim_thread;
@@ -59,6 +60,7 @@ typedef struct hl_shim_thread {
     hl_site sites[HL_SITES];
     uint16_t used_sites[HL_SITES];
     hl_filter filter;
+    hl_tally_state tally;
     hl_stack stack;
 } hl_shim_thread;
 

@@ -98,15 +98,26 @@ static void print_argument(FILE *out, const hl_event *event) {
 
 static void print_probe(FILE *out, const hl_stream *stream, const hl_event *event) {
     static const char *const kinds[] = {
-        [HL_SAMPLE_PIPELINE] = "Sample",        [HL_SAMPLE_KERNEL] = "Sample in kernel",
-        [HL_SAMPLE_POOL] = "Sample in pool",    [HL_SAMPLE_ALLOCATOR] = "Sample in allocator",
-        [HL_SAMPLE_LIBM] = "Sample in libm",    [HL_SAMPLE_HLIVE] = "Sample in hlive",
-        [HL_SAMPLE_OTHER] = "Sample in other",  [HL_SAMPLE_UNKNOWN] = "Sample in unknown",
-        [HL_PROBE_ALLOCATE] = "Allocate",       [HL_PROBE_FREE] = "Free",
-        [HL_INTERVAL_COMPILE] = "Compile",      [HL_INTERVAL_HLIVE] = "Work of hlive",
-        [HL_INTERVAL_KERNEL] = "Launch kernel", [HL_INTERVAL_TO_DEVICE] = "Copy to device",
-        [HL_INTERVAL_TO_HOST] = "Copy to host", [HL_INTERVAL_DEVICE_WAIT] = "Wait for device",
-        [HL_PROBE_ARGUMENT] = "Argument",       [HL_PROBE_DENORMAL] = "Denormal operand",
+        [HL_SAMPLE_PIPELINE] = "Sample",
+        [HL_SAMPLE_KERNEL] = "Sample in kernel",
+        [HL_SAMPLE_POOL] = "Sample in pool",
+        [HL_SAMPLE_ALLOCATOR] = "Sample in allocator",
+        [HL_SAMPLE_LIBM] = "Sample in libm",
+        [HL_SAMPLE_HLIVE] = "Sample in hlive",
+        [HL_SAMPLE_OTHER] = "Sample in other",
+        [HL_SAMPLE_UNKNOWN] = "Sample in unknown",
+        [HL_PROBE_ALLOCATE] = "Allocate",
+        [HL_PROBE_FREE] = "Free",
+        [HL_INTERVAL_COMPILE] = "Compile",
+        [HL_INTERVAL_HLIVE] = "Work of hlive",
+        [HL_INTERVAL_KERNEL] = "Launch kernel",
+        [HL_INTERVAL_TO_DEVICE] = "Copy to device",
+        [HL_INTERVAL_TO_HOST] = "Copy to host",
+        [HL_INTERVAL_DEVICE_WAIT] = "Wait for device",
+        [HL_PROBE_ARGUMENT] = "Argument",
+        [HL_PROBE_DENORMAL] = "Denormal operand",
+        [HL_PROBE_TALLIED_LOOPS] = "Tallied loops",
+        [HL_PROBE_TALLIED_ALLOCATIONS] = "Tallied allocations",
     };
     hl_probe probe = hl_probe_of(event);
     if ((unsigned)probe.kind < HL_COUNT(kinds) && kinds[probe.kind])
@@ -119,11 +130,15 @@ static void print_probe(FILE *out, const hl_stream *stream, const hl_event *even
     }
     if (probe.kind == HL_PROBE_ARGUMENT)
         print_argument(out, event);
-    if (probe.address)
+    if (probe.kind == HL_PROBE_TALLIED_LOOPS || probe.kind == HL_PROBE_TALLIED_ALLOCATIONS)
+        fprintf(out, " count = %" PRIu64, probe.address);
+    else if (probe.address)
         fprintf(out, " address = 0x%" PRIx64, probe.address);
     if (probe.caller)
         fprintf(out, " caller = 0x%" PRIx64, probe.caller);
-    if (probe.bytes)
+    if (probe.kind == HL_PROBE_TALLIED_LOOPS)
+        fprintf(out, " tasks = %" PRIu64, probe.bytes);
+    else if (probe.bytes)
         fprintf(out, " %s = %" PRIu64, probe.kind == HL_INTERVAL_COMPILE ? "hlive_ns" : "bytes", probe.bytes);
     if (probe.duration)
         fprintf(out, " ns = %" PRIu64, probe.duration);

@@ -58,10 +58,11 @@ typedef struct hl_failure_report {
 #define HL_GATE_GENERATION                                                                                             \
     (UINT64_C(1) << 32) /* Added when the reader has missed events, and scopes must be restated. */
 
-/* What the watcher wants beside Halide's own events and the tasks. An older shim of this version gives neither. */
+/* What the watcher wants beside Halide's own events and the tasks. An older shim of this version gives none. */
 enum {
-    HL_WANT_PROBES = 1, /* The runs of untraced pipelines, and probes (proto/trace/probe.h). */
-    HL_WANT_CODE = 2,   /* Statements and listings, which cost a JIT program a second code generation. */
+    HL_WANT_PROBES = 1,  /* The runs of untraced pipelines, and probes (proto/trace/probe.h). */
+    HL_WANT_CODE = 2,    /* Statements and listings, which cost a JIT program a second code generation. */
+    HL_WANT_TALLIES = 4, /* With probes: only the counts of tasks and allocations that come too fast (shim/tally.h). */
 };
 
 /* How the relay samples a process. One that joins with HL_WANT_PROBES waits until that is settled. */

@@ -34,6 +34,10 @@ typedef enum hl_probe_kind {
     /* An instruction had a denormal operand: in the task that is about to end, whose function `caller` lies in; or,
      * with no `caller`, in the run that the thread has just ended. */
     HL_PROBE_DENORMAL,
+    /* What has no events of its own, and was only counted since the last such probe: `address` launches, with `bytes`
+     * tasks in all, of the loop whose function `caller` lies in; `address` allocations, of `bytes` in all. */
+    HL_PROBE_TALLIED_LOOPS,
+    HL_PROBE_TALLIED_ALLOCATIONS,
 
     /* Intervals, which took `duration` and have just ended. */
     /* Of the JIT pipeline of that name. `bytes` has the nanoseconds that were hlive's. There is a `caller` only if the

@@ -1,5 +1,6 @@
 #include "shim/hook/parallel.h"
 
+#include "shim/tally.h"
 #include "shim/tasks.h"
 
 #include <stddef.h>
@@ -35,6 +36,14 @@ static int run_task(void *context, int index, void *closure) {
     return result;
 }
 
+static int run_tallied_task(void *context, int index, void *closure) {
+    const wrapped *work = closure;
+    bool was_in_task = hl_tally_begin_task();
+    int result = work->body.task(context, index, work->closure);
+    hl_tally_end_task(was_in_task);
+    return result;
+}
+
 static int run_loop_task(void *context, int min, int extent, void *closure, void *parent) {
     const wrapped *work = closure;
     hl_task task;
@@ -45,10 +54,13 @@ static int run_loop_task(void *context, int min, int extent, void *closure, void
 }
 
 int hl_do_par_for(void *context, hl_task_body *body, int min, int extent, void *closure, uintptr_t next) {
-    if (body == run_task) /* The program's thread pool has handed the loop on to another runtime's. */
+    /* The program's thread pool has handed the loop on to another runtime's. */
+    if (body == run_task || body == run_tallied_task)
         return ((par_for_handler *)next)(context, body, min, extent, closure);
     hl_loop loop;
     wrapped work = {&loop, {.min = min, .extent = extent}, {.task = body}, closure};
+    if (hl_tally_loop((uintptr_t)body, extent))
+        return ((par_for_handler *)next)(context, run_tallied_task, min, extent, &work);
     hl_loop_begin(&loop);
     int result = ((par_for_handler *)next)(context, run_task, min, extent, &work);
     hl_loop_end(&loop, result);
@@ -76,6 +88,8 @@ int hl_do_parallel_tasks(void *context, int count, hl_parallel_task *tasks, void
 }
 
 int hl_do_task(void *context, hl_task_body *body, int index, void *closure, uintptr_t next) {
+    if (body == run_tallied_task)
+        return ((task_handler *)next)(context, body, index, closure);
     wrapped work = {.body.task = body, .closure = closure};
     return ((task_handler *)next)(context, run_task, index, body == run_task ? closure : &work);
 }

@@ -51,6 +51,14 @@ static bool is_overlapped(const hl_timed_pipeline *pipeline) {
     return pipeline->overlapped && pipeline->threads > 1;
 }
 
+static bool has_tallied_tasks(const hl_timed_pipeline *pipeline) {
+    return pipeline->tallied_tasks;
+}
+
+static bool has_tallied_allocations(const hl_timed_pipeline *pipeline) {
+    return pipeline->tallied_allocations;
+}
+
 static const struct {
     bool (*applies)(const hl_timed_pipeline *pipeline);
     const char *text;
@@ -64,6 +72,10 @@ static const struct {
     {needs_more_time, "too few samples to trust the shares. Profile it for longer."},
     {is_nested, "runs inside another pipeline, whose run times include it, and whose shares do not."},
     {is_overlapped, "runs overlapped with others. A thread that worked for one counts as waiting in the other."},
+    {has_tallied_tasks, "tasks came too fast to follow, so some were only counted. The threads that ran those seem "
+                        "to have waited."},
+    {has_tallied_allocations, "allocations came too fast to follow, so some were only counted. The peak is without "
+                              "those."},
 };
 
 /* One note for all the pipelines that the rule applies to. */

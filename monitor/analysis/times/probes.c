@@ -204,8 +204,7 @@ static hl_attribution put_free(const context *self) {
     return owner;
 }
 
-static hl_attribution put_allocation(context *self) {
-    put_free(self); /* If the address is in use, its free was lost. */
+static hl_attribution count_allocations(context *self, uint64_t count) {
     const hl_probe *probe = &self->probe;
     hl_attribution to = locate_caller(self);
     hl_timed_pipeline *pipeline = to.pipeline < 0 ? NULL : self->times->pipelines.items[to.pipeline];
@@ -215,13 +214,20 @@ static hl_attribution put_allocation(context *self) {
         to.func = func < 0 ? -1 : code->funcs[func];
     }
     if (pipeline && !(self->run && self->run->role == HL_RUN_IS_REPEAT)) {
-        pipeline->allocations++;
+        pipeline->allocations += count;
         pipeline->allocated_bytes += probe->bytes;
         if (to.func >= 0) {
-            pipeline->funcs.items[to.func].allocations++;
+            pipeline->funcs.items[to.func].allocations += count;
             pipeline->funcs.items[to.func].allocated_bytes += probe->bytes;
         }
     }
+    return to;
+}
+
+static hl_attribution put_allocation(context *self) {
+    put_free(self); /* If the address is in use, its free was lost. */
+    const hl_probe *probe = &self->probe;
+    hl_attribution to = count_allocations(self, 1);
     if (probe->address && probe->bytes) {
         hl_process_state *process = self->thread->process;
         hl_map_set(&process->block_bytes, probe->address, probe->bytes);
@@ -327,6 +333,28 @@ static void put_denormal(context *self) {
         pipeline->funcs.items[to.func].denormal_tasks++;
 }
 
+static void put_tallied_allocations(context *self) {
+    hl_attribution to = count_allocations(self, self->probe.address);
+    if (to.pipeline >= 0)
+        self->times->pipelines.items[to.pipeline]->tallied_allocations += self->probe.address;
+}
+
+static void put_tallied_loops(context *self) {
+    hl_attribution to = locate_caller(self);
+    if (to.pipeline < 0)
+        return;
+    hl_timed_pipeline *pipeline = self->times->pipelines.items[to.pipeline];
+    hl_open_scope *run = hl_times_open_run(self->times, self->event->scope);
+    pipeline->tallied_tasks += self->probe.bytes;
+    if (run && run->pipeline == to.pipeline)
+        run->tasks += self->probe.bytes;
+    const hl_timed_code *code = to.code < 0 ? NULL : &pipeline->codes.items[to.code];
+    if (code && move_to_parallel_loop(code, &to)) {
+        code->tasks[to.place].tasks += self->probe.bytes;
+        code->tasks[to.place].launches += self->probe.address;
+    }
+}
+
 hl_attribution hl_times_put_probe(hl_times *times, const hl_stream *stream, const hl_event *event) {
     context self = {.times = times,
                     .stream = stream,
@@ -347,6 +375,10 @@ hl_attribution hl_times_put_probe(hl_times *times, const hl_stream *stream, cons
         hl_times_put_argument(times, stream, event);
     else if (kind == HL_PROBE_DENORMAL)
         put_denormal(&self);
+    else if (kind == HL_PROBE_TALLIED_LOOPS)
+        put_tallied_loops(&self);
+    else if (kind == HL_PROBE_TALLIED_ALLOCATIONS)
+        put_tallied_allocations(&self);
     else if (kind == HL_INTERVAL_HLIVE)
         times->hlive_time += self.probe.duration;
     else if (hl_is_interval(kind))

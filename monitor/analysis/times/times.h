@@ -95,7 +95,8 @@ typedef struct hl_timed_pipeline {
     bool cold_left_out;
 
     uint64_t allocations, allocated_bytes, live_bytes, peak_bytes; /* As in a Func, with those of none. */
-    HL_ARRAY(hl_timed_func) funcs;                                 /* Of all its open codes. */
+    uint64_t tallied_tasks, tallied_allocations; /* Counted as any others, but with no time, thread or lifetime. */
+    HL_ARRAY(hl_timed_func) funcs;               /* Of all its open codes. */
     HL_ARRAY(hl_timed_code) codes;
     hl_call_arguments arguments; /* Of its largest call; empty if none was described. */
     uint64_t denormal_runs;      /* The runs and repeats whose own thread had denormal operands. */

@@ -97,6 +97,7 @@ static bool attach(attachment *self, hl_error *error) {
         return false;
     HL_COPY_TEXT(self->launch.order.limits, options->limits ? options->limits : "");
     self->launch.order.filter = options->filter;
+    self->launch.order.wants |= hl_launch_tallies(options);
     self->live = (hl_live_options){
         .lossless = options->lossless || options->output,
         .filter = options->filter,

@@ -207,6 +207,8 @@ static bool start_program(child *self, bool watched, hl_error *error) {
     self->launch.outcome.level = hl_level_for_target(options->level, NULL);
     if (self->launch.outcome.level != HL_LEVEL_NONE)
         order->wants &= ~(uint32_t)HL_WANT_PROBES;
+    else
+        order->wants |= hl_launch_tallies(options);
     order->viewer_comes = watched;
     hl_reply *ready = &self->launch.outcome.seen;
     self->control = hl_relay_start(order, ready, error);

@@ -52,6 +52,9 @@ typedef struct hl_launch_options {
     bool profiles;                /* The command is after times, so the launch gives no advice on tracing. */
 } hl_launch_options;
 
+/* HL_WANT_TALLIES, or 0 for a plain recording, which has every event whatever that costs. */
+uint32_t hl_launch_tallies(const hl_launch_options *options);
+
 /* Lists for hl_command.options. */
 extern const hl_option hl_level_options[];   /* --trace */
 extern const hl_option hl_capture_options[]; /* --capture */

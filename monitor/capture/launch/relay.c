@@ -2,6 +2,7 @@
 
 #include "monitor/capture/inject/inject.h"
 #include "monitor/capture/inject/turn.h"
+#include "monitor/capture/launch/launch.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/parts.h"
 #include "monitor/text/text.h"
@@ -29,6 +30,10 @@ bool hl_order_init(hl_order *order, hl_error *error) {
     bool wants_code = !code || strcmp(code, "0") != 0;
     *order = (hl_order){.version = HLIVE_VERSION, .wants = HL_WANT_PROBES | (wants_code ? HL_WANT_CODE : 0)};
     return hl_read_timeout(&order->timeout, error) && hl_read_sample_rate(&order->sample_rate, error);
+}
+
+uint32_t hl_launch_tallies(const hl_launch_options *options) {
+    return options->profiles || !options->output ? HL_WANT_TALLIES : 0;
 }
 
 bool hl_order_add_code_files(hl_order *order, const hl_args *args, hl_error *error) {

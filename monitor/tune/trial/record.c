@@ -28,7 +28,7 @@ static bool attach(sampling *self, pid_t pid, hl_error *error) {
     bool is_attached = hl_order_init(order, error);
     order->pid = pid;
     order->lossless = true;
-    order->wants |= HL_WANT_CODE;
+    order->wants |= HL_WANT_CODE | HL_WANT_TALLIES;
     is_attached = is_attached && hl_relay_reach(order, open_source, self, error);
     free(order);
     return is_attached;
