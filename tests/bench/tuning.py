@@ -27,7 +27,8 @@ def program(name: str, schedule: str, *options: Word) -> list[Word]:
 
 
 def answer(*command: Word) -> Any:
-    return json.loads(run(*command).output)
+    """Halide's Python prints its warnings on stdout, ahead of the JSON."""
+    return json.loads("{" + f"\n{run(*command).output}".partition("\n{")[2])
 
 
 def runs_in(seconds: float, run_ns: float) -> int:
