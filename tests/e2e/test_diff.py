@@ -119,6 +119,9 @@ def test_measured_time_comes_first_with_its_cause_or_none(trace):
     assert text.startswith("Measured time: 2.00 ms in A, 6.00 ms in B. B is 3.00x slower.") and "slower: stores" in text
     same = json.loads(hlive("diff", root, root, "--profile", "fast", "--profile", "slow", "--json").stdout)
     assert "no cause" in same["time_note"]
+    hlive("record", "-o", "untraced.hlive", "true")
+    text = hlive("diff", root, "untraced.hlive", "--profile", "fast", "--profile", "slow", status=1).stdout
+    assert "3.00x slower" in text and "no cause" not in text and "Figures" not in text and "Only in" not in text
 
 
 def test_does_not_vouch_for_what_it_cannot_see(trace):

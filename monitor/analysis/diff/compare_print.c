@@ -51,6 +51,11 @@ static void print_sentence(FILE *out, char *sentence) {
     free(sentence);
 }
 
+/* A recording of untraced runs has no Funcs' figures. */
+static bool are_both_traced(const hl_comparison *comparison) {
+    return comparison->sides[0].report.rows.count && comparison->sides[1].report.rows.count;
+}
+
 /* What the traces say of a difference in measured time, which the caller frees; NULL if there is none to explain. */
 static char *explain_time(const hl_comparison *comparison) {
     static const hl_figure causes[] = {HL_FIGURE_STORES,       HL_FIGURE_LOADS,      HL_FIGURE_SCALAR_SHARE,
@@ -59,7 +64,7 @@ static char *explain_time(const hl_comparison *comparison) {
     const double *a = comparison->sides[0].report.totals, *b = comparison->sides[1].report.totals;
     bool b_slower = b[HL_FIGURE_TIME] > a[HL_FIGURE_TIME];
     const double *slow = b_slower ? b : a, *fast = b_slower ? a : b;
-    if (!comparison->timing.known || comparison->timing.within_noise || comparison->only_times)
+    if (!comparison->timing.known || comparison->timing.within_noise || !are_both_traced(comparison))
         return NULL;
     char list[512] = "", *end = list;
     for (size_t i = 0; i < HL_COUNT(causes); i++) {
@@ -140,7 +145,7 @@ void hl_comparison_print(const hl_comparison *comparison, const hl_gate *gates, 
         fputc('\n', out);
         print_table(comparison, out);
         fputc('\n', out);
-    } else {
+    } else if (are_both_traced(comparison)) {
         print_changed_totals(comparison, out);
         print_single_funcs(comparison, 0, out);
         print_single_funcs(comparison, 1, out);
