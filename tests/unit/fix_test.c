@@ -182,6 +182,14 @@ static void pasted_code_defines_what_the_program_has_no_variable_for(void **stat
                 "}\n");
     hl_fix_fini(&fix);
     hl_schedule_free(schedule);
+    schedule = funcs_fixture(FIXTURES, "framed", FRAMED);
+    fix = fix_of("tone serial(v2)");
+    assert_text(hl_fix_python(schedule, &fix),
+                "v2 = hl.Var(\"v2\")\n"
+                "# v2: numbered by Halide in a split. The number changes if more unnamed Vars come first.\n"
+                "tone.serial(v2)\n");
+    hl_fix_fini(&fix);
+    hl_schedule_free(schedule);
     schedule = funcs_fixture(FIXTURES, "both", "");
     hl_fix_add(&fix, "an odd%name", 0, "compute_root()");
     hl_fix_add(&fix, "an odd%name", 0, "split(lambda, %s, inner, 2, GuardWithIf)", "\"\n");
@@ -193,6 +201,31 @@ static void pasted_code_defines_what_the_program_has_no_variable_for(void **stat
                 "an_odd_name.compute_root().split(lambda_var, v__, inner, 2, hl.TailStrategy.GuardWithIf)\n");
     hl_fix_fini(&fix);
     hl_schedule_free(schedule);
+}
+
+static void unnamed_vars_are_asked_of_a_func_since_their_numbers_change(void **state) {
+    (void)state;
+    hl_code_map *map = funcs_fixture_map(hl_strdup("\nfunc 'out 0 0 0 0\n"
+                                                   "dims 'v7\ntypes i32\ncompute ' -1 '\n"
+                                                   "stage 0 0\narg var i32 0 'v7\nvalue number i32 0 0\nloop 'v7 0 0\n"
+                                                   "stage 0 0\narg var i32 0 'v7\nvalue var i32 0 'r12$x\n"
+                                                   "rvar 'r12$x number i32 0 0 number i32 0 4\n"
+                                                   "loop 'r12$x 0 2\nloop 'v7 0 0\n"
+                                                   "outputs 'out\norder 'out\n"),
+                                         NULL);
+    hl_schedule *schedule = hl_schedule_new(map);
+    hl_fix fix = fix_of("out/1 reorder(v7, r12$x)");
+    assert_text(hl_fix_python(schedule, &fix), "v7 = out.args()[0]\n"
+                                               "r12_x = out.rvars(0)[0]\n"
+                                               "out.update(0).reorder(v7, r12_x)\n");
+    assert_text(hl_fix_cpp(schedule, &fix), "{\n"
+                                            "    Halide::Var v7 = out.args()[0];\n"
+                                            "    Halide::RVar r12_x = out.rvars(0)[0];\n"
+                                            "    out.update(0).reorder(v7, r12_x);\n"
+                                            "}\n");
+    hl_fix_fini(&fix);
+    hl_schedule_free(schedule);
+    hl_code_map_free(map);
 }
 
 static void lines_spell_out_each_split_and_read_back(void **state) {
@@ -229,6 +262,7 @@ int main(void) {
         cmocka_unit_test(rfactor_makes_a_func_that_later_directives_name),
         cmocka_unit_test(a_statement_alone_allows_guarded_splits_and_rfactor),
         cmocka_unit_test(pasted_code_defines_what_the_program_has_no_variable_for),
+        cmocka_unit_test(unnamed_vars_are_asked_of_a_func_since_their_numbers_change),
         cmocka_unit_test(lines_spell_out_each_split_and_read_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -39,6 +39,12 @@ static bool is_generated(const char *name, const char *letters) {
     return *name && strchr(letters, *name) && name[1] && !name[1 + strspn(name + 1, "0123456789")];
 }
 
+/* Such as "r12$x". */
+static bool is_of_unnamed_rdom(const char *name) {
+    size_t digits = *name == 'r' ? strspn(name + 1, "0123456789") : 0;
+    return digits && name[1 + digits] == '$';
+}
+
 static bool has_var(const hl_schedule *schedule, const char *name, char kind) {
     HL_SCHED_EACH (func, schedule->funcs) {
         if (kind != 'r' && hl_sched_find_dim(func, name) >= 0)
@@ -95,6 +101,39 @@ static const char *new_identifier(hl_sched_variables *self, const char *name, bo
     }
 }
 
+/* The call of `func` that gives one of its pure Vars or RVars, or NULL. */
+static const char *way_to_var(hl_sched_variables *self, const hl_sched_func *func, const hl_sched_variable *var) {
+    int dim = var->kind == 'v' ? hl_sched_find_dim(func, var->name) : -1;
+    if (dim >= 0)
+        return hl_sched_format(self->after, "args()[%d]", dim);
+    for (size_t stage = 1; var->kind == 'r' && stage < func->stages.count; stage++)
+        for (size_t i = 0; i < func->stages.items[stage].rvars.count; i++)
+            if (!strcmp(func->stages.items[stage].rvars.items[i].name, var->name))
+                return hl_sched_format(self->after, "rvars(%zu)[%zu]", stage - 1, i);
+    return NULL;
+}
+
+/* The number in an unnamed Var's or RDom's name changes if the program makes others first, so the text asks a Func for
+ * it. The outputs are tried first, since they need no definition. False if no Func has it. */
+static bool define_from_func(hl_sched_variables *self, const hl_sched_variable *var) {
+    bool is_unnamed = var->kind == 'v' ? is_generated(var->name, "v") : is_of_unnamed_rdom(var->name);
+    for (size_t i = self->before->order.count; is_unnamed && !self->before->is_partial && i-- > 0;) {
+        int index = self->before->order.items[i];
+        const hl_sched_func *func = &self->before->funcs.items[index];
+        const char *way = func->is_extern ? NULL : way_to_var(self, func, var);
+        if (!way)
+            continue;
+        const char *owner = hl_sched_func_variable(self, index);
+        if (self->language == HL_SCHED_PYTHON)
+            hl_append(&self->definitions, "%s = %s.%s\n", var->identifier, owner, way);
+        else
+            hl_append(&self->definitions, "Halide::%s %s = %s.%s;\n", var->kind == 'r' ? "RVar" : "Var",
+                      var->identifier, owner, way);
+        return true;
+    }
+    return false;
+}
+
 const char *hl_sched_var_variable(hl_sched_variables *self, char kind, const char *name) {
     const char *dollar = strchr(name, '$');
     if (self->language == HL_SCHED_PROSE)
@@ -109,7 +148,10 @@ const char *hl_sched_var_variable(hl_sched_variables *self, char kind, const cha
         made.needs_definition = false;
     else
         made.identifier = new_identifier(self, name, false, is_known);
+    size_t index = self->items.count;
     HL_PUSH(self->items, made);
+    if (is_known && define_from_func(self, &made))
+        self->items.items[index].needs_definition = false;
     return made.identifier;
 }
 
@@ -199,6 +241,18 @@ static void append_quoted(char **text, const char *name) {
     hl_append(text, "\"");
 }
 
+/* No method gives the Var of a split's loop, so one that has no name is defined by the number that it had. */
+static void explain_numbered_vars(const hl_sched_variables *self, char **text) {
+    char *names = hl_strdup("");
+    HL_SCHED_EACH (known, self->items)
+        if (known->needs_definition && is_generated(known->name, "vr") && has_var(self->before, known->name, 0))
+            hl_append(&names, "%s%s", *names ? ", " : "", known->name);
+    if (*names)
+        hl_append(text, "%s %s: numbered by Halide in a split. The number changes if more unnamed Vars come first.\n",
+                  self->language == HL_SCHED_PYTHON ? "#" : "//", names);
+    free(names);
+}
+
 static void define_vars(const hl_sched_variables *self, char kind, char **text) {
     const char *type = kind == 'r' ? "RVar" : "Var";
     bool is_first = true;
@@ -223,6 +277,7 @@ char *hl_sched_variables_finish(hl_sched_variables *self) {
     char *text = hl_strdup("");
     define_vars(self, 'v', &text);
     define_vars(self, 'r', &text);
+    explain_numbered_vars(self, &text);
     hl_append(&text, "%s", self->definitions);
     free(self->definitions);
     free(self->items.items);

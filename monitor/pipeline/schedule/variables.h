@@ -1,5 +1,6 @@
 /* The variables of code to paste. The program is taken to have one for each Func and Var that its author named, under
- * that name. Any other is defined before it is used: a Var by its name, and a Func by its place in the pipeline. */
+ * that name. Any other is defined before it is used: a Func by its place in the pipeline, an unnamed Var or RDom by
+ * its place in a Func, and other Vars by name. */
 #pragma once
 
 #include "monitor/pipeline/schedule/internal.h"
@@ -18,7 +19,7 @@ typedef struct hl_sched_variables {
     hl_schedule *after;        /* It has the Funcs that the fix makes, and keeps the texts. */
     hl_sched_language language;
     HL_ARRAY(hl_sched_variable) items;
-    char *definitions; /* Those of the Funcs, as lines; "" at first. */
+    char *definitions; /* Those that are not by name, as lines; "" at first. */
 } hl_sched_variables;
 
 const char *hl_sched_func_variable(hl_sched_variables *self, int index);
