@@ -20,6 +20,7 @@ CAUSES = {
     "sliding_lost": ("recompute", "tone", r"split\(y, yo, yi, \d+\)\.parallel\(yo\); tone\.\w+_at\(sliding_lost, yo\)"),
     "wrong_axis": ("storage_order", "down", r"vectorize\(x"),
     "through_memory": ("locality", "across", r"compute_at\(through_memory, y"),
+    "branches_at_root": ("locality", ".*", r"base\.\S*compute_at\(branches_at_root, "),
     "pointwise_root": ("needless_buffer", "scaled", r"^scaled\.compute_inline\(\)"),
     "serial_histogram": ("serial", "bins", r"rfactor\(.*parallel\("),
     "one_large_task": ("few_tasks", "one_large_task", r"serial\(yo\).*parallel\("),

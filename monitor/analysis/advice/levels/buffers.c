@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_MOVED = 8 };
+enum { MOST_MOVED = 8, LONGEST_CHAIN = 16 };
 
 /* Whether each of its values is read once, by one stage, at the same place, and that stage runs as well as it does. */
 static bool is_needless(const hl_schedule *schedule, int index) {
@@ -33,13 +33,23 @@ static bool is_needless(const hl_schedule *schedule, int index) {
     return readers == 1;
 }
 
+static double traffic_of(const hl_cost_model *model, const hl_func_group *group) {
+    double sum = 0;
+    for (size_t i = 0; i < group->count; i++)
+        sum += model->traffic[group->items[i]];
+    return sum;
+}
+
 /* Returns what inlining the group would save, or 0 if Halide would refuse. */
 static double plan_inlining(const hl_cost_model *model, const hl_func_group *group, hl_fix *fix) {
     const hl_schedule *schedule = model->evidence->schedule;
     for (size_t i = 0; i < group->count; i++)
         hl_fix_add(fix, schedule->funcs.items[group->items[i]].name, 0, "compute_inline()");
     hl_schedule *inlined = hl_schedule_apply(schedule, fix, &(hl_error){0});
-    double saving = inlined ? hl_cost_of(model, schedule) - hl_cost_of(model, inlined) : 0;
+    /* Each value is still worked out once. So the traffic is saved, even if the consumer's operations are priced
+     * higher. */
+    double saving =
+        inlined ? fmax(hl_cost_of(model, schedule) - hl_cost_of(model, inlined), traffic_of(model, group)) : 0;
     hl_schedule_free(inlined);
     return saving;
 }
@@ -128,10 +138,39 @@ static hl_level_choices plan_locality(const hl_cost_model *model, int host, cons
     return best;
 }
 
+/* Where branches share a producer, one that does not pay by itself keeps that producer out. So the whole chain is tried
+ * too, needless buffers included, and replaces `best` and `group` if it saves clearly more than those would. */
+static void try_whole_chain(const hl_cost_model *model, int host, const hl_func_group *taken, hl_func_group *group,
+                            hl_level_choices *best) {
+    const hl_schedule *schedule = model->evidence->schedule;
+    double cache = (double)hl_limit_caches(model->evidence->limits)->bytes[1];
+    double otherwise = best->count ? best->items[0].saving : 0;
+    hl_func_group chain = {0};
+    for (size_t i = schedule->order.count; i-- > 0 && chain.count < LONGEST_CHAIN;) {
+        int index = schedule->order.items[i];
+        const hl_sched_func *func = &schedule->funcs.items[index];
+        if (!hl_is_root(func) || func->is_output || func->origin == HL_MADE_INPUT ||
+            hl_footprint_bytes(func) <= cache || !can_join(schedule, func, host, &chain))
+            continue;
+        HL_PUSH(chain, index);
+        otherwise += hl_group_has(taken, index) ? model->traffic[index] : 0;
+    }
+    double least = fmax(otherwise + HL_LEAST_SAVING, traffic_of(model, &chain) / 2);
+    hl_level_choices whole = traffic_of(model, &chain) > least ? hl_find_levels(model, &chain) : (hl_level_choices){0};
+    bool pays = whole.count && whole.items[0].saving > least && !whole.items[0].leaves_cache;
+    hl_level_choices_fini(pays ? best : &whole);
+    free(pays ? group->items : chain.items);
+    if (pays) {
+        *best = whole;
+        *group = chain;
+    }
+}
+
 static void advise_locality(hl_advice *advice, const hl_cost_model *model, int host, hl_func_group *taken) {
     const hl_evidence *evidence = model->evidence;
     hl_func_group group = {0};
     hl_level_choices choices = plan_locality(model, host, taken, &group);
+    try_whole_chain(model, host, taken, &group, &choices);
     if (choices.count) {
         double share = put_costliest_first(model, &group);
         const hl_sched_func *func = &evidence->schedule->funcs.items[group.items[0]];

@@ -199,6 +199,21 @@ def through_memory(out, bad):
     return locals()
 
 
+def branches_at_root(out, bad):
+    """Every stage of two branches that share a producer is at the root, and the last of each could be inlined."""
+    result = hl.Buffer(hl.Float(32), [W, 2 * H])
+    src = image("shade", hl.UInt(8), W + 4, 2 * H + 4)
+    base, wide, high, east, south = (hl.Func(name) for name in ["base", "wide", "high", "east", "south"])
+    base[x, y] = hl.f32(src[x, y])
+    wide[x, y], high[x, y] = base[x + 2, y] - base[x, y], base[x, y + 2] - base[x, y]
+    east[x, y], south[x, y] = wide[x, y] + wide[x, y + 2], high[x, y] + high[x + 2, y]
+    out[x, y] = east[x, y] * south[x, y]
+    out.parallel(y, 8).vectorize(x, LANES)
+    for stage in [base, wide, high, east, south] if bad else []:
+        stage.compute_root().parallel(y).vectorize(x, LANES)
+    return locals()
+
+
 def pointwise_root(out, bad):
     """A pointwise stage has a buffer of its own."""
     result = hl.Buffer(hl.UInt(8), [2 * W, 3 * H])
@@ -272,23 +287,36 @@ def define(name):
     return {**globals()[name](out, mode != "good"), name: out}
 
 
-def run(name, variables):
-    out = variables[name]
-    exec(fixes.get(name, ""), {**globals(), **variables})
-    types = out.types() if hasattr(out, "types") else out.output_types()
-    result = variables["result"] if "result" in variables else hl.Buffer(types[0], [W, H])
-    frame = variables.get("frame", out.realize)
-    out.compile_jit(variables.get("target", hl.get_jit_target_from_environment()))
-    runs, end = 0, time.monotonic() + SECONDS
-    while runs < 5 or time.monotonic() < end:
-        frame(result)
-        runs += 1
-    return {"runs": runs, "sum": float(np.asarray(result).sum(dtype=np.float64))}
+class Case:
+    def __init__(self, name, variables):
+        out = variables[name]
+        exec(fixes.get(name, ""), {**globals(), **variables})
+        types = out.types() if hasattr(out, "types") else out.output_types()
+        self.result = variables["result"] if "result" in variables else hl.Buffer(types[0], [W, H])
+        self.frame = variables.get("frame", out.realize)
+        out.compile_jit(variables.get("target", hl.get_jit_target_from_environment()))
+        self.runs, self.seconds = 0, 0.0
+
+    def run_until(self, seconds):
+        while self.runs < 5 or self.seconds < seconds:
+            start = time.monotonic()
+            self.frame(self.result)
+            self.seconds += time.monotonic() - start
+            self.runs += 1
+        return self.seconds
+
+    def results(self):
+        return {"runs": self.runs, "sum": float(np.asarray(self.result).sum(dtype=np.float64))}
 
 
 mode = sys.argv[1]
 fixes = {} if mode in ("bad", "good") else json.loads(Path(mode).read_text())
 # Halide numbers the Vars that it makes itself, and fixes name them. So all are made before any fix makes more.
-cases = {name: define(name) for name in sys.argv[2:]}
-results = {name: run(name, variables) for name, variables in cases.items() if name in (fixes or cases)}
-Path("results.json").write_text(json.dumps(results))
+defined = {name: define(name) for name in sys.argv[2:]}
+cases = {name: Case(name, variables) for name, variables in defined.items() if name in (fixes or defined)}
+# A finding must save 5% of the costliest pipeline's time. On a busy machine, one case's five runs can take far longer
+# than SECONDS, so the others then catch up.
+longest = max(case.run_until(SECONDS) for case in cases.values())
+for case in cases.values():
+    case.run_until(longest)
+Path("results.json").write_text(json.dumps({name: case.results() for name, case in cases.items()}))
