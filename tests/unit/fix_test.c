@@ -184,6 +184,7 @@ static void pasted_code_defines_what_the_program_has_no_variable_for(void **stat
     hl_schedule_free(schedule);
     schedule = funcs_fixture(FIXTURES, "framed", FRAMED);
     fix = fix_of("tone serial(v2)");
+    assert_text(hl_fix_numbered_loops(schedule, &fix), "v2 comes from splitting x of tone");
     assert_text(hl_fix_python(schedule, &fix),
                 "v2 = hl.Var(\"v2\")\n"
                 "# v2: numbered by Halide in a split. The number changes if more unnamed Vars come first.\n"

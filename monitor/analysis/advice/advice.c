@@ -69,6 +69,14 @@ void hl_advice_fini(hl_advice *advice) {
     *advice = (hl_advice){0};
 }
 
+/* A name such as v3 appears nowhere in the user's source. */
+static void explain_numbered_loops(hl_advice_finding *finding, const hl_schedule *schedule) {
+    char *loops = finding->fixes.count ? hl_fix_numbered_loops(schedule, finding->fixes.items) : NULL;
+    if (loops && *loops)
+        hl_append(&finding->message, " (Halide's %s.)", loops);
+    free(loops);
+}
+
 void hl_advise_pipeline(hl_advice *advice, const hl_evidence *evidence, double weight) {
     size_t first = advice->count;
     for (size_t i = 0; i < HL_COUNT(rules); i++)
@@ -76,6 +84,7 @@ void hl_advise_pipeline(hl_advice *advice, const hl_evidence *evidence, double w
     for (size_t i = first; i < advice->count; i++) {
         hl_advice_finding *finding = &advice->items[i];
         finding->score = finding->saving > 1 ? finding->saving : finding->saving * weight;
+        explain_numbered_loops(finding, evidence->schedule);
     }
 }
 

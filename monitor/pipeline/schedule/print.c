@@ -82,6 +82,26 @@ char *hl_fix_text(const hl_schedule *schedule, const hl_fix *fix) {
     return print_fix(schedule, fix, HL_SCHED_PROSE);
 }
 
+static bool names_var(const hl_fix *fix, const char *var) {
+    HL_SCHED_EACH (directive, *fix)
+        HL_SCHED_EACH (arg, directive->args)
+            if (!strcmp(*arg, var))
+                return true;
+    return false;
+}
+
+char *hl_fix_numbered_loops(const hl_schedule *schedule, const hl_fix *fix) {
+    char *text = hl_strdup("");
+    HL_SCHED_EACH (func, schedule->funcs)
+        HL_SCHED_EACH (stage, func->stages)
+            HL_SCHED_EACH (loop, stage->loops)
+                if (hl_sched_is_numbered_var(loop->var) && strcmp(loop->var, loop->origin) != 0 &&
+                    names_var(fix, loop->var))
+                    hl_append(&text, *text ? ", %s from %s of %s" : "%s comes from splitting %s of %s", loop->var,
+                              loop->origin, func->name);
+    return text;
+}
+
 char *hl_fix_python(const hl_schedule *schedule, const hl_fix *fix) {
     return print_fix(schedule, fix, HL_SCHED_PYTHON);
 }

@@ -6,6 +6,9 @@
 /* On one line, for a finding: "blur_x.compute_at(blur_y, yo).vectorize(x, 8); sum.update(0).unroll(r.x)". */
 char *hl_fix_text(const hl_schedule *schedule, const hl_fix *fix);
 
+/* What the loops are that it names and the user did not: "v1 comes from splitting y of blur"; or "". */
+char *hl_fix_numbered_loops(const hl_schedule *schedule, const hl_fix *fix);
+
 /* Statements to paste after the program's own schedule, where each Func and Var that the user named is a variable of
  * that name. They define whatever else they use. Python needs `import halide as hl`. */
 char *hl_fix_python(const hl_schedule *schedule, const hl_fix *fix);

@@ -39,6 +39,10 @@ static bool is_generated(const char *name, const char *letters) {
     return *name && strchr(letters, *name) && name[1] && !name[1 + strspn(name + 1, "0123456789")];
 }
 
+bool hl_sched_is_numbered_var(const char *name) {
+    return is_generated(name, "vr");
+}
+
 /* Such as "r12$x". */
 static bool is_of_unnamed_rdom(const char *name) {
     size_t digits = *name == 'r' ? strspn(name + 1, "0123456789") : 0;
@@ -245,7 +249,7 @@ static void append_quoted(char **text, const char *name) {
 static void explain_numbered_vars(const hl_sched_variables *self, char **text) {
     char *names = hl_strdup("");
     HL_SCHED_EACH (known, self->items)
-        if (known->needs_definition && is_generated(known->name, "vr") && has_var(self->before, known->name, 0))
+        if (known->needs_definition && hl_sched_is_numbered_var(known->name) && has_var(self->before, known->name, 0))
             hl_append(&names, "%s%s", *names ? ", " : "", known->name);
     if (*names)
         hl_append(text, "%s %s: numbered by Halide in a split. The number changes if more unnamed Vars come first.\n",

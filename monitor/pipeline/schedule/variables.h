@@ -26,6 +26,8 @@ const char *hl_sched_func_variable(hl_sched_variables *self, int index);
 const char *hl_sched_var_variable(hl_sched_variables *self, char kind, const char *name);
 /* For a name that the schedule does not know, in a fix that is not valid: something that is still no code. */
 const char *hl_sched_unknown_variable(hl_sched_variables *self, const char *name);
+/* Whether it is a name that Halide gives to a Var or RVar that has none, such as "v3". */
+bool hl_sched_is_numbered_var(const char *name);
 /* The name of Func::in. */
 const char *hl_sched_in_method(hl_sched_language language);
 /* The lines that define all that has been asked for. The caller frees them. */

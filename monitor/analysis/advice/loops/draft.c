@@ -228,7 +228,8 @@ bool hl_fix_vectorize(const hl_evidence *evidence, const hl_schedule *schedule, 
     return done;
 }
 
-void hl_fix_vectorize_producers(const hl_evidence *evidence, int func, hl_fix *fix) {
+/* Adds what vectorizes the Funcs that are computed just outside a stage's vectors, once `fix` has made those. */
+static void vectorize_producers(const hl_evidence *evidence, int func, hl_fix *fix) {
     hl_schedule *after = hl_schedule_apply(evidence->schedule, fix, &(hl_error){0});
     for (int f = 0; after && (size_t)f < evidence->schedule->funcs.count; f++) {
         const hl_sched_func *producer = &evidence->schedule->funcs.items[f];
@@ -252,7 +253,7 @@ void hl_offer_vectors(hl_advice_finding *finding, const hl_loop_subject *subject
     bool done = hl_draft_vectorize(&draft, lanes);
     hl_draft_end(&draft);
     if (done) {
-        hl_fix_vectorize_producers(subject->evidence, subject->host->func, &fix);
+        vectorize_producers(subject->evidence, subject->host->func, &fix);
         hl_finding_offer(finding, subject->evidence, &fix);
     }
     hl_fix_fini(&fix);

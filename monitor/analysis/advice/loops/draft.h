@@ -43,8 +43,6 @@ void hl_draft_move_inside(hl_fix_draft *draft, const char *origin, bool wholly);
 /* Vectorizes the innermost loop, or widens its vectors, as far as its trips allow. False if they allow nothing. */
 bool hl_draft_vectorize(hl_fix_draft *draft, int lanes);
 
-/* Adds what vectorizes the Funcs that are computed just outside a stage's vectors, once `fix` has made those. */
-void hl_fix_vectorize_producers(const hl_evidence *evidence, int func, hl_fix *fix);
 /* Offers the fix that moves an axis of the subject inside, as hl_draft_move_inside does, and vectorizes it. */
 void hl_offer_vectors(hl_advice_finding *finding, const hl_loop_subject *subject, const hl_loop_axis *axis, int lanes,
                       bool wholly);

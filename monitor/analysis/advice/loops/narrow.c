@@ -51,4 +51,6 @@ void hl_check_narrow_vectors(hl_advice *advice, const hl_loop_subject *subject) 
     hl_append(&finding->message, " Give vectorize %d lanes, or natural_vector_size().", (int)widest);
     for (int factor = 1; axis && factor <= 2; factor++)
         hl_offer_vectors(finding, subject, axis, factor * natural, true);
+    if (finding->fixes.count)
+        hl_append(&finding->message, " The fix's factor multiplies the lanes that are there.");
 }
