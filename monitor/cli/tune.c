@@ -33,7 +33,7 @@ const hl_command hl_cmd_tune = {
                "fixes to the schedule, checks their outputs, and keeps those that are faster. It prints each step\n"
                "with its measured gain, and the schedule as Python and C++ to paste after the program's own. The\n"
                "installed autoschedulers are timed beside it. For a generator, use 'hlive gen --tune'.\n"
-               "Ctrl-C prints the best so far. The exit status is the program's, or else 1 if nothing could be tried.",
+               "Ctrl-C prints the best so far. The exit status is the program's, or 1 if nothing could be tried.",
     .examples = "hlive tune -- python3 blur.py\n"
                 "hlive tune --budget 300 -- ./blur in.png\n"
                 "hlive tune --json -- python3 blur.py | jq -r '.pipelines[0].schedule.python'",

@@ -5,8 +5,7 @@
 #include "proto/binary/pipelines.h"
 #include "proto/trace/code.h"
 
-/* The owner of the ELF notes in which a module carries them. A note's type is the hl_code_section. */
-#define HL_TEXT_NOTE_OWNER "hlive.code"
+/* A module carries them in ELF notes of HL_TEXT_NOTE_OWNER. A note's type is the hl_code_section. */
 _Static_assert(HL_CODE_STMT == 6 && HL_CODE_LISTING == 7, "as in shim/cmake/hlive-code.cpp");
 
 typedef struct hl_text {

@@ -259,6 +259,17 @@ bool hl_uses_runtime(const hl_image *image) {
     return false;
 }
 
+static void found_note(void *found, uint32_t type, const char *bytes, size_t size) {
+    (void)type, (void)bytes, (void)size;
+    *(bool *)found = true;
+}
+
+bool hl_carries_texts(const hl_image *image) {
+    bool found = false;
+    hl_image_notes(image, HL_TEXT_NOTE_OWNER, found_note, &found);
+    return found;
+}
+
 bool hl_is_task_of(const char *function, const char *pipeline) {
     static const char *const KINDS[] = {"_par_for_", "_fork", "_for_"};
     size_t length = strlen(pipeline);

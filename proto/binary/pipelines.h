@@ -19,6 +19,10 @@ typedef struct hl_found_pipeline {
 
 /* Whether the module has Halide's runtime among its dynamic symbols, as it must if it holds pipelines but not that. */
 bool hl_uses_runtime(const hl_image *image);
+
+/* Whether a statement or a listing is linked into it, as an ELF note of this owner (shim/cmake/hlive-code.cpp). */
+#define HL_TEXT_NOTE_OWNER "hlive.code"
+bool hl_carries_texts(const hl_image *image);
 /* Returns how many were found. `found` has room for HL_MAX_PIPELINES, which is also the most that this returns. */
 size_t hl_find_pipelines(const hl_image *image, hl_found_pipeline *found);
 /* Of a C++ symbol, as with the feature c_plus_plus_name_mangling, that is the name inside its namespaces. */

@@ -1,7 +1,7 @@
 /* The section HL_CODE_FUNCS (code.h): a JIT pipeline's Funcs, as the program gave them to Halide.
  *
- * It is lines, the first empty, of words with a space between them. A reader passes over a line whose first word it does not know, and
- * over further words at the end of a line. A line is about the latest `func` or `stage` before it.
+ * It is lines, the first empty, of words with a space between them. A reader passes over a line whose first word it
+ * does not know, and over further words at the end of a line. A line is about the latest `func` or `stage` before it.
  *
  *   func NAME MEMORY_TYPE MEMOIZED ASYNC EXTERN      dims VAR...       types TYPE...
  *   compute LEVEL     store LEVEL     hoist LEVEL    storage VAR FOLD_FACTOR

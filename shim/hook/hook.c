@@ -2,6 +2,7 @@
 
 #include "proto/base/alloc.h"
 #include "proto/base/map.h"
+#include "proto/binary/pipelines.h"
 #include "proto/ring/shim_note.h"
 #include "shim/handler.h"
 #include "shim/hook/aot.h"
@@ -88,6 +89,17 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data) {
     return 0;
 }
 
+/* With no_asserts, a pipeline may call nothing in the runtime, which the linker then leaves out of the program. */
+static bool has_bare_pipelines(hl_module *program) {
+    hl_image image;
+    hl_module_open(program);
+    bool has_any = hl_image_init(&image, program->file, program->file_size) && hl_carries_texts(&image);
+    hl_module_fini(program);
+    if (has_any)
+        hl_report(HL_USES_SYMBOLS);
+    return has_any;
+}
+
 /* A second pass, since a library's runtime, which starts the shim, may come after its pipelines. */
 static int visit_pipelines(struct dl_phdr_info *info, size_t size, void *data) {
     (void)size;
@@ -102,7 +114,8 @@ static int visit_pipelines(struct dl_phdr_info *info, size_t size, void *data) {
     if (!index && !has_runtime)
         hl_compiled_hook_allocator(&module, may_be_running(&module, true));
     if (index < state->first_new || strstr(module.path, "libautoschedule_") ||
-        !(has_runtime || hl_module_uses_runtime(&module) || hl_inductor_has_kernel(&module)))
+        !(has_runtime || hl_module_uses_runtime(&module) || hl_inductor_has_kernel(&module) ||
+          (!index && has_bare_pipelines(&module))))
         return 0;
     identify(&module);
     hl_module_open(&module);
