@@ -25,6 +25,8 @@ extern char __libc_single_threaded __attribute__((weak)); /* Since glibc 2.32. *
 
 static enum { UNDECIDED, LEADING, INERT } role;
 static unsigned long long seen_adds, seen_subs;
+/* The program has pipelines but no runtime: with no_asserts they may call none of it, and the linker leaves it out. */
+static bool has_bare_pipelines;
 
 typedef struct scan {
     size_t count, index, first_new;
@@ -61,6 +63,11 @@ static bool may_be_running(const hl_module *module, bool is_first_scan) {
     return !is_fresh && !(&__libc_single_threaded && __libc_single_threaded);
 }
 
+static bool carries_texts(const hl_module *module) {
+    hl_image image;
+    return hl_image_init(&image, module->file, module->file_size) && hl_carries_texts(&image);
+}
+
 static void hook_module(hl_module *module, bool is_first_scan) {
     bool has_compiler = hl_jit_watch(module);
     if (hl_jit_is_measuring())
@@ -73,8 +80,12 @@ static void hook_module(hl_module *module, bool is_first_scan) {
     hl_module_open(module);
     if (!has_compiler)
         hl_jit_watch(module);
-    if (hl_compiled_hook(module, may_be_running(module, is_first_scan)))
+    if (hl_compiled_hook(module, may_be_running(module, is_first_scan))) {
         identify(module);
+    } else if (!*module->path && carries_texts(module)) {
+        has_bare_pipelines = true;
+        hl_report(HL_USES_SYMBOLS);
+    }
 }
 
 static int visit(struct dl_phdr_info *info, size_t size, void *data) {
@@ -87,17 +98,6 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data) {
     hook_module(&module, state->is_first);
     hl_module_fini(&module);
     return 0;
-}
-
-/* With no_asserts, a pipeline may call nothing in the runtime, which the linker then leaves out of the program. */
-static bool has_bare_pipelines(hl_module *program) {
-    hl_image image;
-    hl_module_open(program);
-    bool has_any = hl_image_init(&image, program->file, program->file_size) && hl_carries_texts(&image);
-    hl_module_fini(program);
-    if (has_any)
-        hl_report(HL_USES_SYMBOLS);
-    return has_any;
 }
 
 /* A second pass, since a library's runtime, which starts the shim, may come after its pipelines. */
@@ -115,7 +115,7 @@ static int visit_pipelines(struct dl_phdr_info *info, size_t size, void *data) {
         hl_compiled_hook_allocator(&module, may_be_running(&module, true));
     if (index < state->first_new || strstr(module.path, "libautoschedule_") ||
         !(has_runtime || hl_module_uses_runtime(&module) || hl_inductor_has_kernel(&module) ||
-          (!index && has_bare_pipelines(&module))))
+          (!index && has_bare_pipelines)))
         return 0;
     identify(&module);
     hl_module_open(&module);
