@@ -200,7 +200,7 @@ bool hl_mapped_may_have_halide(const hl_mapped_module *module) {
     /* The compiler has the runtime's names, and the autoschedulers' pipelines are not the user's. */
     if (!image->file || strstr(module->path, "/libHalide.") || strstr(module->path, "libautoschedule_"))
         return false;
-    return hl_uses_runtime(image) ||
+    return hl_uses_runtime(image) || hl_carries_texts(image) ||
            (image->is_stripped ? has_stripped_runtime(image)
                                : hl_image_find(image, STOCK_TRACE, strlen(STOCK_TRACE), &size));
 }
