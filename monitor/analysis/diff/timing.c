@@ -57,10 +57,14 @@ static void pair_funcs(hl_timing *timing) {
 }
 
 void hl_timing_init(hl_timing *timing, const hl_report *a, const hl_report *b) {
-    *timing = (hl_timing){.sides = {&a->measured, &b->measured}, .known = a->measured.time > 0 && b->measured.time > 0};
+    hl_timing_of(timing, &a->measured, &b->measured);
+}
+
+void hl_timing_of(hl_timing *timing, const hl_measured *a, const hl_measured *b) {
+    *timing = (hl_timing){.sides = {a, b}, .known = a->time > 0 && b->time > 0};
     if (!timing->known)
         return;
-    bool b_is_slower = b->measured.time > a->measured.time;
+    bool b_is_slower = b->time > a->time;
     const hl_measured *slow = timing->sides[b_is_slower], *fast = timing->sides[!b_is_slower];
     timing->has_spread = has_spread(slow) && has_spread(fast);
     timing->noise = reach(fast, true) * reach(slow, false);

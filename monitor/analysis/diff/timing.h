@@ -21,6 +21,7 @@ typedef struct hl_timing {
 } hl_timing;
 
 void hl_timing_init(hl_timing *timing, const hl_report *a, const hl_report *b);
+void hl_timing_of(hl_timing *timing, const hl_measured *a, const hl_measured *b);
 void hl_timing_fini(hl_timing *timing);
 
 /* A few lines, the verdict first. Nothing if the times are not known. */
