@@ -43,10 +43,8 @@ static bool read_events(hl_compared *side, hl_input *input, hl_error *error) {
     bool ok = true;
     hl_input_feed(input, &side->analysis.model);
     for (const hl_event *event; ok && (event = hl_input_next(input));)
-        ok = hl_run_log_apply(&side->log, stream, event, error) &&
-             hl_analysis_apply(&side->analysis, stream, event, error);
-    hl_analysis_end(&side->analysis, stream);
-    hl_run_log_end(&side->log, stream);
+        ok = hl_compared_apply(side, stream, event, error);
+    hl_compared_end(side, input->source);
     return hl_input_finish(input, error) && ok;
 }
 
@@ -57,7 +55,6 @@ static bool read_side(hl_compared *side, const char *profile_path, hl_error *err
         (!profile_path || hl_profile_load(&profile, profile_path, error)) && hl_input_open(&input, side->label, error);
     if (ok) {
         ok = read_events(side, &input, error) && hl_load_profile_beside(&profile, &side->analysis, side->label, error);
-        side->whole = input.source->complete && !input.source->stream.lost;
         hl_input_close(&input);
         hl_report_init(&side->report, &side->analysis, &profile);
     }
@@ -85,19 +82,15 @@ static int run(const hl_args *args, hl_error *error) {
     settings s = {.memory = hl_default_budget()};
     int status = HL_EXIT_USAGE;
     if (read_settings(&s, args, error)) {
-        hl_compared sides[2] = {{.label = args->operands[0]}, {.label = args->operands[1]}};
+        hl_compared sides[2];
         bool ok = true;
         for (size_t i = 0; i < 2; i++) {
-            hl_analysis_init(&sides[i].analysis, (hl_analysis_options){.budget = s.memory, .run_values = true});
-            hl_run_log_init(&sides[i].log, &sides[i].analysis, s.memory / 2);
+            hl_compared_init(&sides[i], args->operands[i], s.memory);
             ok = ok && read_side(&sides[i], hl_args_nth(args, "profile", i), error);
         }
         status = ok && compare(sides, &s, args) ? HL_EXIT_OK : HL_EXIT_FAILED;
-        for (size_t i = 0; i < 2; i++) {
-            hl_report_fini(&sides[i].report);
-            hl_run_log_fini(&sides[i].log);
-            hl_analysis_fini(&sides[i].analysis);
-        }
+        for (size_t i = 0; i < 2; i++)
+            hl_compared_fini(&sides[i]);
     }
     free(s.gates.items);
     return status;

@@ -1,16 +1,7 @@
 /* Two analysed recordings side by side, and which of their Funcs are the same one. */
 #pragma once
 
-#include "monitor/analysis/diff/run_log.h"
-#include "monitor/analysis/report/report.h"
-
-typedef struct hl_compared {
-    const char *label;
-    hl_analysis analysis;
-    hl_run_log log;
-    hl_report report;
-    bool whole; /* The recording has no gaps, and was not cut short. */
-} hl_compared;
+#include "monitor/analysis/diff/compared.h"
 
 typedef struct hl_pair {
     const hl_row *rows[2]; /* One is NULL where the other recording has no such Func. */

@@ -31,6 +31,7 @@ void hl_app_fini(hl_app *app) {
     while (app->notices.count)
         hl_app_drop_notice(app, 0);
     free(app->notices.items);
+    hl_app_compare(app, NULL, NULL);
     free((void *)app->aliases.items);
     free(app->footprint.items);
     free(app->instant.threads.items);
@@ -151,6 +152,15 @@ void hl_app_set_alias(hl_app *app, uint32_t func, const char *alias) {
 const char *hl_app_func_name(const hl_app *app, uint32_t func) {
     const char *alias = func < app->aliases.count ? app->aliases.items[func] : NULL;
     return alias ? alias : app->model->funcs.items[func]->name;
+}
+
+void hl_app_compare(hl_app *app, const char *const paths[2], const char *const labels[2]) {
+    for (int side = 0; side < 2; side++) {
+        free(app->to_compare[side]);
+        free(app->compare_labels[side]);
+        app->to_compare[side] = paths ? hl_strdup(paths[side]) : NULL;
+        app->compare_labels[side] = paths ? hl_strdup(labels[side]) : NULL;
+    }
 }
 
 void hl_app_drop_notice(hl_app *app, size_t index) {

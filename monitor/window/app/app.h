@@ -68,6 +68,7 @@ typedef struct hl_app {
     HL_ARRAY(char *) aliases; /* The user's names for Funcs, by index; NULL for none. */
     hl_map func_colours;      /* From the hash of a name to its colour. */
     HL_ARRAY(hl_notice) notices;
+    char *to_compare[2], *compare_labels[2]; /* Asked for by hl_app_compare, until the shell takes them. */
 
     /* Each part's own state. */
     struct hl_sampled_graph *sampled;
@@ -97,6 +98,10 @@ hl_colour hl_app_func_colour(const hl_app *app, const char *name);
 void hl_app_set_alias(hl_app *app, uint32_t func, const char *alias);
 /* The Func's alias, or else its name. Good until the frame ends. */
 const char *hl_app_func_name(const hl_app *app, uint32_t func);
+
+/* Asks the shell to show two recordings side by side, over the rest, until the user closes them. NULL
+ * withdraws that. */
+void hl_app_compare(hl_app *app, const char *const paths[2], const char *const labels[2]);
 
 /* Shows a sentence for some seconds: HL_COLOUR_TEXT for news, HL_COLOUR_WARNING or HL_COLOUR_ERROR. */
 void hl_app_say(hl_app *app, hl_colour colour, const char *format, ...) HL_PRINTF(3, 4);

@@ -1,0 +1,241 @@
+#include "monitor/analysis/diff/nest_diff.h"
+
+#include "monitor/analysis/diff/queues.h"
+#include "monitor/text/name.h"
+
+#include <string.h>
+
+/* Of the table that aligns two nests. Past that, all between their common start and end counts as different. */
+enum { MOST_CELLS = 1 << 24 };
+
+typedef struct nest_line {
+    char *text, *func;
+    int depth;
+    uint64_t key; /* The same for lines that stand for the same thing, in the same loops of other Funcs. */
+} nest_line;
+
+typedef HL_ARRAY(nest_line) nest;
+
+static uint64_t hash_text(const char *text) {
+    return hl_hash(text, strlen(text));
+}
+
+static char *stem_of(const char *func) {
+    return hl_format("%.*s", (int)hl_func_stem_length(func), func);
+}
+
+/* "blur_y$1.s0.y.yo.rebased" is "blur_y.y.yo", and "sum.s1.r$x" is "sum.update(0).r$x". */
+static char *loop_name(const char *loop, const char *func) {
+    size_t length = hl_stmt_loop_func(loop);
+    if (!length || !func)
+        return hl_strdup(loop);
+    char *var, *name = hl_strdup(func);
+    long stage = strtol(loop + length + 2, &var, 10);
+    if (stage > 0)
+        hl_append(&name, ".update(%ld)", stage - 1);
+    const char *rebased = strstr(var, ".rebased");
+    hl_append(&name, "%.*s", (int)(rebased ? (size_t)(rebased - var) : strlen(var)), var);
+    return name;
+}
+
+/* The number between the last ", " and the ")" at `close`, or 0. */
+static long last_argument(const char *text, const char *close) {
+    const char *digits = close;
+    while (digits && digits > text && digits[-1] >= '0' && digits[-1] <= '9')
+        digits--;
+    return digits && digits >= text + 2 && strncmp(digits - 2, ", ", 2) == 0 ? strtol(digits, NULL, 10) : 0;
+}
+
+/* Of "f[ramp(x, 1, 8) aligned(8, 0)] = ...": 8. */
+static long store_width(const char *text) {
+    const char *ramp = strstr(text, "ramp("), *end = strstr(text, "] =");
+    int open = 0;
+    for (const char *at = ramp; at && at < end; at++)
+        if ((open += (*at == '(') - (*at == ')')) == 0 && *at == ')')
+            return last_argument(text, at);
+    return 0;
+}
+
+/* Of "for (f.s0.x, 2, 9) {". Releases of Halide differ in whether the second number is the extent or the last index,
+ * so it is left as it stands. */
+static void add_bounds(char **text, const char *source) {
+    const char *first = strstr(source, ", "), *close = strrchr(source, ')');
+    if (first && close > first && strspn(first, ", -0123456789") == (size_t)(close - first))
+        hl_append(text, " (%.*s)", (int)(close - first - 2), first + 2);
+}
+
+/* Sets the line's text, and its key apart from its place. False for what no schedule decides. */
+static bool describe(const hl_stmt_line *from, nest_line *line) {
+    bool is_loop = from->kind == HL_STMT_LOOP || from->kind == HL_STMT_PARALLEL;
+    line->func = from->own_func ? stem_of(from->own_func) : NULL;
+    if (is_loop) {
+        char *name = loop_name(from->name, line->func);
+        bool serial = from->kind == HL_STMT_LOOP;
+        line->text = hl_format("%.*s %s", serial ? (int)strcspn(from->text, " <(") : 8,
+                               serial ? from->text : "parallel", *name ? name : "tasks");
+        add_bounds(&line->text, serial ? from->text : "");
+        line->key = hash_text(name);
+        free(name);
+    } else if (from->kind == HL_STMT_PIPELINE) {
+        line->text = hl_format("pipeline %.*s", (int)hl_pipeline_stem_length(from->name), from->name);
+    } else if (from->kind == HL_STMT_PRODUCE || from->kind == HL_STMT_ALLOCATE) {
+        line->text = hl_format("%s %s", from->kind == HL_STMT_PRODUCE ? "produce" : "allocate", line->func);
+    } else if (from->kind == HL_STMT_STORE) {
+        line->text = hl_format("%s = …", line->func);
+        line->key = hash_text(line->text);
+        if (store_width(from->text) > 1)
+            hl_append(&line->text, " (%ld lanes)", store_width(from->text));
+    } else {
+        free(line->func);
+        return false;
+    }
+    line->key = line->key ? line->key : hash_text(line->text);
+    return true;
+}
+
+static void free_line(nest_line *line) {
+    free(line->text);
+    free(line->func);
+}
+
+/* Lowering allocates and fills buffers of its own, such as a closure's. A Func is what has a production. */
+static hl_map produced_funcs(const hl_stmt *stmt) {
+    hl_map produced = {0};
+    for (size_t i = 0; i < stmt->lines.count; i++)
+        if (stmt->lines.items[i].kind == HL_STMT_PRODUCE)
+            hl_map_set(&produced, hash_text(stmt->lines.items[i].own_func), 1);
+    return produced;
+}
+
+typedef struct open_line {
+    int end;
+    uint64_t inside; /* The latest loop of the lines around, this one included. */
+} open_line;
+
+static void add_stmt(nest *lines, const hl_stmt *stmt) {
+    HL_ARRAY(open_line) open = {0};
+    hl_map produced = produced_funcs(stmt);
+    for (size_t row = 0; row < stmt->outline.count; row++) {
+        const hl_stmt_line *from = &stmt->lines.items[stmt->outline.items[row].line];
+        while (open.count && open.items[open.count - 1].end <= (int)row)
+            open.count--;
+        bool of_buffer = from->kind == HL_STMT_ALLOCATE || from->kind == HL_STMT_STORE;
+        nest_line line = {.depth = (int)open.count};
+        if ((of_buffer && !hl_map_get(&produced, hash_text(from->own_func))) || !describe(from, &line))
+            continue;
+        uint64_t inside = open.count ? open.items[open.count - 1].inside : 0;
+        bool is_loop = from->kind == HL_STMT_LOOP || from->kind == HL_STMT_PARALLEL;
+        if (from->kind != HL_STMT_ALLOCATE)
+            HL_PUSH(open, (open_line){stmt->outline.items[row].end, is_loop ? line.key : inside});
+        /* To compute or store a Func in another loop is the very change to be shown. */
+        if (from->kind == HL_STMT_PRODUCE || from->kind == HL_STMT_ALLOCATE)
+            line.key = hl_join_keys(line.key, inside);
+        /* An unrolled loop, or a Tuple, repeats a line. */
+        const nest_line *last = lines->count ? &lines->items[lines->count - 1] : NULL;
+        if (of_buffer && last && last->depth == line.depth && strcmp(last->text, line.text) == 0)
+            free_line(&line);
+        else
+            HL_PUSH(*lines, line);
+    }
+    hl_map_fini(&produced);
+    free(open.items);
+}
+
+/* Takes over the lines, of which one may be NULL. */
+static void add_row(hl_nest_diff *diff, nest_line *a, nest_line *b) {
+    hl_nest_diff_row row = {.func = a ? a->func : b->func, .changed = a && b && strcmp(a->text, b->text) != 0};
+    for (int side = 0; side < 2; side++) {
+        const nest_line *line = side ? b : a;
+        row.text[side] = line ? line->text : NULL;
+        row.depth[side] = line ? line->depth : 0;
+    }
+    if (a && b)
+        free(b->func);
+    diff->differences += !a || !b || row.changed;
+    HL_PUSH(diff->rows, row);
+}
+
+/* By the longest common subsequence. */
+static void align(hl_nest_diff *diff, nest_line *a, size_t a_count, nest_line *b, size_t b_count) {
+    size_t stride = b_count + 1, i = 0, j = 0;
+    uint32_t *common = (a_count + 1) * stride <= MOST_CELLS ? hl_alloc((a_count + 1) * stride, sizeof *common) : NULL;
+    for (size_t y = a_count; common && y-- > 0;)
+        for (size_t x = b_count; x-- > 0;)
+            common[y * stride + x] = a[y].key == b[x].key
+                                         ? common[(y + 1) * stride + x + 1] + 1
+                                         : HL_MAX(common[(y + 1) * stride + x], common[y * stride + x + 1]);
+    while (i < a_count || j < b_count) {
+        if (common && i < a_count && j < b_count && a[i].key == b[j].key)
+            add_row(diff, &a[i++], &b[j++]);
+        else if (j == b_count ||
+                 (i < a_count && (!common || common[(i + 1) * stride + j] >= common[i * stride + j + 1])))
+            add_row(diff, &a[i++], NULL);
+        else
+            add_row(diff, NULL, &b[j++]);
+    }
+    free(common);
+}
+
+static void compare(hl_nest_diff *diff, nest a, nest b) {
+    size_t shorter = HL_MIN(a.count, b.count), start = 0, end = 0;
+    for (; start < shorter && a.items[start].key == b.items[start].key; start++)
+        add_row(diff, &a.items[start], &b.items[start]);
+    while (start + end < shorter && a.items[a.count - 1 - end].key == b.items[b.count - 1 - end].key)
+        end++;
+    HL_RESERVE(a, 1);
+    HL_RESERVE(b, 1);
+    align(diff, a.items + start, a.count - start - end, b.items + start, b.count - start - end);
+    for (; end > 0; end--)
+        add_row(diff, &a.items[a.count - end], &b.items[b.count - end]);
+    free(a.items);
+    free(b.items);
+}
+
+void hl_nest_diff_of_stmts(hl_nest_diff *diff, const hl_stmt *a, const hl_stmt *b) {
+    nest nests[2] = {0};
+    *diff = (hl_nest_diff){0};
+    add_stmt(&nests[0], a);
+    add_stmt(&nests[1], b);
+    compare(diff, nests[0], nests[1]);
+}
+
+static const hl_stmt *stmt_of(const hl_compared *side, size_t pipeline) {
+    const hl_code_map *map = hl_compared_code(side->analysis.times.pipelines.items[pipeline]);
+    return map && map->stmt.outline.count ? &map->stmt : NULL;
+}
+
+static bool has_stmt(const hl_compared *side) {
+    for (size_t i = 0; i < side->analysis.times.pipelines.count; i++)
+        if (stmt_of(side, i))
+            return true;
+    return false;
+}
+
+static nest nest_of(const hl_compared *side, bool implied) {
+    nest lines = {0};
+    for (size_t i = 0; !implied && i < side->analysis.times.pipelines.count; i++)
+        if (stmt_of(side, i))
+            add_stmt(&lines, stmt_of(side, i));
+    if (implied) {
+        hl_stmt stmt = {0};
+        hl_implied_nest_read(side->implied, &stmt);
+        add_stmt(&lines, &stmt);
+        hl_stmt_fini(&stmt);
+    }
+    return lines;
+}
+
+void hl_nest_diff_init(hl_nest_diff *diff, const hl_compared *a, const hl_compared *b) {
+    *diff = (hl_nest_diff){.implied = !has_stmt(a) || !has_stmt(b)};
+    compare(diff, nest_of(a, diff->implied), nest_of(b, diff->implied));
+}
+
+void hl_nest_diff_fini(hl_nest_diff *diff) {
+    for (size_t i = 0; i < diff->rows.count; i++) {
+        free(diff->rows.items[i].text[0]);
+        free(diff->rows.items[i].text[1]);
+        free(diff->rows.items[i].func);
+    }
+    free(diff->rows.items);
+    *diff = (hl_nest_diff){0};
+}
