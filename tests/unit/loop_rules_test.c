@@ -101,7 +101,8 @@ static void open_pipeline(const char *name, unsigned lacks) {
     cache.limits = (hl_machine_limits){{{48 << 10, 1 << 20, 32 << 20}, false},
                                        200e9,
                                        {400e9, 200e9, 200e9, 100e9, 80e9, 40e9, 20e9, 20e9},
-                                       {0.001, 0.001}};
+                                       {0.001, 0.001},
+                                       2};
     free(arguments);
     free(heading);
 }
@@ -234,8 +235,10 @@ static void limits_are_measured_once_or_read(void **state) {
     hl_limits_read(&limits, "1e9 0.5 2 100 200 nan 8 7 6 5 4 3 2 1");
     assert_true(limits.operations == figures[0]);
     hl_limits_read(&limits, "1e9 0.5 2 100 200 300000000 8 7 6 5 4 3 2 1");
+    assert_true(limits.operations == 1e9 && limits.processors == 0);
+    hl_limits_read(&limits, "1e9 0.5 2 100 200 300000000 8 7 6 5 4 3 2 1 96");
     char *text = hl_limits_text(&limits);
-    assert_string_equal(text, "1e+09 0.5 2 100 200 300000000 8 7 6 5 4 3 2 1");
+    assert_string_equal(text, "1e+09 0.5 2 100 200 300000000 8 7 6 5 4 3 2 1 96");
     free(text);
 }
 

@@ -1,6 +1,5 @@
 #include "monitor/analysis/advice/cost.h"
 #include "monitor/analysis/advice/evidence_cache.h"
-#include "proto/os/machine.h"
 
 #include <stdlib.h>
 
@@ -229,7 +228,7 @@ void hl_evidence_init(hl_evidence *evidence, hl_evidence_cache *cache, const hl_
         .schedule = cached ? cached->schedule : &no_schedule,
         .workload = cached ? &cached->workload : &no_workload,
         .sampled_runs = (double)(timed->warm.count + (timed->cold && !timed->cold_left_out)),
-        .processors = (int)HL_MAX(hl_processor_count(), timed->threads),
+        .processors = hl_limit_processors(&cache->limits),
         .limits = &cache->limits,
     };
     evidence->func_shares = hl_alloc(evidence->schedule->funcs.count + 1, sizeof(double));

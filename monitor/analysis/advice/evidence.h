@@ -38,7 +38,7 @@ typedef struct hl_evidence {
     HL_ARRAY(hl_stage_evidence) stages;
     double *func_shares; /* By the schedule's Funcs: their own. */
     double sampled_runs; /* How many runs the samples are of. */
-    int processors;      /* That the program had, as far as can be told. */
+    int processors; /* Not the threads that took part: a pool may have more, and uses them when the machine is busy. */
     hl_machine_limits *limits;
 } hl_evidence;
 

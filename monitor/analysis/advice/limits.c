@@ -109,6 +109,12 @@ static double measure_bandwidth(size_t bytes) {
     return (double)(3 * count * sizeof(float) * passes) / fmax(best, 1) * 1e9;
 }
 
+int hl_limit_processors(hl_machine_limits *limits) {
+    if (!limits->processors)
+        limits->processors = (int)hl_processor_count();
+    return limits->processors;
+}
+
 const hl_caches *hl_limit_caches(hl_machine_limits *limits) {
     if (!limits->caches.bytes[0])
         limits->caches = hl_machine_caches();
@@ -158,6 +164,7 @@ char *hl_limits_text(hl_machine_limits *limits) {
         hl_append(&text, " %.0f", (double)hl_limit_caches(limits)->bytes[level]);
     for (int index = 0; index < HL_LIMIT_SIZES; index++)
         hl_append(&text, " %.4g", hl_limit_bandwidth(limits, SMALLEST_SIZE << 2 * index));
+    hl_append(&text, " %d", hl_limit_processors(limits));
     return text;
 }
 
@@ -175,4 +182,7 @@ void hl_limits_read(hl_machine_limits *limits, const char *text) {
     for (int level = 0; level < HL_CACHE_LEVELS; level++)
         limits->caches.bytes[level] = (uint64_t)numbers[3 + level];
     memcpy(limits->bandwidths, numbers + 3 + HL_CACHE_LEVELS, sizeof limits->bandwidths);
+    long processors = strtol(text, NULL, 10);
+    if (processors > 0 && processors <= INT16_MAX)
+        limits->processors = (int)processors;
 }

@@ -13,8 +13,10 @@ typedef struct hl_machine_limits {
     /* The nanoseconds, never 0, that a denormal operand adds to an instruction: among independent ones; and in a chain.
      */
     double denormal_delays[2];
+    int processors;
 } hl_machine_limits;
 
+int hl_limit_processors(hl_machine_limits *limits);
 const hl_caches *hl_limit_caches(hl_machine_limits *limits);
 double hl_limit_operations(hl_machine_limits *limits);
 /* For a loop that passes again and again over so many bytes. */

@@ -222,6 +222,8 @@ typedef struct parallel_loop {
     bool nests; /* It is inside another parallel loop, or has one inside. */
 } parallel_loop;
 
+typedef HL_ARRAY(parallel_loop) parallel_loops;
+
 static parallel_loop count_tasks(const hl_evidence *evidence, int place) {
     const hl_place *places = evidence->map->places.items;
     const hl_timed_pipeline *timed = evidence->timed;
@@ -301,16 +303,37 @@ static double last_task_size(const hl_schedule *schedule, hl_loop_ref at, double
     return ceil(needed) == tasks ? needed - (tasks - 1) : 1;
 }
 
-static void advise_few(hl_advice *advice, const hl_evidence *evidence, const parallel_loop *loop) {
-    double processors = evidence->processors, tasks = round(loop->tasks / loop->launches);
-    double last = last_task_size(evidence->schedule, loop->at, tasks);
-    double rounds = HL_MAX(ceil((tasks - 1) / processors), floor((tasks - 1) / processors) + last);
-    double use = (tasks - 1 + last) / (processors * rounds);
-    if (loop->nests || use >= LEAST_USE || loop->share * hl_run_time(evidence) < WORTH_THREADS_NS)
+static bool is_same_loop(hl_loop_ref a, hl_loop_ref b) {
+    return a.func >= 0 && a.loop >= 0 && a.func == b.func && a.stage == b.stage && a.loop == b.loop;
+}
+
+/* Lowering may have cut a loop into a steady state and edges. Those are judged together and by their counts, since an
+ * edge has too few samples to tell its share. */
+static void advise_few(hl_advice *advice, const hl_evidence *evidence, const parallel_loops *loops,
+                       const parallel_loop *loop) {
+    double processors = evidence->processors, worked = 0, offered = 0, share = 0, tasks = 0, last = 1;
+    for (const parallel_loop *piece = loops->items; piece < loops->items + loops->count; piece++) {
+        if (piece != loop && !is_same_loop(piece->at, loop->at))
+            continue;
+        if (piece->tasks > loop->tasks || (piece->tasks == loop->tasks && piece < loop))
+            return; /* The largest speaks for all. */
+        double each = round(piece->tasks / piece->launches),
+               its_last = last_task_size(evidence->schedule, piece->at, each);
+        double rounds = HL_MAX(ceil((each - 1) / processors), floor((each - 1) / processors) + its_last);
+        worked += piece->launches * (each - 1 + its_last);
+        offered += piece->launches * processors * rounds;
+        share += piece->share;
+        if (piece == loop) {
+            tasks = each;
+            last = its_last;
+        }
+    }
+    double use = worked / offered;
+    if (loop->nests || use >= LEAST_USE || share * hl_run_time(evidence) < WORTH_THREADS_NS)
         return;
     hl_advice_finding *finding = hl_advice_add(advice, evidence, "few_tasks", loop->place);
-    finding->time_share = loop->share;
-    finding->saving = loop->share * (1 - use);
+    finding->time_share = share;
+    finding->saving = share * (1 - use);
     finding->hides = "imbalance";
     finding->message = hl_format("%s has %.0f task%s for %d processors", finding->loop, tasks, tasks > 1 ? "s" : "",
                                  evidence->processors);
@@ -322,15 +345,20 @@ static void advise_few(hl_advice *advice, const hl_evidence *evidence, const par
 }
 
 void hl_advise_tasks(hl_advice *advice, const hl_evidence *evidence) {
+    parallel_loops loops = {0};
     for (int i = 0; evidence->map && (size_t)i < evidence->map->places.count; i++) {
         const hl_place *place = &evidence->map->places.items[i];
         if (place->kind != HL_STMT_PARALLEL || place->stage < 0) /* The latter is a task of async(). */
             continue;
         parallel_loop loop = count_tasks(evidence, i);
-        size_t before = advice->count;
-        if (loop.tasks > 0 && loop.launches > 0)
-            advise_fine(advice, evidence, &loop);
-        if (loop.tasks >= loop.launches && loop.launches > 0 && advice->count == before && could_use_threads(evidence))
-            advise_few(advice, evidence, &loop);
+        if (loop.launches > 0 && loop.tasks >= loop.launches)
+            HL_PUSH(loops, loop);
     }
+    for (size_t i = 0; i < loops.count; i++) {
+        size_t before = advice->count;
+        advise_fine(advice, evidence, &loops.items[i]);
+        if (advice->count == before && could_use_threads(evidence))
+            advise_few(advice, evidence, &loops, &loops.items[i]);
+    }
+    free(loops.items);
 }

@@ -91,7 +91,7 @@ const char *hl_sched_unknown_variable(hl_sched_variables *self, const char *name
 /* One that hides none of the program's variables, but perhaps that of the thing itself. */
 static const char *new_identifier(hl_sched_variables *self, const char *name, bool is_func, bool is_its_own) {
     static const char BUILT_INS[] =
-        " sum product minimum maximum argmin argmax min max abs pow round input range len filter map ";
+        " sum product minimum maximum argmin argmax min max abs pow round input range len filter map slice ";
     const char *stem = plain_name(self, name, is_func ? "f" : "v");
     if (is_keyword(self, stem) || (!is_its_own && is_among(stem, BUILT_INS + 1)))
         stem = hl_sched_format(self->after, "%s_%s", stem, is_func ? "func" : "var");

@@ -7,6 +7,8 @@ enum {
     TASKS_A_PROCESSOR = 8,
     MOST_LAUNCHES = 4,  /* Of the parallel loop, by the loops that stay outside it. */
     LEAST_COLUMNS = 64, /* In a task, if the loop moves along the rows: threads should not share cache lines. */
+    MOST_ROWS = 32,     /* In a task, unless they are so short that they have under the next's number of elements. */
+    LEAST_ELEMENTS = 16384,
 };
 
 bool hl_stage_has_loop(const hl_sched_stage *stage, hl_for_type type) {
@@ -57,8 +59,12 @@ static int64_t trips_a_task(const hl_sched_func *func, const hl_sched_loop *loop
     int64_t trips = least_trips(func, loop),
             extent = loop->extent ? loop->extent : 8LL * TASKS_A_PROCESSOR * processors;
     bool is_rows = trips == 1 && loop->dim > 0;
+    double row = 1;
+    for (int d = 0; d < loop->dim; d++)
+        row *= func->dims.items[d].extent ? (double)func->dims.items[d].extent : LEAST_ELEMENTS;
+    double most_rows = HL_MAX(MOST_ROWS, LEAST_ELEMENTS / row);
     while (extent / (2 * trips) >= (int64_t)TASKS_A_PROCESSOR * processors &&
-           (!is_rows || trips * HL_MAX(loop->step, 1) < 32))
+           (!is_rows || (double)(trips * HL_MAX(loop->step, 1)) < most_rows))
         trips *= 2;
     return trips;
 }

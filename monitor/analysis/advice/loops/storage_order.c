@@ -302,8 +302,10 @@ bool hl_check_storage_order(hl_advice *advice, const hl_loop_subject *subject) {
     bool is_far = worst.cost.striding > 0, is_better = dense && worst.axis && dense != worst.axis;
     bool reorders = is_better && dense->cost < 0.5 * worst.axis->cost;
     bool hides_stride = buffer->line < 0 && worst.cost.jump < HL_CACHE_LINE && !worst.access->has_constant_stride;
-    /* The jumps are a consumer's, from tile to tile, and the stage already runs along the rows. */
-    if (dense && !worst.axis && subject->hottest == subject->host && dense == hl_axis_of_loop(subject, -1))
+    /* The stage already runs along the rows. The jumps are a consumer's, from tile to tile; or one vector is a whole
+     * row of its tile. */
+    if (dense && dense == hl_axis_of_loop(subject, -1) && subject->hottest == subject->host &&
+        (!worst.axis || dense->extent <= subject->lanes))
         return false;
     /* An inline reduction's own loop is no axis of its host's. */
     reorders |= dense && !worst.axis && worst.cost.jumping_loop >= 0 && dense->cost < 0.5;

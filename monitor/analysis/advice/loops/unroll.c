@@ -61,10 +61,10 @@ static bool add_bounds(const hl_loop_subject *subject, const short_loop *loop, h
 }
 
 static void offer_unroll(hl_advice_finding *finding, const hl_loop_subject *subject, const short_loop *loop,
-                         bool moves_in) {
+                         bool moves_in, bool bounds) {
     const hl_evidence *evidence = subject->evidence;
     hl_fix fix = {0};
-    if (!evidence->workload->lines.items[loop->line].has_constant_extent && !add_bounds(subject, loop, &fix))
+    if (bounds && !add_bounds(subject, loop, &fix))
         return;
     hl_fix_draft draft;
     hl_draft_begin_subject(&draft, subject, &fix);
@@ -112,9 +112,10 @@ bool hl_check_unroll(hl_advice *advice, const hl_loop_subject *subject) {
         hl_append(&finding->message, " The channels are interleaved, so each vector is stored lane by lane.");
     if (!is_bounded)
         hl_append(&finding->message, " With bound(), the pipeline will take no other number of them.");
-    if (loop.axis && loop.axis->dim >= 0) {
-        offer_unroll(finding, subject, &loop, true);
-        offer_unroll(finding, subject, &loop, false);
+    /* An extent that is constant only through its buffer's set_bounds needs a bound too: the schedule lacks that. */
+    for (int bounds = !is_bounded; loop.axis && loop.axis->dim >= 0 && bounds <= 1 && !finding->fixes.count; bounds++) {
+        offer_unroll(finding, subject, &loop, true, bounds);
+        offer_unroll(finding, subject, &loop, false, bounds);
     }
     return true;
 }
