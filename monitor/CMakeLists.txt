@@ -31,7 +31,7 @@ if(HLIVE_WINDOW)
     hlive_tool_target(hlive_views)
     # Nothing reads errno or the floating-point flags, and keeping them would stop loops over pixels from vectorizing.
     target_compile_options(hlive_views PRIVATE -fno-math-errno -fno-trapping-math)
-    target_link_libraries(hlive_views PUBLIC PkgConfig::WINDOW m)
+    target_link_libraries(hlive_views PUBLIC PkgConfig::WINDOW PkgConfig::MONITOR m)
     add_library(hlive-window MODULE)
     set_target_properties(hlive-window PROPERTIES PREFIX "")
     target_link_libraries(hlive-window PRIVATE hlive_views hlive)

@@ -153,7 +153,7 @@ bool hl_player_add_break(hl_player *player, const hl_condition *condition, hl_er
     pthread_mutex_lock(&player->lock);
     if (index == player->breaks.count)
         HL_PUSH(player->breaks, *condition);
-    player->breaks.items[index].enabled = true;
+    player->breaks.items[index].enabled = condition->enabled;
     player->breaks_serial++;
     post(player);
     return true;

@@ -34,7 +34,7 @@ const hl_footprint *hl_player_footprint(hl_player *player, const hl_access *stor
 
 /* ---- Breakpoints. They stop a cursor that is playing or stepping forwards, on the very event. ---- */
 
-/* Adds a copy. Fails if there are HL_MAX_BREAKPOINTS already. One that is there is only enabled. */
+/* Adds a copy. Fails if there are HL_MAX_BREAKPOINTS already. One that is there only takes its `enabled`. */
 bool hl_player_add_break(hl_player *player, const hl_condition *condition, hl_error *error);
 void hl_player_remove_break(hl_player *player, size_t index);
 void hl_player_enable_break(hl_player *player, size_t index, bool enabled);

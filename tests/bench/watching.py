@@ -46,7 +46,7 @@ def window(*arguments: Word, command: Path = HLIVE) -> Iterator["subprocess.Pope
         assert server.stdout
         try:
             display = f":{server.stdout.readline().strip()}"
-            with start(command, *arguments, DISPLAY=display, HLIVE_TEST_SIZE="1920x1080", HLIVE_TEST_TIMES="frames") as hlive:
+            with start(command, *arguments, DISPLAY=display, XDG_STATE_HOME=os.path.abspath("state"), HLIVE_TEST_SIZE="1920x1080", HLIVE_TEST_TIMES="frames") as hlive:
                 try:
                     while not frames():
                         require(hlive.poll() is None, "the window opens")

@@ -15,7 +15,7 @@ for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
-    """Gives each test its own working, runtime and cache folders, no display, and none of the user's settings."""
+    """Gives each test its own working, runtime, cache and state folders, no display, and none of the user's settings."""
     for name in list(os.environ):
         is_setting = name.startswith(("HL_", "HLIVE_")) and not name.startswith("HLIVE_TEST_")
         if is_setting or name in ("DISPLAY", "WAYLAND_DISPLAY", "VIRTUAL_ENV", "CONDA_PREFIX", "Halide_ROOT"):
@@ -23,6 +23,7 @@ def isolated(monkeypatch, tmp_path):
     runtime = tempfile.mkdtemp(prefix="hl")  # Short, since a socket's path ends at 107 bytes.
     monkeypatch.setenv("XDG_RUNTIME_DIR", runtime)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ".state"))
     monkeypatch.setenv("HL_NUM_THREADS", "4")
     monkeypatch.setenv("HLIVE_CODE", "0")  # Halves a JIT program's compilation. Tests of the code take `with_code`.
     monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={ROOT}/tests/e2e/window_leaks.supp:print_suppressions=0")

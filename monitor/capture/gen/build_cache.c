@@ -4,6 +4,7 @@
 #include "monitor/text/lines.h"
 #include "monitor/text/text.h"
 #include "proto/base/map.h"
+#include "proto/os/folders.h"
 #include "proto/os/linux.h"
 #include "proto/os/pid.h"
 
@@ -39,30 +40,16 @@ static int remove_if_old(const char *path, const struct stat *status, int kind, 
     return old ? remove_entry(path, status, kind, place) : 0;
 }
 
-static bool make_folders(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = 0;
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-    return mkdir(path, 0700) == 0 || errno == EEXIST;
-}
-
 static uint64_t change_time(const struct stat *status) {
     return (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
 }
 
 bool hl_build_cache_init(hl_build_cache *cache, hl_error *error) {
     *cache = (hl_build_cache){0};
-    const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    if (base && *base == '/')
-        cache->folder = hl_format("%s/hlive/gen", base);
-    else if (home && *home == '/')
-        cache->folder = hl_format("%s/.cache/hlive/gen", home);
-    else
+    if (!(cache->folder = hl_user_folder("XDG_CACHE_HOME", ".cache", "gen")))
         return hl_fail(error, "there is no folder for builds: set HOME or XDG_CACHE_HOME");
     char *scratch = hl_format("%s/scratch-XXXXXX", cache->folder);
-    if (!make_folders(cache->folder) || !mkdtemp(scratch)) {
+    if (!hl_make_folders(cache->folder) || !mkdtemp(scratch)) {
         free(scratch);
         return hl_fail_errno(error, "cannot keep builds in %s (XDG_CACHE_HOME moves that)", cache->folder);
     }

@@ -70,6 +70,7 @@ struct hl_canvas {
     double cell_width, cell_height;
     bool settled;      /* Something has happened to a Func, so no node may move unasked. */
     bool dragged;      /* The user has moved a node. */
+    bool pinned;       /* Some node has its remembered place. */
     bool titled;       /* There are several pipelines, each under its name. */
     bool only_cards;   /* No node has a picture to come. */
     bool pictures_off; /* The user wants cards, though a run was captured. */
@@ -107,6 +108,7 @@ struct hl_canvas {
     bool log, shared_scale, by_loads;
     bool edges, liveness, activity, flashes, overlays;
     hl_text_field search;
+    struct hl_node_settings *settings; /* Or NULL. */
 };
 
 /* Whether the slice holds one coordinate of that dimension, which is then neither across, down nor colour. */
@@ -136,6 +138,8 @@ bool hl_node_matches(const hl_app *app, const hl_node *node);
 /* Gives a place to those that are ready for one. */
 void hl_canvas_place(hl_app *app);
 void hl_canvas_arrange(hl_app *app);
+/* node_settings.c: gives those that have just got a place what is remembered of them. */
+void hl_canvas_take_settings(hl_app *app);
 
 /* camera.c */
 /* The least that holds both. One with no width is nothing. */

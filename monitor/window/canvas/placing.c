@@ -237,9 +237,11 @@ void hl_canvas_place(hl_app *app) {
      */
     bool resized =
         canvas->fitted && (canvas->view.w != canvas->laid_out_for.w || canvas->view.h != canvas->laid_out_for.h);
-    bool anew = (inlined || (canvas->only_cards && (arrivals || resized || canvas->nodes.count))) && !canvas->dragged;
+    bool anew = (inlined || (canvas->only_cards && (arrivals || resized || canvas->nodes.count))) && !canvas->dragged &&
+                !canvas->pinned;
     if (arrivals || anew)
         place_nodes(app, !canvas->settled || anew, false);
+    hl_canvas_take_settings(app);
     canvas->settled |= worked;
     canvas->titled = app->sampled->untraced > 1;
 }
@@ -247,4 +249,5 @@ void hl_canvas_place(hl_app *app) {
 void hl_canvas_arrange(hl_app *app) {
     place_nodes(app, true, true);
     app->canvas->fitted = true;
+    app->canvas->dragged = app->canvas->pinned = false;
 }

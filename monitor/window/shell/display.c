@@ -1,6 +1,7 @@
 /* The window itself: SDL's events in, the app's pixels out, and no frame unless something changed. */
 #include "monitor/window/shell/display.h"
 
+#include "monitor/window/shell/remember.h"
 #include "monitor/window/shell/shell.h"
 #include "proto/os/clock.h"
 #include "proto/os/pid.h"
@@ -210,6 +211,7 @@ bool hl_display_show(const hl_window_options *options, hl_source *source, hl_err
     if (ok) {
         self.app->interactive = true;
         self.app->shell->wake = wake;
+        hl_remember_begin(self.app);
         ok = (!source || hl_shell_open(self.app, source, error)) && run(&self, error);
     } else if (source) {
         source->close(source);

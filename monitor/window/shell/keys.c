@@ -2,6 +2,7 @@
 #include "monitor/window/app/selection.h"
 #include "monitor/window/canvas/canvas.h"
 #include "monitor/window/panels/panels.h"
+#include "monitor/window/shell/remember.h"
 #include "monitor/window/shell/shell.h"
 
 #include <math.h>
@@ -48,7 +49,8 @@ static const binding bindings[GROUPS][GROUP_LINES] = {
      {"Window", NULL},
      {"Tab", "Next side panel"},
      {"s t", "Hide the side, the timeline"},
-     {"Ctrl + -", "Larger, smaller text"}},
+     {"Ctrl + -", "Larger, smaller text"},
+     {"Ctrl Delete", "Forget layout, aliases, breaks"}},
     {{"Modes", NULL},
      {"1 2", "Grayscale, RGB"},
      {"3 4", "Store, load frequency"},
@@ -143,6 +145,8 @@ static void trace_keys(hl_app *app) {
     shell->side_hidden &= !turn;
     if (hl_ui_key(ui, HL_CTRL | 's'))
         hl_dialog_open(app, HL_DIALOG_SAVE);
+    if (hl_ui_key(ui, HL_CTRL | HL_KEY_DELETE))
+        hl_remember_forget(app);
     if (hl_ui_key(ui, 'F'))
         hl_dialog_open(app, HL_DIALOG_FILTER);
 }

@@ -2,6 +2,7 @@
 #include "monitor/window/app/sampled.h"
 #include "monitor/window/canvas/canvas.h"
 #include "monitor/window/panels/panels.h"
+#include "monitor/window/shell/remember.h"
 #include "monitor/window/shell/shell.h"
 
 #include <math.h>
@@ -88,6 +89,7 @@ void hl_shell_frame(hl_app *app, int width, int height, const hl_ui_input *input
         draw_window(app, screen);
     hl_ui_block(app->ui, false);
     hl_dialog_draw(app, screen);
+    hl_remember_update(app);
     if (app->model)
         hl_player_release(app->player);
     app->model = NULL;

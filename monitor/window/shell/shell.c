@@ -4,6 +4,7 @@
 #include "monitor/window/app/sampled.h"
 #include "monitor/window/canvas/canvas.h"
 #include "monitor/window/panels/panels.h"
+#include "monitor/window/shell/remember.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,6 +41,7 @@ hl_app *hl_shell_create(const hl_window_options *options, hl_error *error) {
 static void close_player(hl_app *app) {
     if (!app->player)
         return;
+    hl_remember_closing(app);
     if (app->model)
         hl_player_release(app->player);
     hl_panels_reset(app->panels);
@@ -55,6 +57,7 @@ void hl_shell_destroy(hl_app *app) {
     if (!app)
         return;
     close_player(app);
+    hl_remember_end(app);
     free(app->shell->processes.items);
     free(app->shell);
     hl_canvas_free(app->canvas);
@@ -81,6 +84,7 @@ bool hl_shell_open(hl_app *app, hl_source *source, hl_error *error) {
             !hl_player_add_break(app->player, &condition, error))
             return false;
     }
+    hl_remember_opened(app);
     if (!options->paused)
         hl_player_play(app->player);
     app->status = hl_player_get_status(app->player);

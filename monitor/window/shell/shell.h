@@ -28,6 +28,7 @@ typedef struct hl_shell {
     float side_width, timeline_height;
     bool side_hidden, timeline_hidden;
     size_t messages_seen;
+    struct hl_remembered *remembered; /* Or NULL. */
 
     hl_dialog dialog;
     hl_text_field path, funcs, region;

@@ -1,11 +1,15 @@
 /* The whole screen, with no display: what it keeps and forgets as files are opened. */
 #include "tests/unit/support/test.h"
 
+#include "monitor/player/inspect.h"
+#include "monitor/window/canvas/canvas_state.h"
+#include "monitor/window/shell/remember.h"
 #include "monitor/window/shell/shell.h"
 #include "monitor/window/widgets/damage.h"
 #include "proto/os/clock.h"
 #include "proto/recording/recording.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -105,6 +109,38 @@ static void the_edges_of_one_recording_do_not_arrange_the_next(void **state) {
     assert_int_equal(drawn(it->app, "func a")->box.x0, drawn(it->app, "func b")->box.x0);
 }
 
+static void the_next_version_keeps_the_zoom_the_places_and_breakpoints_that_are_on(void **state) {
+    rig *it = *state;
+    hl_app *app = it->app;
+    char folder[] = "/tmp/hlive-test-XXXXXX";
+    assert_true(mkdtemp(folder) && setenv("XDG_STATE_HOME", folder, 1) == 0);
+    hl_remember_begin(app);
+    open_graph(it, true);
+    hl_condition nan;
+    hl_error error;
+    assert_true(hl_condition_parse("nan", &nan, &error) && hl_player_add_break(app->player, &nan, &error));
+    hl_camera_zoom(app->canvas, 0.5, 10, 10);
+    settle(app);
+    hl_world_rect before = app->canvas->nodes.items[1]->room;
+
+    hl_remember_place(app);
+    open_graph(it, false);
+    hl_world_rect after = app->canvas->nodes.items[1]->room;
+    assert_true(fabs(after.x - before.x) + fabs(after.y - before.y) + fabs(after.w - before.w) < 0.01);
+    assert_true(hl_player_break(app->player, 0)->enabled);
+
+    open_graph(it, false);
+    assert_int_equal(drawn(app, "func a")->box.x0, drawn(app, "func b")->box.x0);
+    assert_false(hl_player_break(app->player, 0)->enabled);
+
+    hl_shell_frame(app, 1280, 720, &(hl_ui_input){.time = HL_SECOND, .x = -1, .y = -1, .key = HL_CTRL | HL_KEY_DELETE});
+    for (const char *const *inner = (const char *[]){"/hlive/pipelines", "/hlive", "", NULL}; *inner; inner++) {
+        char *path = hl_format("%s%s", folder, *inner);
+        assert_int_equal(rmdir(path), 0);
+        free(path);
+    }
+}
+
 static void the_report_takes_up_a_profile_that_is_opened_later(void **state) {
     hl_app *app = ((rig *)*state)->app;
     hl_error error;
@@ -186,6 +222,8 @@ static void a_window_at_rest_shows_what_a_picture_does_and_paints_nothing(void *
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(the_edges_of_one_recording_do_not_arrange_the_next, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_next_version_keeps_the_zoom_the_places_and_breakpoints_that_are_on, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(the_report_takes_up_a_profile_that_is_opened_later, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_recording_with_no_events_promises_none, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_task_of_an_untraced_pipeline_has_only_its_index, set_up, tear_down),
