@@ -51,6 +51,8 @@ endif()
 file(GLOB gen_parts CONFIGURE_DEPENDS capture/gen/*/*.cpp capture/gen/*/*.py tune/trial/compiled/*)
 hlive_add_parts(${gen_parts} ${PROJECT_SOURCE_DIR}/shim/cmake/hlive-code.cpp)
 
+hlive_add_parts(${CMAKE_CURRENT_SOURCE_DIR}/export/html/hlive-page.css)
+
 if(NOT CMAKE_CROSSCOMPILING)
     add_executable(hlive-manual cli/manual.c)
     hlive_tool_target(hlive-manual)

@@ -1,5 +1,6 @@
 #include "monitor/analysis/diff/compare_print.h"
 #include "monitor/cli/common/analyse.h"
+#include "monitor/cli/common/page_output.h"
 
 #include <stdlib.h>
 
@@ -48,12 +49,13 @@ static bool read_events(hl_compared *side, hl_input *input, hl_error *error) {
     return hl_input_finish(input, error) && ok;
 }
 
-static bool read_side(hl_compared *side, const char *profile_path, hl_error *error) {
+static bool read_side(hl_compared *side, const char *profile_path, hl_digest *digest, hl_error *error) {
     hl_profile profile = {0};
     hl_input input;
     bool ok =
         (!profile_path || hl_profile_load(&profile, profile_path, error)) && hl_input_open(&input, side->label, error);
     if (ok) {
+        input.digest = digest;
         ok = read_events(side, &input, error) && hl_load_profile_beside(&profile, &side->analysis, side->label, error);
         hl_input_close(&input);
         hl_report_init(&side->report, &side->analysis, &profile);
@@ -62,7 +64,7 @@ static bool read_side(hl_compared *side, const char *profile_path, hl_error *err
     return ok;
 }
 
-static bool compare(hl_compared sides[2], settings *s, const hl_args *args) {
+static bool compare(hl_compared sides[2], settings *s, const hl_args *args, hl_page *page) {
     hl_comparison comparison;
     hl_comparison_init(&comparison, sides, s->values);
     bool passed = comparison.verdict == HL_OUTPUTS_AGREE || comparison.only_times;
@@ -74,11 +76,12 @@ static bool compare(hl_compared sides[2], settings *s, const hl_args *args) {
         hl_comparison_print_json(&comparison, s->gates.items, s->gates.count, stdout);
     else
         hl_comparison_print(&comparison, s->gates.items, s->gates.count, hl_args_get(args, "all"), stdout);
+    hl_page_of_diff(page, &comparison, s->gates.items, s->gates.count);
     hl_comparison_fini(&comparison);
     return passed;
 }
 
-static int run(const hl_args *args, hl_error *error) {
+static int diff(const hl_args *args, hl_page *page, hl_error *error) {
     settings s = {.memory = hl_default_budget()};
     int status = HL_EXIT_USAGE;
     if (read_settings(&s, args, error)) {
@@ -86,14 +89,18 @@ static int run(const hl_args *args, hl_error *error) {
         bool ok = true;
         for (size_t i = 0; i < 2; i++) {
             hl_compared_init(&sides[i], args->operands[i], s.memory);
-            ok = ok && read_side(&sides[i], hl_args_nth(args, "profile", i), error);
+            ok = ok && read_side(&sides[i], hl_args_nth(args, "profile", i), hl_page_add_digest(page, s.memory), error);
         }
-        status = ok && compare(sides, &s, args) ? HL_EXIT_OK : HL_EXIT_FAILED;
+        status = ok && compare(sides, &s, args, page) ? HL_EXIT_OK : HL_EXIT_FAILED;
         for (size_t i = 0; i < 2; i++)
             hl_compared_fini(&sides[i]);
     }
     free(s.gates.items);
     return status;
+}
+
+static int run(const hl_args *args, hl_error *error) {
+    return hl_run_for_page(diff, args, false, error);
 }
 
 const hl_command hl_cmd_diff = {
@@ -105,8 +112,8 @@ const hl_command hl_cmd_diff = {
                "first Func in that. Times come from 'hlive profile -o', 'hlive record --measure' or 'hlive gen -o';\n"
                "a difference that the runs' own spread could explain is called within the noise. Two untraced\n"
                "recordings have no outputs, so only a gate can fail them.",
-    .examples = "hlive diff root.hlive tiled.hlive\n"
+    .examples = "hlive diff root.hlive tiled.hlive -o tiled.html\n"
                 "hlive diff old.hlive new.hlive --tolerance 1e-5 --max-regression stores=5",
-    .options = {options},
+    .options = {options, hl_page_options},
     .run = run,
 };

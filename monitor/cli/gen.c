@@ -235,7 +235,8 @@ static int sample(job *j, hl_error *error) {
 static int tune(job *j, hl_error *error) {
     int status = HL_EXIT_OK;
     hl_trials *trials = hl_trials_of_generator(&j->build, &j->inputs, &status, error);
-    return hl_tune_and_print(trials, status, j->budget, hl_args_get(j->args, "json") ? HL_AS_JSON : HL_AS_TEXT, error);
+    return hl_tune_and_print(trials, status, j->budget, hl_args_get(j->args, "json") ? HL_AS_JSON : HL_AS_TEXT, NULL,
+                             error);
 }
 
 static int perform(job *j, hl_error *error) {

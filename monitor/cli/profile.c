@@ -1,11 +1,12 @@
 #include "monitor/cli/commands.h"
+#include "monitor/cli/common/page_output.h"
 #include "monitor/cli/common/profiling.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 static const hl_option own_options[] = {
-    {"output", 'o', "FILE", "Also record to FILE, an .hlive"},
+    {"output", 'o', "FILE", "Also record to FILE, an .hlive; or write a page to share, an .html; or both"},
     {"last", 0, "SIZE", "Keep only the newest SIZE bytes of the recording, such as 64M"},
     HL_FORCE_OPTION,
     {"pid", 'p', "PID", "Profile a running program, or the one at a URL from 'hlive serve'"},
@@ -25,10 +26,11 @@ static bool operand_is_file(const hl_args *args) {
            (strcmp(path, "-") == 0 || (stat(path, &about) == 0 && access(path, X_OK) != 0));
 }
 
-static bool parse(hl_launch_options *options, const char **file, const hl_args *args, hl_error *error) {
+static bool parse(hl_launch_options *options, const char **file, const hl_args *args, hl_page *page, hl_error *error) {
     if (!hl_launch_options_parse(options, args, error) ||
         !hl_args_number(args, "duration", 0.001, &options->duration, error))
         return false;
+    options->page = page;
     options->target = hl_args_get(args, "pid");
     *file = hl_args_get(args, "file");
     if (!*file && operand_is_file(args))
@@ -40,10 +42,9 @@ static bool parse(hl_launch_options *options, const char **file, const hl_args *
     if (options->repeat && !options->argv)
         return hl_fail(error, "--repeat needs a program to start");
     if ((hl_args_get(args, "capture") || hl_args_get(args, "func") || hl_args_get(args, "region")) &&
-        !(hl_args_get(args, "capture") && options->output))
-        return hl_fail(
-            error,
-            "--capture traces a run into the recording, so it needs -o FILE; --func and --region narrow that trace");
+        !(hl_args_get(args, "capture") && (options->output || page)))
+        return hl_fail(error, "--capture traces a run into the recording or page, so it needs -o FILE; --func and "
+                              "--region narrow that trace");
     if (options->duration > 0 && !options->target)
         return hl_fail(error, "--duration goes with -p PID; a program that is started is profiled to its end");
     if (*file && (hl_args_get(args, "stmt") || hl_args_get(args, "listing")))
@@ -67,10 +68,11 @@ static bool has_times(const hl_times *times) {
     return times->all.samples;
 }
 
-static bool profile_file(const char *path, bool json, hl_error *error) {
+static bool profile_file(const char *path, bool json, hl_page *page, hl_error *error) {
     hl_input input;
     if (!hl_input_open(&input, path, error))
         return false;
+    input.digest = hl_page_add_digest(page, 0);
     hl_times times;
     hl_times_init(&times);
     bool ok = hl_times_read(&times, &input, error);
@@ -81,19 +83,24 @@ static bool profile_file(const char *path, bool json, hl_error *error) {
                      input.source->label,
                      input.source->stream.saw_run ? ": it is a trace, which 'hlive report' reads"
                                                   : ", and no run of a pipeline");
+    hl_page_of_profile(ok ? page : NULL);
     hl_times_fini(&times);
     hl_input_close(&input);
     return ok;
 }
 
-static int run(const hl_args *args, hl_error *error) {
+static int profile(const hl_args *args, hl_page *page, hl_error *error) {
     hl_launch_options options;
     const char *file;
-    if (!parse(&options, &file, args, error))
+    if (!parse(&options, &file, args, page, error))
         return HL_EXIT_USAGE;
     if (!file)
         return hl_profile_program(&options, error);
-    return profile_file(file, hl_args_get(args, "json"), error) ? HL_EXIT_OK : HL_EXIT_FAILED;
+    return profile_file(file, hl_args_get(args, "json"), page, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
+}
+
+static int run(const hl_args *args, hl_error *error) {
+    return hl_run_for_page(profile, args, true, error);
 }
 
 const hl_command hl_cmd_profile = {
@@ -101,13 +108,14 @@ const hl_command hl_cmd_profile = {
     .summary = "Say where the time goes, in code with no tracing",
     .usage = "[-o FILE] [--json] [--repeat] -- PROGRAM [ARGUMENTS]\n"
              "[-o FILE] [--json] -p PID [--duration SECONDS]\n"
-             "[--json] FILE",
+             "[-o FILE.html] [--json] FILE",
     .details = "Samples where each thread is, and prints each pipeline's runs, compilations and allocations, and\n"
                "its loop nest with time shares. The code is the code that ships, and runs at its own speed.\n"
                "Ctrl-C prints the profile so far. The exit status is the program's (128 + a signal), or else 1 if\n"
                "no pipeline was seen.",
     .examples = "hlive profile -- python3 blur.py\n"
                 "hlive profile -o blur.hlive -- ./blur in.png\n"
+                "hlive profile --repeat -o blur.html -- python3 blur.py\n"
                 "hlive profile -p 4242 --duration 5\n"
                 "hlive profile blur.hlive --json | jq .loops",
     .options = {own_options, hl_repeat_options, hl_capture_options, hl_filter_options},

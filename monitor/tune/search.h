@@ -52,6 +52,7 @@ typedef struct hl_search {
     HL_ARRAY(hl_pending) pending;
     HL_ARRAY(hl_trial *) autoscheduled; /* By the result's yardsticks. */
     hl_tuned *result;
+    hl_trial_profiler *profiler; /* Or NULL. */
 } hl_search;
 
 /* contest.c. Whether the phase's time is up. It then notes that the search was cut short. */

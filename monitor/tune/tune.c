@@ -74,6 +74,14 @@ static hl_lineage find_best(hl_search *search, hl_observation *seen) {
     return *lineage;
 }
 
+static hl_digest *profile_for_page(hl_search *search, hl_trial *trial) {
+    hl_error error;
+    hl_digest *profile = search->profiler && trial ? search->profiler(trial, &error) : NULL;
+    if (search->profiler && trial && !profile)
+        HL_PUSH(search->result->notes, hl_format("The page lacks a schedule's profile: %s.", error.message));
+    return profile;
+}
+
 /* What is left after the search is for timing its steps, its result and the autoschedulers. */
 static void search_until(hl_search *search, hl_observation *seen, uint64_t end) {
     uint64_t own_run = hl_trial_outcome_of(search->own)->run_ns;
@@ -87,6 +95,8 @@ static void search_until(hl_search *search, hl_observation *seen, uint64_t end) 
     bool pays = hl_account_for(search, &found);
     search->last_deadline = end;
     hl_time_yardsticks(search, pays ? found.best.trial : search->own);
+    search->result->profiles[0] = profile_for_page(search, search->own);
+    search->result->profiles[1] = profile_for_page(search, pays ? found.best.trial : NULL);
     hl_contender_fini(&found.best);
 }
 
@@ -99,9 +109,10 @@ static void note_if_busy(hl_search *search, double load) {
                           load, search->subject.processors));
 }
 
-static void tune_pipeline(hl_tuned *result, hl_trial_pipeline *pipeline, bool has_siblings, uint64_t budget) {
+static void tune_pipeline(hl_tuned *result, hl_trial_pipeline *pipeline, bool has_siblings, uint64_t budget,
+                          hl_trial_profiler *profiler) {
     uint64_t began = hl_now();
-    hl_search search = {pipeline, has_siblings, .budget = budget, .result = result};
+    hl_search search = {pipeline, has_siblings, .budget = budget, .result = result, .profiler = profiler};
     double load = 0;
     getloadavg(&load, 1);
     hl_error error;
@@ -135,7 +146,7 @@ static double claim_of(const hl_trial_pipeline *pipeline, double total, size_t c
     return pipeline->refusal || share < LEAST_SHARE ? 0 : share + 1.0 / (double)count;
 }
 
-void hl_tune(hl_tuning *tuning, hl_trials *trials, double seconds) {
+void hl_tune(hl_tuning *tuning, hl_trials *trials, double seconds, hl_trial_profiler *profiler) {
     uint64_t end = hl_now() + (uint64_t)(seconds * 1e9);
     size_t count = 0;
     double total = 0, claims = 0;
@@ -149,7 +160,8 @@ void hl_tune(hl_tuning *tuning, hl_trials *trials, double seconds) {
         hl_tuned result = {.name = hl_strdup(pipeline->name)};
         double claim = claim_of(pipeline, total, count), left = (double)end - (double)hl_now();
         if (claim > 0)
-            tune_pipeline(&result, pipeline, count > 1, (uint64_t)(HL_MAX(left, 0) * HL_MIN(claim / claims, 1)));
+            tune_pipeline(&result, pipeline, count > 1, (uint64_t)(HL_MAX(left, 0) * HL_MIN(claim / claims, 1)),
+                          profiler);
         else
             result.failure =
                 hl_strdup(pipeline->refusal ? pipeline->refusal : "it has under 1% of the pipelines' time");
@@ -173,6 +185,8 @@ static void tuned_fini(hl_tuned *tuned) {
     free(tuned->steps.items);
     free(tuned->yardsticks.items);
     free(tuned->notes.items);
+    hl_digest_free(tuned->profiles[0]);
+    hl_digest_free(tuned->profiles[1]);
     free(tuned->name);
     free(tuned->failure);
     free(tuned->python);

@@ -5,6 +5,7 @@
  * faster then gets further findings and other factors. Last, each step that was kept is timed by itself (account.c). */
 #pragma once
 
+#include "monitor/export/html/page.h"
 #include "monitor/tune/trial/trial.h"
 
 #include <stdio.h>
@@ -44,13 +45,20 @@ typedef struct hl_tuned {
     HL_ARRAY(hl_tuned_step) steps; /* Those that were kept, in order; then the others, as they were tried. */
     HL_ARRAY(hl_yardstick) yardsticks;
     HL_ARRAY(char *) notes; /* Such as findings that no directive mends. */
+    hl_digest *profiles[2]; /* Of the program's own schedule and the tuned one, for a page. Either may be NULL. */
 } hl_tuned;
 
 typedef HL_ARRAY(hl_tuned) hl_tuning;
 
-/* Shares the seconds among the pipelines by their time in the program. Tells of its progress on a terminal. */
-void hl_tune(hl_tuning *tuning, hl_trials *trials, double seconds);
+/* Samples a trial. NULL on a failure. */
+typedef hl_digest *hl_trial_profiler(hl_trial *trial, hl_error *error);
+
+/* Shares the seconds among the pipelines by their time in the program. Tells of its progress on a terminal. With a
+ * `profiler`, each result has its `profiles`. */
+void hl_tune(hl_tuning *tuning, hl_trials *trials, double seconds, hl_trial_profiler *profiler);
 void hl_tuning_fini(hl_tuning *tuning);
 
 void hl_tuning_print(const hl_tuning *tuning, FILE *out);
 void hl_tuning_print_json(const hl_tuning *tuning, FILE *out);
+/* Of a tuning with at least one pipeline. */
+void hl_page_of_tuning(hl_page *page, const hl_tuning *tuning);

@@ -25,6 +25,7 @@ static const char *const kind_names[] = {
     [HL_FILE_GIF] = "a GIF picture",
     [HL_FILE_MP4] = "an MP4 video",
     [HL_FILE_DOT] = "a Graphviz graph",
+    [HL_FILE_PAGE] = "a page of hlive's",
 };
 
 static bool starts_with(const char *head, const char *prefix) {
@@ -89,6 +90,8 @@ static bool has_kind(const char *head, size_t size, hl_file_kind kind) {
         return size > 4 && starts_with(head + 4, "ftyp");
     case HL_FILE_DOT:
         return starts_with(head, "digraph");
+    case HL_FILE_PAGE:
+        return starts_with(head, HL_PAGE_START);
     }
     return false;
 }

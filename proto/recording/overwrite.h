@@ -15,7 +15,10 @@ typedef enum hl_file_kind {
     HL_FILE_GIF,
     HL_FILE_MP4,
     HL_FILE_DOT,
+    HL_FILE_PAGE,
 } hl_file_kind;
+
+#define HL_PAGE_START "<!doctype html><html lang=\"en\"><meta name=\"generator\" content=\"hlive\">"
 
 /* Whether `path` stands for a file that this process has open, as /dev/stdout and /dev/fd/63 do. */
 bool hl_names_a_descriptor(const char *path);

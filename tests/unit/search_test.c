@@ -143,7 +143,7 @@ static hl_tuning tuning;
 
 static const hl_tuned *tune(const effect *effects) {
     world.effects = effects;
-    hl_tune(&tuning, NULL, 600);
+    hl_tune(&tuning, NULL, 600, NULL);
     assert_int_equal(tuning.count, 1);
     assert_int_equal(world.live, 0);
     return tuning.items;

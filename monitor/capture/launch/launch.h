@@ -50,6 +50,7 @@ typedef struct hl_launch_options {
     const char *measured;         /* From hl_launch_measure, for the stream of a started program to carry. */
     struct hl_side_run *side_run; /* For hl_launch_measure. */
     bool profiles;                /* The command is after times, so the launch gives no advice on tracing. */
+    struct hl_page *page;         /* For the command to fill in, beside what it prints; or NULL. */
 } hl_launch_options;
 
 /* HL_WANT_TALLIES, or 0 for a plain recording, which has every event whatever that costs. */
@@ -98,5 +99,8 @@ int hl_launch_finish(hl_launch *launch);
  * caller frees. That is the sampler's if it can time the program. If not, the program runs yet again, under Halide's
  * profiler. Ctrl-C ends only the program. */
 char *hl_launch_measure(char *const *argv, hl_error *error);
+/* The same, and the sampled run goes into the digest too, unless that is NULL. */
+struct hl_digest;
+char *hl_launch_measure_into(char *const *argv, struct hl_digest *digest, hl_error *error);
 /* The same for a program that makes warm runs by itself, but with "" in place of a run under Halide's profiler. */
 char *hl_launch_sample(char *const *argv, hl_error *error);

@@ -6,6 +6,7 @@
 #include "monitor/capture/process/program.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/capture/process/static_program.h"
+#include "monitor/export/html/digest.h"
 #include "proto/os/linux.h"
 #include "proto/os/pid.h"
 
@@ -56,7 +57,8 @@ static char *find_in(const hl_times *times) {
 }
 
 /* It succeeds with an empty profile where it sees no untraced run, or cannot tell which Func most samples are in. */
-static bool run_sampled(char *const *argv, int32_t repeat, const int *files, hl_profile *profile, hl_error *error) {
+static bool run_sampled(char *const *argv, int32_t repeat, const int *files, hl_profile *profile, hl_digest *digest,
+                        hl_error *error) {
     hl_side_run side_run = {.redirects = TO_FILES(files)};
     hl_launch_options options = {.argv = argv, .level = HL_LEVEL_NONE, .repeat = repeat, .side_run = &side_run};
     hl_source *source;
@@ -68,9 +70,14 @@ static bool run_sampled(char *const *argv, int32_t repeat, const int *files, hl_
     source->groups_until = UINT64_MAX;
     const hl_event *event;
     hl_next next;
-    while ((next = source->next(source, &event, error)) == HL_NEXT_EVENT || next == HL_NEXT_IDLE)
+    while ((next = source->next(source, &event, error)) == HL_NEXT_EVENT || next == HL_NEXT_IDLE) {
+        if (next == HL_NEXT_EVENT && digest)
+            hl_digest_put(digest, &source->stream, event);
         if (next == HL_NEXT_EVENT && !hl_is_access(event->kind) && event->kind != HL_SPAN_GROUP)
             hl_times_put(&times, &source->stream, event);
+    }
+    if (digest)
+        hl_digest_end(digest, &source->stream);
     hl_times_end(&times, &source->stream);
     source->close(source);
     hl_launch_finish(launch);
@@ -113,11 +120,11 @@ static char *take_profile(const int *files, hl_error *error) {
     return NULL;
 }
 
-static char *measure(char *const *argv, bool only_samples, const int *files, hl_error *error) {
+static char *measure(char *const *argv, bool only_samples, const int *files, hl_digest *digest, hl_error *error) {
     hl_profile sampled = {0};
     char *text = NULL;
     if (hl_program_needs_pipe(argv[0]) ||
-        run_sampled(argv, only_samples ? 0 : HL_REPEAT_ENOUGH, files, &sampled, error)) {
+        run_sampled(argv, only_samples ? 0 : HL_REPEAT_ENOUGH, files, &sampled, digest, error)) {
         if (sampled.pipelines.count)
             text = hl_profile_text(&sampled);
         else if (only_samples)
@@ -131,7 +138,7 @@ static char *measure(char *const *argv, bool only_samples, const int *files, hl_
     return text;
 }
 
-static char *measure_into_files(char *const *argv, bool only_samples, hl_error *error) {
+static char *measure_into_files(char *const *argv, bool only_samples, hl_digest *digest, hl_error *error) {
     int files[FILE_COUNT], count = 0;
     while (count < FILE_COUNT && (files[count] = hl_memory_file()) >= 0)
         fcntl(files[count++], F_SETFL, O_APPEND); /* Several processes may write at once. */
@@ -139,16 +146,20 @@ static char *measure_into_files(char *const *argv, bool only_samples, hl_error *
     if (count < FILE_COUNT)
         hl_fail_errno(error, "cannot make a file for the profile");
     else
-        text = measure(argv, only_samples, files, error);
+        text = measure(argv, only_samples, files, digest, error);
     while (count)
         close(files[--count]);
     return text;
 }
 
 char *hl_launch_measure(char *const *argv, hl_error *error) {
-    return measure_into_files(argv, false, error);
+    return measure_into_files(argv, false, NULL, error);
+}
+
+char *hl_launch_measure_into(char *const *argv, hl_digest *digest, hl_error *error) {
+    return measure_into_files(argv, false, digest, error);
 }
 
 char *hl_launch_sample(char *const *argv, hl_error *error) {
-    return measure_into_files(argv, true, error);
+    return measure_into_files(argv, true, NULL, error);
 }

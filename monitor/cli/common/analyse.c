@@ -20,8 +20,8 @@ bool hl_analyse_input(hl_analysis *analysis, hl_input *input, hl_error *error) {
 }
 
 /* Ctrl-C ends only the second run, so that the first is still reported. */
-static bool measure_program(hl_profile *profile, char *const *argv, hl_error *error) {
-    char *text = hl_launch_measure(argv, error);
+static bool measure_program(hl_profile *profile, const hl_launch_options *options, hl_error *error) {
+    char *text = hl_launch_measure_into(options->argv, hl_page_add_digest(options->page, 0), error);
     bool ok = text && hl_profile_parse(profile, text, strlen(text), error);
     free(text);
     return ok;
@@ -38,22 +38,23 @@ int hl_report_program(const hl_launch_options *options, uint64_t budget, hl_prof
     hl_analysis_init(&analysis, (hl_analysis_options){.budget = budget});
     hl_input input;
     hl_input_adopt(&input, source);
+    input.digest = hl_page_add_digest(options->page, budget);
     input.stop = &hl_ever_interrupted;
     bool ok = hl_analyse_input(&analysis, &input, error), traced = analysis.model.packets;
     hl_input_close(&input);
     /* An interrupted program may be long in going: Python heeds Ctrl-C only once `realize` has returned. */
     if (traced && analysis.interrupted) {
-        hl_show_report(&analysis, profile, options->stdout_to_stderr);
+        hl_show_report(&analysis, profile, options->stdout_to_stderr, options->page);
         fflush(stdout);
     }
     if (analysis.interrupted)
         hl_signals_await_program();
     int status = hl_launch_finish(launch);
     if (status == HL_EXIT_OK &&
-        (!ok || !traced || analysis.interrupted || (measure && !measure_program(profile, options->argv, error))))
+        (!ok || !traced || analysis.interrupted || (measure && !measure_program(profile, options, error))))
         status = HL_EXIT_FAILED;
     if (traced && !analysis.interrupted)
-        hl_show_report(&analysis, profile, options->stdout_to_stderr);
+        hl_show_report(&analysis, profile, options->stdout_to_stderr, options->page);
     hl_analysis_fini(&analysis);
     return status;
 }
@@ -68,7 +69,7 @@ bool hl_save_profile_of(const char *recording, const char *text, hl_error *error
     return ok;
 }
 
-void hl_show_report(hl_analysis *analysis, const hl_profile *profile, bool json) {
+void hl_show_report(hl_analysis *analysis, const hl_profile *profile, bool json, hl_page *page) {
     hl_report report;
     hl_analysis_advise(analysis);
     hl_report_init(&report, analysis, profile);
@@ -76,5 +77,6 @@ void hl_show_report(hl_analysis *analysis, const hl_profile *profile, bool json)
         hl_report_print_json(&report, stdout);
     else
         hl_report_print(&report, stdout);
+    hl_page_of_report(page, &report);
     hl_report_fini(&report);
 }

@@ -5,6 +5,7 @@
 #include "monitor/analysis/report/report.h"
 #include "monitor/capture/launch/launch.h"
 #include "monitor/cli/common/input.h"
+#include "monitor/export/html/page.h"
 
 /* Reads the input to its end. */
 bool hl_analyse_input(hl_analysis *analysis, hl_input *input, hl_error *error);
@@ -14,5 +15,5 @@ int hl_report_program(const hl_launch_options *options, uint64_t budget, hl_prof
                       hl_error *error);
 /* Writes a profile's text beside a recording, unless that is a pipe or a device. */
 bool hl_save_profile_of(const char *recording, const char *text, hl_error *error);
-/* Prints the report to stdout. `profile` may be empty. */
-void hl_show_report(hl_analysis *analysis, const hl_profile *profile, bool json);
+/* Prints the report to stdout. `profile` may be empty, and `page` NULL. */
+void hl_show_report(hl_analysis *analysis, const hl_profile *profile, bool json, hl_page *page);

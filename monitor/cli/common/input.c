@@ -18,7 +18,7 @@ void hl_input_adopt(hl_input *input, hl_source *source) {
 
 void hl_input_feed(hl_input *input, const hl_model *model) {
     input->source->groups_until = UINT64_MAX;
-    input->source->wanted_values = hl_model_wanted_values(model);
+    input->source->wanted_values = input->digest ? HL_ALL_VALUES : hl_model_wanted_values(model);
 }
 
 static bool open_file(hl_input *input, const char *path, bool follow, hl_error *error) {
@@ -46,7 +46,7 @@ int hl_input_refuse_operand(const char *operand, hl_error *error) {
     return HL_EXIT_USAGE;
 }
 
-const hl_event *hl_input_attend(hl_input *input, hl_next next, const hl_event *event) {
+static const hl_event *await_event(hl_input *input, hl_next next, const hl_event *event) {
     hl_source *source = input->source;
     input->until_progress = EVENTS_BETWEEN_UPDATES;
     while (next == HL_NEXT_EVENT || (next == HL_NEXT_IDLE && !hl_input_stops(input))) {
@@ -60,7 +60,17 @@ const hl_event *hl_input_attend(hl_input *input, hl_next next, const hl_event *e
     return NULL;
 }
 
+const hl_event *hl_input_attend(hl_input *input, hl_next next, const hl_event *event) {
+    if (next != HL_NEXT_EVENT || !input->digest || !--input->until_progress)
+        event = await_event(input, next, event);
+    if (event && input->digest)
+        hl_digest_put(input->digest, &input->source->stream, event);
+    return event;
+}
+
 bool hl_input_finish(hl_input *input, hl_error *error) {
+    if (input->digest)
+        hl_digest_end(input->digest, &input->source->stream);
     hl_progress_clear(&input->progress);
     while (input->warnings_said < input->source->warnings.count)
         hl_say("warning: %s", input->source->warnings.items[input->warnings_said++]);

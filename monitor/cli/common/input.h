@@ -13,6 +13,7 @@
 #pragma once
 
 #include "monitor/analysis/model/model.h"
+#include "monitor/export/html/digest.h"
 #include "monitor/options/command.h"
 #include "monitor/source/source.h"
 #include "monitor/text/progress.h"
@@ -26,6 +27,7 @@ extern const hl_option hl_input_options[];
 typedef struct hl_input {
     hl_source *source;
     const atomic_bool *stop; /* Unless NULL: once it is set, the input ends where it is, and is `stopped`. */
+    hl_digest *digest;       /* Unless NULL: it takes every event too, and ends with hl_input_finish. */
     hl_progress progress;
     unsigned until_progress;
     size_t warnings_said;
@@ -62,7 +64,8 @@ static inline const hl_event *hl_input_next(hl_input *input) {
         return NULL;
     const hl_event *event = NULL;
     hl_next next = input->source->next(input->source, &event, &input->failure);
-    return next == HL_NEXT_EVENT && --input->until_progress ? event : hl_input_attend(input, next, event);
+    return next == HL_NEXT_EVENT && !input->digest && --input->until_progress ? event
+                                                                              : hl_input_attend(input, next, event);
 }
 
 /* Erases the progress and prints the source's warnings. False if reading failed. It is fine to stop before the end. */

@@ -3,6 +3,7 @@
 #include "monitor/analysis/advice/print.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/capture/process/static_program.h"
+#include "monitor/export/html/page.h"
 #include "monitor/text/text.h"
 
 #include <stdlib.h>
@@ -10,7 +11,7 @@
 bool hl_times_read(hl_times *times, hl_input *input, hl_error *error) {
     hl_source *source = input->source;
     source->groups_until = UINT64_MAX;
-    source->wanted_values = HL_NO_VALUES;
+    source->wanted_values = input->digest ? HL_ALL_VALUES : HL_NO_VALUES;
     for (const hl_event *event; (event = hl_input_next(input));)
         if (!hl_is_access(event->kind) && event->kind != HL_SPAN_GROUP)
             hl_times_put(times, &source->stream, event);
@@ -45,6 +46,7 @@ static int follow_program(hl_times *times, const hl_launch_options *given, hl_er
         hl_say("profiling; Ctrl-C stops it, and the program runs on");
     hl_input input;
     hl_input_adopt(&input, source);
+    input.digest = hl_page_add_digest(options.page, 0);
     input.progress.enabled = false; /* It would land in the program's output, and there is no end to count towards. */
     /* An attachment ends by itself, after the events up to then. */
     input.stop = options.argv ? &hl_ever_interrupted : NULL;
@@ -59,6 +61,8 @@ static int follow_program(hl_times *times, const hl_launch_options *given, hl_er
     int status = hl_launch_finish(launch);
     if (saw_pipeline && !stopped)
         hl_show_times(times, options.stdout_to_stderr);
+    if (saw_pipeline)
+        hl_page_of_profile(options.page);
     /* With no events at all, the launch's own account says why. */
     if (ok && saw_events && !saw_pipeline)
         hl_fail(error,

@@ -1,6 +1,7 @@
 #include "monitor/cli/common/snapshot_file.h"
 
 #include "monitor/cli/common/model_input.h"
+#include "monitor/export/image/func_picture.h"
 #include "monitor/export/image/npy.h"
 #include "monitor/export/image/png.h"
 #include "monitor/text/outfile.h"
@@ -8,7 +9,6 @@
 #include "proto/trace/value.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 /* An array may have this many places whatever is in it, and beyond that must not be nearly empty. */
@@ -137,90 +137,27 @@ static bool write_array(const hl_shot *shot, const hl_box *box, const char *path
     return hl_outfile_close(out, path, error);
 }
 
-/* Bytes are taken as a picture's own; any other type is stretched from its least value to its greatest. */
-static hl_scale value_scale(const hl_part *part) {
-    hl_sample low, high;
-    if (hl_type_equal(part->type, (hl_type){HL_UINT, 8}) || !hl_part_range(part, &low, &high))
-        return (hl_scale){0, UINT8_MAX, false};
-    return (hl_scale){hl_value_double(low.type, low.bits), hl_value_double(high.type, high.bits), false};
-}
-
-static hl_colour colour_of(hl_mode mode, hl_scale scale, double number) {
-    if (!isfinite(number))
-        return isnan(number) ? HL_COLOUR_NAN : HL_COLOUR_INF;
-    if (mode == HL_MODE_THREAD_COVERAGE)
-        return hl_colour_thread((uint32_t)number);
-    if (mode == HL_MODE_UNUSED)
-        return number > 0 ? HL_COLOUR_UNUSED : HL_COLOUR_USED;
-    double fraction = hl_scale_fraction(scale, number);
-    return hl_mode_field(mode) == HL_FIELD_VALUE ? hl_colour_gray(fraction) : hl_colour_heat(fraction);
-}
-
-typedef struct picture {
-    hl_slice slice;
-    hl_area area;
-    size_t count;
-    double *numbers;
-    bool *touched;
-    hl_colour *pixels;
-} picture;
-
-static void paint_plain(const hl_shot *shot, picture *it) {
-    hl_func_read(shot->func, &it->slice, hl_mode_field(shot->mode), it->area, it->numbers, it->touched);
-    hl_scale scale = of_values(shot) ? value_scale(shot->func->parts.items[shot->part]) : (hl_scale){0, 1, false};
-    for (size_t i = 0; !of_values(shot) && i < it->count; i++)
-        scale.high = HL_MAX(scale.high, it->numbers[i]);
-    for (size_t i = 0; i < it->count; i++)
-        it->pixels[i] = it->touched[i] ? colour_of(shot->mode, scale, it->numbers[i]) : HL_COLOUR_UNTOUCHED;
-}
-
-/* Until the end, a pixel's alpha says what it holds so far. */
-static void paint_rgb(const hl_shot *shot, picture *it) {
-    enum { COLOUR = 1, NOT_FINITE = 0xff };
-    hl_scale scale = value_scale(shot->func->parts.items[shot->part]);
-    hl_slice one = it->slice;
-    one.channels = 1;
-    for (uint32_t channel = 0; channel < HL_MIN(it->slice.channels, 3); channel++) {
-        one.at[one.channel_axis] = it->slice.at[one.channel_axis] + (int32_t)channel;
-        hl_func_read(shot->func, &one, HL_FIELD_VALUE, it->area, it->numbers, it->touched);
-        for (size_t i = 0; i < it->count; i++) {
-            if (!it->touched[i] || it->pixels[i] >> 24 == NOT_FINITE)
-                continue;
-            hl_colour gray = colour_of(shot->mode, scale, it->numbers[i]);
-            hl_colour mixed = it->pixels[i] | COLOUR << 24 | (gray & 0xff0000U >> 8 * channel);
-            it->pixels[i] = isfinite(it->numbers[i]) ? mixed : gray;
-        }
-    }
-    for (size_t i = 0; i < it->count; i++)
-        it->pixels[i] = it->pixels[i] ? it->pixels[i] : HL_COLOUR_UNTOUCHED;
-}
-
 static bool write_picture(const hl_shot *shot, const hl_box *box, const char *path, hl_error *error) {
-    picture it = {.slice = hl_func_slice(shot->func)};
-    int x = it.slice.x_axis, y = it.slice.y_axis;
+    hl_slice slice = hl_func_slice(shot->func);
+    int x = slice.x_axis, y = slice.y_axis;
     int64_t width = extent(box, x), height = extent(box, y);
     if (width > HL_MAX_PNG_SIDE || height > HL_MAX_PNG_SIDE || (double)width * (double)height > MOST_PIXELS)
         return hl_fail(error, "%s is %" PRId64 "x%" PRId64 ", which is too large for a picture; write .npy instead",
                        shot->func->name, width, height);
-    it.slice.part = shot->part;
-    it.slice.channels = (uint32_t)extent(box, it.slice.channel_axis);
+    slice.part = shot->part;
+    slice.channels = (uint32_t)extent(box, slice.channel_axis);
     bool sliced = false;
     for (int d = 0; d < HL_MAX_DIMS; d++) {
-        it.slice.at[d] = (int32_t)box->min[d];
+        slice.at[d] = (int32_t)box->min[d];
         sliced |= d > CHANNEL && extent(box, d) > 1;
     }
     if (sliced)
         hl_say("note: %s shows the first slice of %s; .npy and .json hold all its dimensions", path, shot->func->name);
-    it.area = (hl_area){x < 0 ? 0 : box->min[x], y < 0 ? 0 : box->min[y], (uint32_t)width, (uint32_t)height, 1};
-    it.count = (size_t)(width * height);
-    it.numbers = hl_alloc(it.count, sizeof *it.numbers);
-    it.touched = hl_alloc(it.count, sizeof *it.touched);
-    it.pixels = hl_alloc(it.count, sizeof *it.pixels);
-    (shot->mode == HL_MODE_RGB && it.slice.channels > 1 ? paint_rgb : paint_plain)(shot, &it);
-    bool written = hl_png_write(path, it.pixels, it.area.width, it.area.height, it.area.width, error);
-    free(it.numbers);
-    free(it.touched);
-    free(it.pixels);
+    hl_area area = {x < 0 ? 0 : box->min[x], y < 0 ? 0 : box->min[y], (uint32_t)width, (uint32_t)height, 1};
+    hl_scale scale;
+    hl_colour *pixels = hl_func_picture(shot->func, &slice, shot->mode, area, &scale);
+    bool written = hl_png_write(path, pixels, area.width, area.height, area.width, error);
+    free(pixels);
     return written;
 }
 

@@ -14,8 +14,9 @@
 """
 
 from ._command import Error
+from ._page import Page, Result
 from ._session import NothingTraced, mark, paused, profile, record, watch
 from ._trace import Picture, Trace
 from ._tune import Tuning, tune
 
-__all__ = ["Error", "NothingTraced", "Picture", "Trace", "Tuning", "mark", "paused", "profile", "record", "tune", "watch"]
+__all__ = ["Error", "NothingTraced", "Page", "Picture", "Result", "Trace", "Tuning", "mark", "paused", "profile", "record", "tune", "watch"]

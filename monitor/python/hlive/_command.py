@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
-from typing import Union
+from typing import Callable, Union
 
 StrPath = Union[str, "os.PathLike[str]"]
 
@@ -40,8 +40,18 @@ def reason(stderr: bytes) -> str:
     return stderr.decode(errors="replace").replace("hlive: ", "").strip()
 
 
-def run(*arguments: StrPath) -> "subprocess.CompletedProcess[bytes]":
+def run(*arguments: StrPath, is_answer: Callable[[bytes], bool] = lambda _: False) -> "subprocess.CompletedProcess[bytes]":
+    """`is_answer` tells from stdout whether a status of 1 is a verdict, as that of `diff` may be, and no failure."""
     result = subprocess.run([executable(), *arguments], stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    if result.returncode != 0:
+    if result.returncode != 0 and not (result.returncode == 1 and is_answer(result.stdout)):
         raise Error(reason(result.stderr))
     return result
+
+
+def save_as(path: StrPath, content: bytes, start: bytes, kind: str, force: bool) -> None:
+    """Without `force`, replaces only a file that is empty, or has the `start` of its kind."""
+    if not force and Path(path).is_file():
+        with open(path, "rb") as file:
+            if file.read(len(start)) not in (b"", start):
+                raise Error(f"{path} exists and is not {kind}; name another file, or pass force=True")
+    Path(path).write_bytes(content)

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Mapping
 
-from ._command import Error, StrPath, reason, run
+from ._command import Error, StrPath, reason, run, save_as
+from ._page import Page, Result, page_of
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -26,11 +27,7 @@ class Picture:
 
     def save(self, path: StrPath, force: bool = False) -> None:
         """Writes it to a file. One that is there and is no PNG is replaced only with `force`."""
-        if not force and Path(path).is_file():
-            with open(path, "rb") as file:
-                if file.read(4) not in (b"", self.png[:4]):
-                    raise Error(f"{path} exists and is not a PNG picture; name another file, or pass force=True")
-        Path(path).write_bytes(self.png)
+        save_as(path, self.png, self.png[:4], "a PNG picture", force)
 
 
 def _flags(options: Mapping[str, object]) -> list[str]:
@@ -47,10 +44,16 @@ class Trace:
     def __repr__(self) -> str:
         return f"Trace({str(self.path)!r})"
 
-    def _ask(self, command: str, *arguments: StrPath) -> bytes:
+    def _repr_html_(self) -> str | None:
+        return None if self._unusable else self.page()._repr_html_()
+
+    def _finished_path(self) -> Path:
         if self._unusable is not None:
             raise Error(self._unusable)
-        result = run(command, "-t", self.path, *arguments)
+        return self.path
+
+    def _ask(self, command: str, *arguments: StrPath) -> bytes:
+        result = run(command, "-t", self._finished_path(), *arguments)
         if result.stderr:
             warnings.warn(reason(result.stderr), RuntimeWarning, stacklevel=3)
         return result.stdout
@@ -65,13 +68,24 @@ class Trace:
         names = [row["name"] for row in rows]
         return {(f"{row['pipeline']}/" if names.count(row["name"]) > 1 else "") + row["name"]: row for row in rows}
 
-    def report(self, profile: StrPath | None = None) -> dict[str, Any]:
+    def report(self, profile: StrPath | None = None) -> Result:
         """What `hlive report --json` gives."""
-        return dict(json.loads(self._ask("report", "--json", *([] if profile is None else ["--profile", profile]))))
+        options = _flags({"profile": profile and Path(profile).absolute()})
+        return Result(json.loads(self._ask("report", "--json", *options)), ["report", "-t", self.path, *options])
 
-    def profile(self) -> dict[str, Any]:
+    def profile(self) -> Result:
         """What `hlive profile --json` gives: where the time goes, in a recording that has samples."""
-        return dict(json.loads(self._ask("profile", "--json")))
+        return Result(json.loads(self._ask("profile", "--json")), ["profile", "-t", self.path])
+
+    def diff(self, other: Trace | StrPath, tolerance: float = 0) -> Result:
+        """What `hlive diff --json` gives, with this recording as A and the other as B."""
+        second = other if isinstance(other, Trace) else Trace(other)
+        arguments: list[StrPath] = ["diff", self._finished_path(), second._finished_path(), f"--tolerance={tolerance}"]
+        return Result(json.loads(run(*arguments, "--json", is_answer=bool).stdout), arguments)
+
+    def page(self) -> Page:
+        """All that the recording shows, as `hlive report -o FILE.html` writes it."""
+        return page_of("report", "-t", self._finished_path())
 
     def findings(self) -> list[dict[str, Any]]:
         """What looks wrong, the most important first, whether the recording is of samples, a trace or both."""

@@ -8,9 +8,11 @@ import json
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ._command import Error, executable
+from ._page import Page
 from ._session import _failure, _only_block, _shim, _variable
 
 
@@ -18,15 +20,22 @@ class Tuning:
     """What `hlive tune` found. Printed, it is the command's text."""
 
     def __init__(self) -> None:
-        self._answer: tuple[dict[str, Any], str] | None = None
+        self._answer: tuple[dict[str, Any], str, Page] | None = None
 
-    def _parts(self) -> tuple[dict[str, Any], str]:
+    def _parts(self) -> tuple[dict[str, Any], str, Page]:
         if self._answer is None:
             raise Error("nothing has been tuned: ask after a `with` block that has ended without an error")
         return self._answer
 
     def __repr__(self) -> str:
         return "Tuning(unfinished)" if self._answer is None else self._answer[1]
+
+    def _repr_html_(self) -> str | None:
+        return None if self._answer is None else self.page()._repr_html_()
+
+    def page(self) -> Page:
+        """What `hlive tune -o FILE.html` writes."""
+        return self._parts()[2]
 
     def json(self) -> dict[str, Any]:
         """What `hlive tune --json` gives."""
@@ -48,8 +57,9 @@ def tune(budget: float = 60) -> Iterator[Tuning]:
     The Funcs are left as they are. Interrupting the search keeps the best so far.
     """
     tuning = Tuning()
-    words = [str(executable()), "tune", "--block", f"--budget={budget}"]
-    with _only_block(), tempfile.TemporaryFile() as messages:
+    with _only_block(), tempfile.TemporaryFile() as messages, tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "page.html")
+        words = [str(executable()), "tune", "--block", f"--budget={budget}", f"--output={out}"]
         command = subprocess.Popen(
             words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=messages, start_new_session=True
         )
@@ -70,9 +80,10 @@ def tune(budget: float = 60) -> Iterator[Tuning]:
             output, _ = command.communicate()
         if command.returncode != 0:
             raise _failure(messages)
+        page = Page(out.read_text(encoding="utf-8"))
     both = output.decode(errors="replace")
     result, end = json.JSONDecoder().raw_decode(both)
-    tuning._answer = result, both[end:].strip()
+    tuning._answer = result, both[end:].strip(), page
 
 
 @contextlib.contextmanager
