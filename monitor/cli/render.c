@@ -1,3 +1,4 @@
+#include "monitor/cli/common/compared_options.h"
 #include "monitor/window/render/render.h"
 #include "proto/recording/overwrite.h"
 
@@ -6,9 +7,9 @@
 #include <strings.h>
 
 static const hl_option options[] = {
-    {"trace", 't', "FILE", "The recording; - for stdin"},
-    {"at", 0, "N", "Show the state after packet N, or end an animation there (default: the last)"},
-    {"from", 0, "N", "Start an animation at packet N (default: 0)"},
+    {"trace", 't', "FILE", "The recording; - for stdin. Repeat it for several side by side"},
+    {"at", 0, "N", "Show the state after packet N, or end an animation there (default: the last); of several, a share: 40%"},
+    {"from", 0, "N", "Start an animation at packet N (default: 0); of several, a share"},
     {"seconds", 0, "S", "How long an animation moves (default: 6); its last picture then stays for one more"},
     {"mode", 'm', "MODE", "What the colours show, as for snapshot (default: the values)"},
     {"func", 'f', "NAME", "Show this Func alone"},
@@ -27,9 +28,12 @@ static const hl_option options[] = {
 static bool parse_out(hl_render_options *render, const hl_args *args, hl_error *error) {
     static const char *const endings[] = {
         [HL_PICTURE_PNG] = ".png", [HL_PICTURE_GIF] = ".gif", [HL_PICTURE_MP4] = ".mp4"};
-    if (args->operand_count != 1)
+    bool only_one = args->operand_count > 0;
+    for (size_t i = 0; i + 1 < (size_t)args->operand_count; i++)
+        only_one &= hl_names_a_recording(args->operands[i]);
+    if (!only_one)
         return hl_fail(error, "give one file to write, ending in .png, .gif or .mp4, and the recording with -t");
-    render->out = args->operands[0];
+    render->out = args->operands[args->operand_count - 1];
     const char *ending = strrchr(render->out, '.');
     for (size_t i = 0; ending && i < HL_COUNT(endings); i++) {
         if (strcasecmp(ending, endings[i]) == 0) {
@@ -64,19 +68,35 @@ static bool parse_view(hl_render_options *render, const hl_args *args, hl_error 
     if (view > HL_PICTURE_WINDOW && (panel >= 0 || render->window.stmt || render->window.profile))
         return hl_fail(error, "--view %s has no panels, so it goes with none of --panel, --stmt and --profile",
                        views[view]);
+    if (view == HL_PICTURE_TAGS && render->window.compared.count)
+        return hl_fail(error, "--view tags is for one recording, not for several side by side");
     return view != HL_PICTURE_TAGS || !render->window.mode ||
            hl_fail(error, "--view tags shows values, so it takes no --mode");
 }
 
+static bool parse_moment(const hl_render_options *render, const hl_args *args, const char *name, int64_t *moment,
+                         hl_error *error) {
+    const char *text = hl_args_get(args, name);
+    if (!text || !render->window.compared.count)
+        return hl_args_integer(args, name, 0, INT64_MAX, moment, error);
+    char *end;
+    double percent = strtod(text, &end);
+    if (end == text || strcmp(end, "%") != 0 || !(percent >= 0 && percent <= 100))
+        return hl_fail(error, "of several recordings, --%s takes a share from 0%% to 100%%, and not \"%s\"", name, text);
+    *moment = (int64_t)(percent / 100 * HL_WHOLE_SHARE);
+    return true;
+}
+
 static bool parse(hl_render_options *render, const hl_args *args, hl_error *error) {
-    *render = (hl_render_options){.trace = hl_args_get(args, "trace"), .func = hl_args_get(args, "func"), .at = -1};
+    *render = (hl_render_options){.func = hl_args_get(args, "func"), .at = -1};
     if (!parse_out(render, args, error) || !hl_window_options_parse(&render->window, args, error) ||
+        !hl_compared_options_parse(&render->window, args, (size_t)args->operand_count - 1, &render->trace, error) ||
         !parse_size(render, hl_args_get(args, "size"), error) || !parse_view(render, args, error) ||
-        !hl_args_integer(args, "at", 0, INT64_MAX, &render->at, error) ||
-        !hl_args_integer(args, "from", 0, INT64_MAX, &render->from, error) ||
+        !parse_moment(render, args, "at", &render->at, error) ||
+        !parse_moment(render, args, "from", &render->from, error) ||
         !hl_args_number(args, "seconds", 0.1, &render->seconds, error))
         return false;
-    if (!render->trace && (!render->window.profile || render->format != HL_PICTURE_PNG))
+    if (!render->trace && !render->window.compared.count && (!render->window.profile || render->format != HL_PICTURE_PNG))
         return hl_fail(error, "give the recording with -t FILE");
     if (render->format == HL_PICTURE_PNG && (hl_args_get(args, "from") || render->seconds > 0))
         return hl_fail(error, "--from and --seconds are for a .gif or an .mp4");
@@ -99,13 +119,14 @@ static int run(const hl_args *args, hl_error *error) {
 const hl_command hl_cmd_render = {
     .name = "render",
     .summary = "Write the monitor's picture, or an animation, with no display",
-    .usage = "-t FILE [OPTIONS] OUT\n--profile FILE [OPTIONS] OUT.png",
+    .usage = "-t FILE [OPTIONS] OUT\nA B... [--by output|time|packets] [OPTIONS] OUT\n--profile FILE [OPTIONS] OUT.png",
     .details = "OUT ends in .png, .gif or .mp4; the last two need ffmpeg. A trace with HalideTraceViz's layout tags\n"
                "is drawn as they ask, unless an option asks for more than they can show.",
     .examples = "hlive render -t blur.hlive blur.png\n"
                 "hlive render -t blur.hlive --view canvas --size 800x300 blur.gif\n"
                 "hlive render -t blur.hlive --at 5000 --mode thread-coverage --stmt blur.stmt threads.png\n"
+                "hlive render breadth-first.hlive fused.hlive sliding.hlive tiled.hlive blurs.mp4\n"
                 "hlive render --profile profile.json profile.png",
-    .options = {options},
+    .options = {options, hl_compared_option_list},
     .run = run,
 };

@@ -10,6 +10,19 @@ enum { HL_MAX_WINDOW_BREAKS = 32 };
 #define HL_LEAST_SCALE 0.5
 #define HL_MOST_SCALE 8.0
 
+enum { HL_MAX_COMPARED = 8 };
+
+/* What several recordings' one cursor keeps equal among them. */
+typedef enum hl_sync { HL_SYNC_AUTO = -1, HL_SYNC_OUTPUT, HL_SYNC_TIME, HL_SYNC_PACKETS, HL_SYNC_COUNT } hl_sync;
+
+/* Recordings to show side by side. */
+typedef struct hl_compare_options {
+    const char *paths[HL_MAX_COMPARED], *labels[HL_MAX_COMPARED]; /* With no label, a path is its own. */
+    size_t count;
+    hl_sync sync;
+    double tolerance;
+} hl_compare_options;
+
 /* Zeroed, it asks for nothing special. It borrows its strings. */
 typedef struct hl_window_options {
     double speed;        /* Packets a second; 0 for auto, INFINITY for max. */
@@ -22,6 +35,7 @@ typedef struct hl_window_options {
     uint64_t memory, spool;  /* Limits in bytes; 0 for the default. */
     double scale;            /* Pixels a point; 0 to ask HLIVE_SCALE, then the display. */
     const atomic_bool *stop; /* Closes the window once set, as by a signal that came before it opened; or NULL. */
+    hl_compare_options compared; /* If it has any, they take the place of a source. */
 } hl_window_options;
 
 /* For hl_command.options: --speed, --paused, --mode, --stmt, --profile, --break, --memory, --spool, --scale. */

@@ -1,17 +1,15 @@
 #include "monitor/analysis/diff/nest_diff.h"
 
-#include "monitor/analysis/diff/queues.h"
+#include "monitor/text/line_diff.h"
 #include "monitor/text/name.h"
 
+#include <stdlib.h>
 #include <string.h>
-
-/* Of the table that aligns two nests. Past that, all between their common start and end counts as different. */
-enum { MOST_CELLS = 1 << 24 };
 
 typedef struct nest_line {
     char *text, *func;
     int depth;
-    uint64_t key; /* The same for lines that stand for the same thing, in the same loops of other Funcs. */
+    char *key; /* The same for lines that stand for the same thing. */
 } nest_line;
 
 typedef HL_ARRAY(nest_line) nest;
@@ -74,28 +72,28 @@ static bool describe(const hl_stmt_line *from, nest_line *line) {
         line->text = hl_format("%.*s %s", serial ? (int)strcspn(from->text, " <(") : 8,
                                serial ? from->text : "parallel", *name ? name : "tasks");
         add_bounds(&line->text, serial ? from->text : "");
-        line->key = hash_text(name);
-        free(name);
+        line->key = name;
     } else if (from->kind == HL_STMT_PIPELINE) {
         line->text = hl_format("pipeline %.*s", (int)hl_pipeline_stem_length(from->name), from->name);
     } else if (from->kind == HL_STMT_PRODUCE || from->kind == HL_STMT_ALLOCATE) {
         line->text = hl_format("%s %s", from->kind == HL_STMT_PRODUCE ? "produce" : "allocate", line->func);
     } else if (from->kind == HL_STMT_STORE) {
         line->text = hl_format("%s = …", line->func);
-        line->key = hash_text(line->text);
+        line->key = hl_strdup(line->text);
         if (store_width(from->text) > 1)
             hl_append(&line->text, " (%ld lanes)", store_width(from->text));
     } else {
         free(line->func);
         return false;
     }
-    line->key = line->key ? line->key : hash_text(line->text);
+    line->key = line->key ? line->key : hl_strdup(line->text);
     return true;
 }
 
 static void free_line(nest_line *line) {
     free(line->text);
     free(line->func);
+    free(line->key);
 }
 
 /* Lowering allocates and fills buffers of its own, such as a closure's. A Func is what has a production. */
@@ -109,7 +107,7 @@ static hl_map produced_funcs(const hl_stmt *stmt) {
 
 typedef struct open_line {
     int end;
-    uint64_t inside; /* The latest loop of the lines around, this one included. */
+    const char *loop; /* The key of the innermost loop: this line, or one around it. */
 } open_line;
 
 static void add_stmt(nest *lines, const hl_stmt *stmt) {
@@ -123,13 +121,13 @@ static void add_stmt(nest *lines, const hl_stmt *stmt) {
         nest_line line = {.depth = (int)open.count};
         if ((of_buffer && !hl_map_get(&produced, hash_text(from->own_func))) || !describe(from, &line))
             continue;
-        uint64_t inside = open.count ? open.items[open.count - 1].inside : 0;
+        const char *inside = open.count ? open.items[open.count - 1].loop : "root";
         bool is_loop = from->kind == HL_STMT_LOOP || from->kind == HL_STMT_PARALLEL;
         if (from->kind != HL_STMT_ALLOCATE)
             HL_PUSH(open, (open_line){stmt->outline.items[row].end, is_loop ? line.key : inside});
         /* To compute or store a Func in another loop is the very change to be shown. */
         if (from->kind == HL_STMT_PRODUCE || from->kind == HL_STMT_ALLOCATE)
-            line.key = hl_join_keys(line.key, inside);
+            hl_append(&line.key, " at %s", inside);
         /* An unrolled loop, or a Tuple, repeats a line. */
         const nest_line *last = lines->count ? &lines->items[lines->count - 1] : NULL;
         if (of_buffer && last && last->depth == line.depth && strcmp(last->text, line.text) == 0)
@@ -155,38 +153,19 @@ static void add_row(hl_nest_diff *diff, nest_line *a, nest_line *b) {
     HL_PUSH(diff->rows, row);
 }
 
-/* By the longest common subsequence. */
-static void align(hl_nest_diff *diff, nest_line *a, size_t a_count, nest_line *b, size_t b_count) {
-    size_t stride = b_count + 1, i = 0, j = 0;
-    uint32_t *common = (a_count + 1) * stride <= MOST_CELLS ? hl_alloc((a_count + 1) * stride, sizeof *common) : NULL;
-    for (size_t y = a_count; common && y-- > 0;)
-        for (size_t x = b_count; x-- > 0;)
-            common[y * stride + x] = a[y].key == b[x].key
-                                         ? common[(y + 1) * stride + x + 1] + 1
-                                         : HL_MAX(common[(y + 1) * stride + x], common[y * stride + x + 1]);
-    while (i < a_count || j < b_count) {
-        if (common && i < a_count && j < b_count && a[i].key == b[j].key)
-            add_row(diff, &a[i++], &b[j++]);
-        else if (j == b_count ||
-                 (i < a_count && (!common || common[(i + 1) * stride + j] >= common[i * stride + j + 1])))
-            add_row(diff, &a[i++], NULL);
-        else
-            add_row(diff, NULL, &b[j++]);
-    }
-    free(common);
-}
-
+/* Takes over both. */
 static void compare(hl_nest_diff *diff, nest a, nest b) {
-    size_t shorter = HL_MIN(a.count, b.count), start = 0, end = 0;
-    for (; start < shorter && a.items[start].key == b.items[start].key; start++)
-        add_row(diff, &a.items[start], &b.items[start]);
-    while (start + end < shorter && a.items[a.count - 1 - end].key == b.items[b.count - 1 - end].key)
-        end++;
-    HL_RESERVE(a, 1);
-    HL_RESERVE(b, 1);
-    align(diff, a.items + start, a.count - start - end, b.items + start, b.count - start - end);
-    for (; end > 0; end--)
-        add_row(diff, &a.items[a.count - end], &b.items[b.count - end]);
+    char **keys = hl_alloc(a.count + b.count, sizeof *keys);
+    for (size_t i = 0; i < a.count + b.count; i++)
+        keys[i] = i < a.count ? a.items[i].key : b.items[i - a.count].key;
+    hl_line_diff lines = hl_diff_lines(keys, a.count, keys + a.count, b.count);
+    for (const hl_diff_line *line = lines.items; line < lines.items + lines.count; line++)
+        add_row(diff, line->mark == '+' ? NULL : &a.items[line->from[0]],
+                line->mark == '-' ? NULL : &b.items[line->from[1]]);
+    for (size_t i = 0; i < a.count + b.count; i++)
+        free(keys[i]);
+    free((void *)keys);
+    free(lines.items);
     free(a.items);
     free(b.items);
 }

@@ -36,7 +36,8 @@ void hl_app_fini(hl_app *app) {
     free(app->footprint.items);
     free(app->instant.threads.items);
     free(app->instant.allocated.items);
-    hl_ui_destroy(app->ui);
+    if (!app->borrows_ui)
+        hl_ui_destroy(app->ui);
 }
 
 void hl_app_pick_nothing(hl_app *app) {

@@ -31,6 +31,7 @@ typedef struct hl_notice {
 
 typedef struct hl_app {
     hl_ui *ui;
+    bool borrows_ui;   /* It is one of several recordings side by side. */
     hl_player *player; /* NULL while there is no trace, as with a profile alone. */
     /* At the player's cursor, within a frame. Between frames only `status` is good. */
     const hl_model *model;

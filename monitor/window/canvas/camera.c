@@ -25,7 +25,7 @@ hl_world_rect hl_world_union(hl_world_rect a, hl_world_rect b) {
 }
 
 static hl_world_rect whole(const hl_canvas *canvas) {
-    hl_world_rect all = {0};
+    hl_world_rect all = canvas->least_extent;
     for (size_t i = 0; i < canvas->all.count; i++)
         if (canvas->all.items[i]->placed)
             all = hl_world_union(all, canvas->all.items[i]->cell);

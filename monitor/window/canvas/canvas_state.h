@@ -33,7 +33,7 @@ typedef struct hl_node {
     hl_slice slice;
 
     hl_shading shading, distribution_shading; /* What it is shown with, and what `limits` were found for. */
-    hl_limits limits;
+    hl_limits limits, beside; /* Its own, and those of its partners in other canvases (fixed.h). */
     bool awaits_scale; /* Its first `limits` did not fit in this frame, so it would be read in the wrong colours. */
     uint64_t distribution_clock, distribution_time;
     hl_raster raster;
@@ -75,6 +75,8 @@ struct hl_canvas {
     bool only_cards;   /* No node has a picture to come. */
     bool pictures_off; /* The user wants cards, though a run was captured. */
     bool previewed;
+    const struct hl_fixed_layout *fixed; /* Or NULL. */
+    hl_world_rect least_extent;          /* What a fitted camera shows in any case. */
     HL_ARRAY(hl_arc) known; /* Edges to lay out by, between Funcs' indices. */
     size_t foreseen;        /* The first so many are from past the cursor. */
 
@@ -141,6 +143,9 @@ void hl_canvas_arrange(hl_app *app);
 /* node_settings.c: gives those that have just got a place what is remembered of them. */
 void hl_canvas_take_settings(hl_app *app);
 
+/* fixed.c: in place of hl_canvas_place. */
+void hl_canvas_place_fixed(hl_app *app);
+
 /* camera.c */
 /* The least that holds both. One with no width is nothing. */
 hl_world_rect hl_world_union(hl_world_rect a, hl_world_rect b);
@@ -166,6 +171,7 @@ void hl_node_turn_to(hl_node *node, const hl_address *element);
 bool hl_node_live_bounds(const hl_node *node, const hl_realization *realization, hl_bounds *bounds);
 
 /* scale.c */
+hl_limits hl_limits_union(hl_limits a, hl_limits b);
 void hl_canvas_shade(hl_app *app, hl_time_budget budget);
 
 /* picture.c */

@@ -99,5 +99,5 @@ void hl_canvas_sync(hl_app *app) {
             hl_node_choose_slice(node);
         }
     }
-    hl_canvas_place(app);
+    (canvas->fixed ? hl_canvas_place_fixed : hl_canvas_place)(app);
 }

@@ -65,6 +65,14 @@ static void renew_distributions(hl_app *app, hl_time_budget budget) {
     }
 }
 
+hl_limits hl_limits_union(hl_limits a, hl_limits b) {
+    if (a.known && b.known) {
+        a.low = fmin(a.low, b.low);
+        a.high = fmax(a.high, b.high);
+    }
+    return a.known || !b.known ? a : b;
+}
+
 void hl_canvas_shade(hl_app *app, hl_time_budget budget) {
     hl_canvas *canvas = app->canvas;
     for (size_t i = 0; i < canvas->nodes.count; i++) {
@@ -81,13 +89,12 @@ void hl_canvas_shade(hl_app *app, hl_time_budget budget) {
         hl_limits *all = &shared[node->distribution_shading.field];
         if (!node->limits.known || node->distribution_shading.field != node->shading.field)
             continue;
-        all->low = all->known ? fmin(all->low, node->limits.low) : node->limits.low;
-        all->high = all->known ? fmax(all->high, node->limits.high) : node->limits.high;
-        all->known = true;
+        *all = hl_limits_union(*all, node->limits);
     }
     for (size_t i = 0; i < canvas->nodes.count; i++) {
         hl_node *node = canvas->nodes.items[i];
         hl_limits limits = shared[node->shading.field].known ? shared[node->shading.field] : node->limits;
+        limits = hl_limits_union(limits, node->beside);
         if (hl_shading_has_scale(&node->shading))
             node->shading.scale = (hl_scale){limits.low, limits.high, canvas->log};
     }

@@ -62,7 +62,7 @@ void hl_canvas_tools(hl_app *app, hl_rect row) {
         draw_picture_tools(app, &row);
     if (row.w > 130 && hl_ui_button(ui, hl_ui_cut_for(ui, &row, "Fit"), "Fit", "Show every Func\nKey\tf"))
         canvas->fitted = true;
-    if (row.w > 180 && hl_ui_button(ui, hl_ui_cut_for(ui, &row, "Arrange"), "Arrange",
+    if (row.w > 180 && !canvas->fixed && hl_ui_button(ui, hl_ui_cut_for(ui, &row, "Arrange"), "Arrange",
                                     "Lay the Funcs out afresh, by the edges seen so far\nKey\ta"))
         hl_canvas_arrange(app);
     hl_rect place = hl_cut_left(&row, 170);
@@ -95,7 +95,7 @@ static void move_by_keys(hl_app *app) {
     const hl_node *subject = canvas->subject ? canvas->subject : hl_canvas_picked(app);
     if (hl_ui_key(app->ui, 'z') && subject)
         hl_camera_show(canvas, subject);
-    if (hl_ui_key(app->ui, 'a'))
+    if (!canvas->fixed && hl_ui_key(app->ui, 'a'))
         hl_canvas_arrange(app);
 }
 

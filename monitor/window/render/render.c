@@ -19,6 +19,8 @@ enum {
     DEFAULT_SECONDS = 6,
     MAX_TAGGED_FRAMES = 60 * FRAMES_A_SECOND, /* Of the pace and of the hold that tags ask for. */
     SETTLING_FRAMES = 3,
+    PANE_HEIGHT = 224, /* In points, of each of several recordings, */
+    PANES_MARGIN = 120, /* and of what lies above and below them. */
 };
 
 typedef struct renderer {
@@ -26,7 +28,8 @@ typedef struct renderer {
     hl_app *app;
     hl_tag_layout layout;
     bool by_tags;
-    uint64_t first, last; /* Positions. */
+    hl_compare_view *compared; /* Or NULL. */
+    uint64_t first, last; /* Positions; or that view's cursor, times HL_WHOLE_SHARE. */
     uint64_t stores;      /* Up to the last. */
     int width, height;
     uint32_t *pixels;
@@ -34,8 +37,36 @@ typedef struct renderer {
 } renderer;
 
 static bool go_to(const renderer *render, uint64_t position, hl_error *error) {
+    if (render->compared)
+        return hl_compare_go_to(render->compared, (double)position / HL_WHOLE_SHARE, error);
     hl_player_seek(render->app->player, position);
     return hl_player_wait(render->app->player, error);
+}
+
+static void say_messages(hl_player *player) {
+    for (size_t i = 0, count = hl_player_get_status(player).message_count; i < count; i++)
+        hl_say("%s", hl_player_message(player, i).text);
+}
+
+static uint64_t cursor_for(const renderer *render, int64_t share) {
+    return (uint64_t)(hl_compare_cursor_for(render->compared, (double)share / HL_WHOLE_SHARE) * HL_WHOLE_SHARE);
+}
+
+static bool open_compared(renderer *render, hl_error *error) {
+    const hl_render_options *options = render->options;
+    const hl_side_by_side *shown = &render->app->shell->side_by_side;
+    if (!hl_side_by_side_open(render->app, &render->app->shell->options, error) ||
+        !hl_compare_wait_ready(render->compared = shown->view, error))
+        return false;
+    for (size_t i = 0; i < shown->count; i++) {
+        say_messages(shown->panes[i]->player);
+        if (hl_player_get_status(shown->panes[i]->player).oldest > 1)
+            return hl_fail(error, "only the end of %s fitted in the temporary file; raise --spool",
+                           options->window.compared.paths[i]);
+    }
+    render->first = cursor_for(render, options->from);
+    render->last = cursor_for(render, options->at < 0 ? HL_WHOLE_SHARE : options->at);
+    return !options->func || hl_compare_show_only(render->compared, options->func, error);
 }
 
 static bool open_trace(renderer *render, hl_error *error) {
@@ -44,8 +75,7 @@ static bool open_trace(renderer *render, hl_error *error) {
     if (!source || !hl_shell_open(render->app, source, error) || !hl_player_wait_read(render->app->player, error))
         return false;
     hl_player_status status = hl_player_get_status(render->app->player);
-    for (size_t i = 0; i < status.message_count; i++)
-        hl_say("%s", hl_player_message(render->app->player, i).text);
+    say_messages(render->app->player);
     if (status.newest == 0)
         return hl_fail(error, "%s holds no packets", options->trace);
     if (options->at >= (int64_t)status.newest || options->from >= (int64_t)status.newest)
@@ -135,6 +165,8 @@ static bool choose_layout(renderer *render, hl_error *error) {
 static void choose_size(renderer *render) {
     const hl_render_options *options = render->options;
     hl_viz_point size = render->layout.frame.size.x ? render->layout.frame.size : (hl_viz_point){1280, 720};
+    if (render->compared)
+        size.y = HL_MAX(size.y, PANES_MARGIN + PANE_HEIGHT * (int)options->window.compared.count);
     double scale = hl_ui_scale(render->app->ui);
     render->width = options->width ? options->width : (int)fmin(size.x * scale, HL_MAX_PICTURE_SIDE);
     render->height = options->width ? options->height : (int)fmin(size.y * scale, HL_MAX_PICTURE_SIDE);
@@ -158,7 +190,7 @@ static void draw(renderer *render, double half_life, int frames) {
 }
 
 static bool write_still(renderer *render, hl_error *error) {
-    if (render->app->player && !go_to(render, render->last, error))
+    if ((render->app->player || render->compared) && !go_to(render, render->last, error))
         return false;
     draw(render, 0, SETTLING_FRAMES);
     return hl_png_write(render->options->out, render->pixels, (size_t)render->width, (size_t)render->height,
@@ -188,9 +220,9 @@ static bool add_frames(renderer *render, hl_movie *movie, hl_error *error) {
         render->time += HL_SECOND / FRAMES_A_SECOND;
         /* By then the last flashes have faded. */
         if (ok && frame < moving + FRAMES_A_SECOND)
-            draw(render, frame < moving ? 2 * stride : 0, frame == 0 ? SETTLING_FRAMES : 1);
+            draw(render, frame < moving ? 2 * stride : 0, frame == 0 || render->compared ? SETTLING_FRAMES : 1);
         taken = ok && hl_movie_add(movie, render->pixels);
-        hl_progress_update(&progress, frame, moving + held, position);
+        hl_progress_update(&progress, frame, moving + held, render->compared ? 0 : position);
     }
     hl_progress_clear(&progress);
     return ok;
@@ -215,7 +247,7 @@ bool hl_render(const hl_render_options *options, hl_error *error) {
     if (!render.app)
         return false;
     render.app->shell->canvas_only = options->view == HL_PICTURE_CANVAS;
-    bool ok = !options->trace || (open_trace(&render, error) && choose_layout(&render, error));
+    bool ok = window.compared.count ? open_compared(&render, error) : !options->trace || (open_trace(&render, error) && choose_layout(&render, error));
     if (ok) {
         static const int panels[] = {HL_PANEL_FUNCS, HL_PANEL_NEST, HL_PANEL_PROFILE};
         render.app->panel_settled = options->panel != HL_PICTURE_ANY_PANEL;

@@ -5,6 +5,9 @@
 
 enum { HL_MIN_PICTURE_SIDE = 16, HL_MAX_PICTURE_SIDE = 16384 };
 
+/* Several recordings have no packet in common, so `from` and `at` are then shares of this. */
+enum { HL_WHOLE_SHARE = 1000000000 };
+
 typedef enum hl_picture_format { HL_PICTURE_PNG, HL_PICTURE_GIF, HL_PICTURE_MP4 } hl_picture_format;
 
 typedef enum hl_picture_view {
@@ -24,7 +27,7 @@ typedef enum hl_picture_panel {
 /* It borrows its strings. */
 typedef struct hl_render_options {
     hl_window_options window;
-    const char *trace; /* A path, or NULL for a profile alone. */
+    const char *trace; /* A path, or NULL for a profile alone or for `window.compared`. */
     const char *out;
     hl_picture_format format;
     hl_picture_view view;

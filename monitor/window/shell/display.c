@@ -143,7 +143,8 @@ static void wait_for_frame(display *self) {
 }
 
 static void set_title(const display *self) {
-    char *label = hl_printable(self->app->player ? self->app->status.label : "");
+    const char *compared = self->app->shell->side_by_side.title;
+    char *label = hl_printable(compared ? compared : self->app->player ? self->app->status.label : "");
     char *title = hl_format("%s%shlive", label, *label ? " – " : "");
     if (strcmp(title, SDL_GetWindowTitle(self->output.window)) != 0)
         SDL_SetWindowTitle(self->output.window, title);
@@ -153,6 +154,8 @@ static void set_title(const display *self) {
 
 static uint64_t frame_period(const hl_app *app) {
     const hl_player_status *status = &app->status;
+    if (app->shell->side_by_side.view)
+        return FRAME_PERIOD;
     /* Frames take processor time from the program that is being timed. */
     bool only_watches = status->untraced && status->live && status->reading && (status->following || !status->playing);
     if (only_watches && !hl_ui_animating(app->ui) && status->state != HL_PLAYER_SEEKING)
@@ -212,7 +215,8 @@ bool hl_display_show(const hl_window_options *options, hl_source *source, hl_err
         self.app->interactive = true;
         self.app->shell->wake = wake;
         hl_remember_begin(self.app);
-        ok = (!source || hl_shell_open(self.app, source, error)) && run(&self, error);
+        ok = (!source || hl_shell_open(self.app, source, error)) &&
+             (!options->compared.count || hl_side_by_side_open(self.app, options, error)) && run(&self, error);
     } else if (source) {
         source->close(source);
     }

@@ -151,11 +151,15 @@ static void trace_keys(hl_app *app) {
         hl_dialog_open(app, HL_DIALOG_FILTER);
 }
 
+bool hl_keys_ask_to_quit(const hl_app *app) {
+    int key = hl_ui_get_input(app->ui)->key;
+    return key == (HL_CTRL | 'q') || key == (HL_CTRL | 'w');
+}
+
 void hl_keys_handle(hl_app *app) {
     hl_shell *shell = app->shell;
     hl_ui *ui = app->ui;
-    int key = hl_ui_get_input(ui)->key;
-    shell->closing |= key == (HL_CTRL | 'q') || key == (HL_CTRL | 'w');
+    shell->closing |= hl_keys_ask_to_quit(app);
     if (shell->dialog != HL_DIALOG_NONE)
         return;
     if (app->player)

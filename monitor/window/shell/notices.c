@@ -6,13 +6,15 @@
 
 #define NOTICE_TIME (7 * HL_SECOND)
 
-void hl_notices_draw(hl_app *app, hl_rect area) {
+void hl_notices_take_message(hl_app *app, hl_app *from) {
     static const hl_colour colours[] = {HL_COLOUR_TEXT, HL_COLOUR_WARNING, HL_COLOUR_ERROR};
-    hl_shell *shell = app->shell;
-    while (app->player && app->interactive && shell->messages_seen < app->status.message_count) {
-        hl_player_notice message = hl_player_message(app->player, shell->messages_seen++);
-        hl_app_say(app, colours[message.severity], "%s", message.text);
-    }
+    hl_player_notice message = hl_player_message(from->player, from->shell->messages_seen++);
+    hl_app_say(app, colours[message.severity], "%s", message.text);
+}
+
+void hl_notices_draw(hl_app *app, hl_rect area) {
+    while (app->player && app->interactive && app->shell->messages_seen < app->status.message_count)
+        hl_notices_take_message(app, app);
     area = hl_inset(area, 2 * HL_PAD, HL_PAD);
     for (size_t i = app->notices.count; i--;) {
         hl_notice *notice = &app->notices.items[i];

@@ -75,6 +75,10 @@ void hl_shell_frame(hl_app *app, int width, int height, const hl_ui_input *input
     hl_rect screen = hl_ui_begin(app->ui, width, height, input);
     app->now = input->time;
     shell->frame_due = 0;
+    if (hl_side_by_side_draw(app, screen)) {
+        hl_ui_end(app->ui);
+        return;
+    }
     if (app->player)
         hl_app_look(app);
     app->racing = isinf(app->status.pace) && !hl_shell_is_by_clock(app) &&
@@ -94,5 +98,7 @@ void hl_shell_frame(hl_app *app, int width, int height, const hl_ui_input *input
         hl_player_release(app->player);
     app->model = NULL;
     app->look = (hl_look){0};
+    if (app->to_compare[0])
+        hl_ui_animate(app->ui);
     hl_ui_end(app->ui);
 }

@@ -16,10 +16,7 @@ static hl_mode mode_named(const char *name) {
     return HL_MODE_RGB;
 }
 
-hl_app *hl_shell_create(const hl_window_options *options, hl_error *error) {
-    hl_ui *ui = hl_ui_create(options->scale > 0 ? (float)options->scale : 1, error);
-    if (!ui)
-        return NULL;
+static hl_app *create_parts(hl_ui *ui, const hl_window_options *options) {
     hl_app *app = hl_alloc(1, sizeof *app);
     app->ui = ui;
     app->sampled = hl_alloc(1, sizeof *app->sampled);
@@ -28,6 +25,22 @@ hl_app *hl_shell_create(const hl_window_options *options, hl_error *error) {
     app->shell = hl_alloc(1, sizeof *app->shell);
     app->shell->options = *options;
     hl_app_reset(app);
+    return app;
+}
+
+hl_app *hl_shell_create_pane(const hl_app *window, const hl_window_options *options) {
+    hl_app *app = create_parts(window->ui, options);
+    app->borrows_ui = true;
+    app->interactive = window->interactive;
+    app->shell->wake = window->shell->wake;
+    return app;
+}
+
+hl_app *hl_shell_create(const hl_window_options *options, hl_error *error) {
+    hl_ui *ui = hl_ui_create(options->scale > 0 ? (float)options->scale : 1, error);
+    if (!ui)
+        return NULL;
+    hl_app *app = create_parts(ui, options);
     if ((options->profile && !hl_panels_load_profile(app->panels, options->profile, error)) ||
         (options->stmt && !hl_panels_load_stmt(app->panels, options->stmt, error))) {
         hl_shell_destroy(app);
@@ -56,6 +69,7 @@ static void close_player(hl_app *app) {
 void hl_shell_destroy(hl_app *app) {
     if (!app)
         return;
+    hl_side_by_side_close(app);
     close_player(app);
     hl_remember_end(app);
     free(app->shell->processes.items);
@@ -103,5 +117,7 @@ bool hl_shell_open_path(hl_app *app, const char *path, hl_error *error) {
         return true;
     }
     hl_source *source = hl_window_open_file(path, error);
+    if (source)
+        hl_side_by_side_close(app);
     return source && hl_shell_open(app, source, error);
 }

@@ -5,6 +5,7 @@
 #include "monitor/capture/process/processes.h"
 #include "monitor/text/text.h"
 #include "monitor/window/app/app.h"
+#include "monitor/window/compare/compare.h"
 #include "monitor/window/module.h"
 
 typedef enum hl_dialog { HL_DIALOG_NONE, HL_DIALOG_KEYS, HL_DIALOG_OPEN, HL_DIALOG_SAVE, HL_DIALOG_FILTER } hl_dialog;
@@ -14,8 +15,18 @@ typedef struct hl_next_command {
     char verb[16], operand[64];
 } hl_next_command;
 
+/* Recordings that are shown in place of the window's own. Empty when zeroed. */
+typedef struct hl_side_by_side {
+    hl_compare_view *view;
+    hl_app *panes[HL_MAX_COMPARED];
+    size_t count;
+    char *title;
+    bool closable; /* There is something under them to go back to. */
+} hl_side_by_side;
+
 typedef struct hl_shell {
     hl_window_options options;
+    hl_side_by_side side_by_side;
     bool canvas_only; /* For pictures: a frame shows only the canvas and its legend. */
     /* Set by the display: called on another thread when a frame is due. */
     void (*wake)(void *context);
@@ -44,6 +55,8 @@ typedef struct hl_shell {
 
 /* Fails if the options' .stmt or profile cannot be read, or there is no font. */
 hl_app *hl_shell_create(const hl_window_options *options, hl_error *error);
+/* An app that draws into the window's `ui`, for one of several recordings. */
+hl_app *hl_shell_create_pane(const hl_app *window, const hl_window_options *options);
 void hl_shell_destroy(hl_app *app);
 /* Starts a player on the source, in place of any other, and closes the source in the end, even on failure. */
 bool hl_shell_open(hl_app *app, hl_source *source, hl_error *error);
@@ -61,6 +74,12 @@ static inline bool hl_shell_is_by_clock(const hl_app *app) {
     return app->status.untraced && !app->status.in_traced_run;
 }
 
+/* Shows `options->compared`. */
+bool hl_side_by_side_open(hl_app *app, const hl_window_options *options, hl_error *error);
+void hl_side_by_side_close(hl_app *app);
+/* Returns whether there are any, which then have taken the whole frame. */
+bool hl_side_by_side_draw(hl_app *app, hl_rect screen);
+
 void hl_toolbar_draw(hl_app *app, hl_rect area);
 /* Multiplies the pace. */
 void hl_toolbar_change_speed(hl_app *app, double factor);
@@ -75,7 +94,10 @@ void hl_toolbar_capture(hl_app *app);
 void hl_status_draw(hl_app *app, hl_rect area);
 /* The latest messages, over the bottom of `area`. */
 void hl_notices_draw(hl_app *app, hl_rect area);
+/* Makes a notice in `app` of the next message from the player of `from`. */
+void hl_notices_take_message(hl_app *app, hl_app *from);
 
+bool hl_keys_ask_to_quit(const hl_app *app);
 void hl_keys_handle(hl_app *app);
 /* The height that the list wants at that width. */
 float hl_keys_list_height(float width);
