@@ -40,7 +40,9 @@ def with_code(isolated, monkeypatch):
 
 @pytest.fixture
 def trial_cache(isolated, monkeypatch):
-    """Shares one build cache among the tests that try schedules, so that the C++ part is compiled once."""
+    """Shares one build cache among the tests that try schedules, so that the C++ part is compiled once.
+
+    Those tests are in one xdist group, or each worker would find the cache empty."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(BUILD / "trial-cache"))
 
 

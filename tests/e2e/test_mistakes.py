@@ -29,7 +29,8 @@ CAUSES = {
 # The fixes of the rules about one stage's loops have tests of their own.
 LOOP_KINDS = {"gather", "storage_order"}
 pytestmark = pytest.mark.usefixtures("with_code")
-needs_threads = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="with one processor, serial is no fault")
+PROCESSORS = len(os.sched_getaffinity(0))
+needs_threads = pytest.mark.skipif(PROCESSORS < 2, reason="with one processor, serial is no fault")
 
 
 def ask(command, *arguments):
@@ -55,6 +56,8 @@ def test_the_first_finding_names_the_cause_and_its_fix_removes_it(cases, monkeyp
         assert re.search(fix, first["fix"] or "") if fix else first["fix"] is None, first
         assert 0.05 <= first["time_share"] <= 1 and first["stmt_line"], first
         loops = [loop["name"] for loop in found["loops"] if loop["pipeline"] == case]
+        # The pool has four threads, however many processors there are.
+        assert set(re.findall(r"(\d+) processors", first["message"])) <= {str(PROCESSORS)}, first
         assert first["loop"] in ([None] if case == "extern_stage" else loops), first
 
     fixes = {
@@ -72,7 +75,7 @@ def test_the_first_finding_names_the_cause_and_its_fix_removes_it(cases, monkeyp
 def test_the_cures_draw_no_findings():
     found, _, _ = profile("good", *CAUSES, "jit_in_loop")
     # On many processors, these small pipelines have too few tasks.
-    assert [finding for finding in found["findings"] if finding["kind"] != "few_tasks" or os.cpu_count() <= 4] == []
+    assert [finding for finding in found["findings"] if finding["kind"] != "few_tasks" or PROCESSORS <= 4] == []
 
 
 def test_compiling_for_each_frame_is_found_and_bounds_queries_are_no_runs():

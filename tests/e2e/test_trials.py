@@ -15,7 +15,7 @@ SCRIPTS = ROOT / "tests" / "e2e" / "programs" / "trial"
 HAS_LANDLOCK = ctypes.CDLL(None).syscall(444, None, 0, 1) > 0
 ONE_PIPELINE = "import halide as hl; f, x = hl.Func('f'), hl.Var(); f[x] = x; f.realize([4])"
 
-pytestmark = pytest.mark.usefixtures("trial_cache")
+pytestmark = [pytest.mark.usefixtures("trial_cache"), pytest.mark.xdist_group("trials")]
 
 
 class Trials:

@@ -11,7 +11,7 @@ import pytest
 from harness import HLIVE, PYTHON, ROOT, hlive, run
 from test_python import python
 
-pytestmark = pytest.mark.usefixtures("trial_cache")
+pytestmark = [pytest.mark.usefixtures("trial_cache"), pytest.mark.xdist_group("trials")]
 CORPUS = ROOT / "tests" / "bench" / "corpus"
 
 

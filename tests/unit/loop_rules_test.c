@@ -134,6 +134,7 @@ static const struct {
     {"column_sums", "storage_order", "over r.x", ".update(0).reorder(x, r.x).vectorize(x, 16)"},
     {"wrong_axis", "storage_order", "computed 8 times", "rows.compute_at(wrong_axis, yo)"},
     {"planes_of_pixels", "storage_order", "stored lane by lane", ".bound(c, 0, 3).reorder(c, x, y).unroll(c)"},
+    {"three_planes", "storage_order", "is not unrolled", ".bound(c, 0, 3).reorder(c, x, y).unroll(c)"},
     {"stored_sideways", "storage_order", "All that use half run along x", "half.reorder_storage(x, y)"},
     {"untold_interleaving", "storage_order", "set_stride(3)", NULL},
     {"vectors_across_sums", "storage_order", "runs along r.x", ".vectorize(r.x, 16)"},
@@ -184,11 +185,21 @@ static void the_statement_alone_tells_most(void **state) {
 
 static void good_schedules_draw_nothing(void **state) {
     (void)state;
-    static const char *const names[] = {"good_multiply", "good_stencil", "good_histogram", "fading"};
+    static const char *const names[] = {"good_multiply", "good_stencil", "good_transpose", "good_histogram", "fading"};
     for (size_t i = 0; i < HL_COUNT(names); i++) {
         open_pipeline(names[i], 0);
         assert_has(names[i], advise() ? advice.items[0].message : NULL, NULL);
     }
+}
+
+static void short_rows_make_long_tasks(void **state) {
+    (void)state;
+    open_pipeline("short_rows", 0);
+    pipeline.cold = pipeline.busy = 1000 * 1000;
+    advise();
+    hl_advise_serial(&advice, &evidence);
+    assert_int_equal(advice.count, 1);
+    assert_string_equal(advice.items[0].fix_text, "short_rows.parallel(y, 1024)");
 }
 
 /* It reads and writes 16 MiB, and has two operations on each of 4 Mi floats. */
@@ -270,6 +281,7 @@ int main(void) {
         cmocka_unit_test(the_first_finding_names_each_fault),
         cmocka_unit_test(the_statement_alone_tells_most),
         cmocka_unit_test(good_schedules_draw_nothing),
+        cmocka_unit_test(short_rows_make_long_tasks),
         cmocka_unit_test(rates_are_set_against_the_machine),
         cmocka_unit_test(denormals_need_the_flag_the_time_and_a_slow_machine),
         cmocka_unit_test(limits_are_measured_once_or_read),

@@ -17,7 +17,7 @@ from pathlib import Path
 import halide as hl
 import numpy as np
 
-W, H, SECONDS = (256, 120, 0.05) if "SMALL" in os.environ else (1920, 1080, 0.15)
+W, H, SECONDS = (256, 120, 0.05) if "SMALL" in os.environ else (1920, 1080, 0.1)
 LANES = hl.get_jit_target_from_environment().natural_vector_size(hl.Float(32))
 x, y, xo, yo, xi, yi = (hl.Var(name) for name in ["x", "y", "xo", "yo", "xi", "yi"])
 
@@ -25,8 +25,9 @@ x, y, xo, yo, xi, yi = (hl.Var(name) for name in ["x", "y", "xo", "yo", "xi", "y
 def image(name, element, *extents):
     buffer = hl.Buffer(element, list(extents))
     pixels = np.asarray(buffer)
-    values = np.random.default_rng(1).integers(1, 256, pixels.shape, np.uint8)
-    pixels[:] = values / np.float32(256) if pixels.dtype.kind == "f" else values
+    values = np.random.default_rng(1).integers(1, 256, 65521, np.uint8)
+    values = values / np.float32(256) if pixels.dtype.kind == "f" else values
+    pixels.ravel("K")[:] = np.resize(values, pixels.size)
     param = hl.ImageParam(element, len(extents), name)
     param.set(buffer)
     return param
@@ -297,12 +298,17 @@ class Case:
         out.compile_jit(variables.get("target", hl.get_jit_target_from_environment()))
         self.runs, self.seconds = 0, 0.0
 
-    def run_until(self, seconds):
-        while self.runs < 5 or self.seconds < seconds:
-            start = time.monotonic()
-            self.frame(self.result)
-            self.seconds += time.monotonic() - start
-            self.runs += 1
+    def run(self):
+        start = time.monotonic()
+        self.frame(self.result)
+        self.seconds += time.monotonic() - start
+        self.runs += 1
+
+    def sample(self):
+        """By the processors' time, which gives as many samples on a busy machine as on an idle one."""
+        until = time.process_time() + SECONDS
+        while self.runs < 4 or time.process_time() < until:
+            self.run()
         return self.seconds
 
     def results(self):
@@ -314,9 +320,9 @@ fixes = {} if mode in ("bad", "good") else json.loads(Path(mode).read_text())
 # Halide numbers the Vars that it makes itself, and fixes name them. So all are made before any fix makes more.
 defined = {name: define(name) for name in sys.argv[2:]}
 cases = {name: Case(name, variables) for name, variables in defined.items() if name in (fixes or defined)}
-# A finding must save 5% of the costliest pipeline's time. On a busy machine, one case's five runs can take far longer
-# than SECONDS, so the others then catch up.
-longest = max(case.run_until(SECONDS) for case in cases.values())
+# A finding must save 5% of the costliest pipeline's time on the clock, so the others catch up with the slowest.
+longest = max(case.sample() for case in cases.values())
 for case in cases.values():
-    case.run_until(longest)
+    while case.seconds < 0.75 * longest:
+        case.run()
 Path("results.json").write_text(json.dumps({name: case.results() for name, case in cases.items()}))

@@ -104,6 +104,13 @@ def planes_of_pixels(out):
 
 
 @case
+def three_planes(out):
+    variables = planes_of_pixels(out)
+    out.output_buffer().dim(2).set_bounds(0, 3)
+    return variables
+
+
+@case
 def stored_sideways(out):
     src, result, half = image("src", F32, N, N + 1), hl.Buffer(F32, [N, N]), hl.Func("half")
     half[x, y] = src[x, y] / 2
@@ -286,6 +293,25 @@ def good_stencil(out):
     edge = hl.BoundaryConditions.repeat_edge(src)
     out[x, y] = sum(edge[x + i, y + j] for i in (-1, 0, 1) for j in (-1, 0, 1))
     out.vectorize(x, LANES).parallel(y, 16)
+    return locals()
+
+
+@case
+def good_transpose(out):
+    src, result = image("src", F32, 2 * N, 2 * N), hl.Buffer(F32, [2 * N, 2 * N])
+    block = hl.Func("block")
+    block[x, y] = src[x, y]
+    out[x, y] = block[y, x]
+    out.tile(x, y, xo, yo, xi, yi, 16, 16).vectorize(xi).unroll(yi).parallel(yo)
+    block.compute_at(out, xo).vectorize(x)
+    return locals()
+
+
+@case
+def short_rows(out):
+    src, result = image("src", F32, 16, 64 * N), hl.Buffer(F32, [16, 64 * N])
+    out[x, y] = src[x, y] * 2 + 1
+    out.vectorize(x, 16)
     return locals()
 
 
