@@ -76,6 +76,9 @@ bool hl_lineup_read(hl_lineup *lineup, hl_diff_options options, hl_error *error)
             compare_with_first(&lineup->sides[0], &lineup->sides[i], options);
     }
     hl_lineup_match_funcs(lineup);
+    lineup->funcs_timed = lineup->timed;
+    for (size_t i = 0; i < lineup->count; i++)
+        lineup->funcs_timed &= lineup->sides[i].has_func_times;
     return true;
 }
 

@@ -18,6 +18,7 @@ typedef struct hl_lined_func {
 typedef struct hl_lined_side {
     hl_compared recording;
     uint64_t packets;
+    bool has_func_times;
     hl_milestones progress;
     hl_lined_func *funcs; /* The same index is the same Func on all sides. They are in dataflow order. */
     hl_map by_name;
@@ -31,7 +32,7 @@ typedef struct hl_lined_side {
 typedef struct hl_lineup {
     hl_lined_side *sides;
     size_t count, func_count;
-    bool timed; /* All have a measured time. */
+    bool timed, funcs_timed; /* All have a measured time; and samples that share it among their Funcs. */
     atomic_bool stop;
     _Atomic double read; /* From 0 to 1. */
 } hl_lineup;

@@ -53,6 +53,12 @@ static func_list list_funcs(const hl_compared *side) {
         if (found > traced)
             funcs.items[found - 1].time = fmax(funcs.items[found - 1].time, 0) + measured->time;
     }
+    /* A run that no sample met has a time, but its Funcs have none. */
+    double billed = 0;
+    for (size_t i = 0; i < funcs.count; i++)
+        billed += fmax(funcs.items[i].time, 0);
+    for (size_t i = 0; billed == 0 && i < funcs.count; i++)
+        funcs.items[i].time = NAN;
     hl_map_fini(&known);
     return funcs;
 }
@@ -107,6 +113,7 @@ static void fill_side(hl_lined_side *side, size_t count, func_list funcs, const 
     for (size_t i = funcs.count; i-- > 0;) {
         size_t rank = ranks[links[i] - 1];
         side->funcs[rank] = funcs.items[i];
+        side->has_func_times |= !isnan(funcs.items[i].time);
         hl_map_set(&side->by_name, key_of(funcs.items[i].pipeline, funcs.items[i].name), rank + 1);
         hl_map_set(&side->by_name, key_of(NULL, funcs.items[i].name), rank + 1);
     }

@@ -3,6 +3,7 @@
 #include "monitor/text/line_diff.h"
 #include "monitor/text/name.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,9 +32,30 @@ static char *loop_name(const char *loop, const char *func) {
     long stage = strtol(loop + length + 2, &var, 10);
     if (stage > 0)
         hl_append(&name, ".update(%ld)", stage - 1);
-    const char *rebased = strstr(var, ".rebased");
-    hl_append(&name, "%.*s", (int)(rebased ? (size_t)(rebased - var) : strlen(var)), var);
+    /* What lowering adds, as where a window slides. */
+    const char *added = strstr(var, ".$n") ? strstr(var, ".$n") : strstr(var, ".rebased");
+    hl_append(&name, "%.*s", (int)(added ? (size_t)(added - var) : strlen(var)), var);
     return name;
+}
+
+/* Halide calls unnamed Vars v0, v1 and so on through a program, so one more anywhere renames all later ones. */
+static char *without_var_numbers(const char *text) {
+    char *copy = hl_strdup(text);
+    for (char *var = copy; (var = strstr(var, ".v"));) {
+        var += 2;
+        const char *end = var + strspn(var, "0123456789");
+        if (!*end || *end == '.' || *end == ' ')
+            memmove(var, end, strlen(end) + 1);
+    }
+    return copy;
+}
+
+static bool reads_alike(const char *a, const char *b) {
+    char *first = without_var_numbers(a), *second = without_var_numbers(b);
+    bool alike = strcmp(first, second) == 0;
+    free(first);
+    free(second);
+    return alike;
 }
 
 /* The number between the last ", " and the ")" at `close`, or 0. */
@@ -72,7 +94,8 @@ static bool describe(const hl_stmt_line *from, nest_line *line) {
         line->text = hl_format("%.*s %s", serial ? (int)strcspn(from->text, " <(") : 8,
                                serial ? from->text : "parallel", *name ? name : "tasks");
         add_bounds(&line->text, serial ? from->text : "");
-        line->key = name;
+        line->key = without_var_numbers(name);
+        free(name);
     } else if (from->kind == HL_STMT_PIPELINE) {
         line->text = hl_format("pipeline %.*s", (int)hl_pipeline_stem_length(from->name), from->name);
     } else if (from->kind == HL_STMT_PRODUCE || from->kind == HL_STMT_ALLOCATE) {
@@ -105,9 +128,10 @@ static hl_map produced_funcs(const hl_stmt *stmt) {
     return produced;
 }
 
+/* A line that has others inside it. */
 typedef struct open_line {
     int end;
-    const char *loop; /* The key of the innermost loop: this line, or one around it. */
+    const char *loop, *production; /* The keys of the innermost: this line, or one around it. */
 } open_line;
 
 static void add_stmt(nest *lines, const hl_stmt *stmt) {
@@ -121,13 +145,15 @@ static void add_stmt(nest *lines, const hl_stmt *stmt) {
         nest_line line = {.depth = (int)open.count};
         if ((of_buffer && !hl_map_get(&produced, hash_text(from->own_func))) || !describe(from, &line))
             continue;
-        const char *inside = open.count ? open.items[open.count - 1].loop : "root";
-        bool is_loop = from->kind == HL_STMT_LOOP || from->kind == HL_STMT_PARALLEL;
-        if (from->kind != HL_STMT_ALLOCATE)
-            HL_PUSH(open, (open_line){stmt->outline.items[row].end, is_loop ? line.key : inside});
-        /* To compute or store a Func in another loop is the very change to be shown. */
-        if (from->kind == HL_STMT_PRODUCE || from->kind == HL_STMT_ALLOCATE)
-            hl_append(&line.key, " at %s", inside);
+        open_line around = open.count ? open.items[open.count - 1] : (open_line){0, "root", ""};
+        /* To compute or store a Func in another loop is the very change to be shown, so all its lines then differ. */
+        bool is_placed = from->kind == HL_STMT_PRODUCE || from->kind == HL_STMT_ALLOCATE;
+        hl_append(&line.key, " %016" PRIx64, hash_text(is_placed ? around.loop : around.production));
+        around.end = stmt->outline.items[row].end;
+        around.loop = from->kind == HL_STMT_LOOP || from->kind == HL_STMT_PARALLEL ? line.key : around.loop;
+        around.production = from->kind == HL_STMT_PRODUCE ? line.key : around.production;
+        if (!of_buffer)
+            HL_PUSH(open, around);
         /* An unrolled loop, or a Tuple, repeats a line. */
         const nest_line *last = lines->count ? &lines->items[lines->count - 1] : NULL;
         if (of_buffer && last && last->depth == line.depth && strcmp(last->text, line.text) == 0)
@@ -141,7 +167,7 @@ static void add_stmt(nest *lines, const hl_stmt *stmt) {
 
 /* Takes over the lines, of which one may be NULL. */
 static void add_row(hl_nest_diff *diff, nest_line *a, nest_line *b) {
-    hl_nest_diff_row row = {.func = a ? a->func : b->func, .changed = a && b && strcmp(a->text, b->text) != 0};
+    hl_nest_diff_row row = {.func = a ? a->func : b->func, .changed = a && b && !reads_alike(a->text, b->text)};
     for (int side = 0; side < 2; side++) {
         const nest_line *line = side ? b : a;
         row.text[side] = line ? line->text : NULL;

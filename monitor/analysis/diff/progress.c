@@ -15,8 +15,9 @@ static void thin_out(func_progress *func) {
     hl_milestone *items = func->milestones.items;
     size_t kept = 1;
     double lanes = 0;
-    for (size_t i = 1; i + 1 < func->milestones.count; i += 2) {
-        items[kept] = (hl_milestone){items[i + 1].at, items[i].done + items[i + 1].done};
+    for (size_t i = 1; i < func->milestones.count; i += 2) {
+        bool has_next = i + 1 < func->milestones.count;
+        items[kept] = has_next ? (hl_milestone){items[i + 1].at, items[i].done + items[i + 1].done} : items[i];
         lanes += items[kept++].done;
     }
     func->milestones.count = kept;
@@ -34,10 +35,14 @@ static void add_stores(hl_store_log *log, const hl_func *stored, uint64_t before
     if (func->milestones.count > MOST_MILESTONES)
         thin_out(func);
     hl_milestone *last = &func->milestones.items[func->milestones.count - 1];
-    if (func->milestones.count > 1 && last->done < func->step)
+    if (func->milestones.count > 1 && (last->done < func->step || last->at == after)) {
         *last = (hl_milestone){after, last->done + lanes};
-    else
-        HL_PUSH(func->milestones, (hl_milestone){after, lanes});
+        return;
+    }
+    /* Nothing was stored in between. */
+    if (before > last->at && lanes >= func->step)
+        HL_PUSH(func->milestones, (hl_milestone){before, 0});
+    HL_PUSH(func->milestones, (hl_milestone){after, lanes});
 }
 
 void hl_store_log_put(hl_store_log *log, const hl_model *model, const hl_stream *stream, const hl_event *event) {

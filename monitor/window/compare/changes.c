@@ -3,16 +3,17 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A time from samples that changes by less, of itself or of the run, is not marked as better or worse. */
-#define LEAST_OWN_CHANGE 0.1
+/* A time that changes by less of the run is not marked as better or worse. */
 #define LEAST_RUN_CHANGE 0.02
 
 double hl_changes_figure(const hl_pane *pane, size_t func) {
-    return pane->view->lineup.timed ? pane->side->funcs[func].time : pane->side->funcs[func].stores;
+    return pane->view->lineup.funcs_timed ? pane->side->funcs[func].time : pane->side->funcs[func].stores;
 }
 
 hl_short_text hl_changes_figure_text(const hl_pane *pane, size_t func) {
-    return hl_figure_text(pane->view->lineup.timed ? HL_FIGURE_TIME : HL_FIGURE_STORES, hl_changes_figure(pane, func));
+    if (pane->view->lineup.funcs_timed && hl_changes_figure(pane, func) == 0)
+        return (hl_short_text){"no sample"};
+    return hl_figure_text(pane->view->lineup.funcs_timed ? HL_FIGURE_TIME : HL_FIGURE_STORES, hl_changes_figure(pane, func));
 }
 
 /* What the Func's figure has grown by. One that is absent costs nothing of its own. */
@@ -20,13 +21,22 @@ static double growth(const hl_pane *pane, size_t func) {
     return fmax(hl_changes_figure(pane, func), 0) - fmax(hl_changes_figure(pane->view->panes, func), 0);
 }
 
+/* Of the Func's time, by the chance in how many samples met it. */
+static double variance(const hl_pane *pane, size_t func) {
+    const hl_measured *measured = &pane->side->recording.report.measured;
+    return measured->samples ? fmax(hl_changes_figure(pane, func), 0) * measured->time / (double)measured->samples : 0;
+}
+
+/* Whether the change is more than the noise of the runs and of the samples would make. */
 static bool stands_out(const hl_pane *pane, size_t func) {
     const hl_pane *first = pane->view->panes;
+    const hl_timing *timing = &pane->side->comparison.timing;
     double change = fabs(growth(pane, func));
-    if (!pane->view->lineup.timed)
+    if (!pane->view->lineup.funcs_timed)
         return change > 0;
-    double run = fmax(first->side->recording.report.measured.time, pane->side->recording.report.measured.time);
-    return change > LEAST_OWN_CHANGE * fmax(hl_changes_figure(first, func), 0) && change > LEAST_RUN_CHANGE * run;
+    double lesser = fmin(fmax(hl_changes_figure(first, func), 0), fmax(hl_changes_figure(pane, func), 0));
+    return change > (timing->noise - 1) * lesser + 2 * sqrt(variance(first, func) + variance(pane, func)) &&
+           change > LEAST_RUN_CHANGE * fmax(timing->sides[0]->time, timing->sides[1]->time);
 }
 
 hl_change hl_changes_of(const hl_pane *pane, size_t func) {
@@ -34,14 +44,15 @@ hl_change hl_changes_of(const hl_pane *pane, size_t func) {
     double before = hl_changes_figure(view->panes, func), after = hl_changes_figure(pane, func);
     double change = growth(pane, func);
     hl_change result = {.colour = HL_COLOUR_DIM};
-    bool comparable = view->lineup.timed || (!pane->untraced && !view->panes[0].untraced);
-    if (pane == view->panes || !comparable || (isnan(before) && isnan(after)))
+    bool comparable = view->lineup.funcs_timed || (!pane->untraced && !view->panes[0].untraced);
+    if (pane == view->panes || !comparable || !(before > 0 || after > 0))
         return result;
+    /* Fewer stores need not be better, as where a Func is inlined. */
     if (stands_out(pane, func))
-        result.colour = change < 0 ? HL_COLOUR_GOOD : HL_COLOUR_ERROR;
+        result.colour = !view->lineup.funcs_timed ? HL_COLOUR_ACCENT : change < 0 ? HL_COLOUR_GOOD : HL_COLOUR_ERROR;
     char *text = result.text.text;
     size_t size = sizeof result.text.text;
-    hl_short_text amount = (view->lineup.timed ? hl_duration_text : hl_rounded_text)(fabs(change));
+    hl_short_text amount = (view->lineup.funcs_timed ? hl_duration_text : hl_rounded_text)(fabs(change));
     const char *sign = change < 0 ? "−" : "+";
     if (change == 0)
         snprintf(text, size, "no change");
@@ -84,13 +95,13 @@ static void draw_row(hl_compare_view *view, size_t row, size_t func) {
 
 void hl_changes_draw_table(hl_compare_view *view, hl_rect area) {
     static const char *const letters[HL_MAX_COMPARED] = {"A", "B", "C", "D", "E", "F", "G", "H"};
-    const char *tip = view->lineup.timed ? "Its part of a run's time, from samples" : "The elements stored to it";
+    const char *tip = view->lineup.funcs_timed ? "Its part of a run's time, from samples" : "The elements stored to it";
     hl_column columns[HL_MAX_COMPARED + 2] = {{"Func", "The greatest change comes first.", 0, false}};
     int count = 1;
     for (size_t i = 0; i < view->count; i++)
-        columns[count++] = (hl_column){letters[i], tip, 68, true};
+        columns[count++] = (hl_column){letters[i], tip, 72, true};
     if (view->count == 2)
-        columns[count++] = (hl_column){"Change", "From A to B", 136, true};
+        columns[count++] = (hl_column){"Change", "From A to B. It is grey where noise could explain it.", 136, true};
     size_t funcs = view->lineup.func_count;
     table_row *rows = hl_alloc(funcs, sizeof *rows);
     for (size_t func = 0; func < funcs; func++) {

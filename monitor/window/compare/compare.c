@@ -19,6 +19,16 @@ static void *compare(void *context) {
     return NULL;
 }
 
+/* That part of the paths does not tell them apart. */
+static size_t common_folder_length(const hl_compare_options *compared) {
+    const char *first = compared->paths[0];
+    size_t length = strlen(first);
+    for (size_t i = 0; i < compared->count; i++)
+        while (length && (first[length - 1] != '/' || strncmp(first, compared->paths[i], length) != 0))
+            length--;
+    return length;
+}
+
 hl_compare_view *hl_compare_new(const hl_window_options *options, hl_app *const *apps, hl_error *error) {
     const hl_compare_options *compared = &options->compared;
     hl_compare_view *view = hl_alloc(1, sizeof *view);
@@ -35,11 +45,12 @@ hl_compare_view *hl_compare_new(const hl_window_options *options, hl_app *const 
         .picked_func = -1,
     };
     const char *paths[HL_MAX_COMPARED];
+    size_t folder = common_folder_length(compared);
     for (size_t i = 0; i < view->count; i++) {
         hl_pane *pane = &view->panes[i];
         *pane = (hl_pane){.view = view, .app = apps[i], .letter = (char)('A' + i), .pick_count = apps[i]->pick_count};
         paths[i] = pane->path = hl_strdup(compared->paths[i]);
-        pane->label = hl_strdup(compared->labels[i] ? compared->labels[i] : compared->paths[i]);
+        pane->label = hl_strdup(compared->labels[i] ? compared->labels[i] : compared->paths[i] + folder);
     }
     hl_lineup_init(&view->lineup, paths, view->count, options->memory);
     if ((view->has_thread = hl_thread_start(&view->thread, "hlive-compare", compare, view, error)))

@@ -26,7 +26,8 @@ static void draw_time(const hl_pane *pane, hl_rect *row) {
     if (measured->time <= 0)
         return;
     hl_rect start = *row;
-    hl_ui_label(ui, row, 0, HL_COLOUR_TEXT, "%s", hl_duration_text(measured->time).text);
+    hl_ui_label(ui, row, 0, HL_COLOUR_TEXT, "%s%s", hl_duration_text(measured->time).text,
+                measured->spread.max <= 0 && measured->spread.cold > 0 ? ", cold" : "");
     double speedup = timing->known ? timing->sides[0]->time / measured->time : 1;
     if (timing->known && timing->within_noise)
         hl_ui_label(ui, row, 0, HL_COLOUR_DIM, "within the noise of A");
@@ -93,7 +94,9 @@ static void draw_absent(const hl_pane *pane, size_t func, hl_rect place) {
         return;
     place = hl_centered(place, place.w - 4, 28);
     hl_ui_text(ui, hl_cut_top(&place, 14), HL_TEXT_SMALL | HL_TEXT_CENTER, HL_COLOUR_DIM, "%s", name);
-    hl_ui_text(ui, place, HL_TEXT_SMALL | HL_TEXT_CENTER, HL_COLOUR_FAINT, "inlined or absent");
+    const char *remark = "inlined or absent";
+    hl_ui_text(ui, place, HL_TEXT_SMALL | HL_TEXT_CENTER, HL_COLOUR_FAINT, "%s",
+               hl_ui_text_width(ui, HL_TEXT_SMALL, remark) <= place.w ? remark : "–");
 }
 
 static void draw_caption(const hl_pane *pane, size_t func, hl_rect row) {
@@ -101,7 +104,7 @@ static void draw_caption(const hl_pane *pane, size_t func, hl_rect row) {
     hl_change change = hl_changes_of(pane, func);
     char figure[64];
     snprintf(figure, sizeof figure, "%s%s", hl_changes_figure_text(pane, func).text,
-             pane->view->lineup.timed ? "" : " stores");
+             pane->view->lineup.funcs_timed ? "" : " stores");
     float width = hl_ui_text_width(ui, HL_TEXT_SMALL, change.text.text);
     /* A card has its own time. */
     if (!pane->untraced && hl_ui_text_width(ui, HL_TEXT_SMALL, figure) + HL_PAD + width <= row.w)

@@ -84,10 +84,21 @@ static void draw_title(hl_ui *ui, hl_rect *area, const char *title, const char *
     hl_ui_text(ui, row, HL_TEXT_SMALL | HL_TEXT_RIGHT, HL_COLOUR_DIM, "%s", remark);
 }
 
+/* Whether there are times or stores to set against each other. */
+static bool has_figures(const hl_compare_view *view) {
+    bool traced = true;
+    for (size_t i = 0; i < view->count; i++)
+        traced &= view->panes[i].side->recording.report.totals[HL_FIGURE_STORES] > 0;
+    return traced || view->lineup.funcs_timed;
+}
+
 static void draw_funcs(hl_compare_view *view, hl_rect area) {
-    bool timed = view->lineup.timed;
-    draw_title(view->ui, &area, timed ? "Time a run" : "Stores", timed ? "" : "for times, record all with --measure");
-    hl_changes_draw_table(view, area);
+    const char *advice = view->lineup.timed ? "a run was too short for samples" : "for times, record with --measure";
+    bool timed = view->lineup.funcs_timed;
+    draw_title(view->ui, &area, timed ? "Time a run" : has_figures(view) ? "Stores" : "No Func has a time",
+               timed ? "" : advice);
+    if (has_figures(view))
+        hl_changes_draw_table(view, area);
 }
 
 static void draw_changes(hl_compare_view *view, hl_rect area) {
@@ -99,7 +110,8 @@ static void draw_changes(hl_compare_view *view, hl_rect area) {
                         "%s", second->comparison.summary);
         hl_cut_top(&area, text.y - area.y + HL_GAP_SIZE);
     }
-    draw_funcs(view, hl_cut_top(&area, fminf((float)(view->lineup.func_count + 2) * HL_ROW + 12, area.h * 0.42F)));
+    size_t rows = has_figures(view) ? view->lineup.func_count + 2 : 1;
+    draw_funcs(view, hl_cut_top(&area, fminf((float)rows * HL_ROW + 12, area.h * 0.42F)));
     const hl_nest_diff *diff = &second->nest;
     draw_title(ui, &area, diff->implied ? "Traced scopes" : "Loop nest",
                !diff->differences ? "the same in both" : "− only in A    + only in B");
