@@ -1,8 +1,11 @@
 /* A breakpoint's hit in words, and catching one with no player. */
 #include "monitor/player/trap.h"
+#include "monitor/player/origin.h"
 #include "monitor/text/coords.h"
+#include "monitor/text/name.h"
 #include "monitor/text/text.h"
 #include "proto/base/bytes.h"
+#include "proto/trace/code_set.h"
 #include "proto/trace/value.h"
 
 #include <inttypes.h>
@@ -64,7 +67,28 @@ static void add_loads(hl_bytes *out, const hl_stream *stream, const hl_accesses 
         add(out, hl_format("\n    and %s earlier ones", hl_count_text(hidden).text));
 }
 
-static char *report_hit(const hl_hit *hit, const hl_stream *stream, const hl_accesses *loads, bool whole) {
+/* From the latest compilation of the store's pipeline that traces its Func. */
+static char *find_formula(const hl_code_set *codes, const hl_stream *stream, const hl_access *store,
+                          const hl_accesses *loads) {
+    hl_formulas formulas = {0};
+    for (size_t i = codes->codes.count; !formulas.count && i--;) {
+        char *const *sections = codes->codes.items[i]->code->sections;
+        hl_stmt stmt;
+        hl_error unusable;
+        if (!sections[HL_CODE_STMT] || !sections[HL_CODE_PIPELINE] ||
+            !hl_same_pipeline_name(sections[HL_CODE_PIPELINE], hl_stream_name(stream, store->element.pipeline)) ||
+            !hl_stmt_parse(&stmt, sections[HL_CODE_STMT], strlen(sections[HL_CODE_STMT]), &unusable))
+            continue;
+        hl_formulas_find(&formulas, &stmt, hl_stream_name(stream, store->element.name));
+        hl_stmt_fini(&stmt);
+    }
+    char *text = hl_store_formula(&formulas, stream, store, loads);
+    hl_formulas_fini(&formulas);
+    return text;
+}
+
+static char *report_hit(const hl_hit *hit, const hl_code_set *codes, const hl_stream *stream, const hl_accesses *loads,
+                        bool whole) {
     const hl_access *access = &hit->access;
     hl_bytes out = {0};
     add(&out, hl_hit_summary(hit, stream));
@@ -76,6 +100,11 @@ static char *report_hit(const hl_hit *hit, const hl_stream *stream, const hl_acc
     if (access->kind == HL_PRODUCE)
         return finish(&out);
 
+    char *formula = find_formula(codes, stream, access, loads), *rest = formula;
+    if (formula)
+        add(&out, hl_strdup("\n  The expression:"));
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        add(&out, hl_format("\n    %s", line));
     const hl_access *culprit = NULL;
     for (size_t i = 0; i < loads->count && !culprit; i++)
         culprit = is_not_finite(&loads->items[i]) ? &loads->items[i] : NULL;
@@ -83,7 +112,9 @@ static char *report_hit(const hl_hit *hit, const hl_stream *stream, const hl_acc
     add_loads(&out, stream, loads, culprit);
     if (!whole)
         add(&out, hl_strdup("\n  Earlier loads may have fed it too."));
-    add(&out, hl_strdup("\n  The value was computed here, or in a Func inlined into it."));
+    if (!formula)
+        add(&out, hl_strdup("\n  The value was computed here, or in a Func inlined into it.\n  " HL_NO_FORMULA));
+    free(formula);
     if (culprit && is_not_finite(access))
         add(&out, hl_format("\n  A value loaded from %s was not finite already, so look there first.",
                             hl_stream_name(stream, culprit->element.name)));
@@ -94,6 +125,8 @@ struct hl_trap {
     hl_matcher matcher;
     hl_operands *operands;
     hl_hit hit;
+    hl_code_reader code_reader;
+    hl_code_set codes;
     /* A bit for each condition whose Func was stored, produced or loaded. */
     uint32_t stored, produced, loaded;
     bool any_store;
@@ -121,6 +154,8 @@ void hl_trap_free(hl_trap *trap) {
         return;
     hl_matcher_fini(&trap->matcher);
     hl_operands_free(trap->operands);
+    hl_code_reader_fini(&trap->code_reader);
+    hl_code_set_fini(&trap->codes);
     free(trap->is_func.items);
     free(trap);
 }
@@ -142,7 +177,7 @@ static char *put_whole(hl_trap *trap, const hl_stream *stream, const hl_event *e
         return NULL;
     hl_accesses loads = {0};
     bool whole = event->kind != HL_STORE || hl_operands_get(trap->operands, event, trap->hit.access.lane, &loads);
-    char *report = report_hit(&trap->hit, stream, &loads, whole);
+    char *report = report_hit(&trap->hit, &trap->codes, stream, &loads, whole);
     free(loads.items);
     return report;
 }
@@ -160,6 +195,9 @@ static char *put_unrolled(hl_trap *trap, const hl_stream *stream, const hl_event
 }
 
 char *hl_trap_put(hl_trap *trap, const hl_stream *stream, const hl_event *event) {
+    hl_code *code = event->kind == HL_CODE ? hl_code_reader_put(&trap->code_reader, event) : NULL;
+    if (code)
+        hl_code_set_add(&trap->codes, code, stream->threads.items[event->thread].pid, event->thread);
     if (event->kind != HL_SPAN_GROUP)
         return put_whole(trap, stream, event);
     for (uint32_t s = 0; s < event->group->span_count; s++)

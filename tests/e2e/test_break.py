@@ -6,6 +6,7 @@ import pytest
 import reference
 from harness import PROGRAMS, PYTHON, hlive
 from live import STEPPER
+from window_driver import open_window, x_server  # noqa: F401 (fixtures)
 
 CASES = PROGRAMS / "cases"
 BAD_PIXEL = """
@@ -18,6 +19,19 @@ halved[x, y] = source[x, y] / 2
 sharp[x, y] = hl.strict_float(halved[x, y] - halved[x + 1, y])
 sharp.vectorize(x, 8).parallel(y)
 sharp.realize([56, 32])
+"""
+
+BAD_RATIO = """
+import halide as hl
+source = hl.Buffer(hl.Float(32), [32, 8], "source")
+source.fill(1)
+source[7, 2] = 0
+x, row, scaled, ratio = hl.Var("x"), hl.Var("row"), hl.Func("scaled"), hl.Func("ratio")
+scaled[x, row] = hl.sqrt(source[x, row] * hl.Param(hl.Float(32), "gain", 2.0))
+ratio[x, row] = source[x, row + 1]
+ratio[x, row] = ratio[x, row] / scaled[x + 1, row]
+ratio.parallel(row).update(0).vectorize(x, 4).parallel(row)
+ratio.realize([16, 4])
 """
 
 
@@ -33,7 +47,7 @@ def test_nan_stops_at_the_first_value_that_is_not_finite():
     text = report("nan", CASES, "nan_inf")
     assert "Inf stored to ratio(0, 0)" in text
     assert operands(text) == [("input(0, 0)", "0")]
-    assert "here, or in a Func inlined into it" in text
+    assert "here, or in a Func inlined into it" in text and "give --stmt" in text
 
 
 def test_one_func_can_be_watched_and_the_cause_lies_before_it():
@@ -41,6 +55,18 @@ def test_one_func_can_be_watched_and_the_cause_lies_before_it():
     assert "Inf stored to root(0, 0)" in text
     assert operands(text) == [("ratio(0, 0)", "inf")]
     assert "loaded from ratio was not finite already" in text
+
+
+def test_the_expression_is_shown_as_it_was_written(with_code, open_window):
+    expression = "ratio(x, row) = ratio(x, row)/sqrt(source(x + 1, row)*gain)"
+    text = hlive("record", "-o", "bad.hlive", "--break", "nan", "--", PYTHON, "-c", BAD_RATIO, status=1).stderr
+    assert f"The expression:\n    {expression}\n  The loads" in text
+
+    window = open_window("replay", "bad.hlive", "--speed", "max", "--break", "nan")
+    window.wait_for("Inf stored to ratio(6, 2)")
+    for panel in ("Breaks", "Inspector"):
+        window.click(panel)
+        assert " ".join(window.texts(window.wait_for("expression"))) == expression
 
 
 def test_a_vector_in_a_parallel_loop_reports_only_its_own_lane():

@@ -1,4 +1,4 @@
-#include "monitor/pipeline/stmt/stmt.h"
+#include "monitor/pipeline/formula/formula.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -17,6 +17,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
             abort();
         hl_stmt_func(&stmt, row->line);
     }
+    hl_formulas formulas = {0};
+    hl_formulas_find(&formulas, &stmt, "f");
+    hl_formulas_fini(&formulas);
     hl_stmt_fini(&stmt);
     return 0;
 }

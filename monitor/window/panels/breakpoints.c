@@ -1,4 +1,5 @@
 /* The Breaks panel: a form that adds a breakpoint, the list of them, and what the cursor has stopped on. */
+#include "monitor/player/origin.h"
 #include "monitor/player/trap.h"
 #include "monitor/text/text.h"
 #include "monitor/window/panels/panel_state.h"
@@ -142,12 +143,18 @@ static void draw_hit(hl_app *app, hl_breaks_panel *panel, hl_rect area) {
     free(summary);
     if (access->kind != HL_STORE)
         return;
-    if (panel->hit.condition.kind != HL_BREAK_STORE)
-        hl_ui_paragraph(ui, &text, HL_TEXT_SMALL, HL_COLOUR_DIM,
-                        "Unless a load below has it already, it arose here, or in a Func inlined into it.");
+    const hl_footprint *footprint = hl_player_footprint(app->player, access);
+    hl_cut_top(&area, text.y - area.y);
+    bool has_formula = hl_formula_draw(app, &area, access, footprint);
+    text = hl_inset(area, HL_PAD, 0);
+    if (!has_formula)
+        hl_ui_paragraph(ui, &text, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s" HL_NO_FORMULA,
+                        panel->hit.condition.kind == HL_BREAK_STORE
+                            ? ""
+                            : "Unless a load below has it already, it arose here, or in a Func inlined into it. ");
     hl_heading(ui, &text, "Loads that fed it", "What its thread loaded since the store before.");
     hl_cut_top(&area, text.y - area.y);
-    hl_loads_draw(app, area, &panel->loads_grid, hl_player_footprint(app->player, access));
+    hl_loads_draw(app, area, &panel->loads_grid, footprint);
 }
 
 void hl_breaks_draw(hl_app *app, hl_rect area) {

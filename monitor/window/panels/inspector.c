@@ -32,10 +32,11 @@ void hl_inspector_update(hl_app *app) {
     if (!app->has_element)
         return;
     /* A breakpoint's store is known at once, while the history has to be searched for. */
+    panel->store = panel->history->has_store ? &panel->history->store : NULL;
     if (breaks->stopped && breaks->hit.access.kind == HL_STORE && same_element(&element, &breaks->hit.access.element))
-        panel->footprint = hl_player_footprint(app->player, &breaks->hit.access);
-    else if (panel->history->has_store)
-        panel->footprint = hl_player_footprint(app->player, &panel->history->store);
+        panel->store = &breaks->hit.access;
+    if (panel->store)
+        panel->footprint = hl_player_footprint(app->player, panel->store);
     for (size_t i = 0; panel->footprint && i < panel->footprint->loads.count; i++) {
         hl_address address;
         if (hl_address_of(app, &panel->footprint->loads.items[i].element, &address))
@@ -152,6 +153,7 @@ void hl_inspector_draw(hl_app *app, hl_rect area) {
                  panel->history);
     if (!panel->footprint)
         return;
+    hl_formula_draw(app, &area, panel->store, panel->footprint);
     hl_rect title = hl_inset(hl_cut_top(&area, HL_ROW), HL_PAD, 0);
     hl_heading(app->ui, &title, "Loads that its latest store followed",
                "The stencil's footprint. What inlined Funcs loaded counts too.");

@@ -3,6 +3,7 @@
 
 #include "monitor/analysis/advice/job.h"
 #include "monitor/analysis/report/job.h"
+#include "monitor/pipeline/formula/formula.h"
 #include "monitor/pipeline/profile/profile.h"
 #include "monitor/pipeline/stmt/stmt.h"
 #include "monitor/player/inspect.h"
@@ -51,9 +52,16 @@ typedef struct hl_inspector_panel {
     /* This frame's answers, or NULL. */
     const hl_history *history;
     const hl_footprint *footprint;
+    const hl_access *store; /* That it is of. */
     hl_grid history_grid, loads_grid;
     size_t shown_entry; /* The history's row at the cursor, plus one, when it was last scrolled into view. */
 } hl_inspector_panel;
+
+typedef struct hl_formula_panel {
+    hl_formulas formulas;
+    uint64_t key; /* Of the Func and the statements that they are from. */
+    hl_scroll scroll;
+} hl_formula_panel;
 
 typedef struct hl_breaks_panel {
     int kind; /* hl_break_kind */
@@ -146,6 +154,7 @@ struct hl_panels {
     hl_funcs_panel funcs;
     hl_inspector_panel inspector;
     hl_breaks_panel breaks;
+    hl_formula_panel formula;
     hl_nest_panel nest;
     hl_loops_panel loops;
     hl_assembly_panel assembly;
@@ -228,6 +237,8 @@ void hl_fact(hl_ui *ui, hl_rect *area, const char *label, const char *tip, const
 char *hl_element_label(const hl_app *app, const hl_element_id *element);
 /* The loads that a store followed, each of which a click picks. */
 void hl_loads_draw(hl_app *app, hl_rect area, hl_grid *grid, const hl_footprint *footprint);
+/* formula.c: cuts the store's expression off the top of `*area`. False if there is none to be had. */
+bool hl_formula_draw(hl_app *app, hl_rect *area, const hl_access *store, const hl_footprint *footprint);
 
 /* ---- What the Profile panel's table (profile.c) and its charts (profile_charts.c) share ---- */
 

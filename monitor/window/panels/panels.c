@@ -25,6 +25,7 @@ void hl_panels_reset(hl_panels *panels) {
     free(panels->timeline.owners.times.items);
     hl_map_fini(&panels->timeline.opened);
     hl_stmt_fini(&panels->nest.implied);
+    hl_formulas_fini(&panels->formula.formulas);
     free(panels->loops.folds);
     free(panels->assembly.rows.items);
     hl_advice_job_free(panels->findings.job);
