@@ -52,6 +52,7 @@ file(GLOB gen_parts CONFIGURE_DEPENDS capture/gen/*/*.cpp capture/gen/*/*.py tun
 hlive_add_parts(${gen_parts} ${PROJECT_SOURCE_DIR}/shim/cmake/hlive-code.cpp)
 
 hlive_add_parts(${CMAKE_CURRENT_SOURCE_DIR}/export/html/hlive-page.css)
+hlive_add_parts(${CMAKE_CURRENT_SOURCE_DIR}/rerun/python/hlive-imports.py)
 
 if(NOT CMAKE_CROSSCOMPILING)
     add_executable(hlive-manual cli/manual.c)

@@ -6,6 +6,7 @@
 #include "shim/capture.h"
 #include "shim/denormal.h"
 #include "shim/metadata.h"
+#include "shim/outputs.h"
 #include "shim/probe.h"
 #include "shim/repeat.h"
 #include "shim/scopes.h"
@@ -110,7 +111,9 @@ int hl_call_pipeline(hl_callee *callee, void **arguments) {
     if (hl_is_bounds_query(callee->metadata, arguments))
         return callee->invoke(callee, arguments);
     int result = run_pipeline(callee, arguments);
-    if (!result)
+    if (!result) {
         hl_describe_arguments(callee, arguments);
+        hl_save_outputs(callee, arguments);
+    }
     return result;
 }

@@ -25,6 +25,7 @@ struct hl_callee {
     /* For repeat.h; may be NULL. Whether this call would do nothing but write its outputs. */
     bool (*is_pure)(const hl_callee *callee, void *const *arguments, hl_error *why_not);
     _Atomic bool has_run;
+    _Atomic bool outputs_offered; /* For outputs.h. */
     struct {
         _Atomic uint64_t hash, time, changes;
     } described; /* For arguments.h. */

@@ -12,6 +12,8 @@
 /* With no count given, a pipeline is repeated for a time, which gives a median and some thousand samples. Beyond a few
  * pipelines, each gets less, so that a program with hundreds still ends. */
 #define ENOUGH_TIME (HL_SECOND / 2)
+/* Brief repeats take this long at most: the first pipeline's half of it, the next one's a quarter, and so on. */
+#define BRIEF_TIME (HL_SECOND / 4)
 enum { FULL_SHARES = 4, FEWEST_RUNS = 3, ENOUGH_RUNS = 10, MOST_RUNS = 20000 };
 
 static _Thread_local hl_call_copy *copy __attribute__((tls_model("initial-exec")));
@@ -22,9 +24,8 @@ static long wanted_count(void) {
     return text ? strtol(text, NULL, 10) : 0;
 }
 
-/* Repeats within another pipeline's run would count as that one's time. */
-static bool is_in_a_run(void) {
-    for (const hl_frame *frame = hl_this.thread->stack.top; frame; frame = frame->below)
+bool hl_is_in_a_run(void) {
+    for (const hl_frame *frame = hl_this.thread ? hl_this.thread->stack.top : NULL; frame; frame = frame->below)
         if (frame->bracket)
             return true;
     return false;
@@ -58,10 +59,18 @@ static bool is_enough(long runs, uint64_t elapsed, uint64_t share) {
            (runs >= FEWEST_RUNS && elapsed >= 2 * share);
 }
 
-static void repeat(hl_runner *run, hl_callee *callee, long count) {
+/* `first` is how long the program's own run took, and `nth` counts the pipelines. */
+static bool wants_more(long count, long runs, uint64_t elapsed, uint64_t first, unsigned nth) {
+    if (count == HL_REPEAT_BRIEFLY)
+        return runs < MOST_RUNS && nth < 64 && elapsed + (runs ? elapsed / (uint64_t)runs : first) <= BRIEF_TIME >> nth;
+    return count > 0 ? runs < count
+                     : !is_enough(runs, elapsed, nth <= FULL_SHARES ? ENOUGH_TIME : ENOUGH_TIME * FULL_SHARES / nth);
+}
+
+static void repeat(hl_runner *run, hl_callee *callee, long count, uint64_t first) {
     unsigned nth = ++pipelines;
-    uint64_t began = hl_now(), share = nth <= FULL_SHARES ? ENOUGH_TIME : ENOUGH_TIME * FULL_SHARES / nth;
-    for (long runs = 0; count > 0 ? runs < count : !is_enough(runs, hl_now() - began, share); runs++) {
+    uint64_t began = hl_now();
+    for (long runs = 0; wants_more(count, runs, hl_now() - began, first, nth); runs++) {
         if (!hl_shim_wants(HL_WANT_PROBES))
             return;
         int status = run(callee, hl_call_copy_reset(copy), HL_RUN_UNTRACED | HL_RUN_REPEAT);
@@ -78,12 +87,13 @@ static HL_UNWIND_FRAME int run_first(hl_runner *run, hl_callee *callee, void **a
     int saved = errno;
     take_copy(callee, arguments);
     errno = saved;
+    uint64_t began = hl_now();
     int result = run(callee, arguments, HL_RUN_UNTRACED);
     saved = errno;
     if (copy && (result || callee->traces == HL_TRACES_ITSELF))
         hl_shim_decline("%s was not repeated: %s", callee->name, result ? "its first run failed" : "it is traced");
     else if (copy)
-        repeat(run, callee, count);
+        repeat(run, callee, count, hl_now() - began);
     drop_copy();
     errno = saved;
     HL_KEEP_FRAME();
@@ -92,7 +102,8 @@ static HL_UNWIND_FRAME int run_first(hl_runner *run, hl_callee *callee, void **a
 
 int hl_run_and_repeat(hl_runner *run, hl_callee *callee, void **arguments) {
     long count = callee->has_run || atomic_exchange(&callee->has_run, true) ? 0 : wanted_count();
-    if (!count || !hl_shim_wants(HL_WANT_PROBES) || is_in_a_run())
+    /* Repeats within another pipeline's run would count as that one's time. */
+    if (!count || !hl_shim_wants(HL_WANT_PROBES) || hl_is_in_a_run())
         return run(callee, arguments, HL_RUN_UNTRACED);
     return run_first(run, callee, arguments, count);
 }

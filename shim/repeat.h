@@ -9,3 +9,5 @@ typedef int hl_runner(hl_callee *callee, void **arguments, uint32_t flags);
 
 /* Makes the program's run, and the repeats if they are wanted and this is the pipeline's first. */
 int hl_run_and_repeat(hl_runner *run, hl_callee *callee, void **arguments);
+/* Whether the calling thread is inside a pipeline's run. */
+bool hl_is_in_a_run(void);

@@ -6,7 +6,7 @@
 // clang-format off
 #define HL_COMMANDS(X)                                                \
     X(demo) X(profile) X(tune) X(run) X(record) X(attach) X(ps)       \
-    X(serve) X(gen) X(replay) X(render) X(report) X(diff)             \
+    X(serve) X(gen) X(history) X(replay) X(render) X(report) X(diff)  \
     X(list) X(stats) X(dot) X(snapshot) X(info) X(dump) X(convert)
 // clang-format on
 

@@ -3,6 +3,7 @@
 #include "monitor/capture/process/program.h"
 #include "monitor/cli/common/analyse.h"
 #include "monitor/cli/common/profiling.h"
+#include "monitor/cli/common/rerunning.h"
 #include "monitor/cli/common/tuning.h"
 #include "monitor/cli/common/watch.h"
 #include "monitor/cli/record.h"
@@ -21,7 +22,7 @@ static const hl_option options[] = {
     {"report", 0, NULL, "Print the schedule's report or, with --trace none, the profile; with no window"},
     {"tune", 0, NULL, "Try fixes to the schedule, as 'hlive tune' does; with no window"},
     HL_BUDGET_OPTION,
-    {"json", 0, NULL, "With --report, --tune or --trace none: print JSON"},
+    {"json", 0, NULL, "With --report, --tune, --watch or --trace none: print JSON"},
     {"halide", 0, "DIR", "The Halide to use: a virtual environment, or the folder that holds include/ and lib/"},
     {0},
 };
@@ -34,6 +35,7 @@ typedef struct job {
     const char *parameters; /* As hl_build_parameters gives them. */
     hl_words inputs;        /* The runner's arguments. */
     bool has_window;
+    const hl_pass *pass; /* If this process is to make one, for --watch. */
     double budget;
 } job;
 
@@ -75,8 +77,8 @@ static bool read_options(job *j, hl_error *error) {
     if (hl_args_get(args, "budget"))
         return hl_fail(error, "--budget goes with --tune");
     const char *level = hl_args_get(args, "trace");
-    if (hl_args_get(args, "json") && !hl_args_get(args, "report") && !(level && strcmp(level, "none") == 0))
-        return hl_fail(error, "--json goes with --report, --tune or --trace none");
+    if (hl_args_get(args, "json") && !hl_args_get(args, "report") && !hl_wants_rerun(args) && !(level && strcmp(level, "none") == 0))
+        return hl_fail(error, "--json goes with --report, --tune, --watch or --trace none");
     if (hl_args_get(args, "break") && hl_args_get(args, "report"))
         return hl_fail(error, "--break does not go with --report");
     return hl_launch_options_parse(&j->launch, args, error) && hl_window_options_parse(&j->window, args, error);
@@ -185,7 +187,7 @@ static int watch(job *j, const char *profile_text, hl_error *error) {
 }
 
 static bool wants_window(const job *j) {
-    return !j->launch.output && !hl_args_get(j->args, "report") && !hl_args_get(j->args, "json") &&
+    return !j->pass && !j->launch.output && !hl_args_get(j->args, "report") && !hl_args_get(j->args, "json") &&
            !hl_args_get(j->args, "tune") && !hl_args_get(j->args, "list") && !hl_args_get(j->args, "describe");
 }
 
@@ -239,8 +241,22 @@ static int tune(job *j, hl_error *error) {
                              error);
 }
 
+static int make_pass(job *j, hl_error *error) {
+    j->launch.level = j->pass->traces ? hl_level_for_target(j->launch.level, j->build.target) : HL_LEVEL_NONE;
+    const char *runner = hl_build_runner(&j->build, hl_level_features(j->launch.level), error);
+    if (!runner)
+        return HL_EXIT_FAILED;
+    hl_words command = runner_command(j, runner, NULL);
+    j->launch.argv = (char *const *)command.items;
+    int status = hl_pass_run(j->pass, &j->launch, error);
+    free(command.items);
+    return status;
+}
+
 static int perform(job *j, hl_error *error) {
     bool built = hl_build_init(&j->build, j->args->operands[0], hl_args_get(j->args, "halide"), error);
+    if (j->pass)
+        hl_pass_name_headers(j->build.preprocessed);
     const char *names = built ? hl_build_names(&j->build, error) : NULL;
     if (!names)
         return HL_EXIT_FAILED;
@@ -253,6 +269,8 @@ static int perform(job *j, hl_error *error) {
     if (!(j->parameters = hl_build_parameters(&j->build, error)))
         return HL_EXIT_FAILED;
     sort_operands(j);
+    if (j->pass)
+        return make_pass(j, error);
     if (hl_args_get(j->args, "describe"))
         return describe(j, error);
     if (hl_args_get(j->args, "tune"))
@@ -264,6 +282,10 @@ static int run(const hl_args *args, hl_error *error) {
     job j = {.args = args};
     if (!read_options(&j, error))
         return HL_EXIT_USAGE;
+    hl_pass pass;
+    if (hl_wants_rerun(args) && !hl_pass_take(&pass))
+        return hl_rerun_command(args, &j.launch, &j.window, error);
+    j.pass = hl_wants_rerun(args) ? &pass : NULL;
     if (j.launch.output && !hl_recording_may_have_profile(j.launch.output, j.launch.recording.force, error))
         return HL_EXIT_FAILED;
     hl_error unneeded; /* A profile can be printed instead. */
@@ -296,8 +318,9 @@ const hl_command hl_cmd_gen = {
     .examples = "hlive gen blur_generator.cpp input=photo.png\n"
                 "hlive gen filters.py -g unsharp sigma=2 --size 256x256\n"
                 "hlive gen blur_generator.cpp --trace none --report\n"
+                "hlive gen blur_generator.cpp --trace none --watch\n"
                 "hlive gen blur_generator.cpp --size 1920x1080 --tune\n"
                 "hlive gen blur_generator.cpp autoscheduler=Adams2019 --report",
-    .options = {options, hl_output_options, hl_level_options, hl_filter_options, hl_window_option_list},
+    .options = {options, hl_output_options, hl_level_options, hl_filter_options, hl_rerun_option_list, hl_window_option_list},
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "monitor/cli/commands.h"
 #include "monitor/cli/common/page_output.h"
 #include "monitor/cli/common/profiling.h"
+#include "monitor/cli/common/rerunning.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -42,7 +43,7 @@ static bool parse(hl_launch_options *options, const char **file, const hl_args *
     if (options->repeat && !options->argv)
         return hl_fail(error, "--repeat needs a program to start");
     if ((hl_args_get(args, "capture") || hl_args_get(args, "func") || hl_args_get(args, "region")) &&
-        !(hl_args_get(args, "capture") && (options->output || page)))
+        !(hl_args_get(args, "capture") && (options->output || page || hl_wants_rerun(args))))
         return hl_fail(error, "--capture traces a run into the recording or page, so it needs -o FILE; --func and "
                               "--region narrow that trace");
     if (options->duration > 0 && !options->target)
@@ -89,11 +90,23 @@ static bool profile_file(const char *path, bool json, hl_page *page, hl_error *e
     return ok;
 }
 
+static int rerun(hl_launch_options *options, const hl_args *args, hl_error *error) {
+    if (!options->argv || options->page) {
+        hl_fail(error, options->page ? "a page is of one run, so -o does not go with --watch"
+                                     : "--watch needs a program to start, after --");
+        return HL_EXIT_USAGE;
+    }
+    options->level = HL_LEVEL_NONE;
+    return hl_rerun_program(args, options, &(hl_window_options){0}, error);
+}
+
 static int profile(const hl_args *args, hl_page *page, hl_error *error) {
     hl_launch_options options;
     const char *file;
     if (!parse(&options, &file, args, page, error))
         return HL_EXIT_USAGE;
+    if (hl_wants_rerun(args))
+        return rerun(&options, args, error);
     if (!file)
         return hl_profile_program(&options, error);
     return profile_file(file, hl_args_get(args, "json"), page, error) ? HL_EXIT_OK : HL_EXIT_FAILED;
@@ -108,6 +121,7 @@ const hl_command hl_cmd_profile = {
     .summary = "Say where the time goes, in code with no tracing",
     .usage = "[-o FILE] [--json] [--repeat] -- PROGRAM [ARGUMENTS]\n"
              "[-o FILE] [--json] -p PID [--duration SECONDS]\n"
+             "--watch [--json] -- PROGRAM [ARGUMENTS]\n"
              "[-o FILE.html] [--json] FILE",
     .details = "Samples where each thread is, and prints each pipeline's runs, compilations and allocations, and\n"
                "its loop nest with time shares. The code is the code that ships, and runs at its own speed.\n"
@@ -116,9 +130,10 @@ const hl_command hl_cmd_profile = {
     .examples = "hlive profile -- python3 blur.py\n"
                 "hlive profile -o blur.hlive -- ./blur in.png\n"
                 "hlive profile --repeat -o blur.html -- python3 blur.py\n"
+                "hlive profile --watch -- python3 blur.py\n"
                 "hlive profile -p 4242 --duration 5\n"
                 "hlive profile blur.hlive --json | jq .loops",
-    .options = {own_options, hl_repeat_options, hl_capture_options, hl_filter_options},
+    .options = {own_options, hl_repeat_options, hl_capture_options, hl_filter_options, hl_rerun_option_list},
     .runs_program = true,
     .run = run,
 };

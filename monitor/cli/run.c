@@ -1,4 +1,5 @@
 #include "monitor/cli/commands.h"
+#include "monitor/cli/common/rerunning.h"
 #include "monitor/cli/common/watch.h"
 
 static const hl_option own_options[] = {
@@ -16,6 +17,9 @@ static int run(const hl_args *args, hl_error *error) {
                   (!(measure && window.profile) || hl_fail(error, "give --measure or --profile, not both"));
     if (!usable)
         return HL_EXIT_USAGE;
+    options.argv = args->operands;
+    if (hl_wants_rerun(args))
+        return hl_rerun_program(args, &options, &window, error);
     if (!hl_window_check(error)) {
         hl_fail(error,
                 "%s\nWith no window, 'hlive record -o FILE -- PROGRAM' records, for 'hlive replay' elsewhere%s,\n"
@@ -23,7 +27,6 @@ static int run(const hl_args *args, hl_error *error) {
                 error->message, hl_window_is_built() ? " or 'hlive render' here" : "");
         return HL_EXIT_FAILED;
     }
-    options.argv = args->operands;
     return hl_watch(&options, &window, measure, error);
 }
 
@@ -33,12 +36,14 @@ const hl_command hl_cmd_run = {
     .usage = "[OPTIONS] -- PROGRAM [ARGUMENTS]",
     .details = "No event is lost: the program waits when the window is paused or slow. Closing the window lets it\n"
                "finish. Its input, output and exit status are its own. An AOT program emits what it was compiled\n"
-               "to emit, whatever --trace says.",
+               "to emit, whatever --trace says.\n"
+               "With --watch, each version runs twice, with no input: untraced for its time, and then traced.",
     .examples = "hlive run -- python3 blur.py\n"
+                "hlive run --watch -- python3 blur.py\n"
                 "hlive run --speed max -o blur.hlive -- ./blur in.png\n"
                 "hlive run --func 'blur_*' --region 0:64,0:64 --break nan -- ./blur in.png",
     .options = {hl_level_options, hl_capture_options, hl_filter_options, hl_output_options, own_options,
-                hl_window_option_list},
+                hl_rerun_option_list, hl_window_option_list},
     .runs_program = true,
     .run = run,
 };

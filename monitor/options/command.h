@@ -21,7 +21,7 @@ typedef struct hl_option {
 
 typedef struct hl_args hl_args;
 
-enum { HL_MAX_OPTION_LISTS = 6 };
+enum { HL_MAX_OPTION_LISTS = 7 };
 
 typedef struct hl_command {
     const char *name;

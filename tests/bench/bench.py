@@ -10,6 +10,7 @@ from pathlib import Path
 import baseline
 import outputs
 import profiling
+import rerun
 import scale
 import tracing
 import tuning
@@ -21,6 +22,7 @@ SECTIONS: dict[str, Callable[[], None]] = {
     "noise": profiling.noise,
     "findings": tuning.findings,
     "tune": tuning.tune,
+    "rerun": rerun.save_to_result,
     "shim": tracing.shim,
     "tasks": tracing.task_timeline,
     "record": tracing.recording,

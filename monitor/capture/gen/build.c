@@ -61,6 +61,8 @@ static const char *compile(hl_build *build, const char *source, const hl_words *
     const char *text = hl_build_cache_ask(&build->cache, &expand, false, error);
     if (!text)
         return NULL;
+    if (!build->generator.count && !build->preprocessed)
+        build->preprocessed = text;
     hl_words command = compiler(build);
     add_all(&command, flags);
     hl_words_add(&command, "-c", "-x", "c++", source, "-o", hl_build_cache_scratch(&build->cache, "source.o"), NULL);

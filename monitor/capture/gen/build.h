@@ -12,6 +12,7 @@ typedef struct hl_build {
     const char *name;   /* Which of its generators; the caller sets this and the next two. */
     const char *target;
     hl_words parameters;
+    const char *preprocessed; /* The C++ source, also if it did not compile; or NULL. */
 
     hl_words compiler; /* With the user's flags. */
     hl_words pictures; /* The flags for the picture libraries that are installed. */

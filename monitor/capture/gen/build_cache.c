@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <ftw.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -19,7 +20,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { KEEP_SECONDS = 30 * 24 * 3600, MOST_OUTPUT = 1 << 30, WALK_DESCRIPTORS = 4 };
+enum { KEEP_SECONDS = 30 * 24 * 3600, LEAST_SECONDS = 600, MOST_OUTPUT = 1 << 30, WALK_DESCRIPTORS = 4 };
+#define MOST_BYTES ((uint64_t)2 << 30)
 
 void hl_words_add(hl_words *words, ...) {
     va_list list;
@@ -35,9 +37,25 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return 0;
 }
 
-static int remove_if_old(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    bool old = kind != FTW_NS && place->level > 0 && status->st_mtime < time(NULL) - KEEP_SECONDS;
-    return old ? remove_entry(path, status, kind, place) : 0;
+/* Removes what has not been used since then, and returns the bytes that are left. */
+static uint64_t remove_older(char *folder, time_t since) {
+    FTS *tree = fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    uint64_t left = 0;
+    for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+        if (entry->fts_level == FTS_ROOTLEVEL || entry->fts_info == FTS_D || entry->fts_info == FTS_NS)
+            continue;
+        if (entry->fts_statp->st_mtime >= since || remove(entry->fts_path) != 0)
+            left += (uint64_t)entry->fts_statp->st_size;
+    }
+    if (tree)
+        fts_close(tree);
+    return left;
+}
+
+/* What was used in the last minutes stays, since another build may be about to use it again. */
+static void clear_out(char *folder) {
+    for (time_t age = KEEP_SECONDS; age >= LEAST_SECONDS && remove_older(folder, time(NULL) - age) > MOST_BYTES;)
+        age /= 2;
 }
 
 static uint64_t change_time(const struct stat *status) {
@@ -57,7 +75,7 @@ bool hl_build_cache_init(hl_build_cache *cache, hl_error *error) {
     struct stat status = {0};
     stat(scratch, &status);
     cache->began = change_time(&status);
-    nftw(cache->folder, remove_if_old, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    clear_out(cache->folder);
     return true;
 }
 

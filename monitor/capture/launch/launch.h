@@ -39,11 +39,12 @@ typedef struct hl_launch_options {
     hl_filter filter;
     hl_capture capture; /* Single runs to trace. If there are any, `level` is HL_LEVEL_NONE. */
     /* Of a started program at HL_LEVEL_NONE: how many warm runs, on a copy of the inputs, follow each pipeline's first;
-     * or HL_REPEAT_ENOUGH. */
+     * or HL_REPEAT_ENOUGH or HL_REPEAT_BRIEFLY. */
     int32_t repeat;
     const hl_args *code_args; /* Borrowed, for its --stmt and --listing; or NULL. */
     const char *output;       /* The recording to make, or NULL. */
     hl_recording_options recording;
+    bool output_is_own; /* The user did not name it, and is not told if it was not written. */
     bool shows_declined;          /* The command prints HL_NOTE_DECLINED itself, if there are any events. */
     bool stdout_to_stderr;        /* For a command whose own stdout must be nothing but JSON, or a recording. */
     const char *limits;           /* For HL_NOTE_LIMITS, or NULL. */
@@ -94,6 +95,11 @@ hl_launch *hl_launch_start(const hl_launch_options *options, hl_source **source,
  * there were no events, what was lost. Frees the launch, and returns the exit status for the command: the program's
  * (128 + a signal), or else 1 if the recording failed or lost events. */
 int hl_launch_finish(hl_launch *launch);
+
+struct hl_times;
+struct hl_digest;
+/* Reads a launch's source to its end, into initialized times and a digest, which may be NULL, and closes it. */
+bool hl_launch_read_times(hl_source *source, struct hl_times *times, struct hl_digest *digest, hl_error *error);
 
 /* Runs a program once more, untraced and with its output dropped, and gives a text for hl_profile_parse, which the
  * caller frees. That is the sampler's if it can time the program. If not, the program runs yet again, under Halide's

@@ -56,6 +56,23 @@ static char *find_in(const hl_times *times) {
     return stored;
 }
 
+bool hl_launch_read_times(hl_source *source, hl_times *times, hl_digest *digest, hl_error *error) {
+    source->groups_until = UINT64_MAX;
+    const hl_event *event;
+    hl_next next;
+    while ((next = source->next(source, &event, error)) == HL_NEXT_EVENT || next == HL_NEXT_IDLE) {
+        if (next == HL_NEXT_EVENT && digest)
+            hl_digest_put(digest, &source->stream, event);
+        if (next == HL_NEXT_EVENT && !hl_is_access(event->kind) && event->kind != HL_SPAN_GROUP)
+            hl_times_put(times, &source->stream, event);
+    }
+    if (digest)
+        hl_digest_end(digest, &source->stream);
+    hl_times_end(times, &source->stream);
+    source->close(source);
+    return next == HL_NEXT_END;
+}
+
 /* It succeeds with an empty profile where it sees no untraced run, or cannot tell which Func most samples are in. */
 static bool run_sampled(char *const *argv, int32_t repeat, const int *files, hl_profile *profile, hl_digest *digest,
                         hl_error *error) {
@@ -67,26 +84,14 @@ static bool run_sampled(char *const *argv, int32_t repeat, const int *files, hl_
         return false;
     hl_times times;
     hl_times_init(&times);
-    source->groups_until = UINT64_MAX;
-    const hl_event *event;
-    hl_next next;
-    while ((next = source->next(source, &event, error)) == HL_NEXT_EVENT || next == HL_NEXT_IDLE) {
-        if (next == HL_NEXT_EVENT && digest)
-            hl_digest_put(digest, &source->stream, event);
-        if (next == HL_NEXT_EVENT && !hl_is_access(event->kind) && event->kind != HL_SPAN_GROUP)
-            hl_times_put(&times, &source->stream, event);
-    }
-    if (digest)
-        hl_digest_end(digest, &source->stream);
-    hl_times_end(&times, &source->stream);
-    source->close(source);
+    bool whole = hl_launch_read_times(source, &times, digest, error);
     hl_launch_finish(launch);
     if (2 * times.unattributed.time < times.work.time) {
         hl_times_as_profile(&times, profile);
         profile->findings = find_in(&times);
     }
     hl_times_fini(&times);
-    return check_ending(side_run.status, "untraced and with", files[ERR], error) && next == HL_NEXT_END;
+    return check_ending(side_run.status, "untraced and with", files[ERR], error) && whole;
 }
 
 static bool run_profiled(char *const *argv, const int *files, hl_error *error) {

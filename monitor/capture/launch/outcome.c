@@ -143,9 +143,10 @@ int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome)
         tell_declined(seen->declined);
     if (seen->refiltered)
         hl_say("another viewer set the program's filter for a time, so the recording may lack loads and stores");
-    if (seen->untouched && !whole)
+    bool untouched = seen->untouched && !options->output_is_own;
+    if (untouched && !whole)
         hl_say("no events were recorded, so %s was not written", output);
-    else if (seen->untouched)
+    else if (untouched)
         hl_say("no events: the program failed before it ran a %spipeline, so %s was not written",
                options->profiles ? "" : "traced ", output);
     else if (seen->only_tasks && options->argv && outcome->level != HL_LEVEL_NONE && isatty(STDERR_FILENO))

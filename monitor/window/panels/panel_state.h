@@ -22,7 +22,7 @@ typedef struct hl_timeline_panel {
     int axis;        /* hl_axis; or HL_AXIS_COUNT, for the untraced part of a traced stream. */
     bool zoomed;     /* Else it shows all that there is. */
     double from, to; /* What it shows while zoomed. */
-    double cursor;   /* Where the cursor was at the last frame. */
+    double cursor;   /* Where the cursor was at the last frame; NaN to keep still wherever it is now. */
     hl_scroll scroll;
     hl_map opened; /* The tracks, by index, that the user has made tall. */
     uint64_t pick_count;

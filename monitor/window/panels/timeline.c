@@ -101,7 +101,7 @@ static void follow_cursor(hl_timeline_view *view) {
     hl_timeline_panel *panel = view->panel;
     double cursor = cursor_place(view), length = view->to - view->from;
     bool was_in_view = panel->cursor >= view->from && panel->cursor <= view->to;
-    if (!panel->at_present && cursor != panel->cursor && (cursor < view->from || cursor > view->to) &&
+    if (!panel->at_present && islessgreater(cursor, panel->cursor) && (cursor < view->from || cursor > view->to) &&
         (was_in_view || !view->app->status.playing))
         show(view, cursor - length * (view->app->status.playing ? 0.1 : 0.5), length);
     panel->cursor = cursor;

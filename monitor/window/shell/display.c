@@ -134,6 +134,8 @@ static void wait_for_frame(display *self) {
                                        : shell->frame_due ? shell->frame_due
                                                           : UINT64_MAX;
         uint64_t wait = due > now ? HL_MIN(due - now, LONGEST_WAIT) : 0;
+        if (hl_history_poll(self->app, &wait))
+            return;
         SDL_Event event;
         if (SDL_WaitEventTimeout(&event, (int)((wait + HL_MILLISECOND - 1) / HL_MILLISECOND)))
             handle(self, &event);

@@ -49,6 +49,7 @@ static const binding bindings[GROUPS][GROUP_LINES] = {
      {"Window", NULL},
      {"Tab", "Next side panel"},
      {"s t", "Hide the side, the timeline"},
+     {"H", "Hide --watch's History"},
      {"Ctrl + -", "Larger, smaller text"},
      {"Ctrl Delete", "Forget layout, aliases, breaks"}},
     {{"Modes", NULL},

@@ -58,6 +58,8 @@ static void draw_trace(hl_app *app, hl_rect area) {
 }
 
 static void draw_window(hl_app *app, hl_rect screen) {
+    if (hl_history_draw(app, &screen))
+        return;
     if (app->player) {
         draw_trace(app, screen);
         return;
@@ -84,6 +86,7 @@ void hl_shell_frame(hl_app *app, int width, int height, const hl_ui_input *input
     app->racing = isinf(app->status.pace) && !hl_shell_is_by_clock(app) &&
                   (app->status.state == HL_PLAYER_PLAYING || (app->status.playing && app->status.rate > RACING_RATE));
     hl_sampled_update(app);
+    hl_history_update(app);
     hl_keys_handle(app);
     hl_panels_update(app);
     hl_ui_block(app->ui, shell->dialog != HL_DIALOG_NONE);

@@ -72,6 +72,7 @@ void hl_shell_destroy(hl_app *app) {
     hl_side_by_side_close(app);
     close_player(app);
     hl_remember_end(app);
+    hl_viewpoint_fini(&app->shell->history.viewpoint);
     free(app->shell->processes.items);
     free(app->shell);
     hl_canvas_free(app->canvas);

@@ -7,6 +7,7 @@
 #include "monitor/window/app/app.h"
 #include "monitor/window/compare/compare.h"
 #include "monitor/window/module.h"
+#include "monitor/window/shell/history.h"
 
 typedef enum hl_dialog { HL_DIALOG_NONE, HL_DIALOG_KEYS, HL_DIALOG_OPEN, HL_DIALOG_SAVE, HL_DIALOG_FILTER } hl_dialog;
 
@@ -51,6 +52,8 @@ typedef struct hl_shell {
     hl_processes processes;
     uint64_t processes_time;
     hl_scroll start_scroll;
+
+    hl_history_view history;
 } hl_shell;
 
 /* Fails if the options' .stmt or profile cannot be read, or there is no font. */
