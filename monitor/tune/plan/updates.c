@@ -170,6 +170,8 @@ void hl_plan_update(hl_planner *planner, int func, int index) {
         if (nest.block > 1 && hl_plan_own_accumulator(planner, &nest))
             return;
     }
+    if (nest.is_parallel && !planner->kind)
+        hl_plan_explain(planner, "serial", HL_IN_STRIPS);
     hl_plan_apply_nest(planner, &nest);
     hl_plan_unroll_rvars(planner, func, index, func);
 }
