@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 enum { ALIGNMENT = 16 };
+enum { LEAST_SIZE = 80 }; /* More than the start-up code's functions have, which lack frames too. */
 
 typedef struct sweep {
     const hl_image *image;
@@ -28,10 +29,18 @@ static uint64_t skip_padding(const sweep *s, uint64_t at) {
     return at;
 }
 
-/* A block that only a jump table leads to is not padded, and pushes nothing. */
+static bool opens_frame(const sweep *s, uint64_t at) {
+    ZydisDecodedInstruction in;
+    enum { REGISTER_MODE = 3 };
+    return decode(s, at, &in) && (in.mnemonic == ZYDIS_MNEMONIC_PUSH ||
+                                  (in.mnemonic == ZYDIS_MNEMONIC_SUB && in.raw.imm[0].size &&
+                                   in.raw.modrm.mod == REGISTER_MODE && in.raw.modrm.rm == HL_RSP && !in.raw.rex.B));
+}
+
+/* A block that only a jump table leads to is not padded, and makes no frame. */
 static bool function_follows(const sweep *s, uint64_t at) {
     uint64_t next = skip_padding(s, at);
-    return next % ALIGNMENT == 0 && (next > at || hl_image_instruction(s->image, at).kind == HL_X86_PUSH);
+    return next % ALIGNMENT == 0 && (next > at || opens_frame(s, at));
 }
 
 static void note_address(const sweep *s, uint64_t at, hl_map *taken) {
@@ -92,7 +101,7 @@ void hl_stripped_functions(const hl_image *image, const hl_found_pipeline *pipel
 
 typedef struct candidates {
     sweep sweep;
-    hl_functions *functions;
+    hl_functions found;
 } candidates;
 
 /* The runtime's functions all set up a frame pointer. A pipeline's do so only in order to align the stack. */
@@ -107,19 +116,27 @@ static bool is_runtimes(const hl_image *image, uint64_t at) {
 }
 
 static void add_candidates(void *context, uint64_t start, uint64_t limit, bool is_function) {
-    enum { LEAST_SIZE = 80 }; /* More than the start-up code's functions have, which lack frames too. */
     candidates *all = context;
     for (uint64_t at = start, end;
          !is_function && (at = (at + ALIGNMENT - 1) & -(uint64_t)ALIGNMENT) >= start && at < limit;
          at = HL_MAX(end, at + 1)) {
         end = find_end(&all->sweep, at, limit, NULL);
-        if (end - at >= LEAST_SIZE && !is_runtimes(all->sweep.image, at))
-            HL_PUSH(*all->functions, (hl_function){at, end - at, NULL});
+        if (is_runtimes(all->sweep.image, at))
+            continue;
+        HL_PUSH(all->found, (hl_function){at, end - at, NULL});
+        if (end - at >= LEAST_SIZE)
+            find_end(&all->sweep, at, limit, &all->sweep.taken);
     }
 }
 
 void hl_stripped_candidates(const hl_image *image, hl_functions *functions) {
-    candidates all = {{.image = image}, functions};
+    candidates all = {.sweep.image = image};
     ZydisDecoderInit(&all.sweep.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     hl_image_walk_code(image, add_candidates, &all);
+    /* A short one counts if a long one takes its address, as a pipeline does its task's. */
+    for (size_t i = 0; i < all.found.count; i++)
+        if (all.found.items[i].size >= LEAST_SIZE || hl_map_get(&all.sweep.taken, all.found.items[i].address))
+            HL_PUSH(*functions, all.found.items[i]);
+    free(all.found.items);
+    hl_map_fini(&all.sweep.taken);
 }

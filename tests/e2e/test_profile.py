@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import tempfile
 from pathlib import Path
@@ -84,7 +85,7 @@ def test_perfetto_has_the_named_spans(profiled):
     slices = imported_slices(profiled.path)
     names = {kind: [e["name"] for e in slices if e["cat"] == kind] for kind in {e["cat"] for e in slices}}
     assert len(names["pipeline"]) == profiled.runs and len(names["task"]) == 64 * profiled.runs
-    assert all(name.startswith("task wave.s1.y") for name in names["task"])
+    assert all(re.match(r"task wave(\$1)?\.s1\.y", name) for name in names["task"])
     assert names["compile"] == ["compile total", "compile total_1"]
     assert "wave" in names["func"] and any(name.startswith("wave.s1.") for name in names["loop"])
     first = next(e for e in slices if e["cat"] == "compile")

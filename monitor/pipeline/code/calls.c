@@ -40,10 +40,9 @@ static uint64_t key_of(int scope, const char *name, size_t length) {
 
 static void add_call(hl_calls *calls, int line, const char *name, size_t length) {
     uint64_t key = key_of(calls->places->lines[line].function, name, length);
-    if (!hl_map_get(&calls->lists, key)) {
-        HL_RESERVE(calls->lines, calls->lines.count + 1);
+    HL_RESERVE(calls->lines, calls->lines.count + 1);
+    if (!hl_map_get(&calls->lists, key))
         hl_map_set(&calls->lists, key, ++calls->lines.count);
-    }
     size_t index = hl_map_get(&calls->lists, key) - 1;
     HL_PUSH(calls->lines.items[index], line);
 }
@@ -169,7 +168,7 @@ void hl_find_allocations(const hl_places *places) {
         const hl_code_symbol *symbol = &map->machine->symbols.items[s];
         int scope = hl_places_function(places, symbol->name);
         uint64_t found = scope < 0 ? 0 : hl_map_get(&calls.lists, key_of(scope, MALLOC, strlen(MALLOC)));
-        if (found)
+        if (found && calls.lines.count)
             allocations_by_order(places, symbol, calls.lines.items[found - 1].items,
                                  calls.lines.items[found - 1].count);
     }

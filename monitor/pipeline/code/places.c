@@ -109,11 +109,12 @@ static void describe_lines(hl_places *places) {
     int count = (int)places->stmt->lines.count;
     /* Only a task's function comes before the line that it is inside, and it has its place by now. */
     for (int i = 0; i < count; i++) {
-        hl_placed_line *line = &places->lines[i], *outer = lines[i].outer < 0 ? NULL : &places->lines[lines[i].outer];
+        hl_placed_line *line = &places->lines[i];
+        int outer = lines[i].outer;
         bool is_function = lines[i].kind == HL_STMT_PIPELINE || lines[i].kind == HL_STMT_PARALLEL;
-        line->function = is_function ? i : outer ? outer->function : -1;
-        if (line->place < 0 && outer)
-            line->place = outer->place;
+        line->function = is_function ? i : outer >= 0 ? places->lines[outer].function : -1;
+        if (line->place < 0 && outer >= 0)
+            line->place = places->lines[outer].place;
         if (is_function && line->place >= 0)
             name_function(places, i);
     }

@@ -121,7 +121,7 @@ static bool is_mixed(const hl_app *app) {
 static void draw_tabs(hl_timeline_view *view, hl_rect tabs) {
     static const char *const axes[] = {"Packets", "Time", "Samples"};
     static const char *const tips[] = {"Lay the trace out by packet number: width is work.",
-                                       "Lay the trace out by the clock. " HL_TRACED_TIME_NOTE,
+                                       ("Lay the trace out by the clock. " HL_TRACED_TIME_NOTE),
                                        "Show the pipelines that are not traced."};
     hl_app *app = view->app;
     tabs.w -= HL_PAD;
