@@ -11,9 +11,10 @@ double hl_changes_figure(const hl_pane *pane, size_t func) {
 }
 
 hl_short_text hl_changes_figure_text(const hl_pane *pane, size_t func) {
-    if (pane->view->lineup.funcs_timed && hl_changes_figure(pane, func) == 0)
-        return (hl_short_text){"no sample"};
-    return hl_figure_text(pane->view->lineup.funcs_timed ? HL_FIGURE_TIME : HL_FIGURE_STORES, hl_changes_figure(pane, func));
+    double figure = hl_changes_figure(pane, func);
+    if (pane->view->lineup.funcs_timed)
+        return figure == 0 ? (hl_short_text){"no sample"} : hl_figure_text(HL_FIGURE_TIME, figure);
+    return figure >= 1e6 ? hl_rounded_text(figure) : hl_figure_text(HL_FIGURE_STORES, figure);
 }
 
 /* What the Func's figure has grown by. One that is absent costs nothing of its own. */

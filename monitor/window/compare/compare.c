@@ -13,7 +13,6 @@
 
 static void *compare(void *context) {
     hl_compare_view *view = context;
-    hl_thread_give_way();
     view->failed = !hl_lineup_read(&view->lineup, view->diff_options, &view->failure);
     view->compared = true;
     return NULL;

@@ -107,5 +107,6 @@ hl_change hl_changes_of(const hl_pane *pane, size_t func);
 void hl_changes_draw_table(hl_compare_view *view, hl_rect area);
 
 /* panel.c */
+int hl_panel_tab_count(const hl_compare_view *view);
 void hl_panel_draw_tabs(hl_compare_view *view, hl_rect area);
 void hl_panel_draw(hl_compare_view *view, hl_rect area);

@@ -40,6 +40,12 @@ void hl_controls_keys(hl_compare_view *view) {
         hl_sync_toggle_play(view);
     view->pace = fmin(fmax(view->pace * (hl_ui_key(ui, '[') ? 0.5 : hl_ui_key(ui, ']') ? 2 : 1), 0x1p-12), 16);
     view->side_hidden ^= hl_ui_key(ui, 's');
+    if (hl_ui_key(ui, HL_KEY_TAB))
+        view->tab = (view->tab + 1) % hl_panel_tab_count(view);
+    if (hl_ui_key(ui, '?'))
+        hl_app_say(view->leader->app, HL_COLOUR_TEXT,
+                   "Space plays, ← → step, and [ ] change the speed. The wheel zooms, and f fits. Keys 1 to 8 choose "
+                   "the mode. Tab turns the side panel, and s hides it.");
     /* With nothing picked, Escape is left for closing the view. */
     if (view->picked_func >= 0 || hl_ui_get_input(ui)->key != HL_KEY_ESCAPE)
         hl_canvas_keys(view->leader->app);

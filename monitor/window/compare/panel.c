@@ -131,13 +131,18 @@ static void draw_inspector(hl_pane *pane, hl_rect area) {
         hl_side_panels[HL_PANEL_INSPECTOR].draw(pane->app, area);
 }
 
+/* Two recordings have their Funcs under the first tab. */
+int hl_panel_tab_count(const hl_compare_view *view) {
+    return view->count == 2 ? HL_TAB_FUNCS : HL_TAB_FUNCS + 1;
+}
+
 void hl_panel_draw_tabs(hl_compare_view *view, hl_rect area) {
     bool two = view->count == 2;
     const char *const names[] = {two ? "Changes" : "Loop nests", "Inspector", "Funcs"};
     const char *const tips[] = {two ? "Each Func's change, and the loop nests' difference."
                                     : "Each one's loop nest, with the lines that A's lacks marked.",
                                 "One element's history in each recording.", "Each Func in each recording."};
-    hl_ui_tabs(view->ui, hl_cut_bottom(&area, 28), names, tips, two ? 2 : 3, &view->tab);
+    hl_ui_tabs(view->ui, hl_cut_bottom(&area, 28), names, tips, hl_panel_tab_count(view), &view->tab);
 }
 
 void hl_panel_draw(hl_compare_view *view, hl_rect area) {
