@@ -1,5 +1,5 @@
-#include "monitor/cli/common/compared_options.h"
 #include "monitor/window/render/render.h"
+#include "monitor/cli/common/compared_options.h"
 #include "proto/recording/overwrite.h"
 
 #include <stdlib.h>
@@ -8,7 +8,8 @@
 
 static const hl_option options[] = {
     {"trace", 't', "FILE", "The recording; - for stdin. Repeat it for several side by side"},
-    {"at", 0, "N", "Show the state after packet N, or end an animation there (default: the last); of several, a share: 40%"},
+    {"at", 0, "N",
+     "Show the state after packet N, or end an animation there (default: the last); of several, a share: 40%"},
     {"from", 0, "N", "Start an animation at packet N (default: 0); of several, a share"},
     {"seconds", 0, "S", "How long an animation moves (default: 6); its last picture then stays for one more"},
     {"mode", 'm', "MODE", "What the colours show, as for snapshot (default: the values)"},
@@ -82,7 +83,8 @@ static bool parse_moment(const hl_render_options *render, const hl_args *args, c
     char *end;
     double percent = strtod(text, &end);
     if (end == text || strcmp(end, "%") != 0 || !(percent >= 0 && percent <= 100))
-        return hl_fail(error, "of several recordings, --%s takes a share from 0%% to 100%%, and not \"%s\"", name, text);
+        return hl_fail(error, "of several recordings, --%s takes a share from 0%% to 100%%, and not \"%s\"", name,
+                       text);
     *moment = (int64_t)(percent / 100 * HL_WHOLE_SHARE);
     return true;
 }
@@ -96,7 +98,8 @@ static bool parse(hl_render_options *render, const hl_args *args, hl_error *erro
         !parse_moment(render, args, "from", &render->from, error) ||
         !hl_args_number(args, "seconds", 0.1, &render->seconds, error))
         return false;
-    if (!render->trace && !render->window.compared.count && (!render->window.profile || render->format != HL_PICTURE_PNG))
+    if (!render->trace && !render->window.compared.count &&
+        (!render->window.profile || render->format != HL_PICTURE_PNG))
         return hl_fail(error, "give the recording with -t FILE");
     if (render->format == HL_PICTURE_PNG && (hl_args_get(args, "from") || render->seconds > 0))
         return hl_fail(error, "--from and --seconds are for a .gif or an .mp4");

@@ -32,11 +32,11 @@ typedef struct hl_window_options {
     const char *profile; /* JSON or text. */
     const char *breaks[HL_MAX_WINDOW_BREAKS];
     size_t break_count;
-    uint64_t memory, spool;  /* Limits in bytes; 0 for the default. */
-    double scale;            /* Pixels a point; 0 to ask HLIVE_SCALE, then the display. */
-    const atomic_bool *stop; /* Closes the window once set, as by a signal that came before it opened; or NULL. */
+    uint64_t memory, spool;      /* Limits in bytes; 0 for the default. */
+    double scale;                /* Pixels a point; 0 to ask HLIVE_SCALE, then the display. */
+    const atomic_bool *stop;     /* Closes the window once set, as by a signal that came before it opened; or NULL. */
     hl_compare_options compared; /* If it has any, they take the place of a source. */
-    struct hl_rerun *rerun; /* Of --watch, which the window then polls and whose versions it shows; or NULL. */
+    struct hl_rerun *rerun;      /* Of --watch, which the window then polls and whose versions it shows; or NULL. */
 } hl_window_options;
 
 /* For hl_command.options: --speed, --paused, --mode, --stmt, --profile, --break, --memory, --spool, --scale. */

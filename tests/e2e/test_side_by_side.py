@@ -109,7 +109,9 @@ def test_a_click_goes_to_the_first_difference_and_its_history_in_both(open_windo
 
     window.key("End")
     window.click(window.wait_for("func out", window.wait_for("pane B")).at(0.3, 0.05))
-    window.wait(lambda: len(window.items("out(2, 0)")) >= 2 and len(window.items("203 (int32)")) == 2, "both to pick it")
+    window.wait(
+        lambda: len(window.items("out(2, 0)")) >= 2 and len(window.items("203 (int32)")) == 2, "both to pick it"
+    )
 
     window.choose("By output", "By time")
     window.wait_for("a.hltrace has no measured time: record it with --measure.")

@@ -1,7 +1,8 @@
 #include "monitor/cli/common/compared_options.h"
 
 const hl_option hl_compared_option_list[] = {
-    {"by", 0, "output|time|packets", "What several recordings' one cursor keeps equal (default: time if any is untraced)"},
+    {"by", 0, "output|time|packets",
+     "What several recordings' one cursor keeps equal (default: time if any is untraced)"},
     {"tolerance", 0, "AMOUNT", "Their values agree if they differ by no more than this (default 0)"},
     {0},
 };

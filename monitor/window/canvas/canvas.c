@@ -156,7 +156,8 @@ static void draw_nothing(hl_app *app, hl_rect area) {
 void hl_canvas_draw(hl_app *app, hl_rect area, bool controls) {
     hl_canvas *canvas = app->canvas;
     hl_ui_fill(app->ui, area, HL_COLOUR_GROUND);
-    hl_rect whole = area, legend = hl_cut_bottom(&area, area.h > 3 * HL_LEGEND_HEIGHT && !canvas->fixed ? HL_LEGEND_HEIGHT : 0);
+    hl_rect whole = area,
+            legend = hl_cut_bottom(&area, area.h > 3 * HL_LEGEND_HEIGHT && !canvas->fixed ? HL_LEGEND_HEIGHT : 0);
     if (app->reveal)
         hl_camera_reveal(app);
     app->reveal = false;

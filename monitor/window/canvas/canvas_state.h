@@ -33,7 +33,7 @@ typedef struct hl_node {
     hl_slice slice;
 
     hl_shading shading, distribution_shading; /* What it is shown with, and what `limits` were found for. */
-    hl_limits limits, beside; /* Its own, and those of its partners in other canvases (fixed.h). */
+    hl_limits limits, beside;                 /* Its own, and those of its partners in other canvases (fixed.h). */
     bool awaits_scale; /* Its first `limits` did not fit in this frame, so it would be read in the wrong colours. */
     uint64_t distribution_clock, distribution_time;
     hl_raster raster;
@@ -77,8 +77,8 @@ struct hl_canvas {
     bool previewed;
     const struct hl_fixed_layout *fixed; /* Or NULL. */
     hl_world_rect least_extent;          /* What a fitted camera shows in any case. */
-    HL_ARRAY(hl_arc) known; /* Edges to lay out by, between Funcs' indices. */
-    size_t foreseen;        /* The first so many are from past the cursor. */
+    HL_ARRAY(hl_arc) known;              /* Edges to lay out by, between Funcs' indices. */
+    size_t foreseen;                     /* The first so many are from past the cursor. */
 
     hl_rect view, laid_out_for;
     hl_camera camera, goal;

@@ -5,8 +5,8 @@
 #include "monitor/window/canvas/canvas.h"
 
 typedef struct hl_fixed_layout {
-    size_t count;    /* Of cells. They fill columns, of the height that suits the view. */
-    double aspect;   /* Of the typical picture; 0 if there are only cards. */
+    size_t count;  /* Of cells. They fill columns, of the height that suits the view. */
+    double aspect; /* Of the typical picture; 0 if there are only cards. */
     /* A Func's cell, or -1 to leave it out. `pipeline` is NULL for a Func that was only sampled. */
     int (*cell_of)(const void *context, const char *pipeline, const char *name);
     const void *context;

@@ -62,8 +62,9 @@ void hl_canvas_tools(hl_app *app, hl_rect row) {
         draw_picture_tools(app, &row);
     if (row.w > 130 && hl_ui_button(ui, hl_ui_cut_for(ui, &row, "Fit"), "Fit", "Show every Func\nKey\tf"))
         canvas->fitted = true;
-    if (row.w > 180 && !canvas->fixed && hl_ui_button(ui, hl_ui_cut_for(ui, &row, "Arrange"), "Arrange",
-                                    "Lay the Funcs out afresh, by the edges seen so far\nKey\ta"))
+    if (row.w > 180 && !canvas->fixed &&
+        hl_ui_button(ui, hl_ui_cut_for(ui, &row, "Arrange"), "Arrange",
+                     "Lay the Funcs out afresh, by the edges seen so far\nKey\ta"))
         hl_canvas_arrange(app);
     hl_rect place = hl_cut_left(&row, 170);
     hl_edit edit = hl_ui_field(ui, hl_centered(place, place.w, HL_ROW), &canvas->search, "Find a Func",

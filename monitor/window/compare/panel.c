@@ -95,7 +95,10 @@ static bool has_figures(const hl_compare_view *view) {
 static void draw_funcs(hl_compare_view *view, hl_rect area) {
     const char *advice = view->lineup.timed ? "a run was too short for samples" : "for times, record with --measure";
     bool timed = view->lineup.funcs_timed;
-    draw_title(view->ui, &area, timed ? "Time a run" : has_figures(view) ? "Stores" : "No Func has a time",
+    draw_title(view->ui, &area,
+               timed               ? "Time a run"
+               : has_figures(view) ? "Stores"
+                                   : "No Func has a time",
                timed ? "" : advice);
     if (has_figures(view))
         hl_changes_draw_table(view, area);
@@ -117,7 +120,8 @@ static void draw_changes(hl_compare_view *view, hl_rect area) {
                !diff->differences ? "the same in both" : "− only in A    + only in B");
     if (diff->implied) {
         hl_rect text = hl_inset(hl_cut_bottom(&area, HL_ROW), HL_PAD, 0);
-        hl_ui_text(ui, text, HL_TEXT_SMALL, HL_COLOUR_DIM, "A recording has no statement, so serial loops are unknown.");
+        hl_ui_text(ui, text, HL_TEXT_SMALL, HL_COLOUR_DIM,
+                   "A recording has no statement, so serial loops are unknown.");
     }
     draw_nest(&(nest_view){view, diff, BOTH_SIDES, HL_LINE}, &view->panes[1], area);
 }

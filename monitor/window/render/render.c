@@ -19,7 +19,7 @@ enum {
     DEFAULT_SECONDS = 6,
     MAX_TAGGED_FRAMES = 60 * FRAMES_A_SECOND, /* Of the pace and of the hold that tags ask for. */
     SETTLING_FRAMES = 3,
-    PANE_HEIGHT = 224, /* In points, of each of several recordings, */
+    PANE_HEIGHT = 224,  /* In points, of each of several recordings, */
     PANES_MARGIN = 120, /* and of what lies above and below them. */
 };
 
@@ -29,8 +29,8 @@ typedef struct renderer {
     hl_tag_layout layout;
     bool by_tags;
     hl_compare_view *compared; /* Or NULL. */
-    uint64_t first, last; /* Positions; or that view's cursor, times HL_WHOLE_SHARE. */
-    uint64_t stores;      /* Up to the last. */
+    uint64_t first, last;      /* Positions; or that view's cursor, times HL_WHOLE_SHARE. */
+    uint64_t stores;           /* Up to the last. */
     int width, height;
     uint32_t *pixels;
     uint64_t time; /* The frames' own clock, so that the same trace always gives the same picture. */
@@ -247,7 +247,8 @@ bool hl_render(const hl_render_options *options, hl_error *error) {
     if (!render.app)
         return false;
     render.app->shell->canvas_only = options->view == HL_PICTURE_CANVAS;
-    bool ok = window.compared.count ? open_compared(&render, error) : !options->trace || (open_trace(&render, error) && choose_layout(&render, error));
+    bool ok = window.compared.count ? open_compared(&render, error)
+                                    : !options->trace || (open_trace(&render, error) && choose_layout(&render, error));
     if (ok) {
         static const int panels[] = {HL_PANEL_FUNCS, HL_PANEL_NEST, HL_PANEL_PROFILE};
         render.app->panel_settled = options->panel != HL_PICTURE_ANY_PANEL;

@@ -38,7 +38,8 @@ bool hl_side_by_side_open(hl_app *app, const hl_window_options *options, hl_erro
     bool ok = true;
     for (size_t i = 0; ok && i < compared->count; i++) {
         ok = open_pane(app, options, compared->paths[i], error);
-        hl_append(&shown->title, "%s%s", i ? " | " : "", compared->labels[i] ? compared->labels[i] : compared->paths[i]);
+        hl_append(&shown->title, "%s%s", i ? " | " : "",
+                  compared->labels[i] ? compared->labels[i] : compared->paths[i]);
     }
     if (ok && (shown->view = hl_compare_new(options, shown->panes, error)))
         return true;
