@@ -96,7 +96,7 @@ typedef struct hl_thread_column {
     bool guessed;              /* It has none, so that is by its task. */
 } hl_thread_column;
 
-void hl_activity_thread(hl_timeline *timeline, uint32_t thread, hl_columns columns, hl_thread_column *out);
+void hl_activity_thread(hl_timeline *timeline, uint32_t number, hl_columns columns, hl_thread_column *out);
 
 /* The processor time of each owner in each column. */
 typedef struct hl_owner_times {
@@ -126,4 +126,4 @@ bool hl_activity_samples(hl_timeline *timeline, uint32_t thread, uint64_t from, 
                          hl_works *out);
 bool hl_activity_spans(hl_timeline *timeline, uint32_t thread, uint64_t from, uint64_t to, size_t most, hl_works *out);
 /* The time of the span's sample that stands for that time, or else of its last; 0 if it has none. */
-uint64_t hl_activity_nearest_sample(hl_timeline *timeline, uint32_t thread, uint64_t time, const hl_work *span);
+uint64_t hl_activity_nearest_sample(hl_timeline *timeline, uint32_t number, uint64_t time, const hl_work *span);

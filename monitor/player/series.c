@@ -132,10 +132,12 @@ size_t hl_series_find_most(const hl_series *series, size_t from, size_t to, uint
     uint64_t most = 0;
     for (size_t at = from; at < to; at++) {
         size_t chunk = at / HL_CHUNK_ENTRIES;
-        const hl_summary *all = chunk < series->chunks.count ? &series->chunks.items[chunk].summary : NULL;
-        if (all && (!(all->kinds & kinds) || (found != SIZE_MAX && all->most <= most))) {
-            at += HL_CHUNK_ENTRIES - 1 - at % HL_CHUNK_ENTRIES;
-            continue;
+        if (chunk < series->chunks.count) {
+            const hl_summary *all = &series->chunks.items[chunk].summary;
+            if (!(all->kinds & kinds) || (found != SIZE_MAX && all->most <= most)) {
+                at += HL_CHUNK_ENTRIES - 1 - at % HL_CHUNK_ENTRIES;
+                continue;
+            }
         }
         uint64_t amount = word_at(series, at, offsetof(hl_series_entry, amount));
         if (kind_bit(series, at) & kinds && (found == SIZE_MAX || amount > most)) {

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -32,6 +33,10 @@ def burst(process: "subprocess.Popen[str]", runs: int) -> list[float]:
     return [float(word) for word in process.stdout.readline().split()]
 
 
+def task_microseconds(run_seconds: float) -> float:
+    return run_seconds * len(os.sched_getaffinity(0)) / 256 * 1e6
+
+
 def cost_of_runs(name: str) -> None:
     """Two processes take turns, in short bursts. Each pair lies differently in memory, so there are several."""
     times: dict[str, list[float]] = {"alone": [], "profiled": []}
@@ -48,13 +53,15 @@ def cost_of_runs(name: str) -> None:
             for way, process in processes.items():
                 times[way] += [seconds for seconds, _ in bursts[way]]
                 process.communicate()
-    tasks = f", tasks of {statistics.median(times['alone']) * 2 / 256 * 1e6:.0f} us" if name == "tasks" else ""
-    show_ratio(f"A run under profile / no hlive: {name}{tasks}", times["profiled"], times["alone"], "<= 1.03")
+    if name.startswith("tasks"):
+        name = f"tasks of {task_microseconds(statistics.median(times['alone'])):.0f} us"
+    show_ratio(f"A run under profile / no hlive: {name}", times["profiled"], times["alone"], "<= 1.03")
 
 
 def cost() -> None:
     """A run and a JIT compilation under `hlive profile`, against no hlive."""
-    for name in "blur", "pyramid", "tasks":
+    steps = round(256 * 100 / task_microseconds(run(*program("tasks256", 30)).last_line[0]))
+    for name in "blur", "pyramid", f"tasks{steps}":
         cost_of_runs(name)
 
     def compiling(*command: Word) -> float:

@@ -1,7 +1,8 @@
 """The JIT program that the benchmark profiles. Usage: untraced.py PIPELINE [RUNS]
 
 It prints the seconds that compiling took. Without RUNS, each line of input is then a number of runs to make, and is
-answered with their mean time and a checksum of the output. `paced` runs a thousand times a second.
+answered with their mean time and a checksum of the output. `paced` runs a thousand times a second, and `tasksN` has 256
+tasks whose work is in proportion to N.
 """
 
 from __future__ import annotations
@@ -49,7 +50,7 @@ def build(name: str, source: hl.ImageParam) -> tuple[hl.Func, int, int]:
         return narrowed(stage), 64, 16
     if name == "paced":
         return narrowed(churn("stage", source, 8).compute_root()).parallel(c), 64, 16
-    return narrowed(churn("churn", source, 256)).parallel(y), 128, 256
+    return narrowed(churn("churn", source, int(name.removeprefix("tasks")))).parallel(y), 128, 256
 
 
 def main(name: str, runs: str = "") -> None:

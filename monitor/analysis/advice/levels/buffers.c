@@ -171,7 +171,7 @@ static void advise_locality(hl_advice *advice, const hl_cost_model *model, int h
     hl_func_group group = {0};
     hl_level_choices choices = plan_locality(model, host, taken, &group);
     try_whole_chain(model, host, taken, &group, &choices);
-    if (choices.count) {
+    if (choices.count && group.count) {
         double share = put_costliest_first(model, &group);
         const hl_sched_func *func = &evidence->schedule->funcs.items[group.items[0]];
         hl_advice_finding *finding =
