@@ -246,7 +246,7 @@ static int make_pass(job *j, hl_error *error) {
     const char *runner = hl_build_runner(&j->build, hl_level_features(j->launch.level), error);
     if (!runner)
         return HL_EXIT_FAILED;
-    hl_words command = runner_command(j, runner, NULL);
+    hl_words command = runner_command(j, runner, j->pass->traces ? NULL : "--repeat");
     j->launch.argv = (char *const *)command.items;
     int status = hl_pass_run(j->pass, &j->launch, error);
     free(command.items);

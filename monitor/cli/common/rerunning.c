@@ -97,5 +97,9 @@ int hl_rerun_command(const hl_args *args, const hl_launch_options *options, cons
 int hl_rerun_program(const hl_args *args, const hl_launch_options *options, const hl_window_options *window,
                      hl_error *error) {
     hl_pass pass;
-    return hl_pass_take(&pass) ? hl_pass_run(&pass, options, error) : hl_rerun_command(args, options, window, error);
+    if (!hl_pass_take(&pass))
+        return hl_rerun_command(args, options, window, error);
+    hl_launch_options repeated = *options;
+    repeated.repeat = options->repeat ? options->repeat : HL_REPEAT_BRIEFLY;
+    return hl_pass_run(&pass, &repeated, error);
 }

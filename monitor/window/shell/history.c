@@ -32,6 +32,10 @@ static void open_version(hl_app *app, const hl_version *version) {
     char *path = hl_version_recording(version);
     hl_source *source = hl_window_open_file(path, &error);
     free(path);
+    if (source) {
+        free(source->label);
+        source->label = hl_format("version %u", version->number);
+    }
     if (source && app->model) {
         hl_viewpoint_take(&view->viewpoint, app);
         view->viewpoint.playing |= view->is_held;

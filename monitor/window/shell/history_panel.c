@@ -161,11 +161,15 @@ static void draw_actions(hl_app *app, const hl_versions *versions, const hl_vers
 static void draw_changes(hl_ui *ui, const hl_version *version, hl_rect *area) {
     for (const char *line = version->changes, *end; line && (end = strchr(line, '\n')); line = end + 1) {
         const char *text = line + (line < end) + strspn(line + (line < end), " \t");
-        if (*line == '@')
+        if (*line == '@') {
             hl_ui_text(ui, hl_cut_top(area, HL_LINE + 2), HL_TEXT_SMALL, HL_COLOUR_DIM, "%.*s", (int)(end - text), text);
-        else
-            hl_ui_paragraph(ui, area, HL_TEXT_MONO, *line == '+' ? HL_COLOUR_GOOD : HL_COLOUR_ERROR, "%c %.*s", *line,
-                            (int)(end - text), text);
+            continue;
+        }
+        hl_colour colour = *line == '+' ? HL_COLOUR_GOOD : HL_COLOUR_ERROR;
+        hl_rect code = *area, mark = hl_cut_left(&code, 13);
+        hl_ui_text(ui, hl_cut_top(&mark, HL_LINE), HL_TEXT_MONO, colour, "%c", *line);
+        hl_ui_paragraph(ui, &code, HL_TEXT_MONO, HL_COLOUR_TEXT, "%.*s", (int)(end - text), text);
+        hl_ui_fill(ui, hl_cut_top(area, fmaxf(code.y - area->y, HL_LINE)), hl_fade(colour, 0.13F));
     }
 }
 
@@ -227,11 +231,16 @@ static size_t count_lines(const char *text, const char *end) {
 /* It opens with the line that names the error in view. */
 static void draw_log(hl_app *app, const hl_version *version, hl_rect area) {
     hl_history_view *view = &app->shell->history;
-    const char *log = version->log ? version->log : "", *headline = strstr(log, version->error);
+    const char *log = version->log ? version->log : "";
+    /* The error may be two of its lines, joined after a colon. */
+    const char *colon = strrchr(version->error, ':'), *headline = strstr(log, version->error);
+    for (; !headline && colon && colon > version->error; colon--)
+        if (*colon == ':')
+            headline = memmem(log, strlen(log), version->error, (size_t)(colon - version->error));
     float height = (float)count_lines(log, log + strlen(log)) * HL_LINE;
     if (view->error_shown != version->number) {
-        float below = headline ? (float)(count_lines(log, headline) + 3) * HL_LINE : height;
-        view->log.offset = fmaxf(0, fminf(below, height) - area.h);
+        float top = headline ? ((float)count_lines(log, headline) - 2) * HL_LINE : height;
+        view->log.offset = fmaxf(0, fminf(top, height - area.h));
     }
     view->error_shown = version->number;
     hl_rect content = hl_ui_begin_scroll(app->ui, area, &view->log, height);
