@@ -1,5 +1,8 @@
 """`replay A B` and `render A B ...`: several schedules on one cursor."""
 
+# The window draws true minus and multiplication signs.
+# ruff: noqa: RUF001
+
 import json
 import re
 import shutil

@@ -35,6 +35,7 @@ static void add_sampled(func_list *funcs, hl_map *known, const char *name) {
 static func_list list_funcs(const hl_compared *side) {
     func_list funcs = {0};
     hl_map known = {0};
+    HL_RESERVE(funcs, 1);
     for (size_t i = 0; i < side->report.rows.count; i++) {
         const hl_row *row = &side->report.rows.items[i];
         HL_PUSH(funcs, (hl_lined_func){row->name, row->pipeline, row->figures[HL_FIGURE_TIME],

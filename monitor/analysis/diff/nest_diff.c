@@ -165,29 +165,33 @@ static void add_stmt(nest *lines, const hl_stmt *stmt) {
     free(open.items);
 }
 
-/* Takes over the lines, of which one may be NULL. */
-static void add_row(hl_nest_diff *diff, nest_line *a, nest_line *b) {
-    hl_nest_diff_row row = {.func = a ? a->func : b->func, .changed = a && b && !reads_alike(a->text, b->text)};
+/* Takes over the texts of its lines. */
+static void add_row(hl_nest_diff *diff, const nest nests[2], const hl_diff_line *aligned) {
+    hl_nest_diff_row row = {0};
     for (int side = 0; side < 2; side++) {
-        const nest_line *line = side ? b : a;
-        row.text[side] = line ? line->text : NULL;
-        row.depth[side] = line ? line->depth : 0;
+        if (aligned->mark == "+-"[side])
+            continue;
+        const nest_line *line = &nests[side].items[aligned->from[side]];
+        free(row.func);
+        row.func = line->func;
+        row.text[side] = line->text;
+        row.depth[side] = line->depth;
     }
-    if (a && b)
-        free(b->func);
-    diff->differences += !a || !b || row.changed;
+    row.changed = row.text[0] && row.text[1] && !reads_alike(row.text[0], row.text[1]);
+    diff->differences += aligned->mark != ' ' || row.changed;
     HL_PUSH(diff->rows, row);
 }
 
 /* Takes over both. */
 static void compare(hl_nest_diff *diff, nest a, nest b) {
+    HL_RESERVE(a, 1);
+    HL_RESERVE(b, 1);
     char **keys = hl_alloc(a.count + b.count, sizeof *keys);
     for (size_t i = 0; i < a.count + b.count; i++)
         keys[i] = i < a.count ? a.items[i].key : b.items[i - a.count].key;
     hl_line_diff lines = hl_diff_lines(keys, a.count, keys + a.count, b.count);
     for (const hl_diff_line *line = lines.items; line < lines.items + lines.count; line++)
-        add_row(diff, line->mark == '+' ? NULL : &a.items[line->from[0]],
-                line->mark == '-' ? NULL : &b.items[line->from[1]]);
+        add_row(diff, (nest[]){a, b}, line);
     for (size_t i = 0; i < a.count + b.count; i++)
         free(keys[i]);
     free((void *)keys);

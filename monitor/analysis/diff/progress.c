@@ -60,8 +60,10 @@ hl_milestones hl_store_log_finish(hl_store_log *log, const hl_report *report) {
     hl_milestones all = {0};
     for (size_t i = 0; i < report->rows.count; i++) {
         const hl_row *row = &report->rows.items[i];
-        const hl_milestones *own = row->func < log->count ? &log->items[row->func].milestones : NULL;
-        for (size_t m = 0; own && row->role == HL_ROLE_OUTPUT && m < own->count; m++)
+        if (row->role != HL_ROLE_OUTPUT || row->func >= log->count)
+            continue;
+        const hl_milestones *own = &log->items[row->func].milestones;
+        for (size_t m = 0; m < own->count; m++)
             HL_PUSH(all, own->items[m]);
     }
     for (size_t i = 0; i < log->count; i++)
