@@ -172,7 +172,8 @@ static hl_next next(hl_source *source, const hl_event **event, hl_error *error) 
 
 static bool capture_next_run(hl_source *source, hl_error *error) {
     (void)error;
-    return ((script *)source)->asked = true;
+    ((script *)source)->asked = true;
+    return true;
 }
 
 static void close_script(hl_source *source) {

@@ -14,7 +14,8 @@ void throw_past_destructor(void *destroyed) {
         ~guard() {
             *destroyed = true;
         }
-    } held{static_cast<bool *>(destroyed)};
+    };
+    [[maybe_unused]] guard held{static_cast<bool *>(destroyed)};
     throw std::runtime_error("as Halide does");
 }
 

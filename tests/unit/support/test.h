@@ -8,5 +8,13 @@
 
 #include <cmocka.h>
 
+/* A failed check does not return, but cmocka does not declare so. */
+#ifdef __clang_analyzer__
+#undef fail
+#undef assert_non_null
+#define fail() __builtin_trap()
+#define assert_non_null(pointer) ((pointer) ? (void)0 : fail())
+#endif
+
 /* The next number of the sequence that `*state`, any seed at first, stands for. */
 uint64_t test_random(uint64_t *state);
