@@ -58,6 +58,8 @@ static bool read_side(hl_compared *side, const char *profile_path, hl_digest *di
         input.digest = digest;
         ok = read_events(side, &input, error) && hl_load_profile_beside(&profile, &side->analysis, side->label, error);
         hl_input_close(&input);
+        if (digest)
+            hl_analysis_advise(&side->analysis);
         hl_report_init(&side->report, &side->analysis, &profile);
     }
     hl_profile_fini(&profile);

@@ -46,7 +46,9 @@ static void put_step(hl_page *page, const hl_tuned_step *step) {
         hl_html(page->out, "%s", step->failure);
     else
         hl_html(page->out, "%s× as fast", hl_brief_number(step->speedup, 3).text);
-    hl_html(page->out, "</p><p class=\"message\">%s</p><pre class=\"fix\">%s</pre></li>\n", step->reason, step->fix);
+    hl_html(page->out, "</p><p class=\"message\">%s</p>", step->reason);
+    hl_page_fix(page, step->fix);
+    hl_html(page->out, "</li>\n");
 }
 
 static void put_steps(hl_page *page, const hl_tuned *tuned) {

@@ -71,6 +71,7 @@ def test_a_block_of_python_is_tuned_to_the_end_with_the_autoschedulers_beside_it
         assert "Adams2019" in [each["name"] for each in tuned["autoschedulers"] if each["run_ns"]]
         assert str(tuning).startswith("small: ") and "until nothing was left to try" in str(tuning)
         assert tuning.schedule() == tuning.schedule("small") == tuned["schedule"]["python"]
+        assert "What tuning gains" in tuning._repr_html_() and "<h3>Before <code>small</code>" in tuning.page().html
         with pytest.raises(hlive.Error, match="only small"):
             tuning.schedule("large")
 

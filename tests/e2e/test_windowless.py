@@ -21,8 +21,11 @@ def test_it_records_and_prints_and_says_why_it_cannot_draw():
     for part in ("hlive", "hlive-relay", "libhlive.so"):
         shutil.copy(BUILD / part, part)
         assert "SDL" not in run("ldd", part).stdout
+    shutil.copy(BUILD / "hlive-page.css", ".")
     run("./hlive", "record", "-o", "x.hlive", STEPPER, "run 10")
     assert f'"packets": {packets(10)}' in run("./hlive", "info", "-t", "x.hlive", "--json").stdout
+    run("./hlive", "report", "x.hlive", "-o", "x.html")
+    assert "data:image/png" in Path("x.html").read_text()
     for command in (["run", STEPPER, "run 1"], ["attach", STEPPER], ["replay", "x.hlive"], ["render", "-t", "x.hlive", "x.png"]):
         result = run("./hlive", *command, status=1)
         assert "HLIVE_WINDOW" in result.stderr and "'hlive render'" not in result.stderr and not result.stdout

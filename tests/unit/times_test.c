@@ -2,6 +2,7 @@
 #include "monitor/analysis/times/as_profile.h"
 #include "monitor/analysis/times/copy.h"
 #include "monitor/analysis/times/inner.h"
+#include "monitor/export/html/typical_runs.h"
 #include "tests/unit/support/test.h"
 
 #include <inttypes.h>
@@ -14,6 +15,7 @@ enum { SIZE = 16, IN_MAIN = 0, IN_FIRST = SIZE, IN_SECOND = 2 * SIZE, BASE = 0x1
 typedef struct fixture {
     hl_stream stream;
     hl_times times;
+    hl_typical_runs *runs; /* If a test follows them. */
     uint64_t now, codes;
     uint32_t main, worker, other_process;
 } fixture;
@@ -24,7 +26,10 @@ static hl_attribution put(fixture *self, hl_event *event, const char *name) {
     event->time = self->now;
     event->id = (int32_t)self->stream.packets + 1;
     assert_true(hl_stream_apply(&self->stream, event, &error));
-    return hl_times_put(&self->times, &self->stream, event);
+    hl_attribution at = hl_times_put(&self->times, &self->stream, event);
+    if (self->runs)
+        hl_typical_runs_put(self->runs, &self->times, &self->stream, event, at);
+    return at;
 }
 
 static int set_up_attached(void **state) {
@@ -520,6 +525,43 @@ static void any_order_of_events_adds_up(void **state) {
     free(printed(self, hl_print_profile_json));
 }
 
+/* The main thread works alone on `first` for `serial`, and then both threads have a task of 100 in `out`. */
+static void run_serial_then_parallel(fixture *self, uint64_t serial) {
+    const hl_scope *run = begin(self, "p");
+    sample(self, run, BASE + IN_FIRST, 1);
+    self->now += serial;
+    const hl_scope *own = begin_task(self, self->main, run), *other = begin_task(self, self->worker, run);
+    sample(self, other, BASE + IN_SECOND, 1);
+    end_after(self, own, 100);
+    end_after(self, other, 0);
+    end_after(self, run, 0);
+}
+
+static void a_page_gets_the_typical_warm_run_and_why_threads_idle(void **state) {
+    fixture *self = *state;
+    hl_typical_runs runs = {0};
+    self->runs = &runs;
+    compile(self, (made_up){.name = "p"});
+    const uint64_t serial[] = {9000, 700, 300, 500, 100, 800};
+    for (size_t i = 0; i < HL_COUNT(serial); i++)
+        run_serial_then_parallel(self, serial[i]);
+    const hl_typical_run *typical = &runs.pipelines.items[0];
+    assert_int_equal(typical->kept.rank, HL_RANK_WARM);
+    assert_int_equal(typical->kept.duration, 600);
+    assert_int_equal(typical->kept.stints.count, 3);
+    const hl_stint *stints = typical->kept.stints.items;
+    assert_true(stints[0].thread == self->main && stints[0].begin == 0 && stints[0].end == 500);
+    assert_true(stints[2].thread == self->worker && stints[2].begin == 500 && stints[2].end == 600);
+    assert_string_equal(stints[2].func, "out");
+    assert_int_equal(typical->total_time, 2900);
+    assert_int_equal(typical->busy.items[self->main], 2900);
+    assert_int_equal(typical->busy.items[self->worker], 500);
+    double share;
+    assert_string_equal(hl_idle_cause(&typical->idle, &share), "first");
+    assert_true(share > 0.99);
+    hl_typical_runs_fini(&runs);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -538,6 +580,7 @@ int main(void) {
         TEST(the_heap_and_the_gpu_are_summed),
         TEST(only_data_that_goes_back_to_the_device_makes_a_round_trip),
         TEST(memory_does_not_grow_with_runs_and_hardly_with_compilations),
+        TEST(a_page_gets_the_typical_warm_run_and_why_threads_idle),
         TEST(any_order_of_events_adds_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

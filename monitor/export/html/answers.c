@@ -2,6 +2,7 @@
 #include "monitor/analysis/advice/print.h"
 #include "monitor/export/html/sections.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_BARS = 7 };
@@ -20,16 +21,20 @@ static void put_func_bars(hl_page *page, const hl_shown_pipeline *pipeline) {
     size_t count = pipeline->funcs.count, shown = 0;
     hl_shown_func *funcs = hl_memdup(pipeline->funcs.items, count * sizeof *funcs);
     qsort(funcs, count, sizeof *funcs, largest_share_first);
-    double rest = 0;
-    for (size_t i = MOST_BARS; i < count; i++)
-        rest += funcs[i].share;
-    double longest = count ? HL_MAX(funcs[0].share, rest) : 0;
+    double rest = 0, outside = pipeline->basis == HL_BY_SAMPLES;
+    for (size_t i = 0; i < count; i++) {
+        rest += i < MOST_BARS ? 0 : funcs[i].share;
+        outside -= funcs[i].share;
+    }
+    double longest = fmax(count ? funcs[0].share : 0, fmax(rest, outside));
     hl_html(page->out, "<div class=\"bars\">");
     for (; shown < HL_MIN(count, MOST_BARS) && funcs[shown].share > 0; shown++)
         hl_page_bar(page, funcs[shown].name, hl_page_colour(page, funcs[shown].name), funcs[shown].share / longest,
                     hl_share_text(funcs[shown].share).text);
     if (rest > 0)
         hl_page_bar(page, "(other Funcs)", HL_COLOUR_NO_FUNC, rest / longest, hl_share_text(rest).text);
+    if (outside >= 0.005)
+        hl_page_bar(page, "(in no Func)", HL_COLOUR_NO_FUNC, outside / longest, hl_share_text(outside).text);
     hl_html(page->out, "</div>");
     free(funcs);
 }
@@ -58,7 +63,7 @@ void hl_card_of_time(hl_page *page, const hl_subject *subject) {
     if (pipeline && pipeline->basis == HL_BY_SAMPLES)
         put_sampling(page, pipeline->summary->timed);
     else if (pipeline && pipeline->basis == HL_BY_WORK)
-        hl_page_missing(page, "These are shares of the loads and stores. For shares of the time:", HL_TO_TRACE);
+        hl_page_missing(page, "These are shares of the loads and stores. For shares of the time:", page->to_trace);
     else if (!pipeline || !pipeline->basis)
         hl_page_missing(page, "There are no samples. To get them:", HL_TO_SAMPLE);
     if (pipeline && subject->pipelines.count > 1)
@@ -107,9 +112,9 @@ static void put_idleness(hl_page *page, const hl_typical_run *run) {
         hl_html(page->out, "<p class=\"answer\"><b>%s idle</b> over %zu threads</p>",
                 hl_share_text(idle / (double)count).text, count);
         put_thread_bars(page, threads, count);
-        const char *cause = hl_idle_cause(&run->kept, count, &share);
+        const char *cause = hl_idle_cause(&run->idle, &share);
         if (cause && idle / (double)count >= HL_LEAST_SAVING)
-            hl_html(page->out, "<p>In the run below, %s of the idling is while <code>%s</code> runs.</p>",
+            hl_html(page->out, "<p>%s of the idling is while <code>%s</code> is being computed.</p>",
                     hl_share_text(share).text, cause);
     } else {
         hl_html(page->out, "<p class=\"answer\"><b>One thread</b> does it all</p>"
@@ -123,7 +128,11 @@ static void put_idleness(hl_page *page, const hl_typical_run *run) {
 void hl_card_of_threads(hl_page *page, const hl_subject *subject) {
     begin_card(page, subject, "Which threads idle");
     if (subject->pipelines.count && subject->pipelines.items[0].run) {
-        put_idleness(page, subject->pipelines.items[0].run);
+        const hl_shown_pipeline *pipeline = subject->pipelines.items;
+        put_idleness(page, pipeline->run);
+        if (pipeline->summary->timed->tallied_tasks)
+            hl_html(page->out, "<p>%s tasks came too fast to follow. They count for the thread that launched them.</p>",
+                    hl_count_text(pipeline->summary->timed->tallied_tasks).text);
     } else {
         hl_html(page->out, "<p class=\"answer\"><b>Not known</b></p>");
         hl_page_missing(page, "No whole run was seen with its times. To get one:", HL_TO_SAMPLE);
@@ -134,7 +143,12 @@ void hl_card_of_threads(hl_page *page, const hl_subject *subject) {
 static void put_advice(hl_page *page, const hl_advice_finding *finding) {
     hl_html(page->out, "<p class=\"message\">%s</p>", finding->message);
     if (finding->fix_text)
-        hl_html(page->out, "<pre class=\"fix\">%s</pre>", finding->fix_text);
+        hl_page_fix(page, finding->fix_text);
+}
+
+static bool has_evidence(const hl_subject *subject) {
+    return (subject->report && subject->report->rows.count) ||
+           (subject->pipelines.count && hl_shown_statement(subject->pipelines.items));
 }
 
 void hl_card_of_advice(hl_page *page, const hl_subject *subject) {
@@ -147,8 +161,11 @@ void hl_card_of_advice(hl_page *page, const hl_subject *subject) {
         put_advice(page, first);
     } else {
         hl_html(page->out, "<p class=\"answer\"><b>No findings</b></p>");
-        hl_page_missing(page, "Nothing that hlive looks for stands out. To try other schedules:",
-                        "hlive tune -o page.html -- PROGRAM");
+        if (has_evidence(subject))
+            hl_page_missing(page, "Nothing that hlive looks for stands out. To try other schedules:",
+                            "hlive tune -o page.html -- PROGRAM");
+        else
+            hl_page_missing(page, "They need the pipeline's statement, or a trace:", page->to_trace);
     }
     hl_html(page->out, "</article>\n");
 }

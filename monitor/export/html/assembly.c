@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+enum { UNFOLDED = 20 }; /* The rows in view at first. */
+
 typedef struct listed {
     int instruction;
     uint64_t time;
@@ -53,6 +55,7 @@ void hl_put_assembly(hl_page *page, const hl_timed_pipeline *timed, const hl_tim
         if (other->map && other->like == code->like && other->places[place].time > code->places[place].time)
             code = other;
     HL_ARRAY(listed) list = {0};
+    HL_RESERVE(list, 1);
     uint64_t total = 0, hottest = 0;
     for (size_t i = 0; i < code->map->instructions.count; i++) {
         if (code->map->instructions.items[i].place != place)
@@ -62,10 +65,21 @@ void hl_put_assembly(hl_page *page, const hl_timed_pipeline *timed, const hl_tim
         hottest = HL_MAX(hottest, code->instructions[i].time);
     }
     size_t length = HL_MIN(list.count, most), first = hottest_stretch(list.items, list.count, length);
-    hl_html(page->out, "<div class=\"assembly\"><table>");
-    for (size_t i = first; i < first + length; i++)
-        put_instruction(page, code->map, list.items[i], total, hottest);
-    hl_html(page->out, "</table></div><p>");
+    size_t unfolded = length < UNFOLDED + UNFOLDED / 2 ? length : UNFOLDED;
+    size_t middle = first + hottest_stretch(list.items + first, length, unfolded);
+    size_t ends[] = {first, middle, middle + unfolded, first + length};
+    hl_html(page->out, "<div class=\"assembly\">");
+    for (size_t part = 0; part < 3; part++) {
+        bool folds = part != 1 && ends[part + 1] > ends[part];
+        if (folds)
+            hl_html(page->out, "<details class=\"code\"><summary>%zu %s</summary>", ends[part + 1] - ends[part],
+                    part ? "after" : "before");
+        hl_html(page->out, "<table>");
+        for (size_t i = ends[part]; i < ends[part + 1]; i++)
+            put_instruction(page, code->map, list.items[i], total, hottest);
+        hl_html(page->out, folds ? "</table></details>" : "</table>");
+    }
+    hl_html(page->out, "</div><p>");
     if (length < list.count)
         hl_html(page->out, "The hottest %zu of ", length);
     hl_html(page->out, "%zu instructions, with shares of this loop. A sample lands just after a slow one.</p>",

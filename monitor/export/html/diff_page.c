@@ -106,6 +106,7 @@ void hl_page_of_diff(hl_page *page, const hl_comparison *comparison, const hl_ga
     if (!page)
         return;
     const hl_compared *sides = comparison->sides;
+    page->to_trace = "hlive record --measure -o FILE.hlive -- PROGRAM";
     hl_subject subjects[2];
     for (int i = 0; i < 2; i++)
         hl_subject_init(&subjects[i], i ? "B" : "A", page->digests[i], NULL, &sides[i].report);
@@ -118,6 +119,7 @@ void hl_page_of_diff(hl_page *page, const hl_comparison *comparison, const hl_ga
     hl_card_of_threads(page, &subjects[1]);
     hl_card_of_advice(page, &subjects[1]);
     hl_html(page->out, "</div>\n");
+    hl_put_mismatch(page, comparison);
     hl_put_findings(page, subjects, 2);
     put_nest_diff(page, sides);
     hl_put_views(page, subjects, 2, 2);

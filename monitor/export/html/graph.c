@@ -59,7 +59,7 @@ static void put_func(hl_page *page, const hl_shown_pipeline *pipeline, const hl_
 
 void hl_put_graph(hl_page *page, const hl_shown_pipeline *pipeline) {
     if (!pipeline->funcs.count) {
-        hl_page_missing(page, "The graph needs the pipeline's statement, or a trace:", HL_TO_TRACE);
+        hl_page_missing(page, "The graph needs the pipeline's statement, or a trace:", page->to_trace);
         return;
     }
     double largest = 0;

@@ -1,7 +1,6 @@
 /* Charges the threads' idle time to the Funcs that ran meanwhile. */
+#include "monitor/analysis/times/summary.h"
 #include "monitor/export/html/typical_runs.h"
-
-#include <stdlib.h>
 
 enum { COLUMNS = 1000 };
 
@@ -18,8 +17,8 @@ static double spread(const hl_stint *stint, uint64_t width, const double *weight
     return sum;
 }
 
-const char *hl_idle_cause(const hl_run_stints *run, size_t threads, double *share) {
-    uint64_t width = run->duration / COLUMNS + 1, most = 0;
+void hl_idle_charge(hl_idle_charges *charges, const hl_run_stints *run, size_t threads) {
+    uint64_t width = run->duration / COLUMNS + 1;
     double busy[COLUMNS] = {0}, weights[COLUMNS], idle = (double)threads * (double)run->duration;
     for (size_t i = 0; i < run->stints.count; i++)
         idle -= spread(&run->stints.items[i], width, NULL, busy);
@@ -27,18 +26,19 @@ const char *hl_idle_cause(const hl_run_stints *run, size_t threads, double *shar
         double offered = (double)threads * (double)HL_MIN(width, run->duration - HL_MIN(c * width, run->duration));
         weights[c] = busy[c] > 0 ? HL_MAX(offered - busy[c], 0) / busy[c] : 0;
     }
-    hl_map charged = {0}; /* By the name's address, since each name is kept once. */
-    const char *cause = NULL;
     for (const hl_stint *stint = run->stints.items; stint < run->stints.items + run->stints.count; stint++) {
         uint64_t key = (uintptr_t)stint->func;
-        uint64_t sum = hl_map_get(&charged, key) + (uint64_t)spread(stint, width, weights, NULL);
-        hl_map_set(&charged, key, sum);
-        if (stint->func && sum > most) {
-            most = sum;
-            cause = stint->func;
+        uint64_t sum = hl_map_get(&charges->by_func, key) + (uint64_t)spread(stint, width, weights, NULL);
+        hl_map_set(&charges->by_func, key, sum);
+        if (stint->func && sum > charges->most) {
+            charges->most = sum;
+            charges->cause = stint->func;
         }
     }
-    hl_map_fini(&charged);
-    *share = idle > 0 ? HL_MIN((double)most / idle, 1) : 0;
-    return cause;
+    charges->total += (uint64_t)HL_MAX(idle, 0);
+}
+
+const char *hl_idle_cause(const hl_idle_charges *charges, double *share) {
+    *share = HL_MIN(hl_share_of(charges->most, charges->total), 1);
+    return charges->cause;
 }

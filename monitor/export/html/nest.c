@@ -1,12 +1,11 @@
 /* The loop nest with its heat, and the statement that it is the outline of. */
 #include "monitor/export/html/sections.h"
-#include "monitor/text/name.h"
 
 #include <stdlib.h>
 
 /* For the whole page. */
 enum { MOST_ROWS = 1500, MOST_INSTRUCTIONS = 5000, MOST_STATEMENT_BYTES = 600000 };
-enum { LEAST_INSTRUCTIONS = 24, LONGEST_LINE = 400 };
+enum { LEAST_INSTRUCTIONS = 24, LEAST_FOLDED = 3, FEW_PLACES = 40, LONGEST_LINE = 400 };
 
 /* A place with less of the time starts folded. */
 static const double open_share = 0.03;
@@ -51,6 +50,11 @@ static bool is_shown(const nest *self, int place) {
     return !place || self->total[place] >= self->least;
 }
 
+static bool is_open(const nest *self, int place) {
+    return self->total[place] >= open_share || self->map->places.count < FEW_PLACES ||
+           (self->hottest >= place && self->hottest < HL_MAX(self->map->places.items[place].end, place + 1));
+}
+
 /* Opens the place's element. Returns whether that is one which must be closed. */
 static bool put_place(const nest *self, int index) {
     hl_page *page = self->page;
@@ -58,10 +62,8 @@ static bool put_place(const nest *self, int index) {
     bool has_assembly = self->pipeline->basis == HL_BY_SAMPLES && self->own[index] >= 0.002, folds = has_assembly;
     for (int inner = index + 1; inner < place->end; inner++)
         folds |= is_shown(self, inner);
-    bool leads_to_hottest = self->hottest >= index && self->hottest < HL_MAX(place->end, index + 1);
-    bool is_open = self->total[index] >= open_share || leads_to_hottest || self->map->places.count < 40;
     if (folds)
-        hl_html(page->out, "<details%s><summary>", is_open ? " open" : "");
+        hl_html(page->out, "<details%s><summary>", is_open(self, index) ? " open" : "");
     else
         hl_html(page->out, "<div class=\"leaf\">");
     put_cells(page, self->total[index], self->own[index], place->depth, place->kind, place->name,
@@ -112,6 +114,30 @@ static size_t fit_rows(nest *self) {
     }
 }
 
+static int next_sibling(const nest *self, int place) {
+    return HL_MAX(self->map->places.items[place].end, place + 1);
+}
+
+/* Where several cold places follow each other from this one, opens a fold around them and returns its end; else 0. */
+static int begin_cold_fold(const nest *self, int first) {
+    const hl_place *places = self->map->places.items;
+    int end = first, count = 0;
+    double total = 0;
+    for (; end < (int)self->map->places.count && places[end].outer == places[first].outer && !is_open(self, end);
+         end = next_sibling(self, end)) {
+        count += is_shown(self, end);
+        total += self->total[end];
+    }
+    if (count < LEAST_FOLDED)
+        return 0;
+    char *name = hl_format("(%d smaller)", count);
+    hl_html(self->page->out, "<details><summary>");
+    put_cells(self->page, total, 0, places[first].depth, HL_STMT_DETAIL, name, NULL);
+    hl_html(self->page->out, "</code></summary>\n");
+    free(name);
+    return end;
+}
+
 static void begin_table(hl_page *page) {
     hl_html(page->out, "<div class=\"nest\"><div class=\"leaf heads\"><span></span><span>total</span><span>own</span>"
                        "<span></span></div>\n");
@@ -125,11 +151,15 @@ static void put_compiled_nest(hl_page *page, const hl_shown_pipeline *pipeline, 
     size_t left_out = fit_rows(&self);
     HL_ARRAY(int) ends = {0};
     begin_table(page);
-    for (int i = 0; i <= (int)count; i++) {
+    for (int i = 0, fold_end = 0; i <= (int)count; i++) {
         for (; ends.count && ends.items[ends.count - 1] <= i; ends.count--)
             hl_html(page->out, "</details>");
-        if (i < (int)count && is_shown(&self, i) && put_place(&self, i))
-            HL_PUSH(ends, HL_MAX(map->places.items[i].end, i + 1));
+        if (i == (int)count || !is_shown(&self, i))
+            continue;
+        if (i >= fold_end && pipeline->basis && (fold_end = begin_cold_fold(&self, i)))
+            HL_PUSH(ends, fold_end);
+        if (put_place(&self, i))
+            HL_PUSH(ends, next_sibling(&self, i));
     }
     hl_html(page->out, "</div>");
     if (left_out)
@@ -184,9 +214,8 @@ void hl_put_nest(hl_page *page, const hl_subject *subject, const hl_shown_pipeli
 }
 
 void hl_put_statement(hl_page *page, const hl_shown_pipeline *pipeline) {
-    const hl_pipeline_summary *summary = pipeline->summary;
-    const hl_stmt *stmt = summary && summary->nests.count ? &summary->nests.items[0].code->map->stmt : NULL;
-    if (!stmt || !stmt->lines.count)
+    const hl_stmt *stmt = hl_shown_statement(pipeline);
+    if (!stmt)
         return;
     hl_html(page->out, "<details class=\"more\"><summary>The lowered statement, %s lines</summary><pre>",
             hl_count_text(stmt->lines.count).text);

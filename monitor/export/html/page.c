@@ -49,7 +49,7 @@ hl_page *hl_page_new(const char *path, bool force, hl_error *error) {
     if (!style)
         return NULL;
     hl_page *page = hl_alloc(1, sizeof *page);
-    *page = (hl_page){.path = path, .style = style, .views = 1};
+    *page = (hl_page){.path = path, .style = style, .to_trace = "hlive report --measure -o page.html -- PROGRAM", .views = 1};
     page->out = open_text(&page->body, &page->body_size);
     return page;
 }
@@ -126,6 +126,14 @@ void hl_page_bar(hl_page *page, const char *name, hl_colour colour, double lengt
             "<code title=\"%s\">%s</code><span class=\"bar\"><i style=\"width:%.1f%%;background:#%06x\"></i></span>"
             "<span>%s</span>\n",
             name, name, 100 * HL_MIN(length, 1), colour, figure);
+}
+
+void hl_page_fix(hl_page *page, const char *fix) {
+    char *lines = hl_strdup(fix);
+    for (char *end = lines; (end = strstr(end, "); "));)
+        end[2] = '\n';
+    hl_html(page->out, "<pre class=\"fix\">%s</pre>", lines);
+    free(lines);
 }
 
 void hl_page_missing(hl_page *page, const char *what, const char *command) {

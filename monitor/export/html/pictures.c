@@ -20,7 +20,7 @@ static int64_t extent(const hl_box *box, int dim) {
     return dim < 0 ? 1 : HL_MAX(box->max[dim] - box->min[dim], 1);
 }
 
-static hl_area area_within(const hl_box *box, const hl_slice *slice, double pixels) {
+hl_area hl_picture_area(const hl_box *box, const hl_slice *slice, double pixels) {
     double width = (double)extent(box, slice->x_axis), height = (double)extent(box, slice->y_axis);
     double step = ceil(fmax(sqrt(width * height / pixels), fmax(width, height) / LONGEST_SIDE));
     return (hl_area){slice->x_axis < 0 ? 0 : box->min[slice->x_axis], slice->y_axis < 0 ? 0 : box->min[slice->y_axis],
@@ -43,21 +43,26 @@ static hl_slice slice_of(const hl_func *func, char **caption) {
     return slice;
 }
 
-static void put_image(hl_page *page, const hl_func *func, const hl_slice *slice, size_t mode, hl_area area) {
+void hl_put_image(hl_page *page, const char *name, hl_colour *pixels, hl_area area) {
+    size_t size;
+    void *png = hl_png_encode(pixels, area.width, area.height, &size);
+    hl_html(page->out, "<img alt=\"%s\" src=\"data:image/png;base64,", name);
+    hl_html_base64(page->out, png, size);
+    hl_html(page->out, "\">");
+    free(png);
+    free(pixels);
+}
+
+static void put_mode(hl_page *page, const hl_func *func, const hl_slice *slice, size_t mode, hl_area area) {
     bool is_colour = slice->channels == 3 || slice->channels == 4;
     hl_scale scale;
     hl_colour *pixels = hl_func_picture(func, slice, mode || is_colour ? modes[mode] : HL_MODE_GRAYSCALE, area, &scale);
-    size_t size;
-    void *png = hl_png_encode(pixels, area.width, area.height, &size);
-    hl_html(page->out, "<div class=\"mode%zu\"><img alt=\"%s\" src=\"data:image/png;base64,", mode, func->name);
-    hl_html_base64(page->out, png, size);
-    hl_html(page->out, "\"><div class=\"legend\">%s<i style=\"background:linear-gradient(90deg",
-            hl_brief_number(scale.low, 3).text);
+    hl_html(page->out, "<div class=\"mode%zu\">", mode);
+    hl_put_image(page, func->name, pixels, area);
+    hl_html(page->out, "<div class=\"legend\">%s<i style=\"background:linear-gradient(90deg", hl_brief_number(scale.low, 3).text);
     for (int i = 0; i <= 4; i++)
         hl_html(page->out, ",#%06x", (mode ? hl_colour_heat : hl_colour_gray)(i / 4.0));
     hl_html(page->out, ")\"></i>%s</div></div>", hl_brief_number(scale.high, 3).text);
-    free(png);
-    free(pixels);
 }
 
 static void put_picture(hl_page *page, const hl_func *func, double pixels) {
@@ -68,7 +73,7 @@ static void put_picture(hl_page *page, const hl_func *func, double pixels) {
     hl_html(page->out, "<figure><code title=\"%s\"><s style=\"background:#%06x\"></s>%s</code>", func->name,
             hl_page_colour(page, func->name), func->name);
     for (size_t mode = 0; mode < HL_COUNT(modes); mode++)
-        put_image(page, func, &slice, mode, area_within(&func->figures.touched, &slice, pixels));
+        put_mode(page, func, &slice, mode, hl_picture_area(&func->figures.touched, &slice, pixels));
     hl_html(page->out, "<figcaption>%s", caption);
     if (func->figures.nan_stores)
         hl_html(page->out, " <b style=\"color:#%06x\">%s NaN</b>", HL_COLOUR_NAN,
@@ -102,7 +107,7 @@ void hl_put_pictures(hl_page *page, const hl_subject *subject, const hl_shown_pi
     for (size_t i = 0; i < pipeline->funcs.count; i++)
         count += has_elements(pipeline->funcs.items[i].traced);
     if (!count) {
-        hl_page_missing(page, "Pictures need a run whose loads and stores are traced:", HL_TO_TRACE);
+        hl_page_missing(page, "Pictures need a run whose loads and stores are traced:", page->to_trace);
         return;
     }
     double pixels = fair_pixels(pipeline, (double)ALL_PIXELS / (double)page->views);

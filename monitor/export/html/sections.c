@@ -4,6 +4,8 @@
 #include "monitor/analysis/advice/print.h"
 #include "monitor/analysis/report/print.h"
 
+enum { MOST_RATIO = 16 }; /* That of the timeline's closest zoom. */
+
 typedef enum view { THREADS, NEST, GRAPH, PICTURES, VIEW_COUNT } view;
 
 static void put_view(hl_page *page, view which, const hl_subject *subject, const hl_shown_pipeline *pipeline,
@@ -12,7 +14,8 @@ static void put_view(hl_page *page, view which, const hl_subject *subject, const
     if (subject->label || subject->pipelines.count > 1)
         hl_html(page->out, "<h3>%s <code>%s</code></h3>", subject->label ? subject->label : "", pipeline->name);
     if (which == THREADS) {
-        hl_put_timeline(page, pipeline, span);
+        uint64_t own = pipeline->run ? pipeline->run->kept.duration : span;
+        hl_put_timeline(page, pipeline, span > MOST_RATIO * own ? own : span);
     } else if (which == NEST) {
         hl_put_nest(page, subject, pipeline);
         hl_put_statement(page, pipeline);
@@ -24,7 +27,8 @@ static void put_view(hl_page *page, view which, const hl_subject *subject, const
     hl_html(page->out, "</div>\n");
 }
 
-/* The same view of each subject's pipeline of that rank. Timelines lie one above the other, on one scale. */
+/* The same view of each subject's pipeline of that rank. Timelines lie one above the other, on one scale unless
+ * the shorter would then vanish. */
 static void put_beside(hl_page *page, view which, const hl_subject *subjects, size_t count, size_t rank) {
     uint64_t span = 1;
     for (size_t i = 0; i < count; i++)

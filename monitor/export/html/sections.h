@@ -1,6 +1,7 @@
 /* The parts that pages are made of. */
 #pragma once
 
+#include "monitor/analysis/model/read.h"
 #include "monitor/export/html/markup.h"
 #include "monitor/export/html/page.h"
 #include "monitor/export/html/subject.h"
@@ -14,6 +15,7 @@ struct hl_page {
     size_t body_size;
     HL_ARRAY(const char *) sections; /* Their titles. */
     hl_map colours;                  /* From a Func's name to its index among the colours, plus one. */
+    const char *to_trace; /* The command that would get a trace for this kind of page. */
     int switches;
     size_t views; /* How many pipelines and schedules share the page, and so its limits on size. */
 };
@@ -30,6 +32,8 @@ hl_colour hl_page_colour(hl_page *page, const char *func);
 void hl_page_switch(hl_page *page, const char *const *labels);
 /* A row of a chart: a name, a bar that is `length` of the whole width, and a figure. */
 void hl_page_bar(hl_page *page, const char *name, hl_colour colour, double length, const char *figure);
+/* Schedule directives, each stage's on a line of its own. */
+void hl_page_fix(hl_page *page, const char *fix);
 /* Says what the evidence lacks, and the command that would get it. */
 void hl_page_missing(hl_page *page, const char *what, const char *command);
 /* Folded away: what the command prints, which has every figure. Print to the result between the two calls. */
@@ -42,7 +46,6 @@ FILE *hl_printout_begin(hl_printout *printout);
 void hl_printout_end(hl_printout *printout, hl_page *page);
 
 #define HL_TO_SAMPLE "hlive profile --repeat -o page.html -- PROGRAM"
-#define HL_TO_TRACE "hlive report --measure -o page.html -- PROGRAM"
 
 /* ---- answers.c. Each is a card at the top. ---- */
 
@@ -62,6 +65,13 @@ void hl_put_statement(hl_page *page, const hl_shown_pipeline *pipeline);
 void hl_put_assembly(hl_page *page, const hl_timed_pipeline *timed, const hl_timed_code *code, int place, size_t most);
 void hl_put_graph(hl_page *page, const hl_shown_pipeline *pipeline);
 void hl_put_pictures(hl_page *page, const hl_subject *subject, const hl_shown_pipeline *pipeline);
+
+/* pictures.c. An image of that area, whose pixels this frees. */
+void hl_put_image(hl_page *page, const char *name, hl_colour *pixels, hl_area area);
+/* The area of a picture of the slice, with about so many pixels at the most. */
+hl_area hl_picture_area(const hl_box *box, const hl_slice *slice, double pixels);
+/* mismatch.c. The section that shows which elements differ, if the digests hold the runs in which they first do. */
+void hl_put_mismatch(hl_page *page, const struct hl_comparison *comparison);
 
 /* ---- sections.c ---- */
 

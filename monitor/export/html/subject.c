@@ -18,6 +18,12 @@ hl_shown_func *hl_shown_func_named(const hl_shown_pipeline *pipeline, const char
     return found;
 }
 
+const hl_stmt *hl_shown_statement(const hl_shown_pipeline *pipeline) {
+    const hl_pipeline_summary *summary = pipeline->summary;
+    const hl_stmt *stmt = summary && summary->nests.count ? &summary->nests.items[0].code->map->stmt : NULL;
+    return stmt && stmt->lines.count ? stmt : NULL;
+}
+
 static void add_producer(hl_shown_func *consumer, size_t producer) {
     for (size_t i = 0; i < consumer->producers.count; i++)
         if (consumer->producers.items[i] == producer)

@@ -49,3 +49,5 @@ void hl_subject_fini(hl_subject *subject);
 
 /* By its name, or else by that less Halide's suffix. NULL if there is none. */
 hl_shown_func *hl_shown_func_named(const hl_shown_pipeline *pipeline, const char *name);
+/* Or NULL. */
+const hl_stmt *hl_shown_statement(const hl_shown_pipeline *pipeline);

@@ -69,7 +69,7 @@ static void put_caption(hl_page *page, const hl_typical_run *run, size_t threads
     hl_html(page->out, "<p>%s, %s %s. Dark red is idle time. %s", sorts[run->kept.rank],
             run->kept.cut_short ? "for its first" : "which took", hl_duration_text((double)run->kept.duration).text,
             run->kept.rank == HL_RANK_TRACED ? "Colours are the Funcs being produced."
-                                             : "Colours are the Funcs of the tasks and samples; grey has neither.");
+                                             : "A colour is the Func of a sample, or else of the parallel loop; grey has neither.");
     if (threads > MOST_ROWS)
         hl_html(page->out, " These are the first %d of %zu threads.", MOST_ROWS, threads);
     hl_html(page->out, "</p>\n");

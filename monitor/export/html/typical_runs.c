@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_STINTS = 1 << 20 };
+enum { MOST_STINTS = 1 << 20, MOST_CHARGED_RUNS = 256 };
 
 typedef struct hl_followed_scope {
     int pipeline; /* Plus one; 0 if its run is not being followed. */
@@ -78,6 +78,8 @@ static void end_run(hl_typical_run *run, const hl_timed_pipeline *timed, uint64_
     ended->duration = ended->cut_short ? ended->stints.items[ended->stints.count - 1].end : now - ended->began;
     if (ended->rank > run->kept.rank) {
         run->count = run->total_time = 0;
+        hl_map_fini(&run->idle.by_func);
+        run->idle = (hl_idle_charges){0};
         for (size_t i = 0; i < run->busy.count; i++)
             run->busy.items[i] = 0;
     }
@@ -88,6 +90,11 @@ static void end_run(hl_typical_run *run, const hl_timed_pipeline *timed, uint64_
         run->busy.count = HL_MAX(run->busy.count, (size_t)stint->thread + 1);
         HL_RESERVE(run->busy, run->busy.count)[stint->thread] += stint->end - stint->begin;
     }
+    size_t threads = 0;
+    for (size_t i = 0; run->count <= MOST_CHARGED_RUNS && i < run->busy.count; i++)
+        threads += run->busy.items[i] > 0;
+    if (threads > 1)
+        hl_idle_charge(&run->idle, ended, threads);
     /* Finding the median takes longer than a short run. */
     if (run->count < 64 || !(run->count & (run->count - 1)))
         run->median = hl_durations_quantile(&timed->warm, 0.5);
@@ -154,6 +161,7 @@ void hl_typical_runs_fini(hl_typical_runs *runs) {
         free(runs->pipelines.items[i].kept.stints.items);
         free(runs->pipelines.items[i].current.stints.items);
         free(runs->pipelines.items[i].busy.items);
+        hl_map_fini(&runs->pipelines.items[i].idle.by_func);
     }
     for (size_t i = 0; i < runs->names.count; i++)
         free(runs->names.items[i]);

@@ -21,11 +21,19 @@ typedef struct hl_run_stints {
     HL_ARRAY(hl_stint) stints; /* Each thread's are in the order of time. */
 } hl_run_stints;
 
+/* The threads' idle time, by the Func that ran meanwhile. */
+typedef struct hl_idle_charges {
+    hl_map by_func; /* By the name's address, since each name is kept once. */
+    uint64_t total, most;
+    const char *cause;
+} hl_idle_charges;
+
 typedef struct hl_typical_run {
     hl_run_stints kept;
     /* Of all the runs that were followed and have the rank of that one: */
     uint64_t count, total_time;
     HL_ARRAY(uint64_t) busy; /* By thread. */
+    hl_idle_charges idle; /* In the first of them, if they are many. */
 
     uint64_t median;
     uint64_t serial; /* Of the run that is being followed, or 0. Those that overlap it are passed over. */
@@ -45,5 +53,7 @@ void hl_typical_runs_put(hl_typical_runs *runs, const hl_times *times, const hl_
                          hl_attribution at);
 void hl_typical_runs_fini(hl_typical_runs *runs);
 
-/* The Func that was running for the most of the time that those of so many threads idled, and its share; or NULL. */
-const char *hl_idle_cause(const hl_run_stints *run, size_t threads, double *share);
+/* idle_cause.c. Adds one run, in which there were so many threads. */
+void hl_idle_charge(hl_idle_charges *charges, const hl_run_stints *run, size_t threads);
+/* The Func that was running for the most of the idle time, and its share of that; or NULL. */
+const char *hl_idle_cause(const hl_idle_charges *charges, double *share);
