@@ -77,7 +77,8 @@ static bool read_options(job *j, hl_error *error) {
     if (hl_args_get(args, "budget"))
         return hl_fail(error, "--budget goes with --tune");
     const char *level = hl_args_get(args, "trace");
-    if (hl_args_get(args, "json") && !hl_args_get(args, "report") && !hl_wants_rerun(args) && !(level && strcmp(level, "none") == 0))
+    if (hl_args_get(args, "json") && !hl_args_get(args, "report") && !hl_wants_rerun(args) &&
+        !(level && strcmp(level, "none") == 0))
         return hl_fail(error, "--json goes with --report, --tune, --watch or --trace none");
     if (hl_args_get(args, "break") && hl_args_get(args, "report"))
         return hl_fail(error, "--break does not go with --report");
@@ -321,6 +322,7 @@ const hl_command hl_cmd_gen = {
                 "hlive gen blur_generator.cpp --trace none --watch\n"
                 "hlive gen blur_generator.cpp --size 1920x1080 --tune\n"
                 "hlive gen blur_generator.cpp autoscheduler=Adams2019 --report",
-    .options = {options, hl_output_options, hl_level_options, hl_filter_options, hl_rerun_option_list, hl_window_option_list},
+    .options = {options, hl_output_options, hl_level_options, hl_filter_options, hl_rerun_option_list,
+                hl_window_option_list},
     .run = run,
 };

@@ -59,6 +59,8 @@ def test_a_notebook_records_shows_and_records_again(tmp_path):
     assert outputs["import"] == outputs["record"] == outputs["record again"] == []
     assert shown("values") == "[[0, 1, 2], [10, 11, 12]]"
     assert Image.open(io.BytesIO(base64.b64decode(shown("picture", "image/png")))).size == (640, 360)
-    assert shown("page", "text/html") == shown("report", "text/html") and "Which threads idle" in shown("page", "text/html")
+    assert shown("page", "text/html") == shown("report", "text/html") and "Which threads idle" in shown(
+        "page", "text/html"
+    )
     assert [output.get("ename") for output in outputs["failure"]] == ["ZeroDivisionError"]
     assert shown("new values") == "[[0, 1], [10, 11]]" and shown("tasks") == "2"

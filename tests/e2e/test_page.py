@@ -33,11 +33,13 @@ PROGRAM = """
         for _ in range(4):
             output.realize([2048, 2048])
     profile = sampled.profile()
-    profile.page().save("profile.html")
-    open("notebook.html", "w", encoding="utf-8").write('<meta charset="utf-8">' + profile._repr_html_())
+    page = profile.page()
+    page.save("profile.html")
+    open("notebook.html", "w", encoding="utf-8").write('<meta charset="utf-8">' + page._repr_html_())
+    assert "hlive profile" in profile._repr_html_()
     open("mine.html", "w").write("<!doctype html>")
     with pytest.raises(hlive.Error, match="not a page of hlive's"):
-        profile.page().save("mine.html")
+        page.save("mine.html")
 
     difference = hlive.Trace("a.hltrace").diff("b.hltrace")
     assert difference["outputs_agree"] is False and "Where they differ" in difference._repr_html_()
@@ -54,13 +56,14 @@ function inspect(page) {
   const seen = {
     tags: [...new Set(all("*").map(element => element.localName))],
     attributes: [...new Set(all("*").flatMap(element => element.getAttributeNames()))],
-    addresses: all("[src], [href]").map(element => (element.getAttribute("src") || element.getAttribute("href")).slice(0, 5)),
+    addresses: all("[src], [href]").map(it => (it.getAttribute("src") || it.getAttribute("href")).slice(0, 5)),
     lost_links: all("a").filter(link => !page.querySelector(link.hash)).length,
     broken_images: all("img").filter(image => !image.naturalWidth).length,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     cards_end: Math.max(...all("article").map(card => card.getBoundingClientRect().bottom)),
-    cards: texts("article h2"), answers: texts(".answer"), bars: texts("article .bars code"), sections: texts("section > h2"),
-    findings: texts(".findings .message"), threads: texts(".names div"), stints: all(".row i").map(stint => stint.title),
+    cards: texts("article h2"), bars: texts("article .bars code"),
+    findings: texts(".findings .message"), threads: texts(".names div"),
+    stints: all(".row i").map(stint => stint.title),
     loops: texts(".nest code"), assembly: texts(".assembly td:last-child"), edges: texts(".graph path title"),
     figures: texts("figure > code"), missing: texts(".missing code"), source: texts(".view > .more pre").join(""),
     values: shown(),
@@ -71,17 +74,18 @@ function inspect(page) {
 for (const name of NAMES)
   document.write(`<iframe name="${name}" src="${name}.html" width="1366" height="768"></iframe>`);
 onload = () => {
-  const seen = Object.fromEntries(NAMES.map(name => [name, name == "notebook" ? null : inspect(frames[name].document)]));
+  const pages = NAMES.filter(name => name != "notebook");
+  const seen = Object.fromEntries(pages.map(name => [name, inspect(frames[name].document)]));
   const inner = frames["notebook"].document.querySelector("iframe");
   seen.notebook = {elements: frames["notebook"].document.body.childNodes.length, srcdoc: inner.srcdoc};
   document.body.textContent = JSON.stringify(seen);
 };
 </script>"""
 
-TAGS = """html head meta title style body nav a b main section header h1 h2 h3 p code div article span i pre ol li details
-summary input label u s em small table tbody tr td svg path circle figure figcaption img"""
-ATTRIBUTES = """lang name content charset http-equiv href id class title style type checked for open width height d stroke cx
-cy r fill alt src"""
+TAGS = """html head meta title style body nav a b main section header h1 h2 h3 p code div article span i pre ol li
+details summary input label u s em small table tbody tr td svg path circle figure figcaption img"""
+ATTRIBUTES = """lang name content charset http-equiv href id class title style type checked for open width height d
+stroke cx cy r fill alt src"""
 
 
 def seen_in_browser(*names):
@@ -89,7 +93,14 @@ def seen_in_browser(*names):
     offline = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
     offline += ["--host-resolver-rules=MAP * ~NOTFOUND"]
     # Its sandbox does not start as root, nor in most containers.
-    options = ["--headless", "--no-sandbox", "--disable-gpu", "--no-first-run", "--allow-file-access-from-files", *offline]
+    options = [
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--no-first-run",
+        "--allow-file-access-from-files",
+        *offline,
+    ]
     private = {"HOME": Path.cwd(), "DBUS_SESSION_BUS_ADDRESS": "disabled:", "DBUS_SYSTEM_BUS_ADDRESS": "disabled:"}
     address = Path("inspector.html").absolute().as_uri()
     dom = run("chromium", *options, "--user-data-dir=browser", "--dump-dom", address, env=private).stdout
@@ -131,7 +142,7 @@ def test_pages_in_a_browser(tmp_path, with_code):
 
     figures = hlive_json("profile", "sampled.hlive")
     assert profile["cards"] == ["Where the time goes", "Which threads idle", "What to try first"]
-    assert profile["findings"] == [finding["message"] for finding in figures["findings"]] != []
+    assert any(HOSTILE in finding for finding in profile["findings"])
     assert "row → sampled" in profile["edges"]
     assert HOSTILE in profile["bars"] and any(stint.startswith(f"{HOSTILE}: ") for stint in profile["stints"])
     assert len(profile["threads"]) >= figures["pipelines"][0]["threads"]
@@ -140,6 +151,8 @@ def test_pages_in_a_browser(tmp_path, with_code):
     assert profile["values"] == [] and profile["missing"] == ["hlive report --measure -o page.html -- PROGRAM"]
 
     escaped = r"out\x1b\xe2\x80\xae"
+    messages = [finding["message"] for finding in hlive_json("report", "a.hltrace")["findings"]]
+    assert report["findings"] == [message.replace("out\x1b\u202e", escaped) for message in messages] != []
     assert report["figures"] == [HOSTILE, escaped] and report["edges"] == [f"{HOSTILE} → {escaped}"]
     assert [red for red, _, _ in picture(report["values"][0]).getdata()] == [0, 10, 20, 30, 1, 11, 21, 31]
     twice, *once = picture(report["stores"][0]).getdata()
@@ -151,7 +164,9 @@ def test_pages_in_a_browser(tmp_path, with_code):
     assert [index for index, mark in enumerate(marks) if mark != marks[0]] == [4 + 2]
 
     assert seen["notebook"]["elements"] == 1
-    assert seen["notebook"]["srcdoc"].replace('<base href="about:srcdoc">', "") == Path("profile.html").read_text()
+    assert seen["notebook"]["srcdoc"].replace('<base href="about:srcdoc">', "") == Path("profile.html").read_text(
+        "utf-8"
+    )
 
 
 def test_a_page_of_noise_is_bounded():

@@ -44,7 +44,7 @@ typedef struct hl_launch_options {
     const hl_args *code_args; /* Borrowed, for its --stmt and --listing; or NULL. */
     const char *output;       /* The recording to make, or NULL. */
     hl_recording_options recording;
-    bool output_is_own; /* The user did not name it, and is not told if it was not written. */
+    bool output_is_own;           /* The user did not name it, and is not told if it was not written. */
     bool shows_declined;          /* The command prints HL_NOTE_DECLINED itself, if there are any events. */
     bool stdout_to_stderr;        /* For a command whose own stdout must be nothing but JSON, or a recording. */
     const char *limits;           /* For HL_NOTE_LIMITS, or NULL. */

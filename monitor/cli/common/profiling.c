@@ -75,7 +75,7 @@ int hl_profile_program(const hl_launch_options *options, hl_error *error) {
     hl_times_init(&times);
     /* With the machine's limits in it, a recording gives the same profile at any time and anywhere. */
     hl_launch_options with_limits = *options;
-    char *limits = options->output ? hl_limits_text(&(hl_machine_limits){0}) : NULL;
+    char *limits = options->output || options->page ? hl_limits_text(&(hl_machine_limits){0}) : NULL;
     with_limits.limits = limits;
     int status = follow_program(&times, &with_limits, error);
     free(limits);

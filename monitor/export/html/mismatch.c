@@ -1,4 +1,5 @@
-/* Which elements differ, in the first Func that does. A picture passes over elements, but this map looks at them all. */
+/* Which elements differ, in the first Func that does. A picture passes over elements, but this map looks at them all.
+ */
 #include "monitor/analysis/diff/compare.h"
 #include "monitor/export/html/sections.h"
 #include "monitor/export/image/func_picture.h"

@@ -8,7 +8,7 @@ enum { MOST_ROWS = 1500, MOST_INSTRUCTIONS = 5000, MOST_STATEMENT_BYTES = 600000
 enum { LEAST_INSTRUCTIONS = 24, LEAST_FOLDED = 3, FEW_PLACES = 40, LONGEST_LINE = 400 };
 
 /* A place with less of the time starts folded. */
-static const double open_share = 0.03;
+static const double open_share = 0.05;
 
 typedef struct nest {
     hl_page *page;
@@ -176,22 +176,22 @@ static bool put_implied_nest(hl_page *page, const hl_stmt *stmt, const hl_shown_
         return false;
     begin_table(page);
     int end = HL_MIN(rows[first].end, first + (int)(MOST_ROWS / page->views));
-    for (int i = first; i < end; i++) {
+    double *before = hl_alloc((size_t)rows[first].end + 1, sizeof *before); /* The shares of the rows before each. */
+    for (int i = first; i < rows[first].end; i++) {
         const hl_stmt_line *line = &stmt->lines.items[rows[i].line];
         const hl_shown_func *func = line->kind == HL_STMT_PRODUCE ? hl_shown_func_named(pipeline, line->name) : NULL;
-        double total = 0;
-        for (int inner = i; inner < rows[i].end; inner++) {
-            const hl_stmt_line *within = &stmt->lines.items[rows[inner].line];
-            const hl_shown_func *made =
-                within->kind == HL_STMT_PRODUCE ? hl_shown_func_named(pipeline, within->name) : NULL;
-            total += made ? made->share : 0;
-        }
+        before[i + 1] = before[i] + (func ? func->share : 0);
+    }
+    for (int i = first; i < end; i++) {
+        const hl_stmt_line *line = &stmt->lines.items[rows[i].line];
         hl_html(page->out, "<div class=\"leaf\">");
-        put_cells(page, HL_MIN(total, 1), func ? func->share : 0, rows[i].depth - rows[first].depth, line->kind,
-                  line->name ? line->name : "", hl_stmt_func(stmt, rows[i].line));
+        put_cells(page, HL_MIN(before[rows[i].end] - before[i], 1), before[i + 1] - before[i],
+                  rows[i].depth - rows[first].depth, line->kind, line->name ? line->name : "",
+                  hl_stmt_func(stmt, rows[i].line));
         hl_html(page->out, "</code></div>\n");
     }
     hl_html(page->out, "</div>");
+    free(before);
     if (end < rows[first].end)
         hl_html(page->out, "<p>%d more rows are left out.</p>", rows[first].end - end);
     return true;

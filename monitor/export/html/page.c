@@ -49,7 +49,8 @@ hl_page *hl_page_new(const char *path, bool force, hl_error *error) {
     if (!style)
         return NULL;
     hl_page *page = hl_alloc(1, sizeof *page);
-    *page = (hl_page){.path = path, .style = style, .to_trace = "hlive report --measure -o page.html -- PROGRAM", .views = 1};
+    *page = (hl_page){
+        .path = path, .style = style, .to_trace = "hlive report --measure -o page.html -- PROGRAM", .views = 1};
     page->out = open_text(&page->body, &page->body_size);
     return page;
 }

@@ -59,7 +59,8 @@ static void put_mode(hl_page *page, const hl_func *func, const hl_slice *slice, 
     hl_colour *pixels = hl_func_picture(func, slice, mode || is_colour ? modes[mode] : HL_MODE_GRAYSCALE, area, &scale);
     hl_html(page->out, "<div class=\"mode%zu\">", mode);
     hl_put_image(page, func->name, pixels, area);
-    hl_html(page->out, "<div class=\"legend\">%s<i style=\"background:linear-gradient(90deg", hl_brief_number(scale.low, 3).text);
+    hl_html(page->out, "<div class=\"legend\">%s<i style=\"background:linear-gradient(90deg",
+            hl_brief_number(scale.low, 3).text);
     for (int i = 0; i <= 4; i++)
         hl_html(page->out, ",#%06x", (mode ? hl_colour_heat : hl_colour_gray)(i / 4.0));
     hl_html(page->out, ")\"></i>%s</div></div>", hl_brief_number(scale.high, 3).text);

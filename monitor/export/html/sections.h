@@ -15,7 +15,7 @@ struct hl_page {
     size_t body_size;
     HL_ARRAY(const char *) sections; /* Their titles. */
     hl_map colours;                  /* From a Func's name to its index among the colours, plus one. */
-    const char *to_trace; /* The command that would get a trace for this kind of page. */
+    const char *to_trace;            /* The command that would get a trace for this kind of page. */
     int switches;
     size_t views; /* How many pipelines and schedules share the page, and so its limits on size. */
 };

@@ -17,7 +17,7 @@ typedef struct block {
 static void put_block(hl_page *page, const block *it, uint64_t span) {
     if (!it->count)
         return;
-    const char *name = it->func ? it->func : "(no sample)";
+    const char *name = it->func ? it->func : "(no known Func)";
     double width = hl_share_of(it->end - it->begin, span), cover = hl_share_of(it->busy, it->end - it->begin);
     hl_html(page->out, "<i style=\"left:%.3f%%;width:%.3f%%;background:#%06x", 100 * hl_share_of(it->begin, span),
             100 * width, hl_page_colour(page, it->func));
@@ -68,8 +68,9 @@ static void put_caption(hl_page *page, const hl_typical_run *run, size_t threads
         [HL_RANK_TRACED] = "A traced run", [HL_RANK_COLD] = "The first run", [HL_RANK_WARM] = "A typical warm run"};
     hl_html(page->out, "<p>%s, %s %s. Dark red is idle time. %s", sorts[run->kept.rank],
             run->kept.cut_short ? "for its first" : "which took", hl_duration_text((double)run->kept.duration).text,
-            run->kept.rank == HL_RANK_TRACED ? "Colours are the Funcs being produced."
-                                             : "A colour is the Func of a sample, or else of the parallel loop; grey has neither.");
+            run->kept.rank == HL_RANK_TRACED
+                ? "Colours are the Funcs being produced."
+                : "A colour is the Func of a sample, or else of the parallel loop; grey has neither.");
     if (threads > MOST_ROWS)
         hl_html(page->out, " These are the first %d of %zu threads.", MOST_ROWS, threads);
     hl_html(page->out, "</p>\n");

@@ -112,9 +112,9 @@ static const char *func_of(hl_typical_runs *runs, const hl_times *times, hl_attr
 static void begin_scope(hl_typical_runs *runs, const hl_times *times, const hl_stream *stream, const hl_event *event,
                         hl_attribution at) {
     const hl_scope *scope = event->scope;
-    followed_scope *self = &HL_RESERVE(runs->scopes, stream->slots.count)[scope->slot];
-    followed_scope *outer = scope->outer ? &runs->scopes.items[scope->outer->slot] : NULL;
-    *self = outer ? (followed_scope){outer->pipeline, 0, outer->func} : (followed_scope){0};
+    followed_scope *scopes = HL_RESERVE(runs->scopes, stream->slots.count), *self = &scopes[scope->slot];
+    followed_scope *outer = scope->outer ? &scopes[scope->outer->slot] : NULL;
+    *self = scope->outer ? (followed_scope){outer->pipeline, 0, outer->func} : (followed_scope){0};
     if (scope->kind == HL_BEGIN_PIPELINE && !self->pipeline && !(event->flags & HL_IMPLIED) && at.pipeline >= 0)
         begin_run(runs, times, scope, at.pipeline);
     if (!self->pipeline)

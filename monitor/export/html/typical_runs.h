@@ -33,7 +33,7 @@ typedef struct hl_typical_run {
     /* Of all the runs that were followed and have the rank of that one: */
     uint64_t count, total_time;
     HL_ARRAY(uint64_t) busy; /* By thread. */
-    hl_idle_charges idle; /* In the first of them, if they are many. */
+    hl_idle_charges idle;    /* In the first of them, if they are many. */
 
     uint64_t median;
     uint64_t serial; /* Of the run that is being followed, or 0. Those that overlap it are passed over. */

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import html
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Dict, Sequence
+from typing import Any
 
 from ._command import StrPath, run, save_as
 
@@ -37,7 +38,7 @@ def page_of(*arguments: StrPath) -> Page:
         return Page(out.read_text(encoding="utf-8"))
 
 
-class Result(Dict[str, Any]):
+class Result(dict[str, Any]):
     """A command's JSON, as a dictionary that a notebook shows as the command's page."""
 
     def __init__(self, answer: dict[str, Any], arguments: Sequence[StrPath]) -> None:
