@@ -8,11 +8,13 @@ list(FILTER sources EXCLUDE REGEX "/monitor/(relay/[^/]*|cli/(main|manual)\\.c)$
 add_library(hlive_monitor STATIC ${sources})
 hlive_tool_target(hlive_monitor)
 target_link_libraries(hlive_monitor PUBLIC hlive_link hlive_proto PkgConfig::MONITOR Zydis::Zydis ${CMAKE_DL_LIBS})
+# Slower kernels would make the machine's limits too low, and loops that seem to be at them draw no findings.
+set_source_files_properties(analysis/advice/limits.c PROPERTIES COMPILE_OPTIONS -O3)
 # Only at this level does GCC vectorise loops of unknown length.
 if(NOT HLIVE_SANITIZE)
     set_source_files_properties(analysis/model/cells.c analysis/model/touches.c analysis/model/pick.c analysis/model/peaks.c
                                 window/widgets/paint.c window/canvas/raster_compose.c
-                                analysis/model/value_range.c analysis/advice/limits.c
+                                analysis/model/value_range.c
                                 PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 endif()
 

@@ -1,6 +1,5 @@
 /* How the work is shared among threads: `serial`, `fine_tasks` and `few_tasks`. */
 #include "monitor/analysis/advice/levels/placing.h"
-#include "monitor/text/name.h"
 #include "monitor/text/text.h"
 
 #include <math.h>
@@ -86,15 +85,13 @@ static bool add_rfactor(const hl_evidence *evidence, const hl_schedule *schedule
     char *outer = hl_schedule_new_var(schedule, at.func, loop->var, "o");
     char *inner = hl_schedule_new_var(schedule, at.func, loop->var, "i");
     char *slice = hl_schedule_new_var(schedule, at.func, "slice", "");
-    char *partial = hl_format("%.*s_intm", (int)hl_func_stem_length(func->name), func->name);
     hl_fix_add(fix, func->name, at.stage, "split(%s, %s, %s, %lld)", loop->var, outer, inner, trips);
-    hl_fix_add(fix, func->name, at.stage, "rfactor(%s, %s)", outer, slice)->result = hl_strdup(partial);
+    const char *partial = hl_fix_add(fix, func->name, at.stage, "rfactor(%s, %s)", outer, slice)->result;
     hl_fix_add(fix, partial, 0, "compute_root()");
     hl_fix_add(fix, partial, 1, "parallel(%s)", slice);
     free(outer);
     free(inner);
     free(slice);
-    free(partial);
     return true;
 }
 
