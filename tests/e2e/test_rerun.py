@@ -89,7 +89,12 @@ def test_a_script_and_its_module_get_a_history(script, watch):
     assert wrong["changes"] == "@ settings.py:1\n- BIAS = 1\n+ BIAS = 2\n"
     watcher.stop()
 
-    assert [version["output"] for version in hlive_json("history")["versions"]] == ["first", "same", "unknown", "differs"]
+    assert [version["output"] for version in hlive_json("history")["versions"]] == [
+        "first",
+        "same",
+        "unknown",
+        "differs",
+    ]
     assert re.search(r"^ +3 .* failed .*\+ BIAS = \($\n +SyntaxError", hlive("history").stdout, re.MULTILINE)
     assert "+ BIAS = 2" in hlive("history", "last").stdout
     assert hlive("history", 1, "--source", "main.py").stdout == MAIN
@@ -179,6 +184,10 @@ def test_the_window_keeps_its_place_and_the_last_good_picture(script, open_windo
     window.wait(lambda: [item.box for item in window.items("func out")] == [box], "the same zoom")
     assert window.items("output agrees") and not window.items("error of version 2") and not window.overlaps()
     assert stats(hlive_json("history", 3)["recording"])["ramp"]["realizations"] == 16
+
+    window.click("Beside 1")
+    window.wait_for("same output", within=window.wait_for("pane B"))
+    window.click("Back")
 
     window.click("version 1")
     window.wait_for("version 1 shown")

@@ -7,10 +7,13 @@
 
 enum { EVENTS_BETWEEN_UPDATES = 1 << 10 };
 
-void hl_lineup_init(hl_lineup *lineup, const char *const *paths, size_t count, uint64_t memory) {
+void hl_lineup_init(hl_lineup *lineup, const char *const *paths, const char *const *labels, size_t count,
+                    uint64_t memory) {
     *lineup = (hl_lineup){.sides = hl_alloc(count, sizeof *lineup->sides), .count = count};
-    for (size_t i = 0; i < count; i++)
-        hl_compared_init(&lineup->sides[i].recording, paths[i], memory ? memory : hl_default_budget());
+    for (size_t i = 0; i < count; i++) {
+        lineup->sides[i].path = paths[i];
+        hl_compared_init(&lineup->sides[i].recording, labels[i], memory ? memory : hl_default_budget());
+    }
 }
 
 static bool read_events(hl_lineup *lineup, size_t index, hl_source *source, hl_store_log *stores, hl_error *error) {
@@ -37,7 +40,7 @@ static bool read_events(hl_lineup *lineup, size_t index, hl_source *source, hl_s
 static bool read_side(hl_lineup *lineup, size_t index, hl_error *error) {
     hl_lined_side *side = &lineup->sides[index];
     hl_compared *recording = &side->recording;
-    hl_source *source = hl_file_open(recording->label, false, error);
+    hl_source *source = hl_file_open(side->path, false, error);
     if (!source)
         return false;
     hl_store_log stores = {0};
@@ -47,7 +50,7 @@ static bool read_side(hl_lineup *lineup, size_t index, hl_error *error) {
     side->packets = source->stream.packets;
     source->close(source);
     ok = ok && (side->packets || hl_fail(error, "%s holds no packets", recording->label)) &&
-         hl_load_profile_beside(&profile, &recording->analysis, recording->label, error);
+         hl_load_profile_beside(&profile, &recording->analysis, side->path, error);
     hl_report_init(&recording->report, &recording->analysis, &profile);
     side->progress = hl_store_log_finish(&stores, &recording->report);
     hl_profile_fini(&profile);

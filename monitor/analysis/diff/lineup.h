@@ -16,6 +16,7 @@ typedef struct hl_lined_func {
 } hl_lined_func;
 
 typedef struct hl_lined_side {
+    const char *path;
     hl_compared recording;
     uint64_t packets;
     bool has_func_times;
@@ -37,8 +38,9 @@ typedef struct hl_lineup {
     _Atomic double read; /* From 0 to 1. */
 } hl_lineup;
 
-/* It borrows the paths. `memory` is as for `diff`, or 0. */
-void hl_lineup_init(hl_lineup *lineup, const char *const *paths, size_t count, uint64_t memory);
+/* It borrows the strings. `memory` is as for `diff`, or 0. */
+void hl_lineup_init(hl_lineup *lineup, const char *const *paths, const char *const *labels, size_t count,
+                    uint64_t memory);
 bool hl_lineup_read(hl_lineup *lineup, hl_diff_options options, hl_error *error);
 void hl_lineup_fini(hl_lineup *lineup);
 

@@ -43,15 +43,15 @@ hl_compare_view *hl_compare_new(const hl_window_options *options, hl_app *const 
         .only_func = -1,
         .picked_func = -1,
     };
-    const char *paths[HL_MAX_COMPARED];
+    const char *paths[HL_MAX_COMPARED], *labels[HL_MAX_COMPARED];
     size_t folder = common_folder_length(compared);
     for (size_t i = 0; i < view->count; i++) {
         hl_pane *pane = &view->panes[i];
         *pane = (hl_pane){.view = view, .app = apps[i], .letter = (char)('A' + i), .pick_count = apps[i]->pick_count};
         paths[i] = pane->path = hl_strdup(compared->paths[i]);
-        pane->label = hl_strdup(compared->labels[i] ? compared->labels[i] : compared->paths[i] + folder);
+        labels[i] = pane->label = hl_strdup(compared->labels[i] ? compared->labels[i] : compared->paths[i] + folder);
     }
-    hl_lineup_init(&view->lineup, paths, view->count, options->memory);
+    hl_lineup_init(&view->lineup, paths, labels, view->count, options->memory);
     if ((view->has_thread = hl_thread_start(&view->thread, "hlive-compare", compare, view, error)))
         return view;
     hl_compare_free(view);
@@ -222,7 +222,8 @@ static bool draw_ready(hl_compare_view *view, hl_rect area, hl_compare_style sty
     hl_controls_draw_scrubber(view, hl_cut_bottom(&area, SCRUBBER_HEIGHT));
     hl_rect side = {0};
     if (controls && !view->side_hidden)
-        side = hl_ui_split(view->ui, &area, HL_RIGHT, &view->side_width, fmaxf(320, fminf(480, area.w * 0.32F)), 200);
+        side = hl_ui_split(view->ui, &area, HL_RIGHT, &view->side_width,
+                           fmaxf(fminf(380, area.w / 2), fminf(480, area.w * 0.32F)), 200);
     if (controls)
         stays = hl_controls_draw_toolbar(view, hl_cut_top(&area, TOOLBAR_HEIGHT), style == HL_COMPARE_CLOSABLE);
     draw_panes(view, area, controls);

@@ -21,6 +21,9 @@ typedef enum hl_compare_style {
 /* Between hl_ui_begin and hl_ui_end. Returns false if the user has closed it. */
 bool hl_compare_draw(hl_compare_view *view, hl_rect screen, hl_compare_style style);
 
+/* While held, the cursor does not play on. */
+void hl_compare_hold(hl_compare_view *view, bool held);
+
 /* ---- For pictures ---- */
 
 /* Until all is read and compared. Fails too if the recordings cannot keep pace in the way that was asked for. */

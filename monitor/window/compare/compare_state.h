@@ -49,7 +49,7 @@ struct hl_compare_view {
     hl_sync sync;
     double cursor; /* From 0 to 1. */
     double lead;   /* By output: the part of that which comes before any output. */
-    bool playing;
+    bool playing, held;
     double packet_rate; /* As asked for, or 0. */
     double pace;        /* Multiplies the usual one. */
     uint64_t played_at;

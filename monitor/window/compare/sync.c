@@ -217,10 +217,14 @@ void hl_sync_toggle_play(hl_compare_view *view) {
     hl_sync_move(view, view->playing && view->cursor >= 1 ? 0 : view->cursor);
 }
 
+void hl_compare_hold(hl_compare_view *view, bool held) {
+    view->held = held;
+}
+
 void hl_sync_advance(hl_compare_view *view, uint64_t now) {
     uint64_t passed = view->played_at ? HL_MIN(now - view->played_at, LONGEST_STEP) : 0;
-    view->played_at = view->playing ? now : 0;
-    if (!view->playing)
+    view->played_at = view->playing && !view->held ? now : 0;
+    if (!view->played_at)
         return;
     hl_ui_animate(view->ui);
     /* The panes keep together by going no faster than the slowest can. */
@@ -237,6 +241,8 @@ void hl_sync_advance(hl_compare_view *view, uint64_t now) {
 
 char *hl_sync_text(const hl_compare_view *view) {
     double whole = longest(view, view->sync);
+    if (view->held && view->playing)
+        return hl_strdup("Held while a new version is timed");
     if (view->at_difference)
         return hl_strdup("At the end of the first run that differs");
     if (view->sync == HL_SYNC_PACKETS)

@@ -57,6 +57,8 @@ static void take_request(hl_app *app) {
     hl_error error;
     if (!(app->shell->side_by_side.closable = hl_side_by_side_open(app, &options, &error)))
         hl_app_say(app, HL_COLOUR_ERROR, "%s", error.message);
+    else if (app->player && !app->status.live)
+        hl_player_pause(app->player);
     hl_app_compare(app, NULL, NULL);
 }
 
@@ -68,6 +70,8 @@ bool hl_side_by_side_draw(hl_app *app, hl_rect screen) {
     if (!shown->view)
         return false;
     shell->closing |= hl_keys_ask_to_quit(app);
+    /* Playing takes processor time from the version that is being timed. */
+    hl_compare_hold(shown->view, shell->options.rerun && shell->options.rerun->state == HL_RERUN_TIMING);
     hl_compare_style style = shell->canvas_only ? HL_COMPARE_CANVAS
                              : shown->closable  ? HL_COMPARE_CLOSABLE
                                                 : HL_COMPARE_WINDOW;
