@@ -3,6 +3,7 @@
 #include "monitor/relay/backtrace.h"
 #include "monitor/relay/merge.h"
 #include "monitor/relay/server.h"
+#include "monitor/relay/sieve.h"
 #include "proto/os/pid.h"
 #include "proto/os/thread_start.h"
 #include "proto/wire/recorder.h"
@@ -34,6 +35,8 @@ typedef struct relay {
     hl_merge *merge;
     const hl_stream *stream;
     hl_recorder recorder;
+    hl_sieve *sieve;  /* The recording's, once the program has had a wider filter; else NULL. */
+    hl_filter filter; /* The program's. */
     hl_server *server;
     hl_demand demand;
     bool viewer_came, finishing;
@@ -136,15 +139,6 @@ static void on_demand(void *context, hl_demand demand) {
     choose_flow(self);
 }
 
-static void on_filter(void *context, const hl_filter *filter) {
-    static const hl_filter none;
-    relay *self = context;
-    /* The window of `run` is the recording's own user. */
-    self->reply.refiltered |= filter && self->recorder.sink && !self->order->viewer_comes;
-    /* An attachment's order has its first viewer's filter, which goes with that viewer. */
-    hl_merge_set_filter(self->merge, filter ? filter : self->order->pid ? &none : &self->order->filter);
-}
-
 static void on_capture(void *context, const hl_capture *capture) {
     relay *self = context;
     self->capture_catch_ups = CAPTURE_CATCH_UPS;
@@ -152,14 +146,6 @@ static void on_capture(void *context, const hl_capture *capture) {
         hl_merge_capture(self->merge, capture);
     else if (hl_merge_is_capturing(self->merge))
         hl_merge_decline(self->merge, "a run was not captured, since the viewer that had asked for it left too soon");
-}
-
-static bool start_server(relay *self, hl_error *error) {
-    hl_server_options options = {self->stream, self->order->timeout,       self, on_demand, on_filter,
-                                 on_capture,   hl_merge_codes(self->merge)};
-    self->listen_at = 0;
-    self->server = hl_server_open(self->reply.socket, &options, error);
-    return self->server;
 }
 
 /* With no command to hear of it, the failure goes where Halide's own writer would report it. */
@@ -188,6 +174,10 @@ static void flush_recording(relay *self, uint64_t now) {
     self->flushed_packets = self->stream->packets;
 }
 
+static const hl_stream *recorded_stream(const relay *self) {
+    return self->sieve ? &self->sieve->stream : self->stream;
+}
+
 typedef struct code_copy {
     relay *self;
     uint32_t thread;
@@ -199,7 +189,7 @@ static void record_piece(void *context, const hl_event *piece) {
     hl_event event = *piece;
     event.thread = copy->thread;
     event.time = copy->self->stream->time;
-    copy->failed = copy->failed || !hl_recorder_put(&copy->self->recorder, copy->self->stream, &event);
+    copy->failed = copy->failed || !hl_recorder_put(&copy->self->recorder, recorded_stream(copy->self), &event);
 }
 
 static bool record_codes(relay *self) {
@@ -214,13 +204,53 @@ static bool record_codes(relay *self) {
 
 /* That a program has code is no reason to replace an older recording, so the code waits for another event. */
 static bool start_recording(relay *self, const hl_event *event) {
+    const hl_stream *stream = recorded_stream(self);
     if (event->kind == HL_NOTE || event->kind == HL_CODE)
-        return event->kind == HL_CODE || hl_recorder_put(&self->recorder, self->stream, event);
+        return event->kind == HL_CODE || hl_recorder_put(&self->recorder, stream, event);
     self->has_recorded = true;
     /* The sink takes the stream as it is just after each event, and only a probe has left that as it was. */
     if (event->kind == HL_PROBE)
-        return record_codes(self) && hl_recorder_put(&self->recorder, self->stream, event);
-    return hl_recorder_put(&self->recorder, self->stream, event) && record_codes(self);
+        return record_codes(self) && hl_recorder_put(&self->recorder, stream, event);
+    return hl_recorder_put(&self->recorder, stream, event) && record_codes(self);
+}
+
+static void record(relay *self, const hl_stream *stream, const hl_event *event) {
+    if (HL_UNLIKELY(!self->has_recorded) ? !start_recording(self, event)
+                                         : !hl_recorder_put(&self->recorder, stream, event))
+        close_recording(self);
+}
+
+static void record_sifted(relay *self) {
+    for (const hl_event *event; (event = hl_sieve_next(self->sieve));)
+        record(self, &self->sieve->stream, event);
+}
+
+/* The program emits what anyone wants. The window of `run` is the recording's own user, so their filter is one. */
+static const hl_filter *on_filter(void *context, const hl_filter *wanted, const hl_filter *first) {
+    relay *self = context;
+    const hl_filter *recorded = first && self->order->viewer_comes ? first : &self->order->filter;
+    hl_filter all = wanted ? *wanted : *recorded;
+    if (self->recorder.sink)
+        hl_filter_widen(&all, recorded);
+    if (self->sieve)
+        hl_sieve_set_filter(self->sieve, recorded);
+    else if (self->recorder.sink && !hl_filter_same(&all, recorded))
+        self->sieve = hl_sieve_new(self->stream, recorded);
+    if (self->sieve)
+        record_sifted(self);
+    if (!hl_filter_same(&all, &self->filter)) {
+        self->filter = all;
+        hl_merge_set_filter(self->merge, &all);
+    }
+    return &self->filter;
+}
+
+static bool start_server(relay *self, hl_error *error) {
+    hl_server_options options = {self->stream, self->order->timeout,        self,         on_demand, on_filter,
+                                 on_capture,   hl_merge_codes(self->merge), &self->filter};
+    self->listen_at = 0;
+    self->server = hl_server_open(self->reply.socket, &options, error);
+    return self->server;
 }
 
 /* Moves some events. Returns whether it has caught up with the program. */
@@ -235,11 +265,14 @@ static bool pump(relay *self) {
             return true;
         if (HL_UNLIKELY(event->kind == HL_NOTE) && hl_is_note(stream, event, HL_NOTE_COMPILING)) {
             self->compiling_pid = stream->threads.items[event->thread].pid;
-            self->compiling_packets = stream->packets;
+            self->compiling_packets = recorded_stream(self)->packets;
         }
-        if (HL_UNLIKELY(!self->has_recorded) ? !start_recording(self, event)
-                                             : !hl_recorder_put(&self->recorder, stream, event))
-            close_recording(self);
+        if (HL_UNLIKELY(self->sieve)) {
+            hl_sieve_put(self->sieve, event);
+            record_sifted(self);
+        } else {
+            record(self, stream, event);
+        }
         if (server && !hl_server_put(server, event))
             break;
     }
@@ -327,7 +360,7 @@ static void send_result(relay *self) {
     hl_reply *reply = &self->reply;
     const char *trouble = hl_merge_trouble(self->merge);
     snprintf(reply->trouble, sizeof reply->trouble, "%s", trouble ? trouble : "");
-    hl_reply_summarize(reply, &self->order->filter, self->stream);
+    hl_reply_summarize(reply, &self->order->filter, recorded_stream(self));
     reply->processes = hl_merge_joined(self->merge);
     reply->of_program = reply->saw_end && hl_stream_note(self->stream, self->ending.pid, HL_NOTE_COMPILING);
     /* Another process's failure was not the program's if pipelines ran after it. */
@@ -413,6 +446,7 @@ static void work(relay *self) {
 bool hl_relay_run(const hl_order *order, int control, int output, hl_error *error) {
     relay *self = hl_alloc(1, sizeof *self);
     self->order = order;
+    self->filter = order->filter;
     self->control = control;
     self->recorder.reply = &self->reply;
     struct sigaction action = {.sa_handler = on_terminate, .sa_flags = SA_RESTART};
@@ -436,6 +470,7 @@ bool hl_relay_run(const hl_order *order, int control, int output, hl_error *erro
         hl_server_close(self->server);
     if (self->merge)
         hl_merge_close(self->merge);
+    hl_sieve_free(self->sieve);
     free(self->quiet_backtrace);
     free(self);
     return ready;

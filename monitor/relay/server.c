@@ -1,7 +1,7 @@
 #include "monitor/relay/server.h"
 
+#include "monitor/relay/channel.h"
 #include "proto/os/clock.h"
-#include "proto/recording/batch.h"
 #include "proto/recording/code_batch.h"
 #include "proto/recording/snapshot.h"
 #include "proto/wire/headroom.h"
@@ -10,7 +10,6 @@
 #include <stdlib.h>
 
 enum {
-    WEIGHT_A_PACKET = 4,
     PINGS_A_TIMEOUT = 5,
     MAX_MESSAGES_AT_ONCE = 1024, /* So that a flood cannot keep the relay from the rings. */
     /* A program that is never caught up with and opens no scope gives no sign of where "now" was. */
@@ -21,22 +20,16 @@ enum {
 #define MAX_SILENCE (600 * HL_SECOND)
 #define NEVER UINT64_MAX
 
-/* Positions count the weight of all batches so far. */
-typedef struct batch {
-    uint64_t position, weight;
-    hl_bytes bytes;
-} batch;
-
 typedef struct viewer {
     hl_route route; /* Of its latest request that gets an answer. */
     bool lossless, waiting;
     bool captures; /* It has asked for a run that has yet to be put. */
-    bool silent, done;
+    bool silent, done, is_first;
     int catch_ups; /* Since it asked to leave. */
     uint64_t heard_at;
     uint64_t position, last_position;   /* Of its next batch, and of its stream's end, or NEVER. */
     uint64_t leave_time, leave_packets; /* When it asked to leave, or 0. */
-    uint64_t filter_turn;               /* Higher for a later one; 0 if it has set none. */
+    hl_channel *channel;
     hl_filter filter;
     hl_bytes codes; /* The answer that follows its snapshot, or empty. */
 } viewer;
@@ -46,12 +39,11 @@ struct hl_server {
     hl_link *link;
     HL_ARRAY(viewer) viewers;
     hl_demand demand;
-    hl_encoder *encoder;        /* While there is demand. */
-    HL_ARRAY(batch) history;    /* Oldest first. */
-    uint64_t position, packets; /* Of the batch in the encoder. */
-    uint64_t code_position;     /* Of the latest batch that has code, plus one; or 0. */
-    uint64_t sealed_at, tended_at;
-    uint64_t filter_turns, filter_turn; /* So far, and of the filter in force. */
+    hl_channel shared;
+    HL_ARRAY(hl_channel *) branches; /* Those of the viewers who have their own. */
+    hl_filter filter;                /* The program's. */
+    bool filters_changed, had_viewer;
+    uint64_t tended_at;
     bool room, ended;
     char *trouble;
     hl_bytes out;
@@ -64,19 +56,36 @@ hl_server *hl_server_open(const char *socket_path, const hl_server_options *opti
     if (!link)
         return NULL;
     hl_server *server = hl_alloc(1, sizeof *server);
-    *server = (hl_server){.options = *options, .link = link, .room = true};
+    *server = (hl_server){.options = *options, .link = link, .shared.stream = options->stream, .room = true};
+    if (options->first_filter)
+        server->filter = *options->first_filter;
     return server;
+}
+
+static void drop_branch(hl_server *server, viewer *one) {
+    for (size_t i = server->branches.count; i--;) {
+        if (server->branches.items[i] == one->channel) {
+            server->branches.items[i] = server->branches.items[--server->branches.count];
+            hl_channel_fini(one->channel);
+            free(one->channel);
+            break;
+        }
+    }
+    one->channel = &server->shared;
+}
+
+static void dismiss(hl_server *server, viewer *one) {
+    drop_branch(server, one);
+    free(one->codes.items);
+    server->filters_changed = true;
 }
 
 void hl_server_close(hl_server *server) {
     hl_link_close(server->link);
-    if (server->encoder)
-        hl_encoder_free(server->encoder);
-    for (size_t i = 0; i < server->history.count; i++)
-        free(server->history.items[i].bytes.items);
-    free(server->history.items);
     for (size_t i = 0; i < server->viewers.count; i++)
-        free(server->viewers.items[i].codes.items);
+        dismiss(server, &server->viewers.items[i]);
+    hl_channel_fini(&server->shared);
+    free((void *)server->branches.items);
     free(server->viewers.items);
     free(server->trouble);
     free(server->out.items);
@@ -93,51 +102,31 @@ static bool holds_back(const viewer *one) {
 
 /* Drops the batches that nobody will be given, and finds whether there is room for more. */
 static void trim_history(hl_server *server) {
-    uint64_t wanted = server->position, owed = server->position;
+    uint64_t wanted = server->shared.position, owed = wanted;
     server->room = true;
     for (size_t i = 0; i < server->viewers.count; i++) {
         const viewer *one = &server->viewers.items[i];
         if (one->done)
             continue;
-        wanted = HL_MIN(wanted, one->position);
-        if (is_lossless(one))
-            owed = HL_MIN(owed, one->position);
-        if (is_lossless(one) && server->position - one->position >= HL_SERVER_CREDIT)
+        uint64_t its_due = is_lossless(one) ? one->position : UINT64_MAX;
+        if (one->channel->sieve) {
+            hl_channel_trim(one->channel, one->position, its_due);
+        } else {
+            wanted = HL_MIN(wanted, one->position);
+            owed = HL_MIN(owed, its_due);
+        }
+        if (is_lossless(one) && one->channel->position - one->position >= HL_SERVER_CREDIT)
             server->room = false;
     }
-    size_t dropped = 0;
-    for (; dropped < server->history.count; dropped++) {
-        batch *oldest = &server->history.items[dropped];
-        bool too_old = server->position - oldest->position > HL_SERVER_HISTORY && oldest->position < owed;
-        if (oldest->position >= wanted && !too_old)
-            break;
-        free(oldest->bytes.items);
-    }
-    server->history.count -= dropped;
-    if (dropped)
-        memmove(server->history.items, server->history.items + dropped, server->history.count * sizeof(batch));
-}
-
-static void seal_batch(hl_server *server) {
-    if (!server->encoder || !hl_encoder_size(server->encoder))
-        return;
-    batch sealed = {.position = server->position};
-    hl_encoder_finish(server->encoder, &sealed.bytes);
-    sealed.weight = sealed.bytes.count + server->packets * WEIGHT_A_PACKET;
-    HL_PUSH(server->history, sealed);
-    server->position += sealed.weight;
-    server->packets = 0;
-    server->sealed_at = hl_now();
-    trim_history(server);
+    hl_channel_trim(&server->shared, wanted, owed);
 }
 
 bool hl_server_put(hl_server *server, const hl_event *event) {
-    size_t size = hl_encoder_put(server->encoder, server->options.stream, event);
-    server->packets += hl_event_packets(event);
-    if (event->kind == HL_CODE)
-        server->code_position = server->position + 1;
-    if (HL_UNLIKELY(size + server->packets * WEIGHT_A_PACKET >= HL_SERVER_CREDIT))
-        seal_batch(server);
+    bool filled = hl_channel_put(&server->shared, event);
+    for (size_t i = 0; i < server->branches.count; i++)
+        filled |= hl_channel_put(server->branches.items[i], event);
+    if (HL_UNLIKELY(filled))
+        trim_history(server);
     return server->room;
 }
 
@@ -151,43 +140,55 @@ size_t hl_server_viewers(const hl_server *server) {
 
 static void update_demand(hl_server *server) {
     hl_demand demand = HL_DEMAND_NONE;
+    bool shared = false;
     for (size_t i = 0; i < server->viewers.count; i++) {
         const viewer *one = &server->viewers.items[i];
         if (!one->done)
             demand = HL_MAX(demand, holds_back(one) ? HL_DEMAND_LOSSLESS : HL_DEMAND_NEVER_BLOCK);
+        shared |= !one->done && !one->channel->sieve;
     }
+    hl_channel_set_open(&server->shared, shared);
     if (demand == server->demand)
         return;
-    if (demand == HL_DEMAND_NONE) {
-        hl_encoder_free(server->encoder);
-        server->encoder = NULL;
-        server->packets = 0;
-    } else if (!server->encoder) {
-        server->encoder = hl_encoder_new();
-    }
     server->demand = demand;
     server->options.demand(server->options.context, demand);
 }
 
-static void update_filter(hl_server *server) {
-    uint64_t turn = 0;
-    const hl_filter *filter = NULL;
-    for (size_t i = 0; i < server->viewers.count; i++) {
-        const viewer *one = &server->viewers.items[i];
-        if (!one->done && one->filter_turn > turn) {
-            turn = one->filter_turn;
-            filter = &one->filter;
-        }
+/* For good, since its packets are numbered differently from then on. */
+static void branch_off(hl_server *server, viewer *one) {
+    one->channel = hl_alloc(1, sizeof *one->channel);
+    hl_channel_branch(one->channel, &server->shared, one->position, &one->filter);
+    HL_PUSH(server->branches, one->channel);
+}
+
+static void update_filters(hl_server *server) {
+    if (!server->filters_changed || server->ended || !server->options.filter)
+        return;
+    server->filters_changed = false;
+    const hl_filter *first = NULL;
+    hl_filter wanted;
+    size_t count = 0;
+    for (const viewer *one = server->viewers.items; one < server->viewers.items + server->viewers.count; one++) {
+        if (one->done)
+            continue;
+        if (count++)
+            hl_filter_widen(&wanted, &one->filter);
+        else
+            wanted = one->filter;
+        first = one->is_first ? &one->filter : first;
     }
-    if (turn != server->filter_turn && !server->ended)
-        server->options.filter(server->options.context, filter);
-    server->filter_turn = turn;
+    server->filter = *server->options.filter(server->options.context, count ? &wanted : NULL, first);
+    for (viewer *one = server->viewers.items; one < server->viewers.items + server->viewers.count; one++)
+        if (!one->done && !one->channel->sieve && !hl_filter_same(&one->filter, &server->filter))
+            branch_off(server, one);
 }
 
 static void set_filter(hl_server *server, viewer *one, const hl_filter *filter) {
     one->filter = *filter;
-    one->filter_turn = ++server->filter_turns;
-    update_filter(server);
+    if (one->channel->sieve)
+        hl_channel_set_filter(one->channel, filter);
+    server->filters_changed = true;
+    update_filters(server);
 }
 
 static void send_text(hl_server *server, hl_route route, hl_message_type type, const char *text) {
@@ -196,14 +197,14 @@ static void send_text(hl_server *server, hl_route route, hl_message_type type, c
 }
 
 static void send_snapshot(hl_server *server, viewer *one) {
-    seal_batch(server);
-    one->position = server->position;
+    hl_channel_seal(one->channel);
+    one->position = one->channel->position;
     /* No more often than needed: the pings of a crowd can come faster than they are read, and then hold up its reads.
      */
     uint64_t period = server->options.timeout / PINGS_A_TIMEOUT / HL_MILLISECOND;
     uint32_t ping_ms = (uint32_t)HL_MIN(HL_MAX(period, (uint64_t)HL_PING_MS), (uint64_t)HL_MAX_PING_MS);
     hl_wire_write(&(hl_message){.type = HL_MESSAGE_SNAPSHOT, .ping_ms = ping_ms}, &server->out);
-    hl_snapshot_write(server->options.stream, NULL, &server->out);
+    hl_snapshot_write(one->channel->stream, NULL, &server->out);
     hl_link_send(server->link, one->route, server->out.items, server->out.count);
 }
 
@@ -216,7 +217,7 @@ static void prepare_codes(const hl_server *server, viewer *one) {
     hl_bytes bytes = {0};
     for (size_t i = 0; i < codes->codes.count; i++) {
         bytes.count = 0;
-        hl_encode_code(server->options.stream, codes->codes.items[i]->code, codes->codes.items[i]->thread, &bytes);
+        hl_encode_code(one->channel->stream, codes->codes.items[i]->code, codes->codes.items[i]->thread, &bytes);
         hl_wire_add_batch(&one->codes, &bytes);
     }
     free(bytes.items);
@@ -231,8 +232,8 @@ static void send_codes(hl_server *server, viewer *one) {
 static void send_batches(hl_server *server, viewer *one) {
     hl_wire_write(&(hl_message){.type = HL_MESSAGE_BATCHES}, &server->out);
     uint64_t enough = one->position + HL_SERVER_CREDIT;
-    for (size_t i = 0; i < server->history.count && one->position < enough; i++) {
-        const batch *next = &server->history.items[i];
+    for (size_t i = 0; i < one->channel->history.count && one->position < enough; i++) {
+        const hl_kept_batch *next = &one->channel->history.items[i];
         if (next->position == one->position && one->position < one->last_position) {
             hl_wire_add_batch(&server->out, &next->bytes);
             one->position += next->weight;
@@ -242,15 +243,17 @@ static void send_batches(hl_server *server, viewer *one) {
 }
 
 static void answer(hl_server *server, viewer *one) {
+    const hl_channel *channel = one->channel;
     if (one->codes.count) {
         send_codes(server, one);
     } else if (one->position >= one->last_position) {
         send_text(server, one->route, HL_MESSAGE_END, server->trouble);
-        one->done = true;
-    } else if (one->position == server->position) {
+        one->done = server->filters_changed = true;
+        drop_branch(server, one);
+    } else if (one->position == channel->position) {
         return;
-    } else if (!server->history.count || one->position < server->history.items[0].position) {
-        bool misses_code = one->position < server->code_position;
+    } else if (!channel->history.count || one->position < channel->history.items[0].position) {
+        bool misses_code = one->position < channel->code_position;
         send_snapshot(server, one);
         if (misses_code)
             prepare_codes(server, one);
@@ -274,11 +277,17 @@ static void welcome(hl_server *server, hl_route route, const hl_message *hello) 
     HL_PUSH(server->viewers, (viewer){.route = route,
                                       .lossless = hello->lossless,
                                       .heard_at = hl_now(),
-                                      .position = server->position,
+                                      .is_first = !server->had_viewer,
+                                      .channel = &server->shared,
+                                      .filter = hello->filter,
+                                      .position = server->shared.position,
                                       .last_position = NEVER});
     viewer *one = &server->viewers.items[server->viewers.count - 1];
-    if (*hello->filter.globs || hello->filter.region.dims)
-        set_filter(server, one, &hello->filter);
+    server->had_viewer = true;
+    /* The rings may still hold what a wider filter let through. */
+    if (!hl_filter_is_empty(&one->filter) && !hl_filter_same(&one->filter, &server->filter))
+        branch_off(server, one);
+    set_filter(server, one, &hello->filter);
     update_demand(server);
     send_snapshot(server, one);
     prepare_codes(server, one);
@@ -345,7 +354,7 @@ static void check_viewers(hl_server *server, uint64_t now) {
         if (!given_up && hl_link_peer_present(one->route.peer))
             server->viewers.items[kept++] = *one;
         else
-            free(one->codes.items);
+            dismiss(server, one);
     }
     server->viewers.count = kept;
     server->tended_at = now;
@@ -361,8 +370,8 @@ static void end_streams_of_leavers(hl_server *server, bool caught_up) {
         one->catch_ups += caught_up;
         if (one->catch_ups > 1 || stream->time > one->leave_time ||
             stream->packets - one->leave_packets > MAX_PACKETS_AFTER_LEAVE) {
-            seal_batch(server);
-            one->last_position = server->position;
+            hl_channel_seal(one->channel);
+            one->last_position = one->channel->position;
         }
     }
 }
@@ -372,12 +381,12 @@ static void answer_viewers(hl_server *server) {
         viewer *one = &server->viewers.items[i];
         if (!one->waiting)
             continue;
-        if (one->position == server->position && hl_now() - server->sealed_at > BATCH_PERIOD)
-            seal_batch(server);
+        if (one->position == one->channel->position && hl_now() - one->channel->sealed_at > BATCH_PERIOD)
+            hl_channel_seal(one->channel);
         answer(server, one);
     }
+    update_filters(server);
     update_demand(server);
-    update_filter(server);
     trim_history(server);
 }
 
@@ -396,9 +405,11 @@ void hl_server_end_captures(hl_server *server) {
 }
 
 void hl_server_end(hl_server *server, const char *trouble) {
-    seal_batch(server);
     server->ended = true;
     server->trouble = trouble ? hl_strdup(trouble) : NULL;
-    for (size_t i = 0; i < server->viewers.count; i++)
-        server->viewers.items[i].last_position = HL_MIN(server->viewers.items[i].last_position, server->position);
+    for (size_t i = 0; i < server->viewers.count; i++) {
+        viewer *one = &server->viewers.items[i];
+        hl_channel_seal(one->channel);
+        one->last_position = HL_MIN(one->last_position, one->channel->position);
+    }
 }

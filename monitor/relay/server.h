@@ -13,6 +13,8 @@
  * For other viewers at most 16 MiB are kept. The packet and loss counts in a snapshot, less the viewer's own, are
  * the exact size of its gap, and the open scopes tell it which to end and begin.
  *
+ * Each viewer gets only what its own filter keeps (channel.h), and the limits above count only that.
+ *
  * A snapshot holds no code, so the next answer to a viewer who has missed any is a batch for each code in force. */
 #pragma once
 
@@ -34,12 +36,14 @@ typedef struct hl_server_options {
     void *context;
     /* Called when what the viewers need has changed, before a new one is answered. */
     void (*demand)(void *context, hl_demand demand);
-    /* Called with the filter that was set last by a viewer who is still there, or NULL once there is none. */
-    void (*filter)(void *context, const hl_filter *filter);
+    /* Called with a filter that keeps all that any viewer wants, and with that of the first viewer who ever came; each
+     * is NULL if there is none now. Returns the program's filter from now on, which must keep as much. */
+    const hl_filter *(*filter)(void *context, const hl_filter *wanted, const hl_filter *first);
     /* Called with a viewer's request, once the demand is lossless. It stays so until hl_server_end_captures. Called
      * with NULL if that viewer asks to leave before then. */
     void (*capture)(void *context, const hl_capture *capture);
-    const hl_code_set *codes; /* Those in force, or NULL. */
+    const hl_code_set *codes;      /* Those in force, or NULL. */
+    const hl_filter *first_filter; /* The program's until `filter` is called, or NULL for none. */
 } hl_server_options;
 
 typedef struct hl_server hl_server;

@@ -14,7 +14,7 @@ typedef struct hl_live_options {
     const char *token; /* Or NULL. */
     const char *label;
     bool lossless;
-    hl_filter filter;   /* If it is not empty, it replaces the program's. */
+    hl_filter filter;   /* This viewer's own. */
     hl_capture capture; /* Its runs are asked for at once. Its level is also that of `capture_next_run`. */
     /* When either comes, the stream ends after what the program has emitted up to then. */
     uint64_t duration;        /* Nanoseconds, or 0. */

@@ -119,14 +119,58 @@ bool hl_filter_keeps_func(const hl_filter *filter, const char *name) {
     return false;
 }
 
+bool hl_filter_is_empty(const hl_filter *filter) {
+    return !filter->globs[0] && !filter->region.dims;
+}
+
+static bool has_glob(const hl_filter *filter, const char *glob, size_t size) {
+    for (size_t at = 0, length; (length = glob_length(filter, at)); at += length + 1)
+        if (length == size && memcmp(filter->globs + at, glob, size) == 0)
+            return true;
+    return false;
+}
+
+static bool has_globs(const hl_filter *filter, const hl_filter *other) {
+    for (size_t at = 0, length; (length = glob_length(other, at)); at += length + 1)
+        if (!has_glob(filter, other->globs + at, length))
+            return false;
+    return true;
+}
+
+bool hl_filter_same(const hl_filter *a, const hl_filter *b) {
+    bool same = has_globs(a, b) && has_globs(b, a) && a->region.dims == b->region.dims;
+    for (uint32_t d = 0; same && d < a->region.dims && d < HL_MAX_DIMS; d++)
+        same = a->region.first[d] == b->region.first[d] && a->region.last[d] == b->region.last[d];
+    return same;
+}
+
+void hl_filter_widen(hl_filter *filter, const hl_filter *other) {
+    bool by_name = filter->globs[0] && other->globs[0];
+    for (size_t at = 0, length; by_name && (length = glob_length(other, at)); at += length + 1) {
+        hl_error too_many;
+        by_name = at + length < sizeof other->globs && (has_glob(filter, other->globs + at, length) ||
+                                                        hl_filter_add_func(filter, other->globs + at, &too_many));
+    }
+    if (!by_name)
+        memset(filter->globs, 0, sizeof filter->globs);
+    hl_region *region = &filter->region;
+    region->dims = region->dims < other->region.dims ? region->dims : other->region.dims;
+    for (uint32_t d = 0; d < region->dims && d < HL_MAX_DIMS; d++) {
+        region->first[d] = region->first[d] < other->region.first[d] ? region->first[d] : other->region.first[d];
+        region->last[d] = region->last[d] > other->region.last[d] ? region->last[d] : other->region.last[d];
+    }
+}
+
 bool hl_filter_keeps(const hl_filter *filter, const char *name, const hl_event *access) {
-    if (!hl_filter_keeps_func(filter, name))
-        return false;
+    return hl_filter_keeps_func(filter, name) && hl_region_keeps_access(&filter->region, access);
+}
+
+bool hl_region_keeps_access(const hl_region *region, const hl_event *access) {
     int32_t coords[HL_MAX_DIMS];
     for (unsigned lane = 0; lane < access->lanes; lane++) {
         for (unsigned dim = 0; dim < access->dims; dim++)
             coords[dim] = hl_event_coord(access, dim, lane);
-        if (hl_region_keeps(&filter->region, coords, access->dims, 1, 1))
+        if (hl_region_keeps(region, coords, access->dims, 1, 1))
             return true;
     }
     return false;

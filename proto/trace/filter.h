@@ -24,6 +24,13 @@ bool hl_filter_set_region(hl_filter *filter, const char *text, hl_error *error);
 /* As options, "--func a* --region 0:8,0:8"; empty for no filter. */
 void hl_filter_describe(const hl_filter *filter, char text[HL_FILTER_TEXT_BYTES]);
 
+bool hl_filter_is_empty(const hl_filter *filter);
+/* Whether they have the same patterns, in any order, and the same region. */
+bool hl_filter_same(const hl_filter *a, const hl_filter *b);
+/* Makes it keep all that `other` keeps too, and as little else as one filter can. */
+void hl_filter_widen(hl_filter *filter, const hl_filter *other);
+
+bool hl_region_keeps_access(const hl_region *region, const hl_event *access);
 bool hl_filter_keeps_func(const hl_filter *filter, const char *name);
 /* Both tests, of a load or store of the Func `name`. The shim makes them apart, to try each name only once. */
 bool hl_filter_keeps(const hl_filter *filter, const char *name, const hl_event *access);

@@ -66,7 +66,6 @@ typedef struct hl_reply {
     bool untouched;      /* There was no event and no success, so the recording's path was left as it was. */
     bool of_program;     /* The next is the program itself. */
     int32_t compiling;   /* The process whose end in the middle of a compilation may be why the program failed, or 0. */
-    bool refiltered;     /* The recording was made, in part, under another viewer's filter. */
     bool only_tasks;     /* There were packets, but of no traced pipeline. */
     char unmatched[256]; /* A --func pattern that no Func has matched, or empty. */
     bool no_accesses;    /* There were packets, but no load or store. */

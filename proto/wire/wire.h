@@ -21,7 +21,7 @@
 #include "proto/trace/filter.h"
 
 enum {
-    HL_WIRE_VERSION = 3,
+    HL_WIRE_VERSION = 4,
     HL_MAX_VIEWERS = 256,
     HL_MAX_REQUEST = 64 << 10, /* Bytes in a viewer's message. */
     HL_MAX_ANSWER = 1 << 29,   /* And in a relay's. */
@@ -36,11 +36,11 @@ typedef enum hl_message_type {
     HL_MESSAGE_BATCHES,  /* `payload` is batches in order, each after its size; see hl_wire_add_batch. */
     HL_MESSAGE_END,      /* There is no more. `text` is empty, or says what went wrong. */
     /* From the viewer. */
-    /* `lossless`, the token as `text`, and a `filter` unless that is empty. The answer is a snapshot. */
+    /* `lossless`, the token as `text`, and its `filter`, which may be empty. The answer is a snapshot. */
     HL_MESSAGE_HELLO,
     HL_MESSAGE_READ,    /* The answer, once there is one, is batches, a snapshot after a gap, or the end. */
     HL_MESSAGE_PING,    /* Still here. */
-    HL_MESSAGE_FILTER,  /* `filter` replaces the program's. */
+    HL_MESSAGE_FILTER,  /* `filter` replaces this viewer's. */
     HL_MESSAGE_LEAVE,   /* End my stream after what the program has emitted up to now. */
     HL_MESSAGE_CAPTURE, /* Trace the runs of `capture`, and count me as lossless until they are over. */
     HL_MESSAGE_TYPE_COUNT,

@@ -1,5 +1,6 @@
 """Viewers of a running program: `ps`, `record -p`, `attach`, and both kinds of flow."""
 
+import re
 import signal
 
 import pytest
@@ -144,18 +145,57 @@ def test_a_viewer_changes_the_filter(spawn):
     assert (seen["packets"], seen["lost"]) == (packets(0) + 100, 0)
 
 
-def test_a_filter_leaves_with_its_viewer_and_the_recorders_say_that_it_was_there(spawn):
+@pytest.mark.parametrize("way", ["relay", "gateway"])
+def test_each_viewer_and_recording_has_its_own_filter(spawn, way):
     started = spawn(HLIVE, "record", "-o", "started.hlive", "--region", "0:50", STEPPER)
     ask(started, "run 100")
-    pid = child(started, "stepper")
-    attached = recorder(spawn, pid, "attached.hlive", "--region", "0:50")
-    narrow = recorder(spawn, pid, "narrow.hlive", "--func", "doubled")
+    target = child(started, "stepper")
+    if way == "gateway":
+        target = read_line(spawn(HLIVE, "serve", target).stdout)
+    alike = recorder(spawn, target, "alike.hlive", "--region", "0:50")
     ask(started, "run 100")
-    assert stop_recorder(narrow) == ""
-    assert "another viewer" in stop_recorder(attached)
+    doubled = recorder(spawn, target, "doubled.hltrace", "--func", "doubled")
+    corner = recorder(spawn, target, "corner.hlive", "--func", "source", "--region", "40:60")
     ask(started, "run 100")
-    assert "another viewer" in finish(started)
-    assert info("started.hlive")["packets"] == packets(50, 0, 50) + 100
+    whole = recorder(spawn, target, "whole.hlive")
+    ask(started, "run 100")
+    assert [stop_recorder(one) for one in (whole, doubled, corner)] == [""] * 3
+    ask(started, "run 100")
+    assert stop_recorder(alike) == "" and finish(started) == ""
+
+    def accesses(path):
+        return re.findall(r"^(Load|Store) (\w+)\.0\((\d+)\) = (\d+)", hlive("dump", "-t", path).stdout, re.MULTILINE)
+
+    run = accesses("whole.hlive")
+    assert len(run) == 300
+    for path, runs, kept, note in [
+        ("started.hlive", 5, lambda func, x: x < 50, "--region 0:50"),
+        ("alike.hlive", 4, lambda func, x: x < 50, "--region 0:50"),
+        ("doubled.hltrace", 2, lambda func, x: func == "doubled", None),
+        ("corner.hlive", 2, lambda func, x: func == "source" and 40 <= x < 60, "--func source --region 40:60"),
+    ]:
+        wanted = [access for access in run if kept(access[1], int(access[2]))] * runs
+        assert accesses(path) == wanted, path
+        about = info(path)
+        assert (about["packets"], about["complete"]) == (packets(0) * runs + len(wanted), True)
+        assert note is None or note in hlive("info", "-t", path).stdout
+
+
+def test_a_viewer_with_unread_events_changes_its_filter_beside_others(spawn):
+    program = preloaded(spawn)
+    remote = recorder(spawn, read_line(spawn(HLIVE, "serve", program.pid).stdout), "remote.hlive", "--func", "source")
+    whole = recorder(spawn, program.pid, "whole.hlive")
+    watching = viewer(spawn, program.pid, "lossless")
+    ask(program, "run 100")
+    wait_until(lambda: hlive("dump", "-t", "whole.hlive", status=None).stdout.count("End pipeline"), "the first run")
+    tell(watching, "doub*")
+    ask(watching, "go", "seen")
+    assert read_line(watching.stdout) == "filter --func doub*"
+    ask(program, "run 100")
+    seen = summary(watching, leave=True)
+    assert (seen["packets"], seen["lost"], seen["strays"]) == (packets(100, 0) + 100, 0, 0)
+    assert stop_recorder(whole) == "" and info("whole.hlive")["packets"] == packets(100, 100)
+    assert stop_recorder(remote) == "" and info("remote.hlive")["packets"] == packets(0, 0) + 400
 
 
 def test_a_process_with_no_halide_is_called_so(spawn):

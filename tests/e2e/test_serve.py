@@ -41,7 +41,7 @@ def test_only_the_token_lets_a_viewer_in(spawn):
     bare, other_token = url.rpartition("/")[0], other_url.rpartition("/")[2]
     for wrong in (bare, f"{bare}/{other_token}", url[:-1]):
         assert "token" in hlive("record", "-o", "x.hlive", "-p", wrong, status=1).stderr
-    assert b"token is wrong" in request(address, b"HLWP\3\5")
+    assert b"token is wrong" in request(address, b"HLWP\4\5")
     assert state(program.pid) == "idle"
 
 

@@ -60,6 +60,29 @@ static void bad_regions_are_refused(void **state) {
     }
 }
 
+static hl_filter made_of(const char *glob, const char *region) {
+    hl_filter filter = {0};
+    hl_error error;
+    assert_true((!glob || hl_filter_add_func(&filter, glob, &error)) &&
+                (!region || hl_filter_set_region(&filter, region, &error)));
+    return filter;
+}
+
+static void a_widened_filter_keeps_what_either_did(void **state) {
+    (void)state;
+    char text[HL_FILTER_TEXT_BYTES];
+    hl_filter both = made_of("a", "0:4,0:4"), other = made_of("b*", "2:9");
+    hl_filter_widen(&both, &other);
+    hl_filter_describe(&both, text);
+    assert_string_equal(text, "--func a --func b* --region 0:9");
+    assert_false(hl_filter_same(&both, &other));
+    hl_filter_widen(&other, &both);
+    assert_true(hl_filter_same(&both, &other));
+    other = made_of(NULL, NULL);
+    hl_filter_widen(&both, &other);
+    assert_true(hl_filter_is_empty(&both));
+}
+
 static void any_bytes_stay_within_the_filter(void **state) {
     (void)state;
     hl_filter filter;
@@ -77,6 +100,7 @@ int main(void) {
         cmocka_unit_test(globs_match_whole_names_with_or_without_the_suffix),
         cmocka_unit_test(a_region_keeps_a_vector_with_any_lane_inside),
         cmocka_unit_test(an_access_must_pass_both_the_globs_and_the_region),
+        cmocka_unit_test(a_widened_filter_keeps_what_either_did),
         cmocka_unit_test(bad_regions_are_refused),
         cmocka_unit_test(any_bytes_stay_within_the_filter),
     };

@@ -124,21 +124,11 @@ static bool attach(attachment *self, hl_error *error) {
 
 static void record_to_end(hl_launch *launch) {
     hl_source *source = launch->source;
-    char own_filter[HL_FILTER_TEXT_BYTES];
-    hl_filter_describe(&launch->options.filter, own_filter);
     const hl_event *event;
     hl_error seen_on_closing;
-    bool foreign = false;
     source->groups_until = UINT64_MAX;
-    for (hl_next next;
-         (next = source->next(source, &event, &seen_on_closing)) != HL_NEXT_END && next != HL_NEXT_ERROR;) {
-        if (next == HL_NEXT_IDLE)
-            continue;
-        if (event->kind == HL_NOTE && strcmp(hl_stream_name(&source->stream, event->name), HL_NOTE_FILTER) == 0)
-            foreign = *event->text && strcmp(event->text, own_filter) != 0;
-        else if (HL_UNLIKELY(foreign) && hl_event_packets(event))
-            launch->outcome.seen.refiltered = true;
-    }
+    for (hl_next next = HL_NEXT_IDLE; next != HL_NEXT_END && next != HL_NEXT_ERROR;)
+        next = source->next(source, &event, &seen_on_closing);
     source->close(source);
 }
 

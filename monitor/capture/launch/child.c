@@ -165,6 +165,7 @@ static bool watch_new_relay(child *self, const char *socket, const char *label, 
     hl_live_options options = {.url = url,
                                .label = label,
                                .lossless = true,
+                               .filter = self->launch.options.filter,
                                .capture.level = self->launch.options.capture.level,
                                .closing = note_viewer_losses,
                                .context = self};

@@ -141,8 +141,6 @@ int hl_outcome_tell(const hl_launch_options *options, const hl_outcome *outcome)
         tell_of_filter(options, outcome);
     if (!options->shows_declined || !seen->packets)
         tell_declined(seen->declined);
-    if (seen->refiltered)
-        hl_say("another viewer set the program's filter for a time, so the recording may lack loads and stores");
     bool untouched = seen->untouched && !options->output_is_own;
     if (untouched && !whole)
         hl_say("no events were recorded, so %s was not written", output);

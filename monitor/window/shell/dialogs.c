@@ -146,8 +146,8 @@ static void draw_form(hl_app *app, hl_rect screen) {
              "All that has been read so far. An .hlive keeps times and gaps; an .hltrace is Halide's own "
              "format."},
         [HL_DIALOG_FILTER] = {"Filter the program", "Apply",
-                              "The program sends only these loads and stores, and runs faster for it. Leave both empty "
-                              "for all of them."},
+                              "This window gets only these loads and stores. The program runs faster for it, unless "
+                              "another viewer wants the rest. Leave both empty for all of them."},
     };
     hl_shell *shell = app->shell;
     hl_ui *ui = app->ui;
