@@ -288,7 +288,7 @@ void hl_activity_thread(hl_timeline *timeline, uint32_t number, hl_columns colum
 
 void hl_activity_heap(hl_timeline *timeline, hl_owner owner, hl_columns columns, uint64_t *least, uint64_t *most) {
     static const hl_series none = {.entry_size = HL_POINT_SIZE};
-    hl_stretch stretch = {HL_AXIS_TIME, columns.from, columns.from + columns.count * columns.step - 1, 0};
+    hl_stretch stretch = {HL_AXIS_TIME, columns.from, columns.from + columns.count * columns.step - 1, 0, false};
     pthread_mutex_lock(&timeline->lock);
     uint64_t found = hl_map_get(&timeline->activity.owner_index, hl_owner_key(owner));
     hl_series_levels(found ? &timeline->activity.owners.items[found - 1]->heap : &none, stretch,

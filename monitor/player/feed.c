@@ -12,13 +12,15 @@ struct hl_feed {
     hl_spool_reader *spool_reader;
     char *path; /* Of a save, which is finished even if the player closes. */
     uint64_t start, end;
+    atomic_bool done;
 };
 
 static void show_progress(struct hl_feed *feed) {
     hl_player *player = feed->player;
     pthread_mutex_lock(&player->lock);
-    player->feed_share =
-        (double)(feed->spool_reader->stream.packets - feed->start) / (double)(feed->end - feed->start + 1);
+    if (feed->path || !player->saving)
+        player->feed_share =
+            (double)(feed->spool_reader->stream.packets - feed->start) / (double)(feed->end - feed->start + 1);
     hl_player_announce(player);
     pthread_mutex_unlock(&player->lock);
 }
@@ -73,39 +75,56 @@ static void *run(void *context) {
     else if (feed->path)
         hl_player_say(player, HL_NEWS, "saved %s packets to %s%s", hl_count_text(packets).text, feed->path,
                       feed->start ? "; earlier ones had been given up" : "");
-    player->feeding = false;
+    player->feeding--;
+    player->saving &= !feed->path;
+    feed->done = true;
     hl_player_announce(player);
     pthread_mutex_unlock(&player->lock);
     return NULL;
 }
 
+/* All of them, or those that are done. */
+static void join_feeds(hl_player *player, bool all) {
+    size_t kept = 0;
+    for (size_t i = 0; i < player->feeds.count; i++) {
+        struct hl_feed *feed = player->feeds.items[i];
+        if (!all && !feed->done) {
+            player->feeds.items[kept++] = feed;
+            continue;
+        }
+        pthread_join(feed->thread, NULL);
+        free(feed->path);
+        free(feed);
+    }
+    player->feeds.count = kept;
+}
+
 void hl_feed_finish(hl_player *player) {
-    if (!player->feed)
-        return;
-    pthread_join(player->feed->thread, NULL);
-    free(player->feed->path);
-    free(player->feed);
-    player->feed = NULL;
+    join_feeds(player, true);
+    free((void *)player->feeds.items);
 }
 
 static bool is_free(hl_player *player, hl_error *error) {
     pthread_mutex_lock(&player->lock);
-    bool feeding = player->feeding;
+    bool saving = player->saving;
     pthread_mutex_unlock(&player->lock);
-    return !feeding || hl_fail(error, "the trace is still being saved or analysed; try again when that is done");
+    return !saving || hl_fail(error, "the trace is still being saved; try again when that is done");
 }
 
-static void set_feeding(hl_player *player, bool feeding, bool analysing) {
+/* One that begins, or that could not after all. */
+static void count_feed(hl_player *player, bool is_save, bool begins) {
     pthread_mutex_lock(&player->lock);
-    player->feeding = feeding;
-    player->analysing = analysing;
-    player->feed_share = 0;
+    player->feeding += begins ? 1 : SIZE_MAX;
+    if (is_save)
+        player->saving = begins;
+    if (is_save || !player->saving)
+        player->feed_share = 0;
     hl_player_announce(player);
     pthread_mutex_unlock(&player->lock);
 }
 
 static bool start(hl_player *player, hl_sink *sink, const char *path, hl_error *error) {
-    hl_feed_finish(player);
+    join_feeds(player, false);
     struct hl_feed *feed = hl_alloc(1, sizeof *feed);
     *feed = (struct hl_feed){player, .sink = sink, .spool_reader = hl_spool_reader_new(player->past.spool)};
     feed->path = path ? hl_strdup(path) : NULL;
@@ -115,9 +134,9 @@ static bool start(hl_player *player, hl_sink *sink, const char *path, hl_error *
     while (!hl_spool_reader_seek(feed->spool_reader, facts.first));
     feed->start = facts.start;
     feed->end = facts.newest;
-    set_feeding(player, true, !path);
+    count_feed(player, path, true);
     if (hl_thread_start(&feed->thread, "hlive-feed", run, feed, error)) {
-        player->feed = feed;
+        HL_PUSH(player->feeds, feed);
         return true;
     }
     hl_error ignored;
@@ -125,16 +144,12 @@ static bool start(hl_player *player, hl_sink *sink, const char *path, hl_error *
     hl_spool_reader_free(feed->spool_reader);
     free(feed->path);
     free(feed);
-    set_feeding(player, false, false);
+    count_feed(player, path, false);
     return false;
 }
 
 bool hl_player_feed(hl_player *player, hl_sink *sink, hl_error *error) {
-    if (is_free(player, error))
-        return start(player, sink, NULL, error);
-    hl_error ignored;
-    sink->close(sink, &ignored);
-    return false;
+    return start(player, sink, NULL, error);
 }
 
 bool hl_player_save(hl_player *player, const char *path, hl_error *error) {

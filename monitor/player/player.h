@@ -142,8 +142,8 @@ void hl_player_step(hl_player *player, hl_step step, bool forwards);
 /* Writes all from `oldest` to `newest` as a recording, in the background: .hltrace by that ending, else .hlive. Fails
  * if the path cannot be written or another save is under way. A message tells how it ended. */
 bool hl_player_save(hl_player *player, const char *path, hl_error *error);
-/* The same into any sink, with a message only if it fails. The sink is closed, even on failure, as a rule on another
- * thread. Closing the player cuts it short. */
+/* The same into any sink, beside any others, with a message only if it fails. The sink is closed, even on failure, as a
+ * rule on another thread. Closing the player cuts it short. */
 bool hl_player_feed(hl_player *player, hl_sink *sink, hl_error *error);
 /* As hl_source's. Only if `can_filter`. */
 bool hl_player_set_filter(hl_player *player, const char *const *funcs, size_t func_count, const char *region,

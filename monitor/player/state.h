@@ -94,10 +94,10 @@ struct hl_player {
 
     bool checkpointing;
 
-    struct hl_feed *feed;
-    bool feeding;
-    bool analysing; /* The feed is no save. */
-    double feed_share;
+    HL_ARRAY(struct hl_feed *) feeds; /* Of the thread that draws. */
+    size_t feeding;                   /* Those that are under way, */
+    bool saving;                      /* of which one may be a save. */
+    double feed_share;                /* The save's, if there is one. */
 };
 
 void *hl_reader_run(void *context);
@@ -107,7 +107,7 @@ void *hl_query_run(void *context);
 
 struct hl_query *hl_query_new(void);
 void hl_query_free(struct hl_query *query);
-/* Waits for the feed's thread, if there is one. */
+/* Waits for the feeds' threads. */
 void hl_feed_finish(hl_player *player);
 
 /* These need `lock`. */

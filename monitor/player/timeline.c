@@ -22,11 +22,17 @@ uint64_t hl_timeline_convert(hl_timeline *timeline, hl_axis from, uint64_t value
         high[axis] = next < points->count ? hl_series_end(points, next, axis) : extent.to[axis];
         high[axis] = HL_MAX(high[axis], low[axis]);
     }
+    uint64_t earliest = low[to], result = high[to];
+    low[HL_AXIS_TIME] = hl_holds_running_time(timeline, low[HL_AXIS_TIME]);
+    high[HL_AXIS_TIME] = hl_holds_running_time(timeline, high[HL_AXIS_TIME]);
+    value = from == HL_AXIS_TIME ? hl_holds_running_time(timeline, value) : value;
+    if (value < high[from]) {
+        double share = (double)(value - low[from]) / (double)(high[from] - low[from]);
+        result = low[to] + (uint64_t)((long double)share * (high[to] - low[to]));
+        result = to == HL_AXIS_TIME ? HL_MAX(hl_holds_stream_time(timeline, result), earliest) : result;
+    }
     pthread_mutex_unlock(&timeline->lock);
-    if (value >= high[from])
-        return high[to];
-    double share = (double)(value - low[from]) / (double)(high[from] - low[from]);
-    return low[to] + (uint64_t)((long double)share * (high[to] - low[to]));
+    return result;
 }
 
 uint64_t hl_timeline_position_at(hl_timeline *timeline, uint64_t time) {
@@ -72,6 +78,7 @@ static hl_track_bar *add_bar(hl_track_bars *bars, const hl_series_entry *entry) 
         .unfinished = entry->unfinished,
         .detail = entry->detail,
         .count = 1,
+        .only_tasks = entry->kind == HL_BEGIN_TASK,
     };
     memcpy(bar->text, entry->text, sizeof bar->text);
     return bar;
@@ -93,14 +100,25 @@ static void add_ended(const hl_series *series, hl_stretch stretch, hl_track_bars
         bar->count = next - at;
         for (hl_axis axis = 0; axis < HL_AXIS_COUNT; axis++)
             bar->end[axis] = hl_series_end(series, next - 1, axis);
+        if (bar->only_tasks && bar->count > 1)
+            bar->only_tasks = hl_series_summary(series, at, next).kinds == 1U << HL_BEGIN_TASK;
         if (entry.kind == HL_GAP || entry.kind == HL_PROBE)
             bar->amount = hl_series_summary(series, at, next).sum;
     }
 }
 
+static hl_stretch in_stream_time(const hl_timeline *timeline, hl_stretch stretch) {
+    if (stretch.running && stretch.axis == HL_AXIS_TIME) {
+        stretch.from = hl_holds_stream_time(timeline, stretch.from);
+        stretch.to = hl_holds_stream_time(timeline, stretch.to);
+    }
+    return stretch;
+}
+
 void hl_timeline_bars(hl_timeline *timeline, size_t track, uint32_t row, hl_stretch stretch, hl_track_bars *bars) {
     bars->count = 0;
     pthread_mutex_lock(&timeline->lock);
+    stretch = in_stream_time(timeline, stretch);
     if (track < timeline->tracks.count && row < timeline->tracks.items[track].rows.count) {
         const hl_track_row *found = &timeline->tracks.items[track].rows.items[row];
         add_ended(&found->ended, stretch, bars);
@@ -112,12 +130,29 @@ void hl_timeline_bars(hl_timeline *timeline, size_t track, uint32_t row, hl_stre
             memcpy(bar->end, timeline->extent.to, sizeof bar->end);
         }
     }
+    for (size_t i = 0; stretch.running && timeline->holds.count && i < bars->count; i++) {
+        hl_track_bar *bar = &bars->items[i];
+        bar->begin[HL_AXIS_TIME] = hl_holds_running_time(timeline, bar->begin[HL_AXIS_TIME]);
+        bar->end[HL_AXIS_TIME] = hl_holds_running_time(timeline, bar->end[HL_AXIS_TIME]);
+    }
     pthread_mutex_unlock(&timeline->lock);
 }
 
 void hl_timeline_bytes(hl_timeline *timeline, hl_stretch stretch, size_t columns, uint64_t *least, uint64_t *most) {
     pthread_mutex_lock(&timeline->lock);
-    hl_series_levels(&timeline->points, stretch, timeline->extent.to[stretch.axis], columns, least, most);
+    uint64_t last = timeline->extent.to[stretch.axis];
+    hl_stretch whole = in_stream_time(timeline, stretch);
+    if (whole.to - whole.from == stretch.to - stretch.from) {
+        hl_series_levels(&timeline->points, whole, last, columns, least, most);
+    } else {
+        /* With holds in them, the columns are not of one length. */
+        double each = (double)(stretch.to - stretch.from) / (double)columns;
+        for (size_t i = 0; i < columns; i++) {
+            hl_stretch column = {stretch.axis, stretch.from + (uint64_t)((double)i * each),
+                                 stretch.from + (uint64_t)((double)(i + 1) * each), .running = true};
+            hl_series_levels(&timeline->points, in_stream_time(timeline, column), last, 1, least + i, most + i);
+        }
+    }
     pthread_mutex_unlock(&timeline->lock);
 }
 

@@ -19,8 +19,13 @@ typedef struct hl_extent {
 } hl_extent;
 
 hl_extent hl_timeline_extent(hl_timeline *timeline);
-/* From one axis to the other. Loads and stores have no times, so those are interpolated between scope events. */
+/* From one axis to the other. Loads and stores have no times, so those are spread over the running time between scope
+ * events. */
 uint64_t hl_timeline_convert(hl_timeline *timeline, hl_axis from, uint64_t value);
+/* A traced program stands still while hlive takes none of its events, as at a breakpoint. *Running time* is the
+ * stream's time less all such holds before it. These go from the one to the other. */
+uint64_t hl_timeline_running_time(hl_timeline *timeline, uint64_t time);
+uint64_t hl_timeline_stream_time(hl_timeline *timeline, uint64_t running);
 /* The position just after the last scope event up to that time. */
 uint64_t hl_timeline_position_at(hl_timeline *timeline, uint64_t time);
 /* The stream's name of that index, also where the cursor has not yet come to it. Good until the player is closed. */
@@ -69,7 +74,8 @@ typedef struct hl_track_bar {
     /* If above 1, this stands for that many small neighbours. `begin` and `end` cover them all, as does a gap's
      * or an interval's `amount`; the rest is the first's. */
     uint64_t count;
-    char text[64]; /* Of a mark, cut to fit. */
+    bool only_tasks; /* It is a task, and so are all that it stands for. */
+    char text[64];   /* Of a mark, cut to fit. */
 } hl_track_bar;
 typedef HL_ARRAY(hl_track_bar) hl_track_bars;
 
@@ -77,6 +83,7 @@ typedef HL_ARRAY(hl_track_bar) hl_track_bars;
 typedef struct hl_stretch {
     hl_axis axis;
     uint64_t from, to, grain;
+    bool running; /* The times that are given, and those of the result, are running times. */
 } hl_stretch;
 
 /* Replaces `bars` with those of one row that touch the stretch, in order. Bars that begin and end within one grain

@@ -52,6 +52,7 @@ void hl_timeline_free(hl_timeline *timeline) {
     free(timeline->names.items);
     free(timeline->tracks.items);
     free(timeline->seats.items);
+    free(timeline->holds.items);
     free(timeline);
 }
 
@@ -305,6 +306,8 @@ bool hl_timeline_put(hl_timeline *timeline, const hl_stream *stream, const hl_ev
         put_begin(timeline, stream, event, at, &entry);
     if (event->kind == HL_GAP || event->kind == HL_MARK)
         add_moment(timeline, event, &entry);
+    if (hl_is_note(stream, event, HL_NOTE_HELD) && event->text)
+        hl_timeline_put_hold(timeline, event->text);
     if (event->kind == HL_PROBE) {
         hl_activity_probe(timeline, stream, event, times, at);
         if (hl_is_interval(hl_probe_of(event).kind))

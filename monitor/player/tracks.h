@@ -29,6 +29,11 @@ static inline bool hl_content_is_untraced(hl_content content) {
     return content.sampled && !content.traced;
 }
 
+/* A time in which hlive held the program, and the running time at which it did. */
+typedef struct hl_program_hold {
+    uint64_t begin, end, running;
+} hl_program_hold;
+
 struct hl_timeline {
     pthread_mutex_t lock; /* The builder, being the only writer, reads without it. */
     hl_extent extent;
@@ -39,6 +44,7 @@ struct hl_timeline {
     hl_series runs;   /* The stretches in which any pipeline ran traced. */
     size_t open_runs;
     hl_series_entry open_run;
+    HL_ARRAY(hl_program_hold) holds;
     hl_content content;
     hl_activity_index activity;
 
@@ -65,6 +71,11 @@ bool hl_timeline_put_access(hl_timeline *timeline, const hl_stream *stream, cons
 void hl_timeline_cover(hl_timeline *timeline, const hl_stream *stream, uint64_t start, uint64_t start_time);
 /* For the builder, which holds the lock. It lets go of it while it writes. */
 void hl_timeline_append(hl_timeline *timeline, hl_series *series, const hl_series_entry *entry);
+
+/* holds.c. These need the lock. The first takes the text of an HL_NOTE_HELD. */
+void hl_timeline_put_hold(hl_timeline *timeline, const char *note);
+uint64_t hl_holds_running_time(const hl_timeline *timeline, uint64_t time);
+uint64_t hl_holds_stream_time(const hl_timeline *timeline, uint64_t running);
 
 /* The first packet of one of those kinds (a bit for each) from `packet` on, or the last before it; else UINT64_MAX. */
 uint64_t hl_timeline_find(hl_timeline *timeline, uint64_t packet, uint32_t kinds, bool forwards);

@@ -52,10 +52,13 @@ static bool take_queued(hl_merge *merge) {
     return false;
 }
 
-static void release(hl_reader *reader) {
+static void release(hl_merge *merge, hl_reader *reader) {
     if (reader->released == reader->tail)
         return;
     hl_reader_keep_last_access(reader);
+    /* Before there is room: a writer that dozes may find it unwoken. */
+    if (reader->ring->waiting)
+        HL_PUSH(merge->wakes, hl_now());
     reader->ring->tail = reader->released = reader->tail; /* The partner of the writer's free_bytes. */
     /* Waking a writer for less than half a ring would only have it sleep again soon. */
     if (reader->ring->waiting &&
@@ -106,7 +109,7 @@ static void sift_down(hl_merge *merge, size_t at) {
 }
 
 static void retire_first(hl_merge *merge) {
-    release(merge->ready.items[0]);
+    release(merge, merge->ready.items[0]);
     merge->ready.items[0] = merge->ready.items[--merge->ready.count];
     sift_down(merge, 0);
 }
@@ -119,7 +122,7 @@ static void snapshot(hl_merge *merge, hl_reader *reader) {
         reader->head &= ~UINT64_C(3);
         if (reader->head != reader->tail)
             skip_rubbish(merge, reader);
-        release(reader);
+        release(merge, reader);
     } else if (waiting) {
         merge->busy_round |= waiting >= reader->member->ring_bytes / RELEASE_SHARE;
         HL_PUSH(merge->ready, reader);
@@ -189,7 +192,7 @@ static bool pass_stamp(hl_merge *merge, hl_reader *reader, const hl_stamp *stamp
         if (merge->ready.items[0] != reader)
             return false;
     }
-    if (yields_to_sample(merge, time))
+    if (yields_to_sample(merge, time) || hl_merge_note_hold(merge, reader, time))
         return false;
     /* The ring's own count bounds what a record may claim. */
     if (lost > reader->reported && lost <= reader->ring->lost) {
@@ -283,7 +286,7 @@ static HL_NOINLINE const hl_event *next_slowly(hl_merge *merge, uint64_t groups_
                 continue;
             }
             if (reader->tail - reader->released >= reader->member->ring_bytes / RELEASE_SHARE) {
-                release(reader);
+                release(merge, reader);
                 hl_merge_beat(merge);
             }
             const hl_event *event = read_record(merge, reader, groups_until);

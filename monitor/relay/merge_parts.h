@@ -112,6 +112,8 @@ struct hl_merge {
     HL_ARRAY(hl_reader *) ready; /* A heap, by time, of the readers with something left in this round. */
     uint64_t now, horizon;       /* Stamps beyond the horizon wait for the next round. */
     uint64_t held_back;          /* The latest stamp that did, or 0. */
+    uint64_t last_stamp;         /* The latest that has been passed. */
+    HL_ARRAY(uint64_t) wakes;    /* The times since then at which a waiting writer was given room. */
     bool in_round, busy_round, caught_up;
     uint32_t bell;
 
@@ -145,6 +147,9 @@ struct hl_merge {
     char *declined; /* HL_NOTE_DECLINED so far, or NULL. */
     bool saw_runs;  /* In a process that has gone. */
 };
+
+/* merge_holds.c. Before a stamp is passed: returns whether it has queued an HL_NOTE_HELD, which comes first. */
+bool hl_merge_note_hold(hl_merge *merge, const hl_reader *reader, uint64_t stamp_time);
 
 /* merge.c */
 void hl_merge_queue(hl_merge *merge, hl_queued queued);

@@ -115,6 +115,7 @@ void hl_merge_close(hl_merge *merge) {
     free(merge->members.items);
     free(merge->queue.items);
     free(merge->ready.items);
+    free(merge->wakes.items);
     hl_span_finder_fini(&merge->finder);
     free(merge->record.items);
     free(merge->origins.items);

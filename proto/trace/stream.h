@@ -23,6 +23,8 @@
 #define HL_NOTE_MEASURED "measured" /* The times of an untraced run of the same program, as a profile's JSON. */
 /* The id of a process, not its parent or child, that was alive when this one joined. */
 #define HL_NOTE_ALONGSIDE "alongside"
+/* "BEGIN END": the latest times between which all threads stood still, since hlive took no more of their events. */
+#define HL_NOTE_HELD "held"
 
 typedef struct hl_thread {
     int32_t pid, tid; /* The OS's; 0 where unknown. */

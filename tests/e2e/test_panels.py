@@ -100,7 +100,7 @@ def test_tracks_show_threads_realizations_marks_and_gaps_in_time(open_window):
     window.wait_for("realized 100 B", timeline)
     window.wait_for("Type, bounds")
     window.click("Packets")
-    assert starts(re.compile("task 1 .*")) > 0.9
+    assert starts(re.compile("task 1( of rows)?")) > 0.9
 
 
 def test_the_panels_work_on_a_running_program(open_window):

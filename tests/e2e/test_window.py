@@ -244,9 +244,11 @@ def test_a_hundred_funcs_stay_readable_and_put(open_window):
     window = open_window("replay", made.save(), "--paused")
     window.key("Next", "Next")
     window.wait_position(302)
-    canvas = window.wait_for("canvas")
     window.rest()
-    before = pictures(window)
+    assert {f"f{i}" for i in range(100)} <= set(window.texts(window.wait_for("canvas"))) and not window.overlaps()
+    window.key("v")  # With the overview's room too, they have their types.
+    window.rest()
+    canvas, before = window.wait_for("canvas"), pictures(window)
     labels = window.texts(canvas)
     assert {f"f{i}" for i in range(100)} <= set(labels) and labels.count("int32 8×6") == 100
     assert not window.overlaps()

@@ -11,6 +11,8 @@ COSTS = ROOT / "tests" / "e2e" / "programs" / "jit" / "costs.py"
 def test_a_running_program_shows_its_hot_func_loop_and_instruction(open_window, with_code):
     window = open_window("run", "--trace", "none", "--", PYTHON, COSTS, "forever", size=(1366, 768))
     window.wait_for(re.compile(r"share wave ([5-9]\d|100)%"))
+    window.wait_for(re.compile(r"overview wave ([5-9]\d|100)%"))
+    window.wait_for(re.compile(r".*(at stake in|hottest loop,) wave\..*"), within=window.wait_for("answer Try first"))
     window.key("space")
     assert window.items("edge wave -> total") or window.items("active edge wave -> total")
     assert not window.overlaps()

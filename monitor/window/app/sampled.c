@@ -177,6 +177,7 @@ static void renew_func(hl_sampled_graph *graph, hl_sampled_func *func) {
     hl_sampled_pipeline *pipeline = &graph->pipelines.items[func->pipeline];
     const hl_timed_pipeline *all = pipeline->all;
     func->live_bytes = func->producing.count = func->consuming.count = 0;
+    func->hottest_in_tasks = func->timed;
     if (func->whole) {
         func->own = all->funcs.count ? pipeline->times->unattributed : pipeline->work;
         func->allocations = all->allocations;
@@ -192,6 +193,32 @@ static void renew_func(hl_sampled_graph *graph, hl_sampled_func *func) {
     }
     pipeline->hottest = fmax(pipeline->hottest, hl_share_of(func->own.time, pipeline->work.time));
     graph->hottest = fmax(graph->hottest, pipeline->hottest * pipeline->weight);
+}
+
+static void find_hottest_in_tasks(hl_sampled_graph *graph, const hl_sampled_pipeline *pipeline) {
+    const hl_code_map *map = pipeline->map;
+    if (!map || !pipeline->untraced)
+        return;
+    const int *timed = pipeline->all->codes.items[pipeline->code].funcs;
+    uint64_t *most = hl_alloc(map->funcs.count, sizeof *most), *sums = hl_alloc(map->funcs.count, sizeof *sums);
+    for (int i = 0; (size_t)i < pipeline->places.count; i++) {
+        const hl_place *loop = &map->places.items[i];
+        if (loop->kind != HL_STMT_PARALLEL || loop->func < 0)
+            continue;
+        memset(sums, 0, map->funcs.count * sizeof *sums);
+        for (int inner = i; inner < loop->end; inner++) {
+            int func = map->places.items[inner].func;
+            if (func < 0)
+                continue;
+            sums[func] += pipeline->places.items[inner].time;
+            if (sums[func] > most[loop->func]) {
+                most[loop->func] = sums[func];
+                graph->funcs.items[pipeline->funcs.items[timed[loop->func]]].hottest_in_tasks = timed[func];
+            }
+        }
+    }
+    free(most);
+    free(sums);
 }
 
 static hl_sampled_func *func_at(const hl_sampled_graph *graph, int pipeline, int func) {
@@ -306,6 +333,8 @@ void hl_sampled_update(hl_app *app) {
     graph->hottest = 0;
     for (size_t i = 0; i < graph->funcs.count; i++)
         renew_func(graph, &graph->funcs.items[i]);
+    for (size_t i = 0; i < graph->pipelines.count; i++)
+        find_hottest_in_tasks(graph, &graph->pipelines.items[i]);
     read_instant(graph, &app->instant);
     choose_pipeline(app);
 }

@@ -41,6 +41,7 @@ typedef struct hl_sampled_func {
     HL_ARRAY(uint32_t) producers;
 
     hl_sampled own;
+    int hottest_in_tasks; /* As `timed`: the Func with the most time inside its parallel loops, or else itself. */
     uint64_t allocations, allocated_bytes, peak_bytes; /* In all runs. */
     uint64_t live_bytes;
     HL_ARRAY(uint32_t) producing, consuming; /* The threads that are in it, and in a Func that loads from it. */

@@ -14,6 +14,23 @@ typedef struct hl_world_rect {
 
 #define HL_COLOUR_PICKED 0xff35609cU /* Behind the picked Func's name. */
 
+/* slice_search.c's. */
+typedef struct hl_slice_search {
+    bool has_choice;
+    hl_slice choice;
+    /* Where the NaNs and infinities are that the Func has stored. */
+    enum { HL_FAULTS_SHOWN, HL_FAULTS_ELSEWHERE, HL_FAULTS_OVERWRITTEN } faults;
+
+    /* The latest search, which may take several frames. */
+    bool under_way, seeks_faults;
+    bool held_still; /* It was not allowed to turn to another slice. */
+    hl_slice searched;
+    uint64_t clock, began;
+    size_t next_part, next_tile;
+    bool has_other;
+    hl_slice other; /* One with a fault. */
+} hl_slice_search;
+
 /* A Func that was traced, or sampled, or both. */
 typedef struct hl_node {
     uint32_t index; /* Among all nodes. */
@@ -31,6 +48,7 @@ typedef struct hl_node {
     int mode; /* An hl_mode plus one, or 0 for the canvas's. */
     bool own_slice, cropped, whole_range;
     hl_slice slice;
+    hl_slice_search search;
 
     hl_shading shading, distribution_shading; /* What it is shown with, and what `limits` were found for. */
     hl_limits limits, beside;                 /* Its own, and those of its partners in other canvases (fixed.h). */
@@ -46,6 +64,7 @@ typedef struct hl_node {
     hl_rect rect;            /* The picture, cut off a little outside the view. */
     hl_rect label;
     float label_end;     /* Where its text ends. */
+    bool slice_named;    /* Its label had room for that. */
     hl_pixel_box pixels; /* Of the picture, that can be seen. */
 } hl_node;
 
@@ -85,10 +104,10 @@ struct hl_canvas {
     bool fitted; /* The camera follows the layout and the view's size, until the user moves it. */
     uint64_t drawn_at;
     hl_node *hovered, *grabbed;
-    size_t next_distribution, next_picture; /* The nodes whose turn it is to be brought up to date. */
-    size_t obstacle;                        /* The node that last lay in an edge's way. */
-    HL_ARRAY(uint64_t) edge_used;           /* When each of the model's edges last carried data. */
-    uint64_t packets, jumps;                /* At the previous frame. */
+    size_t next_search, next_distribution, next_picture; /* The nodes whose turn it is to be brought up to date. */
+    size_t obstacle;                                     /* The node that last lay in an edge's way. */
+    HL_ARRAY(uint64_t) edge_used;                        /* When each of the model's edges last carried data. */
+    uint64_t packets, jumps;                             /* At the previous frame. */
 
     uint32_t only_thread;
 
@@ -167,8 +186,17 @@ void hl_node_choose_slice(hl_node *node);
 /* Whether the element lies in the slice on show, and making it so. */
 bool hl_node_shows(const hl_node *node, const hl_address *element);
 void hl_node_turn_to(hl_node *node, const hl_address *element);
+/* The slice on show, moved to hold the element. */
+hl_slice hl_node_slice_through(const hl_node *node, const hl_address *element);
+/* Whether it has other slices than the one on show; and that one's name, such as "(:, :, 5, 1)", for the caller to
+ * free. */
+bool hl_node_is_sliced(const hl_node *node);
+char *hl_node_slice_text(const hl_node *node);
 /* The elements on show that lie in the realization; false if none do. */
 bool hl_node_live_bounds(const hl_node *node, const hl_realization *realization, hl_bounds *bounds);
+
+/* slice_search.c: turns to a better slice, unless the user has chosen one, and finds where the faults are. */
+void hl_node_search_slices(hl_app *app, hl_node *node, hl_time_budget *budget);
 
 /* scale.c */
 hl_limits hl_limits_union(hl_limits a, hl_limits b);
@@ -204,6 +232,8 @@ void hl_canvas_draw_unknown(hl_app *app, hl_rect area);
 
 /* label.c */
 void hl_node_draw_label(hl_app *app, hl_node *node);
+/* In a corner of its picture, if its label had no room for it. */
+void hl_node_draw_slice_badge(hl_app *app, const hl_node *node);
 /* hover.c */
 bool hl_node_element_at(const hl_node *node, float x, float y, hl_address *element);
 void hl_node_tooltip(hl_app *app, const hl_node *node);

@@ -110,6 +110,11 @@ static void write_func(hl_app *app, const hl_node *node) {
     if (func->figures.nan_stores || func->figures.inf_stores)
         hl_ui_tooltip_add(app->ui, "NaN, Inf stored\t%s, %s\n", hl_count_text(func->figures.nan_stores).text,
                           hl_count_text(func->figures.inf_stores).text);
+    if (hl_node_is_sliced(node)) {
+        char *slice = hl_node_slice_text(node);
+        hl_ui_tooltip_add(app->ui, "Slice on show\t%s; its settings have the others\n", slice);
+        free(slice);
+    }
     hl_node_explain_time(app, node);
     hl_ui_tooltip_add(app->ui, "Drag to move it, double-click to zoom to it, right-click for its settings");
     free(name);

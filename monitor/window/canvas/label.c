@@ -3,6 +3,7 @@
 #include "proto/trace/value.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* "uint16 32×34", or if `brief`, "u16 32×34". */
 static void describe(const hl_node *node, bool brief, char *text, size_t size) {
@@ -24,23 +25,52 @@ static void describe(const hl_node *node, bool brief, char *text, size_t size) {
         snprintf(text + length, size - length, "scalar");
 }
 
-/* Left out if there is no room for all of it. */
-static HL_PRINTF(4, 5) void note(hl_ui *ui, hl_rect *row, hl_colour colour, const char *format, ...) {
+/* Left out, with false, if there is no room for all of it. */
+static HL_PRINTF(4, 5) bool note(hl_ui *ui, hl_rect *row, hl_colour colour, const char *format, ...) {
     HL_FORMAT_TEXT(format);
-    if (hl_ui_text_width(ui, HL_TEXT_SMALL, text) <= row->w)
+    bool fits = hl_ui_text_width(ui, HL_TEXT_SMALL, text) <= row->w;
+    if (fits)
         hl_ui_label(ui, row, HL_TEXT_SMALL, colour, "%s", text);
+    return fits;
+}
+
+/* A count of faults that the picture does not show comes with the reason. */
+static void note_faults(hl_app *app, const hl_node *node, hl_rect *row, hl_colour colour, const char *kind,
+                        uint64_t stores) {
+    static const char *const reasons[] = {"", " in other slices", " overwritten"};
+    static const char *const brief[] = {"", " elsewhere", " gone"};
+    if (app->canvas->overlays && stores &&
+        !note(app->ui, row, colour, "%s %s%s", hl_rounded_text((double)stores).text, kind,
+              reasons[node->search.faults]))
+        note(app->ui, row, colour, "%s%s", kind, brief[node->search.faults]);
+}
+
+void hl_node_draw_slice_badge(hl_app *app, const hl_node *node) {
+    if (node->slice_named || !hl_node_is_sliced(node))
+        return;
+    char *text = hl_node_slice_text(node);
+    hl_rect area = hl_intersect(node->rect, app->canvas->view);
+    hl_rect badge = {area.x, area.y + area.h - 12, hl_ui_text_width(app->ui, HL_TEXT_SMALL, text) + 4, 12};
+    if (badge.w <= area.w && 2 * badge.h <= area.h) {
+        hl_ui_fill(app->ui, badge, hl_fade(HL_COLOUR_PANEL, 0.85F));
+        hl_ui_text(app->ui, badge, HL_TEXT_SMALL | HL_TEXT_CENTER, HL_COLOUR_ACCENT, "%s", text);
+    }
+    free(text);
 }
 
 /* What sets the node apart from the rest. */
-static void draw_notes(hl_app *app, const hl_node *node, hl_rect *row) {
+static void draw_notes(hl_app *app, hl_node *node, hl_rect *row) {
     const hl_func *func = node->func;
     hl_node_draw_time_note(app, node, row);
     if (hl_node_is_inlined(node))
         note(app->ui, row, HL_COLOUR_DIM, "inlined");
-    if (app->canvas->overlays && func->figures.nan_stores)
-        note(app->ui, row, HL_COLOUR_NAN, "%s NaN", hl_rounded_text((double)func->figures.nan_stores).text);
-    if (app->canvas->overlays && func->figures.inf_stores)
-        note(app->ui, row, HL_COLOUR_INF, "%s Inf", hl_rounded_text((double)func->figures.inf_stores).text);
+    note_faults(app, node, row, HL_COLOUR_NAN, "NaN", func->figures.nan_stores);
+    note_faults(app, node, row, HL_COLOUR_INF, "Inf", func->figures.inf_stores);
+    if (hl_node_is_sliced(node)) {
+        char *slice = hl_node_slice_text(node);
+        node->slice_named = note(app->ui, row, HL_COLOUR_ACCENT, "%s", slice);
+        free(slice);
+    }
     if (func->figures.partial)
         note(app->ui, row, HL_COLOUR_WARNING, "partial");
     if (app->model->coarse && hl_func_is_coarse(func))
@@ -55,6 +85,7 @@ void hl_node_draw_label(hl_app *app, hl_node *node) {
     hl_ui *ui = app->ui;
     hl_rect area = node->label;
     node->label_end = area.x;
+    node->slice_named = false;
     if (area.h <= 0 || !hl_ui_visible(ui, area))
         return;
     const hl_figures *figures = &node->func->figures;
@@ -67,7 +98,7 @@ void hl_node_draw_label(hl_app *app, hl_node *node) {
     if (picked)
         hl_ui_round(ui, (hl_rect){row.x - 3, row.y, fminf(row.w, hl_ui_text_width(ui, style, name)) + 6, row.h}, 3,
                     HL_COLOUR_PICKED);
-    hl_ui_label(ui, &row, style, ink, "%s", name);
+    hl_ui_label(ui, &row, style | HL_TEXT_KEEP_END, ink, "%s", name);
     draw_notes(app, node, &row);
     node->label_end = row.x - HL_PAD;
     if (area.h <= 0)

@@ -151,6 +151,7 @@ void hl_node_draw_marks(hl_app *app, hl_node *node) {
         hl_ui_name(app->ui, region, "realized %s", func->name);
     }
     hl_node_draw_time_marks(app, node);
+    hl_node_draw_slice_badge(app, node);
     hl_node_draw_frame(app, node);
     draw_footprint(app, node);
     draw_cursor(app, node);

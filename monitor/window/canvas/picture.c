@@ -75,6 +75,13 @@ void hl_canvas_read(hl_app *app) {
     }
     time = fmin(fmax(time, LEAST_READING_TIME) * (app->racing ? 1 : 2), MOST_READING_TIME);
     uint64_t start = hl_now();
+    hl_time_budget for_slices = {.deadline = app->interactive ? start + (uint64_t)(time / 4) : 0};
+    for (size_t i = 0; i < app->canvas->nodes.count; i++) {
+        size_t index = (app->canvas->next_search + i) % app->canvas->nodes.count;
+        if (area_of(app->canvas->nodes.items[index]->pixels) > 0)
+            hl_node_search_slices(app, app->canvas->nodes.items[index], &for_slices);
+    }
+    app->canvas->next_search++;
     hl_canvas_shade(app, (hl_time_budget){.deadline = app->interactive ? start + (uint64_t)(time / 2) : 0});
     update_rasters(app, (hl_time_budget){.deadline = app->interactive ? start + (uint64_t)time : 0});
 }

@@ -24,6 +24,9 @@ void hl_node_choose_slice(hl_node *node) {
         /* A long third dimension is a volume to slice, not a colour. */
         if (slice->channels > HL_MOST_CHANNELS)
             slice->channel_axis = -1;
+        for (int d = 0; node->search.has_choice && d < (int)func->dims; d++)
+            slice->at[d] = hl_is_free_axis(slice, d) ? node->search.choice.at[d] : slice->at[d];
+        slice->part = node->search.has_choice ? node->search.choice.part : slice->part;
     }
     int64_t first, channels;
     axis_bounds(node, slice->channel_axis, &first, &channels);
@@ -43,16 +46,41 @@ bool hl_node_shows(const hl_node *node, const hl_address *element) {
     return shown;
 }
 
+hl_slice hl_node_slice_through(const hl_node *node, const hl_address *element) {
+    hl_slice slice = node->slice;
+    for (size_t i = 0; i < node->func->parts.count; i++)
+        if (node->func->parts.items[i]->value_index == element->value_index)
+            slice.part = i;
+    for (int d = 0; d < (int)node->func->dims; d++)
+        if (hl_is_free_axis(&slice, d))
+            slice.at[d] = element->coords[d];
+    return slice;
+}
+
 void hl_node_turn_to(hl_node *node, const hl_address *element) {
     if (hl_node_shows(node, element))
         return;
     node->own_slice = true;
-    for (size_t i = 0; i < node->func->parts.count; i++)
-        if (node->func->parts.items[i]->value_index == element->value_index)
-            node->slice.part = i;
+    node->slice = hl_node_slice_through(node, element);
+}
+
+bool hl_node_is_sliced(const hl_node *node) {
     for (int d = 0; d < (int)node->func->dims; d++)
+        if (hl_is_free_axis(&node->slice, d) && node->box.max[d] - node->box.min[d] > 1)
+            return true;
+    return false;
+}
+
+char *hl_node_slice_text(const hl_node *node) {
+    char *text = hl_strdup("(");
+    for (int d = 0; d < (int)node->func->dims; d++) {
         if (hl_is_free_axis(&node->slice, d))
-            node->slice.at[d] = element->coords[d];
+            hl_append(&text, "%s%d", d ? ", " : "", node->slice.at[d]);
+        else
+            hl_append(&text, "%s:", d ? ", " : "");
+    }
+    hl_append(&text, ")");
+    return text;
 }
 
 bool hl_node_live_bounds(const hl_node *node, const hl_realization *realization, hl_bounds *bounds) {

@@ -94,7 +94,8 @@ static void draw_full(hl_app *app, const hl_node *node, hl_rect area, hl_colour 
     hl_ui_fill(app->ui, footer, HL_COLOUR_PANEL);
     const char *name = hl_node_title(app, node);
     header = hl_inset(header, 6, 0);
-    hl_ui_text(app->ui, header, fits(app->ui, HL_TEXT_BOLD, name, header.w) ? HL_TEXT_BOLD : HL_TEXT_SMALL,
+    hl_ui_text(app->ui, header,
+               fits(app->ui, HL_TEXT_BOLD, name, header.w) ? HL_TEXT_BOLD : HL_TEXT_SMALL | HL_TEXT_KEEP_END,
                HL_COLOUR_TEXT, "%s", name);
     draw_time(app, func, hl_inset(area, area.w > 100 ? 6 : 4, 0), hl_ink_for(heat));
     footer = hl_inset(footer, 6, 0);
@@ -125,14 +126,14 @@ static void draw_brief(hl_app *app, const hl_node *node, hl_rect area, hl_colour
         draw_threads(app, func, &area, area.w - 34);
         draw_time(app, func, area, ink);
     }
-    hl_ui_text(ui, first, HL_TEXT_SMALL, ink, "%s", hl_node_title(app, node));
+    hl_ui_text(ui, first, HL_TEXT_SMALL | HL_TEXT_KEEP_END, ink, "%s", hl_node_title(app, node));
 }
 
 static void draw_inlined(hl_app *app, const hl_node *node) {
     hl_rect area = hl_inset(node->rect, 6, 0);
     if (area.h >= 11)
-        hl_ui_text(app->ui, hl_cut_top(&area, fminf(area.h, HEADER_HEIGHT)), HL_TEXT_SMALL, HL_COLOUR_DIM, "%s",
-                   hl_node_title(app, node));
+        hl_ui_text(app->ui, hl_cut_top(&area, fminf(area.h, HEADER_HEIGHT)), HL_TEXT_SMALL | HL_TEXT_KEEP_END,
+                   HL_COLOUR_DIM, "%s", hl_node_title(app, node));
     if (area.h >= 11)
         hl_ui_text(app->ui, area, HL_TEXT_SMALL, HL_COLOUR_FAINT, "%s", hl_node_is_inlined(node) ? "inlined" : "input");
 }

@@ -1,5 +1,6 @@
 /* The Report panel's list of findings. For a program that is only sampled, it follows the samples as they come. */
 #include "monitor/analysis/advice/print.h"
+#include "monitor/analysis/advice/stored.h"
 #include "monitor/window/panels/panel_state.h"
 #include "proto/os/clock.h"
 
@@ -25,7 +26,7 @@ static int find_place(const hl_sampled_pipeline *pipeline, const hl_advice_findi
     return found;
 }
 
-static void go_to(hl_app *app, const hl_advice_finding *finding) {
+void hl_finding_go_to(hl_app *app, const hl_advice_finding *finding) {
     int index = hl_sampled_find_pipeline(app->sampled, finding->pipeline);
     const hl_sampled_pipeline *pipeline = index < 0 ? NULL : &app->sampled->pipelines.items[index];
     int place = pipeline ? find_place(pipeline, finding) : -1;
@@ -53,7 +54,7 @@ static void draw_finding(hl_app *app, const hl_advice_finding *finding, size_t n
     height += finding->fix_text ? hl_ui_paragraph_height(ui, width, HL_TEXT_MONO, finding->fix_text) : 0;
     hl_rect card = hl_cut_top(area, height), inside = hl_inset(card, HL_PAD, HL_GAP_SIZE);
     if (hl_ui_row(ui, card, false).clicked)
-        go_to(app, finding);
+        hl_finding_go_to(app, finding);
     if (finding->loop)
         hl_ui_tooltip(ui, card, "Click to go to the loop %s.", finding->loop);
     else if (finding->func)
@@ -100,8 +101,33 @@ static void update(hl_app *app, hl_findings_panel *panel) {
         panel->evidence_seen = evidence;
         panel->due = hl_now() + RENEWAL_PERIOD;
     }
+    /* A picture cannot leave them to a later frame. */
+    while (!app->interactive && hl_advice_job_is_busy(panel->job)) {
+        nanosleep(&(struct timespec){.tv_nsec = HL_MILLISECOND}, NULL);
+        panel->has_advice |= hl_advice_job_take(panel->job, &panel->advice);
+    }
     if (hl_advice_job_is_busy(panel->job))
         hl_ui_animate(app->ui);
+}
+
+void hl_findings_update(hl_app *app) {
+    hl_findings_panel *panel = &app->panels->findings;
+    if (!panel->has_measured && hl_panels_has_profile(app->panels)) {
+        hl_advice_fini(&panel->measured);
+        if (app->panels->profile.findings)
+            hl_advice_restore(&panel->measured, app->panels->profile.findings);
+        panel->has_measured = true;
+    }
+    if (app->sampled->untraced)
+        update(app, panel);
+    if (app->model && !hl_is_only_sampled(app))
+        hl_report_update(app, false);
+}
+
+const char *hl_no_findings_text(const hl_sampled_pipeline *pipeline) {
+    return pipeline && pipeline->map && pipeline->map->stmt.lines.count
+               ? "No findings: nothing that hlive looks for would save 5%."
+               : "No findings: most of them need the pipeline's statement.";
 }
 
 void hl_sampled_findings_draw(hl_app *app, hl_rect area) {
@@ -118,10 +144,6 @@ void hl_sampled_findings_draw(hl_app *app, hl_rect area) {
     char *note =
         hl_format("%s to add each element's figures: what is computed twice, never read, or not a number.",
                   app->status.live && app->status.reading ? "Press Capture" : "Run the program with --capture N");
-    const hl_sampled_pipeline *chosen = hl_chosen_untraced(app);
-    const char *nothing = chosen && chosen->map && chosen->map->stmt.lines.count
-                              ? "No findings: nothing that hlive looks for would save 5%."
-                              : "No findings: most of them need the pipeline's statement.";
-    hl_findings_draw(app, area, &panel->advice, nothing, &note, 1);
+    hl_findings_draw(app, area, &panel->advice, hl_no_findings_text(hl_chosen_untraced(app)), &note, 1);
     free(note);
 }

@@ -32,6 +32,7 @@ typedef struct hl_timeline_panel {
     /* For untraced code. */
     hl_run_strip strip;
     hl_scroll func_scroll;
+    bool has_opened;          /* The first view of a finished program has been chosen. */
     bool follows, in_capture; /* At the last frame. */
     bool at_present;          /* It shows the newest events, */
     double live_span;         /* of that length, or as suits the runs if it is 0, */
@@ -141,6 +142,9 @@ typedef struct hl_findings_panel {
     bool has_advice;
     uint64_t evidence_seen, due; /* Samples and runs when the latest job began; the earliest time for the next. */
 
+    hl_advice measured; /* Those that came with the profile. */
+    bool has_measured;
+
     hl_scroll scroll;
     float height; /* At the last frame. */
 } hl_findings_panel;
@@ -171,11 +175,21 @@ void hl_breaks_update(hl_app *app);
 void hl_breaks_draw(hl_app *app, hl_rect area);
 void hl_nest_draw(hl_app *app, hl_rect area);
 void hl_report_draw(hl_app *app, hl_rect area);
+/* Whether the trace is small enough to be analysed unasked. */
+bool hl_report_is_quick(const hl_app *app);
+/* Takes a report that is done, and begins one that is due. Unless it is `wanted`, only if that costs little. */
+void hl_report_update(hl_app *app, bool wanted);
 /* findings.c: a list, with `nothing` in place of an empty one unless it is NULL; and the whole panel, for samples
  * alone. */
 void hl_findings_draw(hl_app *app, hl_rect area, const hl_advice *advice, const char *nothing, char *const *notes,
                       size_t note_count);
 void hl_sampled_findings_draw(hl_app *app, hl_rect area);
+/* Keeps the findings of the samples, the profile and a small trace up to date, with no panel asking. */
+void hl_findings_update(hl_app *app);
+/* Picks its loop, or else its Func. */
+void hl_finding_go_to(hl_app *app, const hl_advice_finding *finding);
+/* `pipeline` may be NULL. */
+const char *hl_no_findings_text(const hl_sampled_pipeline *pipeline);
 
 /* ---- For untraced pipelines ---- */
 
@@ -192,6 +206,8 @@ int hl_picked_func_place(const hl_app *app);
 bool hl_is_only_sampled(const hl_app *app);
 /* An empty state that says how to capture a run. */
 void hl_ask_for_capture(hl_app *app, hl_rect area, const char *title, const char *what_for);
+/* Of the time in which a run was under way. */
+double hl_thread_idle_share(const hl_timed_thread *thread);
 /* A place's own samples, with those of all inside it. */
 hl_sampled hl_place_total(const hl_sampled_pipeline *pipeline, int place);
 /* Picks it, and shows its assembly. */

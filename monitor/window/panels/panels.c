@@ -30,6 +30,7 @@ void hl_panels_reset(hl_panels *panels) {
     free(panels->assembly.rows.items);
     hl_advice_job_free(panels->findings.job);
     hl_advice_fini(&panels->findings.advice);
+    hl_advice_fini(&panels->findings.measured);
     hl_report_job_release(panels->report.job);
     hl_report_fini(&panels->report.report);
     if (panels->profile_measured)
@@ -60,7 +61,7 @@ bool hl_panels_load_profile(hl_panels *panels, const char *path, hl_error *error
         return false;
     hl_profile_fini(&panels->profile);
     panels->profile = profile;
-    panels->profile_measured = false;
+    panels->profile_measured = panels->findings.has_measured = false;
     panels->profile_panel = (hl_profile_panel){0};
     /* The report is ranked by the profile, so it is made again. One that is under way takes up the new one. */
     if (!panels->report.job)

@@ -19,6 +19,8 @@ bool hl_panels_has_profile(const hl_panels *panels);
 /* Once a frame, before the canvas: keeps the footprint up to date, and turns to a breakpoint that was hit. */
 void hl_panels_update(hl_app *app);
 
+/* Cuts the overview off the top, unless `*area` is too small to spare it. It needs a trace or a profile. */
+void hl_overview_draw(hl_app *app, hl_rect *area);
 /* The strip along the bottom, scrubber included. It wants about 200 points, and works from 60. */
 void hl_timeline_draw(hl_app *app, hl_rect area);
 /* A loop's assembly, which takes the canvas's place while it is open. Returns whether it is. */

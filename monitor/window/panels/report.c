@@ -1,9 +1,12 @@
 /* The Report panel: `hlive report` of all that has been seen, whatever the cursor. */
 #include "monitor/analysis/report/print.h"
 #include "monitor/window/panels/panel_state.h"
+#include "proto/os/clock.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+enum { MOST_PACKETS_UNASKED = 50 * 1000 * 1000 }; /* About a second of analysis. */
 
 static void start(hl_app *app, hl_report_panel *panel) {
     hl_sink *sink;
@@ -17,19 +20,42 @@ static void start(hl_app *app, hl_report_panel *panel) {
     }
 }
 
-static void update(hl_app *app, hl_report_panel *panel) {
+static void take(const hl_app *app, hl_report_panel *panel) {
     hl_report report;
-    if (panel->job && hl_report_job_take(panel->job, &app->panels->profile, &report, &panel->packets)) {
-        hl_report_fini(&panel->report);
-        panel->report = report;
-        hl_report_job_release(panel->job);
-        panel->job = NULL;
-    }
+    if (!panel->job || !hl_report_job_take(panel->job, &app->panels->profile, &report, &panel->packets))
+        return;
+    hl_report_fini(&panel->report);
+    panel->report = report;
+    hl_report_job_release(panel->job);
+    panel->job = NULL;
+}
+
+bool hl_report_is_quick(const hl_app *app) {
+    return app->status.length <= MOST_PACKETS_UNASKED;
+}
+
+/* It waits for a whole run, and leaves the processor to a cursor that races, or to a program that runs at full speed.
+ */
+static bool is_due_unasked(const hl_app *app) {
+    const hl_player_status *status = &app->status;
+    return hl_report_is_quick(app) &&
+           (!status->reading || (!app->racing && !status->untraced &&
+                                 hl_timeline_traced(hl_player_timeline(app->player), 0).end != UINT64_MAX));
+}
+
+void hl_report_update(hl_app *app, bool wanted) {
+    hl_report_panel *panel = &app->panels->report;
+    take(app, panel);
     /* While more is coming, it is made once and then only on request. */
     bool stale =
         panel->asked_at < app->status.newest && (!app->status.reading || (app->status.live && !panel->asked_at));
-    if (stale && !panel->job && !app->status.saving)
+    if (stale && !panel->job && (wanted || is_due_unasked(app)))
         start(app, panel);
+    /* A picture cannot leave it to a later frame. */
+    while (panel->job && !wanted && !app->interactive) {
+        nanosleep(&(struct timespec){.tv_nsec = HL_MILLISECOND}, NULL);
+        take(app, panel);
+    }
 }
 
 static void draw_state(hl_app *app, hl_report_panel *panel, hl_rect row) {
@@ -118,7 +144,7 @@ void hl_report_draw(hl_app *app, hl_rect area) {
         hl_ui_empty(app->ui, area, "Nothing to report yet", "It needs a trace. Open one, or press Space to play.");
         return;
     }
-    update(app, panel);
+    hl_report_update(app, true);
     hl_rect top = hl_inset(hl_cut_top(&area, HL_ROW + HL_PAD), HL_PAD, HL_GAP_SIZE);
     hl_rect pager = hl_cut_right(&top, panel->tab ? hl_ui_text_width(app->ui, 0, "More columns") + 2 * HL_PAD : 0);
     draw_state(app, panel, top);

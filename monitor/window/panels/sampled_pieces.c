@@ -88,6 +88,10 @@ void hl_ask_for_capture(hl_app *app, hl_rect area, const char *title, const char
     free(advice);
 }
 
+double hl_thread_idle_share(const hl_timed_thread *thread) {
+    return thread->present ? 1 - fmin((double)thread->busy / (double)thread->present, 1) : 0;
+}
+
 hl_sampled hl_place_total(const hl_sampled_pipeline *pipeline, int place) {
     hl_sampled total = {0};
     for (int i = place; i < pipeline->map->places.items[place].end; i++)

@@ -30,13 +30,27 @@ double hl_bar_end(const hl_timeline_view *view, const hl_track_bar *bar) {
     return (double)bar->end[view->axis] + (view->axis == HL_AXIS_PACKETS && !bar->open);
 }
 
+/* Traced code goes by running time, so that a rest at a breakpoint takes no room. */
+static uint64_t shown_time(const hl_timeline_view *view, uint64_t time) {
+    return view->sampled ? time : hl_timeline_running_time(view->data, time);
+}
+
+static uint64_t stream_time(const hl_timeline_view *view, double place) {
+    return view->sampled ? (uint64_t)place : hl_timeline_stream_time(view->data, (uint64_t)place);
+}
+
+/* When the last of the packets before that position came. */
+static uint64_t time_of_position(const hl_timeline_view *view, uint64_t position) {
+    return shown_time(view, hl_timeline_convert(view->data, HL_AXIS_PACKETS, position - (position > 0)));
+}
+
 static double cursor_place(const hl_timeline_view *view) {
     const hl_player_status *status = &view->app->status;
     uint64_t position = status->state == HL_PLAYER_SEEKING ? status->target : status->position;
     if (view->sampled)
         position = status->time;
     else if (view->axis == HL_AXIS_TIME)
-        position = hl_timeline_convert(view->data, HL_AXIS_PACKETS, position - (position > 0));
+        position = time_of_position(view, position);
     return fmin(fmax((double)position, view->first), view->last);
 }
 
@@ -52,8 +66,9 @@ static void seek(const hl_timeline_view *view, double place) {
     if (view->panel->in_capture)
         position = place <= view->first ? view->extent.from[HL_AXIS_PACKETS] + 1 : view->extent.to[HL_AXIS_PACKETS];
     if (place > view->first && place < view->last)
-        position = 1 + (view->axis == HL_AXIS_TIME ? hl_timeline_convert(view->data, HL_AXIS_TIME, (uint64_t)place)
-                                                   : (uint64_t)place);
+        position =
+            1 + (view->axis == HL_AXIS_TIME ? hl_timeline_convert(view->data, HL_AXIS_TIME, stream_time(view, place))
+                                            : (uint64_t)place);
     position = HL_MIN(position, status->length);
     if (position != (status->state == HL_PLAYER_SEEKING ? status->target : status->position)) {
         hl_player_pause(view->app->player);
@@ -78,21 +93,30 @@ static void zoom(hl_timeline_view *view, double around, double factor) {
 
 static void set_axis(hl_timeline_view *view, hl_axis axis) {
     view->axis = axis;
-    view->first = (double)view->extent.from[axis];
-    bool is_known = axis == HL_AXIS_TIME || view->panel->in_capture;
-    double last = (double)(is_known ? view->extent.to[axis] : view->app->status.length);
-    view->last = fmax(last, view->first + 1);
+    uint64_t first = view->extent.from[axis], last = view->extent.to[axis];
+    if (axis == HL_AXIS_TIME) {
+        first = shown_time(view, first);
+        last = shown_time(view, last);
+    } else if (!view->panel->in_capture) {
+        last = view->app->status.length;
+    }
+    view->first = (double)first;
+    view->last = fmax((double)last, view->first + 1);
 }
 
 /* Shows the same events on the other axis. */
 static void change_axis(hl_timeline_view *view) {
     hl_axis axis = (hl_axis)HL_MIN(view->panel->axis, HL_AXIS_TIME);
-    double from =
-        axis == view->axis ? view->from : (double)hl_timeline_convert(view->data, view->axis, (uint64_t)view->from);
-    double to = axis == view->axis ? view->to : (double)hl_timeline_convert(view->data, view->axis, (uint64_t)view->to);
+    uint64_t ends[] = {(uint64_t)view->from, (uint64_t)view->to};
+    for (size_t i = 0; i < HL_COUNT(ends); i++) {
+        ends[i] = view->axis == HL_AXIS_TIME ? stream_time(view, (double)ends[i]) : ends[i];
+        ends[i] = axis == view->axis ? ends[i] : hl_timeline_convert(view->data, view->axis, ends[i]);
+    }
     view->sampled = view->panel->axis == HL_AXIS_COUNT;
+    for (size_t i = 0; axis == HL_AXIS_TIME && i < HL_COUNT(ends); i++)
+        ends[i] = shown_time(view, ends[i]);
     set_axis(view, axis);
-    show(view, from, view->panel->zoomed ? to - from : INFINITY);
+    show(view, (double)ends[0], view->panel->zoomed ? (double)(ends[1] - ends[0]) : INFINITY);
     view->panel->cursor = cursor_place(view);
 }
 
@@ -205,16 +229,21 @@ static void draw_header(hl_timeline_view *view, hl_rect row) {
         hl_ui_label(ui, &row, HL_TEXT_BOLD, hl_run_styles[HL_SORT_TRACED].colour, "Captured run");
     hl_ui_label(ui, &row, 0, HL_COLOUR_TEXT, "%s of %s packets", hl_count_text(status->position - before).text,
                 hl_count_text((in_capture ? view->extent.to[HL_AXIS_PACKETS] : status->length) - before).text);
+    uint64_t held = 0;
     if (view->timed) {
-        uint64_t start = view->extent.from[HL_AXIS_TIME];
-        uint64_t time = hl_timeline_convert(view->data, HL_AXIS_PACKETS, status->position - (status->position > 0));
+        uint64_t start = shown_time(view, view->extent.from[HL_AXIS_TIME]);
+        uint64_t time = time_of_position(view, status->position), end = shown_time(view, view->extent.to[HL_AXIS_TIME]);
+        held = view->extent.to[HL_AXIS_TIME] - view->extent.from[HL_AXIS_TIME] - (end - start);
         hl_ui_label(ui, &row, 0, HL_COLOUR_DIM, "at %s of %s",
                     hl_duration_text((double)(HL_MAX(time, start) - start)).text,
-                    hl_duration_text((double)(view->extent.to[HL_AXIS_TIME] - start)).text);
+                    hl_duration_text((double)(end - start)).text);
     }
     position.w -= row.w;
-    hl_ui_tooltip(ui, position, "The packets up to the cursor, and all that the trace has.%s",
-                  view->timed ? "\n" HL_TRACED_TIME_NOTE : "");
+    if (hl_ui_tooltip(ui, position, "The packets up to the cursor, and all that the trace has.%s",
+                      view->timed ? "\n" HL_TRACED_TIME_NOTE : "") &&
+        held)
+        hl_ui_tooltip_add(ui, "\nThe %s in which the program waited for hlive are left out.",
+                          hl_duration_text((double)held).text);
     hl_rect note = row;
     if (view->timed)
         note = hl_cut_left(&row, hl_ui_text_width(ui, HL_TEXT_SMALL, HL_TRACED_TIME_NOTE) + 3 * HL_PAD);
@@ -413,6 +442,8 @@ void hl_timeline_draw(hl_app *app, hl_rect area) {
     view.width = HL_MAX(area.w - view.label_width - SCROLL_BAR_ROOM, 1);
     set_axis(&view, view.sampled ? HL_AXIS_TIME : view.timed ? (hl_axis)panel->axis : HL_AXIS_PACKETS);
     hl_timeline_keep_up(&view);
+    if (hl_timeline_open_on_runs(&view))
+        panel->cursor = cursor_place(&view);
     show(&view, panel->from, panel->zoomed ? panel->to - panel->from : INFINITY);
     follow_cursor(&view);
 

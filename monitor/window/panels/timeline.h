@@ -6,6 +6,8 @@
 #include "monitor/window/panels/panel_state.h"
 
 #define HL_TRACK_GAP 2.0F
+#define HL_NAMED_ROW 12.0F       /* The least height of a row whose bars are named, */
+#define HL_LEAST_NAMED_BAR 16.0F /* and the least room for a Func's name. */
 #define HL_TRACED_TIME_NOTE "Traced times show structure and balance, not production speed."
 
 /* A place is a number on the axis that is shown. On the packets' axis, packet N covers N to N + 1. */
@@ -46,6 +48,17 @@ void hl_timeline_draw_tracks(hl_timeline_view *view, hl_rect area);
 float hl_timeline_kind_height(const hl_timeline_view *view, hl_track_kind kind);
 void hl_timeline_draw_kind(hl_timeline_view *view, hl_track_kind kind, hl_rect *rest);
 
+/* What is in view, as a query. */
+hl_stretch hl_timeline_stretch(const hl_timeline_view *view);
+/* Gives the bar's box in the row, with no width if it is out of sight, and its colour. It responds to the pointer. */
+hl_rect hl_timeline_place_bar(hl_timeline_view *view, const hl_track_bar *bar, hl_rect row, hl_colour *colour);
+/* Names those that have room, and counts those that are too small to tell apart. */
+void hl_timeline_name_bars(const hl_timeline_view *view, const hl_track_bars *bars, hl_rect row);
+/* Its tooltip. */
+void hl_timeline_describe_bar(const hl_timeline_view *view, const hl_track_bar *bar, hl_rect rect);
+/* timeline_folded.c */
+void hl_timeline_draw_folded(hl_timeline_view *view, size_t index, hl_rect rect);
+
 static inline hl_rect hl_timeline_label_box(const hl_timeline_view *view, hl_rect track) {
     return (hl_rect){track.x, track.y, view->label_width - 2, track.h};
 }
@@ -74,6 +87,8 @@ void hl_lane_end(hl_lane *lane);
 /* ---- timeline_threads.c ---- */
 
 void hl_timeline_draw_thread(hl_timeline_view *view, const hl_thread_instant *thread, hl_rect rect);
+/* As hl_activity_thread, for the view's columns. A task with no sample gets the hottest Func in its loop. */
+void hl_timeline_thread_columns(const hl_timeline_view *view, uint32_t thread, hl_thread_column *columns);
 /* Its Func's, or NULL. */
 const char *hl_owner_name(const hl_app *app, hl_owner owner);
 bool hl_owner_is_picked(const hl_app *app, hl_owner owner);
@@ -104,3 +119,5 @@ void hl_timeline_draw_runs(hl_timeline_view *view, hl_rect area);
 void hl_timeline_show_run(hl_app *app, const hl_past_run *run);
 /* While the view is at the present, sets the panel's `from` and `to`. */
 void hl_timeline_keep_up(hl_timeline_view *view);
+/* Once, when all has been read: zooms to the last few runs, and returns true, if they would be too small to see. */
+bool hl_timeline_open_on_runs(hl_timeline_view *view);

@@ -116,6 +116,24 @@ static double usual_span(const hl_timeline_view *view, double *end) {
     return span;
 }
 
+bool hl_timeline_open_on_runs(hl_timeline_view *view) {
+    hl_timeline_panel *panel = view->panel;
+    if (panel->has_opened || view->app->status.reading || !view->sampled)
+        return false;
+    panel->has_opened = true;
+    int pipeline = hl_timeline_pipeline(view->app);
+    hl_run_numbers kept = hl_activity_runs(view->data, pipeline);
+    hl_past_run last;
+    if (panel->zoomed || !hl_activity_run(view->data, pipeline, kept.end - 1, &last))
+        return false;
+    double end = (double)last.end[HL_AXIS_TIME], span = usual_span(view, &end);
+    span = isfinite(span) ? span : 1.05 * (end - (double)last.begin[HL_AXIS_TIME]);
+    panel->zoomed = span < (view->last - view->first) / 3;
+    panel->to = end + 0.02 * span;
+    panel->from = panel->to - span;
+    return panel->zoomed;
+}
+
 void hl_timeline_keep_up(hl_timeline_view *view) {
     hl_timeline_panel *panel = view->panel;
     if (!panel->at_present)

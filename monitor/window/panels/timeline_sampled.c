@@ -123,7 +123,7 @@ static void find_owners_times(const hl_timeline_view *view) {
     hl_thread_column *columns = hl_alloc(count, sizeof *columns);
     all->owners.count = all->times.count = 0;
     for (size_t t = 0; t < view->app->instant.threads.count; t++) {
-        hl_activity_thread(view->data, view->app->instant.threads.items[t].thread, view->columns, columns);
+        hl_timeline_thread_columns(view, view->app->instant.threads.items[t].thread, columns);
         for (size_t i = 0; i < count; i++) {
             if (columns[i].owner.func < 0)
                 continue;
@@ -221,21 +221,33 @@ static void draw_func(hl_timeline_view *view, hl_owner owner, hl_rect rect) {
     free(consumed);
 }
 
+enum { HOT, SAMPLED, UNSAMPLED, TIER_COUNT };
+
+/* The tracks go by tiers, and not by each share, so that they seldom change places while a program runs. */
+static int tier_of(const hl_times *times, hl_owner owner) {
+    hl_sampled own = times->pipelines.items[owner.pipeline]->funcs.items[owner.func].own;
+    return !own.samples ? UNSAMPLED : own.time * 20 >= times->work.time ? HOT : SAMPLED;
+}
+
 static void draw_funcs(hl_timeline_view *view, hl_rect *rest, float top, float height) {
     hl_app *app = view->app;
     bool has_times = false;
-    for (int p = 0; (size_t)p < app->all_times->pipelines.count; p++)
-        for (int f = 0; (size_t)f < app->all_times->pipelines.items[p]->funcs.count; f++) {
-            hl_rect rect;
-            bool in_sight = cut_track(view, rest, height, &rect);
-            if (view->panel->pick_count != app->pick_count && hl_owner_is_picked(app, (hl_owner){p, f}))
-                hl_ui_scroll_to(app->ui, &view->panel->func_scroll, rect.y - top, rect.h);
-            if (in_sight && !has_times)
-                find_owners_times(view);
-            has_times |= in_sight;
-            if (in_sight)
-                draw_func(view, (hl_owner){p, f}, rect);
-        }
+    for (int tier = 0; tier < TIER_COUNT; tier++)
+        for (int p = 0; (size_t)p < app->all_times->pipelines.count; p++)
+            for (int f = 0; (size_t)f < app->all_times->pipelines.items[p]->funcs.count; f++) {
+                hl_owner owner = {p, f};
+                hl_rect rect;
+                if (tier_of(app->all_times, owner) != tier)
+                    continue;
+                bool in_sight = cut_track(view, rest, height, &rect);
+                if (view->panel->pick_count != app->pick_count && hl_owner_is_picked(app, owner))
+                    hl_ui_scroll_to(app->ui, &view->panel->func_scroll, rect.y - top, rect.h);
+                if (in_sight && !has_times)
+                    find_owners_times(view);
+                has_times |= in_sight;
+                if (in_sight)
+                    draw_func(view, owner, rect);
+            }
 }
 
 static float funcs_height(const hl_times *times) {
@@ -248,7 +260,8 @@ static float funcs_height(const hl_times *times) {
 /* Compilations are rare, so their track takes no room where there are none. */
 static bool is_shown(const hl_timeline_view *view, hl_track_kind kind) {
     hl_timeline_panel *panel = view->panel;
-    hl_stretch stretch = {HL_AXIS_TIME, (uint64_t)view->from, (uint64_t)view->to, (uint64_t)(view->to - view->from)};
+    hl_stretch stretch = {HL_AXIS_TIME, (uint64_t)view->from, (uint64_t)view->to, (uint64_t)(view->to - view->from),
+                          false};
     for (size_t i = 0; kind == HL_TRACK_HOST && i < panel->tracks.count; i++)
         for (uint32_t row = 0; panel->tracks.items[i].kind == kind && row < panel->tracks.items[i].rows; row++) {
             hl_timeline_bars(view->data, i, row, stretch, &panel->bars);

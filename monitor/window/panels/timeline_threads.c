@@ -31,6 +31,19 @@ bool hl_owner_is_picked(const hl_app *app, hl_owner owner) {
     return name && hl_same_func_name(picked, name);
 }
 
+void hl_timeline_thread_columns(const hl_timeline_view *view, uint32_t thread, hl_thread_column *columns) {
+    const hl_sampled_graph *graph = view->app->sampled;
+    hl_activity_thread(view->data, thread, view->columns, columns);
+    for (size_t i = 0; i < view->columns.count; i++) {
+        hl_owner *owner = &columns[i].owner;
+        if (!columns[i].guessed || (size_t)owner->pipeline >= graph->pipelines.count)
+            continue;
+        const hl_sampled_pipeline *pipeline = &graph->pipelines.items[owner->pipeline];
+        if ((size_t)owner->func < pipeline->funcs.count)
+            owner->func = graph->funcs.items[pipeline->funcs.items[owner->func]].hottest_in_tasks;
+    }
+}
+
 static bool same_owner(hl_owner a, hl_owner b) {
     return a.pipeline == b.pipeline && a.func == b.func;
 }
@@ -255,7 +268,7 @@ static void respond(const thread_row *row) {
                           hl_share_text((double)column->waiting / step).text);
     hl_ui_tooltip_add(ui, "\nAt\t%s", hl_timeline_exact_text(view, time).text);
     if (func && column->guessed)
-        hl_ui_tooltip_add(ui, "\nNo sample fell in this task, so it has its loop's Func, in a darker colour.");
+        hl_ui_tooltip_add(ui, "\nNo sample fell in this task, so it has its loop's hottest Func, in a darker colour.");
     if (func)
         hl_ui_tooltip_add(ui, "\nClick to pick the Func and the loop.");
 }
@@ -264,7 +277,7 @@ static void draw_label(const thread_row *row, hl_rect rect) {
     hl_app *app = row->app;
     uint32_t index = row->thread->thread;
     hl_timed_thread sums = index < app->times->threads.count ? app->times->threads.items[index] : (hl_timed_thread){0};
-    double idle = sums.present ? 1 - fmin((double)sums.busy / (double)sums.present, 1) : 0;
+    double idle = hl_thread_idle_share(&sums);
     hl_ui_fill(app->ui, (hl_rect){rect.x + 2, rect.y, 3, rect.h}, hl_colour_thread(index));
     hl_rect text = hl_inset(rect, HL_PAD, 0);
     if (sums.present)
@@ -288,7 +301,7 @@ void hl_timeline_draw_thread(hl_timeline_view *view, const hl_thread_instant *th
                       {view->left, rect.y, view->width, rect.h},
                       &view->panel->spans};
     draw_label(&row, hl_timeline_label_box(view, rect));
-    hl_activity_thread(view->data, thread->thread, view->columns, row.columns);
+    hl_timeline_thread_columns(view, thread->thread, row.columns);
     draw_columns(&row);
     hl_activity_spans(view->data, thread->thread, (uint64_t)view->from, (uint64_t)view->to,
                       (size_t)view->width / POINTS_A_SPAN, row.spans);

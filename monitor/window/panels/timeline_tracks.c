@@ -4,11 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
 
 #define LABEL_HEIGHT 14.0F /* Also that of a row with names in it. */
-#define LEAST_NAMED_HEIGHT 11.0F
-#define LEAST_THREAD_ROW 6.0F
+#define LEAST_TITLE_WIDTH 30.0F
 #define LEAST_FUNC_ROW 3.0F
 #define MOST_TALL_ROWS 3 /* Of spans. */
 #define BYTES_HEIGHT 28.0F
@@ -19,9 +17,9 @@ static double coarseness(const hl_timeline_view *view) {
     return view->app->racing ? 3 : 1;
 }
 
-static hl_stretch stretch_of(const hl_timeline_view *view) {
+hl_stretch hl_timeline_stretch(const hl_timeline_view *view) {
     return (hl_stretch){view->axis, (uint64_t)view->from, (uint64_t)ceil(view->to),
-                        (uint64_t)((view->to - view->from) * GRAIN * coarseness(view) / view->width)};
+                        (uint64_t)((view->to - view->from) * GRAIN * coarseness(view) / view->width), !view->sampled};
 }
 
 static bool is_instant(const hl_track_bar *bar) {
@@ -51,7 +49,7 @@ static hl_colour colour_of(const hl_timeline_view *view, const hl_track_bar *bar
 }
 
 /* "produce blur_x", "task 3 of blur_y.s0.y". The caller frees it. */
-static char *title_of(const hl_timeline_view *view, const hl_track_bar *bar) {
+static char *first_title(const hl_timeline_view *view, const hl_track_bar *bar) {
     if (is_span(view, bar))
         return hl_span_title(view, bar);
     if (bar->kind == HL_MARK)
@@ -74,7 +72,22 @@ static char *title_of(const hl_timeline_view *view, const hl_track_bar *bar) {
     return hl_format("task %d%s%s", (int32_t)(uint32_t)(bar->amount - 1), *name ? " of " : "", name);
 }
 
-static void describe(const hl_timeline_view *view, const hl_track_bar *bar, hl_rect rect) {
+/* The same; or for a bar that stands for many, "412 tasks". */
+static char *title_of(const hl_timeline_view *view, const hl_track_bar *bar) {
+    char *first = first_title(view, bar);
+    if (bar->count == 1 || bar->kind == HL_GAP)
+        return first;
+    const char *things = bar->only_tasks         ? "tasks"
+                         : bar->kind == HL_MARK  ? "marks"
+                         : bar->kind == HL_PROBE ? "spans"
+                         : view->sampled         ? "runs"
+                                                 : "scopes";
+    char *title = hl_format("%s %s, from %s", hl_count_text(bar->count).text, things, first);
+    free(first);
+    return title;
+}
+
+void hl_timeline_describe_bar(const hl_timeline_view *view, const hl_track_bar *bar, hl_rect rect) {
     hl_ui *ui = view->app->ui;
     char *title = title_of(view, bar);
     hl_ui_tooltip(ui, rect, "%s", title);
@@ -82,7 +95,7 @@ static void describe(const hl_timeline_view *view, const hl_track_bar *bar, hl_r
     bool instant = is_instant(bar);
     uint64_t begin = bar->begin[HL_AXIS_PACKETS], end = bar->end[HL_AXIS_PACKETS];
     if (bar->count > 1)
-        hl_ui_tooltip_add(ui, "\nThe first of %s here. Zoom in to tell them apart.", hl_count_text(bar->count).text);
+        hl_ui_tooltip_add(ui, "\nZoom in to tell them apart.");
     if (is_span(view, bar)) {
         hl_span_describe(view, bar);
         return;
@@ -94,7 +107,7 @@ static void describe(const hl_timeline_view *view, const hl_track_bar *bar, hl_r
     else
         hl_ui_tooltip_add(ui, "\nPackets\t%s to %s", hl_count_text(begin).text,
                           bar->open ? "now" : hl_count_text(end).text);
-    if (bar->kind == HL_BEGIN_REALIZATION)
+    if (bar->kind == HL_BEGIN_REALIZATION && bar->count == 1)
         hl_ui_tooltip_add(ui, "\nRealized\t%s", hl_bytes_text((double)bar->amount).text);
     if (bar->thread)
         hl_ui_tooltip_add(ui, "\nThread\t%d", hl_thread_id(view->app, bar->thread));
@@ -107,58 +120,108 @@ static void describe(const hl_timeline_view *view, const hl_track_bar *bar, hl_r
         hl_ui_tooltip_add(ui, "\nThe program ran faster than it could be read. --lossless makes it wait.");
 }
 
-/* Returns its box, which has no width if it is out of sight. With `columns`, it only sets its colour in those. */
-static hl_rect draw_bar(hl_timeline_view *view, const hl_track_bar *bar, hl_rect row, hl_colour *columns) {
-    hl_ui *ui = view->app->ui;
-    bool instant = is_instant(bar);
+/* A hairline parts neighbours that are wide enough to spare it. */
+static hl_rect box_of(const hl_timeline_view *view, const hl_track_bar *bar, hl_rect row) {
     float from = hl_timeline_x(view, (double)bar->begin[view->axis]);
-    float to =
-        instant ? hl_timeline_x(view, (double)bar->end[view->axis]) + 3 : hl_timeline_x(view, hl_bar_end(view, bar));
-    /* A hairline parts neighbours that are wide enough to spare it. */
-    hl_rect box =
-        hl_intersect(row, (hl_rect){from, row.y, HL_MAX(to - from - (to - from > 4 ? 1.0F : 0.0F), 1), row.h});
-    if (box.w <= 0)
-        return box;
-    hl_colour colour = colour_of(view, bar);
-    hl_rect target = hl_inset(box, box.w < 5 ? -2 : 0, 0);
-    box.h -= row.h >= 5 ? 1.0F : 0.0F;
-    if (hl_ui_hovered(ui, target)) {
-        colour = hl_blend(colour, HL_COLOUR_TEXT, 63);
-        describe(view, bar, target);
+    float to = is_instant(bar) ? hl_timeline_x(view, (double)bar->end[view->axis]) + 3
+                               : hl_timeline_x(view, hl_bar_end(view, bar));
+    return hl_intersect(row, (hl_rect){from, row.y, HL_MAX(to - from - (to - from > 4 ? 1.0F : 0.0F), 1),
+                                       row.h - (row.h >= 5 ? 1.0F : 0.0F)});
+}
+
+hl_rect hl_timeline_place_bar(hl_timeline_view *view, const hl_track_bar *bar, hl_rect row, hl_colour *colour) {
+    hl_rect box = box_of(view, bar, row);
+    hl_rect target = hl_inset((hl_rect){box.x, row.y, box.w, row.h}, box.w < 5 ? -2 : 0, 0);
+    *colour = colour_of(view, bar);
+    if (box.w > 0 && hl_ui_hovered(view->app->ui, target)) {
+        *colour = hl_blend(*colour, HL_COLOUR_TEXT, 63);
+        hl_timeline_describe_bar(view, bar, target);
         view->pointed = true;
         view->bar = *bar;
     }
-    hl_pixel_box pixels;
-    if (!columns)
-        hl_ui_fill(ui, box, colour);
-    else if (hl_ui_pixels(ui, (hl_rect){box.x, box.y, HL_MAX(box.w, 1 / hl_ui_scale(ui)), box.h}, &pixels))
-        wmemset((wchar_t *)columns + pixels.x0, (wchar_t)colour, (size_t)(pixels.x1 - pixels.x0));
     return box;
+}
+
+/* The part of its title that tells the most: "412 tasks", "task 14" or "blur_x". A number that was cut short would read
+ * as another, so where that does not fit either it is "". */
+static void abridge(const hl_timeline_view *view, const hl_track_bar *bar, char *title, float room) {
+    char *second = strchr(title, ' '), *end = second ? second + 1 + strcspn(second + 1, " ,") : NULL;
+    if (!second || hl_ui_text_width(view->app->ui, HL_TEXT_SMALL, title) <= room)
+        return;
+    if (bar->kind != HL_GAP && (bar->count > 1 || (bar->kind == HL_BEGIN_TASK && bar->amount))) {
+        *end = 0;
+        if (hl_ui_text_width(view->app->ui, HL_TEXT_SMALL, title) > room)
+            *title = 0;
+    } else if (hl_bar_is_of_func(bar)) {
+        memmove(title, second + 1, strlen(second));
+    }
 }
 
 /* A scope's name goes inside it; a mark's or a gap's goes after it, up to `room`. */
 static void name_bar(const hl_timeline_view *view, const hl_track_bar *bar, hl_rect box, float room) {
     float after = box.x + box.w + 3;
     hl_rect label = is_instant(bar) ? (hl_rect){after, box.y, room - after - 3, box.h} : hl_inset(box, 3, 0);
-    if (box.w <= 0 || box.h < LEAST_NAMED_HEIGHT || label.w < 40 || (bar->count > 1 && bar->kind != HL_GAP))
+    if (box.w <= 0 || label.w < LEAST_TITLE_WIDTH)
         return;
     char *title = title_of(view, bar);
     hl_colour colour = colour_of(view, bar);
-    hl_ui_text(view->app->ui, label, HL_TEXT_SMALL, is_instant(bar) ? colour : hl_ink_for(colour), "%s", title);
+    abridge(view, bar, title, label.w);
+    /* The many would stripe it. */
+    if (*title && bar->count > 1 && !is_instant(bar))
+        hl_ui_fill(
+            view->app->ui,
+            (hl_rect){label.x, label.y, fminf(label.w, hl_ui_text_width(view->app->ui, HL_TEXT_SMALL, title)), label.h},
+            colour);
+    if (*title)
+        hl_ui_text(view->app->ui, label, HL_TEXT_SMALL, is_instant(bar) ? colour : hl_ink_for(colour), "%s", title);
     free(title);
     /* In place of the tooltip that shortened text gets. */
     if (hl_ui_hovered(view->app->ui, label))
-        describe(view, bar, label);
+        hl_timeline_describe_bar(view, bar, label);
+}
+
+/* Whether the two are counted together: they are neighbours, too small to name, and if tasks then of one loop. */
+static bool runs_into(const hl_track_bar *bar, hl_rect box, const hl_track_bar *next, hl_rect next_box) {
+    float most = bar->only_tasks ? LEAST_TITLE_WIDTH : 2 * GRAIN;
+    return !is_instant(bar) && box.w <= most && next_box.w <= most && next_box.x >= box.x &&
+           next_box.x - box.x - box.w <= 4 * GRAIN && bar->only_tasks == next->only_tasks &&
+           (!bar->only_tasks || bar->name == next->name);
+}
+
+void hl_timeline_name_bars(const hl_timeline_view *view, const hl_track_bars *bars, hl_rect row) {
+    float named_to = row.x;
+    for (size_t next = 0; row.h >= HL_NAMED_ROW && next < bars->count;) {
+        hl_track_bar all = bars->items[next++];
+        hl_rect box = box_of(view, &all, row);
+        for (; next < bars->count; next++) {
+            const hl_track_bar *bar = &bars->items[next];
+            hl_rect next_box = box_of(view, bar, row);
+            if (!runs_into(&all, box, bar, next_box))
+                break;
+            all.count += bar->count;
+            all.amount += bar->kind == HL_PROBE ? bar->amount : 0;
+            memcpy(all.end, bar->end, sizeof all.end);
+            box = next_box;
+        }
+        box = box_of(view, &all, row);
+        /* Of a folded track's tasks, those inside another go unnamed. */
+        if (box.x + 1 < named_to && !is_instant(&all))
+            continue;
+        double room = next < bars->count ? (double)bars->items[next].begin[view->axis] : view->to;
+        name_bar(view, &all, box, hl_timeline_x(view, fmin(room, view->to)));
+        named_to = box.x + box.w;
+    }
 }
 
 static void draw_row(hl_timeline_view *view, size_t index, uint32_t row, hl_rect strip) {
     hl_track_bars *bars = &view->panel->bars;
-    hl_timeline_bars(view->data, index, row, stretch_of(view), bars);
+    hl_timeline_bars(view->data, index, row, hl_timeline_stretch(view), bars);
     for (size_t i = 0; i < bars->count; i++) {
-        double next = i + 1 < bars->count ? (double)bars->items[i + 1].begin[view->axis] : view->to;
-        name_bar(view, &bars->items[i], draw_bar(view, &bars->items[i], strip, NULL),
-                 hl_timeline_x(view, fmin(next, view->to)));
+        hl_colour colour;
+        hl_rect box = hl_timeline_place_bar(view, &bars->items[i], strip, &colour);
+        hl_ui_fill(view->app->ui, box, colour);
     }
+    hl_timeline_name_bars(view, bars, strip);
 }
 
 static void draw_rows(hl_timeline_view *view, size_t index, hl_rect rect) {
@@ -170,39 +233,6 @@ static void draw_rows(hl_timeline_view *view, size_t index, hl_rect rect) {
         if (hl_ui_visible(view->app->ui, strip))
             draw_row(view, index, is_reversed ? rows - 1 - row : row, strip);
     }
-}
-
-/* Fills the strip with a colour for each column of pixels, where that is not 0. */
-static void draw_columns(hl_ui *ui, hl_rect strip, const hl_colour *columns, int count) {
-    float scale = hl_ui_scale(ui), height = strip.h - (strip.h >= 5 ? 1.0F : 0.0F);
-    for (int first = 0, end = 0; first < count; first = end) {
-        while (end < count && columns[end] == columns[first])
-            end++;
-        if (columns[first])
-            hl_ui_fill(ui, (hl_rect){(float)first / scale, strip.y, (float)(end - first) / scale, height},
-                       columns[first]);
-    }
-}
-
-/* For a thread that has no room for its rows: its tasks, over a strip in which inner scopes cover outer ones. There may
- * be hundreds of rows, so they are laid over each other before anything is drawn. */
-static void draw_folded(hl_timeline_view *view, size_t index, hl_rect rect) {
-    const hl_track *track = &view->panel->tracks.items[index];
-    hl_track_bars *bars = &view->panel->bars;
-    hl_rect scopes = {view->left, rect.y, view->width, rect.h};
-    hl_rect tasks = hl_cut_top(&scopes, track->thread ? floorf(rect.h * 0.55F) : 0);
-    int count = (int)((view->left + view->width) * hl_ui_scale(view->app->ui)) + 2;
-    hl_colour *of_scopes = hl_alloc(2 * (size_t)count, sizeof *of_scopes), *of_tasks = of_scopes + count;
-    for (uint32_t row = 0; row < track->rows; row++) {
-        hl_timeline_bars(view->data, index, row, stretch_of(view), bars);
-        for (const hl_track_bar *bar = bars->items; bar < bars->items + bars->count; bar++) {
-            bool task = bar->kind == HL_BEGIN_TASK && tasks.h > 0;
-            draw_bar(view, bar, task ? tasks : scopes, task ? of_tasks : of_scopes);
-        }
-    }
-    draw_columns(view->app->ui, scopes, of_scopes, count);
-    draw_columns(view->app->ui, tasks, of_tasks, count);
-    free(of_scopes);
 }
 
 static void toggle_height(hl_timeline_panel *panel, size_t index) {
@@ -258,7 +288,7 @@ static void draw_bytes(const hl_timeline_view *view, hl_rect rect) {
                hl_bytes_text((double)view->app->model->live_bytes).text);
     hl_ui_text(ui, hl_cut_top(&label, LABEL_HEIGHT), HL_TEXT_SMALL, HL_COLOUR_DIM, "peak %s", peak.text);
     rect = (hl_rect){view->left, rect.y + 2, view->width, rect.h - 2};
-    hl_stretch stretch = stretch_of(view);
+    hl_stretch stretch = hl_timeline_stretch(view);
     size_t columns = (size_t)fmax(fmin(view->width / coarseness(view), (double)(stretch.to - stretch.from)), 1);
     uint64_t *least = hl_alloc(2 * columns, sizeof *least), *most = least + columns;
     hl_timeline_bytes(view->data, stretch, columns, least, most);
@@ -326,7 +356,7 @@ static heights fitting_heights(const hl_timeline_view *view, float room) {
         }
     }
     float row = fminf(floorf(room / fmaxf(rows, 1)), LABEL_HEIGHT), folded = floorf(room / fmaxf(threads, 1));
-    return (heights){row >= LEAST_THREAD_ROW ? row : 0, fminf(fmaxf(folded, LABEL_HEIGHT), 24)};
+    return (heights){row >= HL_NAMED_ROW ? row : 0, fminf(fmaxf(folded, LABEL_HEIGHT + 1), 2 * LABEL_HEIGHT)};
 }
 
 static void draw_kind(hl_timeline_view *view, hl_track_kind kind, hl_rect *rest, float top, heights threads) {
@@ -344,7 +374,7 @@ static void draw_kind(hl_timeline_view *view, hl_track_kind kind, hl_rect *rest,
             continue;
         hl_ui_fill(view->app->ui, (hl_rect){view->left, rect.y, view->width, rect.h}, hl_fade(HL_COLOUR_TEXT, 0.03F));
         draw_label(view, i, hl_timeline_label_box(view, rect));
-        (is_folded(panel, i, threads) ? draw_folded : draw_rows)(view, i, rect);
+        (is_folded(panel, i, threads) ? hl_timeline_draw_folded : draw_rows)(view, i, rect);
     }
 }
 

@@ -60,7 +60,7 @@ bool hl_tag_layout_read(hl_tag_layout *layout, hl_player *player, hl_error *erro
     hl_extent extent = hl_timeline_extent(timeline);
     /* A grain of a few packets keeps the answer small even if there are millions of tiny runs. */
     hl_stretch all = {HL_AXIS_PACKETS, extent.from[HL_AXIS_PACKETS], extent.to[HL_AXIS_PACKETS],
-                      extent.to[HL_AXIS_PACKETS] >> 16};
+                      extent.to[HL_AXIS_PACKETS] >> 16, false};
     hl_tracks tracks = {0};
     hl_track_bars bars = {0};
     hl_map seen = {0};

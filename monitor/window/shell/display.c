@@ -64,6 +64,10 @@ static void choose_scale(display *self, const hl_window_options *options, SDL_Re
     if (!self->scale_given && strcmp(SDL_GetCurrentVideoDriver(), "x11") == 0 &&
         SDL_GetDisplayDPI(0, NULL, &dots, NULL) == 0 && dots >= 130)
         self->scale = fmaxf(1, fminf(roundf(dots / 24) / 4, floorf((float)screen.w / 1280 * 4) / 4));
+    /* It often says 96 dots an inch of any screen, and on most of 4K that makes text too small to read. */
+    else if (!self->scale_given && strcmp(SDL_GetCurrentVideoDriver(), "x11") == 0 && screen.w >= 3600 &&
+             screen.h >= 2000)
+        self->scale = 2;
 }
 
 static bool open_window(display *self, const hl_window_options *options, hl_error *error) {

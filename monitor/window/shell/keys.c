@@ -48,7 +48,7 @@ static const binding bindings[GROUPS][GROUP_LINES] = {
      {"", NULL},
      {"Window", NULL},
      {"Tab", "Next side panel"},
-     {"s t", "Hide the side, the timeline"},
+     {"s t v", "Hide side, timeline, overview"},
      {"H", "Hide --watch's History"},
      {"Ctrl + -", "Larger, smaller text"},
      {"Ctrl Delete", "Forget layout, aliases, breaks"}},
@@ -141,6 +141,7 @@ static void trace_keys(hl_app *app) {
     hl_canvas_keys(app);
     shell->side_hidden ^= hl_ui_key(ui, 's');
     shell->timeline_hidden ^= hl_ui_key(ui, 't');
+    shell->overview_hidden ^= hl_ui_key(ui, 'v');
     int turn = hl_ui_key(ui, HL_KEY_TAB) ? 1 : hl_ui_key(ui, HL_SHIFT | HL_KEY_TAB) ? HL_PANEL_COUNT - 1 : 0;
     app->panel = (app->panel + turn) % HL_PANEL_COUNT;
     shell->side_hidden &= !turn;

@@ -36,6 +36,8 @@ static void draw_trace(hl_app *app, hl_rect area) {
     hl_ui *ui = app->ui;
     hl_status_draw(app, hl_cut_bottom(&area, STATUS_HEIGHT));
     hl_toolbar_draw(app, hl_cut_top(&area, TOOLBAR_HEIGHT));
+    if (!shell->overview_hidden)
+        hl_overview_draw(app, &area);
     if (!shell->timeline_hidden) {
         /* Untraced code has no pictures, and the timeline tells the most. */
         float usual = hl_shell_is_by_clock(app) ? fminf(480, area.h * 0.48F)
@@ -65,10 +67,12 @@ static void draw_window(hl_app *app, hl_rect screen) {
         return;
     }
     hl_ui_fill(app->ui, screen, HL_COLOUR_PANEL);
-    if (hl_panels_has_profile(app->panels))
+    if (hl_panels_has_profile(app->panels)) {
+        hl_overview_draw(app, &screen);
         hl_profile_draw(app, screen);
-    else
+    } else {
         hl_start_draw(app, screen);
+    }
     hl_notices_draw(app, screen);
 }
 

@@ -38,7 +38,7 @@ typedef struct hl_shell {
 
     int step; /* The hl_step of the toolbar's buttons. */
     float side_width, timeline_height;
-    bool side_hidden, timeline_hidden;
+    bool side_hidden, timeline_hidden, overview_hidden;
     size_t messages_seen;
     struct hl_remembered *remembered; /* Or NULL. */
 

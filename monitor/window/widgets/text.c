@@ -9,7 +9,7 @@
 #define ELLIPSIS "…"
 
 static hl_face face_of(int style) {
-    return (hl_face)HL_MIN(style >> 2, HL_FACE_TITLE);
+    return (hl_face)HL_MIN((style & ~HL_TEXT_KEEP_END) >> 2, HL_FACE_TITLE);
 }
 
 /* The bytes of printable `text` that fit in `room` pixels. */
@@ -47,6 +47,23 @@ float hl_ui_text_width(hl_ui *ui, int style, const char *text) {
     return (float)measure(ui, face_of(style), keep_printable(ui, text)) / ui->scale;
 }
 
+/* Puts an ellipsis in place of what does not fit, and returns the width that is left. */
+static int shorten(hl_ui *ui, hl_face face, char *text, int room, bool keep_end) {
+    const char *end = text + strlen(text);
+    int dots = measure(ui, face, ELLIPSIS), width;
+    while (keep_end && end > text && (unsigned char)end[-1] < 0x80 && measure(ui, face, end - 1) <= (room - dots) / 2)
+        end--;
+    int end_width = measure(ui, face, end);
+    size_t kept = fit(ui, face, text, room - dots - end_width, &width);
+    if (!kept) {
+        *text = 0;
+        return 0;
+    }
+    memmove(text + kept + strlen(ELLIPSIS), end, strlen(end) + 1);
+    memcpy(text + kept, ELLIPSIS, sizeof ELLIPSIS - 1);
+    return width + dots + end_width;
+}
+
 static float draw_line(hl_ui *ui, hl_rect rect, int style, hl_colour colour, const char *text) {
     if (!(rect.w > 0 && rect.h > 0))
         return 0;
@@ -57,10 +74,7 @@ static float draw_line(hl_ui *ui, hl_rect rect, int style, hl_colour colour, con
     /* Rounding the corners to pixels can cost an exact fit one. */
     if (width > room + 1) {
         hl_ui_tooltip(ui, rect, "%s", shown);
-        int dots = measure(ui, face, ELLIPSIS);
-        size_t kept = fit(ui, face, shown, room - dots, &width);
-        width = kept ? width + dots : 0;
-        snprintf(shown + kept, sizeof ELLIPSIS, "%s", kept ? ELLIPSIS : "");
+        width = shorten(ui, face, shown, room, style & HL_TEXT_KEEP_END);
     }
     /* Hinting can put an underscore just below the line. */
     int height = hl_fonts_height(ui->fonts, face), descent = (int)ceilf(ui->scale);
@@ -103,8 +117,10 @@ static float wrap(hl_ui *ui, hl_rect area, int style, hl_colour colour, const ch
             if (!length)
                 length = strlen(line);
             hl_rect place = {area.x, area.y + height, area.w, step};
+            /* The last line that fits is given all that is left, and so ends in an ellipsis. */
+            bool is_last = height + 2 * step > area.h + 1;
             if (colour && height + step <= area.h + 1 && hl_ui_visible(ui, place))
-                hl_ui_text(ui, place, style, colour, "%.*s", (int)length, line);
+                hl_ui_text(ui, place, style, colour, "%.*s", (int)(is_last ? strlen(line) : length), line);
             height += step;
             line += length + strspn(line + length, " ");
         } while (*line);

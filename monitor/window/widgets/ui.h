@@ -121,6 +121,7 @@ enum {
     HL_TEXT_MONO = 8,
     HL_TEXT_SMALL = 12,
     HL_TEXT_TITLE = 16,
+    HL_TEXT_KEEP_END = 32, /* For a name: it is shortened in the middle, since "level_1" and "level_2" differ last. */
 };
 
 /* Narrows drawing and input to `rect` until the matching pop. */

@@ -22,6 +22,7 @@ static void a_report_counts_every_element_while_the_cursor_moves(void **state) {
     hl_sink *sink;
     hl_report_job *job = hl_report_job_new(&sink);
     CHECK(hl_player_feed(player, sink, &error));
+    CHECK(hl_player_save(player, "/dev/null", &error)); /* The window analyses unasked, so that must not stop a save. */
     hl_player_seek(player, UINT64_MAX);
 
     hl_report report;

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const hl_stretch everything = {HL_AXIS_PACKETS, 0, UINT64_MAX, 0};
+static const hl_stretch everything = {HL_AXIS_PACKETS, 0, UINT64_MAX, 0, false};
 
 static size_t track_of(hl_timeline *timeline, hl_track_kind kind, uint32_t thread) {
     hl_tracks tracks = {0};
@@ -46,7 +46,7 @@ static void scopes_nest_on_their_threads(void **state) {
     assert_int_equal(bars.count, 2);
     assert_string_equal(bars.items[0].text, "halfway");
 
-    hl_stretch one_pixel = {HL_AXIS_PACKETS, 0, UINT64_MAX, 1 << 30};
+    hl_stretch one_pixel = {HL_AXIS_PACKETS, 0, UINT64_MAX, 1 << 30, false};
     hl_timeline_bars(timeline, track_of(timeline, HL_TRACK_GAPS, 0), 0, one_pixel, &bars);
     assert_true(bars.count == 1 && bars.items[0].count > 2);
     assert_int_equal(bars.items[0].amount, hl_player_get_status(player).lost);
@@ -68,7 +68,7 @@ static void a_coarse_view_counts_what_a_fine_one_lists(void **state) {
         hl_axis axis = round % 2 ? HL_AXIS_TIME : HL_AXIS_PACKETS;
         uint64_t from = extent.from[axis] + test_random(&seed) % (extent.to[axis] - extent.from[axis]);
         uint64_t to = from + test_random(&seed) % (extent.to[axis] - from), grain = (to - from) / 20 + 1;
-        hl_timeline_bars(timeline, track, 0, (hl_stretch){axis, from, to, grain}, &some);
+        hl_timeline_bars(timeline, track, 0, (hl_stretch){axis, from, to, grain, false}, &some);
         assert_true(some.count <= 2 * 22);
         size_t at = 0;
         while (at < all.count && all.items[at].end[axis] < from)
@@ -96,7 +96,7 @@ static void the_curve_is_the_models_realized_bytes(void **state) {
     hl_timeline *timeline = hl_player_timeline(player);
     enum { PACKETS = 1500, COLUMNS = 10 };
     uint64_t least[COLUMNS], most[COLUMNS], low = UINT64_MAX, high = 0;
-    hl_timeline_bytes(timeline, (hl_stretch){HL_AXIS_PACKETS, 0, PACKETS - 1, 0}, COLUMNS, least, most);
+    hl_timeline_bytes(timeline, (hl_stretch){HL_AXIS_PACKETS, 0, PACKETS - 1, 0, false}, COLUMNS, least, most);
     for (uint64_t packet = 0; packet < PACKETS; packet++) {
         hl_player_seek(player, packet + 1);
         settle(player);

@@ -1,5 +1,6 @@
 #include "tests/unit/shim/rig.h"
 
+#include "proto/os/clock.h"
 #include "shim/handler.h"
 #include "shim/include/hlive.h"
 #include "shim/process.h"
@@ -315,6 +316,30 @@ static void detaching_from_a_waiting_program_leaves_no_gap(void **state) {
     hl_merge_close(merge);
 }
 
+static void a_hold_of_the_program_is_noted_between_its_events(void **state) {
+    (void)state;
+    hl_merge *merge = rig_attach((hl_merge_options){.lossless = true, .timeout_ms = 600000});
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, overfill, NULL), 0);
+    for (const hl_ring *rings = hl_guest_look().segment->rings; !rings[0].waiting && !rings[1].waiting;)
+        usleep(1000);
+    uint64_t stood = hl_now(), began = 0, holds = 0;
+    usleep(10000);
+    uint64_t resumed = hl_now(), end = 0;
+    const hl_event *event;
+    while (!(event = hl_merge_next(merge, 0)) || event->kind != HL_END_PIPELINE) {
+        began = event && event->kind == HL_BEGIN_PIPELINE ? event->time : began;
+        if (!event || !hl_is_note(hl_merge_stream(merge), event, HL_NOTE_HELD) || holds++)
+            continue;
+        char *rest;
+        assert_in_range(strtoull(event->text, &rest, 10), began, stood);
+        end = strtoull(rest, NULL, 10);
+    }
+    assert_in_range(end, resumed, event->time);
+    pthread_join(thread, NULL);
+    hl_merge_close(merge);
+}
+
 /* Reads all that the event points to, for AddressSanitizer to see. */
 static uint64_t digest_of(const hl_stream *stream, const hl_event *event) {
     uint64_t sum = strlen(hl_stream_name(stream, event->name)) + (event->text ? strlen(event->text) : 0);
@@ -402,6 +427,7 @@ int main(void) {
         cmocka_unit_test(a_reused_name_pointer_gets_its_new_name),
         cmocka_unit_test(a_full_ring_drops_accesses_first_and_counts_them_exactly),
         cmocka_unit_test(a_silent_relay_releases_the_program),
+        cmocka_unit_test(a_hold_of_the_program_is_noted_between_its_events),
         cmocka_unit_test(detaching_from_a_waiting_program_leaves_no_gap),
         cmocka_unit_test(rubbish_in_a_ring_is_reported_and_harms_nobody),
         cmocka_unit_test(a_directory_that_others_can_enter_is_refused),

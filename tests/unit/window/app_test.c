@@ -3,6 +3,7 @@
 
 #include "monitor/player/inspect.h"
 #include "monitor/window/canvas/canvas_state.h"
+#include "monitor/window/panels/panel_state.h"
 #include "monitor/window/shell/remember.h"
 #include "monitor/window/shell/shell.h"
 #include "monitor/window/widgets/damage.h"
@@ -173,6 +174,97 @@ static void a_task_of_an_untraced_pipeline_has_only_its_index(void **state) {
     assert_string_equal(drawn(it->app, "task 7")->text, "task 7");
 }
 
+static void store(rig *it, const hl_scope *scope, const char *func, const int32_t *coords, float value) {
+    hl_event event = {.kind = HL_STORE, .scope = scope, .type = {HL_FLOAT, 32}, .lanes = 1, .dims = 4};
+    event.coords = coords;
+    event.value = &value;
+    put(it, event, func);
+}
+
+/* Each is 8x8x6x2. "sparse" is zero but at z = 4, "faulty" has one NaN, and "mended" had one. */
+static void the_slice_on_show_is_named_and_has_the_values_or_the_fault(void **state) {
+    rig *it = *state;
+    hl_app *app = it->app;
+    begin_recording(it);
+    const hl_scope *run = put(it, (hl_event){.kind = HL_BEGIN_PIPELINE}, "p");
+    store(it, run, "mended", (int32_t[]){1, 1, 1, 1}, NAN);
+    for (int32_t i = 0; i < 8 * 8 * 6 * 2; i++) {
+        const int32_t at[] = {i % 8, i / 8 % 8, i / 64 % 6, i / 384};
+        store(it, run, "sparse", at, at[2] == 4 ? 1 : 0);
+        store(it, run, "faulty", at, i == 384 + 3 * 64 + 9 ? NAN : 1);
+        store(it, run, "mended", at, 1);
+    }
+    put(it, (hl_event){.kind = HL_END_PIPELINE, .scope = run}, "p");
+    open_recording(it);
+    assert_true(drawn(app, "(:, :, 4, 0)") && drawn(app, "(:, :, 3, 1)") && drawn(app, "(:, :, 0, 0)"));
+    assert_true(drawn(app, "1 NaN overwritten") && !drawn(app, "1 NaN in other slices"));
+
+    hl_node *faulty = app->canvas->nodes.items[2];
+    assert_int_equal(hl_raster_colour(&faulty->raster, 1, 1), HL_COLOUR_NAN);
+    hl_node_turn_to(faulty, &(hl_address){2, 0, {0, 0, 5, 0}});
+    settle(app);
+    assert_true(drawn(app, "(:, :, 5, 0)") && drawn(app, "1 NaN in other slices"));
+}
+
+static void the_overview_of_a_trace_has_its_work_and_its_first_finding(void **state) {
+    rig *it = *state;
+    hl_app *app = it->app;
+    begin_recording(it);
+    const hl_scope *run = put(it, (hl_event){.kind = HL_BEGIN_PIPELINE}, "p");
+    for (int32_t x = 0; x < 40; x++)
+        store(it, run, x < 10 ? "small" : "large", (int32_t[]){x, 0, 0, 0}, x == 3 ? NAN : 1);
+    put(it, (hl_event){.kind = HL_END_PIPELINE, .scope = run}, "p");
+    open_recording(it);
+    assert_true(drawn(app, "Where the work goes") && drawn(app, "overview large 75%"));
+    assert_true(drawn(app, "overview small 25%") && drawn(app, "small stores 1 NaN"));
+    assert_int_equal(app->panel, HL_PANEL_FUNCS);
+}
+
+static void the_overview_of_a_profile_has_its_times(void **state) {
+    hl_app *app = ((rig *)*state)->app;
+    hl_error error;
+    assert_true(hl_shell_open_path(app, FIXTURES "/profile/release21.txt", &error));
+    hl_shell_frame(app, 1280, 720, &(hl_ui_input){.x = -1, .y = -1});
+    assert_true(drawn(app, "Where the time goes") && drawn(app, "overview curve 75%"));
+    assert_true(drawn(app, "In the profile, one thread does all") && drawn(app, "This profile has no findings"));
+}
+
+/* In a millisecond each, 500 tasks; then scopes 30 deep, with a hold of a minute in the innermost. */
+static void the_timeline_names_deep_scopes_counts_small_tasks_and_leaves_out_holds(void **state) {
+    rig *it = *state;
+    hl_app *app = it->app;
+    uint64_t time = HL_SECOND;
+    begin_recording(it);
+    const hl_scope *run = put(it, (hl_event){.kind = HL_BEGIN_PIPELINE, .time = time}, "p"), *open[31] = {run};
+    for (uint64_t i = 0; i < 500; i++) {
+        const hl_scope *task = put(it, (hl_event){HL_BEGIN_TASK, .scope = run, .time = time, .count = i + 1}, "f.y");
+        put(it, (hl_event){HL_END_TASK, .scope = task, .time = time += HL_MILLISECOND}, "f.y");
+    }
+    for (int i = 1; i <= 30; i++)
+        open[i] = put(it, (hl_event){HL_PRODUCE, .scope = open[i - 1], .time = time}, i < 30 ? "outer" : "innermost");
+    put(it, (hl_event){HL_NOTE, .text = "1600000000 61600000000"}, HL_NOTE_HELD);
+    time += 60500 * HL_MILLISECOND;
+    for (int i = 30; i >= 1; i--)
+        put(it, (hl_event){HL_END_PRODUCE, .scope = open[i], .time = time}, i < 30 ? "outer" : "innermost");
+    put(it, (hl_event){HL_END_PIPELINE, .scope = run, .time = time}, "p");
+    open_recording(it);
+    app->shell->side_hidden = true;
+    app->panels->timeline.axis = HL_AXIS_TIME;
+    settle(app);
+    assert_true(drawn(app, "at 1.00 s of 1.00 s") && drawn(app, "500 tasks, from task 0 of f.y"));
+    hl_pixel_box tracks = drawn(app, "tracks")->box, name = {0};
+    size_t count;
+    const hl_draw *commands = hl_ui_commands(app->ui, &count);
+    for (size_t i = 0; i < count; i++)
+        if (commands[i].text && strcmp(commands[i].text, "innermost") == 0 && commands[i].box.y0 > tracks.y0)
+            name = commands[i].box;
+    assert_in_range(name.x0, (tracks.x0 + tracks.x1) / 2, (tracks.x0 + tracks.x1) / 2 + 8);
+
+    hl_timeline *timeline = hl_player_timeline(app->player);
+    assert_int_equal(hl_timeline_running_time(timeline, 30 * HL_SECOND), 1600 * HL_MILLISECOND);
+    assert_int_equal(hl_timeline_stream_time(timeline, 1700 * HL_MILLISECOND), 61700 * HL_MILLISECOND);
+}
+
 enum { WIDTH = 1280, HEIGHT = 720 };
 
 /* Draws frames a second apart, each over the one before, until the window asks for no more. */
@@ -227,6 +319,11 @@ int main(void) {
         cmocka_unit_test_setup_teardown(the_report_takes_up_a_profile_that_is_opened_later, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_recording_with_no_events_promises_none, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_task_of_an_untraced_pipeline_has_only_its_index, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_slice_on_show_is_named_and_has_the_values_or_the_fault, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_overview_of_a_trace_has_its_work_and_its_first_finding, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_overview_of_a_profile_has_its_times, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_timeline_names_deep_scopes_counts_small_tasks_and_leaves_out_holds, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(a_window_at_rest_shows_what_a_picture_does_and_paints_nothing, set_up,
                                         tear_down),
     };

@@ -160,10 +160,35 @@ static void the_view_follows_a_program_turns_to_a_captured_run_and_returns(void 
     assert_true(drawn(app, "state Live") && !drawn(app, "Captured run"));
 }
 
+static void the_overview_answers_from_the_samples_and_a_click_picks_a_func(void **state) {
+    hl_app *app = *state;
+    open_all(app, (untraced_options){.runs = 20});
+    assert_true(drawn(app, "overview a 55%") && drawn(app, "overview out 45%") && drawn(app, "10.0 ms a run"));
+    assert_true(drawn(app, "2 threads, idle 40% of the time") && drawn(app, "overview thread 102 60%"));
+    assert_true(drawn(app, "overview thread 102")->box.y0 < drawn(app, "overview thread 101")->box.y0);
+    assert_non_null(drawn(app, "62% of that is while out is computed."));
+    click(app, point_in(app, "overview out", 0.5F));
+    assert_string_equal(hl_picked_name(app), "out");
+    press(app, 'v');
+    assert_null(drawn(app, "overview"));
+}
+
+static void a_recording_opens_on_its_last_runs_with_the_hot_funcs_on_top(void **state) {
+    hl_app *app = *state;
+    open_all(app, (untraced_options){.runs = 100, .serial = true});
+    assert_true(drawn(app, "p run 100, 10.0 ms") && drawn(app, "p run 98, 10.0 ms"));
+    assert_true(drawn(app, "track of out")->box.y0 < drawn(app, "track of a")->box.y0);
+    assert_non_null(drawn(app, "One thread does all the work"));
+    click(app, point_in(app, "Show all", 0.5F));
+    assert_null(drawn(app, "p run 100,"));
+}
+
 int main(void) {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
         TEST(a_threads_row_has_the_colours_of_its_funcs_and_a_click_picks_the_loop),
+        TEST(the_overview_answers_from_the_samples_and_a_click_picks_a_func),
+        TEST(a_recording_opens_on_its_last_runs_with_the_hot_funcs_on_top),
         TEST(intervals_are_named_with_their_bytes),
         TEST(the_slowest_of_the_runs_that_share_a_bar_is_picked_by_a_click_or_a_key),
         TEST(the_view_follows_a_program_turns_to_a_captured_run_and_returns),

@@ -85,6 +85,18 @@ static void paragraphs_wrap_at_spaces(void **state) {
     assert_float_equal(area.y, 3 * HL_LINE, 0);
 }
 
+static void a_name_keeps_its_end_and_a_paragraph_shows_that_it_is_cut(void **state) {
+    hl_ui *ui = *state;
+    hl_ui_begin(ui, WIDTH, HEIGHT, NULL);
+    hl_ui_text(ui, (hl_rect){0, 40, 70, HL_LINE}, HL_TEXT_KEEP_END, HL_COLOUR_TEXT, "merged_and_enlarged_17");
+    hl_rect area = {0, 0, hl_ui_text_width(ui, 0, "first second thi"), HL_LINE};
+    hl_ui_paragraph(ui, &area, 0, HL_COLOUR_TEXT, "first second third");
+    hl_ui_end(ui);
+    const hl_draw *name = drawn(ui, "_17");
+    assert_true(strncmp(name->text, "me", 2) == 0 && strstr(name->text, "…") && name->box.x1 <= 70);
+    assert_non_null(strstr(drawn(ui, "first")->text, "…"));
+}
+
 /* Returns whether the button that the open menu covers was clicked. */
 static bool menu_frame(hl_ui *ui, hl_ui_input input, int *choice) {
     hl_ui_begin(ui, WIDTH, HEIGHT, &input);
@@ -217,11 +229,18 @@ static void painting_only_the_damage_gives_the_whole_picture(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        WITH_UI(a_button_needs_both_press_and_release),      WITH_UI(a_tooltip_shows_on_hover_and_stays_on_screen),
-        WITH_UI(text_stays_in_its_rectangle_at_any_scale),   WITH_UI(paragraphs_wrap_at_spaces),
-        WITH_UI(a_menu_takes_the_click_from_what_it_covers), WITH_UI(a_field_keeps_the_keys_and_edits_whole_characters),
-        WITH_UI(a_table_draws_only_what_is_in_view),         WITH_UI(a_splitter_follows_a_drag_within_its_limits),
-        WITH_UI(painting_blends_and_stays_within_the_clip),  WITH_UI(painting_only_the_damage_gives_the_whole_picture),
+        WITH_UI(a_button_needs_both_press_and_release),
+        WITH_UI(a_tooltip_shows_on_hover_and_stays_on_screen),
+        WITH_UI(text_stays_in_its_rectangle_at_any_scale),
+        WITH_UI(paragraphs_wrap_at_spaces),
+        WITH_UI(text_stays_in_its_rectangle_at_any_scale),
+        WITH_UI(a_name_keeps_its_end_and_a_paragraph_shows_that_it_is_cut),
+        WITH_UI(a_menu_takes_the_click_from_what_it_covers),
+        WITH_UI(a_field_keeps_the_keys_and_edits_whole_characters),
+        WITH_UI(a_table_draws_only_what_is_in_view),
+        WITH_UI(a_splitter_follows_a_drag_within_its_limits),
+        WITH_UI(painting_blends_and_stays_within_the_clip),
+        WITH_UI(painting_only_the_damage_gives_the_whole_picture),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
