@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import synthetic
-from harness import hlive, hlive_json, run
+from harness import FIXTURES, hlive, hlive_json, run
 from live import STEPPER
 from PIL import Image
 from test_python import python
@@ -202,3 +202,9 @@ def test_a_page_comes_besides_the_text_and_replaces_only_a_page():
 def test_a_program_is_recorded_and_shown_at_once():
     hlive("profile", "-o", "x.html", "-o", "x.hlive", "--", STEPPER, "run 10")
     assert hlive_json("info", "x.hlive")["packets"] > 0 and "A traced run" in Path("x.html").read_text()
+
+
+def test_elements_far_apart_in_many_dimensions_get_small_pictures():
+    hlive("report", FIXTURES / "hlive1" / "random.hlive", "-o", "x.html")
+    figures = re.findall(r'base64,([^"]*)".*over 1024 of dimension 2', Path("x.html").read_text())
+    assert figures and all(max(picture("," + data).size) <= 64 for data in figures)

@@ -206,6 +206,8 @@ void hl_put_nest(hl_page *page, const hl_subject *subject, const hl_shown_pipeli
         hl_html(page->out, "<p>It ran with %zu more schedules.</p>", summary->nests.count - 2);
     if (!has_loops && put_implied_nest(page, &subject->implied, pipeline))
         hl_html(page->out, "<p>This is the nest that the trace implies, which has no serial loops.</p>");
+    if (pipeline->basis == HL_BY_WORK)
+        hl_html(page->out, "<p>Shares are of the loads and stores, Func by Func.</p>");
     if (pipeline->basis != HL_BY_SAMPLES)
         hl_page_missing(page, "The time of each loop, and its assembly, need samples of untraced code:", HL_TO_SAMPLE);
     else if (!has_loops)

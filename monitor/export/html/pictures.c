@@ -9,6 +9,8 @@
 
 /* Noise takes 4 bytes a pixel as text, and counts seldom more than 1, so these come to under 3 MB for the page. */
 enum { ALL_PIXELS = 500000, LONGEST_SIDE = 384, MOST_PICTURES = 400 };
+/* Every channel of a pixel is read, so with more than this a picture has fewer pixels. */
+enum { CHEAP_CHANNELS = 8 };
 
 static const hl_mode modes[] = {HL_MODE_RGB, HL_MODE_STORE_FREQUENCY, HL_MODE_LOAD_FREQUENCY};
 
@@ -22,6 +24,7 @@ static int64_t extent(const hl_box *box, int dim) {
 
 hl_area hl_picture_area(const hl_box *box, const hl_slice *slice, double pixels) {
     double width = (double)extent(box, slice->x_axis), height = (double)extent(box, slice->y_axis);
+    pixels *= fmin(1, (double)CHEAP_CHANNELS / HL_MAX(slice->channels, 1));
     double step = ceil(fmax(sqrt(width * height / pixels), fmax(width, height) / LONGEST_SIDE));
     return (hl_area){slice->x_axis < 0 ? 0 : box->min[slice->x_axis], slice->y_axis < 0 ? 0 : box->min[slice->y_axis],
                      (uint32_t)ceil(width / step), (uint32_t)ceil(height / step), (uint32_t)step};
@@ -46,7 +49,8 @@ static hl_slice slice_of(const hl_func *func, char **caption) {
 void hl_put_image(hl_page *page, const char *name, hl_colour *pixels, hl_area area) {
     size_t size;
     void *png = hl_png_encode(pixels, area.width, area.height, &size);
-    hl_html(page->out, "<img alt=\"%s\" src=\"data:image/png;base64,", name);
+    bool is_thin = area.width > 16 * area.height || area.height > 16 * area.width;
+    hl_html(page->out, "<img class=\"%s\" alt=\"%s\" src=\"data:image/png;base64,", is_thin ? "thin" : "", name);
     hl_html_base64(page->out, png, size);
     hl_html(page->out, "\">");
     free(png);
