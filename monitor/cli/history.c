@@ -100,8 +100,8 @@ static int open_versions(const hl_versions *versions, const hl_args *args, hl_er
                                  version->error ? "it failed before it ran a pipeline"
                                                 : "that was dropped to save room. --restore gets its source back"));
     }
-    int status = ok ? hl_command_run(&hl_cmd_replay, (char *[]){words[0], words[1], words[2], NULL}, error)
-                    : HL_EXIT_FAILED;
+    int status =
+        ok ? hl_command_run(&hl_cmd_replay, (char *[]){words[0], words[1], words[2], NULL}, error) : HL_EXIT_FAILED;
     free(words[1]);
     free(words[2]);
     return status;

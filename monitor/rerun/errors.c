@@ -12,7 +12,8 @@ enum { LINES_BEFORE = 20, LINES_AFTER = 40, WIDEST_LINE = 400 };
 /* As compilers, Python, Halide and a generator's runner write one. What is indented only quotes the source. */
 static bool names_an_error(const char *line) {
     return fnmatch("@(*: ?(fatal )error: *|*Error:*|Error at *|Internal Error*|hlive: the pipeline failed*)", line,
-                   FNM_EXTMATCH) == 0 && *line != ' ';
+                   FNM_EXTMATCH) == 0 &&
+           *line != ' ';
 }
 
 /* The first error is the cause of the rest. With none, hlive's account of how the program ended comes last. */

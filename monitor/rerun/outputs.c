@@ -104,8 +104,8 @@ static hl_output_verdict compare_one(const output *first, const output *latest, 
         return HL_OUTPUT_DIFFERS;
     }
     if (agreement.off_by_one)
-        hl_fail(note, "%s of the %s elements of %s are off by one",
-                hl_count_text(agreement.off_by_one).text, hl_count_text(sides[0].count).text, name);
+        hl_fail(note, "%s of the %s elements of %s are off by one", hl_count_text(agreement.off_by_one).text,
+                hl_count_text(sides[0].count).text, name);
     else if (!agreement.is_exact)
         hl_fail(note, "%s is rounded differently, with a relative error of at most %.1g", name, agreement.error);
     return agreement.is_exact ? HL_OUTPUT_SAME : HL_OUTPUT_CLOSE;

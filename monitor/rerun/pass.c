@@ -26,7 +26,8 @@ bool hl_pass_take(hl_pass *pass) {
     return true;
 }
 
-/* A line marker is `# LINE "PATH" FLAGS`. Flag 1 enters a file, and a 3 after it would mean the system's or Halide's. */
+/* A line marker is `# LINE "PATH" FLAGS`. Flag 1 enters a file, and a 3 after it would mean the system's or Halide's.
+ */
 void hl_pass_name_headers(const char *preprocessed) {
     const char *path = getenv(HL_SOURCES_VARIABLE);
     FILE *listing = path && preprocessed ? fopen(path, "ae") : NULL;

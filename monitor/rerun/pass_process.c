@@ -14,7 +14,8 @@
 enum { KEPT_BYTES = 256 << 10, MOST_READS = 64 };
 #define GRACE (100 * HL_MILLISECOND)
 
-bool hl_pass_process_start(hl_pass_process *process, char *const *argv, char *const *environment, int out, hl_error *error) {
+bool hl_pass_process_start(hl_pass_process *process, char *const *argv, char *const *environment, int out,
+                           hl_error *error) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return hl_fail_errno(error, "cannot make a pipe");

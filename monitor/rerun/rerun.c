@@ -41,8 +41,8 @@ static void free_words(word_list *words) {
 static bool link_python_hook(const char *history, hl_error *error) {
     char *part = hl_find_part("hlive-imports.py", error), *folder = hl_format("%s/" PYTHON_FOLDER, history);
     char *link = hl_format("%s/sitecustomize.py", folder);
-    bool ok = part && ((mkdir(folder, 0700) == 0 && symlink(part, link) == 0) ||
-                       hl_fail_errno(error, "cannot make %s", link));
+    bool ok = part &&
+              ((mkdir(folder, 0700) == 0 && symlink(part, link) == 0) || hl_fail_errno(error, "cannot make %s", link));
     free(link);
     free(folder);
     free(part);
@@ -72,8 +72,9 @@ static bool start_pass(hl_rerun *rerun, bool traces, hl_error *error) {
                  hl_format("%s %u %" PRIu64 " %s", traces ? "trace" : "time", rerun->latest->number,
                            rerun->options.keep, history));
     set_and_free(&variables, HL_SOURCES_VARIABLE, hl_version_path(rerun->latest, LISTING_FILE));
-    set_and_free(&variables, "PYTHONPATH",
-                 hl_format("%s/" PYTHON_FOLDER "%s%s", history, modules && *modules ? ":" : "", modules ? modules : ""));
+    set_and_free(
+        &variables, "PYTHONPATH",
+        hl_format("%s/" PYTHON_FOLDER "%s%s", history, modules && *modules ? ":" : "", modules ? modules : ""));
     /* A .pyc would hide an edit that is made within the same second and keeps the size. */
     hl_variables_set(&variables, "PYTHONDONTWRITEBYTECODE", "1");
     word_list words = command_of(rerun->options.args);

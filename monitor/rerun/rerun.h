@@ -4,9 +4,9 @@
 #pragma once
 
 #include "monitor/options/command.h"
+#include "monitor/rerun/pass_process.h"
 #include "monitor/rerun/sources.h"
 #include "monitor/rerun/versions.h"
-#include "monitor/rerun/pass_process.h"
 #include "proto/os/clock.h"
 
 #define HL_RERUN_PERIOD (10 * HL_MILLISECOND)

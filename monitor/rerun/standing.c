@@ -66,10 +66,10 @@ void hl_print_version_line(const hl_versions *versions, const hl_version *versio
     char *summary = hl_changes_summary(version);
     if (version->added + version->removed > 2 || version->added > 1 || version->removed > 1)
         hl_append(&summary, "  (+%u -%u)", version->added, version->removed);
-    char *line = hl_format("%7u  %-8s  %*s  " COLUMNS "%s", version->number, saved.text, strstr(time.text, "µ") ? 10 : 9,
-                           time.text, hl_standing_against(version, hl_versions_previous(versions, version->number)).text.text,
-                           hl_standing_against(version, hl_versions_best(versions)).text.text, hl_output_word(version),
-                           summary);
+    char *line =
+        hl_format("%7u  %-8s  %*s  " COLUMNS "%s", version->number, saved.text, strstr(time.text, "µ") ? 10 : 9,
+                  time.text, hl_standing_against(version, hl_versions_previous(versions, version->number)).text.text,
+                  hl_standing_against(version, hl_versions_best(versions)).text.text, hl_output_word(version), summary);
     for (char *end = line + strlen(line); end[-1] == ' ';)
         *--end = 0;
     print_lines(line, "", out);

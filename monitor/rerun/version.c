@@ -58,8 +58,9 @@ void hl_version_put_json(const hl_version *version, hl_json *object) {
         const hl_version_source *source = &version->sources.items[i];
         hl_short_text state;
         snprintf(state.text, sizeof state.text, "%016" PRIx64, source->state);
-        HL_JSON_PUT(&sources, HL_JSON_OBJECT(NULL, HL_JSON_STRING("path", source->path),
-                                             HL_JSON_STRING("state", state.text), HL_JSON_BOOL("kept", source->is_kept)));
+        HL_JSON_PUT(&sources,
+                    HL_JSON_OBJECT(NULL, HL_JSON_STRING("path", source->path), HL_JSON_STRING("state", state.text),
+                                   HL_JSON_BOOL("kept", source->is_kept)));
     }
     hl_json_end(&sources);
 }

@@ -12,7 +12,7 @@
 enum {
     HL_MAX_CAPTURES = 6,
     HL_MAX_CAPTURE_RUN = INT32_MAX,
-    HL_REPEAT_ENOUGH = -1, /* In place of a count: the shim chooses. */
+    HL_REPEAT_ENOUGH = -1,  /* In place of a count: the shim chooses. */
     HL_REPEAT_BRIEFLY = -2, /* Likewise, but only as many as fit in a moment, which may be none. */
 };
 

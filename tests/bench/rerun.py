@@ -18,7 +18,9 @@ ROUNDS = 5
 def time_saves(label: str, script: Path, *arguments: Word) -> None:
     """The program's own time is that of running it by hand, between the saves."""
     text = script.read_text()
-    with start(HLIVE, "profile", "--watch", "--json", "--", PYTHON, script, *arguments, XDG_CACHE_HOME=Path.cwd()) as watch:
+    with start(
+        HLIVE, "profile", "--watch", "--json", "--", PYTHON, script, *arguments, XDG_CACHE_HOME=Path.cwd()
+    ) as watch:
         assert watch.stdout
         versions = watch.stdout
 

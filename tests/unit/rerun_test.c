@@ -34,7 +34,8 @@ static void lines_that_stay_are_not_marked(void **state) {
 
 static hl_version timed(unsigned number, double time, hl_output_verdict output) {
     hl_run_spread spread = {time, time * 0.98, time * 0.99, time * 1.01, time * 1.1};
-    return (hl_version){.number = number, .output = output, .measured = {.time = time, .spread = spread, .timed_runs = 50}};
+    return (hl_version){
+        .number = number, .output = output, .measured = {.time = time, .spread = spread, .timed_runs = 50}};
 }
 
 static void the_best_is_the_fastest_that_agrees_and_a_small_gain_is_noise(void **state) {
@@ -69,8 +70,11 @@ static void outputs_are_paired_by_name_and_may_round_differently(void **state) {
         uint64_t saved;
         size_t written;
         hl_output_verdict verdict;
-    } cases[] = {{1, 1, 1, HL_OUTPUT_SAME},    {1.000001F, 1, 1, HL_OUTPUT_CLOSE}, {1.01F, 1, 1, HL_OUTPUT_DIFFERS},
-                 {1, 0, 0, HL_OUTPUT_UNKNOWN}, {1, 1, 0, HL_OUTPUT_UNKNOWN}};
+    } cases[] = {{1, 1, 1, HL_OUTPUT_SAME},
+                 {1.000001F, 1, 1, HL_OUTPUT_CLOSE},
+                 {1.01F, 1, 1, HL_OUTPUT_DIFFERS},
+                 {1, 0, 0, HL_OUTPUT_UNKNOWN},
+                 {1, 1, 0, HL_OUTPUT_UNKNOWN}};
     char folder[] = "/tmp/hlive-rerun-XXXXXX";
     assert_non_null(mkdtemp(folder));
     char *first = hl_format("%s/first", folder), *own = hl_format("%s/" HL_OUTPUTS_FILE, folder);
@@ -98,7 +102,8 @@ static void the_line_that_names_an_error_is_found(void **state) {
         {"Traceback:\n  File \"a.py\"\n    raise ValueError(\"error: x\")\nValueError: x\nhlive: it exited\n",
          "ValueError: x"},
         {"halide.HalideError: Error:\n  no such loop\n", "halide.HalideError: Error: no such loop"},
-        {"max error: 0.1\nhlive: the program was killed by SIGSEGV in\n  blur\n", "the program was killed by SIGSEGV in"},
+        {"max error: 0.1\nhlive: the program was killed by SIGSEGV in\n  blur\n",
+         "the program was killed by SIGSEGV in"},
         {"", ""},
     };
     for (size_t i = 0; i < HL_COUNT(cases); i++) {

@@ -7,7 +7,7 @@
 
 /* Ready when zeroed. A version is known by its number, and 0 is none. */
 typedef struct hl_history_view {
-    unsigned shown, wanted;   /* The one whose recording is open; the one to open at the next frame. */
+    unsigned shown, wanted; /* The one whose recording is open; the one to open at the next frame. */
     unsigned shown_before;
     unsigned chosen;          /* Whose details the panel has. */
     unsigned followed, heard; /* The rerun's `ready`, and the newest in the list, when last seen. */

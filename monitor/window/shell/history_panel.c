@@ -19,8 +19,8 @@ static hl_colour standing_colour(hl_standing standing) {
 }
 
 static hl_colour output_colour(const hl_version *version) {
-    static const hl_colour colours[HL_OUTPUT_VERDICTS] = {HL_COLOUR_WARNING, HL_COLOUR_DIM, HL_COLOUR_DIM, HL_COLOUR_DIM,
-                                                          HL_COLOUR_ERROR};
+    static const hl_colour colours[HL_OUTPUT_VERDICTS] = {HL_COLOUR_WARNING, HL_COLOUR_DIM, HL_COLOUR_DIM,
+                                                          HL_COLOUR_DIM, HL_COLOUR_ERROR};
     return colours[version->output];
 }
 
@@ -51,7 +51,8 @@ static void draw_title(hl_app *app, hl_rerun *rerun, hl_rect row) {
         hl_ui_tooltip_add(ui, "\nand %zu more", count - 12);
 }
 
-static void draw_figures(hl_ui *ui, const hl_versions *versions, const hl_version *version, hl_rect top, hl_rect below) {
+static void draw_figures(hl_ui *ui, const hl_versions *versions, const hl_version *version, hl_rect top,
+                         hl_rect below) {
     const hl_version *best = hl_versions_best(versions);
     hl_standing on_previous = hl_standing_against(version, hl_versions_previous(versions, version->number));
     hl_standing on_best = hl_standing_against(version, best);
@@ -87,7 +88,8 @@ static void draw_row(hl_app *app, const hl_versions *versions, const hl_version 
     if (version->number == view->shown)
         hl_ui_fill(ui, (hl_rect){row.x, row.y, 3, row.h - 1}, HL_COLOUR_ACCENT);
     row = hl_inset(row, HL_PAD, 4);
-    hl_rect number = hl_cut_left(&row, NUMBER_WIDTH), top = hl_cut_top(&row, HL_LINE), below = hl_cut_top(&row, HL_LINE);
+    hl_rect number = hl_cut_left(&row, NUMBER_WIDTH), top = hl_cut_top(&row, HL_LINE),
+            below = hl_cut_top(&row, HL_LINE);
     hl_ui_text(ui, hl_cut_top(&number, HL_LINE), 0, HL_COLOUR_DIM, "%u", version->number);
     if (version->error) {
         hl_ui_text(ui, top, HL_TEXT_BOLD, HL_COLOUR_ERROR, "failed");
@@ -162,7 +164,8 @@ static void draw_changes(hl_ui *ui, const hl_version *version, hl_rect *area) {
     for (const char *line = version->changes, *end; line && (end = strchr(line, '\n')); line = end + 1) {
         const char *text = line + (line < end) + strspn(line + (line < end), " \t");
         if (*line == '@') {
-            hl_ui_text(ui, hl_cut_top(area, HL_LINE + 2), HL_TEXT_SMALL, HL_COLOUR_DIM, "%.*s", (int)(end - text), text);
+            hl_ui_text(ui, hl_cut_top(area, HL_LINE + 2), HL_TEXT_SMALL, HL_COLOUR_DIM, "%.*s", (int)(end - text),
+                       text);
             continue;
         }
         hl_colour colour = *line == '+' ? HL_COLOUR_GOOD : HL_COLOUR_ERROR;
