@@ -45,7 +45,9 @@ static void add_lines(hl_version *version, const char *name, const source_lines 
             continue;
         if (i == 0 || diff.items[i - 1].mark == ' ')
             hl_append(&version->changes, "@ %s:%zu\n", name, line.from[1] + 1);
-        hl_append(&version->changes, "%c %.*s\n", line.mark, WIDEST_LINE, sides[is_new].lines.items[line.from[is_new]]);
+        if (line.from[is_new] < sides[is_new].lines.count)
+            hl_append(&version->changes, "%c %.*s\n", line.mark, WIDEST_LINE,
+                      sides[is_new].lines.items[line.from[is_new]]);
     }
     free(diff.items);
 }

@@ -30,10 +30,11 @@ static bool read_outputs(output_file *file, const char *path, hl_error *error) {
         memcpy(&one.about, file->bytes + at, sizeof one.about);
         one.about.name[sizeof one.about.name - 1] = 0;
         hl_type type = one.about.type;
-        if (!hl_type_is_valid(type) || one.about.saved > (file->size - at - sizeof one.about) / hl_type_bytes(type))
+        size_t size = hl_type_is_valid(type) ? hl_type_bytes(type) : 0;
+        if (!size || one.about.saved > (file->size - at - sizeof one.about) / size)
             break;
         one.elements = (hl_trial_output){type, one.about.saved, file->bytes + at + sizeof one.about};
-        at += sizeof one.about + one.about.saved * hl_type_bytes(type);
+        at += sizeof one.about + one.about.saved * size;
         HL_PUSH(file->outputs, one);
     }
     return (at && at == file->size) || hl_fail(error, "the program could not save its outputs; is the disk full?");

@@ -115,6 +115,7 @@ int hl_pass_run(const hl_pass *pass, const hl_launch_options *options, hl_error 
     hl_launch_options own = *options;
     own.recording = (hl_recording_options){.last = pass->keep / HL_RECORDING_SHARE};
     own.output_is_own = true;
+    setenv(HL_FORKS_VARIABLE, "1", true);
     int status = pass->traces ? trace_version(&version, own, error) : time_version(pass, &version, own, error);
     hl_version_fini(&version);
     return status;

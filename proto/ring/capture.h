@@ -8,6 +8,9 @@
 #define HL_CAPTURE_VARIABLE "HLIVE_SESSION_CAPTURE"
 /* Likewise: how often to repeat each pipeline's first run. */
 #define HL_REPEAT_VARIABLE "HLIVE_SESSION_REPEAT"
+/* Likewise, if set: a JIT pipeline's listing is made in a fork, beside its compilation. That saves the wait, but the
+ * program may see the child. */
+#define HL_FORKS_VARIABLE "HLIVE_SESSION_FORKS"
 
 enum {
     HL_MAX_CAPTURES = 6,

@@ -3,15 +3,20 @@
  * runs again as far as that point. */
 #include "proto/os/clock.h"
 #include "proto/os/linux.h"
+#include "proto/ring/capture.h"
+#include "proto/ring/rundir.h"
 #include "shim/hook/cxx.h"
 #include "shim/hook/jit_pipeline.h"
 #include "shim/probe.h"
 #include "shim/send_code.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 /* Halide::Internal::LoweredFunc, with libstdc++'s present strings. */
 typedef struct lowered_function {
@@ -100,6 +105,51 @@ static void list_on_the_way(const hl_compiler *compiler, void *llvm_module) {
     errno = saved;
 }
 
+/* A fork of the program that makes the listing while the program makes the code. */
+typedef struct lister {
+    pid_t pid; /* Not positive if there is none. */
+    int file;
+    uint64_t began;
+} lister;
+
+static lister start_lister(const hl_compiler *compiler, void *llvm_module) {
+    if (!hl_environment(HL_FORKS_VARIABLE) || obstacle(compiler))
+        return (lister){0};
+    int saved = errno;
+    lister started = {.file = hl_memory_file(), .began = hl_now()};
+    /* The program's handlers must not run in the fork. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    started.pid = started.file < 0 ? -1 : fork();
+    if (started.pid == 0) {
+        const char *text = make_listing(compiler, llvm_module).text;
+        _exit(!text || write(started.file, text, strlen(text)) != (ssize_t)strlen(text));
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started.pid < 0 && started.file >= 0)
+        close(started.file);
+    errno = saved;
+    return started;
+}
+
+/* Its work is the same as the program's. One that takes far longer waits for a lock that some other thread held. */
+static void finish_lister(lister started) {
+    int saved = errno, status = 0;
+    uint64_t start = hl_now(), deadline = start + 4 * (start - started.began) + 5 * HL_SECOND;
+    while (waitpid(started.pid, &status, WNOHANG) == 0) {
+        if (hl_now() > deadline)
+            kill(started.pid, SIGKILL);
+        usleep(1000);
+    }
+    current.listing =
+        status ? (hl_jit_listing){.lack = "the fork that was to write it failed"} : read_listing(started.file);
+    close(started.file);
+    current.listing_time = hl_now() - start;
+    hl_probe_emit(&(hl_probe){.kind = HL_INTERVAL_HLIVE, .duration = current.listing_time}, "writing assembly");
+    errno = saved;
+}
+
 #define COMPILE_PARAMETERS                                                                                             \
     hl_jit_module *code, void **llvm_module, const void *name, const void *target, const void *dependencies,           \
         const void *exports
@@ -112,7 +162,9 @@ static void compile_module(const hl_compiler *compiler, COMPILE_PARAMETERS) {
         current.listing = make_listing(compiler, *llvm_module);
         return;
     }
-    if (is_ours && hl_shim_wants(HL_WANT_CODE))
+    bool is_wanted = is_ours && hl_shim_wants(HL_WANT_CODE);
+    lister forked = is_wanted ? start_lister(compiler, *llvm_module) : (lister){0};
+    if (is_wanted && forked.pid <= 0)
         list_on_the_way(compiler, *llvm_module);
     char text[strlen(hl_cxx_string_text(name)) + sizeof "_metadata"];
     hl_cxx_new_string wanted = {.text = text, .length = sizeof text - 1};
@@ -121,6 +173,8 @@ static void compile_module(const hl_compiler *compiler, COMPILE_PARAMETERS) {
     if (is_ours && current.function->linkage == EXTERNAL_PLUS_METADATA)
         exports = vector;
     HL_JIT_CALL(compiler, COMPILE_MODULE, void, COMPILE_PARAMETERS)(COMPILE_ARGUMENTS);
+    if (forked.pid > 0)
+        finish_lister(forked);
 }
 
 void hl_jit_codegen_begin(const hl_jit_module *code, const void *function) {

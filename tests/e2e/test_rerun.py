@@ -59,7 +59,7 @@ def script():
     save("settings.py", "BIAS = 1\n")
 
 
-def test_a_script_and_its_module_get_a_history(script, watch):
+def test_a_script_and_its_module_get_a_history(script, watch, with_code):
     Path("site").mkdir()
     Path("site/sitecustomize.py").write_text("open('customized', 'w')\n")
     watcher = watch("profile", "--", PYTHON, "main.py", env={"PYTHONPATH": "site"})
@@ -67,7 +67,8 @@ def test_a_script_and_its_module_get_a_history(script, watch):
     assert (first["version"], first["output"], first["previous"]) == (1, "first", None)
     kept = [Path(source["path"]).name for source in first["sources"] if source["kept"]]
     assert kept == ["main.py", "settings.py"] and Path("customized").exists()
-    assert hlive_json("profile", first["recording"])["pipelines"][0]["name"] == "out"
+    profile = hlive_json("profile", first["recording"])
+    assert profile["pipelines"][0]["name"] == "out" and not [note for note in profile["notes"] if "listing" in note]
 
     # The same elements by another schedule, and in another order in memory.
     transposed = MAIN.replace("[24, 16])", "[16, 24]).transposed(0, 1)")
