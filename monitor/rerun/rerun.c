@@ -103,7 +103,8 @@ static void save(const hl_version *version) {
 static void finish_version(hl_rerun *rerun) {
     uint64_t keep = rerun->options.keep;
     rerun->state = HL_RERUN_WAITING;
-    rerun->ready = rerun->latest->error ? rerun->ready : rerun->latest->number;
+    if (!rerun->latest->error && !rerun->is_due)
+        rerun->ready = rerun->latest->number;
     remove_file(rerun->latest, LISTING_FILE);
     hl_versions_trim(&rerun->versions, keep - 2 * keep / HL_RECORDING_SHARE - keep / HL_OUTPUTS_SHARE);
 }

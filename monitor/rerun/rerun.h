@@ -30,7 +30,7 @@ typedef struct hl_rerun {
     hl_rerun_state state;
     hl_version *latest; /* NULL before the first. It is in `versions` unless it is being timed. */
     uint64_t began;     /* Its latest pass. */
-    unsigned ready;     /* The latest version whose recording is done; or 0. */
+    unsigned ready;     /* The latest version that worked and was not called off; or 0. */
     bool is_due;
     hl_pass_process process;
 } hl_rerun;

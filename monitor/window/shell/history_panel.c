@@ -30,6 +30,12 @@ static const char *output_label(const hl_version *version) {
     return labels[version->output];
 }
 
+/* Its untraced recording is about to be replaced. */
+static bool is_being_traced(const hl_app *app, const hl_version *version) {
+    const hl_rerun *rerun = app->shell->options.rerun;
+    return rerun->state == HL_RERUN_TRACING && version == rerun->latest;
+}
+
 static void draw_title(hl_app *app, hl_rerun *rerun, hl_rect row) {
     hl_ui *ui = app->ui;
     row = hl_inset(row, HL_PAD, (TITLE_HEIGHT - HL_ROW) / 2);
@@ -77,7 +83,8 @@ static void draw_row(hl_app *app, const hl_versions *versions, const hl_version 
         view->chosen = version->number;
         view->error_closed = 0;
         view->details.offset = 0;
-        if (!version->error && version->number != view->shown && hl_version_can_be_opened(version))
+        if (!version->error && version->number != view->shown && !is_being_traced(app, version) &&
+            hl_version_can_be_opened(version))
             view->wanted = version->number;
     }
     hl_ui_tooltip(ui, row, "%s",
@@ -114,7 +121,7 @@ static void draw_list(hl_app *app, const hl_versions *versions, hl_rect area) {
 }
 
 static void offer_comparison(hl_app *app, hl_rect *row, const hl_version *version, const hl_version *other) {
-    if (!other || other == version || version->error)
+    if (!other || other == version || version->error || is_being_traced(app, version) || is_being_traced(app, other))
         return;
     char *label = hl_format("Beside %u", other->number);
     char *tip = hl_format("Show versions %u and %u side by side.", other->number, version->number);
