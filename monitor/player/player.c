@@ -50,6 +50,7 @@ hl_player *hl_player_open(hl_source *source, const hl_player_options *options, h
     player->timeline = hl_timeline_new(player->past.temp_store);
     player->query = hl_query_new();
     hl_sums_init(&player->sums);
+    hl_layout_tags_init(&player->layout_tags);
     player->reading = true;
     player->read_share = -1;
     player->speed = options->speed;
@@ -86,6 +87,7 @@ void hl_player_close(hl_player *player) {
     hl_query_free(player->query);
     hl_timeline_free(player->timeline);
     hl_sums_fini(&player->sums);
+    hl_layout_tags_fini(&player->layout_tags);
     hl_past_fini(&player->past);
     for (size_t i = 0; i < player->messages.count; i++)
         free((char *)player->messages.items[i].text);

@@ -239,6 +239,7 @@ static bool index_event(reader *self, const hl_event *event, hl_error *error) {
     self->generation += event->kind == HL_BEGIN_PIPELINE;
     self->scope_events++;
     watch_for_capture(player, stream, event);
+    hl_layout_tags_put(&player->layout_tags, stream, event);
     uint64_t segment = event->kind == HL_CODE ? hl_spool_describe(player->past.spool).last : 0;
     hl_attribution at = hl_sums_put(&player->sums, stream, event, segment);
     return hl_timeline_put(player->timeline, stream, event, &player->sums.times, at, error);

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "monitor/player/inspect.h"
+#include "monitor/player/layout_tags.h"
 #include "monitor/player/sums.h"
 #include "monitor/player/tracks.h"
 #include "monitor/player/view.h"
@@ -38,6 +39,7 @@ struct hl_player {
     hl_past past;
     hl_timeline *timeline;
     hl_player_sums sums;
+    hl_layout_tags layout_tags;
     struct hl_query *query;
     pthread_t threads[4];
     size_t thread_count;

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from harness import FIXTURES, fixture_path, hlive, hlive_json, run
 from PIL import Image, ImageSequence
+from window_driver import open_window, x_server  # noqa: F401 (fixtures)
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
 SMALL = ("--view", "canvas", "--size", "480x240")
@@ -86,6 +87,33 @@ def test_layout_tags_give_the_very_pixels(trace, version):
     assert picture[23:40, 20:90].max() > 150 and picture[23:40, 220:260].max() > 150, "each has its label"
     doubled = render("-t", path, "--size", "800x440")
     assert (doubled[80::2, ::2] == picture[40:]).all()
+
+
+def test_the_window_follows_the_tags_as_render_does(trace, open_window):
+    path = trace("halide22/viz_tags")
+    window = open_window("replay", path, "--speed", "max")
+    window.wait_for("state Ended")
+    area = window.wait_for("tags")
+    window.rest()
+    rendered = render("-t", path, "--size", f"{area.width}x{area.height}")
+    shown = np.asarray(window.screenshot().crop(area.box))
+    assert rendered.any() and (shown != rendered).any(axis=2).mean() < 0.01
+
+    scale = min(area.width / 400, area.height / 220)
+    middle_x, middle_y = area.at()
+    window.click((int(middle_x + (220 + 4 * 5.5 - 200) * scale), int(middle_y + (40 + 4 * 9.5 - 110) * scale)))
+    window.wait_for("blur_y(5, 9)", within=window.wait_for("panel Inspector"))
+    picked = window.wait_for("picked blur_y")
+    window.wheel(picked, 3)
+    assert window.wait_for("picked blur_y").width > 1.8 * picked.width and window.wait_for("picked blur_y").holds(picked)
+
+    window.click("Tags")
+    window.wait_for("func input")
+    window.close()
+    again = open_window("replay", path, "--speed", "max")
+    again.wait_for("func input")
+    again.key("T")
+    again.wait_for("tags")
 
 
 def test_a_malformed_tag_is_passed_over(trace):

@@ -12,7 +12,7 @@
 
 /* One place in the code that stores to a Func. Updates, unrolling, tails and specializations each make more. */
 typedef struct hl_formula {
-    char *text;      /* A line, and another for each part that it uses several times. */
+    char *text;      /* A line, and another for each part that it has named. */
     uint64_t family; /* The same for those that differ only in which clamps their part of a loop does without. */
     int32_t value_index;
     int lanes;

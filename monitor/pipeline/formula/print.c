@@ -1,4 +1,4 @@
-/* Prints terms with the fewest brackets. One that is long and used several times gets a name, and a line of its own. */
+/* Prints terms with the fewest brackets. A large call, and what is used several times, gets a line of its own. */
 #include "monitor/pipeline/formula/terms.h"
 #include "proto/base/bytes.h"
 
@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_BYTES = 3000, LEAST_NAMED_SIZE = 6, TIGHTEST = 7 };
+enum { MOST_BYTES = 3000, TIGHTEST = 7 };
+enum { LOAD_SIZE = 4, LEAST_SHARED_SIZE = 6, LARGE_SIZE = 32 };
 
 typedef struct printer {
     const hl_terms *terms;
@@ -25,18 +26,26 @@ static void put_number(printer *self, const char *before, int64_t number, const 
     put(self, text);
 }
 
-/* Returns its size in terms, up to the least that gets a name. A load is short, whatever its coordinates. */
+static bool is_large_call(const printer *self, int index) {
+    return hl_term_at(self->terms, index)->kind == HL_TERM_CALL &&
+           hl_map_get(&self->sizes, (uint64_t)index) == LARGE_SIZE;
+}
+
+/* Returns the size in terms that it adds to what uses it. A load is short, whatever its coordinates. */
 static uint64_t count_uses(printer *self, int index) {
     uint64_t key = (uint64_t)index, uses = hl_map_get(&self->uses, key), size = 1;
     const hl_term *term = hl_term_at(self->terms, index);
     hl_map_set(&self->uses, key, uses + 1);
-    if (uses)
-        return hl_map_get(&self->sizes, key);
-    for (int i = 0; i < term->count && term->kind != HL_TERM_BUFFER; i++)
+    for (int i = 0; !uses && i < term->count && term->kind != HL_TERM_BUFFER; i++)
         size += count_uses(self, term->operands[i]);
-    size = term->kind == HL_TERM_LOAD ? HL_MIN(size, 4) : HL_MIN(size, LEAST_NAMED_SIZE);
-    hl_map_set(&self->sizes, key, size);
-    return size;
+    if (!uses)
+        hl_map_set(&self->sizes, key, HL_MIN(size, term->kind == HL_TERM_LOAD ? LOAD_SIZE : LARGE_SIZE));
+    return is_large_call(self, index) ? LEAST_SHARED_SIZE : hl_map_get(&self->sizes, key);
+}
+
+static bool gets_name(const printer *self, int index) {
+    return is_large_call(self, index) || (hl_map_get(&self->uses, (uint64_t)index) > 1 &&
+                                          hl_map_get(&self->sizes, (uint64_t)index) >= LEAST_SHARED_SIZE);
 }
 
 static int precedence(const hl_term *term) {
@@ -53,7 +62,7 @@ static void print_whole(printer *self, int index);
 static void print(printer *self, int index, int least) {
     if (self->out.count > MOST_BYTES)
         return;
-    if (hl_map_get(&self->uses, (uint64_t)index) > 1 && hl_map_get(&self->sizes, (uint64_t)index) == LEAST_NAMED_SIZE) {
+    if (gets_name(self, index)) {
         size_t number = 0;
         while (number < self->named.count && self->named.items[number] != index)
             number++;
@@ -123,7 +132,7 @@ char *hl_terms_print_store(const hl_terms *terms, const hl_traced_store *store) 
     count_uses(&self, store->term);
     print_call(&self, term, term->count - 1);
     put(&self, " = ");
-    print(&self, term->operands[term->count - 1], 0);
+    print_whole(&self, term->operands[term->count - 1]);
     for (size_t i = 0; i < self.named.count && self.out.count <= MOST_BYTES; i++) {
         put_number(&self, i ? "\nand t" : "\nwhere t", (int64_t)i + 1, " = ");
         print_whole(&self, self.named.items[i]);

@@ -40,7 +40,7 @@ void hl_settings_clear(hl_settings *settings) {
         *func = (hl_func_settings){.name = func->name};
     }
     hl_settings_clear_breaks(settings);
-    settings->dragged = false;
+    settings->dragged = settings->tags_on = settings->tags_off = false;
     settings->panels = (hl_panel_sizes){0};
 }
 
@@ -68,8 +68,8 @@ size_t hl_settings_func(hl_settings *settings, const char *name, size_t nth) {
 
 bool hl_settings_have_layout(const hl_settings *settings) {
     const hl_panel_sizes *panels = &settings->panels;
-    bool any = settings->dragged || panels->side_width > 0 || panels->timeline_height > 0 || panels->side_hidden ||
-               panels->timeline_hidden;
+    bool any = settings->dragged || settings->tags_on || settings->tags_off || panels->side_width > 0 ||
+               panels->timeline_height > 0 || panels->side_hidden || panels->timeline_hidden;
     for (size_t i = 0; i < settings->funcs.count; i++) {
         const hl_func_settings *func = &settings->funcs.items[i];
         any |= func->mode || func->cropped || func->whole_range || func->own_axes;

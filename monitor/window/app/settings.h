@@ -32,6 +32,7 @@ typedef struct hl_settings {
     bool dragged; /* Else the places are not written. */
     HL_ARRAY(char *) breaks;
     hl_panel_sizes panels;
+    bool tags_on, tags_off; /* Neither, unless the user has chosen whether to follow the layout tags. */
 
     char *path;  /* NULL if there is no home folder. */
     char *saved; /* The text that the file has, or NULL. */

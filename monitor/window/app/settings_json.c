@@ -53,6 +53,8 @@ char *hl_settings_to_json(const hl_settings *settings) {
         HL_JSON_PUT(&root, HL_JSON_DOUBLE("timeline_height", panels->timeline_height));
     write_flag(&root, "side_hidden", panels->side_hidden);
     write_flag(&root, "timeline_hidden", panels->timeline_hidden);
+    if (settings->tags_on || settings->tags_off)
+        HL_JSON_PUT(&root, HL_JSON_BOOL("tags", settings->tags_on));
     hl_json_strings(&root, "breaks", settings->breaks.items, settings->breaks.count);
     hl_json funcs = hl_json_array(&root, "funcs", HL_JSON_BLOCK);
     for (size_t i = 0; i < settings->funcs.count; i++)
@@ -171,6 +173,8 @@ bool hl_settings_from_json(hl_settings *settings, const char *text, hl_error *er
     settings->panels = (hl_panel_sizes){(float)number(&in, root, "side_width", 0, LARGEST_PANEL),
                                         (float)number(&in, root, "timeline_height", 0, LARGEST_PANEL),
                                         flag(&in, root, "side_hidden"), flag(&in, root, "timeline_hidden")};
+    settings->tags_on = flag(&in, root, "tags");
+    settings->tags_off = !settings->tags_on && cJSON_HasObjectItem(root, "tags");
     for (const cJSON *item = funcs ? funcs->child : NULL; item; item = item->next)
         read_func(&in, item, settings);
     for (const cJSON *item = breaks ? breaks->child : NULL; item; item = item->next)

@@ -20,6 +20,7 @@ void hl_canvas_reset(hl_canvas *canvas) {
         free(canvas->all.items[i]);
     }
     hl_layout_fini(&canvas->layout);
+    hl_tag_view_reset(canvas->tag_view);
     hl_distribution_fini(&canvas->distribution);
     hl_distribution_fini(&canvas->scratch);
     free(canvas->all.items);
@@ -33,6 +34,7 @@ void hl_canvas_reset(hl_canvas *canvas) {
 
 void hl_canvas_free(hl_canvas *canvas) {
     hl_canvas_reset(canvas);
+    hl_tag_view_free(canvas->tag_view);
     free(canvas);
 }
 
@@ -169,6 +171,8 @@ void hl_canvas_draw(hl_app *app, hl_rect area, bool controls) {
         draw_nothing(app, whole);
         return;
     }
+    if (hl_tag_view_draw(app, whole))
+        return;
     hl_ui_name(app->ui, area, "canvas");
     follow_pointer(app);
     hl_camera_update(app);

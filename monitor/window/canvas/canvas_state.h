@@ -6,6 +6,7 @@
 #include "monitor/window/canvas/canvas.h"
 #include "monitor/window/canvas/layout.h"
 #include "monitor/window/canvas/raster.h"
+#include "monitor/window/canvas/tag_view.h"
 
 /* In doubles, since elements can be a billion apart. */
 typedef struct hl_world_rect {
@@ -129,6 +130,7 @@ struct hl_canvas {
     bool log, shared_scale, by_loads;
     bool edges, liveness, activity, flashes, overlays;
     hl_text_field search;
+    hl_tag_view *tag_view;             /* Or NULL. */
     struct hl_node_settings *settings; /* Or NULL. */
 };
 

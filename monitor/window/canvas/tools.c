@@ -54,6 +54,8 @@ static void draw_picture_tools(hl_app *app, hl_rect *row) {
 void hl_canvas_tools(hl_app *app, hl_rect row) {
     hl_canvas *canvas = app->canvas;
     hl_ui *ui = app->ui;
+    if (hl_tag_view_tools(app, &row))
+        return;
     bool pictures = !canvas->pictures_off;
     if (canvas->nodes.count && canvas->sampled.count)
         canvas->pictures_off ^= hl_ui_toggle(ui, hl_ui_cut_for(ui, &row, "Pictures"), "Pictures", &pictures,
@@ -109,6 +111,7 @@ void hl_canvas_keys(hl_app *app) {
     } switches[] = {{'e', &canvas->edges},       {'r', &canvas->liveness}, {'p', &canvas->activity},
                     {'h', &canvas->flashes},     {'i', &canvas->overlays}, {'g', &canvas->log},
                     {'c', &canvas->shared_scale}};
+    hl_tag_view_keys(app);
     for (size_t i = 0; i < HL_COUNT(switches); i++)
         *switches[i].setting ^= hl_ui_key(ui, switches[i].key);
     for (int mode = 0; mode < HL_MODE_COUNT; mode++)

@@ -6,7 +6,7 @@
 #include "monitor/text/progress.h"
 #include "monitor/text/text.h"
 #include "monitor/window/app/selection.h"
-#include "monitor/window/render/render_tags.h"
+#include "monitor/window/canvas/tag_layout.h"
 #include "monitor/window/shell/shell.h"
 #include "proto/os/clock.h"
 
@@ -142,22 +142,22 @@ static bool choose_layout(renderer *render, hl_error *error) {
     const hl_window_options *window = &options->window;
     bool asks_for_more =
         window->mode || window->stmt || window->profile || options->func || options->panel != HL_PICTURE_ANY_PANEL;
-    if (options->view == HL_PICTURE_TAGS || (options->view == HL_PICTURE_AUTO && !asks_for_more)) {
-        if (!hl_tag_layout_read(&render->layout, render->app->player, error))
-            return false;
-        render->by_tags = !hl_tag_layout_is_empty(&render->layout);
-        if (options->view == HL_PICTURE_TAGS && !render->by_tags)
-            return hl_fail(error, "%s has no layout tags of HalideTraceViz's; leave --view out", options->trace);
-    }
     /* All Funcs are known at the end, so that nothing moves as they arrive. */
     if (!go_to(render, hl_player_get_status(render->app->player).newest, error))
         return false;
     const hl_model *model = hl_player_look(render->app->player).model;
     for (size_t i = 0; i < model->funcs.count; i++)
         render->stores += model->funcs.items[i]->figures.stores;
+    if (options->view == HL_PICTURE_TAGS || (options->view == HL_PICTURE_AUTO && !asks_for_more))
+        hl_tag_layout_read(&render->layout, render->app->player, model);
+    for (size_t i = 0; i < render->layout.problems.count; i++)
+        hl_say("%s", render->layout.problems.items[i]);
+    render->by_tags = !hl_tag_layout_is_empty(&render->layout);
     if (render->by_tags)
-        hl_tag_layout_settle(&render->layout, model);
-    bool ok = !options->func || show_only(render, model, error);
+        hl_tag_layout_settle(&render->layout, model, true);
+    bool ok = (render->by_tags || options->view != HL_PICTURE_TAGS ||
+               hl_fail(error, "%s has no layout tags of HalideTraceViz's; leave --view out", options->trace)) &&
+              (!options->func || show_only(render, model, error));
     hl_player_release(render->app->player);
     return ok;
 }

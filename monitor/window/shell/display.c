@@ -1,6 +1,7 @@
 /* The window itself: SDL's events in, the app's pixels out, and no frame unless something changed. */
 #include "monitor/window/shell/display.h"
 
+#include "monitor/window/canvas/tag_view.h"
 #include "monitor/window/shell/remember.h"
 #include "monitor/window/shell/shell.h"
 #include "proto/os/clock.h"
@@ -221,6 +222,8 @@ bool hl_display_show(const hl_window_options *options, hl_source *source, hl_err
         self.app->interactive = true;
         self.app->shell->wake = wake;
         hl_remember_begin(self.app);
+        /* As in `render`, the tags give way to an option that asks for more than they can show. */
+        hl_canvas_offer_tags(self.app, !options->mode && !options->stmt && !options->profile);
         ok = (!source || hl_shell_open(self.app, source, error)) &&
              (!options->compared.count || hl_side_by_side_open(self.app, options, error)) && run(&self, error);
     } else if (source) {

@@ -43,6 +43,7 @@ static const binding bindings[GROUPS][GROUP_LINES] = {
      {"Right-click, o", "A Func's own settings"},
      {"f z", "Fit all Funcs, or one"},
      {"a", "Arrange by the edges"},
+     {"T", "Follow the layout tags"},
      {"/ n", "Find a Func, find the next"},
      {"Escape", "Select nothing"},
      {"", NULL},

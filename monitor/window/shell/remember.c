@@ -2,6 +2,7 @@
 
 #include "monitor/player/inspect.h"
 #include "monitor/window/canvas/node_settings.h"
+#include "monitor/window/canvas/tag_view.h"
 #include "monitor/window/shell/shell.h"
 #include "proto/os/clock.h"
 
@@ -48,6 +49,8 @@ static void note_window(const hl_app *app, hl_settings *settings) {
     const hl_shell *shell = app->shell;
     settings->panels =
         (hl_panel_sizes){shell->side_width, shell->timeline_height, shell->side_hidden, shell->timeline_hidden};
+    settings->tags_on = hl_canvas_tag_choice(app) == HL_TAGS_ON;
+    settings->tags_off = hl_canvas_tag_choice(app) == HL_TAGS_OFF;
     __typeof__(settings->breaks) breaks = {0};
     const hl_condition *condition;
     for (size_t i = 0; (condition = hl_player_break(app->player, i)); i++)
@@ -119,6 +122,7 @@ static void take_window(hl_app *app, const hl_settings *settings) {
     shell->timeline_height = panels->timeline_height > 0 ? panels->timeline_height : shell->timeline_height;
     shell->side_hidden |= panels->side_hidden;
     shell->timeline_hidden |= panels->timeline_hidden;
+    hl_canvas_choose_tags(app, settings->tags_on ? HL_TAGS_ON : settings->tags_off ? HL_TAGS_OFF : HL_TAGS_UNCHOSEN);
     for (size_t i = 0; i < settings->breaks.count; i++) {
         hl_condition condition;
         hl_error checked_on_loading;
@@ -139,7 +143,8 @@ static void announce(hl_app *app, const hl_settings *settings) {
         hl_append(&what, "%s%zu breakpoint%s (off until you turn %s on, under Breaks)", *what ? ", " : "", breaks,
                   breaks == 1 ? "" : "s", breaks == 1 ? "it" : "them");
     if (*what)
-        hl_app_say(app, HL_COLOUR_TEXT, "Remembered for %s: %s. Ctrl Delete forgets.", settings->pipeline, what);
+        hl_app_say(app, HL_COLOUR_TEXT, "Remembered for %s: %s.\nTo forget all that, press Ctrl Delete.",
+                   settings->pipeline, what);
     free(what);
 }
 
@@ -167,6 +172,7 @@ void hl_remember_forget(hl_app *app) {
     if (!shell->remembered)
         return;
     hl_canvas_clear_settings(app);
+    hl_canvas_choose_tags(app, HL_TAGS_UNCHOSEN);
     shell->side_width = shell->timeline_height = 0;
     shell->side_hidden = shell->timeline_hidden = false;
     for (size_t i = HL_MAX_BREAKPOINTS; i--;)
