@@ -49,7 +49,7 @@ int main(int argc, char **argv) {
     char *unit;
     double amount = strtod(argv[1], &unit);
     for (int runs = 0; argc > 2 ? !poll(&(struct pollfd){0, POLLIN, 0}, 1, 1)
-                       : *unit  ? clock() < amount * CLOCKS_PER_SEC
+                       : *unit  ? (double)clock() < amount * CLOCKS_PER_SEC
                                 : runs < amount;
          runs++) {
         if (call_weigh(&picture, &out))

@@ -65,7 +65,7 @@ void run_nested() {
         Param<float> real("p" + std::to_string(i) + "_real");
         Param<int8_t> whole("p" + std::to_string(i) + "_whole");
         sum += real * whole;
-        arguments.insert(arguments.end(), {Expr(0.5f + i), cast<int8_t>(2 - i)});
+        arguments.insert(arguments.end(), {Expr(0.5f + static_cast<float>(i)), cast<int8_t>(2 - i)});
     }
     inner(x, y) = cast<int>(sum * 2);
     arguments.emplace_back(user_context_value());
