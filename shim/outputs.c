@@ -17,6 +17,14 @@
 
 enum { DEVICE_DIRTY = 2 }; /* Of a halide_buffer_t's flags. */
 
+static bool is_packed(const hl_buffer *buffer) {
+    int64_t stride = 1;
+    for (int32_t d = 0; d < buffer->dimensions; stride *= buffer->dim[d++].extent)
+        if (buffer->dim[d].stride != stride)
+            return false;
+    return true;
+}
+
 /* Copies the first `count` elements. */
 static void pack(uint8_t *to, const hl_buffer *buffer, uint64_t count) {
     size_t size = hl_type_bytes(buffer->type);
@@ -50,12 +58,14 @@ static bool append(int file, uint64_t limit, const char *name, const hl_buffer *
         return false;
     uint64_t fits = buffer->host && !(buffer->flags & DEVICE_DIRTY) ? (limit - used) / size : 0;
     uint64_t wanted = output.count < fits ? output.count : fits;
-    uint8_t *elements = wanted ? malloc(wanted * size) : NULL;
-    if (elements)
-        pack(elements, buffer, output.saved = wanted);
+    uint8_t *packed = wanted && !is_packed(buffer) ? malloc(wanted * size) : NULL;
+    if (packed)
+        pack(packed, buffer, wanted);
+    uint8_t *elements = is_packed(buffer) ? buffer->host : packed;
+    output.saved = elements ? wanted : 0;
     struct iovec parts[] = {{&output, sizeof output}, {elements, output.saved * size}};
     bool written = hl_file_size_is_allowed(used + sizeof output + parts[1].iov_len) && writev(file, parts, 2) > 0;
-    free(elements);
+    free(packed);
     return written;
 }
 

@@ -1,11 +1,12 @@
 #include "monitor/rerun/outputs.h"
 
-#include "monitor/text/lines.h"
 #include "monitor/tune/trial/agree.h"
 #include "proto/ring/outputs.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 typedef struct output {
@@ -20,10 +21,24 @@ typedef struct output_file {
     HL_ARRAY(output) outputs;
 } output_file;
 
+/* Reading them would take several times as long as comparing them. */
+static bool map_file(output_file *file, const char *path, hl_error *error) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return hl_fail_errno(error, "cannot read %s", path);
+    off_t size = lseek(descriptor, 0, SEEK_END);
+    void *bytes = size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, descriptor, 0) : NULL;
+    bool ok = bytes != MAP_FAILED || hl_fail_errno(error, "cannot read %s", path);
+    close(descriptor);
+    if (ok && bytes)
+        *file = (output_file){.bytes = bytes, .size = (size_t)size};
+    return ok;
+}
+
 static bool read_outputs(output_file *file, const char *path, hl_error *error) {
     if (access(path, F_OK) != 0)
         return hl_fail(error, "hlive did not see the pipeline's arguments, as in a program that is static or stripped");
-    if (!(file->bytes = hl_read_whole(path, SIZE_MAX / 2, &file->size, error)))
+    if (!map_file(file, path, error))
         return false;
     size_t at = 0;
     for (output one = {0}; file->size - at >= sizeof one.about;) {
@@ -150,7 +165,8 @@ void hl_judge_outputs(hl_version *version, const char *first, uint64_t limit) {
                                          *note.message ? "; " : "", hl_bytes_text((double)limit).text);
     }
     for (int i = 0; i < 2; i++) {
-        free(files[i].bytes);
+        if (files[i].bytes)
+            munmap(files[i].bytes, files[i].size);
         free(files[i].outputs.items);
     }
     free(own);
