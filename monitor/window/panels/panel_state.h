@@ -32,7 +32,8 @@ typedef struct hl_timeline_panel {
     /* For untraced code. */
     hl_run_strip strip;
     hl_scroll func_scroll;
-    bool has_opened;          /* The first view of a finished program has been chosen. */
+    bool has_opened;          /* The first view of a finished program has been chosen, */
+    double opened_from;       /* and began here. */
     bool follows, in_capture; /* At the last frame. */
     bool at_present;          /* It shows the newest events, */
     double live_span;         /* of that length, or as suits the runs if it is 0, */

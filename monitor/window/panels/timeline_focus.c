@@ -130,7 +130,7 @@ bool hl_timeline_open_on_runs(hl_timeline_view *view) {
     span = isfinite(span) ? span : 1.05 * (end - (double)last.begin[HL_AXIS_TIME]);
     panel->zoomed = span < (view->last - view->first) / 3;
     panel->to = end + 0.02 * span;
-    panel->from = panel->to - span;
+    panel->from = panel->opened_from = panel->to - span;
     return panel->zoomed;
 }
 

@@ -19,7 +19,17 @@ void hl_viewpoint_fini(hl_viewpoint *viewpoint) {
 
 /* What the shares are of. */
 static interval whole_on(const hl_app *app, hl_axis axis) {
-    hl_extent extent = hl_timeline_extent(hl_player_timeline(app->player));
+    hl_timeline *data = hl_player_timeline(app->player);
+    hl_extent extent = hl_timeline_extent(data);
+    /* Most of an untraced program's time may be its compilation, of which the next version has another share. */
+    int pipeline = axis == HL_AXIS_TIME && app->status.untraced ? hl_timeline_pipeline(app) : -1;
+    hl_run_numbers kept = pipeline < 0 ? (hl_run_numbers){0} : hl_activity_runs(data, pipeline);
+    hl_past_run first, last;
+    if (kept.end > kept.first && hl_activity_run(data, pipeline, kept.first, &first) &&
+        hl_activity_run(data, pipeline, kept.end - 1, &last)) {
+        extent.from[axis] = first.begin[axis];
+        extent.to[axis] = last.end[axis];
+    }
     uint64_t from = app->has_run ? app->run.begin[axis] : extent.from[axis];
     uint64_t to = app->has_run ? app->run.end[axis] : axis == HL_AXIS_TIME ? extent.to[axis] : app->status.length;
     return (interval){(double)from, fmax((double)to - (double)from, 1)};
@@ -53,6 +63,8 @@ void hl_viewpoint_take(hl_viewpoint *viewpoint, const hl_app *app) {
         .untraced = by_clock,
         .playing = status->playing && status->state != HL_PLAYER_ENDED,
         .zoomed = timeline->zoomed,
+        .is_first_view = timeline->zoomed && !app->has_run &&
+                         fabs(timeline->from - timeline->opened_from) < 0.03 * (timeline->to - timeline->from),
         .has_run = app->has_run,
         .has_element = app->has_element,
         .shows_assembly = app->panels->assembly.open,
@@ -91,7 +103,8 @@ static void return_in_time(const hl_viewpoint *viewpoint, hl_app *app) {
         return_to_run(viewpoint, app);
     timeline->axis = viewpoint->untraced == by_clock ? viewpoint->axis : timeline->axis;
     interval shown = whole_on(app, zoom_axis(app));
-    timeline->zoomed = viewpoint->zoomed && viewpoint->untraced == app->status.untraced;
+    timeline->has_opened = viewpoint->untraced == app->status.untraced && !viewpoint->is_first_view;
+    timeline->zoomed = viewpoint->zoomed && timeline->has_opened;
     timeline->from = shown.from + viewpoint->from * shown.length;
     timeline->to = shown.from + viewpoint->to * shown.length;
     interval played = whole_on(app, by_clock ? HL_AXIS_TIME : HL_AXIS_PACKETS);

@@ -1,5 +1,5 @@
 /* Where the user is in one version of a program, in terms that hold in another: the selection by name, and the cursor
- * and the timeline's zoom as shares of the picked run, or else of the whole. The canvas is remember.h's. */
+ * and the timeline's zoom as shares of the picked run, or else of all runs. The canvas is remember.h's. */
 #pragma once
 
 #include "monitor/window/app/app.h"
@@ -8,6 +8,7 @@
 typedef struct hl_viewpoint {
     enum { HL_VIEWPOINT_NONE, HL_VIEWPOINT_READING, HL_VIEWPOINT_SEEKING, HL_VIEWPOINT_AWAITING_FUNC } stage;
     bool untraced, playing, zoomed, has_run, has_element, shows_assembly;
+    bool is_first_view; /* The timeline is as it opened, so the next version opens its own way too. */
     int panel, axis, run_pipeline;
     uint64_t run_number;
     double cursor, from, to;
