@@ -2,6 +2,7 @@
 #include "monitor/player/tracks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void hl_timeline_put_hold(hl_timeline *timeline, const char *note) {
     char *rest;
@@ -25,6 +26,16 @@ static hl_program_hold hold_before(const hl_timeline *timeline, uint64_t value, 
             high = middle;
     }
     return low ? timeline->holds.items[low - 1] : (hl_program_hold){0};
+}
+
+/* The last of them stays, since it tells how much was left out so far. */
+void hl_timeline_drop_holds(hl_timeline *timeline, uint64_t time) {
+    size_t gone = 0;
+    while (gone + 1 < timeline->holds.count && timeline->holds.items[gone + 1].end < time)
+        gone++;
+    timeline->holds.count -= gone;
+    if (gone)
+        memmove(timeline->holds.items, timeline->holds.items + gone, timeline->holds.count * sizeof(hl_program_hold));
 }
 
 uint64_t hl_holds_running_time(const hl_timeline *timeline, uint64_t time) {

@@ -352,6 +352,7 @@ void hl_timeline_cover(hl_timeline *timeline, const hl_stream *stream, uint64_t 
                 hl_series_drop(&track->rows.items[row].ended, store, axis, from[axis]);
         }
         hl_activity_drop(timeline, start_time);
+        hl_timeline_drop_holds(timeline, start_time);
     }
     pthread_mutex_unlock(&timeline->lock);
 }

@@ -74,6 +74,7 @@ void hl_timeline_append(hl_timeline *timeline, hl_series *series, const hl_serie
 
 /* holds.c. These need the lock. The first takes the text of an HL_NOTE_HELD. */
 void hl_timeline_put_hold(hl_timeline *timeline, const char *note);
+void hl_timeline_drop_holds(hl_timeline *timeline, uint64_t time); /* Those before it. */
 uint64_t hl_holds_running_time(const hl_timeline *timeline, uint64_t time);
 uint64_t hl_holds_stream_time(const hl_timeline *timeline, uint64_t running);
 

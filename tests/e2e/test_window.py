@@ -351,6 +351,12 @@ def test_no_text_overlaps_at_any_size(ended, name, scale):
         window.wait_gone("dialog")
 
 
+def test_a_4k_screen_gets_text_of_twice_the_size_unasked(ended):
+    window = ended("halide22/blur_parallel", size=(3840, 2160), env={"HLIVE_SCALE": None, "HLIVE_TEST_SIZE": "1600x1200"})
+    assert window.wait_for("play").height == 44
+    window.wait_for(re.compile(r"overview blur_x \d+%"))
+
+
 def test_a_live_program_is_watched_filtered_and_saved(open_window, tmp_path):
     window = open_window("run", "--speed", "max", "--", STEPPER)
     program = window.process

@@ -228,7 +228,7 @@ static void threads_by_report(const hl_report *report, hl_answer *answer) {
     if (!answer->bar_count)
         SET_TEXT(answer->words, "%s",
                  report->totals[HL_FIGURE_THREADS] > 1
-                     ? "The work is spread evenly."
+                     ? "Its parallel loops have enough tasks, of even size."
                      : "One thread does all the work, though there are parallel loops.");
 }
 

@@ -182,7 +182,7 @@ static void name_bar(const hl_timeline_view *view, const hl_track_bar *bar, hl_r
 
 /* Whether the two are counted together: they are neighbours, too small to name, and if tasks then of one loop. */
 static bool runs_into(const hl_track_bar *bar, hl_rect box, const hl_track_bar *next, hl_rect next_box) {
-    float most = bar->only_tasks ? LEAST_TITLE_WIDTH : 2 * GRAIN;
+    float most = bar->only_tasks ? LEAST_TITLE_WIDTH : 2 * (float)GRAIN;
     return !is_instant(bar) && box.w <= most && next_box.w <= most && next_box.x >= box.x &&
            next_box.x - box.x - box.w <= 4 * GRAIN && bar->only_tasks == next->only_tasks &&
            (!bar->only_tasks || bar->name == next->name);

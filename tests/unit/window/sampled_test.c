@@ -2,6 +2,7 @@
 #include "tests/unit/support/test.h"
 
 #include "monitor/pipeline/profile/profile.h"
+#include "monitor/window/app/sampled.h"
 #include "monitor/window/shell/shell.h"
 #include "monitor/window/widgets/commands.h"
 #include "proto/os/clock.h"
@@ -29,6 +30,18 @@ static const char statement[] = "module name=p, target=x86-64-linux\n"
                                 " }\n"
                                 "}\n";
 
+/* "a" is computed inside a parallel loop of "out". */
+static const char fused_statement[] = "module name=p, target=x86-64-linux\n"
+                                      "external_plus_metadata func p (in, out) {\n"
+                                      " produce out {\n"
+                                      "  parallel (out.s0.y, 0, 8) {\n"
+                                      "   produce a {\n"
+                                      "    a[0] = in[out.s0.y]\n"
+                                      "   }\n"
+                                      "  }\n"
+                                      " }\n"
+                                      "}\n";
+
 /* The loop of "a" is a scalar addition and a branch. That of "out" is many vector additions, a spill, a reload and a
  * branch. */
 enum { ADDITIONS = 3000, A_LOOP = 0x1000, OUT_LOOP = A_LOOP + 6, SPILL = OUT_LOOP + 4 * ADDITIONS, END = SPILL + 19 };
@@ -40,6 +53,7 @@ typedef struct rig {
     hl_stream stream;
     hl_sink *sink;
     uint64_t time;
+    bool fused;
 } rig;
 
 static const hl_scope *put(rig *it, hl_event event, const char *name) {
@@ -68,8 +82,8 @@ static void put_code(rig *it, bool stripped) {
         code.sections[HL_CODE_MISSING] = hl_strdup("Keep its symbols.");
     } else {
         code.sections[HL_CODE_SYMBOLS] = hl_format("%x %x p\n", A_LOOP, END - A_LOOP);
-        code.sections[HL_CODE_LINES] = hl_format("%x 5\n%x 12\n%x 2\n", A_LOOP, OUT_LOOP, END - 1);
-        code.sections[HL_CODE_STMT] = hl_strdup(statement);
+        code.sections[HL_CODE_LINES] = hl_format("%x %d\n%x %d\n%x 2\n", A_LOOP, it->fused ? 6 : 5, OUT_LOOP, it->fused ? 4 : 12, END - 1);
+        code.sections[HL_CODE_STMT] = hl_strdup(it->fused ? fused_statement : statement);
     }
     hl_code_split(&code, put_piece, it);
     for (int i = 0; i < HL_CODE_SECTION_COUNT; i++)
@@ -316,6 +330,18 @@ static void the_profile_panel_has_the_times_that_were_measured_with_a_recording(
     assert_true(drawn(it->app, "9.00 ms") && drawn(it->app, "Most warm runs took from 1.50 ms to 2.50 ms"));
 }
 
+static void a_task_with_no_sample_counts_as_the_hottest_func_in_its_loop(void **state) {
+    rig *it = *state;
+    it->fused = true;
+    put_code(it, false);
+    put_run(it, 9, 1);
+    open_recording(it);
+    const hl_sampled_graph *graph = it->app->sampled;
+    const hl_sampled_func *a = &graph->funcs.items[hl_sampled_find(graph, 0, "a")];
+    assert_int_equal(a->hottest_in_tasks, a->timed);
+    assert_int_equal(graph->funcs.items[hl_sampled_find(graph, 0, "out")].hottest_in_tasks, a->timed);
+}
+
 int main(void) {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
@@ -326,6 +352,7 @@ int main(void) {
         TEST(a_traced_run_has_its_statement_from_the_stream),
         TEST(a_statement_that_the_user_gives_wins_and_has_heat),
         TEST(an_untraced_program_has_findings_and_a_click_goes_to_the_loop),
+        TEST(a_task_with_no_sample_counts_as_the_hottest_func_in_its_loop),
         TEST(a_stripped_program_says_how_to_get_more),
         TEST(the_profile_panel_has_the_times_that_were_measured_with_a_recording),
     };
