@@ -300,13 +300,19 @@ static void *overfill(void *unused) {
     return unused;
 }
 
-static void detaching_from_a_waiting_program_leaves_no_gap(void **state) {
-    (void)state;
+/* Returns once the thread that it starts waits for room. */
+static hl_merge *attach_until_full(pthread_t *thread) {
     hl_merge *merge = rig_attach((hl_merge_options){.lossless = true, .timeout_ms = 600000});
-    pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, overfill, NULL), 0);
+    assert_int_equal(pthread_create(thread, NULL, overfill, NULL), 0);
     for (const hl_ring *rings = hl_guest_look().segment->rings; !rings[0].waiting && !rings[1].waiting;)
         usleep(1000);
+    return merge;
+}
+
+static void detaching_from_a_waiting_program_leaves_no_gap(void **state) {
+    (void)state;
+    pthread_t thread;
+    hl_merge *merge = attach_until_full(&thread);
     hl_merge_finish(merge);
     pthread_join(thread, NULL);
     while (!hl_merge_is_done(merge))
@@ -318,11 +324,8 @@ static void detaching_from_a_waiting_program_leaves_no_gap(void **state) {
 
 static void a_hold_of_the_program_is_noted_between_its_events(void **state) {
     (void)state;
-    hl_merge *merge = rig_attach((hl_merge_options){.lossless = true, .timeout_ms = 600000});
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, overfill, NULL), 0);
-    for (const hl_ring *rings = hl_guest_look().segment->rings; !rings[0].waiting && !rings[1].waiting;)
-        usleep(1000);
+    hl_merge *merge = attach_until_full(&thread);
     uint64_t stood = hl_now(), began = 0, holds = 0;
     usleep(10000);
     uint64_t resumed = hl_now(), end = 0;

@@ -36,7 +36,12 @@ static const char fused_statement[] = "module name=p, target=x86-64-linux\n"
                                       " produce out {\n"
                                       "  parallel (out.s0.y, 0, 8) {\n"
                                       "   produce a {\n"
-                                      "    a[0] = in[out.s0.y]\n"
+                                      "    for (a.s0.x, 0, 8) {\n"
+                                      "     a[a.s0.x] = in[a.s0.x]\n"
+                                      "    }\n"
+                                      "   }\n"
+                                      "   for (out.s0.x, 0, 8) {\n"
+                                      "    out[out.s0.x] = a[out.s0.x]\n"
                                       "   }\n"
                                       "  }\n"
                                       " }\n"
@@ -81,8 +86,9 @@ static void put_code(rig *it, bool stripped) {
     if (stripped) {
         code.sections[HL_CODE_MISSING] = hl_strdup("Keep its symbols.");
     } else {
-        code.sections[HL_CODE_SYMBOLS] = hl_format("%x %x p\n", A_LOOP, END - A_LOOP);
-        code.sections[HL_CODE_LINES] = hl_format("%x %d\n%x %d\n%x 2\n", A_LOOP, it->fused ? 6 : 5, OUT_LOOP, it->fused ? 4 : 12, END - 1);
+        code.sections[HL_CODE_SYMBOLS] = it->fused ? NULL : hl_format("%x %x p\n", A_LOOP, END - A_LOOP);
+        code.sections[HL_CODE_LINES] =
+            hl_format("%x %d\n%x %d\n%x 2\n", A_LOOP, it->fused ? 7 : 5, OUT_LOOP, it->fused ? 11 : 12, END - 1);
         code.sections[HL_CODE_STMT] = hl_strdup(it->fused ? fused_statement : statement);
     }
     hl_code_split(&code, put_piece, it);
