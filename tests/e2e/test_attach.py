@@ -198,6 +198,21 @@ def test_a_viewer_with_unread_events_changes_its_filter_beside_others(spawn):
     assert stop_recorder(remote) == "" and info("remote.hlive")["packets"] == packets(0, 0) + 400
 
 
+def test_a_filtered_viewer_that_falls_behind_catches_up(spawn):
+    program = preloaded(spawn)
+    whole = recorder(spawn, program.pid, "whole.hlive")
+    watching = viewer(spawn, program.pid, "never-block")
+    tell(watching, "source")
+    ask(program, f"run {BEYOND_BUFFERS}")
+    ask(program, f"run {BEYOND_BUFFERS}")
+    tell(watching, "go")
+    ask(program, "run 100")
+    finish(program)
+    seen = summary(watching)
+    assert seen["gaps"] and (seen["strays"], seen["open"]) == (0, 0)
+    assert "has ended" in finish(whole) and seen["packets"] + seen["lost"] < info("whole.hlive")["packets"]
+
+
 def test_a_process_with_no_halide_is_called_so(spawn):
     program = spawn(PYTHON, "-c", f"import ctypes; ctypes.CDLL('{SHIM}').hlive_listen(); print('up', flush=True); input()")
     assert read_line(program.stdout) == "up"

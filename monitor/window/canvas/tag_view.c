@@ -297,6 +297,10 @@ void hl_tag_view_keys(hl_app *app) {
     double factor = hl_ui_key(ui, '+') || hl_ui_key(ui, '=') ? 2 : hl_ui_key(ui, '-') ? 0.5 : 1;
     if (factor != 1)
         zoom(view, factor, view->area.x + view->area.w / 2, view->area.y + view->area.h / 2);
+    /* These would act on what is hidden. */
+    for (const int *key = (const int[]){'/', HL_CTRL | 'f', 'n', 'o', 'a', 'z', 0}; *key; key++)
+        if (hl_ui_key(ui, *key))
+            hl_app_say(app, HL_COLOUR_TEXT, "That key is for the usual canvas: turn Tags off first.");
     /* Only the canvas's own layout has modes. */
     for (int mode = 0; mode < HL_MODE_COUNT; mode++) {
         if (hl_ui_key(ui, '1' + mode)) {
