@@ -337,7 +337,7 @@ def test_the_status_line_owns_up_to_what_is_missing(ended, tmp_path):
 
 @pytest.mark.parametrize("name, scale", [("blur_parallel", 2), ("camera_pipe", 1)])
 def test_no_text_overlaps_at_any_size(ended, name, scale):
-    window = ended(f"halide22/{name}", size=(1280 * scale, 720 * scale), env={"HLIVE_SCALE": scale})
+    window = ended(f"halide22/{name}", "--mode", "rgb", size=(1280 * scale, 720 * scale), env={"HLIVE_SCALE": scale})
     assert window.wait_for("play").height == 22 * scale
     assert "Go to the start" in window.tooltip("first")
     for size in ((1280, 720), (900, 560), (640, 400)):
