@@ -94,12 +94,13 @@ def accuracy() -> None:
     shares = {func["name"]: func["time_share"] for func in profile("known", 200)["funcs"]}
     show("Worst Func's share, against costs of 1, 2 and 5", worst_miss(shares, KNOWN_SHARES), " points", "<= 5")
     for name, runs in ("coarse", 150), ("pyramid", 40):
-        printed = run(*program(name, runs), HL_JIT_TARGET="host-profile", HL_NUM_THREADS=1).output
+        # Both watch the same runs, since shares drift with the machine's speed.
+        words = HLIVE, "profile", "-o", "profile.hlive", "--", *program(name, runs)
+        printed = run(*words, HL_JIT_TARGET="host-profile", HL_NUM_THREADS=1).output
         times: dict[str, float] = {}
         for func, milliseconds in re.findall(r"^ +([\w$]+): +([\d.]+)ms", printed, re.M):
             times[func] = times.get(func, 0) + float(milliseconds)
         require(len(times) > 1, "Halide's profiler names the Funcs")
-        run(HLIVE, "profile", "-o", "profile.hlive", "--", *program(name, runs), HL_NUM_THREADS=1)
         shares = {func["name"]: func["time_share"] for func in ask("profile", "profile.hlive")["funcs"]}
         expected = {func: spent / sum(times.values()) for func, spent in times.items() if func in shares}
         show(f"Worst Func's share, against Halide's profiler: {name}", worst_miss(shares, expected), " points", "<= 5")
