@@ -7,6 +7,7 @@ CAUSE = "few_tasks"
 W, H = size(2048), size(1024)
 src = image("src", hl.Float(32), W, H)
 r = hl.RDom([(1, H - 1)], "r")
+task, strip = hl.Var("task"), hl.Var("strip")
 scan, out = hl.Func("scan"), hl.Func("out")
 scan[x, y] = hl.sqrt(src[x, y])
 scan[x, r.x] = 0.75 * scan[x, r.x - 1] + 0.25 * scan[x, r.x]
@@ -19,7 +20,6 @@ def naive() -> None:
 
 
 def in_strips(width: int) -> None:
-    task, strip = hl.Var("task"), hl.Var("strip")
     out.split(x, xo, xi, 4 * FLOATS).split(xo, task, strip, width // (4 * FLOATS), hl.TailStrategy.GuardWithIf)
     out.reorder(xi, y, strip, task).parallel(task).vectorize(xi)
     scan.compute_at(out, strip).vectorize(x)
