@@ -98,19 +98,20 @@ static int run_untraced(hl_callee *callee, void **arguments, uint32_t flags) {
     return result;
 }
 
-static int run_pipeline(hl_callee *callee, void **arguments) {
+static int run_once(hl_callee *callee, void **arguments, uint32_t flags) {
     int result;
-    if (hl_capture_run(callee, arguments, &result))
+    if (!(flags & HL_RUN_REPEAT) && hl_capture_run(callee, arguments, &result))
         return result;
     if (callee->traces == HL_TRACES_ITSELF)
         return callee->invoke(callee, arguments);
-    return hl_run_and_repeat(run_untraced, callee, arguments);
+    return run_untraced(callee, arguments, flags);
 }
 
 int hl_call_pipeline(hl_callee *callee, void **arguments) {
     if (hl_is_bounds_query(callee->metadata, arguments))
         return callee->invoke(callee, arguments);
-    int result = run_pipeline(callee, arguments);
+    int result = callee->traces == HL_TRACES_ITSELF ? run_once(callee, arguments, 0)
+                                                    : hl_run_and_repeat(run_once, callee, arguments);
     if (!result) {
         hl_describe_arguments(callee, arguments);
         hl_save_outputs(callee, arguments);

@@ -4,7 +4,7 @@
 
 #include "shim/call.h"
 
-/* Makes one untraced run, with those HL_RUN_* flags. */
+/* Makes one run, with those HL_RUN_* flags unless it is captured, which a repeat never is. */
 typedef int hl_runner(hl_callee *callee, void **arguments, uint32_t flags);
 
 /* Makes the program's run, and the repeats if they are wanted and this is the pipeline's first. */

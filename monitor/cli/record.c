@@ -1,5 +1,6 @@
 #include "monitor/cli/record.h"
 
+#include "monitor/analysis/advice/limits.h"
 #include "monitor/capture/process/signals.h"
 #include "monitor/cli/commands.h"
 #include "monitor/cli/common/analyse.h"
@@ -13,6 +14,7 @@ static const hl_option own_options[] = {
     {"pid", 'p', "PID", "Record a running program, or the one at a URL from 'hlive serve'"},
     {"duration", 0, "SECONDS", "With -p: stop after so long"},
     {"measure", 0, NULL, "First time a JIT program untraced, and keep the times in the recording for report and diff"},
+    {"limits", 0, NULL, "Keep what this machine can do in the recording, for findings; --trace none does too"},
     {"break", 0, "CONDITION", "Report the first " HL_BREAK_SYNTAX},
     HL_STMT_OPTION,
     HL_LISTING_OPTION,
@@ -92,7 +94,12 @@ int hl_record(const hl_launch_options *options, const hl_args *args, hl_error *e
     hl_trap *trap;
     if (!make_trap(args, &trap, error))
         return HL_EXIT_USAGE;
-    int status = record(options, trap, error);
+    hl_launch_options with_limits = *options;
+    bool wants_limits = options->output && (options->level == HL_LEVEL_NONE || hl_args_get(args, "limits"));
+    char *limits = wants_limits ? hl_limits_text(&(hl_machine_limits){0}) : NULL;
+    with_limits.limits = limits;
+    int status = record(&with_limits, trap, error);
+    free(limits);
     if (trap)
         hl_trap_free(trap);
     return status;

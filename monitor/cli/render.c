@@ -7,7 +7,7 @@
 #include <strings.h>
 
 static const hl_option options[] = {
-    {"trace", 't', "FILE", "The recording; - for stdin. Repeat it for several side by side"},
+    {"trace", 't', "FILE", "The recording; - for stdin"},
     {"at", 0, "N",
      "Show the state after packet N, or end an animation there (default: the last); of several, a share: 40%"},
     {"from", 0, "N", "Start an animation at packet N (default: 0); of several, a share"},

@@ -102,6 +102,12 @@ hl_short_text hl_share_text(double share) {
     return result;
 }
 
+hl_short_text hl_samples_text(uint64_t count) {
+    hl_short_text out;
+    snprintf(out.text, sizeof out.text, "%.20s sample%s", hl_rounded_text((double)count).text, count == 1 ? "" : "s");
+    return out;
+}
+
 hl_short_text hl_bytes_text(double bytes) {
     return scaled(bytes, 1024, (const char *const[]){" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB", NULL});
 }

@@ -32,6 +32,7 @@ typedef struct hl_short_text {
 
 hl_short_text hl_count_text(uint64_t count);        /* 1,234,567 */
 hl_short_text hl_rounded_text(double count);        /* 1.23 M */
+hl_short_text hl_samples_text(uint64_t count);      /* 1 sample; 1.23 M samples */
 hl_short_text hl_bytes_text(double bytes);          /* 1.18 MiB */
 hl_short_text hl_duration_text(double nanoseconds); /* 1.23 ms */
 hl_short_text hl_number_text(double number);        /* The fewest digits that read back the same. */

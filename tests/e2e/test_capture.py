@@ -114,6 +114,12 @@ def repeats(path):
     return [one["func"] for one in runs(path) if one["count"] == REPEAT]
 
 
+def test_a_captured_first_run_is_repeated_untraced():
+    result = hlive("profile", "-o", "a.hlive", "--repeat-count", 2, "--capture", 1, "--", PYTHON, FRAMES, 1)
+    assert [one["count"] for one in runs("a.hlive")] == [0, REPEAT, REPEAT]
+    assert sums(1)[0] in result.stdout and "median" in result.stdout and "trace features" not in result.stdout
+
+
 def test_only_a_jit_pipeline_without_effects_is_repeated_and_on_the_inputs_of_its_call():
     reasons = {"printing": "it prints", "failing": "its first run failed"}
     if HALIDE_VERSION > 14:  # Whose Python cannot write these.

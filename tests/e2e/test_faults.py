@@ -181,7 +181,7 @@ def test_rubbish_on_the_socket_harms_nobody(spawn):
     assert b"does not speak" in request(path, b"hello")
     assert b"version 1" in request(path, b"HLWP\1\4")
     for kind in range(12):
-        assert request(path, b"HLWP\3" + bytes([kind]) + noise.randbytes(40)).startswith(b"HLWP\3\0")
+        assert request(path, b"HLWP\4" + bytes([kind]) + noise.randbytes(40)).startswith(b"HLWP\4\0")
     # The last two hang up before the handshake, which makes NNG 1.5 stop listening.
     for rubbish in (noise.randbytes(999), b"\0SP\0\0\x30\0\0\1" + b"\xff" * 64, b"", b""):
         with connect(path) as peer:

@@ -157,6 +157,7 @@ def test_the_python_module_profiles_a_block(tmp_path, with_code):
         assert found["funcs"][0]["name"] == "inside" and found["funcs"][0]["samples"] > 0
         is_serial = ("serial", "inside") in [(finding["kind"], finding["func"]) for finding in trace.findings()]
         assert is_serial == (len(os.sched_getaffinity(0)) > 1)
+        assert trace.profile() == found
         assert "produce inside" in hlive.Trace("block.hlive").profile_text()
         """,
         tmp_path,

@@ -116,6 +116,13 @@ def test_the_window_follows_the_tags_as_render_does(trace, open_window):
     again.wait_for("tags")
 
 
+def test_tags_whose_frame_would_be_shrunk_start_off(trace, open_window):
+    window = open_window("replay", trace("halide22/viz_tags"), "--speed", "max", "--scale", 2, size=(1000, 700))
+    window.wait_for("func input")
+    window.key("T")
+    assert window.wait_for("tags").height < 2 * 220 or window.wait_for("tags").width < 2 * 400
+
+
 def test_a_malformed_tag_is_passed_over(trace):
     path = trace("halide22/viz_tags")
     whole = render("-t", path)

@@ -175,7 +175,7 @@ def test_a_movie_moves_every_pane(trace):
         ("render a.hltrace other.png out.png", 2, "give one file to write"),
         ("render a.hltrace a.hltrace --by time out.png", 1, "a.hltrace has no measured time"),
         ("render a.hltrace a.hltrace --func g out.png", 1, "the recordings have: f, out"),
-        ("render -t a.hltrace -t - out.png", 1, "- is no plain file"),
+        ("render a.hltrace -t - out.png", 1, "- is no plain file"),
         ("render a.hltrace junk.hlive out.png", 1, "junk.hlive"),
         ("replay a.hltrace junk.hlive", 1, "junk.hlive"),
         ("replay a.hltrace a.hltrace --break nan", 2, "--break is for one recording"),
@@ -188,3 +188,9 @@ def test_what_cannot_be_shown_is_refused_with_its_cause(words, status, complaint
     Path("junk.hlive").write_text("This is no recording at all, though it is named like one.")
     assert complaint in hlive(*words.split(), status=status).stderr
     assert not Path("out.png").exists()
+
+
+def test_the_last_of_several_t_options_counts():
+    three_runs("a.hltrace", "f")
+    hlive("render", "-t", "missing.hltrace", "-t", "a.hltrace", "--at", 3, "--size", "320x240", "out.png")
+    assert Path("out.png").exists()

@@ -90,11 +90,28 @@ static void a_gpu_modules_source_may_end_in_a_nul(void **state) {
     hl_stmt_fini(&stmt);
 }
 
+static void names_may_have_blanks_and_brackets(void **state) {
+    (void)state;
+    static const char text[] = "external func p (f) {\nallocate my f(x, y) [1][float32 * n[0]] in Heap\n"
+                               "produce my f(x, y) [1] {\nfor (my f(x, y) [1].s0.x, 0, min(a, b)) {\n"
+                               "my f(x, y) [1][g[0]] = g[1]\nassert(g[0] == 1, 0)\n}\n}\nfree my f(x, y) [1]\n}\n";
+    hl_stmt stmt;
+    hl_error error;
+    assert_true(hl_stmt_parse(&stmt, text, sizeof text - 1, &error));
+    for (const int *line = (const int[]){1, 2, 3, 4, 8, 0}; *line; line++)
+        assert_string_equal(stmt.lines.items[*line].own_func, "my f(x, y) [1]");
+    assert_string_equal(stmt.lines.items[0].name, "p");
+    assert_string_equal(stmt.lines.items[3].name, "my f(x, y) [1].s0.x");
+    assert_int_equal(stmt.lines.items[4].kind, HL_STMT_STORE);
+    assert_int_equal(stmt.lines.items[5].kind, HL_STMT_DETAIL);
+    hl_stmt_fini(&stmt);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_gives_the_blurs_nest),  cmocka_unit_test(async_tasks_stand_where_they_are_launched),
         cmocka_unit_test(a_cut_file_opens_and_says_so),     cmocka_unit_test(a_gpu_modules_source_may_end_in_a_nul),
-        cmocka_unit_test(other_files_are_refused_by_cause),
+        cmocka_unit_test(other_files_are_refused_by_cause), cmocka_unit_test(names_may_have_blanks_and_brackets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -280,7 +280,7 @@ static void failed_and_traced_runs_are_counted_and_not_timed(void **state) {
         end_after(self, traced, 9000);
         assert_int_equal(pipeline(self, 0)->work.samples, i ? 0 : 5);
         if (!i)
-            assert_prints(self, "tracing is compiled in");
+            assert_prints(self, "every run was traced");
         end_after(self, begin(self, "out"), 10);
     }
     const hl_scope *failed = begin(self, "out");

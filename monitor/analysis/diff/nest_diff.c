@@ -23,21 +23,6 @@ static char *stem_of(const char *func) {
     return hl_format("%.*s", (int)hl_func_stem_length(func), func);
 }
 
-/* "blur_y$1.s0.y.yo.rebased" is "blur_y.y.yo", and "sum.s1.r$x" is "sum.update(0).r$x". */
-static char *loop_name(const char *loop, const char *func) {
-    size_t length = hl_stmt_loop_func(loop);
-    if (!length || !func)
-        return hl_strdup(loop);
-    char *var, *name = hl_strdup(func);
-    long stage = strtol(loop + length + 2, &var, 10);
-    if (stage > 0)
-        hl_append(&name, ".update(%ld)", stage - 1);
-    /* What lowering adds, as where a window slides. */
-    const char *added = strstr(var, ".$n") ? strstr(var, ".$n") : strstr(var, ".rebased");
-    hl_append(&name, "%.*s", (int)(added ? (size_t)(added - var) : strlen(var)), var);
-    return name;
-}
-
 /* Halide calls unnamed Vars v0, v1 and so on through a program, so one more anywhere renames all later ones. */
 static char *without_var_numbers(const char *text) {
     char *copy = hl_strdup(text);
@@ -89,7 +74,7 @@ static bool describe(const hl_stmt_line *from, nest_line *line) {
     bool is_loop = from->kind == HL_STMT_LOOP || from->kind == HL_STMT_PARALLEL;
     line->func = from->own_func ? stem_of(from->own_func) : NULL;
     if (is_loop) {
-        char *name = loop_name(from->name, line->func);
+        char *name = hl_stmt_loop_label(from->name, line->func);
         bool serial = from->kind == HL_STMT_LOOP;
         line->text = hl_format("%.*s %s", serial ? (int)strcspn(from->text, " <(") : 8,
                                serial ? from->text : "parallel", *name ? name : "tasks");

@@ -63,8 +63,8 @@ static const struct {
     bool (*applies)(const hl_timed_pipeline *pipeline);
     const char *text;
 } rules[] = {
-    {is_only_traced, "tracing is compiled in, which slows runs and skews shares, so the runs are not timed. Take the "
-                     "trace features out of the target."},
+    {is_only_traced, "every run was traced, which slows it and skews shares, so none is timed. With --capture, add "
+                     "--repeat; else take the trace features out of the target."},
     {is_only_cold, "only the cold run was seen, which also pays for page faults, empty caches and starting threads. "
                    "--repeat times warm ones."},
     {needs_repeats, "too few samples to trust the shares. Run it more often, or let --repeat do that."},

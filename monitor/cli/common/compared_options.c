@@ -19,9 +19,8 @@ bool hl_compared_options_parse(hl_window_options *options, const hl_args *args, 
     static const char *const syncs[] = {"output", "time", "packets", NULL};
     static const char *const for_one[] = {"stmt", "profile", "break", "panel"};
     hl_compare_options compared = {0};
-    for (const char *path; (path = hl_args_nth(args, "trace", compared.count));)
-        if (!add(&compared, path, error))
-            return false;
+    if (hl_args_get(args, "trace"))
+        compared.paths[compared.count++] = hl_args_get(args, "trace");
     for (size_t i = 0; i < operands; i++)
         if (!add(&compared, args->operands[i], error))
             return false;

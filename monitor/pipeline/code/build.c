@@ -65,9 +65,9 @@ static bool use_stmt(builder *in) {
     if (has_every_task(&in->places, &error) && hl_place_blocks(&in->listing, &in->places, &error))
         return true;
     hl_code_note(map,
-                 "The .stmt of %s is %s, and is ignored: %s. Give the one that was written with the code, by a "
-                 "generator's \"-e stmt\".",
-                 map->name, map->stmt.cut_short ? "cut short" : "not of the code that ran", error.message);
+                 "The .stmt of %s is %s, and is ignored: %s.%s",
+                 map->name, map->stmt.cut_short ? "cut short" : "not of the code that ran", error.message,
+                 in->match.is_jit ? "" : " Give the one that was written with the code, by a generator's \"-e stmt\".");
     hl_places_fini(&in->places);
     hl_places_forget(map);
     hl_stmt_fini(&map->stmt);

@@ -21,12 +21,48 @@ typedef struct parser {
 
 static const char NAME_ENDS[] = " \t,()[]{}";
 
-/* A Func's name may have blanks in it. */
-static size_t name_length(const char *text) {
-    size_t length = strcspn(text, NAME_ENDS + 2);
+/* With its brackets; 0 if the text does not start with one, or that is not closed. */
+static size_t group_length(const char *text) {
+    if (*text != '(' && *text != '[')
+        return 0;
+    for (size_t at = 0, depth = 0; text[at]; at++) {
+        depth += text[at] == '(' || text[at] == '[';
+        if ((text[at] == ')' || text[at] == ']') && !--depth)
+            return at + 1;
+    }
+    return 0;
+}
+
+static size_t without_last_blanks(const char *text, size_t length) {
     while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t'))
         length--;
     return length;
+}
+
+/* Of a name that a list in round brackets follows. */
+static size_t head_length(const char *text) {
+    return without_last_blanks(text, strcspn(text, NAME_ENDS + 2));
+}
+
+/* A Func's name may have blanks and pairs of brackets in it. */
+static size_t name_length(const char *text) {
+    size_t length = 0;
+    for (size_t group = 1; group; length += group) {
+        length += strcspn(text + length, NAME_ENDS + 2);
+        group = group_length(text + length);
+    }
+    return without_last_blanks(text, length);
+}
+
+/* Of a name that an index or a size follows: the first square brackets that end a word. 0 if there are none. */
+static size_t buffer_length(const char *text) {
+    for (size_t at = 0, group = 1; group; at += group) {
+        at += strcspn(text + at, "([=");
+        group = group_length(text + at);
+        if (at && text[at] == '[' && text[at - 1] != ' ' && (!text[at + group] || text[at + group] == ' ' || !group))
+            return at;
+    }
+    return 0;
 }
 
 static char *name_at(const char *text) {
@@ -48,8 +84,8 @@ size_t hl_stmt_buffer_func(const char *buffer, size_t length) {
     return digits > 1 && digits < length && buffer[digits - 1] == '.' ? digits - 1 : length;
 }
 
-static char *func_of_buffer(const char *text) {
-    return hl_format("%.*s", (int)hl_stmt_buffer_func(text, name_length(text)), text);
+static char *func_of_buffer(const char *text, size_t length) {
+    return hl_format("%.*s", (int)hl_stmt_buffer_func(text, length), text);
 }
 
 static void set_loop(hl_stmt_line *line, hl_stmt_kind kind, const char *name) {
@@ -83,7 +119,7 @@ static void classify(hl_stmt_line *line, bool opens) {
     const char *text = line->text, *rest;
     if (opens && (rest = hl_stmt_function_name(text))) {
         line->kind = HL_STMT_PIPELINE;
-        line->name = name_at(rest);
+        line->name = hl_format("%.*s", (int)head_length(rest), rest);
         line->summary = hl_format("pipeline %s", line->name);
     } else if (opens && ((rest = after(text, "produce")) || (rest = after(text, "consume")))) {
         line->kind = *text == 'p' ? HL_STMT_PRODUCE : HL_STMT_CONSUME;
@@ -91,18 +127,17 @@ static void classify(hl_stmt_line *line, bool opens) {
         line->own_func = name_at(rest);
     } else if ((rest = after(text, "allocate")) || (rest = after(text, "realize"))) {
         line->kind = HL_STMT_ALLOCATE;
-        line->name = func_of_buffer(rest);
-        line->own_func = func_of_buffer(rest);
+        line->name = func_of_buffer(rest, *text == 'a' && buffer_length(rest) ? buffer_length(rest) : head_length(rest));
+        line->own_func = hl_strdup(line->name);
     } else if ((rest = after(text, "free"))) {
-        line->own_func = func_of_buffer(rest);
+        line->own_func = func_of_buffer(rest, name_length(rest));
     } else if (opens) {
         /* The whole pipeline lies in a branch that only says it is no bounds query. */
         if (!read_loop(line) && !strstr(text, "_halide_buffer_is_bounds_query"))
             line->kind = HL_STMT_BRANCH;
-    } else if (*text != '[' && text[name_length(text)] == '[' && !memchr(text, '=', name_length(text)) &&
-               strstr(text, "] =")) {
+    } else if (buffer_length(text) && strstr(text, "] =")) {
         line->kind = HL_STMT_STORE;
-        line->own_func = func_of_buffer(text);
+        line->own_func = func_of_buffer(text, buffer_length(text));
     }
 }
 

@@ -105,6 +105,20 @@ void hl_stmt_make_outline(hl_stmt *stmt) {
     free(links);
 }
 
+char *hl_stmt_loop_label(const char *loop, const char *func) {
+    size_t length = hl_stmt_loop_func(loop);
+    if (!length || !func)
+        return hl_strdup(loop);
+    char *var, *name = hl_strdup(func);
+    long stage = strtol(loop + length + 2, &var, 10);
+    if (stage > 0)
+        hl_append(&name, ".update(%ld)", stage - 1);
+    /* What lowering adds, as where a window slides. */
+    const char *added = strstr(var, ".$n") ? strstr(var, ".$n") : strstr(var, ".rebased");
+    hl_append(&name, "%.*s", (int)(added ? (size_t)(added - var) : strlen(var)), var);
+    return name;
+}
+
 typedef enum likeness { EQUAL, BUT_FOR_SUFFIX, ANY } likeness;
 
 static bool is_like(const hl_stmt_line *line, const char *name, likeness how) {

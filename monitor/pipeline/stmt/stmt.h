@@ -64,3 +64,6 @@ const char *hl_stmt_function_name(const char *text);
 const char *hl_stmt_func(const hl_stmt *stmt, int line);
 /* The length of the Func's name at the start of a loop's, such as "blur_y.s0.y.yo"; 0 if it has not that form. */
 size_t hl_stmt_loop_func(const char *loop);
+/* Nearer to the schedule's words, with `func` for its Func: "blur_y$1.s0.y.yo.rebased" is "blur_y.y.yo", and
+ * "sum.s1.r$x" is "sum.update(0).r$x". The caller frees it. */
+char *hl_stmt_loop_label(const char *loop, const char *func);

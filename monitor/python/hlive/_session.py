@@ -151,8 +151,9 @@ def profile(path: StrPath, force: bool = False) -> Iterator[Trace]:
     if trace.path.suffix == ".hltrace":
         raise Error("Halide's format cannot hold samples; give a name that ends in .hlive")
     trace._unusable = _UNFINISHED
+    options = [f"--output={trace.path}", f"--pid={os.getpid()}", "--limits", *["--force"] * force]
     try:
-        with _watched(["record", f"--output={trace.path}", f"--pid={os.getpid()}", *["--force"] * force], None, True):
+        with _watched(["record", *options], None, True):
             yield trace
     finally:
         trace._unusable = None

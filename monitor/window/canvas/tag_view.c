@@ -31,6 +31,7 @@ struct hl_tag_view {
     uint64_t layouts; /* Made so far. */
     size_t tags, funcs, problems_told;
     uint64_t settled_clock;
+    bool fits;        /* The canvas had room for the frame at its full size, when the last tag came. */
     bool after_a_run; /* It was settled between runs. */
 
     /* Many elements take several frames to paint, and meanwhile the last whole picture is shown. */
@@ -71,14 +72,14 @@ static bool is_offered(const hl_app *app) {
     return app->canvas->tag_view && !hl_tag_layout_is_empty(&app->canvas->tag_view->layout);
 }
 
-/* A captured run is not what its program is being watched for. */
+/* A frame that is shrunk is too small to read, and a captured run is not what its program is being watched for. */
 static bool is_shown(const hl_app *app) {
     const hl_tag_view *view = app->canvas->tag_view;
-    return is_offered(app) && (view->choice ? view->choice == HL_TAGS_ON : view->by_default && !app->status.untraced);
+    return is_offered(app) && (view->choice ? view->choice == HL_TAGS_ON : view->by_default && view->fits && !app->status.untraced);
 }
 
 /* What the tags leave unset follows the first run as it goes, and later only the ends of runs. */
-static void update_layout(hl_app *app) {
+static void update_layout(hl_app *app, hl_rect area) {
     hl_tag_view *view = app->canvas->tag_view;
     const hl_model *model = app->model;
     size_t tags = hl_player_layout_tag_count(app->player);
@@ -92,6 +93,8 @@ static void update_layout(hl_app *app) {
     hl_tag_layout_settle(&view->layout, model, between_runs);
     for (; view->problems_told < view->layout.problems.count; view->problems_told++)
         hl_app_say(app, HL_COLOUR_WARNING, "%s", view->layout.problems.items[view->problems_told]);
+    if (tags != view->tags)
+        view->fits = (float)view->layout.frame.size.x <= area.w && (float)view->layout.frame.size.y <= area.h;
     view->layouts++;
     view->tags = tags;
     view->funcs = model->funcs.count;
@@ -252,7 +255,7 @@ static void inspect(hl_app *app, hl_touch touch) {
 bool hl_tag_view_draw(hl_app *app, hl_rect area) {
     hl_tag_view *view = app->canvas->tag_view;
     if (view)
-        update_layout(app);
+        update_layout(app, area);
     if (!view || !is_shown(app) || area.w < 1 || area.h < 1 + HL_ROW)
         return false;
     hl_rect strip = hl_cut_bottom(&area, HL_ROW);

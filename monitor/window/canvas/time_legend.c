@@ -63,8 +63,8 @@ static void draw_scale(hl_app *app, hl_rect area) {
     if (app->sampled->untraced > 1)
         hl_ui_text(ui, hl_cut_top(&area, 18), HL_TEXT_SMALL, HL_COLOUR_DIM, "Share of all pipelines' samples");
     else
-        hl_ui_text(ui, hl_cut_top(&area, 18), HL_TEXT_SMALL, HL_COLOUR_DIM, "Share of %s samples in %s",
-                   hl_rounded_text((double)pipeline->work.samples).text, hl_runs_text(pipeline).text);
+        hl_ui_text(ui, hl_cut_top(&area, 18), HL_TEXT_SMALL, HL_COLOUR_DIM, "Share of %s in %s",
+                   hl_samples_text(pipeline->work.samples).text, hl_runs_text(pipeline).text);
     hl_rect bar = hl_inset(hl_cut_top(&area, 15), 0, 2);
     for (int i = 0; i < SCALE_STEPS; i++)
         hl_ui_fill(ui, (hl_rect){bar.x + bar.w * (float)i / SCALE_STEPS, bar.y, bar.w / SCALE_STEPS + 0.5F, bar.h},

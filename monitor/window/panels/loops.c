@@ -137,12 +137,26 @@ static void draw_arrow(hl_ui *ui, hl_rect box, bool open) {
         hl_ui_triangle(ui, x - 2, y - 3.5F, x - 2, y + 3.5F, x + 2.5F, y, HL_COLOUR_DIM);
 }
 
-/* The end of a loop's name tells it from its neighbours, so a name that does not fit loses its Func's, which is on a
- * row above. */
+/* The end of a loop's name tells it from its neighbours, so one that does not fit loses what lowering has added, and
+ * then the end of its Func's name. The caller frees it. */
+static char *fitting_name(hl_ui *ui, const hl_place *place, float width) {
+    size_t length = hl_stmt_loop_func(place->name);
+    char *name = hl_strdup(place->name);
+    for (size_t kept = length; kept && hl_ui_text_width(ui, HL_TEXT_MONO, name) > width; kept--) {
+        if ((place->name[kept] & 0xc0) == 0x80) /* Within a UTF-8 character. */
+            continue;
+        char *func = hl_format("%.*s%s", (int)kept, place->name, kept < length ? "…" : "");
+        free(name);
+        name = hl_stmt_loop_label(place->name, func);
+        free(func);
+    }
+    return name;
+}
+
 static void draw_name(const loops_view *view, int index, hl_rect area) {
     hl_ui *ui = view->app->ui;
     const hl_place *place = &view->places[index];
-    const char *name = place->name, *keyword = hl_place_keyword(place);
+    const char *keyword = hl_place_keyword(place);
     bool cold = !view->totals[index].samples;
     hl_cut_left(&area, hl_ui_text(ui, area, HL_TEXT_SMALL,
                                   cold                              ? HL_COLOUR_FAINT
@@ -150,10 +164,10 @@ static void draw_name(const loops_view *view, int index, hl_rect area) {
                                                                     : HL_COLOUR_DIM,
                                   "%s", keyword) +
                            5);
-    if (hl_ui_text_width(ui, HL_TEXT_MONO, name) > area.w && place->stage >= 0)
-        name += hl_stmt_loop_func(name);
+    char *name = fitting_name(ui, place, area.w);
     hl_ui_text(ui, area, place->kind == HL_STMT_LOOP || place->kind == HL_STMT_PARALLEL ? HL_TEXT_MONO : HL_TEXT_BOLD,
                cold ? HL_COLOUR_FAINT : HL_COLOUR_TEXT, "%s", name);
+    free(name);
 }
 
 static void draw_row(const loops_view *view, int index, hl_rect row) {

@@ -172,8 +172,8 @@ static void draw_picked_run(const hl_timeline_view *view, hl_rect *row) {
     if (median > 0)
         hl_ui_label(app->ui, row, 0, HL_COLOUR_DIM, "%.2f× the median", duration / median);
     whole.w -= row->w;
-    hl_ui_tooltip(app->ui, whole, "The picked run, of %s. All shares are of its %s samples alone.", pipeline->name,
-                  hl_count_text(app->times->work.samples).text);
+    hl_ui_tooltip(app->ui, whole, "The picked run, of %s. All shares are of its %s alone.", pipeline->name,
+                  hl_samples_text(app->times->work.samples).text);
     if (hl_ui_icon_button(app->ui, hl_inset(hl_cut_left(row, HL_ROW), 2, 2), HL_ICON_CLOSE, "all runs",
                           "Show the shares of all runs again\nKey\tEscape"))
         hl_app_pick_run(app, NULL);
