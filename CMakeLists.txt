@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(hlive VERSION 0.1.0 DESCRIPTION "A live tracer and monitor for Halide" LANGUAGES C)
+project(hlive VERSION 0.1.0 DESCRIPTION "A profiler, tuner and live tracer for Halide" LANGUAGES C)
 
 option(HLIVE_WINDOW "Build the window, which needs SDL2" ON)
 option(HLIVE_TOOLS "Build the hlive command and the relay; OFF builds only the shim" ${PROJECT_IS_TOP_LEVEL})

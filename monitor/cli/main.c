@@ -5,13 +5,14 @@
 #include <string.h>
 
 static void print_help(FILE *out) {
-    fputs("hlive traces Halide pipelines and shows them as they run.\n\nUsage:\n  hlive COMMAND [OPTIONS]\n\n"
+    fputs("hlive profiles and tunes Halide pipelines, and shows them as they run.\n\nUsage:\n  hlive COMMAND "
+          "[OPTIONS]\n\n"
           "Commands:\n",
           out);
     for (size_t i = 0; hl_commands[i]; i++)
         fprintf(out, "  %-9s %s\n", hl_commands[i]->name, hl_commands[i]->summary);
-    fputs("\nExamples:\n  hlive demo\n  hlive run -- python3 blur.py\n  hlive record -o blur.hlive -- ./blur\n"
-          "  hlive report blur.hlive\n\n"
+    fputs("\nExamples:\n  hlive profile -- python3 blur.py\n  hlive tune -- python3 blur.py\n"
+          "  hlive profile --watch -- python3 blur.py\n  hlive run -- ./blur in.png\n  hlive demo\n\n"
           "A recording that ends in .hlive or .hltrace needs no -t before it.\n"
           "'hlive COMMAND --help' has each command's options.\n",
           out);

@@ -48,7 +48,8 @@ static void man_command(FILE *out, const hl_command *command) {
 }
 
 static void write_man(FILE *out) {
-    fputs(".TH HLIVE 1 \"\" \"hlive " HLIVE_VERSION "\"\n.SH NAME\nhlive \\- a live tracer and monitor for Halide\n"
+    fputs(".TH HLIVE 1 \"\" \"hlive " HLIVE_VERSION
+          "\"\n.SH NAME\nhlive \\- a profiler, tuner and live tracer for Halide\n"
           ".SH SYNOPSIS\n.B hlive\n.I COMMAND\n.RI [ OPTIONS ]\n.SH DESCRIPTION\n"
           "hlive shows a Halide pipeline's loads, stores, buffers and threads as it runs, records them, and says what\n"
           "its schedule costs. With no command it opens a window that offers the running programs and the demo.\n"

@@ -2,6 +2,7 @@
 #include "monitor/cli/common/page_output.h"
 #include "monitor/cli/common/profiling.h"
 #include "monitor/cli/common/rerunning.h"
+#include "proto/base/strings.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,11 +20,12 @@ static const hl_option own_options[] = {
     {0},
 };
 
-/* A recording under any name, as against a program that is named without "--". */
+/* A recording under any name, as against a program or script that is named without "--". */
 static bool operand_is_file(const hl_args *args) {
     const char *path = args->operands[0];
     struct stat about;
-    return args->operand_count == 1 && strcmp(args->operands[-1], "--") != 0 &&
+    return args->operand_count == 1 && strcmp(args->operands[-1], "--") != 0 && !hl_ends_with(path, ".py") &&
+           !hl_ends_with(path, ".cpp") &&
            (strcmp(path, "-") == 0 || (stat(path, &about) == 0 && access(path, X_OK) != 0));
 }
 
@@ -123,8 +125,9 @@ const hl_command hl_cmd_profile = {
              "[-o FILE] [--json] -p PID [--duration SECONDS]\n"
              "--watch [--json] -- PROGRAM [ARGUMENTS]\n"
              "[-o FILE.html] [--json] FILE",
-    .details = "Samples where each thread is, and prints each pipeline's runs, compilations and allocations, and\n"
-               "its loop nest with time shares. The code is the code that ships, and runs at its own speed.\n"
+    .details = "Samples where each thread is, and prints each pipeline's runs, compilations and allocations, its\n"
+               "loop nest with time shares, and what to change. The code is the code that ships, at its own speed.\n"
+               "With --watch, it opens a window that follows the program's source as you edit.\n"
                "Ctrl-C prints the profile so far. The exit status is the program's (128 + a signal), or else 1 if\n"
                "no pipeline was seen.",
     .examples = "hlive profile -- python3 blur.py\n"

@@ -27,7 +27,9 @@ static void print_headline(const hl_tuned *tuned, FILE *out) {
     hl_short_text before = hl_duration_text((double)tuned->before_ns),
                   after = hl_duration_text((double)tuned->after_ns);
     if (!*tuned->python)
-        print_prose(out, "", hl_format("%s: %s, and nothing that was tried is faster", tuned->name, before.text));
+        print_prose(out, "",
+                    hl_format("%s: %s, and nothing that was tried is faster%s", tuned->name, before.text,
+                              tuned->is_cut_short ? ", but the search had too little time" : ""));
     else
         print_prose(out, "",
                     hl_format("%s: from %s to %s, %sx as fast (%s to %s)", tuned->name, before.text, after.text,

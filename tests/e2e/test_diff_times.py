@@ -53,6 +53,13 @@ def test_a_change_beyond_the_spread_is_named_with_its_funcs(diff):
     assert time["funcs"][0] == {"name": "blur_x", "a": 3e6, "b": 1e6}
 
 
+def test_funcs_that_only_a_suffix_tells_apart_keep_their_times_if_both_sides_number_them_alike(diff):
+    before = ({"blur_x": 3, "blur_x$1": 1}, 3.98, 4.02)
+    alike, renumbered = {"blur_x": 3, "blur_x$1": 2}, {"blur_x": 3, "blur_x$2": 2}
+    assert "What changed: blur_x$1 from 1.00 ms to 2.00 ms\n" in diff(before, (alike, 4.98, 5.02))
+    assert "What changed: blur_x from 4.00 ms to 5.00 ms\n" in diff(before, (renumbered, 4.98, 5.02))
+
+
 @pytest.mark.parametrize(
     ("low", "high", "runs", "is_noise"), [(4.58, 4.62, 50, False), (3.9, 4.7, 50, True), (4.58, 4.62, 2, True)]
 )

@@ -43,6 +43,8 @@ def test_what_cannot_be_started_gets_advice(name, mode, advice):
     Path(name).touch(mode)
     errors = hlive("record", "-o", "x.hlive", name, status=1).stderr
     assert advice in errors and "No such file" not in errors
+    if name != "a.hlive":
+        assert advice in hlive("profile", name, status=1).stderr
 
 
 def test_options_after_the_program_are_explained():

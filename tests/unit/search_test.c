@@ -257,7 +257,7 @@ static void with_no_gain_nothing_is_kept_and_a_faster_autoscheduler_is_offered(v
     assert_int_equal(count_outcome(tuned, "no_gain"), tuned->steps.count);
     assert_true(tuned->yardsticks.items[0].wins);
     char *text = text_of_tuning();
-    assert_non_null(strstr(text, "nothing that was tried is faster"));
+    assert_non_null(strstr(text, "nothing that was tried is faster\n"));
     assert_non_null(strstr(text, "The autoscheduler Rival is faster, at 500 µs"));
     assert_non_null(strstr(text, "own schedule\nblur_y.parallel(y)\n"));
     free(text);
@@ -272,6 +272,15 @@ static void an_interruption_keeps_the_best_so_far(void **state) {
     assert_string_equal(tuned->yardsticks.items[0].failure, "the search was interrupted");
 }
 
+static void no_gain_from_a_search_cut_short_is_no_verdict(void **state) {
+    (void)state;
+    world.interrupt_at = 1;
+    tune((effect[]){{"vectorize", .speedup = 1.01}, {0}});
+    char *text = text_of_tuning();
+    assert_non_null(strstr(text, "is faster, but the search had too little time"));
+    free(text);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -282,6 +291,7 @@ int main(void) {
         TEST(a_candidate_that_fails_is_dropped_however_fast),
         TEST(with_no_gain_nothing_is_kept_and_a_faster_autoscheduler_is_offered),
         TEST(an_interruption_keeps_the_best_so_far),
+        TEST(no_gain_from_a_search_cut_short_is_no_verdict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

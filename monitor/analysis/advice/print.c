@@ -11,7 +11,7 @@ char *hl_finding_where(const hl_advice_finding *finding) {
     if (finding->loop)
         hl_append(&text, " in %s", finding->loop);
     if (finding->stmt_line)
-        hl_append(&text, ", line %d", finding->stmt_line);
+        hl_append(&text, ", .stmt line %d", finding->stmt_line);
     return text;
 }
 

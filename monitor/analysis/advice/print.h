@@ -12,5 +12,5 @@ void hl_print_profile_json(const hl_times_summary *summary, FILE *out);
 void hl_advice_print(const hl_advice *advice, FILE *out);
 /* As the member "findings" of an open object. */
 void hl_advice_put_json(const hl_advice *advice, hl_json *parent);
-/* Such as "62% at stake in blur.s0.x, line 41". The caller frees it. */
+/* Such as "62% at stake in blur.s0.x, .stmt line 41". The caller frees it. */
 char *hl_finding_where(const hl_advice_finding *finding);

@@ -36,13 +36,34 @@ static int greatest_change_first(const void *a, const void *b) {
                                            : strcmp(first->name, second->name);
 }
 
-/* Funcs are the same if their names are, but for Halide's suffix. */
+static uint64_t stem_key(const char *name) {
+    return hl_hash(name, hl_func_stem_length(name));
+}
+
+static uint64_t name_key(const char *name) {
+    return hl_hash(name, strlen(name));
+}
+
+/* For each stem, a sum that is equal on both sides if they have the same names with that stem. */
+static hl_map names_by_stem(const hl_measured *side) {
+    hl_map names = {0};
+    for (size_t i = 0; i < side->funcs.count; i++) {
+        const char *name = side->funcs.items[i].name;
+        hl_map_set(&names, stem_key(name), hl_map_get(&names, stem_key(name)) + name_key(name));
+    }
+    return names;
+}
+
+/* Funcs are the same if their names are, but for Halide's suffix. Those that only the suffix tells apart, such as `sum`
+ * and `sum$1`, are taken together unless both sides number them alike. */
 static void pair_funcs(hl_timing *timing) {
-    hl_map by_name = {0};
+    hl_map by_name = {0}, names[2] = {names_by_stem(timing->sides[0]), names_by_stem(timing->sides[1])};
     for (int side = 0; side < 2; side++) {
         for (size_t i = 0; i < timing->sides[side]->funcs.count; i++) {
             const hl_measured_func *func = &timing->sides[side]->funcs.items[i];
-            uint64_t key = hl_hash(func->name, hl_func_stem_length(func->name));
+            uint64_t key = stem_key(func->name);
+            if (hl_map_get(&names[0], key) == hl_map_get(&names[1], key))
+                key = name_key(func->name);
             if (!hl_map_get(&by_name, key)) {
                 HL_PUSH(timing->funcs, (hl_func_timing){func->name, {NAN, NAN}});
                 hl_map_set(&by_name, key, timing->funcs.count);
@@ -52,6 +73,8 @@ static void pair_funcs(hl_timing *timing) {
         }
     }
     hl_map_fini(&by_name);
+    hl_map_fini(&names[0]);
+    hl_map_fini(&names[1]);
     if (timing->funcs.count)
         qsort(timing->funcs.items, timing->funcs.count, sizeof *timing->funcs.items, greatest_change_first);
 }

@@ -38,7 +38,7 @@ char *hl_measured_spread_text(const hl_measured *measured) {
         text = hl_format("the median of %s warm run%s, most from %s to %s", hl_count_text(measured->timed_runs).text,
                          plural, hl_duration_text(spread->low).text, hl_duration_text(spread->high).text);
     else if (spread->cold > 0)
-        text = hl_strdup("a run that could not be repeated, so it is cold, and its spread is unknown");
+        text = hl_strdup("that of one cold run, too long or unfit to repeat, so its spread is unknown");
     else
         text = hl_format("the mean of %s run%s, the cold first included, by Halide's profiler, which gives no spread",
                          hl_count_text(measured->timed_runs).text, plural);

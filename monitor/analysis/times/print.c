@@ -222,7 +222,7 @@ static void print_nest(const hl_timed_pipeline *pipeline, const hl_timed_nest *n
     const hl_place *places = map->places.items;
     double least = fold_below(pipeline, nest);
     hl_table table;
-    hl_table_init(&table, (const char *const[]){">  total", ">own", ">line", "loop nest", NULL});
+    hl_table_init(&table, (const char *const[]){">  total", ">own", ">.stmt", "loop nest", NULL});
     int latest = -1;
     for (size_t i = 0; i <= map->places.count; i++) {
         bool ends = i == map->places.count;
