@@ -92,6 +92,14 @@ def test_time_and_report_with_a_halide_from_pip():
     assert "measured" in hlive("demo", "root", "--size", "256x256", "--report", env=active).stdout.lower()
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="with one processor, serial is no fault")
+def test_few_rows_of_tiles_become_tasks_as_they_are(with_code):
+    size = f"192x{2 * 32 * len(os.sched_getaffinity(0))}"
+    hlive("demo", "tiled", "--size", size, "-o", "tiled.hlive", env={"VIRTUAL_ENV": PIP_ENVIRONMENT})
+    fixes = {finding["kind"]: finding["fix"] for finding in hlive_json("report", "tiled.hlive")["findings"]}
+    assert fixes["serial"] == "blur_y.parallel(y)"
+
+
 def test_bad_usage():
     assert "sliding" in hlive("demo", "diagonal", status=2).stderr
     assert "WIDTHxHEIGHT" in hlive("demo", "--size", "big", status=2).stderr

@@ -35,26 +35,6 @@ static int64_t least_trips(const hl_sched_func *func, const hl_sched_loop *loop)
                                                                    : 1;
 }
 
-/* The outermost that has tasks enough, or else the one with the most; or -1. */
-static int choose_loop(const hl_sched_func *func, const hl_sched_stage *stage, int processors) {
-    int best = -1;
-    int64_t most = 1;
-    for (int i = (int)stage->loops.count; i-- > 0;) {
-        const hl_sched_loop *loop = &stage->loops.items[i];
-        if (loop->type != HL_FOR_SERIAL || loop->kind == HL_VAR_RVAR || !hl_sched_is_race_free(stage, i))
-            continue;
-        /* Where the extent is unknown, a dimension is taken to be long. */
-        int64_t tasks = loop->extent ? loop->extent / least_trips(func, loop) : loop->dim <= 1 ? INT32_MAX : 0;
-        if (tasks >= 4 * (int64_t)processors)
-            return i;
-        if (tasks > most) {
-            most = tasks;
-            best = i;
-        }
-    }
-    return best;
-}
-
 static int64_t trips_a_task(const hl_sched_func *func, const hl_sched_loop *loop, int processors) {
     int64_t trips = least_trips(func, loop),
             extent = loop->extent ? loop->extent : 8LL * TASKS_A_PROCESSOR * processors;
@@ -102,10 +82,42 @@ static bool should_go_outermost(const hl_sched_stage *stage, int loop) {
     return launches > MOST_LAUNCHES;
 }
 
+/* Whether the loop would move out past the level of a producer, which would then compute its margins more often. */
+static bool would_shrink_tiles(const hl_schedule *schedule, hl_loop_ref loop) {
+    const hl_sched_stage *stage = &schedule->funcs.items[loop.func].stages.items[loop.stage];
+    hl_loop_ref outermost = {loop.func, loop.stage, (int)stage->loops.count - 1};
+    return should_go_outermost(stage, loop.loop) && has_funcs_inside(schedule, outermost) &&
+           !has_funcs_inside(schedule, loop);
+}
+
+/* The outermost that has tasks enough, or else the one with the most; or -1. */
+static int choose_loop(const hl_schedule *schedule, hl_loop_ref at, int processors) {
+    const hl_sched_func *func = &schedule->funcs.items[at.func];
+    const hl_sched_stage *stage = &func->stages.items[at.stage];
+    int best = -1;
+    int64_t most = 1;
+    for (int i = (int)stage->loops.count; i-- > 0;) {
+        const hl_sched_loop *loop = &stage->loops.items[i];
+        if (loop->type != HL_FOR_SERIAL || loop->kind == HL_VAR_RVAR || !hl_sched_is_race_free(stage, i))
+            continue;
+        if (most >= processors && would_shrink_tiles(schedule, (hl_loop_ref){at.func, at.stage, i}))
+            break;
+        /* Where the extent is unknown, a dimension is taken to be long. */
+        int64_t tasks = loop->extent ? loop->extent / least_trips(func, loop) : loop->dim <= 1 ? INT32_MAX : 0;
+        if (tasks >= 4 * (int64_t)processors)
+            return i;
+        if (tasks > most) {
+            most = tasks;
+            best = i;
+        }
+    }
+    return best;
+}
+
 bool hl_fix_parallelize(const hl_evidence *evidence, const hl_schedule *schedule, int func, int stage, hl_fix *fix) {
     const hl_sched_func *host = &schedule->funcs.items[func];
     const hl_sched_stage *loops = &host->stages.items[stage];
-    hl_loop_ref ref = {func, stage, choose_loop(host, loops, evidence->processors)};
+    hl_loop_ref ref = {func, stage, choose_loop(schedule, (hl_loop_ref){func, stage, -1}, evidence->processors)};
     if (ref.loop < 0)
         return false;
     const hl_sched_loop *loop = hl_loop_of(schedule, ref);
