@@ -144,6 +144,15 @@ static void stripped_code_and_other_spellings_give_the_same(void **state) {
     }
 }
 
+static void a_jit_task_that_opens_unlike_its_listing_has_a_place_from_its_first_byte(void **state) {
+    (void)state;
+    hl_code_map *map = hl_code_map_new(replaced(load("jit21"), HL_CODE_LISTING, "%entry\n\tmovslq\t", "%entry\n# "));
+    assert_loops(map);
+    for (size_t i = 0; i < map->instructions.count; i++)
+        assert_true(map->instructions.items[i].place >= 0);
+    hl_code_map_free(map);
+}
+
 static void allocations_have_their_funcs(void **state) {
     (void)state;
     for (size_t f = 0; f < HL_COUNT(X86_FIXTURES); f++) {
@@ -432,6 +441,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_operation_is_in_its_own_loop),
         cmocka_unit_test(stripped_code_and_other_spellings_give_the_same),
+        cmocka_unit_test(a_jit_task_that_opens_unlike_its_listing_has_a_place_from_its_first_byte),
         cmocka_unit_test(allocations_have_their_funcs),
         cmocka_unit_test(without_a_listing_tasks_have_places),
         cmocka_unit_test(without_a_statement_the_listing_gives_loops),

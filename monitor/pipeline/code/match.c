@@ -115,6 +115,16 @@ static void match_by_symbols(matcher *in) {
     hl_map_fini(&symbols);
 }
 
+/* Where the function starts whose first paired instruction that is. JIT code may open in another order than its
+ * listing, and a task is known by its first address. */
+static int function_start(const matcher *in, int paired) {
+    int first = paired;
+    while (in->match->is_jit && first > 0 && in->match->listed[first - 1] < 0 &&
+           in->operations[first - 1].flow == HL_FLOW_NEXT)
+        first--;
+    return first;
+}
+
 /* The functions that have no symbols are sought, in the listing's order, in the code that has none. */
 static void match_the_rest(matcher *in) {
     const hl_machine_code *machine = in->map->machine;
@@ -139,7 +149,8 @@ static void match_the_rest(matcher *in) {
     for (int i = 0; i < count; i++) {
         int f = in->match->listed[i] < 0 ? 0 : function_of[in->match->listed[i]];
         if (f)
-            in->extents[f - 1] = (extent){in->extents[f - 1].end ? in->extents[f - 1].first : i, i + 1};
+            in->extents[f - 1] =
+                (extent){in->extents[f - 1].end ? in->extents[f - 1].first : function_start(in, i), i + 1};
     }
     free(function_of);
 }
