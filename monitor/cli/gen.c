@@ -243,8 +243,8 @@ static int tune(job *j, hl_error *error) {
 }
 
 static int make_pass(job *j, hl_error *error) {
-    j->launch.level = j->pass->traces ? hl_level_for_target(j->launch.level, j->build.target) : HL_LEVEL_NONE;
-    const char *runner = hl_build_runner(&j->build, hl_level_features(j->launch.level), error);
+    j->launch.level = hl_level_for_target(j->launch.level, j->build.target);
+    const char *runner = hl_build_runner(&j->build, j->pass->traces ? hl_level_features(j->launch.level) : "", error);
     if (!runner)
         return HL_EXIT_FAILED;
     hl_words command = runner_command(j, runner, j->pass->traces ? NULL : "--repeat");
@@ -270,6 +270,7 @@ static int perform(job *j, hl_error *error) {
     if (!(j->parameters = hl_build_parameters(&j->build, error)))
         return HL_EXIT_FAILED;
     sort_operands(j);
+    j->launch.shown_as = j->args->operands;
     if (j->pass)
         return make_pass(j, error);
     if (hl_args_get(j->args, "describe"))

@@ -25,6 +25,7 @@ typedef struct writer {
     uint64_t realized;
     int32_t counter_pid;
     uint64_t origin; /* The first time that is shown, which becomes 0. */
+    uint64_t held_until;
 } writer;
 
 static int32_t pid_of(const writer *self, uint32_t thread) {
@@ -111,6 +112,22 @@ static void print_instant(writer *self, const hl_event *event) {
     free(name);
 }
 
+/* On a track of its own, to explain why the scopes that were open took so long. */
+static void print_hold(writer *self, const hl_event *note) {
+    char *rest;
+    uint64_t begin = strtoull(note->text, &rest, 10), end = strtoull(rest, NULL, 10);
+    /* A note may be restated. */
+    if (!self->origin || begin < HL_MAX(self->origin, self->held_until) || end <= begin)
+        return;
+    self->held_until = end;
+    for (int i = 0; i < 2; i++)
+        HL_JSON_PUT(&self->entries,
+                    HL_JSON_OBJECT(NULL, HL_JSON_STRING("ph", i ? "e" : "b"), HL_JSON_STRING("cat", "hlive"),
+                                   HL_JSON_INT("id", 1), HL_JSON_INT("pid", pid_of(self, note->thread)),
+                                   HL_JSON_LITERAL("ts", hl_perfetto_microseconds((i ? end : begin) - self->origin).text),
+                                   HL_JSON_STRING("name", "held by hlive")));
+}
+
 /* `later` is how many packets of the stream come after the event. */
 static bool update_counter(writer *self, const hl_event *event, uint64_t later, hl_error *error) {
     if (!hl_model_apply(&self->model, self->stream, event, error))
@@ -148,6 +165,8 @@ static bool put(hl_sink *sink, const hl_stream *stream, const hl_event *event, h
         print_closed(self, event);
     else if (event->kind == HL_GAP || event->kind == HL_MARK)
         print_instant(self, event);
+    else if (hl_is_note(stream, event, HL_NOTE_HELD) && event->text)
+        print_hold(self, event);
     if (event->kind != HL_SPAN_GROUP)
         return update_counter(self, event, 0, error) && (hl_is_access(event->kind) || is_sound(self, error));
     /* An access changes the realized bytes only by showing its Func's type, which the first round does. */

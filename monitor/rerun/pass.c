@@ -58,9 +58,12 @@ static int time_program(const hl_launch_options *options, hl_times *times, hl_er
     return status == HL_EXIT_OK && !ok ? HL_EXIT_FAILED : status;
 }
 
-static bool save_result(const hl_pass *pass, hl_version *result, const hl_times *times, hl_error *error) {
+static bool save_result(const hl_pass *pass, hl_version *result, const hl_times *times, bool for_trace, hl_error *error) {
     hl_profile profile;
     hl_times_as_profile(times, &profile);
+    /* The trace takes the place of the samples that these come from. */
+    if (for_trace && 2 * times->unattributed.time < times->work.time)
+        profile.findings = hl_launch_findings(times);
     for (size_t i = 0; i < profile.pipelines.count; i++)
         hl_measured_add(&result->measured, &profile.pipelines.items[i]);
     char *first = hl_format("%s/" HL_OUTPUTS_FILE, pass->history), *path = hl_version_path(result, PROFILE_FILE);
@@ -80,6 +83,7 @@ static int time_version(const hl_pass *pass, hl_version *result, hl_launch_optio
     setenv(HL_OUTPUTS_VARIABLE, request, true);
     free(request);
     char *recording = hl_version_recording(result);
+    bool for_trace = options.level != HL_LEVEL_NONE;
     options.output = recording;
     options.level = HL_LEVEL_NONE;
     options.profiles = true;
@@ -87,7 +91,7 @@ static int time_version(const hl_pass *pass, hl_version *result, hl_launch_optio
     hl_times times;
     hl_times_init(&times);
     int status = time_program(&options, &times, error);
-    if (status == HL_EXIT_OK && !save_result(pass, result, &times, error))
+    if (status == HL_EXIT_OK && !save_result(pass, result, &times, for_trace, error))
         status = HL_EXIT_FAILED;
     hl_times_fini(&times);
     free(recording);

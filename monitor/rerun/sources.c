@@ -15,6 +15,7 @@ enum { MOST_FILES = 2000, LARGEST_TEXT = 1 << 20, LARGEST_LISTING = 16 << 20 };
 /* A save may be several writes, of several files. A linker pauses for longer between its writes. */
 #define TEXT_SETTLES (25 * HL_MILLISECOND)
 #define BINARY_SETTLES (100 * HL_MILLISECOND)
+#define LONGEST_LINK (30 * HL_SECOND)
 #define WALK_PERIOD HL_SECOND
 /* Many files are polled less often, so as to take next to nothing from the version that is being timed. */
 #define PERIOD_A_FILE (HL_MILLISECOND / 10)
@@ -77,7 +78,7 @@ static bool add_file(hl_sources *sources, const char *path) {
     char *whole = is_watched(sources, path) ? NULL : whole_path(path);
     uint64_t stamp = whole && !is_watched(sources, whole) ? stamp_of(whole) : 0;
     if (stamp && sources->files.count < MOST_FILES) {
-        HL_PUSH(sources->files, (hl_watched_file){whole, stamp, false});
+        HL_PUSH(sources->files, (hl_watched_file){whole, stamp, false, access(whole, X_OK) == 0});
         return true;
     }
     if (stamp && !sources->overflowed)
@@ -160,6 +161,11 @@ void hl_sources_add_listed(hl_sources *sources, const char *listing) {
     free(bytes);
 }
 
+/* A linker makes its output executable only once all of it is written. */
+static bool is_being_linked(const hl_watched_file *file) {
+    return file->is_executable && file->is_large_or_binary && file->stamp && access(file->path, X_OK) != 0;
+}
+
 bool hl_sources_poll(hl_sources *sources, uint64_t now) {
     if (now < sources->polled_at + sources->files.count * PERIOD_A_FILE)
         return false;
@@ -170,6 +176,7 @@ bool hl_sources_poll(hl_sources *sources, uint64_t now) {
             if (walk(sources, sources->folders.items[i]))
                 sources->settles_at = now + TEXT_SETTLES;
     }
+    bool linking = false;
     for (size_t i = 0; i < sources->files.count; i++) {
         hl_watched_file *file = &sources->files.items[i];
         uint64_t stamp = stamp_of(file->path);
@@ -177,8 +184,9 @@ bool hl_sources_poll(hl_sources *sources, uint64_t now) {
             sources->settles_at =
                 HL_MAX(sources->settles_at, now + (file->is_large_or_binary ? BINARY_SETTLES : TEXT_SETTLES));
         file->stamp = stamp;
+        linking |= sources->settles_at && now < sources->settles_at + LONGEST_LINK && is_being_linked(file);
     }
-    bool has_settled = sources->settles_at && now >= sources->settles_at;
+    bool has_settled = !linking && sources->settles_at && now >= sources->settles_at;
     if (has_settled)
         sources->settles_at = 0;
     return has_settled;

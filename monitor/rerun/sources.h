@@ -13,6 +13,7 @@ typedef struct hl_watched_file {
     char *path;
     uint64_t stamp; /* Of its inode, size and times when last polled; 0 if it was not there. */
     bool is_large_or_binary;
+    bool is_executable; /* It was, when it was added. */
 } hl_watched_file;
 
 /* Empty when zeroed. */

@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, PROGRAMS, hlive, hlive_json
+from harness import FIXTURES, PROGRAMS, hlive, hlive_json, wait_until
+from live import BEYOND_BUFFERS, is_quiet, preloaded, read_line, summary, tell, viewer
 
 
 def nanoseconds(microseconds):
@@ -44,3 +45,20 @@ def test_times_start_at_zero_in_any_file(trace):
     assert all(e["ts"] == e["args"]["packet"] for e in imported_slices(trace("halide22/diamond")))
     hlive("record", "-o", "end.hlive", "--last", "64K", "--", PROGRAMS / "cases", "blur_sliding", 128)
     assert imported_slices("end.hlive")[0]["ts"] == 0
+
+
+def test_a_wait_for_a_paused_viewer_is_marked(spawn):
+    program = preloaded(spawn)
+    paused = viewer(spawn, program.pid, "lossless")
+    tell(program, f"run {BEYOND_BUFFERS}")
+
+    def is_asleep():
+        return "S (sleeping)" in Path(f"/proc/{program.pid}/status").read_text()
+
+    wait_until(lambda: is_asleep() and is_quiet(program, 0.2) and is_asleep(), "the program to be held")
+    tell(paused, "go")
+    read_line(program.stdout)
+    summary(paused, leave=True)
+    hlive("convert", "seen.hlive", "x.json")
+    ends = [e for e in json.loads(Path("x.json").read_text())["traceEvents"] if e["name"] == "held by hlive"]
+    assert ends and all((a["ph"], b["ph"]) == ("b", "e") and b["ts"] - a["ts"] >= 5000 for a, b in zip(ends[::2], ends[1::2]))

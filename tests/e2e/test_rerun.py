@@ -114,8 +114,11 @@ def test_an_executable_and_named_paths_are_watched_and_a_save_calls_off_a_run(wa
     watcher = watch("profile", "--watch-path", "src", "--", "./shell", "-c", ". src/job.sh")
     assert "SIGSEGV" in watcher.next()["error"]
 
-    shutil.copy("/bin/bash", "draft")
+    # As a linker does, which takes its time before it makes the file executable.
+    shutil.copyfile("/bin/bash", "draft")
     os.replace("draft", "shell")
+    assert not select.select([watcher.process.stdout], [], [], 0.4)[0]
+    Path("shell").chmod(0o755)
     assert watcher.next()["changes"] == "@ shell changed\n"
 
     save("src/job.sh", "sleep 1000 & echo $! > src/pid.new; mv src/pid.new src/pid; wait\n")
@@ -128,6 +131,13 @@ def test_an_executable_and_named_paths_are_watched_and_a_save_calls_off_a_run(wa
     save("src/new.h", "\n")
     assert watcher.next()["version"] == 4
     watcher.stop()
+
+
+def test_a_version_to_be_traced_keeps_the_findings_of_its_samples(watch, with_code):
+    watcher = watch("run", "--", PYTHON, ROOT / "examples" / "blur.py")
+    folder = Path(watcher.next()["recording"]).parent
+    watcher.stop()
+    assert "scalar" in [finding["kind"] for finding in json.loads((folder / "profile.json").read_text())["findings"]]
 
 
 def is_running(pid):
@@ -188,6 +198,8 @@ def test_the_window_keeps_its_place_and_the_last_good_picture(script, open_windo
 
     window.click("Beside 1")
     window.wait_for("same output", within=window.wait_for("pane B"))
+    save("main.py", MAIN.replace("compute_root()", "compute_at("))
+    window.wait_for(re.compile("Version 4 failed: SyntaxError.*"))
     window.click("Back")
 
     window.click("version 1")

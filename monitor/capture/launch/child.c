@@ -196,7 +196,7 @@ static bool start_program(child *self, bool watched, hl_error *error) {
     if (strlen(output) >= sizeof order->output)
         return hl_fail(error, "the recording's path is too long");
     HL_COPY_TEXT(order->output, output);
-    char *command = hl_program_command(options->argv);
+    char *command = hl_program_command(options->shown_as ? options->shown_as : options->argv);
     HL_COPY_TEXT(order->command, command);
     free(command);
     order->filter = options->filter;

@@ -33,6 +33,7 @@ const char *hl_level_features(hl_level level);
 typedef struct hl_launch_options {
     char *const *argv;  /* The program to start, ending in NULL; found through PATH. */
     const char *target; /* Or, with no `argv`, the running one to attach to: a pid, or a URL from `hlive serve`. */
+    char *const *shown_as; /* What people are shown in place of `argv`; or NULL. */
     bool lossless;      /* Of an attachment's source. A started program and a recording are always lossless. */
     double duration;    /* Of an attachment: detach after so many seconds; 0 for never. */
     hl_level level;     /* Of a started JIT program. The default is all, or realizations on a GPU target. */
@@ -100,6 +101,8 @@ struct hl_times;
 struct hl_digest;
 /* Reads a launch's source to its end, into initialized times and a digest, which may be NULL, and closes it. */
 bool hl_launch_read_times(hl_source *source, struct hl_times *times, struct hl_digest *digest, hl_error *error);
+/* What those times show, as a profile's `findings`. */
+char *hl_launch_findings(const struct hl_times *times);
 
 /* Runs a program once more, untraced and with its output dropped, and gives a text for hl_profile_parse, which the
  * caller frees. That is the sampler's if it can time the program. If not, the program runs yet again, under Halide's

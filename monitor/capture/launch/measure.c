@@ -46,7 +46,7 @@ static bool check_ending(int status, const char *way, int errors, hl_error *erro
     return false;
 }
 
-static char *find_in(const hl_times *times) {
+char *hl_launch_findings(const hl_times *times) {
     hl_evidence_cache cache = {0};
     hl_advice advice = {0};
     hl_advise(&advice, &cache, times);
@@ -88,7 +88,7 @@ static bool run_sampled(char *const *argv, int32_t repeat, const int *files, hl_
     hl_launch_finish(launch);
     if (2 * times.unattributed.time < times.work.time) {
         hl_times_as_profile(&times, profile);
-        profile->findings = find_in(&times);
+        profile->findings = hl_launch_findings(&times);
     }
     hl_times_fini(&times);
     return check_ending(side_run.status, "untraced and with", files[ERR], error) && whole;

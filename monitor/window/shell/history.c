@@ -71,6 +71,21 @@ static void hold_while_timing(hl_app *app, const hl_rerun *rerun) {
     }
 }
 
+void hl_history_announce(hl_app *app) {
+    const hl_rerun *rerun = app->shell->options.rerun;
+    hl_history_view *view = &app->shell->history;
+    const hl_version *latest = rerun && rerun->state == HL_RERUN_WAITING ? rerun->latest : NULL;
+    if (!latest || latest->number <= view->announced)
+        return;
+    view->announced = latest->number;
+    if (latest->number <= view->heard)
+        return;
+    if (latest->error)
+        hl_app_say(app, HL_COLOUR_ERROR, "Version %u failed: %s", latest->number, latest->error);
+    else
+        hl_app_say(app, HL_COLOUR_TEXT, "Version %u is ready; Back shows it.", latest->number);
+}
+
 void hl_history_update(hl_app *app) {
     const hl_rerun *rerun = app->shell->options.rerun;
     hl_history_view *view = &app->shell->history;

@@ -11,6 +11,7 @@ typedef struct hl_history_view {
     unsigned shown_before;
     unsigned chosen;          /* Whose details the panel has. */
     unsigned followed, heard; /* The rerun's `ready`, and the newest in the list, when last seen. */
+    unsigned announced;
     uint64_t held_for;        /* The pass for which playing was last paused, by when it began. */
     bool is_held;
     hl_viewpoint viewpoint;
@@ -27,6 +28,8 @@ typedef struct hl_history_view {
 bool hl_history_poll(hl_app *app, uint64_t *wait);
 /* Once a frame, after the app has looked. It may open another player, and look at that. */
 void hl_history_update(hl_app *app);
+/* In its place while the panel is hidden by versions side by side: tells of each new one. */
+void hl_history_announce(hl_app *app);
 bool hl_version_can_be_opened(const hl_version *version);
 
 /* history_panel.c: cuts the panel, and a failed version's error, off the screen. Returns true if no version is open,

@@ -70,6 +70,7 @@ bool hl_side_by_side_draw(hl_app *app, hl_rect screen) {
     if (!shown->view)
         return false;
     shell->closing |= hl_keys_ask_to_quit(app);
+    hl_history_announce(app);
     /* Playing takes processor time from the version that is being timed. */
     hl_compare_hold(shown->view, shell->options.rerun && shell->options.rerun->state == HL_RERUN_TIMING);
     hl_compare_style style = shell->canvas_only ? HL_COMPARE_CANVAS
