@@ -4,6 +4,7 @@
 
 static const hl_option own_options[] = {
     {"measure", 0, NULL, "First time a JIT program untraced, and show its profile"},
+    {"json", 0, NULL, "With --watch: print a line of JSON a version, with no window"},
     HL_LISTING_OPTION,
     {0},
 };
@@ -14,7 +15,8 @@ static int run(const hl_args *args, hl_error *error) {
     bool measure = hl_args_get(args, "measure");
     bool usable = hl_launch_options_parse(&options, args, error) && hl_window_options_parse(&window, args, error) &&
                   (args->operand_count || hl_fail(error, "name a program to run, after --")) &&
-                  (!(measure && window.profile) || hl_fail(error, "give --measure or --profile, not both"));
+                  (!(measure && window.profile) || hl_fail(error, "give --measure or --profile, not both")) &&
+                  (!hl_args_get(args, "json") || hl_wants_rerun(args) || hl_fail(error, "--json goes with --watch"));
     if (!usable)
         return HL_EXIT_USAGE;
     options.argv = args->operands;

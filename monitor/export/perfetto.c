@@ -121,11 +121,12 @@ static void print_hold(writer *self, const hl_event *note) {
         return;
     self->held_until = end;
     for (int i = 0; i < 2; i++)
-        HL_JSON_PUT(&self->entries,
-                    HL_JSON_OBJECT(NULL, HL_JSON_STRING("ph", i ? "e" : "b"), HL_JSON_STRING("cat", "hlive"),
-                                   HL_JSON_INT("id", 1), HL_JSON_INT("pid", pid_of(self, note->thread)),
-                                   HL_JSON_LITERAL("ts", hl_perfetto_microseconds((i ? end : begin) - self->origin).text),
-                                   HL_JSON_STRING("name", "held by hlive")));
+        HL_JSON_PUT(
+            &self->entries,
+            HL_JSON_OBJECT(NULL, HL_JSON_STRING("ph", i ? "e" : "b"), HL_JSON_STRING("cat", "hlive"),
+                           HL_JSON_INT("id", 1), HL_JSON_INT("pid", pid_of(self, note->thread)),
+                           HL_JSON_LITERAL("ts", hl_perfetto_microseconds((i ? end : begin) - self->origin).text),
+                           HL_JSON_STRING("name", "held by hlive")));
 }
 
 /* `later` is how many packets of the stream come after the event. */

@@ -21,6 +21,10 @@ static size_t find_headline(char *const *lines, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (names_an_error(lines[i]))
             return i;
+    /* After bad usage, that is a pointer to --help, and the cause is hlive's message before it. */
+    for (size_t i = count - 1; strncmp(lines[count - 1], "hlive: see '", 12) == 0 && i--;)
+        if (strncmp(lines[i], "hlive: ", 7) == 0)
+            return i;
     for (size_t i = count; i--;)
         if (lines[i][0] != ' ')
             return i;

@@ -58,7 +58,8 @@ static int time_program(const hl_launch_options *options, hl_times *times, hl_er
     return status == HL_EXIT_OK && !ok ? HL_EXIT_FAILED : status;
 }
 
-static bool save_result(const hl_pass *pass, hl_version *result, const hl_times *times, bool for_trace, hl_error *error) {
+static bool save_result(const hl_pass *pass, hl_version *result, const hl_times *times, bool for_trace,
+                        hl_error *error) {
     hl_profile profile;
     hl_times_as_profile(times, &profile);
     /* The trace takes the place of the samples that these come from. */

@@ -15,12 +15,16 @@ enum { HL_MAX_COMPARED = 8 };
 /* What several recordings' one cursor keeps equal among them. */
 typedef enum hl_sync { HL_SYNC_AUTO = -1, HL_SYNC_OUTPUT, HL_SYNC_TIME, HL_SYNC_PACKETS, HL_SYNC_COUNT } hl_sync;
 
+/* What the history has found of two versions' outputs, which untraced recordings do not hold. */
+typedef enum hl_known_outputs { HL_KNOWN_NOTHING, HL_KNOWN_SAME, HL_KNOWN_CLOSE, HL_KNOWN_DIFFERENT } hl_known_outputs;
+
 /* Recordings to show side by side. */
 typedef struct hl_compare_options {
     const char *paths[HL_MAX_COMPARED], *labels[HL_MAX_COMPARED]; /* With no label, a path is its own. */
     size_t count;
     hl_sync sync;
     double tolerance;
+    hl_known_outputs known;
 } hl_compare_options;
 
 /* Zeroed, it asks for nothing special. It borrows its strings. */

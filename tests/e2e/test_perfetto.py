@@ -61,4 +61,6 @@ def test_a_wait_for_a_paused_viewer_is_marked(spawn):
     summary(paused, leave=True)
     hlive("convert", "seen.hlive", "x.json")
     ends = [e for e in json.loads(Path("x.json").read_text())["traceEvents"] if e["name"] == "held by hlive"]
-    assert ends and all((a["ph"], b["ph"]) == ("b", "e") and b["ts"] - a["ts"] >= 5000 for a, b in zip(ends[::2], ends[1::2]))
+    assert ends and all(
+        (a["ph"], b["ph"]) == ("b", "e") and b["ts"] - a["ts"] >= 5000 for a, b in zip(ends[::2], ends[1::2])
+    )

@@ -137,7 +137,8 @@ def test_a_version_to_be_traced_keeps_the_findings_of_its_samples(watch, with_co
     watcher = watch("run", "--", PYTHON, ROOT / "examples" / "blur.py")
     folder = Path(watcher.next()["recording"]).parent
     watcher.stop()
-    assert "scalar" in [finding["kind"] for finding in json.loads((folder / "profile.json").read_text())["findings"]]
+    findings = json.loads((folder / "profile.json").read_text())["findings"]
+    assert "compile_time" in [finding["kind"] for finding in findings]
 
 
 def is_running(pid):

@@ -104,6 +104,7 @@ static void the_line_that_names_an_error_is_found(void **state) {
         {"halide.HalideError: Error:\n  no such loop\n", "halide.HalideError: Error: no such loop"},
         {"max error: 0.1\nhlive: the program was killed by SIGSEGV in\n  blur\n",
          "the program was killed by SIGSEGV in"},
+        {"hlive: no such generator\nblur\nhlive: see 'hlive gen --help'\n", "no such generator"},
         {"", ""},
     };
     for (size_t i = 0; i < HL_COUNT(cases); i++) {

@@ -31,12 +31,12 @@ const char *hl_level_features(hl_level level);
 
 /* Zeroed, it asks for nothing special. It borrows its strings, which must outlive the launch. */
 typedef struct hl_launch_options {
-    char *const *argv;  /* The program to start, ending in NULL; found through PATH. */
-    const char *target; /* Or, with no `argv`, the running one to attach to: a pid, or a URL from `hlive serve`. */
+    char *const *argv;     /* The program to start, ending in NULL; found through PATH. */
+    const char *target;    /* Or, with no `argv`, the running one to attach to: a pid, or a URL from `hlive serve`. */
     char *const *shown_as; /* What people are shown in place of `argv`; or NULL. */
-    bool lossless;      /* Of an attachment's source. A started program and a recording are always lossless. */
-    double duration;    /* Of an attachment: detach after so many seconds; 0 for never. */
-    hl_level level;     /* Of a started JIT program. The default is all, or realizations on a GPU target. */
+    bool lossless;         /* Of an attachment's source. A started program and a recording are always lossless. */
+    double duration;       /* Of an attachment: detach after so many seconds; 0 for never. */
+    hl_level level;        /* Of a started JIT program. The default is all, or realizations on a GPU target. */
     hl_filter filter;
     hl_capture capture; /* Single runs to trace. If there are any, `level` is HL_LEVEL_NONE. */
     /* Of a started program at HL_LEVEL_NONE: how many warm runs, on a copy of the inputs, follow each pipeline's first;

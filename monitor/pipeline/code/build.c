@@ -64,9 +64,8 @@ static bool use_stmt(builder *in) {
     hl_places_init(&in->places, map, &map->stmt);
     if (has_every_task(&in->places, &error) && hl_place_blocks(&in->listing, &in->places, &error))
         return true;
-    hl_code_note(map,
-                 "The .stmt of %s is %s, and is ignored: %s.%s",
-                 map->name, map->stmt.cut_short ? "cut short" : "not of the code that ran", error.message,
+    hl_code_note(map, "The .stmt of %s is %s, and is ignored: %s.%s", map->name,
+                 map->stmt.cut_short ? "cut short" : "not of the code that ran", error.message,
                  in->match.is_jit ? "" : " Give the one that was written with the code, by a generator's \"-e stmt\".");
     hl_places_fini(&in->places);
     hl_places_forget(map);

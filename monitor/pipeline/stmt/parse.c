@@ -127,7 +127,8 @@ static void classify(hl_stmt_line *line, bool opens) {
         line->own_func = name_at(rest);
     } else if ((rest = after(text, "allocate")) || (rest = after(text, "realize"))) {
         line->kind = HL_STMT_ALLOCATE;
-        line->name = func_of_buffer(rest, *text == 'a' && buffer_length(rest) ? buffer_length(rest) : head_length(rest));
+        line->name =
+            func_of_buffer(rest, *text == 'a' && buffer_length(rest) ? buffer_length(rest) : head_length(rest));
         line->own_func = hl_strdup(line->name);
     } else if ((rest = after(text, "free"))) {
         line->own_func = func_of_buffer(rest, name_length(rest));

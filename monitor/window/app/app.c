@@ -31,7 +31,7 @@ void hl_app_fini(hl_app *app) {
     while (app->notices.count)
         hl_app_drop_notice(app, 0);
     free(app->notices.items);
-    hl_app_compare(app, NULL, NULL);
+    hl_app_compare(app, NULL, NULL, HL_KNOWN_NOTHING);
     free((void *)app->aliases.items);
     free(app->footprint.items);
     free(app->instant.threads.items);
@@ -68,19 +68,29 @@ static uint64_t colour_key(const char *name) {
     return hl_hash(name, hl_func_stem_length(name));
 }
 
+/* For a Func such as "sum$1" in a pipeline that has "sum" too. */
+static uint64_t namesake_key(const char *name) {
+    return hl_hash(name, strlen(name)) + 1;
+}
+
 hl_colour hl_app_func_colour(const hl_app *app, const char *name) {
-    uint64_t colour = name ? hl_map_get(&app->func_colours, colour_key(name)) : 0;
+    uint64_t colour = name ? hl_map_get(&app->func_colours, namesake_key(name)) : 0;
+    colour = colour || !name ? colour : hl_map_get(&app->func_colours, colour_key(name));
     return colour ? (hl_colour)colour : HL_COLOUR_NO_FUNC;
 }
 
 static void colour_funcs(hl_app *app) {
     for (size_t p = 0; p < app->all_times->pipelines.count; p++) {
         const hl_timed_pipeline *pipeline = app->all_times->pipelines.items[p];
+        hl_map taken = {0};
         for (size_t f = 0; f < pipeline->funcs.count; f++) {
-            uint64_t key = colour_key(pipeline->funcs.items[f].name);
+            const char *name = pipeline->funcs.items[f].name;
+            uint64_t key = hl_map_get(&taken, colour_key(name)) ? namesake_key(name) : colour_key(name);
+            hl_map_set(&taken, key, 1);
             if (!hl_map_get(&app->func_colours, key))
                 hl_map_set(&app->func_colours, key, hl_colour_func(app->func_colours.count));
         }
+        hl_map_fini(&taken);
     }
 }
 
@@ -155,7 +165,8 @@ const char *hl_app_func_name(const hl_app *app, uint32_t func) {
     return alias ? alias : app->model->funcs.items[func]->name;
 }
 
-void hl_app_compare(hl_app *app, const char *const paths[2], const char *const labels[2]) {
+void hl_app_compare(hl_app *app, const char *const paths[2], const char *const labels[2], hl_known_outputs known) {
+    app->compare_known = known;
     for (int side = 0; side < 2; side++) {
         free(app->to_compare[side]);
         free(app->compare_labels[side]);

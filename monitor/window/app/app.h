@@ -3,6 +3,7 @@
 #pragma once
 
 #include "monitor/player/activity.h"
+#include "monitor/window/options.h"
 #include "monitor/window/widgets/ui.h"
 
 /* Coordinates of one Tuple component of a Func, which is an index into the model's Funcs. */
@@ -70,6 +71,7 @@ typedef struct hl_app {
     hl_map func_colours;      /* From the hash of a name to its colour. */
     HL_ARRAY(hl_notice) notices;
     char *to_compare[2], *compare_labels[2]; /* Asked for by hl_app_compare, until the shell takes them. */
+    hl_known_outputs compare_known;
 
     /* Each part's own state. */
     struct hl_sampled_graph *sampled;
@@ -102,7 +104,7 @@ const char *hl_app_func_name(const hl_app *app, uint32_t func);
 
 /* Asks the shell to show two recordings side by side, over the rest, until the user closes them. NULL
  * withdraws that. */
-void hl_app_compare(hl_app *app, const char *const paths[2], const char *const labels[2]);
+void hl_app_compare(hl_app *app, const char *const paths[2], const char *const labels[2], hl_known_outputs known);
 
 /* Shows a sentence for some seconds: HL_COLOUR_TEXT for news, HL_COLOUR_WARNING or HL_COLOUR_ERROR. */
 void hl_app_say(hl_app *app, hl_colour colour, const char *format, ...) HL_PRINTF(3, 4);

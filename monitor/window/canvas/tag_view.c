@@ -75,7 +75,8 @@ static bool is_offered(const hl_app *app) {
 /* A frame that is shrunk is too small to read, and a captured run is not what its program is being watched for. */
 static bool is_shown(const hl_app *app) {
     const hl_tag_view *view = app->canvas->tag_view;
-    return is_offered(app) && (view->choice ? view->choice == HL_TAGS_ON : view->by_default && view->fits && !app->status.untraced);
+    return is_offered(app) &&
+           (view->choice ? view->choice == HL_TAGS_ON : view->by_default && view->fits && !app->status.untraced);
 }
 
 /* What the tags leave unset follows the first run as it goes, and later only the ends of runs. */

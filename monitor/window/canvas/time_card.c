@@ -77,9 +77,12 @@ static void draw_time(hl_app *app, const hl_sampled_func *func, hl_rect area, hl
     }
     hl_shown_share share = hl_sampled_share(func->own, pipeline->work);
     int style = area.h >= 26 && area.w >= 110 ? HL_TEXT_TITLE : area.h >= 15 ? HL_TEXT_BOLD : HL_TEXT_SMALL;
+    hl_short_text time = hl_time_a_run(func->own, pipeline);
+    float beside_time = area.w - 3 - hl_ui_text_width(ui, HL_TEXT_SMALL, time.text);
+    if (!fits(ui, style, share.text.text, beside_time) && fits(ui, HL_TEXT_SMALL, share.text.text, beside_time))
+        style = HL_TEXT_SMALL;
     hl_ui_name(ui, area, "share %s %s", func->name, share.text.text);
     hl_cut_left(&area, hl_ui_text(ui, area, style, ink, "%s", share.text.text) + 3);
-    hl_short_text time = hl_time_a_run(func->own, pipeline);
     style = style == HL_TEXT_TITLE && fits(ui, 0, time.text, area.w) ? 0 : HL_TEXT_SMALL;
     if (fits(ui, style, time.text, area.w))
         hl_ui_text(ui, area, style | HL_TEXT_RIGHT, ink, "%s", time.text);

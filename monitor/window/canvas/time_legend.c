@@ -11,7 +11,7 @@ enum { SCALE_STEPS = 48 };
 
 /* "212 runs · 3.41 ms", of which the latter is the median. */
 static void describe_runs(const hl_sampled_pipeline *pipeline, char *text, size_t size) {
-    uint64_t runs = pipeline->all->runs, time = pipeline->median;
+    uint64_t runs = pipeline->all->runs + pipeline->all->repeats, time = pipeline->median;
     snprintf(text, size, "%s run%s%s%s", hl_count_text(runs).text, runs == 1 ? "" : "s", time ? " · " : "",
              time ? hl_duration_text((double)time).text : "");
 }

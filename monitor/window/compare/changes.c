@@ -100,7 +100,7 @@ void hl_changes_draw_table(hl_compare_view *view, hl_rect area) {
     hl_column columns[HL_MAX_COMPARED + 2] = {{"Func", "The greatest change comes first.", 0, false}};
     int count = 1;
     for (size_t i = 0; i < view->count; i++)
-        columns[count++] = (hl_column){letters[i], tip, 72, true};
+        columns[count++] = (hl_column){letters[i], tip, view->count == 2 ? 82 : 72, true};
     if (view->count == 2)
         columns[count++] = (hl_column){"Change", "From A to B. It is grey where noise could explain it.", 136, true};
     size_t funcs = view->lineup.func_count;

@@ -36,6 +36,7 @@ hl_compare_view *hl_compare_new(const hl_window_options *options, hl_app *const 
         .count = compared->count,
         .leader = view->panes,
         .diff_options.tolerance = compared->tolerance,
+        .known = compared->known,
         .sync = compared->sync,
         .playing = !options->paused,
         .packet_rate = options->speed,

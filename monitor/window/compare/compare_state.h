@@ -40,6 +40,7 @@ struct hl_compare_view {
 
     hl_lineup lineup; /* The thread's until `compared`. */
     hl_diff_options diff_options;
+    hl_known_outputs known;
     pthread_t thread;
     bool has_thread;
     atomic_bool compared;
@@ -83,6 +84,12 @@ void hl_picks_update(hl_compare_view *view);
 void hl_picks_set_func(hl_compare_view *view, int func);
 /* The first element in which that pane's output differs from the first pane's, or NULL if there is none to go to. */
 const hl_difference *hl_pane_difference(const hl_pane *pane);
+/* How its output stands against the first one's: by the recordings, or else by the history. */
+typedef struct hl_pane_verdict {
+    hl_verdict verdict;
+    const char *label, *summary;
+} hl_pane_verdict;
+hl_pane_verdict hl_pane_verdict_of(const hl_pane *pane);
 void hl_picks_go_to_difference(hl_pane *pane);
 
 /* controls.c */

@@ -41,13 +41,30 @@ static void draw_time(const hl_pane *pane, hl_rect *row) {
     hl_cut_left(row, HL_PAD);
 }
 
+hl_pane_verdict hl_pane_verdict_of(const hl_pane *pane) {
+    static const char *const labels[] = {[HL_OUTPUTS_AGREE] = "same output",
+                                         [HL_OUTPUTS_DIFFER] = "the output differs",
+                                         [HL_OUTPUTS_UNKNOWN] = "outputs not compared"};
+    static const hl_pane_verdict known[] = {
+        [HL_KNOWN_SAME] = {HL_OUTPUTS_AGREE, "same output", "Both agree with the first version, bit for bit."},
+        [HL_KNOWN_CLOSE] = {HL_OUTPUTS_AGREE, "the output is close",
+                            "Both agree with the first version, but for rounding."},
+        [HL_KNOWN_DIFFERENT] = {HL_OUTPUTS_DIFFER, "the output differs",
+                                "Only one of them agrees with the first version. To see where they differ, watch with "
+                                "'hlive run' or --capture 1."},
+    };
+    const hl_comparison *comparison = &pane->side->comparison;
+    if (comparison->verdict == HL_OUTPUTS_UNKNOWN && pane->view->known)
+        return known[pane->view->known];
+    return (hl_pane_verdict){comparison->verdict, labels[comparison->verdict], comparison->summary};
+}
+
 static void draw_verdict(hl_pane *pane, hl_rect row) {
     hl_ui *ui = pane->view->ui;
     const hl_comparison *comparison = &pane->side->comparison;
     const hl_difference *difference = hl_pane_difference(pane);
-    char *text = hl_strdup(comparison->verdict == HL_OUTPUTS_AGREE    ? "same output"
-                           : comparison->verdict == HL_OUTPUTS_DIFFER ? "the output differs"
-                                                                      : "outputs not compared");
+    hl_pane_verdict verdict = hl_pane_verdict_of(pane);
+    char *text = hl_strdup(verdict.label);
     if (difference)
         hl_append(&text, ", first at %s(%s)", comparison->first.func.rows[1]->name,
                   hl_coords_text(difference->coords, difference->dims).text);
@@ -58,9 +75,9 @@ static void draw_verdict(hl_pane *pane, hl_rect row) {
         if (touch.clicked)
             hl_picks_go_to_difference(pane);
     }
-    hl_ui_text(ui, place, HL_TEXT_CENTER, comparison->verdict == HL_OUTPUTS_DIFFER ? HL_COLOUR_ERROR : HL_COLOUR_DIM,
-               "%s", text);
-    hl_ui_tooltip(ui, place, "%s%s%s", comparison->summary, pane->letter == 'B' ? "" : " (B there is this recording.)",
+    hl_ui_text(ui, place, HL_TEXT_CENTER, verdict.verdict == HL_OUTPUTS_DIFFER ? HL_COLOUR_ERROR : HL_COLOUR_DIM, "%s",
+               text);
+    hl_ui_tooltip(ui, place, "%s%s%s", verdict.summary, pane->letter == 'B' ? "" : " (B there is this recording.)",
                   difference ? "\nClick for that element's history in both." : "");
     free(text);
 }

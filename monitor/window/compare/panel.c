@@ -107,10 +107,11 @@ static void draw_funcs(hl_compare_view *view, hl_rect area) {
 static void draw_changes(hl_compare_view *view, hl_rect area) {
     hl_ui *ui = view->ui;
     const hl_lined_side *second = view->panes[1].side;
-    if (second->comparison.verdict != HL_OUTPUTS_AGREE) {
+    hl_pane_verdict outputs = hl_pane_verdict_of(&view->panes[1]);
+    if (outputs.verdict != HL_OUTPUTS_AGREE) {
         hl_rect text = hl_inset(area, HL_PAD, HL_GAP_SIZE);
-        hl_ui_paragraph(ui, &text, 0, second->comparison.verdict == HL_OUTPUTS_DIFFER ? HL_COLOUR_ERROR : HL_COLOUR_DIM,
-                        "%s", second->comparison.summary);
+        hl_ui_paragraph(ui, &text, 0, outputs.verdict == HL_OUTPUTS_DIFFER ? HL_COLOUR_ERROR : HL_COLOUR_DIM, "%s",
+                        outputs.summary);
         hl_cut_top(&area, text.y - area.y + HL_GAP_SIZE);
     }
     size_t rows = has_figures(view) ? view->lineup.func_count + 2 : 1;

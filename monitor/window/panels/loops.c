@@ -137,19 +137,23 @@ static void draw_arrow(hl_ui *ui, hl_rect box, bool open) {
         hl_ui_triangle(ui, x - 2, y - 3.5F, x - 2, y + 3.5F, x + 2.5F, y, HL_COLOUR_DIM);
 }
 
-/* The end of a loop's name tells it from its neighbours, so one that does not fit loses what lowering has added, and
- * then the end of its Func's name. The caller frees it. */
+/* A loop is told by its Func and its last Var. So a name that does not fit loses what lowering has added, then what is
+ * between those two, and then the end of the Func's. The caller frees it. */
 static char *fitting_name(hl_ui *ui, const hl_place *place, float width) {
     size_t length = hl_stmt_loop_func(place->name);
-    char *name = hl_strdup(place->name);
-    for (size_t kept = length; kept && hl_ui_text_width(ui, HL_TEXT_MONO, name) > width; kept--) {
-        if ((place->name[kept] & 0xc0) == 0x80) /* Within a UTF-8 character. */
+    if (!length || hl_ui_text_width(ui, HL_TEXT_MONO, place->name) <= width)
+        return hl_strdup(place->name);
+    char *func = hl_format("%.*s", (int)length, place->name), *label = hl_stmt_loop_label(place->name, func);
+    char *name = hl_strdup(label);
+    const char *dot = strrchr(label, '.');
+    for (size_t kept = length; dot && kept && hl_ui_text_width(ui, HL_TEXT_MONO, name) > width; kept--) {
+        if ((func[kept] & 0xc0) == 0x80) /* Within a UTF-8 character. */
             continue;
-        char *func = hl_format("%.*s%s", (int)kept, place->name, kept < length ? "…" : "");
         free(name);
-        name = hl_stmt_loop_label(place->name, func);
-        free(func);
+        name = hl_format("%.*s…%s", (int)kept, func, dot + 1);
     }
+    free(label);
+    free(func);
     return name;
 }
 

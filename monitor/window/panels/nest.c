@@ -386,8 +386,8 @@ void hl_nest_draw(hl_app *app, hl_rect area) {
     if (sampled || view.stmt != &app->panels->stmt)
         hl_choose_pipeline(app, &row, false);
     if (sampled && choose_view(&view, &row)) {
-        hl_ui_text(app->ui, row, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s of %s",
-                   hl_samples_text(sampled->work.samples).text, hl_runs_text(sampled).text);
+        hl_ui_text(app->ui, row, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s of %s", hl_samples_text(sampled->work.samples).text,
+                   hl_runs_text(sampled).text);
         hl_loops_draw(app, area);
         return;
     }

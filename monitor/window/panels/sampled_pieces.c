@@ -45,8 +45,8 @@ const hl_sampled_pipeline *hl_untraced_heading(hl_app *app, hl_rect *area) {
     const hl_sampled_pipeline *pipeline = &graph->pipelines.items[graph->chosen];
     if (graph->untraced == 1)
         hl_ui_label(app->ui, &row, HL_TEXT_BOLD, HL_COLOUR_TEXT, "%s", pipeline->name);
-    hl_ui_text(app->ui, row, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s of %s",
-               hl_samples_text(pipeline->work.samples).text, hl_runs_text(pipeline).text);
+    hl_ui_text(app->ui, row, HL_TEXT_SMALL, HL_COLOUR_DIM, "%s of %s", hl_samples_text(pipeline->work.samples).text,
+               hl_runs_text(pipeline).text);
     return pipeline;
 }
 

@@ -12,7 +12,7 @@ typedef struct hl_history_view {
     unsigned chosen;          /* Whose details the panel has. */
     unsigned followed, heard; /* The rerun's `ready`, and the newest in the list, when last seen. */
     unsigned announced;
-    uint64_t held_for;        /* The pass for which playing was last paused, by when it began. */
+    uint64_t held_for; /* The pass for which playing was last paused, by when it began. */
     bool is_held;
     hl_viewpoint viewpoint;
     uint64_t polled_at;

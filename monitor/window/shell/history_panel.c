@@ -120,6 +120,15 @@ static void draw_list(hl_app *app, const hl_versions *versions, hl_rect area) {
     hl_ui_end_scroll(app->ui, scroll);
 }
 
+/* Each was compared with the first version, so two that differ from that may be anything to each other. */
+static hl_known_outputs known_outputs(const hl_version *a, const hl_version *b) {
+    if (a->output == HL_OUTPUT_UNKNOWN || b->output == HL_OUTPUT_UNKNOWN ||
+        (a->output == HL_OUTPUT_DIFFERS && b->output == HL_OUTPUT_DIFFERS))
+        return HL_KNOWN_NOTHING;
+    hl_output_verdict worse = HL_MAX(a->output, b->output);
+    return worse == HL_OUTPUT_DIFFERS ? HL_KNOWN_DIFFERENT : worse == HL_OUTPUT_CLOSE ? HL_KNOWN_CLOSE : HL_KNOWN_SAME;
+}
+
 static void offer_comparison(hl_app *app, hl_rect *row, const hl_version *version, const hl_version *other) {
     if (!other || other == version || version->error || is_being_traced(app, version) || is_being_traced(app, other))
         return;
@@ -134,7 +143,7 @@ static void offer_comparison(hl_app *app, hl_rect *row, const hl_version *versio
             labels[i] = hl_format("version %u", sides[i]->number);
         }
         if (hl_version_can_be_opened(version) && hl_version_can_be_opened(other))
-            hl_app_compare(app, (const char *const *)paths, (const char *const *)labels);
+            hl_app_compare(app, (const char *const *)paths, (const char *const *)labels, known_outputs(version, other));
         else
             hl_app_say(app, HL_COLOUR_WARNING, "One of their recordings was dropped to save room; --keep allows more.");
         for (int i = 0; i < 2; i++) {

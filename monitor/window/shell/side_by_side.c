@@ -53,13 +53,14 @@ static void take_request(hl_app *app) {
     options.compared = (hl_compare_options){.paths = {app->to_compare[0], app->to_compare[1]},
                                             .labels = {app->compare_labels[0], app->compare_labels[1]},
                                             .count = 2,
-                                            .sync = HL_SYNC_AUTO};
+                                            .sync = HL_SYNC_AUTO,
+                                            .known = app->compare_known};
     hl_error error;
     if (!(app->shell->side_by_side.closable = hl_side_by_side_open(app, &options, &error)))
         hl_app_say(app, HL_COLOUR_ERROR, "%s", error.message);
     else if (app->player && !app->status.live)
         hl_player_pause(app->player);
-    hl_app_compare(app, NULL, NULL);
+    hl_app_compare(app, NULL, NULL, HL_KNOWN_NOTHING);
 }
 
 bool hl_side_by_side_draw(hl_app *app, hl_rect screen) {

@@ -96,8 +96,7 @@ static void draw_sampler(hl_app *app, hl_rect *row) {
     const char *limits = hl_stream_note(app->look.stream, -1, HL_NOTE_SAMPLER_LIMITS);
     bool limited = limits && *limits;
     char text[64], tip[2048];
-    snprintf(text, sizeof text, "%s%s", hl_samples_text(app->all_times->all.samples).text,
-             limited ? " (limited)" : "");
+    snprintf(text, sizeof text, "%s%s", hl_samples_text(app->all_times->all.samples).text, limited ? " (limited)" : "");
     snprintf(tip, sizeof tip, "Each sample tells where a thread was, with nothing compiled in.%s%s%s%s",
              sampler ? "\nSampler\t" : "", sampler ? sampler : "", limited ? "\nLimits\t" : "", limited ? limits : "");
     chip(app->ui, row, 96, limited ? HL_COLOUR_WARNING : HL_COLOUR_DIM, text, tip);
