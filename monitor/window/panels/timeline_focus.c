@@ -116,6 +116,16 @@ static double usual_span(const hl_timeline_view *view, double *end) {
     return span;
 }
 
+/* A recording that has begun to play goes on from where it can be seen, unless that would pass over a captured run. */
+static void bring_cursor(hl_app *app, double from) {
+    const hl_player_status *status = &app->status;
+    for (size_t i = 0; i < app->all_times->pipelines.count; i++)
+        if (app->all_times->pipelines.items[i]->traced)
+            return;
+    if (app->interactive && status->playing && !status->live && (double)status->time < from)
+        hl_player_seek_time(app->player, (uint64_t)from);
+}
+
 bool hl_timeline_open_on_runs(hl_timeline_view *view) {
     hl_timeline_panel *panel = view->panel;
     if (panel->has_opened || view->app->status.reading || !view->sampled)
@@ -131,6 +141,8 @@ bool hl_timeline_open_on_runs(hl_timeline_view *view) {
     panel->zoomed = span < (view->last - view->first) / 3;
     panel->to = end + 0.02 * span;
     panel->from = panel->opened_from = panel->to - span;
+    if (panel->zoomed)
+        bring_cursor(view->app, panel->from);
     return panel->zoomed;
 }
 
