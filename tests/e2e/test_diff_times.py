@@ -16,7 +16,7 @@ def diff(trace):
         def total(milliseconds):
             return milliseconds * 1e6 * runs
 
-        spread = {"cold": 9, "min": 0.9 * low, "low": low, "high": high, "max": 2 * high}
+        spread = {"cold": 9, "min": 0.99 * low, "low": low, "high": high, "max": 2 * high}
         pipeline = {
             "name": "blur_y",
             "runs": runs,
@@ -61,7 +61,8 @@ def test_funcs_that_only_a_suffix_tells_apart_keep_their_times_if_both_sides_num
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "runs", "is_noise"), [(4.58, 4.62, 50, False), (3.9, 4.7, 50, True), (4.58, 4.62, 2, True)]
+    ("low", "high", "runs", "is_noise"),
+    [(4.58, 4.62, 50, False), (3.9, 4.7, 50, True), (4.58, 5.2, 50, True), (4.58, 4.62, 2, True)],
 )
 def test_the_same_change_is_noise_if_the_runs_lie_far_apart_or_are_few(diff, low, high, runs, is_noise):
     slower = ({"blur_x": 3.6, "blur_y": 1}, low, high, runs)

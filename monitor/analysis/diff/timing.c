@@ -12,18 +12,26 @@
 static const double BETWEEN_PROCESSES = 1.015;
 /* and by this one if it has too few warm runs to have a spread, or is from Halide's profiler, which gives none. */
 static const double WITHOUT_SPREAD = 1.1;
+/* A machine whose speed wanders within a process wanders further between two. The noise is widened once more by as much
+ * as the less steady side's runs lie apart, up to this factor. */
+static const double MOST_DRIFT = 1.25;
 enum { LEAST_WARM_RUNS = 5, FUNCS_SHOWN = 5 };
 
 static bool has_spread(const hl_measured *side) {
-    return side->spread.max > 0 && side->timed_runs >= LEAST_WARM_RUNS;
+    return side->spread.min > 0 && side->spread.max > 0 && side->timed_runs >= LEAST_WARM_RUNS;
 }
 
-/* How far another measurement of the same program may come out, upwards or downwards, as a factor. */
+/* How far another measurement of the same program may come out, upwards or downwards, as a factor. Disturbances only
+ * slow a run, so even the fastest is no fluke. */
 static double reach(const hl_measured *side, bool upwards) {
     const hl_run_spread *spread = &side->spread;
     if (has_spread(side))
-        return BETWEEN_PROCESSES * (upwards ? spread->high / side->time : side->time / spread->low);
+        return BETWEEN_PROCESSES * (upwards ? spread->high / side->time : side->time / spread->min);
     return WITHOUT_SPREAD * (spread->max <= 0 ? 1 : upwards ? spread->max / side->time : side->time / spread->min);
+}
+
+static double drift(const hl_measured *side) {
+    return has_spread(side) ? fmin(side->spread.high / side->spread.min, MOST_DRIFT) : 1;
 }
 
 static double change(const hl_func_timing *func) {
@@ -90,7 +98,7 @@ void hl_timing_of(hl_timing *timing, const hl_measured *a, const hl_measured *b)
     bool b_is_slower = b->time > a->time;
     const hl_measured *slow = timing->sides[b_is_slower], *fast = timing->sides[!b_is_slower];
     timing->has_spread = has_spread(slow) && has_spread(fast);
-    timing->noise = reach(fast, true) * reach(slow, false);
+    timing->noise = reach(fast, true) * reach(slow, false) * fmax(drift(fast), drift(slow));
     timing->within_noise = slow->time / fast->time <= timing->noise;
     pair_funcs(timing);
 }
