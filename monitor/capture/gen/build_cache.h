@@ -17,7 +17,8 @@ typedef struct hl_build_cache {
     HL_ARRAY(char *) texts;
 } hl_build_cache;
 
-/* Also clears out what has not been used for a month, or for less if the cache is large. Call hl_build_cache_fini whatever this returns. */
+/* Also clears out what has not been used for a month, or for less if the cache is large. Call hl_build_cache_fini
+ * whatever this returns. */
 bool hl_build_cache_init(hl_build_cache *cache, hl_error *error);
 void hl_build_cache_fini(hl_build_cache *cache);
 
