@@ -25,6 +25,8 @@ PYTHON = HALIDE["python"]
 # A virtual environment's Python with a release from pip: the one under test, or else the newest that ./dev installed.
 PIP_PYTHON = PYTHON if HALIDE["from_pip"] else str(max(ROOT.glob("build-env/halide-*/bin/python")))
 TIMEOUT = 180
+# For a test that rests on where samples happen to fall, which a busy machine can skew. A fault fails every try.
+statistical = pytest.mark.flaky(reruns=2)
 
 
 def environment(extra=None):

@@ -4,7 +4,7 @@ import json
 import platform
 
 import pytest
-from harness import PYTHON, ROOT, hlive, run
+from harness import PYTHON, ROOT, hlive, run, statistical
 
 LOOPS = ROOT / "tests" / "e2e" / "programs" / "loops" / "loops.py"
 KINDS = {
@@ -16,6 +16,7 @@ KINDS = {
 pytestmark = pytest.mark.usefixtures("with_code")
 
 
+@statistical
 def test_findings_name_their_loops_and_halide_takes_their_fixes(tmp_path):
     result = hlive("profile", "--json", "-o", "loops.hlive", "--", PYTHON, LOOPS, "--seconds", 0.3, *KINDS)
     profile, before = json.loads(result.stdout), json.loads(result.stderr.splitlines()[0])

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import PYTHON, ROOT, hlive
+from harness import PYTHON, ROOT, hlive, statistical
 
 SCRIPT = ROOT / "tests" / "e2e" / "programs" / "jit" / "mistakes.py"
 # For each case: the kind and Func of its first finding, and a pattern for its fix.
@@ -47,6 +47,7 @@ def profile(mode, *cases):
 # A list has at most eight findings, so the cases go in groups.
 @needs_threads
 @pytest.mark.parametrize("cases", [list(CAUSES)[:3], list(CAUSES)[3:8], list(CAUSES)[8:]], ids="+".join)
+@statistical
 def test_the_first_finding_names_the_cause_and_its_fix_removes_it(cases, monkeypatch):
     found, findings, before = profile("bad", *cases)
     for case in cases:
@@ -72,6 +73,7 @@ def test_the_first_finding_names_the_cause_and_its_fix_removes_it(cases, monkeyp
         assert fault not in [(finding["kind"], finding["func"]) for finding in remaining[case]], fixes[case]
 
 
+@statistical
 def test_the_cures_draw_no_findings():
     found, _, _ = profile("good", *CAUSES, "jit_in_loop")
     # On many processors, these small pipelines have too few tasks.

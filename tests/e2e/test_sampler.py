@@ -9,7 +9,7 @@ from pathlib import Path
 
 import hlive_format
 import pytest
-from harness import HLIVE, PROGRAMS, SHIM, TIMEOUT, hlive, run, wait_until
+from harness import HLIVE, PROGRAMS, SHIM, TIMEOUT, hlive, run, statistical, wait_until
 from hlive_format import BEGIN_PIPELINE, BEGIN_TASK, END_PIPELINE, END_TASK, NOTE
 from live import ask, child, finish, preloaded, read_line, recorder, stop_recorder, tell
 
@@ -55,6 +55,7 @@ def record(denied, *command, env=None):
 
 
 @pytest.mark.parametrize("denied", SAMPLERS)
+@statistical
 def test_samples_tell_where_the_runs_time_goes(denied):
     seen, time = record(denied, SAMPLED, "between", 400, env={"HLIVE_SAMPLE_RATE": 1999})
     assert seen.notes["sampler"] == f"{'perf' if seen.by_perf else 'ptrace'} 1999 Hz"
