@@ -12,6 +12,17 @@ for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, lambda *_: None)
 
+# CI has no time to run these twice. Most work alike on every Halide; the second line's take longest on any.
+ONCE = """break diff_runs figures files gen_python notebook overwrite panels render report rerun side_by_side window
+          demo gen mistakes namesakes trials tune""".split()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.stem.removeprefix("test_") in ONCE and not item.get_closest_marker("plain_only"):
+            item.add_marker("once")
+
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):

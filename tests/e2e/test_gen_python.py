@@ -11,7 +11,7 @@ from harness import PIP_PYTHON, ROOT, hlive, hlive_json, stats
 from PIL import Image
 from window_driver import open_window, x_server  # noqa: F401 (fixtures)
 
-pytestmark = [pytest.mark.xdist_group("gen_python"), pytest.mark.pip_only]
+pytestmark = pytest.mark.xdist_group("gen_python")
 ENVIRONMENT = Path(PIP_PYTHON).parents[1]
 EXAMPLE = ROOT / "examples" / "blur_generator.py"
 

@@ -5,7 +5,6 @@ import io
 import json
 from pathlib import Path
 
-import pytest
 from harness import PIP_PYTHON, run
 from PIL import Image
 from test_python import module_in
@@ -35,7 +34,6 @@ def outputs_of(cells, tmp_path):
     return [cell["outputs"] for cell in json.loads(Path("executed.ipynb").read_text())["cells"]]
 
 
-@pytest.mark.pip_only
 def test_a_notebook_records_shows_and_records_again(tmp_path):
     values = "trace.array(*trace.stats()).tolist()"
     cells = {

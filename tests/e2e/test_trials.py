@@ -175,6 +175,7 @@ def test_what_is_missing_is_named():
     assert "f cannot be tuned: tune needs a C++ compiler (on Debian: apt install g++)" in said
 
 
+@pytest.mark.plain_only
 @pytest.mark.skipif(HALIDE_VERSION != 14, reason="moves Debian's libHalide away from its headers")
 def test_a_halide_with_no_headers_is_told_from_one_with(tmp_path):
     (tmp_path / "lib").mkdir()
