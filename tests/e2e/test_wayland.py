@@ -35,7 +35,7 @@ def weston():
 
 def test_the_window_fits_the_screen_and_takes_the_pointer_and_keys(x_server, weston, spawn, trace, tmp_path):
     """Weston is shown on an X screen here, since only so does it have a keyboard and a mouse."""
-    display = x_server(2560, 1440)
+    display = x_server(2600, 1440)
     weston("x11", "--scale=2", display=display)
     frame = tmp_path / "frame.json"
     command = [HLIVE, "replay", trace("halide22/diamond"), "--speed", "max"]
@@ -44,6 +44,9 @@ def test_the_window_fits_the_screen_and_takes_the_pointer_and_keys(x_server, wes
     window.wait(lambda: window.frame["size"][0] == 2560, "two pixels a point")
     assert 1200 < window.frame["size"][1] <= 1440 - 64, "Weston's panel takes 64 pixels"
     assert window.overlaps() == []
+
+    # Weston moves its pointer by differences, from where it saw the real one enter, and may miss that as it starts.
+    window.xdotool("mousemove", 2590, 700)
 
     # Weston puts the window at any height, which shows in where the window sees the pointer.
     def pointer_is_inside():
