@@ -95,7 +95,7 @@ def accuracy() -> None:
     show("Worst Func's share, against costs of 1, 2 and 5", worst_miss(shares, KNOWN_SHARES), " points", "<= 5")
     for name, runs in ("coarse", 150), ("pyramid", 40):
         # Both watch the same runs, since shares drift with the machine's speed.
-        words = HLIVE, "profile", "-o", "profile.hlive", "--", *program(name, runs)
+        words: list[Word] = [HLIVE, "profile", "-o", "profile.hlive", "--", *program(name, runs)]
         printed = run(*words, HL_JIT_TARGET="host-profile", HL_NUM_THREADS=1).output
         times: dict[str, float] = {}
         for func, milliseconds in re.findall(r"^ +([\w$]+): +([\d.]+)ms", printed, re.M):
