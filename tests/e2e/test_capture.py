@@ -122,8 +122,10 @@ def test_a_captured_first_run_is_repeated_untraced():
 
 def test_only_a_jit_pipeline_without_effects_is_repeated_and_on_the_inputs_of_its_call():
     reasons = {"printing": "it prints", "failing": "its first run failed"}
-    if HALIDE_VERSION > 14:  # Whose Python cannot write these.
-        reasons |= {"memoized": "it has a memoized Func", "extern": "it has an extern stage"}
+    if HALIDE_VERSION > 19:  # Up to which Python cannot write it.
+        reasons["memoized"] = "it has a memoized Func"
+    if HALIDE_VERSION > 14:  # Likewise.
+        reasons["extern"] = "it has an extern stage"
     result = hlive("profile", "-o", "a.hlive", "--repeat-count", 3, "--json", PYTHON, AWKWARD, "in_place", *reasons)
     assert f"in_place {list(range(8, 16))}" in result.stderr and result.stderr.count("is printed") == 1
     assert [one["count"] for one in runs("a.hlive")][:4] == [UNTRACED, REPEAT, REPEAT, REPEAT]
